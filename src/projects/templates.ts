@@ -1,0 +1,69 @@
+import { readdir, readFile } from "node:fs/promises";
+import { join, relative, sep } from "node:path";
+import { z } from "zod";
+import { Tree } from "./tree.ts";
+
+const MANIFEST = "stagewright.json";
+const LEFT_OUT_FOLDERS = new Set(["node_modules", "dist"]);
+
+const manifestSchema = z.strictObject({
+  title: z.string(),
+  description: z.string(),
+  /** The file that the agent must replace and wire to its components. */
+  entry: z.string(),
+  /** Globs that agents may read and not write, on top of those in `policies/`. */
+  protected: z.array(z.string()),
+  assetDir: z.string(),
+  /** Where the generated database types go. */
+  databaseTypes: z.string(),
+  buildCommand: z.string(),
+  /** What the agent needs to know of this template, one paragraph or list item per string. */
+  agentNotes: z.array(z.string()),
+});
+
+export type Template = z.infer<typeof manifestSchema> & {
+  name: string;
+  dir: string;
+  /** What a new project starts with. */
+  tree: Tree;
+};
+
+async function readTemplateFiles(root: string, dir = root): Promise<[string, Buffer][]> {
+  const files: [string, Buffer][] = [];
+  for (const entry of await readdir(dir, { withFileTypes: true })) {
+    const location = join(dir, entry.name);
+    if (entry.isDirectory() && !LEFT_OUT_FOLDERS.has(entry.name)) {
+      files.push(...(await readTemplateFiles(root, location)));
+    } else if (entry.isFile()) {
+      // npm leaves `.gitignore` out of a package, so templates spell it with an underscore.
+      const path = relative(root, location)
+        .split(sep)
+        .join("/")
+        .replace(/^_gitignore$/, ".gitignore");
+      files.push([path, await readFile(location)]);
+    }
+  }
+  return files;
+}
+
+async function loadTemplate(name: string, dir: string): Promise<Template> {
+  const files = new Tree(await readTemplateFiles(dir));
+  const manifest = manifestSchema.safeParse(JSON.parse(files.text(MANIFEST) ?? "null"));
+  if (!manifest.success) {
+    throw new Error(`${join(dir, MANIFEST)} is missing or invalid:\n${z.prettifyError(manifest.error)}`);
+  }
+  return { ...manifest.data, name, dir, tree: files.with({ [MANIFEST]: null }) };
+}
+
+/** Every subfolder of `dirs` is a template. A later folder's template replaces an earlier one of its name. */
+export async function loadTemplates(...dirs: string[]): Promise<ReadonlyMap<string, Template>> {
+  const templates = new Map<string, Template>();
+  for (const dir of dirs) {
+    for (const entry of await readdir(dir, { withFileTypes: true })) {
+      if (entry.isDirectory()) {
+        templates.set(entry.name, await loadTemplate(entry.name, join(dir, entry.name)));
+      }
+    }
+  }
+  return templates;
+}
