@@ -9,8 +9,12 @@ const LEFT_OUT_FOLDERS = new Set(["node_modules", "dist"]);
 const manifestSchema = z.strictObject({
   title: z.string(),
   description: z.string(),
+  /** How previews of it are checked and built. */
+  builder: z.enum(["vite"]).default("vite"),
   /** The file that the agent must replace and wire to its components. */
   entry: z.string(),
+  /** Where agents are told to put their components. */
+  componentDir: z.string().default("src/components"),
   /** Globs that agents may read and not write, on top of those in `policies/`. */
   protected: z.array(z.string()),
   assetDir: z.string(),
