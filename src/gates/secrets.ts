@@ -1,0 +1,79 @@
+import { setImmediate as yieldToOthers } from "node:timers/promises";
+import type { Gate } from "./gate.ts";
+import type { Fault } from "./report.ts";
+
+/** Keys made for browsers (Supabase anon and publishable, Stripe `pk_`, Google `AIza`) are absent on purpose. */
+const PATTERNS: Record<string, RegExp> = {
+  "Supabase secret key": /\bsb_secret_[\w-]{16}/g,
+  "Supabase access token": /\bsbp_(?:oauth_|v0_)?[0-9a-f]{40}/g,
+  "Anthropic API key": /\bsk-ant-[\w-]{20}/g,
+  "OpenAI API key": /(?<![\w-])sk-(?:(?:proj|svcacct|admin|or-v1)-[\w-]{20}|[A-Za-z0-9]{32})/g,
+  "Stripe secret key": /\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16}/g,
+  "AWS access key": /\b(?:AKIA|ASIA)[A-Z0-9]{16}(?![\w+/=])/g,
+  "GitHub token": /\b(?:gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{40})/g,
+  "GitLab token": /\bglpat-[\w-]{20}/g,
+  "Slack token": /\bxox[abeprs]-[A-Za-z0-9-]{20}|hooks\.slack\.com\/services\/T\w{8,12}\/B\w{8,12}\/\w{20}/g,
+  "Google OAuth secret": /\bGOCSPX-[\w-]{24}/g,
+  "SendGrid API key": /\bSG\.[\w-]{22}\.[\w-]{43}/g,
+  "npm token": /\bnpm_[A-Za-z0-9]{36}/g,
+  "Hugging Face token": /\bhf_[A-Za-z0-9]{34}/g,
+  "Groq API key": /\bgsk_[A-Za-z0-9]{48}/g,
+  "private key":
+    /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|["'+,]){0,40}[A-Za-z0-9+/]{20}/g,
+  "database password":
+    /\b(?:postgres(?:ql)?|mysql|mongodb(?:\+srv)?|rediss?):\/\/[^\s:/@]{0,64}:[^\s@/]{4,128}@/g,
+};
+const JWT = /(?<![\w-])eyJ[\w-]{8,500}\.(eyJ[\w-]{8,4000})\.[\w-]{8}/g;
+/** What documentation and input placeholders put where a key would go. */
+const STAND_IN = /x{8}|\*{4}|\.\.\.|your[-_]|example|placeholder|:(password|pass|postgres)@|[<[{]/i;
+const BINARY_SNIFF_BYTES = 8000;
+
+function isPrivilegedJwt(payload: string): boolean {
+  return /"role"\s*:\s*"(service_role|supabase_admin)"/.test(Buffer.from(payload, "base64url").toString());
+}
+
+/** The kinds and lines of the secret keys in a text. The keys themselves are never returned. */
+export function findSecrets(text: string): { kind: string; line: number }[] {
+  const found = Object.entries(PATTERNS).flatMap(([kind, pattern]) =>
+    [...text.matchAll(pattern)]
+      .filter(([match]) => !STAND_IN.test(match))
+      .map(({ index }) => ({ kind, index })),
+  );
+  for (const { 1: payload = "", index } of text.matchAll(JWT)) {
+    if (isPrivilegedJwt(payload)) {
+      found.push({ kind: "Supabase service role key", index });
+    }
+  }
+  let line = 1;
+  let lineEnd = text.indexOf("\n");
+  return found
+    .sort((a, b) => a.index - b.index)
+    .map(({ kind, index }) => {
+      for (; lineEnd !== -1 && lineEnd < index; lineEnd = text.indexOf("\n", lineEnd + 1)) {
+        line += 1;
+      }
+      return { kind, line };
+    });
+}
+
+export const secretsGate: Gate = {
+  name: "secrets",
+  async check({ tree, template }, { signal }) {
+    const faults: Fault[] = [];
+    let lastYield = performance.now();
+    for (const [file, bytes] of tree.files) {
+      if (template.tree.files.get(file)?.equals(bytes) || bytes.subarray(0, BINARY_SNIFF_BYTES).includes(0)) {
+        continue;
+      }
+      for (const { kind, line } of findSecrets(bytes.toString())) {
+        const message = `A secret (${kind}) is in the source, where every visitor could read it. Remove it: a browser app can't keep one.`;
+        faults.push({ file, line, message });
+      }
+      if (performance.now() - lastYield > 10) {
+        await yieldToOthers(undefined, { signal });
+        lastYield = performance.now();
+      }
+    }
+    return { faults };
+  },
+};

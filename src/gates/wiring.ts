@@ -1,0 +1,88 @@
+import picomatch from "picomatch";
+import type { App } from "../preview/app.ts";
+import type { SourceSymbol } from "../preview/builder.ts";
+import type { Gate } from "./gate.ts";
+import type { Fault } from "./report.ts";
+
+type Symbols = ReadonlyMap<string, SourceSymbol>;
+
+/** Everything that `start` uses, directly or through other declarations, barrels and lazy imports. */
+function reachableFrom(start: string, symbols: Symbols): SourceSymbol[] {
+  const ids = new Set([start]);
+  for (const id of ids) {
+    const [, file, name] = /^(.*)#export (.*)$/.exec(id) ?? [];
+    // A name that a file doesn't export itself may come through its `export *`.
+    const starred = symbols.get(`${file}#export *`)?.uses.map((all) => `${all.slice(0, -1)}export ${name}`);
+    for (const next of symbols.get(id)?.uses ?? starred ?? []) {
+      ids.add(next);
+    }
+  }
+  return [...ids].flatMap((id) => symbols.get(id) ?? []);
+}
+
+/** A project that was imported has its own entry files, and no placeholder to replace. */
+function cameFromTemplate({ template, tree }: App): boolean {
+  const isProtected = picomatch(template.protected);
+  const scaffold = [...template.tree.files.keys()].filter((path) => isProtected(path));
+  return scaffold.every((path) => tree.files.has(path));
+}
+
+function wiringFaults({ template, tree }: App, symbols: Symbols): Fault[] {
+  const { entry, componentDir } = template;
+  const fault = (message: string) => ({ file: entry, line: 1, message });
+  if (!tree.files.has(entry)) {
+    return [fault(`${entry} is missing. Write it, with the app as its default export.`)];
+  }
+  if (!symbols.has(`${entry}#export default`)) {
+    return [fault(`${entry} has no default export. Export the app's root component as its default.`)];
+  }
+  const isOwnComponent = ({ file, hasMarkup }: SourceSymbol) => hasMarkup && !template.tree.files.has(file);
+  const components = [...new Set([...symbols.values()].filter(isOwnComponent).map(({ file }) => file))];
+  const used = reachableFrom(`${entry}#export default`, symbols);
+  const examples = components.slice(0, 3).join(", ");
+  const faults: Fault[] = [];
+  if (used.some(({ isPlaceholder }) => isPlaceholder)) {
+    faults.push(
+      fault(
+        `${entry} is still the placeholder. Replace it with one that renders ${examples || "your components"}.`,
+      ),
+    );
+  } else if (components.length > 0 && !used.some(isOwnComponent)) {
+    faults.push(
+      fault(
+        `${entry} renders none of your components. Import and render one (${examples}); an unused import doesn't count.`,
+      ),
+    );
+  }
+  if (components.length === 0) {
+    faults.push(
+      fault(
+        `No component exists apart from the UI kit. Write one in ${componentDir}/ and render it from ${entry}.`,
+      ),
+    );
+  }
+  return faults;
+}
+
+/** The entry is no longer the placeholder, and really uses a component that the template didn't bring. */
+export const wiringGate: Gate = {
+  name: "wiring",
+  async check(app, { previews, signal }) {
+    if (!cameFromTemplate(app)) {
+      return {
+        faults: [],
+        note: "The project has entry files of its own, so there is no placeholder to check.",
+      };
+    }
+    const { outline, faults: buildFaults } = await previews.build(app, signal);
+    const faults = wiringFaults(app, outline.symbols);
+    const isPlaceholder = outline.symbols.get(`${app.template.entry}#export default`)?.isPlaceholder;
+    // A file that doesn't parse has no symbols, and would be blamed here for the wrong thing.
+    const unreadable = buildFaults.some(
+      ({ file = "", message }) => message.startsWith("Syntax error") && !file.endsWith(".css"),
+    );
+    return faults.length > 0 && unreadable && !isPlaceholder
+      ? { skipped: "The syntax errors must be fixed first." }
+      : { faults };
+  },
+};

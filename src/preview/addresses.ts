@@ -1,0 +1,36 @@
+const SEPARATOR = "--";
+
+/** The version that shows a running agent's work in progress. */
+export const STAGE_VERSION = "stage";
+
+/** Gives every project, and every version of it, an origin of its own: `<name>[--<version>].<base host>`. */
+export class PreviewAddresses {
+  readonly #base: URL;
+
+  constructor(baseUrl: string) {
+    this.#base = new URL(baseUrl);
+  }
+
+  url(name: string, version?: string): string {
+    const label = version ? `${name}${SEPARATOR}${version}` : name;
+    return `${this.#base.protocol}//${label}.${this.#base.host}/`;
+  }
+
+  commitUrl(name: string, commit: string): string {
+    return this.url(name, commit.slice(0, 12));
+  }
+
+  /** A Content-Security-Policy source that covers every preview. */
+  get wildcard(): string {
+    return `${this.#base.protocol}//*.${this.#base.host}`;
+  }
+
+  parse(hostname: string): { name: string; version?: string } | undefined {
+    const [label = "", ...domain] = hostname.split(".");
+    if (domain.join(".") !== this.#base.hostname) {
+      return undefined;
+    }
+    const [name = "", ...version] = label.split(SEPARATOR);
+    return { name, version: version.join(SEPARATOR) || undefined };
+  }
+}

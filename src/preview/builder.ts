@@ -1,0 +1,51 @@
+import type { Template } from "../projects/templates.ts";
+import type { App } from "./app.ts";
+
+export type SourceFault = { message: string; file?: string; line?: number };
+
+/** `development` is slower, and spells out the errors that frameworks shorten in production. */
+export type BuildMode = "production" | "development";
+
+/**
+ * A top-level declaration or an export. Its id is `file#name`, `file#export name`, or `file#*` for
+ * everything that the file exports.
+ */
+export type SourceSymbol = { file: string; uses: string[]; hasMarkup?: boolean; isPlaceholder?: boolean };
+
+/** What reading the source tells, without running it. */
+export type Outline = {
+  importFaults: SourceFault[];
+  symbols: Map<string, SourceSymbol>;
+  /** Paths that look like routes. A router mounted under another path makes some of them wrong. */
+  routes: string[];
+};
+
+/** A built app. It holds nothing of a project's backend, so equal trees share one. */
+export type Site = {
+  /** `head` is markup that every page must run before its own scripts. */
+  fetch(request: Request, page: { app: App; head: string }): Promise<Response>;
+  /** Rewrites a browser's stack trace to name source files and lines. */
+  mapStack(stack: string): { stack: string; file?: string; line?: number };
+  bytes: number;
+};
+
+export type Build = {
+  outline: Outline;
+  /** What failed, apart from the outline's import faults. */
+  faults: SourceFault[];
+  /** Missing when the app doesn't build. */
+  site?: Site;
+};
+
+/** One way to check and build apps. A template's manifest names its builder. */
+export interface Builder {
+  prepare(template: Template): Promise<void>;
+  warm(template: Template): Promise<void>;
+  preparePackages(app: App, signal: AbortSignal, names?: string[]): Promise<void>;
+  build(app: App, mode: BuildMode, signal: AbortSignal): Promise<Build>;
+  checkTypes(app: App, signal: AbortSignal): Promise<SourceFault[]>;
+  close(): Promise<void>;
+}
+
+/** A failure that the app's author can act on, as opposed to a defect of the service. */
+export class PreviewError extends Error {}

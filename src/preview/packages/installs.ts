@@ -1,0 +1,126 @@
+import { mkdir, readFile, realpath, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Template } from "../../projects/templates.ts";
+import type { Tree } from "../../projects/tree.ts";
+import { SharedWork } from "../shared-work.ts";
+import { cacheKey, ensureFolder } from "./cached-folder.ts";
+import { npm } from "./npm.ts";
+import { isRegistryVersion, type Ranges, readManifest, wantedPackages } from "./wanted.ts";
+
+/** The installed packages that one app sees. */
+export type Install = {
+  /** Folders that hold a `node_modules`, nearest first: the app's extra packages, then the template's. */
+  dirs: [string, ...string[]];
+  /** Packages that the app may import. */
+  importable: string[];
+  extra: string[];
+  refused: string[];
+};
+
+type TemplateInstall = { dir: string; versions: Map<string, string>; dependencies: string[] };
+
+type InstalledManifest = {
+  version: string;
+  peerDependencies?: Ranges;
+  peerDependenciesMeta?: Record<string, { optional?: boolean }>;
+};
+
+async function installedManifest(dir: string, name: string): Promise<InstalledManifest> {
+  return JSON.parse(await readFile(join(dir, "node_modules", name, "package.json"), "utf8"));
+}
+
+/** Installs each template once, and each distinct set of extra packages once, for all projects. */
+export class Installs {
+  readonly #root: string;
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #work = new SharedWork<void>();
+  readonly #templates = new WeakMap<Template, TemplateInstall>();
+
+  constructor(cacheDir: string, env: NodeJS.ProcessEnv) {
+    this.#root = join(cacheDir, "packages");
+    this.#env = env;
+  }
+
+  async for(template: Template, tree: Tree, signal?: AbortSignal): Promise<Install> {
+    const base = this.#templates.get(template) ?? (await this.#installTemplate(template, signal));
+    const { extra, refused } = wantedPackages(tree, base.versions);
+    const names = Object.keys(extra);
+    const importable = [...new Set([...base.dependencies, ...names])].filter(
+      (name) => !refused.includes(name),
+    );
+    if (names.length === 0) {
+      return { dirs: [base.dir], importable, extra: names, refused };
+    }
+    // Inside the template's folder, so that Node's resolution finds the template's React from there.
+    const dir = join(base.dir, "extra", cacheKey(extra));
+    await this.#work.join(dir, signal, (shared) =>
+      ensureFolder(dir, (draft) => this.#installExtra(draft, extra, base, shared)),
+    );
+    return { dirs: [dir, base.dir], importable, extra: names, refused };
+  }
+
+  close(): void {
+    this.#work.abortAll();
+  }
+
+  async #installTemplate(template: Template, signal?: AbortSignal): Promise<TemplateInstall> {
+    const manifest = template.tree.text("package.json") ?? "{}";
+    const lockfile = template.tree.text("package-lock.json");
+    await mkdir(this.#root, { recursive: true });
+    const dir = join(
+      await realpath(this.#root),
+      cacheKey(manifest, lockfile, process.platform, process.arch),
+    );
+    await this.#work.join(dir, signal, (shared) =>
+      ensureFolder(dir, async (draft) => {
+        await writeFile(join(draft, "package.json"), manifest);
+        if (lockfile) {
+          await writeFile(join(draft, "package-lock.json"), lockfile);
+        }
+        const what = `the packages of the ${template.name} template`;
+        await npm(lockfile ? ["ci", "--prefer-offline"] : ["install"], {
+          dir: draft,
+          what,
+          env: this.#env,
+          signal: shared,
+        });
+      }),
+    );
+    const { dependencies, devDependencies } = readManifest(template.tree);
+    const versions = new Map<string, string>();
+    for (const name of Object.keys({ ...dependencies, ...devDependencies })) {
+      versions.set(name, (await installedManifest(dir, name)).version);
+    }
+    const install = { dir, versions, dependencies: Object.keys(dependencies) };
+    this.#templates.set(template, install);
+    return install;
+  }
+
+  async #installExtra(dir: string, extra: Ranges, base: TemplateInstall, signal: AbortSignal): Promise<void> {
+    const install = async (dependencies: Ranges) => {
+      await writeFile(join(dir, "package.json"), JSON.stringify({ private: true, dependencies }));
+      const what = Object.keys(extra).join(", ");
+      await npm(["install", "--legacy-peer-deps"], { dir, what, env: this.#env, signal });
+    };
+    await install(extra);
+
+    // npm would add every peer, a second React among them. Only those that nothing supplies are added.
+    const peers: Ranges = {};
+    for (const name of Object.keys(extra)) {
+      const { peerDependencies = {}, peerDependenciesMeta = {} } = await installedManifest(dir, name);
+      for (const [peer, range] of Object.entries(peerDependencies)) {
+        const needed = !peerDependenciesMeta[peer]?.optional && !base.versions.has(peer) && !(peer in extra);
+        if (needed && isRegistryVersion(peer, range)) {
+          peers[peer] = range;
+        }
+      }
+    }
+    if (Object.keys(peers).length > 0) {
+      await install({ ...peers, ...extra });
+    }
+    // A copy that came as someone's dependency must not hide the version that the app asked for.
+    for (const name of base.dependencies.filter((name) => /^react(-dom)?$/.test(name) && !(name in extra))) {
+      await rm(join(dir, "node_modules", name), { recursive: true, force: true });
+    }
+  }
+}

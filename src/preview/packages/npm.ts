@@ -1,0 +1,66 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { PreviewError } from "../builder.ts";
+
+const DEADLINE_MS = 300_000;
+const KEPT_VARIABLES =
+  /^(PATH|HOME|USERPROFILE|APPDATA|LOCALAPPDATA|SystemRoot|TMPDIR|TEMP|npm_config_.+|(https?|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|NPM_TOKEN)$/i;
+/** Set by an `npm start` that launched the service, and about its checkout. */
+const INHERITED_SETTINGS =
+  /^npm_config_(local_prefix|prefix|global|omit|production|loglevel|allow_scripts)$/i;
+
+const FLAGS = [
+  "--ignore-scripts",
+  // A git dependency can run code while it is fetched, so npm gets no git.
+  "--git=git-dependencies-are-not-allowed",
+  "--include=dev",
+  "--no-bin-links",
+  "--no-audit",
+  "--no-fund",
+  "--no-update-notifier",
+  "--fetch-retries=1",
+  "--fetch-retry-mintimeout=1000",
+  "--loglevel=error",
+  "--prefix=.",
+];
+
+function reason(error: { stderr?: string; code?: unknown; killed?: boolean; message: string }): string {
+  if (error.killed) {
+    return `it took more than ${DEADLINE_MS / 1000} s.`;
+  }
+  if (error.code === "ENOENT") {
+    return "npm is not on the PATH. Install Node.js with npm.";
+  }
+  const lines = (error.stderr || error.message)
+    .split("\n")
+    .map((line) => line.replace(/^npm (error|ERR!) ?/, "").trim())
+    .filter((line) => line && !line.includes("complete log"));
+  // A registry's address may carry a password.
+  return lines
+    .slice(0, 3)
+    .join(" ")
+    .replace(/\/\/[^/\s]*@/g, "//");
+}
+
+/** Runs npm in `dir` with install scripts off. `what` names the packages in the error. */
+export async function npm(
+  args: string[],
+  { dir, what, env, signal }: { dir: string; what: string; env: NodeJS.ProcessEnv; signal: AbortSignal },
+): Promise<void> {
+  const kept = Object.entries(env).filter(
+    ([name]) => KEPT_VARIABLES.test(name) && !INHERITED_SETTINGS.test(name),
+  );
+  try {
+    await promisify(execFile)("npm", [...args, ...FLAGS], {
+      cwd: dir,
+      env: { PATH: process.env.PATH, HOME: process.env.HOME, ...Object.fromEntries(kept) },
+      signal,
+      timeout: DEADLINE_MS,
+      killSignal: "SIGKILL",
+      shell: process.platform === "win32",
+    });
+  } catch (error) {
+    signal.throwIfAborted();
+    throw new PreviewError(`Installing ${what} failed: ${reason(error as Error)}`);
+  }
+}

@@ -1,0 +1,66 @@
+import semver from "semver";
+import validateName from "validate-npm-package-name";
+import { z } from "zod";
+import type { Tree } from "../../projects/tree.ts";
+import { PreviewError } from "../builder.ts";
+
+const MAX_PACKAGES = 200;
+/** The builder stands in for these, so an app's own versions of them are not installed. */
+const TOOLCHAIN = /^(vite|typescript|tailwindcss|@tailwindcss\/.+|@vitejs\/.+)$/;
+
+const ranges = z.record(z.string(), z.string()).default({});
+const manifestSchema = z.object({ dependencies: ranges, devDependencies: ranges });
+
+export type Ranges = Record<string, string>;
+
+export function readManifest(tree: Tree): z.infer<typeof manifestSchema> {
+  try {
+    return manifestSchema.parse(JSON.parse(tree.text("package.json") ?? "{}"));
+  } catch (error) {
+    const cause = error instanceof z.ZodError ? z.prettifyError(error) : (error as Error).message;
+    throw new PreviewError(`package.json is invalid: ${cause}`);
+  }
+}
+
+export function isRegistryVersion(name: string, range: string): boolean {
+  const isVersion = semver.validRange(range) !== null || /^[a-z][a-z0-9-]*$/.test(range);
+  return validateName(name).validForOldPackages && isVersion && !/\.(tgz|tar|tar\.gz)$/i.test(range);
+}
+
+function isMentioned(name: string, tree: Tree): boolean {
+  const quoted = [`"${name}"`, `'${name}'`, `"${name}/`, `'${name}/`];
+  return [...tree.files].some(
+    ([path, bytes]) => /^src\/.*\.([jt]sx?|css)$/.test(path) && quoted.some((text) => bytes.includes(text)),
+  );
+}
+
+export type Wanted = {
+  /** What the template's install doesn't supply. */
+  extra: Ranges;
+  /** Git, file, URL and alias dependencies, which are never fetched. */
+  refused: string[];
+};
+
+/** `supplied` holds the exact versions of the packages that the template declares. */
+export function wantedPackages(tree: Tree, supplied: ReadonlyMap<string, string>): Wanted {
+  const { dependencies, devDependencies } = readManifest(tree);
+  const isSupplied = (name: string, range: string) => semver.satisfies(supplied.get(name) ?? "", range);
+  const declared = Object.entries({ ...devDependencies, ...dependencies })
+    .filter(([name]) => !TOOLCHAIN.test(name))
+    .filter(([name]) => name in dependencies || name.startsWith("@types/") || isMentioned(name, tree))
+    .sort(([a], [b]) => (a < b ? -1 : 1));
+  if (declared.length > MAX_PACKAGES) {
+    throw new PreviewError(`package.json needs ${declared.length} packages. The limit is ${MAX_PACKAGES}.`);
+  }
+  const allowed = declared.filter(([name, range]) => isRegistryVersion(name, range));
+  // The template's packages are typed against the template's React, so another React replaces them all.
+  const ownReact = allowed.some(([name, range]) => name === "react" && !isSupplied(name, range));
+  return {
+    extra: Object.fromEntries(allowed.filter(([name, range]) => ownReact || !isSupplied(name, range))),
+    refused: declared.filter((entry) => !allowed.includes(entry)).map(([name]) => name),
+  };
+}
+
+export function refusal(name: string): string {
+  return `package.json gets "${name}" from git, a URL, a path or an alias. Only registry versions are installed.`;
+}

@@ -1,0 +1,169 @@
+import { LRUCache } from "lru-cache";
+import type { Template } from "../projects/templates.ts";
+import type { App } from "./app.ts";
+import { type Build, type Builder, type BuildMode, PreviewError, type SourceFault } from "./builder.ts";
+import type { PageLog, Viewport, Visit } from "./render/observations.ts";
+import { Renderer, type Rendering, type Target } from "./render/renderer.ts";
+import { serveApp } from "./serve.ts";
+import { SharedWork } from "./shared-work.ts";
+import { ViteBuilder } from "./vite/vite-builder.ts";
+
+export { PreviewError };
+
+const CACHE_BYTES = 24 * 1024 * 1024;
+const BYTES_PER_SYMBOL = 500;
+
+export type PreviewsOptions = {
+  cacheDir: string;
+  browserPath?: string;
+  /** Only PATH and npm's own settings are taken from it. */
+  env?: NodeJS.ProcessEnv;
+  /** How long the browser, the bundler and the type checker stay up unused. */
+  idleMs?: number;
+};
+
+type PageOptions = { path?: string; signal?: AbortSignal };
+
+function faultsOf({ outline, faults }: Build): SourceFault[] {
+  return [...outline.importFaults, ...faults];
+}
+
+function hasShortenedError({ logs }: Visit): boolean {
+  return logs.some(({ text }) => text.includes("Minified React error"));
+}
+
+/** Builds, serves and opens apps. A method that fails for a reason worth showing throws a PreviewError. */
+export class Previews {
+  readonly #builders: Record<Template["builder"], Builder>;
+  readonly #renderer: Renderer;
+  readonly #building = new SharedWork<Build>();
+  readonly #builds = new LRUCache<string, Build>({
+    maxSize: CACHE_BYTES,
+    // A build too large for the cache still gets in, alone.
+    sizeCalculation: ({ site, outline }) =>
+      Math.min(CACHE_BYTES, (site?.bytes ?? 0) + (outline.symbols.size + 10) * BYTES_PER_SYMBOL),
+  });
+
+  constructor({ cacheDir, browserPath, env = process.env, idleMs = 45_000 }: PreviewsOptions) {
+    this.#builders = { vite: new ViteBuilder({ cacheDir, env, idleMs }) };
+    this.#renderer = new Renderer({ browserPath, idleMs });
+  }
+
+  get hasBrowser(): boolean {
+    return this.#renderer.available;
+  }
+
+  /** Installs and bundles a template's packages, unless the cache folder has them. */
+  prepare(template: Template): Promise<void> {
+    return this.#builders[template.builder].prepare(template);
+  }
+
+  /** Starts what the gates need, or keeps it from going idle. Cheap enough to call on every write. */
+  warm(template: Template): void {
+    // Whatever fails here fails again, and is reported, when the gates need it.
+    this.warmed(template).catch(() => {});
+  }
+
+  /** Like `warm`, for a caller that wants to wait. */
+  async warmed(template: Template): Promise<void> {
+    await this.#builders[template.builder].warm(template);
+    if (this.hasBrowser) {
+      await this.#renderer.warm(await this.#target({ projectId: "", template, tree: template.tree }));
+    }
+  }
+
+  /**
+   * Installs what the app's package.json adds to its template, and rejects if that fails or if one of
+   * `names` (by default, all that it adds) can't run in a browser.
+   */
+  preparePackages(app: App, signal: AbortSignal, names?: string[]): Promise<void> {
+    return this.#builders[app.template.builder].preparePackages(app, signal, names);
+  }
+
+  async build(app: App, signal?: AbortSignal, mode: BuildMode = "production"): Promise<Build> {
+    const key = `${app.template.name} ${app.tree.id} ${mode}`;
+    const build =
+      this.#builds.get(key) ??
+      (await this.#building.join(key, signal, (shared) =>
+        this.#builders[app.template.builder].build(app, mode, shared),
+      ));
+    this.#builds.set(key, build);
+    return build;
+  }
+
+  checkTypes(app: App, signal: AbortSignal): Promise<SourceFault[]> {
+    return this.#builders[app.template.builder].checkTypes(app, signal);
+  }
+
+  serve(app: App, request: Request, options: { studioOrigins?: string[] } = {}): Promise<Response> {
+    const build = async () => {
+      try {
+        const built = await this.build(app);
+        return { site: built.site, faults: faultsOf(built) };
+      } catch (error) {
+        if (error instanceof PreviewError) {
+          return { faults: [{ message: error.message }] };
+        }
+        throw error;
+      }
+    };
+    return serveApp(app, request, { ...options, build });
+  }
+
+  /** Opens every static route in the browser. */
+  async render(app: App, signal: AbortSignal): Promise<Rendering> {
+    const { outline } = await this.build(app, signal);
+    const rendering = await this.#renderer.crawl(await this.#target(app, signal), outline.routes);
+    if (!rendering.visits.some(hasShortenedError)) {
+      return rendering;
+    }
+    const explained = await this.#renderer.crawl(
+      await this.#target(app, signal, "development"),
+      outline.routes,
+    );
+    const visits = rendering.visits.map((visit) => {
+      const again = explained.visits.find(({ path }) => path === visit.path && hasShortenedError(visit));
+      return again?.logs.some(({ level }) => level === "uncaught") ? again : visit;
+    });
+    return { ...rendering, visits };
+  }
+
+  /** A JPEG of one page. */
+  async screenshot(
+    app: App,
+    options: PageOptions & { viewport?: Viewport; fullPage?: boolean } = {},
+  ): Promise<Buffer> {
+    const { path = "/", viewport = { width: 1280, height: 800 }, fullPage = false, signal } = options;
+    return this.#renderer.screenshot(await this.#target(app, signal), { path, viewport, fullPage });
+  }
+
+  /** What one page logs, throws and fails to fetch while it loads, with source files and lines. */
+  async consoleLogs(app: App, { path = "/", signal }: PageOptions = {}): Promise<PageLog[]> {
+    let visit = await this.#renderer.visit(await this.#target(app, signal), path);
+    if (hasShortenedError(visit)) {
+      visit = await this.#renderer.visit(await this.#target(app, signal, "development"), path);
+    }
+    const stuck = visit.outcome === "froze" || visit.outcome === "crashed";
+    return stuck
+      ? [...visit.logs, { level: "uncaught", text: `The page ${visit.outcome}. Look for an endless loop.` }]
+      : visit.logs;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([
+      this.#renderer.close(),
+      ...Object.values(this.#builders).map((builder) => builder.close()),
+    ]);
+  }
+
+  async #target(app: App, signal?: AbortSignal, mode?: BuildMode): Promise<Target> {
+    const build = await this.build(app, signal, mode);
+    if (!build.site) {
+      const lines = faultsOf(build).map(
+        ({ file, line, message }) => `- ${[file, line].filter(Boolean).join(":")}: ${message}`,
+      );
+      throw new PreviewError(`The app doesn't build:\n${lines.slice(0, 20).join("\n")}`);
+    }
+    return { app, site: build.site, signal };
+  }
+}

@@ -1,0 +1,94 @@
+import { type ChildProcess, fork } from "node:child_process";
+import { PreviewError } from "../builder.ts";
+import type { Ask, FromChild, ToChild } from "./jobs.ts";
+
+const GRACE_MS = 1500;
+const HEAP_MB = 1536;
+const KEPT_VARIABLES = /^(PATH|HOME|TMPDIR|TEMP|TMP|LANG|SystemRoot|LOCALAPPDATA|FONTCONFIG_\w+|XDG_\w+)$/i;
+
+/** A child process that does one job at a time. It gets none of the service's secrets. */
+export class JobProcess {
+  readonly exited: Promise<void>;
+  readonly #child: ChildProcess;
+  readonly #label: string;
+  #alive = true;
+
+  constructor(entry: URL, label: string) {
+    this.#label = label;
+    this.#child = fork(entry, {
+      env: Object.fromEntries(Object.entries(process.env).filter(([name]) => KEPT_VARIABLES.test(name))),
+      execArgv: [`--max-old-space-size=${HEAP_MB}`, "--no-warnings"],
+      serialization: "advanced",
+      stdio: ["ignore", "ignore", "ignore", "ipc"],
+      // Its own process group, so that the compilers it starts end with it.
+      detached: process.platform !== "win32",
+    });
+    this.exited = new Promise<void>((resolve) => {
+      this.#child.once("exit", () => resolve());
+      this.#child.on("error", () => resolve());
+    }).then(() => {
+      this.#alive = false;
+      this.#killGroup();
+    });
+  }
+
+  get alive(): boolean {
+    return this.#alive && this.#child.connected;
+  }
+
+  run(name: string, input: unknown, answer?: Ask): Promise<unknown> {
+    const child = this.#child;
+    const { promise, resolve, reject } = Promise.withResolvers<unknown>();
+    const onExit = () =>
+      reject(new PreviewError(`The ${this.#label} crashed. Look for extremely large or deeply nested code.`));
+    const onMessage = (message: FromChild) => {
+      if (message.type === "question") {
+        const reply = (value: unknown) => this.#send({ type: "answer", id: message.id, value });
+        (answer?.(message.value) ?? Promise.resolve()).then(reply, () => reply(undefined));
+      } else if (message.type === "done") {
+        resolve(message.value);
+      } else {
+        reject(message.expected ? new PreviewError(message.message) : new Error(message.message));
+      }
+    };
+    child.on("message", onMessage).on("exit", onExit).on("error", reject);
+    child.ref();
+    child.channel?.ref();
+    this.#send({ type: "job", name, input });
+    return promise.finally(() => {
+      child.off("message", onMessage).off("exit", onExit).off("error", reject);
+      child.unref();
+      child.channel?.unref();
+    });
+  }
+
+  /** Asks it to leave, which lets it clean up, and kills it if it is stuck. */
+  async stop(): Promise<void> {
+    if (this.#child.connected) {
+      this.#child.disconnect();
+    }
+    const timer = setTimeout(() => this.#killGroup(), GRACE_MS);
+    await this.exited;
+    clearTimeout(timer);
+  }
+
+  #send(message: ToChild): void {
+    if (this.#child.connected) {
+      // A failed send means that the child is gone, which its exit reports.
+      this.#child.send(message, () => {});
+    }
+  }
+
+  #killGroup(): void {
+    const { pid } = this.#child;
+    if (process.platform === "win32" || pid === undefined || pid <= 1) {
+      this.#child.kill("SIGKILL");
+      return;
+    }
+    try {
+      process.kill(-pid, "SIGKILL");
+    } catch {
+      // Nothing is left in the group.
+    }
+  }
+}

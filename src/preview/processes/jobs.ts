@@ -1,0 +1,42 @@
+import { PreviewError } from "../builder.ts";
+
+/** Puts a question to the service from inside a job. */
+export type Ask = (question: unknown) => Promise<unknown>;
+export type Jobs = Record<string, (input: never, ask: Ask) => Promise<unknown>>;
+
+export type ToChild =
+  { type: "job"; name: string; input: unknown } | { type: "answer"; id: number; value: unknown };
+
+export type FromChild =
+  | { type: "done"; value: unknown }
+  | { type: "failed"; message: string; expected: boolean }
+  | { type: "question"; id: number; value: unknown };
+
+/** The child's half of a ProcessPool. The process exits when the service lets go of it or dies. */
+export function serveJobs(jobs: Jobs): void {
+  const open = new Map<number, (answer: unknown) => void>();
+  let lastId = 0;
+  const send = (message: FromChild) => process.connected && process.send?.(message);
+
+  const ask: Ask = (value) =>
+    new Promise((resolve) => {
+      lastId += 1;
+      open.set(lastId, resolve);
+      send({ type: "question", id: lastId, value });
+    });
+
+  process.on("disconnect", () => process.exit());
+  process.on("message", async (message: ToChild) => {
+    if (message.type === "answer") {
+      open.get(message.id)?.(message.value);
+      open.delete(message.id);
+      return;
+    }
+    try {
+      send({ type: "done", value: await jobs[message.name]?.(message.input as never, ask) });
+    } catch (error) {
+      const text = error instanceof Error ? error.message : String(error);
+      send({ type: "failed", message: text, expected: error instanceof PreviewError });
+    }
+  });
+}

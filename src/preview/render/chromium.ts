@@ -1,0 +1,34 @@
+import { type Browser, chromium } from "playwright-core";
+import { PreviewError } from "../builder.ts";
+
+export type Launched = { browser: Browser; sandboxed: boolean };
+
+/** Starts a browser that can reach nothing except through the proxy on this port. */
+export async function launchBrowser(executablePath: string, proxyPort: number): Promise<Launched> {
+  const args = [
+    `--proxy-server=http://127.0.0.1:${proxyPort}`,
+    // Loopback would otherwise skip the proxy, and DNS and WebRTC's UDP never use one.
+    "--proxy-bypass-list=<-loopback>",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-quic",
+    "--disable-gpu",
+    "--autoplay-policy=no-user-gesture-required",
+  ];
+  const launch = async (sandboxed: boolean) => ({
+    browser: await chromium.launch({ executablePath, args, chromiumSandbox: sandboxed, timeout: 30_000 }),
+    sandboxed,
+  });
+  try {
+    // Chromium's sandbox refuses root, and needs user namespaces, which some hosts turn off.
+    return await launch(process.getuid?.() !== 0).catch((error: Error) =>
+      /sandboxing failed|no usable sandbox/i.test(error.message) ? launch(false) : Promise.reject(error),
+    );
+  } catch (error) {
+    const [cause] = (error as Error).message.split("\n");
+    throw new PreviewError(
+      `The browser at ${executablePath} didn't start (${cause}). Set STAGEWRIGHT_BROWSER to a working Chromium.`,
+    );
+  }
+}

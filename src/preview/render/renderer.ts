@@ -1,0 +1,132 @@
+import { extname } from "node:path";
+import type { App } from "../app.ts";
+import { findBrowser, NO_BROWSER } from "../browser.ts";
+import { PreviewError, type Site } from "../builder.ts";
+import { ProcessPool } from "../processes/pool.ts";
+import { serveApp } from "../serve.ts";
+import type { BrowserJob, BrowserJobs } from "./browser-process.ts";
+import type { Crawl } from "./crawl.ts";
+import type { PageLog, Viewport, Visit, WireRequest, WireResponse } from "./observations.ts";
+
+const DEADLINE_MS = 100_000;
+const MAX_SIDE = 4000;
+
+export type Target = { app: App; site: Site; signal?: AbortSignal };
+export type Rendering = Crawl & { sandboxed: boolean };
+
+async function answer(
+  { app, site, signal }: Target,
+  { url, body, ...init }: WireRequest,
+): Promise<WireResponse> {
+  const request = new Request(url, {
+    ...init,
+    body: body as BodyInit | undefined,
+    signal,
+    redirect: "manual",
+  });
+  const isHosted = app.backend?.kind === "hosted" && new URL(app.backend.url).origin === new URL(url).origin;
+  const response = await (isHosted
+    ? fetch(request)
+    : serveApp(app, request, { build: async () => ({ site, faults: [] }) }));
+  return {
+    status: response.status,
+    headers: [...response.headers],
+    body: new Uint8Array(await response.arrayBuffer()),
+  };
+}
+
+function mapLog(site: Site, log: PageLog): PageLog {
+  const logged = site.mapStack(log.text);
+  const thrown = log.stack === undefined ? undefined : site.mapStack(log.stack);
+  // An error passed to console.error says more by its own stack than by where it was logged.
+  const { file, line } = logged.file ? logged : (thrown ?? logged);
+  return { level: log.level, text: logged.stack, stack: thrown?.stack || undefined, file, line };
+}
+
+/** Errors that a boundary caught join the logs, and every place becomes a source file and line. */
+function mapVisit(site: Site, visit: Visit): Visit {
+  const caught = visit.caught.map((error) => ({ ...error, level: "uncaught" }));
+  return { ...visit, caught: [], logs: [...visit.logs, ...caught].map((log) => mapLog(site, log)) };
+}
+
+function checkPath(path: string): void {
+  if (!/^\/(?![/\\])/.test(path) || path.length > 2000) {
+    throw new PreviewError(
+      `The path must be one of the app's own and start with a single "/", such as /settings.`,
+    );
+  }
+}
+
+/** Opens built apps in Chromium. The driver lives in a child process, so an idle service holds none of it. */
+export class Renderer {
+  readonly #browserPath: string | undefined;
+  readonly #pool: ProcessPool<BrowserJobs>;
+
+  constructor({ browserPath, idleMs }: { browserPath?: string; idleMs: number }) {
+    const entry = new URL(`./browser-process${extname(import.meta.url)}`, import.meta.url);
+    this.#browserPath = browserPath;
+    this.#pool = new ProcessPool({ entry, label: "browser", idleMs });
+  }
+
+  get available(): boolean {
+    return findBrowser(this.#browserPath) !== undefined;
+  }
+
+  async warm(target: Target): Promise<void> {
+    await this.#pool.warm("crawl", { ...this.#job(target), routes: [] }, this.#options(target));
+  }
+
+  async crawl(target: Target, routes: string[]): Promise<Rendering> {
+    const run = () => this.#pool.run("crawl", { ...this.#job(target), routes }, this.#options(target));
+    // A browser that died is no fault of the app's, so a new one gets one more try.
+    const rendering = await run().catch((error: unknown) =>
+      error instanceof PreviewError ? Promise.reject(error) : run(),
+    );
+    return { ...rendering, visits: rendering.visits.map((visit) => mapVisit(target.site, visit)) };
+  }
+
+  async visit(target: Target, path: string): Promise<Visit> {
+    checkPath(path);
+    return mapVisit(
+      target.site,
+      await this.#pool.run("visit", { ...this.#job(target), path }, this.#options(target)),
+    );
+  }
+
+  async screenshot(
+    target: Target,
+    shot: { path: string; viewport: Viewport; fullPage: boolean },
+  ): Promise<Buffer> {
+    checkPath(shot.path);
+    if (
+      ![shot.viewport.width, shot.viewport.height].every(
+        (side) => Number.isInteger(side) && side >= 100 && side <= MAX_SIDE,
+      )
+    ) {
+      throw new PreviewError(`A viewport's width and height must be whole numbers from 100 to ${MAX_SIDE}.`);
+    }
+    return Buffer.from(
+      await this.#pool.run("screenshot", { ...this.#job(target), ...shot }, this.#options(target)),
+    );
+  }
+
+  close(): Promise<void> {
+    return this.#pool.close();
+  }
+
+  #job({ app }: Target): BrowserJob {
+    const executablePath = findBrowser(this.#browserPath);
+    if (!executablePath) {
+      throw new PreviewError(NO_BROWSER);
+    }
+    return { executablePath, backendUrl: app.backend?.kind === "hosted" ? app.backend.url : undefined };
+  }
+
+  #options(target: Target) {
+    return {
+      deadlineMs: DEADLINE_MS,
+      signal: target.signal,
+      answer: (request: unknown) => answer(target, request as WireRequest),
+    };
+  }
+}

@@ -1,0 +1,120 @@
+import { createHash } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { join, posix } from "node:path";
+import { originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
+import mime from "mime";
+import type { App } from "../app.ts";
+import type { Site } from "../builder.ts";
+import type { Install } from "../packages/installs.ts";
+import { PACKAGE_FILES, packageFile } from "./sources.ts";
+import { ASSET_URL, HEAD_SLOT, SCRIPT_URL, STYLE_URL, VENDOR_URL } from "./urls.ts";
+
+const MAX_FRAMES = 8;
+const FRAME = /^\s*(?:at (?:async )?(?:(.+?) \()?|(.*?)@)(\w+:\/\/\S+?):(\d+):(\d+)\)?$/;
+
+export type BuiltFiles = { html: string; script: string; style: string; sourceMap: string; assets: string[] };
+
+function notFound(): Response {
+  return new Response("Not found\n", { status: 404, headers: { "cache-control": "no-store" } });
+}
+
+function contentType(path: string): string {
+  const type = mime.getType(path) ?? "application/octet-stream";
+  return type.startsWith("text/") ? `${type}; charset=utf-8` : type;
+}
+
+/** Every use is checked with the server, so a reload after an edit is never stale. */
+function revalidated(request: Request, path: string, body: string | Buffer): Response {
+  const etag = `"${createHash("sha1").update(body).digest("base64url")}"`;
+  const headers = { etag, "cache-control": "no-cache", "content-type": contentType(path) };
+  const fresh = request.headers.get("if-none-match")?.includes(etag);
+  return new Response(fresh ? null : (body as BodyInit), { status: fresh ? 304 : 200, headers });
+}
+
+export class BundledSite implements Site {
+  readonly bytes: number;
+  readonly #built: BuiltFiles;
+  readonly #install: Install;
+  readonly #vendorDir: string;
+
+  constructor(built: BuiltFiles, install: Install, vendorDir: string) {
+    this.#built = built;
+    this.#install = install;
+    this.#vendorDir = vendorDir;
+    this.bytes = built.html.length + built.script.length + built.style.length + built.sourceMap.length;
+  }
+
+  async fetch(request: Request, { app, head }: { app: App; head: string }): Promise<Response> {
+    let path: string;
+    try {
+      path = decodeURIComponent(new URL(request.url).pathname);
+    } catch {
+      return new Response("The path is not valid percent-encoding.\n", { status: 400 });
+    }
+    if (path.startsWith(VENDOR_URL)) {
+      return this.#vendorFile(path.slice(VENDOR_URL.length));
+    }
+    const body = await this.#file(app, path);
+    if (body !== undefined) {
+      return revalidated(request, path, body);
+    }
+    // A route may have a dot in it, so a browser's own word on what it wants comes first.
+    const wantsPage =
+      request.headers.get("accept")?.includes("text/html") || /^(\.html)?$/.test(posix.extname(path));
+    if (!wantsPage || path.startsWith("/_stagewright/")) {
+      return notFound();
+    }
+    return revalidated(
+      request,
+      "index.html",
+      this.#built.html.replace(HEAD_SLOT, () => head),
+    );
+  }
+
+  mapStack(stack: string): ReturnType<Site["mapStack"]> {
+    const map = new TraceMap(this.#built.sourceMap);
+    const lines: string[] = [];
+    const places: { file: string; line: number }[] = [];
+    for (const text of stack.split("\n", 100)) {
+      const frame = FRAME.exec(text.slice(0, 500));
+      if (!frame) {
+        lines.push(text);
+      } else if (frame[3]?.endsWith(SCRIPT_URL) && places.length < MAX_FRAMES) {
+        const position = { line: Math.max(1, Number(frame[4])), column: Math.max(0, Number(frame[5]) - 1) };
+        const { source, line, column } = originalPositionFor(map, position);
+        if (source?.startsWith("app:")) {
+          const file = decodeURI(source.slice("app:".length));
+          places.push({ file, line });
+          lines.push(`    at ${frame[1] || frame[2] || "<anonymous>"} (${file}:${line}:${column + 1})`);
+        }
+      }
+    }
+    return { stack: lines.join("\n"), ...places[0] };
+  }
+
+  async #file(app: App, path: string): Promise<string | Buffer | undefined> {
+    if (path === SCRIPT_URL || path === STYLE_URL) {
+      return path === SCRIPT_URL ? this.#built.script : this.#built.style;
+    }
+    if (!path.startsWith(ASSET_URL)) {
+      return /\/\.(env|git)/i.test(path) ? undefined : app.tree.files.get(`public${path}`);
+    }
+    const asset = path.slice(ASSET_URL.length);
+    if (!this.#built.assets.includes(asset)) {
+      return undefined;
+    }
+    const location = asset.startsWith(PACKAGE_FILES) ? packageFile(this.#install, asset) : undefined;
+    return location ? readFile(location) : app.tree.files.get(asset);
+  }
+
+  async #vendorFile(path: string): Promise<Response> {
+    const bytes =
+      /^[0-9a-f]+\/\w[\w.@-]*$/.test(path) &&
+      (await readFile(join(this.#vendorDir, path)).catch(() => undefined));
+    const headers = {
+      "content-type": contentType(path),
+      "cache-control": "public, max-age=31536000, immutable",
+    };
+    return bytes ? new Response(bytes as BodyInit, { headers }) : notFound();
+  }
+}

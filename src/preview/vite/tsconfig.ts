@@ -1,0 +1,52 @@
+import { posix } from "node:path";
+
+/** Settings that only make the checker more or less strict. */
+const STRICTNESS = [
+  "strict",
+  "noImplicitAny",
+  "strictNullChecks",
+  "useUnknownInCatchVariables",
+  "experimentalDecorators",
+];
+
+export type TsconfigData = { paths: Record<string, string[]>; strictness: Record<string, boolean> };
+
+function parseJsonWithComments(text: string): { compilerOptions?: Record<string, unknown> } | undefined {
+  const keepStrings = (_match: string, string?: string) => string ?? "";
+  const json = text
+    .replace(/("(?:[^"\\]|\\.)*")|\/\/.*|\/\*[\s\S]*?\*\//g, keepStrings)
+    .replace(/("(?:[^"\\]|\\.)*")|,(?=\s*[}\]])/g, keepStrings);
+  try {
+    return JSON.parse(json);
+  } catch {
+    // The app is then checked with the defaults, and any alias that it needs shows as an import fault.
+    return undefined;
+  }
+}
+
+/**
+ * Reads import aliases and strictness from an app's tsconfig, as data. The file is never given to a
+ * tool as its configuration, so `extends`, `plugins` and `typeRoots` have no effect.
+ */
+export function readTsconfigData(read: (path: string) => string | undefined): TsconfigData {
+  const data: TsconfigData = { paths: { "@/*": ["./src/*"] }, strictness: {} };
+  for (const file of ["jsconfig.json", "tsconfig.json", "tsconfig.app.json"]) {
+    const options = parseJsonWithComments(read(file) ?? "{}")?.compilerOptions ?? {};
+    const baseUrl = typeof options.baseUrl === "string" ? options.baseUrl : ".";
+    for (const [alias, targets] of Object.entries(options.paths ?? {})) {
+      const [target] = Array.isArray(targets) ? targets : [];
+      if (typeof target === "string" && alias.split("*").length <= 2) {
+        data.paths[alias] = [`./${posix.join(baseUrl, target)}`];
+      }
+    }
+    if (posix.join(baseUrl, ".").replace(/\/$/, "") !== ".") {
+      data.paths["*"] ??= [`./${posix.join(baseUrl, "*")}`];
+    }
+    for (const name of STRICTNESS) {
+      if (typeof options[name] === "boolean") {
+        data.strictness[name] = options[name];
+      }
+    }
+  }
+  return data;
+}
