@@ -5,7 +5,7 @@ import type { Gate, GateContext, Verdict } from "./gate.ts";
 import { importsGate } from "./imports.ts";
 import { renderGate } from "./render.ts";
 import type { Fault, GateReport, GateResult } from "./report.ts";
-import { findSecrets, secretsGate } from "./secrets.ts";
+import { redactSecrets, secretsGate } from "./secrets.ts";
 import { typesGate } from "./types.ts";
 import { wiringGate } from "./wiring.ts";
 
@@ -17,11 +17,7 @@ const MAX_MESSAGE_LENGTH = 900;
 
 /** Compilers and browsers quote source text, which may hold a key. */
 function presentable(fault: Fault): Fault {
-  const hidden = new Set(findSecrets(fault.message).map(({ line }) => line));
-  const lines = fault.message
-    .split("\n")
-    .map((text, index) => (hidden.has(index + 1) ? "(An error that quotes a secret key.)" : text));
-  const message = lines.join("\n");
+  const message = redactSecrets(fault.message, "[secret removed]");
   return {
     ...fault,
     message: message.length > MAX_MESSAGE_LENGTH ? `${message.slice(0, MAX_MESSAGE_LENGTH)}…` : message,

@@ -25,35 +25,53 @@ const PATTERNS: Record<string, RegExp> = {
 };
 const JWT = /(?<![\w-])eyJ[\w-]{8,500}\.(eyJ[\w-]{8,4000})\.[\w-]{8}/g;
 /** What documentation and input placeholders put where a key would go. */
-const STAND_IN = /x{8}|\*{4}|\.\.\.|your[-_]|example|placeholder|:(password|pass|postgres)@|[<[{]/i;
+const STAND_IN = /\*{4}|your[-_]|placeholder|:(password|pass|postgres)@|[<[{]/i;
 const BINARY_SNIFF_BYTES = 8000;
 
 function isPrivilegedJwt(payload: string): boolean {
   return /"role"\s*:\s*"(service_role|supabase_admin)"/.test(Buffer.from(payload, "base64url").toString());
 }
 
-/** The kinds and lines of the secret keys in a text. The keys themselves are never returned. */
-export function findSecrets(text: string): { kind: string; line: number }[] {
+/** Where each secret starts, and where the part that gave it away ends, in order. */
+function locateSecrets(text: string): { kind: string; index: number; end: number }[] {
   const found = Object.entries(PATTERNS).flatMap(([kind, pattern]) =>
     [...text.matchAll(pattern)]
       .filter(([match]) => !STAND_IN.test(match))
-      .map(({ index }) => ({ kind, index })),
+      .map(({ 0: match, index }) => ({ kind, index, end: index + match.length })),
   );
-  for (const { 1: payload = "", index } of text.matchAll(JWT)) {
+  for (const { 0: match, 1: payload = "", index } of text.matchAll(JWT)) {
     if (isPrivilegedJwt(payload)) {
-      found.push({ kind: "Supabase service role key", index });
+      found.push({ kind: "Supabase service role key", index, end: index + match.length });
     }
   }
+  return found.sort((a, b) => a.index - b.index);
+}
+
+/** The text with each secret key replaced, whole, by `mask`. */
+export function redactSecrets(text: string, mask: string): string {
+  let redacted = "";
+  let copied = 0;
+  for (const { kind, index, end } of locateSecrets(text)) {
+    if (index >= copied) {
+      const rest = kind === "private key" ? /[\s\S]*?(?:-----END [A-Z ]*-----|$)/y : /[\w+/=-]*/y;
+      rest.lastIndex = end;
+      redacted += text.slice(copied, index) + mask;
+      copied = end + (text[end - 1] === "@" ? 0 : (rest.exec(text)?.[0].length ?? 0));
+    }
+  }
+  return redacted + text.slice(copied);
+}
+
+/** The kinds and lines of the secret keys in a text. The keys themselves are never returned. */
+export function findSecrets(text: string): { kind: string; line: number }[] {
   let line = 1;
   let lineEnd = text.indexOf("\n");
-  return found
-    .sort((a, b) => a.index - b.index)
-    .map(({ kind, index }) => {
-      for (; lineEnd !== -1 && lineEnd < index; lineEnd = text.indexOf("\n", lineEnd + 1)) {
-        line += 1;
-      }
-      return { kind, line };
-    });
+  return locateSecrets(text).map(({ kind, index }) => {
+    for (; lineEnd !== -1 && lineEnd < index; lineEnd = text.indexOf("\n", lineEnd + 1)) {
+      line += 1;
+    }
+    return { kind, line };
+  });
 }
 
 export const secretsGate: Gate = {

@@ -28,9 +28,14 @@ async function answer(
   const response = await (isHosted
     ? fetch(request)
     : serveApp(app, request, { build: async () => ({ site, faults: [] }) }));
+  const headers = new Headers(response.headers);
+  // A tab sees one version of one app, so it needn't ask twice for a file.
+  if (!isHosted && /^\/_stagewright\/|^\/favicon/.test(new URL(url).pathname) && response.ok) {
+    headers.set("cache-control", "max-age=600");
+  }
   return {
     status: response.status,
-    headers: [...response.headers],
+    headers: [...headers],
     body: new Uint8Array(await response.arrayBuffer()),
   };
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Browser, ConsoleMessage, Page, Request } from "playwright-core";
+import type { Browser, CDPSession, ConsoleMessage, Page, Request } from "playwright-core";
 import type { PageLog, PageState, RouteOrigin, Viewport, Visit } from "./observations.ts";
 import { readPage, watchPage } from "./probe.ts";
 import type { AppProxy } from "./proxy.ts";
@@ -17,6 +17,7 @@ const NOTHING: PageState = { hasContent: false, matched: false, caught: [], base
 /** One page with storage of its own, used for one app and then thrown away. */
 export class Tab {
   readonly #page: Page;
+  readonly #session: CDPSession;
   readonly #proxy: AppProxy;
   readonly #inFlight = new Set<Request>();
   #logs: PageLog[] = [];
@@ -30,10 +31,12 @@ export class Tab {
       acceptDownloads: false,
     });
     await context.addInitScript(watchPage);
-    return new Tab(await context.newPage(), proxy);
+    const page = await context.newPage();
+    return new Tab(page, await context.newCDPSession(page), proxy);
   }
 
-  private constructor(page: Page, proxy: AppProxy) {
+  private constructor(page: Page, session: CDPSession, proxy: AppProxy) {
+    this.#session = session;
     this.#page = page;
     this.#proxy = proxy;
     page.on("console", (message) => this.#logConsole(message));
@@ -119,7 +122,7 @@ export class Tab {
       signal.throwIfAborted();
       const finished = this.#finishedRequests;
       const patience = Math.max(20, BUSY_MS - (performance.now() - started));
-      const [reading] = await Promise.allSettled([this.#page.evaluate(readPage, patience)]);
+      const [reading] = await Promise.allSettled([this.#read(patience)]);
       if (this.usable && !this.#page.url().startsWith(this.#proxy.origin) && this.#wasBlocked) {
         return "left";
       }
@@ -137,6 +140,20 @@ export class Tab {
       throw new Error("The browser closed during a visit.");
     }
     return "crashed";
+  }
+
+  /** Not `page.evaluate`, which first loads a large script of its own into every new document. */
+  async #read(patienceMs: number): Promise<PageState> {
+    const expression = `(${readPage})(${patienceMs})`;
+    const { result, exceptionDetails } = await this.#session.send("Runtime.evaluate", {
+      expression,
+      awaitPromise: true,
+      returnByValue: true,
+    });
+    if (exceptionDetails) {
+      throw new Error(exceptionDetails.exception?.description ?? exceptionDetails.text);
+    }
+    return result.value;
   }
 
   #finish(request: Request): void {

@@ -26,6 +26,8 @@ type BundleInput = {
   entries: string[];
   outline: SourceOutline;
   vendors: Vendors;
+  /** Source text to use in place of a package's bundle. */
+  narrowed: ReadonlyMap<string, string>;
   mode: BuildMode;
 };
 
@@ -60,7 +62,14 @@ function toFault({ text, location }: Message, outline: SourceOutline): SourceFau
 }
 
 /** Bundles the app's own code. The plugin answers every import, so esbuild never looks at the disk. */
-export async function bundleApp({ sources, entries, outline, vendors, mode }: BundleInput): Promise<Bundle> {
+export async function bundleApp({
+  sources,
+  entries,
+  outline,
+  vendors,
+  narrowed,
+  mode,
+}: BundleInput): Promise<Bundle> {
   const loaded = new Set<string>();
   const assets = new Set<string>();
   const used = new Set<VendorModule>();
@@ -101,6 +110,12 @@ export async function bundleApp({ sources, entries, outline, vendors, mode }: Bu
         if (namespace === "commonjs" || kind === "url-token" || kind === "import-rule") {
           return { path, external: true };
         }
+        if (narrowed.has(path)) {
+          return { path, namespace: "narrowed" };
+        }
+        if ((namespace === "narrowed" || namespace === "package") && /^[./]/.test(path)) {
+          return { path: sources.localPath(path, importer), namespace: "package" };
+        }
         const target = sources.resolve(path, importer, kind === "composes-from" ? "style" : "script");
         if (target.kind === "file") {
           return { path: target.path, suffix: target.query && `?${target.query}`, namespace: "app" };
@@ -119,6 +134,12 @@ export async function bundleApp({ sources, entries, outline, vendors, mode }: Bu
         return { path, external: true };
       });
       bundler.onLoad({ filter: /^/, namespace: "app" }, ({ path, suffix }) => load(path, suffix));
+      bundler.onLoad({ filter: /^/, namespace: "narrowed" }, ({ path }) => ({
+        contents: narrowed.get(path),
+      }));
+      bundler.onLoad({ filter: /^/, namespace: "package" }, ({ path }) => ({
+        contents: sources.text(path) ?? "",
+      }));
       bundler.onLoad({ filter: /^/, namespace: "commonjs" }, ({ path }) => ({
         contents: `import exported from ${JSON.stringify(path)}; module.exports = exported;`,
       }));

@@ -1,6 +1,7 @@
 import type { Outline, SourceFault } from "../builder.ts";
 import { serveJobs } from "../processes/jobs.ts";
 import { nearestName } from "../source-text.ts";
+import { Barrels } from "./barrels.ts";
 import { bundleApp } from "./bundle.ts";
 import { outlineSources, type PackageImport } from "./outline.ts";
 import { readPage, writePage } from "./page.ts";
@@ -11,6 +12,8 @@ import { bundleVendors, VendorError, type Vendors } from "./vendors.ts";
 
 export type BuildJob = VendorRequest & { files: Map<string, Uint8Array> };
 export type BuildResult = { outline: Outline; faults: SourceFault[]; built?: BuiltFiles };
+
+const barrels = new Barrels();
 
 /** Bundles the imported packages. One that can't be bundled becomes a fault, and the rest go on without it. */
 async function vendorsFor(job: BuildJob, imports: PackageImport[], faults: SourceFault[]): Promise<Vendors> {
@@ -55,7 +58,15 @@ async function build(job: BuildJob): Promise<BuildResult> {
   const { importFaults, symbols, routes, packageImports, syntaxFaults } = read;
   const vendors = await vendorsFor(job, packageImports, importFaults);
   importFaults.push(...packageImports.flatMap((entry) => missingExports(entry, vendors)));
-  const bundle = await bundleApp({ sources, entries: page.entries, outline: read, vendors, mode: job.mode });
+  const narrowed = barrels.narrowed(sources, packageImports);
+  const bundle = await bundleApp({
+    sources,
+    entries: page.entries,
+    outline: read,
+    vendors,
+    narrowed,
+    mode: job.mode,
+  });
 
   // A broken file that nothing loads fails the gates, and doesn't keep a person from seeing the app.
   const blocked = [...importFaults, ...syntaxFaults].some(({ file = "" }) => bundle.loaded.has(file));

@@ -10,7 +10,10 @@ import { boundNames, findUses } from "./uses.ts";
 /** Tests and stories need tools that are not installed, and are no part of the app. */
 const NOT_THE_APP = /\.(test|spec|stories)\.\w+$|(^|\/)(__tests__|__mocks__|tests?)\/|(^|\/)setupTests\./;
 
-export type PackageImport = { specifier: string; names: string[]; file: string; line: number };
+/** `names` are used as values. `mentioned` adds types and unused names, and is missing if all is imported. */
+type Imported = { names: string[]; mentioned?: string[] };
+
+export type PackageImport = Imported & { specifier: string; file: string; line: number };
 
 export type SourceOutline = Outline & {
   /** Each script that was read, as the bundler should see it. */
@@ -46,7 +49,7 @@ function outlineFile(
   }
 
   /** Returns the imported script, if the specifier names one of the project's. */
-  function follow(specifier: string, offset: number, names: string[] = []): string | undefined {
+  function follow(specifier: string, offset: number, what: Imported = { names: [] }): string | undefined {
     const resolution = sources.resolve(specifier, file);
     const line = lineAt(text, offset);
     if (resolution.kind === "fault") {
@@ -55,7 +58,7 @@ function outlineFile(
       const message = `"${specifier}" is on another site, so it can't be checked. Add the package with npm_install.`;
       outline.importFaults.push({ file, line, message });
     } else if (resolution.kind === "package") {
-      outline.packageImports.push({ specifier, names, file, line });
+      outline.packageImports.push({ ...what, specifier, file, line });
     } else if (resolution.kind === "file" && SCRIPT.test(resolution.path) && !resolution.query) {
       imported.push(resolution.path);
       return resolution.path;
@@ -102,7 +105,8 @@ function outlineFile(
     } else if (node.type === "ExportNamedDeclaration" && node.exportKind !== "type") {
       const specifiers = node.specifiers.filter((entry) => entry.exportKind !== "type");
       const locals = specifiers.map((entry) => nameOf(entry.local));
-      const target = node.source && follow(node.source.value, node.start, locals);
+      const target =
+        node.source && follow(node.source.value, node.start, { names: locals, mentioned: locals });
       for (const entry of specifiers) {
         const local = nameOf(entry.local);
         exportAs(nameOf(entry.exported)).uses.push(
@@ -136,11 +140,10 @@ function outlineFile(
         };
       });
       const needed = bindings.filter(({ local, name }) => name !== "*" && usedNames.has(local));
-      const target = follow(
-        node.source.value,
-        node.source.start,
-        needed.map(({ name }) => name),
-      );
+      const target = follow(node.source.value, node.source.start, {
+        names: needed.map(({ name }) => name),
+        mentioned: bindings.some(({ name }) => name === "*") ? undefined : bindings.map(({ name }) => name),
+      });
       for (const { local, name } of target ? bindings : []) {
         symbol(local).uses.push(name === "*" ? `${target}#*` : `${target}#export ${name}`);
       }
