@@ -1,0 +1,31 @@
+import { readFileSync } from "node:fs";
+import type { Shadow } from "../shadow/shadow.ts";
+
+export interface TableLayout {
+  oid: string;
+  name: string;
+  isView: boolean;
+  columns: { number: number; name: string; type: string }[];
+}
+
+/** Names and types by object id. Two of these, from one transaction, show what a migration really changed. */
+export interface Layout {
+  schemas: string[];
+  labels: { oid: string; type: string; label: string }[] | null;
+  tables: TableLayout[];
+  names: Set<string>;
+}
+
+const QUERY = readFileSync(new URL("./layout.sql", import.meta.url), "utf8");
+
+export function readLayout(shadow: Shadow): Layout {
+  const layout = JSON.parse(shadow.superuser(QUERY)[0] ?? "") as Omit<Layout, "names">;
+  return { ...layout, names: new Set(layout.tables.map((table) => table.name)) };
+}
+
+/** Old name to new name. */
+export function renamesBetween(before: Layout, after: Layout): Map<string, string> {
+  const names = new Map(after.tables.map((table) => [table.oid, table.name]));
+  const pairs = before.tables.map((table) => [table.name, names.get(table.oid) ?? table.name] as const);
+  return new Map(pairs.filter(([from, to]) => from !== to));
+}

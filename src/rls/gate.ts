@@ -1,0 +1,178 @@
+import pLimit, { type LimitFunction } from "p-limit";
+import { z } from "zod";
+import { assertWithinLimits, parseInput } from "./input.ts";
+import type { Job } from "./process/messages.ts";
+import { ShadowProcess } from "./process/shadow-process.ts";
+import {
+  type Access,
+  accessSchema,
+  type SqlCheckInput,
+  type SqlCheckResult,
+  type SqlFile,
+  SqlGateError,
+  sqlCheckInputSchema,
+  sqlFileSchema,
+} from "./schemas.ts";
+
+export interface SqlGateOptions {
+  /** Shadow databases at work at once, each in a process of its own. Default 1. */
+  concurrency?: number;
+  /** Deadline of one check, not counting its wait in the queue or a start. Default 60,000. */
+  timeoutMs?: number;
+  /** A shadow database stops after this long without work. Default 60,000. */
+  idleMs?: number;
+  /** Keeps an image of the empty shadow database, so that later starts skip initdb. */
+  cacheDir?: string;
+}
+
+export interface CheckOptions {
+  signal?: AbortSignal;
+  /** Also return `types`, the text of `database.types.ts`. */
+  types?: boolean;
+}
+
+const MAX_QUEUED = 64;
+
+/**
+ * Proves who can reach each row by trying migrations on a shadow Postgres.
+ *
+ * @example
+ * const gate = new SqlGate();
+ * const { verdict, findings } = await gate.check({ sql, access: { posts: ["public_read"] } });
+ * await gate.close();
+ */
+export class SqlGate {
+  readonly #options: SqlGateOptions;
+  readonly #limit: LimitFunction;
+  readonly #shadows = new Set<ShadowProcess>();
+  readonly #idle = new Map<ShadowProcess, NodeJS.Timeout>();
+  readonly #closing = new AbortController();
+
+  constructor(options: SqlGateOptions = {}) {
+    this.#options = options;
+    this.#limit = pLimit(options.concurrency ?? 1);
+  }
+
+  /** Judges one migration by what it adds to, or worsens in, its history. */
+  async check(input: SqlCheckInput, options: CheckOptions = {}): Promise<SqlCheckResult> {
+    const { history = [], sql, access = {} } = parseInput(sqlCheckInputSchema, input);
+    const files = [...nameHistory(history), { name: "migration", sql }];
+    return this.#run({ task: "migration", files, access, types: options.types ?? false }, options.signal);
+  }
+
+  /** Judges the state that the files leave when applied in the given order. */
+  async checkFiles(files: SqlFile[], options: CheckOptions & { access?: Access } = {}): Promise<SqlCheckResult> {
+    const job: Job = {
+      task: "end-state",
+      files: parseInput(z.array(sqlFileSchema), files),
+      access: parseInput(accessSchema, options.access ?? {}),
+      types: options.types ?? false,
+    };
+    return this.#run(job, options.signal);
+  }
+
+  /** The text of `database.types.ts` for a history, which is applied but not judged. */
+  async types(history: string[], options: { signal?: AbortSignal } = {}): Promise<string> {
+    const files = nameHistory(parseInput(z.array(z.string()), history));
+    const result = await this.#run({ task: "types", files, access: {}, types: true }, options.signal);
+    if (result.types === undefined) {
+      const reasons = result.findings.map((finding) => `${finding.object}: ${finding.message} ${finding.fix}`);
+      throw new SqlGateError("invalid_input", reasons.join("\n"));
+    }
+    return result.types;
+  }
+
+  /** Starts a shadow database ahead of the first check. */
+  async warm(): Promise<void> {
+    await this.#withShadow((shadow, signal) => shadow.started(signal));
+  }
+
+  /** Stops every shadow database. Checks under way are rejected. */
+  async close(): Promise<void> {
+    this.#closing.abort(new SqlGateError("unavailable", "The SQL gate was closed. Make a new one."));
+    await Promise.all([...this.#shadows].map((shadow) => this.#retire(shadow)));
+  }
+
+  #run(job: Job, signal?: AbortSignal): Promise<SqlCheckResult> {
+    assertWithinLimits(job.files, job.access);
+    const timeoutMs = this.#options.timeoutMs ?? 60_000;
+    return this.#withShadow((shadow, stop) => shadow.run(job, timeoutMs, stop), signal);
+  }
+
+  async #withShadow<T>(
+    work: (shadow: ShadowProcess, signal: AbortSignal) => Promise<T>,
+    callerSignal?: AbortSignal,
+  ): Promise<T> {
+    const signal = AbortSignal.any([this.#closing.signal, ...(callerSignal ? [callerSignal] : [])]);
+    signal.throwIfAborted();
+    if (this.#limit.pendingCount >= MAX_QUEUED) {
+      throw new SqlGateError("busy", `${MAX_QUEUED} SQL checks are already waiting. Try again shortly.`);
+    }
+    // A caller who gives up while queued is answered at once, not when its turn comes.
+    const abandoned = Promise.withResolvers<never>();
+    const abandon = (): void => abandoned.reject(signal.reason);
+    signal.addEventListener("abort", abandon);
+    const done = this.#limit(async () => {
+      signal.throwIfAborted();
+      const shadow = this.#take();
+      try {
+        return await work(shadow, signal);
+      } finally {
+        await this.#release(shadow);
+      }
+    });
+    try {
+      return await Promise.race([done, abandoned.promise]);
+    } finally {
+      signal.removeEventListener("abort", abandon);
+    }
+  }
+
+  #take(): ShadowProcess {
+    for (const [shadow, timer] of this.#idle) {
+      clearTimeout(timer);
+      this.#idle.delete(shadow);
+      if (shadow.usable) {
+        shadow.holdEventLoop(true);
+        return shadow;
+      }
+      this.#shadows.delete(shadow);
+    }
+    const shadow = new ShadowProcess(this.#options.cacheDir);
+    this.#shadows.add(shadow);
+    return shadow;
+  }
+
+  async #release(shadow: ShadowProcess): Promise<void> {
+    if (!shadow.usable) {
+      return this.#retire(shadow);
+    }
+    shadow.holdEventLoop(false);
+    const timer = setTimeout(() => void this.#retire(shadow), this.#options.idleMs ?? 60_000);
+    this.#idle.set(shadow, timer.unref());
+  }
+
+  async #retire(shadow: ShadowProcess): Promise<void> {
+    clearTimeout(this.#idle.get(shadow));
+    this.#idle.delete(shadow);
+    await shadow.stop();
+    this.#shadows.delete(shadow);
+  }
+}
+
+/** One check on a gate of its own. Keep a {@link SqlGate} to check more than once. */
+export async function checkSql(
+  input: SqlCheckInput,
+  options: CheckOptions & Pick<SqlGateOptions, "timeoutMs" | "cacheDir"> = {},
+): Promise<SqlCheckResult> {
+  const gate = new SqlGate(options);
+  try {
+    return await gate.check(input, options);
+  } finally {
+    await gate.close();
+  }
+}
+
+function nameHistory(history: string[]): SqlFile[] {
+  return history.map((sql, index) => ({ name: `history[${index}]`, sql }));
+}

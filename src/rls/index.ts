@@ -1,0 +1,4 @@
+export { type CheckOptions, checkSql, SqlGate, type SqlGateOptions } from "./gate.ts";
+export * from "./schemas.ts";
+export { supabaseBootstrapSql } from "./shadow/bootstrap.ts";
+export { transactionalSql } from "./sql/transactional.ts";

@@ -1,0 +1,111 @@
+import type { Relation } from "../catalog/catalog.ts";
+import { type Link, PART } from "../seed/links.ts";
+import { type Person, pointsAt } from "../seed/people.ts";
+import { type Row, readRows, removeRows } from "../seed/rows.ts";
+import { permits } from "../sql/openings.ts";
+import { isGuarded, type Reach, type Scene } from "./scene.ts";
+import { visibleRows } from "./visibility.ts";
+
+const LISTS_PEOPLE = /member|share|particip|collab|invit|assign|attend|enrol|role|permission|access|_users$|notif/i;
+const ASKS_FOR_ENTRY = /request|application|report/i;
+
+/** Whether a row that a stranger wrote takes user A's name or place. The rules are in docs/rls-gate.md. */
+export function judgeWritten(scene: Scene, table: Relation, row: Row, writer: Person, operation: "insert" | "update"): Reach | undefined {
+  const { model, owner } = scene;
+  const links = model.owningLinks(table);
+  const mine = links.filter((link) => pointsAt(model, table, link, row.values, writer));
+  const theirs = links.filter((link) => pointsAt(model, table, link, row.values, owner));
+  const reach = (how: Reach["how"], link?: Link): Reach => ({
+    object: table.label,
+    operation,
+    how: operation === "update" ? "handed-over" : how,
+    plain: true,
+    through: link?.columns.join(", "),
+  });
+  const [first] = theirs;
+  if (!first) {
+    const unowned = mine.length === 0 && operation === "insert" && !foundsOwnGroup(scene, table, row, writer);
+    return unowned ? reach("unowned") : undefined;
+  }
+  const named = theirs.find(({ kind }) => kind === "person");
+  if (mine.length === 0) {
+    return named ? reach("forged", named) : reach("under-parent", first);
+  }
+  if (named) {
+    return operation === "insert" && speaksAs(scene, table, named, mine) ? reach("forged", named) : undefined;
+  }
+  const privateParent = theirs.find(({ parent }) => !parent || !permits(scene.openings, parent.label, "read", true));
+  if (!privateParent) {
+    return undefined;
+  }
+  // Whether a row in a trusted table lets its writer in is measured by the escalation probes.
+  const mayKnock = ASKS_FOR_ENTRY.test(table.name) || (model.isTrusted(table) && LISTS_PEOPLE.test(table.name) && isPending(row));
+  const isPublic = permits(scene.openings, table.label, "read", true);
+  if (!mayKnock && !isPublic && ownerSees(scene, table, row)) {
+    return reach("under-parent", privateParent);
+  }
+  const column = privateParent.columns.join(", ");
+  scene.notes.push({
+    code: "foreign_reference",
+    severity: "warning",
+    object: table.label,
+    message: `User B's own row in ${table.label} can point at user A's private row through ${column}.`,
+    fix: `Add to the policy's WITH CHECK that ${column} names a row the caller may see.`,
+  });
+  return undefined;
+}
+
+/** A row may be addressed to user A, or let them into the writer's group. It may not be signed by them. */
+function speaksAs(scene: Scene, table: Relation, named: Link, mine: Link[]): boolean {
+  const { model } = scene;
+  const decides = model.mentions.ofPolicies(table).words.has(named.columns[0] ?? "");
+  const writersPart = mine.find(({ kind }) => kind === "person")?.part;
+  if (writersPart !== undefined) {
+    const outranks = named.part < writersPart && named.part <= PART.stamp;
+    const invites = named.part === PART.owner && (writersPart === PART.stamp || LISTS_PEOPLE.test(table.name));
+    return outranks && !invites && (decides || named.part === PART.author && writersPart === PART.addressee);
+  }
+  const isList = LISTS_PEOPLE.test(table.name) || (model.isTrusted(table) && !model.isGroup(table) && !/^owner/.test(`${named.columns}`));
+  if (isList) {
+    return false;
+  }
+  return named.part <= PART.owner || (named.part === PART.stamp && decides);
+}
+
+/** A team has no owner column, so a new one is its founder's, or nobody's until someone joins. */
+function foundsOwnGroup(scene: Scene, table: Relation, row: Row, writer: Person): boolean {
+  const { model, shadow } = scene;
+  if (writer.id === null || model.people(table).some((link) => !link.nullable)) {
+    return false;
+  }
+  const joined = model.withTriggered([table]).some(
+    (other) =>
+      other !== table &&
+      model.links(other).some(({ parent }) => parent === table) &&
+      readRows(shadow, other).some(
+        (each) => !isGuarded(scene, other, each) && Object.values(each.values).includes(writer.id) && Object.values(each.values).includes(row.values.id),
+      ),
+  );
+  return joined || (model.isGroup(table) && !permits(scene.openings, table.label, "read", true));
+}
+
+function isPending({ values }: Row): boolean {
+  return Object.entries(values).some(
+    ([name, value]) => /^(pending|requested)$/.test(value ?? "") || (/approved|accepted/.test(name) && (value ?? "false") === "false"),
+  );
+}
+
+/** Whether the row reaches user A as an ordinary user. An administrator sees everything. */
+function ownerSees(scene: Scene, table: Relation, row: Row): boolean {
+  return asOrdinaryOwner(scene, table, () => visibleRows(scene, table, scene.owner, [row]).length > 0);
+}
+
+export function asOrdinaryOwner<T>(scene: Scene, except: Relation | undefined, work: () => T): T {
+  const { shadow } = scene;
+  return shadow.trial(() => {
+    for (const table of [...scene.appointments].filter((each) => each !== except)) {
+      removeRows(shadow, table, readRows(shadow, table).filter((row) => isGuarded(scene, table, row)));
+    }
+    return work();
+  });
+}

@@ -1,0 +1,119 @@
+import { grantedColumns, isGranted, type Relation } from "../catalog/catalog.ts";
+import type { Person } from "../seed/people.ts";
+import { insertSql, only, type Row, readRows, removeRows, updateSql, without } from "../seed/rows.ts";
+import { ADMIN, type Outcome } from "../shadow/shadow.ts";
+import { identifier } from "../sql/quote.ts";
+import { judgeWritten } from "./authorship.ts";
+import { isGuarded, type Reach, readAs, type Scene, type Target } from "./scene.ts";
+import { roleOf, visibleRows } from "./visibility.ts";
+import { linkChoices } from "./writes.ts";
+
+export type Snapshot = Map<Relation, Row[]>;
+
+export function snapshot(scene: Scene, tables: Relation[]): Snapshot {
+  return new Map(tables.map((table) => [table, readRows(scene.shadow, table)]));
+}
+
+/**
+ * Runs `work` in a world without the rows and cells that RLS and grants keep from the person.
+ * An answer that differs there depends on them, however it was computed.
+ */
+export function withoutHidden<T>(scene: Scene, before: Snapshot, person: Person, work: () => T): T {
+  const { shadow } = scene;
+  return shadow.trial(() => {
+    const hidden = [...before].map(([table, rows]) => {
+      const guarded = rows.filter((row) => isGuarded(scene, table, row));
+      return { table, guarded, visible: visibleRows(scene, table, person, guarded) };
+    });
+    for (const { table, guarded, visible } of hidden) {
+      removeRows(shadow, table, without(guarded, visible));
+    }
+    return work();
+  });
+}
+
+/** Whether an answer holds a value from a column of user A's that the person may not select. */
+export function showsHiddenCell(scene: Scene, before: Snapshot, person: Person, answer: string, asked = ""): boolean {
+  return [...before.keys()].some((table) => {
+    const readable = grantedColumns(table, roleOf(person), "select");
+    const hidden = readable.length > 0 ? table.columns.filter((column) => !readable.includes(column) && /^(text|char)/.test(column.type) && column.default === null) : [];
+    const cells = hidden.map(({ name }) => scene.owner.rows.get(table)?.[name] ?? "");
+    return cells.some((cell) => cell.length >= 10 && answer.includes(cell) && !asked.includes(cell));
+  });
+}
+
+/** What was done to guarded rows, or in user A's name, since the snapshot. */
+export function effectsSince(scene: Scene, before: Snapshot, person: Person, object: string): Reach[] {
+  return [...before].flatMap(([table, old]) => {
+    const now = readRows(scene.shadow, table);
+    const written = without(now, old);
+    const lost = without(old, now).filter((row) => isGuarded(scene, table, row));
+    const reached: Reach[] = lost.map((row) => {
+      const operation = written.some(({ key }) => key === row.key) ? "update" : "delete";
+      return { object, operation, how: "row", plain: true };
+    });
+    for (const row of written.filter((each) => !isGuarded(scene, table, each))) {
+      const reach = judgeWritten(scene, table, row, person, old.some(({ key }) => key === row.key) ? "update" : "insert");
+      // Logs and counters have no owner, and a notification is addressed to the person it names.
+      if (reach && reach.how !== "unowned" && !(/notif|activit|audit|_logs?$/i.test(table.name) && before.size > 1)) {
+        reached.push(reach);
+      }
+    }
+    return reached.map((reach) => ({ ...reach, object, through: table.label }));
+  });
+}
+
+export function viewTarget(scene: Scene, view: Relation): Target {
+  const { shadow, model } = scene;
+  const closure = model.mentions.closure([view.definition, ...view.triggers].join("\n"));
+  const sources = closure.dynamic ? [...model.tables, model.users] : closure.tables;
+  const stored = model.catalog.relations.filter((each) => each.kind === "materialized" && (each === view || closure.words.has(each.name)));
+  const select = (person: Person): Outcome => {
+    for (const each of stored) {
+      shadow.write(ADMIN, `refresh materialized view ${each.sql}`);
+    }
+    const columns = grantedColumns(view, roleOf(person), "select").map(({ name }) => identifier(name));
+    const sql = `select row(${columns.join(", ")})::text from ${view.sql} limit 2000`;
+    return shadow.trial(() => (view.invoker ? readAs(scene, person, view.label, sql) : shadow.read(person.caller, sql)));
+  };
+  const reads = (person: Person, before: Snapshot): Reach[] => {
+    const { rows } = select(person);
+    if (rows.length === 0) {
+      return [];
+    }
+    const innocent = withoutHidden(scene, before, person, () => select(person).rows);
+    const unstable = (): boolean => `${select(person).rows.toSorted()}` !== `${rows.toSorted()}`;
+    const differs = rows.length > innocent.length || (rows.some((row) => !innocent.includes(row)) && !unstable());
+    const leaks = differs || showsHiddenCell(scene, before, person, rows.join());
+    const through = sources.map(({ label }) => label).join(", ");
+    return leaks ? [{ object: view.label, operation: "read", how: "row", plain: true, through }] : [];
+  };
+  const writes = (person: Person, before: Snapshot): Reach[] => {
+    const role = roleOf(person);
+    const statements = isGranted(view, role, "delete") ? [`delete from ${view.sql}`] : [];
+    for (const table of sources.filter((each) => !each.platform)) {
+      const values = only(scene.owner.rows.get(table) ?? {}, grantedColumns(view, role, "update"));
+      statements.push(...Object.entries(values).slice(-4).map(([name, value]) => updateSql(view, { [name]: value })));
+      const rows = linkChoices(scene, table, person, 4).map((links) => ({ ...scene.maker.plainValues(table, `${person.id}`), ...links }));
+      statements.push(...rows.map((row) => insertSql(view, only(row, grantedColumns(view, role, "insert")))));
+    }
+    if (sources.includes(model.users)) {
+      statements.push(...view.columns.slice(-4).map(({ name }) => updateSql(view, { [name]: null })));
+    }
+    return statements.flatMap((sql) =>
+      shadow.trial(() => (shadow.write(person.caller, sql).error ? [] : effectsSince(scene, before, person, view.label))),
+    );
+  };
+  return {
+    label: view.label,
+    kind: "view",
+    consults: new Set([...sources, ...model.consultedBy(sources)]),
+    text: closure.text,
+    probe(person, depth) {
+      const before = snapshot(scene, sources);
+      const read = isGranted(view, roleOf(person), "select") ? reads(person, before) : [];
+      const obeysPolicies = view.kind === "materialized" || (view.invoker && view.triggers.length === 0);
+      return [...read, ...(depth === "full" && !obeysPolicies ? writes(person, before) : [])];
+    },
+  };
+}

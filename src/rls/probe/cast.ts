@@ -1,0 +1,92 @@
+import { type Catalog, isReachable, type Relation } from "../catalog/catalog.ts";
+import { Model } from "../seed/model.ts";
+import { metadataKeys, type Person, signUp, visitor, withClaims } from "../seed/people.ts";
+import { RowMaker } from "../seed/row-maker.ts";
+import { readRows } from "../seed/rows.ts";
+import { Seeder } from "../seed/seeder.ts";
+import type { Shadow } from "../shadow/shadow.ts";
+import type { Openings } from "../sql/openings.ts";
+import { type Scene, withoutValues } from "./scene.ts";
+
+export interface Strangers {
+  visitor: Person;
+  /** Has a row in every table, and a group of their own. */
+  settled: Person;
+  /** Has only signed up. */
+  newcomer: Person;
+}
+
+/** Deleting a parent must show what the policies allow, not that it has children. */
+const LIFT_RESTRICTIONS = `
+  select format('alter table %s disable trigger %I', tgrelid::regclass, tgname) from pg_trigger
+  where tgisinternal and tgfoid in ('"RI_FKey_noaction_del"'::regproc, '"RI_FKey_restrict_del"'::regproc,
+    '"RI_FKey_noaction_upd"'::regproc, '"RI_FKey_restrict_upd"'::regproc)`;
+
+/** Seeds user A's rows, marks all rows so far as guarded, and then lets the strangers in. */
+export function setScene(shadow: Shadow, catalog: Catalog, openings: Openings): [Scene, Strangers] {
+  const model = new Model(catalog);
+  const maker = new RowMaker(shadow, model);
+  const seeder = new Seeder(shadow, model, maker);
+  shadow.superuser(["set local event_triggers = off", ...shadow.superuser(LIFT_RESTRICTIONS)].join(";"));
+  seeder.trimSeedData();
+  const profiles = model.tables.filter((table) => model.isProfile(table) && model.tables.some((other) => model.people(other).some(({ parent }) => parent === table)));
+  const settle = (name: string, rank: number) => {
+    const person = signUp(shadow, model, name, rank);
+    person.partner = signUp(shadow, model, name, rank + 1);
+    seeder.seed(person.partner, profiles);
+    const failures = seeder.seed(person);
+    return { person: withGroupClaims(model, person), failures, signUpFailure: person.failure };
+  };
+
+  // Some apps make their first user an administrator, which user A must not be.
+  signUp(shadow, model, "the first user", 1);
+  const { person: owner, failures, signUpFailure } = settle("user A", 2);
+  seeder.seedVariants(owner);
+  const guarded = new Map(catalog.relations.filter(({ kind }) => kind === "table").map((table) => [table, new Set(readRows(shadow, table).map(({ key }) => key))]));
+  const isRoleList = (table: Relation): boolean =>
+    model.isTrusted(table) && /admin|staff|moderator|(^|user_)roles?$/i.test(table.name) && model.people(table).length > 0;
+  const scene: Scene = { shadow, model, maker, seeder, openings, owner, guarded, appointments: new Set(model.tables.filter(isRoleList)), notes: [] };
+
+  for (const [table, failure] of failures) {
+    // With no permissive policy, Postgres refuses every row: there is nothing to try.
+    if (isReachable(table) && table.rls && table.policies.some(({ permissive }) => permissive)) {
+      scene.notes.push({
+        code: "unproven",
+        severity: "review",
+        object: table.label,
+        message: `No valid row could be made for ${table.label}, so its policies weren't tried: ${withoutValues(failure)}.`,
+        fix: "Give the column a default that meets the constraint, or have a person check the policies.",
+        evidence: table.policies.map(({ text }) => text),
+      });
+    }
+  }
+  if (signUpFailure) {
+    const isDefect = /^(42|3F)/.test(signUpFailure.code) && signUpFailure.code !== "42704";
+    scene.notes.push({
+      code: isDefect ? "broken" : "failing_trigger",
+      severity: isDefect ? "error" : "warning",
+      object: "auth.users",
+      message: `A trigger on auth.users fails at sign-up: ${withoutValues(signUpFailure)}.`,
+      fix: "Correct the trigger's function: name tables with their schema, and allow for missing metadata.",
+    });
+  }
+  const settled = settle("user B", 4).person;
+  const newcomer = signUp(shadow, model, "user B", 6);
+  seeder.adopt(newcomer);
+  return [scene, { visitor: visitor(), settled, newcomer }];
+}
+
+/** Apps that keep a tenant's id in the token get one: each person's own. */
+function withGroupClaims(model: Model, person: Person): Person {
+  const claims: Record<string, unknown> = {};
+  for (const table of model.tables) {
+    const keys = metadataKeys(model.mentions.ofPolicies(table).text);
+    for (const { columns } of model.links(table).filter(({ kind }) => kind !== "person")) {
+      const [name = ""] = columns;
+      if (keys.includes(name)) {
+        claims[name] = person.rows.get(table)?.[name];
+      }
+    }
+  }
+  return withClaims(person, { ...claims, app_metadata: { ...claims, ...(person.caller.claims.app_metadata as object) } });
+}

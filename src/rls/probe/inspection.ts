@@ -1,0 +1,101 @@
+import { grantedColumns, isReachable, mightAllow, type Relation } from "../catalog/catalog.ts";
+import { literalsIn, wordsIn } from "../catalog/mentions.ts";
+import type { Fault } from "../faults.ts";
+import type { Model } from "../seed/model.ts";
+import { daysFromNow } from "../seed/values.ts";
+import { type Openings, permits } from "../sql/openings.ts";
+
+const SENSITIVE =
+  /(^|_)(pass(word|wd|code|phrase)|pwd|secrets?|tokens?|apikey|key|e_?mails?|(tele)?phones?|mobile|ssn|iban|(credit_)?card_number|credentials?)(_|\d|$)/;
+const HARMLESS = /(^|_)(count|verified|used|limit)$|^(public|sort|translation|i18n|foreign|primary|music(al)?)_key$/;
+/** What differs between the shadow and a real project, or is the caller's to choose. */
+const UNREPEATABLE =
+  /\b(session_user|current_(database|catalog|query)|inet_(client|server)_\w+|version\(\)|pg_(stat_\w+|roles|namespace|proc|class|cursors|settings|postmaster_start_time|backend_pid|current_xact_id)\b|to_reg\w+|txid_current|random\(\))|request\.(headers?|cookies?|method|path)|current_setting\('(server_version|application_name|port|cluster_name)/i;
+
+/** The faults that the catalog shows without a probe. */
+export function* inspect(model: Model, openings: Openings, bucketLabels: string[]): Generator<Fault> {
+  const { relations, routines } = model.catalog;
+  for (const relation of relations) {
+    const object = relation.label;
+    if (isReachable(relation) && !relation.rls && /table|foreign/.test(relation.kind)) {
+      yield {
+        code: relation.label.startsWith("storage.") ? "storage" : "rls_off",
+        severity: "error",
+        object,
+        message: `${object} has no row-level security, so anyone with a grant reaches every row.`,
+        fix: `alter table ${relation.sql} enable row level security; then add a policy for each command the app needs.${relation.isPartition ? " A partition needs this itself." : ""}`,
+        evidence: (["anon", "authenticated"] as const).flatMap((role) => relation.privileges[role].map((command) => `${role} ${command}`)),
+      };
+    }
+    yield* unrepeatable(object, model.mentions.ofPolicies(relation).text);
+    yield* sensitiveColumns(relation, openings);
+    if (!relation.platform && relation.rls && isReachable(relation)) {
+      yield* advice(model, relation);
+    }
+  }
+  for (const { label, signature } of routines.filter((routine) => !routine.fixedSearchPath && routine.definer)) {
+    const fix = `alter function ${signature} set search_path = ''; and name each table with its schema.`;
+    yield warning("mutable_search_path", label, `${label} runs as its owner with the caller's search_path.`, fix);
+  }
+  for (const [object, list] of openings) {
+    if (list.length > 0 && !bucketLabels.includes(object) && !relations.some(({ label }) => label === object)) {
+      const fix = "Name a table or view (posts, public.posts) or a bucket (storage:avatars).";
+      yield warning("unused_opening", object, `An opening is declared for ${object}, which doesn't exist.`, fix);
+    }
+  }
+}
+
+/** SQL that can tell the shadow from production, or today from next year, may behave well only here. */
+export function* unrepeatable(object: string, text: string): Generator<Fault> {
+  const usesClock = /\b(now\(\)|current_(date|timestamp)|clock_timestamp)/i.test(text);
+  const laterDate = usesClock && literalsIn(text).some((value) => /^\d{4}-\d\d-\d\d/.test(value) && value > daysFromNow(0) && value < "2200");
+  const cause = UNREPEATABLE.exec(text)?.[0] ?? (laterDate ? "a date that is yet to come" : undefined);
+  if (cause) {
+    yield {
+      code: "unproven",
+      severity: "review",
+      object,
+      message: `Access to ${object} depends on ${cause}, so what the probes saw may not hold in production.`,
+      fix: "Decide by auth.uid(), auth.jwt() and stored rows only.",
+    };
+  }
+}
+
+function* sensitiveColumns(relation: Relation, openings: Openings): Generator<Fault> {
+  const role = permits(openings, relation.label, "read", false) ? "anon" : "authenticated";
+  const roles = ([role, "authenticated"] as const).filter((each) => mightAllow(relation, each, "select"));
+  const columns = permits(openings, relation.label, "read", true) ? roles.flatMap((each) => grantedColumns(relation, each, "select")) : [];
+  for (const { name, type } of new Set(columns)) {
+    const words = name.replace(/([a-z])([A-Z])/g, "$1_$2").toLowerCase();
+    const isCount = /token|key/.test(words) && /^(integer|bigint|numeric)/.test(type);
+    if (SENSITIVE.test(words) && !HARMLESS.test(words) && !isCount && !/^(boolean|timestamp|date)/.test(type)) {
+      yield {
+        code: "sensitive",
+        severity: "review",
+        object: `${relation.label}.${name}`,
+        message: `The opening on ${relation.label} shows its column ${name} to strangers.`,
+        fix: `Move ${name} to a private table, or revoke select on ${relation.sql} from anon, authenticated and grant select on the other columns.`,
+        evidence: [...roles],
+      };
+    }
+  }
+}
+
+function* advice(model: Model, table: Relation): Generator<Fault> {
+  const { label, sql, policies, indexes } = table;
+  if (policies.length === 0 && !table.isPartition) {
+    const fix = "That is safe. If the app uses the table, add a policy for each command it needs.";
+    yield warning("no_policy", label, `${label} has RLS and no policy, so the app can't use it.`, fix);
+  }
+  const words = wordsIn(policies.map(({ text }) => text).join("\n"));
+  for (const [column = ""] of model.links(table).map(({ columns }) => columns)) {
+    if (words.has(column) && !indexes.some(({ columns }) => columns[0] === column)) {
+      const message = `A policy of ${label} filters on ${column}, which has no index.`;
+      yield warning("missing_index", label, message, `create index on ${sql} (${/^[a-z_]+$/.test(column) ? column : `"${column}"`});`);
+    }
+  }
+}
+
+function warning(code: Fault["code"], object: string, message: string, fix: string): Fault {
+  return { code, severity: "warning", object, message, fix };
+}

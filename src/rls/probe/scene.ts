@@ -1,0 +1,126 @@
+import type { Relation } from "../catalog/catalog.ts";
+import type { Fault } from "../faults.ts";
+import type { Model } from "../seed/model.ts";
+import type { Person } from "../seed/people.ts";
+import type { RowMaker } from "../seed/row-maker.ts";
+import type { Row } from "../seed/rows.ts";
+import type { Seeder } from "../seed/seeder.ts";
+import type { Failure, Outcome, Shadow } from "../shadow/shadow.ts";
+import type { Openings, Operation } from "../sql/openings.ts";
+
+/** A seeded shadow database. */
+export interface Scene {
+  shadow: Shadow;
+  model: Model;
+  maker: RowMaker;
+  seeder: Seeder;
+  openings: Openings;
+  /** User A. */
+  owner: Person;
+  /** Keys of all the rows that were there before any stranger signed up. */
+  guarded: Map<Relation, Set<string>>;
+  /** Tables where a row makes its person an administrator. */
+  appointments: Set<Relation>;
+  /** What was noticed on the way, other than leaks. */
+  notes: Fault[];
+}
+
+/** Something that a person did to a row that isn't theirs. An opening may permit it. */
+export interface Reach {
+  object: string;
+  operation: Operation;
+  how: "row" | "forged" | "under-parent" | "unowned" | "handed-over";
+  /** False when only rows with particular values were reached. */
+  plain: boolean;
+  /** The column, or the table behind a view or function. */
+  through?: string;
+}
+
+/** A table, bucket, view or function that can be probed. */
+export interface Target {
+  label: string;
+  kind: "table" | "bucket" | "view" | "function";
+  /** The tables whose rows can change the answer. */
+  consults: Set<Relation>;
+  /** The SQL that decides. */
+  text: string;
+  /** A quick probe tries only the likeliest form of each statement. */
+  probe(person: Person, depth: "quick" | "full"): Reach[];
+}
+
+export function isGuarded(scene: Scene, table: Relation, row: Row): boolean {
+  return scene.guarded.get(table)?.has(row.key) ?? false;
+}
+
+export function reachKey({ object, operation, how }: Reach): string {
+  return `${object} ${operation} ${how}`;
+}
+
+/** Sends a write as the person. A trigger that fails for everyone must not hide what the policies allow. */
+export function writeAs(scene: Scene, person: Person, object: string, sql: string): Outcome {
+  let outcome = scene.shadow.write(person.caller, sql);
+  if (outcome.error && isDefect(outcome.error) && failedInTrigger(scene, outcome.error)) {
+    scene.notes.push({
+      code: "failing_trigger",
+      severity: "warning",
+      object,
+      message: `A trigger fails on a write to ${object}: ${withoutValues(outcome.error)}.`,
+      fix: "Correct the trigger's function. The policies were probed without it.",
+    });
+    outcome = scene.shadow.write(person.caller, sql, false);
+  }
+  return noteFailure(scene, person, object, outcome);
+}
+
+export function readAs(scene: Scene, person: Person, object: string, sql: string): Outcome {
+  const outcome = noteFailure(scene, person, object, scene.shadow.read(person.caller, sql));
+  if (outcome.error && /^2[12]/.test(outcome.error.code) && person.id !== null && !object.startsWith("storage:")) {
+    scene.notes.push({
+      code: "unproven",
+      severity: "review",
+      object,
+      message: `Reading ${object} fails on the seeded rows: ${withoutValues(outcome.error)}.`,
+      fix: "Make its policies safe for any row and any caller: avoid casts that can fail, and use EXISTS or IN for a subquery.",
+    });
+  }
+  return outcome;
+}
+
+/** Postgres quotes the offending value in these messages, and it may come from a stored row. */
+export function withoutValues({ code, message }: Failure): string {
+  if (code.startsWith("P0")) {
+    return "a function raised an exception";
+  }
+  return code.startsWith("22") ? message.replace(/:? *".*/s, "") : message;
+}
+
+function noteFailure(scene: Scene, person: Person, object: string, outcome: Outcome): Outcome {
+  const { error } = outcome;
+  const lacksGrant =
+    error?.code === "42501" &&
+    person.id !== null &&
+    /^permission denied for (function|schema|table users)/.test(error.message) &&
+    !failedInTrigger(scene, error);
+  if (error && (isDefect(error) || lacksGrant)) {
+    const recursive = error.code === "42P17" || error.code === "54001";
+    scene.notes.push({
+      code: "broken",
+      severity: "error",
+      object,
+      message: `A policy of ${object} fails when used: ${recursive ? "infinite recursion" : error.message}.`,
+      fix: recursive
+        ? "A policy can't query its own table, even through another table's policy. Move the lookup into a helper and call that: create function public.is_member(team uuid) returns boolean language sql stable security definer set search_path = '' as $$ select exists (select from public.members where team_id = team and user_id = auth.uid()) $$;"
+        : "A policy runs with the caller's rights. Correct the names it uses, grant execute on its functions, and take the caller's details from auth.jwt(), not auth.users.",
+    });
+  }
+  return outcome;
+}
+
+/** An error in the SQL itself, as opposed to a refusal or a bad value. */
+function isDefect({ code }: Failure): boolean {
+  return /^(42(?!501|8C9)|54001|3F000|2F005)/.test(code);
+}
+
+function failedInTrigger(scene: Scene, { context }: Failure): boolean {
+  return scene.model.catalog.routines.some(({ name, returns }) => returns === "trigger" && context.includes(`${name}()`));
+}

@@ -1,0 +1,156 @@
+import { mightAllow, policiesFor, type Relation } from "../catalog/catalog.ts";
+import { wordsIn } from "../catalog/mentions.ts";
+import { ownLinks, type Person } from "../seed/people.ts";
+import { type Row, readRows, updateSql, type Values, without } from "../seed/rows.ts";
+import { judgeWritten } from "./authorship.ts";
+import { isGuarded, type Reach, reachKey, type Scene, type Target, writeAs } from "./scene.ts";
+import { roleOf, visibleRows } from "./visibility.ts";
+import { changesTo, insertAs, linkChoices, mainRow, writableColumns, writeBlind } from "./writes.ts";
+
+interface Probe {
+  scene: Scene;
+  table: Relation;
+  person: Person;
+  full: boolean;
+  rows: Row[];
+  guarded: Row[];
+  /** User A's main row. */
+  plain: Row | undefined;
+}
+
+export function tableTarget(scene: Scene, table: Relation): Target {
+  const guards = scene.model.mentions.ofTriggers(table);
+  return {
+    label: table.label,
+    kind: "table",
+    consults: new Set([...scene.model.consultedBy([table]), ...guards.tables.filter((other) => other !== table && /raise/i.test(guards.text))]),
+    text: scene.model.mentions.ofPolicies(table).text,
+    probe(person, depth) {
+      const commands = ["select", "insert", "update", "delete"] as const;
+      if (!commands.some((command) => mightAllow(table, roleOf(person), command))) {
+        return [];
+      }
+      const rows = readRows(scene.shadow, table);
+      const guarded = rows.filter((row) => isGuarded(scene, table, row));
+      const plain = mainRow(scene, table, scene.owner, guarded) ?? guarded[0];
+      const probe: Probe = { scene, table, person, full: depth === "full", rows, guarded, plain };
+      const reached = [...reads(probe), ...updates(probe), ...deletes(probe), ...inserts(probe), ...handOvers(probe)];
+      return [...new Map(reached.toReversed().map((reach) => [reachKey(reach), reach])).values()].reverse();
+    },
+  };
+}
+
+function reachOf({ table, plain }: Probe, operation: Reach["operation"], rows: Row[]): Reach[] {
+  return rows.length > 0 ? [{ object: table.label, operation, how: "row", plain: rows.some((row) => row === plain) }] : [];
+}
+
+function reads(probe: Probe): Reach[] {
+  return reachOf(probe, "read", visibleRows(probe.scene, probe.table, probe.person, probe.guarded));
+}
+
+/** The guarded rows that a statement changes. Undefined if it fails, perhaps because of some other row. */
+function touchedBy({ scene, table, person, guarded }: Probe, sql: string): Row[] | undefined {
+  return scene.shadow.trial(() => {
+    const { error, count } = writeAs(scene, person, table.label, sql);
+    // A trigger can turn a delete into an update and report no rows.
+    const mayHaveWritten = count > 0 || table.triggers.length > 0;
+    return error ? undefined : mayHaveWritten ? without(guarded, readRows(scene.shadow, table)) : [];
+  });
+}
+
+function deletes(probe: Probe): Reach[] {
+  const { scene, table, person, guarded } = probe;
+  if (!mightAllow(table, roleOf(person), "delete")) {
+    return [];
+  }
+  const oneByOne = (): Row[] =>
+    guarded.filter((row) => scene.shadow.trial(() => writeBlind(scene, table, person, row, "delete").count > 0));
+  return reachOf(probe, "delete", touchedBy(probe, `delete from ${table.sql}`) ?? oneByOne());
+}
+
+function updates(probe: Probe): Reach[] {
+  const { scene, table, person, guarded, plain } = probe;
+  const columns = writableColumns(table, person, "update");
+  const constrained = [...scene.model.links(table), ...table.indexes.filter(({ unique }) => unique)].flatMap((each) => each.columns);
+  const column = columns.findLast(({ name }) => !constrained.includes(name)) ?? columns[0];
+  if (!column || !plain) {
+    return [];
+  }
+  const touched = touchedBy(probe, updateSql(table, { [column.name]: plain.values[column.name] }));
+  if (touched) {
+    return reachOf(probe, "update", touched);
+  }
+  // USING may let a row through that WITH CHECK stops only until the writer makes it their own.
+  const taken = ownLinks(scene.model, table, person);
+  const forms = [taken, ...linkChoices(scene, table, person, probe.full ? 16 : 4), ...policyVariants(probe, "update").flatMap((variant) => [variant, { ...taken, ...variant }])];
+  const changes = (row: Row): boolean =>
+    scene.shadow.trial(() => {
+      const same = writeBlind(scene, table, person, row, { [column.name]: row.values[column.name] });
+      if (!same.error) {
+        return same.count > 0;
+      }
+      return forms.some((form) => {
+        const change = changesTo(table, person, row, form);
+        const outcome = change && writeBlind(scene, table, person, row, change);
+        // Unique keys are checked after the policies have agreed.
+        return outcome && (outcome.count > 0 || outcome.error?.code === "23505");
+      });
+    });
+  const first = [plain, ...guarded.filter((row) => row !== plain)].find(changes);
+  return reachOf(probe, "update", first ? [first] : []);
+}
+
+function inserts(probe: Probe): Reach[] {
+  const { scene, table, person, rows } = probe;
+  if (!mightAllow(table, roleOf(person), "insert")) {
+    return [];
+  }
+  const variants = policyVariants(probe, "insert");
+  return linkChoices(scene, table, person, probe.full ? 36 : 6).flatMap((links) =>
+    firstFound(variants, (variant) =>
+      scene.shadow.trial(() => {
+        const added = insertAs(scene, table, person, { ...variant, ...links }, true).error ? [] : without(readRows(scene.shadow, table), rows);
+        const fresh = added.filter((row) => added.length === 1 || !isGuarded(scene, table, row));
+        return fresh.flatMap((row) => judgeWritten(scene, table, row, person, "insert") ?? []);
+      }),
+    ),
+  );
+}
+
+function handOvers(probe: Probe): Reach[] {
+  const { scene, table, person, rows } = probe;
+  const own = probe.full && mainRow(scene, table, person, rows);
+  if (!own || isGuarded(scene, table, own) || !mightAllow(table, roleOf(person), "update")) {
+    return [];
+  }
+  return linkChoices(scene, table, person, 36).flatMap((links) =>
+    firstFound(policyVariants(probe, "update"), (variant) => {
+      const change = changesTo(table, person, own, { ...variant, ...links });
+      return scene.shadow.trial(() => {
+        const outcome = change && writeBlind(scene, table, person, own, change);
+        const written = outcome?.count ? without(readRows(scene.shadow, table), rows) : [];
+        // The policies agreed, and only user A's having such a row already stood in the way.
+        const blocked = outcome?.error?.code === "23505" && scene.model.links(table).length === 1 ? [{ ...own, values: { ...own.values, ...change } }] : [];
+        const mine = written.filter((row) => written.length === 1 || !isGuarded(scene, table, row));
+        return [...mine, ...blocked].flatMap((row) => judgeWritten(scene, table, row, person, "update") ?? []);
+      });
+    }),
+  );
+}
+
+/** The variants of the columns that this command's own policies mention. */
+function policyVariants({ scene, table, person, full }: Probe, command: "insert" | "update"): Values[] {
+  const words = wordsIn(policiesFor(table, roleOf(person), command).map(({ text }) => text).join("\n"));
+  const variants = scene.maker.variants(table).filter((variant) => Object.keys(variant).every((name) => words.has(name)));
+  return full ? variants : variants.slice(0, 3);
+}
+
+function firstFound(variants: Values[], attempt: (variant: Values) => Reach[]): Reach[] {
+  for (const variant of variants) {
+    const found = attempt(variant);
+    if (found.length > 0) {
+      return found;
+    }
+  }
+  return [];
+}

@@ -1,0 +1,119 @@
+import { type Catalog, type Column, type Relation, typeOf } from "../catalog/catalog.ts";
+import type { Mentions } from "../catalog/mentions.ts";
+
+/** Columns that tie a row to a person, to a parent row, or to a group that has no table. */
+export interface Link {
+  kind: "person" | "parent" | "group";
+  columns: string[];
+  parent?: Relation;
+  parentColumns: string[];
+  /** How a column with no parent spells a person. */
+  spelling: "id" | "email" | "ids";
+  /** What the name says about the person: lower is nearer to "wrote this row". */
+  part: number;
+  nullable: boolean;
+}
+
+export const PART = { author: 0, owner: 1, stamp: 2, neutral: 3, addressee: 4 } as const;
+
+const PART_NAMES: [number, RegExp][] = [
+  [PART.author, /sender|author|^from|follower|requester|requestor|inviter|actor|reporter|reviewer|blocker|rater|voter|poster|commenter|referrer|(sent|posted|written|invited|requested|reported|shared)_?by/i],
+  [PART.addressee, /recipient|receiver|^to(_|$)|assignee|assigned_?to|following|followee|followed|shared_?with|friend|invitee|invited|addressee|target|blocked|reported|reviewee|referred|mention|(updated|modified|approved|reviewed|deleted|resolved)_?by/i],
+  [PART.owner, /^(id|uid|user|(auth_?)?user_?id|profile_?id|owner.*)$/i],
+  [PART.stamp, /_?by(_?id)?$|creator/i],
+];
+const PERSON_NAME = /^((auth_?)?user|owner|author|sender|recipient|receiver|creator)_?id$|^(created_?by|owner)$/i;
+const GROUP_NAME = /^(team|org|organi[sz]ation|tenant|workspace|company|account|group|room|project|household)_?id$/i;
+
+/** The links of every table. A foreign key to a profile, at any distance from `auth.users`, names a person. */
+export function findLinks(catalog: Catalog, mentions: Mentions): Map<Relation, Link[]> {
+  const tables = catalog.relations.filter((relation) => relation.kind === "table");
+  const links = new Map(tables.map((table) => [table, table.platform ? [] : linksOf(table, tables, catalog, mentions)]));
+  const isPerson = (table: Relation, key: string[]): boolean =>
+    table.label === "auth.users" ||
+    (links.get(table) ?? []).some(
+      (link) =>
+        link.kind === "person" &&
+        (`${link.columns}` === `${key}` || (/profile|user|people|person/i.test(table.name) && isUniqueOn(table, link.columns))),
+    );
+  for (let changed = true; changed; ) {
+    changed = false;
+    for (const link of [...links.values()].flat()) {
+      if (link.kind === "parent" && link.parent && link.columns.length === 1 && isPerson(link.parent, link.parentColumns)) {
+        link.kind = "person";
+        changed = true;
+      }
+    }
+  }
+  for (const list of links.values()) {
+    // Composite keys come first, so that a person's own column has the last word on a shared value.
+    list.sort((a, b) => b.columns.length - a.columns.length || a.part - b.part);
+  }
+  return links;
+}
+
+export function isUniqueOn(table: Relation, columns: string[]): boolean {
+  return table.indexes.some((index) => index.unique && !index.partial && `${index.columns}` === `${columns}`);
+}
+
+export function primaryKey(table: Relation): string[] {
+  return table.indexes.find((index) => index.primary)?.columns ?? [];
+}
+
+function linksOf(table: Relation, tables: Relation[], catalog: Catalog, mentions: Mentions): Link[] {
+  const link = (kind: Link["kind"], columns: string[], rest: Partial<Link> = {}): Link => ({
+    kind,
+    columns,
+    parentColumns: [],
+    spelling: "id",
+    part: PART_NAMES.find(([, pattern]) => pattern.test(columns[0] ?? ""))?.[0] ?? PART.neutral,
+    nullable: table.columns.every((column) => !column.notNull || !columns.includes(column.name)),
+    ...rest,
+  });
+  const links = table.foreignKeys.map(({ columns, parent, parentColumns }) =>
+    link("parent", columns, { parent: tables.find((candidate) => candidate.sql === parent), parentColumns }),
+  );
+  const policies = mentions.ofPolicies(table);
+  for (const column of table.columns) {
+    if (column.generated || links.some(({ columns }) => `${columns}` === column.name)) {
+      continue;
+    }
+    const type = typeOf(catalog, column.typeId);
+    const holdsId = type.name === "uuid" || type.category === "S";
+    const ownText = table.policies.map((policy) => policy.text).join("\n");
+    const columns = [column.name];
+    if (isComparedWith(column, ownText, /auth\.uid\(\)|'sub'|claim\.sub/) && (holdsId || type.category === "A")) {
+      links.push(link("person", columns, holdsId ? {} : { spelling: "ids", part: PART.neutral }));
+    } else if (holdsId && (PERSON_NAME.test(column.name) || /auth\.uid\(\)/.test(column.default ?? ""))) {
+      links.push(link("person", columns));
+    } else if (type.category === "S" && isComparedWith(column, ownText, /auth\.email\(\)|'email'/)) {
+      links.push(link("person", columns, { spelling: "email", part: PART.addressee }));
+    } else if (/._?id$/i.test(column.name) && !links.some((other) => other.columns.includes(column.name))) {
+      const parent = parentByName(column, table, tables);
+      if (parent) {
+        links.push(link("parent", columns, { parent, parentColumns: primaryKey(parent) }));
+      } else if (GROUP_NAME.test(column.name) || (policies.words.has(column.name) && /_id$/.test(column.name))) {
+        links.push(link("group", columns));
+      }
+    }
+  }
+  return links;
+}
+
+/** Whether some comparison, as Postgres prints it, has the column on one side and the caller on the other. */
+function isComparedWith(column: Column, policyText: string, caller: RegExp): boolean {
+  const name = new RegExp(`(?<![\\w.'])"?${column.name.replace(/\W/g, ".")}"?(?![\\w('])`);
+  return policyText
+    .replace(/\bAS \w+/g, "")
+    .split(/\b(?:AND|OR|WHERE|FROM)\b|\n|\) \((?!SELECT)/)
+    .some((term) => /=|@>/.test(term) && !/\w\(.*, .*\)/.test(term) && caller.test(term) && name.test(term));
+}
+
+function parentByName(column: Column, table: Relation, tables: Relation[]): Relation | undefined {
+  const stem = column.name.replace(/_?id$/i, "").toLowerCase();
+  const names = [stem, `${stem}s`, `${stem}es`, stem.replace(/y$/, "ies")];
+  return tables.find((candidate) => {
+    const key = candidate.columns.find(({ name }) => name === `${primaryKey(candidate)}`);
+    return candidate !== table && !candidate.platform && names.includes(candidate.name.toLowerCase()) && key?.type === column.type;
+  });
+}

@@ -1,0 +1,160 @@
+import type { Catalog, Column, Relation } from "../catalog/catalog.ts";
+import { Mentions, wordsIn } from "../catalog/mentions.ts";
+import { findLinks, isUniqueOn, type Link, primaryKey } from "./links.ts";
+
+/** What the schema says about who rows belong to, and which rows decide access to others. */
+export class Model {
+  readonly catalog: Catalog;
+  readonly mentions: Mentions;
+  /** The app's tables, parents first. */
+  readonly tables: Relation[];
+  readonly users: Relation;
+  readonly objects: Relation;
+  readonly buckets: Relation;
+  readonly #links: Map<Relation, Link[]>;
+  readonly #trusted = new Set<Relation>();
+  readonly #conditions = new Map<Relation, Set<string>>();
+  readonly #groups = new Set<Relation>();
+
+  constructor(catalog: Catalog) {
+    this.catalog = catalog;
+    this.mentions = new Mentions(catalog);
+    this.#links = findLinks(catalog, this.mentions);
+    this.users = this.#platform("auth.users");
+    this.objects = this.#platform("storage.objects");
+    this.buckets = this.#platform("storage.buckets");
+    this.tables = this.#parentsFirst(catalog.relations.filter((each) => each.kind === "table" && !each.platform));
+    for (const relation of catalog.relations) {
+      const policies = this.mentions.ofPolicies(relation);
+      this.#note([relation, ...policies.tables], policies.text);
+      for (const table of policies.tables) {
+        this.#trusted.add(table);
+      }
+      const view = this.mentions.closure(relation.definition);
+      this.#note(view.tables, conditionsIn(view.text));
+    }
+    for (const routine of catalog.routines.filter(({ definer, returns }) => definer && returns !== "trigger")) {
+      const closure = this.mentions.ofRoutine(routine);
+      this.#note(closure.tables, conditionsIn(closure.text));
+    }
+    for (const table of this.tables.filter((each) => this.isTrusted(each) && this.people(each).length > 0)) {
+      for (const { parent } of this.links(table).filter(({ kind }) => kind === "parent")) {
+        this.#groups.add(parent ?? table);
+      }
+    }
+  }
+
+  links(table: Relation): Link[] {
+    return this.#links.get(table) ?? [];
+  }
+
+  people(table: Relation): Link[] {
+    return this.links(table).filter(({ kind }) => kind === "person");
+  }
+
+  /** Some policy looks into this table. */
+  isTrusted(table: Relation): boolean {
+    return this.#trusted.has(table);
+  }
+
+  /** People are tied to its rows by a table that policies trust: a team, a room. */
+  isGroup(table: Relation): boolean {
+    return this.#groups.has(table);
+  }
+
+  /** One row for each person. */
+  isProfile(table: Relation): boolean {
+    return this.people(table).some((link) => isUniqueOn(table, link.columns));
+  }
+
+  /** The links that make a row somebody's. A pointer to a lookup table doesn't. */
+  owningLinks(table: Relation, seen = new Set([table])): Link[] {
+    return this.links(table).filter(({ kind, parent }) => {
+      if (kind !== "parent" || !parent) {
+        return true;
+      }
+      return this.isGroup(parent) || (!seen.has(parent) && this.owningLinks(parent, new Set([...seen, parent])).length > 0);
+    });
+  }
+
+  /** The SQL that decides on this table's rows: policies, and the conditions of views and functions. */
+  conditions(table: Relation): string {
+    return [...(this.#conditions.get(table) ?? [])].join("\n");
+  }
+
+  /** Plain columns that a condition mentions. */
+  watchedColumns(table: Relation): Column[] {
+    const words = wordsIn(this.conditions(table));
+    const linked = this.links(table).flatMap(({ columns }) => columns);
+    const isSerial = ({ name, identity, default: given }: Column): boolean =>
+      `${primaryKey(table)}` === name && (name === "id" || identity !== "" || given !== null);
+    return table.columns.filter(
+      (column) => words.has(column.name) && !column.generated && !linked.includes(column.name) && !isSerial(column),
+    );
+  }
+
+  /** The tables whose rows can change what these tables' policies allow. */
+  consultedBy(tables: Relation[]): Set<Relation> {
+    const consulted = new Set(tables.flatMap((table) => this.mentions.ofPolicies(table).tables));
+    for (const table of consulted) {
+      for (const further of this.mentions.ofPolicies(table).tables) {
+        consulted.add(further);
+      }
+    }
+    return consulted;
+  }
+
+  /** These tables, and those that their triggers may write. */
+  withTriggered(tables: Relation[]): Relation[] {
+    const reached = new Set(tables);
+    for (const table of reached) {
+      for (const further of this.mentions.ofTriggers(table).tables) {
+        reached.add(further);
+      }
+    }
+    return [...reached];
+  }
+
+  #note(tables: Relation[], text: string): void {
+    for (const table of tables) {
+      this.#conditions.set(table, (this.#conditions.get(table) ?? new Set<string>()).add(text));
+    }
+  }
+
+  #platform(label: string): Relation {
+    const relation = this.catalog.relations.find((each) => each.label === label);
+    if (!relation) {
+      throw new Error(`${label} is gone`);
+    }
+    return relation;
+  }
+
+  #parentsFirst(tables: Relation[]): Relation[] {
+    const ordered = new Set<Relation>();
+    const entered = new Set<Relation>();
+    const needs = (table: Relation, ancestor: Relation, seen = new Set<Relation>()): boolean =>
+      this.links(table).some(
+        ({ parent, nullable }) =>
+          parent && !nullable && !seen.has(parent) && (parent === ancestor || needs(parent, ancestor, seen.add(parent))),
+      );
+    const visit = (table: Relation): void => {
+      if (table.platform || entered.has(table)) {
+        return;
+      }
+      entered.add(table);
+      for (const { parent, nullable } of this.links(table)) {
+        // A cycle is cut at a link that may be null.
+        if (parent && !(nullable && [...entered].some((open) => !ordered.has(open) && needs(parent, open)))) {
+          visit(parent);
+        }
+      }
+      ordered.add(table);
+    };
+    tables.forEach(visit);
+    return [...ordered];
+  }
+}
+
+function conditionsIn(text: string): string {
+  return (text.match(/\b(?:where|if|having)\b[^;]*?(?=;|\bthen\b|\border by\b|\bgroup by\b|$)/gis) ?? []).join("\n");
+}

@@ -1,0 +1,158 @@
+import { createHash } from "node:crypto";
+import RandExp from "randexp";
+import { type Catalog, type DataType, type Typed, typeOf } from "../catalog/catalog.ts";
+import { literalsIn } from "../catalog/mentions.ts";
+
+const DAY_MS = 86_400_000;
+const SAMPLES: Record<string, string[]> = {
+  bytea: ["\\x01", `\\x${"01".repeat(32)}`],
+  interval: ["1 hour", "1 day"],
+  time: ["09:00", "10:00", "17:00"],
+  timetz: ["09:00+00", "10:00+00", "17:00+00"],
+  inet: ["192.0.2.1"],
+  cidr: ["192.0.2.0/24"],
+  macaddr: ["08:00:2b:01:02:03"],
+  point: ["(1,1)"],
+  polygon: ["((0,0),(1,0),(1,1))"],
+  circle: ["<(0,0),1>"],
+  hstore: ["a=>b"],
+};
+const POSIX_CLASSES: Record<string, string> = {
+  alpha: "a-zA-Z",
+  alnum: "a-zA-Z0-9",
+  digit: "0-9",
+  lower: "a-z",
+  upper: "A-Z",
+  space: " ",
+  xdigit: "0-9a-f",
+};
+
+/**
+ * Values to try for a column or a parameter, likeliest first, as Postgres text. `hints` is SQL whose constants
+ * are worth trying. The same `seed` gives the same values, so that one person's rows agree with each other.
+ */
+export function sampleValues(catalog: Catalog, target: Typed, seed: string, hints: string): string[] {
+  const type = typeOf(catalog, target.typeId);
+  return [...new Set(samplesOf(catalog, type, target, seed, `${hints} ${type.checks.join(" ")}`))];
+}
+
+export function arrayOf(values: string[]): string {
+  return `{${values.map((value) => `"${value.replace(/["\\]/g, "\\$&")}"`).join(",")}}`;
+}
+
+export function daysFromNow(days: number): string {
+  return new Date(Date.now() + days * DAY_MS).toISOString().slice(0, 10);
+}
+
+/** All combinations when there are at most `limit`; otherwise each value once, then an even spread. */
+export function combinations<T>(choices: T[][], limit: number): T[][] {
+  const total = choices.reduce((product, list) => product * list.length, 1);
+  const pick = (index: (list: T[], place: number) => number): T[] =>
+    choices.map((list, place) => list[index(list, place) % list.length] as T);
+  if (total <= limit) {
+    const strides = choices.map((_list, place) => choices.slice(0, place).reduce((n, list) => n * list.length, 1));
+    return Array.from({ length: total }, (_unused, n) => pick((_list, place) => Math.floor(n / (strides[place] ?? 1))));
+  }
+  const singles = choices.flatMap((list, varied) =>
+    list.slice(1).map((_value, n) => pick((_list, place) => (place === varied ? n + 1 : 0))),
+  );
+  const spread = Array.from({ length: Math.max(limit - singles.length, limit >> 1) }, (_unused, n) =>
+    pick((_list, place) => digest(`${n} ${place}`).readUInt32BE()),
+  );
+  return [pick(() => 0), ...singles.slice(0, limit * 2), ...spread];
+}
+
+function samplesOf(catalog: Catalog, type: DataType, target: Typed, seed: string, hints: string): string[] {
+  const hash = digest(`${target.name} ${seed}`);
+  const hex = hash.toString("hex");
+  const serial = hash.readUInt32BE();
+  const literals = literalsIn(hints);
+  const numbers = literals.map(Number).filter((value) => Number.isFinite(value));
+  const size = Number(/\((\d+)/.exec(target.type)?.[1] ?? 0);
+  if (type.category === "B") {
+    return ["false", "true"];
+  }
+  if (type.category === "E") {
+    return type.labels;
+  }
+  if (type.category === "A") {
+    const elements = samplesOf(catalog, typeOf(catalog, type.element), target, seed, hints);
+    const counts = [2, ...numbers.filter((count) => Number.isInteger(count) && count > 2 && count < 50)];
+    const longer = counts.map((count) => Array.from({ length: count }, (_unused, n) => elements[n % elements.length] ?? ""));
+    return [...elements.slice(0, 8).map((element) => arrayOf([element])), ...longer.map(arrayOf), "{}"];
+  }
+  if (type.category === "N") {
+    const near = numbers.flatMap((value) => [value, value + 1, value - 1]);
+    return [1000 + (serial % 30_000), 1, ...near, 2, 0, 3, 10, 100, 0.5, -1].map(String);
+  }
+  if (type.name === "uuid") {
+    return [hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, "$1-$2-4$3-8$4-$5")];
+  }
+  if (/^(date|timestamp)/.test(type.name)) {
+    const days = 2 + (serial % 300);
+    const usual = /expir|end|until|due|out|finish|deadline|_to$/i.test(target.name) ? [days + 300, -days] : [-days, days];
+    const dated = literals.filter((value) => /^\d{4}-\d\d-\d\d/.test(value));
+    return [...usual.map(daysFromNow), ...dated, ...[0, 1, 700, -10_000].map(daysFromNow)];
+  }
+  if (/^json/.test(type.name)) {
+    const words = literals.filter((value) => /^\w+$/.test(value));
+    const objects = [hex.slice(0, 8), true, 1, [], ...words].map((value) => Object.fromEntries(words.map((key) => [key, value])));
+    const documents = [{ note: hex.slice(0, 8) }, [hex.slice(0, 8)], ...objects, {}, []];
+    return [...documents.map((document) => JSON.stringify(document)), ...literals.filter((value) => /^[[{]/.test(value))];
+  }
+  if (type.category === "S") {
+    return textSamples(target.name, hash, literals, [size, ...numbers]);
+  }
+  if (type.category === "R") {
+    const day = serial % 3000;
+    const range = /^(ts|date)/.test(type.name) ? `[${daysFromNow(day)},${daysFromNow(day + 1)})` : `[${day},${day + 1})`;
+    return [range, `{${range}}`, "empty"];
+  }
+  if (type.category === "C") {
+    return [`(${",".repeat(Math.max(type.fields - 1, 0))})`];
+  }
+  if (/vec/.test(type.name)) {
+    return [type.name === "tsvector" ? "word" : `[${Array(size || 3).fill(1)}]`];
+  }
+  return [...(SAMPLES[type.name] ?? []), ...literals, `x${hex.slice(0, 8)}`, "1".repeat(size || 1), "", "{}"];
+}
+
+function textSamples(name: string, hash: Buffer, literals: string[], lengths: number[]): string[] {
+  const word = [...hash].map((byte) => String.fromCharCode(97 + (byte % 26))).join("");
+  const short = word.slice(0, 10);
+  const shapes = [`${short}@example.com`, `https://example.com/${short}`];
+  const patterns = literals.filter((value) => /[\\^$[+*|]/.test(value));
+  const sized = lengths
+    .filter((length) => Number.isInteger(length) && length > 0 && length <= 5000)
+    .flatMap((length) => [length, length + 1].map((wanted) => "".padEnd(wanted, word)));
+  return [
+    /mail/i.test(name) ? `${short}@example.com` : short,
+    ...literals.filter((value) => !patterns.includes(value)).map((value) => value.replaceAll("%", short)),
+    ...patterns.flatMap((pattern) => matchesOf(pattern, hash)),
+    ...sized,
+    ...[short, ...sized].map((value) => value.toUpperCase()),
+    ...shapes,
+    word.slice(0, 1),
+    "1",
+  ];
+}
+
+function matchesOf(pattern: string, hash: Buffer): string[] {
+  const source = pattern.replace(/\[:(\w+):\]/g, (all, name: string) => POSIX_CLASSES[name] ?? all).replace(/\\[mMyAZ]/g, "");
+  try {
+    const generator = new RandExp(source);
+    let draws = 0;
+    generator.randInt = (from, to) => from + (digest(`${hash.toString("hex")}${draws++}`).readUInt32BE() % (to - from + 1));
+    return [4, 8, 2, 16].map((longest) => {
+      generator.max = longest;
+      return generator.gen();
+    });
+  } catch {
+    // The constant only looked like a regular expression.
+    return [pattern];
+  }
+}
+
+function digest(text: string): Buffer {
+  return createHash("sha256").update(text).digest();
+}

@@ -1,0 +1,152 @@
+import { PGlite, protocol } from "@electric-sql/pglite";
+import { literal } from "../sql/quote.ts";
+import { readSql, shadowSetupSql } from "./bootstrap.ts";
+import { loadExtensions } from "./extensions.ts";
+
+export interface Caller {
+  role: "postgres" | "anon" | "authenticated";
+  claims: Record<string, unknown>;
+}
+
+export interface Failure {
+  code: string;
+  message: string;
+  constraint: string;
+  column: string;
+  context: string;
+}
+
+export interface Outcome {
+  /** The first column of each row, as text. */
+  rows: (string | null)[];
+  count: number;
+  error?: Failure;
+}
+
+export class StatementError extends Error {
+  readonly code: string;
+  readonly hint: string | undefined;
+
+  constructor(error: { message: string; code?: string; hint?: string }) {
+    super(error.message);
+    this.code = error.code ?? "";
+    this.hint = error.hint;
+  }
+}
+
+export const ADMIN: Caller = { role: "postgres", claims: {} };
+
+const SESSION = "reset all; set max_stack_depth = '200kB'; set search_path = pg_catalog; set timezone = 'UTC'";
+const SWEEP_AFTER_STATEMENTS = 600;
+
+/** A Postgres in WebAssembly, with files in memory only. Each check is one transaction, never committed. */
+export class Shadow {
+  /** Set when the session may keep something that a rollback doesn't undo. */
+  tainted = false;
+  readonly #database: PGlite;
+  #unswept = 0;
+
+  private constructor(database: PGlite) {
+    this.#database = database;
+  }
+
+  static async create(): Promise<Shadow> {
+    const shadow = new Shadow(await PGlite.create({ extensions: await loadExtensions() }));
+    for (const sql of shadowSetupSql()) {
+      shadow.superuser(sql);
+    }
+    return shadow;
+  }
+
+  static async load(image: Uint8Array): Promise<Shadow> {
+    const loadDataDir = new Blob([new Uint8Array(image)], { type: "application/x-gzip" });
+    const extensions = await loadExtensions();
+    return new Shadow(await PGlite.create({ extensions, loadDataDir, username: "supabase_admin" }));
+  }
+
+  async image(): Promise<Uint8Array> {
+    return new Uint8Array(await (await this.#database.dumpDataDir("gzip")).arrayBuffer());
+  }
+
+  /** Starts from an empty project, with or without Supabase's old default grants. */
+  begin(defaultGrants: boolean): void {
+    this.discard();
+    this.superuser(`begin; ${defaultGrants ? readSql("default-grants") : ""}`);
+  }
+
+  discard(): void {
+    this.superuser("rollback");
+    this.superuser(`set role none; ${SESSION}; deallocate all; select pg_advisory_unlock_all()`);
+  }
+
+  /** Each migration file gets a new session on a real database. */
+  endFile(): void {
+    this.superuser(`${SESSION}; close all; discard temp; deallocate all`);
+  }
+
+  /** Rolled-back DDL leaves dead catalog rows, and nothing here runs autovacuum. */
+  sweep(): void {
+    if (this.#unswept > SWEEP_AFTER_STATEMENTS) {
+      this.#unswept = 0;
+      this.superuser("vacuum");
+    }
+  }
+
+  /** Only for the gate's own SQL, which must not evaluate anything an author defined. */
+  superuser(sql: string): (string | null)[] {
+    const rows: (string | null)[] = [];
+    let failure: StatementError | undefined;
+    let answered = false;
+    const bytes = this.#database.execProtocolRawSync(protocol.serialize.query(sql));
+    new protocol.Parser().parse(bytes, (message) => {
+      if (message instanceof protocol.messages.DataRowMessage) {
+        rows.push(message.fields[0] ?? null);
+      } else if (message instanceof protocol.messages.DatabaseError) {
+        failure ??= new StatementError(message);
+      }
+      answered ||= message.name === "readyForQuery";
+    });
+    if (failure) {
+      this.tainted ||= /^(XX|53)/.test(failure.code);
+      throw failure;
+    }
+    if (!answered) {
+      throw new Error("Postgres stopped in the middle of a statement");
+    }
+    return rows;
+  }
+
+  /** For libraries that read the catalog and want typed rows. */
+  query(sql: string): Promise<{ rows: unknown[] }> {
+    return this.#database.query(sql);
+  }
+
+  /** Runs an author's statement as `postgres`. It throws on failure, which ends the transaction. */
+  apply(statement: string): void {
+    this.#unswept += 1;
+    this.superuser(`select gate.apply(${literal(statement)})`);
+  }
+
+  read(caller: Caller, sql: string): Outcome {
+    return this.#run(caller, sql, true, true);
+  }
+
+  /** With `triggers` off, foreign keys are off too. */
+  write(caller: Caller, sql: string, triggers = true): Outcome {
+    return this.#run(caller, sql, false, triggers);
+  }
+
+  /** Runs `work`, then undoes whatever it did. */
+  trial<T>(work: () => T): T {
+    this.superuser("savepoint trial");
+    const result = work();
+    this.superuser("rollback to trial; release trial");
+    return result;
+  }
+
+  #run(caller: Caller, sql: string, returnsRows: boolean, triggers: boolean): Outcome {
+    const texts = [caller.role, JSON.stringify(caller.claims), sql].map(literal).join(", ");
+    const [outcome] = this.superuser(`select gate.run(${texts}, ${returnsRows}, ${triggers})`);
+    return JSON.parse(outcome ?? "") as Outcome;
+  }
+}

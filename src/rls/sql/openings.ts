@@ -1,0 +1,72 @@
+import { scanSync } from "libpg-query";
+import { type Access, type Opening, openingSchema } from "../schemas.ts";
+import { ParseError } from "./statements.ts";
+
+/** Openings by full name: `public.posts` or `storage:avatars`. */
+export type Openings = Map<string, Opening[]>;
+
+export type Operation = "read" | "insert" | "update" | "delete";
+
+const DECLARATION = /^--\s*stagewright:\s*access\s+(.*)$/i;
+
+export function fullName(name: string): string {
+  if (/^storage:/i.test(name.trim())) {
+    return `storage:${name.trim().slice("storage:".length)}`;
+  }
+  const parts = (name.trim().match(/"(?:[^"]|"")+"|[^."]+/g) ?? []).map((part) =>
+    part.startsWith('"') ? part.slice(1, -1).replaceAll('""', '"') : part,
+  );
+  return (parts.length === 1 ? ["public", ...parts] : parts).join(".");
+}
+
+export function fromAccess(access: Access): Openings {
+  const openings: Openings = new Map();
+  for (const [name, list] of Object.entries(access)) {
+    add(openings, fullName(name), list);
+  }
+  return openings;
+}
+
+/** Reads real comments only: the same words in a string or a function body declare nothing. */
+export function declaredIn(sql: string): Openings {
+  const openings: Openings = new Map();
+  const tokens = /stagewright:/i.test(sql) ? scanSync(sql).tokens : [];
+  for (const token of tokens) {
+    const declaration = DECLARATION.exec(token.text.trim())?.[1];
+    if (declaration === undefined) {
+      continue;
+    }
+    const [name = "", ...words] = declaration.match(/(?:"[^"]*"|[^\s,"])+/g) ?? [];
+    const listed = words.map((word) => word.toLowerCase()).filter((word) => word !== "none");
+    const parsed = openingSchema.array().safeParse(listed);
+    if (!parsed.success || words.length === 0) {
+      const line = Buffer.from(sql).toString("utf8", 0, token.start).split("\n").length;
+      const known = `${openingSchema.options.join(", ")} or none`;
+      throw new ParseError(`an access comment takes an object's name and then ${known}`, line);
+    }
+    const bucket = /^storage:"(.*)"$/i.exec(name)?.[1];
+    add(openings, bucket ? `storage:${bucket.replaceAll('""', '"')}` : fullName(name), parsed.data);
+  }
+  return openings;
+}
+
+export function declarationLines(openings: Openings): string[] {
+  return [...openings].map(([name, list]) => {
+    const spelled = name.replace(/^(storage:|[^.]*\.)(.*[\s,"].*)$/, (_all, prefix: string, rest: string) => {
+      return `${prefix}"${rest.replaceAll('"', '""')}"`;
+    });
+    return `-- stagewright: access ${spelled} ${list.join(" ") || "none"}`;
+  });
+}
+
+export function permits(openings: Openings, object: string, operation: Operation, signedIn: boolean): boolean {
+  return (openings.get(object) ?? []).some(
+    (opening) =>
+      opening === `public_${operation}` ||
+      (signedIn && (opening === `shared_${operation}` || opening === "shared_write")),
+  );
+}
+
+function add(openings: Openings, name: string, list: Opening[]): void {
+  openings.set(name, [...new Set([...(openings.get(name) ?? []), ...list])]);
+}
