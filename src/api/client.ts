@@ -1,0 +1,150 @@
+import type { RunEvent } from "./events.ts";
+import { type FollowOptions, followEvents } from "./follow-events.ts";
+import type {
+  Commit,
+  CommitDetail,
+  FileList,
+  GitImportRequest,
+  ImportResult,
+  ProjectInfo,
+  ProjectPage,
+  PushRequest,
+  PushResult,
+  RestoreResult,
+  SaveResult,
+} from "./projects.ts";
+import type { Answer, ContinueRequest, EditRequest, Run, ScaffoldRequest } from "./runs.ts";
+import type { ServiceInfo } from "./service.ts";
+import { type CallOptions, type ClientOptions, route, Transport } from "./transport.ts";
+
+export { hasEnded, type RunEvent } from "./events.ts";
+export type * from "./projects.ts";
+export type * from "./runs.ts";
+export type { ServiceInfo } from "./service.ts";
+export { ApiError, type CallOptions, type ClientOptions } from "./transport.ts";
+
+function fileRoute(projectId: string, path: string): string {
+  return `${route`/v1/projects/${projectId}/files`}/${path.split("/").map(encodeURIComponent).join("/")}`;
+}
+
+/**
+ * The HTTP API, typed. It runs in Node and in browsers.
+ *
+ * @example
+ * const client = new StagewrightClient({ url: "http://127.0.0.1:8787", token });
+ * const { id } = await client.scaffold({ prompt: "A habit tracker" });
+ * for await (const event of client.events(id)) console.log(event.type);
+ */
+export class StagewrightClient {
+  readonly #http: Transport;
+
+  constructor(options: ClientOptions) {
+    this.#http = new Transport(options);
+  }
+
+  service(options?: CallOptions): Promise<ServiceInfo> {
+    return this.#http.json("GET", "/v1/service", options);
+  }
+
+  /** Sets the studio's session cookie from this client's token. */
+  async startSession(): Promise<void> {
+    await this.#http.send("POST", "/v1/session");
+  }
+
+  scaffold(request: ScaffoldRequest, options?: CallOptions): Promise<Run> {
+    return this.#http.json("POST", "/v1/scaffold", { ...options, json: request });
+  }
+
+  edit(projectId: string, request: EditRequest, options?: CallOptions): Promise<Run> {
+    return this.#http.json("POST", route`/v1/projects/${projectId}/edit`, { ...options, json: request });
+  }
+
+  demo(options?: CallOptions): Promise<Run> {
+    return this.#http.json("POST", "/v1/demo", options);
+  }
+
+  continue(runId: string, request: ContinueRequest = {}, options?: CallOptions): Promise<Run> {
+    return this.#http.json("POST", route`/v1/runs/${runId}/continue`, { ...options, json: request });
+  }
+
+  /** With `wait`, answers when the run is waiting or has ended, or after that many seconds. */
+  run(runId: string, { wait, signal }: { wait?: number; signal?: AbortSignal } = {}): Promise<Run> {
+    return this.#http.json("GET", route`/v1/runs/${runId}`, { query: { wait }, signal });
+  }
+
+  events(runId: string, options: FollowOptions = {}): AsyncGenerator<RunEvent> {
+    return followEvents(this.#http, runId, options);
+  }
+
+  answer(runId: string, answer: Answer): Promise<Run> {
+    return this.#http.json("POST", route`/v1/runs/${runId}/answers`, { json: answer });
+  }
+
+  cancel(runId: string): Promise<Run> {
+    return this.#http.json("POST", route`/v1/runs/${runId}/cancel`);
+  }
+
+  async runs(projectId: string, limit?: number): Promise<Run[]> {
+    const path = route`/v1/projects/${projectId}/runs`;
+    return (await this.#http.json<{ runs: Run[] }>("GET", path, { query: { limit } })).runs;
+  }
+
+  projects(page: { limit?: number; cursor?: string } = {}): Promise<ProjectPage> {
+    return this.#http.json("GET", "/v1/projects", { query: page });
+  }
+
+  project(projectId: string): Promise<ProjectInfo> {
+    return this.#http.json("GET", route`/v1/projects/${projectId}`);
+  }
+
+  async deleteProject(projectId: string): Promise<void> {
+    await this.#http.send("DELETE", route`/v1/projects/${projectId}`);
+  }
+
+  async files(projectId: string, ref?: string): Promise<FileList["files"]> {
+    return (
+      await this.#http.json<FileList>("GET", route`/v1/projects/${projectId}/files`, { query: { ref } })
+    ).files;
+  }
+
+  file(projectId: string, path: string, ref?: string): Promise<Uint8Array<ArrayBuffer>> {
+    return this.#http.bytes(fileRoute(projectId, path), { query: { ref } });
+  }
+
+  /** Commits one file. With `base`, it is refused if the file has changed since that commit. */
+  saveFile(projectId: string, path: string, content: BodyInit, base?: string): Promise<SaveResult> {
+    return this.#http.json("PUT", fileRoute(projectId, path), { body: content, query: { base } });
+  }
+
+  async commits(projectId: string, page: { ref?: string; limit?: number } = {}): Promise<Commit[]> {
+    const path = route`/v1/projects/${projectId}/commits`;
+    return (await this.#http.json<{ commits: Commit[] }>("GET", path, { query: page })).commits;
+  }
+
+  commit(projectId: string, sha: string): Promise<CommitDetail> {
+    return this.#http.json("GET", route`/v1/projects/${projectId}/commits/${sha}`);
+  }
+
+  restore(projectId: string, commit: string): Promise<RestoreResult> {
+    return this.#http.json("POST", route`/v1/projects/${projectId}/restore`, { json: { commit } });
+  }
+
+  exportZip(projectId: string): Promise<Uint8Array<ArrayBuffer>> {
+    return this.#http.bytes(route`/v1/projects/${projectId}/export`);
+  }
+
+  importZip(zip: BodyInit): Promise<ImportResult> {
+    return this.#http.json("POST", "/v1/projects/import", {
+      body: zip,
+      headers: { "content-type": "application/zip" },
+    });
+  }
+
+  importGit(request: GitImportRequest): Promise<ImportResult> {
+    return this.#http.json("POST", "/v1/projects/import", { json: request });
+  }
+
+  push(projectId: string, request: PushRequest): Promise<PushResult> {
+    return this.#http.json("POST", route`/v1/projects/${projectId}/push`, { json: request });
+  }
+}

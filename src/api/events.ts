@@ -1,0 +1,21 @@
+import type { Approval, Question, Run, RunStatus } from "./runs.ts";
+
+/** What a tool tells the user beyond its text for the model. */
+export type ToolDetails = { path?: string; diff?: string };
+
+export type EventBody =
+  | ({ type: "status" } & Pick<Run, "status" | "reason" | "message" | "turns" | "usage">)
+  | { type: "text"; text: string }
+  | { type: "tool_call"; callId: string; name: string; input: unknown }
+  | ({ type: "tool_result"; callId: string; name: string; isError: boolean; text: string } & ToolDetails)
+  | ({ type: "question" } & Question)
+  | ({ type: "approval" } & Approval)
+  | ({ type: "gate" } & Run["gates"][number])
+  | { type: "commit"; sha: string; message: string; previewUrl: string; files: string[] };
+
+/** The `data` of a server-sent event. `eventId` is also its `id`, and `type` its name. */
+export type RunEvent = EventBody & { eventId: number; at: string };
+
+export function hasEnded(status: RunStatus): boolean {
+  return status === "succeeded" || status === "failed" || status === "cancelled";
+}

@@ -1,0 +1,83 @@
+import { z } from "zod";
+
+export const projectSchema = z
+  .object({
+    id: z.uuid(),
+    name: z.string().describe("The first label of its preview's host. Routes take it in place of the id"),
+    title: z.string(),
+    template: z.string(),
+    head: z.string().nullable().describe("null until the first commit"),
+    previewUrl: z.string(),
+    createdAt: z.iso.datetime(),
+  })
+  .meta({ id: "Project" });
+
+export const projectPageSchema = z.object({
+  projects: z.array(projectSchema),
+  next: z.string().nullable().describe("Pass as `cursor` for the next page"),
+});
+
+export const fileListSchema = z.object({
+  files: z.array(z.object({ path: z.string(), size: z.number(), protected: z.boolean() })),
+});
+
+export const commitSchema = z
+  .object({
+    sha: z.string(),
+    parent: z.string().nullable(),
+    message: z.string(),
+    author: z.string(),
+    runId: z.string().nullable(),
+    createdAt: z.string(),
+  })
+  .meta({ id: "Commit" });
+
+export const commitDetailSchema = commitSchema
+  .extend({ diff: z.string(), previewUrl: z.string() })
+  .meta({ id: "CommitDetail" });
+
+export type ProjectInfo = z.infer<typeof projectSchema>;
+export type ProjectPage = z.infer<typeof projectPageSchema>;
+export type FileList = z.infer<typeof fileListSchema>;
+export type Commit = z.infer<typeof commitSchema>;
+export type CommitDetail = z.infer<typeof commitDetailSchema>;
+
+export const saveResultSchema = z.object({
+  commit: z.string().nullable().describe("null when the file already had this content"),
+  syntaxErrors: z.array(z.object({ line: z.number().optional(), message: z.string() })),
+});
+
+export const restoreRequestSchema = z.strictObject({ commit: z.string().min(1).max(200) });
+
+export const restoreResultSchema = z.object({
+  commit: z.string().nullable().describe("The new commit; null when head already had this code"),
+  message: z.string().describe("What went back and what stayed, for a person"),
+  keptMigrations: z.array(z.string()).describe("Newer than the restored code, and still applied"),
+  mismatchedFiles: z.array(z.string()).describe("Restored files that no longer fit the database's types"),
+});
+
+const remoteSchema = z.object({
+  username: z.string().max(200).optional(),
+  password: z.string().max(2000).optional().describe("Or an access token. Used once and not stored"),
+});
+
+export const gitImportRequestSchema = z.strictObject({ gitUrl: z.string().max(2000), ...remoteSchema.shape });
+
+export const importResultSchema = projectSchema
+  .extend({ leftOut: z.array(z.object({ path: z.string(), reason: z.string() })) })
+  .meta({ id: "ImportResult" });
+
+export const pushRequestSchema = z.strictObject({
+  url: z.string().max(2000),
+  branch: z.string().max(200).optional().describe("Default main"),
+  ...remoteSchema.shape,
+});
+
+export const pushResultSchema = z.object({ commit: z.string(), branch: z.string() });
+
+export type SaveResult = z.infer<typeof saveResultSchema>;
+export type RestoreResult = z.infer<typeof restoreResultSchema>;
+export type GitImportRequest = z.infer<typeof gitImportRequestSchema>;
+export type ImportResult = z.infer<typeof importResultSchema>;
+export type PushRequest = z.infer<typeof pushRequestSchema>;
+export type PushResult = z.infer<typeof pushResultSchema>;

@@ -1,0 +1,161 @@
+import { z } from "zod";
+
+export const MAX_PROMPT_LENGTH = 50_000;
+export const MAX_IMAGES = 4;
+// Anthropic's limit for one image, measured on its base64 text.
+export const MAX_IMAGE_LENGTH = 5 * 2 ** 20;
+
+const prompt = z
+  .string()
+  .trim()
+  .min(1, "Say what to build or change")
+  .max(MAX_PROMPT_LENGTH, `Use at most ${MAX_PROMPT_LENGTH} characters`);
+
+export const limitsSchema = z.strictObject({
+  turns: z.number().int().positive(),
+  seconds: z.number().positive(),
+  answerSeconds: z.number().positive(),
+});
+
+export const imageTypeSchema = z.enum(["image/png", "image/jpeg", "image/webp", "image/gif"]);
+
+const imageSchema = z.strictObject({
+  mediaType: imageTypeSchema,
+  data: z.string().max(MAX_IMAGE_LENGTH, "Use an image of at most 3.75 MiB").describe("Base64"),
+});
+
+export const editRequestSchema = z
+  .strictObject({
+    prompt,
+    agent: z
+      .enum(["builtin", "external"])
+      .optional()
+      .describe("Default builtin. external: you drive it over MCP"),
+    profile: z.string().max(100).optional().describe("Default builder"),
+    mode: z.enum(["build", "plan"]).optional().describe("plan: read-only, ends in a plan and no commit"),
+    supervised: z.boolean().optional().describe("true: each change waits for approval"),
+    limits: limitsSchema.partial().optional().describe("May only lower the policy's"),
+    images: z.array(imageSchema).max(MAX_IMAGES).optional(),
+  })
+  .meta({ id: "EditRequest" });
+
+export const scaffoldRequestSchema = editRequestSchema
+  .extend({ template: z.string().max(100).optional().describe("Default vite-react") })
+  .meta({ id: "ScaffoldRequest" });
+
+export const continueRequestSchema = editRequestSchema
+  .pick({ prompt: true, agent: true, supervised: true, limits: true })
+  .partial()
+  .meta({ id: "ContinueRequest" });
+
+export const answerSchema = z
+  .strictObject({
+    id: z.string().max(100),
+    text: z
+      .string()
+      .max(10_000)
+      .optional()
+      .describe("The answer to a question, or the reason for a rejection"),
+    approve: z.boolean().optional(),
+  })
+  .meta({ id: "Answer" });
+
+export const changePreviewSchema = z.object({
+  path: z.string().optional(),
+  diff: z.string().optional(),
+  command: z.string().optional(),
+});
+
+const waitSchema = z.object({ id: z.string(), expiresAt: z.iso.datetime() });
+
+export const questionSchema = waitSchema.extend({
+  kind: z.literal("question"),
+  question: z.string(),
+  choices: z.array(z.string()).optional(),
+});
+
+export const approvalSchema = waitSchema.extend({
+  kind: z.literal("approval"),
+  tool: z.string(),
+  input: z.unknown(),
+  ...changePreviewSchema.shape,
+});
+
+export const gateResultSchema = z
+  .object({
+    gate: z.string(),
+    status: z.enum(["passed", "failed", "skipped"]),
+    faults: z.array(
+      z.object({
+        message: z.string(),
+        file: z.string().optional(),
+        line: z.number().optional(),
+        route: z.string().optional(),
+      }),
+    ),
+    note: z.string().optional(),
+    milliseconds: z.number(),
+  })
+  .meta({ id: "GateResult" });
+
+export const usageSchema = z.object({
+  inputTokens: z.number(),
+  outputTokens: z.number(),
+  cacheReadTokens: z.number(),
+  cacheWriteTokens: z.number(),
+});
+
+export const runSchema = z
+  .object({
+    id: z.uuid(),
+    projectId: z.uuid(),
+    kind: z.enum(["scaffold", "edit"]),
+    prompt: z.string(),
+    images: z.array(z.object({ mediaType: imageTypeSchema })),
+    agent: z.enum(["builtin", "external", "replay"]).describe("replay: the demo's model-written recording"),
+    profile: z.string(),
+    mode: z.enum(["build", "plan"]),
+    supervised: z.boolean(),
+    continues: z.uuid().nullable().describe("The run whose draft this one started from"),
+    status: z.enum(["queued", "running", "waiting", "succeeded", "failed", "cancelled"]),
+    reason: z
+      .string()
+      .nullable()
+      .describe(
+        "When failed: turn_cap, time_cap, incomplete, model_error, interrupted, conflict, internal_error",
+      ),
+    message: z.string().nullable().describe("How the run ended, for a person"),
+    summary: z.string().nullable().describe("The agent's account of its change"),
+    plan: z.string().nullable().describe("The result of a run in plan mode"),
+    turns: z.number(),
+    limits: limitsSchema,
+    commit: z.string().nullable(),
+    draft: z.string().nullable().describe("The commit, off main, that keeps an unfinished run's work"),
+    previewUrl: z.string().nullable(),
+    stageUrl: z.string().nullable().describe("Previews the work in progress, while the run lasts"),
+    gates: z.array(gateResultSchema).describe("The latest check"),
+    usage: usageSchema,
+    pending: z.discriminatedUnion("kind", [questionSchema, approvalSchema]).nullable(),
+    createdAt: z.iso.datetime(),
+    startedAt: z.iso.datetime().nullable(),
+    endedAt: z.iso.datetime().nullable(),
+    mcp: z
+      .object({ url: z.string(), token: z.string() })
+      .optional()
+      .describe("For an external agent, in the 202"),
+  })
+  .meta({ id: "Run" });
+
+export type Run = z.infer<typeof runSchema>;
+export type RunStatus = Run["status"];
+export type Limits = Run["limits"];
+export type Usage = Run["usage"];
+export type Pending = NonNullable<Run["pending"]>;
+export type Question = z.infer<typeof questionSchema>;
+export type Approval = z.infer<typeof approvalSchema>;
+export type Answer = z.infer<typeof answerSchema>;
+export type ChangePreview = z.infer<typeof changePreviewSchema>;
+export type PromptImage = z.infer<typeof imageSchema>;
+export type EditRequest = z.infer<typeof editRequestSchema>;
+export type ScaffoldRequest = z.infer<typeof scaffoldRequestSchema>;
+export type ContinueRequest = z.infer<typeof continueRequestSchema>;

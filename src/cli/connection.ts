@@ -1,0 +1,95 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { StagewrightClient } from "../api/client.ts";
+import { undefinedIfMissing } from "../errors.ts";
+import { PortInUse } from "../http/listener.ts";
+import type { Service } from "../service.ts";
+import { readSettings, type Settings } from "../settings.ts";
+import { ADDRESS_FILE, DataFolderInUse, TOKEN_FILE } from "../store/data-folder.ts";
+
+const PROBE_MS = 3000;
+const WAIT_FOR_OTHER_START_MS = 120_000;
+
+export type Connection = Service & {
+  client: StagewrightClient;
+  settings: Settings;
+  /** The service runs in this process, and stops with it. */
+  isOwn: boolean;
+};
+
+async function readFromDataDir({ dataDir }: Settings, name: string): Promise<string | undefined> {
+  return (await readFile(join(dataDir, name), "utf8").catch(undefinedIfMissing))?.trim();
+}
+
+function isHealthy(url: string): Promise<boolean> {
+  const probe = fetch(new URL("/healthz", url), { signal: AbortSignal.timeout(PROBE_MS) });
+  return probe.then(
+    (response) => response.ok,
+    () => false,
+  );
+}
+
+/** The service at STAGEWRIGHT_URL, or the one that is using the data folder. */
+export async function findService(settings: Settings): Promise<Service | undefined> {
+  const atPort =
+    settings.apiToken && settings.env.STAGEWRIGHT_PORT ? `http://127.0.0.1:${settings.port}` : undefined;
+  const url = settings.serviceUrl ?? (await readFromDataDir(settings, ADDRESS_FILE)) ?? atPort;
+  if (!url || !(await isHealthy(url))) {
+    if (settings.serviceUrl) {
+      throw new Error(
+        `No service answers at ${url}. Start it, or unset STAGEWRIGHT_URL to use one on this machine.`,
+      );
+    }
+    return undefined;
+  }
+  const token = settings.apiToken ?? (await readFromDataDir(settings, TOKEN_FILE));
+  if (!token) {
+    throw new Error(`A service is running at ${url}. Set STAGEWRIGHT_API_TOKEN to its token.`);
+  }
+  return { url, token, close: async () => {} };
+}
+
+async function startOwnService(env: NodeJS.ProcessEnv): Promise<Service> {
+  const { startService } = await import("../service.ts");
+  try {
+    return await startService(env);
+  } catch (error) {
+    if (!(error instanceof PortInUse)) {
+      throw error;
+    }
+    // The default ports are a convenience; ports that the user set stay as set.
+    return startService({ STAGEWRIGHT_PORT: "0", STAGEWRIGHT_PREVIEW_PORT: "0", ...env });
+  }
+}
+
+/** Uses the running service, or starts one. */
+export async function connect(env: NodeJS.ProcessEnv): Promise<Connection> {
+  const settings = readSettings(env);
+  const giveUpAt = Date.now() + WAIT_FOR_OTHER_START_MS;
+  for (let attempt = 0; ; attempt += 1) {
+    try {
+      const running = await findService(settings);
+      if (!running && attempt === 0) {
+        console.error("No service is running. Starting one.");
+      }
+      const service = running ?? (await startOwnService(env));
+      return { ...service, settings, isOwn: !running, client: new StagewrightClient(service) };
+    } catch (error) {
+      // Another process holds the folder and doesn't answer yet, so it is still starting.
+      if (!(error instanceof DataFolderInUse) || Date.now() > giveUpAt) {
+        throw error;
+      }
+      await sleep(1000);
+    }
+  }
+}
+
+export async function withConnection(work: (connection: Connection) => Promise<number>): Promise<number> {
+  const connection = await connect(process.env);
+  try {
+    return await work(connection);
+  } finally {
+    await connection.close();
+  }
+}

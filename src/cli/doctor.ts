@@ -1,0 +1,90 @@
+import { execFile } from "node:child_process";
+import { access, constants, mkdir } from "node:fs/promises";
+import { promisify } from "node:util";
+import { messageOf } from "../errors.ts";
+import { packagePath } from "../package-info.ts";
+import { loadPolicy } from "../policy/policy.ts";
+import { findBrowser } from "../preview/browser.ts";
+import { readSettings, type Settings } from "../settings.ts";
+import { jsonOption, readArguments } from "./arguments.ts";
+import { findService } from "./connection.ts";
+
+type Check = {
+  name: string;
+  /** Without it, something is skipped or refused but the service works. */
+  optional?: boolean;
+  /** Says what was found, or throws the fix. */
+  run(settings: Settings): Promise<string>;
+};
+
+const MARKS = { ok: "✓", warning: "!", error: "✗" };
+
+function fail(fix: string): never {
+  throw new Error(fix);
+}
+
+async function versionOf(program: string, fix: string): Promise<string> {
+  const { stdout } = await promisify(execFile)(program, ["--version"], { timeout: 20_000 }).catch(() =>
+    fail(fix),
+  );
+  return stdout.trim();
+}
+
+const GET_A_BROWSER =
+  "No browser was found, so the render check is skipped. Install Chromium (`sudo apt-get install chromium` on Debian) or Google Chrome, or set STAGEWRIGHT_BROWSER to its path.";
+
+const CHECKS: Check[] = [
+  { name: "Node", run: async () => process.version },
+  { name: "git", run: () => versionOf("git", "Install git 2.36 or later.") },
+  { name: "npm", run: () => versionOf("npm", "Install npm. It fetches the templates' packages.") },
+  {
+    name: "Browser",
+    optional: true,
+    run: async ({ browserPath }) => versionOf(findBrowser(browserPath) ?? fail(GET_A_BROWSER), GET_A_BROWSER),
+  },
+  {
+    name: "Model",
+    optional: true,
+    run: async ({ anthropic }) =>
+      anthropic.apiKey
+        ? anthropic.model
+        : fail("Set ANTHROPIC_API_KEY to use the built-in agent. `demo` and `mcp` work without it."),
+  },
+  {
+    name: "Data folder",
+    async run({ dataDir }) {
+      await mkdir(dataDir, { recursive: true, mode: 0o700 })
+        .then(() => access(dataDir, constants.W_OK))
+        .catch(() => fail(`${dataDir} can't be written. Set STAGEWRIGHT_DATA_DIR to a folder that can.`));
+      return dataDir;
+    },
+  },
+  {
+    name: "Policies",
+    async run({ policyDir }) {
+      await loadPolicy(packagePath("policies"), policyDir);
+      return policyDir ? `the defaults, overridden by ${policyDir}` : "the defaults";
+    },
+  },
+  { name: "Service", run: async (settings) => (await findService(settings))?.url ?? "not running" },
+];
+
+export async function doctorCommand(args: string[]): Promise<number> {
+  const { values } = readArguments(args, [], jsonOption);
+  const settings = readSettings(process.env);
+  const checks = await Promise.all(
+    CHECKS.map(({ name, optional, run }) =>
+      run(settings).then(
+        (detail) => ({ name, status: "ok" as const, detail }),
+        (error) => ({
+          name,
+          status: optional ? ("warning" as const) : ("error" as const),
+          detail: messageOf(error),
+        }),
+      ),
+    ),
+  );
+  const lines = checks.map(({ name, status, detail }) => `${MARKS[status]} ${name.padEnd(12)} ${detail}`);
+  console.log(values.json ? JSON.stringify({ checks }, null, 2) : lines.join("\n"));
+  return checks.some(({ status }) => status === "error") ? 1 : 0;
+}

@@ -1,0 +1,87 @@
+import { once } from "node:events";
+import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import { z } from "zod";
+import { messageOf } from "../errors.ts";
+import { packagePath } from "../package-info.ts";
+import { loadPolicy } from "../policy/policy.ts";
+import { describeTool, mcpServer } from "../runs/mcp-server.ts";
+import { readSettings } from "../settings.ts";
+import { toolsByProfile } from "../tools/catalog.ts";
+import { readArguments } from "./arguments.ts";
+import { connect } from "./connection.ts";
+import { McpSession, startRunInput, textResult } from "./mcp-session.ts";
+import { stopRequested } from "./stop-signal.ts";
+
+const INSTRUCTIONS =
+  "Stagewright builds web apps and verifies them before it commits. Call start_run first and follow the guidance in its result. Then work with this server's file tools, not your own: the project is not on your disk. End with builder_done.";
+
+const RUN_TOOLS = [
+  {
+    name: "start_run",
+    description: "Start building a new app, or changing one. The other tools act on this run.",
+    input: startRunInput,
+    exclusive: true,
+  },
+  {
+    name: "get_run",
+    description: "The status, commit and preview URL of the current run.",
+    input: z.object({}),
+  },
+  {
+    name: "cancel_run",
+    description: "End the current run without a commit.",
+    input: z.object({}),
+    exclusive: true,
+  },
+  {
+    name: "list_projects",
+    description: "The newest projects, with their preview URLs.",
+    input: z.object({}),
+  },
+];
+
+/** A stdio MCP server. Its tool list is fixed, because many clients never ask for it twice. */
+export async function mcpCommand(args: string[]): Promise<number> {
+  readArguments(args, [], {});
+  const policy = await loadPolicy(packagePath("policies"), readSettings(process.env).policyDir);
+  const builderTools = toolsByProfile(policy.profiles).get("builder") ?? [];
+
+  // A first start takes longer than clients wait for the handshake, so calls wait for it instead.
+  const connecting = connect(process.env).then((connection) => ({
+    connection,
+    session: new McpSession(connection.client),
+  }));
+  const ready = connecting.catch((error) => console.error(messageOf(error)));
+
+  async function call(name: string, input: unknown) {
+    const { connection, session } = await connecting;
+    switch (name) {
+      case "start_run":
+        return session.start(startRunInput.parse(input));
+      case "get_run":
+        return session.status();
+      case "cancel_run":
+        return session.cancel();
+      case "list_projects":
+        return textResult(JSON.stringify((await connection.client.projects()).projects, null, 2));
+      default:
+        return session.forward(name, input);
+    }
+  }
+
+  const server = mcpServer({
+    instructions: INSTRUCTIONS,
+    tools: [...RUN_TOOLS, ...builderTools].map(describeTool),
+    call: (name, input) =>
+      call(name, input).catch((error) =>
+        textResult(error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error), true),
+      ),
+  });
+  await server.connect(new StdioServerTransport());
+  await Promise.race([stopRequested(), once(process.stdin, "end")]);
+
+  const started = await ready;
+  await started?.session.cancel();
+  await started?.connection.close();
+  return 0;
+}

@@ -1,0 +1,66 @@
+import { readFile, writeFile } from "node:fs/promises";
+import { resolve } from "node:path";
+import type { ProjectInfo, StagewrightClient } from "../api/client.ts";
+import { hasCode, undefinedIfMissing } from "../errors.ts";
+import { jsonOption, readArguments, UsageError } from "./arguments.ts";
+import { withConnection } from "./connection.ts";
+import { printable } from "./progress.ts";
+
+export function printResult(asJson: boolean | undefined, result: unknown, lines: string[]): number {
+  console.log(asJson ? JSON.stringify(result, null, 2) : printable(lines.join("\n")));
+  return 0;
+}
+
+async function allProjects(client: StagewrightClient): Promise<ProjectInfo[]> {
+  const projects: ProjectInfo[] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await client.projects({ cursor });
+    projects.push(...page.projects);
+    cursor = page.next ?? undefined;
+  } while (cursor);
+  return projects;
+}
+
+export function listCommand(args: string[]): Promise<number> {
+  const { values } = readArguments(args, [], jsonOption);
+  return withConnection(async ({ client }) => {
+    const projects = await allProjects(client);
+    const lines = projects.map(({ name, template, head, previewUrl }) =>
+      [name.padEnd(34), template.padEnd(11), head?.slice(0, 7) ?? "(empty)", previewUrl].join(" "),
+    );
+    return printResult(values.json, { projects }, lines.length > 0 ? lines : ["There are no projects yet."]);
+  });
+}
+
+export function exportCommand(args: string[]): Promise<number> {
+  const { values, positionals } = readArguments(args, ["<project>", "[file]"], jsonOption);
+  return withConnection(async ({ client }) => {
+    const project = await client.project(positionals[0] ?? "");
+    const file = resolve(positionals[1] ?? `${project.name}.zip`);
+    await writeFile(file, await client.exportZip(project.id), { flag: "wx" }).catch((error) => {
+      throw hasCode(error, "EEXIST") ? new Error(`${file} exists. Remove it or name another file.`) : error;
+    });
+    return printResult(values.json, { file }, [`Saved ${file}.`]);
+  });
+}
+
+export async function importCommand(args: string[]): Promise<number> {
+  const { values, positionals } = readArguments(args, ["<zip or git URL>"], jsonOption);
+  const [source = ""] = positionals;
+  const isUrl = /^\w+:\/\/|^git@/.test(source);
+  const zip = isUrl ? undefined : await readFile(source).catch(undefinedIfMissing);
+  if (!isUrl && !zip) {
+    throw new UsageError(`${source} doesn't exist. Name a zip file or a git URL.`);
+  }
+  return withConnection(async ({ client }) => {
+    const project = await (zip
+      ? client.importZip(new Uint8Array(zip))
+      : client.importGit({ gitUrl: source }));
+    const leftOut = project.leftOut.map(({ path, reason }) => `Left out ${path}: ${reason}`);
+    return printResult(values.json, project, [
+      ...leftOut,
+      `Imported as ${project.name}. Preview: ${project.previewUrl}`,
+    ]);
+  });
+}

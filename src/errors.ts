@@ -1,0 +1,51 @@
+/** Goes back to the agent as an `isError` tool result. The message says what to do instead. */
+export class Refusal extends Error {}
+
+export type EndReason =
+  | "turn_cap"
+  | "time_cap"
+  | "incomplete"
+  | "model_error"
+  | "interrupted"
+  | "conflict"
+  | "internal_error"
+  | "cancelled";
+
+/** Ends a run without a commit. It travels as the reason of the run's `AbortSignal`. */
+export class RunAbort extends Error {
+  readonly reason: EndReason;
+
+  constructor(reason: EndReason, message: string) {
+    super(message);
+    this.reason = reason;
+  }
+}
+
+export type ErrorStatus = 400 | 401 | 403 | 404 | 409 | 413 | 429 | 502 | 503;
+
+/** A caller's request can't be met. The message names the cause and the fix. */
+export class RequestError extends Error {
+  readonly status: ErrorStatus;
+  readonly code: string;
+
+  constructor(status: ErrorStatus, code: string, message: string) {
+    super(message);
+    this.status = status;
+    this.code = code;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Error && "code" in error && codes.includes(String(error.code));
+}
+
+/** For `.catch()`: a missing file is an answer, any other failure is not. */
+export function undefinedIfMissing(error: unknown): undefined {
+  if (!hasCode(error, "ENOENT")) {
+    throw error;
+  }
+}

@@ -1,0 +1,57 @@
+import { createRoute } from "@hono/zod-openapi";
+import { z } from "zod";
+import { type Commit, commitDetailSchema, commitSchema } from "../../api/projects.ts";
+import { diffOf, log } from "../../projects/history.ts";
+import { commitNamed } from "../../projects/versions.ts";
+import type { ApiServices } from "../api-services.ts";
+import { type Api, errors, idParameter, json } from "../openapi.ts";
+
+const tags = ["History"];
+
+const logQuery = z.object({
+  ref: z.string().optional().describe("The commit to start from. Default: head"),
+  limit: z.coerce.number().int().min(1).max(1000).default(200),
+});
+
+export function addCommitRoutes(api: Api, { projects, addresses }: ApiServices): void {
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/v1/projects/{id}/commits",
+      tags,
+      summary: "List commits, newest first",
+      request: { params: idParameter, query: logQuery },
+      responses: { 200: json(z.object({ commits: z.array(commitSchema) }), "The commits"), ...errors },
+    }),
+    async (context) => {
+      const project = await projects.get(context.req.valid("param").id);
+      const { ref, limit } = context.req.valid("query");
+      const start = ref ? await commitNamed(project, ref) : await project.repository.head();
+      return context.json({ commits: start ? await log(project.repository, start, limit) : [] }, 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/v1/projects/{id}/commits/{sha}",
+      tags,
+      summary: "Get a commit with its diff and its own preview",
+      request: { params: idParameter.extend({ sha: z.string() }) },
+      responses: { 200: json(commitDetailSchema, "The commit"), ...errors },
+    }),
+    async (context) => {
+      const { id, sha: ref } = context.req.valid("param");
+      const project = await projects.get(id);
+      const sha = await commitNamed(project, ref);
+      const [[commit], diff] = await Promise.all([
+        log(project.repository, sha, 1),
+        diffOf(project.repository, sha),
+      ]);
+      return context.json(
+        { ...(commit as Commit), diff, previewUrl: addresses.commitUrl(project.name, sha) },
+        200,
+      );
+    },
+  );
+}

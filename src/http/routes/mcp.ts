@@ -1,0 +1,50 @@
+import { WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
+import { RequestError } from "../../errors.ts";
+import type { ApiServices } from "../api-services.ts";
+import { limitBody, MIB } from "../body-limit.ts";
+import { isSame, presentedToken } from "../credentials.ts";
+import { type Api, errors, idParameter } from "../openapi.ts";
+
+// Room for the largest file that the policy takes, so that the refusal is a tool result.
+const MAX_MESSAGE_BYTES = 32 * MIB;
+
+export function addMcpRoute(api: Api, { runs, credentials }: ApiServices): void {
+  api.openAPIRegistry.registerPath({
+    method: "post",
+    path: "/mcp/{id}",
+    tags: ["Runs"],
+    summary: "A run's Streamable HTTP MCP endpoint, with the run's own token as bearer",
+    request: { params: idParameter },
+    responses: { 200: { description: "A JSON-RPC response" }, ...errors },
+  });
+
+  api.use("/mcp/:id", async (context, next) => {
+    const id = context.req.param("id");
+    const isRunsToken = isSame(presentedToken(context.req.header("authorization")), credentials.runToken(id));
+    if (!isRunsToken || runs.live(id)?.journal.record.spec.agent !== "external") {
+      const message =
+        "This URL takes its own run's `mcp.token`, while that run lasts. Start a new run to get one.";
+      throw new RequestError(401, "unauthorized", message);
+    }
+    await next();
+  });
+
+  api.post("/mcp/:id", limitBody(MAX_MESSAGE_BYTES), async (context) => {
+    const server = runs.live(context.req.param("id"))?.mcpServer();
+    if (!server) {
+      throw new RequestError(401, "unauthorized", "The run has ended.");
+    }
+    const transport = new WebStandardStreamableHTTPServerTransport({ maxRequestBodySize: MAX_MESSAGE_BYTES });
+    await server.connect(transport);
+    return transport.handleRequest(context.req.raw);
+  });
+
+  // The endpoint keeps no session and sends nothing unasked, which the protocol signals with 405.
+  api.all("/mcp/:id", (context) => {
+    context.header("allow", "POST");
+    return context.json(
+      { error: { code: "method_not_allowed", message: "Send MCP messages with POST." } },
+      405,
+    );
+  });
+}

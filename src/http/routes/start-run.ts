@@ -1,0 +1,112 @@
+import { createHash } from "node:crypto";
+import { createRoute } from "@hono/zod-openapi";
+import type { Context } from "hono";
+import { z } from "zod";
+import {
+  continueRequestSchema,
+  editRequestSchema,
+  runSchema,
+  scaffoldRequestSchema,
+} from "../../api/runs.ts";
+import type { Idempotency, RunRecord } from "../../runs/records.ts";
+import type { ApiServices } from "../api-services.ts";
+import { limitBody, MIB } from "../body-limit.ts";
+import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
+
+const headers = z.object({
+  "idempotency-key": z
+    .string()
+    .min(1)
+    .max(255)
+    .optional()
+    .describe("A repeat with the same key gets the same run"),
+});
+
+const startsRun = {
+  method: "post" as const,
+  tags: ["Runs"],
+  middleware: limitBody(24 * MIB),
+  responses: { 202: json(runSchema, "The run was accepted"), ...errors },
+};
+
+function idempotencyOf(context: Context, body: unknown): Idempotency | undefined {
+  const key = context.req.header("idempotency-key");
+  if (!key) {
+    return undefined;
+  }
+  return {
+    key,
+    requestHash: createHash("sha256")
+      .update(JSON.stringify([context.req.path, body]))
+      .digest("hex"),
+  };
+}
+
+export function addStartRunRoutes(api: Api, { intake, runs, credentials, publicUrl }: ApiServices): void {
+  async function accepted(record: RunRecord) {
+    const mcp = { url: `${publicUrl}/mcp/${record.id}`, token: credentials.runToken(record.id) };
+    return { ...(await runs.present(record)), ...(record.spec.agent === "external" && { mcp }) };
+  }
+
+  api.openapi(
+    createRoute({
+      ...startsRun,
+      path: "/v1/scaffold",
+      summary: "Make a project from a prompt",
+      request: { headers, body: jsonBody(scaffoldRequestSchema) },
+    }),
+    async (context) => {
+      const request = context.req.valid("json");
+      return context.json(
+        await accepted(await intake.scaffold(request, idempotencyOf(context, request))),
+        202,
+      );
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      ...startsRun,
+      path: "/v1/projects/{id}/edit",
+      summary: "Change a project",
+      request: { params: idParameter, headers, body: jsonBody(editRequestSchema) },
+    }),
+    async (context) => {
+      const request = context.req.valid("json");
+      const record = await intake.edit(
+        context.req.valid("param").id,
+        request,
+        idempotencyOf(context, request),
+      );
+      return context.json(await accepted(record), 202);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      ...startsRun,
+      path: "/v1/runs/{id}/continue",
+      summary: "Start a new run from the draft that a failed or cancelled run left",
+      request: { params: idParameter, headers, body: jsonBody(continueRequestSchema, false) },
+    }),
+    async (context) => {
+      const request = context.req.valid("json");
+      const record = await intake.continue(
+        context.req.valid("param").id,
+        request,
+        idempotencyOf(context, request),
+      );
+      return context.json(await accepted(record), 202);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      ...startsRun,
+      path: "/v1/demo",
+      summary: "Make a project by replaying a model-written recording; needs no key",
+      request: { headers },
+    }),
+    async (context) => context.json(await accepted(await intake.demo(idempotencyOf(context, null))), 202),
+  );
+}

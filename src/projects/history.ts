@@ -1,0 +1,53 @@
+import type { Commit } from "../api/projects.ts";
+import type { Repository } from "./repository.ts";
+
+export const RUN_TRAILER = "Stagewright-Run";
+
+const MAX_SUBJECT_LENGTH = 72;
+const MAX_DIFF_LENGTH = 2_000_000;
+const FIELDS = ["%H", "%P", "%cI", "%an", `%(trailers:key=${RUN_TRAILER},valueonly,separator=%x20)`, "%B"];
+
+/** A subject line from the first sentence, then the whole text where that says more. */
+export function commitMessage(text: string, runId?: string): string {
+  const whole = text.replaceAll("\r\n", "\n").trim();
+  const [sentence = ""] = whole.replace(/^[#*\s-]+/, "").split(/\n|(?<=[^\s.]{3}[.!?])\s/);
+  const isLong = sentence.length > MAX_SUBJECT_LENGTH;
+  const subject = isLong
+    ? `${sentence.slice(0, MAX_SUBJECT_LENGTH - 1).replace(/[\s,;:]+\S*$/, "")}…`
+    : sentence.replace(/\.$/, "");
+  const body = isLong || sentence !== whole ? whole : "";
+  return [subject || "Update the app", body, runId && `${RUN_TRAILER}: ${runId}`]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+/** Commits from `start` backwards, newest first. */
+export async function log(repository: Repository, start: string, most: number): Promise<Commit[]> {
+  const format = `--format=${FIELDS.join("%n")}`;
+  const output = await repository.git(["log", "-z", `--max-count=${most}`, format, start, "--"]);
+  return output
+    .toString()
+    .split("\0")
+    .filter(Boolean)
+    .map((entry) => {
+      const [sha = "", parents = "", createdAt = "", author = "", runId = "", ...lines] = entry.split("\n");
+      const message = lines.filter((line) => !line.startsWith(`${RUN_TRAILER}: `)).join("\n");
+      return {
+        sha,
+        parent: parents.split(" ")[0] || null,
+        message: message.trim(),
+        author,
+        runId: runId || null,
+        createdAt,
+      };
+    });
+}
+
+/** The commit's changes as a unified diff, cut at a size that a browser can show. */
+export async function diffOf(repository: Repository, commit: string): Promise<string> {
+  const options = ["--format=", "--no-ext-diff", "--no-textconv", "--diff-merges=first-parent"];
+  const diff = (await repository.git(["show", ...options, commit, "--"])).toString();
+  return diff.length > MAX_DIFF_LENGTH
+    ? `${diff.slice(0, MAX_DIFF_LENGTH)}\n[The diff is cut here. Clone the project to see all of it.]\n`
+    : diff;
+}

@@ -1,0 +1,57 @@
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { GitError, git } from "./git.ts";
+import type { Tree } from "./tree.ts";
+
+type Sides<T> = { base: T; main: T; draft: T };
+
+export type Merge = {
+  tree: Tree;
+  /** Changed on both sides. Text files hold conflict markers; others hold main's version. */
+  conflicts: string[];
+};
+
+async function mergeFile(sides: Sides<Buffer>): Promise<{ bytes: Buffer; isClean: boolean }> {
+  const cwd = await mkdtemp(join(tmpdir(), "stagewright-merge-"));
+  try {
+    await Promise.all(Object.entries(sides).map(([name, bytes]) => writeFile(join(cwd, name), bytes)));
+    return { bytes: await git(["merge-file", "--stdout", "draft", "base", "main"], { cwd }), isClean: true };
+  } catch (error) {
+    if (!(error instanceof GitError)) {
+      throw error;
+    }
+    // Exit codes up to 127 count conflicts; a higher one means the file is binary.
+    const hasMarkers = error.exitCode !== null && error.exitCode <= 127;
+    return { bytes: hasMarkers ? error.stdout : sides.main, isClean: false };
+  } finally {
+    await rm(cwd, { recursive: true, force: true });
+  }
+}
+
+/** Carries what `draft` changed since `base` over to `main`. */
+export async function mergeTrees({ base, main, draft }: Sides<Tree>): Promise<Merge> {
+  const changedOnMain = new Set(main.changesSince(base).map(({ path }) => path));
+  const changes = new Map<string, Buffer | null>();
+  const conflicts: string[] = [];
+  for (const { path } of draft.changesSince(base)) {
+    const ours = draft.files.get(path);
+    const theirs = main.files.get(path);
+    if (!changedOnMain.has(path)) {
+      changes.set(path, ours ?? null);
+    } else if (ours && theirs) {
+      const merged = await mergeFile({
+        base: base.files.get(path) ?? Buffer.alloc(0),
+        main: theirs,
+        draft: ours,
+      });
+      changes.set(path, merged.bytes);
+      if (!merged.isClean) {
+        conflicts.push(path);
+      }
+    } else if (ours || theirs) {
+      conflicts.push(path);
+    }
+  }
+  return { tree: main.with(Object.fromEntries(changes)), conflicts };
+}

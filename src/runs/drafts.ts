@@ -1,0 +1,57 @@
+import { isUtf8 } from "node:buffer";
+import { commitMessage } from "../projects/history.ts";
+import { type Merge, mergeTrees } from "../projects/merge.ts";
+import { type Project, treeAt } from "../projects/projects.ts";
+import type { Tree } from "../projects/tree.ts";
+import type { RunRecord } from "./records.ts";
+import type { Redact } from "./redaction.ts";
+
+/** Keeps an unfinished run's work as a commit off main. Gives nothing if it changed nothing. */
+export async function saveDraft(
+  project: Project,
+  run: RunRecord,
+  tree: Tree,
+  redact: Redact,
+): Promise<string | null> {
+  const changes = tree.changesSince(await treeAt(project, run.progress.base));
+  if (changes.length === 0) {
+    return null;
+  }
+  // A draft passed no gate, so it may hold a key that must not reach git.
+  const redacted = changes.flatMap(({ path }) => {
+    const bytes = tree.files.get(path);
+    return bytes && isUtf8(bytes) ? [[path, redact(bytes.toString())]] : [];
+  });
+  const draft = await project.repository.writeCommit({
+    parent: run.progress.base,
+    tree: tree.with(Object.fromEntries(redacted)),
+    message: commitMessage(`Draft: ${run.spec.prompt}`),
+  });
+  await project.repository.setRef(`refs/drafts/${run.id}`, draft);
+  return draft;
+}
+
+/** A run's draft, carried over to `main`. No conflict marker goes where the agent couldn't remove it. */
+export async function resumeDraft(project: Project, run: RunRecord, main: Tree): Promise<Merge> {
+  if (!run.progress.draft) {
+    return { tree: main, conflicts: [] };
+  }
+  const base = await treeAt(project, run.progress.base);
+  const { tree, conflicts } = await mergeTrees({
+    base,
+    main,
+    draft: await treeAt(project, run.progress.draft),
+  });
+  const locked = conflicts.filter((path) => !project.policy.isWritable(path));
+  return {
+    tree: tree.with(Object.fromEntries(locked.map((path) => [path, main.files.get(path) ?? null]))),
+    conflicts,
+  };
+}
+
+/** The Run's `message` for a run that made no commit. */
+export function unfinishedMessage(cause: string, draft: string | null): string {
+  return draft
+    ? `${cause} The app is unchanged. The work so far is kept as a draft: continue the run to finish it.`
+    : `${cause} Nothing changed.`;
+}

@@ -1,0 +1,36 @@
+import { redactSecrets } from "../gates/secrets.ts";
+
+const MASK = "[secret removed]";
+// Masking a shorter value would mangle ordinary words.
+const SHORTEST_SECRET = 12;
+const MAX_DEPTH = 32;
+
+export type Redact = (text: string) => string;
+
+/** Masks the service's own secrets, and anything shaped like a provider's secret key. */
+export function redactor(ownSecrets: (string | undefined)[]): Redact {
+  const secrets = ownSecrets.filter((secret): secret is string => (secret?.length ?? 0) >= SHORTEST_SECRET);
+  return (text) =>
+    redactSecrets(
+      secrets.reduce((safe, secret) => safe.replaceAll(secret, MASK), text),
+      MASK,
+    );
+}
+
+/** A copy of a JSON value with every string redacted, and with absurd nesting cut off. */
+export function redactDeep<Value>(value: Value, redact: Redact, depth = 0): Value {
+  if (typeof value === "string") {
+    return redact(value) as Value;
+  }
+  if (typeof value !== "object" || value === null) {
+    return value;
+  }
+  if (depth > MAX_DEPTH) {
+    return "[nested too deeply]" as Value;
+  }
+  const inner = (item: unknown) => redactDeep(item, redact, depth + 1);
+  const copy = Array.isArray(value)
+    ? value.map(inner)
+    : Object.fromEntries(Object.entries(value).map(([key, item]) => [key, inner(item)]));
+  return copy as Value;
+}

@@ -1,0 +1,24 @@
+import type { Driver } from "../agents/driver.ts";
+import type { PreviewAddresses } from "../preview/addresses.ts";
+import type { Projects } from "../projects/projects.ts";
+import type { Blobs } from "../store/blobs.ts";
+import type { Tool, ToolServices } from "../tools/tool.ts";
+import type { EventLog } from "./event-log.ts";
+import type { RunRecords } from "./records.ts";
+import type { Redact } from "./redaction.ts";
+
+/** What runs need from the rest of the service. */
+export type RunServices = {
+  toolServices: ToolServices;
+  toolsByProfile: ReadonlyMap<string, Tool[]>;
+  /** `builtin` is missing when there is no API key. An external agent has no driver here. */
+  drivers: { builtin?: Driver; replay: Driver };
+  projects: Projects;
+  records: RunRecords;
+  events: EventLog;
+  blobs: Blobs;
+  addresses: PreviewAddresses;
+  redact: Redact;
+  /** Holds one folder for each running run, named by its id. */
+  stagesDir: string;
+};

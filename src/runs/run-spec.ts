@@ -1,0 +1,46 @@
+import type { EditRequest, Limits, Run } from "../api/runs.ts";
+import { RequestError } from "../errors.ts";
+import type { Policy } from "../policy/policy.ts";
+import type { RunSpec } from "./records.ts";
+import type { RunServices } from "./run-services.ts";
+
+export type RunRequest = Omit<EditRequest, "agent"> & { agent?: Run["agent"]; continues?: string };
+
+function limitsFor(kind: Run["kind"], asked: Partial<Limits>, caps: Policy["caps"]): Limits {
+  const most: Limits = { ...caps[kind], answerSeconds: caps.answerSeconds };
+  for (const name of Object.keys(most) as (keyof Limits)[]) {
+    if ((asked[name] ?? 0) > most[name]) {
+      const message = `limits.${name} may only lower the policy's ${most[name]}. Lower it, or raise the cap in caps.json.`;
+      throw new RequestError(400, "limit_too_high", message);
+    }
+  }
+  return { ...most, ...asked };
+}
+
+/** Fills in the defaults, and refuses a request that this service can't run. */
+export function runSpec(kind: Run["kind"], request: RunRequest, services: RunServices): RunSpec {
+  const { agent = "builtin", profile = "builder", mode = "build", supervised = false } = request;
+  if (!services.toolsByProfile.has(profile)) {
+    const known = [...services.toolsByProfile.keys()].join(", ");
+    throw new RequestError(400, "unknown_profile", `There is no profile "${profile}". Use one of: ${known}.`);
+  }
+  const limits = limitsFor(kind, request.limits ?? {}, services.toolServices.policy.caps);
+  if (agent === "builtin" && !services.drivers.builtin) {
+    throw new RequestError(
+      400,
+      "model_key_missing",
+      'The built-in agent needs a key: set ANTHROPIC_API_KEY and restart. Without one, bring your own agent with "agent": "external", or watch `stagewright demo`.',
+    );
+  }
+  return {
+    kind,
+    prompt: services.redact(request.prompt),
+    images: (request.images ?? []).map(({ mediaType }) => ({ mediaType })),
+    agent,
+    profile,
+    mode,
+    supervised,
+    limits,
+    continues: request.continues ?? null,
+  };
+}

@@ -1,0 +1,124 @@
+import type { Situation } from "../agents/briefing.ts";
+import { Refusal, RunAbort } from "../errors.ts";
+import { commitMessage } from "../projects/history.ts";
+import { mergeTrees } from "../projects/merge.ts";
+import { type Project, treeAt } from "../projects/projects.ts";
+import type { Tree } from "../projects/tree.ts";
+import { Stage } from "../stage/stage.ts";
+import type { Landing } from "../tools/tool.ts";
+import { resumeDraft } from "./drafts.ts";
+import type { Journal } from "./journal.ts";
+import type { RunRecord } from "./records.ts";
+import type { Redact } from "./redaction.ts";
+
+const CONFLICT_MARKER = /^<{7} draft\r?$/m;
+
+type Parts = {
+  project: Project;
+  journal: Journal;
+  dir: string;
+  previewUrl: string;
+  redact: Redact;
+  controller: AbortController;
+};
+
+export function committedMessage(commit: string): string {
+  return `Verified and committed as ${commit.slice(0, 7)}.`;
+}
+
+/** A run's stage, and its way to main. A run has succeeded once this has set its `message`. */
+export class Workspace implements Landing {
+  readonly stage: Stage;
+  readonly draft: Situation["draft"];
+  readonly #parts: Parts;
+  #unstoppable: Promise<unknown> = Promise.resolve();
+
+  private constructor(parts: Parts, stage: Stage, draft: Situation["draft"]) {
+    this.#parts = parts;
+    this.stage = stage;
+    this.draft = draft;
+  }
+
+  /** Mirrors head, with the draft of the run that this one continues on top. */
+  static async open(parts: Parts, continued?: RunRecord): Promise<Workspace> {
+    const { project, journal, dir } = parts;
+    const base = await project.repository.head();
+    await journal.update({ base });
+    const tree = await treeAt(project, base);
+    const links = base ? (await project.repository.checkout(base)).links : [];
+    const stage = await Stage.open({ dir, tree, links, policy: project.policy });
+    if (!continued?.progress.draft) {
+      return new Workspace(parts, stage, undefined);
+    }
+    const resumed = await resumeDraft(project, continued, tree);
+    await stage.replaceAsService(resumed.tree);
+    const changed = resumed.tree.changesSince(tree).map(({ path }) => path);
+    return new Workspace(parts, stage, { changed, conflicts: resumed.conflicts });
+  }
+
+  get #base(): string | null {
+    return this.#parts.journal.record.progress.base;
+  }
+
+  /** Runs a step that the end of the run must wait for, because half of it would be worse than none. */
+  unstoppable<Result>(step: () => Promise<Result>): Promise<Result> {
+    this.#parts.controller.signal.throwIfAborted();
+    const result = step();
+    this.#unstoppable = Promise.allSettled([this.#unstoppable, result]);
+    return result;
+  }
+
+  async settled(): Promise<void> {
+    await this.#unstoppable;
+  }
+
+  async catchUp(): Promise<Tree> {
+    const { project, journal, controller } = this.#parts;
+    const head = await project.repository.head();
+    const main = await treeAt(project, head);
+    if (head !== this.#base) {
+      const merge = await mergeTrees({
+        base: await treeAt(project, this.#base),
+        main,
+        draft: this.stage.tree,
+      });
+      if (merge.conflicts.length > 0) {
+        const message = `Someone changed ${merge.conflicts.join(", ")} during the run, in the same places as the agent.`;
+        controller.abort(new RunAbort("conflict", message));
+      }
+      await this.unstoppable(async () => {
+        await this.stage.replaceAsService(merge.tree);
+        await journal.update({ base: head });
+      });
+    }
+    return main;
+  }
+
+  commit(tree: Tree, summary: string): Promise<string | undefined> {
+    return this.unstoppable(async () => {
+      const { project, journal, redact, previewUrl } = this.#parts;
+      const base = await treeAt(project, this.#base);
+      const files = tree.changesSince(base).map(({ path }) => path);
+      this.stage.checkChanges(tree, base);
+      const unresolved = this.draft?.conflicts.find((path) => CONFLICT_MARKER.test(tree.text(path) ?? ""));
+      if (unresolved) {
+        throw new Refusal(`${unresolved} still has conflict markers. Merge the two sides and remove them.`);
+      }
+
+      const text = redact(summary);
+      const message = commitMessage(text, journal.record.id);
+      const sha = await project.repository.commit({ parent: this.#base, tree, message });
+      if (sha) {
+        const event = { type: "commit", sha, message: commitMessage(text), previewUrl, files } as const;
+        await journal.emit(event, { commit: sha, summary: text, message: committedMessage(sha) });
+      }
+      return sha;
+    });
+  }
+
+  finish(outcome: { summary: string } | { plan: string }): void {
+    const message =
+      "plan" in outcome ? "The plan is ready. Nothing changed." : "Nothing changed, so there is no commit.";
+    void this.#parts.journal.update({ ...outcome, message });
+  }
+}

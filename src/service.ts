@@ -1,0 +1,151 @@
+import { rm } from "node:fs/promises";
+import { builtinAgent } from "./agents/builtin.ts";
+import { replayAgent } from "./agents/replay.ts";
+import { messageOf } from "./errors.ts";
+import { createApi } from "./http/api.ts";
+import { Credentials } from "./http/credentials.ts";
+import { listen } from "./http/listener.ts";
+import { createPreviewHost } from "./http/preview-host.ts";
+import { packagePath } from "./package-info.ts";
+import { loadPolicy } from "./policy/policy.ts";
+import { PreviewAddresses } from "./preview/addresses.ts";
+import { Previews } from "./preview/previews.ts";
+import { type AppFor, projectApp } from "./preview/project-app.ts";
+import { DEFAULT_TEMPLATE, Projects } from "./projects/projects.ts";
+import { loadTemplates } from "./projects/templates.ts";
+import { EventLog } from "./runs/event-log.ts";
+import { Intake } from "./runs/intake.ts";
+import { RunRecords } from "./runs/records.ts";
+import { redactor } from "./runs/redaction.ts";
+import type { RunServices } from "./runs/run-services.ts";
+import { Runs } from "./runs/runs.ts";
+import { readSettings, type Settings } from "./settings.ts";
+import { Searches } from "./stage/searches.ts";
+import { writeAtomically } from "./store/atomic-write.ts";
+import { diskBlobs } from "./store/blobs.ts";
+import { ADDRESS_FILE, openDataFolder, TOKEN_FILE } from "./store/data-folder.ts";
+import { openStore } from "./store/database.ts";
+import { JobQueue } from "./store/job-queue.ts";
+import { toolsByProfile } from "./tools/catalog.ts";
+
+export type Service = {
+  /** The API and the studio, with no trailing slash. */
+  url: string;
+  token: string;
+  /** Ends running runs as interrupted, keeps their drafts, and frees the ports and the data folder. */
+  close(): Promise<void>;
+};
+
+/** Registers a step of shutting down. They run in reverse order. */
+type OnClose = (step: () => unknown) => void;
+
+function localUrl(host: string, port: number): string {
+  const reachable = host === "0.0.0.0" || host === "::" ? "127.0.0.1" : host;
+  return `http://${reachable.includes(":") ? `[${reachable}]` : reachable}:${port}`;
+}
+
+/** The composition root: the only place that knows every part. */
+async function assemble(settings: Settings, onClose: OnClose): Promise<Omit<Service, "close">> {
+  const policy = await loadPolicy(packagePath("policies"), settings.policyDir);
+  const profiles = toolsByProfile(policy.profiles);
+  const templates = await loadTemplates(
+    packagePath("templates"),
+    ...(settings.templateDir ? [settings.templateDir] : []),
+  );
+
+  const folder = await openDataFolder(settings.dataDir);
+  onClose(() => folder.release());
+  const apiPort = await listen(settings.host, settings.port, "STAGEWRIGHT_PORT");
+  onClose(() => apiPort.close());
+  const previewPort = await listen(settings.host, settings.previewPort, "STAGEWRIGHT_PREVIEW_PORT");
+  onClose(() => previewPort.close());
+  const url = localUrl(settings.host, apiPort.port);
+  const publicUrl = settings.publicUrl ? new URL(settings.publicUrl).origin : url;
+  const addresses = new PreviewAddresses(settings.previewUrl ?? `http://localhost:${previewPort.port}`);
+
+  const token = settings.apiToken ?? (await folder.secret(TOKEN_FILE));
+  const serviceKey = await folder.secret("service-key");
+  const redact = redactor([token, serviceKey, settings.anthropic.apiKey]);
+
+  const { database, boss, close: closeStore } = await openStore(folder.path("postgres"));
+  onClose(closeStore);
+  const blobs = diskBlobs(folder.path("blobs"));
+  const projects = new Projects({
+    database,
+    blobs,
+    templates,
+    dir: folder.path("repositories"),
+    filePolicy: policy.files,
+  });
+
+  const previews = new Previews({
+    cacheDir: settings.cacheDir,
+    browserPath: settings.browserPath,
+    env: settings.env,
+  });
+  onClose(() => previews.close());
+  await previews.prepare(projects.template(DEFAULT_TEMPLATE)).catch((error) => {
+    console.error(
+      `The default template's packages could not be installed; the first run tries again. ${messageOf(error)}`,
+    );
+  });
+  const searches = new Searches(policy.caps.searchSeconds);
+  onClose(() => searches.close());
+  const appFor: AppFor = async (project, tree) => projectApp(project, tree);
+
+  const { apiKey } = settings.anthropic;
+  const toolServices = { settings, policy, searches, previews, appFor };
+  const runServices: RunServices = {
+    toolServices,
+    toolsByProfile: profiles,
+    drivers: {
+      replay: replayAgent,
+      builtin: apiKey ? builtinAgent({ ...settings.anthropic, apiKey }) : undefined,
+    },
+    projects,
+    records: new RunRecords(database),
+    events: new EventLog(database),
+    blobs,
+    addresses,
+    redact,
+    stagesDir: folder.path("stages"),
+  };
+  const runs = new Runs(runServices, new JobQueue(boss, "runs", settings.concurrency));
+  onClose(() => runs.stop());
+  await runs.start();
+
+  const credentials = new Credentials(token, serviceKey);
+  const intake = new Intake(runServices, runs);
+  const apiServices = { ...toolServices, ...runServices, publicUrl, credentials, intake, runs };
+  await writeAtomically(folder.path(ADDRESS_FILE), url);
+  onClose(() => rm(folder.path(ADDRESS_FILE), { force: true }));
+  for (const [port, app] of [
+    [apiPort, createApi(apiServices)],
+    [previewPort, createPreviewHost(apiServices)],
+  ] as const) {
+    port.serve(app.fetch);
+    onClose(() => port.serve());
+  }
+  return { url, token };
+}
+
+/**
+ * Starts the whole service in this process, set up by the same variables as `stagewright serve`.
+ *
+ * @example
+ * const service = await startService({ ...process.env, STAGEWRIGHT_PORT: "0" });
+ */
+export async function startService(env: NodeJS.ProcessEnv = process.env): Promise<Service> {
+  const steps: (() => unknown)[] = [];
+  const close = async () => {
+    for (let step = steps.pop(); step; step = steps.pop()) {
+      await Promise.resolve().then(step).catch(console.error);
+    }
+  };
+  try {
+    return { ...(await assemble(readSettings(env), (step) => steps.push(step))), close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}

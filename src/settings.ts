@@ -1,0 +1,68 @@
+import { resolve } from "node:path";
+import envPaths from "env-paths";
+import { z } from "zod";
+
+const port = z.coerce.number().int().min(0).max(65_535);
+const httpUrl = z.url({ protocol: /^https?$/ });
+const originList = z
+  .string()
+  .transform((list) => list.split(/[\s,]+/).filter(Boolean))
+  .pipe(z.array(httpUrl.transform((url) => new URL(url).origin)));
+
+const environmentSchema = z.object({
+  STAGEWRIGHT_HOST: z.string().default("127.0.0.1"),
+  STAGEWRIGHT_PORT: port.default(8787),
+  STAGEWRIGHT_PREVIEW_PORT: port.default(8788),
+  STAGEWRIGHT_URL: httpUrl.optional(),
+  STAGEWRIGHT_PUBLIC_URL: httpUrl.optional(),
+  STAGEWRIGHT_PREVIEW_URL: httpUrl.optional(),
+  STAGEWRIGHT_ALLOWED_ORIGINS: originList.default([]),
+  STAGEWRIGHT_DATA_DIR: z.string().optional(),
+  STAGEWRIGHT_CACHE_DIR: z.string().optional(),
+  STAGEWRIGHT_POLICY_DIR: z.string().optional(),
+  STAGEWRIGHT_TEMPLATE_DIR: z.string().optional(),
+  STAGEWRIGHT_API_TOKEN: z.string().optional(),
+  STAGEWRIGHT_CONCURRENCY: z.coerce.number().int().min(1).default(10),
+  STAGEWRIGHT_BROWSER: z.string().optional(),
+  STAGEWRIGHT_MODEL: z.string().default("claude-sonnet-5-6"),
+  ANTHROPIC_API_KEY: z.string().optional(),
+  ANTHROPIC_BASE_URL: httpUrl.default("https://api.anthropic.com"),
+});
+
+export type Settings = ReturnType<typeof readSettings>;
+
+export class SettingsError extends Error {}
+
+/** Reads the settings from environment variables. An empty variable counts as unset. */
+export function readSettings(env: NodeJS.ProcessEnv) {
+  const given = Object.entries(env).map(([name, value]) => [name, value?.trim() || undefined]);
+  const parsed = environmentSchema.safeParse(Object.fromEntries(given));
+  if (!parsed.success) {
+    const faults = parsed.error.issues.map((issue) => `${String(issue.path[0])}: ${issue.message}`);
+    throw new SettingsError(`Correct or unset these environment variables:\n${faults.join("\n")}`);
+  }
+  const values = parsed.data;
+  const userFolders = envPaths("stagewright", { suffix: "" });
+  return {
+    env,
+    host: values.STAGEWRIGHT_HOST,
+    port: values.STAGEWRIGHT_PORT,
+    previewPort: values.STAGEWRIGHT_PREVIEW_PORT,
+    serviceUrl: values.STAGEWRIGHT_URL,
+    publicUrl: values.STAGEWRIGHT_PUBLIC_URL,
+    previewUrl: values.STAGEWRIGHT_PREVIEW_URL,
+    allowedOrigins: values.STAGEWRIGHT_ALLOWED_ORIGINS,
+    dataDir: resolve(values.STAGEWRIGHT_DATA_DIR ?? userFolders.data),
+    cacheDir: resolve(values.STAGEWRIGHT_CACHE_DIR ?? userFolders.cache),
+    policyDir: values.STAGEWRIGHT_POLICY_DIR,
+    templateDir: values.STAGEWRIGHT_TEMPLATE_DIR,
+    apiToken: values.STAGEWRIGHT_API_TOKEN,
+    concurrency: values.STAGEWRIGHT_CONCURRENCY,
+    browserPath: values.STAGEWRIGHT_BROWSER,
+    anthropic: {
+      model: values.STAGEWRIGHT_MODEL,
+      apiKey: values.ANTHROPIC_API_KEY,
+      baseUrl: values.ANTHROPIC_BASE_URL,
+    },
+  };
+}

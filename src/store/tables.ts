@@ -1,0 +1,38 @@
+import type { ColumnType, Generated } from "kysely";
+
+/** Written as JSON text and read back parsed. The module that owns the table knows the shape. */
+export type JsonColumn = ColumnType<unknown, string, string>;
+
+export type Tables = {
+  projects: {
+    id: string;
+    position: Generated<number>;
+    name: string;
+    title: string;
+    template: string;
+    created_at: Generated<Date>;
+  };
+  runs: {
+    id: string;
+    position: Generated<number>;
+    project_id: string;
+    status: string;
+    spec: JsonColumn;
+    progress: JsonColumn;
+    idempotency_key: string | null;
+    request_hash: string | null;
+    created_at: Generated<Date>;
+  };
+  events: {
+    run_id: string;
+    id: number;
+    type: string;
+    data: JsonColumn;
+    created_at: Generated<Date>;
+  };
+};
+
+/** Postgres raises an error for a malformed uuid, where a lookup should find nothing. */
+export function isUuid(text: string): boolean {
+  return /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(text);
+}

@@ -1,0 +1,49 @@
+import { z } from "zod";
+import { Refusal } from "../errors.ts";
+import { describeReport, runGates } from "../gates/run-gates.ts";
+import { defineTool, type ToolContext, type ToolReply } from "./tool.ts";
+
+async function verifyAndCommit(summary: string, context: ToolContext): Promise<ToolReply> {
+  const { landing, stage, project, previews, signal } = context;
+  const base = await landing.catchUp();
+  const { tree } = stage;
+  const isUnchanged = tree.changesSince(base).length === 0;
+  if (isUnchanged && (await project.repository.head())) {
+    landing.finish({ summary });
+    return { text: "Nothing changed, so there is no commit. The run is over." };
+  }
+
+  const app = await context.appFor(project, tree);
+  const report = await runGates(app, { previews, signal, onResult: context.reportGate });
+  if (!report.passed) {
+    throw new Refusal(describeReport(report));
+  }
+  const commit = await landing.commit(tree, summary);
+  // Main moved while the gates ran, and what is committed must be what was checked.
+  if (!commit) {
+    return verifyAndCommit(summary, context);
+  }
+  return { text: `${describeReport(report)}\nCommitted as ${commit}. The run is over.` };
+}
+
+export const builderDone = defineTool({
+  name: "builder_done",
+  description:
+    "Finish. Checks the wiring, imports, types and bundle, renders every route in a browser, and commits if all is well. Otherwise it lists every fault: fix them all and call it again. Nothing is saved until it passes.",
+  input: z.object({
+    summary: z
+      .string()
+      .trim()
+      .min(1)
+      .max(20_000)
+      .describe("For the user and the commit: one short line on what changed, then anything worth knowing"),
+  }),
+  exclusive: true,
+  async run({ summary }, context) {
+    if (context.mode === "plan") {
+      context.landing.finish({ plan: summary });
+      return { text: "The plan was delivered. The run is over." };
+    }
+    return verifyAndCommit(summary, context);
+  },
+});

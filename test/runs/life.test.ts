@@ -1,0 +1,225 @@
+import { execFileSync } from "node:child_process";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { newPage } from "../support/browser.ts";
+import { agentFor, greeting, smallApp } from "../support/mcp-agent.ts";
+import { policyDir, startTestService } from "../support/service.ts";
+
+const service = await startTestService({
+  STAGEWRIGHT_CONCURRENCY: "2",
+  STAGEWRIGHT_POLICY_DIR: policyDir({ "caps.json": { searchSeconds: 600 } }),
+});
+const { api } = service;
+const GREETING = "src/components/Greeting.tsx";
+
+test("a scaffold and an edit each become one commit that works in a browser", async () => {
+  const first = await service.scaffold();
+  await first.write(smallApp("First"));
+  await first.done("Greet the visitor. It is one heading.");
+  const scaffolded = await api.run(first.run.id);
+  const page = await newPage();
+  await page.goto(`${scaffolded.previewUrl}a/deep/link`);
+  await page.getByRole("heading", { name: "First" }).waitFor();
+
+  const second = await service.edit(scaffolded.projectId);
+  await second.mustPass("Edit", { file_path: GREETING, old_string: "First", new_string: "Second" });
+  await page.goto(second.run.stageUrl);
+  await page.getByRole("heading", { name: "Second" }).waitFor();
+  await page.goto(scaffolded.previewUrl);
+  await page.getByRole("heading", { name: "First" }).waitFor();
+  await second.done("Change the greeting");
+  await page.reload();
+  await page.getByRole("heading", { name: "Second" }).waitFor();
+
+  const commits = await api.commits(scaffolded.projectId);
+  expect(commits).toMatchObject([
+    { runId: second.run.id, message: "Change the greeting", parent: scaffolded.commit },
+    { runId: first.run.id, message: expect.stringMatching(/^Greet the visitor\n\n/), parent: null },
+  ]);
+  expect((await api.commit(scaffolded.projectId, commits[0].sha)).diff).toContain(
+    "+  return <h1>Second</h1>;",
+  );
+  await page.goto((await api.commit(scaffolded.projectId, scaffolded.commit)).previewUrl);
+  await page.getByRole("heading", { name: "First" }).waitFor();
+
+  const repository = join(service.dataDir, "repositories", `${scaffolded.projectId}.git`);
+  execFileSync("git", ["--git-dir", repository, "fsck", "--strict"], { stdio: "pipe" });
+  expect(readdirSync(join(service.dataDir, "stages"))).toEqual([]);
+});
+
+test("a rejected builder_done leaves the run going, and an untouched template is rejected", async () => {
+  const agent = await service.scaffold();
+  expect(await agent.call("builder_done", { summary: "Nothing" })).toMatchObject({
+    isError: true,
+    text: expect.stringContaining("App.tsx"),
+  });
+  await agent.write(smallApp());
+  await agent.done();
+  const run = await api.run(agent.run.id);
+  expect(run.status).toBe("succeeded");
+  expect(run.gates.map((gate) => gate.status)).not.toContain("failed");
+});
+
+test("an edit that changes nothing makes no commit and says so", async () => {
+  const project = await service.project();
+  const agent = await service.edit(project.id);
+  await agent.write(smallApp());
+  await agent.done();
+  expect(await api.run(agent.run.id)).toMatchObject({
+    status: "succeeded",
+    commit: null,
+    message: expect.stringContaining("Nothing changed"),
+  });
+  expect(await api.commits(project.id)).toHaveLength(1);
+});
+
+test("a cancelled run leaves main unchanged, and its draft can be continued", async () => {
+  const project = await service.project();
+  const agent = await service.edit(project.id);
+  await agent.write({ [GREETING]: greeting("Drafted") });
+  await expect(service.edit(project.id)).rejects.toMatchObject({ status: 409, code: "run_active" });
+  await expect(api.deleteProject(project.id)).rejects.toMatchObject({ status: 409 });
+  await expect(api.continue(agent.run.id)).rejects.toMatchObject({ status: 409 });
+
+  expect(await api.cancel(agent.run.id)).toMatchObject({
+    status: "cancelled",
+    commit: null,
+    draft: expect.any(String),
+  });
+  expect((await api.project(project.id)).head).toBe(project.head);
+  await expect(agent.call("auth_pattern")).rejects.toMatchObject({ code: 401 });
+
+  const resumed = await agentFor(await api.continue(agent.run.id));
+  await resumed.done("Finish the draft");
+  expect(await service.text(project.id, GREETING)).toContain("Drafted");
+  expect(await api.commits(project.id)).toHaveLength(2);
+});
+
+test("an external agent gets ten calls for each turn", async () => {
+  const agent = await service.scaffold({ limits: { turns: 2 } });
+  for (let call = 0; call < 20; call += 1) {
+    await agent.mustPass("auth_pattern");
+  }
+  expect(await agent.call("auth_pattern")).toMatchObject({ isError: true, text: "The run has ended." });
+  expect(await api.run(agent.run.id)).toMatchObject({ status: "failed", reason: "turn_cap", turns: 2 });
+});
+
+test("the clock ends a tool that hangs", async () => {
+  const agent = await service.scaffold({ limits: { seconds: 3 } });
+  await agent.write({ "src/a.txt": `${"a".repeat(60)}!` });
+  expect((await agent.call("Grep", { pattern: "(a+)+$" })).text).toBe("The run has ended.");
+  expect(await api.run(agent.run.id)).toMatchObject({
+    status: "failed",
+    reason: "time_cap",
+    draft: expect.any(String),
+  });
+});
+
+test("runs beyond the concurrency wait their turn, in order", async () => {
+  const [one, two] = [await service.scaffold(), await service.scaffold()];
+  const [third, fourth] = [await service.scaffold(), await service.scaffold()];
+  const timesOut = await service.scaffold({ limits: { seconds: 0.5 } });
+  const reading = third.mustPass("Read", { file_path: "package.json" });
+  expect(await service.ended(timesOut.run.id)).toMatchObject({ reason: "time_cap", startedAt: null });
+  expect((await api.run(third.run.id)).status).toBe("queued");
+
+  await api.cancel(one.run.id);
+  expect((await reading).text).toContain("react");
+  expect((await api.run(fourth.run.id)).status).toBe("queued");
+  for (const agent of [fourth, two, third]) {
+    expect((await api.cancel(agent.run.id)).status).toBe("cancelled");
+  }
+});
+
+test("a question pauses the clock, takes one answer, and only two may be asked", async () => {
+  const agent = await service.scaffold({ limits: { seconds: 3, answerSeconds: 60 } });
+  const asking = agent.call("ask_human", { question: "Which colour?", choices: ["Red", "Blue"] });
+  const { status, pending } = await api.run(agent.run.id, { wait: 30 });
+  expect([status, pending]).toMatchObject([
+    "waiting",
+    { kind: "question", question: "Which colour?", choices: ["Red", "Blue"] },
+  ]);
+  await sleep(3200);
+
+  await expect(api.answer(agent.run.id, { id: "other", text: "Red" })).rejects.toMatchObject({ status: 409 });
+  await expect(api.answer(agent.run.id, { id: pending.id, approve: true })).rejects.toMatchObject({
+    status: 400,
+  });
+  expect(await api.answer(agent.run.id, { id: pending.id, text: "Blue" })).toMatchObject({
+    status: "running",
+    pending: null,
+  });
+  await expect(api.answer(agent.run.id, { id: pending.id, text: "Red" })).rejects.toMatchObject({
+    status: 409,
+  });
+  expect((await asking).text).toContain("Blue");
+  await api.cancel(agent.run.id);
+
+  const ignored = await service.scaffold({ limits: { answerSeconds: 0.1 } });
+  const ask = () => ignored.call("ask_human", { question: "Anyone?" });
+  expect(await ask()).toMatchObject({
+    isError: false,
+    text: expect.stringMatching(/Pick a sensible default, and say/),
+  });
+  await ask();
+  expect(await ask()).toMatchObject({ isError: true, text: expect.stringContaining("No more questions") });
+  await api.cancel(ignored.run.id);
+});
+
+test("a supervised run asks before each change, and never for a read or a refusal", async () => {
+  const agent = await service.scaffold({ supervised: true });
+  await agent.mustPass("Read", { file_path: "src/App.tsx" });
+  expect((await agent.call("Write", { file_path: "package.json", content: "" })).text).toContain("protected");
+
+  const decide = async (answer) => {
+    const writing = agent.call("Write", { file_path: "src/a.ts", content: "export const a = 1;\n" });
+    const { pending } = await api.run(agent.run.id, { wait: 30 });
+    expect(pending).toMatchObject({
+      kind: "approval",
+      tool: "Write",
+      path: "src/a.ts",
+      diff: expect.stringContaining("+export const a"),
+    });
+    await api.answer(agent.run.id, { id: pending.id, ...answer });
+    return writing;
+  };
+  expect(await decide({ approve: false, text: "Not there" })).toMatchObject({
+    isError: true,
+    text: expect.stringMatching(/rejected.*Not there/),
+  });
+  expect((await agent.call("Read", { file_path: "src/a.ts" })).isError).toBe(true);
+  expect((await decide({ approve: true })).isError).toBe(false);
+  await api.cancel(agent.run.id);
+});
+
+test("a plan changes nothing and ends in the plan", async () => {
+  const project = await service.project();
+  const agent = await service.edit(project.id, { mode: "plan" });
+  expect((await agent.client.listTools()).tools.map((tool) => tool.name)).not.toContain("Write");
+  expect((await agent.call("Write", { file_path: "src/a.ts", content: "" })).text).toContain("plan mode");
+  await agent.done("1. Add a footer");
+  expect(await api.run(agent.run.id)).toMatchObject({
+    status: "succeeded",
+    plan: "1. Add a footer",
+    commit: null,
+  });
+  expect((await api.project(project.id)).head).toBe(project.head);
+});
+
+test("events have rising ids, end with the final status, and resume from any id", async () => {
+  const agent = await service.scaffold({ prompt: "Odd \0 text \ud800" });
+  const live = service.events(agent.run.id);
+  await agent.write({ ...smallApp(), "src/odd.txt": "\0\ud800" });
+  await agent.done();
+  const events = await live;
+
+  expect(events.map((event) => event.eventId)).toEqual(events.map((_, index) => index + 1));
+  expect(new Set(events.map((event) => event.type))).toEqual(
+    new Set(["status", "tool_call", "tool_result", "gate", "commit"]),
+  );
+  expect(events.at(-1)).toMatchObject({ type: "status", status: "succeeded" });
+  expect(await Array.fromAsync(api.events(agent.run.id, { after: 3 }))).toEqual(events.slice(3));
+  expect(await Array.fromAsync(api.events(agent.run.id, { after: events.length }))).toEqual([]);
+});

@@ -1,0 +1,140 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { request as httpRequest } from "node:http";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { afterAll, vi } from "vitest";
+import { StagewrightClient } from "../../src/api/client.ts";
+import { hasEnded } from "../../src/api/events.ts";
+import { startService } from "../../src/service.ts";
+import { openEmbeddedPostgres } from "../../src/store/embedded-postgres.ts";
+import { repoRoot, scratchDir, sharedCacheDir } from "./folders.ts";
+import { agentFor, smallApp } from "./mcp-agent.ts";
+
+export const TOKEN = "token-for-the-tests";
+
+const stops = [];
+afterAll(() => Promise.all(stops.map((stop) => stop())));
+
+/** A data folder with an empty Postgres cluster copied in, which saves each service its initdb. */
+async function quickDataDir() {
+  const { version } = JSON.parse(
+    readFileSync(join(repoRoot, "node_modules/@electric-sql/pglite/package.json")),
+  );
+  const cluster = join(sharedCacheDir, `empty-cluster-${version}`);
+  if (!existsSync(cluster)) {
+    mkdirSync(sharedCacheDir, { recursive: true });
+    await (await openEmbeddedPostgres(cluster)).close();
+  }
+  const dir = scratchDir();
+  cpSync(cluster, join(dir, "postgres"), { recursive: true });
+  return dir;
+}
+
+export async function testEnv(extra = {}) {
+  return {
+    ...process.env,
+    STAGEWRIGHT_PORT: "0",
+    STAGEWRIGHT_PREVIEW_PORT: "0",
+    STAGEWRIGHT_API_TOKEN: TOKEN,
+    STAGEWRIGHT_CACHE_DIR: sharedCacheDir,
+    STAGEWRIGHT_DATA_DIR: extra.STAGEWRIGHT_DATA_DIR ?? (await quickDataDir()),
+    ...extra,
+  };
+}
+
+export function policyDir(files) {
+  const dir = scratchDir();
+  for (const [name, content] of Object.entries(files)) {
+    writeFileSync(join(dir, name), typeof content === "string" ? content : JSON.stringify(content));
+  }
+  return dir;
+}
+
+/** A GET to loopback with the URL's own Host header, since Node may not resolve `*.localhost`. */
+export async function getByHost(url, headers = {}) {
+  const { port, host, pathname, search } = new URL(url);
+  const options = {
+    host: "127.0.0.1",
+    port,
+    path: pathname + search,
+    headers: { host, accept: "text/html,*/*", ...headers },
+  };
+  const [response] = await once(httpRequest(options).end(), "response");
+  return { status: response.statusCode, headers: response.headers, body: await text(response) };
+}
+
+function clientSide(url, env) {
+  const api = new StagewrightClient({ url, token: TOKEN });
+  const external = { prompt: "A greeting", agent: "external" };
+  const side = {
+    url,
+    env,
+    api,
+    dataDir: env.STAGEWRIGHT_DATA_DIR,
+    fetch: (path, init = {}) =>
+      fetch(url + path, { ...init, headers: { authorization: `Bearer ${TOKEN}`, ...init.headers } }),
+    post: (path, body, headers = {}) =>
+      side.fetch(path, {
+        method: "POST",
+        body: typeof body === "string" ? body : JSON.stringify(body),
+        headers: { "content-type": "application/json", ...headers },
+      }),
+    /** Starts a run for an external agent, and connects one. */
+    scaffold: async (request = {}) => agentFor(await api.scaffold({ ...external, ...request })),
+    edit: async (projectId, request = {}) => agentFor(await api.edit(projectId, { ...external, ...request })),
+    events: (runId) => Array.fromAsync(api.events(runId)),
+    async ended(runId) {
+      const last = (await side.events(runId)).at(-1);
+      return hasEnded(last.status) ? api.run(runId) : Promise.reject(new Error("The events closed early."));
+    },
+    text: async (projectId, path, ref) => Buffer.from(await api.file(projectId, path, ref)).toString(),
+    /** A project with one commit. */
+    async project(files = smallApp()) {
+      const agent = await side.scaffold();
+      await agent.write(files);
+      await agent.done();
+      return api.project(agent.run.projectId);
+    },
+  };
+  return side;
+}
+
+/** The service in this process. It stops after the test file. */
+export async function startTestService(extra = {}) {
+  const env = await testEnv(extra);
+  const service = await startService(env);
+  stops.push(service.close);
+  return { ...clientSide(service.url, env), close: service.close };
+}
+
+export function spawnCli(args, env) {
+  const child = spawn(process.execPath, [join(repoRoot, "src/cli/main.ts"), ...args], {
+    env,
+    cwd: scratchDir(),
+  });
+  const output = { stdout: "", stderr: "" };
+  for (const stream of ["stdout", "stderr"]) {
+    child[stream].setEncoding("utf8").on("data", (chunk) => {
+      output[stream] += chunk;
+    });
+  }
+  const exited = once(child, "close").then(([code]) => ({ code, ...output }));
+  const stop = (signal = "SIGTERM") => {
+    child.kill(signal);
+    return exited;
+  };
+  stops.push(stop);
+  return { child, output, exited, stop };
+}
+
+/** The service in a process of its own, so that a test can kill it. */
+export async function spawnService(extra = {}) {
+  const env = await testEnv(extra);
+  const cli = spawnCli(["serve"], env);
+  const readyUrl = () =>
+    /ready at (\S+),/.exec(cli.output.stdout)?.[1] ?? Promise.reject(new Error(cli.output.stderr));
+  const url = await vi.waitFor(readyUrl, { timeout: 110_000 });
+  return { ...clientSide(url, env), ...cli };
+}
