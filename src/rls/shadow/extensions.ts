@@ -13,7 +13,7 @@ const CONTRIB: Record<string, string> = {
   intarray: "intarray",
   isn: "isn",
   ltree: "ltree",
-  moddatetime: "spi",
+  moddatetime: "moddatetime",
   pg_trgm: "pg_trgm",
   pgcrypto: "pgcrypto",
   seg: "seg",
