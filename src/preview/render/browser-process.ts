@@ -5,7 +5,7 @@ import { type Launched, launchBrowser } from "./chromium.ts";
 import { type Crawl, crawl } from "./crawl.ts";
 import type { Viewport, Visit, WireRequest, WireResponse } from "./observations.ts";
 import { AppProxy } from "./proxy.ts";
-import { Tab } from "./tab.ts";
+import { Tab, type TabPair } from "./tab.ts";
 
 /** Lets the commit that follows a check have the processor first. */
 const SPARE_DELAY_MS = 150;
@@ -17,25 +17,25 @@ const proxyPort = proxy.listen();
 /** The package bundles that apps asked for lately. */
 const packages = new LRUCache<string, WireResponse>({ max: 24 });
 let launched: Launched | undefined;
-/** Opening a tab takes as long as a whole check, so the next one is opened ahead of time. */
-let spare: Promise<Tab | undefined> = Promise.resolve(undefined);
+/** Opening tabs takes as long as a whole check, so the next pair is opened ahead of time. */
+let spare: Promise<TabPair | undefined> = Promise.resolve(undefined);
 let hurrySpare = () => {};
 
-async function openTab(executablePath: string): Promise<Tab> {
+async function openTabs(executablePath: string): Promise<TabPair> {
   if (!launched?.browser.isConnected()) {
     launched = await launchBrowser(executablePath, await proxyPort);
   }
-  return Tab.open(launched.browser, proxy);
+  return Tab.openPair(launched.browser, proxy);
 }
 
-/** Closes a used tab and opens the next, with the package bundles of recent apps already compiled. */
-async function replaceTab(used: Tab, executablePath: string): Promise<Tab> {
+/** Closes used tabs and opens the next, with the package bundles of recent apps already compiled. */
+async function replaceTabs(used: TabPair, executablePath: string): Promise<TabPair> {
   await new Promise<void>((resolve) => {
     hurrySpare = resolve;
     setTimeout(resolve, SPARE_DELAY_MS);
   });
-  await used.close();
-  const tab = await openTab(executablePath);
+  await used[0].close();
+  const tabs = await openTabs(executablePath);
   const links = [...packages.keys()].map((url) => `<link rel="modulepreload" href="${url}">`);
   const body = Buffer.from(`<!doctype html><link rel="icon" href="data:,">${links.join("")}<p>Ready</p>`);
   const page: WireResponse = {
@@ -47,14 +47,14 @@ async function replaceTab(used: Tab, executablePath: string): Promise<Tab> {
     body,
   };
   proxy.reachable = { fetch: async ({ url }) => packages.peek(url) ?? page };
-  await tab.visit("/");
-  return tab;
+  await Promise.all(tabs.map((tab) => tab.visit("/")));
+  return tabs;
 }
 
-async function withApp<T>(job: BrowserJob, ask: Ask, use: (tab: Tab) => Promise<T>): Promise<T> {
+async function withApp<T>(job: BrowserJob, ask: Ask, use: (tabs: TabPair) => Promise<T>): Promise<T> {
   hurrySpare();
   const ready = await spare;
-  const tab = ready?.usable ? ready : await openTab(job.executablePath);
+  const tabs = ready?.every((tab) => tab.usable) ? ready : await openTabs(job.executablePath);
   proxy.reachable = {
     backendUrl: job.backendUrl,
     async fetch(request: WireRequest) {
@@ -69,29 +69,29 @@ async function withApp<T>(job: BrowserJob, ask: Ask, use: (tab: Tab) => Promise<
     },
   };
   try {
-    return await use(tab);
+    return await use(tabs);
   } finally {
     proxy.reachable = undefined;
-    // If this fails, the next job opens its own tab, and reports the cause if that fails too.
-    spare = replaceTab(tab, job.executablePath).catch(() => undefined);
+    // If this fails, the next job opens its own tabs, and reports the cause if that fails too.
+    spare = replaceTabs(tabs, job.executablePath).catch(() => undefined);
   }
 }
 
 const jobs = {
   crawl: (job: BrowserJob & { routes: string[] }, ask: Ask): Promise<Crawl & { sandboxed: boolean }> =>
-    withApp(job, ask, async (tab) => ({
-      ...(await crawl(tab, job.routes)),
+    withApp(job, ask, async (tabs) => ({
+      ...(await crawl(tabs, job.routes)),
       sandboxed: launched?.sandboxed ?? false,
     })),
 
   visit: (job: BrowserJob & { path: string }, ask: Ask): Promise<Visit> =>
-    withApp(job, ask, (tab) => tab.visit(job.path)),
+    withApp(job, ask, ([tab]) => tab.visit(job.path)),
 
   screenshot: (
     job: BrowserJob & { path: string; viewport: Viewport; fullPage: boolean },
     ask: Ask,
   ): Promise<Uint8Array> =>
-    withApp(job, ask, async (tab) => {
+    withApp(job, ask, async ([tab]) => {
       await tab.resize(job.viewport);
       const { outcome } = await tab.visit(job.path);
       if (outcome === "froze" || outcome === "crashed") {

@@ -1,6 +1,23 @@
 import { type Browser, chromium } from "playwright-core";
 import { PreviewError } from "../builder.ts";
 
+const DISABLED_FEATURES = [
+  // These rebuild a tab's frame, or start a process, at each page load.
+  "RenderDocument",
+  "ProactivelySwapBrowsingInstance",
+  "SpareRendererForSitePerProcess",
+  // This list replaces Playwright's own, so it repeats what matters here.
+  "AimEnabled",
+  "AvoidUnnecessaryBeforeUnloadCheckSync",
+  "DestroyProfileOnBrowserClose",
+  "HttpsFirstBalancedModeAutoEnable",
+  "HttpsUpgrades",
+  "LensOverlay",
+  "MediaRouter",
+  "OptimizationHints",
+  "PaintHolding",
+];
+
 export type Launched = { browser: Browser; sandboxed: boolean };
 
 /** Starts a browser that can reach nothing except through the proxy on this port. */
@@ -13,6 +30,7 @@ export async function launchBrowser(executablePath: string, proxyPort: number): 
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-quic",
+    `--disable-features=${DISABLED_FEATURES.join(",")}`,
     "--disable-gpu",
     "--autoplay-policy=no-user-gesture-required",
   ];

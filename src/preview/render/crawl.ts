@@ -4,6 +4,7 @@ import type { Tab } from "./tab.ts";
 const MAX_ROUTES = 100;
 const MAX_LINKS = 12;
 const CRAWL_MS = 60_000;
+const RANK = { none: 0, linked: 1, guessed: 2, declared: 3 };
 
 export type Crawl = { visits: Visit[]; unvisited: string[] };
 
@@ -22,41 +23,59 @@ function normalise(path: string): string {
 }
 
 /** Visits `/`, every static route that the router or the source names, and a few linked pages. */
-export async function crawl(tab: Tab, guesses: string[]): Promise<Crawl> {
-  const visits: Visit[] = [];
-  const queue = new Map<string, RouteOrigin>([["/", "declared"]]);
-  const until = performance.now() + CRAWL_MS;
+export async function crawl(tabs: Tab[], guesses: string[]): Promise<Crawl> {
+  /** Every path that is known, in the order found, with the best reason for visiting it. */
+  const known = new Map<string, RouteOrigin>([["/", "declared"]]);
+  const started = new Set<string>();
+  const visits = new Map<string, Visit>();
+  const running = new Set<Promise<void>>();
+  const free = [...tabs];
+  let until = performance.now() + CRAWL_MS;
 
   function add(patterns: string[], base: string, origin: RouteOrigin): void {
     for (const pattern of patterns) {
       const route = origin === "linked" ? pattern : staticPath(pattern);
       const path = route && normalise(base + route);
-      if (
-        path &&
-        !visits.some((visit) => visit.path === path) &&
-        (origin === "declared" || !queue.has(path))
-      ) {
-        queue.set(path, origin);
+      if (path && RANK[origin] > RANK[known.get(path) ?? "none"]) {
+        known.set(path, origin);
       }
     }
   }
 
-  while (visits.length < MAX_ROUTES && performance.now() < until) {
-    const linksLeft = visits.filter(({ origin }) => origin === "linked").length < MAX_LINKS;
-    const [path, origin] =
-      [...queue].find(([, kind]) => kind !== "linked") ?? (linksLeft ? [...queue][0] : undefined) ?? [];
-    if (path === undefined) {
-      break;
+  function nextPath(): string | undefined {
+    if (started.size >= MAX_ROUTES || performance.now() > until) {
+      return undefined;
     }
-    queue.delete(path);
-    const visit = await tab.visit(path, origin);
-    visits.push(visit);
+    const waiting = [...known.keys()].filter((path) => !started.has(path));
+    const linksLeft = [...started].filter((path) => known.get(path) === "linked").length < MAX_LINKS;
+    return waiting.find((path) => known.get(path) !== "linked") ?? (linksLeft ? waiting[0] : undefined);
+  }
+
+  async function visitWith(tab: Tab, path: string): Promise<void> {
+    const visit = await tab.visit(path);
+    visits.set(path, visit);
     if (visit.outcome === "froze" || visit.outcome === "crashed") {
-      break;
+      until = 0;
+      return;
     }
     add(visit.routes, visit.base, "declared");
-    add(visits.length === 1 ? guesses : [], visit.base, "guessed");
+    add(path === "/" ? guesses : [], visit.base, "guessed");
     add(visit.links, "", "linked");
+    free.push(tab);
   }
-  return { visits, unvisited: [...queue].filter(([, origin]) => origin !== "linked").map(([path]) => path) };
+
+  add(guesses, "", "guessed");
+  do {
+    for (let path = nextPath(); path !== undefined && free.length > 0; path = nextPath()) {
+      started.add(path);
+      const job: Promise<void> = visitWith(free.shift() as Tab, path).finally(() => running.delete(job));
+      running.add(job);
+    }
+    await Promise.race(running);
+  } while (running.size > 0 || nextPath() !== undefined);
+
+  return {
+    visits: [...known].flatMap(([path, origin]) => (visits.has(path) ? [{ ...(visits.get(path) as Visit), origin }] : [])),
+    unvisited: [...known.keys()].filter((path) => !started.has(path) && known.get(path) !== "linked"),
+  };
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Browser, CDPSession, ConsoleMessage, Page, Request } from "playwright-core";
-import type { PageLog, PageState, RouteOrigin, Viewport, Visit } from "./observations.ts";
+import type { PageLog, PageState, Viewport, Visit } from "./observations.ts";
 import { readPage, watchPage } from "./probe.ts";
 import type { AppProxy } from "./proxy.ts";
 
@@ -14,7 +14,9 @@ const MAX_LOG_LENGTH = 4000;
 const AWAITED = new Set(["document", "script", "fetch", "xhr"]);
 const NOTHING: PageState = { hasContent: false, matched: false, caught: [], base: "", routes: [], links: [] };
 
-/** One page with storage of its own, used for one app and then thrown away. */
+export type TabPair = [Tab, Tab];
+
+/** One page, used for one app and then thrown away. */
 export class Tab {
   readonly #page: Page;
   readonly #session: CDPSession;
@@ -25,14 +27,15 @@ export class Tab {
   #wasBlocked = false;
   #crashed = false;
 
-  static async open(browser: Browser, proxy: AppProxy): Promise<Tab> {
-    const context = await browser.newContext({
-      viewport: { width: 1280, height: 800 },
-      acceptDownloads: false,
-    });
+  /** Two tabs that share storage with each other and with nothing else. */
+  static async openPair(browser: Browser, proxy: AppProxy): Promise<TabPair> {
+    const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, acceptDownloads: false });
     await context.addInitScript(watchPage);
-    const page = await context.newPage();
-    return new Tab(page, await context.newCDPSession(page), proxy);
+    const open = async () => {
+      const page = await context.newPage();
+      return new Tab(page, await context.newCDPSession(page), proxy);
+    };
+    return Promise.all([open(), open()]);
   }
 
   private constructor(page: Page, session: CDPSession, proxy: AppProxy) {
@@ -73,7 +76,7 @@ export class Tab {
   }
 
   /** Loads the path afresh, as a visitor following a deep link would. */
-  async visit(path: string, origin: RouteOrigin = "declared"): Promise<Visit> {
+  async visit(path: string): Promise<Visit> {
     const patience = new AbortController();
     const frozen = sleep(FROZEN_MS, "froze" as const, { signal: patience.signal });
     const state = await Promise.race([this.#load(path, patience.signal), frozen]).finally(() =>
@@ -81,7 +84,7 @@ export class Tab {
     );
     const seen =
       typeof state === "string" ? { ...NOTHING, outcome: state } : { ...state, outcome: "settled" as const };
-    return { ...seen, path, origin, wasBlocked: this.#wasBlocked, logs: this.#logs };
+    return { ...seen, path, origin: "declared", wasBlocked: this.#wasBlocked, logs: this.#logs };
   }
 
   async resize(viewport: Viewport): Promise<void> {
@@ -103,6 +106,7 @@ export class Tab {
     });
   }
 
+  /** Closes both tabs of its pair. */
   async close(): Promise<void> {
     await this.#page.context().close();
   }

@@ -3,7 +3,7 @@ import { serveJobs } from "../processes/jobs.ts";
 import { nearestName } from "../source-text.ts";
 import { Barrels } from "./barrels.ts";
 import { bundleApp } from "./bundle.ts";
-import { outlineSources, type PackageImport } from "./outline.ts";
+import { appScripts, outlineSources, type PackageImport } from "./outline.ts";
 import { readPage, writePage } from "./page.ts";
 import type { BuiltFiles } from "./site.ts";
 import { packageName, Sources } from "./sources.ts";
@@ -13,6 +13,7 @@ import { bundleVendors, VendorError, type Vendors } from "./vendors.ts";
 export type BuildJob = VendorRequest & { files: Map<string, Uint8Array> };
 export type BuildResult = { outline: Outline; faults: SourceFault[]; built?: BuiltFiles };
 
+const WARM_UP_ROUNDS = 4;
 const barrels = new Barrels();
 
 /** Bundles the imported packages. One that can't be bundled becomes a fault, and the rest go on without it. */
@@ -94,6 +95,15 @@ async function tryPackages({ names, ...request }: VendorRequest & { names: strin
   }
 }
 
-const jobs = { build, tryPackages };
+/** Builds the template a few times with all its files loaded, which takes a real build's paths. */
+async function warmUp(job: BuildJob): Promise<void> {
+  const tags = appScripts(job.files.keys()).map((path) => `<script type="module" src="/${path}"></script>`);
+  const files = new Map(job.files).set("index.html", Buffer.from(tags.join("")));
+  for (let round = 0; round < WARM_UP_ROUNDS; round += 1) {
+    await build({ ...job, files });
+  }
+}
+
+const jobs = { build, warmUp, tryPackages };
 export type BundlerJobs = typeof jobs;
 serveJobs(jobs);

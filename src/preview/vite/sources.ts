@@ -26,7 +26,7 @@ export function packageFile(install: Install, path: string): string | undefined 
   for (const dir of install.dirs) {
     const location = join(dir, path);
     if (existsSync(location) && statSync(location).isFile()) {
-      const real = realpathSync(location);
+      const real = realpathSync.native(location);
       return real.startsWith(join(dir, "node_modules") + sep) ? real : undefined;
     }
   }
@@ -50,6 +50,7 @@ export class Sources {
   readonly files: ReadonlyMap<string, Uint8Array>;
   readonly install: Install;
   readonly #aliases: [string, string[]][];
+  readonly #resolved = new Map<string, Resolution>();
 
   constructor(files: ReadonlyMap<string, Uint8Array>, install: Install) {
     this.files = files;
@@ -72,6 +73,14 @@ export class Sources {
 
   /** In a stylesheet, a bare name may be a sibling file, and a package stands for its stylesheet. */
   resolve(written: string, importer: string, from: "script" | "style" = "script"): Resolution {
+    const isRelative = from === "style" || written.startsWith(".");
+    const key = `${from}\0${isRelative ? posix.dirname(importer) : ""}\0${written}`;
+    const resolution = this.#resolved.get(key) ?? this.#resolve(written, importer, from);
+    this.#resolved.set(key, resolution);
+    return resolution;
+  }
+
+  #resolve(written: string, importer: string, from: "script" | "style"): Resolution {
     if (/^(https?:|data:|\/\/)/i.test(written) || (from === "style" && written.startsWith("#"))) {
       return { kind: "url" };
     }

@@ -63,19 +63,19 @@ function scopeNames(node: Node): string[] {
 export function findUses(statement: Node): Uses {
   const uses: Uses = { names: new Set(), dynamicImports: [], hasMarkup: false, isPlaceholder: false };
 
-  function scan(root: Node, hidden: ReadonlySet<string>): void {
-    walk(root, (node) => {
-      const declared = node === root ? [] : scopeNames(node);
-      if (declared.length > 0) {
-        scan(node, new Set([...hidden, ...declared]));
-        return false;
+  function scan(root: Node, outer: ReadonlySet<string>): void {
+    const declared = scopeNames(root);
+    const hidden = declared.length > 0 ? new Set([...outer, ...declared]) : outer;
+    const only = (part: Node | null) => {
+      if (part) {
+        scan(part, hidden);
       }
-      const only = (...parts: (Node | null)[]) => {
-        for (const part of parts.filter((part) => part !== null)) {
-          scan(part, new Set([...hidden, ...scopeNames(part)]));
-        }
-        return false;
-      };
+      return false;
+    };
+    walk(root, (node) => {
+      if (node !== root && scopeNames(node).length > 0) {
+        return only(node);
+      }
       switch (node.type) {
         case "Identifier":
         case "JSXIdentifier":
@@ -112,7 +112,7 @@ export function findUses(statement: Node): Uses {
     });
   }
 
-  scan(statement, new Set(scopeNames(statement)));
+  scan(statement, new Set());
   uses.hasMarkup ||= uses.names.has("createElement");
   return uses;
 }

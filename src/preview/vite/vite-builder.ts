@@ -61,7 +61,7 @@ export class ViteBuilder implements Builder {
     const app = { template, tree: template.tree };
     const install = await this.#installs.for(template, template.tree);
     await Promise.all([
-      this.#bundlers.warm("build", this.#buildJob(app, install, "production"), { deadlineMs: DEADLINE_MS }),
+      this.#bundlers.warm("warmUp", this.#buildJob(app, install, "production"), { deadlineMs: DEADLINE_MS }),
       this.#checkers.warm("check", this.#checkJob(app, install), { deadlineMs: DEADLINE_MS }),
     ]);
   }
