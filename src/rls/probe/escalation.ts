@@ -8,6 +8,8 @@ import { callsTo, mayWrite, SECRET_NAME, tablesUsedBy } from "./functions.ts";
 import { isGuarded, type Reach, reachKey, type Scene, type Target } from "./scene.ts";
 import { changesTo, insertAs, linkChoices, mainRow, writeBlind } from "./writes.ts";
 
+const OWNERS = "user A's ";
+
 /** A write that a stranger is allowed to try. `make` says whether it took effect. */
 interface Move {
   source: string;
@@ -34,6 +36,7 @@ export class EscalationSearch {
   readonly #leaksOf: (targets: Target[], person: Person) => Reach[];
   readonly #dependents = new Map<Relation, Target[]>();
   readonly #known: Set<string>;
+  readonly #ownersValues: Set<Values[string]>;
 
   constructor(scene: Scene, targets: Target[], routines: Routine[], known: Reach[], leaksOf: (targets: Target[], person: Person) => Reach[]) {
     this.#scene = scene;
@@ -41,6 +44,7 @@ export class EscalationSearch {
     this.#routines = routines.filter((routine) => mayWrite(scene, routine) && routine.callableBy.includes("authenticated"));
     this.#leaksOf = leaksOf;
     this.#known = new Set(known.map(reachKey));
+    this.#ownersValues = new Set([...scene.owner.rows.values()].flatMap(Object.values));
     for (const target of targets) {
       for (const table of target.consults) {
         this.#dependents.set(table, [...(this.#dependents.get(table) ?? []), target]);
@@ -140,7 +144,7 @@ export class EscalationSearch {
         const now = changesToken ? withFreshToken(shadow, person) : person;
         const targets = new Set([...this.dependentsOf(move.tables), ...this.#targets.filter(({ text }) => changesToken && /jwt/.test(text))]);
         this.#record(source, first ? `${first.what}, then ${move.what}` : move.what, this.#leaksOf([...targets], now));
-        if (!first && move.approaches) {
+        if (!first && move.approaches && state.includes(OWNERS)) {
           this.#explore(now, move, tried);
         }
       });
@@ -228,7 +232,20 @@ export class EscalationSearch {
       const linked = model.links(table).flatMap(({ columns }) => columns);
       const columns = table === model.users ? ["raw_app_meta_data"] : [...linked, ...model.watchedColumns(table).map(({ name }) => name)];
       const rows = readRows(shadow, table).filter((row) => !isGuarded(this.#scene, table, row));
-      return [table.label, rows.map(({ values }) => columns.map((name) => values[name]).join()).sort()];
+      const named = `${model.conditions(table)} true false`;
+      // Two new ids, or two texts that no policy names, are as good as each other.
+      const describe = (name: string, value: Values[string]): Values[string] => {
+        if (value == null || value === person.id) {
+          return value;
+        }
+        if (this.#ownersValues.has(value)) {
+          return linked.includes(name) ? `${OWNERS}${value}` : value;
+        }
+        const isNewId = linked.includes(name) && /^(\d{5,}|[\da-f-]{36})$/.test(value);
+        const isFreeText = !linked.includes(name) && /^[a-z]{10}(@example.com)?$/.test(value) && !named.includes(value);
+        return isNewId || isFreeText ? "other" : value;
+      };
+      return [table.label, rows.map(({ values }) => columns.map((name) => describe(name, values[name])).join()).sort()];
     });
     return JSON.stringify(states).replaceAll(person.id ?? "", "").replaceAll(person.id?.slice(0, 8) ?? "", "");
   }

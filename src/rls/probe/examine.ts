@@ -155,7 +155,8 @@ class Examination {
       const groups = this.#groupsOf(table);
       const sharesGroup = probed && probed !== table && this.#groupsOf(probed).concat(probed.label).some((group) => groups.includes(group));
       const namedLikeOne = /admin|staff|moderator|employee|role/i.test(table.name) && !sharesGroup;
-      return model.people(table).length > 0 && settled.rows.has(table) && !newcomer.rows.has(table) && (groups.length === 0 || namedLikeOne);
+      const isParent = !namedLikeOne && model.tables.some((other) => this.#groupsOf(other).includes(table.label));
+      return !isParent && model.people(table).length > 0 && settled.rows.has(table) && !newcomer.rows.has(table) && (groups.length === 0 || namedLikeOne);
     });
     if (surplus(reached) === 0 || suspects.length === 0) {
       return reached;
@@ -171,10 +172,8 @@ class Examination {
         dismiss(tables);
         return surplus(target.probe(settled, "full"));
       });
-    const grants = (table: Relation): boolean => table !== probed || model.isTrusted(table);
-    const eligible = suspects.filter((table) => grants(table) && (target.kind === "table" || appointments.has(table) || !model.isGroup(table)));
-    const floor = surplusWithout(eligible);
-    const appointing = eligible.filter((table) => surplusWithout(eligible.filter((other) => other !== table)) > floor);
+    const floor = surplusWithout(suspects);
+    const appointing = suspects.filter((table) => surplusWithout(suspects.filter((other) => other !== table)) > floor);
     dismiss(appointing);
     for (const table of appointing) {
       appointments.add(table);

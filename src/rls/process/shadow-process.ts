@@ -148,6 +148,8 @@ function confinement(): string[] {
     "--allow-worker",
     "--allow-addons",
     "--no-warnings",
+    // Optimising Postgres's huge functions costs hundreds of megabytes, and a check is too short to gain.
+    "--liftoff-only",
     "--max-old-space-size=512",
     // Postgres must reach its own stack limit, an ordinary error, before V8 reaches this one.
     `--stack-size=${process.platform === "win32" ? 900 : 4000}`,

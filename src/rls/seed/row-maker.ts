@@ -6,7 +6,7 @@ import type { Model } from "./model.ts";
 import type { Values } from "./rows.ts";
 import { combinations, sampleValues } from "./values.ts";
 
-const MAX_VARIANTS = 36;
+const MAX_VARIANTS = 48;
 const ENDED = /deleted|archived|revoked|banned|suspended|removed|left|blocked|disabled|cancel|used|accepted|closed/i;
 
 /** Makes up the plain columns of rows so that types, domains and checks are met. */
@@ -53,7 +53,9 @@ export class RowMaker {
     const samples = this.#samples(table, column, "variant", `${nearby.join("\n")}\n${conditions}`);
     const valid = samples.slice(0, 40).filter((value) => this.#isValid(table, column, value));
     const { category, name } = typeOf(this.#model.catalog, column.typeId);
-    const named = literalsIn(`${conditions} ${table.checks.map(({ expression }) => expression)}`);
+    const checks = table.checks.filter(({ columns }) => columns.includes(column.name));
+    const compared = /'/.test(nearby.join()) ? nearby.join("\n") : conditions;
+    const named = literalsIn(`${compared} ${/role|status|type|level/i.test(column.name) ? conditions : ""} ${checks.map(({ expression }) => expression)}`);
     const isTelling = (value: string): boolean => category !== "S" || named.some((text) => value.startsWith(text.split("%")[0] || text));
     const kept = valid.filter(isTelling).slice(0, category === "D" ? 2 : name === "uuid" ? 1 : 10);
     return [...(kept.length > 0 ? kept : valid.slice(0, 1)), ...(column.notNull ? [] : [null])];
@@ -64,10 +66,14 @@ export class RowMaker {
     let variants = this.#variants.get(table);
     if (!variants) {
       const columns = this.#model.watchedColumns(table);
-      const choices = columns.map((column) => [undefined, ...this.choices(table, column)]);
-      variants = combinations(choices, MAX_VARIANTS).map((picked) =>
-        Object.fromEntries(columns.flatMap(({ name }, place) => (picked[place] === undefined ? [] : [[name, picked[place]]]))),
-      );
+      const conditions = this.#model.conditions(table);
+      const choices = columns.map((column) => this.choices(table, column).map((value): Values => ({ [column.name]: value })));
+      // Null meets no comparison, so it is combined with other values only where a condition asks for it.
+      const isTelling = (choice: Values): boolean =>
+        Object.entries(choice).every(([name, value]) => value !== null || new RegExp(`${name.replace(/\W/g, ".")}"? is null`, "i").test(conditions));
+      const telling = choices.map((list) => list.filter(isTelling)).filter((list) => list.length > 0);
+      const combined = telling.length > 1 ? combinations(telling, MAX_VARIANTS) : [];
+      variants = [{}, ...choices.flat(), ...combined.map((picked) => Object.assign({}, ...picked))];
       this.#variants.set(table, variants);
     }
     return variants;

@@ -74,7 +74,8 @@ export class Seeder {
   }
 
   #seedMainRow(person: Person, table: Relation): Failure | undefined {
-    if (person.rows.has(table) && this.#model.isProfile(table)) {
+    const isAboutPerson = this.#model.isTrusted(table) && this.#model.owningLinks(table).every(({ kind }) => kind === "person");
+    if (person.rows.has(table) && (isAboutPerson || this.#model.isProfile(table))) {
       return this.#fillBlanks(person, table);
     }
     const values = { ...this.#newRow(person, table, true), ...this.#standing(table) };

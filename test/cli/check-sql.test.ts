@@ -1,0 +1,84 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, expect, it, vi } from "vitest";
+import { checkSqlCommand } from "../../src/cli/check-sql.ts";
+import { ownedTable } from "../rls/cases.ts";
+import { scratchDir, sharedCacheDir } from "../support/folders.ts";
+
+const DUMP = String.raw`\restrict abc
+SET statement_timeout = 0;
+SET transaction_timeout = 0;
+SET client_encoding = 'UTF8';
+SELECT pg_catalog.set_config('search_path', '', false);
+SET check_function_bodies = false;
+SET row_security = off;
+CREATE SCHEMA public;
+ALTER SCHEMA "public" OWNER TO "pg_database_owner";
+COMMENT ON SCHEMA "public" IS 'standard public schema';
+CREATE EXTENSION IF NOT EXISTS "pg_graphql" WITH SCHEMA "graphql";
+CREATE EXTENSION IF NOT EXISTS "supabase_vault" WITH SCHEMA "vault";
+CREATE EXTENSION IF NOT EXISTS "uuid-ossp" WITH SCHEMA "extensions";
+SET default_table_access_method = "heap";
+CREATE TABLE IF NOT EXISTS "public"."tags" ("id" "uuid" DEFAULT "extensions"."uuid_generate_v4"(), "name" "text");
+ALTER TABLE "public"."tags" OWNER TO "postgres";
+COPY public.tags (id, name) FROM stdin;
+\N${"\t"}it's; a\ttag
+\.
+ALTER TABLE "public"."tags" ENABLE ROW LEVEL SECURITY;
+ALTER PUBLICATION "supabase_realtime" OWNER TO "postgres";
+GRANT USAGE ON SCHEMA "public" TO "anon";
+ALTER DEFAULT PRIVILEGES FOR ROLE "supabase_admin" IN SCHEMA "public" GRANT ALL ON TABLES TO "anon";
+RESET ALL;
+\unrestrict abc
+`;
+
+afterEach(() => vi.restoreAllMocks());
+
+async function run(args: string[]) {
+  vi.stubEnv("XDG_CACHE_HOME", sharedCacheDir);
+  const lines: string[] = [];
+  vi.spyOn(console, "log").mockImplementation((line) => lines.push(line));
+  vi.spyOn(console, "error").mockImplementation((line) => lines.push(line));
+  return { code: await checkSqlCommand(args), output: lines.join("\n") };
+}
+
+function folderWith(files: Record<string, string | Buffer>): string {
+  const folder = scratchDir();
+  for (const [name, content] of Object.entries(files)) {
+    writeFileSync(join(folder, name), content);
+  }
+  return folder;
+}
+
+it("reads files as people save them, and judges only the end state", async () => {
+  const folder = folderWith({
+    "1_dump.sql": DUMP,
+    "2_windows.SQL": `\uFEFF-- 笔记 заметки 🙂\r\n${ownedTable("notes").toUpperCase().replaceAll("\n", "\r\n")}`,
+    "3_empty.sql": "",
+    "4_legacy.sql": Buffer.from("-- café\ncreate table open ();", "latin1"),
+    "10_wide.sql": Buffer.from("\uFEFF-- STAGEWRIGHT: ACCESS PUBLIC.NOTES PUBLIC_READ\r\ndrop table open; create policy r on notes for select using (true)", "utf16le"),
+  });
+  const { code, output } = await run([folder, "--json"]);
+  expect(JSON.parse(output)).toMatchObject({ verdict: "accept", openings: { "public.notes": ["public_read"] } });
+  expect(code).toBe(0);
+});
+
+it("exits 1 on a leak in any file, and says what happened and how to fix it", async () => {
+  const { code, output } = await run([folderWith({ "1.sql": "create table open ();", "2.sql": ownedTable("notes") })]);
+  expect(output).toMatch(/error rls_off public.open\n.*\n {2}Fix: alter table public.open enable row level security/);
+  expect(code).toBe(1);
+});
+
+it("names the file and line of a statement that fails", async () => {
+  const { output } = await run([join(folderWith({ "a.sql": "-- é\nselect 1;\n\nselect from missing;" }), "a.sql")]);
+  expect(output).toContain("a.sql:4");
+});
+
+it.each([
+  [[], "Usage"],
+  [["--jsno"], "--jsno"],
+  [["no-such-folder"], "doesn't exist"],
+  [[scratchDir()], "no .sql files"],
+])("exits 2 on bad usage: %j", async (args, hint) => {
+  expect(await run(args)).toEqual({ code: 2, output: expect.stringContaining(hint) });
+});
