@@ -75,7 +75,9 @@ export async function crawl(tabs: Tab[], guesses: string[]): Promise<Crawl> {
   } while (running.size > 0 || nextPath() !== undefined);
 
   return {
-    visits: [...known].flatMap(([path, origin]) => (visits.has(path) ? [{ ...(visits.get(path) as Visit), origin }] : [])),
+    visits: [...known].flatMap(([path, origin]) =>
+      visits.has(path) ? [{ ...(visits.get(path) as Visit), origin }] : [],
+    ),
     unvisited: [...known.keys()].filter((path) => !started.has(path) && known.get(path) !== "linked"),
   };
 }

@@ -29,7 +29,10 @@ export class Tab {
 
   /** Two tabs that share storage with each other and with nothing else. */
   static async openPair(browser: Browser, proxy: AppProxy): Promise<TabPair> {
-    const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, acceptDownloads: false });
+    const context = await browser.newContext({
+      viewport: { width: 1280, height: 800 },
+      acceptDownloads: false,
+    });
     await context.addInitScript(watchPage);
     const open = async () => {
       const page = await context.newPage();
