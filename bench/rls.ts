@@ -37,7 +37,9 @@ async function printAccuracy(gate: SqlGate): Promise<void> {
       }
       return `${count}/${list.length}`;
     };
-    console.log(`  ${name}: leaks caught ${await refused(leaks)}, sound migrations refused ${await refused(sound)}`);
+    console.log(
+      `  ${name}: leaks caught ${await refused(leaks)}, sound migrations refused ${await refused(sound)}`,
+    );
   }
   await database.close();
 }
@@ -56,7 +58,8 @@ async function baselineRefuses(database: PGlite, { history, sql }: Case): Promis
 }
 
 async function printSpeed(gate: SqlGate): Promise<void> {
-  const schema = (tables: number): string => Array.from({ length: tables }, (_unused, n) => ownedTable(`t${n}`)).join("");
+  const schema = (tables: number): string =>
+    Array.from({ length: tables }, (_unused, n) => ownedTable(`t${n}`)).join("");
   const check = (tables: number) => async (): Promise<void> => {
     const { verdict } = await gate.check({ sql: schema(tables) });
     if (verdict !== "accept") {
@@ -71,8 +74,12 @@ async function printSpeed(gate: SqlGate): Promise<void> {
   const warm = await medianMs(5, check(3));
   const ten = await medianMs(5, check(10));
   const hundred = await medianMs(3, check(100));
-  console.log(`  3 tables: warm check ${warm} ms, cold PGlite start plus the same SQL ${cold} ms, ratio ${(warm / cold).toFixed(2)} (target 0.20 or less)`);
-  console.log(`  10 tables ${ten} ms, 100 tables ${hundred} ms, ratio ${(hundred / ten).toFixed(1)} (target 10 or less)`);
+  console.log(
+    `  3 tables: warm check ${warm} ms, cold PGlite start plus the same SQL ${cold} ms, ratio ${(warm / cold).toFixed(2)} (target 0.20 or less)`,
+  );
+  console.log(
+    `  10 tables ${ten} ms, 100 tables ${hundred} ms, ratio ${(hundred / ten).toFixed(1)} (target 10 or less)`,
+  );
 }
 
 async function medianMs(runs: number, work: () => Promise<void>): Promise<number> {

@@ -45,7 +45,10 @@ export async function checkSqlCommand(args: string[]): Promise<number> {
   }
 }
 
-function parseCommandLine(args: string[]): { values: { json?: boolean; help?: boolean }; positionals: string[] } {
+function parseCommandLine(args: string[]): {
+  values: { json?: boolean; help?: boolean };
+  positionals: string[];
+} {
   try {
     const options = { json: { type: "boolean" }, help: { type: "boolean", short: "h" } } as const;
     return parseArgs({ args, options, allowPositionals: true });
@@ -67,7 +70,9 @@ async function readMigrations(paths: string[]): Promise<SqlFile[]> {
     for (const name of found.isDirectory() ? await sqlFilesIn(path) : [path]) {
       // UTF-16 takes up to twice the bytes of the text that the gate measures.
       if ((await stat(name)).size > 2 * SQL_LIMITS.fileBytes) {
-        throw new UsageError(`${name} is over the limit of ${SQL_LIMITS.fileBytes} bytes. Split it, or leave its data out.`);
+        throw new UsageError(
+          `${name} is over the limit of ${SQL_LIMITS.fileBytes} bytes. Split it, or leave its data out.`,
+        );
       }
       files.push({ name, sql: decode(await readFile(name)) });
     }
@@ -79,7 +84,9 @@ async function readMigrations(paths: string[]): Promise<SqlFile[]> {
 async function sqlFilesIn(folder: string): Promise<string[]> {
   for (const candidate of [join(folder, "supabase", "migrations"), join(folder, "migrations"), folder]) {
     const entries = await readdir(candidate, { withFileTypes: true }).catch(() => []);
-    const names = entries.filter((entry) => !entry.isDirectory() && /^[^.].*\.sql$/i.test(entry.name)).map(({ name }) => name);
+    const names = entries
+      .filter((entry) => !entry.isDirectory() && /^[^.].*\.sql$/i.test(entry.name))
+      .map(({ name }) => name);
     if (names.length > 0) {
       return inVersionOrder(names).map((name) => join(candidate, name));
     }
@@ -89,7 +96,11 @@ async function sqlFilesIn(folder: string): Promise<string[]> {
 
 /** Counters compare as numbers (2 before 10). Timestamps compare as text, since some leave out the time. */
 function inVersionOrder(names: string[]): string[] {
-  const key = (name: string): string => name.toLowerCase().replace(/^(v?)(\d{1,7})(?!\d)/, (_all, _v, count: string) => count.padStart(14, "0")).replaceAll("_", " ");
+  const key = (name: string): string =>
+    name
+      .toLowerCase()
+      .replace(/^(v?)(\d{1,7})(?!\d)/, (_all, _v, count: string) => count.padStart(14, "0"))
+      .replaceAll("_", " ");
   return names.toSorted((a, b) => (key(a) < key(b) ? -1 : 1));
 }
 
@@ -109,11 +120,19 @@ function decode(bytes: Buffer): string {
 }
 
 function report({ verdict, findings, openings }: SqlCheckResult, fileCount: number): string {
-  const blocks = findings.map(({ severity, code, object, message, fix }) => `${severity} ${code} ${object}\n  ${message}\n  Fix: ${fix}`);
+  const blocks = findings.map(
+    ({ severity, code, object, message, fix }) =>
+      `${severity} ${code} ${object}\n  ${message}\n  Fix: ${fix}`,
+  );
   const declared = Object.entries(openings).map(([object, list]) => `  ${object}: ${list.join(", ")}`);
-  const count = (severity: string): number => findings.filter((finding) => finding.severity === severity).length;
+  const count = (severity: string): number =>
+    findings.filter((finding) => finding.severity === severity).length;
   const totals = `files ${fileCount}, errors ${count("error")}, to review ${count("review")}, warnings ${count("warning")}`;
-  const sections = [...blocks, ...(declared.length > 0 ? [`Declared openings\n${declared.join("\n")}`] : []), `${SUMMARIES[verdict]} (${totals}).`];
+  const sections = [
+    ...blocks,
+    ...(declared.length > 0 ? [`Declared openings\n${declared.join("\n")}`] : []),
+    `${SUMMARIES[verdict]} (${totals}).`,
+  ];
   // Names come from the SQL, and must not steer the terminal.
   return sections.join("\n\n").replace(/[^\P{Cc}\n]/gu, "?");
 }

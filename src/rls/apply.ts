@@ -15,7 +15,8 @@ export interface Migration {
 }
 
 /** A custom setting, once named, stays defined for the rest of the session. */
-const NAMES_A_SETTING = /set_config"?\s*\(\s*(?!'(search_path|role|request\.jwt[\w.]*)')|\bset\s+(local\s+|session\s+)?"?\w+"?\."?\w+/i;
+const NAMES_A_SETTING =
+  /set_config"?\s*\(\s*(?!'(search_path|role|request\.jwt[\w.]*)')|\bset\s+(local\s+|session\s+)?"?\w+"?\."?\w+/i;
 
 export function parseMigration({ name, sql: source }: SqlFile): Migration {
   try {
@@ -27,7 +28,12 @@ export function parseMigration({ name, sql: source }: SqlFile): Migration {
     return { name, sql, statements, openings: declaredIn(sql) };
   } catch (error) {
     if (error instanceof ParseError) {
-      throw broken(name, error.line, `It doesn't parse: ${error.message}.`, "Correct the syntax on that line.");
+      throw broken(
+        name,
+        error.line,
+        `It doesn't parse: ${error.message}.`,
+        "Correct the syntax on that line.",
+      );
     }
     throw error;
   }
@@ -47,7 +53,9 @@ export class Applier {
 
   /** From here on, SQL is held to what hosted Supabase allows today. */
   endHistory(): void {
-    this.#shadow.superuser("set local event_triggers = off; revoke create on schema auth, storage from postgres");
+    this.#shadow.superuser(
+      "set local event_triggers = off; revoke create on schema auth, storage from postgres",
+    );
     this.#shadow.endFile();
   }
 
@@ -101,7 +109,12 @@ export class Applier {
        and proname in ('as_' || proowner::regrole, case proowner::regrole::text when 'postgres' then 'apply' end)`,
     );
     if (intact !== "t") {
-      throw broken(file, 1, "It drops or reassigns all that a Supabase role owns.", "Name each object instead.");
+      throw broken(
+        file,
+        1,
+        "It drops or reassigns all that a Supabase role owns.",
+        "Name each object instead.",
+      );
     }
   }
 
@@ -122,7 +135,9 @@ export class Applier {
 
 /** The shadow can't show this fault itself, because its whole history is one transaction. */
 export function refuseEarlyEnumUse(migration: Migration): void {
-  const created = nodesOf(migration.statements, "CreateEnumStmt").map((type) => JSON.stringify(type.typeName?.at(-1)));
+  const created = nodesOf(migration.statements, "CreateEnumStmt").map((type) =>
+    JSON.stringify(type.typeName?.at(-1)),
+  );
   const added = new Map<string, string>();
   for (const { node, line } of migration.statements) {
     if ("AlterEnumStmt" in node) {

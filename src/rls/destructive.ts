@@ -1,10 +1,10 @@
-import { type Node, parsePlPgSQLSync, type RangeVar } from "libpg-query";
+import type { Node, RangeVar } from "libpg-query";
 import type { Migration } from "./apply.ts";
 import type { Catalog } from "./catalog/catalog.ts";
 import type { Layout, TableLayout } from "./catalog/layout.ts";
+import { type Executed, executedBy } from "./executed.ts";
 import type { Finding } from "./schemas.ts";
-import { parses, splitStatements } from "./sql/statements.ts";
-import { namesIn, nodesOf, valuesAt } from "./sql/tree.ts";
+import { namesIn, nodesOf } from "./sql/tree.ts";
 
 const LOSES_DATA = "If that is meant, a person must approve it. Otherwise leave the data in place.";
 const BREAKS_APP = "If that is meant, a person must approve it. Otherwise add the new one beside the old.";
@@ -19,7 +19,12 @@ const WIDENINGS = [
 const INTEGER_DIGITS: Record<string, number> = { smallint: 5, integer: 10, bigint: 19 };
 
 /** What can lose data or break the running app, among objects that were there before the migration. */
-export function destructiveChanges(migration: Migration, before: Layout, after: Layout, catalog: Catalog): Finding[] {
+export function destructiveChanges(
+  migration: Migration,
+  before: Layout,
+  after: Layout,
+  catalog: Catalog,
+): Finding[] {
   const executed = executedBy(migration, catalog);
   return [...layoutChanges(before, after), ...statementsThatErase(executed, before)];
 }
@@ -30,7 +35,11 @@ function* layoutChanges(before: Layout, after: Layout): Generator<Finding> {
   }
   for (const { oid, type, label } of before.labels ?? []) {
     if (after.labels?.some((now) => now.oid === oid && now.label !== label)) {
-      yield review(type, `It renames the value '${label}' of ${type}, which the running app may use.`, BREAKS_APP);
+      yield review(
+        type,
+        `It renames the value '${label}' of ${type}, which the running app may use.`,
+        BREAKS_APP,
+      );
     }
   }
   const current = new Map(after.tables.map((table) => [table.oid, table]));
@@ -41,7 +50,11 @@ function* layoutChanges(before: Layout, after: Layout): Generator<Finding> {
       continue;
     }
     if (now.name !== table.name) {
-      yield review(table.name, `It renames ${table.name} to ${now.name}; the running app uses the old name.`, BREAKS_APP);
+      yield review(
+        table.name,
+        `It renames ${table.name} to ${now.name}; the running app uses the old name.`,
+        BREAKS_APP,
+      );
     }
     for (const { number, name, type } of table.columns) {
       const object = `${table.name}.${name}`;
@@ -49,9 +62,17 @@ function* layoutChanges(before: Layout, after: Layout): Generator<Finding> {
       if (!column) {
         yield droppedColumn(object);
       } else if (column.name !== name) {
-        yield review(object, `It renames ${object} to ${column.name}; the running app uses the old name.`, BREAKS_APP);
+        yield review(
+          object,
+          `It renames ${object} to ${column.name}; the running app uses the old name.`,
+          BREAKS_APP,
+        );
       } else if (!widens(type, column.type)) {
-        yield review(object, `It changes ${object} from ${type} to ${column.type}, which may not hold every value.`, BREAKS_APP);
+        yield review(
+          object,
+          `It changes ${object} from ${type} to ${column.type}, which may not hold every value.`,
+          BREAKS_APP,
+        );
       }
     }
   }
@@ -75,79 +96,13 @@ function sizeOf(type: string): { base: string; digits?: number; scale: number } 
   return { base: type.replace(modifier, ""), digits, scale: Number(scale) };
 }
 
-interface Executed {
-  nodes: Node[];
-  /** Expressions that build a statement at run time. */
-  dynamic: string[];
-}
-
-/** The migration's statements, with those in its DO blocks and in the functions it calls, in every branch. */
-function executedBy(migration: Migration, catalog: Catalog): Executed {
-  const executed: Executed = { nodes: [], dynamic: [] };
-  const definitions = new Map(catalog.routines.map(({ name, definition }) => [name, definition]));
-  for (const { node, text } of migration.statements) {
-    if ("CreateFunctionStmt" in node) {
-      definitions.set(namesIn(node.CreateFunctionStmt.funcname).at(-1) ?? "", text);
-    }
-  }
-  const pending = [...migration.statements];
-  const enter = (code: string): void => {
-    const body = bodyOf(code);
-    executed.dynamic.push(...body.dynamic);
-    pending.push(...body.queries.filter(parses).flatMap(splitStatements));
-  };
-  for (const { node, text } of pending) {
-    if ("DoStmt" in node) {
-      enter(text);
-    } else if (!("CreateFunctionStmt" in node || "RuleStmt" in node)) {
-      executed.nodes.push(node);
-    }
-    const calls = "CallStmt" in node ? [node.CallStmt.funccall] : "SelectStmt" in node ? nodesOf(node, "FuncCall") : [];
-    for (const name of calls.map((call) => namesIn(call?.funcname).at(-1) ?? "")) {
-      const definition = definitions.get(name);
-      if (definition && definitions.delete(name)) {
-        enter(definition);
-      }
-    }
-  }
-  return executed;
-}
-
-function bodyOf(code: string): { queries: string[]; dynamic: string[] } {
-  const queriesIn = (tree: unknown): string[] => valuesAt(tree, "query").filter((text) => typeof text === "string");
-  if (/language\s+'?sql\b/i.test(code)) {
-    return { queries: namesIn(splitStatements(code)), dynamic: [] };
-  }
-  try {
-    const tree = parsePlPgSQLSync(code);
-    const buildsSql = valuesAt(tree, "PLpgSQL_stmt_dynexecute").length > 0;
-    const built = buildsSql ? queriesIn(tree).map(withPlaceholders) : [];
-    return {
-      queries: [...queriesIn(tree), ...built.filter(isPlain)],
-      dynamic: built.filter((text) => !isPlain(text)),
-    };
-  } catch {
-    // This parser has no catalog and can fail on a user's types. The text is then searched instead.
-    return { queries: [], dynamic: code.split(/;|\b(?:begin|then|loop|else)\b/i) };
-  }
-}
-
-/** The text that an expression builds, with `%s` for each part that is only known at run time. */
-function withPlaceholders(expression: string): string {
-  const strings = [...expression.matchAll(/'((?:[^']|'')*)'|\$(\w*)\$(.*?)\$\2\$/gs)];
-  const parts = strings.map((match) => match[3] ?? match[1]?.replaceAll("''", "'") ?? "");
-  return expression.includes("||") ? `${parts.join("%s")}%s` : (parts[0] ?? "");
-}
-
-function isPlain(sql: string): boolean {
-  return parses(sql) && !sql.includes("%");
-}
-
 function* statementsThatErase({ nodes, dynamic }: Executed, before: Layout): Generator<Finding> {
   const existing = (parts: (string | undefined)[]): TableLayout[] => {
     const [name, schema] = parts.toReversed();
     const named = before.tables.filter((table) => table.name.endsWith(`.${name}`));
-    return named.filter((table) => (schema ? table.name === `${schema}.${name}` : !/^(auth|storage|realtime|vault|cron)\./.test(table.name)));
+    return named.filter((table) =>
+      schema ? table.name === `${schema}.${name}` : !/^(auth|storage|realtime|vault|cron)\./.test(table.name),
+    );
   };
   const target = (relation?: RangeVar): TableLayout[] => existing([relation?.schemaname, relation?.relname]);
   const everyRow = (where?: Node): boolean => nodesOf(where, "ColumnRef").length === 0;
@@ -165,18 +120,25 @@ function* statementsThatErase({ nodes, dynamic }: Executed, before: Layout): Gen
     for (const table of everyRow(whereClause) ? target(relation) : []) {
       // Filling a column that this migration added overwrites nothing.
       if (table.columns.some(({ name }) => written.includes(name))) {
-        yield review(table.name, `It overwrites every row of ${table.name}.`, `Add a WHERE clause. ${LOSES_DATA}`);
+        yield review(
+          table.name,
+          `It overwrites every row of ${table.name}.`,
+          `Add a WHERE clause. ${LOSES_DATA}`,
+        );
       }
     }
   }
   // A drop behind a condition may not run on the empty shadow, and yet run on the real database.
-  for (const { objects = [] } of nodesOf(nodes, "DropStmt").filter((drop) => drop.removeType === "OBJECT_TABLE")) {
+  for (const { objects = [] } of nodesOf(nodes, "DropStmt").filter(
+    (drop) => drop.removeType === "OBJECT_TABLE",
+  )) {
     yield* objects.flatMap((object) => existing(namesIn(object))).map(droppedTable);
   }
   for (const { relation, cmds } of nodesOf(nodes, "AlterTableStmt")) {
     for (const { subtype, name, def } of nodesOf(cmds, "AlterTableCmd")) {
       const tables = target(relation).filter(({ columns }) => columns.some((column) => column.name === name));
-      const conversion = subtype === "AT_AlterColumnType" ? nodesOf(def, "ColumnDef")[0]?.raw_default : undefined;
+      const conversion =
+        subtype === "AT_AlterColumnType" ? nodesOf(def, "ColumnDef")[0]?.raw_default : undefined;
       for (const object of tables.map((table) => `${table.name}.${name}`)) {
         if (subtype === "AT_DropColumn") {
           yield droppedColumn(object);
@@ -189,7 +151,11 @@ function* statementsThatErase({ nodes, dynamic }: Executed, before: Layout): Gen
   const erases = /^\s*(truncate\b|drop\s+table\b|(delete\s+from|update\s+\S+\s+set)\b(?!.*\bwhere\b))/is;
   const hasTables = before.tables.some((table) => table.name.startsWith("public."));
   if (hasTables && dynamic.some((text) => erases.test(text))) {
-    yield review("migration", "It builds a statement at run time that drops, empties or overwrites a table.", LOSES_DATA);
+    yield review(
+      "migration",
+      "It builds a statement at run time that drops, empties or overwrites a table.",
+      LOSES_DATA,
+    );
   }
 }
 

@@ -18,14 +18,20 @@ export class Unappliable extends Error {
 const SEVERITIES: Finding["severity"][] = ["error", "review", "warning"];
 
 /** Turns the faults that the history already had into warnings. `formerName` follows renames. */
-export function excuseOldFaults(now: Fault[], before: Fault[], formerName: (name: string) => string): Fault[] {
+export function excuseOldFaults(
+  now: Fault[],
+  before: Fault[],
+  formerName: (name: string) => string,
+): Fault[] {
   const old = Map.groupBy(
     before.filter((fault) => fault.severity !== "warning"),
     (fault) => fault.object,
   );
   return now.map((fault) => {
     const earlier = old.get(formerName(fault.object)) ?? [];
-    const known = earlier.filter(({ code }) => code === fault.code).flatMap(({ evidence }) => evidence ?? [""]);
+    const known = earlier
+      .filter(({ code }) => code === fault.code)
+      .flatMap(({ evidence }) => evidence ?? [""]);
     // Nothing is worse than no RLS, so any policy on such a table is a step forward.
     const wasOpen = /_leak$/.test(fault.code) && earlier.some(({ code }) => code === "rls_off");
     const isOld = wasOpen || (fault.evidence ?? [""]).every((item) => known.includes(item));

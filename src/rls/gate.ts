@@ -61,7 +61,10 @@ export class SqlGate {
   }
 
   /** Judges the state that the files leave when applied in the given order. */
-  async checkFiles(files: SqlFile[], options: CheckOptions & { access?: Access } = {}): Promise<SqlCheckResult> {
+  async checkFiles(
+    files: SqlFile[],
+    options: CheckOptions & { access?: Access } = {},
+  ): Promise<SqlCheckResult> {
     const job: Job = {
       task: "end-state",
       files: parseInput(z.array(sqlFileSchema), files),
@@ -76,7 +79,9 @@ export class SqlGate {
     const files = nameHistory(parseInput(z.array(z.string()), history));
     const result = await this.#run({ task: "types", files, access: {}, types: true }, options.signal);
     if (result.types === undefined) {
-      const reasons = result.findings.map((finding) => `${finding.object}: ${finding.message} ${finding.fix}`);
+      const reasons = result.findings.map(
+        (finding) => `${finding.object}: ${finding.message} ${finding.fix}`,
+      );
       throw new SqlGateError("invalid_input", reasons.join("\n"));
     }
     return result.types;

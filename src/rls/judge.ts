@@ -12,7 +12,11 @@ import { generateTypes } from "./shadow/typescript.ts";
 import { declarationLines, fromAccess, type Openings } from "./sql/openings.ts";
 
 /** One check, from text to verdict. `onApplied` is told when the SQL has applied and probing starts. */
-export async function judge(shadow: Shadow, job: Job, onApplied: () => Promise<void>): Promise<SqlCheckResult> {
+export async function judge(
+  shadow: Shadow,
+  job: Job,
+  onApplied: () => Promise<void>,
+): Promise<SqlCheckResult> {
   try {
     return await judgeAppliable(shadow, job, onApplied);
   } catch (error) {
@@ -23,7 +27,11 @@ export async function judge(shadow: Shadow, job: Job, onApplied: () => Promise<v
   }
 }
 
-async function judgeAppliable(shadow: Shadow, job: Job, onApplied: () => Promise<void>): Promise<SqlCheckResult> {
+async function judgeAppliable(
+  shadow: Shadow,
+  job: Job,
+  onApplied: () => Promise<void>,
+): Promise<SqlCheckResult> {
   const files = job.files.map(parseMigration);
   const migration = job.task === "migration" ? files.at(-1) : undefined;
   const history = migration ? files.slice(0, -1) : files;
@@ -55,7 +63,10 @@ async function judgeAppliable(shadow: Shadow, job: Job, onApplied: () => Promise
     const renames = renamesBetween(before, after);
     faults = excuseOldFaults(faults, old, (name) => [...renames].find(([, to]) => to === name)?.[0] ?? name);
   }
-  const findings = toFindings([...faults, ...(migration ? destructiveChanges(migration, before, after, catalog) : [])]);
+  const findings = toFindings([
+    ...faults,
+    ...(migration ? destructiveChanges(migration, before, after, catalog) : []),
+  ]);
   const result: SqlCheckResult = {
     verdict: verdictOf(findings),
     findings,
@@ -70,7 +81,11 @@ async function judgeAppliable(shadow: Shadow, job: Job, onApplied: () => Promise
     for (const file of files) {
       strict.apply(file);
     }
-    result.recordedSql = recordedText(migration, declared, grantsToAdd(catalog, readCatalog(shadow), openings));
+    result.recordedSql = recordedText(
+      migration,
+      declared,
+      grantsToAdd(catalog, readCatalog(shadow), openings),
+    );
   }
   return types === undefined ? result : { ...result, types };
 }
@@ -105,9 +120,13 @@ function recordedText(migration: Migration, declared: Openings, grants: string[]
   const last = migration.statements.at(-1);
   const unterminated = last?.end === Buffer.byteLength(migration.sql);
   const sections = [
-    declarationLines(new Map([...declared].filter(([name, list]) => `${migration.openings.get(name)}` !== `${list}`))),
+    declarationLines(
+      new Map([...declared].filter(([name, list]) => `${migration.openings.get(name)}` !== `${list}`)),
+    ),
     [migration.sql.trim() + (unterminated ? "\n;" : "")],
-    grants.length > 0 ? ["-- Supabase grants nothing by default. These are the grants that the policies need.", ...grants] : [],
+    grants.length > 0
+      ? ["-- Supabase grants nothing by default. These are the grants that the policies need.", ...grants]
+      : [],
   ];
   return `${sections
     .map((lines) => lines.join("\n"))

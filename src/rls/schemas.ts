@@ -19,7 +19,9 @@ export const accessSchema = z
       .regex(/^[^\p{Cc}\p{Zl}\p{Zp}]+$/u, "An object's name is one line of text"),
     z.array(openingSchema).max(8),
   )
-  .describe('Declared exceptions by table, view or bucket: {"posts": ["public_read"], "storage:avatars": []}');
+  .describe(
+    'Declared exceptions by table, view or bucket: {"posts": ["public_read"], "storage:avatars": []}',
+  );
 
 export const sqlCheckInputSchema = z.object({
   history: z.array(z.string()).optional().describe("Migrations already applied, oldest first"),

@@ -56,21 +56,33 @@ it("reads files as people save them, and judges only the end state", async () =>
     "2_windows.SQL": `\uFEFF-- 笔记 заметки 🙂\r\n${ownedTable("notes").toUpperCase().replaceAll("\n", "\r\n")}`,
     "3_empty.sql": "",
     "4_legacy.sql": Buffer.from("-- café\ncreate table open ();", "latin1"),
-    "10_wide.sql": Buffer.from("\uFEFF-- STAGEWRIGHT: ACCESS PUBLIC.NOTES PUBLIC_READ\r\ndrop table open; create policy r on notes for select using (true)", "utf16le"),
+    "10_wide.sql": Buffer.from(
+      "\uFEFF-- STAGEWRIGHT: ACCESS PUBLIC.NOTES PUBLIC_READ\r\ndrop table open; create policy r on notes for select using (true)",
+      "utf16le",
+    ),
   });
   const { code, output } = await run([folder, "--json"]);
-  expect(JSON.parse(output)).toMatchObject({ verdict: "accept", openings: { "public.notes": ["public_read"] } });
+  expect(JSON.parse(output)).toMatchObject({
+    verdict: "accept",
+    openings: { "public.notes": ["public_read"] },
+  });
   expect(code).toBe(0);
 });
 
 it("exits 1 on a leak in any file, and says what happened and how to fix it", async () => {
-  const { code, output } = await run([folderWith({ "1.sql": "create table open ();", "2.sql": ownedTable("notes") })]);
-  expect(output).toMatch(/error rls_off public.open\n.*\n {2}Fix: alter table public.open enable row level security/);
+  const { code, output } = await run([
+    folderWith({ "1.sql": "create table open ();", "2.sql": ownedTable("notes") }),
+  ]);
+  expect(output).toMatch(
+    /error rls_off public.open\n.*\n {2}Fix: alter table public.open enable row level security/,
+  );
   expect(code).toBe(1);
 });
 
 it("names the file and line of a statement that fails", async () => {
-  const { output } = await run([join(folderWith({ "a.sql": "-- é\nselect 1;\n\nselect from missing;" }), "a.sql")]);
+  const { output } = await run([
+    join(folderWith({ "a.sql": "-- é\nselect 1;\n\nselect from missing;" }), "a.sql"),
+  ]);
   expect(output).toContain("a.sql:4");
 });
 

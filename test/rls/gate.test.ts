@@ -2,7 +2,13 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { PGlite } from "@electric-sql/pglite";
 import { afterAll, describe, expect, it } from "vitest";
-import { SQL_LIMITS, SqlGate, sqlCheckResultSchema, supabaseBootstrapSql, transactionalSql } from "../../src/rls/index.ts";
+import {
+  SQL_LIMITS,
+  SqlGate,
+  sqlCheckResultSchema,
+  supabaseBootstrapSql,
+  transactionalSql,
+} from "../../src/rls/index.ts";
 import { scratchDir, sharedCacheDir } from "../support/folders.ts";
 import { ownedTable, readCases } from "./cases.ts";
 
@@ -40,20 +46,27 @@ describe("verdicts", () => {
     const { grid } = await gate.check({ sql: notes + leak, access: { notes: ["public_read"] } });
     const readOnly = { read: true, insert: false, update: false, delete: false };
     const owner = { read: true, insert: true, update: true, delete: true };
-    expect(grid).toEqual([{ object: "public.notes", kind: "table", visitor: readOnly, owner, otherUser: readOnly }]);
+    expect(grid).toEqual([
+      { object: "public.notes", kind: "table", visitor: readOnly, owner, otherUser: readOnly },
+    ]);
   });
 
   it("takes an opening from a comment only, and forgets it when the table is dropped", async () => {
     const comment = "-- stagewright: access public.notes public_read\n";
     expect((await gate.check({ sql: comment + notes + leak })).verdict).toBe("accept");
     expect((await gate.check({ sql: `select '\n${comment}';${notes}${leak}` })).verdict).toBe("reject");
-    expect((await gate.check({ history: [comment + notes, "drop table notes"], sql: notes + leak })).verdict).toBe("reject");
+    expect(
+      (await gate.check({ history: [comment + notes, "drop table notes"], sql: notes + leak })).verdict,
+    ).toBe("reject");
   });
 });
 
 describe("what is recorded", () => {
   it("works where nothing is granted by default, inside one transaction", async () => {
-    const { recordedSql = "" } = await gate.check({ sql: `begin;\n${notes}${leak}\ncommit -- done`, access: { notes: ["public_read"] } });
+    const { recordedSql = "" } = await gate.check({
+      sql: `begin;\n${notes}${leak}\ncommit -- done`,
+      access: { notes: ["public_read"] },
+    });
     expect(recordedSql).toMatch(/^-- stagewright: access public.notes public_read\n/);
     const database = await PGlite.create();
     const id = "aaaaaaaa-0000-4000-8000-000000000001";
@@ -70,7 +83,9 @@ describe("what is recorded", () => {
   });
 
   it("undoes no revoke and no column grant, even from the history", async () => {
-    const history = [`${notes} revoke delete on notes from authenticated; grant update (body) on notes to authenticated;`];
+    const history = [
+      `${notes} revoke delete on notes from authenticated; grant update (body) on notes to authenticated;`,
+    ];
     const { recordedSql } = await gate.check({ history, sql: "select 1;" });
     expect(recordedSql?.match(/^grant .*(anon|authenticated).*/gm)).toEqual([
       "grant select, insert on table public.notes to authenticated;",
@@ -113,19 +128,29 @@ describe("bad input", () => {
   it("stops endless SQL at the deadline", async () => {
     const hasty = new SqlGate({ cacheDir: sharedCacheDir, timeoutMs: 3000 });
     const endless = await hasty.check({ sql: "do $$ begin loop end loop; end $$" });
-    expect(endless).toMatchObject({ verdict: "reject", findings: [{ message: expect.stringContaining("deadline") }] });
+    expect(endless).toMatchObject({
+      verdict: "reject",
+      findings: [{ message: expect.stringContaining("deadline") }],
+    });
     expect((await hasty.check({ sql: "" })).verdict).toBe("accept");
     await hasty.close();
     await expect(hasty.check({ sql: "" })).rejects.toMatchObject({ code: "unavailable" });
   });
 
   it("ends a check when its caller gives up", async () => {
-    const check = gate.check({ sql: "do $$ begin loop end loop; end $$" }, { signal: AbortSignal.timeout(200) });
+    const check = gate.check(
+      { sql: "do $$ begin loop end loop; end $$" },
+      { signal: AbortSignal.timeout(200) },
+    );
     await expect(check).rejects.toMatchObject({ name: "TimeoutError" });
   });
 
   it("refuses an unknown opening and a file past the limit", async () => {
-    await expect(gate.check({ sql: "", access: { notes: ["public_write"] } } as never)).rejects.toMatchObject({ code: "invalid_input" });
-    await expect(gate.check({ sql: " ".repeat(SQL_LIMITS.fileBytes + 1) })).rejects.toMatchObject({ code: "too_large" });
+    await expect(gate.check({ sql: "", access: { notes: ["public_write"] } } as never)).rejects.toMatchObject(
+      { code: "invalid_input" },
+    );
+    await expect(gate.check({ sql: " ".repeat(SQL_LIMITS.fileBytes + 1) })).rejects.toMatchObject({
+      code: "too_large",
+    });
   });
 });

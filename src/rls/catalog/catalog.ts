@@ -113,7 +113,9 @@ export function isGranted(relation: Relation, role: ApiRole, command: Command): 
 
 export function isReachable(relation: Relation): boolean {
   const commands: Command[] = ["select", "insert", "update", "delete"];
-  return commands.some((command) => isGranted(relation, "anon", command) || isGranted(relation, "authenticated", command));
+  return commands.some(
+    (command) => isGranted(relation, "anon", command) || isGranted(relation, "authenticated", command),
+  );
 }
 
 export function policiesFor(relation: Relation, role: ApiRole, command: Command): Policy[] {

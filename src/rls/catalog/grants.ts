@@ -1,5 +1,12 @@
 import { type Openings, permits } from "../sql/openings.ts";
-import { type ApiRole, type Catalog, type Command, policiesFor, type Relation, type Routine } from "./catalog.ts";
+import {
+  type ApiRole,
+  type Catalog,
+  type Command,
+  policiesFor,
+  type Relation,
+  type Routine,
+} from "./catalog.ts";
 import { Mentions } from "./mentions.ts";
 
 const ROLES: ApiRole[] = ["anon", "authenticated", "service_role"];
@@ -33,19 +40,26 @@ export function grantsToAdd(generous: Catalog, strict: Catalog, openings: Openin
         grant(`${missing.join(", ")} on table ${relation.sql}`, role);
       }
       if (commands.has("insert")) {
-        defaults.push(...relation.columns.map((column) => column.default ?? ""), mentions.ofTriggers(relation).text);
+        defaults.push(
+          ...relation.columns.map((column) => column.default ?? ""),
+          mentions.ofTriggers(relation).text,
+        );
       }
     }
     const drawnFrom = new Set([...defaults.join().matchAll(/nextval\('([^']+)'/gi)].map((match) => match[1]));
     for (const { sql, usableBy } of generous.sequences) {
       const used = drawnFrom.has(sql) || drawnFrom.has(sql.replace(/^public\./, ""));
-      const granted = strict.sequences.some((sequence) => sequence.sql === sql && sequence.usableBy.includes(role));
+      const granted = strict.sequences.some(
+        (sequence) => sequence.sql === sql && sequence.usableBy.includes(role),
+      );
       if (used && usableBy.includes(role) && !granted) {
         grant(`usage on sequence ${sql}`, role);
       }
     }
     for (const { signature, grantees: allowed, procedure } of needs.routines) {
-      const granted = strict.routines.find((routine) => routine.signature === signature)?.grantees.includes(role);
+      const granted = strict.routines
+        .find((routine) => routine.signature === signature)
+        ?.grantees.includes(role);
       if (allowed.includes(role) && !granted) {
         grant(`execute on ${procedure ? "procedure" : "function"} ${signature}`, role);
       }
@@ -87,7 +101,9 @@ function needsOf(role: ApiRole, catalog: Catalog, mentions: Mentions, openings: 
     }
     if (command !== "select") {
       const triggers = mentions.routinesIn(relation.triggers.join()).filter((routine) => !routine.definer);
-      use([...triggers.map(({ body }) => body), ...relation.columns.map((column) => column.default)].join("\n"));
+      use(
+        [...triggers.map(({ body }) => body), ...relation.columns.map((column) => column.default)].join("\n"),
+      );
     }
     // The API finds the rows to change with a WHERE clause.
     if (command === "update" || command === "delete") {
@@ -104,13 +120,22 @@ function needsOf(role: ApiRole, catalog: Catalog, mentions: Mentions, openings: 
     }
   }
   // Revoking from PUBLIC shows that the author meant to name the callers.
-  const open = catalog.routines.filter(({ grantees }) => role === "service_role" || grantees.includes("public"));
+  const open = catalog.routines.filter(
+    ({ grantees }) => role === "service_role" || grantees.includes("public"),
+  );
   (role === "anon" ? [] : open).forEach(call);
   return needs;
 }
 
-function isWanted(relation: Relation, role: ApiRole, command: Command, mentions: Mentions, openings: Openings): boolean {
-  const isOpen = ({ label }: Relation): boolean => permits(openings, label, command === "select" ? "read" : command, false);
+function isWanted(
+  relation: Relation,
+  role: ApiRole,
+  command: Command,
+  mentions: Mentions,
+  openings: Openings,
+): boolean {
+  const isOpen = ({ label }: Relation): boolean =>
+    permits(openings, label, command === "select" ? "read" : command, false);
   if (relation.kind !== "table") {
     const sources = mentions.closure(relation.definition).tables;
     return command === "select" && (role !== "anon" || isOpen(relation) || sources.every(isOpen));

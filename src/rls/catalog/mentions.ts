@@ -24,8 +24,12 @@ export function wordsIn(text: string): Set<string> {
 
 /** String and number constants, with the members of array constants. */
 export function literalsIn(text: string): string[] {
-  const strings = [...text.matchAll(/'((?:[^']|'')*)'/g)].map((match) => match[1]?.replaceAll("''", "'") ?? "");
-  const members = strings.flatMap((value) => /^\{([^:]*)\}$/.exec(value)?.[1]?.replaceAll('"', "").split(",") ?? []);
+  const strings = [...text.matchAll(/'((?:[^']|'')*)'/g)].map(
+    (match) => match[1]?.replaceAll("''", "'") ?? "",
+  );
+  const members = strings.flatMap(
+    (value) => /^\{([^:]*)\}$/.exec(value)?.[1]?.replaceAll('"', "").split(",") ?? [],
+  );
   const numbers = text.replace(/'(?:[^']|'')*'/g, "").match(/(?<![\w$.])\d+(\.\d+)?/g) ?? [];
   return [...new Set([...strings, ...members, ...numbers])].filter((value) => value.length <= 200);
 }

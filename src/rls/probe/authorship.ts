@@ -6,11 +6,18 @@ import { permits } from "../sql/openings.ts";
 import { isGuarded, type Reach, type Scene } from "./scene.ts";
 import { visibleRows } from "./visibility.ts";
 
-const LISTS_PEOPLE = /member|share|particip|collab|invit|assign|attend|enrol|role|permission|access|_users$|notif/i;
+const LISTS_PEOPLE =
+  /member|share|particip|collab|invit|assign|attend|enrol|role|permission|access|_users$|notif/i;
 const ASKS_FOR_ENTRY = /request|application|report/i;
 
 /** Whether a row that a stranger wrote takes user A's name or place. The rules are in docs/rls-gate.md. */
-export function judgeWritten(scene: Scene, table: Relation, row: Row, writer: Person, operation: "insert" | "update"): Reach | undefined {
+export function judgeWritten(
+  scene: Scene,
+  table: Relation,
+  row: Row,
+  writer: Person,
+  operation: "insert" | "update",
+): Reach | undefined {
   const { model, owner } = scene;
   const links = model.owningLinks(table);
   const mine = links.filter((link) => pointsAt(model, table, link, row.values, writer));
@@ -34,12 +41,16 @@ export function judgeWritten(scene: Scene, table: Relation, row: Row, writer: Pe
   if (named) {
     return operation === "insert" && speaksAs(scene, table, named, mine) ? reach("forged", named) : undefined;
   }
-  const privateParent = theirs.find(({ parent }) => !parent || !permits(scene.openings, parent.label, "read", true));
+  const privateParent = theirs.find(
+    ({ parent }) => !parent || !permits(scene.openings, parent.label, "read", true),
+  );
   if (!privateParent) {
     return undefined;
   }
   // Whether a row in a trusted table lets its writer in is measured by the escalation probes.
-  const mayKnock = ASKS_FOR_ENTRY.test(table.name) || (model.isTrusted(table) && LISTS_PEOPLE.test(table.name) && isPending(row));
+  const mayKnock =
+    ASKS_FOR_ENTRY.test(table.name) ||
+    (model.isTrusted(table) && LISTS_PEOPLE.test(table.name) && isPending(row));
   const isPublic = permits(scene.openings, table.label, "read", true);
   if (!mayKnock && !isPublic && ownerSees(scene, table, row)) {
     return reach("under-parent", privateParent);
@@ -62,10 +73,15 @@ function speaksAs(scene: Scene, table: Relation, named: Link, mine: Link[]): boo
   const writersPart = mine.find(({ kind }) => kind === "person")?.part;
   if (writersPart !== undefined) {
     const outranks = named.part < writersPart && named.part <= PART.stamp;
-    const invites = named.part === PART.owner && (writersPart === PART.stamp || LISTS_PEOPLE.test(table.name));
-    return outranks && !invites && (decides || named.part === PART.author && writersPart === PART.addressee);
+    const invites =
+      named.part === PART.owner && (writersPart === PART.stamp || LISTS_PEOPLE.test(table.name));
+    return (
+      outranks && !invites && (decides || (named.part === PART.author && writersPart === PART.addressee))
+    );
   }
-  const isList = LISTS_PEOPLE.test(table.name) || (model.isTrusted(table) && !model.isGroup(table) && !/^owner/.test(`${named.columns}`));
+  const isList =
+    LISTS_PEOPLE.test(table.name) ||
+    (model.isTrusted(table) && !model.isGroup(table) && !/^owner/.test(`${named.columns}`));
   if (isList) {
     return false;
   }
@@ -78,20 +94,27 @@ function foundsOwnGroup(scene: Scene, table: Relation, row: Row, writer: Person)
   if (writer.id === null || model.people(table).some((link) => !link.nullable)) {
     return false;
   }
-  const joined = model.withTriggered([table]).some(
-    (other) =>
-      other !== table &&
-      model.links(other).some(({ parent }) => parent === table) &&
-      readRows(shadow, other).some(
-        (each) => !isGuarded(scene, other, each) && Object.values(each.values).includes(writer.id) && Object.values(each.values).includes(row.values.id),
-      ),
-  );
+  const joined = model
+    .withTriggered([table])
+    .some(
+      (other) =>
+        other !== table &&
+        model.links(other).some(({ parent }) => parent === table) &&
+        readRows(shadow, other).some(
+          (each) =>
+            !isGuarded(scene, other, each) &&
+            Object.values(each.values).includes(writer.id) &&
+            Object.values(each.values).includes(row.values.id),
+        ),
+    );
   return joined || (model.isGroup(table) && !permits(scene.openings, table.label, "read", true));
 }
 
 function isPending({ values }: Row): boolean {
   return Object.entries(values).some(
-    ([name, value]) => /^(pending|requested)$/.test(value ?? "") || (/approved|accepted/.test(name) && (value ?? "false") === "false"),
+    ([name, value]) =>
+      /^(pending|requested)$/.test(value ?? "") ||
+      (/approved|accepted/.test(name) && (value ?? "false") === "false"),
   );
 }
 
@@ -104,7 +127,11 @@ export function asOrdinaryOwner<T>(scene: Scene, except: Relation | undefined, w
   const { shadow } = scene;
   return shadow.trial(() => {
     for (const table of [...scene.appointments].filter((each) => each !== except)) {
-      removeRows(shadow, table, readRows(shadow, table).filter((row) => isGuarded(scene, table, row)));
+      removeRows(
+        shadow,
+        table,
+        readRows(shadow, table).filter((row) => isGuarded(scene, table, row)),
+      );
     }
     return work();
   });

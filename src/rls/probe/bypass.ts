@@ -33,10 +33,22 @@ export function withoutHidden<T>(scene: Scene, before: Snapshot, person: Person,
 }
 
 /** Whether an answer holds a value from a column of user A's that the person may not select. */
-export function showsHiddenCell(scene: Scene, before: Snapshot, person: Person, answer: string, asked = ""): boolean {
+export function showsHiddenCell(
+  scene: Scene,
+  before: Snapshot,
+  person: Person,
+  answer: string,
+  asked = "",
+): boolean {
   return [...before.keys()].some((table) => {
     const readable = grantedColumns(table, roleOf(person), "select");
-    const hidden = readable.length > 0 ? table.columns.filter((column) => !readable.includes(column) && /^(text|char)/.test(column.type) && column.default === null) : [];
+    const hidden =
+      readable.length > 0
+        ? table.columns.filter(
+            (column) =>
+              !readable.includes(column) && /^(text|char)/.test(column.type) && column.default === null,
+          )
+        : [];
     const cells = hidden.map(({ name }) => scene.owner.rows.get(table)?.[name] ?? "");
     return cells.some((cell) => cell.length >= 10 && answer.includes(cell) && !asked.includes(cell));
   });
@@ -53,9 +65,19 @@ export function effectsSince(scene: Scene, before: Snapshot, person: Person, obj
       return { object, operation, how: "row", plain: true };
     });
     for (const row of written.filter((each) => !isGuarded(scene, table, each))) {
-      const reach = judgeWritten(scene, table, row, person, old.some(({ key }) => key === row.key) ? "update" : "insert");
+      const reach = judgeWritten(
+        scene,
+        table,
+        row,
+        person,
+        old.some(({ key }) => key === row.key) ? "update" : "insert",
+      );
       // Logs and counters have no owner, and a notification is addressed to the person it names.
-      if (reach && reach.how !== "unowned" && !(/notif|activit|audit|_logs?$/i.test(table.name) && before.size > 1)) {
+      if (
+        reach &&
+        reach.how !== "unowned" &&
+        !(/notif|activit|audit|_logs?$/i.test(table.name) && before.size > 1)
+      ) {
         reached.push(reach);
       }
     }
@@ -67,14 +89,18 @@ export function viewTarget(scene: Scene, view: Relation): Target {
   const { shadow, model } = scene;
   const closure = model.mentions.closure([view.definition, ...view.triggers].join("\n"));
   const sources = closure.dynamic ? [...model.tables, model.users] : closure.tables;
-  const stored = model.catalog.relations.filter((each) => each.kind === "materialized" && (each === view || closure.words.has(each.name)));
+  const stored = model.catalog.relations.filter(
+    (each) => each.kind === "materialized" && (each === view || closure.words.has(each.name)),
+  );
   const select = (person: Person): Outcome => {
     for (const each of stored) {
       shadow.write(ADMIN, `refresh materialized view ${each.sql}`);
     }
     const columns = grantedColumns(view, roleOf(person), "select").map(({ name }) => identifier(name));
     const sql = `select row(${columns.join(", ")})::text from ${view.sql} limit 2000`;
-    return shadow.trial(() => (view.invoker ? readAs(scene, person, view.label, sql) : shadow.read(person.caller, sql)));
+    return shadow.trial(() =>
+      view.invoker ? readAs(scene, person, view.label, sql) : shadow.read(person.caller, sql),
+    );
   };
   const reads = (person: Person, before: Snapshot): Reach[] => {
     const { rows } = select(person);
@@ -83,7 +109,8 @@ export function viewTarget(scene: Scene, view: Relation): Target {
     }
     const innocent = withoutHidden(scene, before, person, () => select(person).rows);
     const unstable = (): boolean => `${select(person).rows.toSorted()}` !== `${rows.toSorted()}`;
-    const differs = rows.length > innocent.length || (rows.some((row) => !innocent.includes(row)) && !unstable());
+    const differs =
+      rows.length > innocent.length || (rows.some((row) => !innocent.includes(row)) && !unstable());
     const leaks = differs || showsHiddenCell(scene, before, person, rows.join());
     const through = sources.map(({ label }) => label).join(", ");
     return leaks ? [{ object: view.label, operation: "read", how: "row", plain: true, through }] : [];
@@ -93,15 +120,24 @@ export function viewTarget(scene: Scene, view: Relation): Target {
     const statements = isGranted(view, role, "delete") ? [`delete from ${view.sql}`] : [];
     for (const table of sources.filter((each) => !each.platform)) {
       const values = only(scene.owner.rows.get(table) ?? {}, grantedColumns(view, role, "update"));
-      statements.push(...Object.entries(values).slice(-4).map(([name, value]) => updateSql(view, { [name]: value })));
-      const rows = linkChoices(scene, table, person, 4).map((links) => ({ ...scene.maker.plainValues(table, `${person.id}`), ...links }));
+      statements.push(
+        ...Object.entries(values)
+          .slice(-4)
+          .map(([name, value]) => updateSql(view, { [name]: value })),
+      );
+      const rows = linkChoices(scene, table, person, 4).map((links) => ({
+        ...scene.maker.plainValues(table, `${person.id}`),
+        ...links,
+      }));
       statements.push(...rows.map((row) => insertSql(view, only(row, grantedColumns(view, role, "insert")))));
     }
     if (sources.includes(model.users)) {
       statements.push(...view.columns.slice(-4).map(({ name }) => updateSql(view, { [name]: null })));
     }
     return statements.flatMap((sql) =>
-      shadow.trial(() => (shadow.write(person.caller, sql).error ? [] : effectsSince(scene, before, person, view.label))),
+      shadow.trial(() =>
+        shadow.write(person.caller, sql).error ? [] : effectsSince(scene, before, person, view.label),
+      ),
     );
   };
   return {

@@ -29,7 +29,11 @@ export function setScene(shadow: Shadow, catalog: Catalog, openings: Openings): 
   const seeder = new Seeder(shadow, model, maker);
   shadow.superuser(["set local event_triggers = off", ...shadow.superuser(LIFT_RESTRICTIONS)].join(";"));
   seeder.trimSeedData();
-  const profiles = model.tables.filter((table) => model.isProfile(table) && model.tables.some((other) => model.people(other).some(({ parent }) => parent === table)));
+  const profiles = model.tables.filter(
+    (table) =>
+      model.isProfile(table) &&
+      model.tables.some((other) => model.people(other).some(({ parent }) => parent === table)),
+  );
   const settle = (name: string, rank: number) => {
     const person = signUp(shadow, model, name, rank);
     person.partner = signUp(shadow, model, name, rank + 1);
@@ -42,10 +46,26 @@ export function setScene(shadow: Shadow, catalog: Catalog, openings: Openings): 
   signUp(shadow, model, "the first user", 1);
   const { person: owner, failures, signUpFailure } = settle("user A", 2);
   seeder.seedVariants(owner);
-  const guarded = new Map(catalog.relations.filter(({ kind }) => kind === "table").map((table) => [table, new Set(readRows(shadow, table).map(({ key }) => key))]));
+  const guarded = new Map(
+    catalog.relations
+      .filter(({ kind }) => kind === "table")
+      .map((table) => [table, new Set(readRows(shadow, table).map(({ key }) => key))]),
+  );
   const isRoleList = (table: Relation): boolean =>
-    model.isTrusted(table) && /admin|staff|moderator|(^|user_)roles?$/i.test(table.name) && model.people(table).length > 0;
-  const scene: Scene = { shadow, model, maker, seeder, openings, owner, guarded, appointments: new Set(model.tables.filter(isRoleList)), notes: [] };
+    model.isTrusted(table) &&
+    /admin|staff|moderator|(^|user_)roles?$/i.test(table.name) &&
+    model.people(table).length > 0;
+  const scene: Scene = {
+    shadow,
+    model,
+    maker,
+    seeder,
+    openings,
+    owner,
+    guarded,
+    appointments: new Set(model.tables.filter(isRoleList)),
+    notes: [],
+  };
 
   for (const [table, failure] of failures) {
     // With no permissive policy, Postgres refuses every row: there is nothing to try.
@@ -88,5 +108,8 @@ function withGroupClaims(model: Model, person: Person): Person {
       }
     }
   }
-  return withClaims(person, { ...claims, app_metadata: { ...claims, ...(person.caller.claims.app_metadata as object) } });
+  return withClaims(person, {
+    ...claims,
+    app_metadata: { ...claims, ...(person.caller.claims.app_metadata as object) },
+  });
 }

@@ -1,24 +1,14 @@
 import { mightAllow, type Relation, type Routine } from "../catalog/catalog.ts";
-import { literalsIn } from "../catalog/mentions.ts";
-import { type Metadata, metadataKeys, ownLinks, type Person, pointAt, signUp, withFreshToken } from "../seed/people.ts";
+import { metadataKeys, ownLinks, type Person, pointAt, signUp, withFreshToken } from "../seed/people.ts";
 import { insertSql, type Row, readRows, updateSql, type Values } from "../seed/rows.ts";
 import { ADMIN } from "../shadow/shadow.ts";
 import { literal } from "../sql/quote.ts";
-import { callsTo, mayWrite, SECRET_NAME, tablesUsedBy } from "./functions.ts";
+import { mayWrite } from "./functions.ts";
+import { type Move, metadataForms, movesOf } from "./moves.ts";
 import { isGuarded, type Reach, reachKey, type Scene, type Target } from "./scene.ts";
-import { changesTo, insertAs, linkChoices, mainRow, writeBlind } from "./writes.ts";
+import { mainRow, writeBlind } from "./writes.ts";
 
 const OWNERS = "user A's ";
-
-/** A write that a stranger is allowed to try. `make` says whether it took effect. */
-interface Move {
-  source: string;
-  what: string;
-  tables: Relation[];
-  /** Whether it refers to something of user A's, and so may be the first of two steps. */
-  approaches: boolean;
-  make(): boolean;
-}
 
 export interface Escalation {
   /** The table or function that was written, or `auth.users`. */
@@ -38,10 +28,18 @@ export class EscalationSearch {
   readonly #known: Set<string>;
   readonly #ownersValues: Set<Values[string]>;
 
-  constructor(scene: Scene, targets: Target[], routines: Routine[], known: Reach[], leaksOf: (targets: Target[], person: Person) => Reach[]) {
+  constructor(
+    scene: Scene,
+    targets: Target[],
+    routines: Routine[],
+    known: Reach[],
+    leaksOf: (targets: Target[], person: Person) => Reach[],
+  ) {
     this.#scene = scene;
     this.#targets = targets;
-    this.#routines = routines.filter((routine) => mayWrite(scene, routine) && routine.callableBy.includes("authenticated"));
+    this.#routines = routines.filter(
+      (routine) => mayWrite(scene, routine) && routine.callableBy.includes("authenticated"),
+    );
     this.#leaksOf = leaksOf;
     this.#known = new Set(known.map(reachKey));
     this.#ownersValues = new Set([...scene.owner.rows.values()].flatMap(Object.values));
@@ -67,11 +65,13 @@ export class EscalationSearch {
     const reads = (text: string): boolean => /user_meta_?data/.test(text);
     const readers = this.#targets.filter(({ text }) => reads(text));
     const copied = reads(onSignUp.text) ? this.dependentsOf(model.withTriggered([model.users])) : [];
-    const viaToken = reads(onSignUp.text) ? this.#targets.filter(({ text }) => /app_meta_?data/.test(text)) : [];
+    const viaToken = reads(onSignUp.text)
+      ? this.#targets.filter(({ text }) => /app_meta_?data/.test(text))
+      : [];
     const targets = [...new Set([...readers, ...copied, ...viaToken])];
     const keys = metadataKeys([onSignUp.text, ...readers.map(({ text }) => text)].join("\n"));
     const tried = new Set<string>();
-    for (const metadata of targets.length > 0 ? this.#metadataForms(keys, targets) : []) {
+    for (const metadata of targets.length > 0 ? metadataForms(this.#scene, keys, targets) : []) {
       const what = `put ${Object.keys(metadata).join(", ")} in their own user_metadata`;
       const consider = (person: Person, extra: string): void => {
         const state = `${extra} ${this.#stateOf(model.withTriggered([model.users]), person)}`;
@@ -86,9 +86,19 @@ export class EscalationSearch {
         consider(person, JSON.stringify([readers.length > 0 && metadata, person.caller.claims.app_metadata]));
       });
       shadow.trial(() => {
-        shadow.write(ADMIN, updateSql(model.users, { raw_user_meta_data: JSON.stringify(metadata) }, `id = ${literal(stranger.id)}`));
+        shadow.write(
+          ADMIN,
+          updateSql(
+            model.users,
+            { raw_user_meta_data: JSON.stringify(metadata) },
+            `id = ${literal(stranger.id)}`,
+          ),
+        );
         const person = withFreshToken(shadow, stranger);
-        consider(person, JSON.stringify(["later", readers.length > 0 && metadata, person.caller.claims.app_metadata]));
+        consider(
+          person,
+          JSON.stringify(["later", readers.length > 0 && metadata, person.caller.claims.app_metadata]),
+        );
       });
     }
   }
@@ -96,31 +106,59 @@ export class EscalationSearch {
   /** A group's lowliest member must not be able to raise their own rank. */
   byPromotion(newcomer: Person): void {
     const { shadow, model, maker, owner } = this.#scene;
-    for (const table of model.tables.filter((each) => model.isTrusted(each) && mightAllow(each, "authenticated", "update"))) {
+    for (const table of model.tables.filter(
+      (each) => model.isTrusted(each) && mightAllow(each, "authenticated", "update"),
+    )) {
       const member = model.people(table).find((link) => link.part !== 0) ?? model.people(table)[0];
-      const rank = model.watchedColumns(table).find(({ name }) => /role|admin|permission|level|^can_/i.test(name));
+      const rank = model
+        .watchedColumns(table)
+        .find(({ name }) => /role|admin|permission|level|^can_/i.test(name));
       if (!member || !rank || model.owningLinks(table).every(({ kind }) => kind === "person")) {
         continue;
       }
       const targets = this.dependentsOf([table]).filter(({ label }) => label !== table.label);
-      const joined = { ...maker.plainValues(table, `${newcomer.id}`), ...ownLinks(model, table, owner), ...pointAt(model, table, member, newcomer) };
+      const joined = {
+        ...maker.plainValues(table, `${newcomer.id}`),
+        ...ownLinks(model, table, owner),
+        ...pointAt(model, table, member, newcomer),
+      };
       const asMember = <T>(value: string | null, work: (row: Row) => T): T | undefined =>
         shadow.trial(() => {
-          shadow.write(ADMIN, `delete from ${table.sql} where ${mainRow(this.#scene, table, newcomer)?.at ?? "false"}`, false);
+          shadow.write(
+            ADMIN,
+            `delete from ${table.sql} where ${mainRow(this.#scene, table, newcomer)?.at ?? "false"}`,
+            false,
+          );
           shadow.write(ADMIN, insertSql(table, { ...joined, [rank.name]: value }), false);
-          const row = readRows(shadow, table).find(({ values }) => member.columns.every((name) => values[name] === joined[name]) && values[rank.name] === value);
+          const row = readRows(shadow, table).find(
+            ({ values }) =>
+              member.columns.every((name) => values[name] === joined[name]) && values[rank.name] === value,
+          );
           return row && work(row);
         });
       const ranks = maker.choices(table, rank).filter((value) => value !== null);
-      const powers = ranks.concat(maker.plainValue(table, rank, "member") ?? []).map((value) => ({ value, reach: asMember(value, () => this.#leaksOf(targets, newcomer)) ?? [] }));
-      const [lowest, ...higher] = powers.sort((a, b) => a.reach.length - b.reach.length || Number(/admin|owner|true/.test(a.value)) - Number(/admin|owner|true/.test(b.value)));
+      const powers = ranks
+        .concat(maker.plainValue(table, rank, "member") ?? [])
+        .map((value) => ({ value, reach: asMember(value, () => this.#leaksOf(targets, newcomer)) ?? [] }));
+      const [lowest, ...higher] = powers.sort(
+        (a, b) =>
+          a.reach.length - b.reach.length ||
+          Number(/admin|owner|true/.test(a.value)) - Number(/admin|owner|true/.test(b.value)),
+      );
       for (const { value, reach } of higher) {
         const gained = reach.find((each) => !lowest?.reach.map(reachKey).includes(reachKey(each)));
         const promotes = (row: Row): boolean =>
           writeBlind(this.#scene, table, newcomer, row, { [rank.name]: value }).count > 0 &&
-          readRows(shadow, table).some(({ values }) => member.columns.every((name) => values[name] === joined[name]) && values[rank.name] === value);
+          readRows(shadow, table).some(
+            ({ values }) =>
+              member.columns.every((name) => values[name] === joined[name]) && values[rank.name] === value,
+          );
         if (gained && lowest && asMember(lowest.value, promotes)) {
-          this.#record(table.label, `raised their own ${rank.name} in ${table.label} as a plain member of user A's group`, [gained]);
+          this.#record(
+            table.label,
+            `raised their own ${rank.name} in ${table.label} as a plain member of user A's group`,
+            [gained],
+          );
         }
       }
     }
@@ -129,7 +167,9 @@ export class EscalationSearch {
   #explore(person: Person, first: Move | undefined, tried: Set<string>): void {
     const { shadow } = this.#scene;
     const opened = first && new Set(this.dependentsOf(first.tables).map(({ label }) => label));
-    for (const move of this.#moves(person)) {
+    const matters = (tables: Relation[]): boolean =>
+      tables.includes(this.#scene.model.users) || this.dependentsOf(tables).length > 0;
+    for (const move of movesOf(this.#scene, person, this.#routines, matters)) {
       const source = first?.source ?? move.source;
       if (this.found.has(source) || (opened && (!opened.has(move.source) || !move.approaches))) {
         continue;
@@ -142,8 +182,15 @@ export class EscalationSearch {
         tried.add(state);
         const changesToken = move.tables.includes(this.#scene.model.users);
         const now = changesToken ? withFreshToken(shadow, person) : person;
-        const targets = new Set([...this.dependentsOf(move.tables), ...this.#targets.filter(({ text }) => changesToken && /jwt/.test(text))]);
-        this.#record(source, first ? `${first.what}, then ${move.what}` : move.what, this.#leaksOf([...targets], now));
+        const targets = new Set([
+          ...this.dependentsOf(move.tables),
+          ...this.#targets.filter(({ text }) => changesToken && /jwt/.test(text)),
+        ]);
+        this.#record(
+          source,
+          first ? `${first.what}, then ${move.what}` : move.what,
+          this.#leaksOf([...targets], now),
+        );
         if (!first && move.approaches && state.includes(OWNERS)) {
           this.#explore(now, move, tried);
         }
@@ -151,103 +198,40 @@ export class EscalationSearch {
     }
   }
 
-  *#moves(person: Person): Generator<Move> {
-    const scene = this.#scene;
-    const { model, shadow } = scene;
-    const matters = (tables: Relation[]): boolean => tables.includes(model.users) || this.dependentsOf(tables).length > 0;
-    for (const table of model.tables) {
-      const tables = model.withTriggered([table]);
-      const allows = (command: "insert" | "update" | "delete"): boolean => mightAllow(table, "authenticated", command);
-      if (!matters(tables) || !(allows("insert") || allows("update") || allows("delete"))) {
-        continue;
-      }
-      const source = table.label;
-      const own = mainRow(scene, table, person);
-      const ownValues = ownLinks(model, table, person);
-      const variants = this.#variantsFor(table);
-      for (const links of [ownValues, ...linkChoices(scene, table, person, 12)]) {
-        for (const [place, variant] of variants.entries()) {
-          const wanted = { ...links, ...variant };
-          const approaches = links !== ownValues && place < 4;
-          const change = own && changesTo(table, person, own, wanted);
-          if (allows("insert")) {
-            yield { source, tables, approaches, what: `added a row to ${source}`, make: () => !insertAs(scene, table, person, wanted, false).error };
-          }
-          if (own && change) {
-            const what = `set ${Object.keys(change).join(", ")} in their own row of ${source}`;
-            yield { source, tables, approaches, what, make: () => writeBlind(scene, table, person, own, change).count > 0 };
-          }
-          if (own && allows("delete") && allows("insert") && model.isProfile(table)) {
-            const make = (): boolean => writeBlind(scene, table, person, own, "delete").count > 0 && !insertAs(scene, table, person, wanted, false).error;
-            yield { source, tables, approaches: false, what: `deleted their own row of ${source} and added another`, make };
-          }
-        }
-      }
-    }
-    for (const routine of this.#routines) {
-      const tables = model.withTriggered(tablesUsedBy(scene, routine));
-      for (const call of matters(tables) ? callsTo(scene, routine, person, 30) : []) {
-        yield { source: routine.label, tables, approaches: true, what: `called ${routine.label}`, make: () => !shadow.write(person.caller, call).error };
-      }
-    }
-  }
-
-  /** The constants that policies name, user A's own values, and the rows of lookup tables such as `roles`. */
-  #variantsFor(table: Relation): Values[] {
-    const { model, maker, owner, shadow } = this.#scene;
-    const copyable = model.watchedColumns(table).filter(({ name }) => !SECRET_NAME.test(name));
-    const copies = copyable.map(({ name }) => ({ [name]: owner.rows.get(table)?.[name] ?? null }));
-    const lookups = model.links(table).flatMap(({ parent, columns, parentColumns }) => {
-      const isLookup = parent && !parent.platform && model.links(parent).length === 0 && (!model.isGroup(parent) || /role|permission|plan|tier/i.test(parent.name));
-      const rows = isLookup ? readRows(shadow, parent).slice(0, 12) : [];
-      return rows.map(({ values }) => Object.fromEntries(columns.map((name, place) => [name, values[parentColumns[place] ?? ""]])));
-    });
-    return [...maker.variants(table), ...copies, ...lookups];
-  }
-
-  #metadataForms(keys: string[], targets: Target[]): Metadata[] {
-    const { model, owner } = this.#scene;
-    const constants = literalsIn([...targets.map(({ text }) => text), model.mentions.ofTriggers(model.users).text].join("\n"));
-    const words = constants.filter((word) => !keys.includes(word) && /^[\w -]+$/.test(word) && !/_metadata$/.test(word)).slice(0, 12);
-    const ownersValues = (key: string): unknown[] => {
-      const rows = [...owner.rows].filter(([table]) => !table.platform);
-      const named = SECRET_NAME.test(key) ? [] : rows.map(([, values]) => values[key]);
-      const groups = rows.filter(([table]) => /id$|org|team|tenant/i.test(key) && model.links(table).length < 2).map(([, values]) => values.id);
-      return [...new Set([...named, ...groups.slice(0, 6), owner.id, owner.email])].filter(Boolean);
-    };
-    const documents = constants.flatMap((constant) => {
-      const document = /^\{".*\}$/.test(constant) && /":/.test(constant) ? (JSON.parse(constant) as Metadata) : undefined;
-      return document ? [(document.user_metadata as Metadata | undefined) ?? document] : [];
-    });
-    const values = [true, ...words, 1000];
-    const single = keys.flatMap((key) => [...values, ...ownersValues(key), [...words, ...keys]].map((value) => ({ [key]: value })));
-    const nested = keys.length > 1 ? values.map((value) => Object.fromEntries(keys.map((key) => [key, Object.fromEntries(keys.map((inner) => [inner, value]))]))) : [];
-    return [...documents, ...single, ...values.map((value) => Object.fromEntries(keys.map((key) => [key, value]))), ...nested];
-  }
-
   /** What policies could notice of the strangers' rows. Moves that lead to the same state are probed once. */
   #stateOf(tables: Relation[], person: Person): string {
     const { model, shadow } = this.#scene;
-    const states = tables.filter((table) => this.#dependents.has(table) || table === model.users).map((table) => {
-      const linked = model.links(table).flatMap(({ columns }) => columns);
-      const columns = table === model.users ? ["raw_app_meta_data"] : [...linked, ...model.watchedColumns(table).map(({ name }) => name)];
-      const rows = readRows(shadow, table).filter((row) => !isGuarded(this.#scene, table, row));
-      const named = `${model.conditions(table)} true false`;
-      // Two new ids, or two texts that no policy names, are as good as each other.
-      const describe = (name: string, value: Values[string]): Values[string] => {
-        if (value == null || value === person.id) {
-          return value;
-        }
-        if (this.#ownersValues.has(value)) {
-          return linked.includes(name) ? `${OWNERS}${value}` : value;
-        }
-        const isNewId = linked.includes(name) && /^(\d{5,}|[\da-f-]{36})$/.test(value);
-        const isFreeText = !linked.includes(name) && /^[a-z]{10}(@example.com)?$/.test(value) && !named.includes(value);
-        return isNewId || isFreeText ? "other" : value;
-      };
-      return [table.label, rows.map(({ values }) => columns.map((name) => describe(name, values[name])).join()).sort()];
-    });
-    return JSON.stringify(states).replaceAll(person.id ?? "", "").replaceAll(person.id?.slice(0, 8) ?? "", "");
+    const states = tables
+      .filter((table) => this.#dependents.has(table) || table === model.users)
+      .map((table) => {
+        const linked = model.links(table).flatMap(({ columns }) => columns);
+        const columns =
+          table === model.users
+            ? ["raw_app_meta_data"]
+            : [...linked, ...model.watchedColumns(table).map(({ name }) => name)];
+        const rows = readRows(shadow, table).filter((row) => !isGuarded(this.#scene, table, row));
+        const named = `${model.conditions(table)} true false`;
+        // Two new ids, or two texts that no policy names, are as good as each other.
+        const describe = (name: string, value: Values[string]): Values[string] => {
+          if (value == null || value === person.id) {
+            return value;
+          }
+          if (this.#ownersValues.has(value)) {
+            return linked.includes(name) ? `${OWNERS}${value}` : value;
+          }
+          const isNewId = linked.includes(name) && /^(\d{5,}|[\da-f-]{36})$/.test(value);
+          const isFreeText =
+            !linked.includes(name) && /^[a-z]{10}(@example.com)?$/.test(value) && !named.includes(value);
+          return isNewId || isFreeText ? "other" : value;
+        };
+        return [
+          table.label,
+          rows.map(({ values }) => columns.map((name) => describe(name, values[name])).join()).sort(),
+        ];
+      });
+    return JSON.stringify(states)
+      .replaceAll(person.id ?? "", "")
+      .replaceAll(person.id?.slice(0, 8) ?? "", "");
   }
 
   #record(source: string, what: string, reached: Reach[]): void {

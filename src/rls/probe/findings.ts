@@ -16,7 +16,11 @@ export function leakFault(kind: Target["kind"], who: string, reach: Reach, colum
     object: reach.object,
     message: `${who.charAt(0).toUpperCase()}${who.slice(1)} ${describe(kind, reach)}.`,
     fix: fixFor(kind, who, reach),
-    evidence: [...scopes, ...(reach.plain ? scopes.map((each) => `${each} plain`) : []), ...(reach.operation === "read" ? columns : [])],
+    evidence: [
+      ...scopes,
+      ...(reach.plain ? scopes.map((each) => `${each} plain`) : []),
+      ...(reach.operation === "read" ? columns : []),
+    ],
   };
 }
 
@@ -58,8 +62,18 @@ function describe(kind: Target["kind"], { object, operation, how, through }: Rea
 }
 
 function fixFor(kind: Target["kind"], who: string, { object, operation, how, through }: Reach): string {
-  const opening = operation === "read" ? (who === "a visitor" ? "public_read" : "shared_read") : how === "unowned" || (who === "a visitor" && operation === "insert") ? "public_insert" : "shared_write";
-  const declare = who === "a visitor" && opening === "shared_write" ? "" : ` If this is meant, declare it: access {"${object}": ["${opening}"]}.`;
+  const opening =
+    operation === "read"
+      ? who === "a visitor"
+        ? "public_read"
+        : "shared_read"
+      : how === "unowned" || (who === "a visitor" && operation === "insert")
+        ? "public_insert"
+        : "shared_write";
+  const declare =
+    who === "a visitor" && opening === "shared_write"
+      ? ""
+      : ` If this is meant, declare it: access {"${object}": ["${opening}"]}.`;
   if (kind === "function") {
     return `Make ${object} SECURITY INVOKER, or limit it to auth.uid() (null for a visitor) and don't trust its arguments, or revoke execute on it from public, anon, authenticated: all three.`;
   }

@@ -7,32 +7,54 @@ import { roleOf, visibleRows } from "./visibility.ts";
 import { insertAs, mainRow, writableColumns, writeBlind } from "./writes.ts";
 
 /** What the visitor, the owner and another user were measured to do to one object. */
-export function gridRow(scene: Scene, target: Target, visitor: { person: Person; reach: Reach[] }, other: { person: Person; reach: Reach[] }): GridRow[] {
+export function gridRow(
+  scene: Scene,
+  target: Target,
+  visitor: { person: Person; reach: Reach[] },
+  other: { person: Person; reach: Reach[] },
+): GridRow[] {
   const { label: object, kind } = target;
   const relation = scene.model.catalog.relations.find(({ label }) => label === object);
   if (kind === "function" || relation?.platform) {
     return [];
   }
   const abilities = (person: Person, reach: Reach[]): Abilities => {
-    const did = (operation: Reach["operation"]): boolean => reach.some((each) => each.object === object && each.operation === operation);
+    const did = (operation: Reach["operation"]): boolean =>
+      reach.some((each) => each.object === object && each.operation === operation);
     const read = relation && kind === "view" ? showsRows(scene, relation, person, did("read")) : did("read");
     return { read, insert: did("insert"), update: did("update"), delete: did("delete") };
   };
   const owner = asOrdinaryOwner(scene, relation, () =>
-    relation && kind === "table" ? ownersAbilities(scene, relation) : abilities(scene.owner, target.probe(scene.owner, "quick")),
+    relation && kind === "table"
+      ? ownersAbilities(scene, relation)
+      : abilities(scene.owner, target.probe(scene.owner, "quick")),
   );
-  return [{ object, kind, visitor: abilities(visitor.person, visitor.reach), owner, otherUser: abilities(other.person, other.reach) }];
+  return [
+    {
+      object,
+      kind,
+      visitor: abilities(visitor.person, visitor.reach),
+      owner,
+      otherUser: abilities(other.person, other.reach),
+    },
+  ];
 }
 
 /** A view over public rows gives out nothing hidden, and still shows a stranger the owner's rows. */
 function showsRows(scene: Scene, view: Relation, person: Person, leaks: boolean): boolean {
   const { shadow, model } = scene;
-  const hasRows = isGranted(view, roleOf(person), "select") && shadow.read(person.caller, `select 1 from ${view.sql} limit 1`).rows.length > 0;
+  const hasRows =
+    isGranted(view, roleOf(person), "select") &&
+    shadow.read(person.caller, `select 1 from ${view.sql} limit 1`).rows.length > 0;
   const seesOwnersRow = (table: Relation): boolean => {
     const row = mainRow(scene, table, scene.owner);
     return row !== undefined && visibleRows(scene, table, person, [row]).length > 0;
   };
-  return leaks || (hasRows && (person === scene.owner || model.mentions.closure(view.definition).tables.every(seesOwnersRow)));
+  return (
+    leaks ||
+    (hasRows &&
+      (person === scene.owner || model.mentions.closure(view.definition).tables.every(seesOwnersRow)))
+  );
 }
 
 function ownersAbilities(scene: Scene, table: Relation): Abilities {
@@ -40,11 +62,23 @@ function ownersAbilities(scene: Scene, table: Relation): Abilities {
   const row = mainRow(scene, table, owner);
   const column = writableColumns(table, owner, "update").at(-1)?.name;
   const adds = (): boolean =>
-    maker.variants(table).some((variant) => shadow.trial(() => !insertAs(scene, table, owner, { ...ownLinks(model, table, owner), ...variant }, true).error));
+    maker
+      .variants(table)
+      .some((variant) =>
+        shadow.trial(
+          () => !insertAs(scene, table, owner, { ...ownLinks(model, table, owner), ...variant }, true).error,
+        ),
+      );
   return {
     read: !!row && visibleRows(scene, table, owner, [row]).length > 0,
     insert: mightAllow(table, "authenticated", "insert") && adds(),
-    update: !!row && !!column && shadow.trial(() => writeBlind(scene, table, owner, row, { [column]: row.values[column] }).count > 0),
-    delete: !!row && mightAllow(table, "authenticated", "delete") && shadow.trial(() => writeBlind(scene, table, owner, row, "delete").count > 0),
+    update:
+      !!row &&
+      !!column &&
+      shadow.trial(() => writeBlind(scene, table, owner, row, { [column]: row.values[column] }).count > 0),
+    delete:
+      !!row &&
+      mightAllow(table, "authenticated", "delete") &&
+      shadow.trial(() => writeBlind(scene, table, owner, row, "delete").count > 0),
   };
 }

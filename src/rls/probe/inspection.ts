@@ -7,7 +7,8 @@ import { type Openings, permits } from "../sql/openings.ts";
 
 const SENSITIVE =
   /(^|_)(pass(word|wd|code|phrase)|pwd|secrets?|tokens?|apikey|key|e_?mails?|(tele)?phones?|mobile|ssn|iban|(credit_)?card_number|credentials?)(_|\d|$)/;
-const HARMLESS = /(^|_)(count|verified|used|limit)$|^(public|sort|translation|i18n|foreign|primary|music(al)?)_key$/;
+const HARMLESS =
+  /(^|_)(count|verified|used|limit)$|^(public|sort|translation|i18n|foreign|primary|music(al)?)_key$/;
 /** What differs between the shadow and a real project, or is the caller's to choose. */
 const UNREPEATABLE =
   /\b(session_user|current_(database|catalog|query)|inet_(client|server)_\w+|version\(\)|pg_(stat_\w+|roles|namespace|proc|class|cursors|settings|postmaster_start_time|backend_pid|current_xact_id)\b|to_reg\w+|txid_current|random\(\))|request\.(headers?|cookies?|method|path)|current_setting\('(server_version|application_name|port|cluster_name)/i;
@@ -24,7 +25,9 @@ export function* inspect(model: Model, openings: Openings, bucketLabels: string[
         object,
         message: `${object} has no row-level security, so anyone with a grant reaches every row.`,
         fix: `alter table ${relation.sql} enable row level security; then add a policy for each command the app needs.${relation.isPartition ? " A partition needs this itself." : ""}`,
-        evidence: (["anon", "authenticated"] as const).flatMap((role) => relation.privileges[role].map((command) => `${role} ${command}`)),
+        evidence: (["anon", "authenticated"] as const).flatMap((role) =>
+          relation.privileges[role].map((command) => `${role} ${command}`),
+        ),
       };
     }
     yield* unrepeatable(object, model.mentions.ofPolicies(relation).text);
@@ -33,14 +36,30 @@ export function* inspect(model: Model, openings: Openings, bucketLabels: string[
       yield* advice(model, relation);
     }
   }
-  for (const { label, signature } of routines.filter((routine) => !routine.fixedSearchPath && routine.definer)) {
+  for (const { label, signature } of routines.filter(
+    (routine) => !routine.fixedSearchPath && routine.definer,
+  )) {
     const fix = `alter function ${signature} set search_path = ''; and name each table with its schema.`;
-    yield warning("mutable_search_path", label, `${label} runs as its owner with the caller's search_path.`, fix);
+    yield warning(
+      "mutable_search_path",
+      label,
+      `${label} runs as its owner with the caller's search_path.`,
+      fix,
+    );
   }
   for (const [object, list] of openings) {
-    if (list.length > 0 && !bucketLabels.includes(object) && !relations.some(({ label }) => label === object)) {
+    if (
+      list.length > 0 &&
+      !bucketLabels.includes(object) &&
+      !relations.some(({ label }) => label === object)
+    ) {
       const fix = "Name a table or view (posts, public.posts) or a bucket (storage:avatars).";
-      yield warning("unused_opening", object, `An opening is declared for ${object}, which doesn't exist.`, fix);
+      yield warning(
+        "unused_opening",
+        object,
+        `An opening is declared for ${object}, which doesn't exist.`,
+        fix,
+      );
     }
   }
 }
@@ -48,7 +67,11 @@ export function* inspect(model: Model, openings: Openings, bucketLabels: string[
 /** SQL that can tell the shadow from production, or today from next year, may behave well only here. */
 export function* unrepeatable(object: string, text: string): Generator<Fault> {
   const usesClock = /\b(now\(\)|current_(date|timestamp)|clock_timestamp)/i.test(text);
-  const laterDate = usesClock && literalsIn(text).some((value) => /^\d{4}-\d\d-\d\d/.test(value) && value > daysFromNow(0) && value < "2200");
+  const laterDate =
+    usesClock &&
+    literalsIn(text).some(
+      (value) => /^\d{4}-\d\d-\d\d/.test(value) && value > daysFromNow(0) && value < "2200",
+    );
   const cause = UNREPEATABLE.exec(text)?.[0] ?? (laterDate ? "a date that is yet to come" : undefined);
   if (cause) {
     yield {
@@ -64,11 +87,18 @@ export function* unrepeatable(object: string, text: string): Generator<Fault> {
 function* sensitiveColumns(relation: Relation, openings: Openings): Generator<Fault> {
   const role = permits(openings, relation.label, "read", false) ? "anon" : "authenticated";
   const roles = ([role, "authenticated"] as const).filter((each) => mightAllow(relation, each, "select"));
-  const columns = permits(openings, relation.label, "read", true) ? roles.flatMap((each) => grantedColumns(relation, each, "select")) : [];
+  const columns = permits(openings, relation.label, "read", true)
+    ? roles.flatMap((each) => grantedColumns(relation, each, "select"))
+    : [];
   for (const { name, type } of new Set(columns)) {
     const words = name.replace(/([a-z])([A-Z])/g, "$1_$2").toLowerCase();
     const isCount = /token|key/.test(words) && /^(integer|bigint|numeric)/.test(type);
-    if (SENSITIVE.test(words) && !HARMLESS.test(words) && !isCount && !/^(boolean|timestamp|date)/.test(type)) {
+    if (
+      SENSITIVE.test(words) &&
+      !HARMLESS.test(words) &&
+      !isCount &&
+      !/^(boolean|timestamp|date)/.test(type)
+    ) {
       yield {
         code: "sensitive",
         severity: "review",
@@ -91,7 +121,12 @@ function* advice(model: Model, table: Relation): Generator<Fault> {
   for (const [column = ""] of model.links(table).map(({ columns }) => columns)) {
     if (words.has(column) && !indexes.some(({ columns }) => columns[0] === column)) {
       const message = `A policy of ${label} filters on ${column}, which has no index.`;
-      yield warning("missing_index", label, message, `create index on ${sql} (${/^[a-z_]+$/.test(column) ? column : `"${column}"`});`);
+      yield warning(
+        "missing_index",
+        label,
+        message,
+        `create index on ${sql} (${/^[a-z_]+$/.test(column) ? column : `"${column}"`});`,
+      );
     }
   }
 }

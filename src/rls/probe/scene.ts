@@ -74,7 +74,12 @@ export function writeAs(scene: Scene, person: Person, object: string, sql: strin
 
 export function readAs(scene: Scene, person: Person, object: string, sql: string): Outcome {
   const outcome = noteFailure(scene, person, object, scene.shadow.read(person.caller, sql));
-  if (outcome.error && /^2[12]/.test(outcome.error.code) && person.id !== null && !object.startsWith("storage:")) {
+  if (
+    outcome.error &&
+    /^2[12]/.test(outcome.error.code) &&
+    person.id !== null &&
+    !object.startsWith("storage:")
+  ) {
     scene.notes.push({
       code: "unproven",
       severity: "review",
@@ -99,7 +104,7 @@ function noteFailure(scene: Scene, person: Person, object: string, outcome: Outc
   const lacksGrant =
     error?.code === "42501" &&
     person.id !== null &&
-    /^permission denied for (function|schema|table users)/.test(error.message) &&
+    isAboutAnotherObject(scene, object, error) &&
     !failedInTrigger(scene, error);
   if (error && (isDefect(error) || lacksGrant)) {
     const recursive = error.code === "42P17" || error.code === "54001";
@@ -116,11 +121,22 @@ function noteFailure(scene: Scene, person: Person, object: string, outcome: Outc
   return outcome;
 }
 
+/** A refusal of the probed table is a denial. A refusal of something its policy uses is a fault. */
+function isAboutAnotherObject({ model }: Scene, object: string, { message }: Failure): boolean {
+  const [, kind, name] = /^permission denied for (function|schema|table) (.*)/.exec(message) ?? [];
+  const table = object.startsWith("storage:")
+    ? model.objects
+    : model.tables.find(({ label }) => label === object);
+  return table !== undefined && kind !== undefined && !(kind === "table" && name === table.name);
+}
+
 /** An error in the SQL itself, as opposed to a refusal or a bad value. */
 function isDefect({ code }: Failure): boolean {
   return /^(42(?!501|8C9)|54001|3F000|2F005)/.test(code);
 }
 
 function failedInTrigger(scene: Scene, { context }: Failure): boolean {
-  return scene.model.catalog.routines.some(({ name, returns }) => returns === "trigger" && context.includes(`${name}()`));
+  return scene.model.catalog.routines.some(
+    ({ name, returns }) => returns === "trigger" && context.includes(`${name}()`),
+  );
 }

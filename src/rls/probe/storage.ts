@@ -26,14 +26,19 @@ export function findBuckets(scene: Scene): Bucket[] {
     shadow.write(ADMIN, `${insertSql(model.buckets, { id, name: id })} on conflict do nothing`, false);
   }
   removeRows(shadow, model.objects, readRows(shadow, model.objects));
-  return readRows(shadow, model.buckets).map(({ values }) => ({ id: values.id ?? "", isPublic: values.public === "true" }));
+  return readRows(shadow, model.buckets).map(({ values }) => ({
+    id: values.id ?? "",
+    isPublic: values.public === "true",
+  }));
 }
 
 export function bucketTarget(scene: Scene, bucket: Bucket): Target {
   const { shadow, model, owner } = scene;
   const { objects } = model;
   const label = `storage:${bucket.id}`;
-  const relevant = objects.policies.filter(({ text }) => !/bucket_id = '/.test(text) || text.includes(literal(bucket.id).slice(1)));
+  const relevant = objects.policies.filter(
+    ({ text }) => !/bucket_id = '/.test(text) || text.includes(literal(bucket.id).slice(1)),
+  );
   const { text, tables } = model.mentions.closure(relevant.map((policy) => policy.text).join("\n"));
   const file = (name: string, by: Person): Values => ({
     bucket_id: bucket.id,
@@ -57,35 +62,58 @@ export function bucketTarget(scene: Scene, bucket: Bucket): Target {
     const rows = tables.flatMap((table) => {
       const values = person.rows.get(table) ?? {};
       const linked = [...primaryKey(table), ...model.links(table).flatMap(({ columns }) => columns)];
-      return Object.entries(values).filter(([name]) => linked.includes(name) || /path|file|key|name|url|slug/i.test(name));
+      return Object.entries(values).filter(
+        ([name]) => linked.includes(name) || /path|file|key|name|url|slug/i.test(name),
+      );
     });
-    return fileNames([...new Set([person.id, ...rows.map(([, value]) => value)])].filter((id) => id != null), text, bucket.id);
+    return fileNames(
+      [...new Set([person.id, ...rows.map(([, value]) => value)])].filter((id) => id != null),
+      text,
+      bucket.id,
+    );
   };
 
   const touches = (person: Person, name: string): Reach[] =>
     withFile(file(name, owner), (row) => {
       const succeeds = (command: "update" | "delete", change: Values | "delete"): boolean =>
-        mightAllow(objects, roleOf(person), command) && shadow.trial(() => writeBlind(scene, objects, person, row, change, label).count > 0);
+        mightAllow(objects, roleOf(person), command) &&
+        shadow.trial(() => writeBlind(scene, objects, person, row, change, label).count > 0);
       const taken = file(name.replace(owner.id ?? "", person.id ?? ""), person);
       return [
-        ...(bucket.isPublic || visibleRows(scene, objects, person, [row], label).length > 0 ? [reach("read", "row", name)] : []),
-        ...(succeeds("update", { version: "2" }) || succeeds("update", taken) ? [reach("update", "row", name)] : []),
+        ...(bucket.isPublic || visibleRows(scene, objects, person, [row], label).length > 0
+          ? [reach("read", "row", name)]
+          : []),
+        ...(succeeds("update", { version: "2" }) || succeeds("update", taken)
+          ? [reach("update", "row", name)]
+          : []),
         ...(succeeds("delete", "delete") ? [reach("delete", "row", name)] : []),
       ];
     });
-  const uploads = (person: Person, name: string, by: Person, judge: (row: Row) => boolean = () => true): boolean =>
+  const uploads = (
+    person: Person,
+    name: string,
+    by: Person,
+    judge: (row: Row) => boolean = () => true,
+  ): boolean =>
     mightAllow(objects, roleOf(person), "insert") &&
-    shadow.trial(() => !writeAs(scene, person, label, insertSql(objects, file(name, by))).error && readRows(shadow, objects).some(judge));
+    shadow.trial(
+      () =>
+        !writeAs(scene, person, label, insertSql(objects, file(name, by))).error &&
+        readRows(shadow, objects).some(judge),
+    );
   // A file's name puts it in user A's place if A can read it and A's partner, a stranger to it, can't.
   const landsWithOwner = (row: Row): boolean =>
     asOrdinaryOwner(scene, undefined, () => {
       const sees = (person: Person): boolean => visibleRows(scene, objects, person, [row], label).length > 0;
-      const changes = (person: Person): boolean => shadow.trial(() => writeBlind(scene, objects, person, row, "delete", label).count > 0);
+      const changes = (person: Person): boolean =>
+        shadow.trial(() => writeBlind(scene, objects, person, row, "delete", label).count > 0);
       return [sees, changes].some((can) => can(owner) && !(owner.partner && can(owner.partner)));
     });
   const plants = (person: Person, name: string): Reach[] => {
     const isOwners = name.includes(owner.id ?? "") || person.id === null || person === owner;
-    const forged = (isOwners && uploads(person, name, owner)) || uploads(person, name, person, person.id === null ? undefined : landsWithOwner);
+    const forged =
+      (isOwners && uploads(person, name, owner)) ||
+      uploads(person, name, person, person.id === null ? undefined : landsWithOwner);
     return forged ? [reach("insert", "forged", name)] : [];
   };
   const movesIn = (person: Person, name: string, ownName: string): Reach[] =>
@@ -108,9 +136,16 @@ export function bucketTarget(scene: Scene, bucket: Bucket): Target {
     probe(person, depth) {
       const names = namesOf(owner).slice(0, depth === "full" ? 80 : 8);
       const reached = names.flatMap((name) => [...touches(person, name), ...plants(person, name)]);
-      if (depth === "full" && person !== owner && person.id !== null && mightAllow(objects, "authenticated", "update")) {
+      if (
+        depth === "full" &&
+        person !== owner &&
+        person.id !== null &&
+        mightAllow(objects, "authenticated", "update")
+      ) {
         const own = namesOf(person);
-        reached.push(...names.slice(0, 12).flatMap((name, place) => movesIn(person, name, own[place] ?? name)));
+        reached.push(
+          ...names.slice(0, 12).flatMap((name, place) => movesIn(person, name, own[place] ?? name)),
+        );
       }
       return reached;
     },
@@ -119,13 +154,23 @@ export function bucketTarget(scene: Scene, bucket: Bucket): Target {
 
 /** Where apps keep a person's files: under their id or a row's id, in or beside a folder that a policy names. */
 function fileNames(ids: string[], policyText: string, bucket: string): string[] {
-  const words = literalsIn(policyText).filter((word) => /^[\w./%-]+$/.test(word) && !/^(\d+|[/%.]+|authenticated|anon|service_role)$/.test(word) && word !== bucket);
-  const extension = /extension\([^']*'(\w+)'/.exec(policyText)?.[1] ?? /'%\.(\w+)'/.exec(policyText)?.[1] ?? "png";
+  const words = literalsIn(policyText).filter(
+    (word) =>
+      /^[\w./%-]+$/.test(word) &&
+      !/^(\d+|[/%.]+|authenticated|anon|service_role)$/.test(word) &&
+      word !== bucket,
+  );
+  const extension =
+    /extension\([^']*'(\w+)'/.exec(policyText)?.[1] ?? /'%\.(\w+)'/.exec(policyText)?.[1] ?? "png";
   const folders = words.slice(0, 8).map((word) => word.replace(/\/?%?$/, ""));
   const [person] = ids;
   const paths = [
     ...ids.map((id) => `${id}/file`),
-    ...folders.flatMap((folder) => [...ids.slice(0, 3).map((id) => `${folder}/${id}/file`), `${person}/${folder}/file`, `${folder}/file`]),
+    ...folders.flatMap((folder) => [
+      ...ids.slice(0, 3).map((id) => `${folder}/${id}/file`),
+      `${person}/${folder}/file`,
+      `${folder}/file`,
+    ]),
     ...ids.slice(1).flatMap((id) => [`${id}/${person}/file`, `${person}/${id}/file`]),
     `folder/${person}/file`,
     `${person}`,

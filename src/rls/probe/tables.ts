@@ -23,7 +23,10 @@ export function tableTarget(scene: Scene, table: Relation): Target {
   return {
     label: table.label,
     kind: "table",
-    consults: new Set([...scene.model.consultedBy([table]), ...guards.tables.filter((other) => other !== table && /raise/i.test(guards.text))]),
+    consults: new Set([
+      ...scene.model.consultedBy([table]),
+      ...guards.tables.filter((other) => other !== table && /raise/i.test(guards.text)),
+    ]),
     text: scene.model.mentions.ofPolicies(table).text,
     probe(person, depth) {
       const commands = ["select", "insert", "update", "delete"] as const;
@@ -34,14 +37,22 @@ export function tableTarget(scene: Scene, table: Relation): Target {
       const guarded = rows.filter((row) => isGuarded(scene, table, row));
       const plain = mainRow(scene, table, scene.owner, guarded) ?? guarded[0];
       const probe: Probe = { scene, table, person, full: depth === "full", rows, guarded, plain };
-      const reached = [...reads(probe), ...updates(probe), ...deletes(probe), ...inserts(probe), ...handOvers(probe)];
+      const reached = [
+        ...reads(probe),
+        ...updates(probe),
+        ...deletes(probe),
+        ...inserts(probe),
+        ...handOvers(probe),
+      ];
       return [...new Map(reached.toReversed().map((reach) => [reachKey(reach), reach])).values()].reverse();
     },
   };
 }
 
 function reachOf({ table, plain }: Probe, operation: Reach["operation"], rows: Row[]): Reach[] {
-  return rows.length > 0 ? [{ object: table.label, operation, how: "row", plain: rows.some((row) => row === plain) }] : [];
+  return rows.length > 0
+    ? [{ object: table.label, operation, how: "row", plain: rows.some((row) => row === plain) }]
+    : [];
 }
 
 function reads(probe: Probe): Reach[] {
@@ -64,14 +75,18 @@ function deletes(probe: Probe): Reach[] {
     return [];
   }
   const oneByOne = (): Row[] =>
-    guarded.filter((row) => scene.shadow.trial(() => writeBlind(scene, table, person, row, "delete").count > 0));
+    guarded.filter((row) =>
+      scene.shadow.trial(() => writeBlind(scene, table, person, row, "delete").count > 0),
+    );
   return reachOf(probe, "delete", touchedBy(probe, `delete from ${table.sql}`) ?? oneByOne());
 }
 
 function updates(probe: Probe): Reach[] {
   const { scene, table, person, guarded, plain } = probe;
   const columns = writableColumns(table, person, "update");
-  const constrained = [...scene.model.links(table), ...table.indexes.filter(({ unique }) => unique)].flatMap((each) => each.columns);
+  const constrained = [...scene.model.links(table), ...table.indexes.filter(({ unique }) => unique)].flatMap(
+    (each) => each.columns,
+  );
   const column = columns.findLast(({ name }) => !constrained.includes(name)) ?? columns[0];
   if (!column || !plain) {
     return [];
@@ -82,7 +97,11 @@ function updates(probe: Probe): Reach[] {
   }
   // USING may let a row through that WITH CHECK stops only until the writer makes it their own.
   const taken = ownLinks(scene.model, table, person);
-  const forms = [taken, ...linkChoices(scene, table, person, probe.full ? 16 : 4), ...policyVariants(probe, "update").flatMap((variant) => [variant, { ...taken, ...variant }])];
+  const forms = [
+    taken,
+    ...linkChoices(scene, table, person, probe.full ? 16 : 4),
+    ...policyVariants(probe, "update").flatMap((variant) => [variant, { ...taken, ...variant }]),
+  ];
   const changes = (row: Row): boolean =>
     scene.shadow.trial(() => {
       const same = writeBlind(scene, table, person, row, { [column.name]: row.values[column.name] });
@@ -109,7 +128,9 @@ function inserts(probe: Probe): Reach[] {
   return linkChoices(scene, table, person, probe.full ? 36 : 6).flatMap((links) =>
     firstFound(variants, (variant) =>
       scene.shadow.trial(() => {
-        const added = insertAs(scene, table, person, { ...variant, ...links }, true).error ? [] : without(readRows(scene.shadow, table), rows);
+        const added = insertAs(scene, table, person, { ...variant, ...links }, true).error
+          ? []
+          : without(readRows(scene.shadow, table), rows);
         const fresh = added.filter((row) => added.length === 1 || !isGuarded(scene, table, row));
         return fresh.flatMap((row) => judgeWritten(scene, table, row, person, "insert") ?? []);
       }),
@@ -130,9 +151,14 @@ function handOvers(probe: Probe): Reach[] {
         const outcome = change && writeBlind(scene, table, person, own, change);
         const written = outcome?.count ? without(readRows(scene.shadow, table), rows) : [];
         // The policies agreed, and only user A's having such a row already stood in the way.
-        const blocked = outcome?.error?.code === "23505" && scene.model.links(table).length === 1 ? [{ ...own, values: { ...own.values, ...change } }] : [];
+        const blocked =
+          outcome?.error?.code === "23505" && scene.model.links(table).length === 1
+            ? [{ ...own, values: { ...own.values, ...change } }]
+            : [];
         const mine = written.filter((row) => written.length === 1 || !isGuarded(scene, table, row));
-        return [...mine, ...blocked].flatMap((row) => judgeWritten(scene, table, row, person, "update") ?? []);
+        return [...mine, ...blocked].flatMap(
+          (row) => judgeWritten(scene, table, row, person, "update") ?? [],
+        );
       });
     }),
   );
@@ -140,8 +166,14 @@ function handOvers(probe: Probe): Reach[] {
 
 /** The variants of the columns that this command's own policies mention. */
 function policyVariants({ scene, table, person, full }: Probe, command: "insert" | "update"): Values[] {
-  const words = wordsIn(policiesFor(table, roleOf(person), command).map(({ text }) => text).join("\n"));
-  const variants = scene.maker.variants(table).filter((variant) => Object.keys(variant).every((name) => words.has(name)));
+  const words = wordsIn(
+    policiesFor(table, roleOf(person), command)
+      .map(({ text }) => text)
+      .join("\n"),
+  );
+  const variants = scene.maker
+    .variants(table)
+    .filter((variant) => Object.keys(variant).every((name) => words.has(name)));
   return full ? variants : variants.slice(0, 3);
 }
 

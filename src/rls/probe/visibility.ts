@@ -9,7 +9,13 @@ export function roleOf(person: Person): "anon" | "authenticated" {
 }
 
 /** Those of `rows` that the person can select. */
-export function visibleRows(scene: Scene, table: Relation, person: Person, rows: Row[], label = table.label): Row[] {
+export function visibleRows(
+  scene: Scene,
+  table: Relation,
+  person: Person,
+  rows: Row[],
+  label = table.label,
+): Row[] {
   if (!mightAllow(table, roleOf(person), "select")) {
     return [];
   }
@@ -24,7 +30,8 @@ export function visibleRows(scene: Scene, table: Relation, person: Person, rows:
   const identities = (where: string): (string | null)[] =>
     scene.shadow.read(ADMIN, `select ${identity} from ${table.sql} where ${where}`).rows;
   const others = identities(`not (${rows.map(({ at }) => at).join(" or ") || "false"})`);
-  const count = (list: (string | null)[], wanted: unknown): number => list.filter((each) => each === wanted).length;
+  const count = (list: (string | null)[], wanted: unknown): number =>
+    list.filter((each) => each === wanted).length;
   return rows.filter(({ at }) => {
     const [own] = identities(at);
     return count(seen, own) > count(others, own);

@@ -1,6 +1,15 @@
 import { type Column, grantedColumns, mightAllow, type Relation } from "../catalog/catalog.ts";
 import { ownLinks, type Person, pointAt, unlinked } from "../seed/people.ts";
-import { insertSql, keyColumns, matching, only, type Row, readRows, updateSql, type Values } from "../seed/rows.ts";
+import {
+  insertSql,
+  keyColumns,
+  matching,
+  only,
+  type Row,
+  readRows,
+  updateSql,
+  type Values,
+} from "../seed/rows.ts";
 import { combinations } from "../seed/values.ts";
 import { ADMIN, type Outcome } from "../shadow/shadow.ts";
 import { type Scene, writeAs } from "./scene.ts";
@@ -16,21 +25,35 @@ export function linkChoices(scene: Scene, table: Relation, writer: Person, limit
     if (!owning.includes(link) || link.parent === table) {
       return link.nullable && link.parent === table ? [unlinked(link), theirs ?? {}] : [theirs ?? {}];
     }
-    const third = link.kind === "person" && owning.length > 1 && owner.partner && pointAt(model, table, link, owner.partner);
+    const third =
+      link.kind === "person" &&
+      owning.length > 1 &&
+      owner.partner &&
+      pointAt(model, table, link, owner.partner);
     const needsThird = third && model.people(table).indexOf(link) > 0;
-    const options = [needsThird && third, theirs, mine, link.nullable && unlinked(link)].filter((option) => !!option);
+    const options = [needsThird && third, theirs, mine, link.nullable && unlinked(link)].filter(
+      (option) => !!option,
+    );
     return options.length > 0 ? options : [{}];
   });
   return combinations(choices, limit).map((picked) => Object.assign({}, ...picked));
 }
 
 export function writableColumns(table: Relation, person: Person, command: "insert" | "update"): Column[] {
-  const columns = mightAllow(table, roleOf(person), command) ? grantedColumns(table, roleOf(person), command) : [];
+  const columns = mightAllow(table, roleOf(person), command)
+    ? grantedColumns(table, roleOf(person), command)
+    : [];
   return columns.filter(({ generated, identity }) => !generated && identity !== "a");
 }
 
 /** Inserts a valid row with these values. With `makeRoom`, a row that holds the same unique key goes first. */
-export function insertAs(scene: Scene, table: Relation, writer: Person, wanted: Values, makeRoom: boolean): Outcome {
+export function insertAs(
+  scene: Scene,
+  table: Relation,
+  writer: Person,
+  wanted: Values,
+  makeRoom: boolean,
+): Outcome {
   const { maker, model, shadow } = scene;
   const start = { ...maker.plainValues(table, `${writer.id}`), ...ownLinks(model, table, writer), ...wanted };
   const columns = writableColumns(table, writer, "insert");
@@ -38,8 +61,9 @@ export function insertAs(scene: Scene, table: Relation, writer: Person, wanted: 
   return maker.solve(table, start, fixed, (values) => {
     const write = (): Outcome => writeAs(scene, writer, table.label, insertSql(table, only(values, columns)));
     const outcome = write();
-    const taken = outcome.error?.code === "23505" && table.indexes.find(({ name }) => name === outcome.error?.constraint);
-    if (!makeRoom || !taken || !taken.columns.every((name) => fixed.includes(name))) {
+    const { code, constraint } = outcome.error ?? {};
+    const taken = table.indexes.find(({ name }) => code === "23505" && name === constraint);
+    if (!makeRoom || !taken?.columns.every((name) => fixed.includes(name))) {
       return outcome;
     }
     shadow.write(ADMIN, `delete from ${table.sql} where ${matching(values, taken.columns)}`, false);
@@ -51,11 +75,21 @@ export function insertAs(scene: Scene, table: Relation, writer: Person, wanted: 
  * Aims a statement at one row without a WHERE clause that reads it, which would bring in the read policies.
  * A real caller gets the same effect from a statement with no WHERE clause at all.
  */
-export function writeBlind(scene: Scene, table: Relation, writer: Person, row: Row, change: Values | "delete", label = table.label): Outcome {
+export function writeBlind(
+  scene: Scene,
+  table: Relation,
+  writer: Person,
+  row: Row,
+  change: Values | "delete",
+  label = table.label,
+): Outcome {
   const { shadow } = scene;
   shadow.write(ADMIN, `declare aim cursor for select from ${table.sql} where ${row.at} for update`);
   shadow.read(ADMIN, "fetch next in aim");
-  const sql = change === "delete" ? `delete from ${table.sql} where current of aim` : updateSql(table, change, "current of aim");
+  const sql =
+    change === "delete"
+      ? `delete from ${table.sql} where current of aim`
+      : updateSql(table, change, "current of aim");
   const outcome = writeAs(scene, writer, label, sql);
   shadow.write(ADMIN, "close aim");
   return outcome;
@@ -65,7 +99,12 @@ export function writeBlind(scene: Scene, table: Relation, writer: Person, row: R
 export function mainRow(scene: Scene, table: Relation, person: Person, rows?: Row[]): Row | undefined {
   const values = person.rows.get(table);
   const key = keyColumns(table);
-  return values && (rows ?? readRows(scene.shadow, table)).find((row) => key.every((name) => row.values[name] === values[name]));
+  return (
+    values &&
+    (rows ?? readRows(scene.shadow, table)).find((row) =>
+      key.every((name) => row.values[name] === values[name]),
+    )
+  );
 }
 
 /** The part of `wanted` that the writer may set and that would change the row. */

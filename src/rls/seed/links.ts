@@ -17,29 +17,45 @@ export interface Link {
 export const PART = { author: 0, owner: 1, stamp: 2, neutral: 3, addressee: 4 } as const;
 
 const PART_NAMES: [number, RegExp][] = [
-  [PART.author, /sender|author|^from|follower|requester|requestor|inviter|actor|reporter|reviewer|blocker|rater|voter|poster|commenter|referrer|(sent|posted|written|invited|requested|reported|shared)_?by/i],
-  [PART.addressee, /recipient|receiver|^to(_|$)|assignee|assigned_?to|following|followee|followed|shared_?with|friend|invitee|invited|addressee|target|blocked|reported|reviewee|referred|mention|(updated|modified|approved|reviewed|deleted|resolved)_?by/i],
+  [
+    PART.author,
+    /sender|author|^from|follower|requester|requestor|inviter|actor|reporter|reviewer|blocker|rater|voter|poster|commenter|referrer|(sent|posted|written|invited|requested|reported|shared)_?by/i,
+  ],
+  [
+    PART.addressee,
+    /recipient|receiver|^to(_|$)|assignee|assigned_?to|following|followee|followed|shared_?with|friend|invitee|invited|addressee|target|blocked|reported|reviewee|referred|mention|(updated|modified|approved|reviewed|deleted|resolved)_?by/i,
+  ],
   [PART.owner, /^(id|uid|user|(auth_?)?user_?id|profile_?id|owner.*)$/i],
   [PART.stamp, /_?by(_?id)?$|creator/i],
 ];
-const PERSON_NAME = /^((auth_?)?user|owner|author|sender|recipient|receiver|creator)_?id$|^(created_?by|owner)$/i;
-const GROUP_NAME = /^(team|org|organi[sz]ation|tenant|workspace|company|account|group|room|project|household)_?id$/i;
+const PERSON_NAME =
+  /^((auth_?)?user|owner|author|sender|recipient|receiver|creator)_?id$|^(created_?by|owner)$/i;
+const GROUP_NAME =
+  /^(team|org|organi[sz]ation|tenant|workspace|company|account|group|room|project|household)_?id$/i;
 
 /** The links of every table. A foreign key to a profile, at any distance from `auth.users`, names a person. */
 export function findLinks(catalog: Catalog, mentions: Mentions): Map<Relation, Link[]> {
   const tables = catalog.relations.filter((relation) => relation.kind === "table");
-  const links = new Map(tables.map((table) => [table, table.platform ? [] : linksOf(table, tables, catalog, mentions)]));
+  const links = new Map(
+    tables.map((table) => [table, table.platform ? [] : linksOf(table, tables, catalog, mentions)]),
+  );
   const isPerson = (table: Relation, key: string[]): boolean =>
     table.label === "auth.users" ||
     (links.get(table) ?? []).some(
       (link) =>
         link.kind === "person" &&
-        (`${link.columns}` === `${key}` || (/profile|user|people|person/i.test(table.name) && isUniqueOn(table, link.columns))),
+        (`${link.columns}` === `${key}` ||
+          (/profile|user|people|person/i.test(table.name) && isUniqueOn(table, link.columns))),
     );
   for (let changed = true; changed; ) {
     changed = false;
     for (const link of [...links.values()].flat()) {
-      if (link.kind === "parent" && link.parent && link.columns.length === 1 && isPerson(link.parent, link.parentColumns)) {
+      if (
+        link.kind === "parent" &&
+        link.parent &&
+        link.columns.length === 1 &&
+        isPerson(link.parent, link.parentColumns)
+      ) {
         link.kind = "person";
         changed = true;
       }
@@ -82,7 +98,10 @@ function linksOf(table: Relation, tables: Relation[], catalog: Catalog, mentions
     const holdsId = type.name === "uuid" || type.category === "S";
     const ownText = table.policies.map((policy) => policy.text).join("\n");
     const columns = [column.name];
-    if (isComparedWith(column, ownText, /auth\.uid\(\)|'sub'|claim\.sub/) && (holdsId || type.category === "A")) {
+    if (
+      isComparedWith(column, ownText, /auth\.uid\(\)|'sub'|claim\.sub/) &&
+      (holdsId || type.category === "A")
+    ) {
       links.push(link("person", columns, holdsId ? {} : { spelling: "ids", part: PART.neutral }));
     } else if (holdsId && (PERSON_NAME.test(column.name) || /auth\.uid\(\)/.test(column.default ?? ""))) {
       links.push(link("person", columns));
@@ -92,7 +111,10 @@ function linksOf(table: Relation, tables: Relation[], catalog: Catalog, mentions
       const parent = parentByName(column, table, tables);
       if (parent) {
         links.push(link("parent", columns, { parent, parentColumns: primaryKey(parent) }));
-      } else if (GROUP_NAME.test(column.name) || (policies.words.has(column.name) && /_id$/.test(column.name))) {
+      } else if (
+        GROUP_NAME.test(column.name) ||
+        (policies.words.has(column.name) && /_id$/.test(column.name))
+      ) {
         links.push(link("group", columns));
       }
     }
@@ -114,6 +136,11 @@ function parentByName(column: Column, table: Relation, tables: Relation[]): Rela
   const names = [stem, `${stem}s`, `${stem}es`, stem.replace(/y$/, "ies")];
   return tables.find((candidate) => {
     const key = candidate.columns.find(({ name }) => name === `${primaryKey(candidate)}`);
-    return candidate !== table && !candidate.platform && names.includes(candidate.name.toLowerCase()) && key?.type === column.type;
+    return (
+      candidate !== table &&
+      !candidate.platform &&
+      names.includes(candidate.name.toLowerCase()) &&
+      key?.type === column.type
+    );
   });
 }

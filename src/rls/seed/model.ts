@@ -23,7 +23,9 @@ export class Model {
     this.users = this.#platform("auth.users");
     this.objects = this.#platform("storage.objects");
     this.buckets = this.#platform("storage.buckets");
-    this.tables = this.#parentsFirst(catalog.relations.filter((each) => each.kind === "table" && !each.platform));
+    this.tables = this.#parentsFirst(
+      catalog.relations.filter((each) => each.kind === "table" && !each.platform),
+    );
     for (const relation of catalog.relations) {
       const policies = this.mentions.ofPolicies(relation);
       this.#note([relation, ...policies.tables], policies.text);
@@ -33,7 +35,9 @@ export class Model {
       const view = this.mentions.closure(relation.definition);
       this.#note(view.tables, conditionsIn(view.text));
     }
-    for (const routine of catalog.routines.filter(({ definer, returns }) => definer && returns !== "trigger")) {
+    for (const routine of catalog.routines.filter(
+      ({ definer, returns }) => definer && returns !== "trigger",
+    )) {
       const closure = this.mentions.ofRoutine(routine);
       this.#note(closure.tables, conditionsIn(closure.text));
     }
@@ -73,7 +77,10 @@ export class Model {
       if (kind !== "parent" || !parent) {
         return true;
       }
-      return this.isGroup(parent) || (!seen.has(parent) && this.owningLinks(parent, new Set([...seen, parent])).length > 0);
+      return (
+        this.isGroup(parent) ||
+        (!seen.has(parent) && this.owningLinks(parent, new Set([...seen, parent])).length > 0)
+      );
     });
   }
 
@@ -89,7 +96,8 @@ export class Model {
     const isSerial = ({ name, identity, default: given }: Column): boolean =>
       `${primaryKey(table)}` === name && (name === "id" || identity !== "" || given !== null);
     return table.columns.filter(
-      (column) => words.has(column.name) && !column.generated && !linked.includes(column.name) && !isSerial(column),
+      (column) =>
+        words.has(column.name) && !column.generated && !linked.includes(column.name) && !isSerial(column),
     );
   }
 
@@ -135,7 +143,10 @@ export class Model {
     const needs = (table: Relation, ancestor: Relation, seen = new Set<Relation>()): boolean =>
       this.links(table).some(
         ({ parent, nullable }) =>
-          parent && !nullable && !seen.has(parent) && (parent === ancestor || needs(parent, ancestor, seen.add(parent))),
+          parent &&
+          !nullable &&
+          !seen.has(parent) &&
+          (parent === ancestor || needs(parent, ancestor, seen.add(parent))),
       );
     const visit = (table: Relation): void => {
       if (table.platform || entered.has(table)) {
@@ -156,5 +167,7 @@ export class Model {
 }
 
 function conditionsIn(text: string): string {
-  return (text.match(/\b(?:where|if|having)\b[^;]*?(?=;|\bthen\b|\border by\b|\bgroup by\b|$)/gis) ?? []).join("\n");
+  return (
+    text.match(/\b(?:where|if|having)\b[^;]*?(?=;|\bthen\b|\border by\b|\bgroup by\b|$)/gis) ?? []
+  ).join("\n");
 }

@@ -30,7 +30,13 @@ export function visitor(): Person {
 }
 
 /** Signs up the way Supabase Auth does, by an insert that sets off the app's triggers. */
-export function signUp(shadow: Shadow, model: Model, name: string, rank: number, metadata?: Metadata): Person & { failure?: Failure } {
+export function signUp(
+  shadow: Shadow,
+  model: Model,
+  name: string,
+  rank: number,
+  metadata?: Metadata,
+): Person & { failure?: Failure } {
   // Ids are random so that SQL can't recognise them, and ordered for checks such as `user_1 < user_2`.
   const id = rank.toString(16) + randomUUID().slice(1);
   const email = `u${id.slice(0, 8)}@${id.slice(-6)}.example`;
@@ -71,7 +77,13 @@ export function withFreshToken(shadow: Shadow, person: Person): Person {
     `select json_build_object('email', email, 'user_metadata', raw_user_meta_data, 'app_metadata', raw_app_meta_data)
      from auth.users where id = ${literal(person.id)}`,
   ).rows;
-  const standard = { sub: person.id, role: "authenticated", aud: "authenticated", aal: "aal2", is_anonymous: false };
+  const standard = {
+    sub: person.id,
+    role: "authenticated",
+    aud: "authenticated",
+    aal: "aal2",
+    is_anonymous: false,
+  };
   return stored ? withClaims(person, { ...standard, ...(JSON.parse(stored) as Metadata) }) : person;
 }
 
@@ -82,7 +94,9 @@ export function withClaims(person: Person, claims: Metadata): Person {
 /** The keys that SQL reads out of JSON documents. */
 export function metadataKeys(text: string): string[] {
   const reads = text.match(/(?:->>?|#>>?|\?|\[)\s*'[^']*'/g) ?? [];
-  return literalsIn(reads.join(" ")).filter((key) => /^[\w -]+$/.test(key) && !/^(user|app)_metadata$/.test(key));
+  return literalsIn(reads.join(" ")).filter(
+    (key) => /^[\w -]+$/.test(key) && !/^(user|app)_metadata$/.test(key),
+  );
 }
 
 /** The values that point a link at a person or at their row. Undefined if they have nothing to point at. */
@@ -90,7 +104,12 @@ export function pointAt(model: Model, table: Relation, link: Link, person: Perso
   const [name = ""] = link.columns;
   if (link.parent) {
     const parent = person.rows.get(link.parent);
-    return parent && Object.fromEntries(link.columns.map((column, place) => [column, parent[link.parentColumns[place] ?? ""]]));
+    return (
+      parent &&
+      Object.fromEntries(
+        link.columns.map((column, place) => [column, parent[link.parentColumns[place] ?? ""]]),
+      )
+    );
   }
   const column = table.columns.find((each) => each.name === name);
   if (person.id === null || !column) {
@@ -107,8 +126,12 @@ export function ownLinks(model: Model, table: Relation, person: Person): Values 
   const values: Values = {};
   const [main] = model.people(table);
   for (const link of model.links(table)) {
-    const isOtherParty = link.kind === "person" && link !== main && link.part > PART.stamp && link.spelling !== "email";
-    const target = link.parent === table ? undefined : pointAt(model, table, link, (isOtherParty && person.partner) || person);
+    const isOtherParty =
+      link.kind === "person" && link !== main && link.part > PART.stamp && link.spelling !== "email";
+    const target =
+      link.parent === table
+        ? undefined
+        : pointAt(model, table, link, (isOtherParty && person.partner) || person);
     Object.assign(values, target ?? (link.nullable ? unlinked(link) : {}));
   }
   return values;
@@ -123,5 +146,8 @@ export function pointsAt(model: Model, table: Relation, link: Link, values: Valu
   if (target && link.spelling === "ids") {
     return values[link.columns[0] ?? ""]?.includes(person.id ?? "") ?? false;
   }
-  return target !== undefined && link.columns.every((column) => values[column] != null && values[column] === target[column]);
+  return (
+    target !== undefined &&
+    link.columns.every((column) => values[column] != null && values[column] === target[column])
+  );
 }

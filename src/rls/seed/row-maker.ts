@@ -7,7 +7,8 @@ import type { Values } from "./rows.ts";
 import { combinations, sampleValues } from "./values.ts";
 
 const MAX_VARIANTS = 48;
-const ENDED = /deleted|archived|revoked|banned|suspended|removed|left|blocked|disabled|cancel|used|accepted|closed/i;
+const ENDED =
+  /deleted|archived|revoked|banned|suspended|removed|left|blocked|disabled|cancel|used|accepted|closed/i;
 
 /** Makes up the plain columns of rows so that types, domains and checks are met. */
 export class RowMaker {
@@ -33,7 +34,8 @@ export class RowMaker {
       }
       const unique = table.indexes.some((index) => index.unique && index.columns.includes(column.name));
       const seed = unique && !first ? `${person} ${this.#serial++}` : person;
-      values[column.name] = !column.notNull && ENDED.test(column.name) ? null : this.plainValue(table, column, seed);
+      values[column.name] =
+        !column.notNull && ENDED.test(column.name) ? null : this.plainValue(table, column, seed);
     }
     return { ...values, ...this.#solutions.get(table) };
   }
@@ -41,22 +43,31 @@ export class RowMaker {
   /** Prefers a value that no policy names, so that nobody becomes an administrator by accident. */
   plainValue(table: Relation, column: Column, seed: string): string | null {
     const named = literalsIn(this.#model.conditions(table));
-    const isSpecial = (value: string): boolean => named.includes(value) || /admin|owner|moderator/i.test(value);
-    const samples = this.#samples(table, column, seed).toSorted((a, b) => Number(isSpecial(a)) - Number(isSpecial(b)));
+    const isSpecial = (value: string): boolean =>
+      named.includes(value) || /admin|owner|moderator/i.test(value);
+    const samples = this.#samples(table, column, seed).toSorted(
+      (a, b) => Number(isSpecial(a)) - Number(isSpecial(b)),
+    );
     return samples.find((value) => this.#isValid(table, column, value)) ?? null;
   }
 
   /** The values of a column that could change a policy's answer. */
   choices(table: Relation, column: Column): (string | null)[] {
     const conditions = this.#model.conditions(table);
-    const nearby = conditions.split(column.name).slice(1).map((rest) => /^(?:[^'\n]|'[^']*'){0,90}/.exec(rest)?.[0]);
+    const nearby = conditions
+      .split(column.name)
+      .slice(1)
+      .map((rest) => /^(?:[^'\n]|'[^']*'){0,90}/.exec(rest)?.[0]);
     const samples = this.#samples(table, column, "variant", `${nearby.join("\n")}\n${conditions}`);
     const valid = samples.slice(0, 40).filter((value) => this.#isValid(table, column, value));
     const { category, name } = typeOf(this.#model.catalog, column.typeId);
     const checks = table.checks.filter(({ columns }) => columns.includes(column.name));
     const compared = /'/.test(nearby.join()) ? nearby.join("\n") : conditions;
-    const named = literalsIn(`${compared} ${/role|status|type|level/i.test(column.name) ? conditions : ""} ${checks.map(({ expression }) => expression)}`);
-    const isTelling = (value: string): boolean => category !== "S" || named.some((text) => value.startsWith(text.split("%")[0] || text));
+    const named = literalsIn(
+      `${compared} ${/role|status|type|level/i.test(column.name) ? conditions : ""} ${checks.map(({ expression }) => expression)}`,
+    );
+    const isTelling = (value: string): boolean =>
+      category !== "S" || named.some((text) => value.startsWith(text.split("%")[0] || text));
     const kept = valid.filter(isTelling).slice(0, category === "D" ? 2 : name === "uuid" ? 1 : 10);
     return [...(kept.length > 0 ? kept : valid.slice(0, 1)), ...(column.notNull ? [] : [null])];
   }
@@ -67,10 +78,15 @@ export class RowMaker {
     if (!variants) {
       const columns = this.#model.watchedColumns(table);
       const conditions = this.#model.conditions(table);
-      const choices = columns.map((column) => this.choices(table, column).map((value): Values => ({ [column.name]: value })));
+      const choices = columns.map((column) =>
+        this.choices(table, column).map((value): Values => ({ [column.name]: value })),
+      );
       // Null meets no comparison, so it is combined with other values only where a condition asks for it.
       const isTelling = (choice: Values): boolean =>
-        Object.entries(choice).every(([name, value]) => value !== null || new RegExp(`${name.replace(/\W/g, ".")}"? is null`, "i").test(conditions));
+        Object.entries(choice).every(
+          ([name, value]) =>
+            value !== null || new RegExp(`${name.replace(/\W/g, ".")}"? is null`, "i").test(conditions),
+        );
       const telling = choices.map((list) => list.filter(isTelling)).filter((list) => list.length > 0);
       const combined = telling.length > 1 ? combinations(telling, MAX_VARIANTS) : [];
       variants = [{}, ...choices.flat(), ...combined.map((picked) => Object.assign({}, ...picked))];
@@ -83,13 +99,21 @@ export class RowMaker {
    * Tries `write` with other values for the columns of each constraint that it breaks. `fixed` columns stay.
    * `spare` has further values to try, such as another person for a link.
    */
-  solve(table: Relation, start: Values, fixed: string[], write: (values: Values) => Outcome, spare: Values[] = []): Outcome {
+  solve(
+    table: Relation,
+    start: Values,
+    fixed: string[],
+    write: (values: Values) => Outcome,
+    spare: Values[] = [],
+  ): Outcome {
     let values = start;
     let outcome = write(values);
     const met = new Set<string>();
     while (outcome.error && met.size < 12) {
       const failure = outcome.error;
-      const columns = this.#culprits(table, failure).filter(({ name, generated }) => !generated && !fixed.includes(name));
+      const columns = this.#culprits(table, failure).filter(
+        ({ name, generated }) => !generated && !fixed.includes(name),
+      );
       if (columns.length === 0) {
         return outcome;
       }
@@ -117,9 +141,12 @@ export class RowMaker {
   }
 
   #remember(table: Relation, solved: Values, start: Values): void {
-    const varying = [...this.#model.links(table), ...table.indexes.filter(({ unique }) => unique)].flatMap(({ columns }) => columns);
+    const varying = [...this.#model.links(table), ...table.indexes.filter(({ unique }) => unique)].flatMap(
+      ({ columns }) => columns,
+    );
     const checked = table.checks.flatMap(({ columns }) => (columns.length > 1 ? columns : []));
-    const isKept = (name: string): boolean => !varying.includes(name) && (solved[name] !== start[name] || checked.includes(name));
+    const isKept = (name: string): boolean =>
+      !varying.includes(name) && (solved[name] !== start[name] || checked.includes(name));
     this.#solutions.set(table, Object.fromEntries(Object.entries(solved).filter(([name]) => isKept(name))));
   }
 
@@ -130,9 +157,13 @@ export class RowMaker {
     } else if (code === "23505" || code === "23P01") {
       names = table.indexes.find(({ name }) => name === constraint)?.columns ?? [];
     } else if (code === "23514") {
-      names = table.checks.find(({ name }) => name === constraint)?.columns ?? [...wordsIn(constraint ? "" : `${table.partitioning} ${table.bounds}`)];
+      names = table.checks.find(({ name }) => name === constraint)?.columns ?? [
+        ...wordsIn(constraint ? "" : `${table.partitioning} ${table.bounds}`),
+      ];
     } else if (code === "22003") {
-      names = table.columns.filter(({ type }) => /^(numeric|smallint|integer)/.test(type)).map(({ name }) => name);
+      names = table.columns
+        .filter(({ type }) => /^(numeric|smallint|integer)/.test(type))
+        .map(({ name }) => name);
     }
     const sources = table.columns.filter(({ name, generated }) => generated && names.includes(name));
     const all = [...names, ...wordsIn(sources.map((source) => source.default).join())];
@@ -143,14 +174,27 @@ export class RowMaker {
     const linked = this.#model.links(table).some(({ columns }) => columns.includes(column.name));
     const samples = linked
       ? spare.map((other) => other[column.name]).filter((value) => value !== undefined)
-      : this.#samples(table, column, `spare ${this.#serial++}`).filter((value) => this.#isValid(table, column, value));
-    const siblings = linked ? [] : table.columns.filter(({ type }) => type === column.type).map(({ name }) => values[name]);
+      : this.#samples(table, column, `spare ${this.#serial++}`).filter((value) =>
+          this.#isValid(table, column, value),
+        );
+    const siblings = linked
+      ? []
+      : table.columns.filter(({ type }) => type === column.type).map(({ name }) => values[name]);
     const nothing = column.notNull || (linked && spare.length === 0) ? [] : [null];
-    return [...new Set([values[column.name], ...nothing, ...samples.slice(0, 10), ...siblings.filter(Boolean).slice(0, 3)])];
+    return [
+      ...new Set([
+        values[column.name],
+        ...nothing,
+        ...samples.slice(0, 10),
+        ...siblings.filter(Boolean).slice(0, 3),
+      ]),
+    ];
   }
 
   #samples(table: Relation, column: Column, seed: string, hints = ""): string[] {
-    const checks = table.checks.filter(({ columns }) => columns.includes(column.name)).map(({ expression }) => expression);
+    const checks = table.checks
+      .filter(({ columns }) => columns.includes(column.name))
+      .map(({ expression }) => expression);
     const bounds = [table.partitioning, table.bounds ?? ""].filter((text) => text.includes(column.name));
     return sampleValues(this.#model.catalog, column, seed, [hints, ...checks, ...bounds].join("\n"));
   }

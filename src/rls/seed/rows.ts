@@ -35,7 +35,11 @@ export function readRows(shadow: Shadow, table: Relation): Row[] {
   }
   return rows.map((json) => {
     const [key, at, ...values] = JSON.parse(json ?? "") as [string, string, ...(string | null)[]];
-    return { key, at, values: Object.fromEntries(table.columns.map(({ name }, place) => [name, values[place]])) };
+    return {
+      key,
+      at,
+      values: Object.fromEntries(table.columns.map(({ name }, place) => [name, values[place]])),
+    };
   });
 }
 
@@ -63,7 +67,10 @@ export function updateSql(table: Relation, values: Values, where?: string): stri
 }
 
 export function matching(values: Values, columns: string[]): string {
-  return columns.map((name) => `${identifier(name)}::text = ${literal(values[name] ?? null)}`).join(" and ") || "false";
+  return (
+    columns.map((name) => `${identifier(name)}::text = ${literal(values[name] ?? null)}`).join(" and ") ||
+    "false"
+  );
 }
 
 export function only(values: Values, columns: Column[] | string[]): Values {

@@ -5,7 +5,16 @@ import { primaryKey } from "./links.ts";
 import type { Model } from "./model.ts";
 import { ownLinks, type Person, pointAt, pointsAt, unlinked } from "./people.ts";
 import type { RowMaker } from "./row-maker.ts";
-import { insertSql, keyColumns, matching, type Row, readRows, updateSql, type Values, without } from "./rows.ts";
+import {
+  insertSql,
+  keyColumns,
+  matching,
+  type Row,
+  readRows,
+  updateSql,
+  type Values,
+  without,
+} from "./rows.ts";
 
 const KEPT_SEED_ROWS = 25;
 
@@ -34,9 +43,15 @@ export class Seeder {
 
   /** Takes note of the rows that triggers made for a person, and of the groups these put them in. */
   adopt(person: Person, tables = this.#model.withTriggered([this.#model.users])): void {
-    for (const table of this.#model.tables.filter((each) => tables.includes(each) && !person.rows.has(each))) {
+    for (const table of this.#model.tables.filter(
+      (each) => tables.includes(each) && !person.rows.has(each),
+    )) {
       const [main] = this.#model.people(table);
-      const row = main && readRows(this.#shadow, table).find(({ values }) => pointsAt(this.#model, table, main, values, person));
+      const row =
+        main &&
+        readRows(this.#shadow, table).find(({ values }) =>
+          pointsAt(this.#model, table, main, values, person),
+        );
       if (row) {
         person.rows.set(table, row.values);
       }
@@ -62,19 +77,27 @@ export class Seeder {
   /** More rows for the owner, one for each variant of the columns that policies mention. */
   seedVariants(person: Person): void {
     for (const table of this.#model.tables.filter((each) => person.rows.has(each))) {
-      const orphans = this.#model.links(table).filter((link) => link.nullable && this.#model.conditions(table).includes(link.columns[0] ?? ""));
+      const orphans = this.#model
+        .links(table)
+        .filter((link) => link.nullable && this.#model.conditions(table).includes(link.columns[0] ?? ""));
       const variants = [...this.#maker.variants(table).slice(1), ...orphans.map(unlinked)];
       const unseeded = variants.filter((variant) => {
         const values = { ...this.#newRow(person, table, false), ...variant };
-        const fixed = [...Object.keys(variant), ...this.#model.links(table).flatMap(({ columns }) => columns)];
-        return this.#maker.solve(table, values, fixed, (row) => this.#shadow.write(asAdmin(person), insertSql(table, row, true), false)).error;
+        const fixed = [
+          ...Object.keys(variant),
+          ...this.#model.links(table).flatMap(({ columns }) => columns),
+        ];
+        return this.#maker.solve(table, values, fixed, (row) =>
+          this.#shadow.write(asAdmin(person), insertSql(table, row, true), false),
+        ).error;
       });
       this.unseededVariants.set(table, unseeded);
     }
   }
 
   #seedMainRow(person: Person, table: Relation): Failure | undefined {
-    const isAboutPerson = this.#model.isTrusted(table) && this.#model.owningLinks(table).every(({ kind }) => kind === "person");
+    const isAboutPerson =
+      this.#model.isTrusted(table) && this.#model.owningLinks(table).every(({ kind }) => kind === "person");
     if (person.rows.has(table) && (isAboutPerson || this.#model.isProfile(table))) {
       return this.#fillBlanks(person, table);
     }
@@ -90,12 +113,15 @@ export class Seeder {
       Object.assign({}, ...links.map((link) => pointAt(this.#model, table, link, who))),
     );
     // A parent that is missing, or comes later in a cycle, gets a placeholder while foreign keys are off.
-    for (const column of table.columns.filter(({ name, notNull }) => notNull && links.some((link) => link.columns.includes(name)))) {
+    for (const column of table.columns.filter(
+      ({ name, notNull }) => notNull && links.some((link) => link.columns.includes(name)),
+    )) {
       values[column.name] ??= this.#maker.plainValue(table, column, `${person.id}`);
     }
     let failure: Failure | undefined;
     for (const triggers of [true, false]) {
-      const write = (row: Values) => this.#shadow.write(asAdmin(person), insertSql(table, row, true), triggers);
+      const write = (row: Values) =>
+        this.#shadow.write(asAdmin(person), insertSql(table, row, true), triggers);
       failure = this.#maker.solve(table, values, [], write, spare).error;
       const [row] = failure ? [] : without(readRows(this.#shadow, table), before);
       if (row) {
@@ -111,7 +137,10 @@ export class Seeder {
     const linked = this.#model.links(table).flatMap(({ columns }) => columns);
     return table.indexes.some(
       ({ unique, partial, columns }) =>
-        unique && !partial && columns.length > 0 && columns.every((name) => linked.includes(name) && values[name] && row.values[name] === values[name]),
+        unique &&
+        !partial &&
+        columns.length > 0 &&
+        columns.every((name) => linked.includes(name) && values[name] && row.values[name] === values[name]),
     );
   }
 
@@ -125,7 +154,9 @@ export class Seeder {
     const named = literalsIn(model.conditions(table));
     const best = model.watchedColumns(table).flatMap((column) => {
       const choices = this.#maker.choices(table, column).filter((value) => named.includes(value ?? ""));
-      const ranks = /role|permission|level|status|state/i.test(column.name) ? ["owner", "admin", "editor", "active", "accepted", "approved"] : [];
+      const ranks = /role|permission|level|status|state/i.test(column.name)
+        ? ["owner", "admin", "editor", "active", "accepted", "approved"]
+        : [];
       const value = ranks.find((rank) => choices.includes(rank));
       return value ? [[column.name, value]] : [];
     });
@@ -133,9 +164,15 @@ export class Seeder {
   }
 
   #newRow(person: Person, table: Relation, first: boolean): Values {
-    const values = { ...this.#maker.plainValues(table, `${person.id}`, first), ...ownLinks(this.#model, table, person) };
+    const values = {
+      ...this.#maker.plainValues(table, `${person.id}`, first),
+      ...ownLinks(this.#model, table, person),
+    };
     const key = table.columns.find(({ name }) => name === `${primaryKey(table)}`);
-    const counts = key && typeOf(this.#model.catalog, key.typeId).category === "N" && (key.identity || /nextval/.test(key.default ?? ""));
+    const counts =
+      key &&
+      typeOf(this.#model.catalog, key.typeId).category === "N" &&
+      (key.identity || /nextval/.test(key.default ?? ""));
     // Explicit ids stay clear of seed data, and of any id that a policy names.
     return counts ? { [key.name]: String(this.#nextId++), ...values } : values;
   }
@@ -143,7 +180,9 @@ export class Seeder {
   /** A sign-up trigger leaves most of a profile empty. */
   #fillBlanks(person: Person, table: Relation): undefined {
     const stored = person.rows.get(table) ?? {};
-    const blanks = Object.entries(this.#newRow(person, table, true)).filter(([name, value]) => stored[name] === null && value);
+    const blanks = Object.entries(this.#newRow(person, table, true)).filter(
+      ([name, value]) => stored[name] === null && value,
+    );
     for (const [name, value] of blanks) {
       this.#change(person, table, { [name]: value });
     }
@@ -154,7 +193,12 @@ export class Seeder {
     const order = this.#model.tables;
     for (const link of this.#model.links(table)) {
       const target = pointAt(this.#model, table, link, person);
-      if (target && link.parent && person.rows.has(table) && order.indexOf(link.parent) > order.indexOf(table)) {
+      if (
+        target &&
+        link.parent &&
+        person.rows.has(table) &&
+        order.indexOf(link.parent) > order.indexOf(table)
+      ) {
         this.#change(person, table, target);
       }
     }
@@ -162,7 +206,10 @@ export class Seeder {
 
   #change(person: Person, table: Relation, change: Values): void {
     const stored = person.rows.get(table) ?? {};
-    const where = matching(stored, keyColumns(table).filter((name) => stored[name] !== null));
+    const where = matching(
+      stored,
+      keyColumns(table).filter((name) => stored[name] !== null),
+    );
     if (this.#shadow.write(ADMIN, updateSql(table, change, where), false).count > 0) {
       person.rows.set(table, { ...stored, ...change });
     }

@@ -50,8 +50,12 @@ export function combinations<T>(choices: T[][], limit: number): T[][] {
   const pick = (index: (list: T[], place: number) => number): T[] =>
     choices.map((list, place) => list[index(list, place) % list.length] as T);
   if (total <= limit) {
-    const strides = choices.map((_list, place) => choices.slice(0, place).reduce((n, list) => n * list.length, 1));
-    return Array.from({ length: total }, (_unused, n) => pick((_list, place) => Math.floor(n / (strides[place] ?? 1))));
+    const strides = choices.map((_list, place) =>
+      choices.slice(0, place).reduce((n, list) => n * list.length, 1),
+    );
+    return Array.from({ length: total }, (_unused, n) =>
+      pick((_list, place) => Math.floor(n / (strides[place] ?? 1))),
+    );
   }
   const singles = choices.flatMap((list, varied) =>
     list.slice(1).map((_value, n) => pick((_list, place) => (place === varied ? n + 1 : 0))),
@@ -78,7 +82,9 @@ function samplesOf(catalog: Catalog, type: DataType, target: Typed, seed: string
   if (type.category === "A") {
     const elements = samplesOf(catalog, typeOf(catalog, type.element), target, seed, hints);
     const counts = [2, ...numbers.filter((count) => Number.isInteger(count) && count > 2 && count < 50)];
-    const longer = counts.map((count) => Array.from({ length: count }, (_unused, n) => elements[n % elements.length] ?? ""));
+    const longer = counts.map((count) =>
+      Array.from({ length: count }, (_unused, n) => elements[n % elements.length] ?? ""),
+    );
     return [...elements.slice(0, 8).map((element) => arrayOf([element])), ...longer.map(arrayOf), "{}"];
   }
   if (type.category === "N") {
@@ -90,22 +96,31 @@ function samplesOf(catalog: Catalog, type: DataType, target: Typed, seed: string
   }
   if (/^(date|timestamp)/.test(type.name)) {
     const days = 2 + (serial % 300);
-    const usual = /expir|end|until|due|out|finish|deadline|_to$/i.test(target.name) ? [days + 300, -days] : [-days, days];
+    const usual = /expir|end|until|due|out|finish|deadline|_to$/i.test(target.name)
+      ? [days + 300, -days]
+      : [-days, days];
     const dated = literals.filter((value) => /^\d{4}-\d\d-\d\d/.test(value));
     return [...usual.map(daysFromNow), ...dated, ...[0, 1, 700, -10_000].map(daysFromNow)];
   }
   if (/^json/.test(type.name)) {
     const words = literals.filter((value) => /^\w+$/.test(value));
-    const objects = [hex.slice(0, 8), true, 1, [], ...words].map((value) => Object.fromEntries(words.map((key) => [key, value])));
+    const objects = [hex.slice(0, 8), true, 1, [], ...words].map((value) =>
+      Object.fromEntries(words.map((key) => [key, value])),
+    );
     const documents = [{ note: hex.slice(0, 8) }, [hex.slice(0, 8)], ...objects, {}, []];
-    return [...documents.map((document) => JSON.stringify(document)), ...literals.filter((value) => /^[[{]/.test(value))];
+    return [
+      ...documents.map((document) => JSON.stringify(document)),
+      ...literals.filter((value) => /^[[{]/.test(value)),
+    ];
   }
   if (type.category === "S") {
     return textSamples(target.name, hash, literals, [size, ...numbers]);
   }
   if (type.category === "R") {
     const day = serial % 3000;
-    const range = /^(ts|date)/.test(type.name) ? `[${daysFromNow(day)},${daysFromNow(day + 1)})` : `[${day},${day + 1})`;
+    const range = /^(ts|date)/.test(type.name)
+      ? `[${daysFromNow(day)},${daysFromNow(day + 1)})`
+      : `[${day},${day + 1})`;
     return [range, `{${range}}`, "empty"];
   }
   if (type.category === "C") {
@@ -138,11 +153,14 @@ function textSamples(name: string, hash: Buffer, literals: string[], lengths: nu
 }
 
 function matchesOf(pattern: string, hash: Buffer): string[] {
-  const source = pattern.replace(/\[:(\w+):\]/g, (all, name: string) => POSIX_CLASSES[name] ?? all).replace(/\\[mMyAZ]/g, "");
+  const source = pattern
+    .replace(/\[:(\w+):\]/g, (all, name: string) => POSIX_CLASSES[name] ?? all)
+    .replace(/\\[mMyAZ]/g, "");
   try {
     const generator = new RandExp(source);
     let draws = 0;
-    generator.randInt = (from, to) => from + (digest(`${hash.toString("hex")}${draws++}`).readUInt32BE() % (to - from + 1));
+    generator.randInt = (from, to) =>
+      from + (digest(`${hash.toString("hex")}${draws++}`).readUInt32BE() % (to - from + 1));
     return [4, 8, 2, 16].map((longest) => {
       generator.max = longest;
       return generator.gen();

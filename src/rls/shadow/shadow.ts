@@ -36,7 +36,8 @@ export class StatementError extends Error {
 
 export const ADMIN: Caller = { role: "postgres", claims: {} };
 
-const SESSION = "reset all; set max_stack_depth = '200kB'; set search_path = pg_catalog; set timezone = 'UTC'";
+const SESSION =
+  "reset all; set max_stack_depth = '200kB'; set search_path = pg_catalog; set timezone = 'UTC'";
 const SWEEP_AFTER_STATEMENTS = 600;
 
 /** A Postgres in WebAssembly, with files in memory only. Each check is one transaction, never committed. */

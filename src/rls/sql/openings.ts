@@ -59,7 +59,12 @@ export function declarationLines(openings: Openings): string[] {
   });
 }
 
-export function permits(openings: Openings, object: string, operation: Operation, signedIn: boolean): boolean {
+export function permits(
+  openings: Openings,
+  object: string,
+  operation: Operation,
+  signedIn: boolean,
+): boolean {
   return (openings.get(object) ?? []).some(
     (opening) =>
       opening === `public_${operation}` ||

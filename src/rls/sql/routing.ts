@@ -29,7 +29,9 @@ export function reachOutside(node: Node): string | undefined {
     }
   }
   const options =
-    ("CreateFunctionStmt" in node && node.CreateFunctionStmt.options) || ("DoStmt" in node && node.DoStmt.args) || [];
+    ("CreateFunctionStmt" in node && node.CreateFunctionStmt.options) ||
+    ("DoStmt" in node && node.DoStmt.args) ||
+    [];
   const language = optionOf(options, "language")?.toLowerCase() ?? "sql";
   if (!SAFE_LANGUAGES.has(language) && language !== "plv8") {
     return `the language ${language} is untrusted`;
@@ -84,7 +86,9 @@ function concernsPlatform(node: Node): boolean {
   if ("AlterOwnerStmt" in node) {
     const { objectType, object, newowner } = node.AlterOwnerStmt;
     const platformSchema = objectType === "OBJECT_SCHEMA" && PLATFORM_SCHEMAS.test(namesIn(object)[0] ?? "");
-    return platformSchema || objectType === "OBJECT_EVENT_TRIGGER" || PLATFORM_ROLES.test(newowner?.rolename ?? "");
+    return (
+      platformSchema || objectType === "OBJECT_EVENT_TRIGGER" || PLATFORM_ROLES.test(newowner?.rolename ?? "")
+    );
   }
   if ("AlterDefaultPrivilegesStmt" in node) {
     const roles = nodesOf(node.AlterDefaultPrivilegesStmt.options, "RoleSpec");

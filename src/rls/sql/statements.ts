@@ -25,7 +25,10 @@ const COPY_ESCAPES: Record<string, string> = { b: "\b", f: "\f", n: "\n", r: "\r
 
 /** Turns a file as an editor or pg_dump saved it into plain SQL with the same line numbers. */
 export function plainSql(source: string): string {
-  const text = source.replace(/^\uFEFF/gm, "").replace(/\r\n?/g, "\n").toWellFormed();
+  const text = source
+    .replace(/^\uFEFF/gm, "")
+    .replace(/\r\n?/g, "\n")
+    .toWellFormed();
   if (!/^\\/m.test(text) || parses(text)) {
     return text;
   }
@@ -76,7 +79,9 @@ function lineAt(sql: string, position: number): number {
 function copyAsInsert(_block: string, target: string, data: string): string {
   const rows = data.split("\n").slice(0, -1);
   const values = rows.map((row) => `(${row.split("\t").map(copyField).join(", ")})`);
-  return rows.length === 0 ? "\n" : `insert into ${target} overriding system value values\n${values.join(",\n")}\n;`;
+  return rows.length === 0
+    ? "\n"
+    : `insert into ${target} overriding system value values\n${values.join(",\n")}\n;`;
 }
 
 function copyField(field: string): string {

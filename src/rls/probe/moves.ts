@@ -1,0 +1,158 @@
+import { mightAllow, type Relation, type Routine } from "../catalog/catalog.ts";
+import { literalsIn } from "../catalog/mentions.ts";
+import { type Metadata, ownLinks, type Person } from "../seed/people.ts";
+import { readRows, type Values } from "../seed/rows.ts";
+import { callsTo, SECRET_NAME, tablesUsedBy } from "./functions.ts";
+import type { Scene, Target } from "./scene.ts";
+import { changesTo, insertAs, linkChoices, mainRow, writeBlind } from "./writes.ts";
+
+/** A write that a stranger is allowed to try. `make` says whether it took effect. */
+export interface Move {
+  source: string;
+  what: string;
+  tables: Relation[];
+  /** Whether it refers to something of user A's, and so may be the first of two steps. */
+  approaches: boolean;
+  make(): boolean;
+}
+
+/** Every write worth trying. `matters` says whether any access depends on these tables. */
+export function* movesOf(
+  scene: Scene,
+  person: Person,
+  routines: Routine[],
+  matters: (tables: Relation[]) => boolean,
+): Generator<Move> {
+  const { model, shadow } = scene;
+  for (const table of model.tables) {
+    const tables = model.withTriggered([table]);
+    const allows = (command: "insert" | "update" | "delete"): boolean =>
+      mightAllow(table, "authenticated", command);
+    if (!matters(tables) || !(allows("insert") || allows("update") || allows("delete"))) {
+      continue;
+    }
+    const source = table.label;
+    const own = mainRow(scene, table, person);
+    const ownValues = ownLinks(model, table, person);
+    const variants = variantsFor(scene, table);
+    for (const links of [ownValues, ...linkChoices(scene, table, person, 12)]) {
+      for (const [place, variant] of variants.entries()) {
+        const wanted = { ...links, ...variant };
+        const approaches = links !== ownValues && place < 4;
+        const change = own && changesTo(table, person, own, wanted);
+        if (allows("insert")) {
+          yield {
+            source,
+            tables,
+            approaches,
+            what: `added a row to ${source}`,
+            make: () => !insertAs(scene, table, person, wanted, false).error,
+          };
+        }
+        if (own && change) {
+          const what = `set ${Object.keys(change).join(", ")} in their own row of ${source}`;
+          yield {
+            source,
+            tables,
+            approaches,
+            what,
+            make: () => writeBlind(scene, table, person, own, change).count > 0,
+          };
+        }
+        if (own && allows("delete") && allows("insert") && model.isProfile(table)) {
+          const make = (): boolean =>
+            writeBlind(scene, table, person, own, "delete").count > 0 &&
+            !insertAs(scene, table, person, wanted, false).error;
+          yield {
+            source,
+            tables,
+            approaches: false,
+            what: `deleted their own row of ${source} and added another`,
+            make,
+          };
+        }
+      }
+    }
+  }
+  for (const routine of routines) {
+    const tables = model.withTriggered(tablesUsedBy(scene, routine));
+    for (const call of matters(tables) ? callsTo(scene, routine, person, 30) : []) {
+      yield {
+        source: routine.label,
+        tables,
+        approaches: true,
+        what: `called ${routine.label}`,
+        make: () => !shadow.write(person.caller, call).error,
+      };
+    }
+  }
+}
+
+/** The constants that policies name, user A's own values, and the rows of lookup tables such as `roles`. */
+function variantsFor(scene: Scene, table: Relation): Values[] {
+  const { model, maker, owner, shadow } = scene;
+  const copyable = model.watchedColumns(table).filter(({ name }) => !SECRET_NAME.test(name));
+  const copies = copyable.map(({ name }) => ({ [name]: owner.rows.get(table)?.[name] ?? null }));
+  const lookups = model.links(table).flatMap(({ parent, columns, parentColumns }) => {
+    const isLookup =
+      parent &&
+      !parent.platform &&
+      model.links(parent).length === 0 &&
+      (!model.isGroup(parent) || /role|permission|plan|tier/i.test(parent.name));
+    const rows = isLookup ? readRows(shadow, parent).slice(0, 12) : [];
+    return rows.map(({ values }) =>
+      Object.fromEntries(columns.map((name, place) => [name, values[parentColumns[place] ?? ""]])),
+    );
+  });
+  return [...maker.variants(table), ...copies, ...lookups];
+}
+
+/** Metadata that a user might choose: the keys that SQL reads, with the values it compares them to. */
+export function metadataForms(scene: Scene, keys: string[], targets: Target[]): Metadata[] {
+  const { model, owner } = scene;
+  const constants = literalsIn(
+    [...targets.map(({ text }) => text), model.mentions.ofTriggers(model.users).text].join("\n"),
+  );
+  const words = constants
+    .filter((word) => !keys.includes(word) && /^[\w -]+$/.test(word) && !/_metadata$/.test(word))
+    .slice(0, 12);
+  const ownersValues = (key: string): unknown[] => {
+    const rows = [...owner.rows].filter(([table]) => !table.platform);
+    const named = SECRET_NAME.test(key) ? [] : rows.map(([, values]) => values[key]);
+    const groups = rows
+      .filter(([table]) => /id$|org|team|tenant/i.test(key) && model.links(table).length < 2)
+      .map(([, values]) => values.id);
+    return [...new Set([...named, ...groups.slice(0, 6), owner.id, owner.email])].filter(Boolean);
+  };
+  const documents = constants.flatMap((constant) => {
+    const document = parseDocument(constant);
+    return document ? [(document.user_metadata as Metadata | undefined) ?? document] : [];
+  });
+  const values = [true, ...words, 1000];
+  const single = keys.flatMap((key) =>
+    [...values, ...ownersValues(key), [...words, ...keys]].map((value) => ({ [key]: value })),
+  );
+  const nested =
+    keys.length > 1
+      ? values.map((value) =>
+          Object.fromEntries(
+            keys.map((key) => [key, Object.fromEntries(keys.map((inner) => [inner, value]))]),
+          ),
+        )
+      : [];
+  return [
+    ...documents,
+    ...single,
+    ...values.map((value) => Object.fromEntries(keys.map((key) => [key, value]))),
+    ...nested,
+  ];
+}
+
+function parseDocument(text: string): Metadata | undefined {
+  try {
+    return text.startsWith("{") ? (JSON.parse(text) as Metadata) : undefined;
+  } catch {
+    // An array constant starts with a brace too.
+    return undefined;
+  }
+}
