@@ -33,6 +33,8 @@ export type Build = {
   outline: Outline;
   /** What failed, apart from the outline's import faults. */
   faults: SourceFault[];
+  /** Some file is nested too deeply to give to any other tool. */
+  isTooDeep: boolean;
   /** Missing when the app doesn't build. */
   site?: Site;
 };

@@ -36,6 +36,7 @@ function hasShortenedError({ logs }: Visit): boolean {
 export class Previews {
   readonly #builders: Record<Template["builder"], Builder>;
   readonly #renderer: Renderer;
+  readonly #idleMs: number;
   readonly #building = new SharedWork<Build>();
   readonly #builds = new LRUCache<string, Build>({
     maxSize: CACHE_BYTES,
@@ -45,6 +46,7 @@ export class Previews {
   });
 
   constructor({ cacheDir, browserPath, env = process.env, idleMs = 45_000 }: PreviewsOptions) {
+    this.#idleMs = idleMs;
     this.#builders = { vite: new ViteBuilder({ cacheDir, env, idleMs }) };
     this.#renderer = new Renderer({ browserPath, idleMs });
   }
@@ -58,18 +60,25 @@ export class Previews {
     return this.#builders[template.builder].prepare(template);
   }
 
-  /** Starts what the gates need, or keeps it from going idle. Cheap enough to call on every write. */
-  warm(template: Template): void {
+  /** Starts what the gates need. With `until`, it stays up until that signal aborts, however idle. */
+  warm(template: Template, until?: AbortSignal): void {
     // Whatever fails here fails again, and is reported, when the gates need it.
-    this.warmed(template).catch(() => {});
+    const wake = () => this.warmed(template).catch(() => {});
+    void wake();
+    if (until && !until.aborted) {
+      const timer = setInterval(wake, this.#idleMs / 2).unref();
+      until.addEventListener("abort", () => clearInterval(timer), { once: true });
+    }
   }
 
   /** Like `warm`, for a caller that wants to wait. */
   async warmed(template: Template): Promise<void> {
-    await this.#builders[template.builder].warm(template);
-    if (this.hasBrowser) {
-      await this.#renderer.warm(await this.#target({ projectId: "", template, tree: template.tree }));
-    }
+    const app = { projectId: "", template, tree: template.tree };
+    await this.prepare(template);
+    await Promise.all([
+      this.#builders[template.builder].warm(template),
+      this.hasBrowser && this.#renderer.warm(app, () => this.#target(app)),
+    ]);
   }
 
   /**

@@ -1,5 +1,7 @@
-import { describe, expect, test } from "vitest";
-import { appWith, check, expectSound, home, previewsForFile } from "../preview/apps.ts";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { Previews } from "../../src/preview/previews.ts";
+import { appWith, check, expectSound, home, previewsForFile, template } from "../preview/apps.ts";
+import { sharedCacheDir } from "../support/folders.ts";
 import { sampleApp } from "../support/sample-app.ts";
 
 const previews = previewsForFile();
@@ -208,6 +210,13 @@ describe("accepts", () => {
     const { render } = await expectSound(previews, appWith(sampleApp(30)));
     expect(render.note).toContain("Opened /, /projects, /reports, /settings.");
   });
+});
+
+test("tabs that rehearsed with the template show the app, not the template", async () => {
+  const fresh = new Previews({ cacheDir: sharedCacheDir });
+  onTestFinished(() => fresh.close());
+  await fresh.warmed(template);
+  expect((await check(fresh, effect('throw new Error("mine");'))).text).toContain("mine");
 });
 
 test("one app's storage is gone for the next", async () => {

@@ -123,7 +123,12 @@ test("one app's files don't linger in the next one's type check", async () => {
 });
 
 test("code that crashes a parser fails its own check, and the next one passes", async () => {
-  expect((await gate({ "src/deep.ts": `export const a = ${"!".repeat(400_000)}1;` })).passed).toBe(false);
+  expect((await gate({ "src/deep.ts": `export const a = ${"!".repeat(400_000)}1;` })).types.status).toBe(
+    "skipped",
+  );
+  expect((await gate({ "src/deep.ts": `export const a = ${"[".repeat(9000)}` })).text).toMatch(
+    /deep\.ts:1: Brackets nest/,
+  );
   expect((await gate({})).passed).toBe(true);
 });
 

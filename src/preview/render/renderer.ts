@@ -4,9 +4,9 @@ import { findBrowser, NO_BROWSER } from "../browser.ts";
 import { PreviewError, type Site } from "../builder.ts";
 import { ProcessPool } from "../processes/pool.ts";
 import { serveApp } from "../serve.ts";
-import type { BrowserJob, BrowserJobs } from "./browser-process.ts";
+import type { BrowserJob, BrowserJobs, Shot } from "./browser-process.ts";
 import type { Crawl } from "./crawl.ts";
-import type { PageLog, Viewport, Visit, WireRequest, WireResponse } from "./observations.ts";
+import type { PageLog, Visit, WireRequest, WireResponse } from "./observations.ts";
 
 const DEADLINE_MS = 100_000;
 const MAX_SIDE = 4000;
@@ -77,8 +77,13 @@ export class Renderer {
     return findBrowser(this.#browserPath) !== undefined;
   }
 
-  async warm(target: Target): Promise<void> {
-    await this.#pool.warm("crawl", { ...this.#job(target), routes: [] }, this.#options(target));
+  /** The browser starts while the template is still being built. */
+  async warm(app: App, target: () => Promise<Target>): Promise<void> {
+    const options = {
+      deadlineMs: DEADLINE_MS,
+      answer: async (request: unknown) => answer(await target(), request as WireRequest),
+    };
+    await this.#pool.warm("start", this.#job({ app }), options);
   }
 
   async crawl(target: Target, routes: string[]): Promise<Rendering> {
@@ -98,10 +103,7 @@ export class Renderer {
     );
   }
 
-  async screenshot(
-    target: Target,
-    shot: { path: string; viewport: Viewport; fullPage: boolean },
-  ): Promise<Buffer> {
+  async screenshot(target: Target, shot: Shot): Promise<Buffer> {
     checkPath(shot.path);
     if (
       ![shot.viewport.width, shot.viewport.height].every(
@@ -119,7 +121,7 @@ export class Renderer {
     return this.#pool.close();
   }
 
-  #job({ app }: Target): BrowserJob {
+  #job({ app }: Pick<Target, "app">): BrowserJob {
     const executablePath = findBrowser(this.#browserPath);
     if (!executablePath) {
       throw new PreviewError(NO_BROWSER);

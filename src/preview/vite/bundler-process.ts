@@ -1,4 +1,4 @@
-import type { Outline, SourceFault } from "../builder.ts";
+import type { Build, SourceFault } from "../builder.ts";
 import { serveJobs } from "../processes/jobs.ts";
 import { nearestName } from "../source-text.ts";
 import { Barrels } from "./barrels.ts";
@@ -11,7 +11,7 @@ import type { VendorRequest } from "./vendor-request.ts";
 import { bundleVendors, VendorError, type Vendors } from "./vendors.ts";
 
 export type BuildJob = VendorRequest & { files: Map<string, Uint8Array> };
-export type BuildResult = { outline: Outline; faults: SourceFault[]; built?: BuiltFiles };
+export type BuildResult = Omit<Build, "site"> & { built?: BuiltFiles };
 
 const WARM_UP_ROUNDS = 4;
 const barrels = new Barrels();
@@ -74,6 +74,7 @@ async function build(job: BuildJob): Promise<BuildResult> {
   const output = blocked || page.faults.length > 0 ? undefined : bundle.output;
   return {
     outline: { importFaults, symbols, routes },
+    isTooDeep: read.isTooDeep,
     faults: [...page.faults, ...syntaxFaults, ...bundle.faults],
     built: output && { ...output, html: writePage(page.html, bundle.vendors), assets: bundle.assets },
   };

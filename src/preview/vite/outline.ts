@@ -19,6 +19,7 @@ export type SourceOutline = Outline & {
   /** Each script that was read, as the bundler should see it. */
   scripts: Map<string, string>;
   syntaxFaults: SourceFault[];
+  isTooDeep: boolean;
   packageImports: PackageImport[];
 };
 
@@ -160,6 +161,23 @@ function outlineFile(
   return imported;
 }
 
+function readScript(sources: Sources, file: string, outline: SourceOutline): string[] {
+  const text = expandMetaImports(sources, file, sources.text(file) ?? "");
+  const { program, errors } = parseSync(file, text, {
+    lang: /\.m?ts$/.test(file) ? "ts" : "tsx",
+    sourceType: "module",
+  });
+  const [error] = errors;
+  if (error) {
+    const line = lineAt(text, error.labels[0]?.start ?? 0);
+    outline.syntaxFaults.push({ file, line, message: `Syntax error: ${error.message}` });
+    return [];
+  }
+  outline.scripts.set(file, text);
+  outline.routes.push(...(text.includes("path") ? findRoutes(program) : []));
+  return outlineFile(sources, file, text, program, outline);
+}
+
 /** Reads every script under `src/`, the entries, and whatever they import. */
 export function outlineSources(sources: Sources, entries: string[]): SourceOutline {
   const outline: SourceOutline = {
@@ -168,6 +186,7 @@ export function outlineSources(sources: Sources, entries: string[]): SourceOutli
     routes: [],
     scripts: new Map(),
     syntaxFaults: [],
+    isTooDeep: false,
     packageImports: [],
   };
   const files = new Set([
@@ -175,27 +194,21 @@ export function outlineSources(sources: Sources, entries: string[]): SourceOutli
     ...appScripts(sources.files.keys()),
   ]);
   for (const file of files) {
-    const written = sources.text(file) ?? "";
-    const tooDeep = nestingFault(file, written);
-    if (tooDeep) {
-      outline.syntaxFaults.push(tooDeep);
-    } else if (!file.endsWith(".d.ts")) {
-      const text = expandMetaImports(sources, file, written);
-      const { program, errors } = parseSync(file, text, {
-        lang: /\.m?ts$/.test(file) ? "ts" : "tsx",
-        sourceType: "module",
-      });
-      const [error] = errors;
-      if (error) {
-        const line = lineAt(text, error.labels[0]?.start ?? 0);
-        outline.syntaxFaults.push({ file, line, message: `Syntax error: ${error.message}` });
-        continue;
-      }
-      outline.scripts.set(file, text);
-      outline.routes.push(...(text.includes("path") ? findRoutes(program) : []));
-      for (const path of outlineFile(sources, file, text, program, outline)) {
+    let tooDeep = nestingFault(file, sources.text(file) ?? "");
+    try {
+      for (const path of tooDeep || file.endsWith(".d.ts") ? [] : readScript(sources, file, outline)) {
         files.add(path);
       }
+    } catch (error) {
+      if (!(error instanceof RangeError)) {
+        throw error;
+      }
+      tooDeep = { file, line: 1, message: "This file is too deeply nested to read. Flatten it." };
+    }
+    if (tooDeep) {
+      outline.scripts.delete(file);
+      outline.syntaxFaults.push(tooDeep);
+      outline.isTooDeep = true;
     }
   }
   return outline;

@@ -79,11 +79,11 @@ export class ViteBuilder implements Builder {
   async build(app: App, mode: BuildMode, signal: AbortSignal): Promise<Build> {
     const install = await this.#installs.for(app.template, app.tree, signal);
     const job = this.#buildJob(app, install, mode);
-    const { outline, faults, built } = await this.#bundlers.run("build", job, {
+    const { built, ...findings } = await this.#bundlers.run("build", job, {
       deadlineMs: DEADLINE_MS,
       signal,
     });
-    return { outline, faults, site: built && new BundledSite(built, install, this.#vendorDir) };
+    return { ...findings, site: built && new BundledSite(built, install, this.#vendorDir) };
   }
 
   async checkTypes(app: App, signal: AbortSignal): Promise<SourceFault[]> {

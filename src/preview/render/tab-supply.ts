@@ -1,0 +1,119 @@
+import { LRUCache } from "lru-cache";
+import { type Launched, launchBrowser } from "./chromium.ts";
+import type { WireResponse } from "./observations.ts";
+import { AppProxy, type Reachable } from "./proxy.ts";
+import { Tab, type TabPair } from "./tab.ts";
+
+/** Lets the commit that follows a check have the processor first. */
+const SPARE_DELAY_MS = 150;
+const PACKAGE_BUNDLE = /^\/_stagewright\/vendor\/[\w/-]+\.js$/;
+
+/**
+ * Gives each app tabs that no other app has used. Opening them takes as long as a whole check, so the
+ * next pair is opened ahead of time, and rehearses with the template to have React compiled.
+ */
+export class TabSupply {
+  readonly #proxy = new AppProxy();
+  readonly #proxyPort = this.#proxy.listen();
+  /** By path: the template's own files, and the package bundles that apps asked for lately. */
+  readonly #template = new Map<string, WireResponse>();
+  readonly #packages = new LRUCache<string, WireResponse>({ max: 24 });
+  #launched: Launched | undefined;
+  #spare: Promise<TabPair | undefined> = Promise.resolve(undefined);
+  #hurry = () => {};
+
+  get sandboxed(): boolean {
+    return this.#launched?.sandboxed ?? false;
+  }
+
+  /** Starts the browser and the first pair. `fetch` serves the template, which stores nothing. */
+  async start(executablePath: string, fetch: Reachable["fetch"]): Promise<void> {
+    const tabs = await this.#open(executablePath);
+    await this.#rehearse(tabs, async (request) => {
+      const response = await fetch(request);
+      if (response) {
+        this.#template.set(new URL(request.url).pathname, response);
+      }
+      return response;
+    });
+    this.#spare = Promise.resolve(tabs);
+  }
+
+  async lend<T>(executablePath: string, app: Reachable, use: (tabs: TabPair) => Promise<T>): Promise<T> {
+    this.#hurry();
+    const spare = await this.#spare;
+    const tabs = spare?.every((tab) => tab.usable) ? spare : await this.#open(executablePath);
+    this.#proxy.reachable = {
+      backendUrl: app.backendUrl,
+      fetch: async (request) => {
+        const response = await app.fetch(request);
+        const { origin, pathname } = new URL(request.url);
+        if (response?.status === 200 && origin === this.#proxy.origin && PACKAGE_BUNDLE.test(pathname)) {
+          this.#packages.set(pathname, response);
+        }
+        return response;
+      },
+    };
+    try {
+      return await use(tabs);
+    } finally {
+      this.#proxy.reachable = undefined;
+      // If this fails, the next job opens its own tabs, and reports the cause if that fails too.
+      this.#spare = this.#replace(tabs, executablePath).catch(() => undefined);
+    }
+  }
+
+  async #open(executablePath: string): Promise<TabPair> {
+    if (!this.#launched?.browser.isConnected()) {
+      this.#launched = await launchBrowser(executablePath, await this.#proxyPort);
+    }
+    return Tab.openPair(this.#launched.browser, this.#proxy);
+  }
+
+  async #replace(used: TabPair, executablePath: string): Promise<TabPair> {
+    let isAwaited = false;
+    await new Promise<void>((resolve) => {
+      this.#hurry = () => {
+        isAwaited = true;
+        resolve();
+      };
+      setTimeout(resolve, SPARE_DELAY_MS);
+    });
+    await used[0].close();
+    const tabs = await this.#open(executablePath);
+    if (!isAwaited) {
+      await this.#rehearse(tabs, async ({ url }) => this.#replay(new URL(url).pathname));
+    }
+    return tabs;
+  }
+
+  #replay(path: string): WireResponse | undefined {
+    const recorded = this.#template.get(path) ?? this.#packages.peek(path);
+    if (path !== "/") {
+      return recorded;
+    }
+    const preloads = [...this.#packages.keys()].map(
+      (bundle) => `<link rel="modulepreload" href="${bundle}">`,
+    );
+    const body = Buffer.concat([
+      recorded?.body ?? Buffer.from("<p>Ready</p>"),
+      Buffer.from(preloads.join("")),
+    ]);
+    return { status: 200, headers: [["content-type", "text/html"]], body };
+  }
+
+  async #rehearse(tabs: TabPair, fetch: Reachable["fetch"]): Promise<void> {
+    this.#proxy.reachable = {
+      async fetch(request) {
+        const response = await fetch(request);
+        if (!response || PACKAGE_BUNDLE.test(new URL(request.url).pathname)) {
+          return response;
+        }
+        // The app that gets these tabs has other files at the same addresses.
+        const headers = response.headers.filter(([name]) => name === "content-type");
+        return { ...response, headers: [...headers, ["cache-control", "no-store"]] };
+      },
+    };
+    await Promise.all(tabs.map((tab) => tab.visit("/")));
+  }
+}
