@@ -43,7 +43,14 @@ export class Mentions {
   readonly #routines: Map<string, Routine[]>;
   readonly #closures = new Map<string, Closure>();
 
+  /** The function that adds claims to access tokens, if the app has one. */
+  readonly tokenHook: Routine | undefined;
+
   constructor(catalog: Catalog) {
+    this.tokenHook = catalog.routines.find(
+      ({ name, returns, parameters }) =>
+        /(token|jwt|claims)_hook/.test(name) && returns === "jsonb" && parameters.length === 1,
+    );
     this.#relations = Map.groupBy(catalog.relations, (relation) => relation.name);
     this.#routines = Map.groupBy(catalog.routines, (routine) => routine.name);
   }
@@ -72,6 +79,9 @@ export class Mentions {
     const relations = new Set<Relation>();
     const routines = new Set<Routine>();
     for (const text of texts) {
+      if (this.tokenHook && text.includes("auth.jwt()")) {
+        texts.add(withoutComments(this.tokenHook.body));
+      }
       for (const relation of this.relationsIn(text)) {
         relations.add(relation);
         texts.add(relation.definition);

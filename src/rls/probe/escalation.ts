@@ -1,5 +1,14 @@
 import { mightAllow, type Relation, type Routine } from "../catalog/catalog.ts";
-import { metadataKeys, ownLinks, type Person, pointAt, signUp, withFreshToken } from "../seed/people.ts";
+import { literalsIn } from "../catalog/mentions.ts";
+import {
+  metadataKeys,
+  ownLinks,
+  type Person,
+  pointAt,
+  signUp,
+  withFreshToken,
+  withHookClaims,
+} from "../seed/people.ts";
 import { insertSql, type Row, readRows, updateSql, type Values } from "../seed/rows.ts";
 import { ADMIN } from "../shadow/shadow.ts";
 import { literal } from "../sql/quote.ts";
@@ -103,6 +112,26 @@ export class EscalationSearch {
     }
   }
 
+  /** Anyone can own an address with any word before the @. A domain or a whole address is harder to get. */
+  byAddress(stranger: Person): void {
+    const { shadow, model, seeder } = this.#scene;
+    const texts = [model.mentions.ofTriggers(model.users).text, ...this.#targets.map(({ text }) => text)];
+    const lines = texts.flatMap((text) => text.split("\n")).filter((line) => /email/i.test(line));
+    const words = new Set(
+      literalsIn(lines.join("\n")).flatMap(
+        (word) => /^(?:%|(?=\+))([\w+.-]+)(?:%|@%?)$/.exec(word)?.[1] ?? [],
+      ),
+    );
+    for (const word of [...words].slice(0, 5)) {
+      shadow.trial(() => {
+        const person = signUp(shadow, model, stranger.name, 9, {}, word);
+        seeder.adopt(person);
+        const leaks = this.#leaksOf(this.#targets, withHookClaims(shadow, model, person));
+        this.#record("auth.users", `signed up with an address that has "${word}" before the @`, leaks);
+      });
+    }
+  }
+
   /** A group's lowliest member must not be able to raise their own rank. */
   byPromotion(newcomer: Person): void {
     const { shadow, model, maker, owner } = this.#scene;
@@ -181,7 +210,9 @@ export class EscalationSearch {
         }
         tried.add(state);
         const changesToken = move.tables.includes(this.#scene.model.users);
-        const now = changesToken ? withFreshToken(shadow, person) : person;
+        const refreshed = changesToken ? withFreshToken(shadow, person) : person;
+        // The hook would turn seeded rows into claims too, so it runs only for someone who was given none.
+        const now = person.partner ? refreshed : withHookClaims(shadow, this.#scene.model, refreshed);
         const targets = new Set([
           ...this.dependentsOf(move.tables),
           ...this.#targets.filter(({ text }) => changesToken && /jwt/.test(text)),

@@ -51,6 +51,7 @@ export function examine(
   search.byWriting(strangers.settled);
   search.byWriting(strangers.newcomer);
   search.byMetadata(strangers.newcomer);
+  search.byAddress(strangers.newcomer);
   search.byPromotion(strangers.newcomer);
 
   const kindOf = (label: string): Target["kind"] =>

@@ -37,7 +37,7 @@ export function escalationFault({ source, what, gained }: Escalation, kind: Targ
 
 function escalationFix(source: string, what: string): string {
   if (source === "auth.users") {
-    return "Users write their own user_metadata. Don't read a role or a group from it, in a policy or in a sign-up trigger. Use a table that users can't write, or app_metadata.";
+    return "Users choose their own user_metadata and address. Don't read a role or a group from them, in a policy or in a sign-up trigger. Use a table that users can't write, or app_metadata.";
   }
   if (what.startsWith("called")) {
     return `Check in ${source} that the caller may do this (an invitation addressed to them, a secret code, an existing rank), or revoke execute on it from public, anon, authenticated.`;

@@ -84,8 +84,8 @@ export function writeBlind(
   label = table.label,
 ): Outcome {
   const { shadow } = scene;
-  shadow.write(ADMIN, `declare aim cursor for select from ${table.sql} where ${row.at} for update`);
-  shadow.read(ADMIN, "fetch next in aim");
+  const cursor = `declare aim cursor for select from ${table.sql} where ${row.at} for update`;
+  shadow.write(ADMIN, `${cursor}; move next in aim`);
   const sql =
     change === "delete"
       ? `delete from ${table.sql} where current of aim`

@@ -36,10 +36,11 @@ export function signUp(
   name: string,
   rank: number,
   metadata?: Metadata,
+  mailbox = "",
 ): Person & { failure?: Failure } {
   // Ids are random so that SQL can't recognise them, and ordered for checks such as `user_1 < user_2`.
   const id = rank.toString(16) + randomUUID().slice(1);
-  const email = `u${id.slice(0, 8)}@${id.slice(-6)}.example`;
+  const email = `u${id.slice(0, 8)}${mailbox}@${id.slice(-6)}.example`;
   const insert = (data: Metadata, triggers: boolean): Failure | undefined => {
     const values = {
       id,
@@ -85,6 +86,14 @@ export function withFreshToken(shadow: Shadow, person: Person): Person {
     is_anonymous: false,
   };
   return stored ? withClaims(person, { ...standard, ...(JSON.parse(stored) as Metadata) }) : person;
+}
+
+/** The same person with the claims that the app's access token hook would add. */
+export function withHookClaims(shadow: Shadow, model: Model, person: Person): Person {
+  const hook = model.mentions.tokenHook;
+  const event = literal(JSON.stringify({ user_id: person.id, claims: person.caller.claims }));
+  const [claims] = hook ? shadow.read(ADMIN, `select ${hook.sql}(${event}) -> 'claims'`).rows : [];
+  return claims ? withClaims(person, JSON.parse(claims) as Metadata) : person;
 }
 
 export function withClaims(person: Person, claims: Metadata): Person {

@@ -46,6 +46,8 @@ export class Shadow {
   tainted = false;
   readonly #database: PGlite;
   #unswept = 0;
+  /** Savepoint commands wait for the next statement, to save round trips. */
+  #deferred: string[] = [];
 
   private constructor(database: PGlite) {
     this.#database = database;
@@ -76,6 +78,7 @@ export class Shadow {
   }
 
   discard(): void {
+    this.#deferred = [];
     this.superuser("rollback");
     this.superuser(`set role none; ${SESSION}; deallocate all; select pg_advisory_unlock_all()`);
   }
@@ -98,7 +101,9 @@ export class Shadow {
     const rows: (string | null)[] = [];
     let failure: StatementError | undefined;
     let answered = false;
-    const bytes = this.#database.execProtocolRawSync(protocol.serialize.query(sql));
+    const bytes = this.#database.execProtocolRawSync(
+      protocol.serialize.query([...this.#deferred.splice(0), sql].join(";")),
+    );
     new protocol.Parser().parse(bytes, (message) => {
       if (message instanceof protocol.messages.DataRowMessage) {
         rows.push(message.fields[0] ?? null);
@@ -139,9 +144,13 @@ export class Shadow {
 
   /** Runs `work`, then undoes whatever it did. */
   trial<T>(work: () => T): T {
-    this.superuser("savepoint trial");
+    this.#deferred.push("savepoint trial");
     const result = work();
-    this.superuser("rollback to trial; release trial");
+    if (this.#deferred.at(-1) === "savepoint trial") {
+      this.#deferred.pop();
+    } else {
+      this.#deferred.push("rollback to trial; release trial");
+    }
     return result;
   }
 
