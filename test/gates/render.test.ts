@@ -183,7 +183,7 @@ describe("accepts", () => {
     ],
     ["a redirect to sign-in", routed(routes('<Route path="/account" element={<R.Navigate to="/" />} />'))],
     ["a redirect by the browser", effect('if (location.pathname === "/") location.replace("/sign-in");')],
-    ["a redirect to another site", effect('location.href = "https://accounts.invalid/";', "null")],
+    ["a redirect to another site", effect('location.href = "https://accounts.invalid/";', "ready && <p />")],
     [
       "an outside API that can't be reached",
       effect('fetch("https://weather.invalid/").then(() => setReady(true));'),

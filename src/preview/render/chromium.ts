@@ -6,6 +6,13 @@ const DISABLED_FEATURES = [
   "RenderDocument",
   "ProactivelySwapBrowsingInstance",
   "SpareRendererForSitePerProcess",
+  // These load the address bar's own web pages for each window, headless or not.
+  "InitialWebUI",
+  "PreloadTopChromeWebUI",
+  "WebUIOmniboxAimPopup",
+  "WebUIOmniboxFullPopup",
+  "WebUIOmniboxPopup",
+  "WebUIReloadButton",
   // This list replaces Playwright's own, so it repeats what matters here.
   "AimEnabled",
   "AvoidUnnecessaryBeforeUnloadCheckSync",
