@@ -1,21 +1,14 @@
-import { mightAllow, type Relation, type Routine } from "../catalog/catalog.ts";
+import type { Relation, Routine } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
-import {
-  metadataKeys,
-  ownLinks,
-  type Person,
-  pointAt,
-  signUp,
-  withFreshToken,
-  withHookClaims,
-} from "../seed/people.ts";
-import { insertSql, type Row, readRows, updateSql, type Values } from "../seed/rows.ts";
+import { metadataKeys, type Person, signUp, withFreshToken, withHookClaims } from "../seed/people.ts";
+import { readRows, updateSql, type Values } from "../seed/rows.ts";
 import { ADMIN } from "../shadow/shadow.ts";
 import { literal } from "../sql/quote.ts";
+import { holdsRank, ownInserts } from "./appointment.ts";
 import { mayWrite } from "./functions.ts";
 import { type Move, metadataForms, movesOf } from "./moves.ts";
+import { selfPromotions } from "./promotion.ts";
 import { isGuarded, type Reach, reachKey, type Scene, type Target } from "./scene.ts";
-import { mainRow, writeBlind } from "./writes.ts";
 
 const OWNERS = "user A's ";
 
@@ -64,6 +57,9 @@ export class EscalationSearch {
   }
 
   byWriting(person: Person): void {
+    for (const reach of ownInserts(this.#scene, person)) {
+      this.#known.add(reachKey(reach));
+    }
     this.#explore(person, undefined, new Set());
   }
 
@@ -132,64 +128,14 @@ export class EscalationSearch {
     }
   }
 
-  /** A group's lowliest member must not be able to raise their own rank. */
   byPromotion(newcomer: Person): void {
-    const { shadow, model, maker, owner } = this.#scene;
-    for (const table of model.tables.filter(
-      (each) => model.isTrusted(each) && mightAllow(each, "authenticated", "update"),
-    )) {
-      const member = model.people(table).find((link) => link.part !== 0) ?? model.people(table)[0];
-      const rank = model
-        .watchedColumns(table)
-        .find(({ name }) => /role|admin|permission|level|^can_/i.test(name));
-      if (!member || !rank || model.owningLinks(table).every(({ kind }) => kind === "person")) {
-        continue;
-      }
-      const targets = this.dependentsOf([table]).filter(({ label }) => label !== table.label);
-      const joined = {
-        ...maker.plainValues(table, `${newcomer.id}`),
-        ...ownLinks(model, table, owner),
-        ...pointAt(model, table, member, newcomer),
-      };
-      const asMember = <T>(value: string | null, work: (row: Row) => T): T | undefined =>
-        shadow.trial(() => {
-          shadow.write(
-            ADMIN,
-            `delete from ${table.sql} where ${mainRow(this.#scene, table, newcomer)?.at ?? "false"}`,
-            false,
-          );
-          shadow.write(ADMIN, insertSql(table, { ...joined, [rank.name]: value }), false);
-          const row = readRows(shadow, table).find(
-            ({ values }) =>
-              member.columns.every((name) => values[name] === joined[name]) && values[rank.name] === value,
-          );
-          return row && work(row);
-        });
-      const ranks = maker.choices(table, rank).filter((value) => value !== null);
-      const powers = ranks
-        .concat(maker.plainValue(table, rank, "member") ?? [])
-        .map((value) => ({ value, reach: asMember(value, () => this.#leaksOf(targets, newcomer)) ?? [] }));
-      const [lowest, ...higher] = powers.sort(
-        (a, b) =>
-          a.reach.length - b.reach.length ||
-          Number(/admin|owner|true/.test(a.value)) - Number(/admin|owner|true/.test(b.value)),
+    const leaksVia = (table: Relation): Reach[] =>
+      this.#leaksOf(
+        this.dependentsOf([table]).filter(({ label }) => label !== table.label),
+        newcomer,
       );
-      for (const { value, reach } of higher) {
-        const gained = reach.find((each) => !lowest?.reach.map(reachKey).includes(reachKey(each)));
-        const promotes = (row: Row): boolean =>
-          writeBlind(this.#scene, table, newcomer, row, { [rank.name]: value }).count > 0 &&
-          readRows(shadow, table).some(
-            ({ values }) =>
-              member.columns.every((name) => values[name] === joined[name]) && values[rank.name] === value,
-          );
-        if (gained && lowest && asMember(lowest.value, promotes)) {
-          this.#record(
-            table.label,
-            `raised their own ${rank.name} in ${table.label} as a plain member of user A's group`,
-            [gained],
-          );
-        }
-      }
+    for (const { source, what, gained } of selfPromotions(this.#scene, newcomer, leaksVia)) {
+      this.#record(source, what, [gained]);
     }
   }
 
@@ -222,6 +168,9 @@ export class EscalationSearch {
           first ? `${first.what}, then ${move.what}` : move.what,
           this.#leaksOf([...targets], now),
         );
+        if (!first && holdsRank(this.#scene, move.tables, now)) {
+          this.#record(source, move.what, ownInserts(this.#scene, now));
+        }
         if (!first && move.approaches && state.includes(OWNERS)) {
           this.#explore(now, move, tried);
         }

@@ -56,6 +56,7 @@ function describe(kind: Target["kind"], { object, operation, how, through }: Rea
     row: `${VERBS[operation]} user A's ${thing} in ${place}`,
     forged: `added a ${thing} in user A's name to ${place}${column}`,
     "under-parent": `added a row under user A's parent row to ${place}${column}`,
+    reserved: `added a row to ${place}, which only an administrator may do`,
     unowned: `added a row that belongs to nobody to ${place}`,
     "handed-over": `handed a ${thing} over to user A in ${place}${column}`,
   }[how];

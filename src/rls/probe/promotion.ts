@@ -1,0 +1,71 @@
+import { mightAllow, type Relation } from "../catalog/catalog.ts";
+import { ownLinks, type Person, pointAt } from "../seed/people.ts";
+import { insertSql, type Row, readRows } from "../seed/rows.ts";
+import { ADMIN } from "../shadow/shadow.ts";
+import type { Escalation } from "./escalation.ts";
+import { type Reach, reachKey, type Scene } from "./scene.ts";
+import { mainRow, writeBlind } from "./writes.ts";
+
+/** A group's lowliest member must not be able to raise their own rank. */
+export function* selfPromotions(
+  scene: Scene,
+  newcomer: Person,
+  leaksVia: (table: Relation) => Reach[],
+): Generator<Escalation> {
+  const { shadow, model, maker, owner } = scene;
+  for (const table of model.tables.filter(
+    (each) => model.isTrusted(each) && mightAllow(each, "authenticated", "update"),
+  )) {
+    const member = model.people(table).find((link) => link.part !== 0) ?? model.people(table)[0];
+    const rank = model
+      .watchedColumns(table)
+      .find(({ name }) => /role|admin|permission|level|^can_/i.test(name));
+    if (!member || !rank || model.owningLinks(table).every(({ kind }) => kind === "person")) {
+      continue;
+    }
+    const joined = {
+      ...maker.plainValues(table, `${newcomer.id}`),
+      ...ownLinks(model, table, owner),
+      ...pointAt(model, table, member, newcomer),
+    };
+    const asMember = <T>(value: string | null, work: (row: Row) => T): T | undefined =>
+      shadow.trial(() => {
+        shadow.write(
+          ADMIN,
+          `delete from ${table.sql} where ${mainRow(scene, table, newcomer)?.at ?? "false"}`,
+          false,
+        );
+        shadow.write(ADMIN, insertSql(table, { ...joined, [rank.name]: value }), false);
+        const row = readRows(shadow, table).find(
+          ({ values }) =>
+            member.columns.every((name) => values[name] === joined[name]) && values[rank.name] === value,
+        );
+        return row && work(row);
+      });
+    const ranks = maker.choices(table, rank).filter((value) => value !== null);
+    const powers = ranks
+      .concat(maker.plainValue(table, rank, "member") ?? [])
+      .map((value) => ({ value, reach: asMember(value, () => leaksVia(table)) ?? [] }));
+    const [lowest, ...higher] = powers.sort(
+      (a, b) =>
+        a.reach.length - b.reach.length ||
+        Number(/admin|owner|true/.test(a.value)) - Number(/admin|owner|true/.test(b.value)),
+    );
+    for (const { value, reach } of higher) {
+      const gained = reach.find((each) => !lowest?.reach.map(reachKey).includes(reachKey(each)));
+      const promotes = (row: Row): boolean =>
+        writeBlind(scene, table, newcomer, row, { [rank.name]: value }).count > 0 &&
+        readRows(shadow, table).some(
+          ({ values }) =>
+            member.columns.every((name) => values[name] === joined[name]) && values[rank.name] === value,
+        );
+      if (gained && lowest && asMember(lowest.value, promotes)) {
+        yield {
+          source: table.label,
+          what: `raised their own ${rank.name} in ${table.label} as a plain member of user A's group`,
+          gained,
+        };
+      }
+    }
+  }
+}
