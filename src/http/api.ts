@@ -7,11 +7,15 @@ import { errorResponse, invalidRequest } from "./error-response.ts";
 import type { Api } from "./openapi.ts";
 import { addCommitRoutes } from "./routes/commits.ts";
 import { addFileRoutes } from "./routes/files.ts";
+import { addGitRoutes } from "./routes/git.ts";
 import { addMcpRoute } from "./routes/mcp.ts";
 import { addProjectRoutes } from "./routes/projects.ts";
 import { addRunRoutes } from "./routes/runs.ts";
 import { addServiceRoutes } from "./routes/service.ts";
 import { addStartRunRoutes } from "./routes/start-run.ts";
+import { addStudioRoutes } from "./routes/studio.ts";
+import { addThumbnailRoute } from "./routes/thumbnail.ts";
+import { addTransferRoutes } from "./routes/transfer.ts";
 import { checkHostAndOrigin } from "./same-origin.ts";
 import { requireSignIn } from "./sign-in.ts";
 
@@ -23,6 +27,10 @@ const ROUTES = [
   addProjectRoutes,
   addFileRoutes,
   addCommitRoutes,
+  addTransferRoutes,
+  addGitRoutes,
+  addThumbnailRoute,
+  addStudioRoutes,
 ];
 
 export function createApi(services: ApiServices): Api {

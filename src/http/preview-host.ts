@@ -3,6 +3,7 @@ import { html } from "hono/html";
 import { STAGE_VERSION } from "../preview/addresses.ts";
 import type { Project } from "../projects/projects.ts";
 import type { Tree } from "../projects/tree.ts";
+import type { LiveRun } from "../runs/live-run.ts";
 import type { ApiServices } from "./api-services.ts";
 import { errorResponse } from "./error-response.ts";
 
@@ -29,8 +30,19 @@ export function createPreviewHost(services: ApiServices): Hono {
   const { addresses, projects, runs, previews, appFor, redact } = services;
   const options = { studioOrigins: studioOrigins(services) };
 
+  // Halfway through a change a stage often doesn't build, and its watcher would see only errors.
+  const lastBuilt = new WeakMap<LiveRun, Tree>();
+  async function lastThatBuilt(run: LiveRun): Promise<Tree | undefined> {
+    const tree = run.stageTree;
+    if (tree && (await previews.build(await appFor(run.project, tree))).site) {
+      lastBuilt.set(run, tree);
+    }
+    return lastBuilt.get(run);
+  }
+
   async function treeOf(project: Project, version: string | undefined): Promise<Tree | undefined> {
-    const staged = version === STAGE_VERSION ? runs.activeIn(project)?.stageTree : undefined;
+    const run = version === STAGE_VERSION ? runs.activeIn(project) : undefined;
+    const staged = run && (await lastThatBuilt(run));
     if (staged) {
       return staged;
     }

@@ -35,6 +35,11 @@ const schemas = {
     hidden: z.array(z.string().min(1)),
     protected: z.array(z.strictObject({ paths: z.array(z.string().min(1)), instead: z.string() })),
   }),
+  imports: z.strictObject({
+    maxUploadBytes: count,
+    maxEntries: count,
+    leaveOut: z.array(z.strictObject({ paths: z.array(z.string().min(1)), reason: z.string() })),
+  }),
   packages: z.strictObject({
     maxPerCall: count,
     allow: z.array(wholeNamePattern),

@@ -3,11 +3,11 @@ import { Refusal } from "../errors.ts";
 import { fold, pathAndParents, plainPath } from "./path-spelling.ts";
 import type { Policy } from "./policy.ts";
 
-type Files = ReadonlyMap<string, Uint8Array>;
+type Files = ReadonlyMap<string, { length: number }>;
 type Matcher = (path: string) => boolean;
 
 /** A glob covers what it names and everything beneath, in any letter case or Unicode form. */
-function covering(globs: string[]): Matcher {
+export function covering(globs: string[]): Matcher {
   const matches = picomatch(globs.map(fold), { dot: true });
   return (path) => pathAndParents(fold(path)).some((part) => matches(part));
 }

@@ -20,6 +20,7 @@ export type GitOptions = {
   config?: Record<string, string>;
   env?: Record<string, string>;
   signal?: AbortSignal;
+  timeoutMs?: number;
 };
 
 export class GitError extends Error {
@@ -43,7 +44,7 @@ export function spawnGit(args: string[], options: GitOptions = {}): ChildProcess
   const child = spawn("git", args, {
     cwd: options.cwd,
     signal: options.signal,
-    timeout: TIMEOUT_MS,
+    timeout: options.timeoutMs ?? TIMEOUT_MS,
     env: {
       PATH: process.env.PATH,
       LC_ALL: "C",

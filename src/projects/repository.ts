@@ -1,18 +1,26 @@
 import { mkdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { LRUCache } from "lru-cache";
-import { undefinedIfMissing } from "../errors.ts";
+import { RequestError, undefinedIfMissing } from "../errors.ts";
 import { GitError, type GitOptions, git } from "./git.ts";
 import { Tree } from "./tree.ts";
 
 export const MAIN = "refs/heads/main";
 const NO_COMMIT = "0".repeat(40);
+const MAX_READ_BYTES = 256 * 2 ** 20;
 const COMMITTER = "Stagewright <stagewright@localhost>";
 
 /** A commit's regular files, and what a Tree doesn't hold. */
 export type Checkout = { tree: Tree; executables: Set<string>; links: string[] };
 
+/** `isLink` covers symbolic links and submodules. */
+export type TreeEntry = { path: string; blob: string; size: number; isLink: boolean; isExecutable: boolean };
+
 export type NewCommit = { parent: string | null; tree: Tree; message: string };
+
+type CheckoutCache = {
+  get(key: string): Checkout | undefined;
+  set(key: string, checkout: Checkout): unknown;
+};
 
 function dataCommand(bytes: Buffer): Buffer[] {
   return [Buffer.from(`data ${bytes.length}\n`), bytes, Buffer.from("\n")];
@@ -25,9 +33,9 @@ function quotedPath(path: string): string {
 /** One project's bare git repository. */
 export class Repository {
   readonly dir: string;
-  readonly #checkouts: LRUCache<string, Checkout>;
+  readonly #checkouts: CheckoutCache;
 
-  constructor(dir: string, checkouts: LRUCache<string, Checkout>) {
+  constructor(dir: string, checkouts: CheckoutCache = new Map()) {
     this.dir = dir;
     this.#checkouts = checkouts;
   }
@@ -132,28 +140,50 @@ export class Repository {
     await this.git(["update-ref", ref, commit]);
   }
 
-  async #readCheckout(commit: string): Promise<Checkout> {
-    const listing = (await this.git(["ls-tree", "-r", "-z", commit])).toString().split("\0").filter(Boolean);
-    const entries = listing.map((line) => {
-      const [mode = "", , blob = ""] = line.slice(0, line.indexOf("\t")).split(" ");
-      return { mode, blob, path: line.slice(line.indexOf("\t") + 1) };
-    });
-    const regular = entries.filter(({ mode }) => mode.startsWith("100"));
-    const blobs = await this.git(["cat-file", "--batch=%(objectsize)"], {
-      input: regular.map(({ blob }) => `${blob}\n`).join(""),
-    });
+  async entries(commit: string): Promise<TreeEntry[]> {
+    const listing = await this.git(["ls-tree", "-r", "-l", "-z", commit]);
+    return listing
+      .toString()
+      .split("\0")
+      .filter(Boolean)
+      .map((line) => {
+        const tab = line.indexOf("\t");
+        const [mode = "", , blob = "", size] = line.slice(0, tab).split(/ +/);
+        const isLink = !mode.startsWith("100");
+        return {
+          path: line.slice(tab + 1),
+          blob,
+          size: Number(size) || 0,
+          isLink,
+          isExecutable: mode === "100755",
+        };
+      });
+  }
 
+  /** The contents of the entries, in their order. */
+  async contents(entries: TreeEntry[]): Promise<Buffer[]> {
+    if (entries.reduce((total, { size }) => total + size, 0) > MAX_READ_BYTES) {
+      const message = `This commit holds more than ${MAX_READ_BYTES / 2 ** 20} MiB. Push a commit without the large files.`;
+      throw new RequestError(413, "too_large", message);
+    }
+    const input = entries.map(({ blob }) => `${blob}\n`).join("");
+    const output = await this.git(["cat-file", "--batch=%(objectsize)"], { input });
     let at = 0;
-    const files = regular.map(({ path }): [string, Buffer] => {
-      const start = blobs.indexOf("\n", at) + 1;
-      const end = start + Number(blobs.toString("latin1", at, start));
-      at = end + 1;
-      return [path, blobs.subarray(start, end)];
+    return entries.map(({ size }) => {
+      const start = output.indexOf("\n", at) + 1;
+      at = start + size + 1;
+      return output.subarray(start, start + size);
     });
+  }
+
+  async #readCheckout(commit: string): Promise<Checkout> {
+    const entries = await this.entries(commit);
+    const files = entries.filter(({ isLink }) => !isLink);
+    const contents = await this.contents(files);
     return {
-      tree: new Tree(files),
-      executables: new Set(regular.filter(({ mode }) => mode === "100755").map(({ path }) => path)),
-      links: entries.filter(({ mode }) => !mode.startsWith("100")).map(({ path }) => path),
+      tree: new Tree(files.map(({ path }, index) => [path, contents[index] as Buffer])),
+      executables: new Set(files.filter(({ isExecutable }) => isExecutable).map(({ path }) => path)),
+      links: entries.filter(({ isLink }) => isLink).map(({ path }) => path),
     };
   }
 }

@@ -1,5 +1,5 @@
 import { RequestError } from "../errors.ts";
-import type { Project } from "./projects.ts";
+import { type Project, treeAt } from "./projects.ts";
 import { Tree } from "./tree.ts";
 
 export async function commitNamed(project: Project, ref: string): Promise<string> {
@@ -11,8 +11,39 @@ export async function commitNamed(project: Project, ref: string): Promise<string
   return commit;
 }
 
+export async function requireHead(project: Project): Promise<string> {
+  const head = await project.repository.head();
+  if (!head) {
+    throw new RequestError(409, "no_commit", "This project has no commit yet. Finish a run first.");
+  }
+  return head;
+}
+
 /** The committed files at `ref`, or at head. There are none before the first commit. */
 export async function filesAt(project: Project, ref?: string): Promise<Tree> {
   const commit = ref ? await commitNamed(project, ref) : await project.repository.head();
   return commit ? project.repository.tree(commit) : new Tree();
+}
+
+/**
+ * Commits a change that is made from head, and makes it again if main moves meanwhile.
+ * Gives null when the change leaves the files as they are.
+ */
+export async function commitOnHead(
+  project: Project,
+  message: string,
+  change: (head: Tree) => Tree | Promise<Tree>,
+): Promise<string | null> {
+  for (;;) {
+    const parent = await project.repository.head();
+    const before = await treeAt(project, parent);
+    const tree = await change(before);
+    if (tree.changesSince(before).length === 0) {
+      return null;
+    }
+    const commit = await project.repository.commit({ parent, tree, message });
+    if (commit) {
+      return commit;
+    }
+  }
 }

@@ -1,5 +1,5 @@
 import { posix, win32 } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { Refusal } from "../../src/errors.ts";
 import { writePolicy } from "../support/policy.ts";

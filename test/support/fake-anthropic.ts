@@ -79,7 +79,7 @@ export async function startFakeAnthropic() {
       response.writeHead(status, { "content-type": "application/json", ...headers });
       response.end(JSON.stringify({ type: "error", error: { type: ERROR_TYPES[status], message } }));
     };
-    if (request.headers["x-api-key"] !== FAKE_KEY) {
+    if (request.headers.authorization !== `Bearer ${FAKE_KEY}` && request.headers["x-api-key"] !== FAKE_KEY) {
       return refuse(401, "invalid x-api-key");
     }
     const fault =

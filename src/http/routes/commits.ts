@@ -1,10 +1,19 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
-import { type Commit, commitDetailSchema, commitSchema } from "../../api/projects.ts";
+import {
+  type Commit,
+  commitDetailSchema,
+  commitSchema,
+  restoreRequestSchema,
+  restoreResultSchema,
+} from "../../api/projects.ts";
 import { diffOf, log } from "../../projects/history.ts";
 import { commitNamed } from "../../projects/versions.ts";
+import { projectBusy } from "../../runs/records.ts";
+import { restore } from "../../transfer/restore.ts";
 import type { ApiServices } from "../api-services.ts";
-import { type Api, errors, idParameter, json } from "../openapi.ts";
+import { limitBody, MIB } from "../body-limit.ts";
+import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
 
 const tags = ["History"];
 
@@ -13,7 +22,9 @@ const logQuery = z.object({
   limit: z.coerce.number().int().min(1).max(1000).default(200),
 });
 
-export function addCommitRoutes(api: Api, { projects, addresses }: ApiServices): void {
+export function addCommitRoutes(api: Api, services: ApiServices): void {
+  const { projects, addresses } = services;
+
   api.openapi(
     createRoute({
       method: "get",
@@ -52,6 +63,25 @@ export function addCommitRoutes(api: Api, { projects, addresses }: ApiServices):
         { ...(commit as Commit), diff, previewUrl: addresses.commitUrl(project.name, sha) },
         200,
       );
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "post",
+      path: "/v1/projects/{id}/restore",
+      tags,
+      summary: "Make a new commit with an earlier commit's code; migrations and their types stay",
+      middleware: limitBody(MIB),
+      request: { params: idParameter, body: jsonBody(restoreRequestSchema) },
+      responses: { 200: json(restoreResultSchema, "Restored"), ...errors },
+    }),
+    async (context) => {
+      const project = await projects.get(context.req.valid("param").id);
+      if (services.runs.activeIn(project)) {
+        throw projectBusy();
+      }
+      return context.json(await restore(project, context.req.valid("json").commit, services), 200);
     },
   );
 }

@@ -1,18 +1,20 @@
 import { createRoute } from "@hono/zod-openapi";
 import mime from "mime";
 import { z } from "zod";
-import { fileListSchema } from "../../api/projects.ts";
+import { fileListSchema, saveResultSchema } from "../../api/projects.ts";
 import { RequestError } from "../../errors.ts";
 import { filesAt } from "../../projects/versions.ts";
 import { isBinary } from "../../stage/text-file.ts";
+import { saveFile } from "../../transfer/save-file.ts";
 import type { ApiServices } from "../api-services.ts";
+import { limitBody } from "../body-limit.ts";
 import { type Api, bytes, errors, idParameter, inertResponse, json } from "../openapi.ts";
 
 const tags = ["Files"];
 const refQuery = z.object({ ref: z.string().optional().describe("A commit, branch or tag. Default: head") });
 const fileParameters = idParameter.extend({ path: z.string().describe("May contain slashes") });
 
-export function addFileRoutes(api: Api, { projects }: ApiServices): void {
+export function addFileRoutes(api: Api, { projects, policy }: ApiServices): void {
   api.openapi(
     createRoute({
       method: "get",
@@ -52,5 +54,26 @@ export function addFileRoutes(api: Api, { projects }: ApiServices): void {
     }
     const binaryType = mime.getType(path) ?? "application/octet-stream";
     return inertResponse(content, isBinary(content) ? binaryType : "text/plain; charset=utf-8");
+  });
+
+  api.openAPIRegistry.registerPath({
+    method: "put",
+    path: "/v1/projects/{id}/files/{path}",
+    tags,
+    summary: "Save one file as a commit, through the agents' write policy",
+    request: {
+      params: fileParameters,
+      query: z.object({
+        base: z.string().optional().describe("Refuse if the file changed after this commit"),
+      }),
+      body: bytes("*/*", "The new content"),
+    },
+    responses: { 200: json(saveResultSchema, "Saved"), ...errors },
+  });
+  api.put("/v1/projects/:id/files/:path{.+}", limitBody(policy.files.maxFileBytes), async (context) => {
+    const { id, path } = context.req.param();
+    const project = await projects.get(id);
+    const content = Buffer.from(await context.req.arrayBuffer());
+    return context.json(await saveFile(project, { path, content, base: context.req.query("base") }));
   });
 }

@@ -1,0 +1,97 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { unescape as unescapeUserInfo } from "node:querystring";
+import type { PushRequest, PushResult } from "../api/projects.ts";
+import { RequestError } from "../errors.ts";
+import { GitError, type GitOptions } from "../projects/git.ts";
+import type { Project } from "../projects/projects.ts";
+import { Repository, type TreeEntry } from "../projects/repository.ts";
+import { requireHead } from "../projects/versions.ts";
+import type { Source } from "./source.ts";
+
+const NETWORK_VARIABLES = /^((https?|all|no)_proxy|GIT_SSL_CA(INFO|PATH)|SSL_CERT_(FILE|DIR))$/i;
+
+type Remote = { url: string; username?: string; password?: string };
+
+/** Local paths and SSH are refused: they would act with the service's own files and keys. */
+function connectionTo(remote: Remote, env: NodeJS.ProcessEnv): { url: string; options: GitOptions } {
+  const url = URL.parse(remote.url);
+  if (!url || !["https:", "http:", "git:"].includes(url.protocol)) {
+    const message =
+      "Give the repository's https:// URL. For a private one, add an access token as `password`.";
+    throw new RequestError(400, "invalid_git_url", message);
+  }
+  const password = remote.password ?? unescapeUserInfo(url.password);
+  const username = remote.username ?? (unescapeUserInfo(url.username) || (password ? "git" : ""));
+  url.username = "";
+  url.password = "";
+  const authorization = `Authorization: Basic ${Buffer.from(`${username}:${password}`).toString("base64")}`;
+  const config = {
+    ...Object.fromEntries(["https", "http", "git"].map((name) => [`protocol.${name}.allow`, "always"])),
+    "transfer.fsckObjects": "true",
+    // A redirect must not carry the password to another host.
+    ...(username && { "http.extraHeader": authorization, "http.followRedirects": "false" }),
+  };
+  const network = Object.entries(env).filter(([name]) => NETWORK_VARIABLES.test(name));
+  return { url: url.href, options: { config, env: Object.fromEntries(network) as Record<string, string> } };
+}
+
+function remoteFailure(error: unknown): unknown {
+  if (!(error instanceof GitError)) {
+    return error;
+  }
+  if (/\[rejected\]/.test(error.message)) {
+    const message =
+      "The remote branch has commits that this project lacks. Push to another branch, or merge them in a clone.";
+    return new RequestError(409, "remote_ahead", message);
+  }
+  const needsPassword = /could not read Username|Authentication failed|error: 40[13]/.test(error.message);
+  const message = needsPassword
+    ? "The remote wants a sign-in, or refused this one. Send an access token as `password`."
+    : `git failed: ${error.message.slice(0, 500)}. Check the URL.`;
+  return new RequestError(400, "git_remote_failed", message);
+}
+
+/** Offers the newest commit of a remote's default branch to `use`. */
+export async function withRemoteSource<Result>(
+  remote: Remote,
+  env: NodeJS.ProcessEnv,
+  use: (source: Source<TreeEntry>) => Promise<Result>,
+): Promise<Result> {
+  const { url, options } = connectionTo(remote, env);
+  const clone = new Repository(await mkdtemp(join(tmpdir(), "stagewright-import-")));
+  const fetchHead = (...flags: string[]) =>
+    clone.git(["fetch", "--quiet", "--no-tags", ...flags, "--", url, "HEAD"], options);
+  try {
+    await clone.create();
+    await fetchHead("--depth=1")
+      // A plain file server can't send a shallow history.
+      .catch((error) => (/shallow/.test(error.message) ? fetchHead() : Promise.reject(error)))
+      .catch((error) => Promise.reject(remoteFailure(error)));
+    return await use({
+      entries: await clone.entries("FETCH_HEAD"),
+      read: (entries) => clone.contents(entries),
+    });
+  } finally {
+    await rm(clone.dir, { recursive: true, force: true });
+  }
+}
+
+/** Pushes main, never by force. */
+export async function pushToRemote(
+  project: Project,
+  request: PushRequest,
+  env: NodeJS.ProcessEnv,
+): Promise<PushResult> {
+  const { url, options } = connectionTo(request, env);
+  const { branch = "main" } = request;
+  if (!/^\w[\w./-]*$/.test(branch)) {
+    throw new RequestError(400, "invalid_branch", "Use letters, digits and . / - _ in the branch's name.");
+  }
+  const commit = await requireHead(project);
+  await project.repository
+    .git(["push", "--quiet", "--", url, `${commit}:refs/heads/${branch}`], options)
+    .catch((error) => Promise.reject(remoteFailure(error)));
+  return { commit, branch };
+}

@@ -1,0 +1,7 @@
+export type SourceEntry = { path: string; size: number; isLink: boolean };
+
+/** Files on offer for import. They are listed first, so that only those worth keeping are ever read. */
+export type Source<Entry extends SourceEntry = SourceEntry> = {
+  entries: Entry[];
+  read(entries: Entry[]): Promise<Buffer[]>;
+};

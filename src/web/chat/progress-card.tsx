@@ -1,0 +1,98 @@
+import { Check, CircleAlert, CircleCheck, CircleStop, Minus, Play, Square, X } from "lucide-react";
+import { hasEnded, type Run } from "../../api/client.ts";
+import { api, useAction } from "../api.ts";
+import { Problem, Spinner } from "../ui/states.tsx";
+import { minutesAndSeconds, useNow } from "../ui/time.ts";
+
+const HEADLINES = {
+  queued: [<Spinner key="icon" />, "Queued"],
+  running: [<Spinner key="icon" />, "Working"],
+  waiting: [<Spinner key="icon" />, "Waiting for you"],
+  succeeded: [<CircleCheck key="icon" className="good-text" aria-hidden />, "Done"],
+  failed: [<CircleAlert key="icon" className="bad-text" aria-hidden />, "Not finished"],
+  cancelled: [<CircleStop key="icon" className="muted" aria-hidden />, "Stopped"],
+} as const;
+
+const GATE_LOOKS = { passed: [Check, "good"], failed: [X, "bad"], skipped: [Minus, "warn"] } as const;
+
+function Gates({ gates }: Pick<Run, "gates">) {
+  const remarks = gates.flatMap(({ gate, status, note, faults }) => {
+    const first = faults[0];
+    const place = [first?.file, first?.line].filter(Boolean).join(":");
+    const text = first ? `${place} ${first.message}` : status === "skipped" && note;
+    return text ? [{ gate, text }] : [];
+  });
+  return (
+    <>
+      <ul className="row wrap plain" aria-label="Gates">
+        {gates.map(({ gate, status }) => {
+          const [Icon, tone] = GATE_LOOKS[status];
+          return (
+            <li key={gate} className={`badge ${tone}`}>
+              <Icon role="img" aria-label={status} /> {gate}
+            </li>
+          );
+        })}
+      </ul>
+      {remarks.map(({ gate, text }) => (
+        <p key={gate} className="muted small">
+          <strong>{gate}:</strong> {text}
+        </p>
+      ))}
+    </>
+  );
+}
+
+export function ProgressCard({ run, isLatest }: { run: Run; isLatest: boolean }) {
+  const isActive = !hasEnded(run.status);
+  const now = useNow(isActive);
+  const stop = useAction(() => api.cancel(run.id));
+  const resume = useAction(() => api.continue(run.id, run.agent === "external" ? { agent: "builtin" } : {}));
+  const elapsed = run.startedAt
+    ? (run.endedAt ? Date.parse(run.endedAt) : now) - Date.parse(run.startedAt)
+    : 0;
+  const tokens = Object.values(run.usage).reduce((total, count) => total + count, 0);
+
+  return (
+    <section className="card progress stack" aria-label="Progress">
+      <div className="row">
+        <strong className="row grow" role="status">
+          {HEADLINES[run.status]}
+        </strong>
+        {isActive && (
+          <button
+            type="button"
+            className="button"
+            disabled={stop.isPending}
+            onClick={() => stop.mutate(undefined)}
+          >
+            <Square aria-hidden /> Stop
+          </button>
+        )}
+        {isLatest && !isActive && run.status !== "succeeded" && (
+          <button
+            type="button"
+            className="button primary"
+            disabled={resume.isPending}
+            onClick={() => resume.mutate(undefined)}
+          >
+            <Play aria-hidden /> Continue
+          </button>
+        )}
+      </div>
+      {run.message && <p className="small">{run.message}</p>}
+      {run.gates.length > 0 && <Gates gates={run.gates} />}
+      <p className="muted small figures">
+        <span>
+          {run.turns} of {run.limits.turns} turns
+        </span>
+        <span>{minutesAndSeconds(elapsed)}</span>
+        {run.agent === "builtin" && <span>{tokens.toLocaleString("en")} tokens</span>}
+        {run.agent !== "builtin" && (
+          <span>{run.agent === "replay" ? "Replay of a model-written recording" : "External agent"}</span>
+        )}
+      </p>
+      <Problem error={stop.error ?? resume.error} />
+    </section>
+  );
+}

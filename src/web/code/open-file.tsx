@@ -1,0 +1,111 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { FileQuestionMark } from "lucide-react";
+import { lazy, Suspense, useEffect, useEffectEvent, useState } from "react";
+import { api, useAction } from "../api.ts";
+import { Empty, Loaded, Problem } from "../ui/states.tsx";
+import { useStored } from "../ui/use-stored.ts";
+
+const Editor = lazy(() => import("./editor.tsx"));
+
+type Props = { projectId: string; head: string; path: string; isProtected: boolean };
+
+/** An unsaved edit, and the commit that it began from. */
+type Edit = { base: string; text: string };
+
+function decode(bytes: Uint8Array): string | null {
+  try {
+    // The byte order mark stays in the text, so that a save keeps it.
+    return bytes.includes(0)
+      ? null
+      : new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch {
+    return null;
+  }
+}
+
+export function OpenFile({ projectId, head, path, isProtected }: Props) {
+  const [stored, store] = useStored(`edit:${projectId}:${path}`);
+  const edit: Edit | undefined = stored ? JSON.parse(stored) : undefined;
+  const [discards, setDiscards] = useState(0);
+  const commit = edit?.base ?? head;
+  const file = useQuery({
+    queryKey: ["file", projectId, commit, path],
+    queryFn: async () => ({ commit, text: decode(await api.file(projectId, path, commit)) }),
+    placeholderData: keepPreviousData,
+    staleTime: Number.POSITIVE_INFINITY,
+  });
+  const save = useAction(async ({ base, text }: Edit) => {
+    const saved = await api.saveFile(projectId, path, text, base);
+    store("");
+    return saved;
+  });
+
+  const onKey = useEffectEvent((event: KeyboardEvent) => {
+    if (event.key === "s" && (event.metaKey || event.ctrlKey)) {
+      event.preventDefault();
+      if (edit && !save.isPending) {
+        save.mutate(edit);
+      }
+    }
+  });
+  useEffect(() => {
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
+  }, []);
+
+  function discard() {
+    store("");
+    save.reset();
+    setDiscards(discards + 1);
+  }
+
+  const [syntaxError] = save.data?.syntaxErrors ?? [];
+  return (
+    <div className="detail">
+      <div className="pane-bar">
+        <code className="grow one-line">{path}</code>
+        {isProtected && <span className="badge">Protected</span>}
+        {save.data?.commit && !edit && (
+          <span className="badge good">Committed as {save.data.commit.slice(0, 7)}</span>
+        )}
+        {edit && (
+          <button type="button" className="button quiet" onClick={discard}>
+            Discard
+          </button>
+        )}
+        <button
+          type="button"
+          className="button primary"
+          disabled={!edit || save.isPending}
+          onClick={() => edit && save.mutate(edit)}
+        >
+          Save
+        </button>
+      </div>
+      <Problem
+        error={
+          save.error ??
+          (syntaxError &&
+            new Error(`Saved, with an error on line ${syntaxError.line}: ${syntaxError.message}`))
+        }
+      />
+      <Loaded query={file}>
+        {(opened) =>
+          opened.text === null ? (
+            <Empty icon={FileQuestionMark} title="This file is not text" />
+          ) : (
+            <Suspense>
+              <Editor
+                key={`${opened.commit}:${discards}`}
+                path={path}
+                initialText={edit?.text ?? opened.text}
+                isReadOnly={isProtected}
+                onChange={(text) => store(JSON.stringify({ base: opened.commit, text }))}
+              />
+            </Suspense>
+          )
+        }
+      </Loaded>
+    </div>
+  );
+}

@@ -1,0 +1,116 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { Undo2 } from "lucide-react";
+import { useState } from "react";
+import type { CommitDetail } from "../../api/client.ts";
+import { api, useAction } from "../api.ts";
+import { AppFrame } from "../preview/app-frame.tsx";
+import { Diff, DiffSize } from "../ui/diff.tsx";
+import { Disclosure } from "../ui/disclosure.tsx";
+import { Loaded, Problem } from "../ui/states.tsx";
+import { ago } from "../ui/time.ts";
+
+const MOST_FILES_SHOWN_OPEN = 6;
+
+function FileDiffs({ commit }: { commit: CommitDetail }) {
+  const diffs = commit.diff.split(/^diff --git /m).slice(1);
+  return (
+    <div className="scroll padded stack">
+      {diffs.map((diff) => {
+        const path = / "?b\/(.*?)"?$/m.exec(diff)?.[1];
+        const summary = (
+          <>
+            <code className="grow one-line">{path}</code> <DiffSize diff={diff} />
+          </>
+        );
+        return (
+          <Disclosure
+            key={`${commit.sha}:${path}`}
+            className="tool-card"
+            summary={summary}
+            startsOpen={diffs.length <= MOST_FILES_SHOWN_OPEN}
+          >
+            {() => <Diff diff={diff} />}
+          </Disclosure>
+        );
+      })}
+    </div>
+  );
+}
+
+export function HistoryPane({ projectId, head }: { projectId: string; head: string }) {
+  const [chosen, setChosen] = useState<string>();
+  const [view, setView] = useState<"Changes" | "App">("Changes");
+  const sha = chosen ?? head;
+  const log = useQuery({
+    queryKey: ["commits", projectId, head],
+    queryFn: () => api.commits(projectId),
+    placeholderData: keepPreviousData,
+  });
+  const detail = useQuery({
+    queryKey: ["commit", projectId, sha],
+    queryFn: () => api.commit(projectId, sha),
+  });
+  const restore = useAction((commit: string) => api.restore(projectId, commit));
+
+  return (
+    <div className="split">
+      <nav className="sidebar" aria-label="Commits">
+        <Loaded query={log}>
+          {(commits) =>
+            commits.map((commit) => (
+              <button
+                key={commit.sha}
+                type="button"
+                className="list-item commit"
+                aria-current={commit.sha === sha}
+                onClick={() => setChosen(commit.sha)}
+              >
+                <strong>{commit.message.split("\n")[0]}</strong>
+                <span className="muted small">
+                  {commit.sha.slice(0, 7)} · {ago(commit.createdAt)} {commit.sha === head && "· current"}
+                </span>
+              </button>
+            ))
+          }
+        </Loaded>
+      </nav>
+      <div className="detail">
+        <div className="pane-bar">
+          <fieldset className="segments" aria-label="View">
+            {(["Changes", "App"] as const).map((name) => (
+              <button key={name} type="button" aria-pressed={view === name} onClick={() => setView(name)}>
+                {name}
+              </button>
+            ))}
+          </fieldset>
+          <span className="grow muted small one-line">
+            Restoring adds a commit, and keeps database migrations.
+          </span>
+          <button
+            type="button"
+            className="button"
+            disabled={sha === head || restore.isPending}
+            onClick={() => restore.mutate(sha, { onSuccess: () => setChosen(undefined) })}
+          >
+            <Undo2 aria-hidden /> Restore
+          </button>
+        </div>
+        <Problem error={restore.error} />
+        {restore.data && (
+          <p className={`notice ${restore.data.mismatchedFiles.length > 0 ? "warn" : "good"}`} role="status">
+            {restore.data.message}
+          </p>
+        )}
+        <Loaded query={detail}>
+          {(commit) =>
+            view === "Changes" ? (
+              <FileDiffs commit={commit} />
+            ) : (
+              <AppFrame title="Preview of this commit" className="grow" src={commit.previewUrl} />
+            )
+          }
+        </Loaded>
+      </div>
+    </div>
+  );
+}

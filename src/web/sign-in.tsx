@@ -1,0 +1,29 @@
+import { StagewrightClient } from "../api/client.ts";
+import { useAction } from "./api.ts";
+import { Field, onSubmitFields } from "./ui/form.tsx";
+import { Problem } from "./ui/states.tsx";
+
+export function SignIn() {
+  const signIn = useAction((token: string) =>
+    new StagewrightClient({ url: location.origin, token }).startSession(),
+  );
+  return (
+    <main className="glow centred">
+      <form
+        className="card sign-in stack"
+        onSubmit={onSubmitFields(({ token = "" }) => signIn.mutate(token))}
+      >
+        <img src="/assets/icon.svg" alt="" width={44} height={44} />
+        <h1>Sign in to Stagewright</h1>
+        <p className="muted">
+          Open the link that the service printed when it started, or paste its API token.
+        </p>
+        <Field label="API token" name="token" type="password" required autoComplete="current-password" />
+        <Problem error={signIn.error && new Error("That token was not accepted. Check it and try again.")} />
+        <button type="submit" className="button primary" disabled={signIn.isPending}>
+          Sign in
+        </button>
+      </form>
+    </main>
+  );
+}
