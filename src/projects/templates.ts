@@ -21,6 +21,10 @@ const manifestSchema = z.strictObject({
   /** Where the generated database types go. */
   databaseTypes: z.string(),
   buildCommand: z.string(),
+  /** What starts the name of an environment variable that the app's pages may read. */
+  envPrefix: z.string().default("VITE_"),
+  /** An imported project that depends on all of these gets this template. */
+  importWhen: z.array(z.string()).default([]),
   /** What the agent needs to know of this template, one paragraph or list item per string. */
   agentNotes: z.array(z.string()),
 });

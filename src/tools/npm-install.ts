@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { Refusal } from "../errors.ts";
 import { packageFault } from "../policy/package-policy.ts";
+import { PreviewError } from "../preview/previews.ts";
+import type { Tree } from "../projects/tree.ts";
 import { withEndingsOf } from "../stage/text-file.ts";
 import { previewChange } from "./file-change.ts";
 import { latestVersion } from "./npm-registry.ts";
@@ -63,6 +65,19 @@ function withDependencies(text: string, added: Record<string, string>): string {
   );
 }
 
+/** Done before `package.json` changes, so that a package which can't be used is never recorded. */
+async function installFor(
+  tree: Tree,
+  names: string[],
+  { previews, appFor, project, signal }: ToolContext,
+): Promise<void> {
+  try {
+    await previews.preparePackages(await appFor(project, tree), signal, names);
+  } catch (error) {
+    throw error instanceof PreviewError ? new Refusal(`No package was added. ${error.message}`) : error;
+  }
+}
+
 export const npmInstall = defineTool({
   name: "npm_install",
   description:
@@ -82,6 +97,7 @@ export const npmInstall = defineTool({
     const added = await lookUpRanges(missing, context);
     const before = context.stage.tree.text(MANIFEST) ?? "{}";
     const after = withDependencies(before, added);
+    await installFor(context.stage.tree.with({ [MANIFEST]: after }), missing, context);
     await context.stage.writeAsService({ [MANIFEST]: after });
     const names = Object.entries(added).map(([name, range]) => `${name}@${range}`);
     return { text: `Added ${names.join(", ")}.`, details: previewChange({ path: MANIFEST, before, after }) };
