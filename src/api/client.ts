@@ -1,3 +1,13 @@
+import type {
+  Authorization,
+  ConnectRequest,
+  DatabaseInfo,
+  HostedProject,
+  PendingResult,
+  SqlCheckInput,
+  SqlCheckResult,
+  SupabaseConnection,
+} from "./database.ts";
 import type { RunEvent } from "./events.ts";
 import { type FollowOptions, followEvents } from "./follow-events.ts";
 import type {
@@ -17,6 +27,7 @@ import type { Answer, ContinueRequest, EditRequest, Run, ScaffoldRequest } from 
 import type { ServiceInfo } from "./service.ts";
 import { type CallOptions, type ClientOptions, route, Transport } from "./transport.ts";
 
+export type * from "./database.ts";
 export { hasEnded, type RunEvent } from "./events.ts";
 export type * from "./projects.ts";
 export type * from "./runs.ts";
@@ -146,5 +157,51 @@ export class StagewrightClient {
 
   push(projectId: string, request: PushRequest): Promise<PushResult> {
     return this.#http.json("POST", route`/v1/projects/${projectId}/push`, { json: request });
+  }
+
+  checkSql(request: SqlCheckInput, options?: CallOptions): Promise<SqlCheckResult> {
+    return this.#http.json("POST", "/v1/sql/check", { ...options, json: request });
+  }
+
+  database(projectId: string, options?: CallOptions): Promise<DatabaseInfo> {
+    return this.#http.json("GET", route`/v1/projects/${projectId}/database`, options);
+  }
+
+  /** Checks pending SQL again and applies it. */
+  approvePending(projectId: string, name: string): Promise<PendingResult> {
+    return this.#http.json("POST", route`/v1/projects/${projectId}/database/pending/${name}/approve`);
+  }
+
+  /** Records pending SQL that the owner ran on the hosted database. */
+  markPendingApplied(projectId: string, name: string): Promise<PendingResult> {
+    return this.#http.json("POST", route`/v1/projects/${projectId}/database/pending/${name}/mark-applied`);
+  }
+
+  discardPending(projectId: string, name: string): Promise<PendingResult> {
+    return this.#http.json("DELETE", route`/v1/projects/${projectId}/database/pending/${name}`);
+  }
+
+  supabase(projectId: string): Promise<SupabaseConnection> {
+    return this.#http.json("GET", route`/v1/projects/${projectId}/supabase`);
+  }
+
+  /** Sets the mode. Picking a hosted project replays the migrations that it lacks. */
+  connectSupabase(projectId: string, request: ConnectRequest): Promise<SupabaseConnection> {
+    return this.#http.json("PUT", route`/v1/projects/${projectId}/supabase`, { json: request });
+  }
+
+  /** Forgets the account and goes back to the embedded database. */
+  disconnectSupabase(projectId: string): Promise<SupabaseConnection> {
+    return this.#http.json("DELETE", route`/v1/projects/${projectId}/supabase`);
+  }
+
+  /** The browser comes back to `/projects/{id}/database`, with `?supabase=authorized` or `?supabase_error=…`. */
+  authorizeSupabase(projectId: string): Promise<Authorization> {
+    return this.#http.json("POST", route`/v1/projects/${projectId}/supabase/oauth`);
+  }
+
+  async supabaseProjects(projectId: string): Promise<HostedProject[]> {
+    const path = route`/v1/projects/${projectId}/supabase/projects`;
+    return (await this.#http.json<{ projects: HostedProject[] }>("GET", path)).projects;
   }
 }

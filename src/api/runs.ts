@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { runMigrationSchema } from "./database.ts";
 
 export const MAX_PROMPT_LENGTH = 50_000;
 export const MAX_IMAGES = 4;
@@ -134,6 +135,7 @@ export const runSchema = z
     previewUrl: z.string().nullable(),
     stageUrl: z.string().nullable().describe("Previews the work in progress, while the run lasts"),
     gates: z.array(gateResultSchema).describe("The latest check"),
+    migrations: z.array(runMigrationSchema).describe("What db_migrate recorded, however the run ended"),
     usage: usageSchema,
     pending: z.discriminatedUnion("kind", [questionSchema, approvalSchema]).nullable(),
     createdAt: z.iso.datetime(),

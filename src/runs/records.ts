@@ -41,6 +41,7 @@ const NOT_STARTED: RunProgress = {
   draft: null,
   base: null,
   gates: [],
+  migrations: [],
   usage: { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 },
   pending: null,
   startedAt: null,
