@@ -1,7 +1,7 @@
 // Plain JavaScript, because it runs on the Node 20 that it replaces.
 import { execFileSync, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { constants, homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 
@@ -132,9 +132,4 @@ export function runWith(node, args) {
     process.on(signal, () => child.kill(signal));
   }
   child.on("exit", (code, signal) => process.exit(code ?? 128 + (signal ? constants.signals[signal] : 0)));
-}
-
-/** @param {string} file */
-export function fingerprint(file) {
-  return createHash("sha256").update(readFileSync(file)).digest("hex");
 }
