@@ -39,15 +39,33 @@ export type Build = {
   site?: Site;
 };
 
+/** A server's build stays with the service, which serves it as it does a preview. */
+export type ProductionBuild =
+  { kind: "static"; files: Map<string, Buffer>; spaFallback: boolean } | { kind: "server" };
+
+/** `env` holds the variables that the app's pages may read, without the template's prefix. */
+export type ProductionOptions = { env: Record<string, string>; signal: AbortSignal };
+
 /** One way to check and build apps. A template's manifest names its builder. */
 export interface Builder {
+  /** What the operator must do before this builder can work, if anything. */
+  unavailable?(): Promise<string | undefined>;
   prepare(template: Template): Promise<void>;
   warm(template: Template): Promise<void>;
   preparePackages(app: App, signal: AbortSignal, names?: string[]): Promise<void>;
   build(app: App, mode: BuildMode, signal: AbortSignal): Promise<Build>;
   checkTypes(app: App, signal: AbortSignal): Promise<SourceFault[]>;
+  /** Missing if its apps need a server. */
+  buildStatic?(app: App, options: ProductionOptions): Promise<Map<string, Buffer>>;
   close(): Promise<void>;
 }
 
 /** A failure that the app's author can act on, as opposed to a defect of the service. */
 export class PreviewError extends Error {}
+
+export function buildFailure(faults: SourceFault[]): PreviewError {
+  const lines = faults.map(
+    ({ file, line, message }) => `- ${[file, line].filter(Boolean).join(":")}: ${message}`,
+  );
+  return new PreviewError(`The app doesn't build:\n${lines.slice(0, 20).join("\n")}`);
+}

@@ -1,14 +1,24 @@
 import { LRUCache } from "lru-cache";
 import type { Template } from "../projects/templates.ts";
+import { Sandbox } from "../sandbox/sandbox.ts";
 import type { App } from "./app.ts";
-import { type Build, type Builder, type BuildMode, PreviewError, type SourceFault } from "./builder.ts";
+import {
+  type Build,
+  type Builder,
+  type BuildMode,
+  buildFailure,
+  PreviewError,
+  type ProductionBuild,
+  type ProductionOptions,
+  type SourceFault,
+} from "./builder.ts";
 import type { PageLog, Viewport, Visit } from "./render/observations.ts";
 import { Renderer, type Rendering, type Target } from "./render/renderer.ts";
 import { serveApp } from "./serve.ts";
 import { SharedWork } from "./shared-work.ts";
 import { ViteBuilder } from "./vite/vite-builder.ts";
 
-export { PreviewError };
+export { PreviewError, type ProductionBuild };
 
 const CACHE_BYTES = 24 * 1024 * 1024;
 const BYTES_PER_SYMBOL = 500;
@@ -16,7 +26,7 @@ const BYTES_PER_SYMBOL = 500;
 export type PreviewsOptions = {
   cacheDir: string;
   browserPath?: string;
-  /** Only PATH and npm's own settings are taken from it. */
+  /** Only PATH, STAGEWRIGHT_SANDBOX and npm's own settings are taken from it. */
   env?: NodeJS.ProcessEnv;
   /** How long the browser, the bundler and the type checker stay up unused. */
   idleMs?: number;
@@ -34,6 +44,7 @@ function hasShortenedError({ logs }: Visit): boolean {
 
 /** Builds, serves and opens apps. A method that fails for a reason worth showing throws a PreviewError. */
 export class Previews {
+  readonly sandbox: Sandbox;
   readonly #builders: Record<Template["builder"], Builder>;
   readonly #renderer: Renderer;
   readonly #idleMs: number;
@@ -46,6 +57,7 @@ export class Previews {
   });
 
   constructor({ cacheDir, browserPath, env = process.env, idleMs = 45_000 }: PreviewsOptions) {
+    this.sandbox = new Sandbox({ optOut: env.STAGEWRIGHT_SANDBOX === "none", searchPath: env.PATH });
     this.#idleMs = idleMs;
     this.#builders = { vite: new ViteBuilder({ cacheDir, env, idleMs }) };
     this.#renderer = new Renderer({ browserPath, idleMs });
@@ -53,6 +65,11 @@ export class Previews {
 
   get hasBrowser(): boolean {
     return this.#renderer.available;
+  }
+
+  /** Why this host can't build the template's apps, with the fix. */
+  async unavailable(template: Template): Promise<string | undefined> {
+    return this.#builders[template.builder].unavailable?.();
   }
 
   /** Installs and bundles a template's packages, unless the cache folder has them. */
@@ -98,6 +115,12 @@ export class Previews {
       ));
     this.#builds.set(key, build);
     return build;
+  }
+
+  async buildForProduction(app: App, options: ProductionOptions): Promise<ProductionBuild> {
+    await this.#target(app, options.signal);
+    const files = await this.#builders[app.template.builder].buildStatic?.(app, options);
+    return files ? { kind: "static", files, spaFallback: true } : { kind: "server" };
   }
 
   checkTypes(app: App, signal: AbortSignal): Promise<SourceFault[]> {
@@ -161,6 +184,7 @@ export class Previews {
   async close(): Promise<void> {
     await Promise.all([
       this.#renderer.close(),
+      this.sandbox.close(),
       ...Object.values(this.#builders).map((builder) => builder.close()),
     ]);
   }
@@ -168,10 +192,7 @@ export class Previews {
   async #target(app: App, signal?: AbortSignal, mode?: BuildMode): Promise<Target> {
     const build = await this.build(app, signal, mode);
     if (!build.site) {
-      const lines = faultsOf(build).map(
-        ({ file, line, message }) => `- ${[file, line].filter(Boolean).join(":")}: ${message}`,
-      );
-      throw new PreviewError(`The app doesn't build:\n${lines.slice(0, 20).join("\n")}`);
+      throw buildFailure(faultsOf(build));
     }
     return { app, site: build.site, signal };
   }

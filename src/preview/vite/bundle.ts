@@ -5,7 +5,7 @@ import type { BuildMode, SourceFault } from "../builder.ts";
 import { nearestName } from "../source-text.ts";
 import type { SourceOutline } from "./outline.ts";
 import { SCRIPT, type Sources } from "./sources.ts";
-import { Styles } from "./styles.ts";
+import { Styles, type UseAsset } from "./styles.ts";
 import { assetUrl } from "./urls.ts";
 import type { VendorModule, Vendors } from "./vendors.ts";
 
@@ -42,7 +42,7 @@ function withoutNamespace(text: string): string {
   return text.replace(/(^|")app:/g, "$1");
 }
 
-function toFault({ text, location }: Message, outline: SourceOutline): SourceFault {
+export function toFault({ text, location }: Message, outline: SourceOutline): SourceFault {
   const fault = {
     message: withoutNamespace(text),
     file: location ? withoutNamespace(location.file) : undefined,
@@ -61,6 +61,35 @@ function toFault({ text, location }: Message, outline: SourceOutline): SourceFau
   return fault;
 }
 
+type Loading = { sources: Sources; outline: SourceOutline; styles: Styles; useAsset: UseAsset };
+
+export async function loadSource(
+  { sources, outline, styles, useAsset }: Loading,
+  path: string,
+  query: string,
+): Promise<OnLoadResult> {
+  if (/\braw\b/.test(query)) {
+    return { contents: sources.text(path), loader: "text" };
+  }
+  if (NEEDS_A_PLUGIN.test(path) || query === "?react") {
+    return {
+      errors: [{ text: `${path}${query} needs a Vite plugin, and previews run none. Use CSS, TS or JS.` }],
+    };
+  }
+  if (path.endsWith(".css") && query !== "?url") {
+    const loader = path.endsWith(".module.css") ? "local-css" : "css";
+    return { contents: await styles.compile(path), loader: query === "?inline" ? "text" : loader };
+  }
+  if (SCRIPT.test(path) && !query) {
+    // A file that didn't parse is already reported. As CommonJS, it satisfies any import of it.
+    return { contents: outline.scripts.get(path) ?? "module.exports = {}", loader: scriptLoader(path) };
+  }
+  if (path.endsWith(".json") && !query) {
+    return { contents: sources.text(path), loader: "json" };
+  }
+  return { contents: useAsset(path), loader: "text" };
+}
+
 /** Bundles the app's own code. The plugin answers every import, so esbuild never looks at the disk. */
 export async function bundleApp({
   sources,
@@ -73,31 +102,16 @@ export async function bundleApp({
   const loaded = new Set<string>();
   const assets = new Set<string>();
   const used = new Set<VendorModule>();
-  const styles = new Styles(sources, assets);
+  const styles = new Styles(sources, useAsset);
 
-  async function load(path: string, query: string): Promise<OnLoadResult> {
-    loaded.add(path);
-    if (/\braw\b/.test(query)) {
-      return { contents: sources.text(path), loader: "text" };
-    }
-    if (NEEDS_A_PLUGIN.test(path) || query === "?react") {
-      return {
-        errors: [{ text: `${path}${query} needs a Vite plugin, and previews run none. Use CSS, TS or JS.` }],
-      };
-    }
-    if (path.endsWith(".css") && query !== "?url") {
-      const loader = path.endsWith(".module.css") ? "local-css" : "css";
-      return { contents: await styles.compile(path), loader: query === "?inline" ? "text" : loader };
-    }
-    if (SCRIPT.test(path) && !query) {
-      // A file that didn't parse is already reported. As CommonJS, it satisfies any import of it.
-      return { contents: outline.scripts.get(path) ?? "module.exports = {}", loader: scriptLoader(path) };
-    }
-    if (path.endsWith(".json") && !query) {
-      return { contents: sources.text(path), loader: "json" };
-    }
+  function useAsset(path: string): string {
     assets.add(path);
-    return { contents: assetUrl(path), loader: "text" };
+    return assetUrl(path);
+  }
+
+  function load(path: string, query: string): Promise<OnLoadResult> {
+    loaded.add(path);
+    return loadSource({ sources, outline, styles, useAsset }, path, query);
   }
 
   const plugin: Plugin = {

@@ -5,6 +5,7 @@ import { Barrels } from "./barrels.ts";
 import { bundleApp } from "./bundle.ts";
 import { appScripts, outlineSources, type PackageImport } from "./outline.ts";
 import { readPage, writePage } from "./page.ts";
+import { bundleForProduction } from "./production.ts";
 import type { BuiltFiles } from "./site.ts";
 import { packageName, Sources } from "./sources.ts";
 import type { VendorRequest } from "./vendor-request.ts";
@@ -105,6 +106,6 @@ async function warmUp(job: BuildJob): Promise<void> {
   }
 }
 
-const jobs = { build, warmUp, tryPackages };
+const jobs = { build, warmUp, tryPackages, bundleForProduction };
 export type BundlerJobs = typeof jobs;
 serveJobs(jobs);

@@ -57,7 +57,11 @@ export function writePage(html: string, vendors: VendorModule[]): string {
     ...[...preloads].map((url) => `<link rel="modulepreload" href="${url}">`),
     ...stylesheets.map((url) => `<link rel="stylesheet" href="${url}">`),
     `<script type="module" src="${SCRIPT_URL}"></script>`,
-  ].join("\n");
+  ];
+  return withHeadTags(html, tags.join("\n"));
+}
+
+export function withHeadTags(html: string, tags: string): string {
   const headEnd = html.search(/<\/head>|<body\b/i);
   return headEnd === -1 ? html + tags : `${html.slice(0, headEnd)}${tags}\n${html.slice(headEnd)}`;
 }

@@ -6,7 +6,6 @@ import { cssFault } from "../css-syntax.ts";
 import { lineAt } from "../source-text.ts";
 import { PACKAGE_FILES, type Sources } from "./sources.ts";
 import { readTailwindTheme } from "./tailwind-config.ts";
-import { assetUrl } from "./urls.ts";
 
 const USES_TAILWIND =
   /@(import|tailwind|apply|theme|reference|variant|custom-variant|utility|source)\b|theme\(|--(spacing|alpha)\(/;
@@ -14,15 +13,18 @@ const COMMENT_OR_STRING = /\/\*[\s\S]*?\*\/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.
 const URL_TOKEN = /(@import\s+)?\burl\(\s*(?:"([^"]*)"|'([^']*)'|([^)\s"']*))\s*\)/gi;
 const VERSION_3_THEME = "stagewright:tailwind-3-theme";
 
+/** Makes a file part of the build, and returns its address. */
+export type UseAsset = (path: string) => string;
+
 /** Compiles an app's stylesheets with Tailwind, which gets its files and class names from Sources alone. */
 export class Styles {
   readonly faults: SourceFault[] = [];
   readonly #sources: Sources;
-  readonly #assets: Set<string>;
+  readonly #useAsset: UseAsset;
 
-  constructor(sources: Sources, assets: Set<string>) {
+  constructor(sources: Sources, useAsset: UseAsset) {
     this.#sources = sources;
-    this.#assets = assets;
+    this.#useAsset = useAsset;
   }
 
   async compile(file: string): Promise<string> {
@@ -85,7 +87,7 @@ export class Styles {
     this.faults.push({ file, line: lineAt(text, text.indexOf(near)), message });
   }
 
-  /** A stylesheet without comments, with its url()s pointing at where the preview serves them. */
+  /** A stylesheet without comments, with its url()s pointing at where they are served. */
   #read(file: string): string {
     const text = this.#sources.text(file) ?? "";
     const broken = file.startsWith(PACKAGE_FILES) ? undefined : cssFault(file, text);
@@ -121,8 +123,7 @@ export class Styles {
           );
           return "none";
         }
-        this.#assets.add(target.path);
-        return `url("${assetUrl(target.path)}${/#[\w-]*$/.exec(address)?.[0] ?? ""}")`;
+        return `url("${this.#useAsset(target.path)}${/#[\w-]*$/.exec(address)?.[0] ?? ""}")`;
       });
   }
 }

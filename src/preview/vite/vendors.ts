@@ -9,6 +9,8 @@ import { VENDOR_URL } from "./urls.ts";
 import { type VendorRequest, vendorFolder } from "./vendor-request.ts";
 
 const INDEX = "index.json";
+const ASSETS = [".png", ".jpg", ".gif", ".svg", ".webp", ".woff", ".woff2", ".ttf", ".eot", ".wasm"];
+export const ASSET_LOADERS = Object.fromEntries(ASSETS.map((extension) => [extension, "file" as const]));
 
 export type VendorModule = {
   url: string;
@@ -44,7 +46,7 @@ export class VendorError extends PreviewError {
   }
 }
 
-function confine(install: Install): Plugin {
+export function confine(install: Install): Plugin {
   const roots = install.dirs.map((dir) => join(dir, "node_modules") + sep);
   return {
     name: "confine",
@@ -96,7 +98,6 @@ export async function bundleVendors(request: VendorRequest): Promise<Vendors> {
   const dir = vendorFolder(request);
   const url = `${VENDOR_URL}${basename(dir)}/`;
   await ensureFolder(dir, async (draft) => {
-    const assets = [".png", ".jpg", ".gif", ".svg", ".webp", ".woff", ".woff2", ".ttf", ".eot", ".wasm"];
     const { metafile } = await build({
       absWorkingDir: install.dirs[0],
       entryPoints: specifiers.map((specifier, index) => ({
@@ -111,7 +112,7 @@ export async function bundleVendors(request: VendorRequest): Promise<Vendors> {
       minify: mode === "production",
       conditions: ["module", mode],
       define: { "process.env.NODE_ENV": JSON.stringify(mode), global: "globalThis" },
-      loader: Object.fromEntries(assets.map((extension) => [extension, "file"])),
+      loader: ASSET_LOADERS,
       tsconfigRaw: {},
       metafile: true,
       logLevel: "silent",

@@ -3,10 +3,18 @@ import { extname, join } from "node:path";
 import type { Template } from "../../projects/templates.ts";
 import type { Tree } from "../../projects/tree.ts";
 import type { App } from "../app.ts";
-import { type Build, type Builder, type BuildMode, PreviewError, type SourceFault } from "../builder.ts";
+import {
+  type Build,
+  type Builder,
+  type BuildMode,
+  PreviewError,
+  type ProductionOptions,
+  type SourceFault,
+} from "../builder.ts";
 import { type Install, Installs } from "../packages/installs.ts";
 import { readManifest, refusal } from "../packages/wanted.ts";
 import { ProcessPool } from "../processes/pool.ts";
+import { publicEnv } from "../public-env.ts";
 import type { BuildJob, BundlerJobs } from "./bundler-process.ts";
 import type { CheckerJobs, CheckJob } from "./checker-process.ts";
 import { BundledSite } from "./site.ts";
@@ -89,6 +97,20 @@ export class ViteBuilder implements Builder {
   async checkTypes(app: App, signal: AbortSignal): Promise<SourceFault[]> {
     const install = await this.#installs.for(app.template, app.tree, signal);
     return this.#checkers.run("check", this.#checkJob(app, install), { deadlineMs: DEADLINE_MS, signal });
+  }
+
+  async buildStatic(
+    { template, tree }: App,
+    { env, signal }: ProductionOptions,
+  ): Promise<Map<string, Buffer>> {
+    const job = {
+      install: await this.#installs.for(template, tree, signal),
+      files: new Map([...tree.files].filter(([path]) => !NEVER_READ.test(path))),
+      env: publicEnv(template, env),
+      urlVariable: `${template.envPrefix}SUPABASE_URL`,
+    };
+    const files = await this.#bundlers.run("bundleForProduction", job, { deadlineMs: DEADLINE_MS, signal });
+    return new Map([...files].map(([path, bytes]) => [path, Buffer.from(bytes)]));
   }
 
   async close(): Promise<void> {
