@@ -26,6 +26,7 @@ import { diskBlobs } from "./store/blobs.ts";
 import { ADDRESS_FILE, openDataFolder, TOKEN_FILE } from "./store/data-folder.ts";
 import { openStore } from "./store/database.ts";
 import { JobQueue } from "./store/job-queue.ts";
+import { Databases } from "./supabase/databases.ts";
 import { toolsByProfile } from "./tools/catalog.ts";
 
 export type Service = {
@@ -65,7 +66,7 @@ async function assemble(settings: Settings, onClose: OnClose): Promise<Omit<Serv
 
   const token = settings.apiToken ?? (await folder.secret(TOKEN_FILE));
   const serviceKey = await folder.secret("service-key");
-  const redact = redactor([token, serviceKey, settings.anthropic.apiKey]);
+  const redact = redactor([token, serviceKey, settings.anthropic.apiKey, settings.supabase.clientSecret]);
 
   const { database, boss, close: closeStore } = await openStore(folder.path("postgres"));
   onClose(closeStore);
@@ -91,12 +92,23 @@ async function assemble(settings: Settings, onClose: OnClose): Promise<Omit<Serv
   });
   const searches = new Searches(policy.caps.searchSeconds);
   onClose(() => searches.close());
-  const appFor: AppFor = async (project, tree) => projectApp(project, tree);
+  const databases = new Databases({
+    database,
+    settings,
+    serviceKey,
+    publicUrl,
+    dir: folder.path("databases"),
+  });
+  onClose(() => databases.close());
+  const appFor: AppFor = async (project, tree) =>
+    projectApp(project, tree, (await databases.backendOf(project)).forVisitors());
+  const appForChecks: AppFor = async (project, tree) =>
+    projectApp(project, tree, (await databases.backendOf(project)).forChecks(tree));
 
   const { apiKey } = settings.anthropic;
-  const toolServices = { settings, policy, searches, previews, appFor };
+  const toolServices = { settings, policy, searches, previews, databases, appFor };
   const runServices: RunServices = {
-    toolServices,
+    toolServices: { ...toolServices, appFor: appForChecks },
     toolsByProfile: profiles,
     drivers: {
       replay: replayAgent,

@@ -27,6 +27,9 @@ const environmentSchema = z.object({
   STAGEWRIGHT_MODEL: z.string().default("claude-sonnet-5-6"),
   ANTHROPIC_API_KEY: z.string().optional(),
   ANTHROPIC_BASE_URL: httpUrl.default("https://api.anthropic.com"),
+  SUPABASE_OAUTH_CLIENT_ID: z.string().optional(),
+  SUPABASE_OAUTH_CLIENT_SECRET: z.string().optional(),
+  STAGEWRIGHT_SUPABASE_API_URL: httpUrl.default("https://api.supabase.com"),
 });
 
 export type Settings = ReturnType<typeof readSettings>;
@@ -63,6 +66,11 @@ export function readSettings(env: NodeJS.ProcessEnv) {
       model: values.STAGEWRIGHT_MODEL,
       apiKey: values.ANTHROPIC_API_KEY,
       baseUrl: values.ANTHROPIC_BASE_URL,
+    },
+    supabase: {
+      clientId: values.SUPABASE_OAUTH_CLIENT_ID,
+      clientSecret: values.SUPABASE_OAUTH_CLIENT_SECRET,
+      apiUrl: values.STAGEWRIGHT_SUPABASE_API_URL,
     },
   };
 }

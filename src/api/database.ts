@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { findingSchema, gridRowSchema, sqlCheckResultSchema } from "../rls/schemas.ts";
+import { findingSchema, gridRowSchema, sqlCheckResultSchema, tableSchema } from "../rls/schemas.ts";
 
 export type {
   Abilities,
@@ -30,12 +30,7 @@ export const runMigrationSchema = z
 export const databaseSchema = z
   .object({
     mode: modeSchema,
-    tables: z.array(
-      z.object({
-        name: z.string().describe("In full, as in the grid: public.notes"),
-        columns: z.array(z.object({ name: z.string(), type: z.string(), nullable: z.boolean() })),
-      }),
-    ),
+    tables: z.array(tableSchema),
     grid: z.array(gridRowSchema),
     openings,
     findings,

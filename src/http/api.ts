@@ -6,6 +6,7 @@ import type { ApiServices } from "./api-services.ts";
 import { errorResponse, invalidRequest } from "./error-response.ts";
 import type { Api } from "./openapi.ts";
 import { addCommitRoutes } from "./routes/commits.ts";
+import { addDatabaseRoutes } from "./routes/database.ts";
 import { addFileRoutes } from "./routes/files.ts";
 import { addGitRoutes } from "./routes/git.ts";
 import { addMcpRoute } from "./routes/mcp.ts";
@@ -14,6 +15,7 @@ import { addRunRoutes } from "./routes/runs.ts";
 import { addServiceRoutes } from "./routes/service.ts";
 import { addStartRunRoutes } from "./routes/start-run.ts";
 import { addStudioRoutes } from "./routes/studio.ts";
+import { addSupabaseRoutes } from "./routes/supabase.ts";
 import { addThumbnailRoute } from "./routes/thumbnail.ts";
 import { addTransferRoutes } from "./routes/transfer.ts";
 import { checkHostAndOrigin } from "./same-origin.ts";
@@ -27,6 +29,8 @@ const ROUTES = [
   addProjectRoutes,
   addFileRoutes,
   addCommitRoutes,
+  addDatabaseRoutes,
+  addSupabaseRoutes,
   addTransferRoutes,
   addGitRoutes,
   addThumbnailRoute,

@@ -1,5 +1,5 @@
 import { Applier, type Migration, parseMigration, refuseEarlyEnumUse } from "./apply.ts";
-import { readCatalog } from "./catalog/catalog.ts";
+import { type Catalog, readCatalog } from "./catalog/catalog.ts";
 import { grantsToAdd } from "./catalog/grants.ts";
 import { readLayout, renamesBetween } from "./catalog/layout.ts";
 import { destructiveChanges } from "./destructive.ts";
@@ -72,6 +72,7 @@ async function judgeAppliable(
     findings,
     openings: Object.fromEntries([...openings].filter(([, list]) => list.length > 0)),
     grid: examination.grid,
+    ...(job.types && { tables: tablesOf(catalog) }),
   };
   if (result.verdict === "reject") {
     return result;
@@ -88,6 +89,15 @@ async function judgeAppliable(
     );
   }
   return types === undefined ? result : { ...result, types };
+}
+
+function tablesOf({ relations }: Catalog): SqlCheckResult["tables"] {
+  return relations
+    .filter(({ platform }) => !platform)
+    .map(({ label, columns }) => ({
+      name: label,
+      columns: columns.map(({ name, type, notNull }) => ({ name, type, nullable: !notNull })),
+    }));
 }
 
 /** An opening follows its table through a rename and ends when the table is dropped. */

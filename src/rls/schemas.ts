@@ -73,6 +73,11 @@ export const gridRowSchema = z
   })
   .describe("What each caller was measured to do to the owner's rows");
 
+export const tableSchema = z.object({
+  name: z.string().describe("In full, as in the grid: public.notes"),
+  columns: z.array(z.object({ name: z.string(), type: z.string(), nullable: z.boolean() })),
+});
+
 export const sqlCheckResultSchema = z.object({
   verdict: z.enum(["accept", "reject", "review"]),
   findings: z.array(findingSchema),
@@ -83,6 +88,7 @@ export const sqlCheckResultSchema = z.object({
     .optional()
     .describe("Unless rejected, the file to record: openings, the SQL, and the grants it needs"),
   types: z.string().optional().describe("The text of database.types.ts, when asked for and not rejected"),
+  tables: z.array(tableSchema).optional().describe("The app's tables and views, when types were asked for"),
 });
 
 export type Opening = z.infer<typeof openingSchema>;

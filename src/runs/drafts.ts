@@ -1,8 +1,10 @@
 import { isUtf8 } from "node:buffer";
+import type { RunMigration } from "../api/database.ts";
 import { commitMessage } from "../projects/history.ts";
 import { type Merge, mergeTrees } from "../projects/merge.ts";
 import { type Project, treeAt } from "../projects/projects.ts";
 import type { Tree } from "../projects/tree.ts";
+import { isDatabaseFile } from "../supabase/migration-files.ts";
 import type { RunRecord } from "./records.ts";
 import type { Redact } from "./redaction.ts";
 
@@ -37,11 +39,13 @@ export async function resumeDraft(project: Project, run: RunRecord, main: Tree):
     return { tree: main, conflicts: [] };
   }
   const base = await treeAt(project, run.progress.base);
-  const { tree, conflicts } = await mergeTrees({
-    base,
-    main,
-    draft: await treeAt(project, run.progress.draft),
-  });
+  const draft = await treeAt(project, run.progress.draft);
+  // The draft's migrations reached main when its run ended, and may have moved on since.
+  const settled = draft.changesSince(base).filter(({ path }) => isDatabaseFile(project, path));
+  const code = draft.with(
+    Object.fromEntries(settled.map(({ path }) => [path, base.files.get(path) ?? null])),
+  );
+  const { tree, conflicts } = await mergeTrees({ base, main, draft: code });
   const locked = conflicts.filter((path) => !project.policy.isWritable(path));
   return {
     tree: tree.with(Object.fromEntries(locked.map((path) => [path, main.files.get(path) ?? null]))),
@@ -49,9 +53,16 @@ export async function resumeDraft(project: Project, run: RunRecord, main: Tree):
   };
 }
 
-/** The Run's `message` for a run that made no commit. */
-export function unfinishedMessage(cause: string, draft: string | null): string {
-  return draft
-    ? `${cause} The app is unchanged. The work so far is kept as a draft: continue the run to finish it.`
-    : `${cause} Nothing changed.`;
+/** The Run's `message` for a run that made no commit of its own. */
+export function unfinishedMessage(
+  cause: string,
+  draft: string | null,
+  migrations: RunMigration[] = [],
+): string {
+  const next = draft ? " The work so far is kept as a draft: continue the run to finish it." : "";
+  if (migrations.length === 0) {
+    return `${cause} ${draft ? "The app is unchanged." : "Nothing changed."}${next}`;
+  }
+  const listed = migrations.map(({ name, status }) => `${name} (${status})`).join(", ");
+  return `${cause} The app's code is unchanged, but its migrations were committed: ${listed}.${next}`;
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { systemPrompt, taskMessage } from "../agents/briefing.ts";
+import type { RunMigration } from "../api/database.ts";
 import type { Usage } from "../api/runs.ts";
 import { messageOf, RunAbort } from "../errors.ts";
 import type { GateResult } from "../gates/report.ts";
@@ -129,6 +130,7 @@ export class LiveRun {
     const { project, journal, questions } = this;
     const context = {
       ...this.#services.toolServices,
+      runId: journal.record.id,
       signal: this.#controller.signal,
       mode: journal.record.spec.mode,
       project,
@@ -139,6 +141,7 @@ export class LiveRun {
         const others = journal.record.progress.gates.filter(({ gate }) => gate !== result.gate);
         void journal.emit({ type: "gate", ...result }, { gates: [...others, result] });
       },
+      reportMigrations: (migrations: RunMigration[]) => journal.update({ migrations }),
     };
     return new Door({ tools: this.#tools, context, journal, questions, redact: this.#services.redact });
   }
@@ -220,7 +223,8 @@ export class LiveRun {
 
   async #conclude(abort: RunAbort): Promise<void> {
     const { journal, project, stageTree } = this;
-    const end = { pending: null, endedAt: new Date().toISOString() };
+    const migrations = await this.#services.toolServices.databases.settle(project, journal.record.id);
+    const end = { migrations, pending: null, endedAt: new Date().toISOString() };
     if (this.#hasSucceeded) {
       await journal.setStatus("succeeded", end);
     } else {
@@ -228,7 +232,7 @@ export class LiveRun {
       const draft =
         (await saving?.catch((error) => console.error("A draft could not be saved:", error))) ?? null;
       const isCancelled = abort.reason === "cancelled";
-      const message = unfinishedMessage(abort.message, draft);
+      const message = unfinishedMessage(abort.message, draft, migrations);
       const outcome = { ...end, draft, message, reason: isCancelled ? null : abort.reason };
       await journal.setStatus(isCancelled ? "cancelled" : "failed", outcome);
     }

@@ -28,7 +28,8 @@ async function concludeCutOffRun(run: RunRecord, services: RunServices): Promise
   const project = await services.projects.get(run.projectId);
   await services.projects.clearStaleLocks(project);
   const journal = new Journal(run, services.events, services.redact, console.error);
-  const end = { pending: null, endedAt: new Date().toISOString() };
+  const migrations = await services.toolServices.databases.settle(project, run.id);
+  const end = { migrations, pending: null, endedAt: new Date().toISOString() };
 
   // The process may have died between the commit and the status.
   const head = await project.repository.head();
@@ -48,7 +49,7 @@ async function concludeCutOffRun(run: RunRecord, services: RunServices): Promise
     ...end,
     draft,
     reason: "interrupted",
-    message: unfinishedMessage(INTERRUPTED, draft),
+    message: unfinishedMessage(INTERRUPTED, draft, migrations),
   });
 }
 
@@ -58,6 +59,7 @@ export async function recoverRuns(services: RunServices): Promise<RunRecord[]> {
   for (const run of active.filter(({ status }) => status !== "queued")) {
     await concludeCutOffRun(run, services);
   }
+  await services.toolServices.databases.settleAll(services.projects);
   await rm(services.stagesDir, { recursive: true, force: true });
   return active.filter(({ status }) => status === "queued");
 }

@@ -30,6 +30,16 @@ export type Tables = {
     data: JsonColumn;
     created_at: Generated<Date>;
   };
+  migration_ledger: {
+    id: string;
+    position: Generated<number>;
+    project_id: string;
+    landed: boolean;
+    entry: JsonColumn;
+  };
+  supabase_connections: { project_id: string; connection: JsonColumn };
+  supabase_tokens: { project_id: string; tokens: string };
+  oauth_states: { state_hash: string; project_id: string; verifier: string; expires_at: Date };
 };
 
 /** Postgres raises an error for a malformed uuid, where a lookup should find nothing. */

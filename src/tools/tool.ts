@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { RunMigration } from "../api/database.ts";
 import type { ToolDetails } from "../api/events.ts";
 import type { ChangePreview } from "../api/runs.ts";
 import type { GateResult } from "../gates/report.ts";
@@ -10,6 +11,7 @@ import type { Tree } from "../projects/tree.ts";
 import type { Settings } from "../settings.ts";
 import type { Searches } from "../stage/searches.ts";
 import type { Stage } from "../stage/stage.ts";
+import type { Databases } from "../supabase/databases.ts";
 
 /** What all runs share. */
 export type ToolServices = {
@@ -17,6 +19,8 @@ export type ToolServices = {
   policy: Policy;
   searches: Searches;
   previews: Previews;
+  databases: Databases;
+  /** In a run, the app's embedded database is a scratch one. */
   appFor: AppFor;
 };
 
@@ -26,11 +30,14 @@ export interface Landing {
   catchUp(): Promise<Tree>;
   /** Commits the tree and ends the run. Gives nothing if main moved meanwhile. */
   commit(tree: Tree, summary: string): Promise<string | undefined>;
+  /** Runs a step that the end of the run must wait for. */
+  unstoppable<Result>(step: () => Promise<Result>): Promise<Result>;
   /** Ends the run without a commit. */
   finish(outcome: { summary: string } | { plan: string }): void;
 }
 
 export type ToolContext = ToolServices & {
+  runId: string;
   signal: AbortSignal;
   mode: "build" | "plan";
   project: Project;
@@ -39,6 +46,7 @@ export type ToolContext = ToolServices & {
   /** Gives nothing if no answer came in time. */
   ask(question: string, choices?: string[]): Promise<string | undefined>;
   reportGate(result: GateResult): void;
+  reportMigrations(migrations: RunMigration[]): Promise<void>;
 };
 
 export type ToolReply = {

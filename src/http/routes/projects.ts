@@ -13,7 +13,7 @@ const pageQuery = z.object({
   cursor: z.coerce.number().int().min(0).optional().describe("The `next` of the page before"),
 });
 
-export function addProjectRoutes(api: Api, { projects, runs, addresses }: ApiServices): void {
+export function addProjectRoutes(api: Api, { projects, runs, addresses, databases }: ApiServices): void {
   api.openapi(
     createRoute({
       method: "get",
@@ -62,7 +62,7 @@ export function addProjectRoutes(api: Api, { projects, runs, addresses }: ApiSer
       if (runs.activeIn(project)) {
         throw projectBusy();
       }
-      await projects.remove(project);
+      await databases.remove(project, () => projects.remove(project));
       return context.body(null, 204);
     },
   );

@@ -128,7 +128,7 @@ export class ShadowProcess {
 }
 
 /** The child reads code and nothing else. It can't write a file or start a program. */
-function confinement(): string[] {
+export function confinement(): string[] {
   const library = fileURLToPath(new URL("..", import.meta.url));
   const packageFolders = (createRequire(import.meta.url).resolve.paths("zod") ?? []).filter(
     (folder) => folder.endsWith("node_modules") && existsSync(folder),

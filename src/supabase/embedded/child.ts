@@ -1,0 +1,86 @@
+// The process of one embedded backend. Its argument is the only folder that it may write.
+import { extname, join } from "node:path";
+import { Worker } from "node:worker_threads";
+import type { PGlite } from "@electric-sql/pglite";
+import type { App } from "@supabase/lite";
+import { Auth } from "./auth.ts";
+import type { Applied, JobMessage, Jobs, ReplyMessage, WireRequest, WireResponse } from "./messages.ts";
+import { applyMigration, createCluster, newSession, openCluster } from "./postgres.ts";
+
+const CHECKPOINT_EVERY_MS = 60_000;
+
+const dir = process.argv[2] ?? "";
+let postgres: PGlite;
+let keys: { jwtSecret: string; anonKey: string };
+let app: App | undefined;
+let isSchemaRead = false;
+let checkpointedAt = Date.now();
+
+/** Lite is loaded by the first request, which a process that only migrates never gets. */
+async function readyApp(): Promise<App> {
+  app ??= await (await import("./lite.ts")).startLite(postgres, {
+    ...keys,
+    storageDir: join(dir, "storage"),
+  });
+  if (!isSchemaRead) {
+    // The catalog hides what a role has no grant on, and a missing grant must answer 42501, not "no such table".
+    await newSession(postgres, "supabase_admin");
+    await app.connection.clearSchemaCache();
+    await app.connection.introspect({ useCache: true });
+    isSchemaRead = true;
+  }
+  return app;
+}
+
+async function route(request: Request): Promise<Response> {
+  const lite = await readyApp();
+  const { pathname } = new URL(request.url);
+  if (pathname.startsWith("/auth/")) {
+    await newSession(postgres, "supabase_auth_admin", "auth");
+    return new Auth({ app: lite, postgres, ...keys }).fetch(request);
+  }
+  await newSession(postgres, pathname.startsWith("/storage/") ? "supabase_storage_admin" : "authenticator");
+  return lite.fetch(request);
+}
+
+async function serve({ url, body, ...init }: WireRequest): Promise<WireResponse> {
+  const response = await route(new Request(url, { ...init, body: body as BodyInit | undefined }));
+  const bytes = new Uint8Array(await response.arrayBuffer());
+  // Single-user Postgres has no checkpointer, and recovery replays everything since the last checkpoint.
+  if (Date.now() - checkpointedAt > CHECKPOINT_EVERY_MS) {
+    checkpointedAt = Date.now();
+    await newSession(postgres, "supabase_admin");
+    await postgres.exec("checkpoint");
+  }
+  return { status: response.status, headers: [...response.headers], body: bytes };
+}
+
+const jobs: Jobs = {
+  create: () => createCluster(join(dir, "postgres")),
+  async open(given) {
+    keys = given;
+    postgres = await openCluster(join(dir, "postgres"));
+    return (await postgres.query<Applied>("select version, name, hash from stagewright.migrations")).rows;
+  },
+  apply(migration) {
+    isSchemaRead = false;
+    return applyMigration(postgres, migration);
+  },
+  serve,
+  close: () => postgres.close(),
+};
+
+globalThis.fetch = () => Promise.reject(new Error("The embedded backend makes no outbound requests."));
+new Worker(new URL(`../../rls/process/watchdog${extname(import.meta.url)}`, import.meta.url)).unref();
+process.on("disconnect", () => process.exit());
+// Ctrl-C reaches the whole process group, and the service closes its backends in order.
+process.on("SIGINT", () => {});
+process.on("message", async ({ job, input }: JobMessage) => {
+  let reply: ReplyMessage;
+  try {
+    reply = { result: await jobs[job](input as never) };
+  } catch (error) {
+    reply = { error: String(error instanceof Error ? error.message : JSON.stringify(error)).slice(0, 300) };
+  }
+  process.send?.(reply);
+});

@@ -1,0 +1,71 @@
+import { createRequire } from "node:module";
+import type { PGlite } from "@electric-sql/pglite";
+import { App, type Connection, InMemoryEmailDriver, setExperimental } from "@supabase/lite";
+import { PgliteConnection } from "@supabase/lite/pglite";
+import type * as KyselyModule from "kysely";
+import { storageOnDisk } from "./storage.ts";
+
+const MAX_ROWS = 1000;
+
+// Lite's queries must be compiled by the version of Kysely that built them.
+const kysely: typeof KyselyModule = createRequire(import.meta.resolve("@supabase/lite"))("kysely");
+
+const asIs = (text: string) => text;
+/** By type id, as lite's own driver reads them: bigint, numeric, and the dates and times. */
+const PARSERS = {
+  20: (text: string) => (Number.isSafeInteger(Number(text)) ? Number(text) : BigInt(text)),
+  1700: (text: string) => (Number.isFinite(Number(text)) ? Number(text) : text),
+  1082: asIs,
+  1083: asIs,
+  1114: asIs,
+  1184: asIs,
+  1266: asIs,
+};
+
+function kyselyOn(postgres: PGlite): unknown {
+  const query = async (sql: string, parameters: readonly unknown[]) => {
+    const { rows, affectedRows = 0 } = await postgres.query(sql, [...parameters], { parsers: PARSERS });
+    return { rows, rowCount: affectedRows, command: "UPDATE" };
+  };
+  const client = { query, release() {} };
+  const pool = { connect: async () => client, end: async () => {} } as unknown as KyselyModule.PostgresPool;
+  return new kysely.Kysely({ dialect: new kysely.PostgresDialect({ pool }) });
+}
+
+/**
+ * Lite's own PGlite connection starts an older Postgres than the gate's, and on first use grants every table
+ * to every role. This is its base class on our Postgres, with the caller's role always set and nothing granted.
+ */
+function connectionOn(postgres: PGlite): Connection {
+  const BasePostgresConnection: new (config: object) => Connection = Object.getPrototypeOf(PgliteConnection);
+  return Object.assign(new BasePostgresConnection({}), {
+    dialect: "postgres",
+    driver: postgres,
+    kysely: kyselyOn(postgres),
+    rlsState: "active",
+    ensureRlsContext: async () => true,
+  });
+}
+
+/** Supabase's REST, Auth and Storage APIs. It has no secret key and no admin mode. */
+export async function startLite(
+  postgres: PGlite,
+  settings: { jwtSecret: string; anonKey: string; storageDir: string },
+): Promise<App> {
+  setExperimental("storage", true);
+  const app = new App({
+    connection: connectionOn(postgres),
+    api: { schemas: ["public"], max_rows: MAX_ROWS },
+    auth: {
+      enabled: true,
+      jwt_secret: settings.jwtSecret,
+      publishable_key: settings.anonKey,
+      enable_anonymous_sign_ins: true,
+      email: { enable_confirmations: false },
+    },
+    storage: { enabled: true },
+    options: { server: { admin: false, disableStudio: true }, drivers: { email: new InMemoryEmailDriver() } },
+  });
+  app._storageAdapter = storageOnDisk(settings.storageDir);
+  return app.init();
+}
