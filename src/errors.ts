@@ -8,6 +8,8 @@ export type EndReason =
   | "model_error"
   | "interrupted"
   | "conflict"
+  | "not_possible"
+  | "needs_input"
   | "internal_error"
   | "cancelled";
 

@@ -1,17 +1,25 @@
 import { rm } from "node:fs/promises";
 import { builtinAgent } from "./agents/builtin.ts";
 import { replayAgent } from "./agents/replay.ts";
+import { cloudflareTarget } from "./deploys/cloudflare-target.ts";
+import { DeployRecords } from "./deploys/deploy-records.ts";
+import { Deploys } from "./deploys/deploys.ts";
+import { localTarget } from "./deploys/local-target.ts";
 import { messageOf } from "./errors.ts";
 import { createApi } from "./http/api.ts";
 import { Credentials } from "./http/credentials.ts";
 import { listen } from "./http/listener.ts";
 import { createPreviewHost } from "./http/preview-host.ts";
+import { Conversions } from "./outside/conversions.ts";
 import { packagePath } from "./package-info.ts";
 import { loadPolicy } from "./policy/policy.ts";
+import { loadSkills } from "./policy/skills.ts";
 import { PreviewAddresses } from "./preview/addresses.ts";
 import { Previews } from "./preview/previews.ts";
 import { type AppFor, projectApp } from "./preview/project-app.ts";
+import { Documents } from "./projects/documents.ts";
 import { DEFAULT_TEMPLATE, Projects } from "./projects/projects.ts";
+import { ProjectSecrets } from "./projects/secrets.ts";
 import { loadTemplates } from "./projects/templates.ts";
 import { EventLog } from "./runs/event-log.ts";
 import { Intake } from "./runs/intake.ts";
@@ -20,14 +28,17 @@ import { redactor } from "./runs/redaction.ts";
 import type { RunServices } from "./runs/run-services.ts";
 import { Runs } from "./runs/runs.ts";
 import { readSettings, type Settings } from "./settings.ts";
+import { Servers } from "./shell/servers.ts";
+import { Shell } from "./shell/shell.ts";
 import { Searches } from "./stage/searches.ts";
 import { writeAtomically } from "./store/atomic-write.ts";
 import { diskBlobs } from "./store/blobs.ts";
+import { Cipher } from "./store/cipher.ts";
 import { ADDRESS_FILE, openDataFolder, TOKEN_FILE } from "./store/data-folder.ts";
 import { openStore } from "./store/database.ts";
 import { JobQueue } from "./store/job-queue.ts";
 import { Databases } from "./supabase/databases.ts";
-import { toolsByProfile } from "./tools/catalog.ts";
+import { resolveProfiles } from "./tools/catalog.ts";
 
 export type Service = {
   /** The API and the studio, with no trailing slash. */
@@ -48,7 +59,11 @@ function localUrl(host: string, port: number): string {
 /** The composition root: the only place that knows every part. */
 async function assemble(settings: Settings, onClose: OnClose): Promise<Omit<Service, "close">> {
   const policy = await loadPolicy(packagePath("policies"), settings.policyDir);
-  const profiles = toolsByProfile(policy.profiles);
+  const profiles = resolveProfiles(policy);
+  const skills = await loadSkills(
+    packagePath("policies"),
+    ...(settings.policyDir ? [settings.policyDir] : []),
+  );
   const templates = await loadTemplates(
     packagePath("templates"),
     ...(settings.templateDir ? [settings.templateDir] : []),
@@ -66,7 +81,7 @@ async function assemble(settings: Settings, onClose: OnClose): Promise<Omit<Serv
 
   const token = settings.apiToken ?? (await folder.secret(TOKEN_FILE));
   const serviceKey = await folder.secret("service-key");
-  const redact = redactor([token, serviceKey, settings.anthropic.apiKey, settings.supabase.clientSecret]);
+  const redact = redactor([token, serviceKey, ...settings.secrets]);
 
   const { database, boss, close: closeStore } = await openStore(folder.path("postgres"));
   onClose(closeStore);
@@ -105,11 +120,48 @@ async function assemble(settings: Settings, onClose: OnClose): Promise<Omit<Serv
   const appForChecks: AppFor = async (project, tree) =>
     projectApp(project, tree, (await databases.backendOf(project)).forChecks(tree));
 
+  const conversions = new Conversions();
+  onClose(() => conversions.close());
+  const shell = new Shell(previews.sandbox, policy.commands, settings.env);
+  onClose(() => shell.close());
+  await rm(folder.path("servers"), { recursive: true, force: true });
+  const servers = new Servers(shell, folder.path("servers"), addresses);
+  onClose(() => servers.stopAll());
+
+  const deploys = new Deploys({
+    records: new DeployRecords(database),
+    queue: new JobQueue(boss, "deploys", 1),
+    targets: { local: localTarget(blobs, addresses), cloudflare: cloudflareTarget(settings.edge) },
+    projects,
+    previews,
+    appFor,
+    blobs,
+    redact,
+  });
+  onClose(() => deploys.stop());
+  await deploys.start();
+
   const { apiKey } = settings.anthropic;
-  const toolServices = { settings, policy, searches, previews, databases, appFor };
+  const cipher = new Cipher(serviceKey);
+  const documents = new Documents(database);
+  const toolServices = {
+    settings,
+    policy,
+    searches,
+    previews,
+    databases,
+    conversions,
+    shell,
+    servers,
+    documents,
+    blobs,
+    skills,
+    appFor,
+  };
   const runServices: RunServices = {
     toolServices: { ...toolServices, appFor: appForChecks },
-    toolsByProfile: profiles,
+    profiles,
+    secretsOf: (project) => new ProjectSecrets(database, cipher, project.id),
     drivers: {
       replay: replayAgent,
       builtin: apiKey ? builtinAgent({ ...settings.anthropic, apiKey }) : undefined,
@@ -128,7 +180,7 @@ async function assemble(settings: Settings, onClose: OnClose): Promise<Omit<Serv
 
   const credentials = new Credentials(token, serviceKey);
   const intake = new Intake(runServices, runs);
-  const apiServices = { ...toolServices, ...runServices, publicUrl, credentials, intake, runs };
+  const apiServices = { ...toolServices, ...runServices, publicUrl, credentials, intake, runs, deploys };
   await writeAtomically(folder.path(ADDRESS_FILE), url);
   onClose(() => rm(folder.path(ADDRESS_FILE), { force: true }));
   for (const [port, app] of [

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 
 const BUILD_PROMPT = readFileSync(new URL("./prompts/build.md", import.meta.url), "utf8");
 const PLAN_PROMPT = readFileSync(new URL("./prompts/plan.md", import.meta.url), "utf8");
+const TEAM_PROMPT = readFileSync(new URL("./prompts/team.md", import.meta.url), "utf8");
 
 const MAX_LISTED_FILES = 500;
 const MAX_RECAP_LENGTH = 600;
@@ -18,10 +19,26 @@ export type Situation = {
   draft?: { changed: string[]; conflicts: string[] };
 };
 
-/** The same for every run of a template and mode, so that it stays in the prompt cache. */
-export function systemPrompt(templateNotes: string[], mode: "build" | "plan"): string {
-  const sections = [BUILD_PROMPT, `# The template\n\n${templateNotes.join("\n")}\n`];
-  return [...sections, ...(mode === "plan" ? [PLAN_PROMPT] : [])].join("\n");
+type Setting = {
+  templateNotes: string[];
+  mode: "build" | "plan";
+  skills: { name: string; description: string }[];
+  role: string | null;
+  roles: ReadonlyMap<string, { description: string; prompt: string }>;
+};
+
+/** Holds nothing of one run, so that it stays in the prompt cache from one to the next. */
+export function systemPrompt({ templateNotes, mode, skills, role, roles }: Setting): string {
+  const skillLines = skills.map(({ name, description }) => `- ${name}: ${description}\n`).join("");
+  const roleLines = [...roles].map(([name, { description }]) => `- ${name}: ${description}\n`).join("");
+  const sections = [
+    BUILD_PROMPT,
+    `# The template\n\n${templateNotes.join("\n")}\n`,
+    skillLines && `# Skills\n\nRead one with load_skill when it fits the work.\n\n${skillLines}`,
+    mode === "plan" && PLAN_PROMPT,
+    role && `${TEAM_PROMPT}\n${roleLines}\nYou are the ${role}. ${roles.get(role)?.prompt}\n`,
+  ];
+  return sections.filter(Boolean).join("\n");
 }
 
 function shortened(text: string): string {

@@ -16,11 +16,14 @@ import { type AgentSession, callTool, type Driver } from "./driver.ts";
 const MAX_OUTPUT_TOKENS = 32_000;
 const STREAM_IDLE_MS = 120_000;
 
-const FINISH =
-  "You stopped without calling builder_done, so nothing is saved yet. Finish the work with the tools, then call builder_done.";
 const CUT_OFF_CALL =
   "This call was cut off by the length of your reply and was not run. Send it again in smaller parts, such as several shorter files.";
 const CUT_OFF_TEXT = "Your reply was cut off by its length. Go on with the tools, in smaller steps.";
+
+function finishReminder(tools: Anthropic.Tool[]): string {
+  const finish = tools.some(({ name }) => name === "task_complete") ? "task_complete" : "builder_done";
+  return `You stopped without calling ${finish}, so nothing is saved yet. Finish the work with the tools, then call ${finish}.`;
+}
 
 /** The blocks that may be acted on. A call that `max_tokens` cut keeps its place but loses its input. */
 function usableContent(reply: Anthropic.Message): { content: Anthropic.ContentBlock[]; cutOffId?: string } {
@@ -85,7 +88,7 @@ export function builtinAgent(options: { apiKey: string; baseUrl: string; model: 
     ];
     let wasToldToFinish = false;
 
-    for (;;) {
+    while (!session.isRelieved?.()) {
       session.beginTurn();
       const reply = await streamReply(anthropic, { ...fixed, messages: withCacheMarks(messages) }, session);
       throwIfFatal(reply);
@@ -104,12 +107,13 @@ export function builtinAgent(options: { apiKey: string; baseUrl: string; model: 
       } else if (reply.stop_reason === "max_tokens") {
         messages.push({ role: "user", content: [textBlock(CUT_OFF_TEXT)] });
       } else if (reply.stop_reason !== "pause_turn") {
-        if (wasToldToFinish) {
-          return;
+        if (wasToldToFinish || session.wantsAnswer) {
+          return content.map((block) => (block.type === "text" ? block.text : "")).join("");
         }
-        messages.push({ role: "user", content: [textBlock(FINISH)] });
+        messages.push({ role: "user", content: [textBlock(finishReminder(fixed.tools))] });
         wasToldToFinish = true;
       }
     }
+    return undefined;
   };
 }

@@ -16,10 +16,14 @@ export type AgentSession = {
   beginTurn(): void;
   say(text: string): void;
   addUsage(usage: Usage): void;
+  /** Whether the work has been handed to another agent. */
+  isRelieved?(): boolean;
+  /** The task is a question, and a reply in plain text ends it. */
+  wantsAnswer?: boolean;
 };
 
-/** Works until the signal aborts. Returning earlier means that the agent gave up. */
-export type Driver = (session: AgentSession) => Promise<void>;
+/** Works until the signal aborts. It returns earlier when relieved, with an answer, or when it gives up. */
+export type Driver = (session: AgentSession) => Promise<string | undefined>;
 
 export async function callTool(
   { client }: Pick<AgentSession, "client">,

@@ -46,4 +46,5 @@ export const replayAgent: Driver = async (session) => {
       }
     }
   }
+  return undefined;
 };

@@ -8,6 +8,7 @@ import type {
   SqlCheckResult,
   SupabaseConnection,
 } from "./database.ts";
+import type { Deploy, DeployRequest } from "./deploys.ts";
 import type { RunEvent } from "./events.ts";
 import { type FollowOptions, followEvents } from "./follow-events.ts";
 import type {
@@ -25,13 +26,16 @@ import type {
 } from "./projects.ts";
 import type { Answer, ContinueRequest, EditRequest, Run, ScaffoldRequest } from "./runs.ts";
 import type { ServiceInfo } from "./service.ts";
+import type { ProjectDocument, ServerInfo } from "./team.ts";
 import { type CallOptions, type ClientOptions, route, Transport } from "./transport.ts";
 
 export type * from "./database.ts";
+export type * from "./deploys.ts";
 export { hasEnded, type RunEvent } from "./events.ts";
 export type * from "./projects.ts";
 export type * from "./runs.ts";
 export type { ServiceInfo } from "./service.ts";
+export type * from "./team.ts";
 export { ApiError, type CallOptions, type ClientOptions } from "./transport.ts";
 
 function fileRoute(projectId: string, path: string): string {
@@ -203,5 +207,46 @@ export class StagewrightClient {
   async supabaseProjects(projectId: string): Promise<HostedProject[]> {
     const path = route`/v1/projects/${projectId}/supabase/projects`;
     return (await this.#http.json<{ projects: HostedProject[] }>("GET", path)).projects;
+  }
+
+  deploy(projectId: string, request: DeployRequest = {}): Promise<Deploy> {
+    return this.#http.json("POST", route`/v1/projects/${projectId}/deploys`, { json: request });
+  }
+
+  async deploys(projectId: string): Promise<Deploy[]> {
+    return (await this.#http.json<{ deploys: Deploy[] }>("GET", route`/v1/projects/${projectId}/deploys`))
+      .deploys;
+  }
+
+  /** With `wait`, answers when the deploy has ended, or after that many seconds. */
+  getDeploy(projectId: string, deployId: string, wait?: number): Promise<Deploy> {
+    return this.#http.json("GET", route`/v1/projects/${projectId}/deploys/${deployId}`, { query: { wait } });
+  }
+
+  rollBack(projectId: string, deployId: string): Promise<Deploy> {
+    return this.#http.json("POST", route`/v1/projects/${projectId}/deploys/${deployId}/rollback`);
+  }
+
+  async servers(projectId: string): Promise<ServerInfo[]> {
+    return (await this.#http.json<{ servers: ServerInfo[] }>("GET", route`/v1/projects/${projectId}/servers`))
+      .servers;
+  }
+
+  async stopServer(projectId: string, serverId: string): Promise<void> {
+    await this.#http.send("DELETE", route`/v1/projects/${projectId}/servers/${serverId}`);
+  }
+
+  async documents(projectId: string): Promise<ProjectDocument[]> {
+    const path = route`/v1/projects/${projectId}/documents`;
+    return (await this.#http.json<{ documents: ProjectDocument[] }>("GET", path)).documents;
+  }
+
+  async secretNames(projectId: string): Promise<string[]> {
+    return (await this.#http.json<{ names: string[] }>("GET", route`/v1/projects/${projectId}/secrets`))
+      .names;
+  }
+
+  async deleteSecret(projectId: string, name: string): Promise<void> {
+    await this.#http.send("DELETE", route`/v1/projects/${projectId}/secrets/${name}`);
   }
 }

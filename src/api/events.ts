@@ -1,12 +1,15 @@
 import type { Approval, Question, Run, RunStatus } from "./runs.ts";
 
 /** What a tool tells the user beyond its text for the model. */
-export type ToolDetails = { path?: string; diff?: string };
+export type ToolDetails = { path?: string; diff?: string; outputId?: string };
 
 export type EventBody =
   | ({ type: "status" } & Pick<Run, "status" | "reason" | "message" | "turns" | "usage">)
   | { type: "text"; text: string }
-  | { type: "tool_call"; callId: string; name: string; input: unknown }
+  | { type: "tool_call"; callId: string; name: string; input: unknown; role?: string }
+  /** What the running command has printed since the last of these. */
+  | { type: "output"; text: string }
+  | { type: "handoff"; from: string; to: string; message: string }
   | ({ type: "tool_result"; callId: string; name: string; isError: boolean; text: string } & ToolDetails)
   | ({ type: "question" } & Question)
   | ({ type: "approval" } & Approval)

@@ -18,6 +18,8 @@ export const limitsSchema = z.strictObject({
   answerSeconds: z.number().positive(),
 });
 
+const webFetchSchema = z.enum(["off", "ask", "on"]);
+
 export const imageTypeSchema = z.enum(["image/png", "image/jpeg", "image/webp", "image/gif"]);
 
 const imageSchema = z.strictObject({
@@ -36,6 +38,10 @@ export const editRequestSchema = z
     mode: z.enum(["build", "plan"]).optional().describe("plan: read-only, ends in a plan and no commit"),
     supervised: z.boolean().optional().describe("true: each change waits for approval"),
     limits: limitsSchema.partial().optional().describe("May only lower the policy's"),
+    role: z.string().max(40).optional().describe("In a team, the role that begins"),
+    webFetch: webFetchSchema
+      .optional()
+      .describe("In a team, whether web_fetch works, and whether it asks first"),
     images: z.array(imageSchema).max(MAX_IMAGES).optional(),
   })
   .meta({ id: "EditRequest" });
@@ -58,6 +64,10 @@ export const answerSchema = z
       .optional()
       .describe("The answer to a question, or the reason for a rejection"),
     approve: z.boolean().optional(),
+    approveAll: z
+      .boolean()
+      .optional()
+      .describe("With `approve`: also later calls of this run with the same `scope`"),
   })
   .meta({ id: "Answer" });
 
@@ -65,6 +75,11 @@ export const changePreviewSchema = z.object({
   path: z.string().optional(),
   diff: z.string().optional(),
   command: z.string().optional(),
+  url: z.string().optional(),
+  scope: z
+    .string()
+    .optional()
+    .describe("What `approveAll` would cover. Without it, an approval is for one call"),
 });
 
 const waitSchema = z.object({ id: z.string(), expiresAt: z.iso.datetime() });
@@ -73,6 +88,10 @@ export const questionSchema = waitSchema.extend({
   kind: z.literal("question"),
   question: z.string(),
   choices: z.array(z.string()).optional(),
+  secret: z
+    .string()
+    .optional()
+    .describe("The name under which the answer is stored as a secret. Mask the field"),
 });
 
 export const approvalSchema = waitSchema.extend({
@@ -117,13 +136,15 @@ export const runSchema = z
     profile: z.string(),
     mode: z.enum(["build", "plan"]),
     supervised: z.boolean(),
+    webFetch: webFetchSchema,
+    role: z.string().nullable().describe("In a team, the role that is acting"),
     continues: z.uuid().nullable().describe("The run whose draft this one started from"),
     status: z.enum(["queued", "running", "waiting", "succeeded", "failed", "cancelled"]),
     reason: z
       .string()
       .nullable()
       .describe(
-        "When failed: turn_cap, time_cap, incomplete, model_error, interrupted, conflict, internal_error",
+        "When failed: turn_cap, time_cap, incomplete, model_error, interrupted, conflict, not_possible, needs_input, internal_error",
       ),
     message: z.string().nullable().describe("How the run ended, for a person"),
     summary: z.string().nullable().describe("The agent's account of its change"),

@@ -4,12 +4,17 @@ export const errorSchema = z
   .object({ error: z.object({ code: z.string(), message: z.string() }) })
   .meta({ id: "Error" });
 
+const toolSetSchema = z.object({ name: z.string(), description: z.string(), tools: z.array(z.string()) });
+
 export const serviceInfoSchema = z
   .object({
     version: z.string(),
     model: z.string().nullable().describe("The built-in agent's model; null without a key"),
     templates: z.array(z.object({ name: z.string(), title: z.string(), description: z.string() })),
-    profiles: z.array(z.object({ name: z.string(), description: z.string(), tools: z.array(z.string()) })),
+    profiles: z.array(
+      toolSetSchema.extend({ roles: z.array(toolSetSchema), webFetch: z.enum(["off", "ask", "on"]) }),
+    ),
+    deployTargets: z.array(z.enum(["local", "cloudflare"])).describe("Those that are set up"),
   })
   .meta({ id: "ServiceInfo" });
 

@@ -5,6 +5,7 @@ import { messageOf } from "../errors.ts";
 import { packagePath } from "../package-info.ts";
 import { loadPolicy } from "../policy/policy.ts";
 import { findBrowser } from "../preview/browser.ts";
+import { Sandbox } from "../sandbox/sandbox.ts";
 import { readSettings, type Settings } from "../settings.ts";
 import { jsonOption, readArguments } from "./arguments.ts";
 import { findService } from "./connection.ts";
@@ -41,6 +42,19 @@ const CHECKS: Check[] = [
     name: "Browser",
     optional: true,
     run: async ({ browserPath }) => versionOf(findBrowser(browserPath) ?? fail(GET_A_BROWSER), GET_A_BROWSER),
+  },
+  {
+    name: "Sandbox",
+    optional: true,
+    async run({ isSandboxOff }) {
+      const status = await new Sandbox({ optOut: isSandboxOff }).check();
+      if (!status.available) {
+        fail(status.fix);
+      }
+      return status.kind === "none"
+        ? fail("It is turned off: agents' code runs unconfined. Unset STAGEWRIGHT_SANDBOX.")
+        : status.kind;
+    },
   },
   {
     name: "Model",

@@ -6,7 +6,7 @@ import { packagePath } from "../package-info.ts";
 import { loadPolicy } from "../policy/policy.ts";
 import { describeTool, mcpServer } from "../runs/mcp-server.ts";
 import { readSettings } from "../settings.ts";
-import { toolsByProfile } from "../tools/catalog.ts";
+import { resolveProfiles } from "../tools/catalog.ts";
 import { readArguments } from "./arguments.ts";
 import { connect } from "./connection.ts";
 import { McpSession, startRunInput, textResult } from "./mcp-session.ts";
@@ -44,7 +44,7 @@ const RUN_TOOLS = [
 export async function mcpCommand(args: string[]): Promise<number> {
   readArguments(args, [], {});
   const policy = await loadPolicy(packagePath("policies"), readSettings(process.env).policyDir);
-  const builderTools = toolsByProfile(policy.profiles).get("builder") ?? [];
+  const builderTools = resolveProfiles(policy).get("builder")?.tools ?? [];
 
   // A first start takes longer than clients wait for the handshake, so calls wait for it instead.
   const connecting = connect(process.env).then((connection) => ({

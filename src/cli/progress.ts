@@ -26,6 +26,10 @@ function lineFor(event: RunEvent): string | undefined {
     }
     case "tool_result":
       return event.isError ? `    ${styled("red", firstLine(event.text))}` : undefined;
+    case "handoff":
+      return styled("magenta", `${event.from} → ${event.to}: ${firstLine(event.message)}`);
+    case "output":
+      return styled("dim", event.text.trimEnd());
     case "gate": {
       const [colour, mark] = GATE_MARKS[event.status];
       const notes = [

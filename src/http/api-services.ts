@@ -1,3 +1,4 @@
+import type { Deploys } from "../deploys/deploys.ts";
 import type { Intake } from "../runs/intake.ts";
 import type { RunServices } from "../runs/run-services.ts";
 import type { Runs } from "../runs/runs.ts";
@@ -6,10 +7,11 @@ import type { Credentials } from "./credentials.ts";
 
 /** What routes need from the rest of the service. */
 export type ApiServices = ToolServices &
-  Pick<RunServices, "projects" | "records" | "events" | "blobs" | "addresses" | "redact"> & {
+  Pick<RunServices, "projects" | "records" | "events" | "addresses" | "redact" | "profiles" | "secretsOf"> & {
     /** With no trailing slash. */
     publicUrl: string;
     credentials: Credentials;
     intake: Intake;
     runs: Runs;
+    deploys: Deploys;
   };

@@ -7,6 +7,7 @@ import { errorResponse, invalidRequest } from "./error-response.ts";
 import type { Api } from "./openapi.ts";
 import { addCommitRoutes } from "./routes/commits.ts";
 import { addDatabaseRoutes } from "./routes/database.ts";
+import { addDeployRoutes } from "./routes/deploys.ts";
 import { addFileRoutes } from "./routes/files.ts";
 import { addGitRoutes } from "./routes/git.ts";
 import { addMcpRoute } from "./routes/mcp.ts";
@@ -16,6 +17,7 @@ import { addServiceRoutes } from "./routes/service.ts";
 import { addStartRunRoutes } from "./routes/start-run.ts";
 import { addStudioRoutes } from "./routes/studio.ts";
 import { addSupabaseRoutes } from "./routes/supabase.ts";
+import { addTeamRoutes } from "./routes/team.ts";
 import { addThumbnailRoute } from "./routes/thumbnail.ts";
 import { addTransferRoutes } from "./routes/transfer.ts";
 import { checkHostAndOrigin } from "./same-origin.ts";
@@ -31,6 +33,8 @@ const ROUTES = [
   addCommitRoutes,
   addDatabaseRoutes,
   addSupabaseRoutes,
+  addDeployRoutes,
+  addTeamRoutes,
   addTransferRoutes,
   addGitRoutes,
   addThumbnailRoute,

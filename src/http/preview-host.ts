@@ -27,7 +27,7 @@ function studioOrigins({ publicUrl, settings }: ApiServices): string[] {
 
 /** Serves each project on a host of its own. It knows no token and sets no cookie. */
 export function createPreviewHost(services: ApiServices): Hono {
-  const { addresses, projects, runs, previews, appFor, redact } = services;
+  const { addresses, projects, runs, previews, servers, deploys, appFor, redact } = services;
   const options = { studioOrigins: studioOrigins(services) };
 
   // Halfway through a change a stage often doesn't build, and its watcher would see only errors.
@@ -54,11 +54,19 @@ export function createPreviewHost(services: ApiServices): Hono {
     return commit ? repository.tree(commit) : undefined;
   }
 
+  async function servePublished(project: Project, version: string | undefined, request: Request) {
+    return (await servers.serve(project, version, request)) ?? deploys.serve(project, version, request);
+  }
+
   const host = new Hono();
   host.onError((error, context) => errorResponse(error, context, redact));
   host.all("*", async (context) => {
     const address = addresses.parse(new URL(context.req.url).hostname);
     const project = address && (await projects.find(address.name));
+    const published = project && (await servePublished(project, address.version, context.req.raw));
+    if (published) {
+      return published;
+    }
     const tree = project && (await treeOf(project, address.version));
     if (!project || !tree) {
       const why = project

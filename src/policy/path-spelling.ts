@@ -20,6 +20,9 @@ const AMBIGUOUS_NAMES: [RegExp, string][] = [
 
 /** The form in which two spellings of one file are equal on the most forgiving file system. */
 export function fold(path: string): string {
+  if (/^[ -~]*$/.test(path)) {
+    return path.toLowerCase();
+  }
   return path.normalize("NFKC").toUpperCase().toLowerCase().normalize("NFKC");
 }
 

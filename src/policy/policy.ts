@@ -1,5 +1,5 @@
 import { readdir, readFile } from "node:fs/promises";
-import { join } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { z } from "zod";
 import { messageOf, undefinedIfMissing } from "../errors.ts";
 
@@ -32,6 +32,7 @@ const schemas = {
     maxFileBytes: count,
     maxFiles: count,
     maxStageBytes: count,
+    outsideFolders: z.array(z.string().refine(isAbsolute, "Give an absolute path")),
     hidden: z.array(z.string().min(1)),
     protected: z.array(z.strictObject({ paths: z.array(z.string().min(1)), instead: z.string() })),
   }),
@@ -45,7 +46,45 @@ const schemas = {
     allow: z.array(wholeNamePattern),
     deny: z.array(wholeNamePattern),
   }),
-  profiles: z.record(z.string(), z.strictObject({ description: z.string(), tools: z.array(z.string()) })),
+  commands: z.strictObject({
+    seconds,
+    silentSeconds: seconds,
+    memoryMb: count,
+    keptBytes: count,
+    shownCharacters: count,
+    maxServers: count,
+    scratchFolders: z.array(z.string()),
+    alwaysAsk: z.array(wholeNamePattern),
+  }),
+  web: z.strictObject({
+    seconds,
+    maxBytes: count,
+    maxRedirects: count,
+    allowPrivate: z.array(z.string().min(1)),
+  }),
+  profiles: z.record(
+    z.string(),
+    z.strictObject({
+      description: z.string(),
+      tools: z.array(z.string()),
+      /** `Read` also takes images, PDFs and notebooks. */
+      readsMedia: z.boolean().default(false),
+      /** Tools that wait for the user even in an unsupervised run. `ask` offers "approve all for this run". */
+      approvals: z.record(z.string(), z.enum(["ask", "always_ask"])).default({}),
+      /** Replaces the number in caps.json. */
+      questionsPerRun: z.number().int().min(0).optional(),
+      /** The default for `web_fetch`. A run may choose another, unless this is `off`. */
+      webFetch: z.enum(["off", "ask", "on"]).default("off"),
+      /** Whether a run may select bridged MCP servers, and whether their calls wait for the user. */
+      mcpServers: z.enum(["off", "ask", "on"]).default("off"),
+      /** Makes this a profile of roles, and names the one that begins in each mode. */
+      firstRole: z.strictObject({ build: z.string(), plan: z.string() }).optional(),
+    }),
+  ),
+  roles: z.record(
+    z.string().regex(/^[\w-]{1,40}$/),
+    z.strictObject({ description: z.string(), prompt: z.string(), tools: z.array(z.string()) }),
+  ),
 };
 
 export type Policy = { [Name in keyof typeof schemas]: z.infer<(typeof schemas)[Name]> };

@@ -25,15 +25,20 @@ export function titleFrom(prompt: string): string {
   return title ? title.charAt(0).toUpperCase() + title.slice(1) : "New app";
 }
 
-/** A DNS label. Previews need no sign-in, so the suffix keeps their addresses from being guessed. */
-export function uniqueName(title: string): string {
-  const slug = title
+/** Lower-case letters, digits and single hyphens. Empty for text in another script. */
+export function slugOf(text: string, maxLength: number): string {
+  return text
     .normalize("NFKD")
     .replace(/\p{M}/gu, "")
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, "-")
-    .slice(0, MAX_SLUG_LENGTH)
+    .slice(0, maxLength)
     .replace(/^-|-$/g, "");
+}
+
+/** A DNS label. Previews need no sign-in, so the suffix keeps their addresses from being guessed. */
+export function uniqueName(title: string): string {
+  const slug = slugOf(title, MAX_SLUG_LENGTH);
   const suffix = Array.from(
     { length: SUFFIX_LENGTH },
     () => SUFFIX_ALPHABET[randomInt(SUFFIX_ALPHABET.length)],

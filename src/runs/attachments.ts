@@ -1,20 +1,13 @@
 import type { PromptImage } from "../api/runs.ts";
 import { RequestError } from "../errors.ts";
+import { imageTypeOf } from "../outside/images.ts";
 import { blobKey } from "../projects/projects.ts";
 import type { Blobs } from "../store/blobs.ts";
 import type { RunRecord } from "./records.ts";
 
-const SIGNATURES: [PromptImage["mediaType"], RegExp][] = [
-  ["image/png", /^89504e47/],
-  ["image/jpeg", /^ffd8ff/],
-  ["image/gif", /^47494638/],
-  ["image/webp", /^52494646.{8}57454250/],
-];
-
 /** The image with the type that its bytes have, since files are often misnamed and the model's API checks. */
 export function checkedImage(image: PromptImage, index: number): PromptImage {
-  const start = Buffer.from(image.data.slice(0, 32), "base64").toString("hex");
-  const [mediaType] = SIGNATURES.find(([, signature]) => signature.test(start)) ?? [];
+  const mediaType = imageTypeOf(Buffer.from(image.data.slice(0, 32), "base64"));
   if (!mediaType) {
     const message = `images[${index}] is not a PNG, JPEG, GIF or WebP. Send the file's bytes as base64, with no "data:" prefix.`;
     throw new RequestError(400, "invalid_image", message);

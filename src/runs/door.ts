@@ -2,24 +2,25 @@ import { createHash, randomUUID } from "node:crypto";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
 import { messageOf, Refusal } from "../errors.ts";
+import type { Profile } from "../tools/catalog.ts";
 import type { Tool, ToolContext, ToolReply } from "../tools/tool.ts";
+import { untilAborted } from "../until-aborted.ts";
 import type { Journal } from "./journal.ts";
-import type { Questions } from "./questions.ts";
-import { type Redact, redactDeep } from "./redaction.ts";
-import { untilAborted } from "./until-aborted.ts";
+import { redactDeep } from "./redaction.ts";
 
 const REPEATS_BEFORE_WARNING = 3;
 const RUN_ENDED = "The run has ended.";
 
-type Parts = { tools: Tool[]; context: ToolContext; journal: Journal; questions: Questions; redact: Redact };
+type Parts = {
+  profile: Profile;
+  context: ToolContext;
+  journal: Journal;
+  /** Asked at each call, because a hand-off changes both. */
+  caller(): { role: string | null; offered: Tool[] };
+};
 
 export function runEndedResult(): CallToolResult {
   return { isError: true, content: [{ type: "text", text: RUN_ENDED }] };
-}
-
-/** The tools that a run's agent is offered. */
-export function offeredTools(tools: Tool[], mode: "build" | "plan"): Tool[] {
-  return mode === "plan" ? tools.filter((tool) => !tool.preview) : tools;
 }
 
 /** Every tool call of every agent passes here: validation, order, approval and events are written once. */
@@ -35,7 +36,7 @@ export class Door {
 
   /** Calls take effect in the order of arrival. Those that only read may overlap. Never rejects. */
   call(name: string, input: unknown): Promise<CallToolResult> {
-    const tool = this.#parts.tools.find((candidate) => candidate.name === name);
+    const tool = this.#parts.profile.tools.find((candidate) => candidate.name === name);
     const isExclusive = Boolean(tool?.preview || tool?.exclusive);
     const result = (isExclusive ? this.#allCalls : this.#lastExclusive).then(() =>
       this.#record(name, tool, input),
@@ -53,24 +54,23 @@ export class Door {
   }
 
   async #record(name: string, tool: Tool | undefined, input: unknown): Promise<CallToolResult> {
-    const { journal, context, redact } = this.#parts;
+    const { journal, context, caller } = this.#parts;
     if (context.signal.aborted || journal.record.progress.message !== null) {
       return runEndedResult();
     }
     const callId = randomUUID();
-    void journal.emit({ type: "tool_call", callId, name, input });
+    void journal.emit({ type: "tool_call", callId, name, input, role: caller().role ?? undefined });
 
     let reply: ToolReply;
-    let isError = false;
     try {
       reply = await untilAborted(this.#run(name, tool, input), context.signal);
     } catch (error) {
-      isError = true;
-      reply = { text: this.#explain(error, name, input) };
+      reply = { isError: true, text: this.#explain(error, name, input) };
     }
+    const { isError = false } = reply;
     await journal.emit({ type: "tool_result", callId, name, isError, text: reply.text, ...reply.details });
 
-    const content: CallToolResult["content"] = [{ type: "text", text: redact(reply.text) }];
+    const content: CallToolResult["content"] = [{ type: "text", text: context.redact(reply.text) }];
     if (reply.image) {
       content.push({
         type: "image",
@@ -82,20 +82,26 @@ export class Door {
   }
 
   async #run(name: string, tool: Tool | undefined, input: unknown): Promise<ToolReply> {
-    const { tools, context, journal, questions } = this.#parts;
-    const offered = offeredTools(tools, context.mode);
+    const { profile, context, journal, caller } = this.#parts;
+    const { role, offered } = caller();
     if (!tool || !offered.includes(tool)) {
-      const why = tool
+      const isPlanning = context.spec.mode === "plan" && tool?.preview;
+      const why = isPlanning
         ? `${name} changes the project, and this run is in plan mode`
-        : `There is no tool "${name}"`;
+        : `${role ? `The ${role} has` : "There is"} no tool "${name}"`;
       throw new Refusal(`${why}. Use one of: ${offered.map((other) => other.name).join(", ")}.`);
     }
     const parsed = tool.input.safeParse(input);
     if (!parsed.success) {
       throw new Refusal(`Correct the arguments and call ${name} again:\n${z.prettifyError(parsed.error)}`);
     }
-    if (journal.record.spec.supervised && tool.preview) {
-      await questions.approve(name, parsed.data, await tool.preview(parsed.data, context));
+    const rule = profile.approvals[name];
+    if (rule || (journal.record.spec.supervised && tool.preview)) {
+      const preview = await tool.preview?.(parsed.data, context);
+      await context.user.approve(name, input, {
+        ...preview,
+        scope: rule === "ask" ? preview?.scope : undefined,
+      });
     }
     return tool.run(parsed.data, context);
   }
@@ -105,7 +111,9 @@ export class Door {
       return RUN_ENDED;
     }
     if (!(error instanceof Refusal)) {
-      console.error(this.#parts.redact(`${name} failed: ${error instanceof Error ? error.stack : error}`));
+      console.error(
+        this.#parts.context.redact(`${name} failed: ${error instanceof Error ? error.stack : error}`),
+      );
       return `${name} failed inside the service: ${messageOf(error)}. Try once more, then do without it.`;
     }
     const key = createHash("sha256")

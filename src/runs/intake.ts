@@ -5,6 +5,7 @@ import type { ContinueRequest, EditRequest, ScaffoldRequest } from "../api/runs.
 import { RequestError } from "../errors.ts";
 import { titleFrom } from "../projects/naming.ts";
 import { DEFAULT_TEMPLATE, type Project } from "../projects/projects.ts";
+import type { Template } from "../projects/templates.ts";
 import { checkedImage, loadImages, saveImages } from "./attachments.ts";
 import type { Idempotency, RunRecord } from "./records.ts";
 import type { RunServices } from "./run-services.ts";
@@ -36,6 +37,7 @@ export class Intake {
   edit(projectId: string, request: EditRequest, key?: Idempotency): Promise<RunRecord> {
     return this.#once(key, async () => {
       const project = await this.#services.projects.get(projectId);
+      await this.#checkAvailable(project.template);
       const kind = (await project.repository.head()) ? "edit" : "scaffold";
       return this.#accept(kind, request, key, async () => project);
     });
@@ -49,10 +51,22 @@ export class Intake {
         const message = `Only a failed or cancelled run can be continued, and this one is ${earlier.status}. Start an edit instead.`;
         throw new RequestError(409, "not_continuable", message);
       }
-      const { kind, agent, profile, mode, supervised } = earlier.spec;
+      const { kind, agent, profile, mode, supervised, webFetch } = earlier.spec;
+      const role = earlier.progress.role ?? earlier.spec.firstRole ?? undefined;
       const prompt = [earlier.spec.prompt, request.prompt].filter(Boolean).join("\n\n");
       const images = await loadImages(blobs, earlier);
-      const resumed = { agent, profile, mode, supervised, images, ...request, prompt, continues: earlier.id };
+      const resumed = {
+        agent,
+        profile,
+        mode,
+        supervised,
+        webFetch,
+        role,
+        images,
+        ...request,
+        prompt,
+        continues: earlier.id,
+      };
       return this.#accept(kind, resumed, key, () => projects.get(earlier.projectId));
     });
   }
@@ -65,7 +79,10 @@ export class Intake {
   ): Promise<RunRecord> {
     const { projects } = this.#services;
     const template = projects.template(name ?? DEFAULT_TEMPLATE);
-    return this.#accept("scaffold", request, key, () => projects.create(title, template));
+    return this.#accept("scaffold", request, key, async () => {
+      await this.#checkAvailable(template);
+      return projects.create(title, template);
+    });
   }
 
   async #accept(
@@ -82,6 +99,17 @@ export class Intake {
     const record = await this.#services.records.insert(id, project.id, spec, key);
     await this.#runs.enqueue(record, project);
     return record;
+  }
+
+  async #checkAvailable(template: Template): Promise<void> {
+    const fix = await this.#services.toolServices.previews.unavailable(template);
+    if (fix) {
+      throw new RequestError(
+        400,
+        "sandbox_unavailable",
+        `The ${template.name} template needs the sandbox. ${fix}`,
+      );
+    }
   }
 
   #once(key: Idempotency | undefined, start: () => Promise<RunRecord>): Promise<RunRecord> {

@@ -1,26 +1,29 @@
 import { setMaxListeners } from "node:events";
 import { join } from "node:path";
-import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
-import { systemPrompt, taskMessage } from "../agents/briefing.ts";
-import type { RunMigration } from "../api/database.ts";
-import type { Usage } from "../api/runs.ts";
+import { taskMessage } from "../agents/briefing.ts";
 import { messageOf, RunAbort } from "../errors.ts";
-import type { GateResult } from "../gates/report.ts";
 import type { Project } from "../projects/projects.ts";
+import type { ProjectSecrets } from "../projects/secrets.ts";
 import type { Tree } from "../projects/tree.ts";
+import { WorkingCopy } from "../stage/working-copy.ts";
+import type { Profile } from "../tools/catalog.ts";
+import type { ToolContext } from "../tools/tool.ts";
+import { untilAborted } from "../until-aborted.ts";
 import { loadImages } from "./attachments.ts";
+import { Budget } from "./budget.ts";
 import { Clock } from "./clock.ts";
-import { Door, offeredTools, runEndedResult } from "./door.ts";
+import { Crew } from "./crew.ts";
+import { Door, runEndedResult } from "./door.ts";
 import { saveDraft, unfinishedMessage } from "./drafts.ts";
 import { Journal } from "./journal.ts";
-import { connectInMemory, describeTool, mcpServer } from "./mcp-server.ts";
+import { liveOutput } from "./live-output.ts";
 import { Questions } from "./questions.ts";
 import type { RunRecord } from "./records.ts";
 import { INTERRUPTED } from "./recovery.ts";
+import type { Redact } from "./redaction.ts";
 import type { RunServices } from "./run-services.ts";
 import { situationOf } from "./situation.ts";
-import { untilAborted } from "./until-aborted.ts";
 import { Workspace } from "./workspace.ts";
 
 /** A run from the moment it is accepted until it has ended. `#live` is its whole life. */
@@ -28,23 +31,34 @@ export class LiveRun {
   readonly project: Project;
   readonly journal: Journal;
   readonly questions: Questions;
+  readonly crew: Crew;
   /** Resolves when the final status is stored and the stage is gone. Never rejects. */
   readonly ended: Promise<void>;
   readonly #services: RunServices;
+  readonly #profile: Profile;
+  readonly #secrets: ProjectSecrets;
+  readonly #redact: Redact;
   readonly #controller = new AbortController();
   readonly #clock: Clock;
+  readonly #budget: Budget;
   readonly #slot = Promise.withResolvers<void>();
   readonly #opened = Promise.withResolvers<Door | undefined>();
   #workspace: Workspace | undefined;
-  #externalCalls = 0;
+  #context: ToolContext | undefined;
 
-  constructor(record: RunRecord, project: Project, services: RunServices) {
+  constructor(record: RunRecord, project: Project, profile: Profile, services: RunServices) {
     const { signal } = this.#controller;
     const { agent, limits } = record.spec;
+    const { caps } = services.toolServices.policy;
     setMaxListeners(0, signal);
     this.project = project;
     this.#services = services;
-    this.journal = new Journal(record, services.events, services.redact, (error) => this.#fail(error));
+    this.#profile = profile;
+    const secrets = services.secretsOf(project);
+    this.#secrets = secrets;
+    this.#redact = (text) => services.redact(secrets.mask(text));
+    const journal = new Journal(record, services.events, this.#redact, (error) => this.#fail(error));
+    this.journal = journal;
 
     // An external agent's time runs from the 202, queued or not.
     const spentMs = agent === "external" ? Date.now() - record.createdAt.getTime() : 0;
@@ -54,8 +68,25 @@ export class LiveRun {
     if (agent === "external") {
       this.#clock.start();
     }
-    const maxQuestions = services.toolServices.policy.caps.questionsPerRun;
-    this.questions = new Questions({ journal: this.journal, clock: this.#clock, signal, maxQuestions });
+    this.#budget = new Budget(journal, this.#controller, caps.externalCallsPerTurn);
+    const maxQuestions = profile.questionsPerRun ?? caps.questionsPerRun;
+    this.questions = new Questions({ journal, clock: this.#clock, signal, maxQuestions, secrets });
+    this.crew = new Crew({
+      services,
+      project,
+      profile,
+      journal,
+      signal,
+      budget: this.#budget,
+      call: (name, input) => this.#call(name, input),
+      openSideDoor: (role, offered) =>
+        new Door({
+          profile,
+          journal,
+          context: this.#context as ToolContext,
+          caller: () => ({ role, offered }),
+        }),
+    });
     this.ended = this.#live().catch(console.error);
   }
 
@@ -82,16 +113,6 @@ export class LiveRun {
     await this.ended;
   }
 
-  mcpServer(): Server {
-    const { mode, agent, prompt } = this.journal.record.spec;
-    const system = systemPrompt(this.project.template.agentNotes, mode);
-    return mcpServer({
-      instructions: agent === "external" ? `${system}\n# The user's request\n\n${prompt}` : system,
-      tools: offeredTools(this.#tools, mode).map(describeTool),
-      call: (name, input) => this.#call(name, input),
-    });
-  }
-
   async #live(): Promise<void> {
     const { signal } = this.#controller;
     try {
@@ -101,7 +122,7 @@ export class LiveRun {
       const workspace = await this.#openWorkspace();
       this.#opened.resolve(this.#openDoor(workspace));
       await untilAborted(this.#drive(workspace), signal);
-      this.abort(new RunAbort("incomplete", "The agent stopped without a passing builder_done."));
+      this.abort(new RunAbort("incomplete", "The agent stopped before its work had passed the gates."));
     } catch (error) {
       this.#fail(error);
     }
@@ -113,37 +134,56 @@ export class LiveRun {
   }
 
   async #openWorkspace(): Promise<Workspace> {
-    const { records, stagesDir, addresses, redact, toolServices } = this.#services;
+    const { records, stagesDir, addresses, toolServices } = this.#services;
     const { project, journal } = this;
     const { id, spec } = journal.record;
-    const dir = join(stagesDir, id);
-    const parts = { project, journal, dir, redact, controller: this.#controller };
+    await this.#secrets.load();
+    const parts = {
+      project,
+      journal,
+      dir: join(stagesDir, id),
+      redact: this.#redact,
+      controller: this.#controller,
+    };
     const continued = spec.continues ? await records.get(spec.continues) : undefined;
     this.#workspace = await Workspace.open({ ...parts, previewUrl: addresses.url(project.name) }, continued);
     if (spec.mode === "build") {
-      toolServices.previews.warm(project.template);
+      toolServices.previews.warm(project.template, this.#controller.signal);
     }
     return this.#workspace;
   }
 
   #openDoor(workspace: Workspace): Door {
-    const { project, journal, questions } = this;
-    const context = {
-      ...this.#services.toolServices,
-      runId: journal.record.id,
+    const { project, journal, crew } = this;
+    const { toolServices, stagesDir } = this.#services;
+    const { id, spec } = journal.record;
+    const copy = new WorkingCopy(
+      join(stagesDir, id, "commands"),
+      project.policy,
+      toolServices.policy.commands.scratchFolders,
+    );
+    this.#context = {
+      ...toolServices,
+      runId: id,
       signal: this.#controller.signal,
-      mode: journal.record.spec.mode,
+      spec,
       project,
       stage: workspace.stage,
       landing: workspace,
-      ask: (question: string, choices?: string[]) => questions.ask(question, choices),
-      reportGate: (result: GateResult) => {
+      user: this.questions,
+      team: crew,
+      secrets: this.#secrets,
+      commands: { copy },
+      redact: this.#redact,
+      liveOutput: () => liveOutput(journal),
+      reportGate(result) {
         const others = journal.record.progress.gates.filter(({ gate }) => gate !== result.gate);
         void journal.emit({ type: "gate", ...result }, { gates: [...others, result] });
       },
-      reportMigrations: (migrations: RunMigration[]) => journal.update({ migrations }),
+      reportMigrations: (migrations) => journal.update({ migrations }),
     };
-    return new Door({ tools: this.#tools, context, journal, questions, redact: this.#services.redact });
+    const caller = () => ({ role: crew.role, offered: crew.offeredTools() });
+    return new Door({ profile: this.#profile, context: this.#context, journal, caller });
   }
 
   async #drive(workspace: Workspace): Promise<void> {
@@ -156,31 +196,18 @@ export class LiveRun {
     if (!driver) {
       throw new RunAbort("model_error", "The service restarted without ANTHROPIC_API_KEY. Set it again.");
     }
-    await driver({
-      client: await connectInMemory(this.mcpServer()),
-      task: taskMessage(await situationOf(record, workspace, records)),
-      images: await loadImages(blobs, record),
-      signal: this.#controller.signal,
-      beginTurn: () => {
-        this.#countTurn();
-        this.#controller.signal.throwIfAborted();
-      },
-      say: (text) => this.journal.say(text),
-      addUsage: (usage) => this.#addUsage(usage),
-    });
+    const task = taskMessage(await situationOf(record, workspace, records));
+    await this.crew.work(driver, { task, images: await loadImages(blobs, record) });
   }
 
   async #call(name: string, input: unknown): Promise<CallToolResult> {
     const door = await this.#opened.promise;
     if (this.journal.record.spec.agent === "external") {
-      if (this.#externalCalls % this.#services.toolServices.policy.caps.externalCallsPerTurn === 0) {
-        this.#countTurn();
-      }
-      this.#externalCalls += 1;
+      this.#budget.countExternalCall();
     }
     const result = (await door?.call(name, input)) ?? runEndedResult();
-    if (this.#hasSucceeded) {
-      this.#controller.abort();
+    if (this.#hasSucceeded || this.crew.verdict) {
+      this.#controller.abort(this.crew.verdict);
     }
     // The caller may ask for the run next, and must find it ended.
     if (this.#controller.signal.aborted) {
@@ -189,29 +216,10 @@ export class LiveRun {
     return result;
   }
 
-  #countTurn(): void {
-    const { progress, spec } = this.journal.record;
-    if (progress.turns >= spec.limits.turns) {
-      this.abort(new RunAbort("turn_cap", `The run reached its limit of ${spec.limits.turns} turns.`));
-    } else if (!this.#controller.signal.aborted) {
-      void this.journal.update({ turns: progress.turns + 1 });
-    }
-  }
-
-  #addUsage(added: Usage): void {
-    const usage = { ...this.journal.record.progress.usage };
-    for (const kind of Object.keys(usage) as (keyof Usage)[]) {
-      usage[kind] += added[kind];
-    }
-    void this.journal.update({ usage });
-  }
-
   #fail(error: unknown): void {
     if (!(error instanceof RunAbort) && error !== this.#controller.signal.reason) {
       console.error(
-        this.#services.redact(
-          `Run ${this.journal.record.id}: ${error instanceof Error ? error.stack : error}`,
-        ),
+        this.#redact(`Run ${this.journal.record.id}: ${error instanceof Error ? error.stack : error}`),
       );
     }
     this.abort(
@@ -228,7 +236,7 @@ export class LiveRun {
     if (this.#hasSucceeded) {
       await journal.setStatus("succeeded", end);
     } else {
-      const saving = stageTree && saveDraft(project, journal.record, stageTree, this.#services.redact);
+      const saving = stageTree && saveDraft(project, journal.record, stageTree, this.#redact);
       const draft =
         (await saving?.catch((error) => console.error("A draft could not be saved:", error))) ?? null;
       const isCancelled = abort.reason === "cancelled";
@@ -241,9 +249,5 @@ export class LiveRun {
 
   get #hasSucceeded(): boolean {
     return this.journal.record.progress.message !== null;
-  }
-
-  get #tools() {
-    return this.#services.toolsByProfile.get(this.journal.record.spec.profile) ?? [];
   }
 }

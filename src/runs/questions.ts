@@ -2,11 +2,21 @@ import { randomUUID } from "node:crypto";
 import pLimit from "p-limit";
 import type { Answer, Approval, ChangePreview, Pending, Question } from "../api/runs.ts";
 import { Refusal, RequestError } from "../errors.ts";
+import type { ProjectSecrets } from "../projects/secrets.ts";
+import type { User } from "../tools/tool.ts";
+import { untilAborted } from "../until-aborted.ts";
 import type { Clock } from "./clock.ts";
 import type { Journal } from "./journal.ts";
-import { untilAborted } from "./until-aborted.ts";
 
-type Parts = { journal: Journal; clock: Clock; signal: AbortSignal; maxQuestions: number };
+const USABLE_SECRET = /^[^\0]{6,}$/;
+
+type Parts = {
+  journal: Journal;
+  clock: Clock;
+  signal: AbortSignal;
+  maxQuestions: number;
+  secrets: ProjectSecrets;
+};
 type Request = Omit<Question, "id" | "expiresAt"> | Omit<Approval, "id" | "expiresAt">;
 
 export function nothingPending(): RequestError {
@@ -16,9 +26,11 @@ export function nothingPending(): RequestError {
 }
 
 /** Puts a run's questions and approvals to its user, one at a time, with the clock paused. */
-export class Questions {
+export class Questions implements User {
   readonly #parts: Parts;
   readonly #oneAtATime = pLimit(1);
+  readonly #approvedForRun = new Set<string>();
+  readonly #answers: string[] = [];
   #asked = 0;
   #open: { pending: Pending; close(answer?: Answer): Promise<void> } | undefined;
 
@@ -26,18 +38,53 @@ export class Questions {
     this.#parts = parts;
   }
 
+  get words(): string {
+    return [this.#parts.journal.record.spec.prompt, ...this.#answers].join("\n");
+  }
+
   async ask(question: string, choices?: string[]): Promise<string | undefined> {
+    const text = await this.#question({ kind: "question", question, choices });
+    this.#answers.push(text ?? "");
+    return text;
+  }
+
+  async askSecret(question: string, name: string): Promise<boolean> {
+    const value = await this.#question({ kind: "question", question, secret: name });
+    if (value !== undefined) {
+      await this.#parts.secrets.set(name, value.trim());
+    }
+    return value !== undefined;
+  }
+
+  async approve(tool: string, input: unknown, preview: ChangePreview): Promise<void> {
+    const key = preview.scope && `${tool}\0${preview.scope}`;
+    if (key && this.#approvedForRun.has(key)) {
+      return;
+    }
+    const { approveAll } = await this.#approval(tool, input, preview);
+    if (key && approveAll) {
+      this.#approvedForRun.add(key);
+    }
+  }
+
+  async approveOnce(tool: string, input: unknown, preview: { path: string }): Promise<void> {
+    if (!this.#approvedForRun.has(preview.path)) {
+      await this.#approval(tool, input, preview);
+      this.#approvedForRun.add(preview.path);
+    }
+  }
+
+  async #question(request: Request): Promise<string | undefined> {
     if (this.#asked >= this.#parts.maxQuestions) {
       throw new Refusal(
         "No more questions can be asked. Pick a sensible default, and say which in your summary.",
       );
     }
     this.#asked += 1;
-    return (await this.#waitFor({ kind: "question", question, choices }))?.text;
+    return (await this.#waitFor(request))?.text;
   }
 
-  /** Returns if the user approves the call, and refuses it otherwise. */
-  async approve(tool: string, input: unknown, preview: ChangePreview): Promise<void> {
+  async #approval(tool: string, input: unknown, preview: ChangePreview): Promise<Answer> {
     const answer = await this.#waitFor({ kind: "approval", tool, input, ...preview });
     if (!answer) {
       throw new Refusal("No approval came in time, so this call was not run. Ask again or do without it.");
@@ -46,6 +93,7 @@ export class Questions {
       const why = answer.text ? ` They said: ${answer.text}` : " Try another way, or leave it out.";
       throw new Refusal(`The user rejected this call, so it was not run.${why}`);
     }
+    return answer;
   }
 
   async answer(answer: Answer): Promise<void> {
@@ -55,6 +103,17 @@ export class Questions {
     }
     if (open.pending.kind === "question" && !answer.text?.trim()) {
       throw new RequestError(400, "invalid_answer", "A question takes its answer in `text`.");
+    }
+    if (
+      open.pending.kind === "question" &&
+      open.pending.secret &&
+      !USABLE_SECRET.test(answer.text?.trim() ?? "")
+    ) {
+      throw new RequestError(
+        400,
+        "invalid_answer",
+        "A secret needs at least 6 characters and no NUL, or it can't be masked.",
+      );
     }
     if (open.pending.kind === "approval" && answer.approve === undefined) {
       throw new RequestError(400, "invalid_answer", "An approval takes `approve`: true or false.");

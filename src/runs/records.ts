@@ -9,8 +9,17 @@ const ACTIVE: RunStatus[] = ["queued", "running", "waiting"];
 /** What was asked for. It never changes. */
 export type RunSpec = Pick<
   Run,
-  "kind" | "prompt" | "images" | "agent" | "profile" | "mode" | "supervised" | "limits" | "continues"
->;
+  | "kind"
+  | "prompt"
+  | "images"
+  | "agent"
+  | "profile"
+  | "mode"
+  | "supervised"
+  | "limits"
+  | "continues"
+  | "webFetch"
+> & { firstRole: string | null };
 
 export type RunProgress = Omit<
   Run,
@@ -36,6 +45,7 @@ const NOT_STARTED: RunProgress = {
   message: null,
   summary: null,
   plan: null,
+  role: null,
   turns: 0,
   commit: null,
   draft: null,

@@ -56,10 +56,13 @@ async function concludeCutOffRun(run: RunRecord, services: RunServices): Promise
 /** Ends the runs that a dead process left unfinished, and gives those that were still queued. */
 export async function recoverRuns(services: RunServices): Promise<RunRecord[]> {
   const active = await services.records.active();
-  for (const run of active.filter(({ status }) => status !== "queued")) {
+  // The operator may have removed a profile while the service was down.
+  const canStart = ({ status, spec }: RunRecord) =>
+    status === "queued" && services.profiles.has(spec.profile);
+  for (const run of active.filter((record) => !canStart(record))) {
     await concludeCutOffRun(run, services);
   }
   await services.toolServices.databases.settleAll(services.projects);
   await rm(services.stagesDir, { recursive: true, force: true });
-  return active.filter(({ status }) => status === "queued");
+  return active.filter(canStart);
 }

@@ -1,8 +1,10 @@
 import type { Driver } from "../agents/driver.ts";
 import type { PreviewAddresses } from "../preview/addresses.ts";
-import type { Projects } from "../projects/projects.ts";
+import type { Project, Projects } from "../projects/projects.ts";
+import type { ProjectSecrets } from "../projects/secrets.ts";
 import type { Blobs } from "../store/blobs.ts";
-import type { Tool, ToolServices } from "../tools/tool.ts";
+import type { Profile } from "../tools/catalog.ts";
+import type { ToolServices } from "../tools/tool.ts";
 import type { EventLog } from "./event-log.ts";
 import type { RunRecords } from "./records.ts";
 import type { Redact } from "./redaction.ts";
@@ -10,7 +12,9 @@ import type { Redact } from "./redaction.ts";
 /** What runs need from the rest of the service. */
 export type RunServices = {
   toolServices: ToolServices;
-  toolsByProfile: ReadonlyMap<string, Tool[]>;
+  profiles: ReadonlyMap<string, Profile>;
+  /** Empty until it is loaded. */
+  secretsOf(project: Project): ProjectSecrets;
   /** `builtin` is missing when there is no API key. An external agent has no driver here. */
   drivers: { builtin?: Driver; replay: Driver };
   projects: Projects;

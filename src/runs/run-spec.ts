@@ -20,9 +20,20 @@ function limitsFor(kind: Run["kind"], asked: Partial<Limits>, caps: Policy["caps
 /** Fills in the defaults, and refuses a request that this service can't run. */
 export function runSpec(kind: Run["kind"], request: RunRequest, services: RunServices): RunSpec {
   const { agent = "builtin", profile = "builder", mode = "build", supervised = false } = request;
-  if (!services.toolsByProfile.has(profile)) {
-    const known = [...services.toolsByProfile.keys()].join(", ");
+  const rules = services.profiles.get(profile);
+  if (!rules) {
+    const known = [...services.profiles.keys()].join(", ");
     throw new RequestError(400, "unknown_profile", `There is no profile "${profile}". Use one of: ${known}.`);
+  }
+  if (request.role !== undefined && !rules.roles.has(request.role)) {
+    const fix = rules.firstRole
+      ? `Use one of: ${[...rules.roles.keys()].join(", ")}`
+      : "Only a team has roles";
+    throw new RequestError(
+      400,
+      "unknown_role",
+      `The profile "${profile}" has no role "${request.role}". ${fix}.`,
+    );
   }
   const limits = limitsFor(kind, request.limits ?? {}, services.toolServices.policy.caps);
   if (agent === "builtin" && !services.drivers.builtin) {
@@ -41,6 +52,8 @@ export function runSpec(kind: Run["kind"], request: RunRequest, services: RunSer
     mode,
     supervised,
     limits,
+    firstRole: request.role ?? rules.firstRole?.[mode] ?? null,
+    webFetch: rules.webFetch === "off" ? "off" : (request.webFetch ?? rules.webFetch),
     continues: request.continues ?? null,
   };
 }

@@ -4,6 +4,7 @@ import { RunAbort } from "../errors.ts";
 import { STAGE_VERSION } from "../preview/addresses.ts";
 import type { Project } from "../projects/projects.ts";
 import type { JobQueue } from "../store/job-queue.ts";
+import type { Profile } from "../tools/catalog.ts";
 import { LiveRun } from "./live-run.ts";
 import { nothingPending } from "./questions.ts";
 import type { RunRecord } from "./records.ts";
@@ -100,7 +101,8 @@ export class Runs {
   async present(record: RunRecord, known?: Project): Promise<Run> {
     const { addresses, projects } = this.#services;
     const { name } = known ?? (await projects.get(record.projectId));
-    const { id, projectId, status, spec } = record;
+    const { id, projectId, status } = record;
+    const { firstRole, ...spec } = record.spec;
     const { base, ...progress } = record.progress;
     const hasApp = status === "succeeded" && (progress.commit ?? base) !== null;
     return {
@@ -109,6 +111,7 @@ export class Runs {
       status,
       ...spec,
       ...progress,
+      role: progress.role ?? firstRole,
       previewUrl: hasApp ? addresses.url(name) : null,
       stageUrl: hasEnded(status) ? null : addresses.url(name, STAGE_VERSION),
       createdAt: record.createdAt.toISOString(),
@@ -116,7 +119,8 @@ export class Runs {
   }
 
   #adopt(record: RunRecord, project: Project): LiveRun {
-    const run = new LiveRun(record, project, this.#services);
+    const profile = this.#services.profiles.get(record.spec.profile) as Profile;
+    const run = new LiveRun(record, project, profile, this.#services);
     this.#live.set(record.id, run);
     void run.ended.then(() => this.#live.delete(record.id));
     return run;

@@ -7,6 +7,7 @@ const MAX_COMPARED_WIDTH = 160;
 const MAX_ANCHORS = 20;
 const MAX_LISTED_PLACES = 10;
 
+/** `all` is left out where the caller has no way to ask for it. */
 export type Replacement = { oldText: string; newText: string; all?: boolean };
 
 function positionsOf(text: string, wanted: string, step: number): number[] {
@@ -85,7 +86,7 @@ export function replaceText(original: string, change: Replacement, maxLength: nu
   if (positions.length > 1 && !change.all) {
     const lines = positions.slice(0, MAX_LISTED_PLACES).map((at) => text.slice(0, at).split("\n").length);
     throw new Refusal(
-      `\`old_string\` matches ${positions.length} places (lines ${lines.join(", ")}). Add context or set \`replace_all\`.`,
+      `\`old_string\` matches ${positions.length} places (lines ${lines.join(", ")}). Add context${change.all === undefined ? "" : " or set `replace_all`"}.`,
     );
   }
 
@@ -101,4 +102,17 @@ export function replaceText(original: string, change: Replacement, maxLength: nu
     copiedTo = toOriginal(at + wanted.length);
   }
   return result + original.slice(copiedTo);
+}
+
+/** Applies the changes in order, each to the result of the last. One that fails refuses them all. */
+export function replaceEach(original: string, changes: Replacement[], maxLength: number): string {
+  return changes.reduce((text, change, index) => {
+    try {
+      return replaceText(text, change, maxLength);
+    } catch (error) {
+      throw error instanceof Refusal
+        ? new Refusal(`Nothing was changed. Change ${index + 1}: ${error.message}`)
+        : error;
+    }
+  }, original);
 }

@@ -24,6 +24,8 @@ export class Stage {
   readonly policy: WritePolicy;
   /** The folder that holds the project's files. */
   readonly root: string;
+  /** Made by an agent and still empty. Git keeps no empty folder. */
+  readonly emptyFolders = new Set<string>();
   readonly #links: Set<string>;
   readonly #writtenByService = new Map<string, Buffer | undefined>();
   #tree = new Tree();
@@ -53,6 +55,14 @@ export class Stage {
   static async salvage(dir: string): Promise<Tree | undefined> {
     const isWhole = await lstat(join(dir, "ready")).catch(undefinedIfMissing);
     return isWhole && new Tree(await readFolder(join(dir, "files")));
+  }
+
+  /** Files from elsewhere, for the reading tools alone. */
+  static readOnly(tree: Tree, policy: WritePolicy): Stage {
+    const stage = new Stage("", policy, []);
+    stage.#tree = tree;
+    stage.#isClosed = true;
+    return stage;
   }
 
   get tree(): Tree {
@@ -93,6 +103,19 @@ export class Stage {
   }
 
   async write(spelled: string, content: string | Buffer): Promise<void> {
+    await this.change({ [spelled]: content });
+  }
+
+  /** An agent's changes, all or none. `null` removes a file. */
+  async change(changes: Record<string, string | Buffer | null>): Promise<void> {
+    const checked = Object.entries(changes).map(([spelled, content]) => [
+      this.#checkedPath(spelled, content),
+      content,
+    ]);
+    await this.#become(this.#tree.with(Object.fromEntries(checked)));
+  }
+
+  #checkedPath(spelled: string, content: string | Buffer | null): string {
     const { path } = this.target(spelled);
     const { maxWriteBytes } = this.policy.limits;
     if (typeof content === "string" && Buffer.byteLength(content) > maxWriteBytes) {
@@ -100,7 +123,7 @@ export class Stage {
         `${path} would be over the limit of ${describeBytes(maxWriteBytes)}. Split the file.`,
       );
     }
-    await this.#become(this.#tree.with({ [path]: content }));
+    return path;
   }
 
   /** For the service's own changes to protected files, such as `package.json` and migrations. */
@@ -169,6 +192,10 @@ export class Stage {
       throw new Refusal("The run has ended.");
     }
     const location = join(this.root, path);
+    if (bytes && !this.#tree.files.has(path)) {
+      // The folder of files that were deleted may still be there, under this name.
+      await rm(location, { recursive: true, force: true });
+    }
     await (bytes ? this.#replaceFile(location, bytes) : rm(location, { force: true }));
   }
 

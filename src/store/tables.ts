@@ -38,6 +38,27 @@ export type Tables = {
     entry: JsonColumn;
   };
   supabase_connections: { project_id: string; connection: JsonColumn };
+  deploys: {
+    id: string;
+    position: Generated<number>;
+    project_id: string;
+    commit: string;
+    target: "local" | "cloudflare";
+    status: "building" | "succeeded" | "failed";
+    error: string | null;
+    manifest: ColumnType<unknown, never, string>;
+    uploaded_files: Generated<number>;
+    promotion: number | null;
+    created_at: Generated<Date>;
+  };
+  documents: {
+    project_id: string;
+    name: string;
+    kind: "plan" | "document";
+    content: string;
+    updated_at: Date;
+  };
+  secrets: { project_id: string; name: string; sealed: string };
   supabase_tokens: { project_id: string; tokens: string };
   oauth_states: { state_hash: string; project_id: string; verifier: string; expires_at: Date };
 };

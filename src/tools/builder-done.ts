@@ -40,7 +40,7 @@ export const builderDone = defineTool({
   }),
   exclusive: true,
   async run({ summary }, context) {
-    if (context.mode === "plan") {
+    if (context.spec.mode === "plan") {
       context.landing.finish({ plan: summary });
       return { text: "The plan was delivered. The run is over." };
     }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Refusal, RequestError } from "../errors.ts";
+import { redactSecrets } from "../gates/secrets.ts";
 import { accessSchema, SQL_LIMITS } from "../rls/index.ts";
 import { NotApplied } from "../supabase/backend.ts";
 import type { Books } from "../supabase/books.ts";
@@ -62,6 +63,10 @@ async function withBooks<Result>(
 }
 
 function judge(books: Books, request: MigrationRequest, { databases, runId, signal }: ToolContext) {
+  // A migration can't be edited afterwards, and reaches git even if the secrets gate never passes.
+  if (redactSecrets(request.sql, "") !== request.sql) {
+    throw new Refusal("The SQL holds a secret key, which would be committed to git. Leave it out.");
+  }
   return judgeMigration(books, databases.checks, { ...request, runId, signal });
 }
 
@@ -96,7 +101,9 @@ export const dbMigrate = defineTool({
         return recorded;
       });
       const repeated =
-        "repeats" in judged ? "This same call was made before, so nothing was done again.\n" : "";
+        "repeats" in judged
+          ? "This same call was made before, so nothing was done again. To run it once more, give it another name.\n"
+          : "";
       return {
         text: repeated + describe(entry, context),
         details: previewChange({ path: pathOf(entry), before: undefined, after: entry.sql }),

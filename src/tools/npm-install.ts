@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Refusal } from "../errors.ts";
+import { readManifest } from "../policy/dependency-changes.ts";
 import { packageFault } from "../policy/package-policy.ts";
 import { PreviewError } from "../preview/previews.ts";
 import type { Tree } from "../projects/tree.ts";
@@ -10,9 +11,6 @@ import { defineTool, type ToolContext } from "./tool.ts";
 
 const MANIFEST = "package.json";
 
-const ranges = z.record(z.string(), z.string()).optional();
-const manifestSchema = z.object({ dependencies: ranges, devDependencies: ranges });
-
 function refuseAll(faults: string[]): never {
   throw new Refusal(`No package was added:\n${faults.map((fault) => `- ${fault}.`).join("\n")}`);
 }
@@ -22,8 +20,7 @@ function missingPackages(names: string[], { policy, stage }: ToolContext): strin
   if (names.length > policy.packages.maxPerCall) {
     refuseAll([`One call takes at most ${policy.packages.maxPerCall} packages. Split the list`]);
   }
-  const manifest = manifestSchema.parse(JSON.parse(stage.tree.text(MANIFEST) ?? "{}"));
-  const installed = { ...manifest.devDependencies, ...manifest.dependencies };
+  const installed = readManifest(stage.tree.text(MANIFEST) ?? "{}").packages;
   const missing = [...new Set(names)].filter((name) => !Object.hasOwn(installed, name));
   const faults = missing.flatMap((name) => {
     const fault = packageFault(name, policy.packages);
@@ -66,7 +63,7 @@ function withDependencies(text: string, added: Record<string, string>): string {
 }
 
 /** Done before `package.json` changes, so that a package which can't be used is never recorded. */
-async function installFor(
+export async function installFor(
   tree: Tree,
   names: string[],
   { previews, appFor, project, signal }: ToolContext,

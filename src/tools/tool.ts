@@ -1,16 +1,24 @@
 import type { z } from "zod";
 import type { RunMigration } from "../api/database.ts";
 import type { ToolDetails } from "../api/events.ts";
-import type { ChangePreview } from "../api/runs.ts";
+import type { ChangePreview, Run } from "../api/runs.ts";
 import type { GateResult } from "../gates/report.ts";
+import type { Conversions } from "../outside/conversions.ts";
 import type { Policy } from "../policy/policy.ts";
+import type { Skill } from "../policy/skills.ts";
 import type { Previews } from "../preview/previews.ts";
 import type { AppFor } from "../preview/project-app.ts";
+import type { Documents } from "../projects/documents.ts";
 import type { Project } from "../projects/projects.ts";
+import type { ProjectSecrets } from "../projects/secrets.ts";
 import type { Tree } from "../projects/tree.ts";
 import type { Settings } from "../settings.ts";
+import type { Servers } from "../shell/servers.ts";
+import type { Shell } from "../shell/shell.ts";
 import type { Searches } from "../stage/searches.ts";
 import type { Stage } from "../stage/stage.ts";
+import type { WorkingCopy } from "../stage/working-copy.ts";
+import type { Blobs } from "../store/blobs.ts";
 import type { Databases } from "../supabase/databases.ts";
 
 /** What all runs share. */
@@ -20,6 +28,13 @@ export type ToolServices = {
   searches: Searches;
   previews: Previews;
   databases: Databases;
+  conversions: Conversions;
+  shell: Shell;
+  servers: Servers;
+  documents: Documents;
+  blobs: Blobs;
+  /** The operator's. A project may add its own. */
+  skills: Skill[];
   /** In a run, the app's embedded database is a scratch one. */
   appFor: AppFor;
 };
@@ -36,21 +51,49 @@ export interface Landing {
   finish(outcome: { summary: string } | { plan: string }): void;
 }
 
+/** The person behind a run. The clock pauses while they are asked. */
+export interface User {
+  /** All that they wrote in this run: the prompt and their answers. */
+  readonly words: string;
+  /** Gives nothing if no answer came in time. */
+  ask(question: string, choices?: string[]): Promise<string | undefined>;
+  /** Stores the answer as a secret, and says whether one came. */
+  askSecret(question: string, name: string): Promise<boolean>;
+  /** Returns if they approve the call, and refuses it otherwise. */
+  approve(tool: string, input: unknown, preview: ChangePreview): Promise<void>;
+  /** The same, but one approval of `preview.path` lasts for the run. */
+  approveOnce(tool: string, input: unknown, preview: { path: string }): Promise<void>;
+}
+
+export interface Team {
+  /** Gives the text that tells of the new role. */
+  handOff(role: string, message: string): string;
+  consult(role: string, question: string): Promise<string>;
+  giveUp(reason: "not_possible" | "needs_input", explanation: string): void;
+}
+
 export type ToolContext = ToolServices & {
   runId: string;
   signal: AbortSignal;
-  mode: "build" | "plan";
+  spec: Pick<Run, "mode" | "webFetch">;
   project: Project;
   stage: Stage;
   landing: Landing;
-  /** Gives nothing if no answer came in time. */
-  ask(question: string, choices?: string[]): Promise<string | undefined>;
+  user: User;
+  team: Team;
+  secrets: ProjectSecrets;
+  /** What the run's commands share. */
+  commands: { copy: WorkingCopy; lastFailure?: string };
+  redact(text: string): string;
+  liveOutput(): { write(chunk: Buffer): void; stop(): void };
   reportGate(result: GateResult): void;
   reportMigrations(migrations: RunMigration[]): Promise<void>;
 };
 
 export type ToolReply = {
   text: string;
+  /** For work that was done and went badly. What was not done throws a Refusal. */
+  isError?: boolean;
   image?: { mediaType: string; bytes: Buffer };
   /** Goes to the event, not to the model. */
   details?: ToolDetails;

@@ -1,12 +1,13 @@
+import { useMutation } from "@tanstack/react-query";
 import { StagewrightClient } from "../api/client.ts";
-import { useAction } from "./api.ts";
 import { Field, onSubmitFields } from "./ui/form.tsx";
 import { Problem } from "./ui/states.tsx";
 
 export function SignIn() {
-  const signIn = useAction((token: string) =>
-    new StagewrightClient({ url: location.origin, token }).startSession(),
-  );
+  const signIn = useMutation({
+    mutationFn: (token: string) => new StagewrightClient({ url: location.origin, token }).startSession(),
+    onSuccess: () => location.reload(),
+  });
   return (
     <main className="glow centred">
       <form

@@ -9,7 +9,11 @@ import { SignIn } from "./sign-in.tsx";
 import { Loaded } from "./ui/states.tsx";
 
 export function Studio() {
-  const service = useQuery({ queryKey: ["service"], queryFn: () => api.service() });
+  const service = useQuery({
+    queryKey: ["service"],
+    queryFn: () => api.service(),
+    refetchOnWindowFocus: false,
+  });
   if (service.error instanceof ApiError && service.error.status === 401) {
     return <SignIn />;
   }

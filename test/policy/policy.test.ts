@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { packagePath } from "../../src/package-info.ts";
 import { packageFault } from "../../src/policy/package-policy.ts";
 import { loadPolicy } from "../../src/policy/policy.ts";
-import { toolsByProfile } from "../../src/tools/catalog.ts";
+import { resolveProfiles } from "../../src/tools/catalog.ts";
 import { policy } from "../support/policy.ts";
 import { policyDir } from "../support/service.ts";
 
@@ -24,7 +24,9 @@ test.each([
 });
 
 test("a profile can't list a tool that doesn't exist", () => {
-  expect(() => toolsByProfile({ mine: { tools: ["Teleport"] } })).toThrow(/"mine".*"Teleport"/);
+  expect(() =>
+    resolveProfiles({ roles: {}, profiles: { mine: { tools: ["Teleport"], approvals: {} } } }),
+  ).toThrow(/"mine".*"Teleport"/);
 });
 
 test.each([

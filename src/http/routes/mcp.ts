@@ -30,7 +30,7 @@ export function addMcpRoute(api: Api, { runs, credentials }: ApiServices): void 
   });
 
   api.post("/mcp/:id", limitBody(MAX_MESSAGE_BYTES), async (context) => {
-    const server = runs.live(context.req.param("id"))?.mcpServer();
+    const server = await runs.live(context.req.param("id"))?.crew.mcpServer();
     if (!server) {
       throw new RequestError(401, "unauthorized", "The run has ended.");
     }

@@ -13,7 +13,10 @@ const pageQuery = z.object({
   cursor: z.coerce.number().int().min(0).optional().describe("The `next` of the page before"),
 });
 
-export function addProjectRoutes(api: Api, { projects, runs, addresses, databases }: ApiServices): void {
+export function addProjectRoutes(
+  api: Api,
+  { projects, runs, servers, addresses, databases }: ApiServices,
+): void {
   api.openapi(
     createRoute({
       method: "get",
@@ -62,6 +65,7 @@ export function addProjectRoutes(api: Api, { projects, runs, addresses, database
       if (runs.activeIn(project)) {
         throw projectBusy();
       }
+      await servers.stopAll(project);
       await databases.remove(project, () => projects.remove(project));
       return context.body(null, 204);
     },

@@ -11,7 +11,7 @@ import { startSession } from "../sign-in.ts";
 const tags = ["Service"];
 
 export function addServiceRoutes(api: Api, services: ApiServices): void {
-  const { settings, projects, policy } = services;
+  const { settings, projects, profiles } = services;
 
   api.openapi(
     createRoute({
@@ -38,11 +38,18 @@ export function addServiceRoutes(api: Api, services: ApiServices): void {
         version: VERSION,
         model: settings.anthropic.apiKey ? settings.anthropic.model : null,
         templates: projects.templates.map(({ name, title, description }) => ({ name, title, description })),
-        profiles: Object.entries(policy.profiles).map(([name, { description, tools }]) => ({
+        profiles: [...profiles].map(([name, { description, tools, roles, webFetch }]) => ({
           name,
           description,
-          tools,
+          tools: tools.map((tool) => tool.name),
+          roles: [...roles].map(([role, rules]) => ({
+            name: role,
+            description: rules.description,
+            tools: rules.tools,
+          })),
+          webFetch,
         })),
+        deployTargets: settings.edge.url ? ["local" as const, "cloudflare" as const] : ["local" as const],
       };
       return context.json(info, 200);
     },

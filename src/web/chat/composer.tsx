@@ -2,7 +2,7 @@ import { ArrowUp, ImagePlus, ShieldCheck, X } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useRef, useState } from "react";
 import type { EditRequest } from "../../api/client.ts";
 import { useAction } from "../api.ts";
-import { useService } from "../service-context.ts";
+import { type CrewChoice, ProfilePicker } from "../team/profile-picker.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
 import { Problem, Spinner } from "../ui/states.tsx";
 import { type Attachment, attachmentFrom, MAX_IMAGES } from "./attachments.ts";
@@ -21,10 +21,9 @@ type Props = {
 };
 
 export function Composer({ text, onText, placeholder, isBlocked, send, context, children }: Props) {
-  const { profiles } = useService();
   const [mode, setMode] = useState<"build" | "plan">("build");
   const [supervised, setSupervised] = useState(false);
-  const [profile, setProfile] = useState("builder");
+  const [crew, setCrew] = useState<CrewChoice>({ profile: "builder" });
   const [attachments, setAttachments] = useState<Attachment[]>([]);
   const filePicker = useRef<HTMLInputElement>(null);
 
@@ -35,7 +34,7 @@ export function Composer({ text, onText, placeholder, isBlocked, send, context, 
     setAttachments([...attachments, ...(await Promise.all(files.map(attachmentFrom)))]);
   });
   const submit = useAction(async () => {
-    await send({ prompt: text, mode, supervised, profile, images: attachments.map(({ image }) => image) });
+    await send({ prompt: text, mode, supervised, ...crew, images: attachments.map(({ image }) => image) });
     onText("");
     setAttachments([]);
   });
@@ -104,15 +103,7 @@ export function Composer({ text, onText, placeholder, isBlocked, send, context, 
               Plan
             </button>
           </fieldset>
-          {profiles.length > 1 && (
-            <select aria-label="Profile" value={profile} onChange={(event) => setProfile(event.target.value)}>
-              {profiles.map(({ name, description }) => (
-                <option key={name} title={description}>
-                  {name}
-                </option>
-              ))}
-            </select>
-          )}
+          <ProfilePicker choice={crew} onChoice={setCrew} />
           {children}
         </div>
         <button

@@ -24,9 +24,10 @@ function QuestionForm({ question, reply }: { question: Question; reply: Reply })
       <form className="row" onSubmit={onSubmitFields(({ text }) => reply({ text }))}>
         <input
           name="text"
+          type={question.secret ? "password" : "text"}
           className="grow"
           aria-label="Your answer"
-          placeholder="Your answer"
+          placeholder={question.secret ? `Stored encrypted as ${question.secret}` : "Your answer"}
           autoComplete="off"
           required
         />
@@ -65,6 +66,11 @@ function ApprovalForm({ approval, reply }: { approval: Approval; reply: Reply })
         <button type="button" className="button primary" onClick={() => reply({ approve: true })}>
           Approve <kbd>Enter</kbd>
         </button>
+        {approval.scope && (
+          <button type="button" className="button" onClick={() => reply({ approve: true, approveAll: true })}>
+            Approve {approval.scope} for this run
+          </button>
+        )}
         <button type="button" className="button" onClick={() => reply({ approve: false })}>
           Reject <kbd>Esc</kbd>
         </button>

@@ -1,4 +1,4 @@
-import { Check, CircleAlert, CircleCheck, CircleStop, Minus, Play, Square, X } from "lucide-react";
+import { Check, CircleAlert, CircleCheck, CircleStop, Database, Minus, Play, Square, X } from "lucide-react";
 import { hasEnded, type Run } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
 import { Problem, Spinner } from "../ui/states.tsx";
@@ -14,6 +14,12 @@ const HEADLINES = {
 } as const;
 
 const GATE_LOOKS = { passed: [Check, "good"], failed: [X, "bad"], skipped: [Minus, "warn"] } as const;
+
+const MIGRATION_STATES = {
+  applied: "no leak, applied",
+  pending: "waits for your review",
+  saved: "saved for you to run",
+};
 
 function Gates({ gates }: Pick<Run, "gates">) {
   const remarks = gates.flatMap(({ gate, status, note, faults }) => {
@@ -58,6 +64,7 @@ export function ProgressCard({ run, isLatest }: { run: Run; isLatest: boolean })
       <div className="row">
         <strong className="row grow" role="status">
           {HEADLINES[run.status]}
+          {isActive && run.role && <span className="badge accent">{run.role}</span>}
         </strong>
         {isActive && (
           <button
@@ -82,6 +89,19 @@ export function ProgressCard({ run, isLatest }: { run: Run; isLatest: boolean })
       </div>
       {run.message && <p className="small">{run.message}</p>}
       {run.gates.length > 0 && <Gates gates={run.gates} />}
+      {run.migrations.map(({ path, name, status, openings }) => (
+        <p key={path} className="row wrap small">
+          <Database className="muted" aria-hidden /> {name}
+          <span className={`badge ${status === "applied" ? "good" : "warn"}`}>
+            {MIGRATION_STATES[status]}
+          </span>
+          {Object.entries(openings).map(([object, open]) => (
+            <span key={object} className="badge warn">
+              {object}: {open.join(", ")}
+            </span>
+          ))}
+        </p>
+      ))}
       <p className="muted small figures">
         <span>
           {run.turns} of {run.limits.turns} turns

@@ -1,17 +1,30 @@
 import { useQuery } from "@tanstack/react-query";
-import { AppWindow, Code, GitCommitHorizontal, History, MessageSquare, Share } from "lucide-react";
+import {
+  AppWindow,
+  Code,
+  Database,
+  GitCommitHorizontal,
+  History,
+  MessageSquare,
+  Rocket,
+  Share,
+  Users,
+} from "lucide-react";
 import { type ComponentType, useState } from "react";
 import { Link, useParams } from "react-router";
 import type { ProjectInfo } from "../../api/client.ts";
 import { api } from "../api.ts";
 import { Chat } from "../chat/chat.tsx";
 import { CodePane } from "../code/code-pane.tsx";
+import { DatabasePane } from "../database/database-pane.tsx";
 import { HistoryPane } from "../history/history-pane.tsx";
 import type { PickedElement } from "../preview/preview-messages.ts";
 import { PreviewPane } from "../preview/preview-pane.tsx";
+import { TeamPane } from "../team/team-pane.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { TopBar } from "../ui/top-bar.tsx";
 import { ExportDialog } from "./export-dialog.tsx";
+import { PublishDialog } from "./publish-dialog.tsx";
 import { useProjectRuns } from "./use-project-runs.ts";
 
 const POLL_MS = 4000;
@@ -27,6 +40,8 @@ const TABS: Tab[] = [
   { name: "chat", label: "Chat", icon: MessageSquare },
   { name: "preview", label: "Preview", icon: AppWindow },
   { name: "code", label: "Code", icon: Code, Pane: CodePane },
+  { name: "database", label: "Database", icon: Database, Pane: DatabasePane },
+  { name: "team", label: "Team", icon: Users, Pane: TeamPane },
   { name: "history", label: "History", icon: History, Pane: HistoryPane },
 ];
 
@@ -34,15 +49,23 @@ function Workbench({ project }: { project: ProjectInfo }) {
   const { pane = "chat" } = useParams();
   const { runs, activeRun, stageChange, onEvents } = useProjectRuns(project.id);
   const [picked, setPicked] = useState<PickedElement>();
-  const [isExporting, setExporting] = useState(false);
+  const [dialog, setDialog] = useState<"export" | "publish">();
   const Pane = TABS.find(({ name }) => name === pane)?.Pane;
 
   return (
     <div className="workbench" data-pane={pane}>
       <title>{`${project.title} · Stagewright`}</title>
       <TopBar title={<h1 className="one-line">{project.title}</h1>}>
-        <button type="button" className="button" onClick={() => setExporting(true)}>
+        <button type="button" className="button" onClick={() => setDialog("export")}>
           <Share aria-hidden /> Export
+        </button>
+        <button
+          type="button"
+          className="button primary"
+          disabled={!project.head}
+          onClick={() => setDialog("publish")}
+        >
+          <Rocket aria-hidden /> Publish
         </button>
       </TopBar>
       <nav className="tabs" aria-label="Project">
@@ -75,15 +98,16 @@ function Workbench({ project }: { project: ProjectInfo }) {
         </section>
         {Pane && (
           <div className="pane">
-            {project.head ? (
-              <Pane projectId={project.id} head={project.head} />
+            {project.head || Pane === TeamPane ? (
+              <Pane projectId={project.id} head={project.head ?? ""} />
             ) : (
               <Empty icon={GitCommitHorizontal} title="This fills in after the first commit" />
             )}
           </div>
         )}
       </main>
-      {isExporting && <ExportDialog project={project} onClose={() => setExporting(false)} />}
+      {dialog === "export" && <ExportDialog project={project} onClose={() => setDialog(undefined)} />}
+      {dialog === "publish" && <PublishDialog project={project} onClose={() => setDialog(undefined)} />}
     </div>
   );
 }

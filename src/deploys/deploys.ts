@@ -1,0 +1,177 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Deploy, DeployRequest } from "../api/deploys.ts";
+import { type SiteManifest, serveSite } from "../edge/site.ts";
+import { messageOf, RequestError } from "../errors.ts";
+import type { App } from "../preview/app.ts";
+import type { Previews } from "../preview/previews.ts";
+import type { AppFor } from "../preview/project-app.ts";
+import type { Project, Projects } from "../projects/projects.ts";
+import { commitNamed, requireHead } from "../projects/versions.ts";
+import type { Blobs } from "../store/blobs.ts";
+import type { JobQueue } from "../store/job-queue.ts";
+import type { DeployRecords, DeployRow } from "./deploy-records.ts";
+import { deployedFileKey, LIVE_VERSION } from "./local-target.ts";
+import { DEPLOY_VERSION_PREFIX, packSite, type Target } from "./target.ts";
+
+const POLL_MS = 100;
+
+type Parts = {
+  records: DeployRecords;
+  /** Runs one at a time, so that deploys go live in the order they were asked for. */
+  queue: JobQueue;
+  targets: Record<Deploy["target"], Target>;
+  projects: Projects;
+  previews: Previews;
+  appFor: AppFor;
+  blobs: Blobs;
+  redact(text: string): string;
+};
+
+function backendSettings({ backend }: App): Record<string, string> {
+  return {
+    ...(backend && { SUPABASE_ANON_KEY: backend.anonKey }),
+    ...(backend?.kind === "hosted" && { SUPABASE_URL: backend.url }),
+  };
+}
+
+/** Production builds of commits. One goes live only after all of it is stored. */
+export class Deploys {
+  readonly #parts: Parts;
+  readonly #stopping = new AbortController();
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** A deploy that was cut off is simply made again. */
+  async start(): Promise<void> {
+    const unfinished = await this.#parts.records.building();
+    await this.#parts.queue.start(
+      unfinished.map(({ id }) => id),
+      (id) => this.#make(id),
+    );
+  }
+
+  stop(): Promise<void> {
+    this.#stopping.abort();
+    return this.#parts.queue.stop();
+  }
+
+  async create(project: Project, { commit: ref, target = "local" }: DeployRequest): Promise<Deploy> {
+    const { records, targets, queue } = this.#parts;
+    const commit = await (ref ? commitNamed(project, ref) : requireHead(project));
+    targets[target].check(await this.#appAt(project, commit));
+    const row = await records.insert(project.id, commit, target);
+    await queue.add(row.id);
+    return this.#present(project, row);
+  }
+
+  async list(project: Project): Promise<Deploy[]> {
+    return Promise.all(
+      (await this.#parts.records.ofProject(project.id)).map((row) => this.#present(project, row)),
+    );
+  }
+
+  /** With a signal, waits until the deploy has ended or the signal aborts. */
+  async get(project: Project, id: string, until?: AbortSignal): Promise<Deploy> {
+    let row = await this.#row(project, id);
+    while (row.status === "building" && until?.aborted === false && !this.#stopping.signal.aborted) {
+      await sleep(POLL_MS);
+      row = await this.#row(project, id);
+    }
+    return this.#present(project, row);
+  }
+
+  /** Points the stable URL at an earlier deploy, or at a later one again. Nothing is built. */
+  async rollBackTo(project: Project, id: string): Promise<Deploy> {
+    const row = await this.#row(project, id);
+    if (row.status !== "succeeded") {
+      throw new RequestError(
+        409,
+        "deploy_not_ready",
+        `This deploy is ${row.status}. Pick one that succeeded.`,
+      );
+    }
+    await this.#parts.targets[row.target].makeLive(project, row.manifest as SiteManifest | null);
+    await this.#parts.records.promote(id);
+    return this.get(project, id);
+  }
+
+  /** Answers a request to a local deploy. Gives nothing if `version` names none. */
+  async serve(
+    project: Project,
+    version: string | undefined,
+    request: Request,
+  ): Promise<Response | undefined> {
+    const { records, previews, blobs } = this.#parts;
+    const id = version?.startsWith(DEPLOY_VERSION_PREFIX) ? version.slice(DEPLOY_VERSION_PREFIX.length) : "";
+    const row = await (version === LIVE_VERSION ? records.live(project.id, "local") : records.find(id));
+    if (row?.project_id !== project.id || row.status !== "succeeded" || row.target !== "local") {
+      return undefined;
+    }
+    const manifest = row.manifest as SiteManifest | null;
+    if (!manifest || new URL(request.url).pathname.startsWith("/_supabase/")) {
+      return previews.serve(await this.#appAt(project, row.commit), request);
+    }
+    const readFile = (hash: string) =>
+      blobs.get(deployedFileKey(project, hash)).then((bytes) => bytes && new Uint8Array(bytes));
+    return serveSite(manifest, readFile, request);
+  }
+
+  async #make(id: string): Promise<void> {
+    const { records, projects, previews, targets, redact } = this.#parts;
+    const { signal } = this.#stopping;
+    const row = await records.find(id);
+    if (!row) {
+      return;
+    }
+    try {
+      const project = await projects.get(row.project_id);
+      const app = await this.#appAt(project, row.commit);
+      const built = await previews.buildForProduction(app, { env: backendSettings(app), signal });
+      const { manifest = null, byHash = new Map() } =
+        built.kind === "static" ? packSite(built, app.tree) : {};
+      const uploaded_files = await targets[row.target].upload(project, id, manifest, byHash);
+      await records.update(id, { manifest: JSON.stringify(manifest), uploaded_files });
+      await targets[row.target].makeLive(project, manifest);
+      await records.promote(id);
+    } catch (error) {
+      if (!signal.aborted) {
+        await records.update(id, { status: "failed", error: redact(messageOf(error)).replaceAll("\0", "") });
+      }
+    }
+  }
+
+  async #appAt(project: Project, commit: string): Promise<App> {
+    return this.#parts.appFor(project, await project.repository.tree(commit));
+  }
+
+  async #row(project: Project, id: string): Promise<DeployRow> {
+    const row = await this.#parts.records.find(id);
+    if (row?.project_id !== project.id) {
+      throw new RequestError(
+        404,
+        "deploy_not_found",
+        `There is no deploy "${id}". List them with GET …/deploys.`,
+      );
+    }
+    return row;
+  }
+
+  async #present(project: Project, row: DeployRow): Promise<Deploy> {
+    const { id, commit, target, status, error } = row;
+    const place = this.#parts.targets[target];
+    return {
+      id,
+      commit,
+      target,
+      status,
+      error,
+      url: place.url(project, id),
+      stableUrl: place.url(project),
+      live: (await this.#parts.records.live(project.id, target))?.id === id,
+      uploadedFiles: row.uploaded_files,
+      createdAt: row.created_at.toISOString(),
+    };
+  }
+}

@@ -1,0 +1,44 @@
+import { createHash } from "node:crypto";
+import type { SiteManifest } from "../edge/site.ts";
+import type { App } from "../preview/app.ts";
+import type { Project } from "../projects/projects.ts";
+import type { Tree } from "../projects/tree.ts";
+
+const HASHED_NAME = /[-.][\w-]{8,}\.\w+$/;
+
+/** The label of a deploy's own host, after the project's name. */
+export const DEPLOY_VERSION_PREFIX = "deploy-";
+
+/** Where deploys are kept and served. */
+export interface Target {
+  /** One deploy's URL, or without an id the project's stable one. */
+  url(project: Project, deployId?: string): string;
+  /** Throws, with what to do, if this app can't be served here. */
+  check(app: App): void;
+  /** Stores a site's files, by hash, and gives how many were new. `manifest` is null for an app that needs a server. */
+  upload(
+    project: Project,
+    deployId: string,
+    manifest: SiteManifest | null,
+    files: Map<string, Buffer>,
+  ): Promise<number>;
+  makeLive(project: Project, manifest: SiteManifest | null): Promise<void>;
+}
+
+/** A build's manifest and its files by hash. */
+export function packSite(built: { files: Map<string, Buffer>; spaFallback: boolean }, source: Tree) {
+  const byHash = new Map<string, Buffer>();
+  const entries = [...built.files].map(([path, bytes]) => {
+    const hash = createHash("sha256").update(bytes).digest("hex");
+    byHash.set(hash, bytes);
+    // A file that was only copied keeps its name when it changes, however hash-like the name.
+    const isCopied = [...source.files.keys()].some((original) => original.endsWith(`/${path}`));
+    return [path.normalize("NFC"), { hash, immutable: HASHED_NAME.test(path) && !isCopied }] as const;
+  });
+  const manifest: SiteManifest = {
+    format: 1,
+    files: Object.fromEntries(entries),
+    spaFallback: built.spaFallback,
+  };
+  return { manifest, byHash };
+}

@@ -1,0 +1,66 @@
+import { Hono } from "hono";
+import { bearerAuth } from "hono/bearer-auth";
+import { notFound, type SiteManifest, serveSite } from "./site.ts";
+
+/** The part of R2's binding that is used here. */
+type Bucket = {
+  get(key: string): Promise<{ body: ReadableStream; json(): Promise<unknown> } | null>;
+  put(key: string, value: ArrayBuffer, options?: { sha256?: string }): Promise<unknown>;
+  list(options: {
+    prefix: string;
+    cursor?: string;
+  }): Promise<{ objects: { key: string }[]; truncated: boolean; cursor?: string }>;
+};
+
+type Environment = { Bindings: { SITES: Bucket; DEPLOY_TOKEN?: string } };
+
+const worker = new Hono<Environment>();
+
+// Uploads come through the Worker, so the service needs no key to the Cloudflare account.
+worker.use("/_stagewright/*", (context, next) => {
+  const token = context.env.DEPLOY_TOKEN;
+  if (!token) {
+    return Promise.resolve(context.text("Set the secret with `wrangler secret put DEPLOY_TOKEN`.\n", 503));
+  }
+  return bearerAuth<Environment>({ token })(context, next);
+});
+
+worker.get("/_stagewright/files/:project{[a-z0-9-]+}", async (context) => {
+  const prefix = `files/${context.req.param("project")}/`;
+  const hashes: string[] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await context.env.SITES.list({ prefix, cursor });
+    hashes.push(...page.objects.map(({ key }) => key.slice(prefix.length)));
+    cursor = page.truncated ? page.cursor : undefined;
+  } while (cursor);
+  return context.json({ hashes });
+});
+
+worker.put("/_stagewright/files/:project{[a-z0-9-]+}/:hash{[0-9a-f]{64}}", async (context) => {
+  const { project, hash } = context.req.param();
+  await context.env.SITES.put(`files/${project}/${hash}`, await context.req.arrayBuffer(), { sha256: hash });
+  return context.body(null, 204);
+});
+
+worker.put("/_stagewright/sites/:label{[a-z0-9-]+}", async (context) => {
+  await context.env.SITES.put(`sites/${context.req.param("label")}`, await context.req.arrayBuffer());
+  return context.body(null, 204);
+});
+
+// A host's first label is `<project>` for the live site and `<project>--<deploy>` for one deploy.
+worker.all("*", async ({ req, env }) => {
+  const [label = ""] = new URL(req.url).hostname.split(".");
+  const [project] = label.split("--");
+  const manifest = (await (await env.SITES.get(`sites/${label}`))?.json()) as SiteManifest | undefined;
+  if (!manifest) {
+    return notFound();
+  }
+  return serveSite(
+    manifest,
+    async (hash) => (await env.SITES.get(`files/${project}/${hash}`))?.body,
+    req.raw,
+  );
+});
+
+export default worker;

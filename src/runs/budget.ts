@@ -1,0 +1,45 @@
+import type { Usage } from "../api/runs.ts";
+import { RunAbort } from "../errors.ts";
+import type { Journal } from "./journal.ts";
+
+/** The turns and tokens of a run. All of its agents draw on this one. */
+export class Budget {
+  readonly #journal: Journal;
+  readonly #controller: AbortController;
+  readonly #callsPerTurn: number;
+  #externalCalls = 0;
+
+  constructor(journal: Journal, controller: AbortController, callsPerTurn: number) {
+    this.#journal = journal;
+    this.#controller = controller;
+    this.#callsPerTurn = callsPerTurn;
+  }
+
+  /** Ends the run if it has no turn left. */
+  countTurn(): void {
+    const { progress, spec } = this.#journal.record;
+    if (progress.turns >= spec.limits.turns) {
+      this.#controller.abort(
+        new RunAbort("turn_cap", `The run reached its limit of ${spec.limits.turns} turns.`),
+      );
+    } else if (!this.#controller.signal.aborted) {
+      void this.#journal.update({ turns: progress.turns + 1 });
+    }
+  }
+
+  /** An external agent's turns can't be seen, so its calls are counted instead. */
+  countExternalCall(): void {
+    if (this.#externalCalls % this.#callsPerTurn === 0) {
+      this.countTurn();
+    }
+    this.#externalCalls += 1;
+  }
+
+  addUsage(added: Usage): void {
+    const usage = { ...this.#journal.record.progress.usage };
+    for (const kind of Object.keys(usage) as (keyof Usage)[]) {
+      usage[kind] += added[kind];
+    }
+    void this.#journal.update({ usage });
+  }
+}

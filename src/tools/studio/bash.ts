@@ -1,0 +1,11 @@
+import { z } from "zod";
+import { ABOUT_THE_SANDBOX, commandInput, runCommand } from "../run-command.ts";
+import { defineTool } from "../tool.ts";
+
+export const bash = defineTool({
+  name: "Bash",
+  description: `Run a shell command that ends by itself. ${ABOUT_THE_SANDBOX}`,
+  input: z.object({ command: commandInput }),
+  preview: async ({ command }) => ({ command }),
+  run: ({ command }, context) => runCommand(command, context),
+});

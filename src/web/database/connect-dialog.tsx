@@ -1,0 +1,88 @@
+import { useQuery } from "@tanstack/react-query";
+import type { ConnectRequest, SupabaseConnection } from "../../api/client.ts";
+import { api, useAction } from "../api.ts";
+import { Dialog } from "../ui/dialog.tsx";
+import { Field, onSubmitFields } from "../ui/form.tsx";
+import { Loaded, Problem } from "../ui/states.tsx";
+
+type Props = { projectId: string; connection: SupabaseConnection; onClose(): void };
+
+function HostedProjects({ projectId, onPick }: { projectId: string; onPick(projectRef: string): void }) {
+  const hosted = useQuery({
+    queryKey: ["supabase-projects", projectId],
+    queryFn: () => api.supabaseProjects(projectId),
+  });
+  return (
+    <Loaded query={hosted}>
+      {(projects) => (
+        <div>
+          {projects.length === 0 && (
+            <p className="muted">This account has no projects. Make one in Supabase first.</p>
+          )}
+          {projects.map(({ ref, name, region }) => (
+            <button key={ref} type="button" className="list-item" onClick={() => onPick(ref)}>
+              <strong className="grow">{name}</strong> <span className="muted">{region}</span>
+            </button>
+          ))}
+        </div>
+      )}
+    </Loaded>
+  );
+}
+
+export function ConnectDialog({ projectId, connection: { mode, oauth }, onClose }: Props) {
+  const connect = useAction((request: ConnectRequest) =>
+    api.connectSupabase(projectId, request).then(onClose),
+  );
+  const disconnect = useAction(() => api.disconnectSupabase(projectId).then(onClose));
+  const authorize = useAction(async () =>
+    location.assign((await api.authorizeSupabase(projectId)).authorizeUrl),
+  );
+  return (
+    <Dialog title="Connect Supabase" onClose={onClose}>
+      <Problem error={connect.error ?? authorize.error ?? disconnect.error} />
+      <fieldset className="stack" disabled={connect.isPending}>
+        <h3>With your account</h3>
+        <p className="muted small">
+          Migrations are applied for you, starting with those that exist. Rows are not copied.
+        </p>
+        {oauth.authorized && (
+          <HostedProjects
+            projectId={projectId}
+            onPick={(projectRef) => connect.mutate({ mode: "oauth", projectRef })}
+          />
+        )}
+        {oauth.configured ? (
+          <button type="button" className="button start" onClick={() => authorize.mutate(undefined)}>
+            {oauth.authorized ? "Use another account" : "Sign in to Supabase"}
+          </button>
+        ) : (
+          <p className="notice">
+            To turn this on, set SUPABASE_OAUTH_CLIENT_ID and SUPABASE_OAUTH_CLIENT_SECRET.
+          </p>
+        )}
+      </fieldset>
+      <form
+        className="stack"
+        onSubmit={onSubmitFields(({ url = "", anonKey = "" }) =>
+          connect.mutate({ mode: "paste", url, anonKey }),
+        )}
+      >
+        <h3>Or with a URL and a key</h3>
+        <p className="muted small">Migrations are checked and saved, and you run them.</p>
+        <Field label="Project URL" name="url" type="url" required />
+        <Field label="Publishable or anon key" name="anonKey" required autoComplete="off" />
+        <div className="row">
+          <button type="submit" className="button primary" disabled={connect.isPending}>
+            Connect
+          </button>
+          {(mode !== "embedded" || oauth.authorized) && (
+            <button type="button" className="button quiet" onClick={() => disconnect.mutate(undefined)}>
+              Disconnect
+            </button>
+          )}
+        </div>
+      </form>
+    </Dialog>
+  );
+}

@@ -1,0 +1,58 @@
+import type { EditRequest } from "../../api/client.ts";
+import { useService } from "../service-context.ts";
+
+export type CrewChoice = Pick<EditRequest, "profile" | "role" | "webFetch">;
+
+const WEB_LABELS = { off: "Web: off", ask: "Web: ask", on: "Web: on" };
+
+export function ProfilePicker({
+  choice,
+  onChoice,
+}: {
+  choice: CrewChoice;
+  onChoice(choice: CrewChoice): void;
+}) {
+  const { profiles } = useService();
+  const profile = profiles.find(({ name }) => name === choice.profile);
+  return (
+    <>
+      <select
+        aria-label="Profile"
+        title={profile?.description}
+        value={choice.profile}
+        onChange={({ target }) => onChoice({ profile: target.value })}
+      >
+        {profiles.map(({ name }) => (
+          <option key={name}>{name}</option>
+        ))}
+      </select>
+      {profile && profile.roles.length > 0 && (
+        <select
+          aria-label="First role"
+          value={choice.role ?? ""}
+          onChange={({ target }) => onChoice({ ...choice, role: target.value || undefined })}
+        >
+          <option value="">First: default</option>
+          {profile.roles.map(({ name }) => (
+            <option key={name} value={name}>
+              First: {name}
+            </option>
+          ))}
+        </select>
+      )}
+      {profile?.tools.includes("web_fetch") && profile.webFetch !== "off" && (
+        <select
+          aria-label="Fetching pages"
+          value={choice.webFetch ?? profile.webFetch}
+          onChange={({ target }) => onChoice({ ...choice, webFetch: target.value as CrewChoice["webFetch"] })}
+        >
+          {Object.entries(WEB_LABELS).map(([value, label]) => (
+            <option key={value} value={value}>
+              {label}
+            </option>
+          ))}
+        </select>
+      )}
+    </>
+  );
+}
