@@ -8,7 +8,7 @@ const run = promisify(execFile);
 
 /**
  * Milliseconds to copy the template, add the files, run `npm install` from npm's cache, and run the
- * template's build (`tsc`, then `vite build`). Call it once beforehand if that cache may be cold.
+ * template's build, which checks types too. Call it once beforehand if that cache may be cold.
  */
 export async function usualWay(templateDir: string, files: Record<string, string>): Promise<number> {
   const dir = await mkdtemp(join(tmpdir(), "stagewright-usual-"));
@@ -20,7 +20,7 @@ export async function usualWay(templateDir: string, files: Record<string, string
       await writeFile(join(dir, path), text);
     }
     await run("npm", ["install", "--prefer-offline", "--no-audit", "--no-fund"], { cwd: dir });
-    await run("npm", ["run", "build"], { cwd: dir });
+    await run("npm", ["run", "build"], { cwd: dir, env: { ...process.env, NEXT_TELEMETRY_DISABLED: "1" } });
     return performance.now() - started;
   } finally {
     await rm(dir, { recursive: true, force: true });

@@ -29,6 +29,17 @@ function visitFaults(visit: Visit): Fault[] {
     const distinct = new Map(real.map((error) => [error.text, error]));
     return [...distinct.values()].slice(0, MAX_ERRORS_PER_ROUTE).map((error) => thrownFault(route, error));
   }
+  const status = visit.answer?.status ?? 0;
+  if (status >= 500) {
+    return [
+      { route, message: `The server answers ${status}. Show a message in the page instead of failing.` },
+    ];
+  }
+  if (status === 404 && origin === "linked") {
+    return [
+      { route, message: "The app links here, and the server answers 404. Add the page, or fix the link." },
+    ];
+  }
   if (outcome === "left" || visit.hasContent || (origin === "guessed" && !visit.matched)) {
     return [];
   }

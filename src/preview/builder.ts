@@ -20,13 +20,22 @@ export type Outline = {
   routes: string[];
 };
 
-/** A built app. It holds nothing of a project's backend, so equal trees share one. */
+export type MappedStack = { stack: string; file?: string; line?: number };
+
+/** `path` is that of the request during which it was logged. */
+export type ServerLog = { level: string; text: string; path?: string; file?: string; line?: number };
+
+/** A built app. Equal trees share one, unless their builder's `variant` tells them apart. */
 export type Site = {
   /** `head` is markup that every page must run before its own scripts. */
   fetch(request: Request, page: { app: App; head: string }): Promise<Response>;
   /** Rewrites a browser's stack trace to name source files and lines. */
-  mapStack(stack: string): { stack: string; file?: string; line?: number };
+  mapStack(stack: string): MappedStack | Promise<MappedStack>;
   bytes: number;
+  /** `since` is a time from `performance.now()`. */
+  serverLogs?(since: number): ServerLog[];
+  /** Called when it leaves the cache. */
+  release?(): void;
 };
 
 export type Build = {
@@ -35,6 +44,8 @@ export type Build = {
   faults: SourceFault[];
   /** Some file is nested too deeply to give to any other tool. */
   isTooDeep: boolean;
+  /** It was dropped or ran out of time, so another try may end differently. */
+  isProvisional?: boolean;
   /** Missing when the app doesn't build. */
   site?: Site;
 };
@@ -53,6 +64,8 @@ export interface Builder {
   prepare(template: Template): Promise<void>;
   warm(template: Template): Promise<void>;
   preparePackages(app: App, signal: AbortSignal, names?: string[]): Promise<void>;
+  /** What a build depends on besides the tree. A builder that has this ignores the mode. */
+  variant?(app: App): string;
   build(app: App, mode: BuildMode, signal: AbortSignal): Promise<Build>;
   checkTypes(app: App, signal: AbortSignal): Promise<SourceFault[]>;
   /** Missing if its apps need a server. */

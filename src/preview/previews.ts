@@ -10,10 +10,13 @@ import {
   PreviewError,
   type ProductionBuild,
   type ProductionOptions,
+  type Site,
   type SourceFault,
 } from "./builder.ts";
+import { Drafts } from "./drafts.ts";
 import type { PageLog, Viewport, Visit } from "./render/observations.ts";
 import { Renderer, type Rendering, type Target } from "./render/renderer.ts";
+import { SandboxBuilder } from "./sandboxed/sandbox-builder.ts";
 import { serveApp } from "./serve.ts";
 import { SharedWork } from "./shared-work.ts";
 import { ViteBuilder } from "./vite/vite-builder.ts";
@@ -21,7 +24,15 @@ import { ViteBuilder } from "./vite/vite-builder.ts";
 export { PreviewError, type ProductionBuild };
 
 const CACHE_BYTES = 24 * 1024 * 1024;
+const SERVERS = { max: 6, idleMs: 120_000 };
 const BYTES_PER_SYMBOL = 500;
+
+const BLANK_SITE: Site = {
+  fetch: async () =>
+    new Response("<!doctype html><p>Ready</p>", { headers: { "content-type": "text/html" } }),
+  mapStack: (stack) => ({ stack }),
+  bytes: 0,
+};
 
 export type PreviewsOptions = {
   cacheDir: string;
@@ -30,6 +41,8 @@ export type PreviewsOptions = {
   env?: NodeJS.ProcessEnv;
   /** How long the browser, the bundler and the type checker stay up unused. */
   idleMs?: number;
+  /** How many apps' servers may run at once, and how long one stays up unused. */
+  servers?: { max?: number; idleMs?: number };
 };
 
 type PageOptions = { path?: string; signal?: AbortSignal };
@@ -49,17 +62,28 @@ export class Previews {
   readonly #renderer: Renderer;
   readonly #idleMs: number;
   readonly #building = new SharedWork<Build>();
+  readonly #drafts = new Drafts();
   readonly #builds = new LRUCache<string, Build>({
     maxSize: CACHE_BYTES,
+    dispose: ({ site }) => site?.release?.(),
     // A build too large for the cache still gets in, alone.
     sizeCalculation: ({ site, outline }) =>
       Math.min(CACHE_BYTES, (site?.bytes ?? 0) + (outline.symbols.size + 10) * BYTES_PER_SYMBOL),
   });
 
-  constructor({ cacheDir, browserPath, env = process.env, idleMs = 45_000 }: PreviewsOptions) {
+  constructor({ cacheDir, browserPath, env = process.env, idleMs = 45_000, servers }: PreviewsOptions) {
     this.sandbox = new Sandbox({ optOut: env.STAGEWRIGHT_SANDBOX === "none", searchPath: env.PATH });
     this.#idleMs = idleMs;
-    this.#builders = { vite: new ViteBuilder({ cacheDir, env, idleMs }) };
+    this.#builders = {
+      vite: new ViteBuilder({ cacheDir, env, idleMs }),
+      sandbox: new SandboxBuilder({
+        cacheDir,
+        env,
+        idleMs,
+        sandbox: this.sandbox,
+        servers: { ...SERVERS, ...servers },
+      }),
+    };
     this.#renderer = new Renderer({ browserPath, idleMs });
   }
 
@@ -94,7 +118,7 @@ export class Previews {
     await this.prepare(template);
     await Promise.all([
       this.#builders[template.builder].warm(template),
-      this.hasBrowser && this.#renderer.warm(app, () => this.#target(app)),
+      this.hasBrowser && this.#renderer.warm(app, () => this.#warmTarget(app)),
     ]);
   }
 
@@ -106,15 +130,18 @@ export class Previews {
     return this.#builders[app.template.builder].preparePackages(app, signal, names);
   }
 
-  async build(app: App, signal?: AbortSignal, mode: BuildMode = "production"): Promise<Build> {
-    const key = `${app.template.name} ${app.tree.id} ${mode}`;
-    const build =
-      this.#builds.get(key) ??
-      (await this.#building.join(key, signal, (shared) =>
-        this.#builders[app.template.builder].build(app, mode, shared),
-      ));
-    this.#builds.set(key, build);
-    return build;
+  /**
+   * With no signal, the app is taken for work in progress: a slow build of it may be dropped for a newer
+   * one of the same project, and then has no site.
+   */
+  build(app: App, signal?: AbortSignal): Promise<Build> {
+    const key = this.#key(app, "production");
+    if (signal) {
+      this.#drafts.yieldTo(app.projectId, key);
+    } else if (app.template.sandbox && !this.#builds.has(key)) {
+      return this.#drafts.build(app.projectId, key, (draft) => this.#build(app, draft));
+    }
+    return this.#build(app, signal);
   }
 
   async buildForProduction(app: App, options: ProductionOptions): Promise<ProductionBuild> {
@@ -130,7 +157,7 @@ export class Previews {
   serve(app: App, request: Request, options: { studioOrigins?: string[] } = {}): Promise<Response> {
     const build = async () => {
       try {
-        const built = await this.build(app);
+        const built = await this.#build(app);
         return { site: built.site, faults: faultsOf(built) };
       } catch (error) {
         if (error instanceof PreviewError) {
@@ -182,15 +209,37 @@ export class Previews {
   }
 
   async close(): Promise<void> {
+    await this.sandbox.close();
     await Promise.all([
       this.#renderer.close(),
-      this.sandbox.close(),
       ...Object.values(this.#builders).map((builder) => builder.close()),
     ]);
   }
 
+  #key(app: App, mode: BuildMode): string {
+    return `${app.template.name} ${app.tree.id} ${this.#builders[app.template.builder].variant?.(app) ?? mode}`;
+  }
+
+  async #build(app: App, signal?: AbortSignal, mode: BuildMode = "production"): Promise<Build> {
+    const key = this.#key(app, mode);
+    const build =
+      this.#builds.get(key) ??
+      (await this.#building.join(key, signal, (shared) =>
+        this.#builders[app.template.builder].build(app, mode, shared),
+      ));
+    if (!build.isProvisional) {
+      this.#builds.set(key, build);
+    }
+    return build;
+  }
+
+  /** Starting a server only to warm the browser would cost more than it saves. */
+  async #warmTarget(app: App): Promise<Target> {
+    return app.template.sandbox ? { app, site: BLANK_SITE } : this.#target(app);
+  }
+
   async #target(app: App, signal?: AbortSignal, mode?: BuildMode): Promise<Target> {
-    const build = await this.build(app, signal, mode);
+    const build = await this.#build(app, signal, mode);
     if (!build.site) {
       throw buildFailure(faultsOf(build));
     }

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
-import type { App } from "./app.ts";
+import type { App, AppBackend } from "./app.ts";
 import type { Site, SourceFault } from "./builder.ts";
 import { type BridgeSettings, studioBridge } from "./studio-bridge.ts";
 
-const BACKEND_PATH = "/_supabase";
+export const BACKEND_PATH = "/_supabase";
 const STACK_URL = "/_stagewright/stack";
 const MAX_STACK_BYTES = 32_000;
 const MAX_SHOWN_FAULTS = 30;
@@ -32,15 +32,18 @@ function pageHead({ backend, template }: App, studioOrigins: string[]): string {
     VITE_SUPABASE_PUBLISHABLE_KEY: backend.anonKey,
   };
   const url = backend?.kind === "hosted" ? scriptValue(backend.url) : `location.origin + "${BACKEND_PATH}"`;
-  const scripts = [
-    `globalThis.__stagewrightEnv = { ...${scriptValue({ ...env, ...keys })}, VITE_SUPABASE_URL: ${url} };`,
-  ];
+  const scripts = template.sandbox
+    ? []
+    : [
+        `globalThis.__stagewrightEnv = { ...${scriptValue({ ...env, ...keys })}, VITE_SUPABASE_URL: ${url} };`,
+      ];
   if (studioOrigins.length > 0) {
     const templateFiles = [...template.tree.files.keys()].filter((path) => path !== template.entry);
     const settings: BridgeSettings = { origins: studioOrigins, stackUrl: STACK_URL, templateFiles };
     scripts.push(`(${studioBridge})(${scriptValue(settings)});`);
   }
-  return `<script>${scripts.join("\n")}</script>`;
+  // It removes itself, because a framework that hydrates the whole document expects only its own markup.
+  return scripts.length > 0 ? `<script>${scripts.join("\n")}document.currentScript.remove();</script>` : "";
 }
 
 function errorPage(faults: SourceFault[]): Response {
@@ -57,7 +60,8 @@ function errorPage(faults: SourceFault[]): Response {
   );
 }
 
-async function askBackend({ backend }: App, request: Request, url: URL): Promise<Response> {
+export async function askBackend(backend: AppBackend | undefined, request: Request): Promise<Response> {
+  const url = new URL(request.url);
   if (backend?.kind !== "proxied") {
     return Response.json({ code: "no_backend", message: "This app has no database yet." }, { status: 404 });
   }
@@ -76,7 +80,7 @@ async function mapStack(site: Site, request: Request): Promise<Response> {
     }
     chunks.push(chunk);
   }
-  return new Response(site.mapStack(Buffer.concat(chunks).toString()).stack);
+  return new Response((await site.mapStack(Buffer.concat(chunks).toString())).stack);
 }
 
 /** Answers one request to an app's origin, for a person's browser and for the gate's alike. */
@@ -92,10 +96,10 @@ export async function serveApp(
     });
   }
   if (url.pathname.startsWith(`${BACKEND_PATH}/`)) {
-    return askBackend(app, request, url);
+    return askBackend(app.backend, request);
   }
   const isStack = url.pathname === STACK_URL && request.method === "POST";
-  if (!isStack && request.method !== "GET" && request.method !== "HEAD") {
+  if (!isStack && !app.template.sandbox && request.method !== "GET" && request.method !== "HEAD") {
     return new Response("A preview answers GET and HEAD.\n", {
       status: 405,
       headers: { allow: "GET, HEAD" },

@@ -6,11 +6,49 @@ import { Tree } from "./tree.ts";
 const MANIFEST = "stagewright.json";
 const LEFT_OUT_FOLDERS = new Set(["node_modules", "dist"]);
 
+const pattern = z.string().refine(isRegExp, "Must be a regular expression");
+const step = { command: z.string(), faults: z.array(pattern).default([]) };
+
+/** How the `sandbox` builder checks, builds and serves an app. docs/templates.md explains each field. */
+const recipeSchema = z.strictObject({
+  check: z.strictObject(step),
+  build: z.strictObject({ ...step, cache: z.array(z.string()).default([]) }),
+  start: z.string(),
+  env: z.record(z.string(), z.string()).default({}),
+  routes: z.strictObject({ pages: z.array(pattern), silentFolders: pattern.optional() }),
+  imports: z
+    .strictObject({
+      provided: z.array(pattern).default([]),
+      aliases: z.record(z.string(), z.string()).default({}),
+      markupFiles: z.array(z.string()).default([]),
+    })
+    .prefault({}),
+  explanations: z.record(z.string(), z.string()).default({}),
+  limits: z
+    .strictObject({
+      buildSeconds: z.number().positive().default(180),
+      buildMemoryMb: z.number().positive().default(3072),
+      serverMemoryMb: z.number().positive().default(512),
+    })
+    .prefault({}),
+});
+
+export type Recipe = z.infer<typeof recipeSchema>;
+
+function isRegExp(source: string): boolean {
+  try {
+    return Boolean(new RegExp(source));
+  } catch {
+    return false;
+  }
+}
+
 const manifestSchema = z.strictObject({
   title: z.string(),
   description: z.string(),
   /** How previews of it are checked and built. */
-  builder: z.enum(["vite"]).default("vite"),
+  builder: z.enum(["vite", "sandbox"]).default("vite"),
+  sandbox: recipeSchema.optional(),
   /** The file that the agent must replace and wire to its components. */
   entry: z.string(),
   /** Where agents are told to put their components. */
@@ -38,9 +76,17 @@ export type Template = z.infer<typeof manifestSchema> & {
 
 async function readTemplateFiles(root: string, dir = root): Promise<[string, Buffer][]> {
   const files: [string, Buffer][] = [];
+  // Running a template by itself leaves output in it, which no project should start with.
+  const ignored = (await readFile(join(root, "_gitignore"), "utf8").catch(() => ""))
+    .replaceAll("/", "")
+    .split(/\s+/);
   for (const entry of await readdir(dir, { withFileTypes: true })) {
     const location = join(dir, entry.name);
-    if (entry.isDirectory() && !LEFT_OUT_FOLDERS.has(entry.name)) {
+    if (
+      entry.isDirectory() &&
+      !LEFT_OUT_FOLDERS.has(entry.name) &&
+      !ignored.includes(relative(root, location))
+    ) {
       files.push(...(await readTemplateFiles(root, location)));
     } else if (entry.isFile()) {
       // npm leaves `.gitignore` out of a package, so templates spell it with an underscore.
@@ -59,6 +105,11 @@ async function loadTemplate(name: string, dir: string): Promise<Template> {
   const manifest = manifestSchema.safeParse(JSON.parse(files.text(MANIFEST) ?? "null"));
   if (!manifest.success) {
     throw new Error(`${join(dir, MANIFEST)} is missing or invalid:\n${z.prettifyError(manifest.error)}`);
+  }
+  if ((manifest.data.builder === "sandbox") !== (manifest.data.sandbox !== undefined)) {
+    throw new Error(
+      `${join(dir, MANIFEST)} must have both or neither of "builder": "sandbox" and "sandbox".`,
+    );
   }
   return { ...manifest.data, name, dir, tree: files.with({ [MANIFEST]: null }) };
 }

@@ -5,7 +5,7 @@ import type { Tree } from "../../projects/tree.ts";
 import { SharedWork } from "../shared-work.ts";
 import { cacheKey, ensureFolder } from "./cached-folder.ts";
 import { npm } from "./npm.ts";
-import { isRegistryVersion, type Ranges, readManifest, wantedPackages } from "./wanted.ts";
+import { isRegistryVersion, type Ranges, readManifest, wantedPackages, wantedWithTools } from "./wanted.ts";
 
 /** The installed packages that one app sees. */
 export type Install = {
@@ -17,7 +17,12 @@ export type Install = {
   refused: string[];
 };
 
-type TemplateInstall = { dir: string; versions: Map<string, string>; dependencies: string[] };
+type TemplateInstall = {
+  dir: string;
+  versions: Map<string, string>;
+  dependencies: string[];
+  flags: string[];
+};
 
 type InstalledManifest = {
   version: string;
@@ -43,7 +48,7 @@ export class Installs {
 
   async for(template: Template, tree: Tree, signal?: AbortSignal): Promise<Install> {
     const base = this.#templates.get(template) ?? (await this.#installTemplate(template, signal));
-    const { extra, refused } = wantedPackages(tree, base.versions);
+    const { extra, refused } = (template.sandbox ? wantedWithTools : wantedPackages)(tree, base.versions);
     const names = Object.keys(extra);
     const importable = [...new Set([...base.dependencies, ...names])].filter(
       (name) => !refused.includes(name),
@@ -66,10 +71,12 @@ export class Installs {
   async #installTemplate(template: Template, signal?: AbortSignal): Promise<TemplateInstall> {
     const manifest = template.tree.text("package.json") ?? "{}";
     const lockfile = template.tree.text("package-lock.json");
+    // Only the sandbox runs packages' programs.
+    const flags = template.sandbox ? [] : ["--no-bin-links"];
     await mkdir(this.#root, { recursive: true });
     const dir = join(
       await realpath(this.#root),
-      cacheKey(manifest, lockfile, process.platform, process.arch),
+      cacheKey(manifest, lockfile, process.platform, process.arch, ...(template.sandbox ? ["programs"] : [])),
     );
     await this.#work.join(dir, signal, (shared) =>
       ensureFolder(dir, async (draft) => {
@@ -78,7 +85,7 @@ export class Installs {
           await writeFile(join(draft, "package-lock.json"), lockfile);
         }
         const what = `the packages of the ${template.name} template`;
-        await npm(lockfile ? ["ci", "--prefer-offline"] : ["install"], {
+        await npm([...(lockfile ? ["ci", "--prefer-offline"] : ["install"]), ...flags], {
           dir: draft,
           what,
           env: this.#env,
@@ -91,7 +98,12 @@ export class Installs {
     for (const name of Object.keys({ ...dependencies, ...devDependencies })) {
       versions.set(name, (await installedManifest(dir, name)).version);
     }
-    const install = { dir, versions, dependencies: Object.keys(dependencies) };
+    const install = {
+      dir,
+      versions,
+      dependencies: template.sandbox ? [...versions.keys()] : Object.keys(dependencies),
+      flags,
+    };
     this.#templates.set(template, install);
     return install;
   }
@@ -100,7 +112,7 @@ export class Installs {
     const install = async (dependencies: Ranges) => {
       await writeFile(join(dir, "package.json"), JSON.stringify({ private: true, dependencies }));
       const what = Object.keys(extra).join(", ");
-      await npm(["install", "--legacy-peer-deps"], { dir, what, env: this.#env, signal });
+      await npm(["install", "--legacy-peer-deps", ...base.flags], { dir, what, env: this.#env, signal });
     };
     await install(extra);
 

@@ -14,7 +14,6 @@ const FLAGS = [
   // A git dependency can run code while it is fetched, so npm gets no git.
   "--git=git-dependencies-are-not-allowed",
   "--include=dev",
-  "--no-bin-links",
   "--no-audit",
   "--no-fund",
   "--no-update-notifier",

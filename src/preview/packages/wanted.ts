@@ -7,6 +7,8 @@ import { PreviewError } from "../builder.ts";
 const MAX_PACKAGES = 200;
 /** The builder stands in for these, so an app's own versions of them are not installed. */
 const TOOLCHAIN = /^(vite|typescript|tailwindcss|@tailwindcss\/.+|@vitejs\/.+)$/;
+const LINTERS_AND_TESTERS =
+  /eslint|prettier|biome|vitest|jest|playwright|cypress|storybook|testing-library|husky/;
 
 const ranges = z.record(z.string(), z.string()).default({});
 const manifestSchema = z.object({ dependencies: ranges, devDependencies: ranges });
@@ -44,20 +46,42 @@ export type Wanted = {
 /** `supplied` holds the exact versions of the packages that the template declares. */
 export function wantedPackages(tree: Tree, supplied: ReadonlyMap<string, string>): Wanted {
   const { dependencies, devDependencies } = readManifest(tree);
-  const isSupplied = (name: string, range: string) => semver.satisfies(supplied.get(name) ?? "", range);
   const declared = Object.entries({ ...devDependencies, ...dependencies })
     .filter(([name]) => !TOOLCHAIN.test(name))
-    .filter(([name]) => name in dependencies || name.startsWith("@types/") || isMentioned(name, tree))
-    .sort(([a], [b]) => (a < b ? -1 : 1));
+    .filter(([name]) => name in dependencies || name.startsWith("@types/") || isMentioned(name, tree));
+  // The template's packages are typed against the template's React, so another React replaces them all.
+  return choose(declared, supplied, (name) => name === "react");
+}
+
+/** For an app that its own tools build. They work as a set, so another version of one replaces them all. */
+export function wantedWithTools(tree: Tree, supplied: ReadonlyMap<string, string>): Wanted {
+  const { dependencies, devDependencies } = readManifest(tree);
+  const declared = Object.entries({ ...devDependencies, ...dependencies }).filter(
+    ([name]) => name in dependencies || !LINTERS_AND_TESTERS.test(name),
+  );
+  return choose(declared, supplied, (name) => supplied.has(name));
+}
+
+function choose(
+  declared: [string, string][],
+  supplied: ReadonlyMap<string, string>,
+  replacesAll: (name: string) => boolean,
+): Wanted {
+  // An alias counts only where it is the template's own, and then by the range at its end.
+  const isSupplied = (name: string, range: string) =>
+    semver.satisfies(supplied.get(name) ?? "", range.replace(/^npm:.+@/, ""));
   if (declared.length > MAX_PACKAGES) {
     throw new PreviewError(`package.json needs ${declared.length} packages. The limit is ${MAX_PACKAGES}.`);
   }
-  const allowed = declared.filter(([name, range]) => isRegistryVersion(name, range));
-  // The template's packages are typed against the template's React, so another React replaces them all.
-  const ownReact = allowed.some(([name, range]) => name === "react" && !isSupplied(name, range));
+  const allowed = declared
+    .filter(([name, range]) => isRegistryVersion(name, range))
+    .sort(([a], [b]) => (a < b ? -1 : 1));
+  const ownSet = allowed.some(([name, range]) => replacesAll(name) && !isSupplied(name, range));
   return {
-    extra: Object.fromEntries(allowed.filter(([name, range]) => ownReact || !isSupplied(name, range))),
-    refused: declared.filter((entry) => !allowed.includes(entry)).map(([name]) => name),
+    extra: Object.fromEntries(allowed.filter(([name, range]) => ownSet || !isSupplied(name, range))),
+    refused: declared
+      .filter((entry) => !allowed.includes(entry) && !isSupplied(...entry))
+      .map(([name]) => name),
   };
 }
 

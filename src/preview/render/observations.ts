@@ -33,6 +33,8 @@ export type Visit = PageState & {
   /** Whether it asked for something outside, which always fails here. */
   wasBlocked: boolean;
   logs: PageLog[];
+  /** What the server said to the last request for a document, after any redirects. */
+  answer?: { status: number; path: string };
 };
 
 /** A request or response on its way between the browser's process and the service. */

@@ -172,7 +172,7 @@ export async function readPage(patienceMs: number): Promise<PageState> {
 
   // The running router knows the routes that were computed, imported or mounted under another.
   const boundaries: object[] = [];
-  const pending: [Fiber | undefined, string][] = elements.slice(0, 50).flatMap((element) => {
+  const pending: [Fiber | undefined, string][] = [document, ...elements.slice(0, 50)].flatMap((element) => {
     const container = Object.entries(element).find(([key]) => key.startsWith("__reactContainer$"));
     return container
       ? [[(container[1] as Fiber | null)?.stateNode?.current, ""] as [Fiber | undefined, string]]

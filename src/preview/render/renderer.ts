@@ -7,6 +7,7 @@ import { serveApp } from "../serve.ts";
 import type { BrowserJob, BrowserJobs, Shot } from "./browser-process.ts";
 import type { Crawl } from "./crawl.ts";
 import type { PageLog, Visit, WireRequest, WireResponse } from "./observations.ts";
+import { withServerSide } from "./server-side.ts";
 
 const DEADLINE_MS = 100_000;
 const MAX_SIDE = 4000;
@@ -40,18 +41,19 @@ async function answer(
   };
 }
 
-function mapLog(site: Site, log: PageLog): PageLog {
-  const logged = site.mapStack(log.text);
-  const thrown = log.stack === undefined ? undefined : site.mapStack(log.stack);
+async function mapLog(site: Site, log: PageLog): Promise<PageLog> {
+  const logged = await site.mapStack(log.text);
+  const thrown = log.stack === undefined ? undefined : await site.mapStack(log.stack);
   // An error passed to console.error says more by its own stack than by where it was logged.
   const { file, line } = logged.file ? logged : (thrown ?? logged);
   return { level: log.level, text: logged.stack, stack: thrown?.stack || undefined, file, line };
 }
 
 /** Errors that a boundary caught join the logs, and every place becomes a source file and line. */
-function mapVisit(site: Site, visit: Visit): Visit {
+async function mapVisit({ app, site }: Target, since: number, visit: Visit): Promise<Visit> {
   const caught = visit.caught.map((error) => ({ ...error, level: "uncaught" }));
-  return { ...visit, caught: [], logs: [...visit.logs, ...caught].map((log) => mapLog(site, log)) };
+  const logs = await Promise.all([...visit.logs, ...caught].map((log) => mapLog(site, log)));
+  return withServerSide({ ...visit, caught: [], logs }, site, since, app.template.sandbox?.explanations);
 }
 
 function checkPath(path: string): void {
@@ -87,18 +89,23 @@ export class Renderer {
   }
 
   async crawl(target: Target, routes: string[]): Promise<Rendering> {
+    const since = performance.now();
     const run = () => this.#pool.run("crawl", { ...this.#job(target), routes }, this.#options(target));
     // A browser that died is no fault of the app's, so a new one gets one more try.
     const rendering = await run().catch((error: unknown) =>
       error instanceof PreviewError ? Promise.reject(error) : run(),
     );
-    return { ...rendering, visits: rendering.visits.map((visit) => mapVisit(target.site, visit)) };
+    return {
+      ...rendering,
+      visits: await Promise.all(rendering.visits.map((visit) => mapVisit(target, since, visit))),
+    };
   }
 
   async visit(target: Target, path: string): Promise<Visit> {
     checkPath(path);
     return mapVisit(
-      target.site,
+      target,
+      performance.now(),
       await this.#pool.run("visit", { ...this.#job(target), path }, this.#options(target)),
     );
   }

@@ -26,6 +26,7 @@ export class Tab {
   #finishedRequests = 0;
   #wasBlocked = false;
   #crashed = false;
+  #answer: Visit["answer"];
 
   /** Two tabs that share storage with each other and with nothing else. */
   static async openPair(browser: Browser, proxy: AppProxy): Promise<TabPair> {
@@ -59,6 +60,9 @@ export class Tab {
       }
     });
     page.on("response", (response) => {
+      if (response.request().isNavigationRequest() && response.frame() === page.mainFrame()) {
+        this.#answer = { status: response.status(), path: new URL(response.url()).pathname };
+      }
       if (response.status() >= 400) {
         this.#logRequest(response.request(), `answered ${response.status()}`);
       }
@@ -87,7 +91,14 @@ export class Tab {
     );
     const seen =
       typeof state === "string" ? { ...NOTHING, outcome: state } : { ...state, outcome: "settled" as const };
-    return { ...seen, path, origin: "declared", wasBlocked: this.#wasBlocked, logs: this.#logs };
+    return {
+      ...seen,
+      path,
+      origin: "declared",
+      wasBlocked: this.#wasBlocked,
+      logs: this.#logs,
+      answer: this.#answer,
+    };
   }
 
   async resize(viewport: Viewport): Promise<void> {
@@ -120,6 +131,7 @@ export class Tab {
       await this.#page.goto("about:blank");
     }
     this.#logs = [];
+    this.#answer = undefined;
     this.#inFlight.clear();
     this.#wasBlocked = false;
     // A page that redirects while it loads interrupts this, and is followed below.

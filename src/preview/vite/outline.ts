@@ -1,6 +1,7 @@
 import { type Node, type Program, parseSync } from "oxc-parser";
 import type { Outline, SourceFault, SourceSymbol } from "../builder.ts";
 import { lineAt, nestingFault } from "../source-text.ts";
+import { readMarkupFile } from "./markup-file.ts";
 import { expandMetaImports } from "./meta-imports.ts";
 import { findRoutes } from "./routes.ts";
 import { SCRIPT, type Sources } from "./sources.ts";
@@ -23,8 +24,11 @@ export type SourceOutline = Outline & {
   packageImports: PackageImport[];
 };
 
-export function appScripts(paths: Iterable<string>): string[] {
-  return [...paths].filter((path) => path.startsWith("src/") && SCRIPT.test(path) && !NOT_THE_APP.test(path));
+export function appScripts(
+  paths: Iterable<string>,
+  isModule = (path: string) => SCRIPT.test(path),
+): string[] {
+  return [...paths].filter((path) => path.startsWith("src/") && isModule(path) && !NOT_THE_APP.test(path));
 }
 
 /** Adds one file's symbols and imports to the outline, and returns the scripts that it imports. */
@@ -60,7 +64,7 @@ function outlineFile(
       outline.importFaults.push({ file, line, message });
     } else if (resolution.kind === "package") {
       outline.packageImports.push({ ...what, specifier, file, line });
-    } else if (resolution.kind === "file" && SCRIPT.test(resolution.path) && !resolution.query) {
+    } else if (resolution.kind === "file" && sources.isModule(resolution.path) && !resolution.query) {
       imported.push(resolution.path);
       return resolution.path;
     }
@@ -162,9 +166,11 @@ function outlineFile(
 }
 
 function readScript(sources: Sources, file: string, outline: SourceOutline): string[] {
-  const text = expandMetaImports(sources, file, sources.text(file) ?? "");
+  const source = sources.text(file) ?? "";
+  const markup = sources.isMarkup(file) ? readMarkupFile(source) : undefined;
+  const text = markup?.script ?? expandMetaImports(sources, file, source);
   const { program, errors } = parseSync(file, text, {
-    lang: /\.m?ts$/.test(file) ? "ts" : "tsx",
+    lang: markup || /\.m?ts$/.test(file) ? "ts" : "tsx",
     sourceType: "module",
   });
   const [error] = errors;
@@ -175,6 +181,12 @@ function readScript(sources: Sources, file: string, outline: SourceOutline): str
   }
   outline.scripts.set(file, text);
   outline.routes.push(...(text.includes("path") ? findRoutes(program) : []));
+  if (markup) {
+    const uses = markup.names.map((name) => `${file}#${name}`);
+    const { isPlaceholder } = markup;
+    outline.symbols.set(`${file}#export default`, { file, uses, hasMarkup: true, isPlaceholder });
+    outline.symbols.set(`${file}#*`, { file, uses: [`${file}#export default`] });
+  }
   return outlineFile(sources, file, text, program, outline);
 }
 
@@ -190,8 +202,8 @@ export function outlineSources(sources: Sources, entries: string[]): SourceOutli
     packageImports: [],
   };
   const files = new Set([
-    ...entries.filter((path) => SCRIPT.test(path)),
-    ...appScripts(sources.files.keys()),
+    ...entries.filter((path) => sources.isModule(path)),
+    ...appScripts(sources.files.keys(), (path) => sources.isModule(path)),
   ]);
   for (const file of files) {
     let tooDeep = nestingFault(file, sources.text(file) ?? "");

@@ -4,13 +4,13 @@ import { join, posix } from "node:path";
 import { originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
 import mime from "mime";
 import type { App } from "../app.ts";
-import type { Site } from "../builder.ts";
+import type { MappedStack, Site } from "../builder.ts";
 import type { Install } from "../packages/installs.ts";
 import { PACKAGE_FILES, packageFile } from "./sources.ts";
 import { ASSET_URL, HEAD_SLOT, SCRIPT_URL, STYLE_URL, VENDOR_URL } from "./urls.ts";
 
 const MAX_FRAMES = 8;
-const FRAME = /^\s*(?:at (?:async )?(?:(.+?) \()?|(.*?)@)(\w+:\/\/\S+?):(\d+):(\d+)\)?$/;
+export const BROWSER_FRAME = /^\s*(?:at (?:async )?(?:(.+?) \()?|(.*?)@)(\w+:\/\/\S+?):(\d+):(\d+)\)?$/;
 
 export type BuiltFiles = { html: string; script: string; style: string; sourceMap: string; assets: string[] };
 
@@ -71,12 +71,12 @@ export class BundledSite implements Site {
     );
   }
 
-  mapStack(stack: string): ReturnType<Site["mapStack"]> {
+  mapStack(stack: string): MappedStack {
     const map = new TraceMap(this.#built.sourceMap);
     const lines: string[] = [];
     const places: { file: string; line: number }[] = [];
     for (const text of stack.split("\n", 100)) {
-      const frame = FRAME.exec(text.slice(0, 500));
+      const frame = BROWSER_FRAME.exec(text.slice(0, 500));
       if (!frame) {
         lines.push(text);
       } else if (frame[3]?.endsWith(SCRIPT_URL) && places.length < MAX_FRAMES) {

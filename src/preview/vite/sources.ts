@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { join, posix, sep } from "node:path";
+import type { Recipe } from "../../projects/templates.ts";
 import type { Install } from "../packages/installs.ts";
 import { refusal } from "../packages/wanted.ts";
 import { nearestName } from "../source-text.ts";
@@ -15,6 +16,8 @@ export type Resolution =
   | { kind: "file"; path: string; query: string }
   | { kind: "package"; specifier: string }
   | { kind: "url" }
+  /** Node or the app's framework supplies it. */
+  | { kind: "provided" }
   | { kind: "fault"; message: string };
 
 export function packageName(specifier: string): string {
@@ -50,13 +53,28 @@ export class Sources {
   readonly files: ReadonlyMap<string, Uint8Array>;
   readonly install: Install;
   readonly #aliases: [string, string[]][];
+  readonly #framework: Recipe["imports"] | undefined;
   readonly #resolved = new Map<string, Resolution>();
 
-  constructor(files: ReadonlyMap<string, Uint8Array>, install: Install) {
+  /** `framework` is for an app that its own tools build, and that has a server. */
+  constructor(files: ReadonlyMap<string, Uint8Array>, install: Install, framework?: Recipe["imports"]) {
+    this.#framework = framework;
     this.files = files;
     this.install = install;
     const { paths } = readTsconfigData((path) => this.text(path));
-    this.#aliases = Object.entries(paths).sort(([a], [b]) => b.length - a.length);
+    const given = Object.entries(framework?.aliases ?? {}).map(([alias, target]): [string, string[]] => [
+      alias,
+      [target],
+    ]);
+    this.#aliases = [...Object.entries(paths), ...given].sort(([a], [b]) => b.length - a.length);
+  }
+
+  isMarkup(path: string): boolean {
+    return this.#framework?.markupFiles.some((extension) => path.endsWith(extension)) ?? false;
+  }
+
+  isModule(path: string): boolean {
+    return SCRIPT.test(path) || this.isMarkup(path);
   }
 
   has(path: string): boolean {
@@ -85,7 +103,14 @@ export class Sources {
       return { kind: "url" };
     }
     const [, specifier = "", query = ""] = /^(.[^?#]*)\??([^#]*)/s.exec(written) ?? [];
-    if (/\b(shared)?worker\b/.test(query)) {
+    const provided = this.#framework?.provided;
+    if (
+      provided &&
+      (isBuiltin(specifier) || provided.some((pattern) => new RegExp(pattern).test(specifier)))
+    ) {
+      return { kind: "provided" };
+    }
+    if (!provided && /\b(shared)?worker\b/.test(query)) {
       return fault(
         `"${written}": bundled workers are not supported. Put a plain script in public/ and use its URL.`,
       );

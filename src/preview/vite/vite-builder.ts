@@ -30,7 +30,7 @@ const COMMON_SUBPATHS = ["react-dom/client", "react-router/dom"];
 export type ViteBuilderOptions = { cacheDir: string; env: NodeJS.ProcessEnv; idleMs: number };
 
 /** What the child processes get of a tree. Of an image they need only the name. */
-function buildFiles(tree: Tree): Map<string, Uint8Array> {
+export function buildFiles(tree: Tree): Map<string, Uint8Array> {
   const files = [...tree.files].filter(([path]) => !NEVER_READ.test(path));
   return new Map(files.map(([path, bytes]) => [path, NEVER_PARSED.test(path) ? new Uint8Array() : bytes]));
 }

@@ -1,0 +1,138 @@
+import { Agent, request as httpRequest, type IncomingMessage } from "node:http";
+import type { Socket } from "node:net";
+import { pipeline, Readable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { stripVTControlCharacters } from "node:util";
+import { z } from "zod";
+import type { SandboxedProcess } from "../../sandbox/sandbox.ts";
+import { PreviewError } from "../builder.ts";
+import { withoutHopHeaders } from "./backend-gateway.ts";
+import { LOG_MARK } from "./log-tap.ts";
+import { limitReached } from "./output-faults.ts";
+import type { Workbench, Workshop } from "./workshop.ts";
+
+export const LOG_TAP_FILE = ".stagewright-logs.cjs";
+const START_MS = 30_000;
+const MAX_LINE = 32_000;
+const TAIL_LENGTH = 4000;
+
+const logSchema = z.object({ level: z.string().max(9), path: z.string().optional(), text: z.string() });
+export type TappedLog = z.infer<typeof logSchema>;
+
+function parseLog(line: string): TappedLog | undefined {
+  try {
+    return logSchema.parse(JSON.parse(line.slice(LOG_MARK.length)));
+  } catch {
+    return undefined;
+  }
+}
+
+/** One built app's server, running in the sandbox. */
+export class AppServer {
+  /** Resolves, once it has ended, with the reason. */
+  readonly ended: Promise<string>;
+  readonly #process: SandboxedProcess;
+  readonly #agent = new Agent({ keepAlive: true, maxSockets: 32, timeout: 2000 });
+  #tail = "";
+  #hasEnded = false;
+
+  static async start(
+    workshop: Workshop,
+    bench: Workbench,
+    onLog: (log: TappedLog) => void,
+  ): Promise<AppServer> {
+    const port = await workshop.port(3000);
+    const NODE_OPTIONS = `--enable-source-maps --require ./${LOG_TAP_FILE}`;
+    const env = { ...bench.env, NODE_ENV: "production", NODE_OPTIONS, HOST: "127.0.0.1", PORT: String(port) };
+    const memoryMb = bench.recipe.limits.serverMemoryMb;
+    const running = await workshop.start({ ...bench, env }, bench.recipe.start, { memoryMb });
+    const server = new AppServer(running, port, memoryMb, onLog);
+    await server.#untilListening(port);
+    return server;
+  }
+
+  private constructor(
+    running: SandboxedProcess,
+    port: number,
+    memoryMb: number,
+    onLog: (log: TappedLog) => void,
+  ) {
+    this.#process = running;
+    this.#agent.createConnection = (_options, done) => {
+      running.connect(port).then(
+        (socket) => done?.(null, socket),
+        (error) => done?.(error, undefined as unknown as Socket),
+      );
+      return undefined;
+    };
+    const reading = [running.stdout, running.stderr].map((stream) => this.#read(stream, onLog));
+    this.ended = Promise.all([running.exited, ...reading]).then(([exit]) => {
+      this.#hasEnded = true;
+      this.#agent.destroy();
+      const limit = limitReached(exit, memoryMb);
+      return limit
+        ? `The app's server ${limit} and was stopped.`
+        : `The app's server stopped.\n${this.#tail}`;
+    });
+  }
+
+  /** Resolves when the response's headers have come. */
+  send(request: Request, signal: AbortSignal): Promise<IncomingMessage> {
+    const url = new URL(request.url);
+    const headers = {
+      "x-forwarded-proto": url.protocol.slice(0, -1),
+      ...Object.fromEntries(withoutHopHeaders(request.headers)),
+      host: url.host,
+      "x-forwarded-host": url.host,
+      // Responses are rewritten on their way out.
+      "accept-encoding": "identity",
+    };
+    return new Promise((resolve, reject) => {
+      const options = {
+        agent: this.#agent,
+        method: request.method,
+        path: url.pathname + url.search,
+        headers,
+        signal,
+      };
+      const outgoing = httpRequest(options, resolve).on("error", reject);
+      pipeline(Readable.from(request.body ?? []), outgoing, () => {});
+    });
+  }
+
+  stop(): Promise<void> {
+    return this.#process.stop();
+  }
+
+  async #untilListening(port: number): Promise<void> {
+    const until = performance.now() + START_MS;
+    while (!(await this.#process.listeningPorts()).includes(port)) {
+      if (this.#hasEnded) {
+        throw new PreviewError(await this.ended);
+      }
+      if (performance.now() > until) {
+        await this.stop();
+        throw new PreviewError(
+          `The app's server didn't listen on $PORT within ${START_MS / 1000} s.\n${this.#tail}`,
+        );
+      }
+      await sleep(15);
+    }
+  }
+
+  async #read(stream: Readable, onLog: (log: TappedLog) => void): Promise<void> {
+    let unread = "";
+    for await (const text of stream.setEncoding("utf8")) {
+      const lines = (unread + text).split("\n");
+      unread = lines.pop()?.slice(0, MAX_LINE) ?? "";
+      for (const line of lines.filter(Boolean).slice(-200)) {
+        const log = line.startsWith(LOG_MARK) ? parseLog(line) : undefined;
+        const text = stripVTControlCharacters((log?.text ?? line).slice(0, TAIL_LENGTH));
+        this.#tail = `${this.#tail}${text}\n`.slice(-TAIL_LENGTH);
+        if (log) {
+          onLog({ ...log, text });
+        }
+      }
+    }
+  }
+}

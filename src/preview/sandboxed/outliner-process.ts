@@ -1,0 +1,30 @@
+import type { Recipe } from "../../projects/templates.ts";
+import type { Build } from "../builder.ts";
+import { cssFault } from "../css-syntax.ts";
+import type { Install } from "../packages/installs.ts";
+import { serveJobs } from "../processes/jobs.ts";
+import { outlineSources } from "../vite/outline.ts";
+import { Sources } from "../vite/sources.ts";
+import { fileRoutes } from "./file-routes.ts";
+
+export type OutlineJob = { files: Map<string, Uint8Array>; install: Install; recipe: Recipe };
+
+/** Reads the import graph as it does for Vite. Nothing of the app runs here. */
+async function outline({ files, install, recipe }: OutlineJob): Promise<Omit<Build, "site">> {
+  const routes = fileRoutes(recipe.routes, files.keys());
+  const sources = new Sources(files, install, recipe.imports);
+  const stylesheets = [...files.keys()].filter((path) => /^src\/.*\.css$/.test(path));
+  const read = outlineSources(sources, [...routes.keys()]);
+  return {
+    outline: { importFaults: read.importFaults, symbols: read.symbols, routes: [...routes.values()] },
+    faults: [
+      ...read.syntaxFaults,
+      ...stylesheets.flatMap((path) => cssFault(path, sources.text(path) ?? "") ?? []),
+    ],
+    isTooDeep: read.isTooDeep,
+  };
+}
+
+const jobs = { outline };
+export type OutlinerJobs = typeof jobs;
+serveJobs(jobs);

@@ -1,0 +1,172 @@
+import type { IncomingMessage } from "node:http";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { App, AppBackend } from "../app.ts";
+import { type MappedStack, PreviewError, type ServerLog, type Site } from "../builder.ts";
+import { BACKEND_PATH } from "../serve.ts";
+import { AppServer, type TappedLog } from "./app-server.ts";
+import { innerBackendUrl, withoutHopHeaders } from "./backend-gateway.ts";
+import { BrowserStacks } from "./browser-stacks.ts";
+import { ownFrames } from "./output-faults.ts";
+import { rewritten } from "./rewrite.ts";
+import type { Servers } from "./servers.ts";
+import type { Workbench, Workshop } from "./workshop.ts";
+
+const ANSWER_MS = 30_000;
+const RESPONSE_MS = 300_000;
+const MAX_RESPONSE_BYTES = 32 * 2 ** 20;
+const MAX_LOGS = 100;
+/** A check that began before the build left the cache may still be using it. */
+const GRACE_MS = 120_000;
+const TEXTUAL = /^text\/(html|x-component|plain)|json|javascript/;
+const BODILESS = [204, 205, 304];
+
+type Parts = { workshop: Workshop; servers: Servers; bench: Workbench; backendPort: number };
+
+async function* bounded(response: IncomingMessage): AsyncGenerator<Buffer> {
+  let bytes = 0;
+  for await (const chunk of response) {
+    bytes += chunk.length;
+    if (bytes > MAX_RESPONSE_BYTES) {
+      throw new PreviewError(`A response may have ${MAX_RESPONSE_BYTES} bytes at most.`);
+    }
+    yield chunk;
+  }
+}
+
+function headersOf({ headersDistinct }: IncomingMessage): Headers {
+  const entries = Object.entries(headersDistinct).flatMap(([name, values = []]) =>
+    values.map((value): [string, string] => [name, value]),
+  );
+  return withoutHopHeaders(new Headers(entries));
+}
+
+/** A build on disk, whose server runs in the sandbox while there are requests. */
+export class ServerSite implements Site {
+  /** A stand-in for its room on disk, which bounds how many the cache keeps. */
+  readonly bytes = 2 ** 20;
+  readonly #parts: Parts;
+  readonly #paths: Set<string>;
+  readonly #stacks: BrowserStacks;
+  readonly #logs: (TappedLog & { at: number })[] = [];
+  #backend: AppBackend | undefined;
+
+  constructor(app: App, parts: Parts) {
+    this.#parts = parts;
+    this.#backend = app.backend;
+    this.#paths = new Set(app.tree.files.keys());
+    const read = async (path: string) =>
+      text(bounded(await this.#send(new Request(`http://localhost${path}`))));
+    this.#stacks = new BrowserStacks(read, this.#paths);
+  }
+
+  async fetch(request: Request, { app, head }: { app: App; head: string }): Promise<Response> {
+    this.#backend = app.backend;
+    const url = new URL(request.url);
+    // Source maps hold the app's source, and a deployed app is served from here too.
+    if (/(\.|%2e)(m|%6d)(a|%61)(p|%70)$/i.test(url.pathname.replace(/\/+$/, ""))) {
+      return new Response("Not found\n", { status: 404 });
+    }
+    try {
+      return this.#present(await this.#send(request), request, head);
+    } catch (error) {
+      request.signal.throwIfAborted();
+      const { stack } = ownFrames((error as Error).message, this.#paths);
+      this.#log({ level: "error", path: url.pathname, text: stack });
+      // The rest is the server's own output, which is for the gates and not for visitors.
+      return new Response(`${stack.split("\n")[0]}\n`, {
+        status: 502,
+        headers: { "cache-control": "no-store" },
+      });
+    }
+  }
+
+  mapStack(stack: string): Promise<MappedStack> {
+    return this.#stacks.map(stack);
+  }
+
+  serverLogs(since: number): ServerLog[] {
+    return this.#logs
+      .filter(({ at }) => at >= since)
+      .map(({ level, path, text }) => {
+        const { stack, ...place } = ownFrames(text, this.#paths);
+        return { level, path, text: stack, ...place };
+      });
+  }
+
+  release(): void {
+    const { servers, workshop, bench } = this.#parts;
+    setTimeout(() => servers.stop(this).then(() => workshop.remove(bench.dir)), GRACE_MS).unref();
+  }
+
+  #log(log: TappedLog): void {
+    this.#logs.push({ ...log, at: performance.now() });
+    if (this.#logs.length > MAX_LOGS) {
+      // A chatty server must not crowd out its own errors.
+      const chatter = this.#logs.findIndex(({ level }) => level !== "error");
+      this.#logs.splice(chatter === -1 || chatter === MAX_LOGS ? 0 : chatter, 1);
+    }
+  }
+
+  async #send(request: Request): Promise<IncomingMessage> {
+    const { servers, workshop, bench, backendPort } = this.#parts;
+    const backend = { port: backendPort, current: () => this.#backend };
+    const { server, release } = await servers.lease(this, () =>
+      AppServer.start(workshop, { ...bench, backend }, (log) => this.#log(log)),
+    );
+    let isStuck = false;
+    const watchdog = setTimeout(() => {
+      isStuck = true;
+      void servers.stop(this);
+    }, ANSWER_MS);
+    try {
+      // A visitor who leaves doesn't end the request, or a server in an endless loop would go unnoticed.
+      const response = await server.send(request, AbortSignal.timeout(RESPONSE_MS));
+      return response.on("error", () => {}).once("close", release);
+    } catch (error) {
+      release();
+      const reason = isStuck
+        ? `The app's server didn't answer within ${ANSWER_MS / 1000} s. Look for an endless loop.`
+        : await Promise.race([server.ended, sleep(500, `The app's server broke off its answer: ${error}`)]);
+      throw new PreviewError(reason);
+    } finally {
+      clearTimeout(watchdog);
+    }
+  }
+
+  #present(response: IncomingMessage, request: Request, head: string): Response {
+    const status = Math.min(599, Math.max(200, response.statusCode ?? 502));
+    const headers = headersOf(response);
+    const type = headers.get("content-type") ?? "";
+    const isPage = type.startsWith("text/html");
+    if (isPage || !/immutable|no-store/.test(headers.get("cache-control") ?? "")) {
+      headers.set("cache-control", "private, no-cache");
+    }
+    if (request.method === "HEAD" || BODILESS.includes(status) || request.signal.aborted) {
+      response.destroy();
+      return new Response(null, { status, headers });
+    }
+    let body = bounded(response);
+    if (TEXTUAL.test(type) && !headers.has("content-encoding") && status !== 206) {
+      const url = new URL(request.url);
+      const scheme = request.headers.get("x-forwarded-proto") === "https" ? "https:" : url.protocol;
+      body = rewritten(body, {
+        from: innerBackendUrl(this.#parts.backendPort),
+        to: this.#backend?.kind === "hosted" ? this.#backend.url : `${scheme}//${url.host}${BACKEND_PATH}`,
+        isScript: type.includes("javascript"),
+        head: isPage ? head : undefined,
+      });
+      for (const name of ["content-length", "etag", "last-modified"]) {
+        headers.delete(name);
+      }
+    }
+    const stream = new ReadableStream({
+      async pull(controller) {
+        const { done, value } = await body.next();
+        return done ? controller.close() : controller.enqueue(value);
+      },
+      cancel: () => void response.destroy(),
+    });
+    return new Response(stream, { status, headers });
+  }
+}

@@ -1,0 +1,144 @@
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { mkdir, mkdtemp, readdir, rm, stat, writeFile } from "node:fs/promises";
+import { type AddressInfo, createServer } from "node:net";
+import { dirname, join } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import type { Recipe } from "../../projects/templates.ts";
+import type { Tree } from "../../projects/tree.ts";
+import type { Exit, Mount, Sandbox, SandboxedProcess } from "../../sandbox/sandbox.ts";
+import type { AppBackend } from "../app.ts";
+import type { Install } from "../packages/installs.ts";
+import { openGateway } from "./backend-gateway.ts";
+
+// Node's resolution, going up from the app, meets its own packages and then the template's.
+const PACKAGE_DIRS = ["/packages", "/packages/extra"];
+export const APP_DIR = "/packages/extra/app";
+const WITH_PACKAGE_PROGRAMS = 'PATH="$2/node_modules/.bin:$1/node_modules/.bin:$PATH"; eval "$0"';
+const NEVER_COPIED = /(^|\/)(\.env[^/]*|\.git|\.npmrc|node_modules|\.\.)(\/|$)/i;
+const MAX_OUTPUT = 200_000;
+const ABANDONED_MS = 3_600_000;
+
+/** One copy of an app on disk, and what its commands run with. */
+export type Workbench = {
+  dir: string;
+  recipe: Recipe;
+  install: Install;
+  env: Record<string, string>;
+  mounts: Mount[];
+  /** Missing for a command that gets no network at all. */
+  backend?: { port: number; current(): AppBackend | undefined };
+};
+
+export type Outcome = Exit & { output: string };
+
+/** Copies apps to disk, and runs their templates' commands on them in the sandbox. */
+export class Workshop {
+  readonly #sandbox: Sandbox;
+  readonly #folders = new Set<string>();
+  readonly #swept = new Set<string>();
+
+  constructor(sandbox: Sandbox) {
+    this.#sandbox = sandbox;
+  }
+
+  /** Beside the packages, so that they resolve also where the operator has turned the sandbox off. */
+  async folder(install: Install, tree?: Tree): Promise<string> {
+    const root = join(install.dirs[0], "builds");
+    await mkdir(root, { recursive: true });
+    void this.#sweep(root).catch(() => {});
+    const dir = await mkdtemp(join(root, `${process.pid}-`));
+    this.#folders.add(dir);
+    const files = [...(tree?.files ?? [])].filter(([path]) => !NEVER_COPIED.test(path));
+    // Tools keep generated files in the nearest node_modules, and the shared ones are read-only.
+    for (const folder of new Set(["node_modules", ...files.map(([path]) => dirname(path))])) {
+      await mkdir(join(dir, folder), { recursive: true });
+    }
+    await Promise.all(files.map(([path, bytes]) => writeFile(join(dir, path), bytes)));
+    return dir;
+  }
+
+  async remove(dir: string): Promise<void> {
+    // What a command made undeletable is left for a later sweep.
+    await rm(dir, { recursive: true, force: true, maxRetries: 2 }).catch(() => {});
+    this.#folders.delete(dir);
+  }
+
+  /** Every sandbox has a network of its own. With none, apps share the host's ports. */
+  async port(usual: number): Promise<number> {
+    const status = await this.#sandbox.check();
+    if (!status.available || status.kind !== "none") {
+      return usual;
+    }
+    const probe = createServer().listen(0, "127.0.0.1");
+    await once(probe, "listening");
+    const { port } = probe.address() as AddressInfo;
+    await once(probe.close(), "close");
+    return port;
+  }
+
+  async start(
+    { dir, recipe, install, env, mounts, backend }: Workbench,
+    command: string,
+    limits: { memoryMb: number; timeoutMs?: number; signal?: AbortSignal },
+  ): Promise<SandboxedProcess> {
+    const packages = install.dirs.toReversed().flatMap((source, index) =>
+      // Bundlers take the outermost lockfile's folder as the root of what they may read.
+      ["node_modules", "package-lock.json"]
+        .map((name) => ({ source: join(source, name), target: `${PACKAGE_DIRS[index]}/${name}` }))
+        .filter((mount) => existsSync(mount.source)),
+    );
+    const status = await this.#sandbox.check();
+    const packageDirs = status.available && status.kind === "none" ? install.dirs.toReversed() : PACKAGE_DIRS;
+    const gateway = backend && (await openGateway(backend.current));
+    try {
+      const running = await this.#sandbox.spawn({
+        command: ["sh", "-c", WITH_PACKAGE_PROGRAMS, command, ...packageDirs],
+        cwd: APP_DIR,
+        mounts: [...packages, ...mounts, { source: dir, target: APP_DIR, writable: true }],
+        env: { CI: "1", NO_COLOR: "1", STAGEWRIGHT_PREVIEW: "1", ...recipe.env, ...env },
+        forwards: gateway && [{ port: backend.port, socketPath: gateway.socketPath }],
+        ...limits,
+      });
+      void running.exited.then(gateway?.close);
+      return running;
+    } catch (error) {
+      await gateway?.close();
+      throw error;
+    }
+  }
+
+  async run(bench: Workbench, command: string, signal: AbortSignal): Promise<Outcome> {
+    const { buildMemoryMb, buildSeconds } = bench.recipe.limits;
+    const limits = { memoryMb: buildMemoryMb, timeoutMs: buildSeconds * 1000, signal };
+    const { stdout, stderr, exited } = await this.start(bench, command, limits);
+    let output = "";
+    const reading = [stdout, stderr].map(async (stream) => {
+      for await (const text of stream.setEncoding("utf8")) {
+        output = (output + text).slice(-MAX_OUTPUT);
+      }
+    });
+    const [exit] = await Promise.all([exited, ...reading]);
+    signal.throwIfAborted();
+    return { ...exit, output: stripVTControlCharacters(output) };
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#folders].map((dir) => this.remove(dir)));
+  }
+
+  /** Removes what a service that was killed left behind. */
+  async #sweep(root: string): Promise<void> {
+    if (this.#swept.has(root)) {
+      return;
+    }
+    this.#swept.add(root);
+    for (const name of await readdir(root)) {
+      const pid = Number.parseInt(name, 10);
+      const isOwned = pid === process.pid ? this.#folders.has(join(root, name)) : existsSync(`/proc/${pid}`);
+      if (!isOwned && (await stat(join(root, name))).mtimeMs < Date.now() - ABANDONED_MS) {
+        await this.remove(join(root, name));
+      }
+    }
+  }
+}

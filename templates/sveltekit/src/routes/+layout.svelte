@@ -1,0 +1,7 @@
+<script lang="ts">
+import "../scaffold/styles.css";
+
+const { children } = $props();
+</script>
+
+{@render children()}
