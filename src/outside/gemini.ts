@@ -19,7 +19,8 @@ export async function generateImageBytes(
   const gemini = new GoogleGenAI({
     apiKey,
     vertexai: false,
-    httpOptions: { baseUrl: url, retryOptions: { attempts: 1 } },
+    // Preview models, which an operator may choose, are served only there.
+    httpOptions: { baseUrl: url, apiVersion: "v1beta", retryOptions: { attempts: 1 } },
   });
   const request = {
     model,

@@ -1,4 +1,4 @@
-import type { PgBoss } from "pg-boss";
+import type { Job, PgBoss } from "pg-boss";
 
 const POLL_MS = 5_000;
 // pg-boss's longest. A job's real limit is its own clock, which pauses while a person is asked.
@@ -33,7 +33,7 @@ export class JobQueue {
   }
 
   async add(id: string): Promise<void> {
-    await this.#boss.send(this.#name, null, { id });
+    await this.#boss.send(this.#name, { id });
     this.#wake();
   }
 
@@ -55,8 +55,8 @@ export class JobQueue {
     if (!this.#handle || batchSize === 0) {
       return;
     }
-    for (const { id } of await this.#boss.fetch(this.#name, { batchSize })) {
-      const job: Promise<void> = this.#work(id)
+    for (const fetched of await this.#boss.fetch<{ id: string }>(this.#name, { batchSize })) {
+      const job: Promise<void> = this.#work(fetched)
         .catch(console.error)
         .finally(() => {
           this.#active.delete(job);
@@ -66,8 +66,8 @@ export class JobQueue {
     }
   }
 
-  async #work(id: string): Promise<void> {
-    await this.#handle?.(id);
-    await this.#boss.deleteJob(this.#name, id);
+  async #work(job: Job<{ id: string }>): Promise<void> {
+    await this.#handle?.(job.data.id);
+    await this.#boss.deleteJob(this.#name, job.id);
   }
 }

@@ -1,0 +1,19 @@
+// `npm run bench`, or `npm run bench -- <section>…`. Run it on a quiet machine.
+import { availableParallelism } from "node:os";
+import { benchRls } from "./rls.ts";
+import { benchCommands, benchMemory, benchRuns } from "./runs.ts";
+
+const sections = { runs: benchRuns, memory: benchMemory, rls: benchRls, commands: benchCommands };
+
+const asked = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sections);
+const unknown = asked.find((name) => !Object.hasOwn(sections, name));
+if (unknown) {
+  console.error(`There is no section "${unknown}". Use any of: ${Object.keys(sections).join(", ")}.`);
+  process.exit(2);
+}
+
+console.log(`Node ${process.version}, ${availableParallelism()} cores`);
+for (const name of asked) {
+  console.log(`\n${name}`);
+  await sections[name]();
+}
