@@ -31,7 +31,7 @@ const OWN_USER = ["--unshare-user", "--disable-userns", "--uid", "1000", "--gid"
 const OPT_OUT = "To run agents' code with no sandbox at all, set STAGEWRIGHT_SANDBOX=none.";
 
 /** A bubblewrap that works on this host, with the arguments that every sandbox shares. */
-export type Bubblewrap = { program: string; args: string[] };
+export type Bubblewrap = { program: string; args: string[]; system: string[] };
 
 async function systemMounts(): Promise<string[]> {
   const args: string[] = [];
@@ -75,10 +75,14 @@ export async function findBubblewrap(searchPath: string | undefined): Promise<Bu
   if (!program) {
     return { fix: `The sandbox needs bubblewrap. Install it: apt install bubblewrap. ${OPT_OUT}` };
   }
-  const args = [...ISOLATION, ...OWN_USER, ...(await systemMounts()), ...(await nodeMounts(searchPath))];
+  const args = [...ISOLATION, ...OWN_USER];
+  const system = [...(await systemMounts()), ...(await nodeMounts(searchPath))];
   try {
-    await run(program, [...args, ...scratchMounts(16), process.execPath, "-v"], { env: {}, timeout: 20_000 });
-    return { program, args };
+    await run(program, [...args, ...scratchMounts(16), ...system, process.execPath, "-v"], {
+      env: {},
+      timeout: 20_000,
+    });
+    return { program, args, system };
   } catch (error) {
     const reason = (error as { stderr?: string }).stderr?.trim() || "it didn't finish";
     return {
@@ -91,12 +95,19 @@ export async function findBubblewrap(searchPath: string | undefined): Promise<Bu
 }
 
 /** The file system of one sandbox. `privateDir` is the service's, and read-only inside. */
-export async function mountArgs(mounts: Mount[], privateDir: string, memoryMb: number): Promise<string[]> {
+export async function mountArgs(
+  { system }: Bubblewrap,
+  mounts: Mount[],
+  privateDir: string,
+  memoryMb: number,
+): Promise<string[]> {
   const etcFiles = Object.entries(ETC_FILES);
   await Promise.all(etcFiles.map(([name, text]) => writeFile(join(privateDir, name), text)));
   const parentsFirst = mounts.toSorted((a, b) => a.target.length - b.target.length);
   return [
     ...scratchMounts(memoryMb),
+    // After /tmp, which would otherwise hide a Node that is installed there.
+    ...system,
     ...etcFiles.flatMap(([name]) => ["--ro-bind", join(privateDir, name), `/etc/${name}`]),
     ...["--ro-bind", privateDir, `${RUN_DIR}/dial`],
     ...parentsFirst.flatMap(({ source, target, writable }) => [

@@ -30,7 +30,7 @@ async function confined(bubblewrap: Bubblewrap, options: SpawnOptions, privateDi
   return {
     argv: [
       ...[bubblewrap.program, ...bubblewrap.args, "--info-fd", "4"],
-      ...(await mountArgs([...options.mounts, ...sockets], privateDir, memoryMb)),
+      ...(await mountArgs(bubblewrap, [...options.mounts, ...sockets], privateDir, memoryMb)),
       ...(existsSync("/usr/bin/prlimit") ? KERNEL_LIMITS : []),
       ...SUPERVISOR,
     ],

@@ -1,10 +1,17 @@
-import { AnyMap, originalPositionFor, type TraceMap } from "@jridgewell/trace-mapping";
+import {
+  AnyMap,
+  originalPositionFor,
+  type SectionedSourceMapInput,
+  type TraceMap,
+} from "@jridgewell/trace-mapping";
 import type { MappedStack } from "../builder.ts";
 import { BROWSER_FRAME } from "../vite/site.ts";
 import { type Paths, projectFile } from "./output-faults.ts";
 
 const MAX_FRAMES = 8;
 const KEEP_MS = 10_000;
+
+type RawMap = { sources?: (string | null)[]; sections?: { map: RawMap }[] };
 
 /** Maps a browser's stack traces with the source maps that the app's own server has. */
 export class BrowserStacks {
@@ -51,12 +58,14 @@ export class BrowserStacks {
     return this.#maps.get(path);
   }
 
-  async #load(path: string): Promise<TraceMap> {
+  async #load(path: string): Promise<TraceMap | undefined> {
     const named = /sourceMappingURL=(\S+)\s*$/.exec((await this.#read(path)).slice(-500))?.[1];
-    const json = await this.#read(new URL(named ?? `${path}.map`, `http://app${path}`).pathname);
+    const map: RawMap = JSON.parse(
+      await this.#read(new URL(named ?? `${path}.map`, `http://app${path}`).pathname),
+    );
     // Most maps are a framework's own, large, and not worth decoding.
-    const names = json.match(/"sources":\s*\[.*?"\]/g)?.flatMap((list) => list.split('"')) ?? [];
-    const isOwn = names.some((name) => projectFile(name, this.#paths));
-    return new AnyMap(isOwn ? json : { version: 3, sources: [], names: [], mappings: "" });
+    const sources = map.sources ?? map.sections?.flatMap((section) => section.map.sources ?? []) ?? [];
+    const isOwn = sources.some((source) => source && projectFile(source, this.#paths));
+    return isOwn ? new AnyMap(map as SectionedSourceMapInput) : undefined;
   }
 }

@@ -17,6 +17,7 @@ export const APP_DIR = "/packages/extra/app";
 const WITH_PACKAGE_PROGRAMS = 'PATH="$2/node_modules/.bin:$1/node_modules/.bin:$PATH"; eval "$0"';
 const NEVER_COPIED = /(^|\/)(\.env[^/]*|\.git|\.npmrc|node_modules|\.\.)(\/|$)/i;
 const MAX_OUTPUT = 200_000;
+const MAX_LINE = 4000;
 const ABANDONED_MS = 3_600_000;
 
 /** One copy of an app on disk, and what its commands run with. */
@@ -120,7 +121,9 @@ export class Workshop {
     });
     const [exit] = await Promise.all([exited, ...reading]);
     signal.throwIfAborted();
-    return { ...exit, output: stripVTControlCharacters(output) };
+    // Manifests' patterns run on this in the service, and some are slow on one very long line.
+    const lines = output.split("\n").map((line) => line.slice(0, MAX_LINE));
+    return { ...exit, output: stripVTControlCharacters(lines.join("\n")) };
   }
 
   async close(): Promise<void> {

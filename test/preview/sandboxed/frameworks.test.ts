@@ -4,6 +4,7 @@ import { serve } from "@hono/node-server";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { usualWay } from "../../../bench/usual-way.ts";
 import { loadTemplates } from "../../../src/projects/templates.ts";
+import { Tree } from "../../../src/projects/tree.ts";
 import { newPage } from "../../support/browser.ts";
 import { repoRoot } from "../../support/folders.ts";
 import { check, expectSound, get, previewsForFile, signal } from "../apps.ts";
@@ -190,4 +191,21 @@ describe.each(Object.entries(FRAMEWORKS))("%s", (name, cases) => {
       ),
     ).toEqual([]);
   });
+});
+
+test("an imported Next.js app in plain JavaScript, with its own layout, passes", async () => {
+  const tree = new Tree().with({
+    "package.json": JSON.stringify({ dependencies: { next: "^16", react: "^19", "react-dom": "^19" } }),
+    "jsconfig.json": '{ "compilerOptions": { "baseUrl": "." } }',
+    "components/Title.js": "export default () => <h1>Title</h1>;",
+    "app/layout.js": 'export default ({ children }) => <html lang="en"><body>{children}</body></html>;',
+    "app/page.js": 'import Title from "components/Title"; export default () => <Title />;',
+    "app/old/page.js": 'import { redirect } from "next/navigation"; export default () => redirect("/");',
+  });
+  const { render } = await expectSound(previews, {
+    projectId: "imported",
+    template: templates.get("next"),
+    tree,
+  });
+  expect(render.note).toContain("/old");
 });
