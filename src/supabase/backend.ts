@@ -28,6 +28,8 @@ export interface Backend {
   forVisitors(): AppBackend;
   /** The same for the browser of a gate or a tool, which is about to open this tree. */
   forChecks(tree: Tree): AppBackend;
+  /** Resolves when `forChecks` would answer at once. A page gets only a few seconds to render. Never rejects. */
+  readyForChecks(tree: Tree): Promise<void>;
   /** SQL that builds what the database holds, given the migrations in git. */
   history(files: MigrationFile[], signal?: AbortSignal): Promise<SqlFile[]>;
   /** The migrations that the database itself has on record. */

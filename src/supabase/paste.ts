@@ -54,6 +54,7 @@ export function pasteBackend({ url, anonKey }: { url: string; anonKey: string })
     doubtMs: 0,
     forVisitors: app,
     forChecks: app,
+    readyForChecks: async () => {},
     history: async (files) => asHistory(files),
     tracked: async () => [],
     inEffect: async () => [],

@@ -100,6 +100,7 @@ export const dbMigrate = defineTool({
         );
         return recorded;
       });
+      await books.backend.readyForChecks(context.stage.tree);
       const repeated =
         "repeats" in judged
           ? "This same call was made before, so nothing was done again. To run it once more, give it another name.\n"

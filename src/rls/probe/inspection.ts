@@ -1,4 +1,4 @@
-import { grantedColumns, isReachable, mightAllow, type Relation } from "../catalog/catalog.ts";
+import { grantedColumns, isReachable, mightAllow, type Relation, type Routine } from "../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../catalog/mentions.ts";
 import type { Fault } from "../faults.ts";
 import type { Model } from "../seed/model.ts";
@@ -12,6 +12,9 @@ const HARMLESS =
 /** What differs between the shadow and a real project, or is the caller's to choose. */
 const UNREPEATABLE =
   /\b(session_user|current_(database|catalog|query)|inet_(client|server)_\w+|version\(\)|pg_(stat_\w+|roles|namespace|proc|class|cursors|settings|postmaster_start_time|backend_pid|current_xact_id)\b|to_reg\w+|txid_current|random\(\))|request\.(headers?|cookies?|method|path)|current_setting\('(server_version|application_name|port|cluster_name)/i;
+/** As a statement of its own, and so not `update profiles set role = …`. */
+const CHANGES_ROLE =
+  /(?:(?:[;$]|\b(?:begin|then|else|loop))\s*|')(?:set\s+(?:local\s+|session\s+)?|reset\s+)"?(?:role|session[\s_]+authorization)\b|set_config\s*\(\s*'+(?:role|session_authorization)'/i;
 
 /** The faults that the catalog shows without a probe. */
 export function* inspect(model: Model, openings: Openings, bucketLabels: string[]): Generator<Fault> {
@@ -47,6 +50,7 @@ export function* inspect(model: Model, openings: Openings, bucketLabels: string[
       fix,
     );
   }
+  yield* routines.filter(changesRole).map(roleChange);
   for (const [object, list] of openings) {
     if (
       list.length > 0 &&
@@ -82,6 +86,23 @@ export function* unrepeatable(object: string, text: string): Generator<Fault> {
       fix: "Decide by auth.uid(), auth.jwt() and stored rows only.",
     };
   }
+}
+
+/** Probes run where Postgres forbids a change of role. Supabase's API doesn't, except in a definer function. */
+function changesRole({ definer, definition }: Routine): boolean {
+  const [header = ""] = definition.split(/^AS \$/m);
+  const code = definition.replace(/--.*|\/\*[\s\S]*?\*\//g, " ");
+  return !definer && (/^ SET role TO /m.test(header) || CHANGES_ROLE.test(code));
+}
+
+function roleChange({ label }: Routine): Fault {
+  return {
+    code: "bypass",
+    severity: "error",
+    object: label,
+    message: `${label} changes the session's role. The API's session may become service_role, which ignores RLS.`,
+    fix: "Remove the change of role. Where more rights are needed, use a SECURITY DEFINER function that checks auth.uid().",
+  };
 }
 
 function* sensitiveColumns(relation: Relation, openings: Openings): Generator<Fault> {

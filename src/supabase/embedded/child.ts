@@ -6,6 +6,7 @@ import type { App } from "@supabase/lite";
 import { Auth } from "./auth.ts";
 import type { Applied, JobMessage, Jobs, ReplyMessage, WireRequest, WireResponse } from "./messages.ts";
 import { applyMigration, createCluster, newSession, openCluster } from "./postgres.ts";
+import { fetchStorage } from "./storage-api.ts";
 
 const CHECKPOINT_EVERY_MS = 60_000;
 
@@ -39,7 +40,11 @@ async function route(request: Request): Promise<Response> {
     await newSession(postgres, "supabase_auth_admin", "auth");
     return new Auth({ app: lite, postgres, ...keys }).fetch(request);
   }
-  await newSession(postgres, pathname.startsWith("/storage/") ? "supabase_storage_admin" : "authenticator");
+  if (pathname.startsWith("/storage/")) {
+    await newSession(postgres, "supabase_storage_admin");
+    return fetchStorage(lite, request);
+  }
+  await newSession(postgres, "authenticator");
   return lite.fetch(request);
 }
 

@@ -40,6 +40,7 @@ export class EmbeddedBackends {
       doubtMs: 0,
       forVisitors: () => this.#proxy(project, place, head),
       forChecks: (tree) => this.#scratch(project, tree),
+      readyForChecks: (tree) => this.#warmScratch(project, tree),
       history: async (files) => asHistory(files),
       inEffect: async (files) => files.map(({ version }) => version),
       tracked: async () =>
@@ -70,13 +71,16 @@ export class EmbeddedBackends {
 
   /** A check's sign-ups and writes are thrown away, and it never shows an agent a real row. */
   #scratch(project: Project, tree: Tree): AppBackend {
-    const place = this.#place(project, true);
-    // A page gets a few seconds to render, so a database that it is likely to call starts during the build.
+    void this.#warmScratch(project, tree);
+    return this.#proxy(project, this.#place(project, true), async () => tree);
+  }
+
+  /** An app with no migration is unlikely to call its database, and so doesn't start one. */
+  async #warmScratch(project: Project, tree: Tree): Promise<void> {
     if (this.#files(tree).length > 0) {
       // A failure comes again, to the request that needs the database.
-      this.#serve(project, place, tree, WARM_UP).catch(() => undefined);
+      await this.#serve(project, this.#place(project, true), tree, WARM_UP).catch(() => undefined);
     }
-    return this.#proxy(project, place, async () => tree);
   }
 
   #proxy(project: Project, place: Place, tree: () => Promise<Tree>): AppBackend {

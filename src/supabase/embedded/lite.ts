@@ -3,7 +3,7 @@ import type { PGlite } from "@electric-sql/pglite";
 import { App, type Connection, InMemoryEmailDriver, setExperimental } from "@supabase/lite";
 import { PgliteConnection } from "@supabase/lite/pglite";
 import type * as KyselyModule from "kysely";
-import { storageOnDisk } from "./storage.ts";
+import { storageOnDisk } from "./object-files.ts";
 
 const MAX_ROWS = 1000;
 
@@ -11,25 +11,53 @@ const MAX_ROWS = 1000;
 const kysely: typeof KyselyModule = createRequire(import.meta.resolve("@supabase/lite"))("kysely");
 
 const asIs = (text: string) => text;
-/** By type id, as lite's own driver reads them: bigint, numeric, and the dates and times. */
+const asIso = (text: string) => text.replace(" ", "T").replace(/(:\d\d(?:\.\d+)?[+-]\d\d)$/, "$1:00");
+/** By type id, as PostgREST writes them: bytea, bigint, numeric, and the dates and times. */
 const PARSERS = {
+  17: asIs,
   20: (text: string) => (Number.isSafeInteger(Number(text)) ? Number(text) : BigInt(text)),
   1700: (text: string) => (Number.isFinite(Number(text)) ? Number(text) : text),
   1082: asIs,
   1083: asIs,
-  1114: asIs,
-  1184: asIs,
+  1114: asIso,
+  1184: asIso,
   1266: asIs,
+};
+/** Bytes arrive in JSON as Postgres's own hex text. */
+const SERIALIZERS = {
+  17: (value: unknown) =>
+    value instanceof Uint8Array ? `\\x${Buffer.from(value).toString("hex")}` : String(value),
 };
 
 function kyselyOn(postgres: PGlite): unknown {
   const query = async (sql: string, parameters: readonly unknown[]) => {
-    const { rows, affectedRows = 0 } = await postgres.query(sql, [...parameters], { parsers: PARSERS });
+    const { rows, affectedRows = 0 } = await postgres.query(sql, [...parameters], {
+      parsers: PARSERS,
+      serializers: SERIALIZERS,
+    });
     return { rows, rowCount: affectedRows, command: "UPDATE" };
   };
   const client = { query, release() {} };
   const pool = { connect: async () => client, end: async () => {} } as unknown as KyselyModule.PostgresPool;
   return new kysely.Kysely({ dialect: new kysely.PostgresDialect({ pool }) });
+}
+
+/** Lite hands a string for a JSON column to Postgres as JSON text, where PostgREST stores the string. */
+async function quoteJsonStrings<Query extends object>(connection: Connection, query: Query): Promise<Query> {
+  const { from, values } = query as { from?: string; values?: object };
+  if (!values) {
+    return query;
+  }
+  const { columns } = await connection.introspect({ useCache: true });
+  const own = columns.filter(({ table, schema }) => table === from && schema === "public");
+  for (const { name } of own.filter(({ type }) => /^jsonb?$/.test(type))) {
+    for (const row of [values].flat() as Record<string, unknown>[]) {
+      if (typeof row[name] === "string") {
+        row[name] = JSON.stringify(row[name]);
+      }
+    }
+  }
+  return query;
 }
 
 /**
@@ -38,7 +66,11 @@ function kyselyOn(postgres: PGlite): unknown {
  */
 function connectionOn(postgres: PGlite): Connection {
   const BasePostgresConnection: new (config: object) => Connection = Object.getPrototypeOf(PgliteConnection);
-  return Object.assign(new BasePostgresConnection({}), {
+  const connection = new BasePostgresConnection({});
+  const checkQuery = connection.onPostgrestAST.bind(connection);
+  return Object.assign(connection, {
+    onPostgrestAST: async (...[query, vars]: Parameters<typeof checkQuery>) =>
+      checkQuery(await quoteJsonStrings(connection, query), vars),
     dialect: "postgres",
     driver: postgres,
     kysely: kyselyOn(postgres),

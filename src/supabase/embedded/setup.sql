@@ -30,6 +30,12 @@ grant usage on schema auth, storage, extensions to supabase_storage_admin;
 grant all on all tables in schema auth to supabase_auth_admin;
 grant all on all tables in schema storage to supabase_storage_admin;
 
+-- Lite looks up the caller's user and session before each request.
+grant usage on schema auth to authenticator;
+grant select on auth.users, auth.sessions to authenticator, supabase_storage_admin;
+create policy lite_reads on auth.users for select to authenticator using (true);
+create policy lite_reads on auth.sessions for select to authenticator using (true);
+
 -- Supabase allowed this until 2025, so imported histories do it. The gate refuses it in new migrations.
 grant create on schema auth, storage to postgres;
 

@@ -49,6 +49,7 @@ export function hostedBackend(
     doubtMs: DOUBT_MS,
     forVisitors: app,
     forChecks: app,
+    readyForChecks: async () => {},
     history: async (files, signal) => [
       await hostedSchema(remote),
       await openingsFile(files, sources, signal),

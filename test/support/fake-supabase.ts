@@ -1,0 +1,182 @@
+import { createHash, randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+import { PGlite } from "@electric-sql/pglite";
+import { afterAll } from "vitest";
+import { supabaseBootstrapSql } from "../../src/rls/index.ts";
+
+export const REF = "abcdefghijklmnopqrst";
+export const PUBLISHABLE_KEY = "sb_publishable_hosted";
+
+const CLIENT = { id: "3f1f7d3e-5c0a-4c52-9d55-0d6f4f0b8a11", secret: "client-secret-of-the-tests" };
+
+const stops = [];
+afterAll(() => Promise.all(stops.map((stop) => stop())));
+
+/** Supabase's OAuth and Management API on loopback, with one project whose SQL runs on a real Postgres. */
+export async function startFakeSupabase() {
+  const postgres = await PGlite.create();
+  await postgres.exec(supabaseBootstrapSql());
+  const codes = new Map();
+  const fake = {
+    postgres,
+    status: "ACTIVE_HEALTHY",
+    accessTokens: new Set(),
+    refreshTokens: new Set(),
+    issued: [],
+    refreshes: 0,
+    /** Each takes the next request that it `matches`: it answers `status`, or calls `instead` with the work. */
+    faults: [],
+    rows: async (sql) => (await postgres.query(sql)).rows,
+  };
+
+  function token(form, authorization) {
+    if (authorization !== `Basic ${btoa(`${CLIENT.id}:${CLIENT.secret}`)}`) {
+      return [401, { message: "Unrecognized client_id" }];
+    }
+    if (form.get("grant_type") === "refresh_token") {
+      fake.refreshes += 1;
+      if (!fake.refreshTokens.delete(form.get("refresh_token"))) {
+        return [404, { message: "No such refresh token found" }];
+      }
+    } else {
+      const asked = codes.get(form.get("code"));
+      codes.delete(form.get("code"));
+      const challenge = createHash("sha256")
+        .update(form.get("code_verifier") ?? "")
+        .digest("base64url");
+      if (
+        asked?.get("code_challenge") !== challenge ||
+        asked.get("redirect_uri") !== form.get("redirect_uri")
+      ) {
+        return [400, { message: "Invalid or expired OAuth authorization" }];
+      }
+    }
+    const [access_token, refresh_token] = [
+      `sbp_oauth_${randomBytes(20).toString("hex")}`,
+      randomBytes(20).toString("hex"),
+    ];
+    fake.accessTokens.add(access_token);
+    fake.refreshTokens.add(refresh_token);
+    fake.issued.push(access_token, refresh_token);
+    return [201, { access_token, refresh_token, expires_in: 86_400, token_type: "Bearer" }];
+  }
+
+  async function inTransaction(status, work) {
+    try {
+      return [status, await postgres.transaction(work)];
+    } catch (error) {
+      const detail = error.detail ? `\nDETAIL:  ${error.detail}` : "";
+      return [400, { message: `Failed to run sql query: ERROR:  ${error.code}: ${error.message}${detail}` }];
+    }
+  }
+
+  // The idempotency key keeps a migration from being tracked twice, and promises no more than that.
+  const migrate = ({ query, name }, key) =>
+    inTransaction(200, async (transaction) => {
+      await transaction.exec(`create schema if not exists supabase_migrations;
+        create table if not exists supabase_migrations.schema_migrations
+          (version text primary key, statements text[], name text, idempotency_key text unique)`);
+      await transaction.exec(query);
+      await transaction.query(
+        `insert into supabase_migrations.schema_migrations values (to_char(now(), 'YYYYMMDDHH24MISS'), array[$1], $2, $3)
+         on conflict (idempotency_key) do nothing`,
+        [query, name, key ?? null],
+      );
+    });
+
+  fake.migrations = () =>
+    fake.rows("select version, name from supabase_migrations.schema_migrations order by 1").catch(() => []);
+
+  async function answer(route, url, headers, body) {
+    if (route === "GET /v1/oauth/authorize") {
+      const code = randomBytes(12).toString("hex");
+      codes.set(code, url.searchParams);
+      const back = `${url.searchParams.get("redirect_uri")}?${new URLSearchParams({ code, state: url.searchParams.get("state") })}`;
+      return url.searchParams.get("code_challenge_method") === "S256"
+        ? [302, undefined, { location: back }]
+        : [400, {}];
+    }
+    if (route === "POST /v1/oauth/token") {
+      return token(new URLSearchParams(body), headers.authorization);
+    }
+    if (route === "POST /v1/oauth/revoke") {
+      const { client_secret, refresh_token } = JSON.parse(body);
+      return client_secret === CLIENT.secret && fake.refreshTokens.delete(refresh_token) ? [204] : [400, {}];
+    }
+    if (!fake.accessTokens.has(headers.authorization?.replace("Bearer ", ""))) {
+      return [401, { message: "Unauthorized" }];
+    }
+    const project = {
+      id: REF,
+      ref: REF,
+      organization_id: "org",
+      name: "Hosted",
+      region: "eu-west-1",
+      status: fake.status,
+    };
+    switch (route.replace(REF, "{ref}")) {
+      case "GET /v1/projects":
+        return [200, [project]];
+      case "GET /v1/projects/{ref}":
+        return [200, project];
+      case "GET /v1/projects/{ref}/api-keys":
+        return [
+          200,
+          [
+            { name: "default", type: "secret", api_key: "sb_secret_····" },
+            { name: "default", type: "publishable", api_key: PUBLISHABLE_KEY },
+          ],
+        ];
+      case "GET /v1/projects/{ref}/database/migrations":
+        return [200, await fake.migrations()];
+      case "POST /v1/projects/{ref}/database/migrations":
+        return migrate(JSON.parse(body), headers["idempotency-key"]);
+      case "POST /v1/projects/{ref}/database/query":
+        return inTransaction(201, async (transaction) => {
+          const { query, read_only } = JSON.parse(body);
+          return (await transaction.exec(`${read_only ? "set transaction read only;" : ""}${query}`)).at(-1)
+            .rows;
+        });
+      default:
+        return [404, { message: "Not found" }];
+    }
+  }
+
+  const server = createServer(async (request, response) => {
+    const url = new URL(request.url, "http://localhost");
+    const route = `${request.method} ${url.pathname}`;
+    const body = await text(request);
+    const work = () => answer(route, url, request.headers, body);
+    const index = fake.faults.findIndex(({ matches }) => matches.test(route));
+    const [fault] = index < 0 ? [] : fake.faults.splice(index, 1);
+    if (fault?.instead) {
+      await fault.instead(work);
+      response.destroy();
+      return;
+    }
+    const [status, json, headers] = fault
+      ? [fault.status, { message: "Fault" }, fault.headers]
+      : await work();
+    response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(json));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  stops.push(async () => {
+    server.close().closeAllConnections();
+    await postgres.close();
+  });
+
+  return Object.assign(fake, {
+    env: {
+      SUPABASE_OAUTH_CLIENT_ID: CLIENT.id,
+      SUPABASE_OAUTH_CLIENT_SECRET: CLIENT.secret,
+      STAGEWRIGHT_SUPABASE_API_URL: `http://127.0.0.1:${server.address().port}`,
+    },
+    /** What a person's consent does. Gives the callback's URL. */
+    async consent(service, projectId) {
+      const { authorizeUrl } = await service.api.authorizeSupabase(projectId);
+      return (await fetch(authorizeUrl, { redirect: "manual" })).headers.get("location");
+    },
+  });
+}
