@@ -64,7 +64,7 @@ export class BrowserStacks {
       await this.#read(new URL(named ?? `${path}.map`, `http://app${path}`).pathname),
     );
     // Most maps are a framework's own, large, and not worth decoding.
-    const sources = map.sources ?? map.sections?.flatMap((section) => section.map.sources ?? []) ?? [];
+    const sources = [{ map }, ...(map.sections ?? [])].flatMap((section) => section.map.sources ?? []);
     const isOwn = sources.some((source) => source && projectFile(source, this.#paths));
     return isOwn ? new AnyMap(map as SectionedSourceMapInput) : undefined;
   }

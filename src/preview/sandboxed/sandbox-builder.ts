@@ -70,7 +70,7 @@ export class SandboxBuilder implements Builder {
 
   async unavailable(): Promise<string | undefined> {
     const status = await this.#sandbox.check();
-    return status.available ? undefined : `This template's builds run agents' code. ${status.fix}`;
+    return status.available ? undefined : status.fix;
   }
 
   async prepare(template: Template): Promise<void> {
