@@ -53,7 +53,8 @@ async function quoteJsonStrings<Query extends object>(connection: Connection, qu
   for (const { name } of own.filter(({ type }) => /^jsonb?$/.test(type))) {
     for (const row of [values].flat() as Record<string, unknown>[]) {
       if (typeof row[name] === "string") {
-        row[name] = JSON.stringify(row[name]);
+        // Lite itself parses away one layer.
+        row[name] = JSON.stringify(JSON.stringify(row[name]));
       }
     }
   }
