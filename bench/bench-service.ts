@@ -41,7 +41,7 @@ export async function startBenchService(env = {}) {
     STAGEWRIGHT_DATA_DIR: dataDir,
   };
   const child = spawn(process.execPath, [packagePath("src/cli/main.ts"), "serve"], {
-    env: { ...process.env, ANTHROPIC_API_KEY: "", ...settings, ...env },
+    env: { ...process.env, ANTHROPIC_API_KEY: "", STAGEWRIGHT_LOG: "errors", ...settings, ...env },
     stdio: ["ignore", "pipe", "inherit"],
   });
   const closed = once(child, "close");

@@ -1,9 +1,16 @@
 // `npm run bench`, or `npm run bench -- <section>…`. Run it on a quiet machine.
 import { availableParallelism } from "node:os";
+import { benchBridge } from "./bridge.ts";
 import { benchRls } from "./rls.ts";
 import { benchCommands, benchMemory, benchRuns } from "./runs.ts";
 
-const sections = { runs: benchRuns, memory: benchMemory, rls: benchRls, commands: benchCommands };
+const sections = {
+  runs: benchRuns,
+  memory: benchMemory,
+  rls: benchRls,
+  commands: benchCommands,
+  bridge: benchBridge,
+};
 
 const asked = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sections);
 const unknown = asked.find((name) => !Object.hasOwn(sections, name));

@@ -1,6 +1,8 @@
 import { rm } from "node:fs/promises";
 import { builtinAgent } from "./agents/builtin.ts";
 import { replayAgent } from "./agents/replay.ts";
+import { Capabilities, type CapabilityDefinition } from "./bridge/capabilities.ts";
+import { type McpServerConfig, readMcpConfig } from "./bridge/config.ts";
 import { cloudflareTarget } from "./deploys/cloudflare-target.ts";
 import { DeployRecords } from "./deploys/deploy-records.ts";
 import { Deploys } from "./deploys/deploys.ts";
@@ -21,11 +23,13 @@ import { Documents } from "./projects/documents.ts";
 import { DEFAULT_TEMPLATE, Projects } from "./projects/projects.ts";
 import { ProjectSecrets } from "./projects/secrets.ts";
 import { loadTemplates } from "./projects/templates.ts";
+import { sqlCheckInputSchema } from "./rls/schemas.ts";
 import { EventLog } from "./runs/event-log.ts";
 import { Intake } from "./runs/intake.ts";
 import { RunRecords } from "./runs/records.ts";
 import { redactor } from "./runs/redaction.ts";
 import type { RunServices } from "./runs/run-services.ts";
+import { RunTasks } from "./runs/run-tasks.ts";
 import { Runs } from "./runs/runs.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { Servers } from "./shell/servers.ts";
@@ -38,7 +42,9 @@ import { ADDRESS_FILE, openDataFolder, TOKEN_FILE } from "./store/data-folder.ts
 import { openStore } from "./store/database.ts";
 import { JobQueue } from "./store/job-queue.ts";
 import { Databases } from "./supabase/databases.ts";
-import { resolveProfiles } from "./tools/catalog.ts";
+import { startTracing } from "./telemetry/otlp.ts";
+import { Telemetry } from "./telemetry/telemetry.ts";
+import { resolveProfiles, TOOL_NAMES } from "./tools/catalog.ts";
 
 export type Service = {
   /** The API and the studio, with no trailing slash. */
@@ -51,13 +57,33 @@ export type Service = {
 /** Registers a step of shutting down. They run in reverse order. */
 type OnClose = (step: () => unknown) => void;
 
-function localUrl(host: string, port: number): string {
-  const reachable = host === "0.0.0.0" || host === "::" ? "127.0.0.1" : host;
-  return `http://${reachable.includes(":") ? `[${reachable}]` : reachable}:${port}`;
+/** Capabilities given in code, on top of the servers in STAGEWRIGHT_MCP_CONFIG. */
+export type Extensions = {
+  mcpServers?: Record<string, McpServerConfig>;
+  capabilities?: CapabilityDefinition[];
+};
+
+// The rest of the start-up happens meanwhile. A slower server joins when it is ready.
+const MCP_STARTUP_WAIT_MS = 5000;
+
+function serviceCapabilities({ mcpConfig, env }: Settings, extensions: Extensions): Capabilities {
+  const { servers = [], workspaceFolder = process.cwd() } = mcpConfig ? readMcpConfig(mcpConfig) : {};
+  const capabilities = new Capabilities({ workspaceFolder, ...env }, ["scaffold", "edit", ...TOOL_NAMES]);
+  for (const [name, config] of [...servers, ...Object.entries(extensions.mcpServers ?? {})]) {
+    capabilities.register(name, config);
+  }
+  for (const definition of extensions.capabilities ?? []) {
+    capabilities.define(definition);
+  }
+  return capabilities;
 }
 
 /** The composition root: the only place that knows every part. */
-async function assemble(settings: Settings, onClose: OnClose): Promise<Omit<Service, "close">> {
+async function assemble(
+  settings: Settings,
+  extensions: Extensions,
+  onClose: OnClose,
+): Promise<Omit<Service, "close">> {
   const policy = await loadPolicy(packagePath("policies"), settings.policyDir);
   const profiles = resolveProfiles(policy);
   const skills = await loadSkills(
@@ -75,13 +101,23 @@ async function assemble(settings: Settings, onClose: OnClose): Promise<Omit<Serv
   onClose(() => apiPort.close());
   const previewPort = await listen(settings.host, settings.previewPort, "STAGEWRIGHT_PREVIEW_PORT");
   onClose(() => previewPort.close());
-  const url = localUrl(settings.host, apiPort.port);
+  const { url } = apiPort;
   const publicUrl = settings.publicUrl ? new URL(settings.publicUrl).origin : url;
   const addresses = new PreviewAddresses(settings.previewUrl ?? `http://localhost:${previewPort.port}`);
 
   const token = settings.apiToken ?? (await folder.secret(TOKEN_FILE));
   const serviceKey = await folder.secret("service-key");
   const redact = redactor([token, serviceKey, ...settings.secrets]);
+
+  const telemetry = new Telemetry({
+    tracing: await startTracing(settings.env),
+    logsActivity: settings.logsActivity,
+    redact,
+  });
+  onClose(() => telemetry.close());
+  const capabilities = serviceCapabilities(settings, extensions);
+  onClose(() => capabilities.close());
+  const connecting = capabilities.connect(MCP_STARTUP_WAIT_MS, (failure) => telemetry.log("error", failure));
 
   const { database, boss, close: closeStore } = await openStore(folder.path("postgres"));
   onClose(closeStore);
@@ -115,6 +151,12 @@ async function assemble(settings: Settings, onClose: OnClose): Promise<Omit<Serv
     dir: folder.path("databases"),
   });
   onClose(() => databases.close());
+  capabilities.define({
+    name: "check_sql",
+    description: "Check a Supabase migration for row-level security leaks. Gives a verdict and findings.",
+    input: sqlCheckInputSchema,
+    handler: (input, { signal }) => databases.checks.verdict(input, signal),
+  });
   const appFor: AppFor = async (project, tree) =>
     projectApp(project, tree, (await databases.backendOf(project)).forVisitors());
   const appForChecks: AppFor = async (project, tree) =>
@@ -161,6 +203,8 @@ async function assemble(settings: Settings, onClose: OnClose): Promise<Omit<Serv
   const runServices: RunServices = {
     toolServices: { ...toolServices, appFor: appForChecks },
     profiles,
+    capabilities,
+    telemetry,
     secretsOf: (project) => new ProjectSecrets(database, cipher, project.id),
     drivers: {
       replay: replayAgent,
@@ -176,11 +220,35 @@ async function assemble(settings: Settings, onClose: OnClose): Promise<Omit<Serv
   };
   const runs = new Runs(runServices, new JobQueue(boss, "runs", settings.concurrency));
   onClose(() => runs.stop());
+  const clashes = await connecting;
+  if (clashes.length > 0) {
+    throw new Error(clashes.join("\n"));
+  }
   await runs.start();
+  telemetry.gauge(
+    "stagewright_runs_active",
+    "Runs that are queued, running or waiting",
+    () => runs.activeCount,
+  );
+  telemetry.gauge(
+    "process_resident_memory_bytes",
+    "Memory of the service's own process",
+    process.memoryUsage.rss,
+  );
 
   const credentials = new Credentials(token, serviceKey);
   const intake = new Intake(runServices, runs);
-  const apiServices = { ...toolServices, ...runServices, publicUrl, credentials, intake, runs, deploys };
+  const longTasks = new RunTasks(runServices, intake, runs);
+  const apiServices = {
+    longTasks,
+    ...toolServices,
+    ...runServices,
+    publicUrl,
+    credentials,
+    intake,
+    runs,
+    deploys,
+  };
   await writeAtomically(folder.path(ADDRESS_FILE), url);
   onClose(() => rm(folder.path(ADDRESS_FILE), { force: true }));
   for (const [port, app] of [
@@ -199,7 +267,10 @@ async function assemble(settings: Settings, onClose: OnClose): Promise<Omit<Serv
  * @example
  * const service = await startService({ ...process.env, STAGEWRIGHT_PORT: "0" });
  */
-export async function startService(env: NodeJS.ProcessEnv = process.env): Promise<Service> {
+export async function startService(
+  env: NodeJS.ProcessEnv = process.env,
+  extensions: Extensions = {},
+): Promise<Service> {
   const steps: (() => unknown)[] = [];
   const close = async () => {
     for (let step = steps.pop(); step; step = steps.pop()) {
@@ -207,7 +278,7 @@ export async function startService(env: NodeJS.ProcessEnv = process.env): Promis
     }
   };
   try {
-    return { ...(await assemble(readSettings(env), (step) => steps.push(step))), close };
+    return { ...(await assemble(readSettings(env), extensions, (step) => steps.push(step))), close };
   } catch (error) {
     await close();
     throw error;

@@ -34,6 +34,8 @@ const environmentSchema = z.object({
   STAGEWRIGHT_SEARCH_URL: httpUrl.optional(),
   STAGEWRIGHT_EDGE_URL: httpUrl.optional(),
   STAGEWRIGHT_EDGE_TOKEN: z.string().optional(),
+  STAGEWRIGHT_MCP_CONFIG: z.string().optional(),
+  STAGEWRIGHT_LOG: z.enum(["activity", "errors"]).default("errors"),
   STAGEWRIGHT_SANDBOX: z.enum(["bubblewrap", "none"]).default("bubblewrap"),
   ANTHROPIC_API_KEY: z.string().optional(),
   ANTHROPIC_BASE_URL: httpUrl.default("https://api.anthropic.com"),
@@ -85,6 +87,8 @@ export function readSettings(env: NodeJS.ProcessEnv) {
     },
     search: { url: values.STAGEWRIGHT_SEARCH_URL, braveKey: values.BRAVE_API_KEY },
     edge: { url: values.STAGEWRIGHT_EDGE_URL, token: values.STAGEWRIGHT_EDGE_TOKEN },
+    mcpConfig: values.STAGEWRIGHT_MCP_CONFIG,
+    logsActivity: values.STAGEWRIGHT_LOG === "activity",
     isSandboxOff: values.STAGEWRIGHT_SANDBOX === "none",
     /** Every value that must be masked wherever it turns up. */
     secrets: Object.entries(values).flatMap(([name, value]) =>

@@ -6,14 +6,14 @@ import { repoRoot } from "./support/folders.ts";
 /** From the top. A part may import only from rows below its own. */
 const LAYERS = [
   ["cli", "launch", "index.ts"],
-  ["service.ts"],
+  ["service.ts", "agent.ts"],
   ["http"],
   ["runs", "transfer", "deploys"],
   ["agents", "tools"],
-  ["gates", "shell", "supabase"],
+  ["gates", "shell", "supabase", "bridge"],
   ["preview", "outside", "stage"],
   ["projects"],
-  ["policy", "store", "sandbox"],
+  ["policy", "store", "sandbox", "telemetry"],
   ["api", "settings.ts", "errors.ts", "package-info.ts", "until-aborted.ts"],
   ["rls", "edge"],
 ];

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import Anthropic from "@anthropic-ai/sdk";
+import type { Usage } from "../api/runs.ts";
 import { messageOf, RunAbort } from "../errors.ts";
 import type { AgentSession } from "./driver.ts";
 
@@ -45,24 +46,29 @@ async function streamOnce(
   request: Anthropic.MessageStreamParams,
   session: AgentSession,
 ): Promise<Anthropic.Message> {
+  const endCall = session.beginModelCall(request.model);
   const stream = anthropic.messages.stream(request, { signal: session.signal });
-  let usage: Anthropic.Usage | undefined;
+  // Kept as it arrives, because a stream that breaks off is billed too.
+  let usage: Usage | undefined;
   stream.on("text", (text) => session.say(text));
   stream.on("streamEvent", (_event, soFar) => {
-    usage = soFar.usage;
+    usage = {
+      inputTokens: soFar.usage.input_tokens,
+      outputTokens: soFar.usage.output_tokens,
+      cacheReadTokens: soFar.usage.cache_read_input_tokens ?? 0,
+      cacheWriteTokens: soFar.usage.cache_creation_input_tokens ?? 0,
+    };
   });
   try {
-    return await stream.finalMessage();
-  } finally {
-    // A stream that broke off was billed too.
-    if (usage) {
-      session.addUsage({
-        inputTokens: usage.input_tokens,
-        outputTokens: usage.output_tokens,
-        cacheReadTokens: usage.cache_read_input_tokens ?? 0,
-        cacheWriteTokens: usage.cache_creation_input_tokens ?? 0,
-      });
-    }
+    const reply = await stream.finalMessage();
+    endCall({ usage, stopReason: reply.stop_reason ?? undefined });
+    return reply;
+  } catch (error) {
+    endCall({
+      usage,
+      errorType: String(statusOf(error) ?? (session.signal.aborted ? "cancelled" : "stream_failed")),
+    });
+    throw error;
   }
 }
 

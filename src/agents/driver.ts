@@ -5,6 +5,8 @@ import type { PromptImage, Usage } from "../api/runs.ts";
 // The run's clock ends a slow tool, so the SDK's own one-minute timeout must never come first.
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
+export type ModelCallOutcome = { usage?: Usage; stopReason?: string; errorType?: string };
+
 /** All that a driver has of a run. The system prompt is the MCP server's `instructions`. */
 export type AgentSession = {
   client: Client;
@@ -15,7 +17,8 @@ export type AgentSession = {
   /** Throws when the run may not take another turn. */
   beginTurn(): void;
   say(text: string): void;
-  addUsage(usage: Usage): void;
+  /** Gives the function to call when the model's reply has ended, well or badly. */
+  beginModelCall(model: string): (outcome: ModelCallOutcome) => void;
   /** Whether the work has been handed to another agent. */
   isRelieved?(): boolean;
   /** The task is a question, and a reply in plain text ends it. */

@@ -1,3 +1,4 @@
+import type { CapabilityStats, McpServerInfo, TimelineSpan } from "./capabilities.ts";
 import type {
   Authorization,
   ConnectRequest,
@@ -29,6 +30,7 @@ import type { ServiceInfo } from "./service.ts";
 import type { ProjectDocument, ServerInfo } from "./team.ts";
 import { type CallOptions, type ClientOptions, route, Transport } from "./transport.ts";
 
+export type * from "./capabilities.ts";
 export type * from "./database.ts";
 export type * from "./deploys.ts";
 export { hasEnded, type RunEvent } from "./events.ts";
@@ -239,6 +241,14 @@ export class StagewrightClient {
   async documents(projectId: string): Promise<ProjectDocument[]> {
     const path = route`/v1/projects/${projectId}/documents`;
     return (await this.#http.json<{ documents: ProjectDocument[] }>("GET", path)).documents;
+  }
+
+  capabilities(): Promise<{ servers: McpServerInfo[]; stats: CapabilityStats[] }> {
+    return this.#http.json("GET", "/v1/capabilities");
+  }
+
+  async timeline(runId: string): Promise<TimelineSpan[]> {
+    return (await this.#http.json<{ spans: TimelineSpan[] }>("GET", route`/v1/runs/${runId}/timeline`)).spans;
   }
 
   async secretNames(projectId: string): Promise<string[]> {

@@ -42,6 +42,11 @@ export const editRequestSchema = z
     webFetch: webFetchSchema
       .optional()
       .describe("In a team, whether web_fetch works, and whether it asks first"),
+    mcpServers: z
+      .array(z.string().max(200))
+      .max(50)
+      .optional()
+      .describe("Bridged servers whose tools the run gets"),
     images: z.array(imageSchema).max(MAX_IMAGES).optional(),
   })
   .meta({ id: "EditRequest" });
@@ -137,6 +142,7 @@ export const runSchema = z
     mode: z.enum(["build", "plan"]),
     supervised: z.boolean(),
     webFetch: webFetchSchema,
+    mcpServers: z.array(z.string()),
     role: z.string().nullable().describe("In a team, the role that is acting"),
     continues: z.uuid().nullable().describe("The run whose draft this one started from"),
     status: z.enum(["queued", "running", "waiting", "succeeded", "failed", "cancelled"]),

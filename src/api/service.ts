@@ -12,7 +12,11 @@ export const serviceInfoSchema = z
     model: z.string().nullable().describe("The built-in agent's model; null without a key"),
     templates: z.array(z.object({ name: z.string(), title: z.string(), description: z.string() })),
     profiles: z.array(
-      toolSetSchema.extend({ roles: z.array(toolSetSchema), webFetch: z.enum(["off", "ask", "on"]) }),
+      toolSetSchema.extend({
+        roles: z.array(toolSetSchema),
+        mcpServers: z.array(z.string()).describe("Those that its runs may select"),
+        webFetch: z.enum(["off", "ask", "on"]),
+      }),
     ),
     deployTargets: z.array(z.enum(["local", "cloudflare"])).describe("Those that are set up"),
   })

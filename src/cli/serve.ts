@@ -12,7 +12,7 @@ export async function serveCommand(args: string[]): Promise<number> {
   console.log(
     "Starting Stagewright. The first start takes longer: it sets up the database and the template.",
   );
-  const service = await startService(process.env);
+  const service = await startService({ STAGEWRIGHT_LOG: "activity", ...process.env });
 
   const command = commandPrefix(process.env);
   console.log(`\nStagewright is ready at ${service.url}, with its data in ${settings.dataDir}.`);

@@ -1,3 +1,4 @@
+import type { LongTasks } from "../bridge/a2a-handler.ts";
 import type { Deploys } from "../deploys/deploys.ts";
 import type { Intake } from "../runs/intake.ts";
 import type { RunServices } from "../runs/run-services.ts";
@@ -7,11 +8,23 @@ import type { Credentials } from "./credentials.ts";
 
 /** What routes need from the rest of the service. */
 export type ApiServices = ToolServices &
-  Pick<RunServices, "projects" | "records" | "events" | "addresses" | "redact" | "profiles" | "secretsOf"> & {
+  Pick<
+    RunServices,
+    | "projects"
+    | "records"
+    | "events"
+    | "addresses"
+    | "redact"
+    | "profiles"
+    | "secretsOf"
+    | "capabilities"
+    | "telemetry"
+  > & {
     /** With no trailing slash. */
     publicUrl: string;
     credentials: Credentials;
     intake: Intake;
     runs: Runs;
+    longTasks: LongTasks;
     deploys: Deploys;
   };

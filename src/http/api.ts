@@ -5,6 +5,7 @@ import { VERSION } from "../package-info.ts";
 import type { ApiServices } from "./api-services.ts";
 import { errorResponse, invalidRequest } from "./error-response.ts";
 import type { Api } from "./openapi.ts";
+import { addCapabilityRoutes } from "./routes/capabilities.ts";
 import { addCommitRoutes } from "./routes/commits.ts";
 import { addDatabaseRoutes } from "./routes/database.ts";
 import { addDeployRoutes } from "./routes/deploys.ts";
@@ -35,6 +36,7 @@ const ROUTES = [
   addSupabaseRoutes,
   addDeployRoutes,
   addTeamRoutes,
+  addCapabilityRoutes,
   addTransferRoutes,
   addGitRoutes,
   addThumbnailRoute,

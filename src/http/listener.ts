@@ -8,6 +8,8 @@ type Handler = (request: Request) => Response | Promise<Response>;
 
 export type Listener = {
   port: number;
+  /** Its address from this machine. */
+  url: string;
   /** Until this is called, and after it is called with nothing, every request gets a 503. */
   serve(handler?: Handler): void;
   close(): Promise<void>;
@@ -18,6 +20,11 @@ export class PortInUse extends Error {}
 function notReady(): Response {
   const error = { code: "not_ready", message: "The service is starting or stopping. Try again in a moment." };
   return Response.json({ error }, { status: 503, headers: { "retry-after": "1" } });
+}
+
+function localUrl(host: string, port: number): string {
+  const reachable = host === "0.0.0.0" || host === "::" ? "127.0.0.1" : host;
+  return `http://${reachable.includes(":") ? `[${reachable}]` : reachable}:${port}`;
 }
 
 /** Takes the port first, so that a clash shows before any slow start-up and port 0 is known early. */
@@ -38,8 +45,10 @@ export async function listen(host: string, port: number, setting: string): Promi
     }
     throw error;
   }
+  const taken = (server.address() as AddressInfo).port;
   return {
-    port: (server.address() as AddressInfo).port,
+    port: taken,
+    url: localUrl(host, taken),
     serve(handler = notReady) {
       current = handler;
     },

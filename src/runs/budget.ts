@@ -1,15 +1,18 @@
 import type { Usage } from "../api/runs.ts";
 import { RunAbort } from "../errors.ts";
 import type { Journal } from "./journal.ts";
+import type { RunTrace } from "./run-trace.ts";
 
 /** The turns and tokens of a run. All of its agents draw on this one. */
 export class Budget {
   readonly #journal: Journal;
   readonly #controller: AbortController;
   readonly #callsPerTurn: number;
+  readonly #trace: RunTrace;
   #externalCalls = 0;
 
-  constructor(journal: Journal, controller: AbortController, callsPerTurn: number) {
+  constructor(journal: Journal, controller: AbortController, callsPerTurn: number, trace: RunTrace) {
+    this.#trace = trace;
     this.#journal = journal;
     this.#controller = controller;
     this.#callsPerTurn = callsPerTurn;
@@ -23,6 +26,7 @@ export class Budget {
         new RunAbort("turn_cap", `The run reached its limit of ${spec.limits.turns} turns.`),
       );
     } else if (!this.#controller.signal.aborted) {
+      this.#trace.beginTurn(progress.turns + 1);
       void this.#journal.update({ turns: progress.turns + 1 });
     }
   }

@@ -4,6 +4,7 @@ import type { AgentSession, Driver } from "../agents/driver.ts";
 import { Refusal, RunAbort } from "../errors.ts";
 import { skillsWith } from "../policy/skills.ts";
 import { type Project, treeAt } from "../projects/projects.ts";
+import { bridgedTool } from "../tools/bridged.ts";
 import type { Profile } from "../tools/catalog.ts";
 import type { Team, Tool } from "../tools/tool.ts";
 import type { Budget } from "./budget.ts";
@@ -11,6 +12,7 @@ import type { Door } from "./door.ts";
 import type { Journal } from "./journal.ts";
 import { connectInMemory, describeTool, mcpServer, type ToolHost } from "./mcp-server.ts";
 import type { RunServices } from "./run-services.ts";
+import type { RunTrace } from "./run-trace.ts";
 
 type Parts = {
   services: RunServices;
@@ -18,6 +20,7 @@ type Parts = {
   profile: Profile;
   journal: Journal;
   budget: Budget;
+  trace: RunTrace;
   signal: AbortSignal;
   /** The run's own door. */
   call: ToolHost["call"];
@@ -42,12 +45,21 @@ export class Crew implements Team {
     return progress.role ?? spec.firstRole;
   }
 
+  /** The profile's tools, and those that the run's outside servers have at this moment. */
+  get knownTools(): Tool[] {
+    const { profile, journal, services } = this.#parts;
+    const selected = services.capabilities.all.filter(
+      ({ server }) => server && journal.record.spec.mcpServers.includes(server),
+    );
+    return [...profile.tools, ...selected.map(bridgedTool)];
+  }
+
   offeredTools(role = this.role): Tool[] {
     const { profile, journal } = this.#parts;
     const names = role ? profile.roles.get(role)?.tools : undefined;
     const isPlanning = journal.record.spec.mode === "plan";
-    return profile.tools.filter(
-      (tool) => (names?.includes(tool.name) ?? true) && !(isPlanning && tool.preview),
+    return this.knownTools.filter(
+      (tool) => (tool.bridgedSchema || (names?.includes(tool.name) ?? true)) && !(isPlanning && tool.preview),
     );
   }
 
@@ -138,7 +150,7 @@ export class Crew implements Team {
   }
 
   async #session(server: Server): Promise<Omit<AgentSession, "task" | "images">> {
-    const { budget, journal, signal } = this.#parts;
+    const { budget, journal, signal, trace } = this.#parts;
     return {
       client: await connectInMemory(server),
       signal,
@@ -147,7 +159,15 @@ export class Crew implements Team {
         signal.throwIfAborted();
       },
       say: (text) => journal.say(text),
-      addUsage: (usage) => budget.addUsage(usage),
+      beginModelCall(model) {
+        const endSpan = trace.modelCall(model);
+        return (outcome) => {
+          endSpan(outcome);
+          if (outcome.usage) {
+            budget.addUsage(outcome.usage);
+          }
+        };
+      },
     };
   }
 }

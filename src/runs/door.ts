@@ -2,21 +2,27 @@ import { createHash, randomUUID } from "node:crypto";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
 import { messageOf, Refusal } from "../errors.ts";
+import { toolSpan } from "../telemetry/telemetry.ts";
 import type { Profile } from "../tools/catalog.ts";
 import type { Tool, ToolContext, ToolReply } from "../tools/tool.ts";
 import { untilAborted } from "../until-aborted.ts";
 import type { Journal } from "./journal.ts";
 import { redactDeep } from "./redaction.ts";
+import type { RunTrace } from "./run-trace.ts";
 
 const REPEATS_BEFORE_WARNING = 3;
 const RUN_ENDED = "The run has ended.";
 
+/** What all of a run's calls share. Each gets its own span. */
+export type RunContext = Omit<ToolContext, "span">;
+
 type Parts = {
   profile: Profile;
-  context: ToolContext;
+  context: RunContext;
   journal: Journal;
-  /** Asked at each call, because a hand-off changes both. */
-  caller(): { role: string | null; offered: Tool[] };
+  trace: RunTrace;
+  /** Asked at each call, because a hand-off or an outside server can change them. */
+  caller(): { role: string | null; offered: Tool[]; known: Tool[] };
 };
 
 export function runEndedResult(): CallToolResult {
@@ -36,7 +42,7 @@ export class Door {
 
   /** Calls take effect in the order of arrival. Those that only read may overlap. Never rejects. */
   call(name: string, input: unknown): Promise<CallToolResult> {
-    const tool = this.#parts.profile.tools.find((candidate) => candidate.name === name);
+    const tool = this.#parts.caller().known.find((candidate) => candidate.name === name);
     const isExclusive = Boolean(tool?.preview || tool?.exclusive);
     const result = (isExclusive ? this.#allCalls : this.#lastExclusive).then(() =>
       this.#record(name, tool, input),
@@ -54,37 +60,40 @@ export class Door {
   }
 
   async #record(name: string, tool: Tool | undefined, input: unknown): Promise<CallToolResult> {
-    const { journal, context, caller } = this.#parts;
+    const { journal, context, caller, trace } = this.#parts;
     if (context.signal.aborted || journal.record.progress.message !== null) {
       return runEndedResult();
     }
     const callId = randomUUID();
     void journal.emit({ type: "tool_call", callId, name, input, role: caller().role ?? undefined });
 
+    const span = trace.current.child(toolSpan(tool?.name ?? "unknown", callId));
     let reply: ToolReply;
     try {
-      reply = await untilAborted(this.#run(name, tool, input), context.signal);
+      reply = await untilAborted(this.#run(name, tool, input, { ...context, span }), context.signal);
+      span.end(reply.isError ? "tool_error" : undefined);
     } catch (error) {
+      span.end(
+        context.signal.aborted ? "cancelled" : error instanceof Refusal ? "refused" : "internal_error",
+      );
       reply = { isError: true, text: this.#explain(error, name, input) };
     }
     const { isError = false } = reply;
     await journal.emit({ type: "tool_result", callId, name, isError, text: reply.text, ...reply.details });
 
-    const content: CallToolResult["content"] = [{ type: "text", text: context.redact(reply.text) }];
-    if (reply.image) {
-      content.push({
-        type: "image",
-        mimeType: reply.image.mediaType,
-        data: reply.image.bytes.toString("base64"),
-      });
-    }
-    return { isError, content };
+    const images = (reply.images ?? []).map(({ mediaType, bytes }) => ({
+      type: "image" as const,
+      mimeType: mediaType,
+      data: bytes.toString("base64"),
+    }));
+    const content = [{ type: "text" as const, text: context.redact(reply.text) }, ...images];
+    return { isError, content, structuredContent: redactDeep(reply.structured, context.redact) };
   }
 
-  async #run(name: string, tool: Tool | undefined, input: unknown): Promise<ToolReply> {
-    const { profile, context, journal, caller } = this.#parts;
+  async #run(name: string, tool: Tool | undefined, input: unknown, context: ToolContext): Promise<ToolReply> {
+    const { profile, journal, caller } = this.#parts;
     const { role, offered } = caller();
-    if (!tool || !offered.includes(tool)) {
+    if (!tool || !offered.some((other) => other.name === name)) {
       const isPlanning = context.spec.mode === "plan" && tool?.preview;
       const why = isPlanning
         ? `${name} changes the project, and this run is in plan mode`
@@ -95,7 +104,7 @@ export class Door {
     if (!parsed.success) {
       throw new Refusal(`Correct the arguments and call ${name} again:\n${z.prettifyError(parsed.error)}`);
     }
-    const rule = profile.approvals[name];
+    const rule = tool.bridgedSchema && profile.mcpServers === "ask" ? "always_ask" : profile.approvals[name];
     if (rule || (journal.record.spec.supervised && tool.preview)) {
       const preview = await tool.preview?.(parsed.data, context);
       await context.user.approve(name, input, {
@@ -111,9 +120,7 @@ export class Door {
       return RUN_ENDED;
     }
     if (!(error instanceof Refusal)) {
-      console.error(
-        this.#parts.context.redact(`${name} failed: ${error instanceof Error ? error.stack : error}`),
-      );
+      this.#parts.trace.logError(`${name} failed`, error);
       return `${name} failed inside the service: ${messageOf(error)}. Try once more, then do without it.`;
     }
     const key = createHash("sha256")

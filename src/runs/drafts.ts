@@ -16,7 +16,8 @@ export async function saveDraft(
   redact: Redact,
 ): Promise<string | null> {
   const changes = tree.changesSince(await treeAt(project, run.progress.base));
-  if (changes.length === 0) {
+  // Database files reach main by themselves, so they alone leave nothing to continue.
+  if (changes.every(({ path }) => isDatabaseFile(project, path))) {
     return null;
   }
   // A draft passed no gate, so it may hold a key that must not reach git.

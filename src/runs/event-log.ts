@@ -37,6 +37,15 @@ export class EventLog {
     this.#changes.emit(runId);
   }
 
+  async lastId(runId: string): Promise<number> {
+    const latest = this.#database
+      .selectFrom("events")
+      .select("id")
+      .where("run_id", "=", runId)
+      .orderBy("id", "desc");
+    return (await latest.limit(1).executeTakeFirst())?.id ?? 0;
+  }
+
   /** Yields at once and then after each write to the run, until the signal aborts. */
   async *changes(runId: string, signal: AbortSignal): AsyncGenerator<void> {
     const writes = signal.aborted ? undefined : on(this.#changes, runId, { signal });

@@ -51,7 +51,7 @@ export class Intake {
         const message = `Only a failed or cancelled run can be continued, and this one is ${earlier.status}. Start an edit instead.`;
         throw new RequestError(409, "not_continuable", message);
       }
-      const { kind, agent, profile, mode, supervised, webFetch } = earlier.spec;
+      const { kind, agent, profile, mode, supervised, webFetch, mcpServers } = earlier.spec;
       const role = earlier.progress.role ?? earlier.spec.firstRole ?? undefined;
       const prompt = [earlier.spec.prompt, request.prompt].filter(Boolean).join("\n\n");
       const images = await loadImages(blobs, earlier);
@@ -61,6 +61,7 @@ export class Intake {
         mode,
         supervised,
         webFetch,
+        mcpServers,
         role,
         images,
         ...request,

@@ -8,13 +8,12 @@ import type { ProjectSecrets } from "../projects/secrets.ts";
 import type { Tree } from "../projects/tree.ts";
 import { WorkingCopy } from "../stage/working-copy.ts";
 import type { Profile } from "../tools/catalog.ts";
-import type { ToolContext } from "../tools/tool.ts";
 import { untilAborted } from "../until-aborted.ts";
 import { loadImages } from "./attachments.ts";
 import { Budget } from "./budget.ts";
 import { Clock } from "./clock.ts";
 import { Crew } from "./crew.ts";
-import { Door, runEndedResult } from "./door.ts";
+import { Door, type RunContext, runEndedResult } from "./door.ts";
 import { saveDraft, unfinishedMessage } from "./drafts.ts";
 import { Journal } from "./journal.ts";
 import { liveOutput } from "./live-output.ts";
@@ -23,6 +22,7 @@ import type { RunRecord } from "./records.ts";
 import { INTERRUPTED } from "./recovery.ts";
 import type { Redact } from "./redaction.ts";
 import type { RunServices } from "./run-services.ts";
+import { RunTrace } from "./run-trace.ts";
 import { situationOf } from "./situation.ts";
 import { Workspace } from "./workspace.ts";
 
@@ -32,6 +32,7 @@ export class LiveRun {
   readonly journal: Journal;
   readonly questions: Questions;
   readonly crew: Crew;
+  readonly trace: RunTrace;
   /** Resolves when the final status is stored and the stage is gone. Never rejects. */
   readonly ended: Promise<void>;
   readonly #services: RunServices;
@@ -44,7 +45,7 @@ export class LiveRun {
   readonly #slot = Promise.withResolvers<void>();
   readonly #opened = Promise.withResolvers<Door | undefined>();
   #workspace: Workspace | undefined;
-  #context: ToolContext | undefined;
+  #context: RunContext | undefined;
 
   constructor(record: RunRecord, project: Project, profile: Profile, services: RunServices) {
     const { signal } = this.#controller;
@@ -59,6 +60,8 @@ export class LiveRun {
     this.#redact = (text) => services.redact(secrets.mask(text));
     const journal = new Journal(record, services.events, this.#redact, (error) => this.#fail(error));
     this.journal = journal;
+    const trace = new RunTrace(record, services.telemetry, this.#redact);
+    this.trace = trace;
 
     // An external agent's time runs from the 202, queued or not.
     const spentMs = agent === "external" ? Date.now() - record.createdAt.getTime() : 0;
@@ -68,7 +71,7 @@ export class LiveRun {
     if (agent === "external") {
       this.#clock.start();
     }
-    this.#budget = new Budget(journal, this.#controller, caps.externalCallsPerTurn);
+    this.#budget = new Budget(journal, this.#controller, caps.externalCallsPerTurn, trace);
     const maxQuestions = profile.questionsPerRun ?? caps.questionsPerRun;
     this.questions = new Questions({ journal, clock: this.#clock, signal, maxQuestions, secrets });
     this.crew = new Crew({
@@ -78,13 +81,15 @@ export class LiveRun {
       journal,
       signal,
       budget: this.#budget,
+      trace,
       call: (name, input) => this.#call(name, input),
       openSideDoor: (role, offered) =>
         new Door({
           profile,
           journal,
-          context: this.#context as ToolContext,
-          caller: () => ({ role, offered }),
+          trace,
+          context: this.#context as RunContext,
+          caller: () => ({ role, offered, known: offered }),
         }),
     });
     this.ended = this.#live().catch(console.error);
@@ -182,8 +187,8 @@ export class LiveRun {
       },
       reportMigrations: (migrations) => journal.update({ migrations }),
     };
-    const caller = () => ({ role: crew.role, offered: crew.offeredTools() });
-    return new Door({ profile: this.#profile, context: this.#context, journal, caller });
+    const caller = () => ({ role: crew.role, offered: crew.offeredTools(), known: crew.knownTools });
+    return new Door({ profile: this.#profile, context: this.#context, journal, trace: this.trace, caller });
   }
 
   async #drive(workspace: Workspace): Promise<void> {
@@ -218,9 +223,7 @@ export class LiveRun {
 
   #fail(error: unknown): void {
     if (!(error instanceof RunAbort) && error !== this.#controller.signal.reason) {
-      console.error(
-        this.#redact(`Run ${this.journal.record.id}: ${error instanceof Error ? error.stack : error}`),
-      );
+      this.trace.logError("The run failed", error);
     }
     this.abort(
       error instanceof RunAbort
@@ -233,12 +236,13 @@ export class LiveRun {
     const { journal, project, stageTree } = this;
     const migrations = await this.#services.toolServices.databases.settle(project, journal.record.id);
     const end = { migrations, pending: null, endedAt: new Date().toISOString() };
+    await this.trace.end(this.#hasSucceeded ? undefined : abort.reason, this.#services.blobs);
     if (this.#hasSucceeded) {
       await journal.setStatus("succeeded", end);
     } else {
       const saving = stageTree && saveDraft(project, journal.record, stageTree, this.#redact);
       const draft =
-        (await saving?.catch((error) => console.error("A draft could not be saved:", error))) ?? null;
+        (await saving?.catch((error) => this.trace.logError("A draft could not be saved", error))) ?? null;
       const isCancelled = abort.reason === "cancelled";
       const message = unfinishedMessage(abort.message, draft, migrations);
       const outcome = { ...end, draft, message, reason: isCancelled ? null : abort.reason };

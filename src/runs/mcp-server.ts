@@ -20,10 +20,8 @@ export type ToolHost = {
   call(name: string, input: Record<string, unknown>): Promise<CallToolResult>;
 };
 
-export function describeTool(
-  tool: Pick<Tool, "name" | "description" | "input" | "preview" | "exclusive">,
-): McpTool {
-  const { $schema: _dialect, ...schema } = z.toJSONSchema(tool.input, { io: "input" });
+export function describeTool(tool: Omit<Tool, "run">): McpTool {
+  const { $schema: _dialect, ...schema } = tool.bridgedSchema ?? z.toJSONSchema(tool.input, { io: "input" });
   return {
     name: tool.name,
     description: tool.description,

@@ -19,6 +19,7 @@ export type RunSpec = Pick<
   | "limits"
   | "continues"
   | "webFetch"
+  | "mcpServers"
 > & { firstRole: string | null };
 
 export type RunProgress = Omit<

@@ -1,8 +1,10 @@
 import type { Driver } from "../agents/driver.ts";
+import type { Capabilities } from "../bridge/capabilities.ts";
 import type { PreviewAddresses } from "../preview/addresses.ts";
 import type { Project, Projects } from "../projects/projects.ts";
 import type { ProjectSecrets } from "../projects/secrets.ts";
 import type { Blobs } from "../store/blobs.ts";
+import type { Telemetry } from "../telemetry/telemetry.ts";
 import type { Profile } from "../tools/catalog.ts";
 import type { ToolServices } from "../tools/tool.ts";
 import type { EventLog } from "./event-log.ts";
@@ -17,6 +19,8 @@ export type RunServices = {
   secretsOf(project: Project): ProjectSecrets;
   /** `builtin` is missing when there is no API key. An external agent has no driver here. */
   drivers: { builtin?: Driver; replay: Driver };
+  capabilities: Capabilities;
+  telemetry: Telemetry;
   projects: Projects;
   records: RunRecords;
   events: EventLog;

@@ -1,6 +1,7 @@
 import type { EditRequest, Limits, Run } from "../api/runs.ts";
 import { RequestError } from "../errors.ts";
 import type { Policy } from "../policy/policy.ts";
+import type { Profile } from "../tools/catalog.ts";
 import type { RunSpec } from "./records.ts";
 import type { RunServices } from "./run-services.ts";
 
@@ -15,6 +16,23 @@ function limitsFor(kind: Run["kind"], asked: Partial<Limits>, caps: Policy["caps
     }
   }
   return { ...most, ...asked };
+}
+
+function checkServers(names: string[], profile: Profile, { capabilities }: RunServices): void {
+  if (names.length > 0 && profile.mcpServers === "off") {
+    throw new RequestError(
+      400,
+      "mcp_servers_not_allowed",
+      "This profile takes no MCP servers. Use studio or team.",
+    );
+  }
+  const known = capabilities.servers.map(({ name }) => name);
+  const unknown = names.find((name) => !known.includes(name));
+  if (unknown !== undefined) {
+    const fix =
+      known.length > 0 ? `Use one of: ${known.join(", ")}` : "Add it to the file in STAGEWRIGHT_MCP_CONFIG";
+    throw new RequestError(400, "unknown_mcp_server", `There is no MCP server "${unknown}". ${fix}.`);
+  }
 }
 
 /** Fills in the defaults, and refuses a request that this service can't run. */
@@ -35,6 +53,8 @@ export function runSpec(kind: Run["kind"], request: RunRequest, services: RunSer
       `The profile "${profile}" has no role "${request.role}". ${fix}.`,
     );
   }
+  const { mcpServers = [] } = request;
+  checkServers(mcpServers, rules, services);
   const limits = limitsFor(kind, request.limits ?? {}, services.toolServices.policy.caps);
   if (agent === "builtin" && !services.drivers.builtin) {
     throw new RequestError(
@@ -52,6 +72,7 @@ export function runSpec(kind: Run["kind"], request: RunRequest, services: RunSer
     mode,
     supervised,
     limits,
+    mcpServers,
     firstRole: request.role ?? rules.firstRole?.[mode] ?? null,
     webFetch: rules.webFetch === "off" ? "off" : (request.webFetch ?? rules.webFetch),
     continues: request.continues ?? null,

@@ -1,3 +1,4 @@
+import type { TimelineSpan } from "../api/capabilities.ts";
 import { hasEnded } from "../api/events.ts";
 import type { Answer, Run } from "../api/runs.ts";
 import { RunAbort } from "../errors.ts";
@@ -10,6 +11,7 @@ import { nothingPending } from "./questions.ts";
 import type { RunRecord } from "./records.ts";
 import { recoverRuns } from "./recovery.ts";
 import type { RunServices } from "./run-services.ts";
+import { storedTimeline } from "./run-trace.ts";
 
 /** The runs of this process: their queue, and the ways to watch, answer and stop them. */
 export class Runs {
@@ -62,6 +64,15 @@ export class Runs {
 
   async get(id: string): Promise<Run> {
     return this.present(await this.#services.records.get(id));
+  }
+
+  get activeCount(): number {
+    return this.#live.size;
+  }
+
+  async timeline(id: string): Promise<TimelineSpan[]> {
+    const { records, blobs } = this.#services;
+    return this.live(id)?.trace.root.timeline ?? storedTimeline(await records.get(id), blobs);
   }
 
   async ofProject(project: Project, limit: number): Promise<Run[]> {

@@ -1,7 +1,20 @@
 import { z } from "zod";
 import { Refusal } from "../errors.ts";
+import type { GateResult } from "../gates/report.ts";
 import { describeReport, runGates } from "../gates/run-gates.ts";
 import { defineTool, type ToolContext, type ToolReply } from "./tool.ts";
+
+function recordGate(result: GateResult, { span, reportGate }: ToolContext): void {
+  const { gate, status, milliseconds } = result;
+  const gateSpan = span.child({
+    kind: "gate",
+    subject: gate,
+    name: `gate ${gate}`,
+    millisecondsAgo: milliseconds,
+  });
+  gateSpan.end(status === "failed" ? status : undefined, { "stagewright.gate.status": status });
+  reportGate(result);
+}
 
 async function verifyAndCommit(summary: string, context: ToolContext): Promise<ToolReply> {
   const { landing, stage, project, previews, signal } = context;
@@ -14,7 +27,7 @@ async function verifyAndCommit(summary: string, context: ToolContext): Promise<T
   }
 
   const app = await context.appFor(project, tree);
-  const report = await runGates(app, { previews, signal, onResult: context.reportGate });
+  const report = await runGates(app, { previews, signal, onResult: (result) => recordGate(result, context) });
   if (!report.passed) {
     throw new Refusal(describeReport(report));
   }

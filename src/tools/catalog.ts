@@ -66,6 +66,8 @@ const TOOLS: Tool[] = [
   ],
 ];
 
+export const TOOL_NAMES = TOOLS.map(({ name }) => name);
+
 export type Profile = Omit<Policy["profiles"][string], "tools"> & {
   tools: Tool[];
   /** Empty unless the profile has a `firstRole`. A role gets those of its tools that the profile has. */
@@ -75,9 +77,7 @@ export type Profile = Omit<Policy["profiles"][string], "tools"> & {
 function toolNamed(name: string, owner: string): Tool {
   const tool = TOOLS.find((candidate) => candidate.name === name);
   if (!tool) {
-    throw new Error(
-      `${owner} lists "${name}". Use only: ${TOOLS.map((candidate) => candidate.name).join(", ")}.`,
-    );
+    throw new Error(`${owner} lists "${name}". Use only: ${TOOL_NAMES.join(", ")}.`);
   }
   return tool;
 }

@@ -51,7 +51,7 @@ export async function showMedia(
   const { path, bytes } = file;
   if (imageTypeOf(bytes)) {
     const image = { mediaType: "image/webp", bytes: await toWebp(bytes, LONGEST_IMAGE_SIDE) };
-    return { text: `The image ${path}.`, image, details: { path } };
+    return { text: `The image ${path}.`, images: [image], details: { path } };
   }
   if (isPdf(bytes)) {
     return { text: numberedLines(await conversions.pdfText(bytes, signal), range), details: { path } };

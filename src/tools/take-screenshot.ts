@@ -27,7 +27,7 @@ export const takeScreenshot = defineTool({
     const bytes = await withStagedApp(context, (app) => previews.screenshot(app, { path, viewport, signal }));
     return {
       text: `${path} at ${viewport.width}×${viewport.height}.`,
-      image: { mediaType: "image/jpeg", bytes },
+      images: [{ mediaType: "image/jpeg", bytes }],
     };
   },
 });

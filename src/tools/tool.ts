@@ -1,3 +1,4 @@
+import type { Tool as McpTool } from "@modelcontextprotocol/sdk/types.js";
 import type { z } from "zod";
 import type { RunMigration } from "../api/database.ts";
 import type { ToolDetails } from "../api/events.ts";
@@ -20,6 +21,7 @@ import type { Stage } from "../stage/stage.ts";
 import type { WorkingCopy } from "../stage/working-copy.ts";
 import type { Blobs } from "../store/blobs.ts";
 import type { Databases } from "../supabase/databases.ts";
+import type { Span } from "../telemetry/span.ts";
 
 /** What all runs share. */
 export type ToolServices = {
@@ -73,6 +75,8 @@ export interface Team {
 }
 
 export type ToolContext = ToolServices & {
+  /** The span of this call. */
+  span: Span;
   runId: string;
   signal: AbortSignal;
   spec: Pick<Run, "mode" | "webFetch">;
@@ -94,7 +98,8 @@ export type ToolReply = {
   text: string;
   /** For work that was done and went badly. What was not done throws a Refusal. */
   isError?: boolean;
-  image?: { mediaType: string; bytes: Buffer };
+  images?: { mediaType: string; bytes: Buffer }[];
+  structured?: Record<string, unknown>;
   /** Goes to the event, not to the model. */
   details?: ToolDetails;
 };
@@ -103,6 +108,8 @@ export type Tool<Input extends z.ZodType = z.ZodType> = {
   name: string;
   description: string;
   input: Input;
+  /** Set for an outside server's tool, and shown in place of `input`. */
+  bridgedSchema?: McpTool["inputSchema"];
   /**
    * Marks a tool that changes something: plan mode lacks it, and a supervised run shows this for
    * approval first. It refuses whatever `run` would, so that nobody is asked in vain.

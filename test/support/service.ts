@@ -38,6 +38,7 @@ export async function testEnv(extra = {}) {
     STAGEWRIGHT_PORT: "0",
     STAGEWRIGHT_PREVIEW_PORT: "0",
     STAGEWRIGHT_API_TOKEN: TOKEN,
+    STAGEWRIGHT_LOG: "errors",
     STAGEWRIGHT_CACHE_DIR: sharedCacheDir,
     STAGEWRIGHT_DATA_DIR: extra.STAGEWRIGHT_DATA_DIR ?? (await quickDataDir()),
     ...extra,

@@ -11,7 +11,7 @@ import { startSession } from "../sign-in.ts";
 const tags = ["Service"];
 
 export function addServiceRoutes(api: Api, services: ApiServices): void {
-  const { settings, projects, profiles } = services;
+  const { settings, projects, profiles, capabilities } = services;
 
   api.openapi(
     createRoute({
@@ -38,7 +38,7 @@ export function addServiceRoutes(api: Api, services: ApiServices): void {
         version: VERSION,
         model: settings.anthropic.apiKey ? settings.anthropic.model : null,
         templates: projects.templates.map(({ name, title, description }) => ({ name, title, description })),
-        profiles: [...profiles].map(([name, { description, tools, roles, webFetch }]) => ({
+        profiles: [...profiles].map(([name, { description, tools, roles, webFetch, mcpServers }]) => ({
           name,
           description,
           tools: tools.map((tool) => tool.name),
@@ -48,6 +48,7 @@ export function addServiceRoutes(api: Api, services: ApiServices): void {
             tools: rules.tools,
           })),
           webFetch,
+          mcpServers: mcpServers === "off" ? [] : capabilities.servers.map((server) => server.name),
         })),
         deployTargets: settings.edge.url ? ["local" as const, "cloudflare" as const] : ["local" as const],
       };

@@ -1,8 +1,22 @@
-import { Check, CircleAlert, CircleCheck, CircleStop, Database, Minus, Play, Square, X } from "lucide-react";
+import {
+  ChartGantt,
+  Check,
+  CircleAlert,
+  CircleCheck,
+  CircleStop,
+  Database,
+  Minus,
+  Play,
+  Square,
+  X,
+} from "lucide-react";
+import { useState } from "react";
 import { hasEnded, type Run } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
+import { IconButton } from "../ui/icon-button.tsx";
 import { Problem, Spinner } from "../ui/states.tsx";
 import { minutesAndSeconds, useNow } from "../ui/time.ts";
+import { TimelineDialog } from "./timeline-dialog.tsx";
 
 const HEADLINES = {
   queued: [<Spinner key="icon" />, "Queued"],
@@ -51,6 +65,7 @@ function Gates({ gates }: Pick<Run, "gates">) {
 
 export function ProgressCard({ run, isLatest }: { run: Run; isLatest: boolean }) {
   const isActive = !hasEnded(run.status);
+  const [showsTimeline, setShowsTimeline] = useState(false);
   const now = useNow(isActive);
   const stop = useAction(() => api.cancel(run.id));
   const resume = useAction(() => api.continue(run.id, run.agent === "external" ? { agent: "builtin" } : {}));
@@ -66,6 +81,7 @@ export function ProgressCard({ run, isLatest }: { run: Run; isLatest: boolean })
           {HEADLINES[run.status]}
           {isActive && run.role && <span className="badge accent">{run.role}</span>}
         </strong>
+        <IconButton icon={ChartGantt} label="Show the timeline" onClick={() => setShowsTimeline(true)} />
         {isActive && (
           <button
             type="button"
@@ -112,6 +128,7 @@ export function ProgressCard({ run, isLatest }: { run: Run; isLatest: boolean })
           <span>{run.agent === "replay" ? "Replay of a model-written recording" : "External agent"}</span>
         )}
       </p>
+      {showsTimeline && <TimelineDialog run={run} onClose={() => setShowsTimeline(false)} />}
       <Problem error={stop.error ?? resume.error} />
     </section>
   );

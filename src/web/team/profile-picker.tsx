@@ -1,7 +1,7 @@
 import type { EditRequest } from "../../api/client.ts";
 import { useService } from "../service-context.ts";
 
-export type CrewChoice = Pick<EditRequest, "profile" | "role" | "webFetch">;
+export type CrewChoice = Pick<EditRequest, "profile" | "role" | "webFetch" | "mcpServers">;
 
 const WEB_LABELS = { off: "Web: off", ask: "Web: ask", on: "Web: on" };
 
@@ -14,6 +14,12 @@ export function ProfilePicker({
 }) {
   const { profiles } = useService();
   const profile = profiles.find(({ name }) => name === choice.profile);
+  const { mcpServers: servers = [] } = choice;
+  const toggle = (name: string) =>
+    onChoice({
+      ...choice,
+      mcpServers: servers.includes(name) ? servers.filter((other) => other !== name) : [...servers, name],
+    });
   return (
     <>
       <select
@@ -53,6 +59,18 @@ export function ProfilePicker({
           ))}
         </select>
       )}
+      {profile?.mcpServers.map((name) => (
+        <button
+          key={name}
+          type="button"
+          className="button round"
+          title="An MCP server"
+          aria-pressed={servers.includes(name)}
+          onClick={() => toggle(name)}
+        >
+          {name}
+        </button>
+      ))}
     </>
   );
 }

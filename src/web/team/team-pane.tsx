@@ -1,47 +1,15 @@
 import { useQuery } from "@tanstack/react-query";
 import { ExternalLink, Square, Trash2 } from "lucide-react";
-import type { ReactNode } from "react";
 import { api, useAction } from "../api.ts";
 import { useService } from "../service-context.ts";
 import { CodeBlock } from "../ui/code-block.tsx";
-import { Disclosure } from "../ui/disclosure.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
 import { Markdown } from "../ui/markdown.tsx";
 import { Loaded, Problem } from "../ui/states.tsx";
+import { Capabilities } from "./capabilities.tsx";
+import { Fold, Group } from "./group.tsx";
 
 const POLL_MS = 3000;
-
-function Group({ title, whenEmpty, children }: { title: string; whenEmpty: string; children: ReactNode[] }) {
-  return (
-    <section className="stack">
-      <h2>{title}</h2>
-      {children.length > 0 ? children : <p className="muted small">{whenEmpty}</p>}
-    </section>
-  );
-}
-
-function Fold({
-  name,
-  note,
-  startsOpen,
-  children,
-}: {
-  name: string;
-  note: string;
-  startsOpen?: boolean;
-  children: ReactNode;
-}) {
-  const summary = (
-    <>
-      <strong>{name}</strong> <span className="muted grow one-line">{note}</span>
-    </>
-  );
-  return (
-    <Disclosure className="tool-card" summary={summary} startsOpen={startsOpen}>
-      {() => <div className="padded stack">{children}</div>}
-    </Disclosure>
-  );
-}
 
 function ToolNames({ tools }: { tools: string[] }) {
   return (
@@ -118,6 +86,7 @@ export function TeamPane({ projectId }: { projectId: string }) {
               </Fold>
             ))}
           </Group>
+          <Capabilities />
         </div>
       )}
     </Loaded>
