@@ -3,11 +3,13 @@ import { availableParallelism } from "node:os";
 import { benchBridge } from "./bridge.ts";
 import { benchRls } from "./rls.ts";
 import { benchCommands, benchMemory, benchRuns } from "./runs.ts";
+import { benchTemplates } from "./templates.ts";
 
 const sections = {
   runs: benchRuns,
   memory: benchMemory,
   rls: benchRls,
+  templates: benchTemplates,
   commands: benchCommands,
   bridge: benchBridge,
 };

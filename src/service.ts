@@ -159,8 +159,12 @@ async function assemble(
   });
   const appFor: AppFor = async (project, tree) =>
     projectApp(project, tree, (await databases.backendOf(project)).forVisitors());
-  const appForChecks: AppFor = async (project, tree) =>
-    projectApp(project, tree, (await databases.backendOf(project)).forChecks(tree));
+  const appForChecks: AppFor = async (project, tree) => {
+    const backend = await databases.backendOf(project);
+    // A page that waits for a cold database would look blank to the render gate.
+    await backend.readyForChecks(tree);
+    return projectApp(project, tree, backend.forChecks(tree));
+  };
 
   const conversions = new Conversions();
   onClose(() => conversions.close());

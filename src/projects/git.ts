@@ -7,6 +7,7 @@ const TIMEOUT_MS = 120_000;
 const CONFIG = {
   "core.hooksPath": devNull,
   "core.fsync": "objects,reference",
+  "core.filesRefLockTimeout": "5000",
   "core.quotePath": "false",
   "fastimport.unpackLimit": "0",
   "gc.autoDetach": "false",

@@ -5,7 +5,6 @@ import { GitError, type GitOptions, git } from "./git.ts";
 import { Tree } from "./tree.ts";
 
 export const MAIN = "refs/heads/main";
-const NO_COMMIT = "0".repeat(40);
 const MAX_READ_BYTES = 256 * 2 ** 20;
 const COMMITTER = "Stagewright <stagewright@localhost>";
 
@@ -57,7 +56,7 @@ export class Repository {
     }
     const packed = await readFile(join(this.dir, "packed-refs"), "utf8").catch(undefinedIfMissing);
     const line = packed?.split("\n").find((entry) => entry.endsWith(` ${ref}`));
-    return line?.slice(0, NO_COMMIT.length) ?? null;
+    return line?.split(" ")[0] ?? null;
   }
 
   head(): Promise<string | null> {
@@ -90,14 +89,16 @@ export class Repository {
     return (await this.checkout(commit)).tree;
   }
 
-  /** Stores a commit without moving any ref. Links and file modes carry over from the parent. */
-  async writeCommit({ parent, tree, message }: NewCommit): Promise<string> {
+  /**
+   * Stores a commit and moves `ref` to it, which git does only if the commit descends from where the
+   * ref is. Links and file modes carry over from the parent.
+   */
+  async commitTo(ref: string, { parent, tree, message }: NewCommit): Promise<string> {
     const before: Checkout = parent
       ? await this.checkout(parent)
       : { tree: new Tree(), executables: new Set(), links: [] };
-    const scratchRef = "refs/stagewright/incoming";
     const script = [
-      Buffer.from(`commit ${scratchRef}\nmark :1\ncommitter ${COMMITTER} now\n`),
+      Buffer.from(`commit ${ref}\nmark :1\ncommitter ${COMMITTER} now\n`),
       ...dataCommand(Buffer.from(`${message.replaceAll("\0", "")}\n`)),
       Buffer.from(parent ? `from ${parent}\n` : ""),
     ];
@@ -112,7 +113,7 @@ export class Repository {
         script.push(Buffer.from(`M ${mode} inline ${quotedPath(path)}\n`), ...dataCommand(bytes));
       }
     }
-    script.push(Buffer.from(`\nget-mark :1\nreset ${scratchRef}\n\n`));
+    script.push(Buffer.from("\nget-mark :1\n"));
 
     const output = await this.git(["fast-import", "--quiet", "--date-format=now"], {
       input: Buffer.concat(script),
@@ -122,22 +123,16 @@ export class Repository {
     return commit;
   }
 
-  /** Adds one commit to main by compare-and-swap. Gives nothing if main is no longer at `parent`. */
+  /** Adds one commit to main. Main only moves forward, so this gives nothing if it has left `parent`. */
   async commit(change: NewCommit): Promise<string | undefined> {
-    const commit = await this.writeCommit(change);
     try {
-      await this.git(["update-ref", MAIN, commit, change.parent ?? NO_COMMIT]);
-      return commit;
+      return await this.commitTo(MAIN, change);
     } catch (error) {
       if ((await this.head()) !== change.parent) {
         return undefined;
       }
       throw error;
     }
-  }
-
-  async setRef(ref: string, commit: string): Promise<void> {
-    await this.git(["update-ref", ref, commit]);
   }
 
   async entries(commit: string): Promise<TreeEntry[]> {

@@ -25,13 +25,14 @@ export async function saveDraft(
     const bytes = tree.files.get(path);
     return bytes && isUtf8(bytes) ? [[path, redact(bytes.toString())]] : [];
   });
-  const draft = await project.repository.writeCommit({
+  const ref = `refs/drafts/${run.id}`;
+  // A process that died while ending this run may have saved it already.
+  await project.repository.git(["update-ref", "-d", ref]);
+  return project.repository.commitTo(ref, {
     parent: run.progress.base,
     tree: tree.with(Object.fromEntries(redacted)),
     message: commitMessage(`Draft: ${run.spec.prompt}`),
   });
-  await project.repository.setRef(`refs/drafts/${run.id}`, draft);
-  return draft;
 }
 
 /** A run's draft, carried over to `main`. No conflict marker goes where the agent couldn't remove it. */

@@ -3,9 +3,9 @@ import pLimit from "p-limit";
 import { loadRecording } from "../agents/replay.ts";
 import type { ContinueRequest, EditRequest, ScaffoldRequest } from "../api/runs.ts";
 import { RequestError } from "../errors.ts";
+import { checkUsable } from "../preview/usable-template.ts";
 import { titleFrom } from "../projects/naming.ts";
 import { DEFAULT_TEMPLATE, type Project } from "../projects/projects.ts";
-import type { Template } from "../projects/templates.ts";
 import { checkedImage, loadImages, saveImages } from "./attachments.ts";
 import type { Idempotency, RunRecord } from "./records.ts";
 import type { RunServices } from "./run-services.ts";
@@ -37,7 +37,7 @@ export class Intake {
   edit(projectId: string, request: EditRequest, key?: Idempotency): Promise<RunRecord> {
     return this.#once(key, async () => {
       const project = await this.#services.projects.get(projectId);
-      await this.#checkAvailable(project.template);
+      await checkUsable(this.#services.toolServices.previews, project.template);
       const kind = (await project.repository.head()) ? "edit" : "scaffold";
       return this.#accept(kind, request, key, async () => project);
     });
@@ -81,7 +81,7 @@ export class Intake {
     const { projects } = this.#services;
     const template = projects.template(name ?? DEFAULT_TEMPLATE);
     return this.#accept("scaffold", request, key, async () => {
-      await this.#checkAvailable(template);
+      await checkUsable(this.#services.toolServices.previews, template);
       return projects.create(title, template);
     });
   }
@@ -100,17 +100,6 @@ export class Intake {
     const record = await this.#services.records.insert(id, project.id, spec, key);
     await this.#runs.enqueue(record, project);
     return record;
-  }
-
-  async #checkAvailable(template: Template): Promise<void> {
-    const fix = await this.#services.toolServices.previews.unavailable(template);
-    if (fix) {
-      throw new RequestError(
-        400,
-        "sandbox_unavailable",
-        `The ${template.name} template needs the sandbox. ${fix}`,
-      );
-    }
   }
 
   #once(key: Idempotency | undefined, start: () => Promise<RunRecord>): Promise<RunRecord> {

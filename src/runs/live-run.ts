@@ -234,9 +234,11 @@ export class LiveRun {
 
   async #conclude(abort: RunAbort): Promise<void> {
     const { journal, project, stageTree } = this;
-    const migrations = await this.#services.toolServices.databases.settle(project, journal.record.id);
+    const [migrations] = await Promise.all([
+      this.#services.toolServices.databases.settle(project, journal.record.id),
+      this.trace.end(this.#hasSucceeded ? undefined : abort.reason, this.#services.blobs),
+    ]);
     const end = { migrations, pending: null, endedAt: new Date().toISOString() };
-    await this.trace.end(this.#hasSucceeded ? undefined : abort.reason, this.#services.blobs);
     if (this.#hasSucceeded) {
       await journal.setStatus("succeeded", end);
     } else {

@@ -3,6 +3,8 @@ import { messageOf, RequestError } from "../errors.ts";
 import { pathAndParents, plainPath } from "../policy/path-spelling.ts";
 import type { Policy } from "../policy/policy.ts";
 import { covering, type WritePolicy } from "../policy/write-policy.ts";
+import type { Previews } from "../preview/previews.ts";
+import { checkUsable } from "../preview/usable-template.ts";
 import { titleFrom } from "../projects/naming.ts";
 import type { Project, Projects } from "../projects/projects.ts";
 import { Tree } from "../projects/tree.ts";
@@ -76,11 +78,12 @@ function checkFits(kept: ReadonlyMap<string, SourceEntry>, policy: WritePolicy):
 /** Makes a project with one commit from existing code. Nothing is stored unless all of it passes. */
 export async function importProject<Entry extends SourceEntry>(
   source: Source<Entry>,
-  { projects, policy }: { projects: Projects; policy: Policy },
+  { projects, policy, previews }: { projects: Projects; policy: Policy; previews: Previews },
 ): Promise<Imported> {
   const leaveOut = leaveOutBy(policy.imports.leaveOut);
   const candidates = source.entries.filter(({ path, isLink }) => !isLink && !leaveOut(path));
   const { root, template, packageName } = await findApp(source, candidates, projects.templates);
+  await checkUsable(previews, template);
   const { kept, leftOut } = sortOut(source.entries, root, leaveOut);
   checkFits(kept, projects.policyFor(template));
 
