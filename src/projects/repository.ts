@@ -1,10 +1,11 @@
-import { mkdir, readFile } from "node:fs/promises";
+import { mkdir, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { RequestError, undefinedIfMissing } from "../errors.ts";
 import { GitError, type GitOptions, git } from "./git.ts";
 import { Tree } from "./tree.ts";
 
 export const MAIN = "refs/heads/main";
+const MAX_PACKS = 50;
 const MAX_READ_BYTES = 256 * 2 ** 20;
 const COMMITTER = "Stagewright <stagewright@localhost>";
 
@@ -120,6 +121,7 @@ export class Repository {
     });
     const commit = output.toString().trim();
     this.#checkouts.set(`${this.dir}:${commit}`, { ...before, tree });
+    await this.#mergePacks();
     return commit;
   }
 
@@ -169,6 +171,15 @@ export class Repository {
       at = start + size + 1;
       return output.subarray(start, start + size);
     });
+  }
+
+  /** Each commit is a pack of its own, and git slows down as they pile up. */
+  async #mergePacks(): Promise<void> {
+    const names = await readdir(join(this.dir, "objects/pack"));
+    if (names.filter((name) => name.endsWith(".pack")).length > MAX_PACKS) {
+      // The commit is stored already, so a failure here must not look like its failure.
+      await this.git(["repack", "-d", "-q", "--geometric=2"]).catch(console.error);
+    }
   }
 
   async #readCheckout(commit: string): Promise<Checkout> {
