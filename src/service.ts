@@ -1,4 +1,7 @@
 import { rm } from "node:fs/promises";
+import { Accounts } from "./accounts/accounts.ts";
+import { Quotas } from "./accounts/quotas.ts";
+import { Webhooks } from "./accounts/webhooks.ts";
 import { builtinAgent } from "./agents/builtin.ts";
 import { replayAgent } from "./agents/replay.ts";
 import { Capabilities, type CapabilityDefinition } from "./bridge/capabilities.ts";
@@ -187,6 +190,11 @@ async function assemble(
   onClose(() => deploys.stop());
   await deploys.start();
 
+  const accounts = new Accounts(database, policy.accounts.limits);
+  const webhooks = new Webhooks({ boss, accounts, serviceKey, policy: policy.accounts });
+  await webhooks.start();
+  onClose(() => webhooks.stop());
+
   const { apiKey } = settings.anthropic;
   const cipher = new Cipher(serviceKey);
   const documents = new Documents(database);
@@ -209,6 +217,8 @@ async function assemble(
     profiles,
     capabilities,
     telemetry,
+    webhooks,
+    quotas: new Quotas(database),
     secretsOf: (project) => new ProjectSecrets(database, cipher, project.id),
     drivers: {
       replay: replayAgent,
@@ -229,10 +239,8 @@ async function assemble(
     throw new Error(clashes.join("\n"));
   }
   await runs.start();
-  telemetry.gauge(
-    "stagewright_runs_active",
-    "Runs that are queued, running or waiting",
-    () => runs.activeCount,
+  telemetry.gauge("stagewright_runs_active", "Runs that are queued, running or waiting", () =>
+    runs.activeCount(),
   );
   telemetry.gauge(
     "process_resident_memory_bytes",
@@ -244,6 +252,7 @@ async function assemble(
   const intake = new Intake(runServices, runs);
   const longTasks = new RunTasks(runServices, intake, runs);
   const apiServices = {
+    accounts,
     longTasks,
     ...toolServices,
     ...runServices,

@@ -12,7 +12,7 @@ const LAYERS = [
   ["agents", "tools"],
   ["gates", "shell", "supabase", "bridge"],
   ["preview", "outside", "stage"],
-  ["projects"],
+  ["projects", "accounts"],
   ["policy", "store", "sandbox", "telemetry"],
   ["api", "settings.ts", "errors.ts", "package-info.ts", "until-aborted.ts"],
   ["rls", "edge"],

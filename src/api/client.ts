@@ -1,3 +1,4 @@
+import type { Account, AccountRequest, ApiKey, DayUsage } from "./accounts.ts";
 import type { CapabilityStats, McpServerInfo, TimelineSpan } from "./capabilities.ts";
 import type {
   Authorization,
@@ -30,6 +31,7 @@ import type { ServiceInfo } from "./service.ts";
 import type { ProjectDocument, ServerInfo } from "./team.ts";
 import { type CallOptions, type ClientOptions, route, Transport } from "./transport.ts";
 
+export type * from "./accounts.ts";
 export type * from "./capabilities.ts";
 export type * from "./database.ts";
 export type * from "./deploys.ts";
@@ -249,6 +251,44 @@ export class StagewrightClient {
 
   async timeline(runId: string): Promise<TimelineSpan[]> {
     return (await this.#http.json<{ spans: TimelineSpan[] }>("GET", route`/v1/runs/${runId}/timeline`)).spans;
+  }
+
+  createAccount(request: AccountRequest): Promise<Account> {
+    return this.#http.json("POST", "/v1/accounts", { json: request });
+  }
+
+  accounts(
+    page: { limit?: number; cursor?: string } = {},
+  ): Promise<{ accounts: Account[]; next: string | null }> {
+    return this.#http.json("GET", "/v1/accounts", { query: page });
+  }
+
+  account(accountId = "me"): Promise<Account> {
+    return this.#http.json("GET", route`/v1/accounts/${accountId}`);
+  }
+
+  updateAccount(accountId: string, change: Partial<AccountRequest>): Promise<Account> {
+    return this.#http.json("PATCH", route`/v1/accounts/${accountId}`, { json: change });
+  }
+
+  async deleteAccount(accountId: string): Promise<void> {
+    await this.#http.send("DELETE", route`/v1/accounts/${accountId}`);
+  }
+
+  async usage(accountId = "me"): Promise<DayUsage[]> {
+    return (await this.#http.json<{ days: DayUsage[] }>("GET", route`/v1/accounts/${accountId}/usage`)).days;
+  }
+
+  createKey(accountId: string): Promise<Required<ApiKey>> {
+    return this.#http.json("POST", route`/v1/accounts/${accountId}/keys`);
+  }
+
+  async keys(accountId: string): Promise<ApiKey[]> {
+    return (await this.#http.json<{ keys: ApiKey[] }>("GET", route`/v1/accounts/${accountId}/keys`)).keys;
+  }
+
+  async revokeKey(accountId: string, keyId: string): Promise<void> {
+    await this.#http.send("DELETE", route`/v1/accounts/${accountId}/keys/${keyId}`);
   }
 
   async secretNames(projectId: string): Promise<string[]> {

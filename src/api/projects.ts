@@ -6,6 +6,7 @@ export const projectSchema = z
     name: z.string().describe("The first label of its preview's host. Routes take it in place of the id"),
     title: z.string(),
     template: z.string(),
+    accountId: z.uuid().nullable().describe("Its owner; null for the administrator"),
     head: z.string().nullable().describe("null until the first commit"),
     previewUrl: z.string(),
     createdAt: z.iso.datetime(),

@@ -20,8 +20,8 @@ export function part(content: Part["content"], mediaType = ""): Part {
   return { content, mediaType, filename: "", metadata: undefined };
 }
 
-export const textPart = (value: string) => part({ $case: "text", value }, "text/plain");
-export const dataPart = (value: unknown) => part({ $case: "data", value }, "application/json");
+export const textPart = (value: string): Part => part({ $case: "text", value }, "text/plain");
+export const dataPart = (value: unknown): Part => part({ $case: "data", value }, "application/json");
 
 export function artifact(name: string, parts: Part[]): Artifact {
   return { artifactId: name, name, description: "", parts, metadata: undefined, extensions: [] };

@@ -17,7 +17,7 @@ const POLL_MS = 100;
 
 type Parts = {
   records: DeployRecords;
-  /** Runs one at a time, so that deploys go live in the order they were asked for. */
+  /** Runs one at a time, so that a project's deploys go live in the order they were asked for. */
   queue: JobQueue;
   targets: Record<Deploy["target"], Target>;
   projects: Projects;
@@ -47,7 +47,7 @@ export class Deploys {
   async start(): Promise<void> {
     const unfinished = await this.#parts.records.building();
     await this.#parts.queue.start(
-      unfinished.map(({ id }) => id),
+      unfinished.map(({ id, project_id }) => ({ id, owner: project_id })),
       (id) => this.#make(id),
     );
   }
@@ -62,7 +62,7 @@ export class Deploys {
     const commit = await (ref ? commitNamed(project, ref) : requireHead(project));
     targets[target].check(await this.#appAt(project, commit));
     const row = await records.insert(project.id, commit, target);
-    await queue.add(row.id);
+    await queue.add({ id: row.id, owner: project.id });
     return this.#present(project, row);
   }
 

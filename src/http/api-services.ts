@@ -1,3 +1,4 @@
+import type { Accounts } from "../accounts/accounts.ts";
 import type { LongTasks } from "../bridge/a2a-handler.ts";
 import type { Deploys } from "../deploys/deploys.ts";
 import type { Intake } from "../runs/intake.ts";
@@ -19,12 +20,15 @@ export type ApiServices = ToolServices &
     | "secretsOf"
     | "capabilities"
     | "telemetry"
+    | "quotas"
+    | "webhooks"
   > & {
     /** With no trailing slash. */
     publicUrl: string;
     credentials: Credentials;
     intake: Intake;
     runs: Runs;
+    accounts: Accounts;
     longTasks: LongTasks;
     deploys: Deploys;
   };

@@ -5,6 +5,7 @@ import { VERSION } from "../package-info.ts";
 import type { ApiServices } from "./api-services.ts";
 import { errorResponse, invalidRequest } from "./error-response.ts";
 import type { Api } from "./openapi.ts";
+import { addAccountRoutes } from "./routes/accounts.ts";
 import { addCapabilityRoutes } from "./routes/capabilities.ts";
 import { addCommitRoutes } from "./routes/commits.ts";
 import { addDatabaseRoutes } from "./routes/database.ts";
@@ -26,6 +27,7 @@ import { requireSignIn } from "./sign-in.ts";
 
 const ROUTES = [
   addServiceRoutes,
+  addAccountRoutes,
   addStartRunRoutes,
   addRunRoutes,
   addMcpRoute,

@@ -1,7 +1,7 @@
 import type { Context } from "hono";
 import { HTTPException } from "hono/http-exception";
 import type { z } from "zod";
-import { Refusal, RequestError } from "../errors.ts";
+import { LimitReached, Refusal, RequestError } from "../errors.ts";
 import type { Redact } from "../runs/redaction.ts";
 
 const MAX_LISTED_ISSUES = 5;
@@ -33,6 +33,9 @@ function asRequestError(error: Error): RequestError | undefined {
 
 export function errorResponse(error: Error, context: Context, redact: Redact): Response {
   const known = asRequestError(error);
+  if (known instanceof LimitReached) {
+    context.header("retry-after", String(known.retryAfterSeconds));
+  }
   if (known) {
     const message = redact(known.message).slice(0, MAX_MESSAGE_LENGTH);
     return context.json({ error: { code: known.code, message } }, known.status);

@@ -8,6 +8,7 @@ export async function presentProject(project: Project, addresses: PreviewAddress
     name: project.name,
     title: project.title,
     template: project.template.name,
+    accountId: project.accountId,
     head: await project.repository.head(),
     previewUrl: addresses.url(project.name),
     createdAt: project.createdAt.toISOString(),

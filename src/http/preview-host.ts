@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import { html } from "hono/html";
-import { STAGE_VERSION } from "../preview/addresses.ts";
+import { STAGE_PREFIX, stageVersion } from "../preview/addresses.ts";
 import type { Project } from "../projects/projects.ts";
 import type { Tree } from "../projects/tree.ts";
 import type { LiveRun } from "../runs/live-run.ts";
@@ -41,16 +41,17 @@ export function createPreviewHost(services: ApiServices): Hono {
   }
 
   async function treeOf(project: Project, version: string | undefined): Promise<Tree | undefined> {
-    const run = version === STAGE_VERSION ? runs.activeIn(project) : undefined;
+    const active = runs.activeIn(project);
+    const run = active && version === stageVersion(active.journal.record.id) ? active : undefined;
     const staged = run && (await lastThatBuilt(run));
     if (staged) {
       return staged;
     }
     const { repository } = project;
-    const isHead = version === undefined || version === STAGE_VERSION;
+    const isHead = version === undefined || version.startsWith(STAGE_PREFIX);
     const commit = isHead
       ? await repository.head()
-      : /^[0-9a-f]{7,}$/.test(version) && (await repository.resolve(version));
+      : /^[0-9a-f]{12,}$/.test(version) && (await repository.resolve(version));
     return commit ? repository.tree(commit) : undefined;
   }
 

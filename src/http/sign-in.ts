@@ -1,6 +1,7 @@
 import type { Context, MiddlewareHandler } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
 import { RequestError } from "../errors.ts";
+import { checkAccess } from "./account-access.ts";
 import type { ApiServices } from "./api-services.ts";
 import { isSame, presentedToken } from "./credentials.ts";
 
@@ -20,15 +21,23 @@ export function requireSignIn(services: ApiServices): MiddlewareHandler {
   const { apiToken, sessionCookie } = services.credentials;
   return async (context, next) => {
     const authorization = context.req.header("authorization");
-    const isSignedIn = authorization
+    const isAdmin = authorization
       ? isSame(presentedToken(authorization), apiToken)
       : isFromStudio(context) && isSame(getCookie(context, cookieName(services)), sessionCookie);
-    if (!isSignedIn) {
+    const account = isAdmin
+      ? undefined
+      : await services.accounts.withKey(presentedToken(authorization) ?? "");
+    if (!isAdmin && !account) {
       const isGit = /^\/v1\/projects\/[^/]+\/git\//.test(context.req.path);
       context.header("www-authenticate", `${isGit ? "Basic" : "Bearer"} realm="Stagewright"`);
       const message =
-        "Send `Authorization: Bearer <token>`. The token is STAGEWRIGHT_API_TOKEN, or the one in the sign-in link that the service prints.";
+        "Send `Authorization: Bearer <token>`. It is an account's key, STAGEWRIGHT_API_TOKEN, or the token in the sign-in link that the service prints.";
       throw new RequestError(401, "unauthorized", message);
+    }
+    if (account) {
+      services.quotas.countRequest(account);
+      await checkAccess(context, account, services);
+      context.set("account", account);
     }
     await next();
   };

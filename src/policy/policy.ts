@@ -1,6 +1,7 @@
 import { readdir, readFile } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
 import { z } from "zod";
+import { accountLimitsSchema } from "../api/accounts.ts";
 import { messageOf, undefinedIfMissing } from "../errors.ts";
 
 const count = z.number().int().positive();
@@ -35,6 +36,11 @@ const schemas = {
     outsideFolders: z.array(z.string().refine(isAbsolute, "Give an absolute path")),
     hidden: z.array(z.string().min(1)),
     protected: z.array(z.strictObject({ paths: z.array(z.string().min(1)), instead: z.string() })),
+  }),
+  accounts: z.strictObject({
+    limits: accountLimitsSchema,
+    webhookRetries: z.number().int().min(0),
+    webhookFirstRetrySeconds: count,
   }),
   imports: z.strictObject({
     maxUploadBytes: count,

@@ -1,7 +1,11 @@
 const SEPARATOR = "--";
 
-/** The version that shows a running agent's work in progress. */
-export const STAGE_VERSION = "stage";
+export const STAGE_PREFIX = "stage-";
+
+/** The version that shows a run's work in progress. Knowing the project's address is not enough to guess it. */
+export function stageVersion(runId: string): string {
+  return STAGE_PREFIX + runId.slice(-12);
+}
 
 /** Gives every project, and every version of it, an origin of its own: `<name>[--<version>].<base host>`. */
 export class PreviewAddresses {

@@ -24,6 +24,8 @@ export type Project = {
   name: string;
   title: string;
   createdAt: Date;
+  /** null for the administrator's own. */
+  accountId: string | null;
   template: Template;
   policy: WritePolicy;
   repository: Repository;
@@ -46,6 +48,14 @@ export async function treeAt(project: Project, commit: string | null): Promise<T
 /** The key of one of a project's blobs. They are removed with the project. */
 export function blobKey(projectId: string, ...parts: string[]): string {
   return ["projects", projectId, ...parts].join("/");
+}
+
+export function projectNotFound(idOrName: string): RequestError {
+  return new RequestError(
+    404,
+    "project_not_found",
+    `There is no project "${idOrName}". List them with GET /v1/projects.`,
+  );
 }
 
 export class Projects {
@@ -85,12 +95,12 @@ export class Projects {
     return policy;
   }
 
-  async create(title: string, template: Template): Promise<Project> {
+  async create(title: string, template: Template, accountId?: string): Promise<Project> {
     const id = randomUUID();
     await this.#repository(id).create();
     const row = await this.#parts.database
       .insertInto("projects")
-      .values({ id, name: uniqueName(title), title, template: template.name })
+      .values({ id, name: uniqueName(title), title, template: template.name, account_id: accountId })
       .returningAll()
       .executeTakeFirstOrThrow();
     return this.#fromRow(row);
@@ -111,19 +121,19 @@ export class Projects {
   async get(idOrName: string): Promise<Project> {
     const project = await this.find(idOrName);
     if (!project) {
-      const message = `There is no project "${idOrName}". List them with GET /v1/projects.`;
-      throw new RequestError(404, "project_not_found", message);
+      throw projectNotFound(idOrName);
     }
     return project;
   }
 
   /** Newest first, starting after the project whose `position` is `before`. */
-  async list(limit: number, before?: number): Promise<Project[]> {
+  async list(limit: number, before?: number, accountId?: string): Promise<Project[]> {
     const rows = await this.#parts.database
       .selectFrom("projects")
       .selectAll()
       .where("position", "<", before ?? Number.MAX_SAFE_INTEGER)
       .where("template", "in", [...this.#parts.templates.keys()])
+      .$if(accountId !== undefined, (query) => query.where("account_id", "=", accountId ?? null))
       .orderBy("position", "desc")
       .limit(limit)
       .execute();
@@ -156,6 +166,7 @@ export class Projects {
       name: row.name,
       title: row.title,
       createdAt: row.created_at,
+      accountId: row.account_id,
       template,
       policy: this.policyFor(template),
       repository: this.#repository(row.id),

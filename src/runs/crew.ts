@@ -150,7 +150,7 @@ export class Crew implements Team {
   }
 
   async #session(server: Server): Promise<Omit<AgentSession, "task" | "images">> {
-    const { budget, journal, signal, trace } = this.#parts;
+    const { budget, journal, signal, trace, project, services } = this.#parts;
     return {
       client: await connectInMemory(server),
       signal,
@@ -165,6 +165,11 @@ export class Crew implements Team {
           endSpan(outcome);
           if (outcome.usage) {
             budget.addUsage(outcome.usage);
+          }
+          if (outcome.usage && project.accountId) {
+            services.quotas
+              .record(project.accountId, outcome.usage)
+              .catch((error) => trace.logError("Usage was not recorded", error));
           }
         };
       },

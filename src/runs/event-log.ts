@@ -9,6 +9,8 @@ const PAGE_SIZE = 200;
 
 /** Runs' events. They are stored before anyone hears of them, so a client can resume from any id. */
 export class EventLog {
+  /** Called once a new status is stored, before the run's next write. */
+  onStatus: ((runId: string, status: RunStatus) => Promise<void>) | undefined;
   readonly #database: Database;
   readonly #changes = new EventEmitter().setMaxListeners(0);
 
@@ -35,6 +37,9 @@ export class EventLog {
     };
     await (state && event ? this.#database.transaction().execute(write) : write(this.#database));
     this.#changes.emit(runId);
+    if (event?.type === "status") {
+      await this.onStatus?.(runId, event.status).catch(console.error);
+    }
   }
 
   async lastId(runId: string): Promise<number> {

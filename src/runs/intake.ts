@@ -1,110 +1,127 @@
 import { randomUUID } from "node:crypto";
 import pLimit from "p-limit";
 import { loadRecording } from "../agents/replay.ts";
+import type { Account } from "../api/accounts.ts";
 import type { ContinueRequest, EditRequest, ScaffoldRequest } from "../api/runs.ts";
 import { RequestError } from "../errors.ts";
 import { checkUsable } from "../preview/usable-template.ts";
 import { titleFrom } from "../projects/naming.ts";
 import { DEFAULT_TEMPLATE, type Project } from "../projects/projects.ts";
+import type { Template } from "../projects/templates.ts";
 import { checkedImage, loadImages, saveImages } from "./attachments.ts";
-import type { Idempotency, RunRecord } from "./records.ts";
+import { type Idempotency, projectBusy, type RunRecord } from "./records.ts";
 import type { RunServices } from "./run-services.ts";
 import { type RunRequest, runSpec } from "./run-spec.ts";
 import type { Runs } from "./runs.ts";
+
+/** Who asks for a run. The administrator has no account. */
+export type Caller = { account?: Account; idempotency?: Idempotency };
+
+type Order = {
+  kind: "scaffold" | "edit";
+  request: RunRequest;
+  target: Project | { title: string; template: Template };
+};
 
 /** Turns requests into queued runs. Nothing is stored for a request that is refused. */
 export class Intake {
   readonly #services: RunServices;
   readonly #runs: Runs;
-  // Two copies of one request that arrive together must not both find the key unused.
-  readonly #oneKeyedAtATime = pLimit(1);
+  // Requests that arrive together must not all find a key unused, or a limit not yet reached.
+  readonly #oneAtATime = pLimit(1);
 
   constructor(services: RunServices, runs: Runs) {
     this.#services = services;
     this.#runs = runs;
   }
 
-  scaffold({ template, ...request }: ScaffoldRequest, key?: Idempotency): Promise<RunRecord> {
-    const title = titleFrom(this.#services.redact(request.prompt));
-    return this.#once(key, () => this.#startProject(title, template, request, key));
-  }
-
-  async demo(key?: Idempotency): Promise<RunRecord> {
-    const { title, prompt } = await loadRecording();
-    return this.#once(key, () => this.#startProject(title, undefined, { prompt, agent: "replay" }, key));
-  }
-
-  edit(projectId: string, request: EditRequest, key?: Idempotency): Promise<RunRecord> {
-    return this.#once(key, async () => {
-      const project = await this.#services.projects.get(projectId);
-      await checkUsable(this.#services.toolServices.previews, project.template);
-      const kind = (await project.repository.head()) ? "edit" : "scaffold";
-      return this.#accept(kind, request, key, async () => project);
+  scaffold(
+    { template = DEFAULT_TEMPLATE, ...request }: ScaffoldRequest,
+    caller: Caller = {},
+  ): Promise<RunRecord> {
+    const { projects, redact } = this.#services;
+    return this.#take(caller, async () => {
+      return {
+        kind: "scaffold",
+        request,
+        target: { title: titleFrom(redact(request.prompt)), template: projects.template(template) },
+      };
     });
   }
 
-  continue(runId: string, request: ContinueRequest, key?: Idempotency): Promise<RunRecord> {
-    return this.#once(key, async () => {
+  demo(caller: Caller = {}): Promise<RunRecord> {
+    return this.#take(caller, async () => {
+      const { title, prompt } = await loadRecording();
+      const template = this.#services.projects.template(DEFAULT_TEMPLATE);
+      return { kind: "scaffold", request: { prompt, agent: "replay" }, target: { title, template } };
+    });
+  }
+
+  edit(projectId: string, request: EditRequest, caller: Caller = {}): Promise<RunRecord> {
+    return this.#take(caller, async () => {
+      const project = await this.#services.projects.get(projectId);
+      return { kind: (await project.repository.head()) ? "edit" : "scaffold", request, target: project };
+    });
+  }
+
+  continue(runId: string, changes: ContinueRequest, caller: Caller = {}): Promise<RunRecord> {
+    return this.#take(caller, async () => {
       const { records, projects, blobs } = this.#services;
       const earlier = await records.get(runId);
       if (earlier.status !== "failed" && earlier.status !== "cancelled") {
         const message = `Only a failed or cancelled run can be continued, and this one is ${earlier.status}. Start an edit instead.`;
         throw new RequestError(409, "not_continuable", message);
       }
-      const { kind, agent, profile, mode, supervised, webFetch, mcpServers } = earlier.spec;
-      const role = earlier.progress.role ?? earlier.spec.firstRole ?? undefined;
-      const prompt = [earlier.spec.prompt, request.prompt].filter(Boolean).join("\n\n");
-      const images = await loadImages(blobs, earlier);
-      const resumed = {
-        agent,
-        profile,
-        mode,
-        supervised,
-        webFetch,
-        mcpServers,
-        role,
-        images,
-        ...request,
-        prompt,
+      const { kind, limits: _spent, firstRole, ...same } = earlier.spec;
+      const request = {
+        ...same,
+        ...changes,
+        role: earlier.progress.role ?? firstRole ?? undefined,
+        images: await loadImages(blobs, earlier),
+        prompt: [same.prompt, changes.prompt].filter(Boolean).join("\n\n"),
         continues: earlier.id,
       };
-      return this.#accept(kind, resumed, key, () => projects.get(earlier.projectId));
+      return { kind, request, target: await projects.get(earlier.projectId) };
     });
   }
 
-  #startProject(
-    title: string,
-    name: string | undefined,
-    request: RunRequest,
-    key?: Idempotency,
-  ): Promise<RunRecord> {
-    const { projects } = this.#services;
-    const template = projects.template(name ?? DEFAULT_TEMPLATE);
-    return this.#accept("scaffold", request, key, async () => {
-      await checkUsable(this.#services.toolServices.previews, template);
-      return projects.create(title, template);
+  #take(caller: Caller, order: () => Promise<Order>): Promise<RunRecord> {
+    return this.#oneAtATime(async () => {
+      const repeated = caller.idempotency && (await this.#services.records.replayOf(caller.idempotency));
+      return repeated ?? this.#accept(await order(), caller);
     });
   }
 
-  async #accept(
-    kind: "scaffold" | "edit",
-    request: RunRequest,
-    key: Idempotency | undefined,
-    getProject: () => Promise<Project>,
-  ): Promise<RunRecord> {
+  async #accept({ kind, request, target }: Order, { account, idempotency }: Caller): Promise<RunRecord> {
+    const { projects, records, blobs, quotas, toolServices } = this.#services;
     const images = (request.images ?? []).map(checkedImage);
     const spec = runSpec(kind, { ...request, images }, this.#services);
-    const project = await getProject();
-    const id = randomUUID();
-    await saveImages(this.#services.blobs, { id, projectId: project.id }, images);
-    const record = await this.#services.records.insert(id, project.id, spec, key);
-    await this.#runs.enqueue(record, project);
-    return record;
-  }
+    await checkUsable(toolServices.previews, target.template);
+    if ("id" in target && this.#runs.activeIn(target)) {
+      throw projectBusy();
+    }
+    if (account) {
+      if (spec.mcpServers.length > 0) {
+        throw new RequestError(
+          403,
+          "admin_only",
+          "MCP servers act with the operator's keys, so only the administrator may select them.",
+        );
+      }
+      // A team's agent can ask the model even when it is external itself.
+      const usesModel = spec.agent === "builtin" || spec.firstRole !== null;
+      await quotas.checkMayStartRun(account, this.#runs.activeCount(account.id), usesModel);
+    }
 
-  #once(key: Idempotency | undefined, start: () => Promise<RunRecord>): Promise<RunRecord> {
-    return key
-      ? this.#oneKeyedAtATime(async () => (await this.#services.records.replayOf(key)) ?? start())
-      : start();
+    const project =
+      "id" in target ? target : await projects.create(target.title, target.template, account?.id);
+    const id = randomUUID();
+    await saveImages(blobs, { id, projectId: project.id }, images);
+    const record = await records.insert(id, project.id, spec, idempotency);
+    await this.#runs.enqueue(record, project);
+    if (project.accountId) {
+      await quotas.record(project.accountId, { runs: 1 });
+    }
+    return record;
   }
 }

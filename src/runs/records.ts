@@ -71,6 +71,14 @@ function fromRow(row: Selectable<Tables["runs"]>): RunRecord {
   };
 }
 
+export function runNotFound(id: string): RequestError {
+  return new RequestError(
+    404,
+    "run_not_found",
+    `There is no run "${id}". List a project's runs with GET /v1/projects/{id}/runs.`,
+  );
+}
+
 export function projectBusy(): RequestError {
   return new RequestError(
     409,
@@ -108,8 +116,7 @@ export class RunRecords {
   async get(id: string): Promise<RunRecord> {
     const row = isUuid(id) ? await this.#select().where("id", "=", id).executeTakeFirst() : undefined;
     if (!row) {
-      const message = `There is no run "${id}". List a project's runs with GET /v1/projects/{id}/runs.`;
-      throw new RequestError(404, "run_not_found", message);
+      throw runNotFound(id);
     }
     return fromRow(row);
   }

@@ -1,3 +1,4 @@
+import { API_KEY_PATTERN } from "../accounts/accounts.ts";
 import { redactSecrets } from "../gates/secrets.ts";
 
 const MASK = "[secret removed]";
@@ -12,7 +13,7 @@ export function redactor(ownSecrets: (string | undefined)[]): Redact {
   const secrets = ownSecrets.filter((secret): secret is string => (secret?.length ?? 0) >= SHORTEST_SECRET);
   return (text) =>
     redactSecrets(
-      secrets.reduce((safe, secret) => safe.replaceAll(secret, MASK), text),
+      secrets.reduce((safe, secret) => safe.replaceAll(secret, MASK), text.replace(API_KEY_PATTERN, MASK)),
       MASK,
     );
 }

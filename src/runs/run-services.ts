@@ -1,3 +1,5 @@
+import type { Quotas } from "../accounts/quotas.ts";
+import type { Webhooks } from "../accounts/webhooks.ts";
 import type { Driver } from "../agents/driver.ts";
 import type { Capabilities } from "../bridge/capabilities.ts";
 import type { PreviewAddresses } from "../preview/addresses.ts";
@@ -21,6 +23,8 @@ export type RunServices = {
   drivers: { builtin?: Driver; replay: Driver };
   capabilities: Capabilities;
   telemetry: Telemetry;
+  quotas: Quotas;
+  webhooks: Webhooks;
   projects: Projects;
   records: RunRecords;
   events: EventLog;

@@ -1,10 +1,10 @@
 import type { TimelineSpan } from "../api/capabilities.ts";
 import { hasEnded } from "../api/events.ts";
-import type { Answer, Run } from "../api/runs.ts";
+import type { Answer, Run, RunStatus } from "../api/runs.ts";
 import { RunAbort } from "../errors.ts";
-import { STAGE_VERSION } from "../preview/addresses.ts";
+import { stageVersion } from "../preview/addresses.ts";
 import type { Project } from "../projects/projects.ts";
-import type { JobQueue } from "../store/job-queue.ts";
+import type { JobQueue, QueuedJob } from "../store/job-queue.ts";
 import type { Profile } from "../tools/catalog.ts";
 import { LiveRun } from "./live-run.ts";
 import { nothingPending } from "./questions.ts";
@@ -22,21 +22,21 @@ export class Runs {
   constructor(services: RunServices, queue: JobQueue) {
     this.#services = services;
     this.#queue = queue;
+    services.events.onStatus = (id, status) => this.#announce(id, status);
   }
 
   async start(): Promise<void> {
     const queued = await recoverRuns(this.#services);
+    const jobs: QueuedJob[] = [];
     for (const record of queued) {
-      this.#adopt(record, await this.#services.projects.get(record.projectId));
+      const { project } = this.#adopt(record, await this.#services.projects.get(record.projectId));
+      jobs.push({ id: record.id, owner: project.accountId });
     }
-    await this.#queue.start(
-      queued.map(({ id }) => id),
-      async (id) => {
-        const run = this.#live.get(id);
-        run?.start();
-        await run?.ended;
-      },
-    );
+    await this.#queue.start(jobs, async (id) => {
+      const run = this.#live.get(id);
+      run?.start();
+      await run?.ended;
+    });
   }
 
   /** Running runs end as interrupted, with their drafts. Queued ones wait for the next start. */
@@ -47,7 +47,7 @@ export class Runs {
 
   async enqueue(record: RunRecord, project: Project): Promise<void> {
     await this.#adopt(record, project).journal.setStatus("queued");
-    await this.#queue.add(record.id);
+    await this.#queue.add({ id: record.id, owner: project.accountId });
   }
 
   /** The run, until it has ended. */
@@ -66,8 +66,30 @@ export class Runs {
     return this.present(await this.#services.records.get(id));
   }
 
-  get activeCount(): number {
-    return this.#live.size;
+  /** One account's runs that haven't ended, or everyone's. */
+  activeCount(accountId?: string): number {
+    return [...this.#live].filter(
+      ([id, { project }]) => this.live(id) && (!accountId || project.accountId === accountId),
+    ).length;
+  }
+
+  /** Tells the owner's product that a run waits or has ended. */
+  async #announce(id: string, status: RunStatus): Promise<void> {
+    if (status !== "waiting" && !hasEnded(status)) {
+      return;
+    }
+    const { records, projects, webhooks } = this.#services;
+    const record = await records.get(id);
+    const project = await projects.get(record.projectId);
+    if (project.accountId) {
+      const type = status === "waiting" ? "run.waiting" : "run.ended";
+      await webhooks.send({
+        type,
+        timestamp: new Date().toISOString(),
+        accountId: project.accountId,
+        data: await this.present(record, project),
+      });
+    }
   }
 
   async timeline(id: string): Promise<TimelineSpan[]> {
@@ -124,7 +146,7 @@ export class Runs {
       ...progress,
       role: progress.role ?? firstRole,
       previewUrl: hasApp ? addresses.url(name) : null,
-      stageUrl: hasEnded(status) ? null : addresses.url(name, STAGE_VERSION),
+      stageUrl: hasEnded(status) ? null : addresses.url(name, stageVersion(id)),
       createdAt: record.createdAt.toISOString(),
     };
   }

@@ -4,13 +4,23 @@ const POLL_MS = 5_000;
 // pg-boss's longest. A job's real limit is its own clock, which pauses while a person is asked.
 const EXPIRE_SECONDS = 23 * 60 * 60;
 
-/** A first-in, first-out queue of ids on pg-boss, worked off by at most `concurrency` handlers. */
+/** Jobs of one owner keep their order. */
+export type QueuedJob = { id: string; owner?: string | null };
+
+type Payload = { id: string; round: number };
+
+/**
+ * A queue of ids on pg-boss, worked off by at most `concurrency` handlers. Owners take turns: each
+ * gets one job into a round, so one owner's backlog can't hold up another.
+ */
 export class JobQueue {
   readonly #boss: PgBoss;
   readonly #name: string;
   readonly #concurrency: number;
   readonly #active = new Set<Promise<void>>();
   #handle: ((id: string) => Promise<void>) | undefined;
+  readonly #lastRounds = new Map<QueuedJob["owner"], number>();
+  #currentRound = 0;
   #fetching = Promise.resolve();
   #poll: NodeJS.Timeout | undefined;
 
@@ -21,19 +31,21 @@ export class JobQueue {
   }
 
   /** Starts work with exactly `waiting` in the queue, which drops the jobs of a process that died. */
-  async start(waiting: string[], handle: (id: string) => Promise<void>): Promise<void> {
+  async start(waiting: QueuedJob[], handle: (id: string) => Promise<void>): Promise<void> {
     await this.#boss.createQueue(this.#name, { retryLimit: 0, expireInSeconds: EXPIRE_SECONDS });
     await this.#boss.deleteAllJobs(this.#name);
-    for (const id of waiting) {
-      await this.add(id);
+    for (const job of waiting) {
+      await this.add(job);
     }
     this.#handle = handle;
     this.#poll = setInterval(() => this.#wake(), POLL_MS).unref();
     this.#wake();
   }
 
-  async add(id: string): Promise<void> {
-    await this.#boss.send(this.#name, { id });
+  async add({ id, owner }: QueuedJob): Promise<void> {
+    const round = Math.max(this.#currentRound, this.#lastRounds.get(owner) ?? 0) + 1;
+    this.#lastRounds.set(owner, round);
+    await this.#boss.send(this.#name, { id, round }, { priority: -round });
     this.#wake();
   }
 
@@ -55,7 +67,7 @@ export class JobQueue {
     if (!this.#handle || batchSize === 0) {
       return;
     }
-    for (const fetched of await this.#boss.fetch<{ id: string }>(this.#name, { batchSize })) {
+    for (const fetched of await this.#boss.fetch<Payload>(this.#name, { batchSize })) {
       const job: Promise<void> = this.#work(fetched)
         .catch(console.error)
         .finally(() => {
@@ -66,7 +78,8 @@ export class JobQueue {
     }
   }
 
-  async #work(job: Job<{ id: string }>): Promise<void> {
+  async #work(job: Job<Payload>): Promise<void> {
+    this.#currentRound = Math.max(this.#currentRound, job.data.round);
     await this.#handle?.(job.data.id);
     await this.#boss.deleteJob(this.#name, job.id);
   }

@@ -10,6 +10,7 @@ export type Tables = {
     name: string;
     title: string;
     template: string;
+    account_id: string | null;
     created_at: Generated<Date>;
   };
   runs: {
@@ -59,6 +60,23 @@ export type Tables = {
     updated_at: Date;
   };
   secrets: { project_id: string; name: string; sealed: string };
+  accounts: {
+    id: string;
+    name: string;
+    limits: JsonColumn;
+    webhook_url: string | null;
+    created_at: Generated<Date>;
+  };
+  api_keys: { id: string; account_id: string; hash: string; hint: string; created_at: Generated<Date> };
+  usage: {
+    account_id: string;
+    day: string;
+    runs: number;
+    input_tokens: number;
+    output_tokens: number;
+    cache_read_tokens: number;
+    cache_write_tokens: number;
+  };
   supabase_tokens: { project_id: string; tokens: string };
   oauth_states: { state_hash: string; project_id: string; verifier: string; expires_at: Date };
 };

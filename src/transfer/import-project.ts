@@ -79,6 +79,7 @@ function checkFits(kept: ReadonlyMap<string, SourceEntry>, policy: WritePolicy):
 export async function importProject<Entry extends SourceEntry>(
   source: Source<Entry>,
   { projects, policy, previews }: { projects: Projects; policy: Policy; previews: Previews },
+  accountId?: string,
 ): Promise<Imported> {
   const leaveOut = leaveOutBy(policy.imports.leaveOut);
   const candidates = source.entries.filter(({ path, isLink }) => !isLink && !leaveOut(path));
@@ -92,7 +93,7 @@ export async function importProject<Entry extends SourceEntry>(
   checkNoSecrets(tree.files);
 
   const name = root.split("/").at(-2) ?? packageName ?? "Imported app";
-  const project = await projects.create(titleFrom(name.replace(/[-_]+/g, " ")), template);
+  const project = await projects.create(titleFrom(name.replace(/[-_]+/g, " ")), template, accountId);
   await project.repository.commit({ parent: null, tree, message: `Import ${project.title}` });
   return { project, leftOut };
 }

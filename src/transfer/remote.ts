@@ -12,7 +12,7 @@ import type { Source } from "./source.ts";
 
 const NETWORK_VARIABLES = /^((https?|all|no)_proxy|GIT_SSL_CA(INFO|PATH)|SSL_CERT_(FILE|DIR))$/i;
 
-type Remote = { url: string; username?: string; password?: string };
+type Remote = { url: string; username?: string; password?: string; mayRedirect?: boolean };
 
 /** Local paths and SSH are refused: they would act with the service's own files and keys. */
 function connectionTo(remote: Remote, env: NodeJS.ProcessEnv): { url: string; options: GitOptions } {
@@ -31,7 +31,8 @@ function connectionTo(remote: Remote, env: NodeJS.ProcessEnv): { url: string; op
     ...Object.fromEntries(["https", "http", "git"].map((name) => [`protocol.${name}.allow`, "always"])),
     "transfer.fsckObjects": "true",
     // A redirect must not carry the password to another host.
-    ...(username && { "http.extraHeader": authorization, "http.followRedirects": "false" }),
+    "http.followRedirects": remote.mayRedirect && !username ? "initial" : "false",
+    ...(username && { "http.extraHeader": authorization }),
   };
   const network = Object.entries(env).filter(([name]) => NETWORK_VARIABLES.test(name));
   return { url: url.href, options: { config, env: Object.fromEntries(network) as Record<string, string> } };
@@ -49,7 +50,7 @@ function remoteFailure(error: unknown): unknown {
   const needsPassword = /could not read Username|Authentication failed|error: 40[13]/.test(error.message);
   const message = needsPassword
     ? "The remote wants a sign-in, or refused this one. Send an access token as `password`."
-    : `git failed: ${error.message.slice(0, 500)}. Check the URL.`;
+    : `git failed: ${error.message.slice(0, 500)}. Check the URL, and try it with .git at its end.`;
   return new RequestError(400, "git_remote_failed", message);
 }
 

@@ -2,6 +2,7 @@ import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { projectPageSchema, projectSchema } from "../../api/projects.ts";
 import { projectBusy } from "../../runs/records.ts";
+import { accountOf } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { type Api, errors, idParameter, json } from "../openapi.ts";
 import { presentProject } from "../present-project.ts";
@@ -28,7 +29,7 @@ export function addProjectRoutes(
     }),
     async (context) => {
       const { limit, cursor } = context.req.valid("query");
-      const found = await projects.list(limit + 1, cursor);
+      const found = await projects.list(limit + 1, cursor, accountOf(context)?.id);
       const page = found.slice(0, limit);
       const next = found.length > limit ? String(page.at(-1)?.position) : null;
       const presented = await Promise.all(page.map((project) => presentProject(project, addresses)));

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { serviceInfoSchema } from "../../api/service.ts";
 import { RequestError } from "../../errors.ts";
 import { VERSION } from "../../package-info.ts";
+import { accountOf } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { presentedToken } from "../credentials.ts";
 import { type Api, errors, json } from "../openapi.ts";
@@ -48,7 +49,10 @@ export function addServiceRoutes(api: Api, services: ApiServices): void {
             tools: rules.tools,
           })),
           webFetch,
-          mcpServers: mcpServers === "off" ? [] : capabilities.servers.map((server) => server.name),
+          mcpServers:
+            mcpServers === "off" || accountOf(context)
+              ? []
+              : capabilities.servers.map((server) => server.name),
         })),
         deployTargets: settings.edge.url ? ["local" as const, "cloudflare" as const] : ["local" as const],
       };

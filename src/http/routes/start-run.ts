@@ -8,7 +8,9 @@ import {
   runSchema,
   scaffoldRequestSchema,
 } from "../../api/runs.ts";
-import type { Idempotency, RunRecord } from "../../runs/records.ts";
+import type { Caller } from "../../runs/intake.ts";
+import type { RunRecord } from "../../runs/records.ts";
+import { accountOf } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
@@ -29,16 +31,16 @@ const startsRun = {
   responses: { 202: json(runSchema, "The run was accepted"), ...errors },
 };
 
-function idempotencyOf(context: Context, body: unknown): Idempotency | undefined {
+function callerOf(context: Context, body: unknown): Caller {
+  const account = accountOf(context);
   const key = context.req.header("idempotency-key");
-  if (!key) {
-    return undefined;
-  }
-  return {
-    key,
-    requestHash: createHash("sha256")
+  const requestHash = () =>
+    createHash("sha256")
       .update(JSON.stringify([context.req.path, body]))
-      .digest("hex"),
+      .digest("hex");
+  return {
+    account,
+    idempotency: key ? { key: `${account?.id ?? "admin"}:${key}`, requestHash: requestHash() } : undefined,
   };
 }
 
@@ -57,10 +59,7 @@ export function addStartRunRoutes(api: Api, { intake, runs, credentials, publicU
     }),
     async (context) => {
       const request = context.req.valid("json");
-      return context.json(
-        await accepted(await intake.scaffold(request, idempotencyOf(context, request))),
-        202,
-      );
+      return context.json(await accepted(await intake.scaffold(request, callerOf(context, request))), 202);
     },
   );
 
@@ -73,11 +72,7 @@ export function addStartRunRoutes(api: Api, { intake, runs, credentials, publicU
     }),
     async (context) => {
       const request = context.req.valid("json");
-      const record = await intake.edit(
-        context.req.valid("param").id,
-        request,
-        idempotencyOf(context, request),
-      );
+      const record = await intake.edit(context.req.valid("param").id, request, callerOf(context, request));
       return context.json(await accepted(record), 202);
     },
   );
@@ -94,7 +89,7 @@ export function addStartRunRoutes(api: Api, { intake, runs, credentials, publicU
       const record = await intake.continue(
         context.req.valid("param").id,
         request,
-        idempotencyOf(context, request),
+        callerOf(context, request),
       );
       return context.json(await accepted(record), 202);
     },
@@ -107,6 +102,6 @@ export function addStartRunRoutes(api: Api, { intake, runs, credentials, publicU
       summary: "Make a project by replaying a model-written recording; needs no key",
       request: { headers },
     }),
-    async (context) => context.json(await accepted(await intake.demo(idempotencyOf(context, null))), 202),
+    async (context) => context.json(await accepted(await intake.demo(callerOf(context, null))), 202),
   );
 }

@@ -9,6 +9,7 @@ import {
 import { RequestError } from "../../errors.ts";
 import type { Project } from "../../projects/projects.ts";
 import { CALLBACK_PATH } from "../../supabase/hosted/accounts.ts";
+import { checkMayReach } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
@@ -48,7 +49,11 @@ export function addSupabaseRoutes(api: Api, services: ApiServices): void {
     }),
     async (context) => {
       const project = await idleProject(services, context.req.valid("param").id);
-      await databases.connect(project, context.req.valid("json"));
+      const wanted = context.req.valid("json");
+      if (wanted.mode === "paste") {
+        await checkMayReach(context, wanted.url, services);
+      }
+      await databases.connect(project, wanted);
       return context.json(await connectionOf(project), 200);
     },
   );

@@ -10,6 +10,7 @@ import { exportZip } from "../../transfer/export-zip.ts";
 import { importProject } from "../../transfer/import-project.ts";
 import { pushToRemote, withRemoteSource } from "../../transfer/remote.ts";
 import { zipSource } from "../../transfer/zip-source.ts";
+import { accountOf, checkMayReach } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
 import { invalidRequest } from "../error-response.ts";
@@ -21,17 +22,20 @@ const tags = ["Projects"];
 export function addTransferRoutes(api: Api, services: ApiServices): void {
   const { projects, addresses, policy, settings, appFor } = services;
 
-  async function importFrom({ req: request }: Context) {
+  async function importFrom(context: Context) {
+    const request = context.req;
+    const accountId = accountOf(context)?.id;
     if (!request.header("content-type")?.toLowerCase().includes("json")) {
       const archive = Buffer.from(await request.arrayBuffer());
-      return importProject(await zipSource(archive, policy.imports.maxEntries), services);
+      return importProject(await zipSource(archive, policy.imports.maxEntries), services, accountId);
     }
     const parsed = gitImportRequestSchema.safeParse(await request.json().catch(() => undefined));
     if (!parsed.success) {
       throw invalidRequest(parsed.error);
     }
-    const remote = { ...parsed.data, url: parsed.data.gitUrl };
-    return withRemoteSource(remote, settings.env, (source) => importProject(source, services));
+    await checkMayReach(context, parsed.data.gitUrl, services);
+    const remote = { ...parsed.data, url: parsed.data.gitUrl, mayRedirect: !accountId };
+    return withRemoteSource(remote, settings.env, (source) => importProject(source, services, accountId));
   }
 
   // Registered by hand, because the body is a zip or JSON.
@@ -82,6 +86,7 @@ export function addTransferRoutes(api: Api, services: ApiServices): void {
     }),
     async (context) => {
       const project = await projects.get(context.req.valid("param").id);
+      await checkMayReach(context, context.req.valid("json").url, services);
       return context.json(await pushToRemote(project, context.req.valid("json"), settings.env), 200);
     },
   );

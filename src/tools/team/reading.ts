@@ -25,7 +25,8 @@ async function locate(
   if (!isAbsolute(spelled)) {
     return { stage: context.stage, path: spelled };
   }
-  const { outsideFolders } = context.policy.files;
+  // They are the operator's, and an account must not be able to approve itself into them.
+  const outsideFolders = context.project.accountId ? [] : context.policy.files.outsideFolders;
   const within = (folder: string) => relative(folder, resolve(spelled)).split(sep);
   const folder = outsideFolders.find(
     (listed) => within(listed)[0] !== ".." && !isAbsolute(within(listed).join(sep)),
