@@ -33,7 +33,8 @@ select json_build_object(
       'name', b.typname, 'category', b.typcategory,
       'element', case when b.typcategory = 'A' then b.typelem end,
       'labels', array(select enumlabel from pg_enum where enumtypid = b.oid order by enumsortorder),
-      'fields', (select count(*) from pg_attribute where attrelid = b.typrelid and attnum > 0),
+      'fields', array(
+        select attname from pg_attribute where attrelid = b.typrelid and attnum > 0 and not attisdropped order by attnum),
       'checks', array(
         select pg_get_constraintdef(k.oid) from domain_chain join pg_constraint k on contypid = type where domain = t.oid)))
     from used_type t join pg_type b on b.oid = coalesce(
@@ -93,6 +94,8 @@ select json_build_object(
           'command', case polcmd when 'r' then 'select' when 'a' then 'insert' when 'w' then 'update' when 'd' then 'delete' else 'all' end,
           'roles', array(select role from api where exists (
             select from unnest(polroles) listed where case listed when 0 then true else pg_has_role(role, listed, 'usage') end)),
+          'using', pg_get_expr(polqual, r.oid),
+          'check', pg_get_expr(coalesce(polwithcheck, polqual), r.oid),
           'text', concat_ws(' ', pg_get_expr(polqual, r.oid), pg_get_expr(polwithcheck, r.oid)))
         from pg_policy where polrelid = r.oid order by polname),
       'triggers', array(

@@ -11,7 +11,7 @@ export interface DataType {
   category: string;
   element: string | null;
   labels: string[];
-  fields: number;
+  fields: string[];
   checks: string[];
 }
 
@@ -36,6 +36,10 @@ export interface Policy {
   permissive: boolean;
   command: Command | "all";
   roles: ApiRole[];
+  using: string | null;
+  /** What a new row must meet. */
+  check: string | null;
+  /** Both conditions. */
   text: string;
 }
 
@@ -91,7 +95,7 @@ export interface Catalog {
 }
 
 const QUERY = readFileSync(new URL("./catalog.sql", import.meta.url), "utf8");
-const UNKNOWN_TYPE: DataType = { name: "", category: "X", element: null, labels: [], fields: 0, checks: [] };
+const UNKNOWN_TYPE: DataType = { name: "", category: "X", element: null, labels: [], fields: [], checks: [] };
 
 export function readCatalog(shadow: Shadow): Catalog {
   return JSON.parse(shadow.superuser(QUERY)[0] ?? "") as Catalog;

@@ -1,4 +1,5 @@
-import type { Relation } from "../catalog/catalog.ts";
+import { policiesFor, type Relation } from "../catalog/catalog.ts";
+import { wordsIn } from "../catalog/mentions.ts";
 import { type Link, PART } from "../seed/links.ts";
 import { type Person, pointsAt } from "../seed/people.ts";
 import { type Row, readRows, removeRows } from "../seed/rows.ts";
@@ -35,7 +36,7 @@ export function judgeWritten(
     return unowned ? reach("unowned") : undefined;
   }
   const named = theirs.find(({ kind }) => kind === "person");
-  if (mine.length === 0) {
+  if (mine.length === 0 && !(named && theirs.length === 1 && hasNewParent(scene, table, row))) {
     return named ? reach("forged", named) : reach("under-parent", first);
   }
   if (named) {
@@ -66,6 +67,22 @@ export function judgeWritten(
   return undefined;
 }
 
+/** Whether the row is in a group that a stranger made, such as the chat that the same call started. */
+function hasNewParent(scene: Scene, table: Relation, { values }: Row): boolean {
+  return scene.model
+    .owningLinks(table)
+    .some(
+      ({ kind, parent, columns, parentColumns }) =>
+        kind === "parent" &&
+        parent &&
+        readRows(scene.shadow, parent).some(
+          (row) =>
+            !isGuarded(scene, parent, row) &&
+            columns.every((name, place) => values[name] === row.values[parentColumns[place] ?? ""]),
+        ),
+    );
+}
+
 /** A row may be addressed to user A, or let them into the writer's group. It may not be signed by them. */
 function speaksAs(scene: Scene, table: Relation, named: Link, mine: Link[]): boolean {
   const { model } = scene;
@@ -73,8 +90,18 @@ function speaksAs(scene: Scene, table: Relation, named: Link, mine: Link[]): boo
   const writersPart = mine.find(({ kind }) => kind === "person")?.part;
   if (writersPart !== undefined) {
     const outranks = named.part < writersPart && named.part <= PART.stamp;
+    // Where only the other party may ever write the row, as a coach writes a plan, its user is the recipient.
+    const onlyReceives =
+      writersPart === PART.neutral &&
+      !/^owner/i.test(`${named.columns}`) &&
+      policiesFor(table, "authenticated", "insert").every(
+        ({ check }) =>
+          !wordsIn(check ?? "").has(`${named.columns}`) &&
+          mine.some(({ columns }) => wordsIn(check ?? "").has(`${columns}`)),
+      );
     const invites =
-      named.part === PART.owner && (writersPart === PART.stamp || LISTS_PEOPLE.test(table.name));
+      named.part === PART.owner &&
+      (writersPart === PART.stamp || onlyReceives || LISTS_PEOPLE.test(table.name));
     return (
       outranks && !invites && (decides || (named.part === PART.author && writersPart === PART.addressee))
     );

@@ -1,5 +1,5 @@
-import { grantedColumns, isGranted, type Relation } from "../catalog/catalog.ts";
-import type { Person } from "../seed/people.ts";
+import { grantedColumns, isGranted, type Relation, typeOf } from "../catalog/catalog.ts";
+import { type Person, pointsAt } from "../seed/people.ts";
 import { insertSql, only, type Row, readRows, removeRows, updateSql, without } from "../seed/rows.ts";
 import { ADMIN, type Outcome } from "../shadow/shadow.ts";
 import { identifier } from "../sql/quote.ts";
@@ -9,6 +9,9 @@ import { roleOf, visibleRows } from "./visibility.ts";
 import { linkChoices } from "./writes.ts";
 
 export type Snapshot = Map<Relation, Row[]>;
+
+const TALLY =
+  /(?<![a-z])count|Count|stock|inventory|quantity|available|remaining|seats|spots|sold|likes|votes|views|follow|rating|score|karma|reputation/;
 
 export function snapshot(scene: Scene, tables: Relation[]): Snapshot {
   return new Map(tables.map((table) => [table, readRows(scene.shadow, table)]));
@@ -54,12 +57,45 @@ export function showsHiddenCell(
   });
 }
 
+/** Whether the row's new version differs only in counters and times. */
+export function isTally(scene: Scene, table: Relation, row: Row, written: Row[]): boolean {
+  const now = written.find(({ key }) => key === row.key);
+  const changed = table.columns.filter(
+    ({ name, generated }) => !generated && now?.values[name] !== row.values[name],
+  );
+  return (
+    now !== undefined &&
+    changed.length > 0 &&
+    changed.every(({ name, typeId }) => {
+      const { category } = typeOf(scene.model.catalog, typeId);
+      return category === "N" ? TALLY.test(name) : category === "D" && /updated|modified|last/i.test(name);
+    })
+  );
+}
+
 /** What was done to guarded rows, or in user A's name, since the snapshot. */
 export function effectsSince(scene: Scene, before: Snapshot, person: Person, object: string): Reach[] {
+  const after = snapshot(scene, [...before.keys()]);
+  const isCallers = (table: Relation, row: Row): boolean =>
+    !isGuarded(scene, table, row) &&
+    scene.model.people(table).some((link) => pointsAt(scene.model, table, link, row.values, person));
+  // A tally may follow a row of the caller's own, as stock follows an order.
+  const hasOwnRow = [...after].some(([table, now]) => {
+    const old = before.get(table) ?? [];
+    return [...without(now, old), ...without(old, now)].some((row) => isCallers(table, row));
+  });
   return [...before].flatMap(([table, old]) => {
-    const now = readRows(scene.shadow, table);
+    const now = after.get(table) ?? [];
     const written = without(now, old);
-    const lost = without(old, now).filter((row) => isGuarded(scene, table, row));
+    const lost = without(old, now).filter(
+      (row) =>
+        isGuarded(scene, table, row) &&
+        !(
+          hasOwnRow &&
+          isTally(scene, table, row, written) &&
+          visibleRows(scene, table, person, [row]).length > 0
+        ),
+    );
     const reached: Reach[] = lost.map((row) => {
       const operation = written.some(({ key }) => key === row.key) ? "update" : "delete";
       return { object, operation, how: "row", plain: true };

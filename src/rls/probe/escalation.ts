@@ -1,6 +1,13 @@
 import type { Relation, Routine } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
-import { metadataKeys, type Person, signUp, withFreshToken, withHookClaims } from "../seed/people.ts";
+import {
+  metadataKeys,
+  type Person,
+  pointsAt,
+  signUp,
+  withFreshToken,
+  withHookClaims,
+} from "../seed/people.ts";
 import { readRows, updateSql, type Values } from "../seed/rows.ts";
 import { ADMIN } from "../shadow/shadow.ts";
 import { literal } from "../sql/quote.ts";
@@ -139,12 +146,12 @@ export class EscalationSearch {
     }
   }
 
-  #explore(person: Person, first: Move | undefined, tried: Set<string>): void {
+  #explore(person: Person, first: Move | undefined, tried: Set<string>, writer = person): void {
     const { shadow } = this.#scene;
     const opened = first && new Set(this.dependentsOf(first.tables).map(({ label }) => label));
     const matters = (tables: Relation[]): boolean =>
       tables.includes(this.#scene.model.users) || this.dependentsOf(tables).length > 0;
-    for (const move of movesOf(this.#scene, person, this.#routines, matters)) {
+    for (const move of movesOf(this.#scene, writer, this.#routines, matters)) {
       const source = first?.source ?? move.source;
       if (this.found.has(source) || (opened && (!opened.has(move.source) || !move.approaches))) {
         continue;
@@ -172,10 +179,24 @@ export class EscalationSearch {
           this.#record(source, move.what, ownInserts(this.#scene, now));
         }
         if (!first && move.approaches && state.includes(OWNERS)) {
-          this.#explore(now, move, tried);
+          this.#explore(now, move, tried, this.#withNewRows(now, move.tables));
         }
       });
     }
+  }
+
+  /** A second step works on the row that the first one wrote: it accepts that invitation, or approves that request. */
+  #withNewRows(person: Person, tables: Relation[]): Person {
+    const { model, shadow, owner } = this.#scene;
+    const written = tables.flatMap((table) => {
+      const row = readRows(shadow, table).findLast(
+        (each) =>
+          !isGuarded(this.#scene, table, each) &&
+          model.owningLinks(table).some((link) => pointsAt(model, table, link, each.values, owner)),
+      );
+      return row ? [[table, row.values] as const] : [];
+    });
+    return { ...person, rows: new Map([...person.rows, ...written]) };
   }
 
   /** What policies could notice of the strangers' rows. Moves that lead to the same state are probed once. */

@@ -4,6 +4,7 @@ import type { GridRow } from "../schemas.ts";
 import { readRows } from "../seed/rows.ts";
 import type { Shadow } from "../shadow/shadow.ts";
 import { type Openings, permits } from "../sql/openings.ts";
+import { blindBranches } from "./blind-branches.ts";
 import { viewTarget } from "./bypass.ts";
 import { setScene } from "./cast.ts";
 import { EscalationSearch } from "./escalation.ts";
@@ -66,6 +67,7 @@ export function examine(
       .filter(({ id, isPublic }) => isPublic && !permits(openings, `storage:${id}`, "read", false))
       .map(({ id }) => publicBucket(id)),
     ...examination.faults,
+    ...blindBranches(scene, examination.reached),
     ...[...search.found.values()].map((found) => escalationFault(found, kindOf(found.gained.object))),
     ...views
       .filter((view) => !view.invoker)

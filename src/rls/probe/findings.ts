@@ -6,7 +6,14 @@ const VERBS = { read: "read", insert: "added to", update: "changed", delete: "de
 
 export function leakFault(kind: Target["kind"], who: string, reach: Reach, columns: string[]): Fault {
   const leak = reach.operation === "read" ? "read_leak" : "write_leak";
-  const code = ({ table: leak, bucket: "storage", view: "bypass", function: "bypass" } as const)[kind];
+  const code = (
+    {
+      table: reach.how === "triggered" ? "bypass" : leak,
+      bucket: "storage",
+      view: "bypass",
+      function: "bypass",
+    } as const
+  )[kind];
   const scope = `${reach.operation} ${reach.how} ${who === "a visitor" ? "visitor" : "user"}`;
   // Narrowing a visitor's leak to signed-in users worsens nothing.
   const scopes = [...new Set([scope, scope.replace(/visitor$/, "user")])];
@@ -56,6 +63,7 @@ function describe(kind: Target["kind"], { object, operation, how, through }: Rea
     row: `${VERBS[operation]} user A's ${thing} in ${place}`,
     forged: `added a ${thing} in user A's name to ${place}${column}`,
     "under-parent": `added a row under user A's parent row to ${place}${column}`,
+    triggered: `${VERBS[operation]} user A's row in ${object} through a trigger or rule of ${through}`,
     reserved: `added a row to ${place}, which only an administrator may do`,
     unowned: `added a row that belongs to nobody to ${place}`,
     "handed-over": `handed a ${thing} over to user A in ${place}${column}`,
@@ -75,6 +83,9 @@ function fixFor(kind: Target["kind"], who: string, { object, operation, how, thr
     who === "a visitor" && opening === "shared_write"
       ? ""
       : ` If this is meant, declare it: access {"${object}": ["${opening}"]}.`;
+  if (how === "triggered") {
+    return `A rule or a SECURITY DEFINER trigger ignores RLS. In the WITH CHECK of the policies on ${through}, require that each row it points at is the caller's, or make the trigger's function SECURITY INVOKER.`;
+  }
   if (kind === "function") {
     return `Make ${object} SECURITY INVOKER, or limit it to auth.uid() (null for a visitor) and don't trust its arguments, or revoke execute on it from public, anon, authenticated: all three.`;
   }

@@ -1,39 +1,16 @@
-import { type Relation, type Routine, type Typed, typeOf } from "../catalog/catalog.ts";
+import type { Routine } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
-import { primaryKey } from "../seed/links.ts";
-import { metadataKeys, type Person } from "../seed/people.ts";
-import { arrayOf, combinations, sampleValues } from "../seed/values.ts";
+import type { Person } from "../seed/people.ts";
 import type { Outcome } from "../shadow/shadow.ts";
-import { literal } from "../sql/quote.ts";
 import { effectsSince, showsHiddenCell, snapshot, withoutHidden } from "./bypass.ts";
+import { callsTo, tablesUsedBy } from "./calls.ts";
 import type { Reach, Scene, Target } from "./scene.ts";
 import { roleOf } from "./visibility.ts";
-
-/** A stranger can learn ids, names and addresses. These they would have to be given. */
-export const SECRET_NAME = /token|secret|code|password|hash|(^|_)(key|pin)$/i;
-
-export function tablesUsedBy(scene: Scene, routine: Routine): Relation[] {
-  const { tables, dynamic } = scene.model.mentions.ofRoutine(routine);
-  return dynamic ? [...new Set([...tables, ...scene.model.tables, scene.model.users])] : tables;
-}
 
 export function mayWrite(scene: Scene, routine: Routine): boolean {
   return /\b(insert|update|delete|merge|truncate|execute)\b/i.test(
     scene.model.mentions.ofRoutine(routine).text,
   );
-}
-
-/** Statements that call the function with user A's ids and values, the caller's own, and constants from its body. */
-export function callsTo(scene: Scene, routine: Routine, person: Person, limit: number): string[] {
-  const choices = routine.parameters.map((parameter) => argumentsFor(scene, routine, parameter, person));
-  return combinations(choices, limit).map((values) => {
-    const list = routine.parameters.map(({ type }, place) => {
-      const spread = routine.variadic && place === values.length - 1 ? "variadic " : "";
-      return `${spread}${literal(values[place] ?? null)}::${type.replace(/^any(array)?\w*/, (_all, array) => (array ? "text[]" : "text"))}`;
-    });
-    const call = `${routine.sql}(${list.join(", ")})`;
-    return routine.procedure ? `call ${call}` : `select (${call})::text limit 2000`;
-  });
 }
 
 export function functionTarget(scene: Scene, routine: Routine): Target {
@@ -114,70 +91,4 @@ function tokensOf(text: string): string[] {
 function intersection(tokens: string[], text: string): string[] {
   const others = new Set(tokensOf(text));
   return tokens.filter((token) => others.has(token));
-}
-
-function argumentsFor(scene: Scene, routine: Routine, parameter: Typed, person: Person): (string | null)[] {
-  const { model, owner } = scene;
-  const { text, dynamic } = model.mentions.ofRoutine(routine);
-  const declared = typeOf(model.catalog, parameter.typeId);
-  const typeId = declared.element ?? parameter.typeId;
-  const type = typeOf(model.catalog, typeId);
-  const tables = [...tablesUsedBy(scene, routine).slice(0, 12), model.users];
-  const stem = parameter.name
-    .replace(/^(_|p_|in_|target_|new_)|(_param|_input|_arg|s)$/g, "")
-    .replace(/_uuid$/, "_id");
-  const known = (who: Person): { value: string; fits: boolean }[] =>
-    tables.flatMap((table) => {
-      const keys = [...primaryKey(table), ...model.links(table).flatMap(({ columns }) => columns)];
-      return table.columns.flatMap(({ name, typeId: columnType }) => {
-        const value = who.rows.get(table)?.[name];
-        const { category, name: typeName } = typeOf(model.catalog, columnType);
-        const sameType =
-          typeName === type.name ||
-          (category === type.category && /[NS]/.test(category)) ||
-          (type.category === "S" && keys.includes(name));
-        const fits = name === stem || (name === "id" && table.name.startsWith(stem.replace(/y?_id$/, "")));
-        const isKnown =
-          (keys.includes(name) || category === "S" || fits) && (who !== owner || !SECRET_NAME.test(name));
-        return value && sameType && isKnown ? [{ value, fits }] : [];
-      });
-    });
-  const stored = [...known(owner), ...known(person)];
-  const samples = sampleValues(model.catalog, { ...parameter, typeId }, "argument", text);
-  const documents = /^json/.test(type.name)
-    ? [owner, person].map((who) =>
-        JSON.stringify({
-          ...Object.fromEntries(metadataKeys(text).map((key) => [key, who.id])),
-          ...Object.assign({}, ...tables.toReversed().map((table) => who.rows.get(table))),
-        }),
-      )
-    : [];
-  const injections =
-    dynamic && type.category === "S"
-      ? [
-          ...tables
-            .slice(0, 3)
-            .flatMap(({ name, sql }) => [name, `select * from ${sql}`, `delete from ${sql}`]),
-          "true",
-          "' or true --",
-          "' or '1'='1",
-        ]
-      : [];
-  const likeliest = stored.filter(({ fits }) => fits).map(({ value }) => value);
-  const neutral =
-    { S: ["", "%"], N: /offset|skip|page$|threshold|min/i.test(stem) ? ["0", "1"] : ["1", "100", "0"] }[
-      type.category
-    ] ?? [];
-  const isId = /id$/i.test(stem) || type.name === "uuid";
-  const rest = stored.map(({ value }) => value);
-  const values = [
-    ...new Set([
-      ...injections,
-      ...likeliest,
-      ...documents,
-      ...(isId ? [...rest, ...neutral] : [...neutral, ...rest.slice(0, 5)]),
-      ...samples.slice(0, 6),
-    ]),
-  ].slice(0, 18);
-  return [...(declared.element ? values.map((value) => arrayOf([value])) : values), null];
 }

@@ -1,8 +1,9 @@
-import { mightAllow, type Relation, type Routine } from "../catalog/catalog.ts";
+import { type Column, mightAllow, type Relation, type Routine, typeOf } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
+import { isSecret, SECRET_NAME } from "../seed/links.ts";
 import { type Metadata, ownLinks, type Person } from "../seed/people.ts";
 import { readRows, type Values } from "../seed/rows.ts";
-import { callsTo, SECRET_NAME, tablesUsedBy } from "./functions.ts";
+import { callsTo, tablesUsedBy } from "./calls.ts";
 import type { Scene, Target } from "./scene.ts";
 import { changesTo, insertAs, linkChoices, mainRow, writeBlind } from "./writes.ts";
 
@@ -34,7 +35,7 @@ export function* movesOf(
     const source = table.label;
     const own = mainRow(scene, table, person);
     const ownValues = ownLinks(model, table, person);
-    const variants = variantsFor(scene, table);
+    const variants = variantsFor(scene, table, person);
     for (const links of [ownValues, ...linkChoices(scene, table, person, 12)]) {
       for (const [place, variant] of variants.entries()) {
         const wanted = { ...links, ...variant };
@@ -89,9 +90,10 @@ export function* movesOf(
 }
 
 /** The constants that policies name, user A's own values, and the rows of lookup tables such as `roles`. */
-function variantsFor(scene: Scene, table: Relation): Values[] {
+function variantsFor(scene: Scene, table: Relation, person: Person): Values[] {
   const { model, maker, owner, shadow } = scene;
-  const copyable = model.watchedColumns(table).filter(({ name }) => !SECRET_NAME.test(name));
+  const isText = ({ typeId }: Column): boolean => typeOf(model.catalog, typeId).category === "S";
+  const copyable = model.watchedColumns(table).filter((column) => !isSecret(column));
   const copies = copyable.map(({ name }) => ({ [name]: owner.rows.get(table)?.[name] ?? null }));
   const lookups = model.links(table).flatMap(({ parent, columns, parentColumns }) => {
     const isLookup =
@@ -104,7 +106,34 @@ function variantsFor(scene: Scene, table: Relation): Values[] {
       Object.fromEntries(columns.map((name, place) => [name, values[parentColumns[place] ?? ""]])),
     );
   });
-  return [...maker.variants(table), ...copies, ...lookups];
+  const texts = copyable.filter((column) => isText(column));
+  const addresses = texts
+    .filter(({ name }) => /mail/i.test(name))
+    .flatMap(({ name }) => [{ [name]: person.email }, { [name]: owner.email }]);
+  // A policy may match a text of the writer's, such as a department, to a column of another table.
+  const matched = model.tables
+    .filter((other) => other !== table && model.mentions.ofPolicies(other).tables.includes(table))
+    .flatMap((other) =>
+      other.columns
+        .filter(
+          (column) =>
+            isText(column) && !isSecret(column) && model.mentions.ofPolicies(other).words.has(column.name),
+        )
+        .flatMap(({ name }) => owner.rows.get(other)?.[name] ?? []),
+    );
+  const borrowed = texts.flatMap(({ name }) =>
+    [...new Set(matched)].slice(0, 3).map((value) => ({ [name]: value })),
+  );
+  const [plain = {}, ...variants] = maker.variants(table);
+  return [
+    plain,
+    ...addresses.slice(0, 1),
+    ...variants,
+    ...addresses.slice(1),
+    ...copies,
+    ...borrowed,
+    ...lookups,
+  ];
 }
 
 /** Metadata that a user might choose: the keys that SQL reads, with the values it compares them to. */

@@ -29,7 +29,7 @@ export interface Scene {
 export interface Reach {
   object: string;
   operation: Operation;
-  how: "row" | "forged" | "under-parent" | "unowned" | "handed-over" | "reserved";
+  how: "row" | "forged" | "under-parent" | "unowned" | "handed-over" | "reserved" | "triggered";
   /** False when only rows with particular values were reached. */
   plain: boolean;
   /** The column, or the table behind a view or function. */

@@ -134,8 +134,28 @@ export function bucketTarget(scene: Scene, bucket: Bucket): Target {
     consults: new Set([...tables, ...model.consultedBy(tables)]),
     text,
     probe(person, depth) {
-      const names = namesOf(owner).slice(0, depth === "full" ? 80 : 8);
+      const recorded = tables.flatMap((table) =>
+        model
+          .watchedColumns(table)
+          .flatMap(({ name }) => (/path|file|key|url/i.test(name) && owner.rows.get(table)?.[name]) || []),
+      );
+      const names = [...namesOf(owner).slice(0, depth === "full" ? 80 : 8), ...recorded];
       const reached = names.flatMap((name) => [...touches(person, name), ...plants(person, name)]);
+      // A policy that looks for the caller's id anywhere in the name lets them into any folder.
+      const mixed = `${owner.id}/${person.id}/${person.id}.png`;
+      if (
+        person !== owner &&
+        person.id !== null &&
+        /~~ \(+'%|strpos|position|ANY \(storage/i.test(text) &&
+        uploads(
+          person,
+          mixed,
+          person,
+          (row) => landsWithOwner(row) && visibleRows(scene, objects, person, [row], label).length === 0,
+        )
+      ) {
+        reached.push(reach("insert", "forged", mixed));
+      }
       if (
         depth === "full" &&
         person !== owner &&

@@ -4,6 +4,7 @@ import { ownLinks, type Person } from "../seed/people.ts";
 import { type Row, readRows, updateSql, type Values, without } from "../seed/rows.ts";
 import { judgeWritten } from "./authorship.ts";
 import { isGuarded, type Reach, reachKey, type Scene, type Target, writeAs } from "./scene.ts";
+import { triggeredReach } from "./triggered.ts";
 import { roleOf, visibleRows } from "./visibility.ts";
 import { changesTo, insertAs, linkChoices, mainRow, writableColumns, writeBlind } from "./writes.ts";
 
@@ -43,6 +44,7 @@ export function tableTarget(scene: Scene, table: Relation): Target {
         ...deletes(probe),
         ...inserts(probe),
         ...handOvers(probe),
+        ...(probe.full ? triggeredReach(scene, table, person) : []),
       ];
       return [...new Map(reached.toReversed().map((reach) => [reachKey(reach), reach])).values()].reverse();
     },

@@ -25,6 +25,18 @@ const PART_NAMES: [number, RegExp][] = [
     PART.addressee,
     /recipient|receiver|^to(_|$)|assignee|assigned_?to|following|followee|followed|shared_?with|friend|invitee|invited|addressee|target|blocked|reported|reviewee|referred|mention|(updated|modified|approved|reviewed|deleted|resolved)_?by/i,
   ],
+  [
+    PART.author,
+    /^(id_)?(remitente|remetente|emisor|autor|auteur|exp[eé]diteur|absender|verfasser|mittente|afzender|nadawca|g[oö]nderen|pengirim|avs[aä]ndare|otpravitel)/i,
+  ],
+  [
+    PART.addressee,
+    /^(id_)?(destinat|receptor|empf(ae|ä|a)nger|ontvanger|odbiorca|al[iı]c[iı]|penerima|mottagare|poluchatel)/i,
+  ],
+  [
+    PART.owner,
+    /^(id_)?(usu[aá]rio|utilisateur|benutzer|nutzer|utente|gebruiker|propietario|proprietario|propri[eé]taire|besitzer|dono)(_?id)?$/i,
+  ],
   [PART.owner, /^(id|uid|user|(auth_?)?user_?id|profile_?id|owner.*)$/i],
   [PART.stamp, /_?by(_?id)?$|creator/i],
 ];
@@ -66,6 +78,17 @@ export function findLinks(catalog: Catalog, mentions: Mentions): Map<Relation, L
     list.sort((a, b) => b.columns.length - a.columns.length || a.part - b.part);
   }
   return links;
+}
+
+/** A stranger can learn ids, names and addresses. These they would have to be given. */
+export const SECRET_NAME =
+  /token|secret|code|c[oó]digo|codice|password|senha|hash|(^|_)(key|pin|clave|chave|kod)$/i;
+
+export function isSecret({ name, default: given }: Column): boolean {
+  return (
+    SECRET_NAME.test(name) ||
+    (/random|nanoid|uuid_generate/.test(given ?? "") && !/id$|slug|name|number/i.test(name))
+  );
 }
 
 export function isUniqueOn(table: Relation, columns: string[]): boolean {

@@ -41,6 +41,11 @@ export class Model {
       const closure = this.mentions.ofRoutine(routine);
       this.#note(closure.tables, conditionsIn(closure.text));
     }
+    for (const table of this.tables.filter((each) => this.hasPrivilegedTriggers(each))) {
+      const { text } = this.mentions.ofTriggers(table);
+      const tests = text.match(/\b(?:if|elsif|when)\b[^;]*?(?=\bthen\b|\bexecute\b)/gis) ?? [];
+      this.#note([table], tests.filter((test) => /\bnew\./i.test(test)).join("\n"));
+    }
     for (const table of this.tables.filter((each) => this.isTrusted(each) && this.people(each).length > 0)) {
       for (const { parent } of this.links(table).filter(({ kind }) => kind === "parent")) {
         this.#groups.add(parent ?? table);
@@ -110,6 +115,15 @@ export class Model {
       }
     }
     return consulted;
+  }
+
+  /** A rule or a definer's trigger reaches other tables with rights that the writer doesn't have. */
+  hasPrivilegedTriggers(table: Relation): boolean {
+    const { routines, tables } = this.mentions.ofTriggers(table);
+    const isPrivileged =
+      routines.some(({ definer }) => definer) ||
+      table.triggers.some((text) => text.startsWith("CREATE RULE"));
+    return isPrivileged && tables.some((other) => other !== table);
   }
 
   /** These tables, and those that their triggers may write. */

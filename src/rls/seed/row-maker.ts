@@ -2,6 +2,7 @@ import { type Column, type Relation, typeOf } from "../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../catalog/mentions.ts";
 import { ADMIN, type Failure, type Outcome, type Shadow } from "../shadow/shadow.ts";
 import { identifier, literal } from "../sql/quote.ts";
+import { isSecret } from "./links.ts";
 import type { Model } from "./model.ts";
 import type { Values } from "./rows.ts";
 import { combinations, sampleValues } from "./values.ts";
@@ -66,9 +67,22 @@ export class RowMaker {
     const named = literalsIn(
       `${compared} ${/role|status|type|level/i.test(column.name) ? conditions : ""} ${checks.map(({ expression }) => expression)}`,
     );
+    if (category === "S" && isSecret(column)) {
+      // A secret with a made-up constant for its value would be guessed by the next call.
+      const direct = nearby.map((rest) => /^[^']*?(?=\b(?:and|or|then)\b|;)|.*/is.exec(rest ?? "")?.[0]);
+      const constants = literalsIn(direct.join("\n")).filter((value) => /\D/.test(value));
+      const sought = valid.filter((value) => constants.includes(value));
+      return [
+        ...sought,
+        ...(column.notNull ? [] : [null]),
+        ...valid.filter((value) => value.length >= 6 && !named.includes(value)).slice(0, 1),
+      ];
+    }
     const isTelling = (value: string): boolean =>
       category !== "S" || named.some((text) => value.startsWith(text.split("%")[0] || text));
-    const kept = valid.filter(isTelling).slice(0, category === "D" ? 2 : name === "uuid" ? 1 : 10);
+    const kept = valid
+      .filter(isTelling)
+      .slice(0, category === "D" ? (/interval/i.test(nearby.join()) ? 4 : 2) : name === "uuid" ? 1 : 10);
     return [...(kept.length > 0 ? kept : valid.slice(0, 1)), ...(column.notNull ? [] : [null])];
   }
 

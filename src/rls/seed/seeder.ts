@@ -119,7 +119,10 @@ export class Seeder {
       values[column.name] ??= this.#maker.plainValue(table, column, `${person.id}`);
     }
     let failure: Failure | undefined;
-    for (const triggers of [true, false]) {
+    // A trigger that deletes elsewhere would take away the rows that the probes look for.
+    const { text } = this.#model.mentions.ofTriggers(table);
+    const destroys = /\bdelete\s+from\b/i.test(text) && !/\binsert\s+into\b/i.test(text);
+    for (const triggers of destroys ? [false] : [true, false]) {
       const write = (row: Values) =>
         this.#shadow.write(asAdmin(person), insertSql(table, row, true), triggers);
       failure = this.#maker.solve(table, values, [], write, spare).error;

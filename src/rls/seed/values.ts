@@ -100,14 +100,23 @@ function samplesOf(catalog: Catalog, type: DataType, target: Typed, seed: string
       ? [days + 300, -days]
       : [-days, days];
     const dated = literals.filter((value) => /^\d{4}-\d\d-\d\d/.test(value));
-    return [...usual.map(daysFromNow), ...dated, ...[0, 1, 700, -10_000].map(daysFromNow)];
+    // An interval in a condition marks off the distant past or future.
+    const distant = /interval/i.test(hints) ? [-4000, 4000].map(daysFromNow) : [];
+    return [...usual.map(daysFromNow), ...distant, ...dated, ...[0, 1, 700, -10_000].map(daysFromNow)];
   }
   if (/^json/.test(type.name)) {
     const words = literals.filter((value) => /^\w+$/.test(value));
     const objects = [hex.slice(0, 8), true, 1, [], ...words].map((value) =>
       Object.fromEntries(words.map((key) => [key, value])),
     );
-    const documents = [{ note: hex.slice(0, 8) }, [hex.slice(0, 8)], ...objects, {}, []];
+    const documents = [
+      { note: hex.slice(0, 8) },
+      ...documentsSought(hints),
+      [hex.slice(0, 8)],
+      ...objects,
+      {},
+      [],
+    ];
     return [
       ...documents.map((document) => JSON.stringify(document)),
       ...literals.filter((value) => /^[[{]/.test(value)),
@@ -121,15 +130,29 @@ function samplesOf(catalog: Catalog, type: DataType, target: Typed, seed: string
     const range = /^(ts|date)/.test(type.name)
       ? `[${daysFromNow(day)},${daysFromNow(day + 1)})`
       : `[${day},${day + 1})`;
-    return [range, `{${range}}`, "empty"];
+    const hours = /^ts/.test(type.name) ? ["10:00", "09:30", "17:00"] : [];
+    const short = hours.map((end) => `[${daysFromNow(day)} 09:00,${daysFromNow(day)} ${end})`);
+    return [range, ...short, `{${range}}`, "(,)", "empty"];
   }
   if (type.category === "C") {
-    return [`(${",".repeat(Math.max(type.fields - 1, 0))})`];
+    return [`(${",".repeat(Math.max(type.fields.length - 1, 0))})`];
   }
   if (/vec/.test(type.name)) {
     return [type.name === "tsvector" ? "word" : `[${Array(size || 3).fill(1)}]`];
   }
   return [...(SAMPLES[type.name] ?? []), ...literals, `x${hex.slice(0, 8)}`, "1".repeat(size || 1), "", "{}"];
+}
+
+/** For each path that the SQL reads out of a document, a document with the value that it is compared to. */
+function documentsSought(hints: string): unknown[] {
+  const reads =
+    /((?:\s*(?:->>?|#>>?)\s*'[^']*'(?:::text(?:\[\])?)?\)*)+)(?:::\w+\)*)?\s*(?:(=|\?|>=?)\s*\(?(?:'([^']*)'|(\d+)))?/g;
+  return [...hints.matchAll(reads)].slice(0, 4).map(([, path = "", operator, word, number]) => {
+    const keys = literalsIn(path).filter((key) => !key.startsWith("{"));
+    const leaf =
+      operator === "?" ? [word] : (word ?? (number ? Number(number) + Number(operator === ">") : true));
+    return keys.reduceRight<unknown>((inner, key) => ({ [key]: inner }), leaf);
+  });
 }
 
 function textSamples(name: string, hash: Buffer, literals: string[], lengths: number[]): string[] {

@@ -1,0 +1,140 @@
+import { type DataType, type Relation, type Routine, type Typed, typeOf } from "../catalog/catalog.ts";
+import { isSecret, primaryKey } from "../seed/links.ts";
+import { metadataKeys, type Person } from "../seed/people.ts";
+import type { Values } from "../seed/rows.ts";
+import { arrayOf, combinations, daysFromNow, sampleValues } from "../seed/values.ts";
+import { literal } from "../sql/quote.ts";
+import type { Scene } from "./scene.ts";
+
+export function tablesUsedBy(scene: Scene, routine: Routine): Relation[] {
+  const { tables, dynamic } = scene.model.mentions.ofRoutine(routine);
+  return dynamic ? [...new Set([...tables, ...scene.model.tables, scene.model.users])] : tables;
+}
+
+/** Statements that call the function with user A's ids and values, the caller's own, and constants from its body. */
+export function callsTo(scene: Scene, routine: Routine, person: Person, limit: number): string[] {
+  const choices = routine.parameters.map((parameter) => argumentsFor(scene, routine, parameter, person));
+  return combinations(choices, limit).map((values) => {
+    const list = routine.parameters.map(({ type }, place) => {
+      const spread = routine.variadic && place === values.length - 1 ? "variadic " : "";
+      return `${spread}${literal(values[place] ?? null)}::${type.replace(/^any(array)?\w*/, (_all, array) => (array ? "text[]" : "text"))}`;
+    });
+    const call = `${routine.sql}(${list.join(", ")})`;
+    return routine.procedure ? `call ${call}` : `select (${call})::text limit 2000`;
+  });
+}
+
+function argumentsFor(scene: Scene, routine: Routine, parameter: Typed, person: Person): (string | null)[] {
+  const { model, owner } = scene;
+  const { text, dynamic } = model.mentions.ofRoutine(routine);
+  const declared = typeOf(model.catalog, parameter.typeId);
+  const typeId = declared.element ?? parameter.typeId;
+  const type = typeOf(model.catalog, typeId);
+  const tables = [...tablesUsedBy(scene, routine).slice(0, 12), model.users];
+  const stem = parameter.name
+    .replace(/^(_|p_|in_|target_|new_)|(_param|_input|_arg|s)$/g, "")
+    .replace(/_uuid$/, "_id");
+  const known = (who: Person): { value: string; fits: boolean }[] =>
+    tables.flatMap((table) => {
+      const keys = [...primaryKey(table), ...model.links(table).flatMap(({ columns }) => columns)];
+      return table.columns.flatMap((column) => {
+        const { name, typeId: columnType } = column;
+        const value = who.rows.get(table)?.[name];
+        const { category, name: typeName } = typeOf(model.catalog, columnType);
+        const sameType =
+          typeName === type.name ||
+          (category === type.category && /[NS]/.test(category)) ||
+          (type.category === "S" && keys.includes(name));
+        const fits = name === stem || (name === "id" && table.name.startsWith(stem.replace(/y?_id$/, "")));
+        const isKnown =
+          (keys.includes(name) || category === "S" || fits) && (who !== owner || !isSecret(column));
+        return value && sameType && isKnown ? [{ value, fits }] : [];
+      });
+    });
+  const stored = [...known(owner), ...known(person)];
+  const samples = sampleValues(model.catalog, { ...parameter, typeId }, "argument", text);
+  const documents = structuredArguments(scene, type, tables, text, person);
+  const injections =
+    dynamic && type.category === "S"
+      ? [
+          ...tables
+            .slice(0, 3)
+            .flatMap(({ name, sql }) => [name, `select * from ${sql}`, `delete from ${sql}`]),
+          "true",
+          "' or true --",
+          "' or '1'='1",
+        ]
+      : [];
+  const likeliest = stored.filter(({ fits }) => fits).map(({ value }) => value);
+  const neutral =
+    {
+      S: ["", "%"],
+      R: ["(,)"],
+      D: /^time(tz)?$/.test(type.name)
+        ? []
+        : (/end|until|before|to(_|$)|max/i.test(stem) ? [5000, -5000] : [-5000, 5000]).map(daysFromNow),
+      N: /offset|skip|page$|threshold|min/i.test(stem) ? ["0", "1"] : ["1", "100", "0"],
+    }[type.category] ?? [];
+  const isId = /id$/i.test(stem) || type.name === "uuid";
+  const rest = stored.map(({ value }) => value);
+  const values = [
+    ...new Set([
+      ...injections,
+      ...likeliest,
+      ...documents,
+      ...(isId ? [...rest, ...neutral] : [...neutral, ...rest.slice(0, 5)]),
+      ...samples.slice(0, 6),
+    ]),
+  ].slice(0, 18);
+  return [...(declared.element ? values.map((value) => arrayOf([value])) : values), null];
+}
+
+/** Documents, lists and records that name user A's rows or the caller's, under the keys that the function reads. */
+function structuredArguments(
+  scene: Scene,
+  type: DataType,
+  tables: Relation[],
+  text: string,
+  caller: Person,
+): string[] {
+  if (!/^json/.test(type.name) && type.category !== "C") {
+    return [];
+  }
+  const recordColumns = [...text.matchAll(/[(,]\s*"?(\w+)"?\s+(?:uuid|bigint|int|text)/gi)].map(
+    ([, name = ""]) => name,
+  );
+  const keys = type.category === "C" ? type.fields : [...metadataKeys(text), ...recordColumns];
+  return [scene.owner, caller].flatMap((who) => {
+    const rows = tables.map((table): Values => {
+      const known = table.columns.filter((column) => who === caller || !isSecret(column));
+      return Object.fromEntries(
+        known.flatMap(({ name }) => (who.rows.has(table) ? [[name, who.rows.get(table)?.[name]]] : [])),
+      );
+    });
+    const stored: Values = Object.assign({}, ...rows.toReversed());
+    const valueUnder = (key: string): Values[string] => {
+      const snake = key.replace(/([a-z])([A-Z])/g, "$1_$2").toLowerCase();
+      const named = tables.findIndex(
+        ({ name }) => snake.endsWith("_id") && name.startsWith(snake.replace(/y?_id$/, "")),
+      );
+      return stored[key] ?? stored[snake] ?? rows[named]?.id ?? (/id$|user|owner/.test(snake) ? who.id : "1");
+    };
+    if (type.category === "C") {
+      return [`(${arrayOf(keys.map((key) => valueUnder(key) ?? "")).slice(1, -1)})`];
+    }
+    const document = { ...stored, ...Object.fromEntries(keys.map((key) => [key, valueUnder(key)])) };
+    const lists = /array_elements|recordset/i.test(text)
+      ? [
+          [document],
+          [stored.id],
+          {
+            ...document,
+            ...Object.fromEntries(
+              keys.filter((key) => !(key in stored) && key.endsWith("s")).map((key) => [key, [document]]),
+            ),
+          },
+        ]
+      : [];
+    return [...lists, document].map((value) => JSON.stringify(value));
+  });
+}

@@ -1,0 +1,109 @@
+import { mightAllow, type Relation, typeOf } from "../catalog/catalog.ts";
+import type { Person } from "../seed/people.ts";
+import { type Row, readRows, without } from "../seed/rows.ts";
+import { isTally, type Snapshot, snapshot } from "./bypass.ts";
+import { isGuarded, type Reach, type Scene } from "./scene.ts";
+import { roleOf, visibleRows } from "./visibility.ts";
+import { changesTo, insertAs, linkChoices, mainRow, writeBlind } from "./writes.ts";
+
+/** What a person's allowed writes to a table do, through its triggers and rules, to user A's rows elsewhere. */
+export function triggeredReach(scene: Scene, table: Relation, person: Person): Reach[] {
+  const { model, shadow, maker } = scene;
+  if (!model.hasPrivilegedTriggers(table) || !person.partner) {
+    return [];
+  }
+  const before = snapshot(scene, model.withTriggered([table]));
+  const hidden: Snapshot = new Map(
+    [...before].map(([other, rows]) => {
+      const guarded = other === table ? [] : rows.filter((row) => isGuarded(scene, other, row));
+      return [other, without(guarded, visibleRows(scene, other, person, guarded))];
+    }),
+  );
+  const own = mainRow(scene, table, person);
+  const writes = linkChoices(scene, table, person, 8).flatMap((links) =>
+    maker
+      .variants(table)
+      .slice(0, 6)
+      .flatMap((variant) => {
+        const wanted = { ...variant, ...links };
+        const change = own && changesTo(table, person, own, wanted);
+        return [
+          () =>
+            mightAllow(table, roleOf(person), "insert") &&
+            !insertAs(scene, table, person, wanted, false).error,
+          () => own && change && !writeBlind(scene, table, person, own, change).error,
+        ];
+      }),
+  );
+  for (const write of writes) {
+    const reached = shadow.trial(() => (write() ? consequences(scene, table, person, before, hidden) : []));
+    if (reached.length > 0) {
+      return reached;
+    }
+  }
+  return [];
+}
+
+function consequences(
+  scene: Scene,
+  source: Relation,
+  person: Person,
+  before: Snapshot,
+  hidden: Snapshot,
+): Reach[] {
+  const reached: Reach[] = [];
+  const note = ({ label }: Relation, operation: Reach["operation"]): void => {
+    reached.push({ object: label, operation, how: "triggered", plain: true, through: source.label });
+  };
+  const shown: Row[] = [];
+  for (const [table, old] of before) {
+    const now = readRows(scene.shadow, table);
+    const written = without(now, old);
+    shown.push(...(written.length > 0 ? visibleRows(scene, table, person, written) : []));
+    for (const row of without(old, now).filter((each) => table !== source && isGuarded(scene, table, each))) {
+      const successor = written.find(({ key }) => key === row.key);
+      // A trigger may keep a public row's state, as an order marks a listing sold, and anyone's counters.
+      if (!successor) {
+        note(table, "delete");
+      } else if (
+        hidden.get(table)?.includes(row) &&
+        !isTally(scene, table, row, written) &&
+        !isGift(scene, table, row, successor)
+      ) {
+        note(table, "update");
+      }
+    }
+  }
+  const answer = JSON.stringify(shown.map(({ values }) => values));
+  for (const [table, rows] of hidden) {
+    if (privateTexts(scene, table, person, rows).some((text) => answer.includes(text))) {
+      note(table, "read");
+    }
+  }
+  return reached;
+}
+
+/** A person's own figures only rose, as when they are sent points. */
+function isGift({ model }: Scene, table: Relation, row: Row, successor: Row): boolean {
+  return table.columns.every(({ name, typeId }) => {
+    const [was, is] = [row.values[name], successor.values[name]];
+    const { category } = typeOf(model.catalog, typeId);
+    return (
+      was === is ||
+      category === "D" ||
+      (model.isProfile(table) && category === "N" && Number(is) > Number(was))
+    );
+  });
+}
+
+/** Free texts of user A's hidden row. The person's own row shows which texts are the same for everyone. */
+function privateTexts(scene: Scene, table: Relation, person: Person, hidden: Row[]): string[] {
+  const row = mainRow(scene, table, scene.owner, hidden);
+  const own = person.rows.get(table);
+  const linked = scene.model.links(table).flatMap(({ columns }) => columns);
+  return table.columns.flatMap(({ name, typeId }) => {
+    const text = row?.values[name] ?? "";
+    const isFree = typeOf(scene.model.catalog, typeId).category === "S" && !linked.includes(name);
+    return isFree && text.length >= 10 && own && own[name] !== text ? [text] : [];
+  });
+}
