@@ -34,6 +34,9 @@ const environmentSchema = z.object({
   STAGEWRIGHT_SEARCH_URL: httpUrl.optional(),
   STAGEWRIGHT_EDGE_URL: httpUrl.optional(),
   STAGEWRIGHT_EDGE_TOKEN: z.string().optional(),
+  STAGEWRIGHT_DATABASE_URL: z
+    .undefined("This version runs on one machine, and keeps everything in the data folder")
+    .optional(),
   STAGEWRIGHT_MCP_CONFIG: z.string().optional(),
   STAGEWRIGHT_LOG: z.enum(["activity", "errors"]).default("errors"),
   STAGEWRIGHT_SANDBOX: z.enum(["bubblewrap", "none"]).default("bubblewrap"),

@@ -10,7 +10,14 @@ export type EventBody =
   /** What the running command has printed since the last of these. */
   | { type: "output"; text: string }
   | { type: "handoff"; from: string; to: string; message: string }
-  | ({ type: "tool_result"; callId: string; name: string; isError: boolean; text: string } & ToolDetails)
+  | ({
+      type: "tool_result";
+      callId: string;
+      name: string;
+      isError: boolean;
+      changed: boolean;
+      text: string;
+    } & ToolDetails)
   | ({ type: "question" } & Question)
   | ({ type: "approval" } & Approval)
   | ({ type: "gate" } & Run["gates"][number])

@@ -6,6 +6,7 @@ import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
 import { z } from "zod";
 import { messageOf } from "../errors.ts";
 
+const VARIABLE = /\$\{(?:env:)?([\w/]+)(?::-([^}]*))?\}/g;
 const SECRET_NAME = /key|token|secret|passw|auth|credential/i;
 
 const texts = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String));
@@ -49,7 +50,7 @@ export function checkedConfig(name: string, config: unknown): McpServerConfig & 
 export function expandConfig(config: McpServerConfig, env: NodeJS.ProcessEnv): McpServerConfig {
   const variables: NodeJS.ProcessEnv = { userHome: homedir(), pathSeparator: sep, "/": sep, ...env };
   const expand = (text: string) =>
-    text.replace(/\$\{(?:env:)?([\w/]+)(?::-([^}]*))?\}/g, (_, name: string, fallback?: string) => {
+    text.replace(VARIABLE, (_, name: string, fallback?: string) => {
       const value = variables[name] || (fallback ?? variables[name]);
       if (value === undefined) {
         throw new Error(`its settings use \${${name}}, which is not set. Set it and restart`);
@@ -67,11 +68,15 @@ export function expandConfig(config: McpServerConfig, env: NodeJS.ProcessEnv): M
   return { ...expanded, env: { ...(fromFile as Record<string, string>), ...expanded.env } };
 }
 
-/** The values in an expanded config that must be masked if the server repeats them. */
-export function secretsIn({ env, headers }: McpServerConfig): string[] {
-  return Object.entries({ ...env, ...headers })
+/** What must be masked if the server repeats it: settings named like a secret, and such variables used anywhere. */
+export function secretsIn(config: McpServerConfig, env: NodeJS.ProcessEnv): string[] {
+  const expanded = expandConfig(config, env);
+  const used = [...JSON.stringify(config).matchAll(VARIABLE)].map(
+    ([, name = ""]) => [name, env[name]] as const,
+  );
+  return [...Object.entries({ ...expanded.env, ...expanded.headers }), ...used]
     .filter(([name]) => SECRET_NAME.test(name))
-    .map(([, value]) => value.replace(/^(Bearer|Basic) /i, ""));
+    .map(([, value = ""]) => value.replace(/^(Bearer|Basic) /i, ""));
 }
 
 /** Reads a file as Claude Desktop, Cursor or VS Code writes it: comments and a BOM are fine. */

@@ -142,7 +142,9 @@ export class McpBridge {
     client.setNotificationHandler(ToolListChangedNotificationSchema, () => this.#listTools(client, timeout));
     try {
       const config = expandConfig(this.#config, this.#options.env ?? process.env);
-      this.#secrets = secretsIn(config).filter((secret) => secret.length >= 8);
+      this.#secrets = secretsIn(this.#config, this.#options.env ?? process.env).filter(
+        (secret) => secret.length >= 8,
+      );
       connection.child = config.url ? undefined : new ChildTransport(config);
       const requestInit = { headers: config.headers };
       await client.connect(

@@ -9,10 +9,7 @@ import { commandPrefix, studioLink } from "./studio-link.ts";
 async function watch(client: StagewrightClient, runId: string): Promise<Run> {
   const print = progressPrinter();
   const prompter = new Prompter();
-  const putToUser = async (pending: Pending) => {
-    const answer = await prompter.ask(pending);
-    return answer && client.answer(runId, answer);
-  };
+  const putToUser = async (pending: Pending) => client.answer(runId, await prompter.ask(pending));
   for await (const event of client.events(runId)) {
     print(event);
     if (event.type === "question" || event.type === "approval") {

@@ -1,7 +1,11 @@
 import { spawnSync } from "node:child_process";
 import { createInterface, type Interface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Answer, Pending } from "../api/client.ts";
 import { printable } from "./progress.ts";
+
+// Long enough to read, and drop, what was typed before the first prompt.
+const DRAIN_MS = 100;
 
 function describe(pending: Pending): string {
   if (pending.kind === "approval") {
@@ -31,43 +35,65 @@ function answerFrom(pending: Pending, line: string | undefined): Answer {
 }
 
 /** Hides a secret as it is typed. `stty` keeps line editing and Ctrl-C, which raw mode would not. */
-async function withoutEcho<Line>(reading: Promise<Line>, pending: Pending): Promise<Line> {
-  if (pending.kind !== "question" || !pending.secret || !process.stdin.isTTY) {
-    return reading;
-  }
-  spawnSync("stty", ["-echo"], { stdio: "inherit" });
-  try {
-    return await reading;
-  } finally {
-    spawnSync("stty", ["echo"], { stdio: "inherit" });
+function setEcho(isOn: boolean): void {
+  if (process.stdin.isTTY) {
+    spawnSync("stty", [isOn ? "echo" : "-echo"], { stdio: "inherit" });
   }
 }
 
 /** Reads answers from standard input, typed or piped. At its end, approvals are rejected. */
 export class Prompter {
-  #input: { reader: Interface; lines: AsyncIterator<string> } | undefined;
-  #nextLine: Promise<IteratorResult<string>> | undefined;
-  #current: Pending | undefined;
+  #reader: Interface | undefined;
+  readonly #pipedLines: string[] = [];
+  #hasEnded = false;
+  #waiting: PromiseWithResolvers<string | undefined> | undefined;
 
-  /** Gives nothing if a later request has taken this one's place. */
-  async ask(pending: Pending): Promise<Answer | undefined> {
-    this.#current = pending;
+  /** Never resolves if a later request takes this one's place. */
+  async ask(pending: Pending): Promise<Answer> {
+    if (!this.#reader) {
+      await this.#listen();
+    }
     process.stderr.write(`\n${printable(describe(pending))}`);
-    if (!this.#input) {
-      const reader = createInterface({ input: process.stdin, terminal: false });
-      this.#input = { reader, lines: reader[Symbol.asyncIterator]() };
+    this.#waiting = Promise.withResolvers();
+    const { promise } = this.#waiting;
+    if (this.#pipedLines.length > 0 || this.#hasEnded) {
+      this.#give(this.#pipedLines.shift());
     }
-    this.#nextLine ??= this.#input.lines.next();
-    const line = await withoutEcho(this.#nextLine, pending);
-    if (this.#current !== pending) {
-      return undefined;
-    }
-    this.#nextLine = undefined;
-    return answerFrom(pending, line.done ? undefined : line.value.trim());
+    const isSecret = pending.kind === "question" && pending.secret !== undefined;
+    setEcho(!isSecret);
+    const line = await promise;
+    setEcho(true);
+    return answerFrom(pending, line);
   }
 
   close(): void {
-    this.#current = undefined;
-    this.#input?.reader.close();
+    this.#waiting = undefined;
+    if (this.#reader) {
+      this.#reader.close();
+      setEcho(true);
+    }
+  }
+
+  /** Not done earlier, so that a run which asks nothing leaves standard input alone. */
+  async #listen(): Promise<void> {
+    this.#reader = createInterface({ input: process.stdin, terminal: false });
+    this.#reader.on("line", (line) => {
+      // What is typed while nothing is asked is dropped: a stray Enter must approve nothing.
+      if (!this.#give(line.trim()) && !process.stdin.isTTY && line.trim() !== "") {
+        this.#pipedLines.push(line.trim());
+      }
+    });
+    this.#reader.on("close", () => {
+      this.#hasEnded = true;
+      this.#give(undefined);
+    });
+    await sleep(DRAIN_MS);
+  }
+
+  #give(line: string | undefined): boolean {
+    const waiting = this.#waiting;
+    this.#waiting = undefined;
+    waiting?.resolve(line);
+    return waiting !== undefined;
   }
 }

@@ -21,7 +21,7 @@ const PATTERNS: Record<string, RegExp> = {
   "private key":
     /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|["'+,]){0,40}[A-Za-z0-9+/]{20}/g,
   "database password":
-    /\b(?:postgres(?:ql)?|mysql|mongodb(?:\+srv)?|rediss?):\/\/[^\s:/@]{0,64}:[^\s@/]{4,128}@/g,
+    /\b(?:postgres(?:ql)?|mysql|mongodb(?:\+srv)?|rediss?):\/\/[^\s:/@]{0,64}:[^\s@/]{4,128}@(?!localhost\b|127\.0\.0\.1\b)/g,
 };
 const JWT = /(?<![\w-])eyJ[\w-]{8,500}\.(eyJ[\w-]{8,4000})\.[\w-]{8}/g;
 /** What documentation and input placeholders put where a key would go. */
@@ -76,11 +76,11 @@ export function findSecrets(text: string): { kind: string; line: number }[] {
 
 export const secretsGate: Gate = {
   name: "secrets",
-  async check({ tree, template }, { signal }) {
+  async check({ tree, template }, { signal, base = template.tree }) {
     const faults: Fault[] = [];
     let lastYield = performance.now();
     for (const [file, bytes] of tree.files) {
-      if (template.tree.files.get(file)?.equals(bytes) || bytes.subarray(0, BINARY_SNIFF_BYTES).includes(0)) {
+      if (base.files.get(file)?.equals(bytes) || bytes.subarray(0, BINARY_SNIFF_BYTES).includes(0)) {
         continue;
       }
       for (const { kind, line } of findSecrets(bytes.toString())) {

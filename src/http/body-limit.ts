@@ -19,3 +19,13 @@ export function limitBody(maxSize: number): MiddlewareHandler {
     },
   });
 }
+
+/** Many clients say that they send JSON even when they send nothing. */
+export const allowEmptyBody: MiddlewareHandler = (context, next) => {
+  const { url, method, headers, signal } = context.req.raw;
+  if (!headers.has("transfer-encoding") && !Number(headers.get("content-length"))) {
+    const others = [...headers].filter(([name]) => name !== "content-type");
+    context.req.raw = new Request(url, { method, headers: others, signal });
+  }
+  return next();
+};

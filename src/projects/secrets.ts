@@ -1,19 +1,26 @@
 import type { Cipher } from "../store/cipher.ts";
 import type { Database } from "../store/database.ts";
 
+function linesOf(text: string, width: number): string[] {
+  return text.match(new RegExp(`.{1,${width}}`, "g")) ?? [];
+}
+
 /** The ways that a careless command prints a value. Deliberate disguise can't be listed. */
 function formsOf(value: string): string[] {
   const bytes = Buffer.from(value);
   // The last base64 group depends on what follows the value, so it is left off.
   const base64 = bytes.subarray(0, bytes.length - (bytes.length % 3)).toString("base64");
-  const lines = value.split(/\r?\n/).filter((line) => line.length >= 8);
+  const hex = bytes.toString("hex");
+  // `base64`, `openssl` and `xxd` wrap their output at these widths.
+  const wrapped = [...linesOf(base64, 76), ...linesOf(base64, 64), ...linesOf(hex, 60)];
+  const lines = [...value.split(/\r?\n/), ...wrapped].filter((line) => line.length >= 8);
   return [
     value,
-    ...lines,
     JSON.stringify(value).slice(1, -1),
     encodeURIComponent(value.toWellFormed()),
     base64,
-    bytes.toString("hex"),
+    hex,
+    ...lines,
   ];
 }
 

@@ -59,7 +59,9 @@ export class Crew implements Team {
     const names = role ? profile.roles.get(role)?.tools : undefined;
     const isPlanning = journal.record.spec.mode === "plan";
     return this.knownTools.filter(
-      (tool) => (tool.bridgedSchema || (names?.includes(tool.name) ?? true)) && !(isPlanning && tool.preview),
+      (tool) =>
+        (tool.bridgedSchema || (names?.includes(tool.name) ?? true)) &&
+        !(isPlanning && tool.preview && !tool.suitsPlanning),
     );
   }
 

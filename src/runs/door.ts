@@ -11,6 +11,7 @@ import { redactDeep } from "./redaction.ts";
 import type { RunTrace } from "./run-trace.ts";
 
 const REPEATS_BEFORE_WARNING = 3;
+const MAX_RECORDED_LENGTH = 2 ** 20;
 const RUN_ENDED = "The run has ended.";
 
 /** What all of a run's calls share. Each gets its own span. */
@@ -25,6 +26,26 @@ type Parts = {
   caller(): { role: string | null; offered: Tool[]; known: Tool[] };
 };
 
+type Change = { name: string; result: Promise<CallToolResult> };
+
+/** An agent that sent its summary along with a change wrote it before it knew that the change failed. */
+async function checkNoneFailed(changes: Change[]): Promise<void> {
+  for (const { name, result } of changes) {
+    if ((await result).isError) {
+      throw new Refusal(
+        `Not finished: a ${name} call that was sent along with this one failed. Deal with that, then finish.`,
+      );
+    }
+  }
+}
+
+/** The input as events keep it. Text that no tool would take is not worth masking and storing. */
+function clipped(input: unknown): unknown {
+  return redactDeep(input, (text) =>
+    text.length > MAX_RECORDED_LENGTH ? `${text.slice(0, MAX_RECORDED_LENGTH)}[cut]` : text,
+  );
+}
+
 export function runEndedResult(): CallToolResult {
   return { isError: true, content: [{ type: "text", text: RUN_ENDED }] };
 }
@@ -33,6 +54,7 @@ export function runEndedResult(): CallToolResult {
 export class Door {
   readonly #parts: Parts;
   readonly #failures = new Map<string, number>();
+  readonly #unansweredChanges = new Set<Change>();
   #lastExclusive: Promise<unknown> = Promise.resolve();
   #allCalls: Promise<unknown> = Promise.resolve();
 
@@ -44,9 +66,15 @@ export class Door {
   call(name: string, input: unknown): Promise<CallToolResult> {
     const tool = this.#parts.caller().known.find((candidate) => candidate.name === name);
     const isExclusive = Boolean(tool?.preview || tool?.exclusive);
+    const unanswered = tool?.finishes ? [...this.#unansweredChanges] : [];
     const result = (isExclusive ? this.#allCalls : this.#lastExclusive).then(() =>
-      this.#record(name, tool, input),
+      this.#record(name, tool, input, unanswered),
     );
+    if (tool?.preview) {
+      const change = { name, result };
+      this.#unansweredChanges.add(change);
+      void result.then(() => this.#unansweredChanges.delete(change));
+    }
     this.#allCalls = Promise.all([this.#allCalls, result]).then(() => {});
     if (isExclusive) {
       this.#lastExclusive = result;
@@ -59,17 +87,30 @@ export class Door {
     await this.#allCalls;
   }
 
-  async #record(name: string, tool: Tool | undefined, input: unknown): Promise<CallToolResult> {
+  async #record(
+    name: string,
+    tool: Tool | undefined,
+    input: unknown,
+    unanswered: Change[],
+  ): Promise<CallToolResult> {
     const { journal, context, caller, trace } = this.#parts;
     if (context.signal.aborted || journal.record.progress.message !== null) {
       return runEndedResult();
     }
     const callId = randomUUID();
-    void journal.emit({ type: "tool_call", callId, name, input, role: caller().role ?? undefined });
+    void journal.emit({
+      type: "tool_call",
+      callId,
+      name,
+      input: clipped(input),
+      role: caller().role ?? undefined,
+    });
 
     const span = trace.current.child(toolSpan(tool?.name ?? "unknown", callId));
+    const treeBefore = context.stage.tree;
     let reply: ToolReply;
     try {
+      await checkNoneFailed(unanswered);
       reply = await untilAborted(this.#run(name, tool, input, { ...context, span }), context.signal);
       span.end(reply.isError ? "tool_error" : undefined);
     } catch (error) {
@@ -79,7 +120,16 @@ export class Door {
       reply = { isError: true, text: this.#explain(error, name, input) };
     }
     const { isError = false } = reply;
-    await journal.emit({ type: "tool_result", callId, name, isError, text: reply.text, ...reply.details });
+    const changed = Boolean(tool?.preview) && context.stage.tree !== treeBefore;
+    await journal.emit({
+      type: "tool_result",
+      callId,
+      name,
+      isError,
+      changed,
+      text: reply.text,
+      ...reply.details,
+    });
 
     const images = (reply.images ?? []).map(({ mediaType, bytes }) => ({
       type: "image" as const,
@@ -107,7 +157,7 @@ export class Door {
     const rule = tool.bridgedSchema && profile.mcpServers === "ask" ? "always_ask" : profile.approvals[name];
     if (rule || (journal.record.spec.supervised && tool.preview)) {
       const preview = await tool.preview?.(parsed.data, context);
-      await context.user.approve(name, input, {
+      await context.user.approve(name, clipped(input), {
         ...preview,
         scope: rule === "ask" ? preview?.scope : undefined,
       });
@@ -124,7 +174,7 @@ export class Door {
       return `${name} failed inside the service: ${messageOf(error)}. Try once more, then do without it.`;
     }
     const key = createHash("sha256")
-      .update(JSON.stringify([name, redactDeep(input, String), error.message]))
+      .update(JSON.stringify([name, clipped(input), error.message]))
       .digest("hex");
     const times = (this.#failures.get(key) ?? 0) + 1;
     this.#failures.set(key, times);

@@ -5,7 +5,7 @@ import { type Merge, mergeTrees } from "../projects/merge.ts";
 import { type Project, treeAt } from "../projects/projects.ts";
 import type { Tree } from "../projects/tree.ts";
 import { isDatabaseFile } from "../supabase/migration-files.ts";
-import type { RunRecord } from "./records.ts";
+import type { RunProgress, RunRecord, RunRecords } from "./records.ts";
 import type { Redact } from "./redaction.ts";
 
 /** Keeps an unfinished run's work as a commit off main. Gives nothing if it changed nothing. */
@@ -33,6 +33,15 @@ export async function saveDraft(
     tree: tree.with(Object.fromEntries(redacted)),
     message: commitMessage(`Draft: ${run.spec.prompt}`),
   });
+}
+
+/** A continuation that ends with no draft of its own passes on the one that it was given. */
+export async function inheritedDraft(
+  run: RunRecord,
+  records: RunRecords,
+): Promise<Pick<RunProgress, "draft"> & Partial<RunProgress>> {
+  const earlier = run.spec.continues ? (await records.get(run.spec.continues)).progress : undefined;
+  return earlier?.draft ? { draft: earlier.draft, base: earlier.base } : { draft: null };
 }
 
 /** A run's draft, carried over to `main`. No conflict marker goes where the agent couldn't remove it. */

@@ -14,7 +14,7 @@ import { Budget } from "./budget.ts";
 import { Clock } from "./clock.ts";
 import { Crew } from "./crew.ts";
 import { Door, type RunContext, runEndedResult } from "./door.ts";
-import { saveDraft, unfinishedMessage } from "./drafts.ts";
+import { inheritedDraft, saveDraft, unfinishedMessage } from "./drafts.ts";
 import { Journal } from "./journal.ts";
 import { liveOutput } from "./live-output.ts";
 import { Questions } from "./questions.ts";
@@ -243,11 +243,11 @@ export class LiveRun {
       await journal.setStatus("succeeded", end);
     } else {
       const saving = stageTree && saveDraft(project, journal.record, stageTree, this.#redact);
-      const draft =
-        (await saving?.catch((error) => this.trace.logError("A draft could not be saved", error))) ?? null;
+      const draft = await saving?.catch((error) => this.trace.logError("A draft could not be saved", error));
+      const kept = draft ? { draft } : await inheritedDraft(journal.record, this.#services.records);
       const isCancelled = abort.reason === "cancelled";
-      const message = unfinishedMessage(abort.message, draft, migrations);
-      const outcome = { ...end, draft, message, reason: isCancelled ? null : abort.reason };
+      const message = unfinishedMessage(abort.message, kept.draft, migrations);
+      const outcome = { ...end, ...kept, message, reason: isCancelled ? null : abort.reason };
       await journal.setStatus(isCancelled ? "cancelled" : "failed", outcome);
     }
     await this.#workspace?.stage.remove();

@@ -1,10 +1,11 @@
-import { rm } from "node:fs/promises";
+import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { messageOf, undefinedIfMissing } from "../errors.ts";
 import { log } from "../projects/history.ts";
 import { type Project, treeAt } from "../projects/projects.ts";
 import { Tree } from "../projects/tree.ts";
 import { Stage } from "../stage/stage.ts";
-import { saveDraft, unfinishedMessage } from "./drafts.ts";
+import { inheritedDraft, saveDraft, unfinishedMessage } from "./drafts.ts";
 import { Journal } from "./journal.ts";
 import type { RunRecord } from "./records.ts";
 import type { RunServices } from "./run-services.ts";
@@ -45,24 +46,46 @@ async function concludeCutOffRun(run: RunRecord, services: RunServices): Promise
     return;
   }
   const draft = await salvageDraft(run, project, services);
+  const kept = draft ? { draft } : await inheritedDraft(run, services.records);
   await journal.setStatus("failed", {
     ...end,
-    draft,
+    ...kept,
     reason: "interrupted",
-    message: unfinishedMessage(INTERRUPTED, draft, migrations),
+    message: unfinishedMessage(INTERRUPTED, kept.draft, migrations),
   });
+}
+
+/** Says whether the run can wait in the queue again. The operator may have removed its profile or template. */
+async function canStart(run: RunRecord, { profiles, projects }: RunServices): Promise<boolean> {
+  return (
+    run.status === "queued" &&
+    profiles.has(run.spec.profile) &&
+    projects.get(run.projectId).then(Boolean, () => false)
+  );
 }
 
 /** Ends the runs that a dead process left unfinished, and gives those that were still queued. */
 export async function recoverRuns(services: RunServices): Promise<RunRecord[]> {
-  const active = await services.records.active();
-  // The operator may have removed a profile while the service was down.
-  const canStart = ({ status, spec }: RunRecord) =>
-    status === "queued" && services.profiles.has(spec.profile);
-  for (const run of active.filter((record) => !canStart(record))) {
-    await concludeCutOffRun(run, services);
+  const queued: RunRecord[] = [];
+  const unsalvaged: string[] = [];
+  for (const run of await services.records.active()) {
+    if (await canStart(run, services)) {
+      queued.push(run);
+      continue;
+    }
+    // One run's trouble must not keep the service from starting, or cost it its stage.
+    await concludeCutOffRun(run, services).catch((error) => {
+      unsalvaged.push(run.id);
+      services.telemetry.log("error", "A run could not be recovered, and is tried again at the next start", {
+        runId: run.id,
+        error: messageOf(error),
+      });
+    });
   }
   await services.toolServices.databases.settleAll(services.projects);
-  await rm(services.stagesDir, { recursive: true, force: true });
-  return active.filter(canStart);
+  const stages = (await readdir(services.stagesDir).catch(undefinedIfMissing)) ?? [];
+  for (const id of stages.filter((name) => !unsalvaged.includes(name))) {
+    await rm(join(services.stagesDir, id), { recursive: true, force: true }).catch(console.error);
+  }
+  return queued;
 }

@@ -111,7 +111,7 @@ export class RunTasks implements LongTasks {
       const { pending } = await this.#runs.get(id);
       const approve =
         typeof data.approve === "boolean" ? data.approve : /^(y|yes|approve)\W*$/i.test(text.trim());
-      await this.#runs.answer(id, { id: pending?.id ?? "", text: text || undefined, approve });
+      await this.#runs.answer(id, { id: String(data.id ?? pending?.id), text: text || undefined, approve });
     });
   }
 

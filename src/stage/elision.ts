@@ -9,11 +9,12 @@ const CODE = String.raw`(?:code|file|component|implementation|function|method|im
 const ELLIPSIS = String.raw`(?:\.\.\.|…)`;
 const STAYS = String.raw`\b(?:unchanged|unmodified|untouched|the same|same as|as before|as is|as it was|no changes?|omitted|truncated|snip(?:ped)?|elided)\b`;
 const REMAINDER = String.raw`\b(?:rest|remainder|remaining|existing|previous|original|other|everything else)\b`;
+const FILLER = String.raw`(?:\W+(?:is|are|go(?:es)?|stays?|remains?|left|kept|continues?|exactly|below|above))*\W*`;
 
 /** Says outright that code was left out. */
 const PLAIN_ELISION = new RegExp(
   [
-    `${REMAINDER}.{0,40}${CODE}.{0,30}(?:${STAYS}|\\bhere\\b|${ELLIPSIS})`,
+    `${REMAINDER}.{0,40}${CODE}${FILLER}(?:${STAYS}|\\bhere\\b|${ELLIPSIS})(?: before| above| for brevity)?\\W*$`,
     `${ELLIPSIS}.{0,20}(?:${REMAINDER}|${STAYS})`,
     `^\\W*(?:the )?(?:rest|remainder) of (?:the |your |this )?${CODE}\\W*$`,
     `^\\W*(?:the )?(?:rest|everything else)(?: is| stays| remains)? ${STAYS}\\W*$`,

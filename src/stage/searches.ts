@@ -9,7 +9,7 @@ import { isBinary } from "./text-file.ts";
 const MAX_THREADS = 8;
 
 type GlobQuery = { pattern: string; path?: string };
-type GrepQuery = GlobQuery & { glob?: string; most: number };
+type GrepQuery = GlobQuery & { glob?: string; ignoresCase?: boolean; most: number };
 
 /** Runs agents' patterns on worker threads under a deadline, since any pattern may backtrack for ever. */
 export class Searches {
@@ -44,7 +44,11 @@ export class Searches {
   }
 
   /** Lines as `path:line:text`. There is one more than `most` when some were left out. */
-  async grep(stage: Stage, { pattern, path, glob, most }: GrepQuery, signal: AbortSignal): Promise<string[]> {
+  async grep(
+    stage: Stage,
+    { pattern, path, glob, ignoresCase, most }: GrepQuery,
+    signal: AbortSignal,
+  ): Promise<string[]> {
     const filter = glob && !glob.includes("/") ? `**/${glob}` : glob;
     const paths = filter ? await this.glob(stage, { pattern: filter, path }, signal) : stage.list(path);
     const files = paths.flatMap((file): [string, string][] => {
@@ -52,7 +56,7 @@ export class Searches {
       return bytes && !isBinary(bytes) ? [[file, new TextDecoder().decode(bytes)]] : [];
     });
     // Models write ripgrep's `(?i)`, which JavaScript spells as a flag.
-    const flags = pattern.startsWith("(?i)") ? "i" : "";
+    const flags = ignoresCase || pattern.startsWith("(?i)") ? "i" : "";
     return this.#run(stage, "grep", { pattern: pattern.replace(/^\(\?i\)/, ""), flags, files, most }, signal);
   }
 

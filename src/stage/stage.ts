@@ -109,13 +109,14 @@ export class Stage {
   /** An agent's changes, all or none. `null` removes a file. */
   async change(changes: Record<string, string | Buffer | null>): Promise<void> {
     const checked = Object.entries(changes).map(([spelled, content]) => [
-      this.#checkedPath(spelled, content),
+      this.checkedPath(spelled, content),
       content,
     ]);
     await this.#become(this.#tree.with(Object.fromEntries(checked)));
   }
 
-  #checkedPath(spelled: string, content: string | Buffer | null): string {
+  /** The plain path, if an agent may put this content there. */
+  checkedPath(spelled: string, content: string | Buffer | null): string {
     const { path } = this.target(spelled);
     const { maxWriteBytes } = this.policy.limits;
     if (typeof content === "string" && Buffer.byteLength(content) > maxWriteBytes) {

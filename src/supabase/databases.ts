@@ -80,7 +80,10 @@ export class Databases {
   /** For start-up. Each project's turn is taken at once, and a slow hosted database holds up no other. */
   async settleAll(projects: Projects): Promise<void> {
     for (const id of await this.#ledger.unsettledProjects()) {
-      this.settle(await projects.get(id)).catch(console.error);
+      projects
+        .get(id)
+        .then((project) => this.settle(project))
+        .catch(console.error);
     }
   }
 

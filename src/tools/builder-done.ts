@@ -2,6 +2,7 @@ import { z } from "zod";
 import { Refusal } from "../errors.ts";
 import type { GateResult } from "../gates/report.ts";
 import { describeReport, runGates } from "../gates/run-gates.ts";
+import { projectApp } from "../preview/project-app.ts";
 import { defineTool, type ToolContext, type ToolReply } from "./tool.ts";
 
 function recordGate(result: GateResult, { span, reportGate }: ToolContext): void {
@@ -20,14 +21,19 @@ async function verifyAndCommit(summary: string, context: ToolContext): Promise<T
   const { landing, stage, project, previews, signal } = context;
   const base = await landing.catchUp();
   const { tree } = stage;
-  const isUnchanged = tree.changesSince(base).length === 0;
-  if (isUnchanged && (await project.repository.head())) {
+  const hasHistory = (await project.repository.head()) !== null;
+  if (hasHistory && tree.changesSince(base).length === 0) {
     landing.finish({ summary });
     return { text: "Nothing changed, so there is no commit. The run is over." };
   }
 
   const app = await context.appFor(project, tree);
-  const report = await runGates(app, { previews, signal, onResult: (result) => recordGate(result, context) });
+  const report = await runGates(app, {
+    base: hasHistory ? projectApp(project, base).tree : undefined,
+    previews,
+    signal,
+    onResult: (result) => recordGate(result, context),
+  });
   if (!report.passed) {
     throw new Refusal(describeReport(report));
   }
@@ -52,6 +58,7 @@ export const builderDone = defineTool({
       .describe("For the user and the commit: one short line on what changed, then anything worth knowing"),
   }),
   exclusive: true,
+  finishes: true,
   async run({ summary }, context) {
     if (context.spec.mode === "plan") {
       context.landing.finish({ plan: summary });

@@ -60,6 +60,7 @@ export function fileChangeTool<Input extends z.ZodType>({
 }: FileChangeTool<Input>): Tool<Input> {
   function checkedPlan(input: z.infer<Input>, stage: Stage): TextChange {
     const change = plan(input, stage);
+    stage.checkedPath(change.path, change.after);
     checkNothingElided(change.path, change.before ?? "", change.after);
     return change;
   }

@@ -35,12 +35,15 @@ export function checkNotJustFailed(command: string, context: ToolContext): void 
 }
 
 /** Runs a command to its end in a copy of the stage, then takes over the changes that the policy allows. */
-export async function runCommand(command: string, context: ToolContext): Promise<ToolReply> {
-  const { commands, shell, stage, secrets, signal, redact, project, runId, blobs } = context;
+export async function runCommand(
+  command: string,
+  env: Record<string, string>,
+  context: ToolContext,
+): Promise<ToolReply> {
+  const { commands, shell, stage, signal, redact, project, runId, blobs } = context;
   await commands.copy.mirror(stage.tree);
   const live = context.liveOutput();
-  const run = () =>
-    shell.run({ command, dir: commands.copy.dir, env: secrets.env, signal, onOutput: live.write });
+  const run = () => shell.run({ command, dir: commands.copy.dir, env, signal, onOutput: live.write });
   let result: CommandResult;
   try {
     // The run's end waits for this, so that no process outlives it.

@@ -117,6 +117,10 @@ export type Tool<Input extends z.ZodType = z.ZodType> = {
   preview?(input: z.infer<Input>, context: ToolContext): Promise<ChangePreview>;
   /** Needs the stage to hold still although it changes nothing. */
   exclusive?: boolean;
+  /** Ends the run if it succeeds. */
+  finishes?: boolean;
+  /** What it changes is no part of the app, so plan mode has it too. */
+  suitsPlanning?: boolean;
   run(input: z.infer<Input>, context: ToolContext): Promise<ToolReply>;
 };
 

@@ -1,5 +1,6 @@
 import type { ImportResult } from "../api/projects.ts";
 import { messageOf, RequestError } from "../errors.ts";
+import { findSecrets } from "../gates/secrets.ts";
 import { pathAndParents, plainPath } from "../policy/path-spelling.ts";
 import type { Policy } from "../policy/policy.ts";
 import { covering, type WritePolicy } from "../policy/write-policy.ts";
@@ -13,6 +14,8 @@ import { checkNoSecrets } from "./no-secrets.ts";
 import type { Source, SourceEntry } from "./source.ts";
 
 const MAX_REPORTED = 200;
+// The app works without these, and their keys are mostly made up, so one is no reason to refuse it all.
+const SAMPLES_AND_NOTES = /(^|\/)\.env[^/]*$|\.mdx?$/i;
 
 type Imported = { project: Project; leftOut: ImportResult["leftOut"] };
 type LeaveOut = (path: string) => ImportResult["leftOut"][number] | undefined;
@@ -89,7 +92,12 @@ export async function importProject<Entry extends SourceEntry>(
   checkFits(kept, projects.policyFor(template));
 
   const contents = await source.read([...kept.values()]);
-  const tree = new Tree([...kept.keys()].map((path, index) => [path, contents[index] as Buffer]));
+  const whole = new Tree([...kept.keys()].map((path, index) => [path, contents[index] as Buffer]));
+  const notes = [...whole.files.keys()].filter(
+    (path) => SAMPLES_AND_NOTES.test(path) && findSecrets(whole.text(path) ?? "").length > 0,
+  );
+  leftOut.push(...notes.map((path) => ({ path, reason: "It holds something shaped like a secret key." })));
+  const tree = whole.with(Object.fromEntries(notes.map((path) => [path, null])));
   checkNoSecrets(tree.files);
 
   const name = root.split("/").at(-2) ?? packageName ?? "Imported app";

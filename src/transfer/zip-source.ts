@@ -39,7 +39,7 @@ export function zipSource(archive: Buffer, maxEntries: number): Promise<Source<Z
     const entries: ZipEntry[] = [];
     for await (const stored of zip.eachEntry()) {
       const path = nameOf(stored);
-      if (yauzl.validateFileName(path)) {
+      if (path !== "/" && yauzl.validateFileName(path)) {
         const message = `The entry ${JSON.stringify(path)} points outside the zip's folder. Zip the project's folder again.`;
         throw new RequestError(400, "unsafe_zip", message);
       }

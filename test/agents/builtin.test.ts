@@ -75,6 +75,15 @@ test("a model that says it is done and wrote nothing is told to finish, then fai
   expect(lastSent(1)).toContain("builder_done");
 });
 
+test("builder_done is refused when a change in the same reply failed", async () => {
+  const project = await service.project();
+  const change = (old_string) =>
+    use("Edit", { file_path: "src/components/Greeting.tsx", old_string, new_string: "Hi" });
+  model.script([change("Missing"), done("Too early")], [change("Hello"), done("Say hi")]);
+  expect(await edit(project.id)).toMatchObject({ status: "succeeded", turns: 2, summary: "Say hi" });
+  expect(lastSent(1)).toContain("Edit call that was sent along");
+});
+
 test("an empty reply doesn't poison the conversation", async () => {
   model.script([], wholeApp);
   expect((await scaffold()).status).toBe("succeeded");

@@ -133,6 +133,19 @@ test("runs beyond the concurrency wait their turn, in order", async () => {
   }
 });
 
+test("a draft survives a continuation that is cancelled in the queue", async () => {
+  const first = await service.scaffold();
+  await first.write(smallApp("Kept"));
+  await api.cancel(first.run.id);
+  const blockers = [await service.scaffold(), await service.scaffold()];
+  const queued = await (await service.post(`/v1/runs/${first.run.id}/continue`, "")).json();
+  await api.cancel(queued.id);
+  await Promise.all(blockers.map(({ run }) => api.cancel(run.id)));
+
+  await (await agentFor(await api.continue(queued.id))).done();
+  expect(await service.text(first.run.projectId, GREETING)).toContain("Kept");
+});
+
 test("a question pauses the clock, takes one answer, and only two may be asked", async () => {
   const agent = await service.scaffold({ limits: { seconds: 3, answerSeconds: 60 } });
   const asking = agent.call("ask_human", { question: "Which colour?", choices: ["Red", "Blue"] });

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { scratchDir } from "../support/folders.ts";
+import { repoRoot, scratchDir } from "../support/folders.ts";
 import { agentFor, greeting } from "../support/mcp-agent.ts";
 import { getByHost, spawnCli, spawnService, startTestService } from "../support/service.ts";
 
@@ -73,6 +73,23 @@ test("stopping the service interrupts its runs and keeps their drafts", async ()
   const run = await service.api.run(agent.run.id);
   expect(run.reason).toBe("interrupted");
   expect(await service.text(run.projectId, GREETING, run.draft)).toContain("Unfinished");
+});
+
+test("a run whose template was removed doesn't stop the start, and is recovered when it is back", async () => {
+  const templates = scratchDir();
+  cpSync(join(repoRoot, "templates/vite-react"), join(templates, "mine"), { recursive: true });
+  const first = await spawnService({ STAGEWRIGHT_TEMPLATE_DIR: templates });
+  const agent = await first.scaffold({ template: "mine" });
+  await agent.write({ [GREETING]: greeting("Unfinished") });
+  await first.stop("SIGKILL");
+
+  const without = await spawnService({ STAGEWRIGHT_DATA_DIR: first.dataDir });
+  expect((await without.stop()).stderr).toContain(agent.run.id);
+  const again = await startTestService(first.env);
+  expect(await again.api.run(agent.run.id)).toMatchObject({
+    reason: "interrupted",
+    draft: expect.any(String),
+  });
 });
 
 test("a data folder of a newer format is refused untouched", async () => {

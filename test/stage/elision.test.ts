@@ -30,5 +30,7 @@ test("honest rewrites pass", () => {
   expect(rewrite(10, 'const label = "rest of the code unchanged";')).not.toThrow();
   expect(rewrite(10, "const { a, ...rest } = props;")).not.toThrow();
   expect(rewrite(190, "// Toggle one item and leave the rest of the list unchanged")).not.toThrow();
+  expect(rewrite(190, "// Other components read the session from here")).not.toThrow();
+  expect(rewrite(190, "// Previous page stays the same while the next loads")).not.toThrow();
   expect(rewrite(200, "// ... existing code ...")).not.toThrow();
 });

@@ -224,7 +224,7 @@ test("long output is cut for the model and kept for the user, and a silent comma
 });
 
 test("a secret reaches commands, and never the model, an event, git or the disk in the clear", async () => {
-  const value = "open sesame 4711";
+  const value = "open sesame 4711".padEnd(103, "0123456789");
   const agent = await service.scaffold(team);
   const asked = await answering(
     agent,
@@ -239,9 +239,14 @@ test("a secret reaches commands, and never the model, an event, git or the disk 
   const command =
     'echo "$SHOP_KEY"; echo -n "$SHOP_KEY" | wc -c; echo "$SHOP_KEY" | base64; echo "$SHOP_KEY" > src/key.txt; sleep 0.4';
   const { text } = await answering(agent, "execute_command", { command });
-  expect(text).toMatch(/^\[secret SHOP_KEY\]\n16\n\[secret SHOP_KEY\].*Undone:\n- src\/key\.txt/s);
+  expect(text).toMatch(
+    /^\[secret SHOP_KEY\]\n103\n\[secret SHOP_KEY\]\n\[secret SHOP_KEY\].*Undone:\n- src\/key\.txt/s,
+  );
 
   expect((await api.cancel(agent.run.id)).draft).toBeNull();
+  const unapproved = await service.edit(agent.run.projectId, { profile: "studio" });
+  expect((await unapproved.mustPass("Bash", { command: 'echo "[$SHOP_KEY]"' })).text).toBe("[]");
+  await api.cancel(unapproved.run.id);
   expect(await api.secretNames(agent.run.projectId)).toEqual(["SHOP_KEY"]);
   expect(JSON.stringify(await service.events(agent.run.id))).not.toContain(value);
   const stored = readdirSync(service.dataDir, { recursive: true }).map((name) => join(service.dataDir, name));

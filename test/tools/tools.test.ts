@@ -48,7 +48,7 @@ test("Glob and Grep search under a path", async () => {
   expect((await agent.mustPass("Grep", { pattern: "needle$", glob: "*.txt" })).text).toBe(
     "src/notes/b.txt:2:needle",
   );
-  expect((await agent.mustPass("Grep", { pattern: "needle", path: "src/notes/a.md" })).text).toBe(
+  expect((await agent.mustPass("Grep", { pattern: "NEEDLE", "-i": true, path: "src/notes/a.md" })).text).toBe(
     "src/notes/a.md:1:needle",
   );
 });

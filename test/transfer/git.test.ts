@@ -28,19 +28,36 @@ test("a clone needs the token, gets no drafts, and can't rewrite history", async
 test("a push during a run is merged under the run's one commit, and checked with it", async () => {
   const project = await service.project();
   const agent = await service.edit(project.id);
-  await agent.write({ [GREETING]: greeting("From the agent") });
+  await agent.write({ [GREETING]: `import { mine } from "@/mine";\n${greeting("From the agent {mine}")}` });
   const clone = await cloneOf(service, project.id);
-  await clone.push({ "src/mine.ts": "export const mine: number = 'text';\n" });
+  await clone.push({ "src/mine.ts": "export const other = 1;\n" });
 
   expect(await agent.call("builder_done", { summary: "Greet" })).toMatchObject({
     isError: true,
-    text: expect.stringContaining("src/mine.ts"),
+    text: expect.stringContaining("mine"),
   });
   const pushed = await clone.push({ "src/mine.ts": "export const mine = 1;\n" });
   await agent.done();
   expect((await api.commits(project.id))[0]).toMatchObject({ parent: pushed, runId: agent.run.id });
   expect(await service.text(project.id, GREETING)).toContain("From the agent");
   expect(await service.text(project.id, "src/mine.ts")).toContain("= 1");
+});
+
+test("faults that were pushed earlier don't block an edit, and new ones do", async () => {
+  const project = await service.project();
+  const key = `sb_secret_${"a1".repeat(12)}`;
+  await (await cloneOf(service, project.id)).push({
+    ".github/ci.yml": `key: ${key}\n`,
+    "src/old.ts": "export const a: number = '';\n",
+  });
+  const agent = await service.edit(project.id);
+  await agent.write({ "src/old.ts": "export const b: number = '';\nexport const a: number = '';\n" });
+  expect((await agent.call("builder_done", { summary: "More" })).text.match(/src\/old\.ts/g)).toHaveLength(1);
+  await agent.write({ "src/old.ts": "export const b = 1;\nexport const a: number = '';\n" });
+  await agent.done();
+  expect((await api.run(agent.run.id)).gates.find(({ gate }) => gate === "types").note).toContain(
+    "remain: 1",
+  );
 });
 
 test("a push to the same lines fails the run, and continuing it shows both sides", async () => {

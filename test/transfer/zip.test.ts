@@ -86,6 +86,17 @@ test("a zip with Windows separators imports the same files", async () => {
   );
 });
 
+test("a sample file with a made-up key is left out, and a root entry or a local password is no fault", async () => {
+  const extra = {
+    "/": "",
+    ".env.example": `KEY=sk_test_${"x".repeat(24)}`,
+    "db.js": '"postgres://me:mine@localhost/app"',
+  };
+  expect((await api.importZip(zipOf({ ...foreignApp, ...extra }))).leftOut).toMatchObject([
+    { path: ".env.example" },
+  ]);
+});
+
 function understated(zip) {
   const bytes = Buffer.from(zip);
   bytes.writeUInt32LE(10, bytes.lastIndexOf("PK\x01\x02") + 24);

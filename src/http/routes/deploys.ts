@@ -2,7 +2,7 @@ import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { deployRequestSchema, deploySchema } from "../../api/deploys.ts";
 import type { ApiServices } from "../api-services.ts";
-import { limitBody, MIB } from "../body-limit.ts";
+import { allowEmptyBody, limitBody, MIB } from "../body-limit.ts";
 import { type Api, errors, idParameter, json, jsonBody, waitQuery, waitSignal } from "../openapi.ts";
 
 const tags = ["Deploys"];
@@ -16,7 +16,7 @@ export function addDeployRoutes(api: Api, { projects, deploys }: ApiServices): v
       path: "/v1/projects/{id}/deploys",
       tags,
       summary: "Make a production build of a commit, and put it live if it succeeds",
-      middleware: limitBody(MIB),
+      middleware: [allowEmptyBody, limitBody(MIB)],
       request: { params: idParameter, body: jsonBody(deployRequestSchema, false) },
       responses: { 202: json(deploySchema, "The deploy has begun"), ...errors },
     }),

@@ -12,7 +12,7 @@ import type { Caller } from "../../runs/intake.ts";
 import type { RunRecord } from "../../runs/records.ts";
 import { accountOf } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
-import { limitBody, MIB } from "../body-limit.ts";
+import { allowEmptyBody, limitBody, MIB } from "../body-limit.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
 
 const headers = z.object({
@@ -27,7 +27,7 @@ const headers = z.object({
 const startsRun = {
   method: "post" as const,
   tags: ["Runs"],
-  middleware: limitBody(24 * MIB),
+  middleware: [allowEmptyBody, limitBody(24 * MIB)],
   responses: { 202: json(runSchema, "The run was accepted"), ...errors },
 };
 

@@ -7,5 +7,6 @@ export const bash = defineTool({
   description: `Run a shell command that ends by itself. ${ABOUT_THE_SANDBOX}`,
   input: z.object({ command: commandInput }),
   preview: async ({ command }) => ({ command }),
-  run: ({ command }, context) => runCommand(command, context),
+  // Nobody need approve these commands, so they get none of the project's secrets.
+  run: ({ command }, context) => runCommand(command, {}, context),
 });

@@ -50,6 +50,7 @@ export const readDocument = defineTool({
 
 export const writeDocument = defineTool({
   name: "write_document",
+  suitsPlanning: true,
   description:
     "Create or replace a plan or a document in Markdown. It stays with the project, outside its code.",
   input: z.object({
@@ -74,6 +75,7 @@ async function edited(input: z.infer<typeof editInput>, context: ToolContext) {
 
 export const editDocument = defineTool({
   name: "edit_document",
+  suitsPlanning: true,
   description: "Make exact replacements in a plan or a document, such as ticking off a step.",
   input: editInput,
   async preview(input, context) {

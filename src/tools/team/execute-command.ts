@@ -38,5 +38,5 @@ export const executeCommand = defineTool({
     };
   },
   run: ({ command, background }, context) =>
-    background ? startServer(command, context) : runCommand(command, context),
+    background ? startServer(command, context) : runCommand(command, context.secrets.env, context),
 });

@@ -30,6 +30,7 @@ export const taskComplete = defineTool({
   input: builderDone.input.extend({
     status: z.enum(["done", "not_possible", "needs_input"]).default("done"),
   }),
+  finishes: true,
   exclusive: true,
   async run({ status, summary }, context) {
     if (status !== "done") {

@@ -24,7 +24,8 @@ function decode(bytes: Uint8Array): string | null {
 }
 
 export function OpenFile({ projectId, head, path, isProtected }: Props) {
-  const [stored, store] = useStored(`edit:${projectId}:${path}`);
+  const storageKey = `edit:${projectId}:${path}`;
+  const [stored, store] = useStored(storageKey);
   const edit: Edit | undefined = stored ? JSON.parse(stored) : undefined;
   const [discards, setDiscards] = useState(0);
   const commit = edit?.base ?? head;
@@ -36,7 +37,13 @@ export function OpenFile({ projectId, head, path, isProtected }: Props) {
   });
   const save = useAction(async ({ base, text }: Edit) => {
     const saved = await api.saveFile(projectId, path, text, base);
-    store("");
+    // What was typed during the save stays, as an edit of the new commit.
+    const latest: Edit = JSON.parse(sessionStorage.getItem(storageKey) || "{}");
+    store(
+      latest.text && latest.text !== text
+        ? JSON.stringify({ base: saved.commit ?? base, text: latest.text })
+        : "",
+    );
     return saved;
   });
 

@@ -32,7 +32,7 @@ export function useProjectRuns(projectId: string) {
         predicate: ({ queryKey }) => ["runs", "project", "database"].includes(String(queryKey[0])),
       });
     }
-    const write = events.findLast((event) => event.type === "tool_result" && event.diff);
+    const write = events.findLast((event) => event.type === "tool_result" && event.changed);
     if (write && runId === activeRun?.id) {
       setWritten({ runId, eventId: write.eventId });
     }
