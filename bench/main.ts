@@ -1,6 +1,7 @@
 // `npm run bench`, or `npm run bench -- <section>…`. Run it on a quiet machine.
 import { availableParallelism } from "node:os";
 import { benchBridge } from "./bridge.ts";
+import { benchLoad } from "./load.ts";
 import { benchRls } from "./rls.ts";
 import { benchCommands, benchMemory, benchRuns } from "./runs.ts";
 import { benchTemplates } from "./templates.ts";
@@ -8,6 +9,7 @@ import { benchTemplates } from "./templates.ts";
 const sections = {
   runs: benchRuns,
   memory: benchMemory,
+  load: benchLoad,
   rls: benchRls,
   templates: benchTemplates,
   commands: benchCommands,

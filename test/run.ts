@@ -6,6 +6,7 @@ import which from "which";
 
 const neededPrograms = [
   { debianPackage: "git", names: ["git"] },
+  { debianPackage: "procps", names: ["ps"] },
   { debianPackage: "bubblewrap", names: ["bwrap"] },
   {
     debianPackage: "chromium",

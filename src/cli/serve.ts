@@ -8,6 +8,8 @@ import { commandPrefix, studioLink } from "./studio-link.ts";
 export async function serveCommand(args: string[]): Promise<number> {
   readArguments(args, [], {});
   const settings = readSettings(process.env);
+  // One stray failure must not end everyone's runs.
+  process.on("unhandledRejection", (error) => console.error(error));
   const stopped = stopRequested();
   console.log(
     "Starting Stagewright. The first start takes longer: it sets up the database and the template.",

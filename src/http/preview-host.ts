@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import { html } from "hono/html";
 import { STAGE_PREFIX, stageVersion } from "../preview/addresses.ts";
+import { PreviewError } from "../preview/previews.ts";
 import type { Project } from "../projects/projects.ts";
 import type { Tree } from "../projects/tree.ts";
 import type { LiveRun } from "../runs/live-run.ts";
@@ -34,7 +35,11 @@ export function createPreviewHost(services: ApiServices): Hono {
   const lastBuilt = new WeakMap<LiveRun, Tree>();
   async function lastThatBuilt(run: LiveRun): Promise<Tree | undefined> {
     const tree = run.stageTree;
-    if (tree && (await previews.build(await appFor(run.project, tree))).site) {
+    const building = tree && previews.build(await appFor(run.project, tree));
+    const built = await building?.catch((error) =>
+      error instanceof PreviewError ? undefined : Promise.reject(error),
+    );
+    if (tree && built?.site) {
       lastBuilt.set(run, tree);
     }
     return lastBuilt.get(run);

@@ -8,11 +8,11 @@ import { Refusal } from "../errors.ts";
 import { VERSION } from "../package-info.ts";
 import type { Policy } from "../policy/policy.ts";
 import { describeBytes } from "../policy/write-policy.ts";
+import { readLimited } from "../read-limited.ts";
 import { untilAborted } from "../until-aborted.ts";
 import { type Conversions, isPdf } from "./conversions.ts";
 import { withDeadline } from "./deadline.ts";
 import { publicAddresses, type Resolver, systemResolver } from "./public-address.ts";
-import { readLimited } from "./read-limited.ts";
 
 const HEADERS = {
   "user-agent": `Stagewright/${VERSION}`,

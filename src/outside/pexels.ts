@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Refusal } from "../errors.ts";
-import { readLimited } from "./read-limited.ts";
+import { readLimited } from "../read-limited.ts";
 
 export const PEXELS_API = "https://api.pexels.com";
 
@@ -75,7 +75,7 @@ export async function downloadPhoto(
     );
   }
   const { body } = refuseIfFailed(await fetch(address, { signal, redirect: "error" }));
-  const bytes = body && (await readLimited(body, MAX_PHOTO_BYTES));
+  const bytes = await readLimited(body, MAX_PHOTO_BYTES);
   if (!bytes) {
     throw new Refusal(
       `The photo is over ${MAX_PHOTO_BYTES / 2 ** 20} MiB, so it was not kept. Try another query.`,

@@ -71,16 +71,11 @@ export async function askBackend(backend: AppBackend | undefined, request: Reque
 }
 
 async function mapStack(site: Site, request: Request): Promise<Response> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of request.body ?? []) {
-    size += chunk.length;
-    if (size > MAX_STACK_BYTES) {
-      return new Response(`A stack trace may have ${MAX_STACK_BYTES} bytes at most.\n`, { status: 413 });
-    }
-    chunks.push(chunk);
+  const stack = await readLimited(request.body, MAX_STACK_BYTES);
+  if (!stack) {
+    return new Response(`A stack trace may have ${MAX_STACK_BYTES} bytes at most.\n`, { status: 413 });
   }
-  return new Response((await site.mapStack(Buffer.concat(chunks).toString())).stack);
+  return new Response((await site.mapStack(stack.toString())).stack);
 }
 
 /** Answers one request to an app's origin, for a person's browser and for the gate's alike. */
