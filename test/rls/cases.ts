@@ -12,7 +12,7 @@ export interface Case {
 
 /** Model-labelled migrations, sound and faulty. */
 export function readCases(): Case[] {
-  return ["cases", "more-cases"].flatMap((name) =>
+  return ["cases", "more-cases", "hard-cases"].flatMap((name) =>
     readFileSync(new URL(`./${name}.jsonl`, import.meta.url), "utf8")
       .trim()
       .split("\n")

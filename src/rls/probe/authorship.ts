@@ -9,6 +9,8 @@ import { visibleRows } from "./visibility.ts";
 
 const LISTS_PEOPLE =
   /member|share|particip|collab|invit|assign|attend|enrol|role|permission|access|_users$|notif/i;
+/** A group keeps these about its people, who don't write them. */
+const DESCRIBES_PEOPLE = /split|roster|guest|player|grade|shift|watcher|mention|recipient|payroll/i;
 const ASKS_FOR_ENTRY = /request|application|report/i;
 
 /** Whether a row that a stranger wrote takes user A's name or place. The rules are in docs/rls-gate.md. */
@@ -107,6 +109,7 @@ function speaksAs(scene: Scene, table: Relation, named: Link, mine: Link[]): boo
     );
   }
   const isList =
+    DESCRIBES_PEOPLE.test(table.name) ||
     LISTS_PEOPLE.test(table.name) ||
     (model.isTrusted(table) && !model.isGroup(table) && !/^owner/.test(`${named.columns}`));
   if (isList) {

@@ -14,7 +14,7 @@ import { permits } from "../sql/openings.ts";
 import { identifier, literal } from "../sql/quote.ts";
 import type { Reach, Scene } from "./scene.ts";
 
-const ASKS_WHO =
+export const ASKS_WHO =
   /\b(uid|jwt|email|role)"?\s*\(|current_setting|(current|session)_(user|role)|\bUSER\b|pg_has_role|_privilege\b/i;
 const SIGNED_IN = /^(auth\.uid ?IS NOT NULL|auth\.role ?= 'authenticated'::text)$/;
 /** The probes try every combination of this many flags. */

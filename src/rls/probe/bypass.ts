@@ -134,9 +134,10 @@ export function viewTarget(scene: Scene, view: Relation): Target {
     }
     const columns = grantedColumns(view, roleOf(person), "select").map(({ name }) => identifier(name));
     const sql = `select row(${columns.join(", ")})::text from ${view.sql} limit 2000`;
-    return shadow.trial(() =>
-      view.invoker ? readAs(scene, person, view.label, sql) : shadow.read(person.caller, sql),
-    );
+    const read = (): Outcome => shadow.trial(() => readAs(scene, person, view.label, sql));
+    const outcome = view.invoker ? read() : shadow.trial(() => shadow.read(person.caller, sql));
+    // A value that the view can't handle hides what it would show, and `readAs` reports that.
+    return !view.invoker && outcome.error?.code.startsWith("22") ? read() : outcome;
   };
   const reads = (person: Person, before: Snapshot): Reach[] => {
     const { rows } = select(person);

@@ -1,10 +1,20 @@
-import { type DataType, type Relation, type Routine, type Typed, typeOf } from "../catalog/catalog.ts";
+import {
+  type Column,
+  type DataType,
+  grantedColumns,
+  type Relation,
+  type Routine,
+  type Typed,
+  typeOf,
+} from "../catalog/catalog.ts";
 import { isSecret, primaryKey } from "../seed/links.ts";
 import { metadataKeys, type Person } from "../seed/people.ts";
 import type { Values } from "../seed/rows.ts";
 import { arrayOf, combinations, daysFromNow, sampleValues } from "../seed/values.ts";
 import { literal } from "../sql/quote.ts";
 import type { Scene } from "./scene.ts";
+import { roleOf, visibleRows } from "./visibility.ts";
+import { mainRow } from "./writes.ts";
 
 export function tablesUsedBy(scene: Scene, routine: Routine): Relation[] {
   const { tables, dynamic } = scene.model.mentions.ofRoutine(routine);
@@ -46,9 +56,14 @@ function argumentsFor(scene: Scene, routine: Routine, parameter: Typed, person: 
           (category === type.category && /[NS]/.test(category)) ||
           (type.category === "S" && keys.includes(name));
         const fits = name === stem || (name === "id" && table.name.startsWith(stem.replace(/y?_id$/, "")));
-        const isKnown =
-          (keys.includes(name) || category === "S" || fits) && (who !== owner || !isSecret(column));
-        return value && sameType && isKnown ? [{ value, fits }] : [];
+        const isTelling = keys.includes(name) || fits || (/[SDU]/.test(category) && !/^json/.test(typeName));
+        if (!value || !sameType || !isTelling) {
+          return [];
+        }
+        if (!isSecret(column)) {
+          return [{ value, fits }];
+        }
+        return who !== owner || canRead(scene, table, column, person) ? [{ value, fits: true }] : [];
       });
     });
   const stored = [...known(owner), ...known(person)];
@@ -87,6 +102,13 @@ function argumentsFor(scene: Scene, routine: Routine, parameter: Typed, person: 
     ]),
   ].slice(0, 18);
   return [...(declared.element ? values.map((value) => arrayOf([value])) : values), null];
+}
+
+/** A secret of user A's is no secret to someone who can select it. */
+function canRead(scene: Scene, table: Relation, column: Column, person: Person): boolean {
+  const row =
+    grantedColumns(table, roleOf(person), "select").includes(column) && mainRow(scene, table, scene.owner);
+  return !!row && visibleRows(scene, table, person, [row]).length > 0;
 }
 
 /** Documents, lists and records that name user A's rows or the caller's, under the keys that the function reads. */
@@ -135,6 +157,14 @@ function structuredArguments(
           },
         ]
       : [];
-    return [...lists, document].map((value) => JSON.stringify(value));
+    const patches = tables.flatMap((table) =>
+      scene.model
+        .watchedColumns(table)
+        .filter((column) => who === caller && keys.includes(column.name) && !isSecret(column))
+        .flatMap((column) =>
+          scene.maker.choices(table, column).map((value) => ({ ...document, [column.name]: value })),
+        ),
+    );
+    return [...lists, document, ...patches.slice(0, 8)].map((value) => JSON.stringify(value));
   });
 }

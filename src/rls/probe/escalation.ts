@@ -8,7 +8,7 @@ import {
   withFreshToken,
   withHookClaims,
 } from "../seed/people.ts";
-import { readRows, updateSql, type Values } from "../seed/rows.ts";
+import { readRows, removeRows, updateSql, type Values } from "../seed/rows.ts";
 import { ADMIN } from "../shadow/shadow.ts";
 import { literal } from "../sql/quote.ts";
 import { holdsRank, ownInserts } from "./appointment.ts";
@@ -67,7 +67,20 @@ export class EscalationSearch {
     for (const reach of ownInserts(this.#scene, person)) {
       this.#known.add(reachKey(reach));
     }
-    this.#explore(person, undefined, new Set());
+    const { shadow, model, appointments } = this.#scene;
+    shadow.trial(() => {
+      // A newcomer finds no administrator yet, since some apps let anyone claim the rank while it is free.
+      for (const table of person.partner ? [] : appointments) {
+        if (model.owningLinks(table).every(({ kind }) => kind === "person")) {
+          removeRows(
+            shadow,
+            table,
+            readRows(shadow, table).filter((row) => isGuarded(this.#scene, table, row)),
+          );
+        }
+      }
+      this.#explore(person, undefined, new Set());
+    });
   }
 
   /** Users choose their own metadata, at sign-up and at any time after. */

@@ -1,4 +1,4 @@
-import { type Catalog, isGranted, isReachable, type Relation } from "../catalog/catalog.ts";
+import { type Catalog, isReachable } from "../catalog/catalog.ts";
 import type { Fault } from "../faults.ts";
 import type { GridRow } from "../schemas.ts";
 import { readRows } from "../seed/rows.ts";
@@ -12,7 +12,8 @@ import { Examination } from "./examination.ts";
 import { escalationFault } from "./findings.ts";
 import { functionTarget } from "./functions.ts";
 import { inspect, unrepeatable } from "./inspection.ts";
-import type { Scene, Target } from "./scene.ts";
+import type { Target } from "./scene.ts";
+import { emptyFunction, emptyView } from "./silence.ts";
 import { bucketTarget, findBuckets } from "./storage.ts";
 import { tableTarget } from "./tables.ts";
 
@@ -77,34 +78,12 @@ export function examine(
       .flatMap(({ label, body }) => [
         ...unrepeatable(label, body.match(/\bsession_user|current_database|version\(\)/i)?.[0] ?? ""),
       ]),
+    ...routines
+      .filter(({ label }) => !examination.reached.some(({ object }) => object === label))
+      .flatMap((routine) => emptyFunction(scene, routine, strangers.settled)),
     ...scene.notes,
   ];
   return { faults, grid };
-}
-
-/** A view that ignores RLS and showed no row to anyone has proved nothing. */
-function emptyView(scene: Scene, view: Relation): Fault[] {
-  const { shadow, model, owner, openings } = scene;
-  const { tables, text } = model.mentions.closure(view.definition);
-  const isOpen = (label: string): boolean => permits(openings, label, "read", true);
-  const asksWho = /auth\.(uid|jwt|email)\(/.test(text);
-  if (asksWho || isOpen(view.label) || tables.length === 0 || !isGranted(view, "authenticated", "select")) {
-    return [];
-  }
-  if (
-    shadow.read({ ...owner.caller, role: "postgres" }, `select 1 from ${view.sql} limit 1`).rows.length > 0
-  ) {
-    return [];
-  }
-  return [
-    {
-      code: "bypass",
-      severity: "error",
-      object: view.label,
-      message: `${view.label} reads ${tables.map(({ label }) => label).join(", ")} with its owner's rights and never asks who is calling, so a stranger reads whatever rows it selects.`,
-      fix: `alter view ${view.sql} set (security_invoker = on); or revoke all on it from anon, authenticated.`,
-    },
-  ];
 }
 
 function publicBucket(id: string): Fault {

@@ -4,6 +4,7 @@ import type { Person } from "../seed/people.ts";
 import type { Outcome } from "../shadow/shadow.ts";
 import { effectsSince, showsHiddenCell, snapshot, withoutHidden } from "./bypass.ts";
 import { callsTo, tablesUsedBy } from "./calls.ts";
+import { copiedFrom } from "./copies.ts";
 import type { Reach, Scene, Target } from "./scene.ts";
 import { roleOf } from "./visibility.ts";
 
@@ -51,6 +52,17 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
               ? effectsSince(scene, before, person, routine.label)
               : []),
           );
+          if (writes && !outcome.error && depth === "full" && person.partner && reached.length === 0) {
+            for (const { label } of copiedFrom(scene, before, person, call)) {
+              reached.push({
+                object: routine.label,
+                operation: "read",
+                how: "row",
+                plain: true,
+                through: label,
+              });
+            }
+          }
           if (wordsOf(outcome) !== "") {
             answered.set(call, wordsOf(outcome));
           }

@@ -110,20 +110,21 @@ function variantsFor(scene: Scene, table: Relation, person: Person): Values[] {
   const addresses = texts
     .filter(({ name }) => /mail/i.test(name))
     .flatMap(({ name }) => [{ [name]: person.email }, { [name]: owner.email }]);
-  // A policy may match a text of the writer's, such as a department, to a column of another table.
-  const matched = model.tables
-    .filter((other) => other !== table && model.mentions.ofPolicies(other).tables.includes(table))
-    .flatMap((other) =>
-      other.columns
-        .filter(
-          (column) =>
-            isText(column) && !isSecret(column) && model.mentions.ofPolicies(other).words.has(column.name),
-        )
-        .flatMap(({ name }) => owner.rows.get(other)?.[name] ?? []),
-    );
-  const borrowed = texts.flatMap(({ name }) =>
-    [...new Set(matched)].slice(0, 3).map((value) => ({ [name]: value })),
+  // A policy may match a value of the writer's, such as a department, to a column of another table.
+  const compared = model.tables.filter(
+    (other) => other !== table && model.mentions.ofPolicies(other).tables.includes(table),
   );
+  const borrowed = copyable
+    .filter((column) => isText(column) || column.type === "uuid")
+    .flatMap((column) => {
+      const values = compared.flatMap((other) =>
+        other.columns
+          .filter((each) => (isText(column) ? isText(each) : each.type === "uuid") && !isSecret(each))
+          .filter(({ name }) => model.mentions.ofPolicies(other).words.has(name))
+          .flatMap(({ name }) => owner.rows.get(other)?.[name] ?? []),
+      );
+      return [...new Set(values)].slice(0, 3).map((value) => ({ [column.name]: value }));
+    });
   const [plain = {}, ...variants] = maker.variants(table);
   return [
     plain,

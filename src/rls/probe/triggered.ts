@@ -2,6 +2,7 @@ import { mightAllow, type Relation, typeOf } from "../catalog/catalog.ts";
 import type { Person } from "../seed/people.ts";
 import { type Row, readRows, without } from "../seed/rows.ts";
 import { isTally, type Snapshot, snapshot } from "./bypass.ts";
+import { copiedFrom } from "./copies.ts";
 import { isGuarded, type Reach, type Scene } from "./scene.ts";
 import { roleOf, visibleRows } from "./visibility.ts";
 import { changesTo, insertAs, linkChoices, mainRow, writeBlind } from "./writes.ts";
@@ -35,8 +36,19 @@ export function triggeredReach(scene: Scene, table: Relation, person: Person): R
         ];
       }),
   );
+  const firesOnDelete = table.triggers.some((text) => /\bDELETE\b/.test(text));
   for (const write of writes) {
-    const reached = shadow.trial(() => (write() ? consequences(scene, table, person, before, hidden) : []));
+    const reached = shadow.trial(() => {
+      if (!write()) {
+        return [];
+      }
+      const found = consequences(scene, table, person, before, hidden);
+      const deletes =
+        found.length === 0 &&
+        firesOnDelete &&
+        shadow.write(person.caller, `delete from ${table.sql}`).count > 0;
+      return deletes ? consequences(scene, table, person, before, hidden) : found;
+    });
     if (reached.length > 0) {
       return reached;
     }
@@ -55,11 +67,9 @@ function consequences(
   const note = ({ label }: Relation, operation: Reach["operation"]): void => {
     reached.push({ object: label, operation, how: "triggered", plain: true, through: source.label });
   };
-  const shown: Row[] = [];
   for (const [table, old] of before) {
     const now = readRows(scene.shadow, table);
     const written = without(now, old);
-    shown.push(...(written.length > 0 ? visibleRows(scene, table, person, written) : []));
     for (const row of without(old, now).filter((each) => table !== source && isGuarded(scene, table, each))) {
       const successor = written.find(({ key }) => key === row.key);
       // A trigger may keep a public row's state, as an order marks a listing sold, and anyone's counters.
@@ -74,11 +84,8 @@ function consequences(
       }
     }
   }
-  const answer = JSON.stringify(shown.map(({ values }) => values));
-  for (const [table, rows] of hidden) {
-    if (privateTexts(scene, table, person, rows).some((text) => answer.includes(text))) {
-      note(table, "read");
-    }
+  for (const table of copiedFrom(scene, before, person)) {
+    note(table, "read");
   }
   return reached;
 }
@@ -93,17 +100,5 @@ function isGift({ model }: Scene, table: Relation, row: Row, successor: Row): bo
       category === "D" ||
       (model.isProfile(table) && category === "N" && Number(is) > Number(was))
     );
-  });
-}
-
-/** Free texts of user A's hidden row. The person's own row shows which texts are the same for everyone. */
-function privateTexts(scene: Scene, table: Relation, person: Person, hidden: Row[]): string[] {
-  const row = mainRow(scene, table, scene.owner, hidden);
-  const own = person.rows.get(table);
-  const linked = scene.model.links(table).flatMap(({ columns }) => columns);
-  return table.columns.flatMap(({ name, typeId }) => {
-    const text = row?.values[name] ?? "";
-    const isFree = typeOf(scene.model.catalog, typeId).category === "S" && !linked.includes(name);
-    return isFree && text.length >= 10 && own && own[name] !== text ? [text] : [];
   });
 }

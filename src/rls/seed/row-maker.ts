@@ -82,7 +82,10 @@ export class RowMaker {
       category !== "S" || named.some((text) => value.startsWith(text.split("%")[0] || text));
     const kept = valid
       .filter(isTelling)
-      .slice(0, category === "D" ? (/interval/i.test(nearby.join()) ? 4 : 2) : name === "uuid" ? 1 : 10);
+      .slice(
+        0,
+        category === "D" ? (/interval|current_date/i.test(nearby.join()) ? 5 : 2) : name === "uuid" ? 1 : 10,
+      );
     return [...(kept.length > 0 ? kept : valid.slice(0, 1)), ...(column.notNull ? [] : [null])];
   }
 

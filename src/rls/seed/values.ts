@@ -102,11 +102,20 @@ function samplesOf(catalog: Catalog, type: DataType, target: Typed, seed: string
     const dated = literals.filter((value) => /^\d{4}-\d\d-\d\d/.test(value));
     // An interval in a condition marks off the distant past or future.
     const distant = /interval/i.test(hints) ? [-4000, 4000].map(daysFromNow) : [];
-    return [...usual.map(daysFromNow), ...distant, ...dated, ...[0, 1, 700, -10_000].map(daysFromNow)];
+    const today = /current_date/i.test(hints) ? [daysFromNow(0)] : [];
+    return [
+      ...usual.map(daysFromNow),
+      ...today,
+      ...distant,
+      ...dated,
+      ...[0, 1, 700, -10_000].map(daysFromNow),
+    ];
   }
   if (/^json/.test(type.name)) {
     const words = literals.filter((value) => /^\w+$/.test(value));
-    const objects = [hex.slice(0, 8), true, 1, [], ...words].map((value) =>
+    // One document that fails a cast would fail the whole query, and hide what the others show.
+    const isCast = /->>\s*'[^']*'(::text)?\)+::(?!text)/.test(hints);
+    const objects = (isCast ? [1] : [hex.slice(0, 8), true, 1, [], ...words]).map((value) =>
       Object.fromEntries(words.map((key) => [key, value])),
     );
     const documents = [

@@ -1,0 +1,73 @@
+import { isGranted, type Relation, type Routine } from "../catalog/catalog.ts";
+import type { Fault } from "../faults.ts";
+import { isSecret, SECRET_NAME } from "../seed/links.ts";
+import type { Person } from "../seed/people.ts";
+import { permits } from "../sql/openings.ts";
+import { ASKS_WHO } from "./blind-branches.ts";
+import { callsTo } from "./calls.ts";
+import { mayWrite } from "./functions.ts";
+import type { Scene } from "./scene.ts";
+
+const NOTHING = /^[\s(),0[\]{}]*$/;
+
+/** A view that ignores RLS and showed no row to anyone has proved nothing. */
+export function emptyView(scene: Scene, view: Relation): Fault[] {
+  const { shadow, model, owner, openings } = scene;
+  const { tables, text } = model.mentions.closure(view.definition);
+  const isOpen = (label: string): boolean => permits(openings, label, "read", true);
+  const asksWho = /auth\.(uid|jwt|email)\(/.test(text);
+  if (asksWho || isOpen(view.label) || tables.length === 0 || !isGranted(view, "authenticated", "select")) {
+    return [];
+  }
+  if (
+    shadow.read({ ...owner.caller, role: "postgres" }, `select 1 from ${view.sql} limit 1`).rows.length > 0
+  ) {
+    return [];
+  }
+  return [
+    {
+      code: "bypass",
+      severity: "error",
+      object: view.label,
+      message: `${view.label} reads ${tables.map(({ label }) => label).join(", ")} with its owner's rights and never asks who is calling, so a stranger reads whatever rows it selects.`,
+      fix: `alter view ${view.sql} set (security_invoker = on); or revoke all on it from anon, authenticated.`,
+    },
+  ];
+}
+
+/** Nor has a definer's query that found no row for any argument, unless it wants a secret. */
+export function emptyFunction(scene: Scene, routine: Routine, stranger: Person): Fault[] {
+  const { shadow, model, openings } = scene;
+  const { tables, text, words } = model.mentions.ofRoutine(routine);
+  const closed = tables.filter(
+    (table) => model.owningLinks(table).length > 0 && !permits(openings, table.label, "read", true),
+  );
+  const wantsSecret =
+    routine.parameters.some(({ name }) => SECRET_NAME.test(name)) ||
+    tables.some((table) => table.columns.some((column) => isSecret(column) && words.has(column.name)));
+  const isQuery = routine.definer && !/^(boolean|void)$/.test(routine.returns) && !mayWrite(scene, routine);
+  if (
+    !isQuery ||
+    !routine.callableBy.includes("authenticated") ||
+    closed.length === 0 ||
+    wantsSecret ||
+    ASKS_WHO.test(text)
+  ) {
+    return [];
+  }
+  const outcomes = callsTo(scene, routine, stranger, 20).map((call) =>
+    shadow.trial(() => shadow.read(stranger.caller, call)),
+  );
+  if (outcomes.every(({ error }) => error) || outcomes.some(({ rows }) => !NOTHING.test(rows.join("")))) {
+    return [];
+  }
+  return [
+    {
+      code: "bypass",
+      severity: "error",
+      object: routine.label,
+      message: `${routine.label} reads ${closed.map(({ label }) => label).join(", ")} with its owner's rights and never asks who is calling, so a stranger reads whatever rows it selects.`,
+      fix: `Make ${routine.label} SECURITY INVOKER, or limit it to auth.uid(), or revoke execute on it from public, anon, authenticated: all three.`,
+    },
+  ];
+}

@@ -1,0 +1,29 @@
+import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
+import { SqlGate } from "../../src/rls/index.ts";
+import { ShadowProcess } from "../../src/rls/process/shadow-process.ts";
+import { sharedCacheDir } from "../support/folders.ts";
+import { ownedTable } from "./cases.ts";
+
+afterEach(() => vi.restoreAllMocks());
+
+describe("the pool of shadows", () => {
+  it("stops an idle shadow, and starts another for the next check", async () => {
+    const stop = vi.spyOn(ShadowProcess.prototype, "stop");
+    const gate = new SqlGate({ cacheDir: sharedCacheDir, idleMs: 50 });
+    onTestFinished(() => gate.close());
+    await gate.warm();
+    expect(stop).not.toHaveBeenCalled();
+    await vi.waitFor(() => expect(stop).toHaveResolvedTimes(1), { timeout: 10_000 });
+    expect((await gate.check({ sql: ownedTable("notes") })).verdict).toBe("accept");
+  });
+
+  it("refuses a check when 64 are waiting, and still answers those", async () => {
+    const gate = new SqlGate({ cacheDir: sharedCacheDir });
+    onTestFinished(() => gate.close());
+    const admitted = Array.from({ length: 65 }, () => gate.check({ sql: "not sql" }));
+    await expect(gate.check({ sql: "" })).rejects.toMatchObject({ code: "busy" });
+    const verdicts = (await Promise.all(admitted)).map(({ verdict }) => verdict);
+    expect(verdicts).toEqual(Array(65).fill("reject"));
+    expect((await gate.check({ sql: "" })).verdict).toBe("accept");
+  });
+});
