@@ -4,8 +4,7 @@ import { Quotas } from "./accounts/quotas.ts";
 import { Webhooks } from "./accounts/webhooks.ts";
 import { builtinAgent } from "./agents/builtin.ts";
 import { replayAgent } from "./agents/replay.ts";
-import { Capabilities, type CapabilityDefinition } from "./bridge/capabilities.ts";
-import { type McpServerConfig, readMcpConfig } from "./bridge/config.ts";
+import { configuredCapabilities, type Extensions } from "./bridge/configured.ts";
 import { cloudflareTarget } from "./deploys/cloudflare-target.ts";
 import { DeployRecords } from "./deploys/deploy-records.ts";
 import { Deploys } from "./deploys/deploys.ts";
@@ -60,26 +59,8 @@ export type Service = {
 /** Registers a step of shutting down. They run in reverse order. */
 type OnClose = (step: () => unknown) => void;
 
-/** Capabilities given in code, on top of the servers in STAGEWRIGHT_MCP_CONFIG. */
-export type Extensions = {
-  mcpServers?: Record<string, McpServerConfig>;
-  capabilities?: CapabilityDefinition[];
-};
-
 // The rest of the start-up happens meanwhile. A slower server joins when it is ready.
 const MCP_STARTUP_WAIT_MS = 5000;
-
-function serviceCapabilities({ mcpConfig, env }: Settings, extensions: Extensions): Capabilities {
-  const { servers = [], workspaceFolder = process.cwd() } = mcpConfig ? readMcpConfig(mcpConfig) : {};
-  const capabilities = new Capabilities({ workspaceFolder, ...env }, ["scaffold", "edit", ...TOOL_NAMES]);
-  for (const [name, config] of [...servers, ...Object.entries(extensions.mcpServers ?? {})]) {
-    capabilities.register(name, config);
-  }
-  for (const definition of extensions.capabilities ?? []) {
-    capabilities.define(definition);
-  }
-  return capabilities;
-}
 
 /** The composition root: the only place that knows every part. */
 async function assemble(
@@ -118,7 +99,7 @@ async function assemble(
     redact,
   });
   onClose(() => telemetry.close());
-  const capabilities = serviceCapabilities(settings, extensions);
+  const capabilities = configuredCapabilities(settings, extensions, ["scaffold", "edit", ...TOOL_NAMES]);
   onClose(() => capabilities.close());
   const connecting = capabilities.connect(MCP_STARTUP_WAIT_MS, (failure) => telemetry.log("error", failure));
 

@@ -1,13 +1,12 @@
-import { addAbortListener } from "node:events";
-
-/** Stops waiting when the signal aborts, even for work that ignores it. */
-export async function untilAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
-  const aborted = Promise.withResolvers<never>();
-  const listener = addAbortListener(signal, () => aborted.reject(signal.reason));
-  try {
-    return await Promise.race([work, aborted.promise]);
-  } finally {
-    listener[Symbol.dispose]();
-    aborted.promise.catch(() => {});
-  }
+/** Settles like `work`, or rejects as soon as the signal aborts, even if the work ignores it. */
+export function untilAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal?.reason);
+    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
+    if (signal?.aborted) {
+      abort();
+    } else {
+      signal?.addEventListener("abort", abort, { once: true });
+    }
+  });
 }

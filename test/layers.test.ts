@@ -14,7 +14,7 @@ const LAYERS = [
   ["preview", "outside", "stage"],
   ["projects", "accounts"],
   ["policy", "store", "sandbox", "telemetry"],
-  ["api", "settings.ts", "errors.ts", "package-info.ts", "until-aborted.ts"],
+  ["api", "settings.ts", "errors.ts", "package-info.ts", "until-aborted.ts", "read-limited.ts"],
   ["rls", "edge"],
 ];
 const MAY_IMPORT_ONLY = { web: ["api"], sandbox: [], agents: ["api", "errors.ts"] };

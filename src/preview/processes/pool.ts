@@ -1,7 +1,7 @@
 import { availableParallelism } from "node:os";
 import pLimit from "p-limit";
+import { untilAborted } from "../../until-aborted.ts";
 import { PreviewError } from "../builder.ts";
-import { untilAborted } from "../shared-work.ts";
 import { JobProcess } from "./job-process.ts";
 import type { Ask, Jobs } from "./jobs.ts";
 

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { type AddressInfo, connect } from "node:net";
 import type { Duplex } from "node:stream";
+import { readLimited } from "../../read-limited.ts";
 import type { WireRequest, WireResponse } from "./observations.ts";
 
 const MAX_BODY_BYTES = 10 * 1024 * 1024;
@@ -43,15 +44,10 @@ export class AppProxy {
   async #forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { url = "", method = "GET" } = request;
     const reachable = this.allows(url) ? this.reachable : undefined;
-    const chunks: Buffer[] = [];
-    let size = 0;
-    for await (const chunk of request) {
-      size += chunk.length;
-      if (size > MAX_BODY_BYTES) {
-        response.writeHead(413).end();
-        return;
-      }
-      chunks.push(chunk);
+    const body = await readLimited(request, MAX_BODY_BYTES);
+    if (!body) {
+      response.writeHead(413).end();
+      return;
     }
     const headers = Object.entries(request.headers)
       .filter(([name]) => !HOP_HEADERS.test(name))
@@ -60,7 +56,7 @@ export class AppProxy {
       url,
       method,
       headers,
-      body: size > 0 ? Buffer.concat(chunks) : undefined,
+      body: body.length > 0 ? body : undefined,
     });
     if (reply) {
       response
