@@ -2,7 +2,8 @@ import { type Column, mightAllow, type Relation, type Routine, typeOf } from "..
 import { literalsIn } from "../catalog/mentions.ts";
 import { isSecret, SECRET_NAME } from "../seed/links.ts";
 import { type Metadata, ownLinks, type Person } from "../seed/people.ts";
-import { readRows, type Values } from "../seed/rows.ts";
+import { only, readRows, type Values } from "../seed/rows.ts";
+import type { Outcome } from "../shadow/shadow.ts";
 import { callsTo, tablesUsedBy } from "./calls.ts";
 import type { Scene, Target } from "./scene.ts";
 import { changesTo, insertAs, linkChoices, mainRow, writeBlind } from "./writes.ts";
@@ -35,7 +36,14 @@ export function* movesOf(
     const source = table.label;
     const own = mainRow(scene, table, person);
     const ownValues = ownLinks(model, table, person);
-    const variants = variantsFor(scene, table, person);
+    // A group's content that no policy consults needs no combinations of values.
+    const isContent =
+      !tables.some((each) => model.isTrusted(each)) &&
+      !model.hasPrivilegedTriggers(table) &&
+      model.owningLinks(table).some(({ kind }) => kind !== "person");
+    const all = variantsFor(scene, table, person);
+    const variants = isContent ? all.filter((variant) => Object.keys(variant).length < 2).slice(0, 6) : all;
+    const attempt = skippingRefusals(scene, table);
     for (const links of [ownValues, ...linkChoices(scene, table, person, 12)]) {
       for (const [place, variant] of variants.entries()) {
         const wanted = { ...links, ...variant };
@@ -47,7 +55,7 @@ export function* movesOf(
             tables,
             approaches,
             what: `added a row to ${source}`,
-            make: () => !insertAs(scene, table, person, wanted, false).error,
+            make: () => !attempt("insert", wanted, () => insertAs(scene, table, person, wanted, false)).error,
           };
         }
         if (own && change) {
@@ -57,7 +65,8 @@ export function* movesOf(
             tables,
             approaches,
             what,
-            make: () => writeBlind(scene, table, person, own, change).count > 0,
+            make: () =>
+              attempt("update", wanted, () => writeBlind(scene, table, person, own, change)).count > 0,
           };
         }
         if (own && allows("delete") && allows("insert") && model.isProfile(table)) {
@@ -87,6 +96,28 @@ export function* movesOf(
       };
     }
   }
+}
+
+/** A write that the policies refused is refused again if it differs only in columns that they never read. */
+function skippingRefusals(
+  { model }: Scene,
+  table: Relation,
+): (command: string, wanted: Values, write: () => Outcome) => Outcome {
+  const refusals = new Map<string, Outcome>();
+  const rewrites = table.triggers.filter((text) => !/ AFTER /.test(text)).join("\n");
+  const read = [
+    ...model.mentions.ofPolicies(table).words,
+    ...model.mentions.closure(rewrites).words,
+    ...model.links(table).flatMap(({ columns }) => columns),
+  ];
+  return (command, wanted, write) => {
+    const key = JSON.stringify([command, only(wanted, read)]);
+    const outcome = refusals.get(key) ?? write();
+    if (outcome.error?.message.includes(`row-level security policy for table "${table.name}"`)) {
+      refusals.set(key, outcome);
+    }
+    return outcome;
+  };
 }
 
 /** The constants that policies name, user A's own values, and the rows of lookup tables such as `roles`. */

@@ -2,6 +2,8 @@ import type { Catalog, Column, Relation } from "../catalog/catalog.ts";
 import { Mentions, wordsIn } from "../catalog/mentions.ts";
 import { findLinks, isUniqueOn, type Link, primaryKey } from "./links.ts";
 
+const USES_STORED_ROWS = /(?<!distinct\s)\bfrom\s|\bupdate\s+(\S+\s+){0,3}set\b|\bmerge\s+into\b/i;
+
 /** What the schema says about who rows belong to, and which rows decide access to others. */
 export class Model {
   readonly catalog: Catalog;
@@ -123,7 +125,14 @@ export class Model {
     const isPrivileged =
       routines.some(({ definer }) => definer) ||
       table.triggers.some((text) => text.startsWith("CREATE RULE"));
-    return isPrivileged && tables.some((other) => other !== table);
+    const chain = this.withTriggered([table]);
+    // A trigger that only appends to a log touches no stored row and opens no door.
+    const matters = chain.some(
+      (each) =>
+        (each !== table && this.isTrusted(each)) ||
+        USES_STORED_ROWS.test(this.mentions.ofTriggers(each).text),
+    );
+    return isPrivileged && matters && tables.some((other) => other !== table);
   }
 
   /** These tables, and those that their triggers may write. */
