@@ -19,6 +19,7 @@ export function watchPage(): void {
     requestAnimationFrame: nextFrame,
     console: log,
   } = window;
+  const post = MessagePort.prototype.postMessage;
   const timers = new Set<unknown>();
   let awaitsFirstFrame: boolean | undefined;
   let timerDepth = 0;
@@ -31,7 +32,7 @@ export function watchPage(): void {
       new Promise((resolve) => {
         const { port1, port2 } = new MessageChannel();
         port1.onmessage = () => resolve();
-        port2.postMessage(null);
+        post.call(port2, null);
       }),
   };
   Object.defineProperty(window, "__stagewrightWatch", { value: watch });
@@ -69,6 +70,12 @@ export function watchPage(): void {
     }
     return nextFrame(callback);
   };
+
+  // React hydrates in slices that it schedules this way, and that change nothing in the document.
+  MessagePort.prototype.postMessage = function (this: MessagePort, ...args: Parameters<typeof post>) {
+    watch.activity += 1;
+    post.apply(this, args);
+  } as typeof post;
 
   const logError = log.error;
   log.error = (...args: unknown[]) => {
