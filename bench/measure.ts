@@ -4,13 +4,17 @@ export async function timed(work) {
   return performance.now() - started;
 }
 
+export function median(values) {
+  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+}
+
 /** The median of what `measure` gives, after one round that isn't counted. */
 export async function medianOf(rounds, measure) {
   const results = [];
   for (let round = 0; round <= rounds; round += 1) {
     results.push(await measure());
   }
-  return results.slice(1).sort((a, b) => a - b)[Math.floor(rounds / 2)];
+  return median(results.slice(1));
 }
 
 export const ms = (milliseconds) => `${Math.round(milliseconds)} ms`;

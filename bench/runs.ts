@@ -6,7 +6,7 @@ import { packagePath } from "../src/package-info.ts";
 import { agentFor } from "../test/support/mcp-agent.ts";
 import { sampleApp } from "../test/support/sample-app.ts";
 import { openPreview, startBenchService } from "./bench-service.ts";
-import { medianOf, ms, report, timed } from "./measure.ts";
+import { median, medianOf, ms, report, timed } from "./measure.ts";
 import { usualWay } from "./usual-way.ts";
 
 // Stands for the model's last turn, during which the service is otherwise quiet.
@@ -42,9 +42,14 @@ async function firstToolResult({ api }) {
 }
 
 export async function benchRuns() {
-  const baseline = await medianOf(3, () => usualWay(packagePath("templates/vite-react"), sampleApp(30)));
   const service = await startBenchService();
-  const small = await medianOf(7, () => lastWriteToPreview(service, 30));
+  // The two alternate, so that both meet the same state of the machine.
+  const usual = [];
+  const small = await medianOf(7, async () => {
+    usual.push(await usualWay(packagePath("templates/vite-react"), sampleApp(30)));
+    return lastWriteToPreview(service, 30);
+  });
+  const baseline = median(usual.slice(1));
   const large = await medianOf(3, () => lastWriteToPreview(service, 300));
   const first = await medianOf(5, () => firstToolResult(service));
   await service.stop();
@@ -52,7 +57,7 @@ export async function benchRuns() {
   report("The usual way, 30 files: copy, install, tsc, vite build", ms(baseline));
   report(
     "Last Write to a verified preview, 30 files",
-    `${ms(small)}, ${(baseline / small).toFixed(1)}× faster`,
+    `${ms(small)}, ${(baseline / small).toFixed(2)}× faster`,
     "10×",
     baseline / small >= 10,
   );

@@ -7,16 +7,13 @@ import { Previews } from "../src/preview/previews.ts";
 import { loadTemplates, type Template } from "../src/projects/templates.ts";
 import { sampleApp } from "../test/support/sample-app.ts";
 import { nextApp, svelteKitApp } from "./framework-apps.ts";
+import { median } from "./measure.ts";
 import { usualWay } from "./usual-way.ts";
 
 const ROUNDS = 3;
 const PACKAGE_ROUNDS = 15;
 /** Far less than a model takes to write an edit. */
 const PAUSE_MS = 3000;
-
-function median(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] as number;
-}
 
 /** Milliseconds from a changed tree to passed gates and a served page. */
 async function verify(
