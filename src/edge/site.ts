@@ -28,7 +28,7 @@ function pathFor({ files, spaFallback }: SiteManifest, request: Request): string
   );
 }
 
-function contentType(path: string): string {
+export function contentType(path: string): string {
   const type = mime.getType(path) ?? "application/octet-stream";
   return type.startsWith("text/") ? `${type}; charset=utf-8` : type;
 }

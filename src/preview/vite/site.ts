@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
-import mime from "mime";
+import { contentType } from "../../edge/site.ts";
 import type { App } from "../app.ts";
 import type { MappedStack, Site } from "../builder.ts";
 import type { Install } from "../packages/installs.ts";
@@ -16,11 +16,6 @@ export type BuiltFiles = { html: string; script: string; style: string; sourceMa
 
 function notFound(): Response {
   return new Response("Not found\n", { status: 404, headers: { "cache-control": "no-store" } });
-}
-
-function contentType(path: string): string {
-  const type = mime.getType(path) ?? "application/octet-stream";
-  return type.startsWith("text/") ? `${type}; charset=utf-8` : type;
 }
 
 /** Every use is checked with the server, so a reload after an edit is never stale. */

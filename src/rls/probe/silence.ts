@@ -10,6 +10,11 @@ import type { Scene } from "./scene.ts";
 
 const NOTHING = /^[\s(),0[\]{}]*$/;
 
+function blindRead(object: string, tables: { label: string }[], fix: string): Fault {
+  const message = `${object} reads ${tables.map(({ label }) => label).join(", ")} with its owner's rights and never asks who is calling, so a stranger reads whatever rows it selects.`;
+  return { code: "bypass", severity: "error", object, message, fix };
+}
+
 /** A view that ignores RLS and showed no row to anyone has proved nothing. */
 export function emptyView(scene: Scene, view: Relation): Fault[] {
   const { shadow, model, owner, openings } = scene;
@@ -24,15 +29,8 @@ export function emptyView(scene: Scene, view: Relation): Fault[] {
   ) {
     return [];
   }
-  return [
-    {
-      code: "bypass",
-      severity: "error",
-      object: view.label,
-      message: `${view.label} reads ${tables.map(({ label }) => label).join(", ")} with its owner's rights and never asks who is calling, so a stranger reads whatever rows it selects.`,
-      fix: `alter view ${view.sql} set (security_invoker = on); or revoke all on it from anon, authenticated.`,
-    },
-  ];
+  const fix = `alter view ${view.sql} set (security_invoker = on); or revoke all on it from anon, authenticated.`;
+  return [blindRead(view.label, tables, fix)];
 }
 
 /** Nor has a definer's query that found no row for any argument, unless it wants a secret. */
@@ -61,13 +59,6 @@ export function emptyFunction(scene: Scene, routine: Routine, stranger: Person):
   if (outcomes.every(({ error }) => error) || outcomes.some(({ rows }) => !NOTHING.test(rows.join("")))) {
     return [];
   }
-  return [
-    {
-      code: "bypass",
-      severity: "error",
-      object: routine.label,
-      message: `${routine.label} reads ${closed.map(({ label }) => label).join(", ")} with its owner's rights and never asks who is calling, so a stranger reads whatever rows it selects.`,
-      fix: `Make ${routine.label} SECURITY INVOKER, or limit it to auth.uid(), or revoke execute on it from public, anon, authenticated: all three.`,
-    },
-  ];
+  const fix = `Make ${routine.label} SECURITY INVOKER, or limit it to auth.uid(), or revoke execute on it from public, anon, authenticated: all three.`;
+  return [blindRead(routine.label, closed, fix)];
 }
