@@ -54,6 +54,14 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && "code" in error && codes.includes(String(error.code));
 }
 
+/** Node, git and Postgres each say it in their own way. */
+export function isDiskFull(error: unknown): boolean {
+  return (
+    hasCode(error, "ENOSPC", "EDQUOT", "53100") ||
+    /no space left on device|out of diskspace/i.test(messageOf(error))
+  );
+}
+
 /** For `.catch()`: a missing file is an answer, any other failure is not. */
 export function undefinedIfMissing(error: unknown): undefined {
   if (!hasCode(error, "ENOENT")) {

@@ -6,4 +6,4 @@ export { McpBridge, type McpBridgeOptions } from "./bridge/mcp-bridge.ts";
 export { codeRunner, filesystemServer } from "./bridge/server-configs.ts";
 export type { Access, Finding, Opening, SqlCheckInput, SqlCheckResult, Verdict } from "./rls/index.ts";
 export { checkSql, SqlGate, SqlGateError } from "./rls/index.ts";
-export { type Service, startService } from "./service.ts";
+export { type Drainable, type Service, startService, startWorker } from "./service.ts";

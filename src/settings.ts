@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { unescape as unescapeUserInfo } from "node:querystring";
 import envPaths from "env-paths";
 import { z } from "zod";
 
@@ -22,7 +23,8 @@ const environmentSchema = z.object({
   STAGEWRIGHT_POLICY_DIR: z.string().optional(),
   STAGEWRIGHT_TEMPLATE_DIR: z.string().optional(),
   STAGEWRIGHT_API_TOKEN: z.string().optional(),
-  STAGEWRIGHT_CONCURRENCY: z.coerce.number().int().min(1).default(10),
+  STAGEWRIGHT_CONCURRENCY: z.coerce.number().int().min(0).default(10),
+  STAGEWRIGHT_DRAIN_SECONDS: z.coerce.number().min(0).max(86_400).default(25),
   STAGEWRIGHT_BROWSER: z.string().optional(),
   STAGEWRIGHT_MODEL: z.string().default("claude-sonnet-5-6"),
   PEXELS_API_KEY: z.string().optional(),
@@ -35,8 +37,20 @@ const environmentSchema = z.object({
   STAGEWRIGHT_EDGE_URL: httpUrl.optional(),
   STAGEWRIGHT_EDGE_TOKEN: z.string().optional(),
   STAGEWRIGHT_DATABASE_URL: z
-    .undefined("This version runs on one machine, and keeps everything in the data folder")
+    .string()
+    .regex(/^postgres(ql)?:\/\//i, "Give a URL such as postgres://user:password@host:5432/database")
     .optional(),
+  STAGEWRIGHT_S3_BUCKET: z.string().optional(),
+  STAGEWRIGHT_S3_PREFIX: z.string().default(""),
+  STAGEWRIGHT_S3_ENDPOINT: httpUrl.optional(),
+  STAGEWRIGHT_S3_REGION: z.string().default("us-east-1"),
+  STAGEWRIGHT_S3_PATH_STYLE: z.stringbool().optional(),
+  STAGEWRIGHT_S3_ACCESS_KEY_ID: z.string().optional(),
+  STAGEWRIGHT_S3_SECRET_ACCESS_KEY: z.string().optional(),
+  STAGEWRIGHT_NODE_HOST: z.string().optional(),
+  STAGEWRIGHT_NODE_PORT: port.default(0),
+  // pg-boss takes no shorter heartbeat.
+  STAGEWRIGHT_LEASE_SECONDS: z.coerce.number().int().min(10).max(3600).default(15),
   STAGEWRIGHT_MCP_CONFIG: z.string().optional(),
   STAGEWRIGHT_LOG: z.enum(["activity", "errors"]).default("errors"),
   STAGEWRIGHT_SANDBOX: z.enum(["bubblewrap", "none"]).default("bubblewrap"),
@@ -49,15 +63,65 @@ const environmentSchema = z.object({
 
 export type Settings = ReturnType<typeof readSettings>;
 
+export type ClusterSettings = NonNullable<Settings["cluster"]>;
+
+type Values = z.infer<typeof environmentSchema>;
+
 export class SettingsError extends Error {}
+
+function wrongSettings(faults: string[]): SettingsError {
+  return new SettingsError(`Correct or unset these environment variables:\n${faults.join("\n")}`);
+}
+
+/** What several machines share. Nothing for a service that keeps everything in its data folder. */
+function clusterSettings(values: Values) {
+  const { STAGEWRIGHT_DATABASE_URL: databaseUrl, STAGEWRIGHT_S3_BUCKET: bucket } = values;
+  const { STAGEWRIGHT_S3_ACCESS_KEY_ID: accessKeyId, STAGEWRIGHT_S3_SECRET_ACCESS_KEY: secretAccessKey } =
+    values;
+  if (!databaseUrl && !bucket) {
+    if (values.STAGEWRIGHT_CONCURRENCY === 0) {
+      throw wrongSettings(["STAGEWRIGHT_CONCURRENCY: On one machine, 0 would leave every run in the queue"]);
+    }
+    return undefined;
+  }
+  if (!databaseUrl || !bucket) {
+    throw wrongSettings(["STAGEWRIGHT_DATABASE_URL, STAGEWRIGHT_S3_BUCKET: Set both, or neither"]);
+  }
+  if (Boolean(accessKeyId) !== Boolean(secretAccessKey)) {
+    throw wrongSettings([
+      "STAGEWRIGHT_S3_ACCESS_KEY_ID, STAGEWRIGHT_S3_SECRET_ACCESS_KEY: Set both, or neither",
+    ]);
+  }
+  return {
+    databaseUrl,
+    leaseSeconds: values.STAGEWRIGHT_LEASE_SECONDS,
+    nodeHost: values.STAGEWRIGHT_NODE_HOST,
+    nodePort: values.STAGEWRIGHT_NODE_PORT,
+    s3: {
+      bucket,
+      prefix: values.STAGEWRIGHT_S3_PREFIX,
+      endpoint: values.STAGEWRIGHT_S3_ENDPOINT,
+      region: values.STAGEWRIGHT_S3_REGION,
+      forcePathStyle: values.STAGEWRIGHT_S3_PATH_STYLE ?? values.STAGEWRIGHT_S3_ENDPOINT !== undefined,
+      credentials: accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey } : undefined,
+    },
+  };
+}
+
+function secretsIn(values: Values): string[] {
+  const named = Object.entries(values).flatMap(([name, value]) =>
+    /_(KEY|TOKEN|SECRET|DATABASE_URL)$/.test(name) && value ? [String(value)] : [],
+  );
+  const password = URL.parse(values.STAGEWRIGHT_DATABASE_URL ?? "")?.password;
+  return password ? [...named, password, unescapeUserInfo(password)] : named;
+}
 
 /** Reads the settings from environment variables. An empty variable counts as unset. */
 export function readSettings(env: NodeJS.ProcessEnv) {
   const given = Object.entries(env).map(([name, value]) => [name, value?.trim() || undefined]);
   const parsed = environmentSchema.safeParse(Object.fromEntries(given));
   if (!parsed.success) {
-    const faults = parsed.error.issues.map((issue) => `${String(issue.path[0])}: ${issue.message}`);
-    throw new SettingsError(`Correct or unset these environment variables:\n${faults.join("\n")}`);
+    throw wrongSettings(parsed.error.issues.map((issue) => `${String(issue.path[0])}: ${issue.message}`));
   }
   const values = parsed.data;
   const userFolders = envPaths("stagewright", { suffix: "" });
@@ -76,6 +140,8 @@ export function readSettings(env: NodeJS.ProcessEnv) {
     templateDir: values.STAGEWRIGHT_TEMPLATE_DIR,
     apiToken: values.STAGEWRIGHT_API_TOKEN,
     concurrency: values.STAGEWRIGHT_CONCURRENCY,
+    drainSeconds: values.STAGEWRIGHT_DRAIN_SECONDS,
+    cluster: clusterSettings(values),
     browserPath: values.STAGEWRIGHT_BROWSER,
     anthropic: {
       model: values.STAGEWRIGHT_MODEL,
@@ -94,9 +160,7 @@ export function readSettings(env: NodeJS.ProcessEnv) {
     logsActivity: values.STAGEWRIGHT_LOG === "activity",
     isSandboxOff: values.STAGEWRIGHT_SANDBOX === "none",
     /** Every value that must be masked wherever it turns up. */
-    secrets: Object.entries(values).flatMap(([name, value]) =>
-      /_(KEY|TOKEN|SECRET)$/.test(name) && value ? [String(value)] : [],
-    ),
+    secrets: secretsIn(values),
     supabase: {
       clientId: values.SUPABASE_OAUTH_CLIENT_ID,
       clientSecret: values.SUPABASE_OAUTH_CLIENT_SECRET,

@@ -7,14 +7,24 @@ import { repoRoot } from "./support/folders.ts";
 const LAYERS = [
   ["cli", "launch", "index.ts"],
   ["service.ts", "agent.ts"],
+  ["assembly"],
   ["http"],
+  ["upkeep"],
   ["runs", "transfer", "deploys"],
   ["agents", "tools"],
   ["gates", "shell", "supabase", "bridge"],
   ["preview", "outside", "stage"],
-  ["projects", "accounts"],
+  ["projects", "accounts", "nodes"],
   ["policy", "store", "sandbox", "telemetry"],
-  ["api", "settings.ts", "errors.ts", "package-info.ts", "until-aborted.ts", "read-limited.ts"],
+  [
+    "api",
+    "settings.ts",
+    "errors.ts",
+    "package-info.ts",
+    "until-aborted.ts",
+    "read-limited.ts",
+    "forward-request.ts",
+  ],
   ["rls", "edge"],
 ];
 const MAY_IMPORT_ONLY = { web: ["api"], sandbox: [], agents: ["api", "errors.ts"] };

@@ -3,10 +3,13 @@ import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { startVitest } from "vitest/node";
 import which from "which";
+import { findPostgres, s3Server } from "./support/shared-servers.ts";
 
 const neededPrograms = [
   { debianPackage: "git", names: ["git"] },
   { debianPackage: "procps", names: ["ps"] },
+  { debianPackage: "util-linux", names: ["nsenter"] },
+  { debianPackage: "postgresql", names: [findPostgres("initdb")] },
   { debianPackage: "bubblewrap", names: ["bwrap"] },
   {
     debianPackage: "chromium",
@@ -33,6 +36,7 @@ function installMissingPrograms() {
 }
 
 installMissingPrograms();
+s3Server();
 
 const config = fileURLToPath(new URL("vitest.config.ts", import.meta.url));
 const vitest = await startVitest("test", process.argv.slice(2), { config, watch: false });

@@ -1,11 +1,9 @@
 import { sql } from "kysely";
-import { LRUCache } from "lru-cache";
 import type { Account, DayUsage } from "../api/accounts.ts";
 import type { Usage } from "../api/runs.ts";
 import { LimitReached } from "../errors.ts";
 import type { Database } from "../store/database.ts";
 
-const MINUTE_MS = 60_000;
 const DAY_MS = 86_400_000;
 const MAX_DAYS_LISTED = 366;
 // Nothing tells when a run will end, so this is only a sensible pace for asking again.
@@ -18,21 +16,27 @@ function today(): string {
 /** What accounts have used, and whether they may use more. */
 export class Quotas {
   readonly #database: Database;
-  readonly #requestsThisMinute = new LRUCache<string, { count: number }>({ max: 100_000, ttl: MINUTE_MS });
 
   constructor(database: Database) {
     this.#database = database;
   }
 
-  countRequest({ id, limits }: Account): void {
-    const minute = this.#requestsThisMinute.get(id) ?? { count: 0 };
-    if (minute.count === 0) {
-      this.#requestsThisMinute.set(id, minute);
-    }
-    minute.count += 1;
+  async countRequest({ id, limits }: Account): Promise<void> {
+    const isOver = sql`request_counts.ends_at <= now()`;
+    const minute = await this.#database
+      .insertInto("request_counts")
+      .values({ account_id: id, ends_at: sql`now() + interval '1 minute'`, count: 1 })
+      .onConflict((conflict) =>
+        conflict.column("account_id").doUpdateSet({
+          count: sql`case when ${isOver} then 1 else request_counts.count + 1 end`,
+          ends_at: sql`case when ${isOver} then excluded.ends_at else request_counts.ends_at end`,
+        }),
+      )
+      .returning(["count", sql<number>`extract(epoch from ends_at - now())::float8`.as("secondsLeft")])
+      .executeTakeFirstOrThrow();
     if (minute.count > limits.requestsPerMinute) {
       const message = `This account may make ${limits.requestsPerMinute} requests a minute. Slow down.`;
-      throw new LimitReached("rate_limited", message, this.#requestsThisMinute.getRemainingTTL(id));
+      throw new LimitReached("rate_limited", message, minute.secondsLeft * 1000);
     }
   }
 

@@ -49,7 +49,8 @@ export class Webhooks {
     return `whsec_${this.#keyOf(account).toString("base64")}`;
   }
 
-  async send(notice: RunNotice): Promise<void> {
+  /** `id` is a uuid. A notice that is sent again under it within a day is delivered once. */
+  async send(id: string, notice: RunNotice): Promise<void> {
     const { boss, accounts, policy } = this.#parts;
     if ((await accounts.get(notice.accountId)).webhookUrl) {
       const retries = {
@@ -57,7 +58,11 @@ export class Webhooks {
         retryDelay: policy.webhookFirstRetrySeconds,
         retryBackoff: true,
       };
-      await boss.send(QUEUE, { accountId: notice.accountId, body: JSON.stringify(notice) }, retries);
+      await boss.send(
+        QUEUE,
+        { accountId: notice.accountId, body: JSON.stringify(notice) },
+        { id, ...retries },
+      );
       boss.notifyWorker(this.#worker);
     }
   }

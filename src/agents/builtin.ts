@@ -83,9 +83,10 @@ export function builtinAgent(options: { apiKey: string; baseUrl: string; model: 
       system: cachedSystem(session.client.getInstructions() ?? ""),
       tools: (await session.client.listTools()).tools.map(toolDefinition),
     };
-    const messages: Anthropic.MessageParam[] = [
-      { role: "user", content: [...session.images.map(imageBlock), textBlock(session.task)] },
-    ];
+    const messages = session.conversation as Anthropic.MessageParam[];
+    if (messages.length === 0) {
+      messages.push({ role: "user", content: [...session.images.map(imageBlock), textBlock(session.task)] });
+    }
     let wasToldToFinish = false;
 
     while (!session.isRelieved?.()) {
@@ -113,6 +114,7 @@ export function builtinAgent(options: { apiKey: string; baseUrl: string; model: 
         messages.push({ role: "user", content: [textBlock(finishReminder(fixed.tools))] });
         wasToldToFinish = true;
       }
+      await session.endTurn?.();
     }
     return undefined;
   };

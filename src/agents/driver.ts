@@ -19,6 +19,10 @@ export type AgentSession = {
   say(text: string): void;
   /** Gives the function to call when the model's reply has ended, well or badly. */
   beginModelCall(model: string): (outcome: ModelCallOutcome) => void;
+  /** The driver's own record of its work, as JSON, which it only adds to. It is empty unless the run is resumed. */
+  conversation: unknown[];
+  /** Called between turns. If the process dies, the run goes on from `conversation` as it is now. */
+  endTurn?(): Promise<void>;
   /** Whether the work has been handed to another agent. */
   isRelieved?(): boolean;
   /** The task is a question, and a reply in plain text ends it. */

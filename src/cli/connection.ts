@@ -18,7 +18,7 @@ export type Connection = Service & {
   isOwn: boolean;
 };
 
-async function readFromDataDir({ dataDir }: Settings, name: string): Promise<string | undefined> {
+export async function readFromDataDir({ dataDir }: Settings, name: string): Promise<string | undefined> {
   return (await readFile(join(dataDir, name), "utf8").catch(undefinedIfMissing))?.trim();
 }
 
@@ -34,7 +34,10 @@ function isHealthy(url: string): Promise<boolean> {
 export async function findService(settings: Settings): Promise<Service | undefined> {
   const atPort =
     settings.apiToken && settings.env.STAGEWRIGHT_PORT ? `http://127.0.0.1:${settings.port}` : undefined;
-  const url = settings.serviceUrl ?? (await readFromDataDir(settings, ADDRESS_FILE)) ?? atPort;
+  const url =
+    settings.serviceUrl ??
+    (settings.cluster ? undefined : await readFromDataDir(settings, ADDRESS_FILE)) ??
+    atPort;
   if (!url || !(await isHealthy(url))) {
     if (settings.serviceUrl) {
       throw new Error(

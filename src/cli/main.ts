@@ -9,6 +9,7 @@ type Command = (args: string[]) => Promise<number>;
 // Loaded on demand, so that a quick command doesn't pay for the whole service.
 const COMMANDS = new Map<string, () => Promise<Command>>([
   ["serve", async () => (await import("./serve.ts")).serveCommand],
+  ["worker", async () => (await import("./serve.ts")).workerCommand],
   ["demo", async () => (await import("./run-commands.ts")).demoCommand],
   ["new", async () => (await import("./run-commands.ts")).newCommand],
   ["edit", async () => (await import("./run-commands.ts")).editCommand],
@@ -21,6 +22,8 @@ const COMMANDS = new Map<string, () => Promise<Command>>([
   ["rollback", async () => (await import("./deploy-commands.ts")).rollbackCommand],
   ["mcp", async () => (await import("./mcp.ts")).mcpCommand],
   ["check-sql", async () => (await import("./check-sql.ts")).checkSqlCommand],
+  ["backup", async () => (await import("./backup-commands.ts")).backupCommand],
+  ["restore", async () => (await import("./backup-commands.ts")).restoreCommand],
   ["doctor", async () => (await import("./doctor.ts")).doctorCommand],
 ]);
 

@@ -1,23 +1,29 @@
 import { findBrowser } from "../preview/browser.ts";
-import { startService } from "../service.ts";
-import { readSettings } from "../settings.ts";
+import { type Drainable, type Service, startService, startWorker } from "../service.ts";
+import { readSettings, type Settings } from "../settings.ts";
 import { readArguments } from "./arguments.ts";
 import { stopRequested } from "./stop-signal.ts";
 import { commandPrefix, studioLink } from "./studio-link.ts";
 
-export async function serveCommand(args: string[]): Promise<number> {
-  readArguments(args, [], {});
-  const settings = readSettings(process.env);
+/** SIGTERM gives runs time to end. At Ctrl-C someone is waiting, so they go back to the queue at once. */
+async function runUntilStopped<Node extends Drainable & Pick<Service, "close">>(
+  start: (env: NodeJS.ProcessEnv) => Promise<Node>,
+  sayReady: (node: Node) => void,
+): Promise<number> {
   // One stray failure must not end everyone's runs.
   process.on("unhandledRejection", (error) => console.error(error));
   const stopped = stopRequested();
-  console.log(
-    "Starting Stagewright. The first start takes longer: it sets up the database and the template.",
-  );
-  const service = await startService({ STAGEWRIGHT_LOG: "activity", ...process.env });
+  const node = await start({ STAGEWRIGHT_LOG: "activity", ...process.env });
+  sayReady(node);
+  await node.drain((await stopped) === "SIGTERM" ? undefined : 0);
+  await node.close();
+  return 0;
+}
 
+function sayServiceReady(service: Service, settings: Settings): void {
   const command = commandPrefix(process.env);
-  console.log(`\nStagewright is ready at ${service.url}, with its data in ${settings.dataDir}.`);
+  const where = settings.cluster ? "Postgres and the bucket" : settings.dataDir;
+  console.log(`\nStagewright is ready at ${service.url}, with its data in ${where}.`);
   console.log(`Sign in: ${studioLink(service, settings)}`);
   if (!settings.anthropic.apiKey) {
     console.log(
@@ -29,8 +35,20 @@ export async function serveCommand(args: string[]): Promise<number> {
       `\nNo browser was found, so the render check will be skipped. For the fix: ${command} doctor`,
     );
   }
+}
 
-  await stopped;
-  await service.close();
-  return 0;
+export function serveCommand(args: string[]): Promise<number> {
+  readArguments(args, [], {});
+  const settings = readSettings(process.env);
+  console.log(
+    "Starting Stagewright. The first start takes longer: it sets up the database and the template.",
+  );
+  return runUntilStopped(startService, (service) => sayServiceReady(service, settings));
+}
+
+export function workerCommand(args: string[]): Promise<number> {
+  readArguments(args, [], {});
+  return runUntilStopped(startWorker, ({ url }) =>
+    console.log(`The worker is ready at ${url}, where other nodes reach it.`),
+  );
 }

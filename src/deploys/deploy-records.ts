@@ -15,7 +15,12 @@ export class DeployRecords {
     this.#database = database;
   }
 
-  insert(projectId: string, commit: string, target: Deploy["target"]): Promise<DeployRow> {
+  static insert(
+    transaction: Database,
+    projectId: string,
+    commit: string,
+    target: Deploy["target"],
+  ): Promise<DeployRow> {
     const values = {
       id: randomBytes(6).toString("hex"),
       project_id: projectId,
@@ -23,7 +28,7 @@ export class DeployRecords {
       target,
       status: "building" as const,
     };
-    return this.#database.insertInto("deploys").values(values).returningAll().executeTakeFirstOrThrow();
+    return transaction.insertInto("deploys").values(values).returningAll().executeTakeFirstOrThrow();
   }
 
   async find(id: string): Promise<DeployRow | undefined> {
@@ -52,8 +57,14 @@ export class DeployRecords {
     return promoted.orderBy("promotion", "desc").limit(1).executeTakeFirst();
   }
 
+  /** One that has ended stays as it is. */
   async update(id: string, values: Updateable<Tables["deploys"]>): Promise<void> {
-    await this.#database.updateTable("deploys").set(values).where("id", "=", id).execute();
+    await this.#database
+      .updateTable("deploys")
+      .set(values)
+      .where("id", "=", id)
+      .where("status", "=", "building")
+      .execute();
   }
 
   /** The deploy that was promoted last is the live one, so one row changes and no moment has none. */

@@ -8,8 +8,10 @@ import type { AppFor } from "../preview/project-app.ts";
 import type { Project, Projects } from "../projects/projects.ts";
 import { commitNamed, requireHead } from "../projects/versions.ts";
 import type { Blobs } from "../store/blobs.ts";
+import { isConnectionFault } from "../store/database.ts";
 import type { JobQueue } from "../store/job-queue.ts";
-import type { DeployRecords, DeployRow } from "./deploy-records.ts";
+import type { Locks } from "../store/turns.ts";
+import { DeployRecords, type DeployRow } from "./deploy-records.ts";
 import { deployedFileKey, LIVE_VERSION } from "./local-target.ts";
 import { DEPLOY_VERSION_PREFIX, packSite, type Target } from "./target.ts";
 
@@ -17,8 +19,8 @@ const POLL_MS = 100;
 
 type Parts = {
   records: DeployRecords;
-  /** Runs one at a time, so that a project's deploys go live in the order they were asked for. */
   queue: JobQueue;
+  locks: Locks;
   targets: Record<Deploy["target"], Target>;
   projects: Projects;
   previews: Previews;
@@ -45,11 +47,9 @@ export class Deploys {
 
   /** A deploy that was cut off is simply made again. */
   async start(): Promise<void> {
-    const unfinished = await this.#parts.records.building();
-    await this.#parts.queue.start(
-      unfinished.map(({ id, project_id }) => ({ id, owner: project_id })),
-      (id) => this.#make(id),
-    );
+    const { records, queue } = this.#parts;
+    await queue.open((await records.building()).map(({ id, project_id }) => ({ id, owner: project_id })));
+    queue.work((id, lease) => this.#make(id, AbortSignal.any([lease, this.#stopping.signal])));
   }
 
   stop(): Promise<void> {
@@ -58,11 +58,12 @@ export class Deploys {
   }
 
   async create(project: Project, { commit: ref, target = "local" }: DeployRequest): Promise<Deploy> {
-    const { records, targets, queue } = this.#parts;
+    const { targets, queue } = this.#parts;
     const commit = await (ref ? commitNamed(project, ref) : requireHead(project));
     targets[target].check(await this.#appAt(project, commit));
-    const row = await records.insert(project.id, commit, target);
-    await queue.add({ id: row.id, owner: project.id });
+    const row = await queue.add(project.id, (transaction) =>
+      DeployRecords.insert(transaction, project.id, commit, target),
+    );
     return this.#present(project, row);
   }
 
@@ -92,8 +93,7 @@ export class Deploys {
         `This deploy is ${row.status}. Pick one that succeeded.`,
       );
     }
-    await this.#parts.targets[row.target].makeLive(project, row.manifest as SiteManifest | null);
-    await this.#parts.records.promote(id);
+    await this.#parts.locks.take(`deploy ${project.id}`, () => this.#putLive(project, row));
     return this.get(project, id);
   }
 
@@ -118,12 +118,11 @@ export class Deploys {
     return serveSite(manifest, readFile, request);
   }
 
-  async #make(id: string): Promise<void> {
+  async #make(id: string, signal: AbortSignal): Promise<"done" | "again"> {
     const { records, projects, previews, targets, redact } = this.#parts;
-    const { signal } = this.#stopping;
     const row = await records.find(id);
-    if (!row) {
-      return;
+    if (row?.status !== "building") {
+      return "done";
     }
     try {
       const project = await projects.get(row.project_id);
@@ -133,13 +132,33 @@ export class Deploys {
         built.kind === "static" ? packSite(built, app.tree) : {};
       const uploaded_files = await targets[row.target].upload(project, id, manifest, byHash);
       await records.update(id, { manifest: JSON.stringify(manifest), uploaded_files });
-      await targets[row.target].makeLive(project, manifest);
-      await records.promote(id);
+      await this.#finish(project, id);
     } catch (error) {
-      if (!signal.aborted) {
-        await records.update(id, { status: "failed", error: redact(messageOf(error)).replaceAll("\0", "") });
+      if (signal.aborted || isConnectionFault(error)) {
+        return "again";
       }
+      await records.update(id, { status: "failed", error: redact(messageOf(error)).replaceAll("\0", "") });
     }
+    return "done";
+  }
+
+  /** Nodes build side by side, so a later deploy may be live already, or another node may have finished this one. */
+  #finish(project: Project, id: string): Promise<void> {
+    const { records, locks } = this.#parts;
+    return locks.take(`deploy ${project.id}`, async () => {
+      const row = await this.#row(project, id);
+      const live = await records.live(project.id, row.target);
+      if (live && live.position > row.position) {
+        await records.update(id, { status: "succeeded" });
+      } else if (row.status === "building") {
+        await this.#putLive(project, row);
+      }
+    });
+  }
+
+  async #putLive(project: Project, { id, target, manifest }: DeployRow): Promise<void> {
+    await this.#parts.targets[target].makeLive(project, manifest as SiteManifest | null);
+    await this.#parts.records.promote(id);
   }
 
   async #appAt(project: Project, commit: string): Promise<App> {

@@ -33,9 +33,9 @@ export async function checkAccess(
       "This route takes the administrator's token, not an account's key.",
     );
   }
-  const project = await projects.find(kind === "runs" ? (await records.get(id)).projectId : id);
+  const owned = await (kind === "runs" ? records.find(id) : projects.find(id));
   // The same answer as for one that doesn't exist.
-  if (project?.accountId !== account.id) {
+  if (owned?.accountId !== account.id) {
     throw kind === "runs" ? runNotFound(id) : projectNotFound(id);
   }
 }

@@ -4,7 +4,9 @@ import type { Deploys } from "../deploys/deploys.ts";
 import type { Intake } from "../runs/intake.ts";
 import type { RunServices } from "../runs/run-services.ts";
 import type { Runs } from "../runs/runs.ts";
+import type { StagePreviews } from "../runs/stage-previews.ts";
 import type { ToolServices } from "../tools/tool.ts";
+import type { Installation } from "../upkeep/backup-format.ts";
 import type { Credentials } from "./credentials.ts";
 
 /** What routes need from the rest of the service. */
@@ -31,4 +33,8 @@ export type ApiServices = ToolServices &
     accounts: Accounts;
     longTasks: LongTasks;
     deploys: Deploys;
+    backupSource: Installation;
+    stagePreviews: StagePreviews;
+    /** False once the service has begun to stop. */
+    isReady(): boolean;
   };

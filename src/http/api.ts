@@ -6,6 +6,7 @@ import type { ApiServices } from "./api-services.ts";
 import { errorResponse, invalidRequest } from "./error-response.ts";
 import type { Api } from "./openapi.ts";
 import { addAccountRoutes } from "./routes/accounts.ts";
+import { addBackupRoute } from "./routes/backup.ts";
 import { addCapabilityRoutes } from "./routes/capabilities.ts";
 import { addCommitRoutes } from "./routes/commits.ts";
 import { addDatabaseRoutes } from "./routes/database.ts";
@@ -42,6 +43,7 @@ const ROUTES = [
   addTransferRoutes,
   addGitRoutes,
   addThumbnailRoute,
+  addBackupRoute,
   addStudioRoutes,
 ];
 

@@ -1,8 +1,9 @@
 import type { Context } from "hono";
 import { HTTPException } from "hono/http-exception";
 import type { z } from "zod";
-import { LimitReached, Refusal, RequestError } from "../errors.ts";
+import { isDiskFull, LimitReached, Refusal, RequestError } from "../errors.ts";
 import type { Redact } from "../runs/redaction.ts";
+import { isConnectionFault, storeUnavailable } from "../store/database.ts";
 
 const MAX_LISTED_ISSUES = 5;
 const MAX_MESSAGE_LENGTH = 2000;
@@ -28,7 +29,13 @@ function asRequestError(error: Error): RequestError | undefined {
       "Send valid JSON, with the header `Content-Type: application/json`.",
     );
   }
-  return error instanceof RequestError ? error : undefined;
+  if (error instanceof RequestError) {
+    return error;
+  }
+  if (isDiskFull(error)) {
+    return new RequestError(503, "disk_full", "The service's disk is full. Free some space, and try again.");
+  }
+  return isConnectionFault(error) ? storeUnavailable("The database", "the connection failed") : undefined;
 }
 
 export function errorResponse(error: Error, context: Context, redact: Redact): Response {

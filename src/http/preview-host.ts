@@ -1,10 +1,8 @@
 import { Hono } from "hono";
 import { html } from "hono/html";
-import { STAGE_PREFIX, stageVersion } from "../preview/addresses.ts";
-import { PreviewError } from "../preview/previews.ts";
+import { STAGE_PREFIX } from "../preview/addresses.ts";
 import type { Project } from "../projects/projects.ts";
 import type { Tree } from "../projects/tree.ts";
-import type { LiveRun } from "../runs/live-run.ts";
 import type { ApiServices } from "./api-services.ts";
 import { errorResponse } from "./error-response.ts";
 
@@ -28,30 +26,10 @@ function studioOrigins({ publicUrl, settings }: ApiServices): string[] {
 
 /** Serves each project on a host of its own. It knows no token and sets no cookie. */
 export function createPreviewHost(services: ApiServices): Hono {
-  const { addresses, projects, runs, previews, servers, deploys, appFor, redact } = services;
+  const { addresses, projects, stagePreviews, previews, servers, deploys, appFor, redact } = services;
   const options = { studioOrigins: studioOrigins(services) };
 
-  // Halfway through a change a stage often doesn't build, and its watcher would see only errors.
-  const lastBuilt = new WeakMap<LiveRun, Tree>();
-  async function lastThatBuilt(run: LiveRun): Promise<Tree | undefined> {
-    const tree = run.stageTree;
-    const building = tree && previews.build(await appFor(run.project, tree));
-    const built = await building?.catch((error) =>
-      error instanceof PreviewError ? undefined : Promise.reject(error),
-    );
-    if (tree && built?.site) {
-      lastBuilt.set(run, tree);
-    }
-    return lastBuilt.get(run);
-  }
-
   async function treeOf(project: Project, version: string | undefined): Promise<Tree | undefined> {
-    const active = runs.activeIn(project);
-    const run = active && version === stageVersion(active.journal.record.id) ? active : undefined;
-    const staged = run && (await lastThatBuilt(run));
-    if (staged) {
-      return staged;
-    }
     const { repository } = project;
     const isHead = version === undefined || version.startsWith(STAGE_PREFIX);
     const commit = isHead
@@ -60,8 +38,13 @@ export function createPreviewHost(services: ApiServices): Hono {
     return commit ? repository.tree(commit) : undefined;
   }
 
-  async function servePublished(project: Project, version: string | undefined, request: Request) {
-    return (await servers.serve(project, version, request)) ?? deploys.serve(project, version, request);
+  /** What is not simply a commit: a background server, a run's stage or a deploy. */
+  async function serveOthers(project: Project, version: string | undefined, request: Request) {
+    return (
+      (await servers.serve(project, version, request)) ??
+      (await stagePreviews.serve(project, version, request, options.studioOrigins)) ??
+      deploys.serve(project, version, request)
+    );
   }
 
   const host = new Hono();
@@ -69,9 +52,9 @@ export function createPreviewHost(services: ApiServices): Hono {
   host.all("*", async (context) => {
     const address = addresses.parse(new URL(context.req.url).hostname);
     const project = address && (await projects.find(address.name));
-    const published = project && (await servePublished(project, address.version, context.req.raw));
-    if (published) {
-      return published;
+    const served = project && (await serveOthers(project, address.version, context.req.raw));
+    if (served) {
+      return served;
     }
     const tree = project && (await treeOf(project, address.version));
     if (!project || !tree) {

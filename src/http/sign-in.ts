@@ -35,7 +35,7 @@ export function requireSignIn(services: ApiServices): MiddlewareHandler {
       throw new RequestError(401, "unauthorized", message);
     }
     if (account) {
-      services.quotas.countRequest(account);
+      await services.quotas.countRequest(account);
       await checkAccess(context, account, services);
       context.set("account", account);
     }

@@ -42,6 +42,7 @@ const schemas = {
     webhookRetries: z.number().int().min(0),
     webhookFirstRetrySeconds: count,
   }),
+  storage: z.strictObject({ draftsPerProject: count, cacheBytes: count, collectEverySeconds: seconds }),
   imports: z.strictObject({
     maxUploadBytes: count,
     maxEntries: count,

@@ -1,21 +1,25 @@
 import { randomUUID } from "node:crypto";
-import { readdir, rm } from "node:fs/promises";
+import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { Selectable } from "kysely";
 import { LRUCache } from "lru-cache";
 import { RequestError, undefinedIfMissing } from "../errors.ts";
 import type { Policy } from "../policy/policy.ts";
 import { WritePolicy } from "../policy/write-policy.ts";
-import type { Blobs } from "../store/blobs.ts";
-import type { Database } from "../store/database.ts";
+import type { Store } from "../store/store.ts";
 import { isUuid, type Tables } from "../store/tables.ts";
+import { Turns } from "../store/turns.ts";
 import { uniqueName } from "./naming.ts";
 import { type Checkout, Repository } from "./repository.ts";
+import { PACKS, RepositoryRecord } from "./repository-record.ts";
+import { SharedRepository } from "./shared-repository.ts";
 import type { Template } from "./templates.ts";
 import type { Tree } from "./tree.ts";
 
 export const DEFAULT_TEMPLATE = "vite-react";
 
+// Longer than any git command may run.
+const COPY_IDLE_MS = 60 * 60_000;
 const CHECKOUT_CACHE_BYTES = 48 * 2 ** 20;
 
 export type Project = {
@@ -32,9 +36,8 @@ export type Project = {
 };
 
 type Parts = {
-  database: Database;
-  blobs: Blobs;
-  /** Holds one bare repository for each project. */
+  store: Store;
+  /** Holds one bare repository for each project; with a shared store, copies of those in use. */
   dir: string;
   templates: ReadonlyMap<string, Template>;
   filePolicy: Policy["files"];
@@ -61,6 +64,7 @@ export function projectNotFound(idOrName: string): RequestError {
 export class Projects {
   readonly #parts: Parts;
   readonly #policies = new Map<Template, WritePolicy>();
+  readonly #refreshes = new Turns();
   readonly #checkouts = new LRUCache<string, Checkout>({
     max: 200,
     maxSize: CHECKOUT_CACHE_BYTES,
@@ -97,8 +101,8 @@ export class Projects {
 
   async create(title: string, template: Template, accountId?: string): Promise<Project> {
     const id = randomUUID();
-    await this.#repository(id).create();
-    const row = await this.#parts.database
+    await this.repository(id).create();
+    const row = await this.#parts.store.database
       .insertInto("projects")
       .values({ id, name: uniqueName(title), title, template: template.name, account_id: accountId })
       .returningAll()
@@ -110,7 +114,7 @@ export class Projects {
     if (!/^[a-z0-9-]+$/.test(idOrName)) {
       return undefined;
     }
-    const row = await this.#parts.database
+    const row = await this.#parts.store.database
       .selectFrom("projects")
       .selectAll()
       .where(isUuid(idOrName) ? "id" : "name", "=", idOrName)
@@ -128,7 +132,7 @@ export class Projects {
 
   /** Newest first, starting after the project whose `position` is `before`. */
   async list(limit: number, before?: number, accountId?: string): Promise<Project[]> {
-    const rows = await this.#parts.database
+    const rows = await this.#parts.store.database
       .selectFrom("projects")
       .selectAll()
       .where("position", "<", before ?? Number.MAX_SAFE_INTEGER)
@@ -140,22 +144,42 @@ export class Projects {
     return rows.map((row) => this.#fromRow(row));
   }
 
-  async remove(project: Project): Promise<void> {
-    await this.#parts.database.deleteFrom("projects").where("id", "=", project.id).execute();
-    await this.#parts.blobs.removeAll(blobKey(project.id));
-    await rm(project.repository.dir, { recursive: true, force: true, maxRetries: 3 });
+  async remove({ id }: Pick<Project, "id">): Promise<void> {
+    const { database, blobs } = this.#parts.store;
+    await database.deleteFrom("projects").where("id", "=", id).execute();
+    await blobs.removeAll(blobKey(id));
+    await rm(this.repository(id).dir, { recursive: true, force: true, maxRetries: 3 });
   }
 
-  /** A git that was killed leaves lock files, which would block every later change to that ref. */
-  async clearStaleLocks(project: Project): Promise<void> {
-    const refs = join(project.repository.dir, "refs");
-    const names = (await readdir(refs, { recursive: true }).catch(undefinedIfMissing)) ?? [];
-    const locks = ["../HEAD.lock", "../packed-refs.lock", ...names.filter((name) => name.endsWith(".lock"))];
-    await Promise.all(locks.map((name) => rm(join(refs, name), { force: true })));
+  /** With a shared store, frees this node's copies of repositories that it hasn't used for an hour. */
+  async removeIdleCopies(): Promise<number> {
+    const { dir, store } = this.#parts;
+    let removed = 0;
+    for (const name of (store.shared && (await readdir(dir).catch(undefinedIfMissing))) || []) {
+      const copy = join(dir, name);
+      await this.#refreshes.take(copy, async () => {
+        const usedAt = (await stat(copy).catch(undefinedIfMissing))?.mtimeMs ?? Date.now();
+        if (Date.now() - usedAt > COPY_IDLE_MS) {
+          await rm(copy, { recursive: true, force: true });
+          removed += 1;
+        }
+      });
+    }
+    return removed;
   }
 
-  #repository(id: string): Repository {
-    return new Repository(join(this.#parts.dir, `${id}.git`), this.#checkouts);
+  /** Needs no template, so it also reaches projects whose template was removed. */
+  repository(id: string): Repository {
+    const { dir, store } = this.#parts;
+    const location = join(dir, `${id}.git`);
+    return store.shared
+      ? new SharedRepository(
+          location,
+          this.#checkouts,
+          new RepositoryRecord(store, id, blobKey(id, PACKS)),
+          this.#refreshes,
+        )
+      : new Repository(location, this.#checkouts);
   }
 
   #fromRow(row: Selectable<Tables["projects"]>): Project {
@@ -169,7 +193,7 @@ export class Projects {
       accountId: row.account_id,
       template,
       policy: this.policyFor(template),
-      repository: this.#repository(row.id),
+      repository: this.repository(row.id),
     };
   }
 }

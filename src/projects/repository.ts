@@ -1,6 +1,7 @@
-import { mkdir, readdir, readFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { RequestError, undefinedIfMissing } from "../errors.ts";
+import { hasCode, RequestError, undefinedIfMissing } from "../errors.ts";
+import type { Fence } from "../store/database.ts";
 import { GitError, type GitOptions, git } from "./git.ts";
 import { Tree } from "./tree.ts";
 
@@ -15,9 +16,15 @@ export type Checkout = { tree: Tree; executables: Set<string>; links: string[] }
 /** `isLink` covers symbolic links and submodules. */
 export type TreeEntry = { path: string; blob: string; size: number; isLink: boolean; isExecutable: boolean };
 
-export type NewCommit = { parent: string | null; tree: Tree; message: string };
+export type NewCommit = { parent: string | null; tree: Tree; message: string; fence?: Fence };
 
-type CheckoutCache = {
+/** Object ids by full ref name. */
+export type Refs = Record<string, string>;
+
+/** All of a repository: its refs, and one pack of what they reach. */
+export type Snapshot = { refs: Refs; pack: Buffer };
+
+export type CheckoutCache = {
   get(key: string): Checkout | undefined;
   set(key: string, checkout: Checkout): unknown;
 };
@@ -30,6 +37,16 @@ function quotedPath(path: string): string {
   return `"${path.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
 }
 
+export function gitIn(dir: string, args: string[], options: GitOptions = {}): Promise<Buffer> {
+  return git(args, { ...options, env: { ...options.env, GIT_DIR: dir } });
+}
+
+export async function refsIn(dir: string): Promise<Refs> {
+  const listing = await gitIn(dir, ["for-each-ref", "--format=%(refname) %(objectname)"]);
+  const lines = listing.toString().split("\n").filter(Boolean);
+  return Object.fromEntries(lines.map((line) => line.split(" ")));
+}
+
 /** One project's bare git repository. */
 export class Repository {
   readonly dir: string;
@@ -40,13 +57,23 @@ export class Repository {
     this.#checkouts = checkouts;
   }
 
-  git(args: string[], options: GitOptions = {}): Promise<Buffer> {
-    return git(args, { ...options, env: { ...options.env, GIT_DIR: this.dir } });
+  /** For commands that only read. The others go through `change`. */
+  async git(args: string[], options: GitOptions = {}): Promise<Buffer> {
+    await this.refresh();
+    return gitIn(this.dir, args, options);
+  }
+
+  /** Brings `dir` up to date, where it is only a copy. */
+  async refresh(): Promise<void> {}
+
+  /** Runs git commands that add objects or move refs, in the folder that `work` is given. */
+  change<Result>(work: (dir: string) => Promise<Result>, _fence?: Fence): Promise<Result> {
+    return work(this.dir);
   }
 
   async create(): Promise<void> {
     await mkdir(this.dir, { recursive: true });
-    await this.git(["init", "--bare", "--quiet", "--template=", "--initial-branch=main"]);
+    await gitIn(this.dir, ["init", "--bare", "--quiet", "--template=", "--initial-branch=main"]);
   }
 
   /** Read from git's files, since every preview request and project listing asks. */
@@ -94,7 +121,7 @@ export class Repository {
    * Stores a commit and moves `ref` to it, which git does only if the commit descends from where the
    * ref is. Links and file modes carry over from the parent.
    */
-  async commitTo(ref: string, { parent, tree, message }: NewCommit): Promise<string> {
+  async commitTo(ref: string, { parent, tree, message, fence }: NewCommit): Promise<string> {
     const before: Checkout = parent
       ? await this.checkout(parent)
       : { tree: new Tree(), executables: new Set(), links: [] };
@@ -116,12 +143,15 @@ export class Repository {
     }
     script.push(Buffer.from("\nget-mark :1\n"));
 
-    const output = await this.git(["fast-import", "--quiet", "--date-format=now"], {
-      input: Buffer.concat(script),
-    });
+    const output = await this.#write(
+      ["fast-import", "--quiet", "--date-format=now"],
+      Buffer.concat(script),
+      fence,
+    );
     const commit = output.toString().trim();
     this.#checkouts.set(`${this.dir}:${commit}`, { ...before, tree });
-    await this.#mergePacks();
+    // The commit is stored already, so a failure here must not look like its failure.
+    await this.mergePacks().catch(console.error);
     return commit;
   }
 
@@ -130,11 +160,51 @@ export class Repository {
     try {
       return await this.commitTo(MAIN, change);
     } catch (error) {
-      if ((await this.head()) !== change.parent) {
+      if (error instanceof GitError && (await this.head()) !== change.parent) {
         return undefined;
       }
       throw error;
     }
+  }
+
+  async removeRef(ref: string, fence?: Fence): Promise<void> {
+    if (await this.readRef(ref)) {
+      await this.#write(["update-ref", "-d", ref], "", fence);
+    }
+  }
+
+  refs(): Promise<Refs> {
+    return refsIn(this.dir);
+  }
+
+  async snapshot(): Promise<Snapshot> {
+    const refs = await this.refs();
+    return { refs, pack: await this.packOf(refs) };
+  }
+
+  /** Fills a new repository. */
+  async load({ refs, pack }: Snapshot): Promise<void> {
+    await this.create();
+    const input = Object.entries(refs)
+      .map(([ref, id]) => `create ${ref}\0${id}\0`)
+      .join("");
+    await this.change(async (dir) => {
+      await gitIn(dir, ["index-pack", "--stdin"], { input: pack });
+      await gitIn(dir, ["update-ref", "--stdin", "-z"], { input });
+    });
+  }
+
+  /** Frees what no ref reaches. The last hour's objects stay, since a push may be about to use them. */
+  async prune(): Promise<void> {
+    await this.git(["gc", "--quiet", "--prune=1.hour.ago"]);
+  }
+
+  /** A git that was killed leaves lock files, which would block every later change to that ref. */
+  async clearStaleLocks(): Promise<void> {
+    const refs = join(this.dir, "refs");
+    const names = (await readdir(refs, { recursive: true }).catch(undefinedIfMissing)) ?? [];
+    const locks = ["../HEAD.lock", "../packed-refs.lock", ...names.filter((name) => name.endsWith(".lock"))];
+    await Promise.all(locks.map((name) => rm(join(refs, name), { force: true })));
   }
 
   async entries(commit: string): Promise<TreeEntry[]> {
@@ -173,12 +243,31 @@ export class Repository {
     });
   }
 
+  protected packOf(refs: Refs): Promise<Buffer> {
+    const input = Object.values(refs)
+      .map((id) => `${id}\n`)
+      .join("");
+    return this.git(["pack-objects", "--revs", "--stdout", "--delta-base-offset", "-q"], { input });
+  }
+
   /** Each commit is a pack of its own, and git slows down as they pile up. */
-  async #mergePacks(): Promise<void> {
+  protected async mergePacks(): Promise<void> {
     const names = await readdir(join(this.dir, "objects/pack"));
     if (names.filter((name) => name.endsWith(".pack")).length > MAX_PACKS) {
-      // The commit is stored already, so a failure here must not look like its failure.
-      await this.git(["repack", "-d", "-q", "--geometric=2"]).catch(console.error);
+      await this.git(["repack", "-d", "-q", "--geometric=2"]);
+    }
+  }
+
+  /** If another node got in between, the command runs again on what that node left. */
+  async #write(args: string[], input: string | Buffer, fence?: Fence): Promise<Buffer> {
+    for (;;) {
+      try {
+        return await this.change((dir) => gitIn(dir, args, { input }), fence);
+      } catch (error) {
+        if (!hasCode(error, "repository_changed")) {
+          throw error;
+        }
+      }
     }
   }
 

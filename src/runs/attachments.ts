@@ -34,7 +34,7 @@ export async function loadImages(blobs: Blobs, run: RunRecord): Promise<PromptIm
     run.spec.images.map(async ({ mediaType }, index) => {
       const bytes = await blobs.get(imageKey(run, index));
       if (!bytes) {
-        throw new Error(`Image ${index} of run ${run.id} is missing from the data folder.`);
+        throw new Error(`Image ${index} of run ${run.id} is missing from the store.`);
       }
       return { mediaType, data: bytes.toString("base64") };
     }),

@@ -5,11 +5,11 @@ import type { RunTrace } from "./run-trace.ts";
 
 /** The turns and tokens of a run. All of its agents draw on this one. */
 export class Budget {
+  externalCalls = 0;
   readonly #journal: Journal;
   readonly #controller: AbortController;
   readonly #callsPerTurn: number;
   readonly #trace: RunTrace;
-  #externalCalls = 0;
 
   constructor(journal: Journal, controller: AbortController, callsPerTurn: number, trace: RunTrace) {
     this.#trace = trace;
@@ -33,10 +33,10 @@ export class Budget {
 
   /** An external agent's turns can't be seen, so its calls are counted instead. */
   countExternalCall(): void {
-    if (this.#externalCalls % this.#callsPerTurn === 0) {
+    if (this.externalCalls % this.#callsPerTurn === 0) {
       this.countTurn();
     }
-    this.#externalCalls += 1;
+    this.externalCalls += 1;
   }
 
   addUsage(added: Usage): void {

@@ -9,6 +9,10 @@ export class Clock {
     this.#onExpiry = onExpiry;
   }
 
+  get remainingMs(): number {
+    return this.#remainingMs - (this.#running ? performance.now() - this.#running.since : 0);
+  }
+
   start(): void {
     this.#running ??= {
       since: performance.now(),
@@ -19,7 +23,7 @@ export class Clock {
   pause(): void {
     if (this.#running) {
       clearTimeout(this.#running.timer);
-      this.#remainingMs -= performance.now() - this.#running.since;
+      this.#remainingMs = this.remainingMs;
       this.#running = undefined;
     }
   }

@@ -5,8 +5,12 @@ import { type Merge, mergeTrees } from "../projects/merge.ts";
 import { type Project, treeAt } from "../projects/projects.ts";
 import type { Tree } from "../projects/tree.ts";
 import { isDatabaseFile } from "../supabase/migration-files.ts";
+import { fenceOf } from "./lease.ts";
 import type { RunProgress, RunRecord, RunRecords } from "./records.ts";
 import type { Redact } from "./redaction.ts";
+
+export const DRAFTS = "refs/drafts/";
+export const DRAFT_NOTE = " The work so far is kept as a draft: continue the run to finish it.";
 
 /** Keeps an unfinished run's work as a commit off main. Gives nothing if it changed nothing. */
 export async function saveDraft(
@@ -25,10 +29,12 @@ export async function saveDraft(
     const bytes = tree.files.get(path);
     return bytes && isUtf8(bytes) ? [[path, redact(bytes.toString())]] : [];
   });
-  const ref = `refs/drafts/${run.id}`;
+  const ref = DRAFTS + run.id;
+  const fence = fenceOf(run);
   // A process that died while ending this run may have saved it already.
-  await project.repository.git(["update-ref", "-d", ref]);
+  await project.repository.removeRef(ref, fence);
   return project.repository.commitTo(ref, {
+    fence,
     parent: run.progress.base,
     tree: tree.with(Object.fromEntries(redacted)),
     message: commitMessage(`Draft: ${run.spec.prompt}`),
@@ -70,7 +76,7 @@ export function unfinishedMessage(
   draft: string | null,
   migrations: RunMigration[] = [],
 ): string {
-  const next = draft ? " The work so far is kept as a draft: continue the run to finish it." : "";
+  const next = draft ? DRAFT_NOTE : "";
   if (migrations.length === 0) {
     return `${cause} ${draft ? "The app is unchanged." : "Nothing changed."}${next}`;
   }

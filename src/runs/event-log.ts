@@ -1,45 +1,72 @@
-import { EventEmitter, on } from "node:events";
 import { sql } from "kysely";
 import { type EventBody, hasEnded, type RunEvent } from "../api/events.ts";
 import type { RunStatus } from "../api/runs.ts";
-import type { Database } from "../store/database.ts";
-import type { RunRecord } from "./records.ts";
+import { type Database, persistently } from "../store/database.ts";
+import type { Notices } from "../store/notices.ts";
+import { type Claim, LeaseLost } from "./lease.ts";
+import type { RunProgress, RunRecord } from "./records.ts";
 
 const PAGE_SIZE = 200;
 
+export type Entry = {
+  event?: { id: number; body: EventBody };
+  state?: Pick<RunRecord, "status" | "progress">;
+};
+
+export function statusEvent(status: RunStatus, { reason, message, turns, usage }: RunProgress): EventBody {
+  return { type: "status", status, reason, message, turns, usage };
+}
+
 /** Runs' events. They are stored before anyone hears of them, so a client can resume from any id. */
 export class EventLog {
-  /** Called once a new status is stored, before the run's next write. */
-  onStatus: ((runId: string, status: RunStatus) => Promise<void>) | undefined;
   readonly #database: Database;
-  readonly #changes = new EventEmitter().setMaxListeners(0);
+  readonly #notices: Notices;
 
-  constructor(database: Database) {
+  constructor(database: Database, notices: Notices) {
     this.#database = database;
+    this.#notices = notices;
   }
 
-  /** Stores an event, and with it the run's new state if there is one. One writer at a time for each run. */
-  async append(
-    runId: string,
-    event: EventBody | undefined,
-    state?: Pick<RunRecord, "status" | "progress">,
-  ): Promise<void> {
-    const write = async (database: Database) => {
-      if (state) {
-        const values = { status: state.status, progress: JSON.stringify(state.progress) };
-        await database.updateTable("runs").set(values).where("id", "=", runId).execute();
-      }
-      if (event) {
-        const id = sql<number>`(select coalesce(max(id), 0) + 1 from events where run_id = ${runId})`;
-        const values = { run_id: runId, id, type: event.type, data: JSON.stringify(event) };
-        await database.insertInto("events").values(values).execute();
-      }
-    };
-    await (state && event ? this.#database.transaction().execute(write) : write(this.#database));
-    this.#changes.emit(runId);
-    if (event?.type === "status") {
-      await this.onStatus?.(runId, event.status).catch(console.error);
+  /** A run's first event, which goes into the transaction that stores the run. */
+  static async begin(transaction: Database, { id, status, progress }: RunRecord): Promise<void> {
+    const data = JSON.stringify(statusEvent(status, progress));
+    await transaction.insertInto("events").values({ run_id: id, id: 1, type: "status", data }).execute();
+  }
+
+  /** Stores an event and the run's new state together, unless another node has claimed the run since. */
+  async append(claim: Claim, { event, state }: Entry): Promise<void> {
+    const isOurs = sql`id = ${claim.id} and attempt = ${claim.attempt}`;
+    const held = state
+      ? sql`update runs set status = ${state.status}, progress = ${JSON.stringify(state.progress)}::text::json
+          where ${isOurs} returning id`
+      : sql`select id from runs where ${isOurs} for share`;
+    // The conflict is with an earlier try whose answer was lost.
+    const added = event
+      ? sql`, added as (insert into events (run_id, id, type, data)
+          select id, ${event.id}, ${event.body.type}, ${JSON.stringify(event.body)}::text::json from held
+          on conflict do nothing)`
+      : sql``;
+    const { rows } = await persistently(() =>
+      sql`with held as (${held}) ${added} select id from held`.execute(this.#database),
+    );
+    if (rows.length === 0) {
+      throw new LeaseLost();
     }
+    this.#notices.send(`run ${claim.id}`);
+  }
+
+  /** The calls that have no result, because their process died. */
+  async openCalls(runId: string): Promise<{ callId: string; name: string }[]> {
+    const rows = await this.#database
+      .selectFrom("events")
+      .select("data")
+      .where("run_id", "=", runId)
+      .where("type", "in", ["tool_call", "tool_result"])
+      .execute();
+    const events = rows.map(({ data }) => data as { callId: string; name: string });
+    return [...Map.groupBy(events, ({ callId }) => callId).values()]
+      .filter(({ length }) => length === 1)
+      .flat();
   }
 
   async lastId(runId: string): Promise<number> {
@@ -48,24 +75,12 @@ export class EventLog {
       .select("id")
       .where("run_id", "=", runId)
       .orderBy("id", "desc");
-    return (await latest.limit(1).executeTakeFirst())?.id ?? 0;
+    return (await persistently(() => latest.limit(1).executeTakeFirst()))?.id ?? 0;
   }
 
-  /** Yields at once and then after each write to the run, until the signal aborts. */
-  async *changes(runId: string, signal: AbortSignal): AsyncGenerator<void> {
-    const writes = signal.aborted ? undefined : on(this.#changes, runId, { signal });
-    try {
-      yield;
-      for await (const _ of writes ?? []) {
-        yield;
-      }
-    } catch (error) {
-      if (!signal.aborted) {
-        throw error;
-      }
-    } finally {
-      await writes?.return?.();
-    }
+  /** Yields at once and then whenever the run may have changed, until the signal aborts. */
+  changes(runId: string, signal: AbortSignal): AsyncGenerator<void> {
+    return this.#notices.watch(`run ${runId}`, signal);
   }
 
   /** Every event after `afterId`, ending with the run's last. */
@@ -73,10 +88,10 @@ export class EventLog {
     let lastId = afterId;
     for await (const _ of this.changes(runId, signal)) {
       // Asked first: once a run has ended, the reads below are sure to reach its last event.
-      const isOver = await this.#isOver(runId);
+      const isOver = await persistently(() => this.#isOver(runId));
       let page: RunEvent[];
       do {
-        page = await this.#page(runId, lastId);
+        page = await persistently(() => this.#page(runId, lastId));
         yield* page;
         lastId = page.at(-1)?.eventId ?? lastId;
       } while (page.length === PAGE_SIZE);

@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import pLimit from "p-limit";
 import { loadRecording } from "../agents/replay.ts";
 import type { Account } from "../api/accounts.ts";
 import type { ContinueRequest, EditRequest, ScaffoldRequest } from "../api/runs.ts";
@@ -9,7 +8,7 @@ import { titleFrom } from "../projects/naming.ts";
 import { DEFAULT_TEMPLATE, type Project } from "../projects/projects.ts";
 import type { Template } from "../projects/templates.ts";
 import { checkedImage, loadImages, saveImages } from "./attachments.ts";
-import { type Idempotency, projectBusy, type RunRecord } from "./records.ts";
+import type { Idempotency, RunRecord } from "./records.ts";
 import type { RunServices } from "./run-services.ts";
 import { type RunRequest, runSpec } from "./run-spec.ts";
 import type { Runs } from "./runs.ts";
@@ -27,8 +26,6 @@ type Order = {
 export class Intake {
   readonly #services: RunServices;
   readonly #runs: Runs;
-  // Requests that arrive together must not all find a key unused, or a limit not yet reached.
-  readonly #oneAtATime = pLimit(1);
 
   constructor(services: RunServices, runs: Runs) {
     this.#services = services;
@@ -86,10 +83,14 @@ export class Intake {
   }
 
   #take(caller: Caller, order: () => Promise<Order>): Promise<RunRecord> {
-    return this.#oneAtATime(async () => {
-      const repeated = caller.idempotency && (await this.#services.records.replayOf(caller.idempotency));
+    const { records, locks } = this.#services;
+    const take = async () => {
+      const repeated = caller.idempotency && (await records.replayOf(caller.idempotency));
       return repeated ?? this.#accept(await order(), caller);
-    });
+    };
+    // Requests that arrive together must not all find a key unused, or a limit not yet reached.
+    const shared = caller.account?.id ?? caller.idempotency?.key;
+    return shared ? locks.take(`intake ${shared}`, take) : take();
   }
 
   async #accept({ kind, request, target }: Order, { account, idempotency }: Caller): Promise<RunRecord> {
@@ -97,8 +98,8 @@ export class Intake {
     const images = (request.images ?? []).map(checkedImage);
     const spec = runSpec(kind, { ...request, images }, this.#services);
     await checkUsable(toolServices.previews, target.template);
-    if ("id" in target && this.#runs.activeIn(target)) {
-      throw projectBusy();
+    if ("id" in target) {
+      await records.checkIdle(target.id);
     }
     if (account) {
       if (spec.mcpServers.length > 0) {
@@ -110,15 +111,17 @@ export class Intake {
       }
       // A team's agent can ask the model even when it is external itself.
       const usesModel = spec.agent === "builtin" || spec.firstRole !== null;
-      await quotas.checkMayStartRun(account, this.#runs.activeCount(account.id), usesModel);
+      await quotas.checkMayStartRun(account, await records.activeCount(account.id), usesModel);
     }
 
     const project =
       "id" in target ? target : await projects.create(target.title, target.template, account?.id);
     const id = randomUUID();
     await saveImages(blobs, { id, projectId: project.id }, images);
-    const record = await records.insert(id, project.id, spec, idempotency);
-    await this.#runs.enqueue(record, project);
+    const record = await this.#runs.enqueue(
+      { id, projectId: project.id, spec, idempotency },
+      project.accountId,
+    );
     if (project.accountId) {
       await quotas.record(project.accountId, { runs: 1 });
     }

@@ -1,8 +1,11 @@
 import { type EventBody, hasEnded } from "../api/events.ts";
 import type { RunStatus } from "../api/runs.ts";
-import type { EventLog } from "./event-log.ts";
+import { announce } from "./announce.ts";
+import { type Entry, statusEvent } from "./event-log.ts";
+import { LeaseLost } from "./lease.ts";
 import type { RunProgress, RunRecord } from "./records.ts";
 import { type Redact, redactDeep } from "./redaction.ts";
+import type { RunServices } from "./run-services.ts";
 
 const TEXT_FLUSH_MS = 80;
 const LONGEST_HELD_WORD = 2000;
@@ -10,17 +13,22 @@ const LONGEST_HELD_WORD = 2000;
 /** The one writer of a run's state and events. It keeps their order and takes secrets out of them. */
 export class Journal {
   readonly record: RunRecord;
-  readonly #log: EventLog;
-  readonly #redact: Redact;
+  readonly redact: Redact;
+  /** Set once a write shows that another node has claimed the run. */
+  isLost = false;
+  /** Whether the store holds `record` as it is here, once the writes so far are through. */
+  isStored = true;
+  readonly #services: RunServices;
   readonly #onFailure: (error: unknown) => void;
   #writes = Promise.resolve();
+  #lastId: number | undefined;
   #unsentText = "";
   #textTimer: NodeJS.Timeout | undefined;
 
-  constructor(record: RunRecord, log: EventLog, redact: Redact, onFailure: (error: unknown) => void) {
+  constructor(record: RunRecord, services: RunServices, redact: Redact, onFailure: (error: unknown) => void) {
     this.record = structuredClone(record);
-    this.#log = log;
-    this.#redact = redact;
+    this.#services = services;
+    this.redact = redact;
     this.#onFailure = onFailure;
   }
 
@@ -42,8 +50,13 @@ export class Journal {
 
   setStatus(status: RunStatus, change: Partial<RunProgress> = {}): Promise<void> {
     this.#flushText();
-    const { reason, message, turns, usage } = { ...this.record.progress, ...change };
-    return this.#write({ type: "status", status, reason, message, turns, usage }, change, status);
+    return this.#write(statusEvent(status, { ...this.record.progress, ...change }), change, status);
+  }
+
+  /** Waits for the writes so far, and then says whether the run is still this node's. */
+  async isHeld(): Promise<boolean> {
+    await this.#write(undefined);
+    return !this.isLost;
   }
 
   // A key that is split over two events would be recognised in neither, so the last word waits.
@@ -73,12 +86,26 @@ export class Journal {
       return this.#writes;
     }
     this.record.status = status;
-    this.record.progress = { ...this.record.progress, ...redactDeep(change, this.#redact) };
+    this.record.progress = { ...this.record.progress, ...redactDeep(change, this.redact) };
     const state = change && { status, progress: this.record.progress };
-    const safeEvent = redactDeep(event, this.#redact);
-    this.#writes = this.#writes
-      .then(() => this.#log.append(this.record.id, safeEvent, state))
-      .catch(this.#onFailure);
+    const safeEvent = redactDeep(event, this.redact);
+    this.#writes = this.#writes.then(() => this.#store(safeEvent, state));
     return this.#writes;
+  }
+
+  async #store(body: EventBody | undefined, state: Entry["state"]): Promise<void> {
+    const { events } = this.#services;
+    try {
+      this.#lastId = (this.#lastId ?? (await events.lastId(this.record.id))) + (body ? 1 : 0);
+      await events.append(this.record, { event: body && { id: this.#lastId, body }, state });
+      this.isStored ||= state !== undefined;
+    } catch (error) {
+      this.isLost ||= error instanceof LeaseLost;
+      this.isStored &&= state === undefined;
+      return this.#onFailure(error);
+    }
+    if (body?.type === "status") {
+      await announce({ ...this.record, ...state }, this.#services).catch(console.error);
+    }
   }
 }

@@ -7,82 +7,102 @@ import type { Project } from "../projects/projects.ts";
 import type { ProjectSecrets } from "../projects/secrets.ts";
 import type { Tree } from "../projects/tree.ts";
 import { WorkingCopy } from "../stage/working-copy.ts";
+import { isConnectionFault } from "../store/database.ts";
 import type { Profile } from "../tools/catalog.ts";
 import { untilAborted } from "../until-aborted.ts";
 import { loadImages } from "./attachments.ts";
 import { Budget } from "./budget.ts";
+import { type Checkpoint, Checkpoints } from "./checkpoints.ts";
 import { Clock } from "./clock.ts";
+import { conclude, outOfTime } from "./conclusion.ts";
 import { Crew } from "./crew.ts";
 import { Door, type RunContext, runEndedResult } from "./door.ts";
-import { inheritedDraft, saveDraft, unfinishedMessage } from "./drafts.ts";
 import { Journal } from "./journal.ts";
+import { cutOffResult, HandOver, LeaseLost } from "./lease.ts";
 import { liveOutput } from "./live-output.ts";
+import { Offer } from "./offer.ts";
 import { Questions } from "./questions.ts";
 import type { RunRecord } from "./records.ts";
-import { INTERRUPTED } from "./recovery.ts";
-import type { Redact } from "./redaction.ts";
+import { redactorFor } from "./redaction.ts";
 import type { RunServices } from "./run-services.ts";
 import { RunTrace } from "./run-trace.ts";
 import { situationOf } from "./situation.ts";
 import { Workspace } from "./workspace.ts";
 
-/** A run from the moment it is accepted until it has ended. `#live` is its whole life. */
+type Start = {
+  record: RunRecord;
+  project: Project;
+  profile: Profile;
+  secrets: ProjectSecrets;
+  checkpoint?: Checkpoint;
+};
+
+/** A run for as long as this node has it. `#live` is that whole time. */
 export class LiveRun {
   readonly project: Project;
   readonly journal: Journal;
   readonly questions: Questions;
-  readonly crew: Crew;
   readonly trace: RunTrace;
-  /** Resolves when the final status is stored and the stage is gone. Never rejects. */
+  /** Resolves when the run has ended or left this node, and its stage is gone. Never rejects. */
   readonly ended: Promise<void>;
   readonly #services: RunServices;
-  readonly #profile: Profile;
-  readonly #secrets: ProjectSecrets;
-  readonly #redact: Redact;
+  readonly #start: Start;
+  readonly #offer: Offer;
+  readonly #crew: Crew;
+  readonly #checkpoints: Checkpoints;
   readonly #controller = new AbortController();
   readonly #clock: Clock;
   readonly #budget: Budget;
-  readonly #slot = Promise.withResolvers<void>();
   readonly #opened = Promise.withResolvers<Door | undefined>();
   #workspace: Workspace | undefined;
   #context: RunContext | undefined;
+  #calls = { open: 0, lastEndedAt: performance.now() };
 
-  constructor(record: RunRecord, project: Project, profile: Profile, services: RunServices) {
+  constructor(start: Start, services: RunServices) {
+    const { record, project, profile, secrets, checkpoint } = start;
     const { signal } = this.#controller;
     const { agent, limits } = record.spec;
     const { caps } = services.toolServices.policy;
+    const earlier = checkpoint?.state;
     setMaxListeners(0, signal);
     this.project = project;
     this.#services = services;
-    this.#profile = profile;
-    const secrets = services.secretsOf(project);
-    this.#secrets = secrets;
-    this.#redact = (text) => services.redact(secrets.mask(text));
-    const journal = new Journal(record, services.events, this.#redact, (error) => this.#fail(error));
+    this.#start = start;
+    const redact = redactorFor(secrets, services.redact);
+    const journal = new Journal(record, services, redact, (error) => this.#fail(error));
     this.journal = journal;
-    const trace = new RunTrace(record, services.telemetry, this.#redact);
+    const trace = new RunTrace(record, services.telemetry, redact);
     this.trace = trace;
+    this.#checkpoints = new Checkpoints(journal, project, services, checkpoint);
 
     // An external agent's time runs from the 202, queued or not.
     const spentMs = agent === "external" ? Date.now() - record.createdAt.getTime() : 0;
-    this.#clock = new Clock(limits.seconds * 1000 - spentMs, () => {
-      this.abort(new RunAbort("time_cap", `The run reached its limit of ${limits.seconds} seconds.`));
-    });
-    if (agent === "external") {
-      this.#clock.start();
-    }
+    this.#clock = new Clock(earlier?.remainingMs ?? limits.seconds * 1000 - spentMs, () =>
+      this.abort(outOfTime(record)),
+    );
     this.#budget = new Budget(journal, this.#controller, caps.externalCallsPerTurn, trace);
+    this.#budget.externalCalls = earlier?.externalCalls ?? 0;
     const maxQuestions = profile.questionsPerRun ?? caps.questionsPerRun;
-    this.questions = new Questions({ journal, clock: this.#clock, signal, maxQuestions, secrets });
-    this.crew = new Crew({
+    this.questions = new Questions({
+      journal,
+      clock: this.#clock,
+      signal,
+      maxQuestions,
+      secrets,
+      earlier: earlier?.answered,
+    });
+    this.#offer = new Offer({ record: journal.record, project, profile, services });
+    this.#crew = new Crew({
       services,
-      project,
+      offer: this.#offer,
       profile,
       journal,
       signal,
       budget: this.#budget,
       trace,
-      call: (name, input) => this.#call(name, input),
+      earlier: checkpoint && { conversation: checkpoint.conversation, handOffs: checkpoint.state.handOffs },
+      call: (name, input) => this.call(name, input),
+      endTurn: async () => (signal.aborted ? undefined : this.#checkpoint()),
       openSideDoor: (role, offered) =>
         new Door({
           profile,
@@ -92,38 +112,55 @@ export class LiveRun {
           caller: () => ({ role, offered, known: offered }),
         }),
     });
-    this.ended = this.#live().catch(console.error);
+    this.ended = this.#live().catch((error) => trace.logError("The run's end could not be stored", error));
   }
 
   get stageTree(): Tree | undefined {
     return this.#workspace?.stage.tree;
   }
 
-  /** Lets the run out of the queue. */
-  start(): void {
-    this.#slot.resolve();
+  get isEnding(): boolean {
+    return this.#controller.signal.aborted;
+  }
+
+  /** How long an external agent has left the run alone. */
+  get idleMs(): number {
+    const isBusy = this.journal.record.spec.agent !== "external" || this.#calls.open > 0;
+    return isBusy ? 0 : performance.now() - this.#calls.lastEndedAt;
   }
 
   abort(reason: RunAbort): void {
     this.#controller.abort(reason);
   }
 
-  /** For a service that is stopping. A run that is still queued stays so. */
-  async interrupt(): Promise<void> {
-    if (this.journal.record.status === "queued") {
-      this.#clock.pause();
-      return;
+  async call(name: string, input: unknown): Promise<CallToolResult> {
+    this.#calls.open += 1;
+    const result = await this.#passDoor(name, input).finally(() => {
+      this.#calls = { open: this.#calls.open - 1, lastEndedAt: performance.now() };
+    });
+    if (this.#hasSucceeded || this.#crew.verdict) {
+      this.#controller.abort(this.#crew.verdict);
     }
-    this.abort(new RunAbort("interrupted", INTERRUPTED));
+    if (!this.isEnding) {
+      return result;
+    }
+    // The caller may ask for the run next, and must find it ended.
     await this.ended;
+    const hasMoved = this.journal.isLost || this.journal.record.status === "queued";
+    return hasMoved && (result.isError || this.journal.isLost) ? cutOffResult() : result;
   }
 
   async #live(): Promise<void> {
     const { signal } = this.#controller;
+    const { startedAt } = this.journal.record.progress;
+    const { turns = 0, role = null } = this.#start.checkpoint?.state ?? {};
     try {
-      await untilAborted(this.#slot.promise, signal);
       this.#clock.start();
-      await this.journal.setStatus("running", { startedAt: new Date().toISOString() });
+      await this.journal.setStatus("running", {
+        startedAt: startedAt ?? new Date().toISOString(),
+        turns,
+        role,
+      });
       const workspace = await this.#openWorkspace();
       this.#opened.resolve(this.#openDoor(workspace));
       await untilAborted(this.#drive(workspace), signal);
@@ -135,23 +172,29 @@ export class LiveRun {
     this.#opened.resolve(undefined);
     await (await this.#opened.promise)?.settled();
     await this.#workspace?.settled();
-    await this.#conclude(signal.reason);
+    await this.#checkpoints.settled();
+    await this.#leave(signal.reason);
   }
 
   async #openWorkspace(): Promise<Workspace> {
     const { records, stagesDir, addresses, toolServices } = this.#services;
     const { project, journal } = this;
     const { id, spec } = journal.record;
-    await this.#secrets.load();
     const parts = {
       project,
       journal,
       dir: join(stagesDir, id),
-      redact: this.#redact,
+      previewUrl: addresses.url(project.name),
       controller: this.#controller,
     };
-    const continued = spec.continues ? await records.get(spec.continues) : undefined;
-    this.#workspace = await Workspace.open({ ...parts, previewUrl: addresses.url(project.name) }, continued);
+    const { checkpoint } = this.#start;
+    this.#workspace = await (checkpoint
+      ? Workspace.reopen(parts, checkpoint)
+      : Workspace.open(parts, spec.continues ? await records.get(spec.continues) : undefined));
+    if (journal.record.attempt > 1) {
+      // The turn that was cut off may have applied a migration, which no checkpoint has.
+      await this.#workspace.stage.writeAsService(await toolServices.databases.owed(project));
+    }
     if (spec.mode === "build") {
       toolServices.previews.warm(project.template, this.#controller.signal);
     }
@@ -159,7 +202,9 @@ export class LiveRun {
   }
 
   #openDoor(workspace: Workspace): Door {
-    const { project, journal, crew } = this;
+    const { project, journal } = this;
+    const { profile, secrets } = this.#start;
+    const offer = this.#offer;
     const { toolServices, stagesDir } = this.#services;
     const { id, spec } = journal.record;
     const copy = new WorkingCopy(
@@ -176,10 +221,10 @@ export class LiveRun {
       stage: workspace.stage,
       landing: workspace,
       user: this.questions,
-      team: crew,
-      secrets: this.#secrets,
+      team: this.#crew,
+      secrets,
       commands: { copy },
-      redact: this.#redact,
+      redact: journal.redact,
       liveOutput: () => liveOutput(journal),
       reportGate(result) {
         const others = journal.record.progress.gates.filter(({ gate }) => gate !== result.gate);
@@ -187,8 +232,8 @@ export class LiveRun {
       },
       reportMigrations: (migrations) => journal.update({ migrations }),
     };
-    const caller = () => ({ role: crew.role, offered: crew.offeredTools(), known: crew.knownTools });
-    return new Door({ profile: this.#profile, context: this.#context, journal, trace: this.trace, caller });
+    const caller = () => ({ role: offer.role, offered: offer.tools(), known: offer.knownTools });
+    return new Door({ profile, context: this.#context, journal, trace: this.trace, caller });
   }
 
   async #drive(workspace: Workspace): Promise<void> {
@@ -202,55 +247,79 @@ export class LiveRun {
       throw new RunAbort("model_error", "The service restarted without ANTHROPIC_API_KEY. Set it again.");
     }
     const task = taskMessage(await situationOf(record, workspace, records));
-    await this.crew.work(driver, { task, images: await loadImages(blobs, record) });
+    await this.#crew.work(driver, { task, images: await loadImages(blobs, record) });
   }
 
-  async #call(name: string, input: unknown): Promise<CallToolResult> {
+  async #passDoor(name: string, input: unknown): Promise<CallToolResult> {
     const door = await this.#opened.promise;
-    if (this.journal.record.spec.agent === "external") {
+    const isExternal = this.journal.record.spec.agent === "external";
+    if (isExternal) {
       this.#budget.countExternalCall();
     }
+    const before = this.stageTree;
     const result = (await door?.call(name, input)) ?? runEndedResult();
-    if (this.#hasSucceeded || this.crew.verdict) {
-      this.#controller.abort(this.crew.verdict);
-    }
-    // The caller may ask for the run next, and must find it ended.
-    if (this.#controller.signal.aborted) {
-      await this.ended;
+    // On one machine the stage's folder outlives the process. Among several, the disk may not.
+    if (
+      isExternal &&
+      this.#services.isShared &&
+      this.stageTree !== before &&
+      !this.isEnding &&
+      !this.#hasSucceeded
+    ) {
+      await this.#checkpoint();
     }
     return result;
   }
 
-  #fail(error: unknown): void {
-    if (!(error instanceof RunAbort) && error !== this.#controller.signal.reason) {
-      this.trace.logError("The run failed", error);
-    }
-    this.abort(
-      error instanceof RunAbort
-        ? error
-        : new RunAbort("internal_error", `The service failed: ${messageOf(error)}.`),
-    );
+  /** A run that can't be saved goes on, and would resume from an earlier turn. */
+  async #checkpoint(): Promise<void> {
+    const { base, turns, role } = this.journal.record.progress;
+    const { conversation, handOffs } = this.#crew;
+    const { stage, draft } = this.#workspace as Workspace;
+    const state = {
+      base,
+      turns,
+      role,
+      draft,
+      handOffs: [...handOffs],
+      externalCalls: this.#budget.externalCalls,
+      remainingMs: this.#clock.remainingMs,
+      answered: this.questions.answered,
+    };
+    await this.#checkpoints
+      .save({ tree: stage.tree, conversation, state })
+      .catch((error) => this.trace.logError("A checkpoint could not be saved", error));
   }
 
-  async #conclude(abort: RunAbort): Promise<void> {
-    const { journal, project, stageTree } = this;
-    const [migrations] = await Promise.all([
-      this.#services.toolServices.databases.settle(project, journal.record.id),
-      this.trace.end(this.#hasSucceeded ? undefined : abort.reason, this.#services.blobs),
-    ]);
-    const end = { migrations, pending: null, endedAt: new Date().toISOString() };
-    if (this.#hasSucceeded) {
-      await journal.setStatus("succeeded", end);
-    } else {
-      const saving = stageTree && saveDraft(project, journal.record, stageTree, this.#redact);
-      const draft = await saving?.catch((error) => this.trace.logError("A draft could not be saved", error));
-      const kept = draft ? { draft } : await inheritedDraft(journal.record, this.#services.records);
-      const isCancelled = abort.reason === "cancelled";
-      const message = unfinishedMessage(abort.message, kept.draft, migrations);
-      const outcome = { ...end, ...kept, message, reason: isCancelled ? null : abort.reason };
-      await journal.setStatus(isCancelled ? "cancelled" : "failed", outcome);
+  #fail(error: unknown): void {
+    if (error instanceof RunAbort) {
+      this.abort(error);
+    } else if (!this.isEnding || error !== this.#controller.signal.reason) {
+      this.trace.logError("The run failed", error);
+      const failure = new RunAbort("internal_error", `The service failed: ${messageOf(error)}.`);
+      // The store's trouble is not the run's. It is taken up again as if this process had died.
+      this.abort(isConnectionFault(error) ? new LeaseLost() : failure);
     }
-    await this.#workspace?.stage.remove();
+  }
+
+  async #leave(abort: RunAbort): Promise<void> {
+    const { journal, project, trace } = this;
+    const isLost = (abort instanceof LeaseLost && !this.#hasSucceeded) || !(await journal.isHeld());
+    await trace.end(this.#hasSucceeded ? undefined : abort.reason, isLost ? undefined : this.#services.blobs);
+    if (isLost) {
+      journal.isLost = true;
+    } else if (abort instanceof HandOver && !this.#hasSucceeded) {
+      if (this.#workspace && journal.record.spec.agent === "external") {
+        await this.#checkpoint();
+      }
+      await journal.setStatus("queued", { pending: null });
+    } else {
+      await conclude({ journal, project, abort, tree: this.stageTree }, this.#services);
+    }
+    // An end that couldn't be stored is tried again, from the stage.
+    if (isLost || journal.isStored) {
+      await this.#workspace?.stage.remove();
+    }
   }
 
   get #hasSucceeded(): boolean {

@@ -10,12 +10,16 @@ import type { Journal } from "./journal.ts";
 
 const USABLE_SECRET = /^[^\0]{6,}$/;
 
+/** What the user has said so far, which must hold when the run goes on elsewhere. */
+export type Answered = { asked: number; answers: string[]; approved: string[] };
+
 type Parts = {
   journal: Journal;
   clock: Clock;
   signal: AbortSignal;
   maxQuestions: number;
   secrets: ProjectSecrets;
+  earlier?: Answered;
 };
 type Request = Omit<Question, "id" | "expiresAt"> | Omit<Approval, "id" | "expiresAt">;
 
@@ -29,13 +33,20 @@ export function nothingPending(): RequestError {
 export class Questions implements User {
   readonly #parts: Parts;
   readonly #oneAtATime = pLimit(1);
-  readonly #approvedForRun = new Set<string>();
-  readonly #answers: string[] = [];
-  #asked = 0;
+  readonly #approvedForRun: Set<string>;
+  readonly #answers: string[];
+  #asked: number;
   #open: { pending: Pending; close(answer?: Answer): Promise<void> } | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
+    this.#approvedForRun = new Set(parts.earlier?.approved);
+    this.#answers = [...(parts.earlier?.answers ?? [])];
+    this.#asked = parts.earlier?.asked ?? 0;
+  }
+
+  get answered(): Answered {
+    return { asked: this.#asked, answers: [...this.#answers], approved: [...this.#approvedForRun] };
   }
 
   get words(): string {

@@ -1,10 +1,13 @@
-import type { Selectable } from "kysely";
+import { type Selectable, sql } from "kysely";
 import type { Run, RunStatus } from "../api/runs.ts";
 import { RequestError } from "../errors.ts";
-import { type Database, violates } from "../store/database.ts";
-import { isUuid, type Tables } from "../store/tables.ts";
+import { type Database, persistently, violates } from "../store/database.ts";
+import { IS_ACTIVE, isUuid, type Tables } from "../store/tables.ts";
 
-const ACTIVE: RunStatus[] = ["queued", "running", "waiting"];
+const OF_PROJECT = [
+  sql<string>`(select name from projects where id = runs.project_id)`.as("project_name"),
+  sql<string | null>`(select account_id from projects where id = runs.project_id)`.as("account_id"),
+] as const;
 
 /** What was asked for. It never changes. */
 export type RunSpec = Pick<
@@ -28,11 +31,20 @@ export type RunProgress = Omit<
 > & {
   /** The commit that the stage is measured against. */
   base: string | null;
+  /** The names of the blobs that it can go on from, oldest first. */
+  checkpoints: string[];
+  /** How often the process that had it died. */
+  deaths: number;
 };
 
 export type RunRecord = {
   id: string;
   projectId: string;
+  projectName: string;
+  accountId: string | null;
+  /** The node that claimed it last, and how many claims there have been. Only the last may write. */
+  nodeId: string | null;
+  attempt: number;
   status: RunStatus;
   spec: RunSpec;
   progress: RunProgress;
@@ -40,6 +52,8 @@ export type RunRecord = {
 };
 
 export type Idempotency = { key: string; requestHash: string };
+
+export type NewRun = { id: string; projectId: string; spec: RunSpec; idempotency?: Idempotency };
 
 const NOT_STARTED: RunProgress = {
   reason: null,
@@ -51,6 +65,8 @@ const NOT_STARTED: RunProgress = {
   commit: null,
   draft: null,
   base: null,
+  checkpoints: [],
+  deaths: 0,
   gates: [],
   migrations: [],
   usage: { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 },
@@ -59,10 +75,16 @@ const NOT_STARTED: RunProgress = {
   endedAt: null,
 };
 
-function fromRow(row: Selectable<Tables["runs"]>): RunRecord {
+function fromRow(
+  row: Selectable<Tables["runs"]> & { project_name: string; account_id: string | null },
+): RunRecord {
   return {
     id: row.id,
     projectId: row.project_id,
+    projectName: row.project_name,
+    accountId: row.account_id,
+    nodeId: row.node_id,
+    attempt: row.attempt,
     status: row.status as RunStatus,
     spec: row.spec as RunSpec,
     // Fields that were added after a run was stored get their starting values.
@@ -79,7 +101,7 @@ export function runNotFound(id: string): RequestError {
   );
 }
 
-export function projectBusy(): RequestError {
+function projectBusy(): RequestError {
   return new RequestError(
     409,
     "run_active",
@@ -94,7 +116,10 @@ export class RunRecords {
     this.#database = database;
   }
 
-  async insert(id: string, projectId: string, spec: RunSpec, idempotency?: Idempotency): Promise<RunRecord> {
+  static async insert(
+    transaction: Database,
+    { id, projectId, spec, idempotency }: NewRun,
+  ): Promise<RunRecord> {
     const values = {
       id,
       project_id: projectId,
@@ -103,22 +128,57 @@ export class RunRecords {
       progress: JSON.stringify(NOT_STARTED),
       idempotency_key: idempotency?.key,
       request_hash: idempotency?.requestHash,
+      expires_at: spec.agent === "external" ? new Date(Date.now() + spec.limits.seconds * 1000) : null,
     };
     try {
       return fromRow(
-        await this.#database.insertInto("runs").values(values).returningAll().executeTakeFirstOrThrow(),
+        await transaction
+          .insertInto("runs")
+          .values(values)
+          .returningAll()
+          .returning(OF_PROJECT)
+          .executeTakeFirstOrThrow(),
       );
     } catch (error) {
       throw violates(error, "one_active_run_per_project") ? projectBusy() : error;
     }
   }
 
+  async find(id: string): Promise<RunRecord | undefined> {
+    const row = isUuid(id)
+      ? await persistently(() => this.#select().where("id", "=", id).executeTakeFirst())
+      : undefined;
+    return row && fromRow(row);
+  }
+
   async get(id: string): Promise<RunRecord> {
-    const row = isUuid(id) ? await this.#select().where("id", "=", id).executeTakeFirst() : undefined;
-    if (!row) {
+    const record = await this.find(id);
+    if (!record) {
       throw runNotFound(id);
     }
-    return fromRow(row);
+    return record;
+  }
+
+  /** Makes this node the only one that may write the run. Gives nothing if the run has ended. */
+  async claim(id: string, nodeId: string): Promise<RunRecord | undefined> {
+    const row = await this.#database
+      .updateTable("runs")
+      .set({ node_id: nodeId, attempt: sql`attempt + 1` })
+      .where("id", "=", id)
+      .where(IS_ACTIVE)
+      .returningAll()
+      .returning(OF_PROJECT)
+      .executeTakeFirst();
+    return row && fromRow(row);
+  }
+
+  /** For a run that has ended, and so has no journal. */
+  async amend({ id, progress }: RunRecord, change: Partial<RunProgress>): Promise<void> {
+    await this.#database
+      .updateTable("runs")
+      .set({ progress: JSON.stringify({ ...progress, ...change }) })
+      .where("id", "=", id)
+      .execute();
   }
 
   /** The run that this key started before, if any. */
@@ -140,10 +200,46 @@ export class RunRecords {
 
   /** Oldest first. */
   async active(): Promise<RunRecord[]> {
-    return (await this.#select().where("status", "in", ACTIVE).orderBy("position").execute()).map(fromRow);
+    return (await this.#selectActive().orderBy("position").execute()).map(fromRow);
+  }
+
+  async activeIn(projectId: string): Promise<RunRecord | undefined> {
+    const row = await this.#selectActive().where("project_id", "=", projectId).executeTakeFirst();
+    return row && fromRow(row);
+  }
+
+  async checkIdle(projectId: string): Promise<void> {
+    if (await this.activeIn(projectId)) {
+      throw projectBusy();
+    }
+  }
+
+  /** One account's runs that haven't ended, or everyone's. */
+  async activeCount(accountId?: string): Promise<number> {
+    const { count } = await this.#database
+      .selectFrom("runs")
+      .innerJoin("projects", "projects.id", "runs.project_id")
+      .select(sql<number>`count(*)::integer`.as("count"))
+      .where(IS_ACTIVE)
+      .$if(accountId !== undefined, (query) => query.where("account_id", "=", accountId ?? null))
+      .executeTakeFirstOrThrow();
+    return count;
+  }
+
+  /** External runs whose time, which counts from the 202, ran out before they got a slot. */
+  async overdue(): Promise<RunRecord[]> {
+    const unclaimed = await this.#selectActive()
+      .where("attempt", "=", 0)
+      .where("expires_at", "<=", new Date())
+      .execute();
+    return unclaimed.map(fromRow);
   }
 
   #select() {
-    return this.#database.selectFrom("runs").selectAll();
+    return this.#database.selectFrom("runs").selectAll().select(OF_PROJECT);
+  }
+
+  #selectActive() {
+    return this.#select().where(IS_ACTIVE);
   }
 }

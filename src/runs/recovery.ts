@@ -1,91 +1,106 @@
-import { readdir, rm } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf, undefinedIfMissing } from "../errors.ts";
+import { messageOf, RunAbort } from "../errors.ts";
 import { log } from "../projects/history.ts";
 import { type Project, treeAt } from "../projects/projects.ts";
 import { Tree } from "../projects/tree.ts";
 import { Stage } from "../stage/stage.ts";
-import { inheritedDraft, saveDraft, unfinishedMessage } from "./drafts.ts";
+import { loadCheckpoint } from "./checkpoints.ts";
+import { conclude } from "./conclusion.ts";
 import { Journal } from "./journal.ts";
+import { INTERRUPTED } from "./lease.ts";
 import type { RunRecord } from "./records.ts";
+import { redactorFor } from "./redaction.ts";
 import type { RunServices } from "./run-services.ts";
 import { committedMessage } from "./workspace.ts";
 
-export const INTERRUPTED = "The service stopped during the run.";
-
 const COMMITS_TO_SEARCH = 100;
+// A run that itself kills its process must not take down one node after another.
+const MAX_DEATHS = 3;
 
-async function salvageDraft(run: RunRecord, project: Project, services: RunServices): Promise<string | null> {
-  const onDisk = await Stage.salvage(join(services.stagesDir, run.id));
-  if (!onDisk) {
-    return null;
+/** The stage that a dead process left on this machine, or else the last checkpoint. */
+async function workSoFar(
+  journal: Journal,
+  project: Project,
+  services: RunServices,
+): Promise<Tree | undefined> {
+  const { record } = journal;
+  const onDisk = await Stage.salvage(join(services.stagesDir, record.id));
+  if (onDisk) {
+    const base = await treeAt(project, record.progress.base);
+    return new Tree([...onDisk.files, ...[...base.files].filter(([path]) => project.policy.isHidden(path))]);
   }
-  const base = await treeAt(project, run.progress.base);
-  const hidden = [...base.files].filter(([path]) => project.policy.isHidden(path));
-  return saveDraft(project, run, new Tree([...onDisk.files, ...hidden]), services.redact);
+  const checkpoint = await loadCheckpoint(record, project, services);
+  if (checkpoint) {
+    await journal.update({ base: checkpoint.state.base });
+  }
+  return checkpoint?.tree;
 }
 
-async function concludeCutOffRun(run: RunRecord, services: RunServices): Promise<void> {
-  const project = await services.projects.get(run.projectId);
-  await services.projects.clearStaleLocks(project);
-  const journal = new Journal(run, services.events, services.redact, console.error);
-  const migrations = await services.toolServices.databases.settle(project, run.id);
-  const end = { migrations, pending: null, endedAt: new Date().toISOString() };
-
-  // The process may have died between the commit and the status.
+/** The process may have died between the commit and the status, or in the middle of a call. */
+async function catchUpWithFacts(journal: Journal, project: Project, { events }: RunServices): Promise<void> {
+  const { id, progress } = journal.record;
   const head = await project.repository.head();
   const commits = head ? await log(project.repository, head, COMMITS_TO_SEARCH) : [];
-  const own = commits.find(({ runId }) => runId === run.id);
-  if (own) {
-    await journal.setStatus("succeeded", {
-      ...end,
-      commit: own.sha,
-      summary: own.message,
-      message: committedMessage(own.sha),
-    });
-    return;
+  const own = commits.find(({ runId }) => runId === id);
+  if (own && !progress.commit) {
+    await journal.update({ commit: own.sha, summary: own.message, message: committedMessage(own.sha) });
   }
-  const draft = await salvageDraft(run, project, services);
-  const kept = draft ? { draft } : await inheritedDraft(run, services.records);
-  await journal.setStatus("failed", {
-    ...end,
-    ...kept,
-    reason: "interrupted",
-    message: unfinishedMessage(INTERRUPTED, kept.draft, migrations),
-  });
+  for (const { callId, name } of await events.openCalls(id)) {
+    await journal.emit({
+      type: "tool_result",
+      callId,
+      name,
+      isError: true,
+      changed: false,
+      text: INTERRUPTED,
+    });
+  }
 }
 
-/** Says whether the run can wait in the queue again. The operator may have removed its profile or template. */
-async function canStart(run: RunRecord, { profiles, projects }: RunServices): Promise<boolean> {
+function canResume({ spec, progress, attempt }: RunRecord, { profiles }: RunServices): boolean {
+  // A run that was under way before its first claim is from a release that saved no checkpoints.
+  const hasHistory = attempt > 1;
   return (
-    run.status === "queued" &&
-    profiles.has(run.spec.profile) &&
-    projects.get(run.projectId).then(Boolean, () => false)
+    spec.agent === "builtin" &&
+    hasHistory &&
+    progress.message === null &&
+    progress.deaths < MAX_DEATHS &&
+    profiles.has(spec.profile)
   );
 }
 
-/** Ends the runs that a dead process left unfinished, and gives those that were still queued. */
-export async function recoverRuns(services: RunServices): Promise<RunRecord[]> {
-  const queued: RunRecord[] = [];
-  const unsalvaged: string[] = [];
-  for (const run of await services.records.active()) {
-    if (await canStart(run, services)) {
-      queued.push(run);
-      continue;
-    }
-    // One run's trouble must not keep the service from starting, or cost it its stage.
-    await concludeCutOffRun(run, services).catch((error) => {
-      unsalvaged.push(run.id);
-      services.telemetry.log("error", "A run could not be recovered, and is tried again at the next start", {
-        runId: run.id,
-        error: messageOf(error),
-      });
-    });
+/**
+ * Deals with a claimed run that no process is working on. With `abort` it ends. Otherwise a built-in
+ * run goes back to the queue, and any other ends as interrupted. Gives the run as it is then.
+ */
+export async function recover(
+  claimed: RunRecord,
+  project: Project,
+  services: RunServices,
+  abort?: RunAbort,
+): Promise<RunRecord> {
+  const redact = redactorFor(await services.secretsOf(project).load(), services.redact);
+  let failure: unknown;
+  const journal = new Journal(claimed, services, redact, (error) => {
+    failure = error;
+  });
+  if (claimed.status !== "queued") {
+    await project.repository.clearStaleLocks();
+    await catchUpWithFacts(journal, project, services);
   }
-  await services.toolServices.databases.settleAll(services.projects);
-  const stages = (await readdir(services.stagesDir).catch(undefinedIfMissing)) ?? [];
-  for (const id of stages.filter((name) => !unsalvaged.includes(name))) {
-    await rm(join(services.stagesDir, id), { recursive: true, force: true }).catch(console.error);
+  if (!abort && canResume(journal.record, services)) {
+    await journal.setStatus("queued", { pending: null, deaths: claimed.progress.deaths + 1 });
+  } else {
+    const tree = await workSoFar(journal, project, services);
+    await conclude(
+      { journal, project, tree, abort: abort ?? new RunAbort("interrupted", INTERRUPTED) },
+      services,
+    );
   }
-  return queued;
+  if (!journal.isStored && !journal.isLost) {
+    throw new Error(`Run ${claimed.id} could not be stored: ${messageOf(failure)}`);
+  }
+  await rm(join(services.stagesDir, claimed.id), { recursive: true, force: true, maxRetries: 3 });
+  return journal.record;
 }

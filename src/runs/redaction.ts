@@ -1,5 +1,6 @@
 import { API_KEY_PATTERN } from "../accounts/accounts.ts";
 import { redactSecrets } from "../gates/secrets.ts";
+import type { ProjectSecrets } from "../projects/secrets.ts";
 
 const MASK = "[secret removed]";
 // Masking a shorter value would mangle ordinary words.
@@ -16,6 +17,11 @@ export function redactor(ownSecrets: (string | undefined)[]): Redact {
       secrets.reduce((safe, secret) => safe.replaceAll(secret, MASK), text.replace(API_KEY_PATTERN, MASK)),
       MASK,
     );
+}
+
+/** Also masks what the project's user gave as secrets. */
+export function redactorFor(secrets: ProjectSecrets, redact: Redact): Redact {
+  return (text) => redact(secrets.mask(text));
 }
 
 /** A copy of a JSON value with every string redacted, and with absurd nesting cut off. */

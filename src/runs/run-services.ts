@@ -2,10 +2,13 @@ import type { Quotas } from "../accounts/quotas.ts";
 import type { Webhooks } from "../accounts/webhooks.ts";
 import type { Driver } from "../agents/driver.ts";
 import type { Capabilities } from "../bridge/capabilities.ts";
+import type { Nodes } from "../nodes/nodes.ts";
 import type { PreviewAddresses } from "../preview/addresses.ts";
 import type { Project, Projects } from "../projects/projects.ts";
 import type { ProjectSecrets } from "../projects/secrets.ts";
 import type { Blobs } from "../store/blobs.ts";
+import type { Cipher } from "../store/cipher.ts";
+import type { Locks } from "../store/turns.ts";
 import type { Telemetry } from "../telemetry/telemetry.ts";
 import type { Profile } from "../tools/catalog.ts";
 import type { ToolServices } from "../tools/tool.ts";
@@ -29,6 +32,11 @@ export type RunServices = {
   records: RunRecords;
   events: EventLog;
   blobs: Blobs;
+  cipher: Cipher;
+  locks: Locks;
+  nodes: Nodes;
+  /** Whether other nodes can go on with a run that this one can't finish. */
+  isShared: boolean;
   addresses: PreviewAddresses;
   redact: Redact;
   /** Holds one folder for each running run, named by its id. */

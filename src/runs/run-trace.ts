@@ -77,11 +77,12 @@ export class RunTrace {
     this.#telemetry.log("error", message, { runId: this.#run.id, error: cause });
   }
 
-  async end(reason: string | undefined, blobs: Blobs): Promise<void> {
+  /** With `blobs`, the timeline is kept. */
+  async end(reason: string | undefined, blobs?: Blobs): Promise<void> {
     this.#turn?.end();
     this.root.end(reason);
     await blobs
-      .put(timelineKey(this.#run), Buffer.from(JSON.stringify(this.root.timeline)))
+      ?.put(timelineKey(this.#run), Buffer.from(JSON.stringify(this.root.timeline)))
       .catch((error) => this.logError("The timeline could not be saved", error));
   }
 }

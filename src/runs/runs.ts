@@ -1,105 +1,107 @@
+import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import type { TimelineSpan } from "../api/capabilities.ts";
 import { hasEnded } from "../api/events.ts";
-import type { Answer, Run, RunStatus } from "../api/runs.ts";
-import { RunAbort } from "../errors.ts";
-import { stageVersion } from "../preview/addresses.ts";
+import type { Answer, Run } from "../api/runs.ts";
+import { messageOf, RunAbort } from "../errors.ts";
+import { NodeGone, undefinedIfGone } from "../nodes/nodes.ts";
 import type { Project } from "../projects/projects.ts";
-import type { JobQueue, QueuedJob } from "../store/job-queue.ts";
-import type { Profile } from "../tools/catalog.ts";
-import { LiveRun } from "./live-run.ts";
+import type { JobQueue } from "../store/job-queue.ts";
+import { outOfTime } from "./conclusion.ts";
+import { runEndedResult } from "./door.ts";
+import { EventLog } from "./event-log.ts";
+import { cutOffResult } from "./lease.ts";
+import { Offer } from "./offer.ts";
+import { presentRun } from "./present-run.ts";
 import { nothingPending } from "./questions.ts";
-import type { RunRecord } from "./records.ts";
-import { recoverRuns } from "./recovery.ts";
+import { type NewRun, type RunRecord, RunRecords } from "./records.ts";
 import type { RunServices } from "./run-services.ts";
 import { storedTimeline } from "./run-trace.ts";
+import type { Worker } from "./worker.ts";
 
-/** The runs of this process: their queue, and the ways to watch, answer and stop them. */
+const OVERDUE_POLL_MS = 1000;
+
+type Call = { id: string; name: string; input: unknown };
+
+function holderOf({ status, nodeId }: RunRecord): string | null {
+  return status === "running" || status === "waiting" ? nodeId : null;
+}
+
+/** The ways to start, watch, drive, answer and stop a run, from any node. */
 export class Runs {
   readonly #services: RunServices;
   readonly #queue: JobQueue;
-  readonly #live = new Map<string, LiveRun>();
+  readonly #worker: Worker;
+  readonly #callOn;
+  readonly #answerOn;
+  readonly #cancelOn;
+  readonly #timelineOn;
+  #poll: NodeJS.Timeout | undefined;
+  #endingOverdue: Promise<void> | undefined;
 
-  constructor(services: RunServices, queue: JobQueue) {
+  constructor(services: RunServices, queue: JobQueue, worker: Worker) {
+    const { nodes } = services;
     this.#services = services;
     this.#queue = queue;
-    services.events.onStatus = (id, status) => this.#announce(id, status);
-  }
-
-  async start(): Promise<void> {
-    const queued = await recoverRuns(this.#services);
-    const jobs: QueuedJob[] = [];
-    for (const record of queued) {
-      const { project } = this.#adopt(record, await this.#services.projects.get(record.projectId));
-      jobs.push({ id: record.id, owner: project.accountId });
-    }
-    await this.#queue.start(jobs, async (id) => {
-      const run = this.#live.get(id);
-      run?.start();
-      await run?.ended;
+    this.#worker = worker;
+    this.#callOn = nodes.procedure("call a tool", async ({ id, name, input }: Call) => {
+      const run = worker.live(id);
+      return run && !run.isEnding ? run.call(name, input) : undefined;
     });
-  }
-
-  /** Running runs end as interrupted, with their drafts. Queued ones wait for the next start. */
-  async stop(): Promise<void> {
-    const stopped = this.#queue.stop();
-    await Promise.all([stopped, ...[...this.#live.values()].map((run) => run.interrupt())]);
-  }
-
-  async enqueue(record: RunRecord, project: Project): Promise<void> {
-    await this.#adopt(record, project).journal.setStatus("queued");
-    await this.#queue.add({ id: record.id, owner: project.accountId });
-  }
-
-  /** The run, until it has ended. */
-  live(id: string): LiveRun | undefined {
-    const run = this.#live.get(id);
-    return run && !hasEnded(run.journal.record.status) ? run : undefined;
-  }
-
-  activeIn(project: Project): LiveRun | undefined {
-    return [...this.#live.values()].findLast(
-      (run) => run.project.id === project.id && this.live(run.journal.record.id),
+    this.#answerOn = nodes.procedure(
+      "answer",
+      ([id, answer]: [string, Answer]) =>
+        worker.live(id)?.questions.answer(answer) ?? Promise.reject(nothingPending()),
     );
+    this.#cancelOn = nodes.procedure("cancel", (id: string) =>
+      worker.end(id, new RunAbort("cancelled", "The run was cancelled.")),
+    );
+    this.#timelineOn = nodes.procedure(
+      "timeline",
+      async (id: string) => worker.live(id)?.trace.root.timeline,
+    );
+  }
+
+  start(): void {
+    const look = () => {
+      this.#endingOverdue ??= this.#endOverdue().finally(() => {
+        this.#endingOverdue = undefined;
+      });
+    };
+    this.#poll = setInterval(look, OVERDUE_POLL_MS).unref();
+  }
+
+  async stop(): Promise<void> {
+    clearInterval(this.#poll);
+    await this.#endingOverdue;
+  }
+
+  enqueue(run: NewRun, accountId: string | null): Promise<RunRecord> {
+    return this.#queue.add(accountId, async (transaction) => {
+      const record = await RunRecords.insert(transaction, run);
+      await EventLog.begin(transaction, record);
+      return record;
+    });
   }
 
   async get(id: string): Promise<Run> {
     return this.present(await this.#services.records.get(id));
   }
 
-  /** One account's runs that haven't ended, or everyone's. */
-  activeCount(accountId?: string): number {
-    return [...this.#live].filter(
-      ([id, { project }]) => this.live(id) && (!accountId || project.accountId === accountId),
-    ).length;
+  present(record: RunRecord): Run {
+    return presentRun(record, this.#services.addresses);
   }
 
-  /** Tells the owner's product that a run waits or has ended. */
-  async #announce(id: string, status: RunStatus): Promise<void> {
-    if (status !== "waiting" && !hasEnded(status)) {
-      return;
-    }
-    const { records, projects, webhooks } = this.#services;
-    const record = await records.get(id);
-    const project = await projects.get(record.projectId);
-    if (project.accountId) {
-      const type = status === "waiting" ? "run.waiting" : "run.ended";
-      await webhooks.send({
-        type,
-        timestamp: new Date().toISOString(),
-        accountId: project.accountId,
-        data: await this.present(record, project),
-      });
-    }
+  async ofProject(project: Project, limit: number): Promise<Run[]> {
+    return (await this.#services.records.ofProject(project.id, limit)).map((record) => this.present(record));
   }
 
   async timeline(id: string): Promise<TimelineSpan[]> {
     const { records, blobs } = this.#services;
-    return this.live(id)?.trace.root.timeline ?? storedTimeline(await records.get(id), blobs);
-  }
-
-  async ofProject(project: Project, limit: number): Promise<Run[]> {
-    const records = await this.#services.records.ofProject(project.id, limit);
-    return Promise.all(records.map((record) => this.present(record, project)));
+    const record = await records.get(id);
+    const holder = holderOf(record);
+    const live = holder && (await this.#timelineOn(holder, id).catch(undefinedIfGone));
+    return live || storedTimeline(record, blobs);
   }
 
   /** The run, as soon as it is waiting or has ended, or as it stands when the signal aborts. */
@@ -114,48 +116,68 @@ export class Runs {
   }
 
   async answer(id: string, answer: Answer): Promise<Run> {
-    await this.#services.records.get(id);
-    const run = this.live(id);
-    if (!run) {
+    const holder = holderOf(await this.#services.records.get(id));
+    if (!holder) {
       throw nothingPending();
     }
-    await run.questions.answer(answer);
+    await this.#answerOn(holder, [id, answer]);
     return this.get(id);
   }
 
-  /** Cancelling a run that has ended changes nothing. */
+  /** Cancelling a run that has ended changes nothing. One whose node doesn't answer is ended from here. */
   async cancel(id: string): Promise<Run> {
-    const run = this.#live.get(id);
-    run?.abort(new RunAbort("cancelled", "The run was cancelled."));
-    await run?.ended;
-    return this.get(id);
+    const { records, nodes } = this.#services;
+    let record: RunRecord;
+    do {
+      await this.#cancelOn(holderOf(await records.get(id)) ?? nodes.ownId, id).catch((error) =>
+        error instanceof NodeGone ? this.#cancelOn(nodes.ownId, id) : Promise.reject(error),
+      );
+      record = await records.get(id);
+      // A worker that claimed it in the same moment has it now.
+    } while (!hasEnded(record.status));
+    return this.present(record);
   }
 
-  async present(record: RunRecord, known?: Project): Promise<Run> {
-    const { addresses, projects } = this.#services;
-    const { name } = known ?? (await projects.get(record.projectId));
-    const { id, projectId, status } = record;
-    const { firstRole, ...spec } = record.spec;
-    const { base, ...progress } = record.progress;
-    const hasApp = status === "succeeded" && (progress.commit ?? base) !== null;
-    return {
-      id,
-      projectId,
-      status,
-      ...spec,
-      ...progress,
-      role: progress.role ?? firstRole,
-      previewUrl: hasApp ? addresses.url(name) : null,
-      stageUrl: hasEnded(status) ? null : addresses.url(name, stageVersion(id)),
-      createdAt: record.createdAt.toISOString(),
-    };
+  /** The record of an external run that hasn't ended. */
+  async external(id: string): Promise<RunRecord | undefined> {
+    const record = this.#worker.live(id)?.journal.record ?? (await this.#services.records.find(id));
+    return record?.spec.agent === "external" && !hasEnded(record.status) ? record : undefined;
   }
 
-  #adopt(record: RunRecord, project: Project): LiveRun {
-    const profile = this.#services.profiles.get(record.spec.profile) as Profile;
-    const run = new LiveRun(record, project, profile, this.#services);
-    this.#live.set(record.id, run);
-    void run.ended.then(() => this.#live.delete(record.id));
-    return run;
+  /** An external agent's server. Its calls go to the node that has the run, once one does. */
+  async mcpServer(record: RunRecord, signal: AbortSignal): Promise<Server | undefined> {
+    const services = this.#services;
+    const profile = services.profiles.get(record.spec.profile);
+    const project = this.#worker.live(record.id)?.project ?? (await services.projects.get(record.projectId));
+    const offer = profile && new Offer({ record, project, profile, services });
+    return offer?.mcpServer((name, input) => this.#call({ id: record.id, name, input }, signal));
+  }
+
+  async #call(call: Call, signal: AbortSignal): Promise<CallToolResult> {
+    const { events, records } = this.#services;
+    for await (const _ of events.changes(call.id, signal)) {
+      const record = this.#worker.live(call.id)?.journal.record ?? (await records.get(call.id));
+      if (hasEnded(record.status)) {
+        break;
+      }
+      const holder = holderOf(record);
+      const result =
+        holder &&
+        (await this.#callOn(holder, call).catch((error) => undefinedIfGone(error) ?? cutOffResult()));
+      if (result) {
+        return result;
+      }
+    }
+    return runEndedResult();
+  }
+
+  async #endOverdue(): Promise<void> {
+    try {
+      for (const record of await this.#services.records.overdue()) {
+        await this.#worker.end(record.id, outOfTime(record));
+      }
+    } catch (error) {
+      console.error(`Runs that ran out of time in the queue are not ended yet: ${messageOf(error)}`);
+    }
   }
 }

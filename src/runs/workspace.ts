@@ -6,10 +6,11 @@ import { type Project, treeAt } from "../projects/projects.ts";
 import type { Tree } from "../projects/tree.ts";
 import { Stage } from "../stage/stage.ts";
 import type { Landing } from "../tools/tool.ts";
+import type { Checkpoint } from "./checkpoints.ts";
 import { resumeDraft } from "./drafts.ts";
 import type { Journal } from "./journal.ts";
+import { fenceOf, LeaseLost } from "./lease.ts";
 import type { RunRecord } from "./records.ts";
-import type { Redact } from "./redaction.ts";
 
 const CONFLICT_MARKER = /^<{7} draft\r?$/m;
 
@@ -18,12 +19,18 @@ type Parts = {
   journal: Journal;
   dir: string;
   previewUrl: string;
-  redact: Redact;
   controller: AbortController;
 };
 
 export function committedMessage(commit: string): string {
   return `Verified and committed as ${commit.slice(0, 7)}.`;
+}
+
+async function stageAt(base: string | null, { project, journal, dir }: Parts): Promise<Stage> {
+  await journal.update({ base });
+  const tree = await treeAt(project, base);
+  const links = base ? (await project.repository.checkout(base)).links : [];
+  return Stage.open({ dir, tree, links, policy: project.policy });
 }
 
 /** A run's stage, and its way to main. A run has succeeded once this has set its `message`. */
@@ -41,12 +48,9 @@ export class Workspace implements Landing {
 
   /** Mirrors head, with the draft of the run that this one continues on top. */
   static async open(parts: Parts, continued?: RunRecord): Promise<Workspace> {
-    const { project, journal, dir } = parts;
-    const base = await project.repository.head();
-    await journal.update({ base });
-    const tree = await treeAt(project, base);
-    const links = base ? (await project.repository.checkout(base)).links : [];
-    const stage = await Stage.open({ dir, tree, links, policy: project.policy });
+    const { project } = parts;
+    const stage = await stageAt(await project.repository.head(), parts);
+    const { tree } = stage;
     if (!continued?.progress.draft) {
       return new Workspace(parts, stage, undefined);
     }
@@ -56,6 +60,13 @@ export class Workspace implements Landing {
     return new Workspace(parts, stage, { changed, conflicts: resumed.conflicts });
   }
 
+  /** Makes the stage what it was at a checkpoint. */
+  static async reopen(parts: Parts, { tree, state }: Checkpoint): Promise<Workspace> {
+    const stage = await stageAt(state.base, parts);
+    await stage.replaceAsService(tree);
+    return new Workspace(parts, stage, state.draft);
+  }
+
   get #base(): string | null {
     return this.#parts.journal.record.progress.base;
   }
@@ -63,7 +74,9 @@ export class Workspace implements Landing {
   /** Runs a step that the end of the run must wait for, because half of it would be worse than none. */
   unstoppable<Result>(step: () => Promise<Result>): Promise<Result> {
     this.#parts.controller.signal.throwIfAborted();
-    const result = step();
+    const result = this.#parts.journal
+      .isHeld()
+      .then((isHeld) => (isHeld ? step() : Promise.reject(new LeaseLost())));
     this.#unstoppable = Promise.allSettled([this.#unstoppable, result]);
     return result;
   }
@@ -96,7 +109,7 @@ export class Workspace implements Landing {
 
   commit(tree: Tree, summary: string): Promise<string | undefined> {
     return this.unstoppable(async () => {
-      const { project, journal, redact, previewUrl } = this.#parts;
+      const { project, journal, previewUrl } = this.#parts;
       const base = await treeAt(project, this.#base);
       const files = tree.changesSince(base).map(({ path }) => path);
       this.stage.checkChanges(tree, base);
@@ -105,9 +118,14 @@ export class Workspace implements Landing {
         throw new Refusal(`${unresolved} still has conflict markers. Merge the two sides and remove them.`);
       }
 
-      const text = redact(summary);
+      const text = journal.redact(summary);
       const message = commitMessage(text, journal.record.id);
-      const sha = await project.repository.commit({ parent: this.#base, tree, message });
+      const sha = await project.repository.commit({
+        parent: this.#base,
+        tree,
+        message,
+        fence: fenceOf(journal.record),
+      });
       if (sha) {
         const event = { type: "commit", sha, message: commitMessage(text), previewUrl, files } as const;
         await journal.emit(event, { commit: sha, summary: text, message: committedMessage(sha) });

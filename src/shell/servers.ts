@@ -1,116 +1,66 @@
-import { randomBytes } from "node:crypto";
-import { once } from "node:events";
-import { cp, rm } from "node:fs/promises";
-import { request as httpRequest, type IncomingMessage } from "node:http";
-import { join } from "node:path";
-import { pipeline, Readable } from "node:stream";
-import type { ReadableStream as NodeReadableStream } from "node:stream/web";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { ServerInfo } from "../api/team.ts";
 import { Refusal, RequestError } from "../errors.ts";
-import type { PreviewAddresses } from "../preview/addresses.ts";
+import { type Nodes, undefinedIfGone } from "../nodes/nodes.ts";
 import type { Project } from "../projects/projects.ts";
-import { startAndEnd } from "./output.ts";
-import { type Command, REGISTRY_PORT, type Shell, type StartedCommand } from "./shell.ts";
+import type { Database } from "../store/database.ts";
+import { type LocalServers, VERSION_PREFIX } from "./local-servers.ts";
+import type { Command } from "./shell.ts";
 
-const VERSION_PREFIX = "server-";
-const WAIT_FOR_PORT_MS = 15_000;
-const POLL_MS = 100;
-const LISTED_OUTPUT_LENGTH = 4000;
+type Parts = { local: LocalServers; database: Database; nodes: Nodes; maxServers: number };
 
-type Server = StartedCommand & {
-  id: string;
-  project: Project;
-  command: string;
-  startedAt: string;
-  redact(text: string): string;
-  /** Resolves when the process, its folder and its entry are gone. */
-  removed: Promise<void>;
-};
-
-async function portOf({ process }: StartedCommand): Promise<number | undefined> {
-  return (await process.listeningPorts()).find((port) => port !== REGISTRY_PORT);
-}
-
-/** Commands that go on in the background, after their run, until they are stopped or the service is. */
+/** A project's background commands, on whichever nodes its runs started them. */
 export class Servers {
-  readonly #shell: Shell;
-  readonly #dir: string;
-  readonly #addresses: PreviewAddresses;
-  readonly #running = new Map<string, Server>();
+  readonly #parts: Parts;
+  readonly #listOn;
+  readonly #stopOn;
+  readonly #serveOn;
 
-  constructor(shell: Shell, dir: string, addresses: PreviewAddresses) {
-    this.#shell = shell;
-    this.#dir = dir;
-    this.#addresses = addresses;
+  constructor(parts: Parts) {
+    const { local, nodes } = parts;
+    this.#parts = parts;
+    this.#listOn = nodes.procedure("list servers", (projectId: string) => local.list(projectId));
+    this.#stopOn = nodes.procedure("stop servers", (which: { projectId: string; id?: string }) =>
+      local.stop(which),
+    );
+    this.#serveOn = nodes.relay<{ projectId: string; version: string }>("server", (request, about) =>
+      local.serve(about.projectId, about.version, request),
+    );
   }
 
-  /** Starts the command in a copy of `dir`, and waits a little for it to listen. Refuses if it ends first. */
-  async start(
-    project: Project,
-    { signal, ...command }: Command,
-    redact: Server["redact"],
-  ): Promise<ServerInfo> {
-    const { maxServers, shownCharacters } = this.#shell.limits;
-    if (this.#of(project).length >= maxServers) {
+  async start(project: Project, command: Command, redact: (text: string) => string): Promise<ServerInfo> {
+    const { local, database, nodes, maxServers } = this.#parts;
+    if ((await this.list(project)).length >= maxServers) {
       throw new Refusal(
         `This project has ${maxServers} background commands already. Ask the user to stop one.`,
       );
     }
-    const id = randomBytes(4).toString("hex");
-    const dir = join(this.#dir, id);
-    await cp(command.dir, dir, { recursive: true, verbatimSymlinks: true });
-    const started = await this.#shell.start({ ...command, dir });
-    const removed = started.ended.then(async () => {
-      this.#running.delete(id);
-      await rm(dir, { recursive: true, force: true }).catch(console.error);
-    });
-    const server = {
-      ...started,
-      id,
-      project,
-      command: command.command,
-      redact,
-      removed,
-      startedAt: new Date().toISOString(),
-    };
-    this.#running.set(id, server);
-
-    const giveUpAt = Date.now() + WAIT_FOR_PORT_MS;
-    while (this.#running.has(id) && !signal?.aborted && Date.now() < giveUpAt && !(await portOf(server))) {
-      await sleep(POLL_MS);
-    }
-    if (signal?.aborted || !this.#running.has(id)) {
-      await this.#stop(server);
-      const { code } = await server.process.exited;
-      throw new Refusal(
-        `It ended at once, with exit code ${code}.\n${startAndEnd(redact(server.output.text), shownCharacters)}`,
-      );
-    }
-    return this.#describe(server);
+    await database
+      .insertInto("server_hosts")
+      .values({ project_id: project.id, node_id: nodes.ownId })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+    return local.start(project, command, redact);
   }
 
-  list(project: Project): Promise<ServerInfo[]> {
-    return Promise.all(this.#of(project).map((server) => this.#describe(server)));
+  async list(project: Project): Promise<ServerInfo[]> {
+    return (await this.#hosted(project)).flatMap(({ servers }) => servers);
   }
 
   async stop(project: Project, id: string): Promise<void> {
-    const server = this.#of(project).find((candidate) => candidate.id === id);
-    if (!server) {
+    const nodeId = await this.#hostOf(project, id);
+    if (!nodeId || !(await this.#stopOn(nodeId, { projectId: project.id, id }))) {
       throw new RequestError(
         404,
         "server_not_found",
         `No server "${id}" is running. List them with GET …/servers.`,
       );
     }
-    await this.#stop(server);
   }
 
-  /** Stops a project's servers, or all of them. */
-  async stopAll(project?: Project): Promise<void> {
-    await Promise.all(
-      (project ? this.#of(project) : [...this.#running.values()]).map((server) => this.#stop(server)),
-    );
+  async stopAll(project: Project): Promise<void> {
+    for (const { nodeId } of await this.#hosted(project)) {
+      await this.#stopOn(nodeId, { projectId: project.id }).catch(undefinedIfGone);
+    }
   }
 
   /** Answers a request to a server's own origin. Gives nothing if `version` names no listening server. */
@@ -119,55 +69,34 @@ export class Servers {
     version: string | undefined,
     request: Request,
   ): Promise<Response | undefined> {
-    const server = this.#of(project).find(({ id }) => version === VERSION_PREFIX + id);
-    const port = server && (await portOf(server));
-    if (!port) {
+    if (!version?.startsWith(VERSION_PREFIX)) {
       return undefined;
     }
-    const socket = await server.process.connect(port);
-    const { pathname, search } = new URL(request.url);
-    const outgoing = httpRequest({
-      createConnection: () => socket,
-      method: request.method,
-      path: pathname + search,
-      headers: { ...Object.fromEntries(request.headers), connection: "close" },
-      signal: request.signal,
-    });
-    // A failure here also rejects the wait for the response.
-    pipeline(
-      request.body ? Readable.fromWeb(request.body as NodeReadableStream) : Readable.from([]),
-      outgoing,
-      () => {},
+    const nodeIds = await this.#nodesOf(project);
+    // A body can be sent only once, so with several nodes the right one is found first.
+    const nodeId =
+      nodeIds.length > 1 ? await this.#hostOf(project, version.slice(VERSION_PREFIX.length)) : nodeIds[0];
+    return nodeId
+      ? this.#serveOn(nodeId, request, { projectId: project.id, version }).catch(undefinedIfGone)
+      : undefined;
+  }
+
+  async #nodesOf({ id }: Project): Promise<string[]> {
+    const hosts = this.#parts.database.selectFrom("server_hosts").select("node_id");
+    return (await hosts.where("project_id", "=", id).execute()).map((row) => row.node_id);
+  }
+
+  async #hosted(project: Project): Promise<{ nodeId: string; servers: ServerInfo[] }[]> {
+    return Promise.all(
+      (await this.#nodesOf(project)).map(async (nodeId) => ({
+        nodeId,
+        servers: (await this.#listOn(nodeId, project.id).catch(undefinedIfGone)) ?? [],
+      })),
     );
-    const [answer] = (await once(outgoing, "response")) as [IncomingMessage];
-    const headers = Object.entries(answer.headersDistinct)
-      .filter(([name]) => name !== "connection" && name !== "transfer-encoding")
-      .flatMap(([name, values = []]) => values.map((value): [string, string] => [name, value]));
-    const hasBody = ![204, 205, 304].includes(answer.statusCode ?? 0);
-    return new Response(hasBody ? (Readable.toWeb(answer) as ReadableStream) : null, {
-      status: answer.statusCode,
-      headers,
-    });
   }
 
-  #of(project: Project): Server[] {
-    return [...this.#running.values()].filter((server) => server.project.id === project.id);
-  }
-
-  async #stop(server: Server): Promise<void> {
-    await server.process.stop();
-    await server.removed;
-  }
-
-  async #describe(server: Server): Promise<ServerInfo> {
-    const { id, project, command, startedAt, redact } = server;
-    const url = (await portOf(server)) ? this.#addresses.url(project.name, VERSION_PREFIX + id) : null;
-    return {
-      id,
-      command: redact(command),
-      url,
-      startedAt,
-      output: redact(server.output.text).slice(-LISTED_OUTPUT_LENGTH),
-    };
+  async #hostOf(project: Project, id: string): Promise<string | undefined> {
+    return (await this.#hosted(project)).find(({ servers }) => servers.some((server) => server.id === id))
+      ?.nodeId;
   }
 }

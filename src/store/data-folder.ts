@@ -1,5 +1,4 @@
-import { randomBytes } from "node:crypto";
-import { mkdir, readFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { messageOf, undefinedIfMissing } from "../errors.ts";
@@ -10,14 +9,13 @@ export const DATA_FORMAT = 1;
 /** With these two files, the command line finds the service that is using a data folder. */
 export const ADDRESS_FILE = "address";
 export const TOKEN_FILE = "api-token";
+export const SERVICE_KEY_FILE = "service-key";
 
 export class DataFolderInUse extends Error {}
 
 export type DataFolder = {
   /** The location of something inside the folder. */
   path(...parts: string[]): string;
-  /** A random value that is made on first use and readable by this user alone. */
-  secret(name: string): Promise<string>;
   release(): void;
 };
 
@@ -60,17 +58,21 @@ export async function openDataFolder(dir: string): Promise<DataFolder> {
     held.close();
     throw error;
   }
-  return {
-    path: (...parts) => join(dir, ...parts),
-    async secret(name) {
-      const stored = await readFile(join(dir, name), "utf8").catch(undefinedIfMissing);
-      if (stored?.trim()) {
-        return stored.trim();
+  return { path: (...parts) => join(dir, ...parts), release: () => held.close() };
+}
+
+/** An emptied folder for one of several nodes on this machine. Nothing in it is the only copy. */
+export async function openNodeFolder(dataDir: string): Promise<DataFolder> {
+  for (let number = 1; ; number += 1) {
+    try {
+      const folder = await openDataFolder(join(dataDir, "nodes", String(number)));
+      const leftovers = (await readdir(folder.path())).filter((name) => name !== "lock" && name !== "format");
+      await Promise.all(leftovers.map((name) => rm(folder.path(name), { recursive: true, force: true })));
+      return folder;
+    } catch (error) {
+      if (!(error instanceof DataFolderInUse)) {
+        throw error;
       }
-      const made = randomBytes(32).toString("base64url");
-      await writeAtomically(join(dir, name), made);
-      return made;
-    },
-    release: () => held.close(),
-  };
+    }
+  }
 }

@@ -1,86 +1,208 @@
-import type { Job, PgBoss } from "pg-boss";
+import { createHash } from "node:crypto";
+import { sql } from "kysely";
+import { fromKysely, type Job } from "pg-boss";
+import { messageOf } from "../errors.ts";
+import { type Database, persistently } from "./database.ts";
+import type { Store } from "./store.ts";
 
-const POLL_MS = 5_000;
-// pg-boss's longest. A job's real limit is its own clock, which pauses while a person is asked.
-const EXPIRE_SECONDS = 23 * 60 * 60;
+const CURRENT_ROUND = "";
+
+const JOB_OPTIONS = {
+  // pg-boss's longest. A job's real limit is its own clock, which pauses while a person is asked.
+  expireInSeconds: 23 * 60 * 60,
+  retryLimit: 100_000,
+  retryDelay: 1,
+  retryBackoff: true,
+  retryDelayMax: 30,
+};
 
 /** Jobs of one owner keep their order. */
 export type QueuedJob = { id: string; owner?: string | null };
 
+/** `lease` aborts if the job has gone to another node. Anything but `done` puts it back in the queue. */
+export type JobHandler = (id: string, lease: AbortSignal) => Promise<"done" | "again">;
+
 type Payload = { id: string; round: number };
+type Held = { job: Job<Payload>; lease: AbortController; ended: Promise<void> };
+
+/** The same for the same id, so that adding a job twice adds it once. */
+function jobIdOf(id: string): string {
+  const hex = createHash("sha256").update(id).digest("hex");
+  return hex.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, "$1-$2-$3-$4-$5");
+}
 
 /**
- * A queue of ids on pg-boss, worked off by at most `concurrency` handlers. Owners take turns: each
- * gets one job into a round, so one owner's backlog can't hold up another.
+ * A queue of ids on pg-boss, of which this node works off at most `concurrency` at once. Owners take
+ * turns: each gets one job into a round, so one owner's backlog can't hold up another.
  */
 export class JobQueue {
-  readonly #boss: PgBoss;
+  readonly #store: Store;
   readonly #name: string;
   readonly #concurrency: number;
-  readonly #active = new Set<Promise<void>>();
-  #handle: ((id: string) => Promise<void>) | undefined;
-  readonly #lastRounds = new Map<QueuedJob["owner"], number>();
-  #currentRound = 0;
+  readonly #held = new Set<Held>();
+  readonly #cleanups: (() => void)[] = [];
+  #handle: JobHandler | undefined;
   #fetching = Promise.resolve();
-  #poll: NodeJS.Timeout | undefined;
+  #isFetchDue = false;
 
-  constructor(boss: PgBoss, name: string, concurrency: number) {
-    this.#boss = boss;
+  constructor(store: Store, name: string, concurrency: number) {
+    this.#store = store;
     this.#name = name;
     this.#concurrency = concurrency;
   }
 
-  /** Starts work with exactly `waiting` in the queue, which drops the jobs of a process that died. */
-  async start(waiting: QueuedJob[], handle: (id: string) => Promise<void>): Promise<void> {
-    await this.#boss.createQueue(this.#name, { retryLimit: 0, expireInSeconds: EXPIRE_SECONDS });
-    await this.#boss.deleteAllJobs(this.#name);
-    for (const job of waiting) {
-      await this.add(job);
+  /**
+   * Makes sure that `unfinished` are queued. On one machine they become the whole queue, and the ids
+   * that a dead process was working on are given back.
+   */
+  async open(unfinished: QueuedJob[]): Promise<string[]> {
+    const { boss, shared, locks } = this.#store;
+    await locks.take("schema", () => boss.createQueue(this.#name));
+    // This also fills pg-boss's cache of queues, which it would otherwise ask for outside `add`'s transaction.
+    const earlier = await boss.findJobs<Payload>(this.#name, shared && { limit: 1 });
+    if (!shared) {
+      await boss.deleteAllJobs(this.#name);
     }
+    for (const job of unfinished) {
+      await this.#send(job, this.#store.database);
+    }
+    return earlier.filter(({ state }) => state === "active" && !shared).map(({ data }) => data.id);
+  }
+
+  work(handle: JobHandler): void {
+    const { shared, notices } = this.#store;
     this.#handle = handle;
-    this.#poll = setInterval(() => this.#wake(), POLL_MS).unref();
+    // No notice tells of a job that comes back for another try.
+    const poll = setInterval(() => this.#wake(), shared ? 1000 : 5000).unref();
+    this.#cleanups.push(
+      () => clearInterval(poll),
+      notices.on(this.#topic, () => this.#wake()),
+    );
+    if (shared) {
+      const pulse = setInterval(() => this.#renewLeases(), (shared.leaseSeconds * 1000) / 5).unref();
+      this.#cleanups.push(() => clearInterval(pulse));
+    }
     this.#wake();
   }
 
-  async add({ id, owner }: QueuedJob): Promise<void> {
-    const round = Math.max(this.#currentRound, this.#lastRounds.get(owner) ?? 0) + 1;
-    this.#lastRounds.set(owner, round);
-    await this.#boss.send(this.#name, { id, round }, { priority: -round });
-    this.#wake();
+  /** Stores the job and what it is about in one transaction, so that neither exists without the other. */
+  async add<Row extends { id: string }>(
+    owner: QueuedJob["owner"],
+    insert: (transaction: Database) => Promise<Row>,
+  ): Promise<Row> {
+    const row = await this.#store.database.transaction().execute(async (transaction) => {
+      const inserted = await insert(transaction);
+      await this.#send({ id: inserted.id, owner }, transaction);
+      return inserted;
+    });
+    this.#store.notices.send(this.#topic);
+    return row;
   }
 
-  /** Takes no more jobs, and resolves when the active ones have ended. */
+  /** A node that holds the job loses its lease. */
+  async remove(id: string): Promise<void> {
+    await this.#store.boss.deleteJob(this.#name, jobIdOf(id));
+  }
+
+  /** Takes no more jobs, and resolves when those in hand have ended. */
   async stop(): Promise<void> {
     this.#handle = undefined;
-    clearInterval(this.#poll);
     await this.#fetching;
-    await Promise.all(this.#active);
+    await Promise.all([...this.#held].map(({ ended }) => ended));
+    for (const cleanUp of this.#cleanups.splice(0)) {
+      cleanUp();
+    }
   }
 
-  // pg-boss's own workers poll at most twice a second, which a caller would feel on every run.
+  get #topic(): string {
+    return `queue ${this.#name}`;
+  }
+
+  async #send({ id, owner }: QueuedJob, database: Database): Promise<void> {
+    const key = owner ?? "admin";
+    const next = sql<number>`(select coalesce(max(round), 0) + 1 from queue_rounds
+      where queue = ${this.#name} and owner in (${key}, ${CURRENT_ROUND}))`;
+    const round = await this.#raiseRound(database, key, next);
+    await this.#store.boss.send(
+      this.#name,
+      { id, round },
+      {
+        ...JOB_OPTIONS,
+        ...(this.#store.shared && { heartbeatSeconds: this.#store.shared.leaseSeconds }),
+        id: jobIdOf(id),
+        priority: -round,
+        db: fromKysely(database),
+      },
+    );
+  }
+
+  async #raiseRound(database: Database, owner: string, round: number | ReturnType<typeof sql<number>>) {
+    const highest = sql<number>`greatest(queue_rounds.round, excluded.round)`;
+    const row = await database
+      .insertInto("queue_rounds")
+      .values({ queue: this.#name, owner, round })
+      .onConflict((conflict) => conflict.columns(["queue", "owner"]).doUpdateSet({ round: highest }))
+      .returning("round")
+      .executeTakeFirstOrThrow();
+    return row.round;
+  }
+
+  // pg-boss's own workers take a batch and finish all of it before the next, and poll at most twice a second.
   #wake(): void {
-    this.#fetching = this.#fetching.then(() => this.#fillFreeSlots()).catch(console.error);
+    if (!this.#isFetchDue) {
+      this.#isFetchDue = true;
+      this.#fetching = this.#fetching.then(() => this.#fillFreeSlots()).catch((error) => this.#report(error));
+    }
   }
 
   async #fillFreeSlots(): Promise<void> {
-    const batchSize = this.#concurrency - this.#active.size;
-    if (!this.#handle || batchSize === 0) {
+    this.#isFetchDue = false;
+    const batchSize = this.#concurrency - this.#held.size;
+    if (!this.#handle || batchSize <= 0) {
       return;
     }
-    for (const fetched of await this.#boss.fetch<Payload>(this.#name, { batchSize })) {
-      const job: Promise<void> = this.#work(fetched)
-        .catch(console.error)
-        .finally(() => {
-          this.#active.delete(job);
-          this.#wake();
-        });
-      this.#active.add(job);
+    const jobs = await this.#store.boss.fetch<Payload>(this.#name, { batchSize });
+    for (const job of jobs) {
+      const lease = new AbortController();
+      const ended = this.#workOff(job, lease.signal).finally(() => {
+        this.#held.delete(held);
+        this.#wake();
+      });
+      const held: Held = { job, lease, ended };
+      this.#held.add(held);
+    }
+    if (jobs.length > 0) {
+      await this.#raiseRound(
+        this.#store.database,
+        CURRENT_ROUND,
+        Math.max(...jobs.map(({ data }) => data.round)),
+      );
     }
   }
 
-  async #work(job: Job<Payload>): Promise<void> {
-    this.#currentRound = Math.max(this.#currentRound, job.data.round);
-    await this.#handle?.(job.data.id);
-    await this.#boss.deleteJob(this.#name, job.id);
+  async #workOff({ id, retryCount, data }: Job<Payload>, lease: AbortSignal): Promise<void> {
+    const { boss } = this.#store;
+    const outcome = await this.#handle?.(data.id, lease).catch((error) => this.#report(error));
+    const attempt = { id, retryCount };
+    await persistently(() =>
+      outcome === "done" ? boss.deleteJob(this.#name, attempt) : boss.fail(this.#name, attempt),
+    ).catch((error) => this.#report(error));
+  }
+
+  async #renewLeases(): Promise<void> {
+    const held = [...this.#held];
+    const attempts = held.map(({ job: { id, retryCount } }) => ({ id, retryCount }));
+    // Without an answer the work goes on: if the job has moved, its writes are refused.
+    const answer =
+      held.length > 0 && (await this.#store.boss.touch(this.#name, attempts).catch(() => undefined));
+    for (const { job, lease } of held) {
+      if (answer && !answer.settled?.includes(job.id)) {
+        lease.abort();
+      }
+    }
+  }
+
+  #report(error: unknown): void {
+    console.error(`The queue of ${this.#name} will try again: ${messageOf(error)}`);
   }
 }

@@ -1,7 +1,10 @@
-import type { ColumnType, Generated } from "kysely";
+import { type ColumnType, type Generated, sql } from "kysely";
 
 /** Written as JSON text and read back parsed. The module that owns the table knows the shape. */
 export type JsonColumn = ColumnType<unknown, string, string>;
+
+/** For `runs`. Written out, so that Postgres uses the index that has this condition. */
+export const IS_ACTIVE = sql<boolean>`status in ('queued', 'running', 'waiting')`;
 
 export type Tables = {
   projects: {
@@ -22,6 +25,9 @@ export type Tables = {
     progress: JsonColumn;
     idempotency_key: string | null;
     request_hash: string | null;
+    node_id: string | null;
+    attempt: Generated<number>;
+    expires_at: Date | null;
     created_at: Generated<Date>;
   };
   events: {
@@ -79,6 +85,13 @@ export type Tables = {
   };
   supabase_tokens: { project_id: string; tokens: string };
   oauth_states: { state_hash: string; project_id: string; verifier: string; expires_at: Date };
+  nodes: { id: string; url: string | null; alive_until: Date };
+  repositories: { project_id: string; refs: JsonColumn; packs: JsonColumn };
+  database_replicas: { project_id: string; node_id: string | null; parts: JsonColumn };
+  server_hosts: { project_id: string; node_id: string };
+  queue_rounds: { queue: string; owner: string; round: number };
+  request_counts: { account_id: string; ends_at: Date; count: number };
+  facts: { name: string; value: string };
 };
 
 /** Postgres raises an error for a malformed uuid, where a lookup should find nothing. */

@@ -6,11 +6,13 @@ import type {
   SupabaseConnection,
 } from "../api/database.ts";
 import { messageOf } from "../errors.ts";
+import type { Nodes } from "../nodes/nodes.ts";
 import type { Project, Projects } from "../projects/projects.ts";
 import { SqlGate } from "../rls/index.ts";
 import type { Settings } from "../settings.ts";
 import { Cipher } from "../store/cipher.ts";
-import type { Database } from "../store/database.ts";
+import type { Store } from "../store/store.ts";
+import { type Locks, Turns } from "../store/turns.ts";
 import type { Backend } from "./backend.ts";
 import { Books } from "./books.ts";
 import { Checks } from "./checks.ts";
@@ -23,10 +25,10 @@ import { Ledger, reportOf } from "./ledger.ts";
 import { overviewOf } from "./overview.ts";
 import { pasteBackend, pastedConnection } from "./paste.ts";
 import { approvePending, discardPending, markPendingApplied } from "./pending.ts";
-import { Turns } from "./turns.ts";
 
 type Parts = {
-  database: Database;
+  store: Store;
+  nodes: Nodes;
   settings: Settings;
   serviceKey: string;
   publicUrl: string;
@@ -34,33 +36,44 @@ type Parts = {
   dir: string;
 };
 
+function reportUnsettled({ name }: Project, error: unknown): void {
+  console.error(`The migrations of ${name} are not settled yet: ${messageOf(error)}`);
+}
+
 /** Every project's database. Changes to one project's take turns. */
 export class Databases {
   readonly checks: Checks;
   readonly accounts: Accounts;
+  readonly embedded: EmbeddedBackends;
   readonly #gate: SqlGate;
   readonly #ledger: Ledger;
   readonly #connections: Connections;
-  readonly #embedded: EmbeddedBackends;
+  readonly #locks: Locks;
   readonly #turns = new Turns();
 
-  constructor({ database, settings, serviceKey, publicUrl, dir }: Parts) {
+  constructor({ store, nodes, settings, serviceKey, publicUrl, dir }: Parts) {
+    const { database, locks } = store;
     const { cacheDir, supabase } = settings;
     this.#gate = new SqlGate({ cacheDir, concurrency: 2 });
     this.checks = new Checks(this.#gate);
-    this.accounts = new Accounts({ ...supabase, database, publicUrl, cipher: new Cipher(serviceKey) });
+    this.accounts = new Accounts({ ...supabase, database, locks, publicUrl, cipher: new Cipher(serviceKey) });
     this.#ledger = new Ledger(database);
     this.#connections = new Connections(database);
-    this.#embedded = new EmbeddedBackends({ dir, cacheDir, serviceKey });
+    this.embedded = new EmbeddedBackends({ store, nodes, dir, cacheDir, serviceKey });
+    this.#locks = locks;
   }
 
   async backendOf(project: Project): Promise<Backend> {
     return this.#backendFor(project, await this.#connections.of(project.id));
   }
 
-  /** Runs `work` while nothing else changes the project's database. */
+  /** Runs `work` while no other migration, on any node, reaches the project's database. */
+  holdStill<Result>(projectId: string, work: () => Promise<Result>): Promise<Result> {
+    return this.#turns.take(projectId, () => this.#locks.take(`database ${projectId}`, work));
+  }
+
   withBooks<Result>(project: Project, work: (books: Books) => Promise<Result>): Promise<Result> {
-    return this.#turns.take(project.id, async () => work(await this.#open(project)));
+    return this.holdStill(project.id, async () => work(await this.#open(project)));
   }
 
   /**
@@ -68,8 +81,7 @@ export class Databases {
    * rejects: what it can't do now stays in the ledger for the next time.
    */
   async settle(project: Project, runId?: string): Promise<RunMigration[]> {
-    const report = (error: unknown) =>
-      console.error(`The migrations of ${project.name} are not settled yet: ${messageOf(error)}`);
+    const report = (error: unknown) => reportUnsettled(project, error);
     await this.withBooks(project, async (books) => {
       await books.reconcile().catch(report);
       await books.land();
@@ -77,7 +89,15 @@ export class Databases {
     return (await this.#ledger.of(project.id)).filter((entry) => entry.runId === runId).flatMap(reportOf);
   }
 
-  /** For start-up. Each project's turn is taken at once, and a slow hosted database holds up no other. */
+  /** The files that describe what the database holds beyond main. */
+  owed(project: Project): Promise<Books["owed"]> {
+    return this.withBooks(project, async (books) => {
+      await books.reconcile().catch((error) => reportUnsettled(project, error));
+      return books.owed;
+    });
+  }
+
+  /** For projects with no active run. Each one's turn is taken at once, so a slow hosted database holds up no other. */
   async settleAll(projects: Projects): Promise<void> {
     for (const id of await this.#ledger.unsettledProjects()) {
       projects
@@ -129,17 +149,17 @@ export class Databases {
 
   /** `removeProject` runs in between, so that no request can bring the embedded database back. */
   remove(project: Project, removeProject: () => Promise<void>): Promise<void> {
-    return this.#turns.take(project.id, async () => {
+    return this.holdStill(project.id, async () => {
       await this.accounts.disconnect(project.id);
       await removeProject();
-      await this.#embedded.remove(project);
+      await this.embedded.remove(project);
     });
   }
 
   async close(): Promise<void> {
     await this.#gate.close();
     await this.#turns.idle();
-    await this.#embedded.close();
+    await this.embedded.close();
   }
 
   async #connectionFor(books: Books, request: ConnectRequest): Promise<Connection> {
@@ -156,7 +176,7 @@ export class Databases {
   #backendFor(project: Project, connection: Connection): Backend {
     switch (connection.mode) {
       case "embedded":
-        return this.#embedded.of(project);
+        return this.embedded.of(project);
       case "paste":
         return pasteBackend(connection);
       case "oauth":

@@ -1,5 +1,6 @@
 import type { RunMigration } from "../api/database.ts";
 import type { Database } from "../store/database.ts";
+import { IS_ACTIVE } from "../store/tables.ts";
 import { MIGRATIONS, type Migration, PENDING, pathIn } from "./migration-files.ts";
 
 export type Entry = Migration &
@@ -60,8 +61,11 @@ export class Ledger {
     await this.#database.deleteFrom("migration_ledger").where("id", "=", id).execute();
   }
 
+  /** A project's active run settles for itself when it ends. */
   async unsettledProjects(): Promise<string[]> {
     const query = this.#database.selectFrom("migration_ledger").select("project_id").distinct();
-    return (await query.where("landed", "=", false).execute()).map((row) => row.project_id);
+    const busy = this.#database.selectFrom("runs").select("project_id").where(IS_ACTIVE);
+    const rows = await query.where("landed", "=", false).where("project_id", "not in", busy).execute();
+    return rows.map((row) => row.project_id);
   }
 }

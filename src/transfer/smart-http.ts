@@ -1,4 +1,5 @@
 import { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import type { ReadableStream as NodeReadableStream } from "node:stream/web";
 import { createGunzip } from "node:zlib";
@@ -11,9 +12,9 @@ type GitService = (typeof GIT_SERVICES)[number];
 
 const TRANSFER_TIMEOUT_MS = 15 * 60_000;
 
-function startService(project: Project, service: GitService, request: Request, flags: string[]) {
+function startService(project: Project, service: GitService, request: Request, args: string[]) {
   const protocol = request.headers.get("git-protocol") ?? "";
-  const child = spawnGit([service.replace("git-", ""), "--stateless-rpc", ...flags, project.repository.dir], {
+  const child = spawnGit([service.replace("git-", ""), "--stateless-rpc", ...args], {
     timeoutMs: TRANSFER_TIMEOUT_MS,
     env: { GIT_PROTOCOL: /^version=\d$/.test(protocol) ? protocol : "" },
     config: {
@@ -36,8 +37,13 @@ function gitResponse(body: Readable, type: string): Response {
 }
 
 /** The first step of git's smart HTTP protocol: the refs on offer. */
-export function advertiseRefs(project: Project, service: GitService, request: Request): Response {
-  const child = startService(project, service, request, ["--advertise-refs"]);
+export async function advertiseRefs(
+  project: Project,
+  service: GitService,
+  request: Request,
+): Promise<Response> {
+  await project.repository.refresh();
+  const child = startService(project, service, request, ["--advertise-refs", project.repository.dir]);
   child.stdin.end();
   const isVersion2 = service === "git-upload-pack" && request.headers.get("git-protocol") === "version=2";
   if (!isVersion2) {
@@ -47,12 +53,27 @@ export function advertiseRefs(project: Project, service: GitService, request: Re
   return gitResponse(child.stdout, `${service}-advertisement`);
 }
 
-/** The second step: the fetch or the push itself. */
-export function exchangePack(project: Project, service: GitService, request: Request): Response {
-  const child = startService(project, service, request, []);
+function exchangeIn(dir: string, project: Project, service: GitService, request: Request): Readable {
+  const child = startService(project, service, request, [dir]);
   const body = request.body ? Readable.fromWeb(request.body as NodeReadableStream) : Readable.from([]);
   const isGzipped = request.headers.get("content-encoding") === "gzip";
   // A broken upload closes git's input, and git tells the client what went wrong.
   pipeline([body, ...(isGzipped ? [createGunzip()] : []), child.stdin]).catch(() => {});
-  return gitResponse(child.stdout, `${service}-result`);
+  return child.stdout;
+}
+
+/** The second step: the fetch or the push itself. */
+export async function exchangePack(
+  project: Project,
+  service: GitService,
+  request: Request,
+): Promise<Response> {
+  const { repository } = project;
+  if (service === "git-upload-pack") {
+    await repository.refresh();
+    return gitResponse(exchangeIn(repository.dir, project, service, request), `${service}-result`);
+  }
+  // The client hears that its push was taken only once it is stored.
+  const report = await repository.change((dir) => buffer(exchangeIn(dir, project, service, request)));
+  return gitResponse(Readable.from([report]), `${service}-result`);
 }

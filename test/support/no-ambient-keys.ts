@@ -1,6 +1,6 @@
 for (const name of Object.keys(process.env)) {
   const isServiceSetting =
-    /^(ANTHROPIC|PEXELS|GEMINI|GOOGLE_API|SUPABASE|CLOUDFLARE|BRAVE|OTEL|STAGEWRIGHT)_/.test(name);
+    /^(ANTHROPIC|PEXELS|GEMINI|GOOGLE_API|SUPABASE|CLOUDFLARE|BRAVE|AWS|OTEL|STAGEWRIGHT)_/.test(name);
   if (isServiceSetting && name !== "STAGEWRIGHT_BROWSER") {
     delete process.env[name];
   }

@@ -11,11 +11,22 @@ import { startService } from "../../src/service.ts";
 import { openEmbeddedPostgres } from "../../src/store/embedded-postgres.ts";
 import { repoRoot, scratchDir, sharedCacheDir } from "./folders.ts";
 import { agentFor, smallApp } from "./mcp-agent.ts";
+import { startSharedServers } from "./shared-servers.ts";
 
 export const TOKEN = "token-for-the-tests";
 
 const stops = [];
-afterAll(() => Promise.all(stops.map((stop) => stop())));
+let servers: ReturnType<typeof startSharedServers> | undefined;
+afterAll(async () => {
+  await Promise.all(stops.map((stop) => stop()));
+  await (await servers)?.stop();
+});
+
+/** Postgres and the S3 server, started on first use and stopped after the test file. */
+export function sharedServers() {
+  servers ??= startSharedServers();
+  return servers;
+}
 
 /** A data folder with an empty Postgres cluster copied in, which saves each service its initdb. */
 async function quickDataDir() {
@@ -32,6 +43,16 @@ async function quickDataDir() {
   return dir;
 }
 
+/** Set by the test project that runs some files again on Postgres and S3. */
+export const isShared = process.env.TEST_SET_UP === "shared";
+
+/** The settings of an empty installation. Services that get the same ones share it. */
+export async function newInstallation(setUp = isShared ? "shared" : "embedded") {
+  return setUp === "shared"
+    ? { STAGEWRIGHT_DATA_DIR: scratchDir(), ...(await (await sharedServers()).newInstallation()) }
+    : { STAGEWRIGHT_DATA_DIR: await quickDataDir() };
+}
+
 export async function testEnv(extra = {}) {
   return {
     ...process.env,
@@ -40,7 +61,7 @@ export async function testEnv(extra = {}) {
     STAGEWRIGHT_API_TOKEN: TOKEN,
     STAGEWRIGHT_LOG: "errors",
     STAGEWRIGHT_CACHE_DIR: sharedCacheDir,
-    STAGEWRIGHT_DATA_DIR: extra.STAGEWRIGHT_DATA_DIR ?? (await quickDataDir()),
+    ...(extra.STAGEWRIGHT_DATA_DIR ? {} : await newInstallation()),
     ...extra,
   };
 }
@@ -107,11 +128,13 @@ export async function startTestService(extra = {}) {
   const env = await testEnv(extra);
   const service = await startService(env);
   stops.push(service.close);
-  return { ...clientSide(service.url, env), close: service.close };
+  return { ...clientSide(service.url, env), close: service.close, drain: service.drain };
 }
 
-export function spawnCli(args, env) {
-  const child = spawn(process.execPath, [join(repoRoot, "src/cli/main.ts"), ...args], {
+/** `node` is the command that runs the script, for a test that wraps it or preloads a fault. */
+export function spawnCli(args, env, node = [process.execPath]) {
+  const [program, ...flags] = node;
+  const child = spawn(program, [...flags, join(repoRoot, "src/cli/main.ts"), ...args], {
     env,
     cwd: scratchDir(),
   });
@@ -126,16 +149,21 @@ export function spawnCli(args, env) {
     child.kill(signal);
     return exited;
   };
-  stops.push(stop);
+  stops.push(() => stop("SIGINT"));
   return { child, output, exited, stop };
 }
 
-/** The service in a process of its own, so that a test can kill it. */
-export async function spawnService(extra = {}) {
+async function spawnNode(command, extra, node) {
   const env = await testEnv(extra);
-  const cli = spawnCli(["serve"], env);
-  const readyUrl = () =>
-    /ready at (\S+),/.exec(cli.output.stdout)?.[1] ?? Promise.reject(new Error(cli.output.stderr));
-  const url = await vi.waitFor(readyUrl, { timeout: 110_000 });
-  return { ...clientSide(url, env), ...cli };
+  const cli = spawnCli([command], env, node);
+  const readyUrl = () => /ready at (\S+),/.exec(cli.output.stdout)?.[1];
+  await vi.waitUntil(() => readyUrl() || cli.child.exitCode !== null, { timeout: 110_000 });
+  return readyUrl()
+    ? { ...clientSide(readyUrl(), env), ...cli }
+    : Promise.reject(new Error(cli.output.stderr));
 }
+
+/** The service in a process of its own, so that a test can kill it. */
+export const spawnService = (extra = {}, node = undefined) => spawnNode("serve", extra, node);
+
+export const spawnWorker = (extra = {}, node = undefined) => spawnNode("worker", extra, node);

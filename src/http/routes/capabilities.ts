@@ -8,6 +8,10 @@ import { requireSignIn } from "../sign-in.ts";
 
 const tags = ["Capabilities"];
 
+export async function metricsResponse({ telemetry: { registry } }: ApiServices): Promise<Response> {
+  return new Response(await registry.metrics(), { headers: { "content-type": registry.contentType } });
+}
+
 export function addCapabilityRoutes(api: Api, services: ApiServices): void {
   const { capabilities, telemetry, longTasks, runs, publicUrl } = services;
   const signIn = requireSignIn(services);
@@ -74,9 +78,6 @@ export function addCapabilityRoutes(api: Api, services: ApiServices): void {
       middleware: signIn,
       responses: { 200: bytes("text/plain", "Prometheus's text format"), ...errors },
     }),
-    async () =>
-      new Response(await telemetry.registry.metrics(), {
-        headers: { "content-type": telemetry.registry.contentType },
-      }),
+    () => metricsResponse(services),
   );
 }

@@ -9,7 +9,6 @@ import {
 } from "../../api/projects.ts";
 import { diffOf, log } from "../../projects/history.ts";
 import { commitNamed } from "../../projects/versions.ts";
-import { projectBusy } from "../../runs/records.ts";
 import { restore } from "../../transfer/restore.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
@@ -78,9 +77,7 @@ export function addCommitRoutes(api: Api, services: ApiServices): void {
     }),
     async (context) => {
       const project = await projects.get(context.req.valid("param").id);
-      if (services.runs.activeIn(project)) {
-        throw projectBusy();
-      }
+      await services.records.checkIdle(project.id);
       return context.json(await restore(project, context.req.valid("json").commit, services), 200);
     },
   );

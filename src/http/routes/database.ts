@@ -3,7 +3,6 @@ import { z } from "zod";
 import { databaseSchema, pendingResultSchema } from "../../api/database.ts";
 import type { Project } from "../../projects/projects.ts";
 import { SQL_LIMITS, sqlCheckInputSchema, sqlCheckResultSchema } from "../../rls/index.ts";
-import { projectBusy } from "../../runs/records.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody } from "../body-limit.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
@@ -11,11 +10,9 @@ import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
 const tags = ["Database"];
 
 /** A run was told what the database holds, so the owner changes it between runs. */
-export async function idleProject({ projects, runs }: ApiServices, id: string): Promise<Project> {
+export async function idleProject({ projects, records }: ApiServices, id: string): Promise<Project> {
   const project = await projects.get(id);
-  if (runs.activeIn(project)) {
-    throw projectBusy();
-  }
+  await records.checkIdle(project.id);
   return project;
 }
 

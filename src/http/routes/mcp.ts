@@ -1,5 +1,7 @@
 import { WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
+import type { Context } from "hono";
 import { RequestError } from "../../errors.ts";
+import type { RunRecord } from "../../runs/records.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
 import { isSame, presentedToken } from "../credentials.ts";
@@ -18,21 +20,27 @@ export function addMcpRoute(api: Api, { runs, credentials }: ApiServices): void 
     responses: { 200: { description: "A JSON-RPC response" }, ...errors },
   });
 
-  api.use("/mcp/:id", async (context, next) => {
-    const id = context.req.param("id");
+  async function runOf(context: Context): Promise<RunRecord> {
+    const id = context.req.param("id") ?? "";
     const isRunsToken = isSame(presentedToken(context.req.header("authorization")), credentials.runToken(id));
-    if (!isRunsToken || runs.live(id)?.journal.record.spec.agent !== "external") {
+    const record = isRunsToken && (await runs.external(id));
+    if (!record) {
       const message =
         "This URL takes its own run's `mcp.token`, while that run lasts. Start a new run to get one.";
       throw new RequestError(401, "unauthorized", message);
     }
+    return record;
+  }
+
+  api.use("/mcp/:id", async (context: Context, next) => {
+    context.set("run", await runOf(context));
     await next();
   });
 
-  api.post("/mcp/:id", limitBody(MAX_MESSAGE_BYTES), async (context) => {
-    const server = await runs.live(context.req.param("id"))?.crew.mcpServer();
+  api.post("/mcp/:id", limitBody(MAX_MESSAGE_BYTES), async (context: Context) => {
+    const server = await runs.mcpServer(context.get("run"), context.req.raw.signal);
     if (!server) {
-      throw new RequestError(401, "unauthorized", "The run has ended.");
+      throw new RequestError(401, "unauthorized", "The run's profile was removed. Start a new run.");
     }
     const transport = new WebStandardStreamableHTTPServerTransport({ maxRequestBodySize: MAX_MESSAGE_BYTES });
     await server.connect(transport);

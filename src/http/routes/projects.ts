@@ -1,7 +1,6 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { projectPageSchema, projectSchema } from "../../api/projects.ts";
-import { projectBusy } from "../../runs/records.ts";
 import { accountOf } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { type Api, errors, idParameter, json } from "../openapi.ts";
@@ -16,7 +15,7 @@ const pageQuery = z.object({
 
 export function addProjectRoutes(
   api: Api,
-  { projects, runs, servers, addresses, databases }: ApiServices,
+  { projects, records, servers, addresses, databases }: ApiServices,
 ): void {
   api.openapi(
     createRoute({
@@ -63,9 +62,7 @@ export function addProjectRoutes(
     }),
     async (context) => {
       const project = await projects.get(context.req.valid("param").id);
-      if (runs.activeIn(project)) {
-        throw projectBusy();
-      }
+      await records.checkIdle(project.id);
       await servers.stopAll(project);
       await databases.remove(project, () => projects.remove(project));
       return context.body(null, 204);

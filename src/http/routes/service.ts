@@ -11,6 +11,19 @@ import { startSession } from "../sign-in.ts";
 
 const tags = ["Service"];
 
+/** Throws unless this node can accept a run, which needs its database. */
+export async function health({ isReady, records }: ApiServices): Promise<{ ok: true }> {
+  if (!isReady()) {
+    throw new RequestError(
+      503,
+      "not_ready",
+      "The service is stopping. Use another node, or try again in a moment.",
+    );
+  }
+  await records.activeCount();
+  return { ok: true };
+}
+
 export function addServiceRoutes(api: Api, services: ApiServices): void {
   const { settings, projects, profiles, capabilities } = services;
 
@@ -23,7 +36,7 @@ export function addServiceRoutes(api: Api, services: ApiServices): void {
       security: [],
       responses: { 200: json(z.object({ ok: z.literal(true) }), "Ready"), ...errors },
     }),
-    (context) => context.json({ ok: true as const }, 200),
+    async (context) => context.json(await health(services), 200),
   );
 
   api.openapi(

@@ -45,9 +45,9 @@ function callerOf(context: Context, body: unknown): Caller {
 }
 
 export function addStartRunRoutes(api: Api, { intake, runs, credentials, publicUrl }: ApiServices): void {
-  async function accepted(record: RunRecord) {
+  function accepted(record: RunRecord) {
     const mcp = { url: `${publicUrl}/mcp/${record.id}`, token: credentials.runToken(record.id) };
-    return { ...(await runs.present(record)), ...(record.spec.agent === "external" && { mcp }) };
+    return { ...runs.present(record), ...(record.spec.agent === "external" && { mcp }) };
   }
 
   api.openapi(
@@ -59,7 +59,7 @@ export function addStartRunRoutes(api: Api, { intake, runs, credentials, publicU
     }),
     async (context) => {
       const request = context.req.valid("json");
-      return context.json(await accepted(await intake.scaffold(request, callerOf(context, request))), 202);
+      return context.json(accepted(await intake.scaffold(request, callerOf(context, request))), 202);
     },
   );
 
@@ -73,7 +73,7 @@ export function addStartRunRoutes(api: Api, { intake, runs, credentials, publicU
     async (context) => {
       const request = context.req.valid("json");
       const record = await intake.edit(context.req.valid("param").id, request, callerOf(context, request));
-      return context.json(await accepted(record), 202);
+      return context.json(accepted(record), 202);
     },
   );
 
@@ -91,7 +91,7 @@ export function addStartRunRoutes(api: Api, { intake, runs, credentials, publicU
         request,
         callerOf(context, request),
       );
-      return context.json(await accepted(record), 202);
+      return context.json(accepted(record), 202);
     },
   );
 
@@ -102,6 +102,6 @@ export function addStartRunRoutes(api: Api, { intake, runs, credentials, publicU
       summary: "Make a project by replaying a model-written recording; needs no key",
       request: { headers },
     }),
-    async (context) => context.json(await accepted(await intake.demo(callerOf(context, null))), 202),
+    async (context) => context.json(accepted(await intake.demo(callerOf(context, null))), 202),
   );
 }

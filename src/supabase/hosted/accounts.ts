@@ -5,7 +5,7 @@ import { hasCode, messageOf, RequestError } from "../../errors.ts";
 import type { Settings } from "../../settings.ts";
 import type { Cipher } from "../../store/cipher.ts";
 import type { Database } from "../../store/database.ts";
-import { Turns } from "../turns.ts";
+import type { Locks } from "../../store/turns.ts";
 import { type Call, callApi, reconnectNeeded } from "./management-api.ts";
 import { projectSchema, RemoteProject } from "./remote-project.ts";
 
@@ -21,7 +21,7 @@ const grantSchema = z.object({
 });
 
 type Tokens = { access: string; refresh: string; expiresAt: number };
-type Parts = Settings["supabase"] & { database: Database; cipher: Cipher; publicUrl: string };
+type Parts = Settings["supabase"] & { database: Database; locks: Locks; cipher: Cipher; publicUrl: string };
 
 function digest(text: string): string {
   return createHash("sha256").update(text).digest("base64url");
@@ -30,8 +30,6 @@ function digest(text: string): string {
 /** Each project's authorization to act in a Supabase account. No token leaves this class but for Supabase. */
 export class Accounts {
   readonly #parts: Parts;
-  /** A refresh token works once, so whatever reads one and writes the next takes turns. */
-  readonly #turns = new Turns();
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -87,7 +85,7 @@ export class Accounts {
       redirect_uri: this.#redirectUrl,
     };
     const redeem = async (code: string) => {
-      await this.#turns.take(projectId, () => this.#obtain(projectId, { ...form, code }));
+      await this.#inTurn(projectId, () => this.#obtain(projectId, { ...form, code }));
     };
     return { projectId, redeem };
   }
@@ -102,7 +100,7 @@ export class Accounts {
 
   /** The tokens are forgotten even if Supabase can't be told. */
   disconnect(projectId: string): Promise<void> {
-    return this.#turns.take(projectId, async () => {
+    return this.#inTurn(projectId, async () => {
       const { database, clientId, clientSecret } = this.#parts;
       const tokens = await this.#tokens(projectId);
       await database.deleteFrom("oauth_states").where("project_id", "=", projectId).execute();
@@ -128,6 +126,11 @@ export class Accounts {
     });
   }
 
+  /** A refresh token works once, so whatever reads one and writes the next takes turns. */
+  #inTurn<Result>(projectId: string, work: () => Promise<Result>): Promise<Result> {
+    return this.#parts.locks.take(`supabase tokens ${projectId}`, work);
+  }
+
   async #call<Reply>(projectId: string, path: string, schema: z.ZodType<Reply>, call: Call): Promise<Reply> {
     const send = (token: string) =>
       callApi(this.#url(path), schema, {
@@ -147,7 +150,7 @@ export class Accounts {
   }
 
   #accessToken(projectId: string, refused?: string): Promise<string> {
-    return this.#turns.take(projectId, async () => {
+    return this.#inTurn(projectId, async () => {
       const tokens = await this.#tokens(projectId);
       if (!tokens) {
         const message =

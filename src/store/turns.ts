@@ -1,5 +1,10 @@
-/** Runs work one at a time for each key, in the order of arrival. */
-export class Turns {
+/** Keeps work on one key from overlapping, among all who share the store. */
+export interface Locks {
+  take<Result>(key: string, work: () => Promise<Result>): Promise<Result>;
+}
+
+/** Runs work one at a time for each key, in this process and in the order of arrival. */
+export class Turns implements Locks {
   readonly #lines = new Map<string, { last: Promise<unknown>; length: number }>();
 
   waiting(key: string): number {

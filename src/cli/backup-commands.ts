@@ -1,0 +1,85 @@
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { urlToHttpOptions } from "node:url";
+import { closable } from "../assembly/closing.ts";
+import { openStoredParts, takeFolder } from "../assembly/stored-parts.ts";
+import { forwardRequest } from "../forward-request.ts";
+import { readSettings, type Settings } from "../settings.ts";
+import { writeAtomically } from "../store/atomic-write.ts";
+import { ADDRESS_FILE, DataFolderInUse, SERVICE_KEY_FILE } from "../store/data-folder.ts";
+import { BACKUP_PATH, backupPass, type Installation } from "../upkeep/backup-format.ts";
+import { makeBackup } from "../upkeep/make-backup.ts";
+import { checkNotHalfRestored, restoreBackup } from "../upkeep/restore-backup.ts";
+import { readArguments, UsageError } from "./arguments.ts";
+import { readFromDataDir } from "./connection.ts";
+
+async function withInstallation<Result>(
+  settings: Settings,
+  work: (installation: Installation) => Promise<Result>,
+): Promise<Result> {
+  const installation = await closable(async (onClose) =>
+    openStoredParts(settings, await takeFolder(settings, onClose), "", onClose),
+  );
+  try {
+    return await work(installation);
+  } finally {
+    await installation.close();
+  }
+}
+
+/** The service that has the data folder makes the backup itself. */
+async function backupFromService(settings: Settings): Promise<AsyncIterable<Uint8Array>> {
+  const url = URL.parse(BACKUP_PATH, await readFromDataDir(settings, ADDRESS_FILE));
+  if (!url) {
+    throw new Error("The service is starting or stopping. Try again in a moment.");
+  }
+  const authorization = `Bearer ${backupPass((await readFromDataDir(settings, SERVICE_KEY_FILE)) ?? "")}`;
+  const response = await forwardRequest(
+    new Request(url, { method: "POST", headers: { authorization } }),
+    urlToHttpOptions(url),
+  );
+  if (!response.ok || !response.body) {
+    throw new Error(
+      `The running service made no backup (status ${response.status}). Stop it, and try again.`,
+    );
+  }
+  return response.body;
+}
+
+export async function backupCommand(args: string[]): Promise<number> {
+  const file = resolve(readArguments(args, ["<file>"], {}).positionals[0] as string);
+  const settings = readSettings(process.env);
+  if (existsSync(file)) {
+    throw new UsageError(`${file} exists already. Name a new file.`);
+  }
+  if (!settings.cluster && !existsSync(join(settings.dataDir, "format"))) {
+    throw new Error(
+      `${settings.dataDir} holds no Stagewright data. Set STAGEWRIGHT_DATA_DIR to the service's folder.`,
+    );
+  }
+  try {
+    await withInstallation(settings, async (source) => {
+      await checkNotHalfRestored(source.store);
+      await writeAtomically(file, makeBackup(source));
+    });
+  } catch (error) {
+    if (!(error instanceof DataFolderInUse)) {
+      throw error;
+    }
+    await writeAtomically(file, await backupFromService(settings));
+  }
+  console.log(`Saved ${file}. It holds the keys to every secret, so keep it safe.`);
+  return 0;
+}
+
+export async function restoreCommand(args: string[]): Promise<number> {
+  const file = resolve(readArguments(args, ["<file>"], {}).positionals[0] as string);
+  const settings = readSettings(process.env);
+  if (!existsSync(file)) {
+    throw new UsageError(`${file} doesn't exist. Name a file that \`stagewright backup\` made.`);
+  }
+  const count = await withInstallation(settings, (target) => restoreBackup(target, file));
+  const where = settings.cluster ? "the database and the bucket" : settings.dataDir;
+  console.log(`Restored ${count} ${count === 1 ? "project" : "projects"} into ${where}.`);
+  return 0;
+}

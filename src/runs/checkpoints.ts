@@ -1,0 +1,113 @@
+import pLimit from "p-limit";
+import type { Situation } from "../agents/briefing.ts";
+import { blobKey, type Project, treeAt } from "../projects/projects.ts";
+import type { Tree } from "../projects/tree.ts";
+import type { Journal } from "./journal.ts";
+import type { Answered } from "./questions.ts";
+import type { RunRecord } from "./records.ts";
+import type { RunServices } from "./run-services.ts";
+
+export const CHECKPOINTS = "checkpoints";
+
+/** All that a run needs to go on in another process. */
+export type Checkpoint = {
+  tree: Tree;
+  conversation: unknown[];
+  state: {
+    base: string | null;
+    turns: number;
+    role: string | null;
+    draft: Situation["draft"];
+    handOffs: string[];
+    externalCalls: number;
+    remainingMs: number;
+    answered: Answered;
+  };
+};
+
+/** What is new since the step before. The first counts from the files at its base. */
+type Step = {
+  format: 1;
+  state: Checkpoint["state"];
+  /** As base64; `null` removes one. */
+  files: [string, string | null][];
+  keptMessages: number;
+  addedMessages: unknown[];
+};
+
+function keyOf({ projectId, id }: RunRecord, ...name: string[]): string {
+  return blobKey(projectId, CHECKPOINTS, id, ...name);
+}
+
+/** Nothing if the run has none, or if one of its steps can't be read. */
+export async function loadCheckpoint(
+  record: RunRecord,
+  project: Project,
+  { blobs, cipher }: RunServices,
+): Promise<Checkpoint | undefined> {
+  let checkpoint: Checkpoint | undefined;
+  for (const name of record.progress.checkpoints) {
+    const text = cipher.open((await blobs.get(keyOf(record, name)))?.toString() ?? "", record.id);
+    if (!text) {
+      return undefined;
+    }
+    const { state, files, keptMessages, addedMessages }: Step = JSON.parse(text);
+    const changes = files.map(([path, content]) => [
+      path,
+      content === null ? null : Buffer.from(content, "base64"),
+    ]);
+    checkpoint = {
+      state,
+      tree: (checkpoint?.tree ?? (await treeAt(project, state.base))).with(Object.fromEntries(changes)),
+      conversation: [...(checkpoint?.conversation.slice(0, keptMessages) ?? []), ...addedMessages],
+    };
+  }
+  return checkpoint;
+}
+
+export function removeCheckpoints(record: RunRecord, { blobs }: RunServices): Promise<void> {
+  return blobs.removeAll(keyOf(record));
+}
+
+/** Saves a run step by step. Steps are encrypted, because a stage has passed no gate and may hold a secret. */
+export class Checkpoints {
+  readonly #journal: Journal;
+  readonly #project: Project;
+  readonly #services: RunServices;
+  readonly #oneAtATime = pLimit(1);
+  #last: (Pick<Checkpoint, "tree" | "conversation"> & { messages: number }) | undefined;
+
+  constructor(journal: Journal, project: Project, services: RunServices, last?: Checkpoint) {
+    this.#journal = journal;
+    this.#project = project;
+    this.#services = services;
+    this.#last = last && { ...last, messages: last.conversation.length };
+  }
+
+  save({ tree, conversation, state }: Checkpoint): Promise<void> {
+    const messages = conversation.length;
+    return this.#oneAtATime(async () => {
+      const { blobs, cipher } = this.#services;
+      const { record } = this.#journal;
+      const last = this.#last;
+      const changes = tree.changesSince(last?.tree ?? (await treeAt(this.#project, state.base)));
+      const keptMessages = last?.conversation === conversation ? last.messages : 0;
+      const step: Step = {
+        format: 1,
+        state,
+        files: changes.map(({ path }) => [path, tree.files.get(path)?.toString("base64") ?? null]),
+        keptMessages,
+        addedMessages: conversation.slice(keptMessages, messages),
+      };
+      const earlier = last ? record.progress.checkpoints : [];
+      const name = `${record.attempt}-${earlier.length}`;
+      await blobs.put(keyOf(record, name), Buffer.from(cipher.seal(JSON.stringify(step), record.id)));
+      this.#last = { tree, conversation, messages };
+      await this.#journal.update({ checkpoints: [...earlier, name] });
+    });
+  }
+
+  async settled(): Promise<void> {
+    await this.#oneAtATime(() => {});
+  }
+}

@@ -1,0 +1,45 @@
+import { messageOf, RunAbort } from "../errors.ts";
+import type { Project } from "../projects/projects.ts";
+import type { Tree } from "../projects/tree.ts";
+import { removeCheckpoints } from "./checkpoints.ts";
+import { DRAFTS, inheritedDraft, saveDraft, unfinishedMessage } from "./drafts.ts";
+import type { Journal } from "./journal.ts";
+import type { RunRecord } from "./records.ts";
+import type { RunServices } from "./run-services.ts";
+
+/** `abort` counts only if the run hasn't succeeded. `tree` is its work so far. */
+type Ending = { journal: Journal; project: Project; abort: RunAbort; tree?: Tree };
+
+export function outOfTime({ spec }: RunRecord): RunAbort {
+  return new RunAbort("time_cap", `The run reached its limit of ${spec.limits.seconds} seconds.`);
+}
+
+/** Brings main up to the database, keeps unfinished work as a draft, and stores the final status. */
+export async function conclude(
+  { journal, project, abort, tree }: Ending,
+  services: RunServices,
+): Promise<void> {
+  const { record } = journal;
+  const report = (what: string) => (error: unknown) =>
+    services.telemetry.log("error", what, { runId: record.id, error: journal.redact(messageOf(error)) });
+  const hasCheckpoints = record.progress.checkpoints.length > 0;
+  const migrations = await services.toolServices.databases.settle(project, record.id);
+  const end = { migrations, pending: null, checkpoints: [], endedAt: new Date().toISOString() };
+  if (record.progress.message !== null) {
+    await journal.setStatus("succeeded", end);
+  } else {
+    // With no tree, a process that died while ending the run may have saved the draft already.
+    const saving = tree
+      ? saveDraft(project, record, tree, journal.redact)
+      : project.repository.readRef(DRAFTS + record.id);
+    const draft = await saving.catch(report("A draft could not be saved"));
+    const kept = draft ? { draft } : await inheritedDraft(record, services.records);
+    const isCancelled = abort.reason === "cancelled";
+    const message = unfinishedMessage(abort.message, kept.draft, migrations);
+    const outcome = { ...end, ...kept, message, reason: isCancelled ? null : abort.reason };
+    await journal.setStatus(isCancelled ? "cancelled" : "failed", outcome);
+  }
+  if (hasCheckpoints && journal.isStored) {
+    await removeCheckpoints(record, services).catch(report("A run's checkpoints are left for the collector"));
+  }
+}
