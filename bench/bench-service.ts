@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { request } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -8,28 +8,9 @@ import { createInterface } from "node:readline";
 import { StagewrightClient } from "../src/api/client.ts";
 import { packagePath } from "../src/package-info.ts";
 import { agentFor } from "../test/support/mcp-agent.ts";
+import { familyOf, readProc } from "../test/support/processes.ts";
 
 const TOKEN = "token-for-the-benchmark";
-
-function readProc(pid, name) {
-  try {
-    return readFileSync(`/proc/${pid}/${name}`, "utf8");
-  } catch {
-    // The process ended between the listing and the read.
-    return "";
-  }
-}
-
-function familyOf(root) {
-  const parents = readdirSync("/proc")
-    .filter((name) => /^\d+$/.test(name))
-    .map((pid) => [Number(pid), Number(/^PPid:\s+(\d+)/m.exec(readProc(pid, "status"))?.[1])]);
-  const family = [root];
-  for (const member of family) {
-    family.push(...parents.filter(([, parent]) => parent === member).map(([pid]) => pid));
-  }
-  return family;
-}
 
 /** The real service in a process of its own, on an empty data folder. */
 export async function startBenchService(env = {}) {

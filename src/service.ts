@@ -9,7 +9,7 @@ import { createPreviewHost } from "./http/preview-host.ts";
 import { PreviewAddresses } from "./preview/addresses.ts";
 import { readSettings, SettingsError } from "./settings.ts";
 import { writeAtomically } from "./store/atomic-write.ts";
-import { ADDRESS_FILE } from "./store/data-folder.ts";
+import { ADDRESS_FILE, TOKEN_FILE } from "./store/data-folder.ts";
 
 export type Service = {
   /** The API and the studio, with no trailing slash. */
@@ -53,6 +53,9 @@ export function startService(
 
     const stored = await openStoredParts(settings, folder, publicUrl, onClose);
     const { services, token, drain } = await startNode(stored, { extensions, publicUrl, addresses }, onClose);
+    if (settings.cluster && !settings.apiToken) {
+      await writeAtomically(folder.path(TOKEN_FILE), token);
+    }
     await writeAtomically(folder.path(ADDRESS_FILE), url);
     onClose(() => rm(folder.path(ADDRESS_FILE), { force: true }));
     for (const [port, app] of [

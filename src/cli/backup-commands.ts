@@ -11,7 +11,7 @@ import { BACKUP_PATH, backupPass, type Installation } from "../upkeep/backup-for
 import { makeBackup } from "../upkeep/make-backup.ts";
 import { checkNotHalfRestored, restoreBackup } from "../upkeep/restore-backup.ts";
 import { readArguments, UsageError } from "./arguments.ts";
-import { readFromDataDir } from "./connection.ts";
+import { readTrimmed } from "./connection.ts";
 
 async function withInstallation<Result>(
   settings: Settings,
@@ -29,11 +29,11 @@ async function withInstallation<Result>(
 
 /** The service that has the data folder makes the backup itself. */
 async function backupFromService(settings: Settings): Promise<AsyncIterable<Uint8Array>> {
-  const url = URL.parse(BACKUP_PATH, await readFromDataDir(settings, ADDRESS_FILE));
+  const url = URL.parse(BACKUP_PATH, await readTrimmed(settings.dataDir, ADDRESS_FILE));
   if (!url) {
     throw new Error("The service is starting or stopping. Try again in a moment.");
   }
-  const authorization = `Bearer ${backupPass((await readFromDataDir(settings, SERVICE_KEY_FILE)) ?? "")}`;
+  const authorization = `Bearer ${backupPass((await readTrimmed(settings.dataDir, SERVICE_KEY_FILE)) ?? "")}`;
   const response = await forwardRequest(
     new Request(url, { method: "POST", headers: { authorization } }),
     urlToHttpOptions(url),

@@ -6,7 +6,7 @@ import { undefinedIfMissing } from "../errors.ts";
 import { PortInUse } from "../http/listener.ts";
 import type { Service } from "../service.ts";
 import { readSettings, type Settings } from "../settings.ts";
-import { ADDRESS_FILE, DataFolderInUse, TOKEN_FILE } from "../store/data-folder.ts";
+import { ADDRESS_FILE, DataFolderInUse, nodeFolders, TOKEN_FILE } from "../store/data-folder.ts";
 
 const PROBE_MS = 3000;
 const WAIT_FOR_OTHER_START_MS = 120_000;
@@ -18,8 +18,8 @@ export type Connection = Service & {
   isOwn: boolean;
 };
 
-export async function readFromDataDir({ dataDir }: Settings, name: string): Promise<string | undefined> {
-  return (await readFile(join(dataDir, name), "utf8").catch(undefinedIfMissing))?.trim();
+export async function readTrimmed(dir: string, name: string): Promise<string | undefined> {
+  return (await readFile(join(dir, name), "utf8").catch(undefinedIfMissing))?.trim();
 }
 
 function isHealthy(url: string): Promise<boolean> {
@@ -30,27 +30,38 @@ function isHealthy(url: string): Promise<boolean> {
   );
 }
 
-/** The service at STAGEWRIGHT_URL, or the one that is using the data folder. */
-export async function findService(settings: Settings): Promise<Service | undefined> {
-  const atPort =
-    settings.apiToken && settings.env.STAGEWRIGHT_PORT ? `http://127.0.0.1:${settings.port}` : undefined;
-  const url =
-    settings.serviceUrl ??
-    (settings.cluster ? undefined : await readFromDataDir(settings, ADDRESS_FILE)) ??
-    atPort;
+async function serviceAt(
+  url: string | undefined,
+  dir: string,
+  { apiToken }: Settings,
+): Promise<Service | undefined> {
   if (!url || !(await isHealthy(url))) {
-    if (settings.serviceUrl) {
-      throw new Error(
-        `No service answers at ${url}. Start it, or unset STAGEWRIGHT_URL to use one on this machine.`,
-      );
-    }
     return undefined;
   }
-  const token = settings.apiToken ?? (await readFromDataDir(settings, TOKEN_FILE));
+  const token = apiToken ?? (await readTrimmed(dir, TOKEN_FILE));
   if (!token) {
     throw new Error(`A service is running at ${url}. Set STAGEWRIGHT_API_TOKEN to its token.`);
   }
   return { url, token, close: async () => {} };
+}
+
+/** The service at STAGEWRIGHT_URL, or one that is using the data folder. */
+export async function findService(settings: Settings): Promise<Service | undefined> {
+  const { serviceUrl, apiToken, env, port, dataDir, cluster } = settings;
+  const atPort = apiToken && env.STAGEWRIGHT_PORT ? `http://127.0.0.1:${port}` : undefined;
+  for (const dir of [...(cluster ? await nodeFolders(dataDir) : []), dataDir]) {
+    const noted = cluster && dir === dataDir ? undefined : await readTrimmed(dir, ADDRESS_FILE);
+    const service = await serviceAt(serviceUrl ?? noted ?? atPort, dir, settings);
+    if (service) {
+      return service;
+    }
+  }
+  if (serviceUrl) {
+    throw new Error(
+      `No service answers at ${serviceUrl}. Start it, or unset STAGEWRIGHT_URL to use one on this machine.`,
+    );
+  }
+  return undefined;
 }
 
 async function startOwnService(env: NodeJS.ProcessEnv): Promise<Service> {

@@ -61,6 +61,11 @@ export async function openDataFolder(dir: string): Promise<DataFolder> {
   return { path: (...parts) => join(dir, ...parts), release: () => held.close() };
 }
 
+export async function nodeFolders(dataDir: string): Promise<string[]> {
+  const names = await readdir(join(dataDir, "nodes")).catch(undefinedIfMissing);
+  return (names ?? []).map((name) => join(dataDir, "nodes", name));
+}
+
 /** An emptied folder for one of several nodes on this machine. Nothing in it is the only copy. */
 export async function openNodeFolder(dataDir: string): Promise<DataFolder> {
   for (let number = 1; ; number += 1) {

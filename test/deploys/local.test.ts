@@ -64,7 +64,7 @@ test("a deploy that a kill cuts off is finished after the restart", async () => 
   const project = await first.project();
   const { id } = await first.api.deploy(project.id);
   await first.stop("SIGKILL");
-  const second = await startTestService({ STAGEWRIGHT_DATA_DIR: first.dataDir });
+  const second = await startTestService(first.env);
   expect(await second.api.getDeploy(project.id, id, 100)).toMatchObject({ status: "succeeded", live: true });
 });
 

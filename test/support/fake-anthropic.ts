@@ -19,6 +19,9 @@ export const writes = (files) =>
   Object.entries(files).map(([file_path, content]) => use("Write", { file_path, content }));
 export const done = (summary = "Build the app") => use("builder_done", { summary });
 
+/** Which turn of its conversation a request asks for, from 0. */
+export const turnOf = ({ messages }) => (messages.length - 1) / 2;
+
 /** The rules by which the real API refuses a request. */
 function requestFault(body) {
   if (!body.model || !(body.max_tokens > 0) || body.messages?.[0]?.role !== "user") {

@@ -94,7 +94,8 @@ function clientSide(url, env) {
     url,
     env,
     api,
-    dataDir: env.STAGEWRIGHT_DATA_DIR,
+    /** For the first node on a shared store, its own folder. */
+    dataDir: join(env.STAGEWRIGHT_DATA_DIR, env.STAGEWRIGHT_DATABASE_URL ? "nodes/1" : ""),
     fetch: (path, init = {}) =>
       fetch(url + path, { ...init, headers: { authorization: `Bearer ${TOKEN}`, ...init.headers } }),
     post: (path, body, headers = {}) =>
