@@ -34,8 +34,12 @@ async function neededBy(database: Database, id: string): Promise<Map<string, str
  * Removes what a process stored and then died before naming or removing, and gives the count. An unknown
  * project's blobs stay: they may be all that is left after the database was lost.
  */
-export async function removeStrayBlobs({ database, blobs }: Store, signal: AbortSignal): Promise<number> {
-  const storedBefore = Date.now() - GRACE_MS;
+export async function removeStrayBlobs(
+  { database, blobs }: Store,
+  signal: AbortSignal,
+  graceMs = GRACE_MS,
+): Promise<number> {
+  const storedBefore = Date.now() - graceMs;
   let project: { id: string; needed?: Map<string, string[]> } | undefined;
   let removed = 0;
   for await (const { key, storedAt } of blobs.list("projects")) {

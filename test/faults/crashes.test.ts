@@ -1,13 +1,9 @@
-import fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { StagewrightClient } from "../../src/api/client.ts";
 import { startFakeAnthropic, turnOf } from "../support/fake-anthropic.ts";
 import { serveOnLoopback } from "../support/loopback.ts";
 import { getByHost, newInstallation, spawnService } from "../support/service.ts";
-import { expectNoProcessLeft, expectSound, scriptRun, trap } from "./scenario.ts";
-
-const seed = Number(process.env.FAULT_SEED ?? 8);
-const below = (limit, count) => fc.sample(fc.noBias(fc.nat(limit - 1)), { seed, numRuns: count });
+import { below, expectNoProcessLeft, expectSound, ROUNDS, scriptRun, seed, trap } from "./scenario.ts";
 
 const FAULTS = [
   { point: "mid-write", skip: below(3, 1)[0] },
@@ -16,7 +12,7 @@ const FAULTS = [
   { point: "committed, no status" },
   { point: "status stored, no webhook" },
   // A run of this script makes about 35.
-  ...below(30, Number(process.env.FAULT_ROUNDS ?? 2)).map((skip) => ({
+  ...below(30, ROUNDS).map((skip) => ({
     point: "any write to the run",
     skip,
   })),
@@ -61,7 +57,7 @@ describe.each(["embedded", "shared"])(`killed on the %s store, with seed ${seed}
     "at $point ($skip), a run goes on from its last turn to one commit",
     async ({ table, ...at }) => {
       const text = `Version ${acknowledged.commits.length}`;
-      scriptRun(model, text, table);
+      scriptRun(model, text, { table });
       fault.arm(at);
       // The first write of all can come before the answer is out.
       await service.api.edit(projectId, { prompt: text }).catch(() => {});

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import * as fc from "fast-check";
 import { expect, vi } from "vitest";
 import { done, turnOf, use, writes } from "../support/fake-anthropic.ts";
 import { repoRoot, scratchDir } from "../support/folders.ts";
@@ -7,6 +8,12 @@ import { cloneOf, git } from "../support/git.ts";
 import { smallApp } from "../support/mcp-agent.ts";
 import { isRunning } from "../support/processes.ts";
 import { NOTES, visitorOf } from "../support/supabase-client.ts";
+
+export const seed = Number(process.env.FAULT_SEED ?? 8);
+export const ROUNDS = Number(process.env.FAULT_ROUNDS ?? 2);
+
+/** `count` numbers under `limit`, the same for the same seed. */
+export const below = (limit, count) => fc.sample(fc.noBias(fc.nat(limit - 1)), { seed, numRuns: count });
 
 /** A fault that a test sets for a process of its own. Start that with `env` and `node`. */
 export function trap() {
@@ -24,8 +31,8 @@ export function trap() {
   };
 }
 
-/** Scripts a run by its turns, so that the model needs no memory. With `table`, it migrates too. */
-export function scriptRun(model, text, table = undefined) {
+/** Scripts a run by its turns, so that the model needs no memory. `onTurn` hears of each before its reply. */
+export function scriptRun(model, text, { table = undefined, onTurn = async (_turn) => {} } = {}) {
   const turns = [
     [use("Write", { file_path: "src/first-turn.ts", content: `export const text = "${text}";\n` })],
     table
@@ -34,7 +41,10 @@ export function scriptRun(model, text, table = undefined) {
     writes(smallApp(text)),
     [done(text)],
   ];
-  model.respondWith((request) => turns[Math.min(turnOf(request), turns.length - 1)]);
+  model.respondWith(async (request) => {
+    await onTurn(turnOf(request));
+    return turns[Math.min(turnOf(request), turns.length - 1)];
+  });
 }
 
 export function expectNoProcessLeft(family) {

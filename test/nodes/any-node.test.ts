@@ -93,9 +93,7 @@ test("a push to one node is fetched from another and reaches the run, and a stal
 });
 
 test("an app's rows and files outlive the node that had its database, and that node's disk", async () => {
-  const agent = await one.scaffold();
-  const { id, projectId } = agent.run;
-  await one.api.cancel(id);
+  const { id: projectId } = await one.project();
   const doomed = await spawnService(apiOnly());
   const ann = await signedUp(await doomed.api.supabase(projectId), "ann@example.com");
   const { session } = (await ann.auth.getSession()).data;

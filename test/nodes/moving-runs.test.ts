@@ -118,7 +118,7 @@ test("SIGTERM lets a run end, takes no new one, and moves an idle external run t
 test("a run that outlasts the drain goes on elsewhere with its role, answers and conversation", async () => {
   const draining = await newWorker({ STAGEWRIGHT_DRAIN_SECONDS: "0.2" });
   model.script(
-    [use("handoff_to_agent", { role: "builder", message: "Build it blue" })],
+    [use("handoff_to_agent", { agent: "builder", message: "Build it blue" })],
     [use("ask_user", { question: "Which word?" })],
     { blocks: [], hang: true },
   );

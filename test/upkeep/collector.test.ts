@@ -1,0 +1,80 @@
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { closable } from "../../src/assembly/closing.ts";
+import { openStoredParts, takeFolder } from "../../src/assembly/stored-parts.ts";
+import { commitOnHead } from "../../src/projects/versions.ts";
+import { readSettings } from "../../src/settings.ts";
+import { removeStrayBlobs } from "../../src/upkeep/stray-blobs.ts";
+import { agentFor, smallApp } from "../support/mcp-agent.ts";
+import { newInstallation, policyDir, startTestService } from "../support/service.ts";
+
+const GREETING = "src/components/Greeting.tsx";
+const soon = (check) => vi.waitFor(check, { timeout: 30_000 });
+
+describe.each(["embedded", "shared"])("on the %s store", (setUp) => {
+  test("old drafts and stray stages go, while new drafts, main and a live stage stay", async () => {
+    const budget = { "storage.json": { draftsPerProject: 2, collectEverySeconds: 0.3 } };
+    const service = await startTestService({
+      ...(await newInstallation(setUp)),
+      STAGEWRIGHT_POLICY_DIR: policyDir(budget),
+    });
+    const { api } = service;
+    const project = await service.project();
+    const live = await service.scaffold();
+    await live.write(smallApp());
+    const stray = join(service.dataDir, "stages", randomUUID());
+    mkdirSync(stray);
+    const runs = [];
+    for (const text of ["Oldest", "Older", "Newest"]) {
+      const agent = await service.edit(project.id);
+      await agent.write(smallApp(text));
+      runs.push(await api.cancel(agent.run.id));
+    }
+
+    await soon(async () =>
+      expect(await api.run(runs[0].id)).toMatchObject({
+        draft: null,
+        message: expect.stringContaining("was removed"),
+      }),
+    );
+    await soon(() =>
+      expect(api.files(project.id, `drafts/${runs[0].id}`)).rejects.toMatchObject({ status: 404 }),
+    );
+    expect(existsSync(stray)).toBe(false);
+    await live.done();
+    await (await agentFor(await api.continue(runs[1].id))).done();
+    expect(await service.text(project.id, GREETING)).toContain("Older");
+    expect(await service.text(project.id, GREETING, runs[2].draft)).toContain("Newest");
+    await service.close();
+  });
+});
+
+test("blobs that nothing names go once they are old, and idle copies of repositories come back on demand", async () => {
+  const settings = readSettings(await newInstallation("shared"));
+  const { store, projects, close } = await closable(async (onClose) =>
+    openStoredParts(settings, await takeFolder(settings, onClose), "", onClose),
+  );
+  onTestFinished(close);
+  const project = await projects.create("App", projects.template("vite-react"));
+  await commitOnHead(project, "Add", (head) => head.with({ "a.txt": "text" }));
+  const keys = async () => (await Array.fromAsync(store.blobs.list("projects"))).map(({ key }) => key).sort();
+  for (const key of [`${project.id}/deploys/file`, `${randomUUID()}/packs/of-an-unknown-project`]) {
+    await store.blobs.put(`projects/${key}`, Buffer.from("kept"));
+  }
+  const kept = await keys();
+  for (const key of ["packs/stray", "database/stray", `checkpoints/${randomUUID()}/1-0`]) {
+    await store.blobs.put(`projects/${project.id}/${key}`, Buffer.from("stray"));
+  }
+
+  const { signal } = new AbortController();
+  expect(await removeStrayBlobs(store, signal)).toBe(0);
+  expect(await removeStrayBlobs(store, signal, -1000)).toBe(3);
+  expect(await keys()).toEqual(kept);
+
+  expect(await projects.removeIdleCopies()).toBe(0);
+  utimesSync(project.repository.dir, 0, 0);
+  expect(await projects.removeIdleCopies()).toBe(1);
+  expect((await project.repository.git(["show", "main:a.txt"])).toString()).toBe("text");
+});
