@@ -12,8 +12,19 @@ import { familyOf, readProc } from "../test/support/processes.ts";
 
 const TOKEN = "token-for-the-benchmark";
 
-/** The real service in a process of its own, on an empty data folder. */
-export async function startBenchService(env = {}) {
+/** Seconds of CPU that a process and its descendants have used, those that have ended included. */
+export function cpuSeconds(root) {
+  const ticks = familyOf(root).flatMap((pid) =>
+    readProc(pid, "stat")
+      .replace(/^.*\) /s, "")
+      .split(" ")
+      .slice(11, 15),
+  );
+  return ticks.reduce((sum, value) => sum + Number(value), 0) / 100;
+}
+
+/** The real service, or a worker, in a process of its own and on an empty data folder. */
+export async function startBenchService(env = {}, command = "serve") {
   const dataDir = mkdtempSync(join(tmpdir(), "stagewright-bench-"));
   const settings = {
     STAGEWRIGHT_PORT: "0",
@@ -21,7 +32,7 @@ export async function startBenchService(env = {}) {
     STAGEWRIGHT_API_TOKEN: TOKEN,
     STAGEWRIGHT_DATA_DIR: dataDir,
   };
-  const child = spawn(process.execPath, [packagePath("src/cli/main.ts"), "serve"], {
+  const child = spawn(process.execPath, [packagePath("src/cli/main.ts"), command], {
     env: { ...process.env, ANTHROPIC_API_KEY: "", STAGEWRIGHT_LOG: "errors", ...settings, ...env },
     stdio: ["ignore", "pipe", "inherit"],
   });
@@ -38,6 +49,8 @@ export async function startBenchService(env = {}) {
 
   return {
     api,
+    url,
+    pid: child.pid,
     scaffold: async (options = {}) =>
       agentFor(await api.scaffold({ prompt: "An app", agent: "external", ...options })),
     /** Proportional set size, so that pages which processes share count once. Linux only. */
@@ -46,10 +59,11 @@ export async function startBenchService(env = {}) {
       const kilobytes = family.map((pid) =>
         Number(/^Pss:\s+(\d+)/m.exec(readProc(pid, "smaps_rollup"))?.[1] ?? 0),
       );
-      return { megabytes: Math.round(kilobytes.reduce((a, b) => a + b) / 1024), processes: family.length };
+      const megabytes = Math.round(kilobytes.reduce((a, b) => a + b) / 1024);
+      return { megabytes, ownMegabytes: Math.round(kilobytes[0] / 1024), processes: family.length };
     },
     async stop() {
-      child.kill();
+      child.kill("SIGINT");
       await closed;
       rmSync(dataDir, { recursive: true, force: true });
     },

@@ -1,15 +1,21 @@
 // `npm run bench`, or `npm run bench -- <section>…`. Run it on a quiet machine.
 import { availableParallelism } from "node:os";
 import { benchBridge } from "./bridge.ts";
+import { benchCost } from "./cost.ts";
 import { benchLoad } from "./load.ts";
 import { benchRls } from "./rls.ts";
 import { benchCommands, benchMemory, benchRuns } from "./runs.ts";
+import { benchListing, benchSoak, benchWorkers } from "./scale.ts";
 import { benchTemplates } from "./templates.ts";
 
 const sections = {
   runs: benchRuns,
   memory: benchMemory,
   load: benchLoad,
+  soak: benchSoak,
+  listing: benchListing,
+  workers: benchWorkers,
+  cost: benchCost,
   rls: benchRls,
   templates: benchTemplates,
   commands: benchCommands,

@@ -54,6 +54,8 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && "code" in error && codes.includes(String(error.code));
 }
 
+export const DISK_FULL = "The service's disk is full. Free some space, and try again.";
+
 /** Node, git and Postgres each say it in their own way. */
 export function isDiskFull(error: unknown): boolean {
   return (

@@ -1,7 +1,7 @@
 import type { Context } from "hono";
 import { HTTPException } from "hono/http-exception";
 import type { z } from "zod";
-import { isDiskFull, LimitReached, Refusal, RequestError } from "../errors.ts";
+import { DISK_FULL, isDiskFull, LimitReached, Refusal, RequestError } from "../errors.ts";
 import type { Redact } from "../runs/redaction.ts";
 import { isConnectionFault, storeUnavailable } from "../store/database.ts";
 
@@ -33,7 +33,7 @@ function asRequestError(error: Error): RequestError | undefined {
     return error;
   }
   if (isDiskFull(error)) {
-    return new RequestError(503, "disk_full", "The service's disk is full. Free some space, and try again.");
+    return new RequestError(503, "disk_full", DISK_FULL);
   }
   return isConnectionFault(error) ? storeUnavailable("The database", "the connection failed") : undefined;
 }

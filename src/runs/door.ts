@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
-import { messageOf, Refusal } from "../errors.ts";
+import { isDiskFull, messageOf, Refusal } from "../errors.ts";
 import { toolSpan } from "../telemetry/telemetry.ts";
 import type { Profile } from "../tools/catalog.ts";
 import type { Tool, ToolContext, ToolReply } from "../tools/tool.ts";
@@ -22,6 +22,8 @@ type Parts = {
   context: RunContext;
   journal: Journal;
   trace: RunTrace;
+  /** Ends the run, for a fault that no change of the agent's could mend. */
+  fail(error: unknown): void;
   /** Asked at each call, because a hand-off or an outside server can change them. */
   caller(): { role: string | null; offered: Tool[]; known: Tool[] };
 };
@@ -166,6 +168,9 @@ export class Door {
   }
 
   #explain(error: unknown, name: string, input: unknown): string {
+    if (isDiskFull(error) && !(error instanceof Refusal)) {
+      this.#parts.fail(error);
+    }
     if (this.#parts.context.signal.aborted) {
       return RUN_ENDED;
     }

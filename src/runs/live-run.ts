@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { taskMessage } from "../agents/briefing.ts";
-import { messageOf, RunAbort } from "../errors.ts";
+import { DISK_FULL, isDiskFull, messageOf, RunAbort } from "../errors.ts";
 import type { Project } from "../projects/projects.ts";
 import type { ProjectSecrets } from "../projects/secrets.ts";
 import type { Tree } from "../projects/tree.ts";
@@ -109,6 +109,7 @@ export class LiveRun {
           journal,
           trace,
           context: this.#context as RunContext,
+          fail: (error) => this.#fail(error),
           caller: () => ({ role, offered, known: offered }),
         }),
     });
@@ -233,7 +234,14 @@ export class LiveRun {
       reportMigrations: (migrations) => journal.update({ migrations }),
     };
     const caller = () => ({ role: offer.role, offered: offer.tools(), known: offer.knownTools });
-    return new Door({ profile, context: this.#context, journal, trace: this.trace, caller });
+    return new Door({
+      profile,
+      context: this.#context,
+      journal,
+      trace: this.trace,
+      caller,
+      fail: (error) => this.#fail(error),
+    });
   }
 
   async #drive(workspace: Workspace): Promise<void> {
@@ -296,7 +304,10 @@ export class LiveRun {
       this.abort(error);
     } else if (!this.isEnding || error !== this.#controller.signal.reason) {
       this.trace.logError("The run failed", error);
-      const failure = new RunAbort("internal_error", `The service failed: ${messageOf(error)}.`);
+      const failure = new RunAbort(
+        "internal_error",
+        isDiskFull(error) ? DISK_FULL : `The service failed: ${messageOf(error)}.`,
+      );
       // The store's trouble is not the run's. It is taken up again as if this process had died.
       this.abort(isConnectionFault(error) ? new LeaseLost() : failure);
     }

@@ -1,6 +1,6 @@
+import { hash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import * as fc from "fast-check";
 import { expect, vi } from "vitest";
 import { done, turnOf, use, writes } from "../support/fake-anthropic.ts";
 import { repoRoot, scratchDir } from "../support/folders.ts";
@@ -13,7 +13,11 @@ export const seed = Number(process.env.FAULT_SEED ?? 8);
 export const ROUNDS = Number(process.env.FAULT_ROUNDS ?? 2);
 
 /** `count` numbers under `limit`, the same for the same seed. */
-export const below = (limit, count) => fc.sample(fc.noBias(fc.nat(limit - 1)), { seed, numRuns: count });
+export const below = (limit, count) =>
+  Array.from(
+    { length: count },
+    (_, index) => hash("sha256", `${seed} ${limit} ${index}`, "buffer").readUInt32BE() % limit,
+  );
 
 /** A fault that a test sets for a process of its own. Start that with `env` and `node`. */
 export function trap() {

@@ -48,9 +48,12 @@ const whenUp = (ask) => pRetry(ask, { retries: 600, factor: 1, minTimeout: 100 }
 function run(program, args, options, stopSignal) {
   const child = spawn(program, args, { stdio: "ignore", cwd: tmpdir(), ...options });
   const exited = once(child, "exit");
-  return async () => {
-    child.kill(stopSignal);
-    await exited;
+  return {
+    pid: child.pid,
+    async stop() {
+      child.kill(stopSignal);
+      await exited;
+    },
   };
 }
 
@@ -68,15 +71,15 @@ async function startPostgres() {
     await client.connect();
     return (await client.query(text, values).finally(() => client.end())).rows;
   }
-  let stop = async () => {};
+  let running: ReturnType<typeof run>;
   async function start() {
     const flags = ["-D", dir, "-p", port, "-h", "127.0.0.1", "-k", ""];
     // SIGQUIT ends Postgres as a crash would.
-    stop = run(findPostgres("postgres"), flags, UNPRIVILEGED, "SIGQUIT");
+    running = run(findPostgres("postgres"), flags, UNPRIVILEGED, "SIGQUIT");
     await whenUp(() => query(urlOf("postgres"), "select 1"));
   }
   await start();
-  return { dir, urlOf, query, start, stop: () => stop() };
+  return { dir, urlOf, query, start, stop: () => running.stop(), pid: () => running.pid };
 }
 
 async function startS3() {
@@ -91,9 +94,9 @@ async function startS3() {
   };
   const endpoint = `http://${address}`;
   const client = new S3({ endpoint, region: "us-east-1", credentials: CREDENTIALS, forcePathStyle: true });
-  let stop = async () => {};
+  let running: ReturnType<typeof run>;
   async function start() {
-    stop = run(
+    running = run(
       s3Server(),
       ["server", "--quiet", "--address", address, join(dir, "data")],
       { env },
@@ -102,7 +105,7 @@ async function startS3() {
     await whenUp(() => client.listBuckets({}));
   }
   await start();
-  return { dir, endpoint, client, start, stop: () => stop() };
+  return { dir, endpoint, client, start, stop: () => running.stop(), pid: () => running.pid };
 }
 
 /** A real Postgres and a real S3 server on loopback. */

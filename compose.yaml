@@ -1,0 +1,81 @@
+# One API node, two workers, Postgres and an S3 server. See docs/operations.md.
+x-node: &node
+  build: .
+  environment:
+    STAGEWRIGHT_DATABASE_URL: postgres://stagewright:${POSTGRES_PASSWORD:?Set it, in letters and digits}@postgres/stagewright
+    STAGEWRIGHT_S3_ENDPOINT: http://s3:8333
+    STAGEWRIGHT_S3_BUCKET: stagewright
+    STAGEWRIGHT_S3_ACCESS_KEY_ID: stagewright
+    STAGEWRIGHT_S3_SECRET_ACCESS_KEY: ${S3_SECRET:?Set it to a long random value}
+    STAGEWRIGHT_NODE_PORT: "8789"
+    STAGEWRIGHT_API_TOKEN: ${STAGEWRIGHT_API_TOKEN:-}
+    STAGEWRIGHT_PUBLIC_URL: ${STAGEWRIGHT_PUBLIC_URL:-}
+    STAGEWRIGHT_PREVIEW_URL: ${STAGEWRIGHT_PREVIEW_URL:-}
+    ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
+  # bubblewrap and Chromium make namespaces of their own, which Docker forbids by default.
+  security_opt:
+    - seccomp=unconfined
+    - apparmor=unconfined
+    - systempaths=unconfined
+  # Longer than STAGEWRIGHT_DRAIN_SECONDS.
+  stop_grace_period: 45s
+  restart: unless-stopped
+  depends_on:
+    postgres:
+      condition: service_healthy
+    bucket:
+      condition: service_completed_successfully
+
+services:
+  serve:
+    <<: *node
+    command: serve
+    ports:
+      - 127.0.0.1:8787:8787
+      - 127.0.0.1:8788:8788
+
+  worker:
+    <<: *node
+    command: worker
+    deploy:
+      replicas: 2
+
+  postgres:
+    image: postgres:17
+    environment:
+      POSTGRES_USER: stagewright
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD}
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    healthcheck:
+      test: pg_isready --host 127.0.0.1 --username stagewright
+      interval: 2s
+      retries: 30
+    restart: unless-stopped
+
+  s3:
+    image: chrislusf/seaweedfs:4.18
+    command: mini -dir=/data -ip=s3 -admin.ui=false -webdav=false
+    environment:
+      AWS_ACCESS_KEY_ID: stagewright
+      AWS_SECRET_ACCESS_KEY: ${S3_SECRET}
+    volumes:
+      - s3:/data
+    restart: unless-stopped
+
+  bucket:
+    image: chrislusf/seaweedfs:4.18
+    entrypoint:
+      - sh
+      - -c
+      - |
+        until echo s3.bucket.list | weed shell -master=s3:9333 | grep -q stagewright; do
+          echo s3.bucket.create -name stagewright | weed shell -master=s3:9333
+          sleep 1
+        done
+    depends_on:
+      - s3
+
+volumes:
+  postgres:
+  s3:
