@@ -42,6 +42,19 @@ describe("verdicts", () => {
     expect(JSON.stringify(result)).not.toContain("stored words");
   });
 
+  it("sees a change of role that follows two dashes in a string", async () => {
+    const sql = `create function f() returns void language plpgsql as $$
+      begin raise notice '-- begin'; set local role service_role; end $$;`;
+    expect((await gate.check({ sql })).findings).toMatchObject([{ code: "bypass", object: "public.f" }]);
+  });
+
+  it("suggests an index that applies, even on a column named with a keyword", async () => {
+    const sql = notes.replaceAll("user_id", '"user"');
+    const { findings } = await gate.check({ sql });
+    expect(findings).toMatchObject([{ code: "missing_index" }]);
+    expect((await gate.check({ history: [sql], sql: findings[0]?.fix ?? "" })).findings).toEqual([]);
+  });
+
   it("measures what each caller can do", async () => {
     const { grid } = await gate.check({ sql: notes + leak, access: { notes: ["public_read"] } });
     const readOnly = { read: true, insert: false, update: false, delete: false };
@@ -62,6 +75,15 @@ describe("verdicts", () => {
 });
 
 describe("what is recorded", () => {
+  it.each(['"my shop".notes', 'shop."my, ""notes"""', '"', "."])(
+    "keeps the opening for %s in a comment that later checks can read",
+    async (name) => {
+      const first = await gate.check({ sql: notes, access: { [name]: ["public_read"] } });
+      const next = await gate.check({ history: [first.recordedSql ?? ""], sql: "select 1;" });
+      expect(next).toMatchObject({ verdict: "accept", openings: first.openings });
+    },
+  );
+
   it("works where nothing is granted by default, inside one transaction", async () => {
     const { recordedSql = "" } = await gate.check({
       sql: `begin;\n${notes}${leak}\ncommit -- done`,
@@ -123,6 +145,11 @@ describe("bad input", () => {
     expect((await gate.check({ sql })).findings).toMatchObject([{ code: "broken", severity: "error" }]);
     expect(existsSync(marker)).toBe(false);
     expect((await gate.check({ sql: notes + ownedTable("kept") })).verdict).toBe("accept");
+  });
+
+  it.each(["select 1\0;", "selec 1;"])("names the line of %j after emoji", async (fault) => {
+    const { findings } = await gate.check({ sql: `-- ${"🙂".repeat(20)}\n${fault}\n\n\nselect 2;` });
+    expect(findings).toMatchObject([{ code: "broken", object: "migration:2" }]);
   });
 
   it("stops endless SQL at the deadline", async () => {

@@ -116,7 +116,7 @@ export class Mentions {
   }
 }
 
-function withoutComments(body: string): string {
+export function withoutComments(body: string): string {
   return body.replace(/('(?:[^']|'')*')|--.*|\/\*[\s\S]*?\*\//g, "$1");
 }
 

@@ -1,9 +1,10 @@
 import { grantedColumns, isReachable, mightAllow, type Relation, type Routine } from "../catalog/catalog.ts";
-import { literalsIn, wordsIn } from "../catalog/mentions.ts";
+import { literalsIn, withoutComments, wordsIn } from "../catalog/mentions.ts";
 import type { Fault } from "../faults.ts";
 import type { Model } from "../seed/model.ts";
 import { daysFromNow } from "../seed/values.ts";
 import { type Openings, permits } from "../sql/openings.ts";
+import { identifier } from "../sql/quote.ts";
 
 const SENSITIVE =
   /(^|_)(pass(word|wd|code|phrase)|pwd|secrets?|tokens?|apikey|key|e_?mails?|(tele)?phones?|mobile|ssn|iban|(credit_)?card_number|credentials?)(_|\d|$)/;
@@ -91,8 +92,9 @@ export function* unrepeatable(object: string, text: string): Generator<Fault> {
 /** Probes run where Postgres forbids a change of role. Supabase's API doesn't, except in a definer function. */
 function changesRole({ definer, definition }: Routine): boolean {
   const [header = ""] = definition.split(/^AS \$/m);
-  const code = definition.replace(/--.*|\/\*[\s\S]*?\*\//g, " ");
-  return !definer && (/^ SET role TO /m.test(header) || CHANGES_ROLE.test(code));
+  // Dashes in a string begin a comment if the string is executed, and hide nothing if it isn't.
+  const readings = [definition.replace(/--.*|\/\*[\s\S]*?\*\//g, " "), withoutComments(definition)];
+  return !definer && (/^ SET role TO /m.test(header) || readings.some((code) => CHANGES_ROLE.test(code)));
 }
 
 function roleChange({ label }: Routine): Fault {
@@ -142,12 +144,7 @@ function* advice(model: Model, table: Relation): Generator<Fault> {
   for (const [column = ""] of model.links(table).map(({ columns }) => columns)) {
     if (words.has(column) && !indexes.some(({ columns }) => columns[0] === column)) {
       const message = `A policy of ${label} filters on ${column}, which has no index.`;
-      yield warning(
-        "missing_index",
-        label,
-        message,
-        `create index on ${sql} (${/^[a-z_]+$/.test(column) ? column : `"${column}"`});`,
-      );
+      yield warning("missing_index", label, message, `create index on ${sql} (${identifier(column)});`);
     }
   }
 }

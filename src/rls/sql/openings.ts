@@ -1,6 +1,7 @@
 import { scanSync } from "libpg-query";
 import { type Access, type Opening, openingSchema } from "../schemas.ts";
-import { ParseError } from "./statements.ts";
+import { identifier } from "./quote.ts";
+import { lineAfter, ParseError } from "./statements.ts";
 
 /** Openings by full name: `public.posts` or `storage:avatars`. */
 export type Openings = Map<string, Opening[]>;
@@ -9,7 +10,7 @@ export type Operation = "read" | "insert" | "update" | "delete";
 
 const DECLARATION = /^--\s*stagewright:\s*access\s+(.*)$/i;
 
-export function fullName(name: string): string {
+function fullName(name: string): string {
   if (/^storage:/i.test(name.trim())) {
     return `storage:${name.trim().slice("storage:".length)}`;
   }
@@ -40,7 +41,7 @@ export function declaredIn(sql: string): Openings {
     const listed = words.map((word) => word.toLowerCase()).filter((word) => word !== "none");
     const parsed = openingSchema.array().safeParse(listed);
     if (!parsed.success || words.length === 0) {
-      const line = Buffer.from(sql).toString("utf8", 0, token.start).split("\n").length;
+      const line = lineAfter(Buffer.from(sql).toString("utf8", 0, token.start));
       const known = `${openingSchema.options.join(", ")} or none`;
       throw new ParseError(`an access comment takes an object's name and then ${known}`, line);
     }
@@ -51,12 +52,19 @@ export function declaredIn(sql: string): Openings {
 }
 
 export function declarationLines(openings: Openings): string[] {
-  return [...openings].map(([name, list]) => {
-    const spelled = name.replace(/^(storage:|[^.]*\.)(.*[\s,"].*)$/, (_all, prefix: string, rest: string) => {
-      return `${prefix}"${rest.replaceAll('"', '""')}"`;
-    });
-    return `-- stagewright: access ${spelled} ${list.join(" ") || "none"}`;
-  });
+  return [...openings].map(
+    ([name, list]) => `-- stagewright: access ${spelled(name)} ${list.join(" ") || "none"}`,
+  );
+}
+
+/** A full name as one word that `declaredIn` reads back. A recorded comment that it can't read fails every later check. */
+function spelled(name: string): string {
+  const word = (part: string): string => (/^[^\s,"]+$/.test(part) ? part : identifier(part));
+  if (name.startsWith("storage:")) {
+    return name.replace(/(?<=:).+/, word);
+  }
+  const [, schema, object] = /^(.+?)\.(.+)$/.exec(name) ?? [];
+  return schema && object ? `${word(schema)}.${word(object)}` : identifier(name);
 }
 
 export function permits(

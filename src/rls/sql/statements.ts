@@ -37,7 +37,7 @@ export function plainSql(source: string): string {
 
 export function splitStatements(sql: string): Statement[] {
   if (sql.includes("\0")) {
-    throw new ParseError("it contains a NUL character", lineAt(sql, sql.indexOf("\0")));
+    throw new ParseError("it contains a NUL character", lineAfter(sql.slice(0, sql.indexOf("\0"))));
   }
   const bytes = Buffer.from(sql);
   let line = 1;
@@ -67,13 +67,15 @@ function parseTree(sql: string): { stmt?: Node; stmt_location?: number; stmt_len
     if (!hasSqlDetails(error)) {
       throw new ParseError("it is nested too deeply", 1);
     }
-    throw new ParseError(error.message.slice(0, 200), lineAt(sql, error.sqlDetails?.cursorPosition ?? 0));
+    // Postgres counts positions in code points.
+    const before = [...sql].slice(0, error.sqlDetails?.cursorPosition ?? 0).join("");
+    throw new ParseError(error.message.slice(0, 200), lineAfter(before));
   }
 }
 
-/** Postgres counts positions in characters. */
-function lineAt(sql: string, position: number): number {
-  return [...sql].slice(0, position).filter((character) => character === "\n").length + 1;
+/** The line on which whatever follows this text begins. */
+export function lineAfter(text: string): number {
+  return text.split("\n").length;
 }
 
 function copyAsInsert(_block: string, target: string, data: string): string {
