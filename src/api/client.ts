@@ -43,7 +43,10 @@ export type * from "./team.ts";
 export { ApiError, type CallOptions, type ClientOptions } from "./transport.ts";
 
 function fileRoute(projectId: string, path: string): string {
-  return `${route`/v1/projects/${projectId}/files`}/${path.split("/").map(encodeURIComponent).join("/")}`;
+  const names = path.split("/");
+  // A URL would resolve ".." and reach another route. As one segment, the path gets to the service, which refuses it.
+  const segments = names.includes("..") ? [path] : names;
+  return `${route`/v1/projects/${projectId}/files`}/${segments.map(encodeURIComponent).join("/")}`;
 }
 
 /**

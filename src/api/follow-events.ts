@@ -1,5 +1,6 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { hasEnded, type RunEvent } from "./events.ts";
+import type { Run } from "./runs.ts";
 import { ApiError, route, type Transport } from "./transport.ts";
 
 const RETRY_MS = 1000;
@@ -23,6 +24,10 @@ async function* readEvents(response: Response): AsyncGenerator<RunEvent> {
   }
 }
 
+function pause(): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+}
+
 /** Each event once and in order, across dropped connections and a restart of the service. */
 export async function* followEvents(
   transport: Transport,
@@ -32,6 +37,7 @@ export async function* followEvents(
   const { signal } = options;
   let lastId = options.after ?? 0;
   let retries = 0;
+  let isOver = false;
   for (;;) {
     try {
       const headers = { "last-event-id": String(lastId) };
@@ -46,15 +52,24 @@ export async function* followEvents(
           return;
         }
       }
-      if (isEmpty) {
+      if (!isEmpty) {
+        continue;
+      }
+      if (isOver) {
         return;
+      }
+      // A proxy also closes a quiet stream, so only one that was opened after the run's end is the last.
+      const run = await transport.json<Run>("GET", route`/v1/runs/${runId}`, { signal });
+      isOver = hasEnded(run.status);
+      if (!isOver) {
+        await pause();
       }
     } catch (error) {
       retries += 1;
       if (signal?.aborted || retries > MAX_RETRIES || (error instanceof ApiError && error.status < 500)) {
         throw error;
       }
-      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      await pause();
     }
   }
 }
