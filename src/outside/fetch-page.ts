@@ -20,6 +20,9 @@ const HEADERS = {
   "accept-encoding": "gzip, br",
 };
 
+const TEXT_TYPE = /^text\/|^[^;]*\b(\w*json\w*|xml|javascript)\b/;
+const HTML_TYPE = /^[^;]*html/;
+
 type Options = { limits: Policy["web"]; conversions: Conversions; signal: AbortSignal; resolve?: Resolver };
 
 export function webUrl(address: string, base?: URL): URL {
@@ -75,8 +78,9 @@ async function download(start: URL, options: Options): Promise<{ url: URL; type:
 }
 
 function decoded(bytes: Buffer, type: string): string {
-  const [, charset = "utf-8"] =
-    /charset=["']?([\w-]+)/i.exec(`${type} ${bytes.toString("latin1", 0, 1024)}`) ?? [];
+  // In any other kind of text, these words are only words.
+  const head = HTML_TYPE.test(type) ? bytes.toString("latin1", 0, 1024) : "";
+  const [, charset = "utf-8"] = /charset=["']?([\w-]+)/i.exec(`${type} ${head}`) ?? [];
   try {
     return new TextDecoder(charset).decode(bytes);
   } catch {
@@ -96,12 +100,12 @@ export async function fetchPage(address: string, options: Options): Promise<{ ur
   if (isPdf(bytes)) {
     return { url: url.href, text: await conversions.pdfText(bytes, signal) };
   }
-  if (!/^text\/|json|xml|javascript/.test(type)) {
+  if (!TEXT_TYPE.test(type)) {
     throw new Refusal(`That is ${type}, not a page. Only HTML, text, JSON and PDF can be read.`);
   }
   const text = decoded(bytes, type);
   return {
     url: url.href,
-    text: /^[^;]*html/.test(type) ? await conversions.markdown(text, url.href, signal) : text,
+    text: HTML_TYPE.test(type) ? await conversions.markdown(text, url.href, signal) : text,
   };
 }

@@ -19,6 +19,10 @@ const origin = await serveOnLoopback((request) => {
   const pages = {
     "/": () => html('<h1>Crêpes</h1><script>secret()</script><p>See <a href="/more">more</a>.</p>'),
     "/latin": () => html(Buffer.from("<p>Crêpes</p>", "latin1"), "text/html; charset=ISO-8859-1"),
+    "/meta": () => html(Buffer.from('<meta charset="ISO-8859-1"><p>Crêpes</p>', "latin1")),
+    "/notes": () => html("Send charset=utf-16 for crêpes", "text/markdown"),
+    "/feed": () => html("<feed/>", "application/atom+xml"),
+    "/word": () => html("PK", "application/vnd.openxmlformats-officedocument.wordprocessingml.document"),
     "/go": () => Response.redirect(url.searchParams.get("to")),
     "/loop": () => Response.redirect(url),
     "/bomb": () => html(gzipSync(Buffer.alloc(200_000)), "text/html", { "content-encoding": "gzip" }),
@@ -46,6 +50,15 @@ test("a page comes back as Markdown, in its own charset and after a redirect", a
     text: `# Crêpes\n\nSee [more](${at("listed.test", "/more")}).`,
   });
   expect((await fetchAs(at("listed.test", "/latin"))).text).toBe("Crêpes");
+});
+
+test("only HTML can name its charset in its own text", async () => {
+  expect((await fetchAs(at("listed.test", "/meta"))).text).toBe("Crêpes");
+  expect((await fetchAs(at("listed.test", "/notes"))).text).toBe("Send charset=utf-16 for crêpes");
+});
+
+test("a format built on XML is read as text", async () => {
+  expect((await fetchAs(at("listed.test", "/feed"))).text).toBe("<feed/>");
 });
 
 test("a private address is refused after DNS, in any spelling and on a redirect", async () => {
@@ -86,6 +99,7 @@ test.each([
   ["/bomb", /is over/],
   ["/loop", /redirects more than 3/],
   ["/video", /not a page/],
+  ["/word", /not a page/],
   ["/missing", /404/],
   ["/go?to=file:///tmp", /Only http/],
 ])("%s is refused with the cause", async (path, cause) => {
