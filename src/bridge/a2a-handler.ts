@@ -16,7 +16,13 @@ import { type Telemetry, toolSpan } from "../telemetry/telemetry.ts";
 import { type Ask, artifact, askOf, partsOf, status, textPart } from "./a2a-parts.ts";
 import type { Capabilities, Capability } from "./capabilities.ts";
 
-const UNDER_WAY = [TaskState.TASK_STATE_SUBMITTED, TaskState.TASK_STATE_WORKING];
+const CANCELABLE = [
+  TaskState.TASK_STATE_SUBMITTED,
+  TaskState.TASK_STATE_WORKING,
+  TaskState.TASK_STATE_INPUT_REQUIRED,
+  // Cancelling twice is no error.
+  TaskState.TASK_STATE_CANCELED,
+];
 
 /** Skills whose tasks last, ask questions and can be cancelled. Whoever offers them keeps their state. */
 export interface LongTasks {
@@ -40,7 +46,7 @@ export type Publication = {
   longTasks?: LongTasks;
 };
 
-/** Text stands for a capability's one required argument, if that is text and wasn't given. */
+/** Text stands for a capability's one required argument, if that wasn't given. */
 function inputFor({ inputSchema }: Capability, { text, data }: Ask): Record<string, unknown> {
   const [only, ...others] = inputSchema.required ?? [];
   return only && others.length === 0 && text ? { [only]: text, ...data } : data;
@@ -127,12 +133,8 @@ export class A2aHandler implements A2ARequestHandler {
   }
 
   async cancelTask({ id }: { id: string }): Promise<Task> {
-    const { state } = (await this.getTask({ id })).status ?? {};
-    if (
-      ![...UNDER_WAY, TaskState.TASK_STATE_INPUT_REQUIRED, TaskState.TASK_STATE_CANCELED].includes(
-        state as TaskState,
-      )
-    ) {
+    const task = await this.getTask({ id });
+    if (!task.status || !CANCELABLE.includes(task.status.state)) {
       throw new TaskNotCancelableError("The task has ended.");
     }
     await this.#publication.longTasks?.cancel(id);

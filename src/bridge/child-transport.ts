@@ -45,7 +45,7 @@ export class ChildTransport implements Transport {
       child.once("exit", (code, signal) => {
         this.#signalGroup("SIGKILL");
         this.#child = undefined;
-        this.lastWords = `it exited with ${signal ?? `code ${code}`}${stderr.trim() && ` after printing: ${stderr.trim()}`}`;
+        this.lastWords ||= `it exited with ${signal ?? `code ${code}`}${stderr.trim() && ` after printing: ${stderr.trim()}`}`;
         this.onclose?.();
         resolve();
       });
@@ -71,18 +71,21 @@ export class ChildTransport implements Transport {
     try {
       this.#buffer.append(chunk);
     } catch {
+      this.lastWords = `it sent a message of over ${MAX_MESSAGE_BYTES / 2 ** 20} MiB and was stopped`;
       this.#signalGroup("SIGKILL");
       return;
     }
-    for (let message: JSONRPCMessage | null | undefined; message !== null; ) {
+    for (let message = this.#nextMessage(); message; message = this.#nextMessage()) {
+      this.onmessage?.(message);
+    }
+  }
+
+  #nextMessage(): JSONRPCMessage | null {
+    for (;;) {
       try {
-        message = this.#buffer.readMessage();
+        return this.#buffer.readMessage();
       } catch {
         // Many servers print banners or logs here. A line that is no message is skipped.
-        message = undefined;
-      }
-      if (message) {
-        this.onmessage?.(message);
       }
     }
   }

@@ -33,6 +33,21 @@ export type McpBridgeOptions = {
 
 type Connection = { client: Client; child?: ChildTransport; startedAt: number };
 
+async function allTools(client: Client, timeout: number): Promise<Tool[]> {
+  const tools: Tool[] = [];
+  let cursor: string | undefined;
+  for (let pages = 0; pages < MAX_TOOL_PAGES; pages += 1) {
+    const request = { method: "tools/list", params: { cursor } } as const;
+    const page = await client.request(request, ListToolsResultSchema, { timeout });
+    tools.push(...page.tools);
+    cursor = page.nextCursor;
+    if (!cursor) {
+      break;
+    }
+  }
+  return tools;
+}
+
 /**
  * A connection to one MCP server that mends itself.
  *
@@ -162,19 +177,7 @@ export class McpBridge {
   }
 
   async #listTools(client: Client, timeout: number): Promise<void> {
-    const tools: Tool[] = [];
-    let cursor: string | undefined;
-    for (
-      let pages = 0;
-      client.getServerCapabilities()?.tools && (pages === 0 || cursor) && pages < MAX_TOOL_PAGES;
-      pages += 1
-    ) {
-      const page = await client.request({ method: "tools/list", params: { cursor } }, ListToolsResultSchema, {
-        timeout,
-      });
-      tools.push(...page.tools);
-      cursor = page.nextCursor;
-    }
+    const tools = client.getServerCapabilities()?.tools ? await allTools(client, timeout) : [];
     this.tools = [...new Map(tools.map((tool) => [tool.name, tool])).values()];
     this.#options.onToolsChanged?.();
   }

@@ -55,6 +55,11 @@ test.each([
   await expect(connected(config, { connectTimeoutMs: 500 })).rejects.toThrow(cause);
 });
 
+test("a server that is stopped for an oversized message is reported with that cause", async () => {
+  const flood = 'process.stdout.write("x".repeat(33 * 2 ** 20)); setTimeout(() => {}, 60_000)';
+  await expect(connected({ command: process.execPath, args: ["-e", flood] })).rejects.toThrow("over 32 MiB");
+});
+
 test("a Streamable HTTP server gets its headers, and is reconnected after a failure", async () => {
   let isUp = true;
   const url = await serveOnLoopback(async (request) => {
