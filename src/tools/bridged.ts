@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Capability } from "../bridge/capabilities.ts";
 import { messageOf, Refusal } from "../errors.ts";
+import { excerpt } from "./listing.ts";
 import type { Tool } from "./tool.ts";
 
 const MAX_TEXT_LENGTH = 80_000;
@@ -27,8 +28,7 @@ export function bridgedTool(capability: Capability): Tool {
       const text = texts.join("\n") || JSON.stringify(structuredContent ?? "(no result)");
       return {
         isError,
-        text:
-          text.length > MAX_TEXT_LENGTH ? `${text.slice(0, MAX_TEXT_LENGTH)}\n[The rest is left out.]` : text,
+        text: excerpt(text, MAX_TEXT_LENGTH),
         images: images.map(({ mimeType, data }) => ({
           mediaType: mimeType,
           bytes: Buffer.from(data, "base64"),

@@ -4,3 +4,8 @@ export function listing(lines: string[], most: number, howToNarrow: string): str
     ? [...lines.slice(0, most), `[There are more. ${howToNarrow}]`].join("\n")
     : lines.join("\n");
 }
+
+/** At most `most` characters, then a note that there were more. */
+export function excerpt(text: string, most: number): string {
+  return text.length > most ? `${text.slice(0, most)}\n[The rest is left out.]` : text;
+}

@@ -194,6 +194,15 @@ test("Read takes images, PDFs and notebooks, and NotebookEdit changes one cell",
   });
 });
 
+test("a skill that is too long to show says that it was cut", async () => {
+  const agent = await service.scaffold(studio);
+  await agent.write({ "skills/long/SKILL.md": `---\ndescription: Long\n---\n${"Be brief.\n".repeat(7000)}` });
+  expect((await agent.mustPass("load_skill", { name: "long" })).text.slice(-100)).toContain(
+    "The rest is left out",
+  );
+  await api.cancel(agent.run.id);
+});
+
 test("in supervised mode a command waits for approval, and a read doesn't", async () => {
   const agent = await service.scaffold({ ...studio, supervised: true });
   await agent.mustPass("WebFetch", { url: site });

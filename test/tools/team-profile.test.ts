@@ -156,6 +156,21 @@ test("deleting and moving need a role that has them and an approval, and a folde
   await api.cancel(agent.run.id);
 });
 
+test("deleting a folder takes the empty folders inside it too", async () => {
+  const agent = await service.scaffold(team);
+  await agent.mustPass("create_file", { path: "a/1.txt", content: "" });
+  await agent.mustPass("handoff_to_agent", { agent: "tidier", message: "Tidy" });
+  for (const path of ["a/inner", "b/inner", "bb"]) {
+    await agent.mustPass("create_directory", { path });
+  }
+  const folders = async () => (await agent.mustPass("list_dir")).text.match(/^[ab]+\/$/gm);
+  await answering(agent, "delete_directory", { path: "a" });
+  expect(await folders()).toEqual(["b/", "bb/"]);
+  await answering(agent, "delete_directory", { path: "b" });
+  expect(await folders()).toEqual(["bb/"]);
+  await api.cancel(agent.run.id);
+});
+
 test("an outside folder is readable only if listed and approved, and leads nowhere else", async () => {
   const agent = await service.scaffold(team);
   const read = (path) => agent.call("read_file", { path });

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Refusal } from "../../errors.ts";
 import { skillsWith } from "../../policy/skills.ts";
+import { excerpt } from "../listing.ts";
 import { defineTool } from "../tool.ts";
 
 const MAX_SKILL_LENGTH = 60_000;
@@ -18,6 +19,6 @@ export const loadSkill = defineTool({
       );
     }
     const where = skill.folder ? `\n\nFiles that it mentions are in ${skill.folder}/.` : "";
-    return { text: skill.body.slice(0, MAX_SKILL_LENGTH) + where };
+    return { text: excerpt(skill.body, MAX_SKILL_LENGTH) + where };
   },
 });

@@ -7,6 +7,10 @@ const ANY_FILE = "any file";
 
 type Arrangement = { path: string; changes: Record<string, Buffer | null>; scope?: string; done: string };
 
+function emptyFoldersAt(path: string, stage: Stage): string[] {
+  return [...stage.emptyFolders].filter((folder) => folder === path || folder.startsWith(`${path}/`));
+}
+
 /** A tool that moves or removes files. Every path is checked before anyone is asked to approve. */
 function arrangingTool<Input extends z.ZodType>(
   tool: Pick<Tool<Input>, "name" | "description" | "input">,
@@ -24,7 +28,9 @@ function arrangingTool<Input extends z.ZodType>(
     async run(input, { stage }) {
       const { path, changes, done } = arrange(input, stage);
       await stage.change(changes);
-      stage.emptyFolders.delete(path);
+      for (const folder of emptyFoldersAt(path, stage)) {
+        stage.emptyFolders.delete(folder);
+      }
       return { text: done, details: { path } };
     },
   };
@@ -76,7 +82,7 @@ export const deleteDirectory = arrangingTool(
     }
     // Hidden files count too, so that the policy refuses a folder that holds one.
     const files = [...stage.tree.files.keys()].filter((file) => file.startsWith(`${path}/`));
-    if (files.length === 0 && !stage.emptyFolders.has(path)) {
+    if (files.length === 0 && emptyFoldersAt(path, stage).length === 0) {
       throw new Refusal(`${path} is not a folder. See what there is with list_dir.`);
     }
     return {
