@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { StagewrightClient } from "../api/client.ts";
+import { ApiError, StagewrightClient } from "../api/client.ts";
 import { Field, onSubmitFields } from "./ui/form.tsx";
 import { Problem } from "./ui/states.tsx";
 
@@ -8,6 +8,7 @@ export function SignIn() {
     mutationFn: (token: string) => new StagewrightClient({ url: location.origin, token }).startSession(),
     onSuccess: () => location.reload(),
   });
+  const isWrongToken = signIn.error instanceof ApiError && signIn.error.status === 401;
   return (
     <main className="glow centred">
       <form
@@ -19,8 +20,20 @@ export function SignIn() {
         <p className="muted">
           Open the link that the service printed when it started, or paste its API token.
         </p>
-        <Field label="API token" name="token" type="password" required autoComplete="current-password" />
-        <Problem error={signIn.error && new Error("That token was not accepted. Check it and try again.")} />
+        {/* A header can't carry other characters, and fetch reports that as it does a lost connection. */}
+        <Field
+          label="API token"
+          name="token"
+          type="password"
+          pattern="[\s -ÿ]+"
+          required
+          autoComplete="current-password"
+        />
+        <Problem
+          error={
+            isWrongToken ? new Error("That token was not accepted. Check it and try again.") : signIn.error
+          }
+        />
         <button type="submit" className="button primary" disabled={signIn.isPending}>
           Sign in
         </button>

@@ -124,6 +124,18 @@ test("a plan with an image changes nothing, and one click builds it", async () =
   expect(firstPrompt()).toContain("Build this plan");
 });
 
+test("building a plan keeps the plan's choice about fetching pages", async () => {
+  const project = await service.project();
+  const planner = await service.edit(project.id, { profile: "team", mode: "plan", webFetch: "off" });
+  await planner.mustPass("task_complete", { summary: "1. Say Planned" });
+  model.script({ status: 400 });
+  const page = await openStudio(service, `/projects/${project.id}`);
+  await button(page, "Build this plan").click();
+  await page.getByText("Not finished").waitFor();
+  const [built] = await service.api.runs(project.id);
+  expect(built).toMatchObject({ mode: "build", profile: "team", webFetch: "off" });
+});
+
 test("a runtime error offers a fix with its source line, and a picked element points at its own", async () => {
   const component = [
     "export function Greeting() {",
@@ -170,6 +182,34 @@ test("a save in the editor is a commit that keeps CRLF, and an unsaved edit surv
   expect(await service.text(project.id, GREETING)).toBe(
     `${greeting("Hello").replaceAll("\n", "\r\n")}// mine`,
   );
+});
+
+test("emptying a file while it is being saved stays as an unsaved edit", async () => {
+  const project = await service.project();
+  const page = await openStudio(service, `/projects/${project.id}/code?file=${GREETING}`);
+  const editor = page.getByRole("textbox", { name: `Contents of ${GREETING}` });
+  const emptied = Promise.withResolvers();
+  await page.route(/\?base=/, (route) => emptied.promise.then(() => route.continue()));
+  await editor.click();
+  await page.keyboard.press("ControlOrMeta+End");
+  await page.keyboard.type("// mine");
+  await page.keyboard.press("ControlOrMeta+s");
+  await page.keyboard.press("ControlOrMeta+a");
+  await page.keyboard.press("Delete");
+  emptied.resolve();
+  await button(page, "Save").click({ timeout: 10_000 });
+  await vi.waitFor(async () => expect(await service.text(project.id, GREETING)).toBe(""), {
+    timeout: 20_000,
+  });
+});
+
+test("signing in while the service is unreachable doesn't blame the token", async () => {
+  const page = await newPage();
+  await page.goto(service.url);
+  await page.route("**/v1/session", (route) => route.abort());
+  await page.getByLabel("API token").fill(TOKEN);
+  await page.keyboard.press("Enter");
+  expect(await page.getByRole("alert").innerText()).toContain("can't be reached");
 });
 
 test("a model's text stays text, and a preview can't use the session", async () => {

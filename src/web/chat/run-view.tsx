@@ -11,9 +11,9 @@ import { StepList } from "./step-list.tsx";
 type Props = { run: Run; isLatest: boolean; onEvents(runId: string, events: RunEvent[]): void };
 
 function PlanCard({ run, plan, isLatest }: { run: Run; plan: string; isLatest: boolean }) {
-  const { projectId, profile, supervised } = run;
+  const { projectId, profile, supervised, webFetch, mcpServers } = run;
   const build = useAction(() =>
-    api.edit(projectId, { prompt: `Build this plan.\n\n${plan}`, profile, supervised }),
+    api.edit(projectId, { prompt: `Build this plan.\n\n${plan}`, profile, supervised, webFetch, mcpServers }),
   );
   return (
     <section className="card stack" aria-label="Plan">

@@ -38,9 +38,9 @@ export function OpenFile({ projectId, head, path, isProtected }: Props) {
   const save = useAction(async ({ base, text }: Edit) => {
     const saved = await api.saveFile(projectId, path, text, base);
     // What was typed during the save stays, as an edit of the new commit.
-    const latest: Edit = JSON.parse(sessionStorage.getItem(storageKey) || "{}");
+    const latest: Partial<Edit> = JSON.parse(sessionStorage.getItem(storageKey) || "{}");
     store(
-      latest.text && latest.text !== text
+      latest.text !== undefined && latest.text !== text
         ? JSON.stringify({ base: saved.commit ?? base, text: latest.text })
         : "",
     );
