@@ -34,7 +34,7 @@ export function contentType(path: string): string {
 }
 
 export function notFound(): Response {
-  return new Response("Not found.\n", { status: 404, headers: { "cache-control": "no-store" } });
+  return new Response("Not found\n", { status: 404, headers: { "cache-control": "no-store" } });
 }
 
 /** Answers one request to a static site. The Worker and the service's own deploys both use it. */
