@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import type { Shadow } from "../shadow/shadow.ts";
 
 export type ApiRole = "anon" | "authenticated" | "service_role";
-export type Command = "select" | "insert" | "update" | "delete";
+export const COMMANDS = ["select", "insert", "update", "delete"] as const;
+export type Command = (typeof COMMANDS)[number];
 
 /** A type, seen through any domains. */
 export interface DataType {
@@ -116,8 +117,7 @@ export function isGranted(relation: Relation, role: ApiRole, command: Command): 
 }
 
 export function isReachable(relation: Relation): boolean {
-  const commands: Command[] = ["select", "insert", "update", "delete"];
-  return commands.some(
+  return COMMANDS.some(
     (command) => isGranted(relation, "anon", command) || isGranted(relation, "authenticated", command),
   );
 }

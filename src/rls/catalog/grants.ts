@@ -2,6 +2,7 @@ import { type Openings, permits } from "../sql/openings.ts";
 import {
   type ApiRole,
   type Catalog,
+  COMMANDS,
   type Command,
   policiesFor,
   type Relation,
@@ -10,7 +11,6 @@ import {
 import { Mentions } from "./mentions.ts";
 
 const ROLES: ApiRole[] = ["anon", "authenticated", "service_role"];
-const COMMANDS: Command[] = ["select", "insert", "update", "delete"];
 
 /**
  * The GRANT statements that a schema needs where nothing is granted by default.

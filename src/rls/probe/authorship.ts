@@ -2,9 +2,9 @@ import { policiesFor, type Relation } from "../catalog/catalog.ts";
 import { wordsIn } from "../catalog/mentions.ts";
 import { type Link, PART } from "../seed/links.ts";
 import { type Person, pointsAt } from "../seed/people.ts";
-import { type Row, readRows, removeRows } from "../seed/rows.ts";
+import { type Row, readRows } from "../seed/rows.ts";
 import { permits } from "../sql/openings.ts";
-import { isGuarded, type Reach, type Scene } from "./scene.ts";
+import { isGuarded, type Reach, removeGuarded, type Scene } from "./scene.ts";
 import { visibleRows } from "./visibility.ts";
 
 const LISTS_PEOPLE =
@@ -154,14 +154,9 @@ function ownerSees(scene: Scene, table: Relation, row: Row): boolean {
 }
 
 export function asOrdinaryOwner<T>(scene: Scene, except: Relation | undefined, work: () => T): T {
-  const { shadow } = scene;
-  return shadow.trial(() => {
+  return scene.shadow.trial(() => {
     for (const table of [...scene.appointments].filter((each) => each !== except)) {
-      removeRows(
-        shadow,
-        table,
-        readRows(shadow, table).filter((row) => isGuarded(scene, table, row)),
-      );
+      removeGuarded(scene, table);
     }
     return work();
   });

@@ -1,4 +1,5 @@
 import {
+  COMMANDS,
   type Column,
   type Command,
   mightAllow,
@@ -28,7 +29,7 @@ export function* blindBranches(scene: Scene, reached: Reach[]): Generator<Fault>
   const { model, openings } = scene;
   const reported = new Set(reached.map(({ object, operation }) => `${object} ${operation}`));
   for (const table of [...model.tables, model.objects].filter(({ rls }) => rls)) {
-    for (const command of ["select", "insert", "update", "delete"] as const) {
+    for (const command of COMMANDS) {
       const operation = command === "select" ? "read" : command;
       for (const { policy, terms, signedIn } of openBranches(scene, table, command)) {
         const [bucket] = literalsIn(terms.find((term) => term.startsWith("(bucket_id = '")) ?? "");
@@ -113,7 +114,7 @@ function isBlind({ model }: Scene, term: string): boolean {
 function canHold(scene: Scene, table: Relation, terms: string[]): boolean {
   const { model, maker, shadow } = scene;
   const columnsIn = (text: string): Column[] => table.columns.filter(({ name }) => wordsIn(text).has(name));
-  const linked = model.links(table).flatMap(({ columns }) => columns);
+  const linked = model.linkedColumns(table);
   const isFlag = ({ typeId }: Column): boolean => /[BE]/.test(typeOf(model.catalog, typeId).category);
   const whole = terms.join(" ");
   const used = columnsIn(whole);

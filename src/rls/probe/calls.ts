@@ -46,7 +46,7 @@ function argumentsFor(scene: Scene, routine: Routine, parameter: Typed, person: 
     .replace(/_uuid$/, "_id");
   const known = (who: Person): { value: string; fits: boolean }[] =>
     tables.flatMap((table) => {
-      const keys = [...primaryKey(table), ...model.links(table).flatMap(({ columns }) => columns)];
+      const keys = [...primaryKey(table), ...model.linkedColumns(table)];
       return table.columns.flatMap((column) => {
         const { name, typeId: columnType } = column;
         const value = who.rows.get(table)?.[name];

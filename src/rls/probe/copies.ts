@@ -1,8 +1,8 @@
 import { type Relation, typeOf } from "../catalog/catalog.ts";
 import type { Person } from "../seed/people.ts";
 import { readRows, without } from "../seed/rows.ts";
-import type { Snapshot } from "./bypass.ts";
 import type { Scene } from "./scene.ts";
+import type { Snapshot } from "./snapshots.ts";
 import { visibleRows } from "./visibility.ts";
 
 /** The tables whose hidden text has been copied, since the snapshot, into a row that the person can read. */
@@ -28,7 +28,7 @@ export function copiedFrom(scene: Scene, before: Snapshot, person: Person, asked
 /** Free texts of user A's row. The person's own row shows which texts are the same for everyone. */
 function ownersTexts({ model, owner }: Scene, table: Relation, person: Person): string[] {
   const own = person.rows.get(table);
-  const linked = model.links(table).flatMap(({ columns }) => columns);
+  const linked = model.linkedColumns(table);
   return table.columns.flatMap(({ name, typeId }) => {
     const text = owner.rows.get(table)?.[name] ?? "";
     const isFree = typeOf(model.catalog, typeId).category === "S" && !linked.includes(name);

@@ -8,14 +8,15 @@ import {
   withFreshToken,
   withHookClaims,
 } from "../seed/people.ts";
-import { readRows, removeRows, updateSql, type Values } from "../seed/rows.ts";
+import { readRows, updateSql, type Values } from "../seed/rows.ts";
 import { ADMIN } from "../shadow/shadow.ts";
 import { literal } from "../sql/quote.ts";
 import { holdsRank, ownInserts } from "./appointment.ts";
 import { mayWrite } from "./functions.ts";
-import { type Move, metadataForms, movesOf } from "./moves.ts";
+import { metadataForms } from "./metadata.ts";
+import { type Move, movesOf } from "./moves.ts";
 import { selfPromotions } from "./promotion.ts";
-import { isGuarded, type Reach, reachKey, type Scene, type Target } from "./scene.ts";
+import { isGuarded, type Reach, reachKey, removeGuarded, type Scene, type Target } from "./scene.ts";
 
 const OWNERS = "user A's ";
 
@@ -72,11 +73,7 @@ export class EscalationSearch {
       // A newcomer finds no administrator yet, since some apps let anyone claim the rank while it is free.
       for (const table of person.partner ? [] : appointments) {
         if (model.owningLinks(table).every(({ kind }) => kind === "person")) {
-          removeRows(
-            shadow,
-            table,
-            readRows(shadow, table).filter((row) => isGuarded(this.#scene, table, row)),
-          );
+          removeGuarded(this.#scene, table);
         }
       }
       this.#explore(person, undefined, new Set());
@@ -218,7 +215,7 @@ export class EscalationSearch {
     const states = tables
       .filter((table) => this.#dependents.has(table) || table === model.users)
       .map((table) => {
-        const linked = model.links(table).flatMap(({ columns }) => columns);
+        const linked = model.linkedColumns(table);
         const columns =
           table === model.users
             ? ["raw_app_meta_data"]

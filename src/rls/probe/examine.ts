@@ -5,7 +5,6 @@ import { readRows } from "../seed/rows.ts";
 import type { Shadow } from "../shadow/shadow.ts";
 import { type Openings, permits } from "../sql/openings.ts";
 import { blindBranches } from "./blind-branches.ts";
-import { viewTarget } from "./bypass.ts";
 import { setScene } from "./cast.ts";
 import { EscalationSearch } from "./escalation.ts";
 import { Examination } from "./examination.ts";
@@ -16,6 +15,7 @@ import type { Target } from "./scene.ts";
 import { emptyFunction, emptyView } from "./silence.ts";
 import { bucketTarget, findBuckets } from "./storage.ts";
 import { tableTarget } from "./tables.ts";
+import { viewTarget } from "./views.ts";
 
 /** Seeds the applied schema and tries everything in it as strangers. It leaves its rows behind. */
 export function examine(

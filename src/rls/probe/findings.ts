@@ -1,4 +1,5 @@
 import type { Fault } from "../faults.ts";
+import type { Opening } from "../schemas.ts";
 import type { Escalation } from "./escalation.ts";
 import type { Reach, Target } from "./scene.ts";
 
@@ -70,15 +71,16 @@ function describe(kind: Target["kind"], { object, operation, how, through }: Rea
   }[how];
 }
 
-function fixFor(kind: Target["kind"], who: string, { object, operation, how, through }: Reach): string {
-  const opening =
-    operation === "read"
-      ? who === "a visitor"
-        ? "public_read"
-        : "shared_read"
-      : how === "unowned" || (who === "a visitor" && operation === "insert")
-        ? "public_insert"
-        : "shared_write";
+function openingFor({ operation, how }: Reach, isVisitor: boolean): Opening {
+  if (operation === "read") {
+    return isVisitor ? "public_read" : "shared_read";
+  }
+  return how === "unowned" || (isVisitor && operation === "insert") ? "public_insert" : "shared_write";
+}
+
+function fixFor(kind: Target["kind"], who: string, reach: Reach): string {
+  const { object, operation, how, through } = reach;
+  const opening = openingFor(reach, who === "a visitor");
   const declare =
     who === "a visitor" && opening === "shared_write"
       ? ""

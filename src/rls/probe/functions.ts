@@ -2,10 +2,10 @@ import type { Routine } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
 import type { Person } from "../seed/people.ts";
 import type { Outcome } from "../shadow/shadow.ts";
-import { effectsSince, showsHiddenCell, snapshot, withoutHidden } from "./bypass.ts";
 import { callsTo, tablesUsedBy } from "./calls.ts";
 import { copiedFrom } from "./copies.ts";
 import type { Reach, Scene, Target } from "./scene.ts";
+import { effectsSince, showsHiddenCell, snapshot, withoutHidden } from "./snapshots.ts";
 import { roleOf } from "./visibility.ts";
 
 export function mayWrite(scene: Scene, routine: Routine): boolean {
@@ -47,12 +47,11 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
           const outcome = routine.procedure
             ? shadow.write(person.caller, call)
             : shadow.read(person.caller, call);
-          reached.push(
-            ...(writes && !outcome.error && reached.length === 0
-              ? effectsSince(scene, before, person, routine.label)
-              : []),
-          );
-          if (writes && !outcome.error && depth === "full" && person.partner && reached.length === 0) {
+          const mayHaveWritten = writes && !outcome.error;
+          if (mayHaveWritten && reached.length === 0) {
+            reached.push(...effectsSince(scene, before, person, routine.label));
+          }
+          if (mayHaveWritten && depth === "full" && person.partner && reached.length === 0) {
             for (const { label } of copiedFrom(scene, before, person, call)) {
               reached.push({
                 object: routine.label,

@@ -1,11 +1,10 @@
 import { type Column, mightAllow, type Relation, type Routine, typeOf } from "../catalog/catalog.ts";
-import { literalsIn } from "../catalog/mentions.ts";
-import { isSecret, SECRET_NAME } from "../seed/links.ts";
-import { type Metadata, ownLinks, type Person } from "../seed/people.ts";
+import { isSecret } from "../seed/links.ts";
+import { ownLinks, type Person } from "../seed/people.ts";
 import { only, readRows, type Values } from "../seed/rows.ts";
 import type { Outcome } from "../shadow/shadow.ts";
 import { callsTo, tablesUsedBy } from "./calls.ts";
-import type { Scene, Target } from "./scene.ts";
+import type { Scene } from "./scene.ts";
 import { changesTo, insertAs, linkChoices, mainRow, writeBlind } from "./writes.ts";
 
 /** A write that a stranger is allowed to try. `make` says whether it took effect. */
@@ -108,7 +107,7 @@ function skippingRefusals(
   const read = [
     ...model.mentions.ofPolicies(table).words,
     ...model.mentions.closure(rewrites).words,
-    ...model.links(table).flatMap(({ columns }) => columns),
+    ...model.linkedColumns(table),
   ];
   return (command, wanted, write) => {
     const key = JSON.stringify([command, only(wanted, read)]);
@@ -166,54 +165,4 @@ function variantsFor(scene: Scene, table: Relation, person: Person): Values[] {
     ...borrowed,
     ...lookups,
   ];
-}
-
-/** Metadata that a user might choose: the keys that SQL reads, with the values it compares them to. */
-export function metadataForms(scene: Scene, keys: string[], targets: Target[]): Metadata[] {
-  const { model, owner } = scene;
-  const constants = literalsIn(
-    [...targets.map(({ text }) => text), model.mentions.ofTriggers(model.users).text].join("\n"),
-  );
-  const words = constants
-    .filter((word) => !keys.includes(word) && /^[\w -]+$/.test(word) && !/_metadata$/.test(word))
-    .slice(0, 12);
-  const ownersValues = (key: string): unknown[] => {
-    const rows = [...owner.rows].filter(([table]) => !table.platform);
-    const named = SECRET_NAME.test(key) ? [] : rows.map(([, values]) => values[key]);
-    const groups = rows
-      .filter(([table]) => /id$|org|team|tenant/i.test(key) && model.links(table).length < 2)
-      .map(([, values]) => values.id);
-    return [...new Set([...named, ...groups.slice(0, 6), owner.id, owner.email])].filter(Boolean);
-  };
-  const documents = constants.flatMap((constant) => {
-    const document = parseDocument(constant);
-    return document ? [(document.user_metadata as Metadata | undefined) ?? document] : [];
-  });
-  const values = [true, ...words, 1000];
-  const single = keys.flatMap((key) =>
-    [...values, ...ownersValues(key), [...words, ...keys]].map((value) => ({ [key]: value })),
-  );
-  const nested =
-    keys.length > 1
-      ? values.map((value) =>
-          Object.fromEntries(
-            keys.map((key) => [key, Object.fromEntries(keys.map((inner) => [inner, value]))]),
-          ),
-        )
-      : [];
-  return [
-    ...documents,
-    ...single,
-    ...values.map((value) => Object.fromEntries(keys.map((key) => [key, value]))),
-    ...nested,
-  ];
-}
-
-function parseDocument(text: string): Metadata | undefined {
-  try {
-    return text.startsWith("{") ? (JSON.parse(text) as Metadata) : undefined;
-  } catch {
-    // An array constant starts with a brace too.
-    return undefined;
-  }
 }

@@ -28,6 +28,11 @@ export function* selfPromotions(
       ...ownLinks(model, table, owner),
       ...pointAt(model, table, member, newcomer),
     };
+    const rowWithRank = (value: string | null): Row | undefined =>
+      readRows(shadow, table).find(
+        ({ values }) =>
+          member.columns.every((name) => values[name] === joined[name]) && values[rank.name] === value,
+      );
     const asMember = <T>(value: string | null, work: (row: Row) => T): T | undefined =>
       shadow.trial(() => {
         shadow.write(
@@ -36,10 +41,7 @@ export function* selfPromotions(
           false,
         );
         shadow.write(ADMIN, insertSql(table, { ...joined, [rank.name]: value }), false);
-        const row = readRows(shadow, table).find(
-          ({ values }) =>
-            member.columns.every((name) => values[name] === joined[name]) && values[rank.name] === value,
-        );
+        const row = rowWithRank(value);
         return row && work(row);
       });
     const ranks = maker.choices(table, rank).filter((value) => value !== null);
@@ -55,10 +57,7 @@ export function* selfPromotions(
       const gained = reach.find((each) => !lowest?.reach.map(reachKey).includes(reachKey(each)));
       const promotes = (row: Row): boolean =>
         writeBlind(scene, table, newcomer, row, { [rank.name]: value }).count > 0 &&
-        readRows(shadow, table).some(
-          ({ values }) =>
-            member.columns.every((name) => values[name] === joined[name]) && values[rank.name] === value,
-        );
+        rowWithRank(value) !== undefined;
       if (gained && lowest && asMember(lowest.value, promotes)) {
         yield {
           source: table.label,

@@ -3,7 +3,7 @@ import type { Fault } from "../faults.ts";
 import type { Model } from "../seed/model.ts";
 import type { Person } from "../seed/people.ts";
 import type { RowMaker } from "../seed/row-maker.ts";
-import type { Row } from "../seed/rows.ts";
+import { type Row, readRows, removeRows } from "../seed/rows.ts";
 import type { Seeder } from "../seed/seeder.ts";
 import type { Failure, Outcome, Shadow } from "../shadow/shadow.ts";
 import type { Openings, Operation } from "../sql/openings.ts";
@@ -50,6 +50,12 @@ export interface Target {
 
 export function isGuarded(scene: Scene, table: Relation, row: Row): boolean {
   return scene.guarded.get(table)?.has(row.key) ?? false;
+}
+
+/** Leaves only the strangers' rows in the table. */
+export function removeGuarded(scene: Scene, table: Relation): void {
+  const guarded = readRows(scene.shadow, table).filter((row) => isGuarded(scene, table, row));
+  removeRows(scene.shadow, table, guarded);
 }
 
 export function reachKey({ object, operation, how }: Reach): string {

@@ -61,7 +61,7 @@ export function bucketTarget(scene: Scene, bucket: Bucket): Target {
   const namesOf = (person: Person): string[] => {
     const rows = tables.flatMap((table) => {
       const values = person.rows.get(table) ?? {};
-      const linked = [...primaryKey(table), ...model.links(table).flatMap(({ columns }) => columns)];
+      const linked = [...primaryKey(table), ...model.linkedColumns(table)];
       return Object.entries(values).filter(
         ([name]) => linked.includes(name) || /path|file|key|name|url|slug/i.test(name),
       );

@@ -1,4 +1,4 @@
-import { mightAllow, policiesFor, type Relation } from "../catalog/catalog.ts";
+import { COMMANDS, mightAllow, policiesFor, type Relation } from "../catalog/catalog.ts";
 import { wordsIn } from "../catalog/mentions.ts";
 import { ownLinks, type Person } from "../seed/people.ts";
 import { type Row, readRows, updateSql, type Values, without } from "../seed/rows.ts";
@@ -30,8 +30,7 @@ export function tableTarget(scene: Scene, table: Relation): Target {
     ]),
     text: scene.model.mentions.ofPolicies(table).text,
     probe(person, depth) {
-      const commands = ["select", "insert", "update", "delete"] as const;
-      if (!commands.some((command) => mightAllow(table, roleOf(person), command))) {
+      if (!COMMANDS.some((command) => mightAllow(table, roleOf(person), command))) {
         return [];
       }
       const rows = readRows(scene.shadow, table);
@@ -86,9 +85,7 @@ function deletes(probe: Probe): Reach[] {
 function updates(probe: Probe): Reach[] {
   const { scene, table, person, guarded, plain } = probe;
   const columns = writableColumns(table, person, "update");
-  const constrained = [...scene.model.links(table), ...table.indexes.filter(({ unique }) => unique)].flatMap(
-    (each) => each.columns,
-  );
+  const constrained = scene.model.constrainedColumns(table);
   const column = columns.findLast(({ name }) => !constrained.includes(name)) ?? columns[0];
   if (!column || !plain) {
     return [];

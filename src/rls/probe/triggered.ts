@@ -1,9 +1,9 @@
 import { mightAllow, type Relation, typeOf } from "../catalog/catalog.ts";
 import type { Person } from "../seed/people.ts";
 import { type Row, readRows, without } from "../seed/rows.ts";
-import { isTally, type Snapshot, snapshot } from "./bypass.ts";
 import { copiedFrom } from "./copies.ts";
 import { isGuarded, type Reach, type Scene } from "./scene.ts";
+import { isTally, type Snapshot, snapshot } from "./snapshots.ts";
 import { roleOf, visibleRows } from "./visibility.ts";
 import { changesTo, insertAs, linkChoices, mainRow, writeBlind } from "./writes.ts";
 

@@ -57,7 +57,7 @@ export function insertAs(
   const { maker, model, shadow } = scene;
   const start = { ...maker.plainValues(table, `${writer.id}`), ...ownLinks(model, table, writer), ...wanted };
   const columns = writableColumns(table, writer, "insert");
-  const fixed = [...Object.keys(wanted), ...model.links(table).flatMap((link) => link.columns)];
+  const fixed = [...Object.keys(wanted), ...model.linkedColumns(table)];
   return maker.solve(table, start, fixed, (values) => {
     const write = (): Outcome => writeAs(scene, writer, table.label, insertSql(table, only(values, columns)));
     const outcome = write();

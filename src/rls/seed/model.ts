@@ -59,6 +59,16 @@ export class Model {
     return this.#links.get(table) ?? [];
   }
 
+  linkedColumns(table: Relation): string[] {
+    return this.links(table).flatMap(({ columns }) => columns);
+  }
+
+  /** Columns whose values can't be copied from row to row: links and unique keys. */
+  constrainedColumns(table: Relation): string[] {
+    const keys = table.indexes.filter(({ unique }) => unique).flatMap(({ columns }) => columns);
+    return [...this.linkedColumns(table), ...keys];
+  }
+
   people(table: Relation): Link[] {
     return this.links(table).filter(({ kind }) => kind === "person");
   }
@@ -99,7 +109,7 @@ export class Model {
   /** Plain columns that a condition mentions. */
   watchedColumns(table: Relation): Column[] {
     const words = wordsIn(this.conditions(table));
-    const linked = this.links(table).flatMap(({ columns }) => columns);
+    const linked = this.linkedColumns(table);
     const isSerial = ({ name, identity, default: given }: Column): boolean =>
       `${primaryKey(table)}` === name && (name === "id" || identity !== "" || given !== null);
     return table.columns.filter(

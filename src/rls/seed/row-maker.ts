@@ -27,7 +27,7 @@ export class RowMaker {
 
   /** A new row for `person`, without its links. Unless `first`, unique columns get values not used before. */
   plainValues(table: Relation, person: string, first = false): Values {
-    const linked = this.#model.links(table).flatMap(({ columns }) => columns);
+    const linked = this.#model.linkedColumns(table);
     const values: Values = {};
     for (const column of table.columns) {
       if (column.generated || column.identity || column.default !== null || linked.includes(column.name)) {
@@ -158,9 +158,7 @@ export class RowMaker {
   }
 
   #remember(table: Relation, solved: Values, start: Values): void {
-    const varying = [...this.#model.links(table), ...table.indexes.filter(({ unique }) => unique)].flatMap(
-      ({ columns }) => columns,
-    );
+    const varying = this.#model.constrainedColumns(table);
     const checked = table.checks.flatMap(({ columns }) => (columns.length > 1 ? columns : []));
     const isKept = (name: string): boolean =>
       !varying.includes(name) && (solved[name] !== start[name] || checked.includes(name));
@@ -188,7 +186,7 @@ export class RowMaker {
   }
 
   #alternatives(table: Relation, column: Column, values: Values, spare: Values[]): Values[string][] {
-    const linked = this.#model.links(table).some(({ columns }) => columns.includes(column.name));
+    const linked = this.#model.linkedColumns(table).includes(column.name);
     const samples = linked
       ? spare.map((other) => other[column.name]).filter((value) => value !== undefined)
       : this.#samples(table, column, `spare ${this.#serial++}`).filter((value) =>

@@ -83,10 +83,7 @@ export class Seeder {
       const variants = [...this.#maker.variants(table).slice(1), ...orphans.map(unlinked)];
       const unseeded = variants.filter((variant) => {
         const values = { ...this.#newRow(person, table, false), ...variant };
-        const fixed = [
-          ...Object.keys(variant),
-          ...this.#model.links(table).flatMap(({ columns }) => columns),
-        ];
+        const fixed = [...Object.keys(variant), ...this.#model.linkedColumns(table)];
         return this.#maker.solve(table, values, fixed, (row) =>
           this.#shadow.write(asAdmin(person), insertSql(table, row, true), false),
         ).error;
@@ -137,7 +134,7 @@ export class Seeder {
 
   /** Whether a trigger already made the row: a unique key over links alone has the same values. */
   #isSameRow(table: Relation, row: Row, values: Values): boolean {
-    const linked = this.#model.links(table).flatMap(({ columns }) => columns);
+    const linked = this.#model.linkedColumns(table);
     return table.indexes.some(
       ({ unique, partial, columns }) =>
         unique &&

@@ -1,7 +1,7 @@
 import type { Node } from "libpg-query";
 
 type Kind = Node extends infer Each ? (Each extends unknown ? keyof Each : never) : never;
-export type NodeOf<K extends Kind> = Extract<Node, Record<K, unknown>>[K];
+type NodeOf<K extends Kind> = Extract<Node, Record<K, unknown>>[K];
 
 /** Every node of one kind, at any depth. It keeps a list of its own, because trees can be very deep. */
 export function nodesOf<K extends Kind>(tree: unknown, kind: K): NodeOf<K>[] {
