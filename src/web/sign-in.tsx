@@ -30,9 +30,7 @@ export function SignIn() {
           autoComplete="current-password"
         />
         <Problem
-          error={
-            isWrongToken ? new Error("That token was not accepted. Check it and try again.") : signIn.error
-          }
+          error={isWrongToken ? "That token was not accepted. Check it and try again." : signIn.error}
         />
         <button type="submit" className="button primary" disabled={signIn.isPending}>
           Sign in

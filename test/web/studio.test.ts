@@ -169,7 +169,7 @@ test("a save in the editor is a commit that keeps CRLF, and an unsaved edit surv
     [GREETING]: greeting("Hello").replaceAll("\n", "\r\n"),
   });
   const page = await openStudio(service, `/projects/${project.id}/code`);
-  await page.locator("summary", { hasText: "components" }).click();
+  await page.getByRole("navigation", { name: "Files" }).locator("summary", { hasText: "components" }).click();
   await button(page, "Greeting.tsx").click();
   await page.getByRole("textbox", { name: `Contents of ${GREETING}` }).click();
   await page.keyboard.press("ControlOrMeta+End");

@@ -1,5 +1,5 @@
 import { Timer } from "lucide-react";
-import { useEffect, useEffectEvent, useRef } from "react";
+import { useEffect, useRef } from "react";
 import type { Answer, Approval, Pending, Question } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
 import { CodeBlock } from "../ui/code-block.tsx";
@@ -7,6 +7,7 @@ import { Diff } from "../ui/diff.tsx";
 import { onSubmitFields } from "../ui/form.tsx";
 import { Problem } from "../ui/states.tsx";
 import { minutesAndSeconds, useNow } from "../ui/time.ts";
+import { useWindowEvent } from "../ui/use-window-event.ts";
 import { ToolInput } from "./tool-card.tsx";
 
 type Reply = (answer: Omit<Answer, "id">) => void;
@@ -40,7 +41,7 @@ function QuestionForm({ question, reply }: { question: Question; reply: Reply })
 }
 
 function ApprovalForm({ approval, reply }: { approval: Approval; reply: Reply }) {
-  const onKey = useEffectEvent((event: KeyboardEvent) => {
+  useWindowEvent("keydown", (event) => {
     // A key that another control has a use for, or one held down since the last card, decides nothing.
     const target = event.target as Element;
     const isTaken = target.closest(
@@ -52,10 +53,6 @@ function ApprovalForm({ approval, reply }: { approval: Approval; reply: Reply })
       reply({ approve: event.key === "Enter" });
     }
   });
-  useEffect(() => {
-    addEventListener("keydown", onKey);
-    return () => removeEventListener("keydown", onKey);
-  }, []);
 
   return (
     <>

@@ -13,6 +13,7 @@ import {
 import { useState } from "react";
 import { hasEnded, type Run } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
+import { ActionButton } from "../ui/action-button.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
 import { Problem, Spinner } from "../ui/states.tsx";
 import { minutesAndSeconds, useNow } from "../ui/time.ts";
@@ -83,24 +84,14 @@ export function ProgressCard({ run, isLatest }: { run: Run; isLatest: boolean })
         </strong>
         <IconButton icon={ChartGantt} label="Show the timeline" onClick={() => setShowsTimeline(true)} />
         {isActive && (
-          <button
-            type="button"
-            className="button"
-            disabled={stop.isPending}
-            onClick={() => stop.mutate(undefined)}
-          >
+          <ActionButton action={stop} className="button">
             <Square aria-hidden /> Stop
-          </button>
+          </ActionButton>
         )}
         {isLatest && !isActive && run.status !== "succeeded" && (
-          <button
-            type="button"
-            className="button primary"
-            disabled={resume.isPending}
-            onClick={() => resume.mutate(undefined)}
-          >
+          <ActionButton action={resume}>
             <Play aria-hidden /> Continue
-          </button>
+          </ActionButton>
         )}
       </div>
       {run.message && <p className="small">{run.message}</p>}

@@ -2,6 +2,7 @@ import { Hammer, ListChecks } from "lucide-react";
 import { useState } from "react";
 import type { Run, RunEvent } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
+import { ActionButton } from "../ui/action-button.tsx";
 import { Markdown } from "../ui/markdown.tsx";
 import { Problem } from "../ui/states.tsx";
 import { PendingCard } from "./pending-card.tsx";
@@ -19,14 +20,9 @@ function PlanCard({ run, plan, isLatest }: { run: Run; plan: string; isLatest: b
     <section className="card stack" aria-label="Plan">
       <Markdown text={plan} />
       {isLatest && (
-        <button
-          type="button"
-          className="button primary"
-          disabled={build.isPending}
-          onClick={() => build.mutate(undefined)}
-        >
+        <ActionButton action={build}>
           <Hammer aria-hidden /> Build this plan
-        </button>
+        </ActionButton>
       )}
       <Problem error={build.error} />
     </section>

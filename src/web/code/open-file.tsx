@@ -1,9 +1,10 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { FileQuestionMark } from "lucide-react";
-import { lazy, Suspense, useEffect, useEffectEvent, useState } from "react";
+import { lazy, Suspense, useState } from "react";
 import { api, useAction } from "../api.ts";
 import { Empty, Loaded, Problem } from "../ui/states.tsx";
 import { useStored } from "../ui/use-stored.ts";
+import { useWindowEvent } from "../ui/use-window-event.ts";
 
 const Editor = lazy(() => import("./editor.tsx"));
 
@@ -47,7 +48,7 @@ export function OpenFile({ projectId, head, path, isProtected }: Props) {
     return saved;
   });
 
-  const onKey = useEffectEvent((event: KeyboardEvent) => {
+  useWindowEvent("keydown", (event) => {
     if (event.key === "s" && (event.metaKey || event.ctrlKey)) {
       event.preventDefault();
       if (edit && !save.isPending) {
@@ -55,10 +56,6 @@ export function OpenFile({ projectId, head, path, isProtected }: Props) {
       }
     }
   });
-  useEffect(() => {
-    addEventListener("keydown", onKey);
-    return () => removeEventListener("keydown", onKey);
-  }, []);
 
   function discard() {
     store("");
@@ -92,8 +89,7 @@ export function OpenFile({ projectId, head, path, isProtected }: Props) {
       <Problem
         error={
           save.error ??
-          (syntaxError &&
-            new Error(`Saved, with an error on line ${syntaxError.line}: ${syntaxError.message}`))
+          (syntaxError && `Saved, with an error on line ${syntaxError.line}: ${syntaxError.message}`)
         }
       />
       <Loaded query={file}>

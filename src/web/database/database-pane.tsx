@@ -33,7 +33,7 @@ export function DatabasePane({ projectId, head }: { projectId: string; head: str
       <Loaded query={database}>
         {({ mode, tables, grid, openings, findings, pending, migrations }) => (
           <div className="scroll padded stack sections">
-            <Problem error={refusal ? new Error(refusal) : connection.error} />
+            <Problem error={refusal || connection.error} />
             {pending.map((item) => (
               <PendingSql key={item.name} projectId={projectId} mode={mode} pending={item} />
             ))}

@@ -5,6 +5,7 @@ import type { Run } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
 import { Composer } from "../chat/composer.tsx";
 import { useService } from "../service-context.ts";
+import { ActionButton } from "../ui/action-button.tsx";
 import { Problem } from "../ui/states.tsx";
 import { TopBar } from "../ui/top-bar.tsx";
 import { useStored } from "../ui/use-stored.ts";
@@ -67,14 +68,9 @@ export function Home() {
                 <strong>No model key is set.</strong> Set <code>ANTHROPIC_API_KEY</code> to build from a
                 prompt, or watch a model-written recording go through the real tools and gates.
               </p>
-              <button
-                type="button"
-                className="button primary"
-                disabled={demo.isPending}
-                onClick={() => demo.mutate(undefined)}
-              >
+              <ActionButton action={demo}>
                 <Play aria-hidden /> Replay the demo
-              </button>
+              </ActionButton>
               <Problem error={demo.error} />
             </div>
           )}

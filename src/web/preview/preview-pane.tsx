@@ -9,11 +9,13 @@ import {
   Tablet,
   X,
 } from "lucide-react";
-import { useEffect, useEffectEvent, useRef, useState } from "react";
+import { useRef, useState } from "react";
 import type { ProjectInfo, Run } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
+import { ActionButton } from "../ui/action-button.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
 import { Empty, Problem } from "../ui/states.tsx";
+import { useWindowEvent } from "../ui/use-window-event.ts";
 import { AppFrame } from "./app-frame.tsx";
 import { type PickedElement, type RuntimeError, readPreviewMessage } from "./preview-messages.ts";
 
@@ -53,14 +55,7 @@ function ErrorBanner({
       <div className="row">
         <Bug className="bad-text" aria-hidden />
         <span className="grow one-line">{error.message}</span>
-        <button
-          type="button"
-          className="button primary"
-          disabled={fix.isPending}
-          onClick={() => fix.mutate(undefined)}
-        >
-          Fix this
-        </button>
+        <ActionButton action={fix}>Fix this</ActionButton>
         <IconButton icon={X} label="Dismiss" onClick={onClose} />
       </div>
       <Problem error={fix.error} />
@@ -89,7 +84,7 @@ export function PreviewPane({ project, activeRun, stageChange, onPick }: Props) 
     setOpened({ version, url });
   }
 
-  const onMessage = useEffectEvent((event: MessageEvent) => {
+  useWindowEvent("message", (event) => {
     const isFromApp = event.origin === origin && event.source === frame.current?.contentWindow;
     const message = isFromApp ? readPreviewMessage(event.data) : undefined;
     if (message?.type === "location") {
@@ -101,10 +96,6 @@ export function PreviewPane({ project, activeRun, stageChange, onPick }: Props) 
       onPick(message);
     }
   });
-  useEffect(() => {
-    addEventListener("message", onMessage);
-    return () => removeEventListener("message", onMessage);
-  }, []);
 
   function togglePicking() {
     frame.current?.contentWindow?.postMessage(

@@ -39,7 +39,7 @@ function DeployRow({ deploy, onRollBack }: { deploy: Deploy; onRollBack(): void 
           {stableUrl}
         </a>
       )}
-      <Problem error={error ? new Error(error) : null} />
+      <Problem error={error} />
     </li>
   );
 }

@@ -26,7 +26,7 @@ export function Capabilities() {
                 note={`${status} · ${tools.length} tools${restarts > 0 ? ` · ${restarts} restarts` : ""}`}
                 startsOpen={Boolean(error)}
               >
-                <Problem error={error ? new Error(error) : null} />
+                <Problem error={error} />
                 {tools.map((tool) => (
                   <p key={tool.name} className="small one-line">
                     <code>{tool.name}</code> <span className="muted">{tool.description}</span>

@@ -26,16 +26,21 @@ export function Empty({
   );
 }
 
-export function Problem({ error }: { error: Error | null | undefined }) {
+function messageFor(error: Error | string): string {
+  if (error instanceof TypeError) {
+    return "The service can't be reached. Check that it is running.";
+  }
+  return typeof error === "string" ? error : error.message;
+}
+
+export function Problem({ error }: { error: Error | string | null | undefined }) {
   if (!error) {
     return null;
   }
-  const message =
-    error instanceof TypeError ? "The service can't be reached. Check that it is running." : error.message;
   return (
     <p className="notice bad" role="alert">
       <CircleAlert aria-hidden />
-      {message}
+      {messageFor(error)}
     </p>
   );
 }
