@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { StagewrightClient } from "../../src/api/client.ts";
 import { serveOnLoopback } from "../support/loopback.ts";
+import { startTestService } from "../support/service.ts";
 
 const status = (eventId, state) => ({ type: "status", eventId, status: state });
 
@@ -33,12 +34,13 @@ test("following an ended run from its last event gives nothing", async () => {
   expect(await Array.fromAsync(client.events("run", { after: 2 }))).toEqual([]);
 });
 
-test("a file's path can't lead the request to another route or project", async () => {
-  const url = await serveOnLoopback((request) => new Response(new URL(request.url).pathname));
-  const client = new StagewrightClient({ url });
-  const routeFor = async (path) => Buffer.from(await client.file("mine", path)).toString();
-  expect(await routeFor("src/a b..c.ts")).toBe("/v1/projects/mine/files/src/a%20b..c.ts");
-  expect(await routeFor("../../other/files/a.ts")).toBe(
-    "/v1/projects/mine/files/..%2F..%2Fother%2Ffiles%2Fa.ts",
-  );
+test("a file's path can't lead the request to another project", async () => {
+  const service = await startTestService();
+  const [mine, other] = [await service.project(), await service.project()];
+  const path = `../../${other.id}/files/src/a.txt`;
+  await expect(service.api.saveFile(mine.id, path, "a")).rejects.toThrow('has ".." in it');
+  expect((await service.api.project(other.id)).head).toBe(other.head);
+
+  await service.api.saveFile(mine.id, "src/a b..c.txt", "a");
+  expect(await service.text(mine.id, "src/a b..c.txt")).toBe("a");
 });
