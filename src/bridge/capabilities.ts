@@ -33,7 +33,7 @@ export type CapabilityDefinition<Input extends z.ZodObject = z.ZodObject> = {
 type Bridged = { bridge: McpBridge; prefix: string; capabilities: Capability[]; clash?: string };
 
 /** `<prefix>_<tool>`. A name that is too long keeps its start and gets a hash of the whole. */
-export function capabilityName(prefix: string, tool: string): string {
+function capabilityName(prefix: string, tool: string): string {
   const whole = `${prefix}_${tool}`;
   const name = whole.replace(/[^\w-]/g, "_");
   const hash = createHash("sha256").update(whole).digest("hex").slice(0, HASH_LENGTH);

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { Refusal } from "../errors.ts";
 import { readLimited } from "../read-limited.ts";
 
-export const PEXELS_API = "https://api.pexels.com";
+const PEXELS_API = "https://api.pexels.com";
 
 const IMAGE_HOST = "https://images.pexels.com";
 const MAX_PHOTO_BYTES = 10 * 2 ** 20;
