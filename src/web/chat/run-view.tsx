@@ -2,6 +2,7 @@ import { Hammer, ListChecks } from "lucide-react";
 import { useState } from "react";
 import type { Run, RunEvent } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
+import { ActionButton } from "../ui/action-button.tsx";
 import { Markdown } from "../ui/markdown.tsx";
 import { Problem } from "../ui/states.tsx";
 import { PendingCard } from "./pending-card.tsx";
@@ -11,22 +12,17 @@ import { StepList } from "./step-list.tsx";
 type Props = { run: Run; isLatest: boolean; onEvents(runId: string, events: RunEvent[]): void };
 
 function PlanCard({ run, plan, isLatest }: { run: Run; plan: string; isLatest: boolean }) {
-  const { projectId, profile, supervised } = run;
+  const { projectId, profile, supervised, webFetch, mcpServers } = run;
   const build = useAction(() =>
-    api.edit(projectId, { prompt: `Build this plan.\n\n${plan}`, profile, supervised }),
+    api.edit(projectId, { prompt: `Build this plan.\n\n${plan}`, profile, supervised, webFetch, mcpServers }),
   );
   return (
     <section className="card stack" aria-label="Plan">
       <Markdown text={plan} />
       {isLatest && (
-        <button
-          type="button"
-          className="button primary"
-          disabled={build.isPending}
-          onClick={() => build.mutate(undefined)}
-        >
+        <ActionButton action={build}>
           <Hammer aria-hidden /> Build this plan
-        </button>
+        </ActionButton>
       )}
       <Problem error={build.error} />
     </section>

@@ -1,9 +1,10 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { FileQuestionMark } from "lucide-react";
-import { lazy, Suspense, useEffect, useEffectEvent, useState } from "react";
+import { lazy, Suspense, useState } from "react";
 import { api, useAction } from "../api.ts";
 import { Empty, Loaded, Problem } from "../ui/states.tsx";
 import { useStored } from "../ui/use-stored.ts";
+import { useWindowEvent } from "../ui/use-window-event.ts";
 
 const Editor = lazy(() => import("./editor.tsx"));
 
@@ -38,16 +39,16 @@ export function OpenFile({ projectId, head, path, isProtected }: Props) {
   const save = useAction(async ({ base, text }: Edit) => {
     const saved = await api.saveFile(projectId, path, text, base);
     // What was typed during the save stays, as an edit of the new commit.
-    const latest: Edit = JSON.parse(sessionStorage.getItem(storageKey) || "{}");
+    const latest: Partial<Edit> = JSON.parse(sessionStorage.getItem(storageKey) || "{}");
     store(
-      latest.text && latest.text !== text
+      latest.text !== undefined && latest.text !== text
         ? JSON.stringify({ base: saved.commit ?? base, text: latest.text })
         : "",
     );
     return saved;
   });
 
-  const onKey = useEffectEvent((event: KeyboardEvent) => {
+  useWindowEvent("keydown", (event) => {
     if (event.key === "s" && (event.metaKey || event.ctrlKey)) {
       event.preventDefault();
       if (edit && !save.isPending) {
@@ -55,10 +56,6 @@ export function OpenFile({ projectId, head, path, isProtected }: Props) {
       }
     }
   });
-  useEffect(() => {
-    addEventListener("keydown", onKey);
-    return () => removeEventListener("keydown", onKey);
-  }, []);
 
   function discard() {
     store("");
@@ -92,8 +89,7 @@ export function OpenFile({ projectId, head, path, isProtected }: Props) {
       <Problem
         error={
           save.error ??
-          (syntaxError &&
-            new Error(`Saved, with an error on line ${syntaxError.line}: ${syntaxError.message}`))
+          (syntaxError && `Saved, with an error on line ${syntaxError.line}: ${syntaxError.message}`)
         }
       />
       <Loaded query={file}>
