@@ -1,3 +1,4 @@
+import { rm } from "node:fs/promises";
 import { Nodes } from "../nodes/nodes.ts";
 import { Roster } from "../nodes/roster.ts";
 import { packagePath } from "../package-info.ts";
@@ -16,6 +17,7 @@ export type StoredParts = Awaited<ReturnType<typeof openStoredParts>>;
 export async function takeFolder({ cluster, dataDir }: Settings, onClose: OnClose): Promise<DataFolder> {
   const folder = await (cluster ? openNodeFolder(dataDir) : openDataFolder(dataDir));
   onClose(() => folder.release());
+  await rm(folder.path("backups"), { recursive: true, force: true });
   return folder;
 }
 

@@ -74,6 +74,16 @@ const CHECKS: Check[] = [
     },
   },
   {
+    name: "Store",
+    async run({ cluster }) {
+      if (!cluster) {
+        return "embedded";
+      }
+      const address = await (await import("../store/shared-store.ts")).checkSharedStore(cluster);
+      return `Postgres and the bucket answer; other nodes reach this one at ${cluster.nodeHost ?? address}`;
+    },
+  },
+  {
     name: "Policies",
     async run({ policyDir }) {
       await loadPolicy(packagePath("policies"), policyDir);

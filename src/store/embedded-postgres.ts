@@ -1,17 +1,27 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
-import { rename, rm } from "node:fs/promises";
+import { rename, rm, statfs } from "node:fs/promises";
 import { extname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { setFlagsFromString } from "node:v8";
 import { PGlite } from "@electric-sql/pglite";
+import { messageOf } from "../errors.ts";
+import { refuseAfterPanic } from "./after-panic.ts";
+import { storeUnavailable } from "./database.ts";
 
 const CREATE_CLUSTER = fileURLToPath(new URL(`./create-cluster${extname(import.meta.url)}`, import.meta.url));
 const CHECKPOINT_EVERY_MS = 60_000;
+// One segment of the write-ahead log, and a little more.
+const ROOM_TO_RESTART = 20 * 2 ** 20;
 
 // V8's optimising WebAssembly compiler costs about 100 MB here and doesn't speed up queries this small.
 const BASELINE_COMPILER_ONLY = "--liftoff-only";
+
+export type EmbeddedPostgres = Pick<
+  PGlite,
+  "ready" | "closed" | "waitReady" | "exec" | "query" | "transaction" | "close"
+>;
 
 async function createCluster(dir: string): Promise<void> {
   const partial = `${dir}.partial`;
@@ -20,22 +30,64 @@ async function createCluster(dir: string): Promise<void> {
   await rename(partial, dir);
 }
 
-export async function openEmbeddedPostgres(dir: string): Promise<{ pglite: PGlite; close(): Promise<void> }> {
+function stopped(): never {
+  throw storeUnavailable("The embedded database", "it stopped, most likely because the disk is full");
+}
+
+async function start(dir: string) {
+  const pglite = await PGlite.create(dir, {
+    startParams: [...PGlite.defaultStartParams, "-c", "shared_buffers=8MB"],
+  });
+  return { pglite, hasPanicked: refuseAfterPanic(pglite, stopped) };
+}
+
+/** Postgres in this process. If it stops, as on a full disk, it starts again from its log when it can. */
+export async function openEmbeddedPostgres(dir: string): Promise<EmbeddedPostgres> {
   if (!existsSync(dir)) {
     await createCluster(dir);
   }
   setFlagsFromString(BASELINE_COMPILER_ONLY);
-  const pglite = await PGlite.create(dir, {
-    startParams: [...PGlite.defaultStartParams, "-c", "shared_buffers=8MB"],
-  });
+  let running = await start(dir);
+  let restarting: Promise<void> | undefined;
+
+  async function restart(): Promise<void> {
+    const { bavail, bsize } = await statfs(dir);
+    if (bavail * bsize < ROOM_TO_RESTART) {
+      stopped();
+    }
+    const dead = running.pglite;
+    running = await start(dir);
+    await dead.fs?.closeFs();
+  }
+
+  async function current(): Promise<PGlite> {
+    if (running.hasPanicked()) {
+      restarting ??= restart().finally(() => {
+        restarting = undefined;
+      });
+      await restarting;
+    }
+    return running.pglite;
+  }
+
+  const exec = async (script: string) => (await current()).exec(script);
   // Single-user Postgres has no checkpointer, and recovery replays everything since the last checkpoint.
-  const checkpoints = setInterval(() => pglite.exec("checkpoint").catch(console.error), CHECKPOINT_EVERY_MS);
+  const checkpoints = setInterval(
+    () => exec("checkpoint").catch((error) => console.error(messageOf(error))),
+    CHECKPOINT_EVERY_MS,
+  );
   checkpoints.unref();
   return {
-    pglite,
+    ready: true,
+    closed: false,
+    waitReady: Promise.resolve(),
+    exec,
+    query: async (text, values, options) => (await current()).query(text, values, options),
+    transaction: async (work) => (await current()).transaction(work),
     async close() {
       clearInterval(checkpoints);
-      await pglite.close();
+      await restarting?.catch(() => {});
+      await (running.hasPanicked() ? running.pglite.fs?.closeFs() : running.pglite.close());
     },
   };
 }

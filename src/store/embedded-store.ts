@@ -11,7 +11,7 @@ import { Turns } from "./turns.ts";
 
 /** The store of one machine: a Postgres in this process, and files in the data folder. */
 export async function openEmbeddedStore(folder: DataFolder): Promise<Store> {
-  const { pglite, close } = await openEmbeddedPostgres(folder.path("postgres"));
+  const pglite = await openEmbeddedPostgres(folder.path("postgres"));
   const connection = fromPglite(pglite);
   const boss = new PgBoss({ db: connection, backend: "pglite", schedule: false });
   boss.on("error", console.error);
@@ -19,7 +19,7 @@ export async function openEmbeddedStore(folder: DataFolder): Promise<Store> {
     await migrate((script) => connection.executeSql(script));
     await boss.start();
   } catch (error) {
-    await close();
+    await pglite.close();
     throw error;
   }
   return {
@@ -31,7 +31,7 @@ export async function openEmbeddedStore(folder: DataFolder): Promise<Store> {
     notices: new Notices(),
     async close() {
       await boss.stop({ graceful: false });
-      await close();
+      await pglite.close();
     },
   };
 }

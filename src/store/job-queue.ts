@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import { sql } from "kysely";
+import pRetry from "p-retry";
 import { fromKysely, type Job } from "pg-boss";
 import { messageOf } from "../errors.ts";
-import { type Database, persistently } from "./database.ts";
+import type { Database } from "./database.ts";
 import type { Store } from "./store.ts";
 
 const CURRENT_ROUND = "";
@@ -184,9 +185,15 @@ export class JobQueue {
     const { boss } = this.#store;
     const outcome = await this.#handle?.(data.id, lease).catch((error) => this.#report(error));
     const attempt = { id, retryCount };
-    await persistently(() =>
-      outcome === "done" ? boss.deleteJob(this.#name, attempt) : boss.fail(this.#name, attempt),
-    ).catch((error) => this.#report(error));
+    const settle = () =>
+      outcome === "done" ? boss.deleteJob(this.#name, attempt) : boss.fail(this.#name, attempt);
+    // On one machine no lease runs out, so a job that isn't given back now would wait for the next start.
+    await pRetry(settle, {
+      retries: Number.POSITIVE_INFINITY,
+      minTimeout: 100,
+      maxTimeout: 2000,
+      shouldRetry: () => this.#handle !== undefined,
+    }).catch((error) => this.#report(error));
   }
 
   async #renewLeases(): Promise<void> {

@@ -32,9 +32,8 @@ async function explained<Result>(step: Promise<Result>, fix: string): Promise<Re
   }
 }
 
-/** The store of several machines: a Postgres server and a bucket. */
-export async function openSharedStore({ databaseUrl, leaseSeconds, s3 }: ClusterSettings): Promise<Store> {
-  const config: pg.ClientConfig = {
+function connectionConfig({ databaseUrl, leaseSeconds }: ClusterSettings): pg.ClientConfig {
+  return {
     connectionString: databaseUrl,
     application_name: "stagewright",
     connectionTimeoutMillis: 10_000,
@@ -43,6 +42,33 @@ export async function openSharedStore({ databaseUrl, leaseSeconds, s3 }: Cluster
     // A frozen node must not hold rows for longer than its lease.
     idle_in_transaction_session_timeout: leaseSeconds * 1000,
   };
+}
+
+/** Changes nothing. Throws the fix unless both answer, and gives this machine's address as the database sees it. */
+export async function checkSharedStore(cluster: ClusterSettings): Promise<string> {
+  const session = new PostgresSession(connectionConfig(cluster), cluster.leaseSeconds);
+  const blobs = s3Blobs(cluster.s3);
+  try {
+    const ownAddress = await explained(
+      persistently(() => session.ownAddress(), CONNECT_PATIENCE_MS),
+      "Check STAGEWRIGHT_DATABASE_URL, which must lead to Postgres 14 or later",
+    );
+    await explained(
+      blobs.get("keys/service-key"),
+      `Check that the bucket "${cluster.s3.bucket}" exists, and STAGEWRIGHT_S3_*`,
+    );
+    return ownAddress;
+  } finally {
+    blobs.close();
+    await session.close();
+  }
+}
+
+/** The store of several machines: a Postgres server and a bucket. */
+export async function openSharedStore(cluster: ClusterSettings): Promise<Store> {
+  const { leaseSeconds, s3 } = cluster;
+  const ownAddress = await checkSharedStore(cluster);
+  const config = connectionConfig(cluster);
   const session = new PostgresSession(config, leaseSeconds);
   const pool = openPool(config);
   const blobs = s3Blobs(s3);
@@ -79,14 +105,6 @@ export async function openSharedStore({ databaseUrl, leaseSeconds, s3 }: Cluster
   }
 
   try {
-    const ownAddress = await explained(
-      persistently(() => session.ownAddress(), CONNECT_PATIENCE_MS),
-      "Check STAGEWRIGHT_DATABASE_URL, which must lead to Postgres 14 or later",
-    );
-    await explained(
-      blobs.get("keys/service-key"),
-      `Check that the bucket "${s3.bucket}" exists, and STAGEWRIGHT_S3_*`,
-    );
     await session.take("schema", async () => {
       await migrate(executeSql);
       await boss.start();

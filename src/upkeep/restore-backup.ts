@@ -129,7 +129,6 @@ export async function restoreBackup(target: Installation, file: string): Promise
   const { store, folder } = target;
   const dir = folder.path("backups", "restoring");
   await checkEmpty(target);
-  await rm(dir, { recursive: true, force: true });
   try {
     const manifest = await unpack(file, dir);
     await writeFact(store.database, "restore began", new Date().toISOString());

@@ -37,7 +37,7 @@ async function expectCleanStop(service) {
 }
 
 describe.each(["embedded", "shared"])(`on the %s store, with seed ${seed}`, (setUp) => {
-  test("a full disk ends a run with the cause and main unchanged, and all works again once there is room", async () => {
+  test("a full disk stops a run and loses nothing, and all works again once there is room", async () => {
     const [disk, installation] = [await smallDisk(), await newInstallation(setUp)];
     disk.copyIn(installation.STAGEWRIGHT_DATA_DIR);
     const env = { ...installation, STAGEWRIGHT_DATA_DIR: disk.dir };
@@ -45,16 +45,22 @@ describe.each(["embedded", "shared"])(`on the %s store, with seed ${seed}`, (set
     const { service, projectId, commits } = state;
 
     for (const turn of [2, 3]) {
-      const run = await editWith(state, turn, disk.fill);
-      expect(run).toMatchObject({
-        status: "failed",
-        commit: null,
-        message: expect.stringContaining("disk is full"),
-      });
+      const isFull = Promise.withResolvers();
+      const ending = editWith(state, turn, () => isFull.resolve(disk.fill()));
+      await isFull.promise;
       await expect(service.api.saveFile(projectId, "notes.md", "Text")).rejects.toMatchObject({
-        code: "disk_full",
+        status: 503,
       });
+      await vi.waitFor(
+        async () =>
+          expect(await (await service.fetch("/metrics")).text()).toContain("stagewright_runs_held 0"),
+        { timeout: 60_000 },
+      );
       disk.free();
+      // Where not even the run's end could be stored, it goes on now.
+      const run = await ending;
+      expect(run.message).toMatch(/disk is full|Verified and committed/);
+      commits.push(...(run.commit ? [run.commit] : []));
     }
     commits.push((await editWith(state, 0, () => {})).commit);
 

@@ -216,6 +216,8 @@ test("a wrong set-up is refused with its fix, and no password is shown", async (
     expect(message).toContain(fix);
     expect(message).not.toContain("password-of");
   }
+  const doctor = await spawnCli(["doctor"], { ...one.env, STAGEWRIGHT_S3_BUCKET: "missing" }).exited;
+  expect(doctor).toMatchObject({ code: 1, stdout: expect.stringMatching(/✗ Store.*"missing" exists/) });
   const alone = await spawnCli(["worker"], { STAGEWRIGHT_DATA_DIR: scratchDir() }).exited;
   expect(alone).toMatchObject({ code: 2, stderr: expect.stringContaining("Set STAGEWRIGHT_DATABASE_URL") });
 });

@@ -32,7 +32,7 @@ export class BackendProcess {
     });
     const end = () => {
       this.#isAlive = false;
-      this.#answer({ error: "it crashed or ran out of memory" });
+      this.#answer({ error: "it crashed, or ran out of memory or disk space" });
       this.#exited.resolve();
     };
     this.#child.on("message", (reply: ReplyMessage) => this.#answer(reply));

@@ -5,6 +5,7 @@ import { Unappliable } from "../../rls/faults.ts";
 import { loadExtensions } from "../../rls/shadow/extensions.ts";
 import { routeOf } from "../../rls/sql/routing.ts";
 import { insideTransaction } from "../../rls/sql/transactional.ts";
+import { refuseAfterPanic } from "../../store/after-panic.ts";
 import type { Migration } from "../migration-files.ts";
 import type { Failure } from "./messages.ts";
 import { setupScripts } from "./setup.ts";
@@ -25,7 +26,14 @@ export async function createCluster(dir: string): Promise<void> {
 
 export async function openCluster(dir: string): Promise<PGlite> {
   const extensions = await loadExtensions();
-  return PGlite.create(dir, { extensions, username: "supabase_admin", startParams: START_PARAMS });
+  const postgres = await PGlite.create(dir, {
+    extensions,
+    username: "supabase_admin",
+    startParams: START_PARAMS,
+  });
+  // The next request starts a new process, which recovers from the log.
+  refuseAfterPanic(postgres, () => process.exit(1));
+  return postgres;
 }
 
 /** There is one connection. This makes it as good as a new one, so that no caller inherits another's state. */
