@@ -14,8 +14,8 @@ let passed = 0;
 function reach(point) {
   const armed = existsSync(file) && JSON.parse(readFileSync(file, "utf8"));
   if (armed?.point === point && passed++ === (armed.skip ?? 0)) {
-    rmSync(file);
     writeFileSync(`${file}.family`, JSON.stringify(familyOf(process.pid)));
+    rmSync(file);
     process.kill(process.pid, armed.signal ?? "SIGKILL");
   }
 }
