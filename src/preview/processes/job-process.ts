@@ -1,4 +1,5 @@
 import { type ChildProcess, fork } from "node:child_process";
+import { runInBackground } from "../../sandbox/priority.ts";
 import { PreviewError } from "../builder.ts";
 import type { Ask, FromChild, ToChild } from "./jobs.ts";
 
@@ -23,6 +24,7 @@ export class JobProcess {
       // Its own process group, so that the compilers it starts end with it.
       detached: process.platform !== "win32",
     });
+    void runInBackground(this.#child.pid);
     this.exited = new Promise<void>((resolve) => {
       this.#child.once("exit", () => resolve());
       this.#child.on("error", () => resolve());

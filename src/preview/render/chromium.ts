@@ -1,4 +1,7 @@
+import type { ChildProcess } from "node:child_process";
+import { subscribe } from "node:diagnostics_channel";
 import { type Browser, chromium } from "playwright-core";
+import { runInBackground } from "../../sandbox/priority.ts";
 import { PreviewError } from "../builder.ts";
 
 const DISABLED_FEATURES = [
@@ -24,6 +27,11 @@ const DISABLED_FEATURES = [
   "OptimizationHints",
   "PaintHolding",
 ];
+
+subscribe("child_process", (message) => {
+  const child = (message as { process: ChildProcess }).process;
+  child.once("spawn", () => runInBackground(child.pid));
+});
 
 export type Launched = { browser: Browser; sandboxed: boolean };
 
