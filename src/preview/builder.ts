@@ -38,16 +38,22 @@ export type Site = {
   release?(): void;
 };
 
-export type Build = {
+/** What reading and bundling the source found. */
+export type Findings = {
   outline: Outline;
   /** What failed, apart from the outline's import faults. */
   faults: SourceFault[];
   /** Some file is nested too deeply to give to any other tool. */
   isTooDeep: boolean;
+};
+
+export type Build = Findings & {
   /** It was dropped or ran out of time, so another try may end differently. */
   isProvisional?: boolean;
   /** Missing when the app doesn't build. */
   site?: Site;
+  /** The entries of the cache folder without which it must be built again. */
+  entries: string[];
 };
 
 /** A server's build stays with the service, which serves it as it does a preview. */

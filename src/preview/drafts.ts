@@ -5,6 +5,7 @@ const SUPERSEDED: Build = {
   faults: [{ message: "A newer version is being built." }],
   isTooDeep: false,
   isProvisional: true,
+  entries: [],
 };
 
 type Lane = { newest: string; running?: { key: string; controller: AbortController; build: Promise<Build> } };

@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Template } from "../projects/templates.ts";
+import { sweepTempFolders } from "../sandbox/owned-folders.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import type { App } from "./app.ts";
 import {
@@ -13,6 +14,8 @@ import {
   type Site,
   type SourceFault,
 } from "./builder.ts";
+import { type Collected, collectCache } from "./cache/collect.ts";
+import { againIfDeleted, markUsed, relyingOn } from "./cache/entries.ts";
 import { Drafts } from "./drafts.ts";
 import type { PageLog, Viewport, Visit } from "./render/observations.ts";
 import { Renderer, type Rendering, type Target } from "./render/renderer.ts";
@@ -60,6 +63,7 @@ export class Previews {
   readonly sandbox: Sandbox;
   readonly #builders: Record<Template["builder"], Builder>;
   readonly #renderer: Renderer;
+  readonly #cacheDir: string;
   readonly #idleMs: number;
   readonly #building = new SharedWork<Build>();
   readonly #drafts = new Drafts();
@@ -73,6 +77,7 @@ export class Previews {
 
   constructor({ cacheDir, browserPath, env = process.env, idleMs = 45_000, servers }: PreviewsOptions) {
     this.sandbox = new Sandbox({ optOut: env.STAGEWRIGHT_SANDBOX === "none", searchPath: env.PATH });
+    this.#cacheDir = cacheDir;
     this.#idleMs = idleMs;
     this.#builders = {
       vite: new ViteBuilder({ cacheDir, env, idleMs }),
@@ -172,14 +177,12 @@ export class Previews {
   /** Opens every static route in the browser. */
   async render(app: App, signal: AbortSignal): Promise<Rendering> {
     const { outline } = await this.build(app, signal);
-    const rendering = await this.#renderer.crawl(await this.#target(app, signal), outline.routes);
+    const crawl = (target: Target) => this.#renderer.crawl(target, outline.routes);
+    const rendering = await this.#open(app, signal, crawl);
     if (!rendering.visits.some(hasShortenedError)) {
       return rendering;
     }
-    const explained = await this.#renderer.crawl(
-      await this.#target(app, signal, "development"),
-      outline.routes,
-    );
+    const explained = await this.#open(app, signal, crawl, "development");
     const visits = rendering.visits.map((visit) => {
       const again = explained.visits.find(({ path }) => path === visit.path && hasShortenedError(visit));
       return again?.logs.some(({ level }) => level === "uncaught") ? again : visit;
@@ -193,19 +196,31 @@ export class Previews {
     options: PageOptions & { viewport?: Viewport; fullPage?: boolean } = {},
   ): Promise<Buffer> {
     const { path = "/", viewport = { width: 1280, height: 800 }, fullPage = false, signal } = options;
-    return this.#renderer.screenshot(await this.#target(app, signal), { path, viewport, fullPage });
+    return this.#open(app, signal, (target) =>
+      this.#renderer.screenshot(target, { path, viewport, fullPage }),
+    );
   }
 
   /** What one page logs, throws and fails to fetch while it loads, with source files and lines. */
   async consoleLogs(app: App, { path = "/", signal }: PageOptions = {}): Promise<PageLog[]> {
-    let visit = await this.#renderer.visit(await this.#target(app, signal), path);
+    const load = (target: Target) => this.#renderer.visit(target, path);
+    let visit = await this.#open(app, signal, load);
     if (hasShortenedError(visit)) {
-      visit = await this.#renderer.visit(await this.#target(app, signal, "development"), path);
+      visit = await this.#open(app, signal, load, "development");
     }
     const stuck = visit.outcome === "froze" || visit.outcome === "crashed";
     return stuck
       ? [...visit.logs, { level: "uncaught", text: `The page ${visit.outcome}. Look for an endless loop.` }]
       : visit.logs;
+  }
+
+  /**
+   * Shrinks the previews' share of the cache folder to the budget, as far as what is in use allows, and
+   * removes what dead processes left there and in the temporary folder. The counts are of the cache alone.
+   */
+  async collect(budgetBytes: number): Promise<Collected> {
+    await sweepTempFolders();
+    return collectCache(this.#cacheDir, budgetBytes);
   }
 
   async close(): Promise<void> {
@@ -222,11 +237,16 @@ export class Previews {
 
   async #build(app: App, signal?: AbortSignal, mode: BuildMode = "production"): Promise<Build> {
     const key = this.#key(app, mode);
-    const build =
-      this.#builds.get(key) ??
-      (await this.#building.join(key, signal, (shared) =>
-        this.#builders[app.template.builder].build(app, mode, shared),
-      ));
+    const cached = this.#builds.get(key);
+    if (cached && (await markUsed(cached.entries))) {
+      return cached;
+    }
+    if (this.#builds.peek(key) === cached) {
+      this.#builds.delete(key);
+    }
+    const build = await this.#building.join(key, signal, (shared) =>
+      this.#builders[app.template.builder].build(app, mode, shared),
+    );
     if (!build.isProvisional) {
       this.#builds.set(key, build);
     }
@@ -238,11 +258,23 @@ export class Previews {
     return app.template.sandbox ? { app, site: BLANK_SITE } : this.#target(app);
   }
 
-  async #target(app: App, signal?: AbortSignal, mode?: BuildMode): Promise<Target> {
+  #open<T>(
+    app: App,
+    signal: AbortSignal | undefined,
+    look: (target: Target) => Promise<T>,
+    mode?: BuildMode,
+  ): Promise<T> {
+    return againIfDeleted(async () => {
+      const { entries, ...target } = await this.#target(app, signal, mode);
+      return relyingOn(entries, look(target));
+    });
+  }
+
+  async #target(app: App, signal?: AbortSignal, mode?: BuildMode): Promise<Target & Pick<Build, "entries">> {
     const build = await this.#build(app, signal, mode);
     if (!build.site) {
       throw buildFailure(faultsOf(build));
     }
-    return { app, site: build.site, signal };
+    return { app, site: build.site, signal, entries: build.entries };
   }
 }

@@ -1,12 +1,11 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
-import { mkdtemp } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { delimiter, dirname, join } from "node:path";
+import { delimiter, dirname } from "node:path";
 import { text } from "node:stream/consumers";
 import { type Bubblewrap, findBubblewrap, INNER_PATH, mountArgs, RUN_DIR } from "./bubblewrap.ts";
 import { checkMounts, hostPath, linkNestedMounts } from "./mounts.ts";
 import { SandboxError, type SpawnOptions } from "./options.ts";
+import { tempFolder } from "./owned-folders.ts";
 import { SandboxedProcess } from "./sandboxed-process.ts";
 import { type Launch, supervise } from "./supervisor.ts";
 
@@ -102,7 +101,7 @@ export class Sandbox {
     if (bubblewrap) {
       await checkMounts(options.mounts);
     }
-    const privateDir = await mkdtemp(join(tmpdir(), "sandbox-"));
+    const privateDir = tempFolder();
     const { argv, ...plan } = await (bubblewrap
       ? confined(bubblewrap, options, privateDir)
       : unconfined(options, privateDir, this.#searchPath));

@@ -1,16 +1,31 @@
 import { mkdir, readFile, realpath, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { undefinedIfMissing } from "../../errors.ts";
 import type { Template } from "../../projects/templates.ts";
 import type { Tree } from "../../projects/tree.ts";
+import type { App } from "../app.ts";
+import { PreviewError } from "../builder.ts";
+import { againIfDeleted, cacheKey, ensureEntry, markUsed, relyingOn, SHELVES } from "../cache/entries.ts";
 import { SharedWork } from "../shared-work.ts";
-import { cacheKey, ensureFolder } from "./cached-folder.ts";
 import { npm } from "./npm.ts";
-import { isRegistryVersion, type Ranges, readManifest, wantedPackages, wantedWithTools } from "./wanted.ts";
+import {
+  isRegistryVersion,
+  type Ranges,
+  readManifest,
+  refusal,
+  wantedPackages,
+  wantedWithTools,
+} from "./wanted.ts";
+
+/** Raise it when what an install's folder holds changes. */
+const FORMAT = 2;
 
 /** The installed packages that one app sees. */
 export type Install = {
   /** Folders that hold a `node_modules`, nearest first: the app's extra packages, then the template's. */
   dirs: [string, ...string[]];
+  /** Differs when the extra packages, installed again into the same folder, came in other versions. */
+  edition?: string;
   /** Packages that the app may import. */
   importable: string[];
   extra: string[];
@@ -34,6 +49,14 @@ async function installedManifest(dir: string, name: string): Promise<InstalledMa
   return JSON.parse(await readFile(join(dir, "node_modules", name, "package.json"), "utf8"));
 }
 
+/** Throws if one of `names` (by default, any package) comes from somewhere other than the registry. */
+export function checkNotRefused({ refused }: Install, names?: string[]): void {
+  const name = refused.find((name) => names?.includes(name) ?? true);
+  if (name) {
+    throw new PreviewError(refusal(name));
+  }
+}
+
 /** Installs each template once, and each distinct set of extra packages once, for all projects. */
 export class Installs {
   readonly #root: string;
@@ -42,12 +65,30 @@ export class Installs {
   readonly #templates = new WeakMap<Template, TemplateInstall>();
 
   constructor(cacheDir: string, env: NodeJS.ProcessEnv) {
-    this.#root = join(cacheDir, "packages");
+    this.#root = join(cacheDir, SHELVES.packages);
     this.#env = env;
   }
 
-  async for(template: Template, tree: Tree, signal?: AbortSignal): Promise<Install> {
-    const base = this.#templates.get(template) ?? (await this.#installTemplate(template, signal));
+  /** Installs what is missing, and keeps it while `work` runs. A deletion of the cache starts both anew. */
+  use<T>(
+    { template, tree }: Pick<App, "template" | "tree">,
+    signal: AbortSignal | undefined,
+    work: (install: Install) => Promise<T>,
+  ): Promise<T> {
+    return againIfDeleted(async () => {
+      const install = await this.#install(template, tree, signal);
+      return relyingOn(install.dirs, work(install));
+    });
+  }
+
+  close(): void {
+    this.#work.abortAll();
+  }
+
+  async #install(template: Template, tree: Tree, signal?: AbortSignal): Promise<Install> {
+    const known = this.#templates.get(template);
+    const base =
+      known && (await markUsed([known.dir])) ? known : await this.#installTemplate(template, signal);
     const { extra, refused } = (template.sandbox ? wantedWithTools : wantedPackages)(tree, base.versions);
     const names = Object.keys(extra);
     const importable = [...new Set([...base.dependencies, ...names])].filter(
@@ -57,15 +98,15 @@ export class Installs {
       return { dirs: [base.dir], importable, extra: names, refused };
     }
     // Inside the template's folder, so that Node's resolution finds the template's React from there.
-    const dir = join(base.dir, "extra", cacheKey(extra));
-    await this.#work.join(dir, signal, (shared) =>
-      ensureFolder(dir, (draft) => this.#installExtra(draft, extra, base, shared)),
+    const dir = join(base.dir, SHELVES.extra, cacheKey(extra));
+    const installing = this.#work.join(dir, signal, (shared) =>
+      ensureEntry(dir, (draft) => this.#installExtra(draft, extra, base, shared)),
     );
-    return { dirs: [dir, base.dir], importable, extra: names, refused };
-  }
-
-  close(): void {
-    this.#work.abortAll();
+    await relyingOn([base.dir], installing);
+    const edition = cacheKey(
+      await readFile(join(dir, "package-lock.json"), "utf8").catch(undefinedIfMissing),
+    );
+    return { dirs: [dir, base.dir], edition, importable, extra: names, refused };
   }
 
   async #installTemplate(template: Template, signal?: AbortSignal): Promise<TemplateInstall> {
@@ -76,10 +117,10 @@ export class Installs {
     await mkdir(this.#root, { recursive: true });
     const dir = join(
       await realpath(this.#root),
-      cacheKey(manifest, lockfile, process.platform, process.arch, ...(template.sandbox ? ["programs"] : [])),
+      cacheKey(FORMAT, manifest, lockfile, process.platform, process.arch, flags),
     );
     await this.#work.join(dir, signal, (shared) =>
-      ensureFolder(dir, async (draft) => {
+      ensureEntry(dir, async (draft) => {
         await writeFile(join(draft, "package.json"), manifest);
         if (lockfile) {
           await writeFile(join(draft, "package-lock.json"), lockfile);

@@ -1,9 +1,9 @@
 import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { createServer } from "node:http";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { getRequestListener } from "@hono/node-server";
+import { tempFolder } from "../../sandbox/owned-folders.ts";
 import type { AppBackend } from "../app.ts";
 import { askBackend, BACKEND_PATH } from "../serve.ts";
 
@@ -55,7 +55,7 @@ async function answer(backend: AppBackend | undefined, request: Request): Promis
 
 /** A unix socket that leads to one app's backend and nowhere else. */
 export async function openGateway(backend: () => AppBackend | undefined): Promise<Gateway> {
-  const dir = await mkdtemp(join(tmpdir(), "stagewright-gateway-"));
+  const dir = tempFolder();
   const socketPath = join(dir, "backend.sock");
   const server = createServer(
     getRequestListener((request) => answer(backend(), request), { overrideGlobalObjects: false }),

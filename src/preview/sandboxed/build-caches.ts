@@ -3,8 +3,9 @@ import { cp, mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Recipe } from "../../projects/templates.ts";
 import type { Mount } from "../../sandbox/sandbox.ts";
+import { markUsed } from "../cache/entries.ts";
 import type { Install } from "../packages/installs.ts";
-import { APP_DIR, type Workshop } from "./workshop.ts";
+import { APP_DIR, entryOf, type Workshop } from "./workshop.ts";
 
 const MAX_KEPT = 8;
 
@@ -34,9 +35,12 @@ export class BuildCaches {
 
   async take(owner: string, install: Install, seed: string): Promise<string> {
     const kept = this.#kept.get(owner);
+    this.#kept.delete(owner);
     if (kept) {
-      this.#kept.delete(owner);
-      return kept;
+      if (await markUsed([entryOf(kept)])) {
+        return kept;
+      }
+      await this.#workshop.remove(kept);
     }
     const dir = await this.#workshop.folder(install);
     await cp(seed, dir, { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE });

@@ -1,5 +1,5 @@
 import type { Recipe } from "../../projects/templates.ts";
-import type { Build } from "../builder.ts";
+import type { Findings } from "../builder.ts";
 import { cssFault } from "../css-syntax.ts";
 import type { Install } from "../packages/installs.ts";
 import { serveJobs } from "../processes/jobs.ts";
@@ -10,7 +10,7 @@ import { fileRoutes } from "./file-routes.ts";
 export type OutlineJob = { files: Map<string, Uint8Array>; install: Install; recipe: Recipe };
 
 /** Reads the import graph as it does for Vite. Nothing of the app runs here. */
-async function outline({ files, install, recipe }: OutlineJob): Promise<Omit<Build, "site">> {
+async function outline({ files, install, recipe }: OutlineJob): Promise<Findings> {
   const routes = fileRoutes(recipe.routes, files.keys());
   const sources = new Sources(files, install, recipe.imports);
   const stylesheets = [...files.keys()].filter((path) => /^src\/.*\.css$/.test(path));

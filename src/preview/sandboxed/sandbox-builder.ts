@@ -6,9 +6,8 @@ import type { Recipe, Template } from "../../projects/templates.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { App } from "../app.ts";
 import { type Build, type Builder, type BuildMode, PreviewError, type SourceFault } from "../builder.ts";
-import { cacheKey, ensureFolder } from "../packages/cached-folder.ts";
-import { type Install, Installs } from "../packages/installs.ts";
-import { refusal } from "../packages/wanted.ts";
+import { cacheKey, ensureEntry, relyingOn, SHELVES } from "../cache/entries.ts";
+import { checkNotRefused, type Install, Installs } from "../packages/installs.ts";
 import { ProcessPool } from "../processes/pool.ts";
 import { publicEnv } from "../public-env.ts";
 import { SharedWork } from "../shared-work.ts";
@@ -21,7 +20,7 @@ import type { OutlineJob, OutlinerJobs } from "./outliner-process.ts";
 import { outputFaults } from "./output-faults.ts";
 import { ServerSite } from "./server-site.ts";
 import { Servers } from "./servers.ts";
-import { type Workbench, Workshop } from "./workshop.ts";
+import { entryOf, type Workbench, Workshop } from "./workshop.ts";
 
 const OUTLINE_MS = 60_000;
 const BACKEND_PORT = 54_321;
@@ -37,7 +36,11 @@ export type SandboxBuilderOptions = {
 };
 
 /** What the untouched template's build left: its cache, and V8's compiled code of its tools. */
-type Seed = { cache: string; code: string; isBeingMade?: boolean };
+type Seed = { entries: string[]; cache: string; code: string; isBeingMade?: boolean };
+
+function seedIn(dir: string, install: Install): Seed {
+  return { entries: [...install.dirs, dir], cache: join(dir, "cache"), code: join(dir, "code") };
+}
 
 function recipeOf({ sandbox }: Template): Recipe {
   return sandbox as Recipe;
@@ -74,23 +77,19 @@ export class SandboxBuilder implements Builder {
   }
 
   async prepare(template: Template): Promise<void> {
+    await this.#requireSandbox();
     await this.#seed(template);
   }
 
   async warm(template: Template): Promise<void> {
-    const job = outlineJob(
-      { template, tree: template.tree },
-      await this.#installs.for(template, template.tree),
+    const app = { template, tree: template.tree };
+    await this.#installs.use(app, undefined, (install) =>
+      this.#outliners.warm("outline", outlineJob(app, install), { deadlineMs: OUTLINE_MS }),
     );
-    await this.#outliners.warm("outline", job, { deadlineMs: OUTLINE_MS });
   }
 
-  async preparePackages({ template, tree }: App, signal: AbortSignal, names?: string[]): Promise<void> {
-    const { refused } = await this.#installs.for(template, tree, signal);
-    const name = refused.find((name) => names?.includes(name) ?? true);
-    if (name) {
-      throw new PreviewError(refusal(name));
-    }
+  preparePackages(app: App, signal: AbortSignal, names?: string[]): Promise<void> {
+    return this.#installs.use(app, signal, async (install) => checkNotRefused(install, names));
   }
 
   /** A build can read its project's backend and cache, so it is never shared with another project. */
@@ -98,9 +97,44 @@ export class SandboxBuilder implements Builder {
     return `${projectId} ${backend?.kind === "hosted" ? backend.url : ""} ${backend?.anonKey}`;
   }
 
-  async build(app: App, _mode: BuildMode, signal: AbortSignal): Promise<Build> {
-    const seed = await this.#seed(app.template, signal);
-    const install = await this.#installs.for(app.template, app.tree, signal);
+  build(app: App, _mode: BuildMode, signal: AbortSignal): Promise<Build> {
+    return this.#withTools(app, signal, (install, seed) => this.#readAndBuild(app, install, seed, signal));
+  }
+
+  async checkTypes(app: App, signal: AbortSignal): Promise<SourceFault[]> {
+    const faults = await this.#withTools(app, signal, (install, seed) =>
+      this.#inTurn(() => this.#check(app, install, seed, signal)),
+    );
+    return faults.filter(({ file = "" }) => !TESTS_AND_STORIES.test(file));
+  }
+
+  async close(): Promise<void> {
+    this.#installs.close();
+    this.#seeding.abortAll();
+    await Promise.all([this.#outliners.close(), this.#servers.close()]);
+    await this.#workshop.close();
+  }
+
+  async #withTools<T>(
+    app: App,
+    signal: AbortSignal,
+    work: (install: Install, seed: Seed) => Promise<T>,
+  ): Promise<T> {
+    await this.#requireSandbox();
+    return this.#installs.use(app, signal, async (install) => {
+      const seed = await this.#seed(app.template, signal);
+      return relyingOn(seed.entries, work(install, seed));
+    });
+  }
+
+  async #requireSandbox(): Promise<void> {
+    const fix = await this.unavailable();
+    if (fix) {
+      throw new PreviewError(fix);
+    }
+  }
+
+  async #readAndBuild(app: App, install: Install, seed: Seed, signal: AbortSignal): Promise<Build> {
     const read = await this.#outliners.run("outline", outlineJob(app, install), {
       deadlineMs: OUTLINE_MS,
       signal,
@@ -116,7 +150,7 @@ export class SandboxBuilder implements Builder {
       ({ file }) => file === app.template.entry || used.has(file),
     );
     if (read.isTooDeep || isHopeless) {
-      return read;
+      return { ...read, entries: install.dirs };
     }
     const built = await this.#inTurn(() => this.#build(app, install, seed, signal));
     const known = new Set([...importFaults, ...read.faults].map(({ file }) => file));
@@ -125,20 +159,6 @@ export class SandboxBuilder implements Builder {
       ...built,
       faults: [...read.faults, ...built.faults.filter(({ file }) => !known.has(file))],
     };
-  }
-
-  async checkTypes(app: App, signal: AbortSignal): Promise<SourceFault[]> {
-    const seed = await this.#seed(app.template, signal);
-    const install = await this.#installs.for(app.template, app.tree, signal);
-    const faults = await this.#inTurn(() => this.#check(app, install, seed, signal));
-    return faults.filter(({ file = "" }) => !TESTS_AND_STORIES.test(file));
-  }
-
-  async close(): Promise<void> {
-    this.#installs.close();
-    this.#seeding.abortAll();
-    await Promise.all([this.#outliners.close(), this.#servers.close()]);
-    await this.#workshop.close();
   }
 
   async #bench(
@@ -151,12 +171,14 @@ export class SandboxBuilder implements Builder {
       SUPABASE_URL: innerBackendUrl(port),
       SUPABASE_ANON_KEY: backend?.anonKey ?? "no-backend",
     };
+    const dir = await this.#workshop.folder(install, tree.with({ [LOG_TAP_FILE]: null }));
     return {
-      dir: await this.#workshop.folder(install, tree.with({ [LOG_TAP_FILE]: null })),
+      dir,
       recipe: recipeOf(template),
       install,
       env: { ...publicEnv(template, variables), NODE_COMPILE_CACHE: CODE_CACHE },
       mounts: [{ source: seed.code, target: CODE_CACHE, writable: seed.isBeingMade }],
+      entries: [...new Set([...install.dirs, ...seed.entries, entryOf(dir)])],
     };
   }
 
@@ -177,7 +199,7 @@ export class SandboxBuilder implements Builder {
     install: Install,
     seed: Seed,
     signal: AbortSignal,
-  ): Promise<Pick<Build, "site" | "faults" | "isProvisional">> {
+  ): Promise<Omit<Build, "outline" | "isTooDeep">> {
     signal.throwIfAborted();
     const workshop = this.#workshop;
     const owner = `${app.template.name} ${app.projectId}`;
@@ -190,45 +212,49 @@ export class SandboxBuilder implements Builder {
       await writeFile(join(bench.dir, LOG_TAP_FILE), `(${tapLogs})(${JSON.stringify(LOG_MARK)});`);
       const mounts = [...bench.mounts, ...(await cacheMounts(cache, bench.recipe))];
       const backend = { port: backendPort, current: () => app.backend };
-      const outcome = await workshop.run({ ...bench, mounts, backend }, bench.recipe.build.command, signal);
+      const entries = [...bench.entries, entryOf(cache)];
+      const outcome = await workshop.run(
+        { ...bench, mounts, entries, backend },
+        bench.recipe.build.command,
+        signal,
+      );
       // A cache can remember a failure after its cause is gone, as Turbopack's does for stylesheets.
       if (outcome.code === 0 && leftovers.delete(cache)) {
         this.#caches.keep(owner, cache);
       }
       const faults = outputFaults("build", bench.recipe, outcome, app.tree);
       if (faults.length > 0 || seed.isBeingMade) {
-        return { faults, isProvisional: outcome.stoppedBy === "timeout" };
+        return { faults, entries: install.dirs, isProvisional: outcome.stoppedBy === "timeout" };
       }
       leftovers.delete(bench.dir);
-      return { faults, site: new ServerSite(app, { workshop, servers: this.#servers, bench, backendPort }) };
+      const site = new ServerSite(app, { workshop, servers: this.#servers, bench, backendPort });
+      return { faults, site, entries: bench.entries };
     } finally {
       await Promise.all([...leftovers].map((dir) => workshop.remove(dir)));
     }
   }
 
-  async #seed(template: Template, signal?: AbortSignal): Promise<Seed> {
-    const fix = await this.unavailable();
-    if (fix) {
-      throw new PreviewError(fix);
+  #seed(template: Template, signal?: AbortSignal): Promise<Seed> {
+    const app = { projectId: "", template, tree: template.tree };
+    return this.#installs.use(app, signal, async (install) => {
+      const key = cacheKey(template.tree.id, template.sandbox, process.version, await this.#sandbox.check());
+      const dir = join(install.dirs[0], SHELVES.seeds, key);
+      await this.#seeding.join(dir, signal, (shared) =>
+        ensureEntry(dir, (draft) => this.#makeSeed(app, install, draft, shared)),
+      );
+      return seedIn(dir, install);
+    });
+  }
+
+  async #makeSeed(app: App, install: Install, dir: string, signal: AbortSignal): Promise<void> {
+    const seed = { ...seedIn(dir, install), isBeingMade: true };
+    await Promise.all([mkdir(seed.cache), mkdir(seed.code)]);
+    const [{ faults }] = await Promise.all([
+      this.#build(app, install, seed, signal),
+      this.#check(app, install, seed, signal),
+    ]);
+    if (faults[0]) {
+      throw new PreviewError(`The ${app.template.name} template itself doesn't build: ${faults[0].message}`);
     }
-    const install = await this.#installs.for(template, template.tree, signal);
-    const key = cacheKey(template.tree.id, template.sandbox, process.version, await this.#sandbox.check());
-    const dir = join(install.dirs[0], "seeds", key);
-    const seedIn = (root: string) => ({ cache: join(root, "cache"), code: join(root, "code") });
-    await this.#seeding.join(dir, signal, (shared) =>
-      ensureFolder(dir, async (draft) => {
-        const seed = { ...seedIn(draft), isBeingMade: true };
-        await Promise.all([mkdir(seed.cache), mkdir(seed.code)]);
-        const app = { projectId: "", template, tree: template.tree };
-        const [{ faults }] = await Promise.all([
-          this.#build(app, install, seed, shared),
-          this.#check(app, install, seed, shared),
-        ]);
-        if (faults[0]) {
-          throw new PreviewError(`The ${template.name} template itself doesn't build: ${faults[0].message}`);
-        }
-      }),
-    );
-    return seedIn(dir);
   }
 }

@@ -1,13 +1,15 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, readdir, rm, stat, writeFile } from "node:fs/promises";
+import { mkdir, rm, writeFile } from "node:fs/promises";
 import { type AddressInfo, createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import type { Recipe } from "../../projects/templates.ts";
 import type { Tree } from "../../projects/tree.ts";
+import { OWNED_PREFIX } from "../../sandbox/owned-folders.ts";
 import type { Exit, Mount, Sandbox, SandboxedProcess } from "../../sandbox/sandbox.ts";
 import type { AppBackend } from "../app.ts";
+import { keepUntil, newEntry, SHELVES } from "../cache/entries.ts";
 import type { Install } from "../packages/installs.ts";
 import { openGateway } from "./backend-gateway.ts";
 
@@ -18,7 +20,6 @@ const WITH_PACKAGE_PROGRAMS = 'PATH="$2/node_modules/.bin:$1/node_modules/.bin:$
 const NEVER_COPIED = /(^|\/)(\.env[^/]*|\.git|\.npmrc|node_modules|\.\.)(\/|$)/i;
 const MAX_OUTPUT = 200_000;
 const MAX_LINE = 4000;
-const ABANDONED_MS = 3_600_000;
 
 /** One copy of an app on disk, and what its commands run with. */
 export type Workbench = {
@@ -27,17 +28,23 @@ export type Workbench = {
   install: Install;
   env: Record<string, string>;
   mounts: Mount[];
+  /** The entries of the cache folder that hold all of this. */
+  entries: string[];
   /** Missing for a command that gets no network at all. */
   backend?: { port: number; current(): AppBackend | undefined };
 };
 
 export type Outcome = Exit & { output: string };
 
+/** A command gets a subfolder of the cache's entry, so that it can't reach the entry's stamp. */
+export function entryOf(folder: string): string {
+  return dirname(folder);
+}
+
 /** Copies apps to disk, and runs their templates' commands on them in the sandbox. */
 export class Workshop {
   readonly #sandbox: Sandbox;
   readonly #folders = new Set<string>();
-  readonly #swept = new Set<string>();
 
   constructor(sandbox: Sandbox) {
     this.#sandbox = sandbox;
@@ -45,10 +52,7 @@ export class Workshop {
 
   /** Beside the packages, so that they resolve also where the operator has turned the sandbox off. */
   async folder(install: Install, tree?: Tree): Promise<string> {
-    const root = join(install.dirs[0], "builds");
-    await mkdir(root, { recursive: true });
-    void this.#sweep(root).catch(() => {});
-    const dir = await mkdtemp(join(root, `${process.pid}-`));
+    const dir = join(await newEntry(join(install.dirs[0], SHELVES.builds, OWNED_PREFIX)), "files");
     this.#folders.add(dir);
     const files = [...(tree?.files ?? [])].filter(([path]) => !NEVER_COPIED.test(path));
     // Tools keep generated files in the nearest node_modules, and the shared ones are read-only.
@@ -60,8 +64,8 @@ export class Workshop {
   }
 
   async remove(dir: string): Promise<void> {
-    // What a command made undeletable is left for a later sweep.
-    await rm(dir, { recursive: true, force: true, maxRetries: 2 }).catch(() => {});
+    // What a command made undeletable is left for the collector.
+    await rm(entryOf(dir), { recursive: true, force: true, maxRetries: 2 }).catch(() => {});
     this.#folders.delete(dir);
   }
 
@@ -79,7 +83,7 @@ export class Workshop {
   }
 
   async start(
-    { dir, recipe, install, env, mounts, backend }: Workbench,
+    { dir, recipe, install, env, mounts, entries, backend }: Workbench,
     command: string,
     limits: { memoryMb: number; timeoutMs?: number; signal?: AbortSignal },
   ): Promise<SandboxedProcess> {
@@ -101,6 +105,7 @@ export class Workshop {
         forwards: gateway && [{ port: backend.port, socketPath: gateway.socketPath }],
         ...limits,
       });
+      keepUntil(entries, running.exited);
       void running.exited.then(gateway?.close);
       return running;
     } catch (error) {
@@ -128,20 +133,5 @@ export class Workshop {
 
   async close(): Promise<void> {
     await Promise.all([...this.#folders].map((dir) => this.remove(dir)));
-  }
-
-  /** Removes what a service that was killed left behind. */
-  async #sweep(root: string): Promise<void> {
-    if (this.#swept.has(root)) {
-      return;
-    }
-    this.#swept.add(root);
-    for (const name of await readdir(root)) {
-      const pid = Number.parseInt(name, 10);
-      const isOwned = pid === process.pid ? this.#folders.has(join(root, name)) : existsSync(`/proc/${pid}`);
-      if (!isOwned && (await stat(join(root, name))).mtimeMs < Date.now() - ABANDONED_MS) {
-        await this.remove(join(root, name));
-      }
-    }
   }
 }

@@ -31,7 +31,7 @@ export class Barrels {
   }
 
   #barrel(sources: Sources, name: string): Barrel {
-    const key = `${sources.install.dirs[0]} ${name}`;
+    const key = `${sources.install.dirs[0]} ${sources.install.edition} ${name}`;
     const barrel = this.#read.get(key) ?? readBarrel(sources, PACKAGE_FILES + name);
     this.#read.set(key, barrel);
     return barrel;

@@ -1,4 +1,4 @@
-import type { Build, SourceFault } from "../builder.ts";
+import type { Findings, SourceFault } from "../builder.ts";
 import { serveJobs } from "../processes/jobs.ts";
 import { nearestName } from "../source-text.ts";
 import { Barrels } from "./barrels.ts";
@@ -9,16 +9,20 @@ import { bundleForProduction } from "./production.ts";
 import type { BuiltFiles } from "./site.ts";
 import { packageName, Sources } from "./sources.ts";
 import type { VendorRequest } from "./vendor-request.ts";
-import { bundleVendors, VendorError, type Vendors } from "./vendors.ts";
+import { bundleVendors, type VendorBundle, VendorError, type Vendors } from "./vendors.ts";
 
 export type BuildJob = VendorRequest & { files: Map<string, Uint8Array> };
-export type BuildResult = Omit<Build, "site"> & { built?: BuiltFiles };
+export type BuildResult = Findings & { vendorFolder: string; built?: BuiltFiles };
 
 const WARM_UP_ROUNDS = 4;
 const barrels = new Barrels();
 
 /** Bundles the imported packages. One that can't be bundled becomes a fault, and the rest go on without it. */
-async function vendorsFor(job: BuildJob, imports: PackageImport[], faults: SourceFault[]): Promise<Vendors> {
+async function vendorsFor(
+  job: BuildJob,
+  imports: PackageImport[],
+  faults: SourceFault[],
+): Promise<VendorBundle> {
   try {
     return await bundleVendors({
       ...job,
@@ -58,7 +62,7 @@ async function build(job: BuildJob): Promise<BuildResult> {
   const page = readPage(sources);
   const read = outlineSources(sources, page.entries);
   const { importFaults, symbols, routes, packageImports, syntaxFaults } = read;
-  const vendors = await vendorsFor(job, packageImports, importFaults);
+  const { dir, vendors } = await vendorsFor(job, packageImports, importFaults);
   importFaults.push(...packageImports.flatMap((entry) => missingExports(entry, vendors)));
   const narrowed = barrels.narrowed(sources, packageImports);
   const bundle = await bundleApp({
@@ -77,6 +81,7 @@ async function build(job: BuildJob): Promise<BuildResult> {
     outline: { importFaults, symbols, routes },
     isTooDeep: read.isTooDeep,
     faults: [...page.faults, ...syntaxFaults, ...bundle.faults],
+    vendorFolder: dir,
     built: output && { ...output, html: writePage(page.html, bundle.vendors), assets: bundle.assets },
   };
 }

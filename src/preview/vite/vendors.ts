@@ -3,7 +3,7 @@ import { isBuiltin } from "node:module";
 import { basename, join, sep } from "node:path";
 import { type BuildFailure, build, type Message, type Metafile, type Plugin } from "esbuild";
 import { PreviewError } from "../builder.ts";
-import { ensureFolder } from "../packages/cached-folder.ts";
+import { ensureEntry } from "../cache/entries.ts";
 import type { Install } from "../packages/installs.ts";
 import { VENDOR_URL } from "./urls.ts";
 import { type VendorRequest, vendorFolder } from "./vendor-request.ts";
@@ -22,6 +22,8 @@ export type VendorModule = {
 };
 
 export type Vendors = Record<string, VendorModule>;
+
+export type VendorBundle = { dir: string; vendors: Vendors };
 
 export class VendorError extends PreviewError {
   /** The package or entry at fault. */
@@ -92,12 +94,12 @@ function entryName(specifier: string, index: number): string {
 }
 
 /** Bundles these package entries together, so that they share what they have in common, once for all apps. */
-export async function bundleVendors(request: VendorRequest): Promise<Vendors> {
+export async function bundleVendors(request: VendorRequest): Promise<VendorBundle> {
   const { install, mode } = request;
   const specifiers = [...new Set(request.specifiers)].sort();
   const dir = vendorFolder(request);
   const url = `${VENDOR_URL}${basename(dir)}/`;
-  await ensureFolder(dir, async (draft) => {
+  await ensureEntry(dir, async (draft) => {
     const { metafile } = await build({
       absWorkingDir: install.dirs[0],
       entryPoints: specifiers.map((specifier, index) => ({
@@ -122,5 +124,5 @@ export async function bundleVendors(request: VendorRequest): Promise<Vendors> {
     });
     await writeFile(join(draft, INDEX), JSON.stringify(describe(metafile, specifiers, url)));
   });
-  return JSON.parse(await readFile(join(dir, INDEX), "utf8"));
+  return { dir, vendors: JSON.parse(await readFile(join(dir, INDEX), "utf8")) };
 }

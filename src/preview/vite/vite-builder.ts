@@ -1,18 +1,11 @@
-import { existsSync } from "node:fs";
 import { extname, join } from "node:path";
 import type { Template } from "../../projects/templates.ts";
 import type { Tree } from "../../projects/tree.ts";
 import type { App } from "../app.ts";
-import {
-  type Build,
-  type Builder,
-  type BuildMode,
-  PreviewError,
-  type ProductionOptions,
-  type SourceFault,
-} from "../builder.ts";
-import { type Install, Installs } from "../packages/installs.ts";
-import { readManifest, refusal } from "../packages/wanted.ts";
+import type { Build, Builder, BuildMode, ProductionOptions, SourceFault } from "../builder.ts";
+import { markUsed, SHELVES } from "../cache/entries.ts";
+import { checkNotRefused, type Install, Installs } from "../packages/installs.ts";
+import { readManifest } from "../packages/wanted.ts";
 import { ProcessPool } from "../processes/pool.ts";
 import { publicEnv } from "../public-env.ts";
 import type { BuildJob, BundlerJobs } from "./bundler-process.ts";
@@ -41,76 +34,75 @@ export class ViteBuilder implements Builder {
   readonly #vendorDir: string;
   readonly #bundlers: ProcessPool<BundlerJobs>;
   readonly #checkers: ProcessPool<CheckerJobs>;
-  readonly #prepared = new WeakSet<Template>();
 
   constructor({ cacheDir, env, idleMs }: ViteBuilderOptions) {
     const entry = (name: string) => new URL(`./${name}${extname(import.meta.url)}`, import.meta.url);
     this.#installs = new Installs(cacheDir, env);
-    this.#vendorDir = join(cacheDir, "vendor");
+    this.#vendorDir = join(cacheDir, SHELVES.vendor);
     this.#bundlers = new ProcessPool({ entry: entry("bundler-process"), label: "bundler", idleMs });
     this.#checkers = new ProcessPool({ entry: entry("checker-process"), label: "type checker", idleMs });
   }
 
-  async prepare(template: Template): Promise<void> {
-    if (!this.#prepared.has(template)) {
-      const request = this.#vendorRequest(
-        template,
-        await this.#installs.for(template, template.tree),
-        "production",
-      );
-      if (!existsSync(vendorFolder(request))) {
+  prepare(template: Template): Promise<void> {
+    return this.#installs.use({ template, tree: template.tree }, undefined, async (install) => {
+      const request = this.#vendorRequest(template, install, "production");
+      if (!(await markUsed([vendorFolder(request)]))) {
         await this.#bundlers.run("tryPackages", { ...request, names: [] }, { deadlineMs: DEADLINE_MS });
       }
-      this.#prepared.add(template);
-    }
+    });
   }
 
   async warm(template: Template): Promise<void> {
     const app = { template, tree: template.tree };
-    const install = await this.#installs.for(template, template.tree);
-    await Promise.all([
-      this.#bundlers.warm("warmUp", this.#buildJob(app, install, "production"), { deadlineMs: DEADLINE_MS }),
-      this.#checkers.warm("check", this.#checkJob(app, install), { deadlineMs: DEADLINE_MS }),
-    ]);
+    await this.#installs.use(app, undefined, (install) =>
+      Promise.all([
+        this.#bundlers.warm("warmUp", this.#buildJob(app, install, "production"), {
+          deadlineMs: DEADLINE_MS,
+        }),
+        this.#checkers.warm("check", this.#checkJob(app, install), { deadlineMs: DEADLINE_MS }),
+      ]),
+    );
   }
 
-  async preparePackages({ template, tree }: App, signal: AbortSignal, names?: string[]): Promise<void> {
-    const install = await this.#installs.for(template, tree, signal);
-    const refused = install.refused.find((name) => names?.includes(name) ?? true);
-    if (refused) {
-      throw new PreviewError(refusal(refused));
-    }
-    const job = { ...this.#vendorRequest(template, install, "production"), names: names ?? install.extra };
-    await this.#bundlers.run("tryPackages", job, { deadlineMs: DEADLINE_MS, signal });
-  }
-
-  async build(app: App, mode: BuildMode, signal: AbortSignal): Promise<Build> {
-    const install = await this.#installs.for(app.template, app.tree, signal);
-    const job = this.#buildJob(app, install, mode);
-    const { built, ...findings } = await this.#bundlers.run("build", job, {
-      deadlineMs: DEADLINE_MS,
-      signal,
+  preparePackages(app: App, signal: AbortSignal, names?: string[]): Promise<void> {
+    return this.#installs.use(app, signal, async (install) => {
+      checkNotRefused(install, names);
+      const job = {
+        ...this.#vendorRequest(app.template, install, "production"),
+        names: names ?? install.extra,
+      };
+      await this.#bundlers.run("tryPackages", job, { deadlineMs: DEADLINE_MS, signal });
     });
-    return { ...findings, site: built && new BundledSite(built, install, this.#vendorDir) };
   }
 
-  async checkTypes(app: App, signal: AbortSignal): Promise<SourceFault[]> {
-    const install = await this.#installs.for(app.template, app.tree, signal);
-    return this.#checkers.run("check", this.#checkJob(app, install), { deadlineMs: DEADLINE_MS, signal });
+  build(app: App, mode: BuildMode, signal: AbortSignal): Promise<Build> {
+    return this.#installs.use(app, signal, async (install) => {
+      const job = this.#buildJob(app, install, mode);
+      const result = await this.#bundlers.run("build", job, { deadlineMs: DEADLINE_MS, signal });
+      const { built, vendorFolder, ...findings } = result;
+      const site = built && new BundledSite(built, install, this.#vendorDir);
+      return { ...findings, site, entries: [...install.dirs, vendorFolder] };
+    });
   }
 
-  async buildStatic(
-    { template, tree }: App,
-    { env, signal }: ProductionOptions,
-  ): Promise<Map<string, Buffer>> {
-    const job = {
-      install: await this.#installs.for(template, tree, signal),
-      files: new Map([...tree.files].filter(([path]) => !NEVER_READ.test(path))),
-      env: publicEnv(template, env),
-      urlVariable: `${template.envPrefix}SUPABASE_URL`,
-    };
-    const files = await this.#bundlers.run("bundleForProduction", job, { deadlineMs: DEADLINE_MS, signal });
-    return new Map([...files].map(([path, bytes]) => [path, Buffer.from(bytes)]));
+  checkTypes(app: App, signal: AbortSignal): Promise<SourceFault[]> {
+    return this.#installs.use(app, signal, (install) =>
+      this.#checkers.run("check", this.#checkJob(app, install), { deadlineMs: DEADLINE_MS, signal }),
+    );
+  }
+
+  buildStatic(app: App, { env, signal }: ProductionOptions): Promise<Map<string, Buffer>> {
+    const { template, tree } = app;
+    return this.#installs.use(app, signal, async (install) => {
+      const job = {
+        install,
+        files: new Map([...tree.files].filter(([path]) => !NEVER_READ.test(path))),
+        env: publicEnv(template, env),
+        urlVariable: `${template.envPrefix}SUPABASE_URL`,
+      };
+      const files = await this.#bundlers.run("bundleForProduction", job, { deadlineMs: DEADLINE_MS, signal });
+      return new Map([...files].map(([path, bytes]) => [path, Buffer.from(bytes)]));
+    });
   }
 
   async close(): Promise<void> {
