@@ -1,5 +1,5 @@
 import { NO_BROWSER } from "../preview/browser.ts";
-import type { PageLog, Visit } from "../preview/render/observations.ts";
+import { isStuck, type PageLog, type Visit } from "../preview/render/observations.ts";
 import type { Gate } from "./gate.ts";
 import type { Fault } from "./report.ts";
 
@@ -14,7 +14,7 @@ function thrownFault(route: string, { text, stack = "", file, line }: PageLog): 
 
 function visitFaults(visit: Visit): Fault[] {
   const { path: route, outcome, origin } = visit;
-  if (outcome === "froze" || outcome === "crashed") {
+  if (isStuck(visit)) {
     return [
       {
         route,

@@ -17,7 +17,7 @@ import {
 import { type Collected, collectCache } from "./cache/collect.ts";
 import { againIfDeleted, markUsed, relyingOn } from "./cache/entries.ts";
 import { Drafts } from "./drafts.ts";
-import type { PageLog, Viewport, Visit } from "./render/observations.ts";
+import { isStuck, type PageLog, type Viewport, type Visit } from "./render/observations.ts";
 import { Renderer, type Rendering, type Target } from "./render/renderer.ts";
 import { SandboxBuilder } from "./sandboxed/sandbox-builder.ts";
 import { serveApp } from "./serve.ts";
@@ -208,8 +208,7 @@ export class Previews {
     if (hasShortenedError(visit)) {
       visit = await this.#open(app, signal, load, "development");
     }
-    const stuck = visit.outcome === "froze" || visit.outcome === "crashed";
-    return stuck
+    return isStuck(visit)
       ? [...visit.logs, { level: "uncaught", text: `The page ${visit.outcome}. Look for an endless loop.` }]
       : visit.logs;
   }

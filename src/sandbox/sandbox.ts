@@ -6,6 +6,7 @@ import { type Bubblewrap, findBubblewrap, INNER_PATH, mountArgs, RUN_DIR } from 
 import { checkMounts, hostPath, linkNestedMounts } from "./mounts.ts";
 import { SandboxError, type SpawnOptions } from "./options.ts";
 import { tempFolder } from "./owned-folders.ts";
+import { BACKGROUND } from "./priority.ts";
 import { SandboxedProcess } from "./sandboxed-process.ts";
 import { type Launch, supervise } from "./supervisor.ts";
 
@@ -39,6 +40,7 @@ async function confined(bubblewrap: Bubblewrap, options: SpawnOptions, privateDi
       env: { PATH: INNER_PATH, HOME: "/tmp", ...env },
       forwards: forwards.map(({ port }) => ({ port, socketPath: innerSocket(port) })),
       leadsGroup: false,
+      priority: BACKGROUND,
     },
     dialDir: `${RUN_DIR}/dial`,
   };
@@ -57,6 +59,7 @@ async function unconfined(options: SpawnOptions, privateDir: string, searchPath 
       env: { PATH, HOME: privateDir, ...Object.fromEntries(given) },
       forwards,
       leadsGroup: true,
+      priority: BACKGROUND,
     },
     dialDir: privateDir,
   };

@@ -7,6 +7,7 @@ import { type Duplex, PassThrough, type Readable, type Writable } from "node:str
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Exit, SandboxError } from "./options.ts";
+import { runInBackground } from "./priority.ts";
 import { isRunning, ProcessTable } from "./process-table.ts";
 import type { Dial, Launch } from "./supervisor.ts";
 
@@ -118,6 +119,7 @@ export class SandboxedProcess {
     // Until the supervisor runs, that /proc is still the host's.
     if (await isReady) {
       void this.#watch(this.#table);
+      void runInBackground(this.#firstPid ?? this.#child.pid);
     }
     return isReady;
   }

@@ -7,6 +7,8 @@ export type Launch = {
   forwards: Forward[];
   /** With no PID namespace to end its descendants, the supervisor ends the process group that it leads. */
   leadsGroup: boolean;
+  /** The supervisor takes it on before it starts the command, which then can't miss it. */
+  priority: number;
 };
 
 /** Asks for a connection between a port inside and a socket on which the service waits. */
@@ -58,15 +60,22 @@ export function supervise(): void {
     });
   }
 
-  async function launch({ command: [program = "", ...args], cwd, env, forwards }: Launch): Promise<void> {
+  async function launch({
+    command: [program = "", ...args],
+    cwd,
+    env,
+    forwards,
+    priority,
+  }: Launch): Promise<void> {
     await Promise.all(forwards.map(forward));
     const finish = (code: number) => control.write(String(code), end);
-    const { signals } = process.getBuiltinModule("node:os").constants;
+    const os = process.getBuiltinModule("node:os");
+    os.setPriority(Math.max(priority, os.getPriority()));
     control.write("+");
     process
       .getBuiltinModule("node:child_process")
       .spawn(program, args, { cwd, env, stdio: "inherit" })
-      .once("exit", (code, signal) => finish(signal ? 128 + signals[signal] : (code ?? 1)))
+      .once("exit", (code, signal) => finish(signal ? 128 + os.constants.signals[signal] : (code ?? 1)))
       .once("error", (error) => {
         console.error(`Couldn't run ${program} in ${cwd}: ${error.message}`);
         finish(127);

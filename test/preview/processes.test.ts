@@ -1,20 +1,8 @@
-import { execFileSync } from "node:child_process";
 import { expect, test, vi } from "vitest";
+import { descendants } from "../support/processes.ts";
 import { appWith, expectSound, home, previewsForFile, template } from "./apps.ts";
 
 const previews = previewsForFile({ idleMs: 4000 });
-
-/** The processes that this test started, directly or not. */
-function descendants() {
-  const rows = execFileSync("ps", ["-A", "-ww", "-o", "pid=,ppid=,args="], { encoding: "utf8" })
-    .split("\n")
-    .map((row) => /(\d+)\s+(\d+)\s+(.*)/.exec(row))
-    .filter((row) => row && !/^ps |<defunct>/.test(row[3]))
-    .map(([, pid, parent, command]) => ({ pid: Number(pid), parent: Number(parent), command }));
-  const below = (pid) =>
-    rows.filter(({ parent }) => parent === pid).flatMap((row) => [row, ...below(row.pid)]);
-  return below(process.pid);
-}
 
 test("a browser that was killed is replaced", async () => {
   await previews.warmed(template);

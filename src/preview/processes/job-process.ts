@@ -1,11 +1,16 @@
 import { type ChildProcess, fork } from "node:child_process";
+import { rm } from "node:fs/promises";
+import { tempFolder } from "../../sandbox/owned-folders.ts";
 import { runInBackground } from "../../sandbox/priority.ts";
 import { PreviewError } from "../builder.ts";
 import type { Ask, FromChild, ToChild } from "./jobs.ts";
 
 const GRACE_MS = 1500;
 const HEAP_MB = 1536;
-const KEPT_VARIABLES = /^(PATH|HOME|TMPDIR|TEMP|TMP|LANG|SystemRoot|LOCALAPPDATA|FONTCONFIG_\w+|XDG_\w+)$/i;
+const KEPT_VARIABLES = /^(PATH|HOME|LANG|SystemRoot|LOCALAPPDATA|FONTCONFIG_\w+|XDG_\w+)$/i;
+
+/** The process died or overran its deadline. The message takes that for the fault of the job's input. */
+export class JobLost extends PreviewError {}
 
 /** A child process that does one job at a time. It gets none of the service's secrets. */
 export class JobProcess {
@@ -14,23 +19,27 @@ export class JobProcess {
   readonly #label: string;
   #alive = true;
 
-  constructor(entry: URL, label: string) {
+  constructor(entry: URL, label: string, priority?: number) {
     this.#label = label;
+    const kept = Object.entries(process.env).filter(([name]) => KEPT_VARIABLES.test(name));
+    // Chromium leaves folders behind however it ends, so they go where one removal takes them all.
+    const temp = tempFolder();
     this.#child = fork(entry, {
-      env: Object.fromEntries(Object.entries(process.env).filter(([name]) => KEPT_VARIABLES.test(name))),
+      env: { ...Object.fromEntries(kept), TMPDIR: temp, TEMP: temp, TMP: temp },
       execArgv: [`--max-old-space-size=${HEAP_MB}`, "--no-warnings"],
       serialization: "advanced",
       stdio: ["ignore", "ignore", "ignore", "ipc"],
       // Its own process group, so that the compilers it starts end with it.
       detached: process.platform !== "win32",
     });
-    void runInBackground(this.#child.pid);
+    void runInBackground(this.#child.pid, priority);
     this.exited = new Promise<void>((resolve) => {
       this.#child.once("exit", () => resolve());
       this.#child.on("error", () => resolve());
-    }).then(() => {
+    }).then(async () => {
       this.#alive = false;
       this.#killGroup();
+      await rm(temp, { recursive: true, force: true, maxRetries: 5 }).catch(console.error);
     });
   }
 
@@ -42,7 +51,7 @@ export class JobProcess {
     const child = this.#child;
     const { promise, resolve, reject } = Promise.withResolvers<unknown>();
     const onExit = () =>
-      reject(new PreviewError(`The ${this.#label} crashed. Look for extremely large or deeply nested code.`));
+      reject(new JobLost(`The ${this.#label} crashed. Look for extremely large or deeply nested code.`));
     const onMessage = (message: FromChild) => {
       if (message.type === "question") {
         const reply = (value: unknown) => this.#send({ type: "answer", id: message.id, value });
@@ -69,7 +78,7 @@ export class JobProcess {
     if (this.#child.connected) {
       this.#child.disconnect();
     }
-    const timer = setTimeout(() => this.#killGroup(), GRACE_MS);
+    const timer = setTimeout(() => this.#alive && this.#killGroup(), GRACE_MS);
     await this.exited;
     clearTimeout(timer);
   }

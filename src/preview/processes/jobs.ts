@@ -1,4 +1,9 @@
+import { extname } from "node:path";
+import { Worker } from "node:worker_threads";
+import { messageOf } from "../../errors.ts";
 import { PreviewError } from "../builder.ts";
+
+const WATCHDOG = new URL(`./watchdog${extname(import.meta.url)}`, import.meta.url);
 
 /** Puts a question to the service from inside a job. */
 export type Ask = (question: unknown) => Promise<unknown>;
@@ -25,6 +30,7 @@ export function serveJobs(jobs: Jobs): void {
       send({ type: "question", id: lastId, value });
     });
 
+  new Worker(WATCHDOG, { workerData: process.ppid }).unref();
   process.on("disconnect", () => process.exit());
   process.on("message", async (message: ToChild) => {
     if (message.type === "answer") {
@@ -35,8 +41,7 @@ export function serveJobs(jobs: Jobs): void {
     try {
       send({ type: "done", value: await jobs[message.name]?.(message.input as never, ask) });
     } catch (error) {
-      const text = error instanceof Error ? error.message : String(error);
-      send({ type: "failed", message: text, expected: error instanceof PreviewError });
+      send({ type: "failed", message: messageOf(error), expected: error instanceof PreviewError });
     }
   });
 }

@@ -2,12 +2,12 @@ import { availableParallelism } from "node:os";
 import pLimit from "p-limit";
 import { untilAborted } from "../../until-aborted.ts";
 import { PreviewError } from "../builder.ts";
-import { JobProcess } from "./job-process.ts";
+import { JobLost, JobProcess } from "./job-process.ts";
 import type { Ask, Jobs } from "./jobs.ts";
 
 const SIZE = Math.min(4, Math.max(2, Math.floor(availableParallelism() / 2)));
 
-type PoolOptions = { entry: URL; label: string; idleMs: number };
+type PoolOptions = { entry: URL; label: string; idleMs: number; priority?: number };
 type JobOptions = { deadlineMs: number; signal?: AbortSignal; answer?: Ask };
 type Input<J extends Jobs, Name extends keyof J> = Parameters<J[Name]>[0];
 type Output<J extends Jobs, Name extends keyof J> = Awaited<ReturnType<J[Name]>>;
@@ -71,7 +71,7 @@ export class ProcessPool<J extends Jobs> {
     const deadline = new AbortController();
     const timer = setTimeout(() => {
       const overrun = `The ${this.#options.label} was stopped after ${options.deadlineMs / 1000} s.`;
-      deadline.abort(new PreviewError(`${overrun} Simplify or split what was changed last.`));
+      deadline.abort(new JobLost(`${overrun} Simplify or split what was changed last.`));
     }, options.deadlineMs);
     const signal = AbortSignal.any([options.signal, deadline.signal]);
     try {
@@ -97,7 +97,7 @@ export class ProcessPool<J extends Jobs> {
       this.#leaveIdle(warmest);
       return warmest;
     }
-    const worker = new JobProcess(this.#options.entry, this.#options.label);
+    const worker = new JobProcess(this.#options.entry, this.#options.label, this.#options.priority);
     this.#all.add(worker);
     void worker.exited.then(() => {
       this.#all.delete(worker);

@@ -1,7 +1,6 @@
-import { PreviewError } from "../builder.ts";
 import { type Ask, serveJobs } from "../processes/jobs.ts";
 import { type Crawl, crawl } from "./crawl.ts";
-import type { Viewport, Visit } from "./observations.ts";
+import { isStuck, type Viewport, type Visit } from "./observations.ts";
 import type { Reachable } from "./proxy.ts";
 import type { TabPair } from "./tab.ts";
 import { TabSupply } from "./tab-supply.ts";
@@ -30,14 +29,11 @@ const jobs = {
   visit: (job: BrowserJob & { path: string }, ask: Ask): Promise<Visit> =>
     withApp(job, ask, ([tab]) => tab.visit(job.path)),
 
-  screenshot: (job: BrowserJob & Shot, ask: Ask): Promise<Uint8Array> =>
+  screenshot: (job: BrowserJob & Shot, ask: Ask): Promise<Pick<Visit, "outcome"> & { image?: Uint8Array }> =>
     withApp(job, ask, async ([tab]) => {
       await tab.resize(job.viewport);
       const { outcome } = await tab.visit(job.path);
-      if (outcome === "froze" || outcome === "crashed") {
-        throw new PreviewError(`The page at ${job.path} ${outcome}. Look for an endless loop.`);
-      }
-      return tab.screenshot(job.fullPage);
+      return { outcome, image: isStuck({ outcome }) ? undefined : await tab.screenshot(job.fullPage) };
     }),
 };
 

@@ -1,8 +1,9 @@
 import type { ChildProcess } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
+import { tmpdir } from "node:os";
+import { dirname } from "node:path";
 import { type Browser, chromium } from "playwright-core";
 import { runInBackground } from "../../sandbox/priority.ts";
-import { PreviewError } from "../builder.ts";
 
 const DISABLED_FEATURES = [
   // These rebuild a tab's frame, or start a process, at each page load.
@@ -28,6 +29,10 @@ const DISABLED_FEATURES = [
   "PaintHolding",
 ];
 
+/** Chromium puts a socket in its temporary folder, and refuses to start if the path is too long for one. */
+const MAX_TEMP_LENGTH = 60;
+
+// Playwright starts the browser in a session of its own, and doesn't give out its id.
 subscribe("child_process", (message) => {
   const child = (message as { process: ChildProcess }).process;
   child.once("spawn", () => runInBackground(child.pid));
@@ -49,8 +54,15 @@ export async function launchBrowser(executablePath: string, proxyPort: number): 
     "--disable-gpu",
     "--autoplay-policy=no-user-gesture-required",
   ];
+  const env = { ...process.env, TMPDIR: tmpdir().length > MAX_TEMP_LENGTH ? dirname(tmpdir()) : tmpdir() };
   const launch = async (sandboxed: boolean) => ({
-    browser: await chromium.launch({ executablePath, args, chromiumSandbox: sandboxed, timeout: 30_000 }),
+    browser: await chromium.launch({
+      executablePath,
+      args,
+      env,
+      chromiumSandbox: sandboxed,
+      timeout: 30_000,
+    }),
     sandboxed,
   });
   try {
@@ -60,8 +72,8 @@ export async function launchBrowser(executablePath: string, proxyPort: number): 
     );
   } catch (error) {
     const [cause] = (error as Error).message.split("\n");
-    throw new PreviewError(
-      `The browser at ${executablePath} didn't start (${cause}). Set STAGEWRIGHT_BROWSER to a working Chromium.`,
+    throw new Error(
+      `${executablePath} didn't start (${cause}). Set STAGEWRIGHT_BROWSER to a working Chromium.`,
     );
   }
 }

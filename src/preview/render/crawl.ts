@@ -1,4 +1,4 @@
-import type { RouteOrigin, Visit } from "./observations.ts";
+import { isStuck, type RouteOrigin, type Visit } from "./observations.ts";
 import type { Tab } from "./tab.ts";
 
 const MAX_ROUTES = 100;
@@ -54,7 +54,7 @@ export async function crawl(tabs: Tab[], guesses: string[]): Promise<Crawl> {
   async function visitWith(tab: Tab, path: string): Promise<void> {
     const visit = await tab.visit(path);
     visits.set(path, visit);
-    if (visit.outcome === "froze" || visit.outcome === "crashed") {
+    if (isStuck(visit)) {
       until = 0;
       return;
     }

@@ -40,3 +40,8 @@ export type Visit = PageState & {
 /** A request or response on its way between the browser's process and the service. */
 export type WireRequest = { url: string; method: string; headers: [string, string][]; body?: Uint8Array };
 export type WireResponse = { status: number; headers: [string, string][]; body: Uint8Array };
+
+/** The page never got as far as to be judged. */
+export function isStuck({ outcome }: Pick<Visit, "outcome">): boolean {
+  return outcome === "froze" || outcome === "crashed";
+}

@@ -1,7 +1,9 @@
 import { extname } from "node:path";
+import { messageOf } from "../../errors.ts";
 import type { App } from "../app.ts";
 import { findBrowser, NO_BROWSER } from "../browser.ts";
 import { PreviewError, type Site } from "../builder.ts";
+import { JobLost } from "../processes/job-process.ts";
 import { ProcessPool } from "../processes/pool.ts";
 import { serveApp } from "../serve.ts";
 import type { BrowserJob, BrowserJobs, Shot } from "./browser-process.ts";
@@ -64,6 +66,37 @@ function checkPath(path: string): void {
   }
 }
 
+function hasCrashed({ outcome }: Pick<Visit, "outcome">): boolean {
+  return outcome === "crashed";
+}
+
+/**
+ * A browser that died is no fault of the app's, so a new one gets one more try. So does a page that
+ * crashed, since the host may have killed its process; one that crashes twice is the app's doing.
+ */
+async function withSecondTry<T>(
+  { signal }: Target,
+  run: () => Promise<T>,
+  isSuspect: (result: T) => boolean,
+): Promise<T> {
+  const [first] = await Promise.allSettled([run()]);
+  if (first.status === "fulfilled" && !isSuspect(first.value)) {
+    return first.value;
+  }
+  try {
+    return await run();
+  } catch (error) {
+    signal?.throwIfAborted();
+    if (error instanceof PreviewError && !(error instanceof JobLost)) {
+      throw error;
+    }
+    const cause = error instanceof JobLost ? "it died or stopped answering" : messageOf(error).split("\n")[0];
+    throw new PreviewError(
+      `The service's browser failed twice, so the app was not judged. Change nothing, and try again. Cause: ${cause}`,
+    );
+  }
+}
+
 /** Opens built apps in Chromium. The driver lives in a child process, so an idle service holds none of it. */
 export class Renderer {
   readonly #browserPath: string | undefined;
@@ -91,10 +124,7 @@ export class Renderer {
   async crawl(target: Target, routes: string[]): Promise<Rendering> {
     const since = performance.now();
     const run = () => this.#pool.run("crawl", { ...this.#job(target), routes }, this.#options(target));
-    // A browser that died is no fault of the app's, so a new one gets one more try.
-    const rendering = await run().catch((error: unknown) =>
-      error instanceof PreviewError ? Promise.reject(error) : run(),
-    );
+    const rendering = await withSecondTry(target, run, ({ visits }) => visits.some(hasCrashed));
     return {
       ...rendering,
       visits: await Promise.all(rendering.visits.map((visit) => mapVisit(target, since, visit))),
@@ -103,11 +133,9 @@ export class Renderer {
 
   async visit(target: Target, path: string): Promise<Visit> {
     checkPath(path);
-    return mapVisit(
-      target,
-      performance.now(),
-      await this.#pool.run("visit", { ...this.#job(target), path }, this.#options(target)),
-    );
+    const since = performance.now();
+    const run = () => this.#pool.run("visit", { ...this.#job(target), path }, this.#options(target));
+    return mapVisit(target, since, await withSecondTry(target, run, hasCrashed));
   }
 
   async screenshot(target: Target, shot: Shot): Promise<Buffer> {
@@ -119,9 +147,12 @@ export class Renderer {
     ) {
       throw new PreviewError(`A viewport's width and height must be whole numbers from 100 to ${MAX_SIDE}.`);
     }
-    return Buffer.from(
-      await this.#pool.run("screenshot", { ...this.#job(target), ...shot }, this.#options(target)),
-    );
+    const run = () => this.#pool.run("screenshot", { ...this.#job(target), ...shot }, this.#options(target));
+    const { outcome, image } = await withSecondTry(target, run, hasCrashed);
+    if (!image) {
+      throw new PreviewError(`The page at ${shot.path} ${outcome}. Look for an endless loop.`);
+    }
+    return Buffer.from(image);
   }
 
   close(): Promise<void> {

@@ -1,4 +1,3 @@
-import { constants, getPriority, setPriority } from "node:os";
 import { join } from "node:path";
 import { API, type Diagnostic, type Snapshot } from "typescript-native/async";
 import { createFileSystemWithLib } from "typescript-native/fs";
@@ -18,9 +17,6 @@ export type CheckJob = {
 const ERROR = 1;
 const UNTYPED_PACKAGE = 7016;
 const MAX_CHAIN = 3;
-
-// Bundling and rendering take longer than this check, so on few cores they go first.
-setPriority(Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
 
 const api = new API({ cwd: "/", useCaseSensitiveFileNames: true });
 /** While the last snapshot lives, the compiler keeps the packages' declarations parsed. */

@@ -1,6 +1,7 @@
 import { extname, join } from "node:path";
 import type { Template } from "../../projects/templates.ts";
 import type { Tree } from "../../projects/tree.ts";
+import { LAST } from "../../sandbox/priority.ts";
 import type { App } from "../app.ts";
 import type { Build, Builder, BuildMode, ProductionOptions, SourceFault } from "../builder.ts";
 import { markUsed, SHELVES } from "../cache/entries.ts";
@@ -40,7 +41,13 @@ export class ViteBuilder implements Builder {
     this.#installs = new Installs(cacheDir, env);
     this.#vendorDir = join(cacheDir, SHELVES.vendor);
     this.#bundlers = new ProcessPool({ entry: entry("bundler-process"), label: "bundler", idleMs });
-    this.#checkers = new ProcessPool({ entry: entry("checker-process"), label: "type checker", idleMs });
+    // Bundling and rendering take longer than the type check, so on few cores they go first.
+    this.#checkers = new ProcessPool({
+      entry: entry("checker-process"),
+      label: "type checker",
+      idleMs,
+      priority: LAST,
+    });
   }
 
   prepare(template: Template): Promise<void> {

@@ -1,0 +1,128 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync, readFileSync } from "node:fs";
+import { getPriority } from "node:os";
+import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { Previews } from "../../src/preview/previews.ts";
+import { scratchDir, sharedCacheDir } from "../support/folders.ts";
+import { descendants, liveProcesses } from "../support/processes.ts";
+import { appWith, check, expectSound, home, template } from "./apps.ts";
+
+const PATIENCE = { timeout: 20_000 };
+const PARTS = {
+  Chromium: /^(?!.*--type=).*--remote-debugging-pipe/,
+  "the process that drives it": /browser-process/,
+  "a page's process": /--type=renderer/,
+  "its network process": /network\.mojom\.NetworkService/,
+};
+const ASKS_BACKEND = home(`import { useEffect, useState } from "react";
+export function Home() {
+  const [text, setText] = useState("");
+  useEffect(() => void fetch("/_supabase/rest/v1/notes").then((reply) => reply.text()).then(setText), []);
+  return <p>{text}</p>;
+}`);
+
+const temp = scratchDir();
+vi.stubEnv("TMPDIR", temp);
+afterAll(() => void vi.unstubAllEnvs());
+
+/** Previews that must leave no process and no temporary folder once the test is over. */
+function watchedPreviews() {
+  const previews = new Previews({ cacheDir: sharedCacheDir });
+  const seen = new Set<number>();
+  onTestFinished(async () => {
+    for (const { pid } of descendants()) {
+      seen.add(pid);
+    }
+    await previews.close();
+    await vi.waitFor(() => expect(liveProcesses().filter(({ pid }) => seen.has(pid))).toEqual([]), PATIENCE);
+    expect(readdirSync(temp)).toEqual([]);
+  });
+  function kill(part: RegExp) {
+    const family = descendants();
+    for (const { pid, command } of family) {
+      seen.add(pid);
+      if (part.test(command)) {
+        process.kill(pid, "SIGKILL");
+      }
+    }
+    expect(family.some(({ command }) => part.test(command))).toBe(true);
+  }
+  return { previews, kill };
+}
+
+/** A sound app, whose backend calls `interrupt` while a page waits for it. */
+function appThatMeets(interrupt: () => void) {
+  const fetch = async () => {
+    interrupt();
+    return new Response("Notes");
+  };
+  return appWith(ASKS_BACKEND, { kind: "proxied", anonKey: "key", fetch });
+}
+
+describe.each(Object.entries(PARTS))("when %s is killed", (_, part) => {
+  test("between checks or during one, a sound app passes", async () => {
+    const { previews, kill } = watchedPreviews();
+    await previews.warmed(template);
+    kill(part);
+    await expectSound(previews, appWith());
+
+    const interrupt = vi.fn().mockImplementationOnce(() => kill(part));
+    await expectSound(previews, appThatMeets(interrupt));
+    expect(interrupt.mock.calls.length).toBeGreaterThan(1);
+  });
+});
+
+test("a screenshot and a page's logs get a new browser too", async () => {
+  const { previews, kill } = watchedPreviews();
+  const interrupted = () => appThatMeets(vi.fn().mockImplementationOnce(() => kill(PARTS.Chromium)));
+  expect((await previews.screenshot(interrupted())).length).toBeGreaterThan(1000);
+  expect(await previews.consoleLogs(interrupted())).toEqual([]);
+});
+
+test.each(["Chromium", "the process that drives it"])(
+  "when %s is killed every time, the gate says so and doesn't blame the app",
+  async (name) => {
+    const { previews, kill } = watchedPreviews();
+    const { render } = await check(
+      previews,
+      appThatMeets(() => kill(PARTS[name])),
+    );
+    expect(render.faults).toEqual([{ message: expect.stringContaining("browser failed twice") }]);
+  },
+);
+
+test.runIf(process.platform === "linux")("every child gives way to the service", async () => {
+  const { previews } = watchedPreviews();
+  await previews.warmed(template);
+  const leaders = descendants().filter(
+    ({ command }) => /-process\.ts/.test(command) || PARTS.Chromium.test(command),
+  );
+  expect(leaders).toHaveLength(4);
+  for (const { pid } of leaders) {
+    expect(getPriority(pid)).toBeGreaterThan(0);
+    const session =
+      readdirSync(`/proc/${pid}`).includes("autogroup") && readFileSync(`/proc/${pid}/autogroup`, "utf8");
+    expect(session || "").not.toMatch(/nice 0/);
+  }
+});
+
+test("a killed service leaves no process, and the next one removes its temporary folders", async () => {
+  const entry = new URL("../support/killed-previews.ts", import.meta.url).pathname;
+  const service = spawn(process.execPath, [entry, sharedCacheDir], { stdio: ["ignore", "pipe", "inherit"] });
+  onTestFinished(() => void service.kill("SIGKILL"));
+  await once(service.stdout, "data");
+  const family = descendants().map(({ pid }) => pid);
+  const next = new Previews({ cacheDir: scratchDir() });
+  const folders = readdirSync(temp);
+  await next.collect(0);
+  expect(readdirSync(temp)).toEqual(folders);
+
+  service.kill("SIGKILL");
+  await vi.waitFor(
+    () => expect(liveProcesses().filter(({ pid }) => family.includes(pid))).toEqual([]),
+    PATIENCE,
+  );
+  await next.collect(0);
+  expect(readdirSync(temp).filter((name) => !name.startsWith("stagewright-test-"))).toEqual([]);
+});

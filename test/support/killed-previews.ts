@@ -1,0 +1,22 @@
+// A service to be killed: it has a browser, a bundler, a type checker and a job that never yields.
+
+import { packagePath } from "../../src/package-info.ts";
+import { Previews } from "../../src/preview/previews.ts";
+import { serveJobs } from "../../src/preview/processes/jobs.ts";
+import { ProcessPool } from "../../src/preview/processes/pool.ts";
+import { loadTemplates } from "../../src/projects/templates.ts";
+
+if (process.send) {
+  serveJobs({
+    async spin(_, ask) {
+      await ask("May I?");
+      while (Date.now()) {}
+    },
+  });
+} else {
+  const templates = await loadTemplates(packagePath("templates"));
+  await new Previews({ cacheDir: process.argv[2] }).warmed(templates.get("vite-react"));
+  const pool = new ProcessPool({ entry: new URL(import.meta.url), label: "spinner", idleMs: 1000 });
+  const answer = async () => void setImmediate(() => console.log("Spinning"));
+  await pool.run("spin", undefined, { deadlineMs: 60_000, answer });
+}
