@@ -151,7 +151,11 @@ export class Installs {
 
   async #installExtra(dir: string, extra: Ranges, base: TemplateInstall, signal: AbortSignal): Promise<void> {
     const install = async (dependencies: Ranges) => {
-      await writeFile(join(dir, "package.json"), JSON.stringify({ private: true, dependencies }));
+      // With no name, the lockfile would get the draft's, and equal installs would differ.
+      await writeFile(
+        join(dir, "package.json"),
+        JSON.stringify({ name: "extra", private: true, dependencies }),
+      );
       const what = Object.keys(extra).join(", ");
       await npm(["install", "--legacy-peer-deps", ...base.flags], { dir, what, env: this.#env, signal });
     };

@@ -29,11 +29,11 @@ const jobs = {
   visit: (job: BrowserJob & { path: string }, ask: Ask): Promise<Visit> =>
     withApp(job, ask, ([tab]) => tab.visit(job.path)),
 
-  screenshot: (job: BrowserJob & Shot, ask: Ask): Promise<Pick<Visit, "outcome"> & { image?: Uint8Array }> =>
+  screenshot: (job: BrowserJob & Shot, ask: Ask): Promise<Visit & { image?: Uint8Array }> =>
     withApp(job, ask, async ([tab]) => {
       await tab.resize(job.viewport);
-      const { outcome } = await tab.visit(job.path);
-      return { outcome, image: isStuck({ outcome }) ? undefined : await tab.screenshot(job.fullPage) };
+      const visit = await tab.visit(job.path);
+      return { ...visit, image: isStuck(visit) ? undefined : await tab.screenshot(job.fullPage) };
     }),
 };
 

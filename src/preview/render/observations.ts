@@ -32,6 +32,8 @@ export type Visit = PageState & {
   outcome: "settled" | "left" | "froze" | "crashed";
   /** Whether it asked for something outside, which always fails here. */
   wasBlocked: boolean;
+  /** A request to the app's own origin got no answer at all, as when the browser's network process dies. */
+  wasCutOff: boolean;
   logs: PageLog[];
   /** What the server said to the last request for a document, after any redirects. */
   answer?: { status: number; path: string };
@@ -42,6 +44,6 @@ export type WireRequest = { url: string; method: string; headers: [string, strin
 export type WireResponse = { status: number; headers: [string, string][]; body: Uint8Array };
 
 /** The page never got as far as to be judged. */
-export function isStuck({ outcome }: Pick<Visit, "outcome">): boolean {
+export function isStuck({ outcome }: Visit): boolean {
   return outcome === "froze" || outcome === "crashed";
 }

@@ -66,14 +66,12 @@ function checkPath(path: string): void {
   }
 }
 
-function hasCrashed({ outcome }: Pick<Visit, "outcome">): boolean {
-  return outcome === "crashed";
+/** The host may have killed one of the browser's processes. If it happens twice, it is the app's doing. */
+function wasDisturbed({ outcome, wasCutOff }: Visit): boolean {
+  return outcome === "crashed" || wasCutOff;
 }
 
-/**
- * A browser that died is no fault of the app's, so a new one gets one more try. So does a page that
- * crashed, since the host may have killed its process; one that crashes twice is the app's doing.
- */
+/** A browser that died is no fault of the app's, so a new one gets one more try. */
 async function withSecondTry<T>(
   { signal }: Target,
   run: () => Promise<T>,
@@ -124,7 +122,7 @@ export class Renderer {
   async crawl(target: Target, routes: string[]): Promise<Rendering> {
     const since = performance.now();
     const run = () => this.#pool.run("crawl", { ...this.#job(target), routes }, this.#options(target));
-    const rendering = await withSecondTry(target, run, ({ visits }) => visits.some(hasCrashed));
+    const rendering = await withSecondTry(target, run, ({ visits }) => visits.some(wasDisturbed));
     return {
       ...rendering,
       visits: await Promise.all(rendering.visits.map((visit) => mapVisit(target, since, visit))),
@@ -135,7 +133,7 @@ export class Renderer {
     checkPath(path);
     const since = performance.now();
     const run = () => this.#pool.run("visit", { ...this.#job(target), path }, this.#options(target));
-    return mapVisit(target, since, await withSecondTry(target, run, hasCrashed));
+    return mapVisit(target, since, await withSecondTry(target, run, wasDisturbed));
   }
 
   async screenshot(target: Target, shot: Shot): Promise<Buffer> {
@@ -148,7 +146,7 @@ export class Renderer {
       throw new PreviewError(`A viewport's width and height must be whole numbers from 100 to ${MAX_SIDE}.`);
     }
     const run = () => this.#pool.run("screenshot", { ...this.#job(target), ...shot }, this.#options(target));
-    const { outcome, image } = await withSecondTry(target, run, hasCrashed);
+    const { outcome, image } = await withSecondTry(target, run, wasDisturbed);
     if (!image) {
       throw new PreviewError(`The page at ${shot.path} ${outcome}. Look for an endless loop.`);
     }

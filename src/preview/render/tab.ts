@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Browser, CDPSession, ConsoleMessage, Page, Request } from "playwright-core";
+import { untilAborted } from "../../until-aborted.ts";
 import type { PageLog, PageState, Viewport, Visit } from "./observations.ts";
 import { readPage, watchPage } from "./probe.ts";
 import type { AppProxy } from "./proxy.ts";
@@ -25,7 +26,8 @@ export class Tab {
   #logs: PageLog[] = [];
   #finishedRequests = 0;
   #wasBlocked = false;
-  #crashed = false;
+  #wasCutOff = false;
+  readonly #crash = new AbortController();
   #answer: Visit["answer"];
 
   /** Two tabs that share storage with each other and with nothing else. */
@@ -50,9 +52,7 @@ export class Tab {
     page.on("pageerror", (error) =>
       this.#log({ level: "uncaught", text: String(error), stack: error.stack }),
     );
-    page.on("crash", () => {
-      this.#crashed = true;
-    });
+    page.on("crash", () => this.#crash.abort());
     page.on("request", (request) => {
       this.#wasBlocked ||= request.url().startsWith("http") && !proxy.allows(request.url());
       if (AWAITED.has(request.resourceType())) {
@@ -72,6 +72,7 @@ export class Tab {
       const outside = "was blocked: checks reach only the app and its backend. It may work for real visitors";
       const cause = request.failure()?.errorText;
       if (cause !== "net::ERR_ABORTED") {
+        this.#wasCutOff ||= request.url().startsWith(proxy.origin);
         this.#logRequest(request, proxy.allows(request.url()) ? `failed: ${cause}` : outside);
       }
       this.#finish(request);
@@ -79,7 +80,7 @@ export class Tab {
   }
 
   get usable(): boolean {
-    return !this.#crashed && !this.#page.isClosed();
+    return !this.#crash.signal.aborted && !this.#page.isClosed();
   }
 
   /** Loads the path afresh, as a visitor following a deep link would. */
@@ -96,6 +97,7 @@ export class Tab {
       path,
       origin: "declared",
       wasBlocked: this.#wasBlocked,
+      wasCutOff: this.#wasCutOff,
       logs: this.#logs,
       answer: this.#answer,
     };
@@ -134,6 +136,7 @@ export class Tab {
     this.#answer = undefined;
     this.#inFlight.clear();
     this.#wasBlocked = false;
+    this.#wasCutOff = false;
     // A page that redirects while it loads interrupts this, and is followed below.
     await Promise.allSettled([this.#page.goto(this.#proxy.origin + path, { waitUntil: "domcontentloaded" })]);
     const started = performance.now();
@@ -141,7 +144,8 @@ export class Tab {
       signal.throwIfAborted();
       const finished = this.#finishedRequests;
       const patience = Math.max(20, BUSY_MS - (performance.now() - started));
-      const [reading] = await Promise.allSettled([this.#read(patience)]);
+      // A page that has crashed never answers.
+      const [reading] = await Promise.allSettled([untilAborted(this.#read(patience), this.#crash.signal)]);
       if (this.usable && !this.#page.url().startsWith(this.#proxy.origin) && this.#wasBlocked) {
         return "left";
       }
@@ -155,7 +159,7 @@ export class Tab {
       }
       await sleep(5);
     }
-    if (!this.#crashed) {
+    if (!this.#crash.signal.aborted) {
       throw new Error("The browser closed during a visit.");
     }
     return "crashed";
