@@ -128,6 +128,10 @@ test("nothing outlives a service that is killed", async () => {
   await expect.poll(() => sleepers(mark)).toBe(0);
 });
 
+test("a command runs below the service's priority", async () => {
+  expect(Number((await run("nice")).out)).toBeGreaterThan(0);
+});
+
 test("the number of processes is limited", async () => {
   expect(await run("for i in $(seq 300); do sleep 20 & done; wait")).toMatchObject({
     stoppedBy: "processes",

@@ -40,6 +40,14 @@ subscribe("child_process", (message) => {
 
 export type Launched = { browser: Browser; sandboxed: boolean };
 
+/** Changes when the browser's network process dies, which a page sees only as requests that fail. */
+export async function networkProcessId(browser: Browser): Promise<number | undefined> {
+  const session = await browser.newBrowserCDPSession();
+  const { processInfo } = await session.send("SystemInfo.getProcessInfo");
+  void session.detach().catch(() => {});
+  return processInfo.find(({ type }) => type.includes("NetworkService"))?.id;
+}
+
 /** Starts a browser that can reach nothing except through the proxy on this port. */
 export async function launchBrowser(executablePath: string, proxyPort: number): Promise<Launched> {
   const args = [

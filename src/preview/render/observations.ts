@@ -32,8 +32,6 @@ export type Visit = PageState & {
   outcome: "settled" | "left" | "froze" | "crashed";
   /** Whether it asked for something outside, which always fails here. */
   wasBlocked: boolean;
-  /** A request to the app's own origin got no answer at all, as when the browser's network process dies. */
-  wasCutOff: boolean;
   logs: PageLog[];
   /** What the server said to the last request for a document, after any redirects. */
   answer?: { status: number; path: string };

@@ -66,9 +66,9 @@ function checkPath(path: string): void {
   }
 }
 
-/** The host may have killed one of the browser's processes. If it happens twice, it is the app's doing. */
-function wasDisturbed({ outcome, wasCutOff }: Visit): boolean {
-  return outcome === "crashed" || wasCutOff;
+/** The host may have killed the page's process. If it happens twice, it is the app's doing. */
+function hasCrashed({ outcome }: Visit): boolean {
+  return outcome === "crashed";
 }
 
 /** A browser that died is no fault of the app's, so a new one gets one more try. */
@@ -122,7 +122,7 @@ export class Renderer {
   async crawl(target: Target, routes: string[]): Promise<Rendering> {
     const since = performance.now();
     const run = () => this.#pool.run("crawl", { ...this.#job(target), routes }, this.#options(target));
-    const rendering = await withSecondTry(target, run, ({ visits }) => visits.some(wasDisturbed));
+    const rendering = await withSecondTry(target, run, ({ visits }) => visits.some(hasCrashed));
     return {
       ...rendering,
       visits: await Promise.all(rendering.visits.map((visit) => mapVisit(target, since, visit))),
@@ -133,7 +133,7 @@ export class Renderer {
     checkPath(path);
     const since = performance.now();
     const run = () => this.#pool.run("visit", { ...this.#job(target), path }, this.#options(target));
-    return mapVisit(target, since, await withSecondTry(target, run, wasDisturbed));
+    return mapVisit(target, since, await withSecondTry(target, run, hasCrashed));
   }
 
   async screenshot(target: Target, shot: Shot): Promise<Buffer> {
@@ -146,7 +146,7 @@ export class Renderer {
       throw new PreviewError(`A viewport's width and height must be whole numbers from 100 to ${MAX_SIDE}.`);
     }
     const run = () => this.#pool.run("screenshot", { ...this.#job(target), ...shot }, this.#options(target));
-    const { outcome, image } = await withSecondTry(target, run, wasDisturbed);
+    const { outcome, image } = await withSecondTry(target, run, hasCrashed);
     if (!image) {
       throw new PreviewError(`The page at ${shot.path} ${outcome}. Look for an endless loop.`);
     }

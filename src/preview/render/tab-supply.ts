@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { type Launched, launchBrowser } from "./chromium.ts";
+import { type Launched, launchBrowser, networkProcessId } from "./chromium.ts";
 import type { WireResponse } from "./observations.ts";
 import { AppProxy, type Reachable } from "./proxy.ts";
 import { Tab, type TabPair } from "./tab.ts";
@@ -20,6 +20,8 @@ export class TabSupply {
   readonly #packages = new LRUCache<string, WireResponse>({ max: 24 });
   #launched: Launched | undefined;
   #spare: Promise<TabPair | undefined> = Promise.resolve(undefined);
+  /** As it was when the last tabs were opened. */
+  #networkId: number | undefined;
   #hurry = () => {};
 
   get sandboxed(): boolean {
@@ -40,6 +42,14 @@ export class TabSupply {
   }
 
   async lend<T>(executablePath: string, app: Reachable, use: (tabs: TabPair) => Promise<T>): Promise<T> {
+    const result = await this.#lendOnce(executablePath, app, use);
+    const before = this.#networkId;
+    const now = this.#launched && (await networkProcessId(this.#launched.browser));
+    // Chromium replaces a network process that died, and what the pages saw meanwhile says nothing of the app.
+    return now === before ? result : this.#lendOnce(executablePath, app, use);
+  }
+
+  async #lendOnce<T>(executablePath: string, app: Reachable, use: (tabs: TabPair) => Promise<T>): Promise<T> {
     this.#hurry();
     const spare = await this.#spare;
     const tabs = spare?.every((tab) => tab.usable) ? spare : await this.#open(executablePath);
@@ -67,7 +77,9 @@ export class TabSupply {
     if (!this.#launched?.browser.isConnected()) {
       this.#launched = await launchBrowser(executablePath, await this.#proxyPort);
     }
-    return Tab.openPair(this.#launched.browser, this.#proxy);
+    const tabs = await Tab.openPair(this.#launched.browser, this.#proxy);
+    this.#networkId = await networkProcessId(this.#launched.browser);
+    return tabs;
   }
 
   async #replace(used: TabPair, executablePath: string): Promise<TabPair> {

@@ -26,7 +26,6 @@ export class Tab {
   #logs: PageLog[] = [];
   #finishedRequests = 0;
   #wasBlocked = false;
-  #wasCutOff = false;
   readonly #crash = new AbortController();
   #answer: Visit["answer"];
 
@@ -72,7 +71,6 @@ export class Tab {
       const outside = "was blocked: checks reach only the app and its backend. It may work for real visitors";
       const cause = request.failure()?.errorText;
       if (cause !== "net::ERR_ABORTED") {
-        this.#wasCutOff ||= request.url().startsWith(proxy.origin);
         this.#logRequest(request, proxy.allows(request.url()) ? `failed: ${cause}` : outside);
       }
       this.#finish(request);
@@ -97,7 +95,6 @@ export class Tab {
       path,
       origin: "declared",
       wasBlocked: this.#wasBlocked,
-      wasCutOff: this.#wasCutOff,
       logs: this.#logs,
       answer: this.#answer,
     };
@@ -136,7 +133,6 @@ export class Tab {
     this.#answer = undefined;
     this.#inFlight.clear();
     this.#wasBlocked = false;
-    this.#wasCutOff = false;
     // A page that redirects while it loads interrupts this, and is followed below.
     await Promise.allSettled([this.#page.goto(this.#proxy.origin + path, { waitUntil: "domcontentloaded" })]);
     const started = performance.now();
