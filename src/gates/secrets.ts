@@ -1,4 +1,5 @@
 import { setImmediate as yieldToOthers } from "node:timers/promises";
+import { isBinary } from "../stage/text-file.ts";
 import type { Gate } from "./gate.ts";
 import type { Fault } from "./report.ts";
 
@@ -26,7 +27,6 @@ const PATTERNS: Record<string, RegExp> = {
 const JWT = /(?<![\w-])eyJ[\w-]{8,500}\.(eyJ[\w-]{8,4000})\.[\w-]{8}/g;
 /** What documentation and input placeholders put where a key would go. */
 const STAND_IN = /\*{4}|your[-_]|placeholder|:(password|pass|postgres)@|[<[{]/i;
-const BINARY_SNIFF_BYTES = 8000;
 
 function isPrivilegedJwt(payload: string): boolean {
   return /"role"\s*:\s*"(service_role|supabase_admin)"/.test(Buffer.from(payload, "base64url").toString());
@@ -80,7 +80,7 @@ export const secretsGate: Gate = {
     const faults: Fault[] = [];
     let lastYield = performance.now();
     for (const [file, bytes] of tree.files) {
-      if (base.files.get(file)?.equals(bytes) || bytes.subarray(0, BINARY_SNIFF_BYTES).includes(0)) {
+      if (base.files.get(file)?.equals(bytes) || isBinary(bytes)) {
         continue;
       }
       for (const { kind, line } of findSecrets(bytes.toString())) {

@@ -30,7 +30,7 @@ export type Site = {
   /** `head` is markup that every page must run before its own scripts. */
   fetch(request: Request, page: { app: App; head: string }): Promise<Response>;
   /** Rewrites a browser's stack trace to name source files and lines. */
-  mapStack(stack: string): MappedStack | Promise<MappedStack>;
+  mapStack(stack: string): Promise<MappedStack>;
   bytes: number;
   /** `since` is a time from `performance.now()`. */
   serverLogs?(since: number): ServerLog[];

@@ -33,7 +33,7 @@ const BYTES_PER_SYMBOL = 500;
 const BLANK_SITE: Site = {
   fetch: async () =>
     new Response("<!doctype html><p>Ready</p>", { headers: { "content-type": "text/html" } }),
-  mapStack: (stack) => ({ stack }),
+  mapStack: async (stack) => ({ stack }),
   bytes: 0,
 };
 

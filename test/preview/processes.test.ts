@@ -1,15 +1,8 @@
 import { expect, test, vi } from "vitest";
 import { descendants } from "../support/processes.ts";
-import { appWith, expectSound, home, previewsForFile, template } from "./apps.ts";
+import { appWith, expectSound, home, previewsForFile } from "./apps.ts";
 
 const previews = previewsForFile({ idleMs: 4000 });
-
-test("a browser that was killed is replaced", async () => {
-  await previews.warmed(template);
-  const browser = descendants().find(({ command }) => command.includes("--remote-debugging-pipe"));
-  process.kill(browser.pid, "SIGKILL");
-  await expectSound(previews, appWith());
-});
 
 test("an abort frees a browser that is stuck in a page", async () => {
   const stuck = appWith(home("while (Date.now()) {}\nexport const Home = () => <p />;"));

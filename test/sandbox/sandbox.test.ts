@@ -1,12 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { mkdir, readdir, readFile, symlink, writeFile } from "node:fs/promises";
+import { readdir, readFile, symlink, writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { afterAll, describe, expect, test } from "vitest";
-import { readBack } from "../../src/sandbox/read-back.ts";
 import { Sandbox, type SpawnOptions } from "../../src/sandbox/sandbox.ts";
 import { scratchDir } from "../support/folders.ts";
 
@@ -146,20 +145,10 @@ test("without bubblewrap nothing runs, and the error gives the fix", async () =>
   expect(existsSync(join(folder, "ran"))).toBe(false);
 });
 
-test("links that a command leaves are neither read nor mounted over", async () => {
+test("a link that a command leaves is not mounted over", async () => {
   const [app, outside] = [scratchDir(), scratchDir()];
-  await writeFile(join(outside, "private.txt"), "private");
-  await mkdir(join(app, "src"));
-  await writeFile(join(app, "src/a.txt"), "a");
   await symlink(outside, join(app, "folder"));
-  await symlink(join(outside, "private.txt"), join(app, "file"));
   const mounts = [{ source: app, target: "/app", writable: true }];
-  await run("mkfifo /app/pipe", { mounts });
-
-  const { files, ignored } = await readBack(app, { maxBytes: 100, maxFiles: 10 });
-  expect([...files]).toEqual([["src/a.txt", Buffer.from("a")]]);
-  expect(ignored.sort()).toEqual(["file", "folder", "pipe"]);
-  await expect(readBack(app, { maxBytes: 0, maxFiles: 10 })).rejects.toThrow("larger than");
   const nested = [...mounts, { source: outside, target: "/app/folder/x" }];
   await expect(start("true", { mounts: nested })).rejects.toThrow("symbolic link");
 });

@@ -1,14 +1,8 @@
-import {
-  AnyMap,
-  originalPositionFor,
-  type SectionedSourceMapInput,
-  type TraceMap,
-} from "@jridgewell/trace-mapping";
+import { AnyMap, type SectionedSourceMapInput, type TraceMap } from "@jridgewell/trace-mapping";
+import { mapBrowserStack } from "../browser-frames.ts";
 import type { MappedStack } from "../builder.ts";
-import { BROWSER_FRAME } from "../vite/site.ts";
 import { type Paths, projectFile } from "./output-faults.ts";
 
-const MAX_FRAMES = 8;
 const KEEP_MS = 10_000;
 
 type RawMap = { sources?: (string | null)[]; sections?: { map: RawMap }[] };
@@ -24,26 +18,12 @@ export class BrowserStacks {
     this.#paths = paths;
   }
 
-  async map(stack: string): Promise<MappedStack> {
-    const lines: string[] = [];
-    const places: { file: string; line: number }[] = [];
-    for (const text of stack.split("\n", 40)) {
-      const frame = BROWSER_FRAME.exec(text.slice(0, 500));
-      const map =
-        frame && places.length < MAX_FRAMES && (await this.#mapOf(URL.parse(frame[3] ?? "")?.pathname));
-      if (!frame) {
-        lines.push(text);
-      } else if (map) {
-        const position = { line: Math.max(1, Number(frame[4])), column: Math.max(0, Number(frame[5]) - 1) };
-        const { source, line, column } = originalPositionFor(map, position);
-        const file = source && projectFile(source, this.#paths);
-        if (file) {
-          places.push({ file, line });
-          lines.push(`    at ${frame[1] || frame[2] || "<anonymous>"} (${file}:${line}:${column + 1})`);
-        }
-      }
-    }
-    return { stack: lines.join("\n"), ...places[0] };
+  map(stack: string): Promise<MappedStack> {
+    return mapBrowserStack(stack, {
+      maxLines: 40,
+      mapOf: (url) => this.#mapOf(URL.parse(url)?.pathname),
+      fileOf: (source) => projectFile(source, this.#paths),
+    });
   }
 
   #mapOf(path = ""): Promise<TraceMap | undefined> | undefined {

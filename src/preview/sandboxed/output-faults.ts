@@ -1,10 +1,10 @@
 import type { Recipe } from "../../projects/templates.ts";
 import type { Tree } from "../../projects/tree.ts";
+import { MAX_FRAMES } from "../browser-frames.ts";
 import type { SourceFault } from "../builder.ts";
 import { lineAt } from "../source-text.ts";
 import { APP_DIR, type Outcome } from "./workshop.ts";
 
-const MAX_FRAMES = 8;
 const TAIL_LENGTH = 800;
 const FRAME = /^\s+at (?:async )?(?:(\S.*?) \()?(\S+?):(\d+):(\d+)\)?(?: \{)?$/;
 

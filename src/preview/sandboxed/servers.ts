@@ -16,10 +16,6 @@ export class Servers {
     this.#idleMs = idleMs;
   }
 
-  get count(): number {
-    return this.#slots.size;
-  }
-
   async lease(owner: object, start: () => Promise<AppServer>): Promise<Lease> {
     const slot = this.#slots.get(owner) ?? this.#open(owner, start);
     this.#slots.delete(owner);

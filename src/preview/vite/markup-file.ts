@@ -1,6 +1,7 @@
+import { PLACEHOLDER_MARK } from "./uses.ts";
+
 const SCRIPT_OR_HIDDEN =
   /<!--[\s\S]*?-->|<style\b[\s\S]*?<\/style\s*>|<script\b((?:"[^"]*"|'[^']*'|[^>"'])*)>([\s\S]*?)<\/script\s*>/g;
-const PLACEHOLDER_MARK = "data-stagewright-placeholder";
 const NAME = /(?<![\w$.])[A-Za-z_$][\w$]*/g;
 
 function lineBreaksOf(text: string): string {

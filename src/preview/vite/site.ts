@@ -1,16 +1,14 @@
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join, posix } from "node:path";
-import { originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
+import { TraceMap } from "@jridgewell/trace-mapping";
 import { contentType } from "../../edge/site.ts";
 import type { App } from "../app.ts";
+import { mapBrowserStack } from "../browser-frames.ts";
 import type { MappedStack, Site } from "../builder.ts";
 import type { Install } from "../packages/installs.ts";
 import { PACKAGE_FILES, packageFile } from "./sources.ts";
 import { ASSET_URL, HEAD_SLOT, SCRIPT_URL, STYLE_URL, VENDOR_URL } from "./urls.ts";
-
-const MAX_FRAMES = 8;
-export const BROWSER_FRAME = /^\s*(?:at (?:async )?(?:(.+?) \()?|(.*?)@)(\w+:\/\/\S+?):(\d+):(\d+)\)?$/;
 
 export type BuiltFiles = { html: string; script: string; style: string; sourceMap: string; assets: string[] };
 
@@ -66,25 +64,13 @@ export class BundledSite implements Site {
     );
   }
 
-  mapStack(stack: string): MappedStack {
+  mapStack(stack: string): Promise<MappedStack> {
     const map = new TraceMap(this.#built.sourceMap);
-    const lines: string[] = [];
-    const places: { file: string; line: number }[] = [];
-    for (const text of stack.split("\n", 100)) {
-      const frame = BROWSER_FRAME.exec(text.slice(0, 500));
-      if (!frame) {
-        lines.push(text);
-      } else if (frame[3]?.endsWith(SCRIPT_URL) && places.length < MAX_FRAMES) {
-        const position = { line: Math.max(1, Number(frame[4])), column: Math.max(0, Number(frame[5]) - 1) };
-        const { source, line, column } = originalPositionFor(map, position);
-        if (source?.startsWith("app:")) {
-          const file = decodeURI(source.slice("app:".length));
-          places.push({ file, line });
-          lines.push(`    at ${frame[1] || frame[2] || "<anonymous>"} (${file}:${line}:${column + 1})`);
-        }
-      }
-    }
-    return { stack: lines.join("\n"), ...places[0] };
+    return mapBrowserStack(stack, {
+      maxLines: 100,
+      mapOf: (url) => (url.endsWith(SCRIPT_URL) ? map : undefined),
+      fileOf: (source) => (source.startsWith("app:") ? decodeURI(source.slice("app:".length)) : undefined),
+    });
   }
 
   async #file(app: App, path: string): Promise<string | Buffer | undefined> {

@@ -1,7 +1,7 @@
 import type { Node } from "oxc-parser";
 import { literalValue, nameOf, walk } from "./syntax-tree.ts";
 
-const PLACEHOLDER_MARK = "data-stagewright-placeholder";
+export const PLACEHOLDER_MARK = "data-stagewright-placeholder";
 
 /** What one top-level statement really uses. */
 export type Uses = {
