@@ -2,21 +2,15 @@
 
 import { packagePath } from "../../src/package-info.ts";
 import { Previews } from "../../src/preview/previews.ts";
-import { serveJobs } from "../../src/preview/processes/jobs.ts";
 import { ProcessPool } from "../../src/preview/processes/pool.ts";
 import { loadTemplates } from "../../src/projects/templates.ts";
 
-if (process.send) {
-  serveJobs({
-    async spin(_, ask) {
-      await ask("May I?");
-      while (Date.now()) {}
-    },
-  });
-} else {
-  const templates = await loadTemplates(packagePath("templates"));
-  await new Previews({ cacheDir: process.argv[2] }).warmed(templates.get("vite-react"));
-  const pool = new ProcessPool({ entry: new URL(import.meta.url), label: "spinner", idleMs: 1000 });
-  const answer = async () => void setImmediate(() => console.log("Spinning"));
-  await pool.run("spin", undefined, { deadlineMs: 60_000, answer });
-}
+const templates = await loadTemplates(packagePath("templates"));
+await new Previews({ cacheDir: process.argv[2] }).warmed(templates.get("vite-react"));
+const pool = new ProcessPool({
+  entry: new URL("./fake-jobs.ts", import.meta.url),
+  label: "spinner",
+  idleMs: 1000,
+});
+const answer = async () => void setImmediate(() => console.log("Spinning"));
+await pool.run("spin", undefined, { deadlineMs: 60_000, answer });

@@ -6,6 +6,8 @@ import { PreviewError } from "../builder.ts";
 import type { Ask, FromChild, ToChild } from "./jobs.ts";
 
 const GRACE_MS = 1500;
+/** A busy service never lets a process go idle, and the bundler's grows a little with each job. */
+const MAX_JOBS = 1000;
 const HEAP_MB = 1536;
 const KEPT_VARIABLES = /^(PATH|HOME|LANG|SystemRoot|LOCALAPPDATA|FONTCONFIG_\w+|XDG_\w+)$/i;
 
@@ -18,6 +20,7 @@ export class JobProcess {
   readonly #child: ChildProcess;
   readonly #label: string;
   #alive = true;
+  #jobs = 0;
 
   constructor(entry: URL, label: string, priority?: number) {
     this.#label = label;
@@ -47,8 +50,13 @@ export class JobProcess {
     return this.#alive && this.#child.connected;
   }
 
+  get isWorn(): boolean {
+    return this.#jobs >= MAX_JOBS;
+  }
+
   run(name: string, input: unknown, answer?: Ask): Promise<unknown> {
     const child = this.#child;
+    this.#jobs += 1;
     const { promise, resolve, reject } = Promise.withResolvers<unknown>();
     const onExit = () =>
       reject(new JobLost(`The ${this.#label} crashed. Look for extremely large or deeply nested code.`));

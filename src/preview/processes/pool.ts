@@ -84,7 +84,9 @@ export class ProcessPool<J extends Jobs> {
       throw error;
     } finally {
       clearTimeout(timer);
-      if (worker.alive) {
+      if (worker.isWorn) {
+        void worker.stop();
+      } else if (worker.alive) {
         this.#idle.set(worker, setTimeout(() => void worker.stop(), this.#options.idleMs).unref());
       }
     }
