@@ -1,32 +1,25 @@
-import { execFileSync } from "node:child_process";
 import { expect, test, vi } from "vitest";
-import { appWith, expectSound, home, previewsForFile, template } from "./apps.ts";
+import { ProcessPool } from "../../src/preview/processes/pool.ts";
+import { descendants } from "../support/processes.ts";
+import { appWith, expectSound, home, previewsForFile } from "./apps.ts";
 
 const previews = previewsForFile({ idleMs: 4000 });
-
-/** The processes that this test started, directly or not. */
-function descendants() {
-  const rows = execFileSync("ps", ["-A", "-ww", "-o", "pid=,ppid=,args="], { encoding: "utf8" })
-    .split("\n")
-    .map((row) => /(\d+)\s+(\d+)\s+(.*)/.exec(row))
-    .filter((row) => row && !/^ps |<defunct>/.test(row[3]))
-    .map(([, pid, parent, command]) => ({ pid: Number(pid), parent: Number(parent), command }));
-  const below = (pid) =>
-    rows.filter(({ parent }) => parent === pid).flatMap((row) => [row, ...below(row.pid)]);
-  return below(process.pid);
-}
-
-test("a browser that was killed is replaced", async () => {
-  await previews.warmed(template);
-  const browser = descendants().find(({ command }) => command.includes("--remote-debugging-pipe"));
-  process.kill(browser.pid, "SIGKILL");
-  await expectSound(previews, appWith());
-});
 
 test("an abort frees a browser that is stuck in a page", async () => {
   const stuck = appWith(home("while (Date.now()) {}\nexport const Home = () => <p />;"));
   await expect(previews.render(stuck, AbortSignal.timeout(1500))).rejects.toThrow(/timeout/);
   await expectSound(previews, appWith());
+});
+
+test("a process that never goes idle is replaced in the end", async () => {
+  const entry = new URL("../support/fake-jobs.ts", import.meta.url);
+  const pool = new ProcessPool({ entry, label: "fake", idleMs: 60_000 });
+  const pids = new Set();
+  for (let job = 0; job < 1500; job += 1) {
+    pids.add(await pool.run("pid", undefined, { deadlineMs: 60_000 }));
+  }
+  await pool.close();
+  expect(pids.size).toBe(2);
 });
 
 test("everything stops when idle, and starts again", async () => {

@@ -1,5 +1,9 @@
+import type { ChildProcess } from "node:child_process";
+import { subscribe } from "node:diagnostics_channel";
+import { tmpdir } from "node:os";
+import { dirname } from "node:path";
 import { type Browser, chromium } from "playwright-core";
-import { PreviewError } from "../builder.ts";
+import { runInBackground } from "../../sandbox/priority.ts";
 
 const DISABLED_FEATURES = [
   // These rebuild a tab's frame, or start a process, at each page load.
@@ -25,7 +29,24 @@ const DISABLED_FEATURES = [
   "PaintHolding",
 ];
 
+/** Chromium puts a socket in its temporary folder, and refuses to start if the path is too long for one. */
+const MAX_TEMP_LENGTH = 60;
+
+// Playwright starts the browser in a session of its own, and doesn't give out its id.
+subscribe("child_process", (message) => {
+  const child = (message as { process: ChildProcess }).process;
+  child.once("spawn", () => runInBackground(child.pid));
+});
+
 export type Launched = { browser: Browser; sandboxed: boolean };
+
+/** Changes when the browser's network process dies, which a page sees only as requests that fail. */
+export async function networkProcessId(browser: Browser): Promise<number | undefined> {
+  const session = await browser.newBrowserCDPSession();
+  const { processInfo } = await session.send("SystemInfo.getProcessInfo");
+  void session.detach().catch(() => {});
+  return processInfo.find(({ type }) => type.includes("NetworkService"))?.id;
+}
 
 /** Starts a browser that can reach nothing except through the proxy on this port. */
 export async function launchBrowser(executablePath: string, proxyPort: number): Promise<Launched> {
@@ -41,8 +62,15 @@ export async function launchBrowser(executablePath: string, proxyPort: number): 
     "--disable-gpu",
     "--autoplay-policy=no-user-gesture-required",
   ];
+  const env = { ...process.env, TMPDIR: tmpdir().length > MAX_TEMP_LENGTH ? dirname(tmpdir()) : tmpdir() };
   const launch = async (sandboxed: boolean) => ({
-    browser: await chromium.launch({ executablePath, args, chromiumSandbox: sandboxed, timeout: 30_000 }),
+    browser: await chromium.launch({
+      executablePath,
+      args,
+      env,
+      chromiumSandbox: sandboxed,
+      timeout: 30_000,
+    }),
     sandboxed,
   });
   try {
@@ -52,8 +80,8 @@ export async function launchBrowser(executablePath: string, proxyPort: number): 
     );
   } catch (error) {
     const [cause] = (error as Error).message.split("\n");
-    throw new PreviewError(
-      `The browser at ${executablePath} didn't start (${cause}). Set STAGEWRIGHT_BROWSER to a working Chromium.`,
+    throw new Error(
+      `${executablePath} didn't start (${cause}). Set STAGEWRIGHT_BROWSER to a working Chromium.`,
     );
   }
 }

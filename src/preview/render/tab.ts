@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Browser, CDPSession, ConsoleMessage, Page, Request } from "playwright-core";
+import { untilAborted } from "../../until-aborted.ts";
 import type { PageLog, PageState, Viewport, Visit } from "./observations.ts";
 import { readPage, watchPage } from "./probe.ts";
 import type { AppProxy } from "./proxy.ts";
@@ -25,7 +26,7 @@ export class Tab {
   #logs: PageLog[] = [];
   #finishedRequests = 0;
   #wasBlocked = false;
-  #crashed = false;
+  readonly #crash = new AbortController();
   #answer: Visit["answer"];
 
   /** Two tabs that share storage with each other and with nothing else. */
@@ -50,9 +51,7 @@ export class Tab {
     page.on("pageerror", (error) =>
       this.#log({ level: "uncaught", text: String(error), stack: error.stack }),
     );
-    page.on("crash", () => {
-      this.#crashed = true;
-    });
+    page.on("crash", () => this.#crash.abort());
     page.on("request", (request) => {
       this.#wasBlocked ||= request.url().startsWith("http") && !proxy.allows(request.url());
       if (AWAITED.has(request.resourceType())) {
@@ -79,7 +78,7 @@ export class Tab {
   }
 
   get usable(): boolean {
-    return !this.#crashed && !this.#page.isClosed();
+    return !this.#crash.signal.aborted && !this.#page.isClosed();
   }
 
   /** Loads the path afresh, as a visitor following a deep link would. */
@@ -141,7 +140,8 @@ export class Tab {
       signal.throwIfAborted();
       const finished = this.#finishedRequests;
       const patience = Math.max(20, BUSY_MS - (performance.now() - started));
-      const [reading] = await Promise.allSettled([this.#read(patience)]);
+      // A page that has crashed never answers.
+      const [reading] = await Promise.allSettled([untilAborted(this.#read(patience), this.#crash.signal)]);
       if (this.usable && !this.#page.url().startsWith(this.#proxy.origin) && this.#wasBlocked) {
         return "left";
       }
@@ -155,7 +155,7 @@ export class Tab {
       }
       await sleep(5);
     }
-    if (!this.#crashed) {
+    if (!this.#crash.signal.aborted) {
       throw new Error("The browser closed during a visit.");
     }
     return "crashed";
