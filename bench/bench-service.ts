@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { StagewrightClient } from "../src/api/client.ts";
+import { NODE_FLAGS } from "../src/launch/node-runtime.js";
 import { packagePath } from "../src/package-info.ts";
 import { agentFor } from "../test/support/mcp-agent.ts";
 import { familyOf, readProc } from "../test/support/processes.ts";
@@ -32,7 +33,7 @@ export async function startBenchService(env = {}, command = "serve") {
     STAGEWRIGHT_API_TOKEN: TOKEN,
     STAGEWRIGHT_DATA_DIR: dataDir,
   };
-  const child = spawn(process.execPath, [packagePath("src/cli/main.ts"), command], {
+  const child = spawn(process.execPath, [...NODE_FLAGS, packagePath("src/cli/main.ts"), command], {
     env: { ...process.env, ANTHROPIC_API_KEY: "", STAGEWRIGHT_LOG: "errors", ...settings, ...env },
     stdio: ["ignore", "pipe", "inherit"],
   });

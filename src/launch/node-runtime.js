@@ -8,6 +8,9 @@ import { delimiter, dirname, join } from "node:path";
 const MINIMUM = { major: 22, minor: 22 };
 const FETCHED_MAJOR = 24;
 
+/** Left alone, V8 grows its young generation to about 100 MB and keeps it while the service idles. */
+export const NODE_FLAGS = ["--max-semi-space-size=8"];
+
 /** @param {string} version */
 export function isRecentEnough(version) {
   const [major = 0, minor = 0] = version.replace(/^v/, "").split(".").map(Number);
@@ -127,7 +130,7 @@ export function environmentFor(node) {
  * @param {string} node @param {string[]} args
  */
 export function runWith(node, args) {
-  const child = spawn(node, args, { stdio: "inherit", env: environmentFor(node) });
+  const child = spawn(node, [...NODE_FLAGS, ...args], { stdio: "inherit", env: environmentFor(node) });
   for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP"])) {
     process.on(signal, () => child.kill(signal));
   }

@@ -2,7 +2,7 @@
 // The `stagewright` command. It gets a recent Node first where the system's is too old.
 import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { runWith, suitableNode } from "./node-runtime.js";
+import { NODE_FLAGS, runWith, suitableNode } from "./node-runtime.js";
 
 const compiled = new URL("../../dist/cli/main.js", import.meta.url);
 const isCheckout = existsSync(new URL("../cli/main.ts", import.meta.url));
@@ -17,6 +17,14 @@ try {
     ]);
   } else {
     const node = await suitableNode();
+    if (
+      node === process.execPath &&
+      process.platform !== "win32" &&
+      ["serve", "worker"].includes(args[0] ?? "")
+    ) {
+      // The flags count only at the start. This keeps the process's id, which a supervisor knows it by.
+      process.execve?.(node, [node, ...NODE_FLAGS, fileURLToPath(compiled), ...args], process.env);
+    }
     await (node === process.execPath
       ? import(compiled.href)
       : runWith(node, [fileURLToPath(compiled), ...args]));

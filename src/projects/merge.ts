@@ -1,6 +1,6 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { tempFolder } from "../sandbox/owned-folders.ts";
 import { GitError, git } from "./git.ts";
 import type { Tree } from "./tree.ts";
 
@@ -13,7 +13,7 @@ export type Merge = {
 };
 
 async function mergeFile(sides: Sides<Buffer>): Promise<{ bytes: Buffer; isClean: boolean }> {
-  const cwd = await mkdtemp(join(tmpdir(), "stagewright-merge-"));
+  const cwd = tempFolder();
   try {
     await Promise.all(Object.entries(sides).map(([name, bytes]) => writeFile(join(cwd, name), bytes)));
     return { bytes: await git(["merge-file", "--stdout", "draft", "base", "main"], { cwd }), isClean: true };

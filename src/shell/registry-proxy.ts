@@ -1,12 +1,12 @@
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { createServer } from "node:http";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { getRequestListener } from "@hono/node-server";
 import { messageOf } from "../errors.ts";
+import { tempFolder } from "../sandbox/owned-folders.ts";
 
 export type RegistryProxy = {
   socketPath: string;
@@ -37,7 +37,7 @@ async function forward(request: Request, registry: URL): Promise<Response> {
 
 /** A command's only way out: downloads from the configured registry, with none of the operator's tokens. */
 export async function startRegistryProxy(env: NodeJS.ProcessEnv): Promise<RegistryProxy> {
-  const dir = await mkdtemp(join(tmpdir(), "stagewright-registry-"));
+  const dir = tempFolder();
   const { stdout } = await promisify(execFile)("npm", ["config", "get", "registry", "--prefix", dir], {
     cwd: dir,
     env,

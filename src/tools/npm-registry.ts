@@ -1,10 +1,9 @@
 import { execFile } from "node:child_process";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { rm } from "node:fs/promises";
 import semver from "semver";
 import { z } from "zod";
 import { Refusal } from "../errors.ts";
+import { tempFolder } from "../sandbox/owned-folders.ts";
 
 const FETCH_TIMEOUT_MS = 15_000;
 
@@ -36,7 +35,7 @@ export async function latestVersion(
   env: NodeJS.ProcessEnv,
   signal: AbortSignal,
 ): Promise<string> {
-  const cwd = await mkdtemp(join(tmpdir(), "stagewright-npm-"));
+  const cwd = tempFolder();
   const answer = await npmView(name, cwd, env, signal).finally(() =>
     rm(cwd, { recursive: true, force: true }),
   );

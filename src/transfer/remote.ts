@@ -1,6 +1,4 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { rm } from "node:fs/promises";
 import { unescape as unescapeUserInfo } from "node:querystring";
 import type { PushRequest, PushResult } from "../api/projects.ts";
 import { RequestError } from "../errors.ts";
@@ -8,6 +6,7 @@ import { GitError, type GitOptions } from "../projects/git.ts";
 import type { Project } from "../projects/projects.ts";
 import { Repository, type TreeEntry } from "../projects/repository.ts";
 import { requireHead } from "../projects/versions.ts";
+import { tempFolder } from "../sandbox/owned-folders.ts";
 import type { Source } from "./source.ts";
 
 const NETWORK_VARIABLES = /^((https?|all|no)_proxy|GIT_SSL_CA(INFO|PATH)|SSL_CERT_(FILE|DIR))$/i;
@@ -61,7 +60,7 @@ export async function withRemoteSource<Result>(
   use: (source: Source<TreeEntry>) => Promise<Result>,
 ): Promise<Result> {
   const { url, options } = connectionTo(remote, env);
-  const clone = new Repository(await mkdtemp(join(tmpdir(), "stagewright-import-")));
+  const clone = new Repository(tempFolder());
   const fetchHead = (...flags: string[]) =>
     clone.git(["fetch", "--quiet", "--no-tags", ...flags, "--", url, "HEAD"], options);
   try {

@@ -41,12 +41,13 @@ export class Collector {
   }
 
   async #goRound(): Promise<void> {
-    const { policy, store, worker, projects, databases } = this.#parts;
+    const { policy, store, worker, projects, databases, previews } = this.#parts;
     const { signal } = this.#stopping;
     const everyMs = policy.storage.collectEverySeconds * 1000;
     const rest = (ms: number) => sleep(ms, true, { signal, ref: false }).catch(() => false);
     for (let ms = Math.min(everyMs, FIRST_ROUND_MS); await rest(ms); ms = everyMs) {
       await this.#step("stages", () => worker.clearStages());
+      await this.#step("cache", async () => (await previews.collect(policy.storage.cacheBytes)).removed);
       await this.#step("repository copies", () => projects.removeIdleCopies());
       await this.#step("shared data", async () => {
         if (await this.#isOurTurn(everyMs)) {

@@ -1,13 +1,13 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
-import { mkdtemp, readdir, readFile, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import type { Context } from "hono";
 import { etag } from "hono/etag";
 import mime from "mime";
+import { tempFolder } from "../../sandbox/owned-folders.ts";
 import type { ApiServices } from "../api-services.ts";
 import type { Api } from "../openapi.ts";
 
@@ -28,7 +28,7 @@ async function loadStudio(): Promise<StudioFiles> {
   if (existsSync(PREBUILT)) {
     return readStudio(PREBUILT);
   }
-  const dir = await mkdtemp(join(tmpdir(), "stagewright-studio-"));
+  const dir = tempFolder();
   try {
     await promisify(execFile)(process.execPath, [BUILD_SCRIPT, dir]);
     return await readStudio(dir);

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { notFound } from "../../edge/site.ts";
 import type { App, AppBackend } from "../app.ts";
 import { type MappedStack, PreviewError, type ServerLog, type Site } from "../builder.ts";
 import { BACKEND_PATH } from "../serve.ts";
@@ -65,7 +66,7 @@ export class ServerSite implements Site {
     const url = new URL(request.url);
     // Source maps hold the app's source, and a deployed app is served from here too.
     if (/(\.|%2e)(m|%6d)(a|%61)(p|%70)$/i.test(url.pathname.replace(/\/+$/, ""))) {
-      return new Response("Not found\n", { status: 404 });
+      return notFound();
     }
     try {
       return this.#present(await this.#send(request), request, head);

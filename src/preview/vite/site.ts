@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { TraceMap } from "@jridgewell/trace-mapping";
-import { contentType } from "../../edge/site.ts";
+import { contentType, notFound } from "../../edge/site.ts";
 import type { App } from "../app.ts";
 import { mapBrowserStack } from "../browser-frames.ts";
 import type { MappedStack, Site } from "../builder.ts";
@@ -11,10 +11,6 @@ import { PACKAGE_FILES, packageFile } from "./sources.ts";
 import { ASSET_URL, HEAD_SLOT, SCRIPT_URL, STYLE_URL, VENDOR_URL } from "./urls.ts";
 
 export type BuiltFiles = { html: string; script: string; style: string; sourceMap: string; assets: string[] };
-
-function notFound(): Response {
-  return new Response("Not found\n", { status: 404, headers: { "cache-control": "no-store" } });
-}
 
 /** Every use is checked with the server, so a reload after an edit is never stale. */
 function revalidated(request: Request, path: string, body: string | Buffer): Response {
