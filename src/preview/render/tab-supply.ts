@@ -74,8 +74,10 @@ export class TabSupply {
   }
 
   async #open(executablePath: string): Promise<TabPair> {
-    if (!this.#launched?.browser.isConnected()) {
+    if (!this.#launched) {
       this.#launched = await launchBrowser(executablePath, await this.#proxyPort);
+      // Some of Playwright's calls never settle when the browser dies under them. The job gets a new process.
+      this.#launched.browser.once("disconnected", () => process.exit(1));
     }
     const tabs = await Tab.openPair(this.#launched.browser, this.#proxy);
     this.#networkId = await networkProcessId(this.#launched.browser);
