@@ -115,25 +115,34 @@ export async function benchListing() {
   await servers.stop();
 }
 
-export async function benchWorkers() {
-  const [servers, model] = [await startSharedServers(), await startModel(3000)];
+async function runsPerMinute(servers, turnMs) {
+  const model = await startModel(turnMs);
   const env = { ...(await servers.newInstallation()), ...model.env };
   const nodes = [await startBenchService({ ...env, STAGEWRIGHT_CONCURRENCY: "0" })];
   const [{ api }] = nodes;
-  const perMinute = [];
+  const rates = [];
   for (const workers of [1, 2]) {
     nodes.push(await startBenchService({ ...env, STAGEWRIGHT_CONCURRENCY: "4" }, "worker"));
     await times(4 * workers, 8, () => scaffoldToTheEnd(api));
-    perMinute.push((24 * 60_000) / (await timed(() => times(24, 24, () => scaffoldToTheEnd(api)))));
+    rates.push((16 * 60_000) / (await timed(() => times(16, 16, () => scaffoldToTheEnd(api)))));
   }
   await Promise.all(nodes.map((node) => node.stop()));
-  await servers.stop();
   model.close();
-  const [one, two] = perMinute;
-  report(
-    "Runs a minute on one and two workers of 4 slots, 3 s a turn",
-    `${one.toFixed(1)}, ${two.toFixed(1)}, ${(two / one).toFixed(2)}×`,
-    "1.7×",
-    two / one >= 1.7,
-  );
+  return rates;
+}
+
+/** The workers share this machine's cores, so only the time spent waiting for the model can be doubled up. */
+export async function benchWorkers() {
+  const servers = await startSharedServers();
+  for (const seconds of [3, 6]) {
+    const [one, two] = await runsPerMinute(servers, seconds * 1000);
+    const figure = `${one.toFixed(1)}, ${two.toFixed(1)}, ${(two / one).toFixed(2)}×`;
+    report(
+      `Runs a minute on one and two workers of 4 slots, ${seconds} s a turn`,
+      figure,
+      "1.7×",
+      two / one >= 1.7,
+    );
+  }
+  await servers.stop();
 }

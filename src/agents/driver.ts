@@ -22,7 +22,7 @@ export type AgentSession = {
   /** The driver's own record of its work, as JSON, which it only adds to. It is empty unless the run is resumed. */
   conversation: unknown[];
   /** Called between turns. If the process dies, the run goes on from `conversation` as it is now. */
-  endTurn?(): Promise<void>;
+  endTurn?(): Promise<unknown>;
   /** Whether the work has been handed to another agent. */
   isRelieved?(): boolean;
   /** The task is a question, and a reply in plain text ends it. */

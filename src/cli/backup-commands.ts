@@ -1,13 +1,15 @@
 import { existsSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { urlToHttpOptions } from "node:url";
 import { closable } from "../assembly/closing.ts";
 import { openStoredParts, takeFolder } from "../assembly/stored-parts.ts";
+import { messageOf } from "../errors.ts";
 import { forwardRequest } from "../forward-request.ts";
 import { readSettings, type Settings } from "../settings.ts";
 import { writeAtomically } from "../store/atomic-write.ts";
 import { ADDRESS_FILE, DataFolderInUse, SERVICE_KEY_FILE } from "../store/data-folder.ts";
-import { BACKUP_PATH, backupPass, type Installation } from "../upkeep/backup-format.ts";
+import { BACKUP_PATH, backupPass, checkIsWhole, type Installation } from "../upkeep/backup-format.ts";
 import { makeBackup } from "../upkeep/make-backup.ts";
 import { checkNotHalfRestored, restoreBackup } from "../upkeep/restore-backup.ts";
 import { readArguments, UsageError } from "./arguments.ts";
@@ -28,22 +30,26 @@ async function withInstallation<Result>(
 }
 
 /** The service that has the data folder makes the backup itself. */
-async function backupFromService(settings: Settings): Promise<AsyncIterable<Uint8Array>> {
-  const url = URL.parse(BACKUP_PATH, await readTrimmed(settings.dataDir, ADDRESS_FILE));
+async function saveFromService({ dataDir }: Settings, file: string): Promise<void> {
+  const url = URL.parse(BACKUP_PATH, await readTrimmed(dataDir, ADDRESS_FILE));
   if (!url) {
     throw new Error("The service is starting or stopping. Try again in a moment.");
   }
-  const authorization = `Bearer ${backupPass((await readTrimmed(settings.dataDir, SERVICE_KEY_FILE)) ?? "")}`;
-  const response = await forwardRequest(
-    new Request(url, { method: "POST", headers: { authorization } }),
-    urlToHttpOptions(url),
-  );
-  if (!response.ok || !response.body) {
+  const authorization = `Bearer ${backupPass((await readTrimmed(dataDir, SERVICE_KEY_FILE)) ?? "")}`;
+  const request = new Request(url, { method: "POST", headers: { authorization } });
+  try {
+    const response = await forwardRequest(request, urlToHttpOptions(url));
+    if (!response.ok || !response.body) {
+      throw new Error(`it answered ${response.status}`);
+    }
+    await writeAtomically(file, response.body);
+    await checkIsWhole(file);
+  } catch (error) {
+    await rm(file, { force: true });
     throw new Error(
-      `The running service made no backup (status ${response.status}). Stop it, and try again.`,
+      `No backup was made (${messageOf(error)}). See the service's log, or stop it and try again.`,
     );
   }
-  return response.body;
 }
 
 export async function backupCommand(args: string[]): Promise<number> {
@@ -66,7 +72,7 @@ export async function backupCommand(args: string[]): Promise<number> {
     if (!(error instanceof DataFolderInUse)) {
       throw error;
     }
-    await writeAtomically(file, await backupFromService(settings));
+    await saveFromService(settings, file);
   }
   console.log(`Saved ${file}. It holds the keys to every secret, so keep it safe.`);
   return 0;

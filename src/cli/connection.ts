@@ -66,15 +66,13 @@ export async function findService(settings: Settings): Promise<Service | undefin
 
 async function startOwnService(env: NodeJS.ProcessEnv): Promise<Service> {
   const { startService } = await import("../service.ts");
-  try {
-    return await startService(env);
-  } catch (error) {
-    if (!(error instanceof PortInUse)) {
-      throw error;
-    }
-    // The default ports are a convenience; ports that the user set stay as set.
-    return startService({ STAGEWRIGHT_PORT: "0", STAGEWRIGHT_PREVIEW_PORT: "0", ...env });
-  }
+  // The default ports are a convenience; ports that the user set stay as set.
+  const onFreePorts = { STAGEWRIGHT_PORT: "0", STAGEWRIGHT_PREVIEW_PORT: "0", ...env };
+  const service = await startService(env).catch((error) =>
+    error instanceof PortInUse ? startService(onFreePorts) : Promise.reject(error),
+  );
+  // Runs that it took from the queue meanwhile go back there.
+  return { ...service, close: () => service.drain(0).then(service.close) };
 }
 
 /** Uses the running service, or starts one. */

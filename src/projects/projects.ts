@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import type { Selectable } from "kysely";
+import { type Selectable, sql } from "kysely";
 import { LRUCache } from "lru-cache";
 import { RequestError, undefinedIfMissing } from "../errors.ts";
 import type { Policy } from "../policy/policy.ts";
@@ -136,7 +136,8 @@ export class Projects {
       .selectFrom("projects")
       .selectAll()
       .where("position", "<", before ?? Number.MAX_SAFE_INTEGER)
-      .where("template", "in", [...this.#parts.templates.keys()])
+      // Without statistics, Postgres takes a bare `in` to match few rows, and sorts the whole table.
+      .where(sql<boolean>`case when template = any(${[...this.#parts.templates.keys()]}) then true end`)
       .$if(accountId !== undefined, (query) => query.where("account_id", "=", accountId ?? null))
       .orderBy("position", "desc")
       .limit(limit)

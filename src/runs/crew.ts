@@ -21,7 +21,7 @@ type Parts = {
   signal: AbortSignal;
   /** The run's own door. */
   call: ToolHost["call"];
-  endTurn(): Promise<void>;
+  endTurn(): Promise<unknown>;
   earlier?: { conversation: unknown[]; handOffs: string[] };
   /** A consultant needs its own: the run's is busy with the call that waits for it. */
   openSideDoor(role: string, offered: Tool[]): Door;

@@ -102,7 +102,7 @@ export class LiveRun {
       trace,
       earlier: checkpoint && { conversation: checkpoint.conversation, handOffs: checkpoint.state.handOffs },
       call: (name, input) => this.call(name, input),
-      endTurn: async () => (signal.aborted ? undefined : this.#checkpoint()),
+      endTurn: async () => signal.aborted || this.#checkpoint(),
       openSideDoor: (role, offered) =>
         new Door({
           profile,
@@ -279,8 +279,13 @@ export class LiveRun {
     return result;
   }
 
-  /** A run that can't be saved goes on, and would resume from an earlier turn. */
-  async #checkpoint(): Promise<void> {
+  /** An external agent knows of no turns, so its run moves only with the stage exactly as it is. */
+  async #canMove(): Promise<boolean> {
+    return !this.#workspace || this.journal.record.spec.agent !== "external" || this.#checkpoint();
+  }
+
+  /** Says whether it was saved. If not, the run goes on, and would resume from an earlier turn. */
+  async #checkpoint(): Promise<boolean> {
     const { base, turns, role } = this.journal.record.progress;
     const { conversation, handOffs } = this.#crew;
     const { stage, draft } = this.#workspace as Workspace;
@@ -294,9 +299,13 @@ export class LiveRun {
       remainingMs: this.#clock.remainingMs,
       answered: this.questions.answered,
     };
-    await this.#checkpoints
-      .save({ tree: stage.tree, conversation, state })
-      .catch((error) => this.trace.logError("A checkpoint could not be saved", error));
+    try {
+      await this.#checkpoints.save({ tree: stage.tree, conversation, state });
+      return true;
+    } catch (error) {
+      this.trace.logError("A checkpoint could not be saved", error);
+      return false;
+    }
   }
 
   #fail(error: unknown): void {
@@ -319,10 +328,7 @@ export class LiveRun {
     await trace.end(this.#hasSucceeded ? undefined : abort.reason, isLost ? undefined : this.#services.blobs);
     if (isLost) {
       journal.isLost = true;
-    } else if (abort instanceof HandOver && !this.#hasSucceeded) {
-      if (this.#workspace && journal.record.spec.agent === "external") {
-        await this.#checkpoint();
-      }
+    } else if (abort instanceof HandOver && !this.#hasSucceeded && (await this.#canMove())) {
       await journal.setStatus("queued", { pending: null });
     } else {
       await conclude({ journal, project, abort, tree: this.stageTree }, this.#services);

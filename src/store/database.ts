@@ -10,7 +10,8 @@ export type Fence = (transaction: Database) => Promise<void>;
 
 const PATIENCE_MS = 30_000;
 // The socket's errors, and Postgres's own for a lost connection, a shutdown and too many clients.
-const CONNECTION_CODES = /^(ECONN\w+|EPIPE|ETIMEDOUT|EHOSTUNREACH|EAI_AGAIN|08...|57P0[1235]|25P03|53300)$/;
+const CONNECTION_CODES =
+  /^(ECONN\w+|EPIPE|ETIMEDOUT|E(HOST|NET)UNREACH|ENOTFOUND|EAI_AGAIN|08...|57P0[1235]|25P03|53300)$/;
 // pg gives these no code.
 const CONNECTION_MESSAGES =
   /^(Connection terminated|Client has encountered|Client was closed|Query read timeout|timeout e)/;

@@ -11,7 +11,7 @@ import { refuseAfterPanic } from "./after-panic.ts";
 import { storeUnavailable } from "./database.ts";
 
 const CREATE_CLUSTER = fileURLToPath(new URL(`./create-cluster${extname(import.meta.url)}`, import.meta.url));
-const CHECKPOINT_EVERY_MS = 60_000;
+const CHORES_EVERY_MS = { checkpoint: 60_000, "vacuum (analyze)": 60 * 60_000 };
 // One segment of the write-ahead log, and a little more.
 const ROOM_TO_RESTART = 20 * 2 ** 20;
 
@@ -71,12 +71,10 @@ export async function openEmbeddedPostgres(dir: string): Promise<EmbeddedPostgre
   }
 
   const exec = async (script: string) => (await current()).exec(script);
-  // Single-user Postgres has no checkpointer, and recovery replays everything since the last checkpoint.
-  const checkpoints = setInterval(
-    () => exec("checkpoint").catch((error) => console.error(messageOf(error))),
-    CHECKPOINT_EVERY_MS,
+  // Single-user Postgres has no background workers. Left alone, its log and its dead rows would only grow.
+  const chores = Object.entries(CHORES_EVERY_MS).map(([chore, everyMs]) =>
+    setInterval(() => exec(chore).catch((error) => console.error(messageOf(error))), everyMs).unref(),
   );
-  checkpoints.unref();
   return {
     ready: true,
     closed: false,
@@ -85,7 +83,7 @@ export async function openEmbeddedPostgres(dir: string): Promise<EmbeddedPostgre
     query: async (text, values, options) => (await current()).query(text, values, options),
     transaction: async (work) => (await current()).transaction(work),
     async close() {
-      clearInterval(checkpoints);
+      chores.forEach(clearInterval);
       await restarting?.catch(() => {});
       await (running.hasPanicked() ? running.pglite.fs?.closeFs() : running.pglite.close());
     },

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { sql } from "kysely";
+import { type Expression, sql } from "kysely";
 import pRetry from "p-retry";
 import { fromKysely, type Job } from "pg-boss";
 import { messageOf } from "../errors.ts";
@@ -57,15 +57,20 @@ export class JobQueue {
    * that a dead process was working on are given back.
    */
   async open(unfinished: QueuedJob[]): Promise<string[]> {
-    const { boss, shared, locks } = this.#store;
+    const { boss, database, shared, locks } = this.#store;
     await locks.take("schema", () => boss.createQueue(this.#name));
     // This also fills pg-boss's cache of queues, which it would otherwise ask for outside `add`'s transaction.
     const earlier = await boss.findJobs<Payload>(this.#name, shared && { limit: 1 });
     if (!shared) {
       await boss.deleteAllJobs(this.#name);
     }
+    // An owner whose last round is past is no different from a new one.
+    await sql`delete from queue_rounds where queue = ${this.#name}
+      and round < (select round from queue_rounds where queue = ${this.#name} and owner = ${CURRENT_ROUND})`.execute(
+      database,
+    );
     for (const job of unfinished) {
-      await this.#send(job, this.#store.database);
+      await this.#send(job, database);
     }
     return earlier.filter(({ state }) => state === "active" && !shared).map(({ data }) => data.id);
   }
@@ -137,7 +142,7 @@ export class JobQueue {
     );
   }
 
-  async #raiseRound(database: Database, owner: string, round: number | ReturnType<typeof sql<number>>) {
+  async #raiseRound(database: Database, owner: string, round: number | Expression<number>) {
     const highest = sql<number>`greatest(queue_rounds.round, excluded.round)`;
     const row = await database
       .insertInto("queue_rounds")

@@ -1,6 +1,10 @@
 // A backup is a gzipped tar of:
 //   manifest.json, rows/<table>.jsonl
 //   projects/<id>/: rows/<table>.jsonl, refs.json, repository.pack, database/<n>, blobs/<key>
+import { createReadStream } from "node:fs";
+import { Writable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { createGunzip } from "node:zlib";
 import { z } from "zod";
 import type { Roster } from "../nodes/roster.ts";
 import type { Projects } from "../projects/projects.ts";
@@ -61,6 +65,15 @@ const KEPT = Object.entries(OWNERS).filter(([, owner]) => owner !== "none");
 
 export const GLOBAL_TABLES = KEPT.filter(([, owner]) => owner === "global").map(([table]) => table);
 export const PROJECT_TABLES = new Map(KEPT.filter(([, owner]) => owner !== "global"));
+
+/** Reads to gzip's checksum of the whole, which tar stops short of. */
+export function checkIsWhole(file: string): Promise<void> {
+  return pipeline(
+    createReadStream(file),
+    createGunzip(),
+    new Writable({ write: (_chunk, _encoding, next) => next() }),
+  );
+}
 
 export function backupPass(serviceKey: string): string {
   return deriveKey(serviceKey, "backup").toString("base64url");

@@ -2,9 +2,6 @@ import { createReadStream, existsSync } from "node:fs";
 import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { createInterface } from "node:readline";
-import { Writable } from "node:stream";
-import { pipeline } from "node:stream/promises";
-import { createGunzip } from "node:zlib";
 import { isDiskFull, messageOf, undefinedIfMissing } from "../errors.ts";
 import { blobKey } from "../projects/projects.ts";
 import { SERVICE_KEY_FILE, TOKEN_FILE } from "../store/data-folder.ts";
@@ -15,6 +12,7 @@ import type { Store } from "../store/store.ts";
 import { resetSequences, writeRows } from "../store/table-rows.ts";
 import {
   BACKUP_FORMAT,
+  checkIsWhole,
   GLOBAL_TABLES,
   type Installation,
   type Manifest,
@@ -50,12 +48,7 @@ async function unpack(file: string, dir: string): Promise<Manifest> {
   await mkdir(dir, { recursive: true });
   let manifest: Manifest;
   try {
-    // tar stops at the last entry, before gzip's checksum of the whole.
-    await pipeline(
-      createReadStream(file),
-      createGunzip(),
-      new Writable({ write: (_chunk, _encoding, next) => next() }),
-    );
+    await checkIsWhole(file);
     await extract({
       file,
       cwd: dir,

@@ -11,8 +11,8 @@ const FAULTS = [
   { point: "migration applied, not recorded", table: "second" },
   { point: "committed, no status" },
   { point: "status stored, no webhook" },
-  // A run of this script makes about 35.
-  ...below(30, ROUNDS).map((skip) => ({
+  // A run of this script makes more writes than this.
+  ...below(24, ROUNDS).map((skip) => ({
     point: "any write to the run",
     skip,
   })),

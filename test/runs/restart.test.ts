@@ -1,7 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { startFakeAnthropic, writes } from "../support/fake-anthropic.ts";
 import { repoRoot, scratchDir } from "../support/folders.ts";
 import { agentFor, greeting } from "../support/mcp-agent.ts";
 import { getByHost, spawnCli, spawnService, startTestService } from "../support/service.ts";
@@ -73,6 +74,23 @@ test("stopping the service interrupts its runs and keeps their drafts", async ()
   const run = await service.api.run(agent.run.id);
   expect(run.reason).toBe("interrupted");
   expect(await service.text(run.projectId, GREETING, run.draft)).toContain("Unfinished");
+});
+
+test("a built-in run outlasts a stop and three deaths, and the fourth ends it with its draft", async () => {
+  const model = await startFakeAnthropic();
+  onTestFinished(() => model.close());
+  model.script(writes({ [GREETING]: greeting("Unfinished") }), { blocks: [], hang: true });
+  let service = await spawnService(model.env);
+  const { id, projectId } = await service.api.scaffold({ prompt: "An app" });
+  for (const [index, signal] of ["SIGINT", "SIGKILL", "SIGKILL", "SIGKILL", "SIGKILL"].entries()) {
+    await vi.waitUntil(() => model.requests.length === index + 2, { timeout: 30_000 });
+    expect(model.requests.at(-1)).toEqual(model.requests[1]);
+    await service.stop(signal);
+    service = await spawnService(service.env);
+  }
+  const run = await service.api.run(id);
+  expect(run).toMatchObject({ reason: "interrupted", turns: 2 });
+  expect(await service.text(projectId, GREETING, run.draft)).toContain("Unfinished");
 });
 
 test("a run whose template was removed doesn't stop the start, and is recovered when it is back", async () => {

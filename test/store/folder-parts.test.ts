@@ -82,6 +82,14 @@ test("a large file spans parts, a small change to it is a small part, and no cha
   expect(readFileSync(join(to, "large")).equals(bytes)).toBe(true);
 });
 
+test("a part of format 1, as buckets and backups hold it, still applies", async () => {
+  const steps =
+    '[{"folder":"a"},{"file":"a/b","size":4,"ranges":[[0,1],[2,2]]},{"folder":"c"},{"remove":"c"}]';
+  const dir = scratchDir();
+  await applyPart(dir, gzipSync(`{"format":1,"steps":${steps}}\nxyz`));
+  expect(contentsOf(dir)).toEqual({ a: null, "a/b": btoa("x\0yz") });
+});
+
 test.each(["../outside", "/absolute", "a/../../b", ""])("a part can't name %j", async (path) => {
   const part = gzipSync(`${JSON.stringify({ format: 1, steps: [{ folder: path }] })}\n`);
   await expect(applyPart(join(scratchDir(), "inner"), part)).rejects.toThrow();

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { zstdDecompressSync } from "node:zlib";
 import { create, extract } from "tar";
 import { afterAll, expect, test, vi } from "vitest";
@@ -131,6 +132,27 @@ test("a run that was under way at the backup goes on after the restore", async (
     code: 1,
     stderr: expect.stringContaining("Stop them"),
   });
+});
+
+test("a backup that the running service can't finish leaves no file", async () => {
+  const service = await startTestService(formatOneFolder());
+  const [{ id }] = (await service.api.projects()).projects;
+  rmSync(join(service.dataDir, "repositories", `${id}.git`, "objects"), { recursive: true });
+  const dir = scratchDir();
+  const outcome = await cli(["backup", join(dir, "backup.tar.gz")], service.env);
+  expect(outcome).toMatchObject({ code: 1, stderr: expect.stringContaining("No backup was made") });
+  expect(readdirSync(dir)).toEqual([]);
+});
+
+// With throwaway keys. Never make it again: it stands for what users have.
+test("a stored backup of format 1 restores whole", async () => {
+  const service = await restored(fileURLToPath(new URL("format-1.backup.tar.gz", import.meta.url)), "shared");
+  const [project] = (await service.api.projects()).projects;
+  const [cancelled, built] = await service.api.runs(project.id);
+  expect(built).toMatchObject({ status: "succeeded", commit: project.head });
+  expect(await service.text(project.id, "src/components/Greeting.tsx", cancelled.draft)).toContain("A draft");
+  expect((await service.events(built.id)).at(-1).status).toBe("succeeded");
+  expect(await service.api.keys(project.accountId)).toHaveLength(1);
 });
 
 test("a damaged or newer backup, a full target and a cut-off restore are each refused with the fix", async () => {
