@@ -92,7 +92,7 @@ export async function startNode(
     },
     projects,
     records,
-    events: new EventLog(database, store.notices),
+    events: new EventLog(store),
     blobs,
     cipher,
     locks,

@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import { type EventBody, hasEnded, type RunEvent } from "../api/events.ts";
 import type { RunStatus } from "../api/runs.ts";
 import { type Database, persistently } from "../store/database.ts";
-import type { Notices } from "../store/notices.ts";
+import type { Store } from "../store/store.ts";
 import { type Claim, LeaseLost } from "./lease.ts";
 import type { RunProgress, RunRecord } from "./records.ts";
 
@@ -19,12 +19,10 @@ export function statusEvent(status: RunStatus, { reason, message, turns, usage }
 
 /** Runs' events. They are stored before anyone hears of them, so a client can resume from any id. */
 export class EventLog {
-  readonly #database: Database;
-  readonly #notices: Notices;
+  readonly #store: Store;
 
-  constructor(database: Database, notices: Notices) {
-    this.#database = database;
-    this.#notices = notices;
+  constructor(store: Store) {
+    this.#store = store;
   }
 
   /** A run's first event, which goes into the transaction that stores the run. */
@@ -46,18 +44,18 @@ export class EventLog {
           select id, ${event.id}, ${event.body.type}, ${JSON.stringify(event.body)}::text::json from held
           on conflict do nothing)`
       : sql``;
-    const { rows } = await persistently(() =>
-      sql`with held as (${held}) ${added} select id from held`.execute(this.#database),
-    );
+    const write = sql`with held as (${held}) ${added} select id from held`;
+    const { database, inBackground } = this.#store;
+    const { rows } = await persistently(() => inBackground(() => write.execute(database)));
     if (rows.length === 0) {
       throw new LeaseLost();
     }
-    this.#notices.send(`run ${claim.id}`);
+    this.#store.notices.send(`run ${claim.id}`);
   }
 
   /** The calls that have no result, because their process died. */
   async openCalls(runId: string): Promise<{ callId: string; name: string }[]> {
-    const rows = await this.#database
+    const rows = await this.#store.database
       .selectFrom("events")
       .select("data")
       .where("run_id", "=", runId)
@@ -70,7 +68,7 @@ export class EventLog {
   }
 
   async lastId(runId: string): Promise<number> {
-    const latest = this.#database
+    const latest = this.#store.database
       .selectFrom("events")
       .select("id")
       .where("run_id", "=", runId)
@@ -80,7 +78,7 @@ export class EventLog {
 
   /** Yields at once and then whenever the run may have changed, until the signal aborts. */
   changes(runId: string, signal: AbortSignal): AsyncGenerator<void> {
-    return this.#notices.watch(`run ${runId}`, signal);
+    return this.#store.notices.watch(`run ${runId}`, signal);
   }
 
   /** Every event after `afterId`, ending with the run's last. */
@@ -102,7 +100,7 @@ export class EventLog {
   }
 
   async #isOver(runId: string): Promise<boolean> {
-    const run = await this.#database
+    const run = await this.#store.database
       .selectFrom("runs")
       .select("status")
       .where("id", "=", runId)
@@ -111,7 +109,7 @@ export class EventLog {
   }
 
   async #page(runId: string, afterId: number): Promise<RunEvent[]> {
-    const rows = await this.#database
+    const rows = await this.#store.database
       .selectFrom("events")
       .selectAll()
       .where("run_id", "=", runId)

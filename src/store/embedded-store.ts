@@ -1,4 +1,6 @@
+import { setImmediate } from "node:timers/promises";
 import { Kysely, PGliteDialect } from "kysely";
+import pLimit from "p-limit";
 import { fromPglite, PgBoss } from "pg-boss";
 import { diskBlobs } from "./blobs.ts";
 import type { DataFolder } from "./data-folder.ts";
@@ -22,11 +24,14 @@ export async function openEmbeddedStore(folder: DataFolder): Promise<Store> {
     await pglite.close();
     throw error;
   }
+  const oneAtATime = pLimit(1);
   return {
     database: new Kysely<Tables>({ dialect: new PGliteDialect({ pglite }) }),
     boss,
     blobs: diskBlobs(folder.path("blobs")),
     keys: diskBlobs(folder.path()),
+    // A query runs on the event loop, so sockets are heard only in between.
+    inBackground: (query) => oneAtATime(() => setImmediate().then(query)),
     locks: new Turns(),
     notices: new Notices(),
     async close() {

@@ -1,4 +1,5 @@
 import { Kysely, PostgresDialect, type PostgresPool } from "kysely";
+import pLimit from "p-limit";
 import pg from "pg";
 import { PgBoss } from "pg-boss";
 import { messageOf } from "../errors.ts";
@@ -118,6 +119,7 @@ export async function openSharedStore(cluster: ClusterSettings): Promise<Store> 
         get: (name) => blobs.get(`keys/${name}`),
         put: (name, bytes) => blobs.put(`keys/${name}`, bytes),
       },
+      inBackground: pLimit(POOL_SIZE - 2),
       locks: session,
       notices: session.notices,
       shared: { leaseSeconds, ownAddress },

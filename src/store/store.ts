@@ -13,6 +13,8 @@ export type Store = {
   blobs: Blobs;
   /** The service key and the made token. They are kept apart from the database, whose secrets they open. */
   keys: Pick<Blobs, "get" | "put">;
+  /** For the steady writes of runs. They line up among themselves, so that a request's query isn't behind them all. */
+  inBackground<Result>(query: () => Promise<Result>): Promise<Result>;
   locks: Locks;
   notices: Notices;
   /** Set when other nodes use the store too. */

@@ -142,10 +142,7 @@ describe.each(["embedded", "shared"])("the %s store", (setUp) => {
       projectId: project.id,
       spec,
     });
-    const [events, records] = [
-      new EventLog(here.store.database, here.store.notices),
-      new RunRecords(there.store.database),
-    ];
+    const [events, records] = [new EventLog(here.store), new RunRecords(there.store.database)];
     const event = (number, text) => ({ event: { id: number, body: { type: "text", text } } });
     const first = await records.claim(id, randomUUID());
     await events.append(first, event(1, spec.prompt));
