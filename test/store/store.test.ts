@@ -1,18 +1,16 @@
 import { randomUUID } from "node:crypto";
 import { rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import pLimit from "p-limit";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { closable } from "../../src/assembly/closing.ts";
-import { openStoredParts, takeFolder } from "../../src/assembly/stored-parts.ts";
 import { log } from "../../src/projects/history.ts";
 import { Tree } from "../../src/projects/tree.ts";
 import { commitOnHead } from "../../src/projects/versions.ts";
 import { EventLog } from "../../src/runs/event-log.ts";
 import { LeaseLost } from "../../src/runs/lease.ts";
 import { RunRecords } from "../../src/runs/records.ts";
-import { readSettings } from "../../src/settings.ts";
 import { JobQueue } from "../../src/store/job-queue.ts";
-import { newInstallation } from "../support/service.ts";
+import { newInstallation, openParts } from "../support/service.ts";
 
 const treeOf = (text) => new Tree([["a.txt", Buffer.from(text)]]);
 const spec = { agent: "builtin", prompt: "NUL \0 and half a pair \ud83d", limits: { seconds: 1 } };
@@ -22,11 +20,8 @@ describe.each(["embedded", "shared"])("the %s store", (setUp) => {
   let here: object;
   let there: object;
   beforeAll(async () => {
-    const settings = readSettings(await newInstallation(setUp));
-    const open = () =>
-      closable(async (onClose) =>
-        openStoredParts(settings, await takeFolder(settings, onClose), "", onClose),
-      );
+    const installation = await newInstallation(setUp);
+    const open = () => openParts(installation);
     [here, there] = setUp === "shared" ? await Promise.all([open(), open()]) : Array(2).fill(await open());
   });
   afterAll(async () => {
@@ -59,6 +54,13 @@ describe.each(["embedded", "shared"])("the %s store", (setUp) => {
     await there.store.blobs.remove("x/empty");
     await there.store.blobs.remove("x/none");
     expect(await keys()).toEqual(["x/ab/3"]);
+  });
+
+  test("a listing goes on past a page of 1,000", async () => {
+    await pLimit(16).map(Array(1005).keys(), (number) =>
+      here.store.blobs.put(`many/${number}`, Buffer.alloc(1)),
+    );
+    expect(await Array.fromAsync(there.store.blobs.list("many"))).toHaveLength(1005);
   });
 
   test("a lock lets one in at a time, and is freed by a failure", async () => {

@@ -7,7 +7,10 @@ import { text } from "node:stream/consumers";
 import { afterAll, vi } from "vitest";
 import { StagewrightClient } from "../../src/api/client.ts";
 import { hasEnded } from "../../src/api/events.ts";
+import { closable } from "../../src/assembly/closing.ts";
+import { openStoredParts, takeFolder } from "../../src/assembly/stored-parts.ts";
 import { startService } from "../../src/service.ts";
+import { readSettings } from "../../src/settings.ts";
 import { openEmbeddedPostgres } from "../../src/store/embedded-postgres.ts";
 import { repoRoot, scratchDir, sharedCacheDir } from "./folders.ts";
 import { agentFor, smallApp } from "./mcp-agent.ts";
@@ -51,6 +54,14 @@ export async function newInstallation(setUp = isShared ? "shared" : "embedded") 
   return setUp === "shared"
     ? { STAGEWRIGHT_DATA_DIR: scratchDir(), ...(await (await sharedServers()).newInstallation()) }
     : { STAGEWRIGHT_DATA_DIR: await quickDataDir() };
+}
+
+/** What is stored, with no service around it. */
+export function openParts(installation) {
+  const settings = readSettings(installation);
+  return closable(async (onClose) =>
+    openStoredParts(settings, await takeFolder(settings, onClose), "", onClose),
+  );
 }
 
 export async function testEnv(extra = {}) {

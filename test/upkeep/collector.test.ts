@@ -2,13 +2,10 @@ import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { closable } from "../../src/assembly/closing.ts";
-import { openStoredParts, takeFolder } from "../../src/assembly/stored-parts.ts";
 import { commitOnHead } from "../../src/projects/versions.ts";
-import { readSettings } from "../../src/settings.ts";
 import { removeStrayBlobs } from "../../src/upkeep/stray-blobs.ts";
 import { agentFor, smallApp } from "../support/mcp-agent.ts";
-import { newInstallation, policyDir, startTestService } from "../support/service.ts";
+import { newInstallation, openParts, policyDir, startTestService } from "../support/service.ts";
 
 const GREETING = "src/components/Greeting.tsx";
 const soon = (check) => vi.waitFor(check, { timeout: 30_000 });
@@ -52,10 +49,7 @@ describe.each(["embedded", "shared"])("on the %s store", (setUp) => {
 });
 
 test("blobs that nothing names go once they are old, and idle copies of repositories come back on demand", async () => {
-  const settings = readSettings(await newInstallation("shared"));
-  const { store, projects, close } = await closable(async (onClose) =>
-    openStoredParts(settings, await takeFolder(settings, onClose), "", onClose),
-  );
+  const { store, projects, close } = await openParts(await newInstallation("shared"));
   onTestFinished(close);
   const project = await projects.create("App", projects.template("vite-react"));
   await commitOnHead(project, "Add", (head) => head.with({ "a.txt": "text" }));
