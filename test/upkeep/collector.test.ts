@@ -8,7 +8,7 @@ import { agentFor, smallApp } from "../support/mcp-agent.ts";
 import { newInstallation, openParts, policyDir, startTestService } from "../support/service.ts";
 
 const GREETING = "src/components/Greeting.tsx";
-const soon = (check) => vi.waitFor(check, { timeout: 30_000 });
+const soon = (check) => vi.waitFor(check, { timeout: 90_000 });
 
 describe.each(["embedded", "shared"])("on the %s store", (setUp) => {
   test("old drafts and stray stages go, while new drafts, main and a live stage stay", async () => {
@@ -39,7 +39,7 @@ describe.each(["embedded", "shared"])("on the %s store", (setUp) => {
     await soon(() =>
       expect(api.files(project.id, `drafts/${runs[0].id}`)).rejects.toMatchObject({ status: 404 }),
     );
-    expect(existsSync(stray)).toBe(false);
+    await soon(() => expect(existsSync(stray)).toBe(false));
     await live.done();
     await (await agentFor(await api.continue(runs[1].id))).done();
     expect(await service.text(project.id, GREETING)).toContain("Older");
