@@ -6,6 +6,7 @@ import type { RunRecords } from "../runs/records.ts";
 import type { Worker } from "../runs/worker.ts";
 import { readFact, writeFact } from "../store/facts.ts";
 import type { Telemetry } from "../telemetry/telemetry.ts";
+import { untilAborted } from "../until-aborted.ts";
 import type { Installation } from "./backup-format.ts";
 import { projectsWithManyUnfinishedRuns, removeOldDrafts } from "./old-drafts.ts";
 import { removeStrayBlobs } from "./stray-blobs.ts";
@@ -47,7 +48,11 @@ export class Collector {
     const rest = (ms: number) => sleep(ms, true, { signal, ref: false }).catch(() => false);
     for (let ms = Math.min(everyMs, FIRST_ROUND_MS); await rest(ms); ms = everyMs) {
       await this.#step("stages", () => worker.clearStages());
-      await this.#step("cache", async () => (await previews.collect(policy.storage.cacheBytes)).removed);
+      // Measuring the cache can take a minute, and it is safe to leave at any point.
+      await this.#step(
+        "cache",
+        async () => (await untilAborted(previews.collect(policy.storage.cacheBytes), signal)).removed,
+      );
       await this.#step("repository copies", () => projects.removeIdleCopies());
       await this.#step("shared data", async () => {
         if (await this.#isOurTurn(everyMs)) {
