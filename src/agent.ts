@@ -6,9 +6,10 @@ import { Capabilities, type CapabilityDefinition } from "./bridge/capabilities.t
 import type { McpServerConfig } from "./bridge/config.ts";
 import { RequestError } from "./errors.ts";
 import { A2A_PATH, addA2aRoutes } from "./http/a2a.ts";
-import { isSame, presentedToken } from "./http/credentials.ts";
+import { presentedToken } from "./http/credentials.ts";
 import { errorResponse } from "./http/error-response.ts";
 import { type Listener, listen } from "./http/listener.ts";
+import { isSame } from "./is-same.ts";
 import { startTracing } from "./telemetry/otlp.ts";
 import { Telemetry } from "./telemetry/telemetry.ts";
 

@@ -24,6 +24,7 @@ const LAYERS = [
     "until-aborted.ts",
     "read-limited.ts",
     "forward-request.ts",
+    "is-same.ts",
   ],
   ["rls", "edge"],
 ];

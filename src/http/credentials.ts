@@ -1,12 +1,4 @@
-import { createHash, createHmac, timingSafeEqual } from "node:crypto";
-
-function digest(text: string): Buffer {
-  return createHash("sha256").update(text).digest();
-}
-
-export function isSame(given: string | undefined, expected: string): boolean {
-  return given !== undefined && timingSafeEqual(digest(given), digest(expected));
-}
+import { createHmac } from "node:crypto";
 
 /** The token of a Bearer header, or the password of a Basic one, which is how git sends it. */
 export function presentedToken(authorization: string | undefined): string | undefined {

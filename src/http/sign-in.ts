@@ -1,9 +1,10 @@
 import type { Context, MiddlewareHandler } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
 import { RequestError } from "../errors.ts";
+import { isSame } from "../is-same.ts";
 import { checkAccess } from "./account-access.ts";
 import type { ApiServices } from "./api-services.ts";
-import { isSame, presentedToken } from "./credentials.ts";
+import { presentedToken } from "./credentials.ts";
 
 const SESSION_SECONDS = 30 * 24 * 60 * 60;
 

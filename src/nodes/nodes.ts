@@ -1,8 +1,8 @@
-import { timingSafeEqual } from "node:crypto";
 import { urlToHttpOptions } from "node:url";
 import { deserialize, serialize } from "node:v8";
 import { type ErrorStatus, hasCode, messageOf, RequestError } from "../errors.ts";
 import { forwardRequest } from "../forward-request.ts";
+import { isSame } from "../is-same.ts";
 import { deriveKey } from "../store/cipher.ts";
 import type { Roster } from "./roster.ts";
 
@@ -92,11 +92,7 @@ export class Nodes {
 
   /** Answers another node. Gives nothing for a request that isn't one's. */
   async answer(request: Request): Promise<Response | undefined> {
-    const [given, expected] = [
-      Buffer.from(request.headers.get(PASS) ?? ""),
-      Buffer.from(this.#passFor(this.ownId)),
-    ];
-    if (given.length !== expected.length || !timingSafeEqual(given, expected)) {
+    if (!isSame(request.headers.get(PASS) ?? undefined, this.#passFor(this.ownId))) {
       return undefined;
     }
     const { name, about } = JSON.parse(decodeURIComponent(request.headers.get(ERRAND) ?? ""));

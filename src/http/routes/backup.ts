@@ -1,9 +1,10 @@
 import { Readable } from "node:stream";
 import { RequestError } from "../../errors.ts";
+import { isSame } from "../../is-same.ts";
 import { BACKUP_PATH, backupPass } from "../../upkeep/backup-format.ts";
 import { makeBackup } from "../../upkeep/make-backup.ts";
 import type { ApiServices } from "../api-services.ts";
-import { isSame, presentedToken } from "../credentials.ts";
+import { presentedToken } from "../credentials.ts";
 import type { Api } from "../openapi.ts";
 
 /** How `stagewright backup` reaches a data folder that is in use. A backup opens every secret, so no API token will do. */

@@ -1,10 +1,11 @@
 import { WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
 import type { Context } from "hono";
 import { RequestError } from "../../errors.ts";
+import { isSame } from "../../is-same.ts";
 import type { RunRecord } from "../../runs/records.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
-import { isSame, presentedToken } from "../credentials.ts";
+import { presentedToken } from "../credentials.ts";
 import { type Api, errors, idParameter } from "../openapi.ts";
 
 // Room for the largest file that the policy takes, so that the refusal is a tool result.
