@@ -4,6 +4,11 @@ import { mkdtempSync } from "node:fs";
 import { lstat, readdir, rm } from "node:fs/promises";
 import { hostname, tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isInACommandLine } from "./process-table.ts";
+
+const LAST_USER_WAIT_MS = 10_000;
+const LOOK_MS = 50;
 
 // Containers can share a folder, and a process id means nothing outside its own.
 const HOST = createHash("sha256").update(hostname()).digest("hex").slice(0, 4);
@@ -33,6 +38,15 @@ export function isOwnerDead(name: string, changedAt: number): boolean {
 /** A private folder in the system's temporary one. The caller removes it. */
 export function tempFolder(): string {
   return mkdtempSync(join(tmpdir(), OWNED_PREFIX));
+}
+
+/** Waits for processes that were given the folder: a browser that is still ending would make it again. */
+export async function removeOnceUnused(folder: string): Promise<void> {
+  const deadline = Date.now() + LAST_USER_WAIT_MS;
+  while (Date.now() < deadline && (await isInACommandLine(folder))) {
+    await sleep(LOOK_MS);
+  }
+  await rm(folder, { recursive: true, force: true, maxRetries: 5 });
 }
 
 /** Removes this user's temporary folders whose process has died. */

@@ -5,6 +5,7 @@ const LISTENING = "0A";
 // A process can end between any two reads.
 const read = (path: string) => readFile(path, "latin1").catch(() => "");
 const list = (path: string) => readdir(path).catch((): string[] => []);
+const pidsIn = async (proc: string) => (await list(proc)).filter((name) => /^\d+$/.test(name));
 
 /** The processes of one command: all of a sandbox's own /proc, or one group of the host's. */
 export class ProcessTable {
@@ -17,7 +18,7 @@ export class ProcessTable {
   }
 
   async pids(): Promise<string[]> {
-    const pids = (await list(this.#proc)).filter((name) => /^\d+$/.test(name));
+    const pids = await pidsIn(this.#proc);
     if (this.#group === undefined) {
       return pids;
     }
@@ -60,4 +61,15 @@ export class ProcessTable {
 /** A namespace's first process becomes a zombie only after the kernel has ended all the others. */
 export async function isRunning(pid: number): Promise<boolean> {
   return /^State:\s+[^ZX\s]/m.test(await read(`/proc/${pid}/status`));
+}
+
+/** Always false on a system without /proc. */
+export async function isInACommandLine(text: string): Promise<boolean> {
+  const bytes = Buffer.from(text).toString("latin1");
+  for (const pid of await pidsIn("/proc")) {
+    if ((await read(`/proc/${pid}/cmdline`)).includes(bytes)) {
+      return true;
+    }
+  }
+  return false;
 }

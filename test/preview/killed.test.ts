@@ -5,7 +5,7 @@ import { getPriority } from "node:os";
 import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { Previews } from "../../src/preview/previews.ts";
 import { scratchDir, sharedCacheDir } from "../support/folders.ts";
-import { descendants, liveProcesses } from "../support/processes.ts";
+import { descendants, isRunning, liveProcesses } from "../support/processes.ts";
 import { appWith, check, expectSound, home, template } from "./apps.ts";
 
 const PATIENCE = { timeout: 20_000 };
@@ -75,6 +75,18 @@ describe.each(Object.entries(PARTS))("when %s is killed", (_, part) => {
     await expectSound(previews, appThatMeets(interrupt));
     expect(interrupt.mock.calls.length).toBeGreaterThan(1);
   });
+});
+
+test("a browser that loses its driver while it starts leaves no folder", async () => {
+  const { previews, kill } = watchedPreviews();
+  const warming = previews.warmed(template);
+  const { pid } = await vi.waitUntil(
+    () => descendants().find(({ command }) => PARTS.Chromium.test(command)),
+    PATIENCE,
+  );
+  kill(PARTS["the process that drives it"]);
+  await Promise.allSettled([warming]);
+  await vi.waitUntil(() => !isRunning(pid), PATIENCE);
 });
 
 test("a screenshot and a page's logs get a new browser too", async () => {

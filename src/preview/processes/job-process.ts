@@ -1,6 +1,5 @@
 import { type ChildProcess, fork } from "node:child_process";
-import { rm } from "node:fs/promises";
-import { tempFolder } from "../../sandbox/owned-folders.ts";
+import { removeOnceUnused, tempFolder } from "../../sandbox/owned-folders.ts";
 import { runInBackground } from "../../sandbox/priority.ts";
 import { PreviewError } from "../builder.ts";
 import type { Ask, FromChild, ToChild } from "./jobs.ts";
@@ -42,7 +41,7 @@ export class JobProcess {
     }).then(async () => {
       this.#alive = false;
       this.#killGroup();
-      await rm(temp, { recursive: true, force: true, maxRetries: 5 }).catch(console.error);
+      await removeOnceUnused(temp).catch(console.error);
     });
   }
 
