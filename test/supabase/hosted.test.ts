@@ -123,11 +123,25 @@ test("a lost reply never applies a migration twice", async () => {
       },
     });
     expect((await agent.call("db_migrate", addPost("late"))).text).toContain("safe to repeat");
-    await new Promise((resolve) => setTimeout(resolve, 1000));
     fake.faults.push({ matches: APPLY, instead: (work) => land().then(work) });
     await agent.mustPass("db_migrate", addPost("late"));
   });
   expect([await postsTitled("lost"), await postsTitled("late")]).toEqual([1, 1]);
+  await expectNoDrift();
+});
+
+test("a migration in the same second as the one before lands once, also when the refusal is lost", async () => {
+  await inRun(async (agent) => {
+    fake.clashes = 1;
+    await agent.mustPass("db_migrate", addPost("quick"));
+
+    fake.clashes = 1;
+    fake.faults.push({ matches: APPLY, instead: (work) => work() });
+    expect((await agent.call("db_migrate", addPost("unheard"))).text).toMatch(/^No answer.*safe to repeat/);
+    await agent.mustPass("db_migrate", addPost("unheard"));
+  });
+  expect(fake.clashes).toBe(0);
+  expect([await postsTitled("quick"), await postsTitled("unheard")]).toEqual([1, 1]);
   await expectNoDrift();
 });
 
@@ -165,7 +179,6 @@ test("calls that all meet an expired token share one refresh", async () => {
 
 test("a migration reaches git when the service is killed between applying and recording it", async () => {
   const agent = await service.edit(projectId);
-  await new Promise((resolve) => setTimeout(resolve, 1000));
   fake.faults.push({ matches: APPLY, instead: (work) => work().then(() => service.stop("SIGKILL")) });
   agent.call("db_migrate", addPost("killed")).catch(() => {});
   const { stdout, stderr } = await service.exited;

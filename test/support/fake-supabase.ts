@@ -2,6 +2,7 @@ import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { PGlite } from "@electric-sql/pglite";
 import { afterAll } from "vitest";
 import { supabaseBootstrapSql } from "../../src/rls/index.ts";
@@ -28,6 +29,8 @@ export async function startFakeSupabase() {
     refreshes: 0,
     /** Each takes the next request that it `matches`: it answers `status`, or calls `instead` with the work. */
     faults: [],
+    /** A version is a time in whole seconds. This many migrations come in the same second as the one before. */
+    clashes: 0,
     rows: async (sql) => (await postgres.query(sql)).rows,
   };
 
@@ -72,17 +75,31 @@ export async function startFakeSupabase() {
     }
   }
 
+  /** Versions clash when a test says so, not when the machine happens to be quick. */
+  async function nextVersion() {
+    const last = (await fake.migrations()).at(-1)?.version;
+    if (fake.clashes > 0) {
+      fake.clashes -= 1;
+      return last;
+    }
+    const now = () => new Date().toISOString().replace(/\D/g, "").slice(0, 14);
+    while (now() === last) {
+      await sleep(50);
+    }
+    return now();
+  }
+
   // The idempotency key keeps a migration from being tracked twice, and promises no more than that.
-  const migrate = ({ query, name }, key) =>
+  const migrate = ({ query, name }, key, version) =>
     inTransaction(200, async (transaction) => {
       await transaction.exec(`create schema if not exists supabase_migrations;
         create table if not exists supabase_migrations.schema_migrations
           (version text primary key, statements text[], name text, idempotency_key text unique)`);
       await transaction.exec(query);
       await transaction.query(
-        `insert into supabase_migrations.schema_migrations values (to_char(now(), 'YYYYMMDDHH24MISS'), array[$1], $2, $3)
+        `insert into supabase_migrations.schema_migrations values ($1, array[$2], $3, $4)
          on conflict (idempotency_key) do nothing`,
-        [query, name, key ?? null],
+        [version, query, name, key ?? null],
       );
     });
 
@@ -132,7 +149,7 @@ export async function startFakeSupabase() {
       case "GET /v1/projects/{ref}/database/migrations":
         return [200, await fake.migrations()];
       case "POST /v1/projects/{ref}/database/migrations":
-        return migrate(JSON.parse(body), headers["idempotency-key"]);
+        return migrate(JSON.parse(body), headers["idempotency-key"], await nextVersion());
       case "POST /v1/projects/{ref}/database/query":
         return inTransaction(201, async (transaction) => {
           const { query, read_only } = JSON.parse(body);
