@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 
 export function readProc(pid, name) {
@@ -10,42 +9,35 @@ export function readProc(pid, name) {
   }
 }
 
-/** A process and its descendants. */
-export function familyOf(root) {
-  const parents = readdirSync("/proc")
-    .filter((name) => /^\d+$/.test(name))
-    .map((pid) => [Number(pid), Number(/^PPid:\s+(\d+)/m.exec(readProc(pid, "status"))?.[1])]);
-  const family = [root];
-  for (const member of family) {
-    family.push(...parents.filter(([, parent]) => parent === member).map(([pid]) => pid));
-  }
-  return family;
-}
-
 /** One that has ended and waits for a parent to notice doesn't count. */
 export function isRunning(pid) {
   return /^State:\s+[^ZX]/m.test(readProc(pid, "status"));
 }
 
-/** How many processes have the text in their command line. */
-export function countProcesses(text) {
-  return readdirSync("/proc").filter((pid) => /^\d+$/.test(pid) && readProc(pid, "cmdline").includes(text))
-    .length;
-}
-
-/** Every process that hasn't ended. */
 export function liveProcesses() {
-  return execFileSync("ps", ["-A", "-ww", "-o", "pid=,ppid=,args="], { encoding: "utf8" })
-    .split("\n")
-    .map((row) => /(\d+)\s+(\d+)\s+(.*)/.exec(row))
-    .filter((row) => row && !/^ps |<defunct>/.test(row[3]))
-    .map(([, pid, parent, command]) => ({ pid: Number(pid), parent: Number(parent), command }));
+  return readdirSync("/proc")
+    .filter((name) => /^\d+$/.test(name) && isRunning(name))
+    .map((pid) => ({
+      pid: Number(pid),
+      parent: Number(/^PPid:\s+(\d+)/m.exec(readProc(pid, "status"))?.[1]),
+      command: readProc(pid, "cmdline").replaceAll("\0", " ").trim(),
+    }));
 }
 
-/** The processes that this test started, directly or not. */
-export function descendants() {
+/** The processes that `root` started, directly or not. */
+export function descendants(root = process.pid) {
   const rows = liveProcesses();
   const below = (pid) =>
     rows.filter(({ parent }) => parent === pid).flatMap((row) => [row, ...below(row.pid)]);
-  return below(process.pid);
+  return below(root);
+}
+
+/** The ids of a process and its descendants. */
+export function familyOf(root) {
+  return [root, ...descendants(root).map(({ pid }) => pid)];
+}
+
+/** How many processes have the text in their command line. */
+export function countProcesses(text) {
+  return liveProcesses().filter(({ command }) => command.includes(text)).length;
 }

@@ -133,7 +133,7 @@ test("cancelling leaves no child of a command, and none of its half-made changes
   const running = agent.call("Bash", {
     command: "echo 1 > src/half.txt; setsid sleep 987650 & nohup sleep 987651 & wait",
   });
-  await vi.waitFor(() => expect(countProcesses("sleep\u000098765")).toBe(2), { timeout: 30_000 });
+  await vi.waitFor(() => expect(countProcesses("sleep 98765")).toBe(2), { timeout: 30_000 });
   expect((await api.cancel(agent.run.id)).draft).toBeNull();
   expect(countProcesses("98765")).toBe(0);
   expect((await running).isError).toBe(true);
