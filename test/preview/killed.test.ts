@@ -5,6 +5,7 @@ import { getPriority } from "node:os";
 import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { Previews } from "../../src/preview/previews.ts";
 import { scratchDir, sharedCacheDir } from "../support/folders.ts";
+import { serveOnLoopback } from "../support/loopback.ts";
 import { descendants, isRunning, liveProcesses } from "../support/processes.ts";
 import { appWith, check, expectSound, home, template } from "./apps.ts";
 
@@ -143,4 +144,16 @@ test("a killed service leaves no process, and the next one removes its temporary
   );
   await next.collect(0);
   expect(leftovers()).toEqual([]);
+});
+
+test("an install ends with the service that started it", async () => {
+  const neverAnswers = vi.fn(() => new Promise(() => {}));
+  const entry = new URL("../support/killed-install.ts", import.meta.url).pathname;
+  const service = spawn(process.execPath, [entry, scratchDir(), await serveOnLoopback(neverAnswers)]);
+  onTestFinished(() => void service.kill("SIGKILL"));
+  await vi.waitFor(() => expect(neverAnswers).toHaveBeenCalled(), PATIENCE);
+  const [npm] = descendants(service.pid);
+
+  service.kill("SIGKILL");
+  await vi.waitFor(() => expect(isRunning(npm.pid)).toBe(false), PATIENCE);
 });

@@ -9,6 +9,11 @@ const KEPT_VARIABLES =
 const INHERITED_SETTINGS =
   /^npm_config_(local_prefix|prefix|global|omit|production|loglevel|allow_scripts)$/i;
 
+// npm's standard input closes when the service dies, and nobody would end it after that.
+const END_WITH_SERVICE =
+  'process.stdin.on("end", () => process.kill(process.pid, "SIGKILL")).resume().unref();';
+const NODE_OPTIONS = `--import=data:text/javascript,${encodeURIComponent(END_WITH_SERVICE)}`;
+
 const FLAGS = [
   "--ignore-scripts",
   // A git dependency can run code while it is fetched, so npm gets no git.
@@ -52,7 +57,7 @@ export async function npm(
   try {
     await promisify(execFile)("npm", [...args, ...FLAGS], {
       cwd: dir,
-      env: { PATH: process.env.PATH, HOME: process.env.HOME, ...Object.fromEntries(kept) },
+      env: { PATH: process.env.PATH, HOME: process.env.HOME, ...Object.fromEntries(kept), NODE_OPTIONS },
       signal,
       timeout: DEADLINE_MS,
       killSignal: "SIGKILL",
