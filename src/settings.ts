@@ -108,12 +108,27 @@ function clusterSettings(values: Values) {
   };
 }
 
+/** The password is also given with what surrounds it, since a short one can't be masked by itself. */
+function secretsInUrl(address: string): string[] {
+  const url = URL.parse(address);
+  if (!url?.password) {
+    return [];
+  }
+  const { protocol, username, password, host } = url;
+  return [`${protocol}//${username}:${password}@${host}`, password, unescapeUserInfo(password)];
+}
+
 function secretsIn(values: Values): string[] {
-  const named = Object.entries(values).flatMap(([name, value]) =>
-    /_(KEY|TOKEN|SECRET|DATABASE_URL)$/.test(name) && value ? [String(value)] : [],
-  );
-  const password = URL.parse(values.STAGEWRIGHT_DATABASE_URL ?? "")?.password;
-  return password ? [...named, password, unescapeUserInfo(password)] : named;
+  const named = (pattern: RegExp) =>
+    Object.entries(values).flatMap(([name, value]) => (pattern.test(name) && value ? [String(value)] : []));
+  return [...named(/_(KEY|TOKEN|SECRET|DATABASE_URL)$/), ...named(/_URL$/).flatMap(secretsInUrl)];
+}
+
+const userFolders = () => envPaths("stagewright", { suffix: "" });
+
+/** For a command that needs no other setting, and must not fail over one. */
+export function cacheDirIn(env: { STAGEWRIGHT_CACHE_DIR?: string }): string {
+  return resolve(env.STAGEWRIGHT_CACHE_DIR?.trim() || userFolders().cache);
 }
 
 /** Reads the settings from environment variables. An empty variable counts as unset. */
@@ -124,7 +139,6 @@ export function readSettings(env: NodeJS.ProcessEnv) {
     throw wrongSettings(parsed.error.issues.map((issue) => `${String(issue.path[0])}: ${issue.message}`));
   }
   const values = parsed.data;
-  const userFolders = envPaths("stagewright", { suffix: "" });
   return {
     env,
     host: values.STAGEWRIGHT_HOST,
@@ -134,8 +148,8 @@ export function readSettings(env: NodeJS.ProcessEnv) {
     publicUrl: values.STAGEWRIGHT_PUBLIC_URL,
     previewUrl: values.STAGEWRIGHT_PREVIEW_URL,
     allowedOrigins: values.STAGEWRIGHT_ALLOWED_ORIGINS,
-    dataDir: resolve(values.STAGEWRIGHT_DATA_DIR ?? userFolders.data),
-    cacheDir: resolve(values.STAGEWRIGHT_CACHE_DIR ?? userFolders.cache),
+    dataDir: resolve(values.STAGEWRIGHT_DATA_DIR ?? userFolders().data),
+    cacheDir: cacheDirIn(values),
     policyDir: values.STAGEWRIGHT_POLICY_DIR,
     templateDir: values.STAGEWRIGHT_TEMPLATE_DIR,
     apiToken: values.STAGEWRIGHT_API_TOKEN,

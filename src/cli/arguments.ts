@@ -3,20 +3,23 @@ import { messageOf } from "../errors.ts";
 
 export class UsageError extends Error {}
 
+type OptionsConfig = NonNullable<ParseArgsConfig["options"]>;
+
+export function parseArguments<const Options extends OptionsConfig>(args: string[], options: Options) {
+  try {
+    return parseArgs({ args, options, allowPositionals: true });
+  } catch (error) {
+    throw new UsageError(messageOf(error));
+  }
+}
+
 /** Parses a command's arguments. `names` are its positionals, with the optional ones in brackets. */
-export function readArguments<const Options extends NonNullable<ParseArgsConfig["options"]>>(
+export function readArguments<const Options extends OptionsConfig>(
   args: string[],
   names: string[],
   options: Options,
 ) {
-  const parse = () => {
-    try {
-      return parseArgs({ args, options, allowPositionals: true });
-    } catch (error) {
-      throw new UsageError(messageOf(error));
-    }
-  };
-  const parsed = parse();
+  const parsed = parseArguments(args, options);
   const missing = names.find((name, index) => !name.startsWith("[") && !parsed.positionals[index]?.trim());
   if (missing) {
     throw new UsageError(`${missing} is missing.`);

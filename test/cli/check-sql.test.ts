@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, it, vi } from "vitest";
 import { checkSqlCommand } from "../../src/cli/check-sql.ts";
@@ -34,8 +34,11 @@ RESET ALL;
 
 afterEach(() => vi.restoreAllMocks());
 
+const userCache = scratchDir();
+
 async function run(args: string[]) {
-  vi.stubEnv("XDG_CACHE_HOME", sharedCacheDir);
+  vi.stubEnv("XDG_CACHE_HOME", userCache);
+  vi.stubEnv("STAGEWRIGHT_CACHE_DIR", sharedCacheDir);
   const lines: string[] = [];
   vi.spyOn(console, "log").mockImplementation((line) => lines.push(line));
   vi.spyOn(console, "error").mockImplementation((line) => lines.push(line));
@@ -84,6 +87,11 @@ it("names the file and line of a statement that fails", async () => {
     join(folderWith({ "a.sql": "-- é\nselect 1;\n\nselect from missing;" }), "a.sql"),
   ]);
   expect(output).toContain("a.sql:4");
+});
+
+it("keeps its cache where the setting says", async () => {
+  expect((await run([folderWith({ "1.sql": ownedTable("notes") })])).code).toBe(0);
+  expect(readdirSync(userCache)).toEqual([]);
 });
 
 it.each([
