@@ -18,7 +18,7 @@ export const limitsSchema = z.strictObject({
   answerSeconds: z.number().positive(),
 });
 
-const webFetchSchema = z.enum(["off", "ask", "on"]);
+export const webFetchSchema = z.enum(["off", "ask", "on"]);
 
 export const imageTypeSchema = z.enum(["image/png", "image/jpeg", "image/webp", "image/gif"]);
 

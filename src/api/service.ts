@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { webFetchSchema } from "./runs.ts";
 
 export const errorSchema = z
   .object({ error: z.object({ code: z.string(), message: z.string() }) })
@@ -15,7 +16,7 @@ export const serviceInfoSchema = z
       toolSetSchema.extend({
         roles: z.array(toolSetSchema),
         mcpServers: z.array(z.string()).describe("Those that its runs may select"),
-        webFetch: z.enum(["off", "ask", "on"]),
+        webFetch: webFetchSchema,
       }),
     ),
     deployTargets: z.array(z.enum(["local", "cloudflare"])).describe("Those that are set up"),

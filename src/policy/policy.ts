@@ -2,6 +2,7 @@ import { readdir, readFile } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
 import { z } from "zod";
 import { accountLimitsSchema } from "../api/accounts.ts";
+import { webFetchSchema } from "../api/runs.ts";
 import { messageOf, undefinedIfMissing } from "../errors.ts";
 
 const count = z.number().int().positive();
@@ -81,7 +82,7 @@ const schemas = {
       /** Replaces the number in caps.json. */
       questionsPerRun: z.number().int().min(0).optional(),
       /** The default for `web_fetch`. A run may choose another, unless this is `off`. */
-      webFetch: z.enum(["off", "ask", "on"]).default("off"),
+      webFetch: webFetchSchema.default("off"),
       /** Whether a run may select bridged MCP servers, and whether their calls wait for the user. */
       mcpServers: z.enum(["off", "ask", "on"]).default("off"),
       /** Makes this a profile of roles, and names the one that begins in each mode. */

@@ -12,6 +12,7 @@ import { commitNamed } from "../../projects/versions.ts";
 import { restore } from "../../transfer/restore.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
+import { idleProject } from "../idle-project.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
 
 const tags = ["History"];
@@ -76,8 +77,7 @@ export function addCommitRoutes(api: Api, services: ApiServices): void {
       responses: { 200: json(restoreResultSchema, "Restored"), ...errors },
     }),
     async (context) => {
-      const project = await projects.get(context.req.valid("param").id);
-      await services.records.checkIdle(project.id);
+      const project = await idleProject(services, context.req.valid("param").id);
       return context.json(await restore(project, context.req.valid("json").commit, services), 200);
     },
   );

@@ -1,20 +1,13 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { databaseSchema, pendingResultSchema } from "../../api/database.ts";
-import type { Project } from "../../projects/projects.ts";
 import { SQL_LIMITS, sqlCheckInputSchema, sqlCheckResultSchema } from "../../rls/index.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody } from "../body-limit.ts";
+import { idleProject } from "../idle-project.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
 
 const tags = ["Database"];
-
-/** A run was told what the database holds, so the owner changes it between runs. */
-export async function idleProject({ projects, records }: ApiServices, id: string): Promise<Project> {
-  const project = await projects.get(id);
-  await records.checkIdle(project.id);
-  return project;
-}
 
 export function addDatabaseRoutes(api: Api, services: ApiServices): void {
   const { projects, databases } = services;

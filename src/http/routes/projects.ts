@@ -3,6 +3,7 @@ import { z } from "zod";
 import { projectPageSchema, projectSchema } from "../../api/projects.ts";
 import { accountOf } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
+import { idleProject } from "../idle-project.ts";
 import { type Api, errors, idParameter, json } from "../openapi.ts";
 import { presentProject } from "../present-project.ts";
 
@@ -13,10 +14,9 @@ const pageQuery = z.object({
   cursor: z.coerce.number().int().min(0).optional().describe("The `next` of the page before"),
 });
 
-export function addProjectRoutes(
-  api: Api,
-  { projects, records, servers, addresses, databases }: ApiServices,
-): void {
+export function addProjectRoutes(api: Api, services: ApiServices): void {
+  const { projects, servers, addresses, databases } = services;
+
   api.openapi(
     createRoute({
       method: "get",
@@ -61,8 +61,7 @@ export function addProjectRoutes(
       responses: { 204: { description: "Deleted" }, ...errors },
     }),
     async (context) => {
-      const project = await projects.get(context.req.valid("param").id);
-      await records.checkIdle(project.id);
+      const project = await idleProject(services, context.req.valid("param").id);
       await servers.stopAll(project);
       await databases.remove(project, () => projects.remove(project));
       return context.body(null, 204);

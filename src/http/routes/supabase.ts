@@ -12,8 +12,8 @@ import { CALLBACK_PATH } from "../../supabase/hosted/accounts.ts";
 import { checkMayReach } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
+import { idleProject } from "../idle-project.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
-import { idleProject } from "./database.ts";
 
 const tags = ["Supabase"];
 const path = "/v1/projects/{id}/supabase";
