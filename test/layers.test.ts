@@ -25,6 +25,7 @@ const LAYERS = [
     "read-limited.ts",
     "forward-request.ts",
     "is-same.ts",
+    "basic-auth.ts",
   ],
   ["rls", "edge"],
 ];

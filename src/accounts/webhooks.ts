@@ -1,19 +1,17 @@
 import { createHmac } from "node:crypto";
 import type { Job, PgBoss } from "pg-boss";
 import type { Account, RunNotice } from "../api/accounts.ts";
+import { withBasicAuth } from "../basic-auth.ts";
 import { RequestError } from "../errors.ts";
 import type { Policy } from "../policy/policy.ts";
 import { deriveKey } from "../store/cipher.ts";
 import type { Accounts } from "./accounts.ts";
+import { type Delivery, openWebhookQueue, queueWebhook, WEBHOOK_QUEUE } from "./webhook-queue.ts";
 
-const QUEUE = "webhooks";
 const TIMEOUT_MS = 10_000;
 const BATCH_SIZE = 20;
 
 type Parts = { boss: PgBoss; accounts: Accounts; serviceKey: string; policy: Policy["accounts"] };
-
-// The body is kept as text, because the signature covers its exact bytes.
-type Delivery = { accountId: string; body: string };
 
 /** Tells an account's product when a run waits or ends, in the Standard Webhooks form. */
 export class Webhooks {
@@ -27,9 +25,9 @@ export class Webhooks {
 
   async start(): Promise<void> {
     const { boss } = this.#parts;
-    await boss.createQueue(QUEUE, { expireInSeconds: 60, deleteAfterSeconds: 86_400 });
+    await openWebhookQueue(boss);
     const options = { batchSize: BATCH_SIZE, perJobResults: true, burstWhenBatchFull: true } as const;
-    this.#worker = await boss.work(QUEUE, options, (jobs: Job<Delivery>[]) =>
+    this.#worker = await boss.work(WEBHOOK_QUEUE, options, (jobs: Job<Delivery>[]) =>
       Promise.all(
         jobs.map(async (job) => ({
           id: job.id,
@@ -41,7 +39,7 @@ export class Webhooks {
 
   async stop(): Promise<void> {
     this.#stopping.abort();
-    await this.#parts.boss.offWork(QUEUE, { wait: true });
+    await this.#parts.boss.offWork(WEBHOOK_QUEUE, { wait: true });
   }
 
   /** Derived from the URL too, so a new URL gets a new secret and nothing needs storing. */
@@ -53,16 +51,8 @@ export class Webhooks {
   async send(id: string, notice: RunNotice): Promise<void> {
     const { boss, accounts, policy } = this.#parts;
     if ((await accounts.get(notice.accountId)).webhookUrl) {
-      const retries = {
-        retryLimit: policy.webhookRetries,
-        retryDelay: policy.webhookFirstRetrySeconds,
-        retryBackoff: true,
-      };
-      await boss.send(
-        QUEUE,
-        { accountId: notice.accountId, body: JSON.stringify(notice) },
-        { id, ...retries },
-      );
+      const data = { accountId: notice.accountId, body: JSON.stringify(notice) };
+      await queueWebhook(boss, { id, data }, policy);
       boss.notifyWorker(this.#worker);
     }
   }
@@ -85,7 +75,9 @@ export class Webhooks {
     const signature = createHmac("sha256", this.#keyOf(account))
       .update(`${id}.${timestamp}.${body}`)
       .digest("base64");
+    const endpoint = withBasicAuth(account.webhookUrl);
     const headers = {
+      ...endpoint.headers,
       "content-type": "application/json",
       "webhook-id": id,
       "webhook-timestamp": timestamp,
@@ -94,7 +86,7 @@ export class Webhooks {
     const deadline = AbortSignal.timeout(TIMEOUT_MS);
     const signal = AbortSignal.any([deadline, this.#stopping.signal]);
     try {
-      const response = await fetch(account.webhookUrl, {
+      const response = await fetch(endpoint.url, {
         method: "POST",
         body,
         headers,

@@ -10,6 +10,7 @@ import {
   ToolListChangedNotificationSchema,
 } from "@modelcontextprotocol/sdk/types.js";
 import type { McpServerInfo } from "../api/capabilities.ts";
+import { withBasicAuth } from "../basic-auth.ts";
 import { messageOf } from "../errors.ts";
 import { VERSION } from "../package-info.ts";
 import { ChildTransport } from "./child-transport.ts";
@@ -32,6 +33,13 @@ export type McpBridgeOptions = {
 };
 
 type Connection = { client: Client; child?: ChildTransport; startedAt: number };
+
+function httpTransport(config: McpServerConfig): StreamableHTTPClientTransport {
+  const { url, headers } = withBasicAuth(config.url ?? "");
+  return new StreamableHTTPClientTransport(url, {
+    requestInit: { headers: { ...headers, ...config.headers } },
+  });
+}
 
 async function allTools(client: Client, timeout: number): Promise<Tool[]> {
   const tools: Tool[] = [];
@@ -161,11 +169,7 @@ export class McpBridge {
         (secret) => secret.length >= 8,
       );
       connection.child = config.url ? undefined : new ChildTransport(config);
-      const requestInit = { headers: config.headers };
-      await client.connect(
-        connection.child ?? new StreamableHTTPClientTransport(new URL(config.url ?? ""), { requestInit }),
-        { timeout },
-      );
+      await client.connect(connection.child ?? httpTransport(config), { timeout });
       await this.#listTools(client, timeout);
     } catch (error) {
       return this.#lose(connection, error);

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { withBasicAuth } from "../basic-auth.ts";
 import { Refusal } from "../errors.ts";
 
 const BRAVE_API = "https://api.search.brave.com";
@@ -33,7 +34,8 @@ function searchRequest({ url, braveKey }: SearchSettings, query: string): Reques
     return new Request(`${base ?? BRAVE_API}/res/v1/web/search?${parameters}`, { headers });
   }
   if (base) {
-    return new Request(`${base}/search?${new URLSearchParams({ q: query, format: "json" })}`);
+    const searxng = withBasicAuth(`${base}/search?${new URLSearchParams({ q: query, format: "json" })}`);
+    return new Request(searxng.url, { headers: searxng.headers });
   }
   throw new Refusal(
     "Web search is off until the operator sets BRAVE_API_KEY, or STAGEWRIGHT_SEARCH_URL for a SearXNG server.",

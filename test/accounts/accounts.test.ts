@@ -175,13 +175,13 @@ test("one account's backlog doesn't hold up another", async () => {
   }
 });
 
-test("webhooks are signed, and retried under the same id", async () => {
+test("webhooks are signed, carry the URL's password, and are retried under the same id", async () => {
   const received = [];
   const webhookUrl = await serveOnLoopback(async (request) => {
     received.push({ body: await request.text(), headers: Object.fromEntries(request.headers) });
     return new Response("", { status: received.length === 1 ? 500 : 200 });
   });
-  const user = await newUser({ webhookUrl });
+  const user = await newUser({ webhookUrl: webhookUrl.replace("//", "//me:word@") });
   const asking = await agentFor(await user.api.scaffold(external));
   const asked = asking.call("ask_human", { question: "Which \0 colour?" });
   await vi.waitFor(() => expect(received).toHaveLength(2), { timeout: 30_000 });
@@ -198,5 +198,6 @@ test("webhooks are signed, and retried under the same id", async () => {
     ["run.ended", "cancelled"],
   ]);
   expect(received[1].headers["webhook-id"]).toBe(received[0].headers["webhook-id"]);
+  expect(received[0].headers.authorization).toBe(`Basic ${btoa("me:word")}`);
   expect(await user.api.account()).not.toHaveProperty("webhookSecret");
 });

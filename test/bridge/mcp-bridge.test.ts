@@ -60,11 +60,14 @@ test("a server that is stopped for an oversized message is reported with that ca
   await expect(connected({ command: process.execPath, args: ["-e", flood] })).rejects.toThrow("over 32 MiB");
 });
 
-test("a Streamable HTTP server gets its headers, and is reconnected after a failure", async () => {
+test("a Streamable HTTP server gets its headers and password, and is reconnected after a failure", async () => {
   let isUp = true;
   const url = await serveOnLoopback(async (request) => {
     if (!isUp || request.method !== "POST") {
       return new Response("", { status: isUp ? 405 : 502 });
+    }
+    if (request.headers.get("authorization") !== `Basic ${btoa("me:word")}`) {
+      return new Response("", { status: 401 });
     }
     const server = new McpServer({ name: "remote", version: "1.0.0" });
     server.registerTool("who", {}, () => ({
@@ -74,7 +77,7 @@ test("a Streamable HTTP server gets its headers, and is reconnected after a fail
     await server.connect(transport);
     return transport.handleRequest(request);
   });
-  const bridge = await connected({ url, headers: { "x-team": "blue" } });
+  const bridge = await connected({ url: url.replace("//", "//me:word@"), headers: { "x-team": "blue" } });
   isUp = false;
   await expect(bridge.callTool("who")).rejects.toThrow("was lost");
   isUp = true;

@@ -129,3 +129,13 @@ test("either search provider gives titles, links and snippets", async () => {
   await expect(searchWeb({ url, braveKey: "wrong" }, "a", signal)).rejects.toThrow("BRAVE_API_KEY");
   await expect(searchWeb({}, "a", signal)).rejects.toThrow("STAGEWRIGHT_SEARCH_URL");
 });
+
+test("a SearXNG behind a password gets it as a header", async () => {
+  const url = await serveOnLoopback((request) =>
+    request.headers.get("authorization") === `Basic ${Buffer.from("me:crêpe@home").toString("base64")}`
+      ? Response.json({ results: [] })
+      : new Response("", { status: 401 }),
+  );
+  expect(await searchWeb({ url: url.replace("//", "//me:crêpe%40home@") }, "a", signal)).toEqual([]);
+  await expect(searchWeb({ url }, "a", signal)).rejects.toThrow("answered 401");
+});
