@@ -102,13 +102,14 @@ export async function startNode(
     redact,
     stagesDir: folder.path("stages"),
   };
-  const queue = new JobQueue(store, "runs", settings.concurrency);
+  const report = (what: string, error: unknown) => telemetry.failed(what, error);
+  const queue = new JobQueue(store, { name: "runs", concurrency: settings.concurrency, report });
   const worker = new Worker(runServices, queue);
   const runs = new Runs(runServices, queue, worker);
   const intake = new Intake(runServices, runs);
   const deploys = new Deploys({
     records: new DeployRecords(database),
-    queue: new JobQueue(store, "deploys", Math.min(1, settings.concurrency)),
+    queue: new JobQueue(store, { name: "deploys", concurrency: Math.min(1, settings.concurrency), report }),
     targets: { local: localTarget(blobs, addresses), cloudflare: cloudflareTarget(settings.edge) },
     locks,
     projects,

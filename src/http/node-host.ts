@@ -10,7 +10,8 @@ import { requireSignIn } from "./sign-in.ts";
 export function createNodeHost(nodes: Nodes, services: ApiServices): Hono {
   const host = new Hono();
   host.onError((error, context) => errorResponse(error, context, services.redact));
-  host.use(async (context, next) => (await nodes.answer(context.req.raw)) ?? next());
+  const report = (what: string, error: unknown) => services.telemetry.failed(what, error);
+  host.use(async (context, next) => (await nodes.answer(context.req.raw, report)) ?? next());
   host.get("/healthz", async (context) => context.json(await health(services)));
   host.get("/metrics", requireSignIn(services), () => metricsResponse(services));
   return host;

@@ -1,6 +1,6 @@
 import { urlToHttpOptions } from "node:url";
 import { deserialize, serialize } from "node:v8";
-import { type ErrorStatus, hasCode, messageOf, RequestError } from "../errors.ts";
+import { type ErrorStatus, hasCode, RequestError } from "../errors.ts";
 import { forwardRequest } from "../forward-request.ts";
 import { isSame } from "../is-same.ts";
 import { deriveKey } from "../store/cipher.ts";
@@ -91,7 +91,10 @@ export class Nodes {
   }
 
   /** Answers another node. Gives nothing for a request that isn't one's. */
-  async answer(request: Request): Promise<Response | undefined> {
+  async answer(
+    request: Request,
+    report: (what: string, error: unknown) => void,
+  ): Promise<Response | undefined> {
     if (!isSame(request.headers.get(PASS) ?? undefined, this.#passFor(this.ownId))) {
       return undefined;
     }
@@ -103,7 +106,7 @@ export class Nodes {
     const handled = await this.#handlers
       .get(name)?.(plain, about as never)
       .catch((error) => {
-        console.error(`Another node's "${name}" failed: ${messageOf(error)}`);
+        report(`Another node's "${name}" failed`, error);
         return new Response("The service failed. Its log has the cause.\n", { status: 500 });
       });
     const response = new Response(handled?.body, handled);

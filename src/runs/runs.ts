@@ -3,7 +3,7 @@ import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import type { TimelineSpan } from "../api/capabilities.ts";
 import { hasEnded } from "../api/events.ts";
 import type { Answer, Run } from "../api/runs.ts";
-import { messageOf, RunAbort } from "../errors.ts";
+import { RunAbort } from "../errors.ts";
 import { NodeGone, undefinedIfGone } from "../nodes/nodes.ts";
 import type { Project } from "../projects/projects.ts";
 import type { JobQueue } from "../store/job-queue.ts";
@@ -177,7 +177,7 @@ export class Runs {
         await this.#worker.end(record.id, outOfTime(record));
       }
     } catch (error) {
-      console.error(`Runs that ran out of time in the queue are not ended yet: ${messageOf(error)}`);
+      this.#services.telemetry.failed("Runs that ran out of time in the queue are not ended yet", error);
     }
   }
 }

@@ -2,7 +2,7 @@ import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasEnded } from "../api/events.ts";
-import { messageOf, RunAbort, undefinedIfMissing } from "../errors.ts";
+import { RunAbort, undefinedIfMissing } from "../errors.ts";
 import type { JobQueue } from "../store/job-queue.ts";
 import { Turns } from "../store/turns.ts";
 import { announce } from "./announce.ts";
@@ -176,9 +176,6 @@ export class Worker {
   }
 
   #report(runId: string, error: unknown): undefined {
-    this.#services.telemetry.log("error", "A run could not be taken up, and is tried again", {
-      runId,
-      error: messageOf(error),
-    });
+    this.#services.telemetry.failed("A run could not be taken up, and is tried again", error, { runId });
   }
 }

@@ -2,7 +2,6 @@ import { createHash } from "node:crypto";
 import { type Expression, sql } from "kysely";
 import pRetry from "p-retry";
 import { fromKysely, type Job } from "pg-boss";
-import { messageOf } from "../errors.ts";
 import type { Database } from "./database.ts";
 import type { Store } from "./store.ts";
 
@@ -23,6 +22,7 @@ export type QueuedJob = { id: string; owner?: string | null };
 /** `lease` aborts if the job has gone to another node. Anything but `done` puts it back in the queue. */
 export type JobHandler = (id: string, lease: AbortSignal) => Promise<"done" | "again">;
 
+type Options = { name: string; concurrency: number; report(what: string, error: unknown): void };
 type Payload = { id: string; round: number };
 type Held = { job: Job<Payload>; lease: AbortController; ended: Promise<void> };
 
@@ -40,16 +40,18 @@ export class JobQueue {
   readonly #store: Store;
   readonly #name: string;
   readonly #concurrency: number;
+  readonly #report: (error: unknown) => void;
   readonly #held = new Set<Held>();
   readonly #cleanups: (() => void)[] = [];
   #handle: JobHandler | undefined;
   #fetching = Promise.resolve();
   #isFetchDue = false;
 
-  constructor(store: Store, name: string, concurrency: number) {
+  constructor(store: Store, { name, concurrency, report }: Options) {
     this.#store = store;
     this.#name = name;
     this.#concurrency = concurrency;
+    this.#report = (error) => report(`The queue of ${name} will try again`, error);
   }
 
   /**
@@ -212,9 +214,5 @@ export class JobQueue {
         lease.abort();
       }
     }
-  }
-
-  #report(error: unknown): void {
-    console.error(`The queue of ${this.#name} will try again: ${messageOf(error)}`);
   }
 }

@@ -1,6 +1,7 @@
 import type { Attributes } from "@opentelemetry/api";
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { CapabilityStats, TimelineSpan } from "../api/capabilities.ts";
+import { messageOf } from "../errors.ts";
 import type { Tracing } from "./otlp.ts";
 import { Span, type SpanStart } from "./span.ts";
 
@@ -51,8 +52,14 @@ export class Telemetry {
   log(level: "info" | "error", message: string, fields: Record<string, unknown> = {}): void {
     const { logsActivity, redact = String } = this.#options;
     if (level === "error" || logsActivity) {
-      console.error(redact(JSON.stringify({ time: new Date().toISOString(), level, message, ...fields })));
+      const line = { time: new Date().toISOString(), level, message, ...fields };
+      // Before quoting, which would change a secret that holds a quote or a backslash.
+      console.error(JSON.stringify(line, (_, value) => (typeof value === "string" ? redact(value) : value)));
     }
+  }
+
+  failed(message: string, error: unknown, fields: Record<string, unknown> = {}): void {
+    this.log("error", message, { ...fields, error: messageOf(error) });
   }
 
   /** Every tool and capability that was called since the start. */

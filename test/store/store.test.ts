@@ -91,7 +91,8 @@ describe.each(["embedded", "shared"])("the %s store", (setUp) => {
   });
 
   test("owners take turns in the queue, whichever node they add from, and a job is tried until it is done", async () => {
-    const [adder, taker] = [new JobQueue(here.store, "turns", 0), new JobQueue(there.store, "turns", 1)];
+    const adder = new JobQueue(here.store, { name: "turns", concurrency: 0, report: console.error });
+    const taker = new JobQueue(there.store, { name: "turns", concurrency: 1, report: console.error });
     await adder.open([]);
     await taker.open([]);
     for (const [index, id] of ["a1", "a2", "a3", "b1", "b2"].entries()) {
