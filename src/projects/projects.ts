@@ -146,9 +146,19 @@ export class Projects {
   }
 
   async remove({ id }: Pick<Project, "id">): Promise<void> {
-    const { database, blobs } = this.#parts.store;
-    await database.deleteFrom("projects").where("id", "=", id).execute();
-    await blobs.removeAll(blobKey(id));
+    await this.#parts.store.database.transaction().execute(async (transaction) => {
+      await transaction.deleteFrom("projects").where("id", "=", id).execute();
+      await transaction
+        .insertInto("deleted_projects")
+        .values({ id })
+        .onConflict((conflict) => conflict.doNothing())
+        .execute();
+    });
+    await this.removeFiles(id);
+  }
+
+  async removeFiles(id: string): Promise<void> {
+    await this.#parts.store.blobs.removeAll(blobKey(id));
     await rm(this.repository(id).dir, { recursive: true, force: true, maxRetries: 3 });
   }
 

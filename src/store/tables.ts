@@ -91,6 +91,7 @@ export type Tables = {
   server_hosts: { project_id: string; node_id: string };
   queue_rounds: { queue: string; owner: string; round: number };
   request_counts: { account_id: string; ends_at: Date; count: number };
+  deleted_projects: { id: string };
   facts: { name: string; value: string };
 };
 

@@ -1,5 +1,5 @@
 // A backup is a gzipped tar of:
-//   manifest.json, rows/<table>.jsonl
+//   manifest.json, webhooks.json, rows/<table>.jsonl
 //   projects/<id>/: rows/<table>.jsonl, refs.json, repository.pack, database/<n>, blobs/<key>
 import { createReadStream } from "node:fs";
 import { Writable } from "node:stream";
@@ -7,6 +7,7 @@ import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { z } from "zod";
 import type { Roster } from "../nodes/roster.ts";
+import type { Policy } from "../policy/policy.ts";
 import type { Projects } from "../projects/projects.ts";
 import { deriveKey } from "../store/cipher.ts";
 import type { DataFolder } from "../store/data-folder.ts";
@@ -29,6 +30,7 @@ export type Manifest = z.infer<typeof manifestSchema>;
 
 /** An installation, as a backup reads it and a restore fills it. */
 export type Installation = {
+  policy: Policy;
   store: Store;
   folder: DataFolder;
   serviceKey: string;
@@ -58,6 +60,7 @@ const OWNERS: Record<keyof Tables, "global" | "none" | "id" | "project_id" | "ru
   server_hosts: "none",
   queue_rounds: "none",
   request_counts: "none",
+  deleted_projects: "none",
   facts: "none",
 };
 

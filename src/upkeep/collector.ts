@@ -1,6 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../errors.ts";
-import type { Policy } from "../policy/policy.ts";
 import type { Previews } from "../preview/previews.ts";
 import type { RunRecords } from "../runs/records.ts";
 import type { Worker } from "../runs/worker.ts";
@@ -8,6 +6,7 @@ import { readFact, writeFact } from "../store/facts.ts";
 import type { Telemetry } from "../telemetry/telemetry.ts";
 import { untilAborted } from "../until-aborted.ts";
 import type { Installation } from "./backup-format.ts";
+import { finishDeletions } from "./deleted-projects.ts";
 import { projectsWithManyUnfinishedRuns, removeOldDrafts } from "./old-drafts.ts";
 import { removeStrayBlobs } from "./stray-blobs.ts";
 
@@ -15,7 +14,6 @@ import { removeStrayBlobs } from "./stray-blobs.ts";
 const FIRST_ROUND_MS = 5 * 60_000;
 
 type Parts = Installation & {
-  policy: Policy;
   records: RunRecords;
   worker: Worker;
   previews: Previews;
@@ -58,6 +56,7 @@ export class Collector {
         if (await this.#isOurTurn(everyMs)) {
           await databases.settleAll(projects);
           await this.#collectDrafts();
+          await this.#step("deleted projects", () => finishDeletions(this.#parts));
           await this.#step("stray blobs", () => removeStrayBlobs(store, signal));
         }
       });
@@ -95,7 +94,7 @@ export class Collector {
       }
     } catch (error) {
       if (!signal.aborted) {
-        telemetry.log("error", "The collector tries again next time", { what, error: messageOf(error) });
+        telemetry.failed("The collector tries again next time", error, { what });
       }
     }
   }

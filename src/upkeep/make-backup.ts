@@ -1,6 +1,7 @@
 import { mkdir, mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { sql } from "kysely";
+import { undeliveredWebhooks } from "../accounts/webhook-queue.ts";
 import { blobKey } from "../projects/projects.ts";
 import { PACKS } from "../projects/repository-record.ts";
 import { SERVICE_KEY_FILE, TOKEN_FILE } from "../store/data-folder.ts";
@@ -87,6 +88,8 @@ async function gather(source: Installation, dir: string): Promise<void> {
       projects.push(id);
     }
   }
+  // After the runs, so that none is saved as ended without its notice.
+  await put(join(dir, "webhooks.json"), JSON.stringify(await undeliveredWebhooks(store.boss)));
   const token = await storedKey(store, TOKEN_FILE);
   const keys = { [SERVICE_KEY_FILE]: serviceKey, ...(token && { [TOKEN_FILE]: token }) };
   const manifest: Manifest = { format: BACKUP_FORMAT, schema: await knownMigrations(), keys, projects };

@@ -2,6 +2,7 @@ import { createReadStream, existsSync } from "node:fs";
 import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { createInterface } from "node:readline";
+import { openWebhookQueue, type QueuedWebhook, queueWebhook } from "../accounts/webhook-queue.ts";
 import { isDiskFull, messageOf, undefinedIfMissing } from "../errors.ts";
 import { blobKey } from "../projects/projects.ts";
 import { SERVICE_KEY_FILE, TOKEN_FILE } from "../store/data-folder.ts";
@@ -109,6 +110,14 @@ async function loadProject(
   }
 }
 
+async function loadWebhooks({ store: { boss }, policy }: Installation, dir: string): Promise<void> {
+  const text = await readFile(join(dir, "webhooks.json"), "utf8").catch(undefinedIfMissing);
+  await openWebhookQueue(boss);
+  for (const webhook of JSON.parse(text ?? "[]") as QueuedWebhook[]) {
+    await queueWebhook(boss, webhook, policy.accounts);
+  }
+}
+
 /** Removes what a restore that was cut off had written. */
 async function clear({ store: { database }, projects }: Installation): Promise<void> {
   for (const row of await database.selectFrom("projects").select("id").execute()) {
@@ -130,6 +139,7 @@ export async function restoreBackup(target: Installation, file: string): Promise
     for (const id of manifest.projects) {
       await loadProject(target, id, join(dir, "projects", id));
     }
+    await loadWebhooks(target, dir);
     await resetSequences(store.database);
     for (const name of [SERVICE_KEY_FILE, TOKEN_FILE].filter((key) => manifest.keys[key])) {
       await store.keys.put(name, Buffer.from(manifest.keys[name] as string));

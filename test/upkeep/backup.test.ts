@@ -3,6 +3,7 @@ import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { zstdDecompressSync } from "node:zlib";
+import { Webhook } from "standardwebhooks";
 import { create, extract } from "tar";
 import { afterAll, expect, test, vi } from "vitest";
 import { StagewrightClient } from "../../src/api/client.ts";
@@ -10,6 +11,7 @@ import { scriptRun } from "../faults/scenario.ts";
 import { startFakeAnthropic, turnOf } from "../support/fake-anthropic.ts";
 import { scratchDir } from "../support/folders.ts";
 import { cloneOf, git } from "../support/git.ts";
+import { serveOnLoopback } from "../support/loopback.ts";
 import { agentFor } from "../support/mcp-agent.ts";
 import { getByHost, newInstallation, spawnCli, startTestService, testEnv } from "../support/service.ts";
 import { visitorOf } from "../support/supabase-client.ts";
@@ -132,6 +134,31 @@ test("a run that was under way at the backup goes on after the restore", async (
     code: 1,
     stderr: expect.stringContaining("Stop them"),
   });
+});
+
+test("a webhook that wasn't taken yet is sent after the restore, and one that was is not", async () => {
+  const received = [];
+  const webhookUrl = await serveOnLoopback(async (request) => {
+    const body = await request.text();
+    received.push({ body, headers: Object.fromEntries(request.headers) });
+    return new Response("", { status: JSON.parse(body).data.prompt === "Taken" ? 200 : 503 });
+  });
+  const first = await startTestService(await newInstallation("embedded"));
+  const account = await first.api.createAccount({ name: "A user", webhookUrl });
+  const owner = new StagewrightClient({ url: first.url, token: (await first.api.createKey(account.id)).key });
+  for (const [index, prompt] of ["Taken", "Refused"].entries()) {
+    await owner.cancel((await owner.scaffold({ prompt, agent: "external" })).id);
+    await vi.waitUntil(() => received.length > index, { timeout: 30_000 });
+  }
+  await first.close();
+  const refused = received.splice(0)[1];
+
+  await restored(await backUp(first.env), "shared");
+  await vi.waitUntil(() => received.length > 1, { timeout: 60_000 });
+  for (const { body, headers } of received) {
+    expect(headers["webhook-id"]).toBe(refused.headers["webhook-id"]);
+    expect(new Webhook(account.webhookSecret).verify(body, headers)).toEqual(JSON.parse(refused.body));
+  }
 });
 
 test("a backup that the running service can't finish leaves no file", async () => {

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { commitOnHead } from "../../src/projects/versions.ts";
+import { finishDeletions } from "../../src/upkeep/deleted-projects.ts";
 import { removeStrayBlobs } from "../../src/upkeep/stray-blobs.ts";
 import { agentFor, smallApp } from "../support/mcp-agent.ts";
 import { newInstallation, openParts, policyDir, startTestService } from "../support/service.ts";
@@ -45,6 +46,42 @@ describe.each(["embedded", "shared"])("on the %s store", (setUp) => {
     expect(await service.text(project.id, GREETING)).toContain("Older");
     expect(await service.text(project.id, GREETING, runs[2].draft)).toContain("Newest");
     await service.close();
+  });
+
+  test("a deletion that was cut off is finished, and spares a project that was restored since", async () => {
+    const parts = await openParts(await newInstallation(setUp));
+    onTestFinished(parts.close);
+    const { store, projects, folder } = parts;
+    const create = () => projects.create("App", projects.template("vite-react"));
+    const [deleted, restored] = [await create(), await create()];
+    for (const { id } of [deleted, restored]) {
+      await store.blobs.put(`projects/${id}/deploys/file`, Buffer.from("bytes"));
+      mkdirSync(folder.path("databases", id), { recursive: true });
+    }
+    const row = await store.database
+      .selectFrom("projects")
+      .selectAll()
+      .where("id", "=", restored.id)
+      .execute();
+    const cutOff = vi.spyOn(projects, "removeFiles").mockRejectedValue(new Error("Killed"));
+    for (const project of [deleted, restored]) {
+      await expect(projects.remove(project)).rejects.toThrow("Killed");
+    }
+    cutOff.mockRestore();
+    await store.database
+      .insertInto("projects")
+      .values({ ...row[0], position: undefined })
+      .execute();
+
+    await finishDeletions(parts);
+    const traces = async ({ id, repository }) => [
+      Boolean(await store.blobs.get(`projects/${id}/deploys/file`)),
+      existsSync(folder.path("databases", id)),
+      existsSync(repository.dir),
+    ];
+    expect(await traces(deleted)).toEqual([false, false, false]);
+    expect((await traces(restored)).slice(0, 2)).toEqual([true, true]);
+    expect(await store.database.selectFrom("deleted_projects").selectAll().execute()).toEqual([]);
   });
 });
 

@@ -95,7 +95,7 @@ export class EmbeddedBackends {
     return this.#keeper.import(projectId, this.#dirOf(projectId), parts);
   }
 
-  async remove({ id }: Project): Promise<void> {
+  async remove({ id }: Pick<Project, "id">): Promise<void> {
     this.#removed.add(id);
     await Promise.all([false, true].map((isScratch) => this.#pool.remove(this.#dirOf(id, isScratch))));
   }
