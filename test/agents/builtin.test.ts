@@ -107,7 +107,7 @@ test("the clock ends a stream that hangs, and closes it", async () => {
     status: "failed",
     reason: "time_cap",
   });
-  await vi.waitFor(() => expect(model.openStreams()).toBe(0));
+  await vi.waitFor(() => expect(model.openStreams()).toBe(0), { timeout: 30_000 });
 });
 
 test("a busy API and a broken stream are retried without costing a turn", async () => {

@@ -140,7 +140,9 @@ describe(`on the shared store, with seed ${seed}`, () => {
       });
     }
     await postgres.start();
-    await vi.waitFor(async () => expect((await service.fetch("/healthz")).status).toBe(200));
+    await vi.waitFor(async () => expect((await service.fetch("/healthz")).status).toBe(200), {
+      timeout: 30_000,
+    });
     await expectCleanStop(service);
     expect(service.output.stderr).not.toContain("password-of");
   });

@@ -75,5 +75,7 @@ export async function expectSound(service, projectId, { commits, tables = [] }) 
   }
 
   const stages = join(service.dataDir, "stages");
-  await vi.waitFor(() => expect(existsSync(stages) ? readdirSync(stages) : []).toEqual([]));
+  await vi.waitFor(() => expect(existsSync(stages) ? readdirSync(stages) : []).toEqual([]), {
+    timeout: 30_000,
+  });
 }

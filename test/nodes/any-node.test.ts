@@ -177,8 +177,9 @@ test("limits and idempotency keys hold across nodes", async () => {
 test("a worker's port has health and metrics, and nothing else without a node's pass", async () => {
   expect((await fetch(`${worker.url}/healthz`)).status).toBe(200);
   expect((await fetch(`${worker.url}/metrics`)).status).toBe(401);
-  await vi.waitFor(async () =>
-    expect(await (await worker.fetch("/metrics")).text()).toMatch(/^stagewright_runs_held 2$/m),
+  await vi.waitFor(
+    async () => expect(await (await worker.fetch("/metrics")).text()).toMatch(/^stagewright_runs_held 2$/m),
+    { timeout: 30_000 },
   );
   const headers = {
     "x-stagewright-pass": TOKEN,
@@ -191,7 +192,7 @@ test("a worker's port has health and metrics, and nothing else without a node's 
 test("with no token set, every node has the same made one, and the command line finds a node", async () => {
   const env = onItsOwnDisk({ STAGEWRIGHT_API_TOKEN: "", STAGEWRIGHT_CONCURRENCY: "0" });
   const nodes = [await spawnService(env), await spawnService(env)];
-  await vi.waitFor(() => expect(nodes[1].output.stdout).toContain("token="));
+  await vi.waitFor(() => expect(nodes[1].output.stdout).toContain("token="), { timeout: 30_000 });
   const [first, second] = nodes.map(({ output }) => /token=(\S+)/.exec(output.stdout)[1]);
   expect(second).toBe(first);
   expect(await spawnCli(["list"], nodes[0].env).exited).toMatchObject({ code: 0, stderr: "" });

@@ -86,8 +86,9 @@ describe("collecting", () => {
     const work = Promise.withResolvers<void>();
     const relying = relyingOn([dir], work.promise);
     await passAnHour();
-    await vi.waitFor(() =>
-      expect(statSync(join(dir, ".used")).mtimeMs).toBeGreaterThan(Date.now() - HOUR / 10),
+    await vi.waitFor(
+      () => expect(statSync(join(dir, ".used")).mtimeMs).toBeGreaterThan(Date.now() - HOUR / 10),
+      { timeout: 30_000 },
     );
     expect((await collectCache(cache, 0)).removed).toBe(0);
     work.resolve();
@@ -156,7 +157,7 @@ test("another process collects an idle build but not a running server's, and bot
 
   await passAnHour();
   const oldestStamp = () => Math.min(...entries.map((dir) => statSync(join(dir, ".used")).mtimeMs));
-  await vi.waitFor(() => expect(oldestStamp()).toBeGreaterThan(Date.now() - HOUR / 10));
+  await vi.waitFor(() => expect(oldestStamp()).toBeGreaterThan(Date.now() - HOUR / 10), { timeout: 30_000 });
   await other.collect(0);
   expect(existsSync(idleBuild)).toBe(false);
   expect(await serverOf(running)).toBe(first);

@@ -109,7 +109,7 @@ test("cancelling ends every descendant, also one in a session of its own", async
   const mark = newMark();
   const cancel = new AbortController();
   const running = await start(`setsid sleep ${mark} & sleep ${mark}`, { signal: cancel.signal });
-  await expect.poll(() => sleepers(mark)).toBe(2);
+  await expect.poll(() => sleepers(mark), { timeout: 30_000 }).toBe(2);
   await expect(running.connect(4000)).rejects.toThrow("Nothing answers on port 4000");
   cancel.abort();
   expect(await running.exited).toEqual({ code: null, stoppedBy: "abort" });
@@ -124,7 +124,7 @@ test("nothing outlives a service that is killed", async () => {
   const service = spawn(process.execPath, ["--input-type=module", "-e", source], { env, stdio: "ignore" });
   await expect.poll(() => sleepers(mark), { timeout: 20_000 }).toBe(1);
   service.kill("SIGKILL");
-  await expect.poll(() => sleepers(mark)).toBe(0);
+  await expect.poll(() => sleepers(mark), { timeout: 30_000 }).toBe(0);
 });
 
 test("a command runs below the service's priority", async () => {

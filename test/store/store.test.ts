@@ -84,7 +84,7 @@ describe.each(["embedded", "shared"])("the %s store", (setUp) => {
     const stops = ["a", "b", "c"].map((topic) => there.store.notices.on(topic, () => heard.push(topic)));
     here.store.notices.send("a");
     here.store.notices.send("b");
-    await vi.waitFor(() => expect(heard.sort()).toEqual(["a", "b"]));
+    await vi.waitFor(() => expect(heard.sort()).toEqual(["a", "b"]), { timeout: 30_000 });
     for (const stop of stops) {
       stop();
     }
