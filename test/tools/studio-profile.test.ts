@@ -6,7 +6,7 @@ import { afterAll, expect, test, vi } from "vitest";
 import { done, FAKE_KEY, startFakeAnthropic, use } from "../support/fake-anthropic.ts";
 import { repoRoot } from "../support/folders.ts";
 import { serveOnLoopback } from "../support/loopback.ts";
-import { countProcesses } from "../support/processes.ts";
+import { countProcesses, descendants } from "../support/processes.ts";
 import { policyDir, startTestService, TOKEN } from "../support/service.ts";
 
 const model = await startFakeAnthropic();
@@ -133,7 +133,8 @@ test("cancelling leaves no child of a command, and none of its half-made changes
   const running = agent.call("Bash", {
     command: "echo 1 > src/half.txt; setsid sleep 987650 & nohup sleep 987651 & wait",
   });
-  await vi.waitFor(() => expect(countProcesses("sleep 98765")).toBe(2), { timeout: 30_000 });
+  const sleepers = () => descendants().filter(({ command }) => command.startsWith("sleep 98765"));
+  await vi.waitFor(() => expect(sleepers()).toHaveLength(2), { timeout: 30_000 });
   expect((await api.cancel(agent.run.id)).draft).toBeNull();
   expect(countProcesses("98765")).toBe(0);
   expect((await running).isError).toBe(true);
