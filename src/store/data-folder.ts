@@ -1,6 +1,6 @@
 import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { DatabaseSync } from "node:sqlite";
+import type { DatabaseSync } from "node:sqlite";
 import { messageOf, undefinedIfMissing } from "../errors.ts";
 import { writeAtomically } from "./atomic-write.ts";
 
@@ -19,9 +19,21 @@ export type DataFolder = {
   release(): void;
 };
 
+/** Node 22 calls the module experimental as it loads, in the middle of the JSON log. */
+function loadSqliteQuietly() {
+  const { emitWarning } = process;
+  process.emitWarning = () => {};
+  try {
+    return process.getBuiltinModule("node:sqlite");
+  } finally {
+    process.emitWarning = emitWarning;
+  }
+}
+
 /** SQLite is Node's only way to an operating-system file lock, which can't outlive a killed process. */
 function lock(dir: string): DatabaseSync {
-  const file = new DatabaseSync(join(dir, "lock"));
+  const sqlite = loadSqliteQuietly();
+  const file = new sqlite.DatabaseSync(join(dir, "lock"));
   try {
     file.exec("pragma journal_mode = memory; begin exclusive");
     return file;
