@@ -21,7 +21,7 @@ export async function conclude(
 ): Promise<void> {
   const { record } = journal;
   const report = (what: string) => (error: unknown) =>
-    services.telemetry.failed(what, journal.redact(messageOf(error)), { runId: record.id });
+    services.telemetry.log("error", what, { runId: record.id, error: journal.redact(messageOf(error)) });
   const hasCheckpoints = record.progress.checkpoints.length > 0;
   const migrations = await services.toolServices.databases.settle(project, record.id);
   const end = { migrations, pending: null, checkpoints: [], endedAt: new Date().toISOString() };
