@@ -1,6 +1,7 @@
 import { rm } from "node:fs/promises";
 import { unescape as unescapeUserInfo } from "node:querystring";
 import type { PushRequest, PushResult } from "../api/projects.ts";
+import { basicAuthorization } from "../basic-auth.ts";
 import { RequestError } from "../errors.ts";
 import { GitError, type GitOptions } from "../projects/git.ts";
 import type { Project } from "../projects/projects.ts";
@@ -25,7 +26,7 @@ function connectionTo(remote: Remote, env: NodeJS.ProcessEnv): { url: string; op
   const username = remote.username ?? (unescapeUserInfo(url.username) || (password ? "git" : ""));
   url.username = "";
   url.password = "";
-  const authorization = `Authorization: Basic ${Buffer.from(`${username}:${password}`).toString("base64")}`;
+  const authorization = `Authorization: ${basicAuthorization(username, password)}`;
   const config = {
     ...Object.fromEntries(["https", "http", "git"].map((name) => [`protocol.${name}.allow`, "always"])),
     "transfer.fsckObjects": "true",

@@ -1,6 +1,7 @@
 import { createHash, randomBytes } from "node:crypto";
 import { z } from "zod";
 import type { HostedProject, SupabaseConnection } from "../../api/database.ts";
+import { basicAuthorization } from "../../basic-auth.ts";
 import { hasCode, messageOf, RequestError } from "../../errors.ts";
 import type { Settings } from "../../settings.ts";
 import type { Cipher } from "../../store/cipher.ts";
@@ -177,7 +178,7 @@ export class Accounts {
     const grant = await callApi(this.#url("/v1/oauth/token"), grantSchema, {
       method: "POST",
       form,
-      headers: { authorization: `Basic ${Buffer.from(`${id}:${secret}`).toString("base64")}` },
+      headers: { authorization: basicAuthorization(id, secret) },
       secrets: [secret, form.refresh_token, form.code].filter((value): value is string => Boolean(value)),
     });
     const fresh: Tokens = {
