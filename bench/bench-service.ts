@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { StagewrightClient } from "../src/api/client.ts";
 import { NODE_FLAGS } from "../src/launch/node-runtime.js";
-import { packagePath } from "../src/package-info.ts";
+import { packagePath } from "../src/platform/package-info.ts";
 import { agentFor } from "../test/support/mcp-agent.ts";
 import { familyOf, readProc } from "../test/support/processes.ts";
 

@@ -1,8 +1,8 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { Capabilities } from "../src/bridge/capabilities.ts";
-import { startTracing } from "../src/telemetry/otlp.ts";
-import { Telemetry, toolSpan } from "../src/telemetry/telemetry.ts";
+import { Capabilities } from "../src/integrations/bridge/capabilities.ts";
+import { startTracing } from "../src/platform/telemetry/otlp.ts";
+import { Telemetry, toolSpan } from "../src/platform/telemetry/telemetry.ts";
 import { everything } from "../test/support/mcp-servers.ts";
 import { report, timed } from "./measure.ts";
 

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { packagePath } from "../src/package-info.ts";
+import { packagePath } from "../src/platform/package-info.ts";
 import { agentFor } from "../test/support/mcp-agent.ts";
 import { sampleApp } from "../test/support/sample-app.ts";
 import { openPreview, startBenchService } from "./bench-service.ts";

@@ -3,55 +3,66 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { repoRoot } from "./support/folders.ts";
 
-/** From the top. A part may import only from rows below its own. */
-const LAYERS = [
-  ["cli", "launch", "index.ts"],
-  ["service.ts", "agent.ts"],
-  ["assembly"],
-  ["http"],
-  ["upkeep"],
-  ["runs", "transfer", "deploys"],
-  ["agents", "tools"],
-  ["gates", "shell", "supabase", "bridge"],
-  ["preview", "outside", "stage"],
-  ["projects", "accounts", "nodes"],
-  ["policy", "store", "sandbox", "telemetry"],
-  [
-    "api",
-    "settings.ts",
-    "errors.ts",
-    "package-info.ts",
-    "until-aborted.ts",
-    "read-limited.ts",
-    "forward-request.ts",
-    "is-same.ts",
-    "basic-auth.ts",
+/** For each folder, its parts from the top. A part imports only from rows below its own. `*` is the folder's loose files. */
+const LAYERS = {
+  "": [
+    ["cli", "launch", "*"],
+    ["server"],
+    ["runs"],
+    ["transfer", "deploys"],
+    ["gates"],
+    ["backend", "integrations"],
+    ["browser", "preview"],
+    ["projects"],
+    ["platform"],
+    ["api"],
+    ["rls", "edge"],
   ],
-  ["rls", "edge"],
-];
-const MAY_IMPORT_ONLY = { web: ["api"], sandbox: [], agents: ["api", "errors.ts"] };
+  server: [["*"], ["assembly"], ["http"], ["upkeep"]],
+  runs: [["*"], ["agents", "tools"]],
+  integrations: [["bridge", "shell", "web", "images"], ["*"]],
+  platform: [["accounts", "nodes"], ["policy", "store", "sandbox", "telemetry"], ["*"]],
+};
+const MAY_IMPORT_ONLY = {
+  "web/": ["api/"],
+  "platform/sandbox/": [],
+  "runs/agents/": ["api/", "platform/errors.ts"],
+};
 
 const src = join(repoRoot, "src");
-const partOf = (path) => path.split("/")[0];
-const rowOf = (part) => LAYERS.findIndex((row) => row.includes(part));
 
 const imports = readdirSync(src, { recursive: true })
-  .filter((path) => /\.tsx?$/.test(path) && !path.startsWith("agents/demo/"))
+  .filter((path) => /\.tsx?$/.test(path) && !path.startsWith("runs/agents/demo/"))
   .flatMap((file) =>
     [...readFileSync(join(src, file), "utf8").matchAll(/(?:from |import\()"(\.\.?\/[^"]+\.[jt]sx?)"/g)].map(
-      ([, target]) => ({
-        file,
-        target: join(dirname(file), target),
-      }),
+      ([, target]) => ({ file, target: join(dirname(file), target) }),
     ),
-  )
-  .filter(({ file, target }) => partOf(file) !== partOf(target));
+  );
+
+function partOf(path, folder) {
+  const [first, ...rest] = path.slice(folder ? folder.length + 1 : 0).split("/");
+  return rest.length > 0 ? first : "*";
+}
+
+function pointsDown({ file, target }) {
+  const restricted = Object.keys(MAY_IMPORT_ONLY).find((folder) => file.startsWith(folder));
+  if (restricted) {
+    return [restricted, ...MAY_IMPORT_ONLY[restricted]].some((allowed) => target.startsWith(allowed));
+  }
+  return Object.entries(LAYERS)
+    .filter(([folder]) => folder === "" || [file, target].every((path) => path.startsWith(`${folder}/`)))
+    .every(([folder, rows]) => {
+      const [from, to] = [partOf(file, folder), partOf(target, folder)];
+      const rowOf = (part) => rows.findIndex((row) => row.includes(part));
+      return (
+        from === to ||
+        [from, to].sort().join() === "browser,preview" ||
+        (rowOf(from) >= 0 && rowOf(to) > rowOf(from))
+      );
+    });
+}
 
 test("imports point down the layers", () => {
-  const wrong = imports.filter(({ file, target }) => {
-    const [from, to] = [partOf(file), partOf(target)];
-    return !(MAY_IMPORT_ONLY[from]?.includes(to) ?? (rowOf(from) >= 0 && rowOf(to) > rowOf(from)));
-  });
   expect(imports.length).toBeGreaterThan(100);
-  expect(wrong).toEqual([]);
+  expect(imports.filter((entry) => !pointsDown(entry))).toEqual([]);
 });

@@ -1,5 +1,5 @@
 import { type ParseArgsConfig, parseArgs } from "node:util";
-import { messageOf } from "../errors.ts";
+import { messageOf } from "../platform/errors.ts";
 
 export class UsageError extends Error {}
 

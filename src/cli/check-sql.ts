@@ -1,5 +1,5 @@
+import { cacheDirIn } from "../platform/settings.ts";
 import { type SqlCheckResult, SqlGate, SqlGateError } from "../rls/index.ts";
-import { cacheDirIn } from "../settings.ts";
 import { jsonOption, parseArguments, UsageError } from "./arguments.ts";
 import { readMigrations } from "./read-migrations.ts";
 

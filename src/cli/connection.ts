@@ -2,11 +2,11 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { StagewrightClient } from "../api/client.ts";
-import { undefinedIfMissing } from "../errors.ts";
-import { PortInUse } from "../http/listener.ts";
-import type { Service } from "../service.ts";
-import { readSettings, type Settings } from "../settings.ts";
-import { ADDRESS_FILE, DataFolderInUse, nodeFolders, TOKEN_FILE } from "../store/data-folder.ts";
+import { undefinedIfMissing } from "../platform/errors.ts";
+import { readSettings, type Settings } from "../platform/settings.ts";
+import { ADDRESS_FILE, DataFolderInUse, nodeFolders, TOKEN_FILE } from "../platform/store/data-folder.ts";
+import { PortInUse } from "../server/http/listener.ts";
+import type { Service } from "../server/service.ts";
 
 const PROBE_MS = 3000;
 const WAIT_FOR_OTHER_START_MS = 120_000;
@@ -65,7 +65,7 @@ export async function findService(settings: Settings): Promise<Service | undefin
 }
 
 async function startOwnService(env: NodeJS.ProcessEnv): Promise<Service> {
-  const { startService } = await import("../service.ts");
+  const { startService } = await import("../server/service.ts");
   // The default ports are a convenience; ports that the user set stay as set.
   const onFreePorts = { STAGEWRIGHT_PORT: "0", STAGEWRIGHT_PREVIEW_PORT: "0", ...env };
   const service = await startService(env).catch((error) =>

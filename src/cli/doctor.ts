@@ -1,12 +1,12 @@
 import { execFile } from "node:child_process";
 import { access, constants, mkdir } from "node:fs/promises";
 import { promisify } from "node:util";
-import { messageOf } from "../errors.ts";
-import { packagePath } from "../package-info.ts";
-import { loadPolicy } from "../policy/policy.ts";
-import { findBrowser } from "../preview/browser.ts";
-import { Sandbox } from "../sandbox/sandbox.ts";
-import { readSettings, type Settings } from "../settings.ts";
+import { findBrowser } from "../browser/find-browser.ts";
+import { messageOf } from "../platform/errors.ts";
+import { packagePath } from "../platform/package-info.ts";
+import { loadPolicy } from "../platform/policy/policy.ts";
+import { Sandbox } from "../platform/sandbox/sandbox.ts";
+import { readSettings, type Settings } from "../platform/settings.ts";
 import { jsonOption, readArguments } from "./arguments.ts";
 import { findService } from "./connection.ts";
 
@@ -79,7 +79,7 @@ const CHECKS: Check[] = [
       if (!cluster) {
         return "embedded";
       }
-      const address = await (await import("../store/shared-store.ts")).checkSharedStore(cluster);
+      const address = await (await import("../platform/store/shared-store.ts")).checkSharedStore(cluster);
       return `Postgres and the bucket answer; other nodes reach this one at ${cluster.nodeHost ?? address}`;
     },
   },

@@ -1,5 +1,5 @@
 import { ApiError, type Pending, type Run, type StagewrightClient } from "../api/client.ts";
-import { messageOf } from "../errors.ts";
+import { messageOf } from "../platform/errors.ts";
 import { withConnection } from "./connection.ts";
 import { printable, progressPrinter } from "./progress.ts";
 import { Prompter } from "./prompter.ts";

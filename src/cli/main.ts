@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
-import { messageOf } from "../errors.ts";
-import { VERSION } from "../package-info.ts";
-import { SettingsError } from "../settings.ts";
+import { messageOf } from "../platform/errors.ts";
+import { VERSION } from "../platform/package-info.ts";
+import { SettingsError } from "../platform/settings.ts";
 import { UsageError } from "./arguments.ts";
 
 type Command = (args: string[]) => Promise<number>;

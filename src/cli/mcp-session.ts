@@ -2,9 +2,9 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
-import { callTool } from "../agents/driver.ts";
 import { hasEnded, type Run, type StagewrightClient } from "../api/client.ts";
-import { VERSION } from "../package-info.ts";
+import { VERSION } from "../platform/package-info.ts";
+import { callTool } from "../runs/agents/driver.ts";
 
 export const startRunInput = z.object({
   prompt: z.string().min(1).describe("What the user wants built or changed"),

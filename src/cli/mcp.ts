@@ -1,12 +1,12 @@
 import { once } from "node:events";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { z } from "zod";
-import { messageOf } from "../errors.ts";
-import { packagePath } from "../package-info.ts";
-import { loadPolicy } from "../policy/policy.ts";
+import { messageOf } from "../platform/errors.ts";
+import { packagePath } from "../platform/package-info.ts";
+import { loadPolicy } from "../platform/policy/policy.ts";
+import { readSettings } from "../platform/settings.ts";
 import { describeTool, mcpServer } from "../runs/mcp-server.ts";
-import { readSettings } from "../settings.ts";
-import { resolveProfiles } from "../tools/catalog.ts";
+import { resolveProfiles } from "../runs/tools/catalog.ts";
 import { readArguments } from "./arguments.ts";
 import { connect } from "./connection.ts";
 import { McpSession, startRunInput, textResult } from "./mcp-session.ts";

@@ -1,7 +1,7 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { ProjectInfo, StagewrightClient } from "../api/client.ts";
-import { hasCode, undefinedIfMissing } from "../errors.ts";
+import { hasCode, undefinedIfMissing } from "../platform/errors.ts";
 import { jsonOption, readArguments, UsageError } from "./arguments.ts";
 import { withConnection } from "./connection.ts";
 import { printable } from "./progress.ts";

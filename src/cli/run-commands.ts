@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import mime from "mime";
 import { type EditRequest, imageTypeSchema, type PromptImage } from "../api/runs.ts";
-import { undefinedIfMissing } from "../errors.ts";
+import { undefinedIfMissing } from "../platform/errors.ts";
 import { jsonOption, readArguments, UsageError } from "./arguments.ts";
 import { followRun } from "./follow-run.ts";
 

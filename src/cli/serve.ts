@@ -1,6 +1,6 @@
-import { findBrowser } from "../preview/browser.ts";
-import { type Drainable, type Service, startService, startWorker } from "../service.ts";
-import { readSettings, type Settings } from "../settings.ts";
+import { findBrowser } from "../browser/find-browser.ts";
+import { readSettings, type Settings } from "../platform/settings.ts";
+import { type Drainable, type Service, startService, startWorker } from "../server/service.ts";
 import { readArguments } from "./arguments.ts";
 import { stopRequested } from "./stop-signal.ts";
 import { commandPrefix, studioLink } from "./studio-link.ts";

@@ -1,4 +1,4 @@
-import type { Settings } from "../settings.ts";
+import type { Settings } from "../platform/settings.ts";
 
 /** A link that signs the browser in. A token that the operator set is theirs, and is never printed. */
 export function studioLink(

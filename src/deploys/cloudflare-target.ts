@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { z } from "zod";
-import { messageOf, RequestError } from "../errors.ts";
+import { messageOf, RequestError } from "../platform/errors.ts";
 import { PreviewAddresses } from "../preview/addresses.ts";
 import type { App } from "../preview/app.ts";
 import { DEPLOY_VERSION_PREFIX, type Target } from "./target.ts";

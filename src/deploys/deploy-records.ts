@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { type Selectable, sql, type Updateable } from "kysely";
 import type { Deploy } from "../api/deploys.ts";
-import type { Database } from "../store/database.ts";
-import type { Tables } from "../store/tables.ts";
+import type { Database } from "../platform/store/database.ts";
+import type { Tables } from "../platform/store/tables.ts";
 
 const MAX_LISTED = 200;
 

@@ -1,6 +1,6 @@
+import type { Blobs } from "../platform/store/blobs.ts";
 import type { PreviewAddresses } from "../preview/addresses.ts";
 import { blobKey, type Project } from "../projects/projects.ts";
-import type { Blobs } from "../store/blobs.ts";
 import { DEPLOY_VERSION_PREFIX, type Target } from "./target.ts";
 
 export const LIVE_VERSION = "live";

@@ -1,5 +1,5 @@
-import { NO_BROWSER } from "../preview/browser.ts";
-import { isStuck, type PageLog, type Visit } from "../preview/render/observations.ts";
+import { NO_BROWSER } from "../browser/find-browser.ts";
+import { isStuck, type PageLog, type Visit } from "../browser/observations.ts";
 import type { Gate } from "./gate.ts";
 import type { Fault } from "./report.ts";
 

@@ -1,5 +1,5 @@
 import { setImmediate as yieldToOthers } from "node:timers/promises";
-import { isBinary } from "../stage/text-file.ts";
+import { isBinary } from "../projects/stage/text-file.ts";
 import type { Gate } from "./gate.ts";
 import type { Fault } from "./report.ts";
 

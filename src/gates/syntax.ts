@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import { type Loader, stop, type TransformFailure, transform } from "esbuild";
+import { untilAborted } from "../platform/until-aborted.ts";
 import { cssFault } from "../preview/css-syntax.ts";
 import { lineAt, nestingFault } from "../preview/source-text.ts";
-import { untilAborted } from "../until-aborted.ts";
 import type { Fault } from "./report.ts";
 
 const DEADLINE_MS = 5000;

@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, rmSync } from "node:fs";
 import { relative } from "node:path";
-import { packagePath } from "../package-info.ts";
+import { packagePath } from "../platform/package-info.ts";
 
 function node(script: string, ...args: string[]): void {
   execFileSync(process.execPath, [packagePath(script), ...args], { stdio: ["ignore", 2, 2] });
@@ -11,7 +11,7 @@ function node(script: string, ...args: string[]): void {
 /** Prompts, SQL and markup go beside the compiled code. The demo's files are data, whatever their names. */
 function isAsset(source: string): boolean {
   const path = relative(packagePath("src"), source).replaceAll("\\", "/");
-  return path.startsWith("agents/demo") || !/^(web|launch)$|\.ts$/.test(path);
+  return path.startsWith("runs/agents/demo") || !/^(web|launch)$|\.ts$/.test(path);
 }
 
 rmSync(packagePath("dist"), { recursive: true, force: true });

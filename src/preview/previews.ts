@@ -1,7 +1,9 @@
 import { LRUCache } from "lru-cache";
+import { isStuck, type PageLog, type Viewport, type Visit } from "../browser/observations.ts";
+import { Renderer, type Rendering, type Target } from "../browser/renderer.ts";
+import { sweepTempFolders } from "../platform/sandbox/owned-folders.ts";
+import { Sandbox } from "../platform/sandbox/sandbox.ts";
 import type { Template } from "../projects/templates.ts";
-import { sweepTempFolders } from "../sandbox/owned-folders.ts";
-import { Sandbox } from "../sandbox/sandbox.ts";
 import type { App } from "./app.ts";
 import {
   type Build,
@@ -17,8 +19,6 @@ import {
 import { type Collected, collectCache } from "./cache/collect.ts";
 import { againIfDeleted, markUsed, relyingOn } from "./cache/entries.ts";
 import { Drafts } from "./drafts.ts";
-import { isStuck, type PageLog, type Viewport, type Visit } from "./render/observations.ts";
-import { Renderer, type Rendering, type Target } from "./render/renderer.ts";
 import { SandboxBuilder } from "./sandboxed/sandbox-builder.ts";
 import { serveApp } from "./serve.ts";
 import { SharedWork } from "./shared-work.ts";

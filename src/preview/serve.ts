@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { readLimited } from "../read-limited.ts";
+import { readLimited } from "../platform/read-limited.ts";
 import type { App, AppBackend } from "./app.ts";
 import type { Site, SourceFault } from "./builder.ts";
 import { type BridgeSettings, studioBridge } from "./studio-bridge.ts";

@@ -1,4 +1,4 @@
-import { untilAborted } from "../until-aborted.ts";
+import { untilAborted } from "../platform/until-aborted.ts";
 
 type Running<T> = { result: Promise<T>; controller: AbortController; waiting: number };
 

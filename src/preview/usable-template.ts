@@ -1,4 +1,4 @@
-import { RequestError } from "../errors.ts";
+import { RequestError } from "../platform/errors.ts";
 import type { Template } from "../projects/templates.ts";
 import type { Previews } from "./previews.ts";
 

@@ -1,6 +1,6 @@
 import type { ProjectDocument } from "../api/team.ts";
-import { Refusal } from "../errors.ts";
-import type { Database } from "../store/database.ts";
+import { Refusal } from "../platform/errors.ts";
+import type { Database } from "../platform/store/database.ts";
 
 export const MAX_DOCUMENT_LENGTH = 100_000;
 

@@ -1,6 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { devNull } from "node:os";
-import { hasCode } from "../errors.ts";
+import { hasCode } from "../platform/errors.ts";
 
 const TIMEOUT_MS = 120_000;
 

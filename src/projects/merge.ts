@@ -1,6 +1,6 @@
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { tempFolder } from "../sandbox/owned-folders.ts";
+import { tempFolder } from "../platform/sandbox/owned-folders.ts";
 import { GitError, git } from "./git.ts";
 import type { Tree } from "./tree.ts";
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { RequestError } from "../errors.ts";
-import { type Database, type Fence, persistently } from "../store/database.ts";
-import type { Store } from "../store/store.ts";
+import { RequestError } from "../platform/errors.ts";
+import { type Database, type Fence, persistently } from "../platform/store/database.ts";
+import type { Store } from "../platform/store/store.ts";
 import type { Refs } from "./repository.ts";
 
 export const PACKS = "packs";

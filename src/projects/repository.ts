@@ -1,7 +1,7 @@
 import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { hasCode, RequestError, undefinedIfMissing } from "../errors.ts";
-import type { Fence } from "../store/database.ts";
+import { hasCode, RequestError, undefinedIfMissing } from "../platform/errors.ts";
+import type { Fence } from "../platform/store/database.ts";
 import { GitError, type GitOptions, git } from "./git.ts";
 import { Tree } from "./tree.ts";
 

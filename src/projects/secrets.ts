@@ -1,5 +1,5 @@
-import type { Cipher } from "../store/cipher.ts";
-import type { Database } from "../store/database.ts";
+import type { Cipher } from "../platform/store/cipher.ts";
+import type { Database } from "../platform/store/database.ts";
 
 function linesOf(text: string, width: number): string[] {
   return text.match(new RegExp(`.{1,${width}}`, "g")) ?? [];

@@ -3,9 +3,9 @@ import { mkdir, readdir, readFile, rename, rm, utimes, writeFile } from "node:fs
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
-import { undefinedIfMissing } from "../errors.ts";
-import type { Fence } from "../store/database.ts";
-import type { Turns } from "../store/turns.ts";
+import { undefinedIfMissing } from "../platform/errors.ts";
+import type { Fence } from "../platform/store/database.ts";
+import type { Turns } from "../platform/store/turns.ts";
 import { type CheckoutCache, gitIn, MAIN, type Refs, Repository, refsIn } from "./repository.ts";
 import type { RepositoryRecord, RepositoryState } from "./repository-record.ts";
 

@@ -1,4 +1,4 @@
-import { RequestError } from "../errors.ts";
+import { RequestError } from "../platform/errors.ts";
 import { type Project, treeAt } from "./projects.ts";
 import { Tree } from "./tree.ts";
 

@@ -1,5 +1,5 @@
 import { hasEnded } from "../api/events.ts";
-import { persistently } from "../store/database.ts";
+import { persistently } from "../platform/store/database.ts";
 import { presentRun } from "./present-run.ts";
 import type { RunRecord } from "./records.ts";
 import type { RunServices } from "./run-services.ts";

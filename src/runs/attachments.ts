@@ -1,8 +1,8 @@
 import type { PromptImage } from "../api/runs.ts";
-import { RequestError } from "../errors.ts";
-import { imageTypeOf } from "../outside/images.ts";
+import { imageTypeOf } from "../integrations/images/images.ts";
+import { RequestError } from "../platform/errors.ts";
+import type { Blobs } from "../platform/store/blobs.ts";
 import { blobKey } from "../projects/projects.ts";
-import type { Blobs } from "../store/blobs.ts";
 import type { RunRecord } from "./records.ts";
 
 /** The image with the type that its bytes have, since files are often misnamed and the model's API checks. */

@@ -1,5 +1,5 @@
 import type { Usage } from "../api/runs.ts";
-import { RunAbort } from "../errors.ts";
+import { RunAbort } from "../platform/errors.ts";
 import type { Journal } from "./journal.ts";
 import type { RunTrace } from "./run-trace.ts";
 

@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
-import type { Situation } from "../agents/briefing.ts";
 import { blobKey, type Project, treeAt } from "../projects/projects.ts";
 import type { Tree } from "../projects/tree.ts";
+import type { Situation } from "./agents/briefing.ts";
 import type { Journal } from "./journal.ts";
 import type { Answered } from "./questions.ts";
 import type { RunRecord } from "./records.ts";

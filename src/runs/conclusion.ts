@@ -1,4 +1,4 @@
-import { messageOf, RunAbort } from "../errors.ts";
+import { messageOf, RunAbort } from "../platform/errors.ts";
 import type { Project } from "../projects/projects.ts";
 import type { Tree } from "../projects/tree.ts";
 import { removeCheckpoints } from "./checkpoints.ts";

@@ -1,8 +1,6 @@
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
-import type { AgentSession, Driver } from "../agents/driver.ts";
-import { Refusal, RunAbort } from "../errors.ts";
-import type { Profile } from "../tools/catalog.ts";
-import type { Team, Tool } from "../tools/tool.ts";
+import { Refusal, RunAbort } from "../platform/errors.ts";
+import type { AgentSession, Driver } from "./agents/driver.ts";
 import type { Budget } from "./budget.ts";
 import type { Door } from "./door.ts";
 import type { Journal } from "./journal.ts";
@@ -10,6 +8,8 @@ import { connectInMemory, type ToolHost } from "./mcp-server.ts";
 import type { Offer } from "./offer.ts";
 import type { RunServices } from "./run-services.ts";
 import type { RunTrace } from "./run-trace.ts";
+import type { Profile } from "./tools/catalog.ts";
+import type { Team, Tool } from "./tools/tool.ts";
 
 type Parts = {
   services: RunServices;

@@ -1,14 +1,14 @@
 import { createHash, randomUUID } from "node:crypto";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
-import { isDiskFull, messageOf, Refusal } from "../errors.ts";
-import { toolSpan } from "../telemetry/telemetry.ts";
-import type { Profile } from "../tools/catalog.ts";
-import type { Tool, ToolContext, ToolReply } from "../tools/tool.ts";
-import { untilAborted } from "../until-aborted.ts";
+import { isDiskFull, messageOf, Refusal } from "../platform/errors.ts";
+import { toolSpan } from "../platform/telemetry/telemetry.ts";
+import { untilAborted } from "../platform/until-aborted.ts";
 import type { Journal } from "./journal.ts";
 import { redactDeep } from "./redaction.ts";
 import type { RunTrace } from "./run-trace.ts";
+import type { Profile } from "./tools/catalog.ts";
+import type { Tool, ToolContext, ToolReply } from "./tools/tool.ts";
 
 const REPEATS_BEFORE_WARNING = 3;
 const MAX_RECORDED_LENGTH = 2 ** 20;

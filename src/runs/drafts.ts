@@ -1,10 +1,10 @@
 import { isUtf8 } from "node:buffer";
 import type { RunMigration } from "../api/database.ts";
+import { isDatabaseFile } from "../backend/migration-files.ts";
 import { commitMessage } from "../projects/history.ts";
 import { type Merge, mergeTrees } from "../projects/merge.ts";
 import { type Project, treeAt } from "../projects/projects.ts";
 import type { Tree } from "../projects/tree.ts";
-import { isDatabaseFile } from "../supabase/migration-files.ts";
 import { fenceOf } from "./lease.ts";
 import type { RunProgress, RunRecord, RunRecords } from "./records.ts";
 import type { Redact } from "./redaction.ts";

@@ -1,8 +1,8 @@
 import { sql } from "kysely";
 import { type EventBody, hasEnded, type RunEvent } from "../api/events.ts";
 import type { RunStatus } from "../api/runs.ts";
-import { type Database, persistently } from "../store/database.ts";
-import type { Store } from "../store/store.ts";
+import { type Database, persistently } from "../platform/store/database.ts";
+import type { Store } from "../platform/store/store.ts";
 import { type Claim, LeaseLost } from "./lease.ts";
 import type { RunProgress, RunRecord } from "./records.ts";
 

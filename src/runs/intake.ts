@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
-import { loadRecording } from "../agents/replay.ts";
 import type { Account } from "../api/accounts.ts";
 import type { ContinueRequest, EditRequest, ScaffoldRequest } from "../api/runs.ts";
-import { RequestError } from "../errors.ts";
+import { RequestError } from "../platform/errors.ts";
 import { checkUsable } from "../preview/usable-template.ts";
 import { titleFrom } from "../projects/naming.ts";
 import { DEFAULT_TEMPLATE, type Project } from "../projects/projects.ts";
 import type { Template } from "../projects/templates.ts";
+import { loadRecording } from "./agents/replay.ts";
 import { checkedImage, loadImages, saveImages } from "./attachments.ts";
 import type { Idempotency, RunRecord } from "./records.ts";
 import type { RunServices } from "./run-services.ts";

@@ -1,6 +1,6 @@
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
-import { RunAbort } from "../errors.ts";
-import type { Fence } from "../store/database.ts";
+import { RunAbort } from "../platform/errors.ts";
+import type { Fence } from "../platform/store/database.ts";
 import type { RunRecord } from "./records.ts";
 
 export const INTERRUPTED = "The service stopped during the run.";

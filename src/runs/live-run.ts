@@ -1,15 +1,14 @@
 import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
-import { taskMessage } from "../agents/briefing.ts";
-import { DISK_FULL, isDiskFull, messageOf, RunAbort } from "../errors.ts";
+import { DISK_FULL, isDiskFull, messageOf, RunAbort } from "../platform/errors.ts";
+import { isConnectionFault } from "../platform/store/database.ts";
+import { untilAborted } from "../platform/until-aborted.ts";
 import type { Project } from "../projects/projects.ts";
 import type { ProjectSecrets } from "../projects/secrets.ts";
+import { WorkingCopy } from "../projects/stage/working-copy.ts";
 import type { Tree } from "../projects/tree.ts";
-import { WorkingCopy } from "../stage/working-copy.ts";
-import { isConnectionFault } from "../store/database.ts";
-import type { Profile } from "../tools/catalog.ts";
-import { untilAborted } from "../until-aborted.ts";
+import { taskMessage } from "./agents/briefing.ts";
 import { loadImages } from "./attachments.ts";
 import { Budget } from "./budget.ts";
 import { type Checkpoint, Checkpoints } from "./checkpoints.ts";
@@ -27,6 +26,7 @@ import { redactorFor } from "./redaction.ts";
 import type { RunServices } from "./run-services.ts";
 import { RunTrace } from "./run-trace.ts";
 import { situationOf } from "./situation.ts";
+import type { Profile } from "./tools/catalog.ts";
 import { Workspace } from "./workspace.ts";
 
 type Start = {

@@ -8,8 +8,8 @@ import {
   type Tool as McpTool,
 } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
-import { VERSION } from "../package-info.ts";
-import type { Tool } from "../tools/tool.ts";
+import { VERSION } from "../platform/package-info.ts";
+import type { Tool } from "./tools/tool.ts";
 
 const PROGRESS_EVERY_MS = 10_000;
 const IDENTITY = { name: "stagewright", version: VERSION };

@@ -1,13 +1,13 @@
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
-import { systemPrompt } from "../agents/briefing.ts";
-import { skillsWith } from "../policy/skills.ts";
+import { skillsWith } from "../platform/policy/skills.ts";
 import { type Project, treeAt } from "../projects/projects.ts";
-import { bridgedTool } from "../tools/bridged.ts";
-import type { Profile } from "../tools/catalog.ts";
-import type { Tool } from "../tools/tool.ts";
+import { systemPrompt } from "./agents/briefing.ts";
 import { describeTool, mcpServer, type ToolHost } from "./mcp-server.ts";
 import type { RunRecord } from "./records.ts";
 import type { RunServices } from "./run-services.ts";
+import { bridgedTool } from "./tools/bridged.ts";
+import type { Profile } from "./tools/catalog.ts";
+import type { Tool } from "./tools/tool.ts";
 
 type Parts = { record: RunRecord; project: Project; profile: Profile; services: RunServices };
 

@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import pLimit from "p-limit";
 import type { Answer, Approval, ChangePreview, Pending, Question } from "../api/runs.ts";
-import { Refusal, RequestError } from "../errors.ts";
+import { Refusal, RequestError } from "../platform/errors.ts";
+import { untilAborted } from "../platform/until-aborted.ts";
 import type { ProjectSecrets } from "../projects/secrets.ts";
-import type { User } from "../tools/tool.ts";
-import { untilAborted } from "../until-aborted.ts";
 import type { Clock } from "./clock.ts";
 import type { Journal } from "./journal.ts";
+import type { User } from "./tools/tool.ts";
 
 const USABLE_SECRET = /^[^\0]{6,}$/;
 

@@ -1,8 +1,8 @@
 import { type Selectable, sql } from "kysely";
 import type { Run, RunStatus } from "../api/runs.ts";
-import { RequestError } from "../errors.ts";
-import { type Database, persistently, violates } from "../store/database.ts";
-import { IS_ACTIVE, isUuid, type Tables } from "../store/tables.ts";
+import { RequestError } from "../platform/errors.ts";
+import { type Database, persistently, violates } from "../platform/store/database.ts";
+import { IS_ACTIVE, isUuid, type Tables } from "../platform/store/tables.ts";
 
 const OF_PROJECT = [
   sql<string>`(select name from projects where id = runs.project_id)`.as("project_name"),

@@ -1,10 +1,10 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf, RunAbort } from "../errors.ts";
+import { messageOf, RunAbort } from "../platform/errors.ts";
 import { log } from "../projects/history.ts";
 import { type Project, treeAt } from "../projects/projects.ts";
+import { Stage } from "../projects/stage/stage.ts";
 import { Tree } from "../projects/tree.ts";
-import { Stage } from "../stage/stage.ts";
 import { loadCheckpoint } from "./checkpoints.ts";
 import { conclude } from "./conclusion.ts";
 import { Journal } from "./journal.ts";

@@ -1,5 +1,5 @@
-import { API_KEY_PATTERN } from "../accounts/accounts.ts";
 import { redactSecrets } from "../gates/secrets.ts";
+import { API_KEY_PATTERN } from "../platform/accounts/accounts.ts";
 import type { ProjectSecrets } from "../projects/secrets.ts";
 
 const MASK = "[secret removed]";

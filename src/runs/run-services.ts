@@ -1,20 +1,20 @@
-import type { Quotas } from "../accounts/quotas.ts";
-import type { Webhooks } from "../accounts/webhooks.ts";
-import type { Driver } from "../agents/driver.ts";
-import type { Capabilities } from "../bridge/capabilities.ts";
-import type { Nodes } from "../nodes/nodes.ts";
+import type { Capabilities } from "../integrations/bridge/capabilities.ts";
+import type { Quotas } from "../platform/accounts/quotas.ts";
+import type { Webhooks } from "../platform/accounts/webhooks.ts";
+import type { Nodes } from "../platform/nodes/nodes.ts";
+import type { Blobs } from "../platform/store/blobs.ts";
+import type { Cipher } from "../platform/store/cipher.ts";
+import type { Locks } from "../platform/store/turns.ts";
+import type { Telemetry } from "../platform/telemetry/telemetry.ts";
 import type { PreviewAddresses } from "../preview/addresses.ts";
 import type { Project, Projects } from "../projects/projects.ts";
 import type { ProjectSecrets } from "../projects/secrets.ts";
-import type { Blobs } from "../store/blobs.ts";
-import type { Cipher } from "../store/cipher.ts";
-import type { Locks } from "../store/turns.ts";
-import type { Telemetry } from "../telemetry/telemetry.ts";
-import type { Profile } from "../tools/catalog.ts";
-import type { ToolServices } from "../tools/tool.ts";
+import type { Driver } from "./agents/driver.ts";
 import type { EventLog } from "./event-log.ts";
 import type { RunRecords } from "./records.ts";
 import type { Redact } from "./redaction.ts";
+import type { Profile } from "./tools/catalog.ts";
+import type { ToolServices } from "./tools/tool.ts";
 
 /** What runs need from the rest of the service. */
 export type RunServices = {

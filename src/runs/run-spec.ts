@@ -1,9 +1,9 @@
 import type { EditRequest, Limits, Run } from "../api/runs.ts";
-import { RequestError } from "../errors.ts";
-import type { Policy } from "../policy/policy.ts";
-import type { Profile } from "../tools/catalog.ts";
+import { RequestError } from "../platform/errors.ts";
+import type { Policy } from "../platform/policy/policy.ts";
 import type { RunSpec } from "./records.ts";
 import type { RunServices } from "./run-services.ts";
+import type { Profile } from "./tools/catalog.ts";
 
 export type RunRequest = Omit<EditRequest, "agent"> & { agent?: Run["agent"]; continues?: string };
 

@@ -1,9 +1,9 @@
-import type { ModelCallOutcome } from "../agents/driver.ts";
 import type { TimelineSpan } from "../api/capabilities.ts";
+import type { Blobs } from "../platform/store/blobs.ts";
+import type { Span } from "../platform/telemetry/span.ts";
+import type { Telemetry } from "../platform/telemetry/telemetry.ts";
 import { blobKey } from "../projects/projects.ts";
-import type { Blobs } from "../store/blobs.ts";
-import type { Span } from "../telemetry/span.ts";
-import type { Telemetry } from "../telemetry/telemetry.ts";
+import type { ModelCallOutcome } from "./agents/driver.ts";
 import type { RunRecord } from "./records.ts";
 import type { Redact } from "./redaction.ts";
 

@@ -1,4 +1,4 @@
-import type { EarlierRun, Situation } from "../agents/briefing.ts";
+import type { EarlierRun, Situation } from "./agents/briefing.ts";
 import type { RunRecord, RunRecords } from "./records.ts";
 import type { Workspace } from "./workspace.ts";
 

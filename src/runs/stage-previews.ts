@@ -1,4 +1,4 @@
-import { undefinedIfGone } from "../nodes/nodes.ts";
+import { undefinedIfGone } from "../platform/nodes/nodes.ts";
 import { STAGE_PREFIX, stageVersion } from "../preview/addresses.ts";
 import { PreviewError, type Previews } from "../preview/previews.ts";
 import type { AppFor } from "../preview/project-app.ts";

@@ -1,16 +1,16 @@
-import type { Situation } from "../agents/briefing.ts";
-import { Refusal, RunAbort } from "../errors.ts";
+import { Refusal, RunAbort } from "../platform/errors.ts";
 import { commitMessage } from "../projects/history.ts";
 import { mergeTrees } from "../projects/merge.ts";
 import { type Project, treeAt } from "../projects/projects.ts";
+import { Stage } from "../projects/stage/stage.ts";
 import type { Tree } from "../projects/tree.ts";
-import { Stage } from "../stage/stage.ts";
-import type { Landing } from "../tools/tool.ts";
+import type { Situation } from "./agents/briefing.ts";
 import type { Checkpoint } from "./checkpoints.ts";
 import { resumeDraft } from "./drafts.ts";
 import type { Journal } from "./journal.ts";
 import { fenceOf, LeaseLost } from "./lease.ts";
 import type { RunRecord } from "./records.ts";
+import type { Landing } from "./tools/tool.ts";
 
 const CONFLICT_MARKER = /^<{7} draft\r?$/m;
 

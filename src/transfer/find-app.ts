@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { messageOf, RequestError } from "../errors.ts";
+import { messageOf, RequestError } from "../platform/errors.ts";
 import type { Template } from "../projects/templates.ts";
 import type { Source, SourceEntry } from "./source.ts";
 

@@ -1,9 +1,9 @@
 import type { ImportResult } from "../api/projects.ts";
-import { messageOf, RequestError } from "../errors.ts";
 import { findSecrets } from "../gates/secrets.ts";
-import { pathAndParents, plainPath } from "../policy/path-spelling.ts";
-import type { Policy } from "../policy/policy.ts";
-import { covering, type WritePolicy } from "../policy/write-policy.ts";
+import { messageOf, RequestError } from "../platform/errors.ts";
+import { pathAndParents, plainPath } from "../platform/policy/path-spelling.ts";
+import type { Policy } from "../platform/policy/policy.ts";
+import { covering, type WritePolicy } from "../platform/policy/write-policy.ts";
 import type { Previews } from "../preview/previews.ts";
 import { checkUsable } from "../preview/usable-template.ts";
 import { titleFrom } from "../projects/naming.ts";

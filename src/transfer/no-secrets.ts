@@ -1,6 +1,6 @@
-import { RequestError } from "../errors.ts";
 import { findSecrets } from "../gates/secrets.ts";
-import { isBinary } from "../stage/text-file.ts";
+import { RequestError } from "../platform/errors.ts";
+import { isBinary } from "../projects/stage/text-file.ts";
 
 const MAX_LISTED = 10;
 

@@ -1,13 +1,13 @@
 import { rm } from "node:fs/promises";
 import { unescape as unescapeUserInfo } from "node:querystring";
 import type { PushRequest, PushResult } from "../api/projects.ts";
-import { basicAuthorization } from "../basic-auth.ts";
-import { RequestError } from "../errors.ts";
+import { basicAuthorization } from "../platform/basic-auth.ts";
+import { RequestError } from "../platform/errors.ts";
+import { tempFolder } from "../platform/sandbox/owned-folders.ts";
 import { GitError, type GitOptions } from "../projects/git.ts";
 import type { Project } from "../projects/projects.ts";
 import { Repository, type TreeEntry } from "../projects/repository.ts";
 import { requireHead } from "../projects/versions.ts";
-import { tempFolder } from "../sandbox/owned-folders.ts";
 import type { Source } from "./source.ts";
 
 const NETWORK_VARIABLES = /^((https?|all|no)_proxy|GIT_SSL_CA(INFO|PATH)|SSL_CERT_(FILE|DIR))$/i;

@@ -1,5 +1,5 @@
 import type { RestoreResult } from "../api/projects.ts";
-import { messageOf } from "../errors.ts";
+import { messageOf } from "../platform/errors.ts";
 import type { Previews } from "../preview/previews.ts";
 import type { AppFor } from "../preview/project-app.ts";
 import type { Project } from "../projects/projects.ts";

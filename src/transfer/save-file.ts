@@ -1,9 +1,9 @@
 import type { SaveResult } from "../api/projects.ts";
-import { RequestError } from "../errors.ts";
 import { syntaxFaults } from "../gates/syntax.ts";
+import { RequestError } from "../platform/errors.ts";
 import type { Project } from "../projects/projects.ts";
+import { isBinary } from "../projects/stage/text-file.ts";
 import { commitOnHead, filesAt } from "../projects/versions.ts";
-import { isBinary } from "../stage/text-file.ts";
 import { checkNoSecrets } from "./no-secrets.ts";
 
 type Save = { path: string; content: Buffer; base?: string };

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { buffer } from "node:stream/consumers";
 import yauzl from "yauzl";
-import { messageOf, RequestError } from "../errors.ts";
+import { messageOf, RequestError } from "../platform/errors.ts";
 import type { Source, SourceEntry } from "./source.ts";
 
 const FILE_TYPE_BITS = 0o170000;

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { expect, test } from "vitest";
-import { expectNoProcessLeft } from "../faults/scenario.ts";
+import { expectNoProcessLeft } from "../server/faults/scenario.ts";
 import { repoRoot } from "../support/folders.ts";
 import { familyOf } from "../support/processes.ts";
 import { testEnv } from "../support/service.ts";

@@ -2,11 +2,11 @@ import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { OWNED_PREFIX } from "../../src/platform/sandbox/owned-folders.ts";
 import { collectCache } from "../../src/preview/cache/collect.ts";
 import { ensureEntry, newEntry, relyingOn } from "../../src/preview/cache/entries.ts";
 import { Previews } from "../../src/preview/previews.ts";
 import { loadTemplates } from "../../src/projects/templates.ts";
-import { OWNED_PREFIX } from "../../src/sandbox/owned-folders.ts";
 import { scratchDir } from "../support/folders.ts";
 import { appWith, expectSound, get, home, signal, withDependencies } from "./apps.ts";
 

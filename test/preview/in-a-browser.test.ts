@@ -3,7 +3,7 @@ import { serve } from "@hono/node-server";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
 import { afterAll, expect, test } from "vitest";
-import { findBrowser } from "../../src/preview/browser.ts";
+import { findBrowser } from "../../src/browser/find-browser.ts";
 import { appWith, home, previewsForFile } from "./apps.ts";
 
 const previews = previewsForFile();

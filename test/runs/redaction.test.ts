@@ -1,8 +1,8 @@
 import { expect, test, vi } from "vitest";
+import { readSettings } from "../../src/platform/settings.ts";
+import { startTracing } from "../../src/platform/telemetry/otlp.ts";
+import { Telemetry } from "../../src/platform/telemetry/telemetry.ts";
 import { redactor } from "../../src/runs/redaction.ts";
-import { readSettings } from "../../src/settings.ts";
-import { startTracing } from "../../src/telemetry/otlp.ts";
-import { Telemetry } from "../../src/telemetry/telemetry.ts";
 
 test.each(["STAGEWRIGHT_PEXELS_URL", "STAGEWRIGHT_EDGE_URL", "ANTHROPIC_BASE_URL"])(
   "a password in %s is masked in fetch's error, however short",

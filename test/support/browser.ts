@@ -1,6 +1,6 @@
 import { chromium } from "playwright-core";
 import { afterAll } from "vitest";
-import { findBrowser } from "../../src/preview/browser.ts";
+import { findBrowser } from "../../src/browser/find-browser.ts";
 
 let launching: ReturnType<typeof chromium.launch> | undefined;
 

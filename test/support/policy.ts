@@ -1,6 +1,6 @@
-import { packagePath } from "../../src/package-info.ts";
-import { loadPolicy } from "../../src/policy/policy.ts";
-import { WritePolicy } from "../../src/policy/write-policy.ts";
+import { packagePath } from "../../src/platform/package-info.ts";
+import { loadPolicy } from "../../src/platform/policy/policy.ts";
+import { WritePolicy } from "../../src/platform/policy/write-policy.ts";
 import { loadTemplates } from "../../src/projects/templates.ts";
 
 export const policy = await loadPolicy(packagePath("policies"));

@@ -1,6 +1,6 @@
 import { lstat, readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { isOwnerDead } from "../../sandbox/owned-folders.ts";
+import { isOwnerDead } from "../../platform/sandbox/owned-folders.ts";
 import { isDraft, isInUse, lastUse, removeUnused, SHELVES } from "./entries.ts";
 
 const BLOCK_BYTES = 512;

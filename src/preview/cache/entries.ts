@@ -3,7 +3,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { mkdir, mkdtemp, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { hasCode, undefinedIfMissing } from "../../errors.ts";
+import { hasCode, undefinedIfMissing } from "../../platform/errors.ts";
 import { PreviewError } from "../builder.ts";
 
 const STAMP = ".used";

@@ -1,6 +1,6 @@
 import { mkdir, readFile, realpath, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { undefinedIfMissing } from "../../errors.ts";
+import { undefinedIfMissing } from "../../platform/errors.ts";
 import type { Template } from "../../projects/templates.ts";
 import type { Tree } from "../../projects/tree.ts";
 import type { App } from "../app.ts";

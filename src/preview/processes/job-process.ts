@@ -1,6 +1,6 @@
 import { type ChildProcess, fork } from "node:child_process";
-import { removeOnceUnused, tempFolder } from "../../sandbox/owned-folders.ts";
-import { runInBackground } from "../../sandbox/priority.ts";
+import { removeOnceUnused, tempFolder } from "../../platform/sandbox/owned-folders.ts";
+import { runInBackground } from "../../platform/sandbox/priority.ts";
 import { PreviewError } from "../builder.ts";
 import type { Ask, FromChild, ToChild } from "./jobs.ts";
 

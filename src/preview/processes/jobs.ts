@@ -1,6 +1,6 @@
 import { extname } from "node:path";
 import { Worker } from "node:worker_threads";
-import { messageOf } from "../../errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import { PreviewError } from "../builder.ts";
 
 const WATCHDOG = new URL(`./watchdog${extname(import.meta.url)}`, import.meta.url);

@@ -1,6 +1,6 @@
 import { availableParallelism } from "node:os";
 import pLimit from "p-limit";
-import { untilAborted } from "../../until-aborted.ts";
+import { untilAborted } from "../../platform/until-aborted.ts";
 import { PreviewError } from "../builder.ts";
 import { JobLost, JobProcess } from "./job-process.ts";
 import type { Ask, Jobs } from "./jobs.ts";

@@ -4,7 +4,7 @@ import { pipeline, Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import { z } from "zod";
-import type { SandboxedProcess } from "../../sandbox/sandbox.ts";
+import type { SandboxedProcess } from "../../platform/sandbox/sandbox.ts";
 import { PreviewError } from "../builder.ts";
 import { withoutHopHeaders } from "./backend-gateway.ts";
 import { LOG_MARK } from "./log-tap.ts";

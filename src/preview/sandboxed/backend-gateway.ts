@@ -3,7 +3,7 @@ import { rm } from "node:fs/promises";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { getRequestListener } from "@hono/node-server";
-import { tempFolder } from "../../sandbox/owned-folders.ts";
+import { tempFolder } from "../../platform/sandbox/owned-folders.ts";
 import type { AppBackend } from "../app.ts";
 import { askBackend, BACKEND_PATH } from "../serve.ts";
 

@@ -1,8 +1,8 @@
 import { constants } from "node:fs";
 import { cp, mkdir } from "node:fs/promises";
 import { join } from "node:path";
+import type { Mount } from "../../platform/sandbox/sandbox.ts";
 import type { Recipe } from "../../projects/templates.ts";
-import type { Mount } from "../../sandbox/sandbox.ts";
 import { markUsed } from "../cache/entries.ts";
 import type { Install } from "../packages/installs.ts";
 import { APP_DIR, entryOf, type Workshop } from "./workshop.ts";

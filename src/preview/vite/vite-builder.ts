@@ -1,7 +1,7 @@
 import { extname, join } from "node:path";
+import { LAST } from "../../platform/sandbox/priority.ts";
 import type { Template } from "../../projects/templates.ts";
 import type { Tree } from "../../projects/tree.ts";
-import { LAST } from "../../sandbox/priority.ts";
 import type { App } from "../app.ts";
 import type { Build, Builder, BuildMode, ProductionOptions, SourceFault } from "../builder.ts";
 import { markUsed, SHELVES } from "../cache/entries.ts";

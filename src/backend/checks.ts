@@ -1,0 +1,86 @@
+import { createHash } from "node:crypto";
+import { LRUCache } from "lru-cache";
+import { RequestError } from "../platform/errors.ts";
+import {
+  type Finding,
+  type SqlCheckInput,
+  type SqlCheckResult,
+  type SqlFile,
+  type SqlGate,
+  SqlGateError,
+} from "../rls/index.ts";
+
+const STATUS = { invalid_input: 400, too_large: 413, busy: 429, unavailable: 503 } as const;
+const MAX_LISTED_FINDINGS = 20;
+
+export function hashOf(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex");
+}
+
+export function describeFindings(findings: Finding[]): string {
+  const lines = findings.map(
+    ({ code, object, message, fix }) => `- ${code} in ${object}: ${message} Fix: ${fix}`,
+  );
+  const more = lines.length - MAX_LISTED_FINDINGS;
+  return [...lines.slice(0, MAX_LISTED_FINDINGS), ...(more > 0 ? [`- and ${more} more`] : [])].join("\n");
+}
+
+function asRequestError(error: unknown): never {
+  throw error instanceof SqlGateError
+    ? new RequestError(STATUS[error.code], error.code, error.message)
+    : error;
+}
+
+/** The RLS gate as the service uses it: with the service's errors, and with no question asked twice. */
+export class Checks {
+  readonly #gate: SqlGate;
+  readonly #results = new LRUCache<string, SqlCheckResult>({
+    maxSize: 8 * 2 ** 20,
+    sizeCalculation: (result) => JSON.stringify(result).length,
+  });
+
+  constructor(gate: SqlGate) {
+    this.#gate = gate;
+  }
+
+  /** For a caller's own SQL, which belongs to no project. */
+  verdict(input: SqlCheckInput, signal?: AbortSignal): Promise<SqlCheckResult> {
+    return this.#gate.check(input, { signal }).catch(asRequestError);
+  }
+
+  async migration(
+    history: SqlFile[],
+    change: Omit<SqlCheckInput, "history">,
+    signal?: AbortSignal,
+  ): Promise<SqlCheckResult> {
+    const input = { ...change, history: history.map(({ sql }) => sql) };
+    const result = await this.#remembered(input, () => this.#gate.check(input, { signal, types: true }));
+    const named = (object: string) =>
+      object.replace(/^history\[(\d+)\]/, (all, index) => history[index]?.name ?? all);
+    return {
+      ...result,
+      findings: result.findings.map((finding) => ({ ...finding, object: named(finding.object) })),
+    };
+  }
+
+  async endState(history: SqlFile[], signal?: AbortSignal): Promise<SqlCheckResult> {
+    if (history.length === 0) {
+      return { verdict: "accept", findings: [], openings: {}, grid: [], tables: [] };
+    }
+    return this.#remembered(history, () => this.#gate.checkFiles(history, { signal, types: true }));
+  }
+
+  types(history: SqlFile[]): Promise<string> {
+    return this.#gate.types(history.map(({ sql }) => sql)).catch(asRequestError);
+  }
+
+  async #remembered(question: unknown, ask: () => Promise<SqlCheckResult>): Promise<SqlCheckResult> {
+    const key = hashOf(question);
+    const result = this.#results.get(key) ?? (await ask().catch(asRequestError));
+    // A check that didn't get as far as the tables may have run out of time, and may not the next time.
+    if (result.tables) {
+      this.#results.set(key, result);
+    }
+    return result;
+  }
+}

@@ -1,0 +1,201 @@
+import type {
+  ConnectRequest,
+  DatabaseInfo,
+  PendingResult,
+  RunMigration,
+  SupabaseConnection,
+} from "../api/database.ts";
+import { messageOf } from "../platform/errors.ts";
+import type { Nodes } from "../platform/nodes/nodes.ts";
+import type { Settings } from "../platform/settings.ts";
+import { Cipher } from "../platform/store/cipher.ts";
+import type { Store } from "../platform/store/store.ts";
+import { type Locks, Turns } from "../platform/store/turns.ts";
+import type { Project, Projects } from "../projects/projects.ts";
+import { SqlGate } from "../rls/index.ts";
+import type { Backend } from "./backend.ts";
+import { Books } from "./books.ts";
+import { Checks } from "./checks.ts";
+import { type Connection, Connections } from "./connections.ts";
+import { EmbeddedBackends } from "./embedded/embedded-backends.ts";
+import { Accounts } from "./hosted/accounts.ts";
+import { hostedBackend } from "./hosted/hosted-backend.ts";
+import { moveToHosted } from "./hosted/move.ts";
+import { Ledger, reportOf } from "./ledger.ts";
+import { overviewOf } from "./overview.ts";
+import { pasteBackend, pastedConnection } from "./paste.ts";
+import { approvePending, discardPending, markPendingApplied } from "./pending.ts";
+
+type Parts = {
+  store: Store;
+  nodes: Nodes;
+  settings: Settings;
+  serviceKey: string;
+  publicUrl: string;
+  /** Holds the embedded databases. */
+  dir: string;
+};
+
+function reportUnsettled({ name }: Project, error: unknown): void {
+  console.error(`The migrations of ${name} are not settled yet: ${messageOf(error)}`);
+}
+
+/** Every project's database. Changes to one project's take turns. */
+export class Databases {
+  readonly checks: Checks;
+  readonly accounts: Accounts;
+  readonly embedded: EmbeddedBackends;
+  readonly #gate: SqlGate;
+  readonly #ledger: Ledger;
+  readonly #connections: Connections;
+  readonly #locks: Locks;
+  readonly #turns = new Turns();
+
+  constructor({ store, nodes, settings, serviceKey, publicUrl, dir }: Parts) {
+    const { database, locks } = store;
+    const { cacheDir, supabase } = settings;
+    this.#gate = new SqlGate({ cacheDir, concurrency: 2 });
+    this.checks = new Checks(this.#gate);
+    this.accounts = new Accounts({ ...supabase, database, locks, publicUrl, cipher: new Cipher(serviceKey) });
+    this.#ledger = new Ledger(database);
+    this.#connections = new Connections(database);
+    this.embedded = new EmbeddedBackends({ store, nodes, dir, cacheDir, serviceKey });
+    this.#locks = locks;
+  }
+
+  async backendOf(project: Project): Promise<Backend> {
+    return this.#backendFor(project, await this.#connections.of(project.id));
+  }
+
+  /** Runs `work` while no other migration, on any node, reaches the project's database. */
+  holdStill<Result>(projectId: string, work: () => Promise<Result>): Promise<Result> {
+    return this.#turns.take(projectId, () => this.#locks.take(`database ${projectId}`, work));
+  }
+
+  withBooks<Result>(project: Project, work: (books: Books) => Promise<Result>): Promise<Result> {
+    return this.holdStill(project.id, async () => work(await this.#open(project)));
+  }
+
+  /**
+   * Brings main up to what the database holds, and gives what the run recorded. It can be repeated, and never
+   * rejects: what it can't do now stays in the ledger for the next time.
+   */
+  async settle(project: Project, runId?: string): Promise<RunMigration[]> {
+    const report = (error: unknown) => reportUnsettled(project, error);
+    await this.withBooks(project, async (books) => {
+      await books.reconcile().catch(report);
+      await books.land();
+    }).catch(report);
+    return (await this.#ledger.of(project.id)).filter((entry) => entry.runId === runId).flatMap(reportOf);
+  }
+
+  /** The files that describe what the database holds beyond main. */
+  owed(project: Project): Promise<Books["owed"]> {
+    return this.withBooks(project, async (books) => {
+      await books.reconcile().catch((error) => reportUnsettled(project, error));
+      return books.owed;
+    });
+  }
+
+  /** For projects with no active run. Each one's turn is taken at once, so a slow hosted database holds up no other. */
+  async settleAll(projects: Projects): Promise<void> {
+    for (const id of await this.#ledger.unsettledProjects()) {
+      projects
+        .get(id)
+        .then((project) => this.settle(project))
+        .catch(console.error);
+    }
+  }
+
+  async overview(project: Project, signal?: AbortSignal): Promise<DatabaseInfo> {
+    return overviewOf(await this.#open(project), this.checks, signal);
+  }
+
+  approve(project: Project, name: string): Promise<PendingResult> {
+    return this.#settled(project, (books) => approvePending(books, this.checks, name));
+  }
+
+  markApplied(project: Project, name: string): Promise<PendingResult> {
+    return this.#settled(project, (books) => markPendingApplied(books, this.checks, name));
+  }
+
+  discard(project: Project, name: string): Promise<PendingResult> {
+    return this.#settled(project, (books) => discardPending(books, name));
+  }
+
+  async connection(project: Project, previewUrl: string): Promise<SupabaseConnection> {
+    const connection = await this.#connections.of(project.id);
+    const app = this.#backendFor(project, connection).forVisitors();
+    return {
+      mode: connection.mode,
+      url: app.kind === "hosted" ? app.url : new URL("_supabase", previewUrl).href,
+      anonKey: app.anonKey,
+      projectRef: "projectRef" in connection ? connection.projectRef : null,
+      oauth: await this.accounts.status(project.id),
+    };
+  }
+
+  async connect(project: Project, request: ConnectRequest): Promise<void> {
+    await this.settle(project);
+    await this.withBooks(project, async (books) =>
+      this.#connections.save(project.id, await this.#connectionFor(books, request)),
+    );
+  }
+
+  async disconnect(project: Project): Promise<void> {
+    await this.connect(project, { mode: "embedded" });
+    await this.accounts.disconnect(project.id);
+  }
+
+  /** `removeProject` runs in between, so that no request can bring the embedded database back. */
+  remove(project: Project, removeProject: () => Promise<void>): Promise<void> {
+    return this.holdStill(project.id, async () => {
+      await this.accounts.disconnect(project.id);
+      await removeProject();
+      await this.embedded.remove(project);
+    });
+  }
+
+  async close(): Promise<void> {
+    await this.#gate.close();
+    await this.#turns.idle();
+    await this.embedded.close();
+  }
+
+  async #connectionFor(books: Books, request: ConnectRequest): Promise<Connection> {
+    switch (request.mode) {
+      case "embedded":
+        return request;
+      case "paste":
+        return pastedConnection(request);
+      case "oauth":
+        return moveToHosted(books, this.checks, this.accounts.project(books.project.id, request.projectRef));
+    }
+  }
+
+  #backendFor(project: Project, connection: Connection): Backend {
+    switch (connection.mode) {
+      case "embedded":
+        return this.embedded.of(project);
+      case "paste":
+        return pasteBackend(connection);
+      case "oauth":
+        return hostedBackend(connection, this.accounts.project(project.id, connection.projectRef), {
+          checks: this.checks,
+          entries: () => this.#ledger.of(project.id),
+        });
+    }
+  }
+
+  async #open(project: Project): Promise<Books> {
+    return Books.open({ project, backend: await this.backendOf(project), ledger: this.#ledger });
+  }
+
+  #settled<Result>(project: Project, work: (books: Books) => Promise<Result>): Promise<Result> {
+    return this.withBooks(project, async (books) => {
+      await books.reconcile();
+      await books.land();
+      return work(await this.#open(project));
+    });
+  }
+}

@@ -1,0 +1,187 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { RequestError } from "../../platform/errors.ts";
+import { NodeGone, type Nodes } from "../../platform/nodes/nodes.ts";
+import { deriveKey } from "../../platform/store/cipher.ts";
+import type { Store } from "../../platform/store/store.ts";
+import type { AppBackend } from "../../preview/app.ts";
+import { type Project, treeAt } from "../../projects/projects.ts";
+import type { Tree } from "../../projects/tree.ts";
+import { type Backend, NotApplied } from "../backend.ts";
+import { asHistory, MIGRATIONS, type Migration, sqlFilesIn } from "../migration-files.ts";
+import { bucketKeeper } from "./bucket-keeper.ts";
+import { Clusters } from "./clusters.ts";
+import { createGateway } from "./gateway.ts";
+import type { Instance } from "./instance.ts";
+import { folderKeeper, type Keeper } from "./keeper.ts";
+import type { WireRequest, WireResponse } from "./messages.ts";
+import { type Place, Pool } from "./pool.ts";
+
+type Parts = { store: Store; nodes: Nodes; dir: string; cacheDir: string; serviceKey: string };
+
+/** `earlier` are the migrations in git, which the database gets first if it lacks them. */
+type Order = { projectId: string; earlier: Migration[] };
+
+const POOL = { maxRunning: 4, idleMs: 120_000 };
+const WARM_UP: WireRequest = { url: "http://localhost/auth/v1/health", method: "GET", headers: [] };
+
+/** The databases that need no account: one for each project, and a scratch copy of its schema for checks. */
+export class EmbeddedBackends {
+  readonly #parts: Parts;
+  readonly #pool: Pool;
+  readonly #keeper: Keeper;
+  readonly #gateway = createGateway();
+  readonly #migrationsIn = new WeakMap<Tree, Migration[]>();
+  readonly #removed = new Set<string>();
+  readonly #serve;
+  readonly #apply;
+  readonly #tracked;
+
+  constructor(parts: Parts) {
+    const { store, nodes, dir, cacheDir } = parts;
+    this.#parts = parts;
+    this.#pool = new Pool(new Clusters(cacheDir), POOL);
+    this.#keeper = store.shared ? bucketKeeper(store, nodes.ownId) : folderKeeper(nodes.ownId);
+    this.#serve = this.#atHome("serve", (instance, request: WireRequest) => instance.serve(request));
+    this.#apply = this.#atHome("migrate", (instance, migration: Migration) => instance.apply(migration));
+    this.#tracked = this.#atHome("list migrations", async ({ applied }, _: null) => [...applied]);
+    rmSync(join(dir, "scratch"), { recursive: true, force: true });
+  }
+
+  of(project: Project): Backend {
+    const projectId = project.id;
+    const atHead = async () => this.#files(await treeAt(project, await project.repository.head()));
+    return {
+      mode: "embedded",
+      target: "embedded",
+      doubtMs: 0,
+      forVisitors: () =>
+        this.#proxy(projectId, async (request) =>
+          this.#serve({ projectId, earlier: await atHead() }, request),
+        ),
+      // A check's sign-ups and writes are thrown away, and it never shows an agent a real row.
+      forChecks: (tree) => {
+        void this.#warmScratch(projectId, tree);
+        return this.#proxy(projectId, (request) => this.#serveScratch(projectId, tree, request));
+      },
+      readyForChecks: (tree) => this.#warmScratch(projectId, tree),
+      history: async (files) => asHistory(files),
+      inEffect: async (files) => files.map(({ version }) => version),
+      tracked: async () =>
+        (await this.#keeper.exists(projectId, this.#dirOf(projectId)))
+          ? this.#tracked({ projectId, earlier: [] }, null)
+          : [],
+      apply: async ({ migration: { version, name, sql }, earlier }) => {
+        await this.#apply({ projectId, earlier }, { version, name, sql }).catch((error) => {
+          // An error from another node arrives without its class.
+          const isRefusal = error instanceof RequestError && error.code === "migration_failed";
+          throw isRefusal ? new NotApplied(error.status, error.code, error.message) : error;
+        });
+        return { version, status: "applied" };
+      },
+      async adopt() {
+        const message = "SQL can't be run by hand on the embedded database. Approve it instead.";
+        throw new RequestError(409, "not_hosted", message);
+      },
+    };
+  }
+
+  export(projectId: string, take: (part: Buffer, index: number) => Promise<void>): Promise<void> {
+    const dir = this.#dirOf(projectId);
+    return this.#pool.whileStopped(dir, () => this.#keeper.export(projectId, dir, take));
+  }
+
+  import(projectId: string, parts: AsyncIterable<Buffer>): Promise<void> {
+    return this.#keeper.import(projectId, this.#dirOf(projectId), parts);
+  }
+
+  async remove({ id }: Pick<Project, "id">): Promise<void> {
+    this.#removed.add(id);
+    await Promise.all([false, true].map((isScratch) => this.#pool.remove(this.#dirOf(id, isScratch))));
+  }
+
+  close(): Promise<void> {
+    return this.#pool.close();
+  }
+
+  /** Makes `work` run on the node that has the database. This node takes over from one that is gone. */
+  #atHome<Input, Output>(name: string, work: (instance: Instance, input: Input) => Promise<Output>) {
+    const runOn = this.#parts.nodes.procedure(`database: ${name}`, ([order, input]: [Order, Input]) =>
+      this.#use(order, false, (instance) => work(instance, input)),
+    );
+    return async (order: Order, input: Input): Promise<Output> => {
+      const home = await this.#keeper.homeOf(order.projectId);
+      try {
+        return await runOn(home, [order, input]);
+      } catch (error) {
+        if (!(error instanceof NodeGone) || error.mayHaveActed) {
+          throw error;
+        }
+        return runOn(await this.#keeper.homeOf(order.projectId, home), [order, input]);
+      }
+    };
+  }
+
+  async #use<Result>(
+    { projectId, earlier }: Order,
+    isScratch: boolean,
+    work: (instance: Instance) => Promise<Result>,
+  ) {
+    if (this.#removed.has(projectId)) {
+      throw new RequestError(404, "project_not_found", "This project was deleted.");
+    }
+    return this.#pool.use(this.#place(projectId, isScratch), async (instance) => {
+      await instance.catchUp(earlier);
+      return work(instance);
+    });
+  }
+
+  #serveScratch(projectId: string, tree: Tree, request: WireRequest): Promise<WireResponse> {
+    return this.#use({ projectId, earlier: this.#files(tree) }, true, (instance) => instance.serve(request));
+  }
+
+  /** An app with no migration is unlikely to call its database, and so doesn't start one. */
+  async #warmScratch(projectId: string, tree: Tree): Promise<void> {
+    if (this.#files(tree).length > 0) {
+      // A failure comes again, to the request that needs the database.
+      await this.#serveScratch(projectId, tree, WARM_UP).catch(() => undefined);
+    }
+  }
+
+  #proxy(projectId: string, serve: (request: WireRequest) => Promise<WireResponse>): AppBackend {
+    return {
+      kind: "proxied",
+      anonKey: this.#anonKeyOf(projectId),
+      fetch: async (request) => this.#gateway.fetch(request, { serve }),
+    };
+  }
+
+  #files(tree: Tree): Migration[] {
+    const files = this.#migrationsIn.get(tree) ?? sqlFilesIn(tree, MIGRATIONS);
+    this.#migrationsIn.set(tree, files);
+    return files;
+  }
+
+  #secret(purpose: string, projectId: string): string {
+    return deriveKey(this.#parts.serviceKey, `${purpose} ${projectId}`).toString("hex");
+  }
+
+  #anonKeyOf(projectId: string): string {
+    return `sb_publishable_${this.#secret("anon key", projectId).slice(0, 32)}`;
+  }
+
+  #dirOf(projectId: string, isScratch = false): string {
+    return join(this.#parts.dir, isScratch ? "scratch" : "", projectId);
+  }
+
+  #place(projectId: string, isScratch: boolean): Place {
+    const dir = this.#dirOf(projectId, isScratch);
+    return {
+      isScratch,
+      dir,
+      replica: isScratch ? undefined : this.#keeper.replica(projectId, dir),
+      jwtSecret: this.#secret(isScratch ? "scratch sessions" : "sessions", projectId),
+      anonKey: this.#anonKeyOf(projectId),
+    };
+  }
+}

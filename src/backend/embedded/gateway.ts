@@ -1,0 +1,63 @@
+import { Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { cors } from "hono/cors";
+import { RequestError } from "../../platform/errors.ts";
+import type { WireRequest, WireResponse } from "./messages.ts";
+
+const MAX_BODY_BYTES = 20 * 2 ** 20;
+const DROPPED_HEADERS = /^(set-cookie|content-length|access-control-.*)$/;
+
+type Bindings = { serve(request: WireRequest): Promise<WireResponse> };
+
+/** supabase-js reads `message` from the REST and Storage APIs, and `msg` from Auth. */
+function failure(status: number, code: string, message: string): Response {
+  return Response.json({ code, message, msg: message, details: null, hint: null }, { status });
+}
+
+/** What stands between a browser and an embedded database. Only three APIs pass, and only they start it. */
+export function createGateway(): Hono<{ Bindings: Bindings }> {
+  const gateway = new Hono<{ Bindings: Bindings }>();
+  // An exported app calls from another origin. Tokens travel in headers, so there is no cookie to abuse.
+  gateway.use(cors({ exposeHeaders: ["*"], maxAge: 3600 }));
+  gateway.use(
+    bodyLimit({
+      maxSize: MAX_BODY_BYTES,
+      onError: () => failure(413, "too_large", "A request to the embedded database may have 20 MiB at most."),
+    }),
+  );
+  gateway.all("/:api{(?:rest|auth|storage)}/v1/*", async (context) => {
+    const { url, method, headers, body } = context.req.raw;
+    const reply = await context.env.serve({
+      url,
+      method,
+      headers: [...headers].filter(([name]) => name !== "cookie"),
+      body: body ? new Uint8Array(await context.req.arrayBuffer()) : undefined,
+    });
+    return new Response(reply.body.length > 0 ? (reply.body as BodyInit) : null, {
+      status: reply.status,
+      headers: [
+        ...reply.headers.filter(([name]) => !DROPPED_HEADERS.test(name)),
+        // An uploaded page must not run on the app's origin, where its users' sessions are.
+        ["content-security-policy", "sandbox"],
+        ["x-content-type-options", "nosniff"],
+      ],
+    });
+  });
+  gateway.notFound(() =>
+    failure(
+      404,
+      "not_available",
+      "The embedded database serves REST, Auth and Storage. Connect a Supabase project for Realtime and Edge Functions.",
+    ),
+  );
+  gateway.onError((error) => {
+    if (!(error instanceof RequestError)) {
+      throw error;
+    }
+    // Postgres's code for a statement timeout, on a status that supabase-js doesn't retry.
+    return error.code === "backend_timeout"
+      ? failure(500, "57014", error.message)
+      : failure(error.status, error.code, error.message);
+  });
+  return gateway;
+}

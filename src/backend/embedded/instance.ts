@@ -1,0 +1,91 @@
+import { RequestError } from "../../platform/errors.ts";
+import { refusedByPostgres } from "../backend.ts";
+import { hashOf } from "../checks.ts";
+import { MIGRATIONS, type Migration, pathIn } from "../migration-files.ts";
+import { BackendProcess } from "./backend-process.ts";
+import type { Applied, WireRequest, WireResponse } from "./messages.ts";
+
+const OPEN_MS = 120_000;
+const MIGRATION_MS = 60_000;
+const REQUEST_MS = 10_000;
+const CLOSE_MS = 10_000;
+
+export type Keys = { jwtSecret: string; anonKey: string };
+
+/** One running embedded database. */
+export class Instance {
+  readonly #process: BackendProcess;
+  readonly applied: Applied[];
+  /** So that a file that can't be applied isn't tried again for each request. */
+  #refused: { hash: string; error: Error } | undefined;
+  /** The first request also loads the APIs, and the first after a migration reads the schema. */
+  #isWarm = false;
+
+  private constructor(child: BackendProcess, applied: Applied[]) {
+    this.#process = child;
+    this.applied = applied;
+  }
+
+  static async open(dir: string, keys: Keys): Promise<Instance> {
+    const child = new BackendProcess(dir);
+    return new Instance(child, await child.run("open", keys, OPEN_MS));
+  }
+
+  get isAlive(): boolean {
+    return this.#process.isAlive;
+  }
+
+  async apply({ version, name, sql }: Migration): Promise<void> {
+    const hash = hashOf(sql);
+    this.#isWarm = false;
+    const failure = await this.#process.run("apply", { version, name, sql, hash }, MIGRATION_MS);
+    if (failure) {
+      throw refusedByPostgres(failure.code, failure.message);
+    }
+    this.applied.push({ version, name, hash });
+  }
+
+  /** Applies the files that came by import or push. A file that a move to Supabase renumbered is not new. */
+  async catchUp(files: Migration[]): Promise<void> {
+    const isSame = (a: Applied, b: Migration) => a.version === b.version && a.name === b.name;
+    const unclaimed = new Set(this.applied.filter((row) => !files.some((file) => isSame(row, file))));
+    for (const file of files.filter((candidate) => !this.applied.some((row) => isSame(row, candidate)))) {
+      const hash = hashOf(file.sql);
+      const renamed = [...unclaimed].find((row) => row.version === file.version || row.hash === hash);
+      if (renamed) {
+        unclaimed.delete(renamed);
+      } else {
+        await this.#applyFromGit(file, hashOf(files));
+      }
+    }
+  }
+
+  async serve(request: WireRequest): Promise<WireResponse> {
+    if (!this.#isWarm) {
+      await this.#process.run(
+        "serve",
+        { url: "http://localhost/auth/v1/health", method: "GET", headers: [] },
+        OPEN_MS,
+      );
+      this.#isWarm = true;
+    }
+    return this.#process.run("serve", request, REQUEST_MS);
+  }
+
+  async close(): Promise<void> {
+    // What a failed close leaves, the next start recovers from the log.
+    await this.#process.run("close", null, CLOSE_MS).catch(() => undefined);
+    await this.#process.kill();
+  }
+
+  async #applyFromGit(file: Migration, hash: string): Promise<void> {
+    if (this.#refused?.hash === hash) {
+      throw this.#refused.error;
+    }
+    await this.apply(file).catch((cause: Error) => {
+      const message = `${pathIn(MIGRATIONS, file)} could not be applied. Correct or remove it in git. ${cause.message}`;
+      this.#refused = { hash, error: new RequestError(409, "history_failed", message) };
+      throw this.#refused.error;
+    });
+  }
+}

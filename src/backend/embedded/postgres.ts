@@ -1,0 +1,102 @@
+import { PGlite, type Transaction } from "@electric-sql/pglite";
+import { loadModule } from "libpg-query";
+import { refuseAfterPanic } from "../../platform/store/after-panic.ts";
+import { parseMigration } from "../../rls/apply.ts";
+import { Unappliable } from "../../rls/faults.ts";
+import { loadExtensions } from "../../rls/shadow/extensions.ts";
+import { routeOf } from "../../rls/sql/routing.ts";
+import { insideTransaction } from "../../rls/sql/transactional.ts";
+import type { Migration } from "../migration-files.ts";
+import type { Failure } from "./messages.ts";
+import { setupScripts } from "./setup.ts";
+
+const APP_PATH = '"$user", public, extensions';
+const START_PARAMS = [...PGlite.defaultStartParams, "-c", "shared_buffers=8MB"];
+
+export async function createCluster(dir: string): Promise<void> {
+  const postgres = await PGlite.create(dir, {
+    extensions: await loadExtensions(),
+    startParams: START_PARAMS,
+  });
+  for (const script of setupScripts()) {
+    await postgres.exec(script);
+  }
+  await postgres.close();
+}
+
+export async function openCluster(dir: string): Promise<PGlite> {
+  const extensions = await loadExtensions();
+  const postgres = await PGlite.create(dir, {
+    extensions,
+    username: "supabase_admin",
+    startParams: START_PARAMS,
+  });
+  // The next request starts a new process, which recovers from the log.
+  refuseAfterPanic(postgres, () => process.exit(1));
+  return postgres;
+}
+
+/** There is one connection. This makes it as good as a new one, so that no caller inherits another's state. */
+export async function newSession(postgres: PGlite, role: string, searchPath = APP_PATH): Promise<void> {
+  if (postgres.isInTransaction()) {
+    await postgres.exec("rollback");
+  }
+  await postgres.exec(
+    `set session authorization supabase_admin; reset all; close all; discard temp; discard sequences; unlisten *;
+     select pg_catalog.pg_advisory_unlock_all();
+     set timezone = 'UTC'; set max_stack_depth = '200kB'; set search_path = ${searchPath};
+     set session authorization ${role}`,
+  );
+}
+
+/** Each statement runs with the rights that the gate gave it. */
+async function runStatements(transaction: Transaction, { name, sql }: Migration): Promise<void> {
+  await transaction.exec("set session authorization postgres");
+  for (const statement of parseMigration({ name, sql }).statements) {
+    const text = insideTransaction(statement);
+    const route = routeOf(statement.node);
+    if (text === undefined || route === "skip") {
+      continue;
+    }
+    if (route === "superuser" && !("TransactionStmt" in statement.node)) {
+      await transaction.exec(
+        `set session authorization supabase_admin; set local event_triggers = off; ${text}
+         ; set local event_triggers = on; set session authorization postgres`,
+      );
+    } else {
+      await transaction.exec(
+        text.replace(/^\s*create schema "?public"?\s*$/i, "create schema if not exists public"),
+      );
+    }
+  }
+  await transaction.exec("set constraints all immediate; set session authorization supabase_admin");
+}
+
+/** The migration and its record are one transaction, so the record is the truth after any crash. */
+export async function applyMigration(
+  postgres: PGlite,
+  migration: Migration & { hash: string },
+): Promise<Failure | undefined> {
+  await loadModule();
+  await newSession(postgres, "supabase_admin");
+  try {
+    await postgres.transaction(async (transaction) => {
+      await runStatements(transaction, migration);
+      const { version, name, hash } = migration;
+      await transaction.query("insert into stagewright.migrations values ($1, $2, $3)", [
+        version,
+        name,
+        hash,
+      ]);
+    });
+    return undefined;
+  } catch (error) {
+    if (error instanceof Unappliable) {
+      return { code: "42601", message: error.finding.message };
+    }
+    if (error instanceof Error && "severity" in error && "code" in error) {
+      return { code: String(error.code), message: error.message };
+    }
+    throw error;
+  }
+}

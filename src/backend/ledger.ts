@@ -1,0 +1,71 @@
+import type { RunMigration } from "../api/database.ts";
+import type { Database } from "../platform/store/database.ts";
+import { IS_ACTIVE } from "../platform/store/tables.ts";
+import { MIGRATIONS, type Migration, PENDING, pathIn } from "./migration-files.ts";
+
+export type Entry = Migration &
+  Pick<RunMigration, "verdict" | "findings" | "openings"> & {
+    id: string;
+    projectId: string;
+    runId: string | null;
+    /** `intended`: sent to the database or about to be, with no answer yet. */
+    status: RunMigration["status"] | "intended";
+    /** Whether main has had its file. */
+    landed: boolean;
+    /** Equal for equal calls, so that a retry is known as one. */
+    requestHash: string;
+    target: string;
+    namesakes: string[];
+    /** The pending file that it came from. */
+    replaces: string | null;
+    /** `database.types.ts` with this migration in place. */
+    types: string | null;
+    triedAt: number;
+  };
+
+export function pathOf(entry: Entry): string {
+  return pathIn(entry.status === "pending" ? PENDING : MIGRATIONS, entry);
+}
+
+/** The entry as a Run reports it; nothing while its outcome is unknown. */
+export function reportOf(entry: Entry): RunMigration[] {
+  const { name, status, verdict, findings, openings } = entry;
+  return status === "intended" ? [] : [{ name, path: pathOf(entry), status, verdict, findings, openings }];
+}
+
+/** What was sent to each project's database. It is written before the database is, so a crash loses nothing. */
+export class Ledger {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  /** Oldest first. */
+  async of(projectId: string): Promise<Entry[]> {
+    const query = this.#database.selectFrom("migration_ledger").selectAll();
+    const rows = await query.where("project_id", "=", projectId).orderBy("position").execute();
+    return rows.map(({ entry, id, landed }) => ({ ...(entry as Entry), id, projectId, landed }));
+  }
+
+  async save({ id, projectId, landed, ...rest }: Entry): Promise<void> {
+    const values = { landed, entry: JSON.stringify(rest) };
+    await this.#database
+      .insertInto("migration_ledger")
+      .values({ id, project_id: projectId, ...values })
+      .onConflict((conflict) => conflict.column("id").doUpdateSet(values))
+      .execute();
+  }
+
+  async remove({ id }: Entry): Promise<void> {
+    await this.#database.deleteFrom("migration_ledger").where("id", "=", id).execute();
+  }
+
+  /** A project's active run settles for itself when it ends. */
+  async unsettledProjects(): Promise<string[]> {
+    const query = this.#database.selectFrom("migration_ledger").select("project_id").distinct();
+    const busy = this.#database.selectFrom("runs").select("project_id").where(IS_ACTIVE);
+    const rows = await query.where("landed", "=", false).where("project_id", "not in", busy).execute();
+    return rows.map((row) => row.project_id);
+  }
+}

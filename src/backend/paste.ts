@@ -1,0 +1,64 @@
+import { z } from "zod";
+import { RequestError } from "../platform/errors.ts";
+import type { Backend } from "./backend.ts";
+import type { Connection } from "./connections.ts";
+import { asHistory } from "./migration-files.ts";
+
+const WHERE = "Copy the publishable (or legacy anon) key from Project Settings > API Keys.";
+
+function roleOf(key: string): string | undefined {
+  const payload = /^[\w-]+\.([\w-]+)\.[\w-]+$/.exec(key)?.[1] ?? "";
+  try {
+    return z.object({ role: z.string() }).parse(JSON.parse(Buffer.from(payload, "base64url").toString()))
+      .role;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The key ends up in every visitor's browser, so only one that is known to be public passes. */
+export function checkPublicKey(key: string): void {
+  const role = roleOf(key);
+  if (role === "anon" || /^sb_publishable_[\w-]+$/.test(key)) {
+    return;
+  }
+  if (role || /sb_secret_|sbp_/i.test(key)) {
+    const message = `This is a secret or service-role key. It bypasses row-level security, and the app would hand it to every visitor. It was not stored. ${WHERE}`;
+    throw new RequestError(400, "secret_key", message);
+  }
+  throw new RequestError(400, "invalid_key", `This is not a Supabase publishable or anon key. ${WHERE}`);
+}
+
+function projectUrl(spelled: string): string {
+  const url = URL.parse(spelled);
+  const isPlain = url && /^https?:$/.test(url.protocol) && !url.username && !url.password && !url.search;
+  if (!isPlain || /^(\w+\.)?supabase\.com$/.test(url.hostname)) {
+    const message =
+      "Use the project's API URL, such as https://<ref>.supabase.co, with no password or query.";
+    throw new RequestError(400, "invalid_url", message);
+  }
+  return url.origin + url.pathname.replace(/(\/rest\/v1)?\/*$/, "");
+}
+
+export function pastedConnection({ url, anonKey }: { url: string; anonKey: string }): Connection {
+  checkPublicKey(anonKey);
+  return { mode: "paste", url: projectUrl(url), anonKey };
+}
+
+/** A hosted project known only by its URL and public key. Migrations are saved for the owner to run. */
+export function pasteBackend({ url, anonKey }: { url: string; anonKey: string }): Backend {
+  const app = () => ({ kind: "hosted", url, anonKey }) as const;
+  return {
+    mode: "paste",
+    target: `paste:${url}`,
+    doubtMs: 0,
+    forVisitors: app,
+    forChecks: app,
+    readyForChecks: async () => {},
+    history: async (files) => asHistory(files),
+    tracked: async () => [],
+    inEffect: async () => [],
+    apply: async ({ migration }) => ({ version: migration.version, status: "saved" }),
+    adopt: async ({ migration }) => ({ version: migration.version, status: "saved" }),
+  };
+}

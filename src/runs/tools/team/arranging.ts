@@ -1,0 +1,113 @@
+import { z } from "zod";
+import { Refusal } from "../../../platform/errors.ts";
+import type { Stage } from "../../../projects/stage/stage.ts";
+import { defineTool, type Tool } from "../tool.ts";
+
+const ANY_FILE = "any file";
+
+type Arrangement = { path: string; changes: Record<string, Buffer | null>; scope?: string; done: string };
+
+function emptyFoldersAt(path: string, stage: Stage): string[] {
+  return [...stage.emptyFolders].filter((folder) => folder === path || folder.startsWith(`${path}/`));
+}
+
+/** A tool that moves or removes files. Every path is checked before anyone is asked to approve. */
+function arrangingTool<Input extends z.ZodType>(
+  tool: Pick<Tool<Input>, "name" | "description" | "input">,
+  arrange: (input: z.infer<Input>, stage: Stage) => Arrangement,
+): Tool<Input> {
+  return {
+    ...tool,
+    async preview(input, { stage }) {
+      const { path, changes, scope } = arrange(input, stage);
+      const lines = Object.entries(changes).map(
+        ([file, bytes]) => `${bytes ? "+" : "-"}${stage.target(file).path}`,
+      );
+      return { path, scope, diff: lines.join("\n") };
+    },
+    async run(input, { stage }) {
+      const { path, changes, done } = arrange(input, stage);
+      await stage.change(changes);
+      for (const folder of emptyFoldersAt(path, stage)) {
+        stage.emptyFolders.delete(folder);
+      }
+      return { text: done, details: { path } };
+    },
+  };
+}
+
+export const deleteFile = arrangingTool(
+  {
+    name: "delete_file",
+    description: "Delete one file, with the user's approval.",
+    input: z.object({ path: z.string() }),
+  },
+  (input, stage) => {
+    const { path } = stage.read(input.path);
+    return { path, changes: { [path]: null }, scope: ANY_FILE, done: `Deleted ${path}.` };
+  },
+);
+
+export const moveFile = arrangingTool(
+  {
+    name: "move_file",
+    description: "Move or rename one file, with the user's approval. Update its imports yourself.",
+    input: z.object({ source: z.string(), destination: z.string() }),
+  },
+  ({ source, destination }, stage) => {
+    const { path, bytes } = stage.read(source);
+    const target = stage.target(destination);
+    if (target.bytes) {
+      throw new Refusal(`${target.path} exists. Choose another name, or delete it first.`);
+    }
+    return {
+      path,
+      changes: { [path]: null, [target.path]: bytes },
+      scope: ANY_FILE,
+      done: `Moved ${path} to ${target.path}.`,
+    };
+  },
+);
+
+export const deleteDirectory = arrangingTool(
+  {
+    name: "delete_directory",
+    description: "Delete a folder and all that is in it, with the user's approval.",
+    input: z.object({ path: z.string() }),
+  },
+  (input, stage) => {
+    const path = stage.policy.readablePath(input.path);
+    if (path === "") {
+      throw new Refusal("The project's root can never be deleted. Name a folder inside it.");
+    }
+    // Hidden files count too, so that the policy refuses a folder that holds one.
+    const files = [...stage.tree.files.keys()].filter((file) => file.startsWith(`${path}/`));
+    if (files.length === 0 && emptyFoldersAt(path, stage).length === 0) {
+      throw new Refusal(`${path} is not a folder. See what there is with list_dir.`);
+    }
+    return {
+      path,
+      changes: Object.fromEntries(files.map((file) => [file, null])),
+      done: `Deleted ${path}/ (${files.length} files).`,
+    };
+  },
+);
+
+/** A folder may exist wherever a file inside it may. */
+function folderAt(spelled: string, stage: Stage): string {
+  const folder = stage.policy.readablePath(spelled);
+  stage.target(`./${folder}/any-file`);
+  return folder;
+}
+
+export const createDirectory = defineTool({
+  name: "create_directory",
+  description: "Make a folder. create_file makes the folders that it needs, and git keeps no empty one.",
+  input: z.object({ path: z.string().min(1) }),
+  preview: async ({ path }, { stage }) => ({ path: folderAt(path, stage) }),
+  async run({ path }, { stage }) {
+    const folder = folderAt(path, stage);
+    stage.emptyFolders.add(folder);
+    return { text: `Made ${folder}/. It reaches the commit once it holds a file.` };
+  },
+});

@@ -1,0 +1,178 @@
+import { cloudflareTarget } from "../../deploys/cloudflare-target.ts";
+import { DeployRecords } from "../../deploys/deploy-records.ts";
+import { Deploys } from "../../deploys/deploys.ts";
+import { localTarget } from "../../deploys/local-target.ts";
+import { configuredCapabilities, type Extensions } from "../../integrations/bridge/configured.ts";
+import { Accounts } from "../../platform/accounts/accounts.ts";
+import { Quotas } from "../../platform/accounts/quotas.ts";
+import { Webhooks } from "../../platform/accounts/webhooks.ts";
+import { Cipher } from "../../platform/store/cipher.ts";
+import { TOKEN_FILE } from "../../platform/store/data-folder.ts";
+import { JobQueue } from "../../platform/store/job-queue.ts";
+import { lastingKey } from "../../platform/store/keys.ts";
+import { startTracing } from "../../platform/telemetry/otlp.ts";
+import { Telemetry } from "../../platform/telemetry/telemetry.ts";
+import type { PreviewAddresses } from "../../preview/addresses.ts";
+import { ProjectSecrets } from "../../projects/secrets.ts";
+import { sqlCheckInputSchema } from "../../rls/schemas.ts";
+import { builtinAgent } from "../../runs/agents/builtin.ts";
+import { replayAgent } from "../../runs/agents/replay.ts";
+import { EventLog } from "../../runs/event-log.ts";
+import { Intake } from "../../runs/intake.ts";
+import { RunRecords } from "../../runs/records.ts";
+import { redactor } from "../../runs/redaction.ts";
+import type { RunServices } from "../../runs/run-services.ts";
+import { RunTasks } from "../../runs/run-tasks.ts";
+import { Runs } from "../../runs/runs.ts";
+import { StagePreviews } from "../../runs/stage-previews.ts";
+import { resolveProfiles, TOOL_NAMES } from "../../runs/tools/catalog.ts";
+import { Worker } from "../../runs/worker.ts";
+import type { ApiServices } from "../http/api-services.ts";
+import { Credentials } from "../http/credentials.ts";
+import { listen } from "../http/listener.ts";
+import { createNodeHost } from "../http/node-host.ts";
+import { Collector } from "../upkeep/collector.ts";
+import { checkNotHalfRestored } from "../upkeep/restore-backup.ts";
+import type { OnClose } from "./closing.ts";
+import type { StoredParts } from "./stored-parts.ts";
+import { openToolParts } from "./tool-parts.ts";
+
+// The rest of the start-up happens meanwhile. A slower server joins when it is ready.
+const MCP_STARTUP_WAIT_MS = 5000;
+
+type Options = { extensions: Extensions; publicUrl: string; addresses: PreviewAddresses };
+
+/** Starts all that `serve` and `worker` have in common: everything but the two public ports. */
+export async function startNode(
+  stored: StoredParts,
+  { extensions, publicUrl, addresses }: Options,
+  onClose: OnClose,
+) {
+  const { settings, policy, folder, store, serviceKey, roster, nodes, projects, databases } = stored;
+  const { database, blobs, locks, shared } = store;
+  await checkNotHalfRestored(store);
+  const profiles = resolveProfiles(policy);
+  const token = settings.apiToken ?? (await lastingKey(store, TOKEN_FILE));
+  const redact = redactor([token, serviceKey, ...settings.secrets]);
+
+  const telemetry = new Telemetry({
+    tracing: await startTracing(settings.env),
+    logsActivity: settings.logsActivity,
+    redact,
+  });
+  onClose(() => telemetry.close());
+  const capabilities = configuredCapabilities(settings, extensions, ["scaffold", "edit", ...TOOL_NAMES]);
+  onClose(() => capabilities.close());
+  const connecting = capabilities.connect(MCP_STARTUP_WAIT_MS, (failure) => telemetry.log("error", failure));
+  capabilities.define({
+    name: "check_sql",
+    description: "Check a Supabase migration for row-level security leaks. Gives a verdict and findings.",
+    input: sqlCheckInputSchema,
+    handler: (input, { signal }) => databases.checks.verdict(input, signal),
+  });
+
+  const tools = await openToolParts(stored, addresses, onClose);
+  const { previews, appFor } = tools.forVisitors;
+  const accounts = new Accounts(database, policy.accounts.limits);
+  const webhooks = new Webhooks({ boss: store.boss, accounts, serviceKey, policy: policy.accounts });
+  const cipher = new Cipher(serviceKey);
+  const records = new RunRecords(database);
+  const { apiKey } = settings.anthropic;
+  const runServices: RunServices = {
+    toolServices: tools.forChecks,
+    profiles,
+    capabilities,
+    telemetry,
+    webhooks,
+    quotas: new Quotas(database),
+    secretsOf: (project) => new ProjectSecrets(database, cipher, project.id),
+    drivers: {
+      replay: replayAgent,
+      builtin: apiKey ? builtinAgent({ ...settings.anthropic, apiKey }) : undefined,
+    },
+    projects,
+    records,
+    events: new EventLog(store),
+    blobs,
+    cipher,
+    locks,
+    nodes,
+    isShared: shared !== undefined,
+    addresses,
+    redact,
+    stagesDir: folder.path("stages"),
+  };
+  const report = (what: string, error: unknown) => telemetry.failed(what, error);
+  const queue = new JobQueue(store, { name: "runs", concurrency: settings.concurrency, report });
+  const worker = new Worker(runServices, queue);
+  const runs = new Runs(runServices, queue, worker);
+  const intake = new Intake(runServices, runs);
+  const deploys = new Deploys({
+    records: new DeployRecords(database),
+    queue: new JobQueue(store, { name: "deploys", concurrency: Math.min(1, settings.concurrency), report }),
+    targets: { local: localTarget(blobs, addresses), cloudflare: cloudflareTarget(settings.edge) },
+    locks,
+    projects,
+    previews,
+    appFor,
+    blobs,
+    redact,
+  });
+  const collector = new Collector({ ...stored, records, worker, previews, telemetry });
+  let isReady = true;
+  const services: ApiServices = {
+    ...tools.forVisitors,
+    ...runServices,
+    publicUrl,
+    credentials: new Credentials(token, serviceKey),
+    accounts,
+    intake,
+    runs,
+    deploys,
+    longTasks: new RunTasks(runServices, intake, runs),
+    stagePreviews: new StagePreviews({ records, nodes, worker, previews, appFor }),
+    backupSource: stored,
+    isReady: () => isReady,
+  };
+  telemetry.gauge("stagewright_runs_active", "Runs that are queued, running or waiting, on all nodes", () =>
+    records.activeCount(),
+  );
+  telemetry.gauge("stagewright_runs_held", "Runs that this node is working on", () => worker.count);
+  telemetry.gauge(
+    "process_resident_memory_bytes",
+    "Memory of the service's own process",
+    process.memoryUsage.rss,
+  );
+
+  const clashes = await connecting;
+  if (clashes.length > 0) {
+    throw new Error(clashes.join("\n"));
+  }
+  const { cluster } = settings;
+  const nodePort =
+    cluster &&
+    shared &&
+    (await listen(cluster.nodeHost ?? shared.ownAddress, cluster.nodePort, "STAGEWRIGHT_NODE_PORT"));
+  onClose(() => nodePort?.close());
+  nodePort?.serve(createNodeHost(nodes, services).fetch);
+  await roster.join(nodePort?.url ?? null);
+  onClose(() => roster.leave());
+
+  await locks.take("schema", () => webhooks.start());
+  onClose(() => webhooks.stop());
+  onClose(() => deploys.stop());
+  await deploys.start();
+  onClose(() => worker.stop());
+  await worker.start();
+  await databases.settleAll(projects);
+  runs.start();
+  onClose(() => runs.stop());
+  collector.start();
+  onClose(() => collector.stop());
+
+  async function drain(seconds = settings.drainSeconds): Promise<void> {
+    isReady = false;
+    await worker.drain(seconds);
+  }
+  return { services, token, nodeUrl: nodePort?.url, drain };
+}

@@ -1,0 +1,70 @@
+import { rm } from "node:fs/promises";
+import { Conversions } from "../../integrations/conversions.ts";
+import { LocalServers } from "../../integrations/shell/local-servers.ts";
+import { Servers } from "../../integrations/shell/servers.ts";
+import { Shell } from "../../integrations/shell/shell.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { packagePath } from "../../platform/package-info.ts";
+import { loadSkills } from "../../platform/policy/skills.ts";
+import type { PreviewAddresses } from "../../preview/addresses.ts";
+import { Previews } from "../../preview/previews.ts";
+import { type AppFor, projectApp } from "../../preview/project-app.ts";
+import { Documents } from "../../projects/documents.ts";
+import { DEFAULT_TEMPLATE } from "../../projects/projects.ts";
+import { Searches } from "../../projects/stage/searches.ts";
+import type { ToolServices } from "../../runs/tools/tool.ts";
+import type { OnClose } from "./closing.ts";
+import type { StoredParts } from "./stored-parts.ts";
+
+/** What tools work with. The two differ in which database an app gets: its own, or a scratch one. */
+export async function openToolParts(
+  { settings, policy, folder, store, nodes, projects, databases }: StoredParts,
+  addresses: PreviewAddresses,
+  onClose: OnClose,
+): Promise<{ forVisitors: ToolServices; forChecks: ToolServices }> {
+  const { cacheDir, browserPath, env, policyDir } = settings;
+  const { database, blobs } = store;
+  const skills = await loadSkills(packagePath("policies"), ...(policyDir ? [policyDir] : []));
+
+  const previews = new Previews({ cacheDir, browserPath, env });
+  onClose(() => previews.close());
+  await previews.prepare(projects.template(DEFAULT_TEMPLATE)).catch((error) => {
+    console.error(
+      `The default template's packages could not be installed; the first run tries again. ${messageOf(error)}`,
+    );
+  });
+  const searches = new Searches(policy.caps.searchSeconds);
+  onClose(() => searches.close());
+  const conversions = new Conversions();
+  onClose(() => conversions.close());
+  const shell = new Shell(previews.sandbox, policy.commands, env);
+  onClose(() => shell.close());
+  await rm(folder.path("servers"), { recursive: true, force: true });
+  const local = new LocalServers(shell, folder.path("servers"), addresses);
+  onClose(() => local.stop());
+  const servers = new Servers({ local, database, nodes, maxServers: policy.commands.maxServers });
+
+  const appFor: AppFor = async (project, tree) =>
+    projectApp(project, tree, (await databases.backendOf(project)).forVisitors());
+  const appForChecks: AppFor = async (project, tree) => {
+    const backend = await databases.backendOf(project);
+    // A page that waits for a cold database would look blank to the render gate.
+    await backend.readyForChecks(tree);
+    return projectApp(project, tree, backend.forChecks(tree));
+  };
+  const documents = new Documents(database);
+  const both = {
+    settings,
+    policy,
+    searches,
+    previews,
+    databases,
+    conversions,
+    shell,
+    servers,
+    documents,
+    blobs,
+    skills,
+  };
+  return { forVisitors: { ...both, appFor }, forChecks: { ...both, appFor: appForChecks } };
+}

@@ -1,0 +1,40 @@
+import type { Deploys } from "../../deploys/deploys.ts";
+import type { LongTasks } from "../../integrations/bridge/a2a-handler.ts";
+import type { Accounts } from "../../platform/accounts/accounts.ts";
+import type { Intake } from "../../runs/intake.ts";
+import type { RunServices } from "../../runs/run-services.ts";
+import type { Runs } from "../../runs/runs.ts";
+import type { StagePreviews } from "../../runs/stage-previews.ts";
+import type { ToolServices } from "../../runs/tools/tool.ts";
+import type { Installation } from "../upkeep/backup-format.ts";
+import type { Credentials } from "./credentials.ts";
+
+/** What routes need from the rest of the service. */
+export type ApiServices = ToolServices &
+  Pick<
+    RunServices,
+    | "projects"
+    | "records"
+    | "events"
+    | "addresses"
+    | "redact"
+    | "profiles"
+    | "secretsOf"
+    | "capabilities"
+    | "telemetry"
+    | "quotas"
+    | "webhooks"
+  > & {
+    /** With no trailing slash. */
+    publicUrl: string;
+    credentials: Credentials;
+    intake: Intake;
+    runs: Runs;
+    accounts: Accounts;
+    longTasks: LongTasks;
+    deploys: Deploys;
+    backupSource: Installation;
+    stagePreviews: StagePreviews;
+    /** False once the service has begun to stop. */
+    isReady(): boolean;
+  };

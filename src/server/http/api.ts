@@ -1,0 +1,81 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
+import { cors } from "hono/cors";
+import { RequestError } from "../../platform/errors.ts";
+import { VERSION } from "../../platform/package-info.ts";
+import type { ApiServices } from "./api-services.ts";
+import { errorResponse, invalidRequest } from "./error-response.ts";
+import type { Api } from "./openapi.ts";
+import { addAccountRoutes } from "./routes/accounts.ts";
+import { addBackupRoute } from "./routes/backup.ts";
+import { addCapabilityRoutes } from "./routes/capabilities.ts";
+import { addCommitRoutes } from "./routes/commits.ts";
+import { addDatabaseRoutes } from "./routes/database.ts";
+import { addDeployRoutes } from "./routes/deploys.ts";
+import { addFileRoutes } from "./routes/files.ts";
+import { addGitRoutes } from "./routes/git.ts";
+import { addMcpRoute } from "./routes/mcp.ts";
+import { addProjectRoutes } from "./routes/projects.ts";
+import { addRunRoutes } from "./routes/runs.ts";
+import { addServiceRoutes } from "./routes/service.ts";
+import { addStartRunRoutes } from "./routes/start-run.ts";
+import { addStudioRoutes } from "./routes/studio.ts";
+import { addSupabaseRoutes } from "./routes/supabase.ts";
+import { addTeamRoutes } from "./routes/team.ts";
+import { addThumbnailRoute } from "./routes/thumbnail.ts";
+import { addTransferRoutes } from "./routes/transfer.ts";
+import { checkHostAndOrigin } from "./same-origin.ts";
+import { requireSignIn } from "./sign-in.ts";
+
+const ROUTES = [
+  addServiceRoutes,
+  addAccountRoutes,
+  addStartRunRoutes,
+  addRunRoutes,
+  addMcpRoute,
+  addProjectRoutes,
+  addFileRoutes,
+  addCommitRoutes,
+  addDatabaseRoutes,
+  addSupabaseRoutes,
+  addDeployRoutes,
+  addTeamRoutes,
+  addCapabilityRoutes,
+  addTransferRoutes,
+  addGitRoutes,
+  addThumbnailRoute,
+  addBackupRoute,
+  addStudioRoutes,
+];
+
+export function createApi(services: ApiServices): Api {
+  const api = new OpenAPIHono({
+    defaultHook(result) {
+      if (!result.success) {
+        throw invalidRequest(result.error);
+      }
+    },
+  });
+  api.onError((error, context) => errorResponse(error, context, services.redact));
+  api.notFound((context) => {
+    const message = `There is no route ${context.req.method} ${context.req.path}. See /openapi.json.`;
+    return errorResponse(new RequestError(404, "route_not_found", message), context, services.redact);
+  });
+
+  api.use(checkHostAndOrigin(services));
+  if (services.settings.allowedOrigins.length > 0) {
+    api.use(cors({ origin: services.settings.allowedOrigins }));
+  }
+  api.use("/v1/*", requireSignIn(services));
+  for (const addRoutes of ROUTES) {
+    addRoutes(api, services);
+  }
+
+  api.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
+  api.doc31("/openapi.json", {
+    openapi: "3.1.0",
+    info: { title: "Stagewright", version: VERSION },
+    servers: [{ url: services.publicUrl }],
+    security: [{ token: [] }],
+  });
+  return api;
+}

@@ -1,0 +1,61 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { hasCode } from "../../platform/errors.ts";
+
+type Handler = (request: Request) => Response | Promise<Response>;
+
+export type Listener = {
+  port: number;
+  /** Its address from this machine. */
+  url: string;
+  /** Until this is called, and after it is called with nothing, every request gets a 503. */
+  serve(handler?: Handler): void;
+  close(): Promise<void>;
+};
+
+export class PortInUse extends Error {}
+
+function notReady(): Response {
+  const error = { code: "not_ready", message: "The service is starting or stopping. Try again in a moment." };
+  return Response.json({ error }, { status: 503, headers: { "retry-after": "1" } });
+}
+
+function localUrl(host: string, port: number): string {
+  const reachable = host === "0.0.0.0" || host === "::" ? "127.0.0.1" : host;
+  return `http://${reachable.includes(":") ? `[${reachable}]` : reachable}:${port}`;
+}
+
+/** Takes the port first, so that a clash shows before any slow start-up and port 0 is known early. */
+export async function listen(host: string, port: number, setting: string): Promise<Listener> {
+  let current: Handler = notReady;
+  const server = createServer(
+    getRequestListener((request) => current(request), { overrideGlobalObjects: false }),
+  );
+  // Longer than clients keep an idle connection, so that they never reuse one as it closes.
+  server.keepAliveTimeout = 75_000;
+  try {
+    await once(server.listen(port, host), "listening");
+  } catch (error) {
+    if (hasCode(error, "EADDRINUSE")) {
+      throw new PortInUse(
+        `Port ${port} is in use. Stop what is using it, or set ${setting} to another port.`,
+      );
+    }
+    throw error;
+  }
+  const taken = (server.address() as AddressInfo).port;
+  return {
+    port: taken,
+    url: localUrl(host, taken),
+    serve(handler = notReady) {
+      current = handler;
+    },
+    async close() {
+      const closed = once(server.close(), "close");
+      server.closeAllConnections();
+      await closed;
+    },
+  };
+}

@@ -1,0 +1,69 @@
+import { Hono } from "hono";
+import { html } from "hono/html";
+import { STAGE_PREFIX } from "../../preview/addresses.ts";
+import type { Project } from "../../projects/projects.ts";
+import type { Tree } from "../../projects/tree.ts";
+import type { ApiServices } from "./api-services.ts";
+import { errorResponse } from "./error-response.ts";
+
+function notice(text: string) {
+  return html`<!doctype html>
+    <html lang="en">
+      <meta name="viewport" content="width=device-width" /><meta name="color-scheme" content="light dark" />
+      <title>No preview</title>
+      <p style="font: 16px system-ui; margin: 40vh 2rem 0; text-align: center">${text}</p>
+    </html>`;
+}
+
+/** The origins that the studio can be opened on. They alone hear from a preview that they frame. */
+function studioOrigins({ publicUrl, settings }: ApiServices): string[] {
+  const own = new URL(publicUrl);
+  const loopback = settings.publicUrl
+    ? []
+    : ["localhost", "127.0.0.1"].map((host) => `http://${host}:${own.port}`);
+  return [...new Set([own.origin, ...loopback, ...settings.allowedOrigins])];
+}
+
+/** Serves each project on a host of its own. It knows no token and sets no cookie. */
+export function createPreviewHost(services: ApiServices): Hono {
+  const { addresses, projects, stagePreviews, previews, servers, deploys, appFor, redact } = services;
+  const options = { studioOrigins: studioOrigins(services) };
+
+  async function treeOf(project: Project, version: string | undefined): Promise<Tree | undefined> {
+    const { repository } = project;
+    const isHead = version === undefined || version.startsWith(STAGE_PREFIX);
+    const commit = isHead
+      ? await repository.head()
+      : /^[0-9a-f]{12,}$/.test(version) && (await repository.resolve(version));
+    return commit ? repository.tree(commit) : undefined;
+  }
+
+  /** What is not simply a commit: a background server, a run's stage or a deploy. */
+  async function serveOthers(project: Project, version: string | undefined, request: Request) {
+    return (
+      (await servers.serve(project, version, request)) ??
+      (await stagePreviews.serve(project, version, request, options.studioOrigins)) ??
+      deploys.serve(project, version, request)
+    );
+  }
+
+  const host = new Hono();
+  host.onError((error, context) => errorResponse(error, context, redact));
+  host.all("*", async (context) => {
+    const address = addresses.parse(new URL(context.req.url).hostname);
+    const project = address && (await projects.find(address.name));
+    const served = project && (await serveOthers(project, address.version, context.req.raw));
+    if (served) {
+      return served;
+    }
+    const tree = project && (await treeOf(project, address.version));
+    if (!project || !tree) {
+      const why = project
+        ? "There is nothing to preview here yet."
+        : "No project has this address. Open a project's previewUrl.";
+      return context.html(notice(why), 404, { "cache-control": "no-store" });
+    }
+    return previews.serve(await appFor(project, tree), context.req.raw, options);
+  });
+  return host;
+}

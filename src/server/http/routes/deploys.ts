@@ -1,0 +1,73 @@
+import { createRoute } from "@hono/zod-openapi";
+import { z } from "zod";
+import { deployRequestSchema, deploySchema } from "../../../api/deploys.ts";
+import type { ApiServices } from "../api-services.ts";
+import { allowEmptyBody, limitBody, MIB } from "../body-limit.ts";
+import { type Api, errors, idParameter, json, jsonBody, waitQuery, waitSignal } from "../openapi.ts";
+
+const tags = ["Deploys"];
+const deployParameters = idParameter.extend({ deployId: z.string() });
+const answersWithDeploy = { 200: json(deploySchema, "The deploy"), ...errors };
+
+export function addDeployRoutes(api: Api, { projects, deploys }: ApiServices): void {
+  api.openapi(
+    createRoute({
+      method: "post",
+      path: "/v1/projects/{id}/deploys",
+      tags,
+      summary: "Make a production build of a commit, and put it live if it succeeds",
+      middleware: [allowEmptyBody, limitBody(MIB)],
+      request: { params: idParameter, body: jsonBody(deployRequestSchema, false) },
+      responses: { 202: json(deploySchema, "The deploy has begun"), ...errors },
+    }),
+    async (context) => {
+      const project = await projects.get(context.req.valid("param").id);
+      return context.json(await deploys.create(project, context.req.valid("json")), 202);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/v1/projects/{id}/deploys",
+      tags,
+      summary: "List deploys, newest first",
+      request: { params: idParameter },
+      responses: { 200: json(z.object({ deploys: z.array(deploySchema) }), "The deploys"), ...errors },
+    }),
+    async (context) =>
+      context.json({ deploys: await deploys.list(await projects.get(context.req.valid("param").id)) }, 200),
+  );
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/v1/projects/{id}/deploys/{deployId}",
+      tags,
+      summary: "Get a deploy; with `wait`, as soon as it has ended",
+      request: { params: deployParameters, query: waitQuery },
+      responses: answersWithDeploy,
+    }),
+    async (context) => {
+      const { id, deployId } = context.req.valid("param");
+      const { wait } = context.req.valid("query");
+      const until = wait ? waitSignal(wait, context.req.raw) : undefined;
+      return context.json(await deploys.get(await projects.get(id), deployId, until), 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "post",
+      path: "/v1/projects/{id}/deploys/{deployId}/rollback",
+      tags,
+      summary: "Point the stable URL at this deploy, at once",
+      request: { params: deployParameters },
+      responses: answersWithDeploy,
+    }),
+    async (context) => {
+      const { id, deployId } = context.req.valid("param");
+      return context.json(await deploys.rollBackTo(await projects.get(id), deployId), 200);
+    },
+  );
+}

@@ -1,0 +1,70 @@
+import { createRoute } from "@hono/zod-openapi";
+import { z } from "zod";
+import { projectPageSchema, projectSchema } from "../../../api/projects.ts";
+import { accountOf } from "../account-access.ts";
+import type { ApiServices } from "../api-services.ts";
+import { idleProject } from "../idle-project.ts";
+import { type Api, errors, idParameter, json } from "../openapi.ts";
+import { presentProject } from "../present-project.ts";
+
+const tags = ["Projects"];
+
+const pageQuery = z.object({
+  limit: z.coerce.number().int().min(1).max(1000).default(100),
+  cursor: z.coerce.number().int().min(0).optional().describe("The `next` of the page before"),
+});
+
+export function addProjectRoutes(api: Api, services: ApiServices): void {
+  const { projects, servers, addresses, databases } = services;
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/v1/projects",
+      tags,
+      summary: "List projects, newest first",
+      request: { query: pageQuery },
+      responses: { 200: json(projectPageSchema, "One page"), ...errors },
+    }),
+    async (context) => {
+      const { limit, cursor } = context.req.valid("query");
+      const found = await projects.list(limit + 1, cursor, accountOf(context)?.id);
+      const page = found.slice(0, limit);
+      const next = found.length > limit ? String(page.at(-1)?.position) : null;
+      const presented = await Promise.all(page.map((project) => presentProject(project, addresses)));
+      return context.json({ projects: presented, next }, 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/v1/projects/{id}",
+      tags,
+      summary: "Get a project",
+      request: { params: idParameter },
+      responses: { 200: json(projectSchema, "The project"), ...errors },
+    }),
+    async (context) => {
+      const project = await projects.get(context.req.valid("param").id);
+      return context.json(await presentProject(project, addresses), 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "delete",
+      path: "/v1/projects/{id}",
+      tags,
+      summary: "Delete a project with its history, runs and embedded database",
+      request: { params: idParameter },
+      responses: { 204: { description: "Deleted" }, ...errors },
+    }),
+    async (context) => {
+      const project = await idleProject(services, context.req.valid("param").id);
+      await servers.stopAll(project);
+      await databases.remove(project, () => projects.remove(project));
+      return context.body(null, 204);
+    },
+  );
+}

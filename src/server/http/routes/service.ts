@@ -1,0 +1,99 @@
+import { createRoute } from "@hono/zod-openapi";
+import { z } from "zod";
+import { serviceInfoSchema } from "../../../api/service.ts";
+import { RequestError } from "../../../platform/errors.ts";
+import { VERSION } from "../../../platform/package-info.ts";
+import { accountOf } from "../account-access.ts";
+import type { ApiServices } from "../api-services.ts";
+import { presentedToken } from "../credentials.ts";
+import { type Api, errors, json } from "../openapi.ts";
+import { startSession } from "../sign-in.ts";
+
+const tags = ["Service"];
+
+/** Throws unless this node can accept a run, which needs its database. */
+export async function health({ isReady, records }: ApiServices): Promise<{ ok: true }> {
+  if (!isReady()) {
+    throw new RequestError(
+      503,
+      "not_ready",
+      "The service is stopping. Use another node, or try again in a moment.",
+    );
+  }
+  await records.activeCount();
+  return { ok: true };
+}
+
+export function addServiceRoutes(api: Api, services: ApiServices): void {
+  const { settings, projects, profiles, capabilities } = services;
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/healthz",
+      tags,
+      summary: "200 once runs can be accepted",
+      security: [],
+      responses: { 200: json(z.object({ ok: z.literal(true) }), "Ready"), ...errors },
+    }),
+    async (context) => context.json(await health(services), 200),
+  );
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/v1/service",
+      tags,
+      summary: "What this service offers",
+      responses: { 200: json(serviceInfoSchema, "Its model, templates and profiles"), ...errors },
+    }),
+    (context) => {
+      const info = {
+        version: VERSION,
+        model: settings.anthropic.apiKey ? settings.anthropic.model : null,
+        templates: projects.templates.map(({ name, title, description }) => ({ name, title, description })),
+        profiles: [...profiles].map(([name, { description, tools, roles, webFetch, mcpServers }]) => ({
+          name,
+          description,
+          tools: tools.map((tool) => tool.name),
+          roles: [...roles].map(([role, rules]) => ({
+            name: role,
+            description: rules.description,
+            tools: rules.tools,
+          })),
+          webFetch,
+          mcpServers:
+            mcpServers === "off" || accountOf(context)
+              ? []
+              : capabilities.servers.map((server) => server.name),
+        })),
+        deployTargets: settings.edge.url ? ["local" as const, "cloudflare" as const] : ["local" as const],
+      };
+      return context.json(info, 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "post",
+      path: "/v1/session",
+      tags,
+      summary: "Trade the API token for the studio's cookie",
+      responses: { 204: { description: "The cookie is set" }, ...errors },
+    }),
+    (context) => {
+      if (!startSession(context, services, presentedToken(context.req.header("authorization")))) {
+        throw new RequestError(401, "unauthorized", "Send the API token as `Authorization: Bearer <token>`.");
+      }
+      return context.body(null, 204);
+    },
+  );
+
+  // With a wrong token this lands on the studio's sign-in form.
+  api.get("/signin", (context) => {
+    startSession(context, services, context.req.query("token"));
+    const project = context.req.query("project");
+    context.header("cache-control", "no-store");
+    return context.redirect(project ? `/projects/${encodeURIComponent(project)}` : "/");
+  });
+}

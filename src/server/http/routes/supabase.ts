@@ -1,0 +1,139 @@
+import { createRoute } from "@hono/zod-openapi";
+import { z } from "zod";
+import {
+  authorizationSchema,
+  connectRequestSchema,
+  hostedProjectSchema,
+  supabaseConnectionSchema,
+} from "../../../api/database.ts";
+import { CALLBACK_PATH } from "../../../backend/hosted/accounts.ts";
+import { RequestError } from "../../../platform/errors.ts";
+import type { Project } from "../../../projects/projects.ts";
+import { checkMayReach } from "../account-access.ts";
+import type { ApiServices } from "../api-services.ts";
+import { limitBody, MIB } from "../body-limit.ts";
+import { idleProject } from "../idle-project.ts";
+import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
+
+const tags = ["Supabase"];
+const path = "/v1/projects/{id}/supabase";
+const request = { params: idParameter };
+const responses = { 200: json(supabaseConnectionSchema, "The connection"), ...errors };
+
+export function addSupabaseRoutes(api: Api, services: ApiServices): void {
+  const { projects, databases, addresses, redact } = services;
+  const connectionOf = (project: Project) => databases.connection(project, addresses.url(project.name));
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path,
+      tags,
+      summary: "Get the project's database mode, URL and public key",
+      request,
+      responses,
+    }),
+    async (context) =>
+      context.json(await connectionOf(await projects.get(context.req.valid("param").id)), 200),
+  );
+
+  api.openapi(
+    createRoute({
+      method: "put",
+      path,
+      tags,
+      summary: "Set the mode. Picking a hosted project replays the migrations that it lacks",
+      middleware: [limitBody(MIB)],
+      request: { ...request, body: jsonBody(connectRequestSchema) },
+      responses,
+    }),
+    async (context) => {
+      const project = await idleProject(services, context.req.valid("param").id);
+      const wanted = context.req.valid("json");
+      if (wanted.mode === "paste") {
+        await checkMayReach(context, wanted.url, services);
+      }
+      await databases.connect(project, wanted);
+      return context.json(await connectionOf(project), 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "delete",
+      path,
+      tags,
+      summary: "Forget the Supabase account and use the embedded database",
+      request,
+      responses,
+    }),
+    async (context) => {
+      const project = await idleProject(services, context.req.valid("param").id);
+      await databases.disconnect(project);
+      return context.json(await connectionOf(project), 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "post",
+      path: `${path}/oauth`,
+      tags,
+      summary: "Begin to connect a Supabase account",
+      request,
+      responses: { 200: json(authorizationSchema, "Open it in a browser within 10 minutes"), ...errors },
+    }),
+    async (context) => {
+      const { id } = await projects.get(context.req.valid("param").id);
+      return context.json({ authorizeUrl: await databases.accounts.authorizeUrl(id) }, 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: `${path}/projects`,
+      tags,
+      summary: "List the projects of the connected Supabase account",
+      request,
+      responses: {
+        200: json(z.object({ projects: z.array(hostedProjectSchema) }), "The projects"),
+        ...errors,
+      },
+    }),
+    async (context) => {
+      const { id } = await projects.get(context.req.valid("param").id);
+      return context.json({ projects: await databases.accounts.projects(id) }, 200);
+    },
+  );
+
+  // It lies outside /v1, because Supabase sends a browser here with no token. The state is the proof.
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: CALLBACK_PATH,
+      tags,
+      summary: "Where Supabase sends the browser back",
+      security: [],
+      request: { query: z.object({ state: z.string().max(200), code: z.string().max(2000).optional() }) },
+      responses: { 302: { description: "To the project's Database screen" }, ...errors },
+    }),
+    async (context) => {
+      const { state, code } = context.req.valid("query");
+      const { projectId, redeem } = await databases.accounts.claim(state);
+      let outcome: Record<string, string> = { supabase_error: "Access was not granted in Supabase." };
+      try {
+        if (code) {
+          await redeem(code);
+          outcome = { supabase: "authorized" };
+        }
+      } catch (error) {
+        if (!(error instanceof RequestError)) {
+          throw error;
+        }
+        outcome = { supabase_error: redact(error.message) };
+      }
+      return context.redirect(`/projects/${projectId}/database?${new URLSearchParams(outcome)}`, 302);
+    },
+  );
+}

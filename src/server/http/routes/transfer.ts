@@ -1,0 +1,93 @@
+import { createRoute } from "@hono/zod-openapi";
+import type { Context } from "hono";
+import {
+  gitImportRequestSchema,
+  importResultSchema,
+  pushRequestSchema,
+  pushResultSchema,
+} from "../../../api/projects.ts";
+import { exportZip } from "../../../transfer/export-zip.ts";
+import { importProject } from "../../../transfer/import-project.ts";
+import { pushToRemote, withRemoteSource } from "../../../transfer/remote.ts";
+import { zipSource } from "../../../transfer/zip-source.ts";
+import { accountOf, checkMayReach } from "../account-access.ts";
+import type { ApiServices } from "../api-services.ts";
+import { limitBody, MIB } from "../body-limit.ts";
+import { invalidRequest } from "../error-response.ts";
+import { type Api, bytes, errors, idParameter, inertResponse, json, jsonBody } from "../openapi.ts";
+import { presentProject } from "../present-project.ts";
+
+const tags = ["Projects"];
+
+export function addTransferRoutes(api: Api, services: ApiServices): void {
+  const { projects, addresses, policy, settings, appFor } = services;
+
+  async function importFrom(context: Context) {
+    const request = context.req;
+    const accountId = accountOf(context)?.id;
+    if (!request.header("content-type")?.toLowerCase().includes("json")) {
+      const archive = Buffer.from(await request.arrayBuffer());
+      return importProject(await zipSource(archive, policy.imports.maxEntries), services, accountId);
+    }
+    const parsed = gitImportRequestSchema.safeParse(await request.json().catch(() => undefined));
+    if (!parsed.success) {
+      throw invalidRequest(parsed.error);
+    }
+    await checkMayReach(context, parsed.data.gitUrl, services);
+    const remote = { ...parsed.data, url: parsed.data.gitUrl, mayRedirect: !accountId };
+    return withRemoteSource(remote, settings.env, (source) => importProject(source, services, accountId));
+  }
+
+  // Registered by hand, because the body is a zip or JSON.
+  api.openAPIRegistry.registerPath({
+    method: "post",
+    path: "/v1/projects/import",
+    tags,
+    summary: "Make a project from a zip or a git URL",
+    request: {
+      body: {
+        content: { ...bytes("application/zip", "").content, ...jsonBody(gitImportRequestSchema).content },
+      },
+    },
+    responses: { 201: json(importResultSchema, "The project, and what was left out"), ...errors },
+  });
+  api.post("/v1/projects/import", limitBody(policy.imports.maxUploadBytes), async (context) => {
+    const { project, leftOut } = await importFrom(context);
+    return context.json({ ...(await presentProject(project, addresses)), leftOut }, 201);
+  });
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/v1/projects/{id}/export",
+      tags,
+      summary: "Get head as a zip, with the environment file that it needs",
+      request: { params: idParameter },
+      responses: { 200: bytes("application/zip", "The zip"), ...errors },
+    }),
+    async (context) => {
+      const project = await projects.get(context.req.valid("param").id);
+      const zip = await exportZip(project, appFor, addresses.url(project.name));
+      return inertResponse(zip, "application/zip", {
+        "content-disposition": `attachment; filename="${project.name}.zip"`,
+      });
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "post",
+      path: "/v1/projects/{id}/push",
+      tags: ["Git"],
+      summary: "Push main to a remote of your own",
+      middleware: limitBody(MIB),
+      request: { params: idParameter, body: jsonBody(pushRequestSchema) },
+      responses: { 200: json(pushResultSchema, "Pushed"), ...errors },
+    }),
+    async (context) => {
+      const project = await projects.get(context.req.valid("param").id);
+      await checkMayReach(context, context.req.valid("json").url, services);
+      return context.json(await pushToRemote(project, context.req.valid("json"), settings.env), 200);
+    },
+  );
+}

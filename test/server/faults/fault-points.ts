@@ -1,0 +1,45 @@
+// Preloaded into a service. When the file in FAULT_FILE names a point, the process stops dead on reaching it.
+import { existsSync, promises as fs, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
+import { Ledger } from "../../../src/backend/ledger.ts";
+import { DeployRecords } from "../../../src/deploys/deploy-records.ts";
+import { Repository } from "../../../src/projects/repository.ts";
+import { RepositoryRecord } from "../../../src/projects/repository-record.ts";
+import { EventLog } from "../../../src/runs/event-log.ts";
+import { familyOf } from "../../support/processes.ts";
+
+const file = process.env.FAULT_FILE;
+let passed = 0;
+
+function reach(point) {
+  const armed = existsSync(file) && JSON.parse(readFileSync(file, "utf8"));
+  if (armed?.point === point && passed++ === (armed.skip ?? 0)) {
+    writeFileSync(`${file}.family`, JSON.stringify(familyOf(process.pid)));
+    rmSync(file);
+    process.kill(process.pid, armed.signal ?? "SIGKILL");
+  }
+}
+
+function watch(object, method, { before = () => "", after = () => "" }) {
+  const original = object[method];
+  object[method] = async function (...args) {
+    reach(before(...args));
+    const result = await original.apply(this, args);
+    reach(after(...args));
+    return result;
+  };
+}
+
+watch(fs, "rename", { before: (_from, to) => /\/stages\/.*\/files\//.test(to) && "mid-write" });
+syncBuiltinESMExports();
+watch(Ledger.prototype, "save", {
+  before: ({ status, landed }) => status === "applied" && !landed && "migration applied, not recorded",
+  after: ({ status }) => status === "intended" && "migration recorded, not applied",
+});
+watch(Repository.prototype, "commit", { after: () => "committed, no status" });
+watch(RepositoryRecord.prototype, "save", { before: () => "about to publish a commit" });
+watch(EventLog.prototype, "append", {
+  before: () => "any write to the run",
+  after: (_claim, { state }) => state?.status === "succeeded" && "status stored, no webhook",
+});
+watch(DeployRecords.prototype, "promote", { before: () => "mid-deploy" });
