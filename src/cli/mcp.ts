@@ -20,25 +20,27 @@ const RUN_TOOLS = [
     name: "start_run",
     description: "Start building a new app, or changing one. The other tools act on this run.",
     input: startRunInput,
-    exclusive: true,
+    effect: "changes",
   },
   {
     name: "get_run",
     description: "The status, commit and preview URL of the current run.",
     input: z.object({}),
+    effect: "reads",
   },
   {
     name: "cancel_run",
     description: "End the current run without a commit.",
     input: z.object({}),
-    exclusive: true,
+    effect: "changes",
   },
   {
     name: "list_projects",
     description: "The newest projects, with their preview URLs.",
     input: z.object({}),
+    effect: "reads",
   },
-];
+] as const;
 
 /** A stdio MCP server. Its tool list is fixed, because many clients never ask for it twice. */
 export async function mcpCommand(args: string[]): Promise<number> {

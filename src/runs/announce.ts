@@ -5,7 +5,10 @@ import type { RunRecord } from "./records.ts";
 import type { RunServices } from "./run-services.ts";
 
 /** Tells the owner's product if the run waits or has ended. Repeating it sends nothing twice. */
-export async function announce(record: RunRecord, { webhooks, addresses }: RunServices): Promise<void> {
+export async function announce(
+  record: RunRecord,
+  { webhooks, addresses }: Pick<RunServices, "webhooks" | "addresses">,
+): Promise<void> {
   const { id, accountId, status, progress } = record;
   if (!accountId || (status !== "waiting" && !hasEnded(status))) {
     return;

@@ -1,17 +1,18 @@
 import type { Usage } from "../api/runs.ts";
 import { RunAbort } from "../platform/errors.ts";
 import type { Journal } from "./journal.ts";
+import type { RunController } from "./run-controller.ts";
 import type { RunTrace } from "./run-trace.ts";
 
 /** The turns and tokens of a run. All of its agents draw on this one. */
 export class Budget {
   externalCalls = 0;
   readonly #journal: Journal;
-  readonly #controller: AbortController;
+  readonly #controller: RunController;
   readonly #callsPerTurn: number;
   readonly #trace: RunTrace;
 
-  constructor(journal: Journal, controller: AbortController, callsPerTurn: number, trace: RunTrace) {
+  constructor(journal: Journal, controller: RunController, callsPerTurn: number, trace: RunTrace) {
     this.#trace = trace;
     this.#journal = journal;
     this.#controller = controller;

@@ -2,12 +2,16 @@ import pLimit from "p-limit";
 import { blobKey, type Project, treeAt } from "../projects/projects.ts";
 import type { Tree } from "../projects/tree.ts";
 import type { Situation } from "./agents/briefing.ts";
-import type { Journal } from "./journal.ts";
+import type { OpenRun } from "./open-run.ts";
 import type { Answered } from "./questions.ts";
 import type { RunRecord } from "./records.ts";
 import type { RunServices } from "./run-services.ts";
 
 export const CHECKPOINTS = "checkpoints";
+
+export type CheckpointServices = Pick<RunServices, "blobs" | "cipher">;
+
+type Sources = Omit<OpenRun, "dispatcher" | "checkpoints">;
 
 /** All that a run needs to go on in another process. */
 export type Checkpoint = {
@@ -43,7 +47,7 @@ function keyOf({ projectId, id }: RunRecord, ...name: string[]): string {
 export async function loadCheckpoint(
   record: RunRecord,
   project: Project,
-  { blobs, cipher }: RunServices,
+  { blobs, cipher }: CheckpointServices,
 ): Promise<Checkpoint | undefined> {
   let checkpoint: Checkpoint | undefined;
   for (const name of record.progress.checkpoints) {
@@ -65,32 +69,54 @@ export async function loadCheckpoint(
   return checkpoint;
 }
 
-export function removeCheckpoints(record: RunRecord, { blobs }: RunServices): Promise<void> {
+export function removeCheckpoints(record: RunRecord, { blobs }: Pick<RunServices, "blobs">): Promise<void> {
   return blobs.removeAll(keyOf(record));
 }
 
 /** Saves a run step by step. Steps are encrypted, because a stage has passed no gate and may hold a secret. */
 export class Checkpoints {
-  readonly #journal: Journal;
-  readonly #project: Project;
-  readonly #services: RunServices;
+  readonly #run: Sources;
+  readonly #services: CheckpointServices;
   readonly #oneAtATime = pLimit(1);
   #last: (Pick<Checkpoint, "tree" | "conversation"> & { messages: number }) | undefined;
 
-  constructor(journal: Journal, project: Project, services: RunServices, last?: Checkpoint) {
-    this.#journal = journal;
-    this.#project = project;
+  constructor(run: Sources, services: CheckpointServices) {
+    const last = run.checkpoint;
+    this.#run = run;
     this.#services = services;
     this.#last = last && { ...last, messages: last.conversation.length };
   }
 
-  save({ tree, conversation, state }: Checkpoint): Promise<void> {
+  /** Says whether it was saved. If not, the run goes on, and would resume from an earlier turn. */
+  async save(): Promise<boolean> {
+    const { journal, workspace, team, budget, clock, questions, trace } = this.#run;
+    const { base, turns, role } = journal.record.progress;
+    const state = {
+      base,
+      turns,
+      role,
+      draft: workspace.draft,
+      handOffs: [...team.handOffs],
+      externalCalls: budget.externalCalls,
+      remainingMs: clock.remainingMs,
+      answered: questions.answered,
+    };
+    try {
+      await this.#store({ tree: workspace.stage.tree, conversation: team.conversation, state });
+      return true;
+    } catch (error) {
+      trace.logError("A checkpoint could not be saved", error);
+      return false;
+    }
+  }
+
+  #store({ tree, conversation, state }: Checkpoint): Promise<void> {
     const messages = conversation.length;
     return this.#oneAtATime(async () => {
       const { blobs, cipher } = this.#services;
-      const { record } = this.#journal;
+      const { record } = this.#run.journal;
       const last = this.#last;
-      const changes = tree.changesSince(last?.tree ?? (await treeAt(this.#project, state.base)));
+      const changes = tree.changesSince(last?.tree ?? (await treeAt(this.#run.project, state.base)));
       const keptMessages = last?.conversation === conversation ? last.messages : 0;
       const step: Step = {
         format: 1,
@@ -103,7 +129,7 @@ export class Checkpoints {
       const name = `${record.attempt}-${earlier.length}`;
       await blobs.put(keyOf(record, name), Buffer.from(cipher.seal(JSON.stringify(step), record.id)));
       this.#last = { tree, conversation, messages };
-      await this.#journal.update({ checkpoints: [...earlier, name] });
+      await this.#run.journal.update({ checkpoints: [...earlier, name] });
     });
   }
 

@@ -4,11 +4,14 @@ import type { Tree } from "../projects/tree.ts";
 import { removeCheckpoints } from "./checkpoints.ts";
 import { DRAFTS, inheritedDraft, saveDraft, unfinishedMessage } from "./drafts.ts";
 import type { Journal } from "./journal.ts";
+import type { Outcome } from "./outcome.ts";
 import type { RunRecord } from "./records.ts";
 import type { RunServices } from "./run-services.ts";
 
-/** `abort` counts only if the run hasn't succeeded. `tree` is its work so far. */
-type Ending = { journal: Journal; project: Project; abort: RunAbort; tree?: Tree };
+export type ConclusionServices = Pick<RunServices, "telemetry" | "databases" | "records" | "blobs">;
+
+/** `tree` is the run's work so far. */
+type Ending = { journal: Journal; project: Project; outcome: Outcome; tree?: Tree };
 
 export function outOfTime({ spec }: RunRecord): RunAbort {
   return new RunAbort("time_cap", `The run reached its limit of ${spec.limits.seconds} seconds.`);
@@ -16,18 +19,19 @@ export function outOfTime({ spec }: RunRecord): RunAbort {
 
 /** Brings main up to the database, keeps unfinished work as a draft, and stores the final status. */
 export async function conclude(
-  { journal, project, abort, tree }: Ending,
-  services: RunServices,
+  { journal, project, outcome, tree }: Ending,
+  services: ConclusionServices,
 ): Promise<void> {
   const { record } = journal;
   const report = (what: string) => (error: unknown) =>
     services.telemetry.log("error", what, { runId: record.id, error: journal.redact(messageOf(error)) });
   const hasCheckpoints = record.progress.checkpoints.length > 0;
-  const migrations = await services.toolServices.databases.settle(project, record.id);
+  const migrations = await services.databases.settle(project, record.id);
   const end = { migrations, pending: null, checkpoints: [], endedAt: new Date().toISOString() };
-  if (record.progress.message !== null) {
+  if (outcome.kind !== "stopped") {
     await journal.setStatus("succeeded", end);
   } else {
+    const { abort } = outcome;
     // With no tree, a process that died while ending the run may have saved the draft already.
     const saving = tree
       ? saveDraft(project, record, tree, journal.redact)
@@ -36,8 +40,8 @@ export async function conclude(
     const kept = draft ? { draft } : await inheritedDraft(record, services.records);
     const isCancelled = abort.reason === "cancelled";
     const message = unfinishedMessage(abort.message, kept.draft, migrations);
-    const outcome = { ...end, ...kept, message, reason: isCancelled ? null : abort.reason };
-    await journal.setStatus(isCancelled ? "cancelled" : "failed", outcome);
+    const unfinished = { ...end, ...kept, message, reason: isCancelled ? null : abort.reason };
+    await journal.setStatus(isCancelled ? "cancelled" : "failed", unfinished);
   }
   if (hasCheckpoints && journal.isStored) {
     await removeCheckpoints(record, services).catch(report("A run's checkpoints are left for the collector"));

@@ -10,11 +10,14 @@ import { loadRecording } from "./agents/replay.ts";
 import { checkedImage, loadImages, saveImages } from "./attachments.ts";
 import type { Idempotency, RunRecord } from "./records.ts";
 import type { RunServices } from "./run-services.ts";
-import { type RunRequest, runSpec } from "./run-spec.ts";
+import { type RunRequest, runSpec, type SpecServices } from "./run-spec.ts";
 import type { Runs } from "./runs.ts";
 
 /** Who asks for a run. The administrator has no account. */
 export type Caller = { account?: Account; idempotency?: Idempotency };
+
+type Services = SpecServices &
+  Pick<RunServices, "projects" | "records" | "blobs" | "locks" | "quotas" | "previews">;
 
 type Order = {
   kind: "scaffold" | "edit";
@@ -24,10 +27,10 @@ type Order = {
 
 /** Turns requests into queued runs. Nothing is stored for a request that is refused. */
 export class Intake {
-  readonly #services: RunServices;
+  readonly #services: Services;
   readonly #runs: Runs;
 
-  constructor(services: RunServices, runs: Runs) {
+  constructor(services: Services, runs: Runs) {
     this.#services = services;
     this.#runs = runs;
   }
@@ -94,10 +97,10 @@ export class Intake {
   }
 
   async #accept({ kind, request, target }: Order, { account, idempotency }: Caller): Promise<RunRecord> {
-    const { projects, records, blobs, quotas, toolServices } = this.#services;
+    const { projects, records, blobs, quotas, previews } = this.#services;
     const images = (request.images ?? []).map(checkedImage);
     const spec = runSpec(kind, { ...request, images }, this.#services);
-    await checkUsable(toolServices.previews, target.template);
+    await checkUsable(previews, target.template);
     if ("id" in target) {
       await records.checkIdle(target.id);
     }

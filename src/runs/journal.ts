@@ -7,6 +7,8 @@ import type { RunProgress, RunRecord } from "./records.ts";
 import { type Redact, redactDeep } from "./redaction.ts";
 import type { RunServices } from "./run-services.ts";
 
+export type JournalServices = Pick<RunServices, "events" | "webhooks" | "addresses">;
+
 const TEXT_FLUSH_MS = 80;
 const LONGEST_HELD_WORD = 2000;
 
@@ -18,14 +20,19 @@ export class Journal {
   isLost = false;
   /** Whether the store holds `record` as it is here, once the writes so far are through. */
   isStored = true;
-  readonly #services: RunServices;
+  readonly #services: JournalServices;
   readonly #onFailure: (error: unknown) => void;
   #writes = Promise.resolve();
   #lastId: number | undefined;
   #unsentText = "";
   #textTimer: NodeJS.Timeout | undefined;
 
-  constructor(record: RunRecord, services: RunServices, redact: Redact, onFailure: (error: unknown) => void) {
+  constructor(
+    record: RunRecord,
+    services: JournalServices,
+    redact: Redact,
+    onFailure: (error: unknown) => void,
+  ) {
     this.record = structuredClone(record);
     this.#services = services;
     this.redact = redact;

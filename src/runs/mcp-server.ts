@@ -20,13 +20,15 @@ export type ToolHost = {
   call(name: string, input: Record<string, unknown>): Promise<CallToolResult>;
 };
 
-export function describeTool(tool: Omit<Tool, "run">): McpTool {
+export function describeTool(
+  tool: Pick<Tool, "name" | "description" | "input" | "bridgedSchema" | "effect">,
+): McpTool {
   const { $schema: _dialect, ...schema } = tool.bridgedSchema ?? z.toJSONSchema(tool.input, { io: "input" });
   return {
     name: tool.name,
     description: tool.description,
     inputSchema: schema as McpTool["inputSchema"],
-    annotations: { readOnlyHint: !tool.preview && !tool.exclusive },
+    annotations: { readOnlyHint: tool.effect === "reads" },
   };
 }
 

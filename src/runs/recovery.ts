@@ -5,14 +5,19 @@ import { log } from "../projects/history.ts";
 import { type Project, treeAt } from "../projects/projects.ts";
 import { Stage } from "../projects/stage/stage.ts";
 import { Tree } from "../projects/tree.ts";
-import { loadCheckpoint } from "./checkpoints.ts";
-import { conclude } from "./conclusion.ts";
-import { Journal } from "./journal.ts";
+import { type CheckpointServices, loadCheckpoint } from "./checkpoints.ts";
+import { type ConclusionServices, conclude } from "./conclusion.ts";
+import { Journal, type JournalServices } from "./journal.ts";
 import { INTERRUPTED } from "./lease.ts";
+import { type Outcome, progressOf, recordedSuccess } from "./outcome.ts";
 import type { RunRecord } from "./records.ts";
 import { redactorFor } from "./redaction.ts";
 import type { RunServices } from "./run-services.ts";
-import { committedMessage } from "./workspace.ts";
+
+export type RecoveryServices = CheckpointServices &
+  ConclusionServices &
+  JournalServices &
+  Pick<RunServices, "stagesDir" | "profiles" | "secretsOf" | "redact">;
 
 const COMMITS_TO_SEARCH = 100;
 // A run that itself kills its process must not take down one node after another.
@@ -22,7 +27,7 @@ const MAX_DEATHS = 3;
 async function workSoFar(
   journal: Journal,
   project: Project,
-  services: RunServices,
+  services: CheckpointServices & Pick<RunServices, "stagesDir">,
 ): Promise<Tree | undefined> {
   const { record } = journal;
   const onDisk = await Stage.salvage(join(services.stagesDir, record.id));
@@ -38,13 +43,17 @@ async function workSoFar(
 }
 
 /** The process may have died between the commit and the status, or in the middle of a call. */
-async function catchUpWithFacts(journal: Journal, project: Project, { events }: RunServices): Promise<void> {
+async function catchUpWithFacts(
+  journal: Journal,
+  project: Project,
+  { events }: Pick<RunServices, "events">,
+): Promise<void> {
   const { id, progress } = journal.record;
   const head = await project.repository.head();
   const commits = head ? await log(project.repository, head, COMMITS_TO_SEARCH) : [];
   const own = commits.find(({ runId }) => runId === id);
   if (own && !progress.commit) {
-    await journal.update({ commit: own.sha, summary: own.message, message: committedMessage(own.sha) });
+    await journal.update(progressOf({ kind: "committed", commit: own.sha, summary: own.message }));
   }
   for (const { callId, name } of await events.openCalls(id)) {
     await journal.emit({
@@ -58,13 +67,16 @@ async function catchUpWithFacts(journal: Journal, project: Project, { events }: 
   }
 }
 
-function canResume({ spec, progress, attempt }: RunRecord, { profiles }: RunServices): boolean {
+function canResume(
+  { spec, progress, attempt }: RunRecord,
+  { profiles }: Pick<RunServices, "profiles">,
+): boolean {
   // A run that was under way before its first claim is from a release that saved no checkpoints.
   const hasHistory = attempt > 1;
   return (
     spec.agent === "builtin" &&
     hasHistory &&
-    progress.message === null &&
+    !recordedSuccess(progress) &&
     progress.deaths < MAX_DEATHS &&
     profiles.has(spec.profile)
   );
@@ -77,7 +89,7 @@ function canResume({ spec, progress, attempt }: RunRecord, { profiles }: RunServ
 export async function recover(
   claimed: RunRecord,
   project: Project,
-  services: RunServices,
+  services: RecoveryServices,
   abort?: RunAbort,
 ): Promise<RunRecord> {
   const redact = redactorFor(await services.secretsOf(project).load(), services.redact);
@@ -93,10 +105,9 @@ export async function recover(
     await journal.setStatus("queued", { pending: null, deaths: claimed.progress.deaths + 1 });
   } else {
     const tree = await workSoFar(journal, project, services);
-    await conclude(
-      { journal, project, tree, abort: abort ?? new RunAbort("interrupted", INTERRUPTED) },
-      services,
-    );
+    const stopped: Outcome = { kind: "stopped", abort: abort ?? new RunAbort("interrupted", INTERRUPTED) };
+    const outcome = recordedSuccess(journal.record.progress) ?? stopped;
+    await conclude({ journal, project, tree, outcome }, services);
   }
   if (!journal.isStored && !journal.isLost) {
     throw new Error(`Run ${claimed.id} could not be stored: ${messageOf(failure)}`);

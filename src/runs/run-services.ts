@@ -16,8 +16,8 @@ import type { Redact } from "./redaction.ts";
 import type { Profile } from "./tools/catalog.ts";
 import type { ToolServices } from "./tools/tool.ts";
 
-/** What runs need from the rest of the service. */
-export type RunServices = {
+/** All that the service gives to runs. Each part of a run picks the few that it uses. */
+export type RunServices = Pick<ToolServices, "policy" | "skills" | "databases" | "previews"> & {
   toolServices: ToolServices;
   profiles: ReadonlyMap<string, Profile>;
   /** Empty until it is loaded. */

@@ -7,6 +7,8 @@ import type { Profile } from "./tools/catalog.ts";
 
 export type RunRequest = Omit<EditRequest, "agent"> & { agent?: Run["agent"]; continues?: string };
 
+export type SpecServices = Pick<RunServices, "capabilities" | "profiles" | "drivers" | "policy" | "redact">;
+
 function limitsFor(kind: Run["kind"], asked: Partial<Limits>, caps: Policy["caps"]): Limits {
   const most: Limits = { ...caps[kind], answerSeconds: caps.answerSeconds };
   for (const name of Object.keys(most) as (keyof Limits)[]) {
@@ -18,7 +20,7 @@ function limitsFor(kind: Run["kind"], asked: Partial<Limits>, caps: Policy["caps
   return { ...most, ...asked };
 }
 
-function checkServers(names: string[], profile: Profile, { capabilities }: RunServices): void {
+function checkServers(names: string[], profile: Profile, { capabilities }: SpecServices): void {
   if (names.length > 0 && profile.mcpServers === "off") {
     throw new RequestError(
       400,
@@ -36,7 +38,7 @@ function checkServers(names: string[], profile: Profile, { capabilities }: RunSe
 }
 
 /** Fills in the defaults, and refuses a request that this service can't run. */
-export function runSpec(kind: Run["kind"], request: RunRequest, services: RunServices): RunSpec {
+export function runSpec(kind: Run["kind"], request: RunRequest, services: SpecServices): RunSpec {
   const { agent = "builtin", profile = "builder", mode = "build", supervised = false } = request;
   const rules = services.profiles.get(profile);
   if (!rules) {
@@ -55,7 +57,7 @@ export function runSpec(kind: Run["kind"], request: RunRequest, services: RunSer
   }
   const { mcpServers = [] } = request;
   checkServers(mcpServers, rules, services);
-  const limits = limitsFor(kind, request.limits ?? {}, services.toolServices.policy.caps);
+  const limits = limitsFor(kind, request.limits ?? {}, services.policy.caps);
   if (agent === "builtin" && !services.drivers.builtin) {
     throw new RequestError(
       400,

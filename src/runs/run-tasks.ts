@@ -10,6 +10,8 @@ import type { Intake } from "./intake.ts";
 import type { RunServices } from "./run-services.ts";
 import type { Runs } from "./runs.ts";
 
+type Services = Pick<RunServices, "projects" | "records" | "events">;
+
 const STATES: Record<Run["status"], TaskState> = {
   queued: TaskState.TASK_STATE_SUBMITTED,
   running: TaskState.TASK_STATE_WORKING,
@@ -71,11 +73,11 @@ export class RunTasks implements LongTasks {
         "Change an app as the message's text says. Name it by `projectId` in a data part, or by the context id.",
     },
   ];
-  readonly #services: RunServices;
+  readonly #services: Services;
   readonly #intake: Intake;
   readonly #runs: Runs;
 
-  constructor(services: RunServices, intake: Intake, runs: Runs) {
+  constructor(services: Services, intake: Intake, runs: Runs) {
     this.#services = services;
     this.#intake = intake;
     this.#runs = runs;

@@ -8,18 +8,24 @@ import { NodeGone, undefinedIfGone } from "../platform/nodes/nodes.ts";
 import type { JobQueue } from "../platform/store/job-queue.ts";
 import type { Project } from "../projects/projects.ts";
 import { outOfTime } from "./conclusion.ts";
-import { runEndedResult } from "./door.ts";
 import { EventLog } from "./event-log.ts";
 import { cutOffResult } from "./lease.ts";
-import { Offer } from "./offer.ts";
 import { presentRun } from "./present-run.ts";
 import { nothingPending } from "./questions.ts";
 import { type NewRun, type RunRecord, RunRecords } from "./records.ts";
 import type { RunServices } from "./run-services.ts";
 import { storedTimeline } from "./run-trace.ts";
+import { runEndedResult } from "./tool-dispatcher.ts";
+import { Toolset, type ToolsetServices } from "./toolset.ts";
 import type { Worker } from "./worker.ts";
 
 const OVERDUE_POLL_MS = 1000;
+
+type Services = ToolsetServices &
+  Pick<
+    RunServices,
+    "nodes" | "records" | "events" | "blobs" | "projects" | "profiles" | "addresses" | "telemetry"
+  >;
 
 type Call = { id: string; name: string; input: unknown };
 
@@ -29,7 +35,7 @@ function holderOf({ status, nodeId }: RunRecord): string | null {
 
 /** The ways to start, watch, drive, answer and stop a run, from any node. */
 export class Runs {
-  readonly #services: RunServices;
+  readonly #services: Services;
   readonly #queue: JobQueue;
   readonly #worker: Worker;
   readonly #callOn;
@@ -39,7 +45,7 @@ export class Runs {
   #poll: NodeJS.Timeout | undefined;
   #endingOverdue: Promise<void> | undefined;
 
-  constructor(services: RunServices, queue: JobQueue, worker: Worker) {
+  constructor(services: Services, queue: JobQueue, worker: Worker) {
     const { nodes } = services;
     this.#services = services;
     this.#queue = queue;
@@ -51,14 +57,14 @@ export class Runs {
     this.#answerOn = nodes.procedure(
       "answer",
       ([id, answer]: [string, Answer]) =>
-        worker.live(id)?.questions.answer(answer) ?? Promise.reject(nothingPending()),
+        worker.live(id)?.parts.questions.answer(answer) ?? Promise.reject(nothingPending()),
     );
     this.#cancelOn = nodes.procedure("cancel", (id: string) =>
       worker.end(id, new RunAbort("cancelled", "The run was cancelled.")),
     );
     this.#timelineOn = nodes.procedure(
       "timeline",
-      async (id: string) => worker.live(id)?.trace.root.timeline,
+      async (id: string) => worker.live(id)?.parts.trace.root.timeline,
     );
   }
 
@@ -140,7 +146,7 @@ export class Runs {
 
   /** The record of an external run that hasn't ended. */
   async external(id: string): Promise<RunRecord | undefined> {
-    const record = this.#worker.live(id)?.journal.record ?? (await this.#services.records.find(id));
+    const record = this.#worker.live(id)?.parts.journal.record ?? (await this.#services.records.find(id));
     return record?.spec.agent === "external" && !hasEnded(record.status) ? record : undefined;
   }
 
@@ -148,15 +154,16 @@ export class Runs {
   async mcpServer(record: RunRecord, signal: AbortSignal): Promise<Server | undefined> {
     const services = this.#services;
     const profile = services.profiles.get(record.spec.profile);
-    const project = this.#worker.live(record.id)?.project ?? (await services.projects.get(record.projectId));
-    const offer = profile && new Offer({ record, project, profile, services });
-    return offer?.mcpServer((name, input) => this.#call({ id: record.id, name, input }, signal));
+    const project =
+      this.#worker.live(record.id)?.parts.project ?? (await services.projects.get(record.projectId));
+    const toolset = profile && new Toolset({ record, project, profile }, services);
+    return toolset?.mcpServer((name, input) => this.#call({ id: record.id, name, input }, signal));
   }
 
   async #call(call: Call, signal: AbortSignal): Promise<CallToolResult> {
     const { events, records } = this.#services;
     for await (const _ of events.changes(call.id, signal)) {
-      const record = this.#worker.live(call.id)?.journal.record ?? (await records.get(call.id));
+      const record = this.#worker.live(call.id)?.parts.journal.record ?? (await records.get(call.id));
       if (hasEnded(record.status)) {
         break;
       }

@@ -28,8 +28,8 @@ export class StagePreviews {
       "stage",
       async (request, about) => {
         const run = worker.live(about.runId);
-        const tree = run && ((await this.#lastThatBuilt(run)) ?? (await headOf(run.project)));
-        return tree && previews.serve(await appFor(run.project, tree), request, about);
+        const tree = run && ((await this.#lastThatBuilt(run)) ?? (await headOf(run.parts.project)));
+        return tree && previews.serve(await appFor(run.parts.project, tree), request, about);
       },
     );
   }
@@ -54,7 +54,7 @@ export class StagePreviews {
   async #lastThatBuilt(run: LiveRun): Promise<Tree | undefined> {
     const { previews, appFor } = this.#parts;
     const tree = run.stageTree;
-    const building = tree && previews.build(await appFor(run.project, tree));
+    const building = tree && previews.build(await appFor(run.parts.project, tree));
     const built = await building?.catch((error) =>
       error instanceof PreviewError ? undefined : Promise.reject(error),
     );

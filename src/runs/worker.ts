@@ -54,7 +54,7 @@ export class Worker {
   /** The run, while this node is working on it. */
   live(id: string): LiveRun | undefined {
     const run = this.#live.get(id);
-    return run && !hasEnded(run.journal.record.status) ? run : undefined;
+    return run && !hasEnded(run.parts.journal.record.status) ? run : undefined;
   }
 
   /** Ends a run from here, whoever had it. One that has ended stays as it is. */
@@ -71,8 +71,8 @@ export class Worker {
   /** Takes no more runs, and gives those in hand this long to end. The rest go back to the queue if they can. */
   drain(seconds: number): Promise<void> {
     const { isShared } = this.#services;
-    return this.#stop(seconds, ({ journal }) => {
-      const { agent } = journal.record.spec;
+    return this.#stop(seconds, ({ parts }) => {
+      const { agent } = parts.journal.record.spec;
       return agent === "builtin" || (agent === "external" && isShared);
     });
   }

@@ -9,8 +9,9 @@ import type { Checkpoint } from "./checkpoints.ts";
 import { resumeDraft } from "./drafts.ts";
 import type { Journal } from "./journal.ts";
 import { fenceOf, LeaseLost } from "./lease.ts";
+import { progressOf, type Success } from "./outcome.ts";
 import type { RunRecord } from "./records.ts";
-import type { Landing } from "./tools/tool.ts";
+import type { RunController } from "./run-controller.ts";
 
 const CONFLICT_MARKER = /^<{7} draft\r?$/m;
 
@@ -19,12 +20,13 @@ type Parts = {
   journal: Journal;
   dir: string;
   previewUrl: string;
-  controller: AbortController;
+  controller: RunController;
 };
 
-export function committedMessage(commit: string): string {
-  return `Verified and committed as ${commit.slice(0, 7)}.`;
-}
+/** The tree that would be committed, and main's, which a project with no commit lacks. */
+export type Candidate = { tree: Tree; base?: Tree };
+
+type Committed = Extract<Success, { kind: "committed" }>;
 
 async function stageAt(base: string | null, { project, journal, dir }: Parts): Promise<Stage> {
   await journal.update({ base });
@@ -33,8 +35,8 @@ async function stageAt(base: string | null, { project, journal, dir }: Parts): P
   return Stage.open({ dir, tree, links, policy: project.policy });
 }
 
-/** A run's stage, and its way to main. A run has succeeded once this has set its `message`. */
-export class Workspace implements Landing {
+/** A run's stage, and its way to main. */
+export class Workspace {
   readonly stage: Stage;
   readonly draft: Situation["draft"];
   readonly #parts: Parts;
@@ -85,7 +87,8 @@ export class Workspace implements Landing {
     await this.#unstoppable;
   }
 
-  async catchUp(): Promise<Tree> {
+  /** Brings in what reached main since the run began. */
+  async catchUp(): Promise<Candidate> {
     const { project, journal, controller } = this.#parts;
     const head = await project.repository.head();
     const main = await treeAt(project, head);
@@ -104,10 +107,11 @@ export class Workspace implements Landing {
         await journal.update({ base: head });
       });
     }
-    return main;
+    return { tree: this.stage.tree, base: head ? main : undefined };
   }
 
-  commit(tree: Tree, summary: string): Promise<string | undefined> {
+  /** Gives nothing if main has moved since `catchUp`. */
+  commit(tree: Tree, summary: string): Promise<Committed | undefined> {
     return this.unstoppable(async () => {
       const { project, journal, previewUrl } = this.#parts;
       const base = await treeAt(project, this.#base);
@@ -126,17 +130,13 @@ export class Workspace implements Landing {
         message,
         fence: fenceOf(journal.record),
       });
-      if (sha) {
-        const event = { type: "commit", sha, message: commitMessage(text), previewUrl, files } as const;
-        await journal.emit(event, { commit: sha, summary: text, message: committedMessage(sha) });
+      if (!sha) {
+        return undefined;
       }
-      return sha;
+      const committed: Committed = { kind: "committed", commit: sha, summary: text };
+      const event = { type: "commit", sha, message: commitMessage(text), previewUrl, files } as const;
+      await journal.emit(event, progressOf(committed));
+      return committed;
     });
-  }
-
-  finish(outcome: { summary: string } | { plan: string }): void {
-    const message =
-      "plan" in outcome ? "The plan is ready. Nothing changed." : "Nothing changed, so there is no commit.";
-    void this.#parts.journal.update({ ...outcome, message });
   }
 }

@@ -6,10 +6,10 @@ import { stripVTControlCharacters } from "node:util";
 import { z } from "zod";
 import type { SandboxedProcess } from "../../platform/sandbox/sandbox.ts";
 import { PreviewError } from "../builder.ts";
+import type { AppCopy, AppRunner } from "./app-runner.ts";
 import { withoutHopHeaders } from "./backend-gateway.ts";
 import { LOG_MARK } from "./log-tap.ts";
 import { limitReached } from "./output-faults.ts";
-import type { Workbench, Workshop } from "./workshop.ts";
 
 export const LOG_TAP_FILE = ".stagewright-logs.cjs";
 const START_MS = 30_000;
@@ -36,16 +36,12 @@ export class AppServer {
   #tail = "";
   #hasEnded = false;
 
-  static async start(
-    workshop: Workshop,
-    bench: Workbench,
-    onLog: (log: TappedLog) => void,
-  ): Promise<AppServer> {
-    const port = await workshop.port(3000);
+  static async start(runner: AppRunner, copy: AppCopy, onLog: (log: TappedLog) => void): Promise<AppServer> {
+    const port = await runner.port(3000);
     const NODE_OPTIONS = `--enable-source-maps --require ./${LOG_TAP_FILE}`;
-    const env = { ...bench.env, NODE_ENV: "production", NODE_OPTIONS, HOST: "127.0.0.1", PORT: String(port) };
-    const memoryMb = bench.recipe.limits.serverMemoryMb;
-    const running = await workshop.start({ ...bench, env }, bench.recipe.start, { memoryMb });
+    const env = { ...copy.env, NODE_ENV: "production", NODE_OPTIONS, HOST: "127.0.0.1", PORT: String(port) };
+    const memoryMb = copy.recipe.limits.serverMemoryMb;
+    const running = await runner.start({ ...copy, env }, copy.recipe.start, { memoryMb });
     const server = new AppServer(running, port, memoryMb, onLog);
     await server.#untilListening(port);
     return server;

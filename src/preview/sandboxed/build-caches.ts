@@ -5,7 +5,7 @@ import type { Mount } from "../../platform/sandbox/sandbox.ts";
 import type { Recipe } from "../../projects/templates.ts";
 import { markUsed } from "../cache/entries.ts";
 import type { Install } from "../packages/installs.ts";
-import { APP_DIR, entryOf, type Workshop } from "./workshop.ts";
+import { APP_DIR, type AppRunner, entryOf } from "./app-runner.ts";
 
 const MAX_KEPT = 8;
 
@@ -25,12 +25,12 @@ export async function cacheMounts(dir: string, { build }: Recipe): Promise<Mount
  * time. A project's first cache is a copy of the one that the untouched template's build left.
  */
 export class BuildCaches {
-  readonly #workshop: Workshop;
+  readonly #runner: AppRunner;
   /** Those not in use, oldest first. */
   readonly #kept = new Map<string, string>();
 
-  constructor(workshop: Workshop) {
-    this.#workshop = workshop;
+  constructor(runner: AppRunner) {
+    this.#runner = runner;
   }
 
   async take(owner: string, install: Install, seed: string): Promise<string> {
@@ -40,9 +40,9 @@ export class BuildCaches {
       if (await markUsed([entryOf(kept)])) {
         return kept;
       }
-      await this.#workshop.remove(kept);
+      await this.#runner.remove(kept);
     }
-    const dir = await this.#workshop.folder(install);
+    const dir = await this.#runner.folder(install);
     await cp(seed, dir, { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE });
     return dir;
   }
@@ -59,7 +59,7 @@ export class BuildCaches {
     const dir = this.#kept.get(owner);
     this.#kept.delete(owner);
     if (dir) {
-      void this.#workshop.remove(dir);
+      void this.#runner.remove(dir);
     }
   }
 }

@@ -3,7 +3,7 @@ import type { Tree } from "../../projects/tree.ts";
 import { MAX_FRAMES } from "../browser-frames.ts";
 import type { SourceFault } from "../builder.ts";
 import { lineAt } from "../source-text.ts";
-import { APP_DIR, type Outcome } from "./workshop.ts";
+import { APP_DIR, type Outcome } from "./app-runner.ts";
 
 const TAIL_LENGTH = 800;
 const FRAME = /^\s+at (?:async )?(?:(\S.*?) \()?(\S+?):(\d+):(\d+)\)?(?: \{)?$/;

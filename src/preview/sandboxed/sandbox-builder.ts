@@ -12,6 +12,7 @@ import { ProcessPool } from "../processes/pool.ts";
 import { publicEnv } from "../public-env.ts";
 import { SharedWork } from "../shared-work.ts";
 import { buildFiles } from "../vite/vite-builder.ts";
+import { type AppCopy, AppRunner, entryOf } from "./app-runner.ts";
 import { LOG_TAP_FILE } from "./app-server.ts";
 import { innerBackendUrl } from "./backend-gateway.ts";
 import { BuildCaches, cacheMounts } from "./build-caches.ts";
@@ -20,7 +21,6 @@ import type { OutlineJob, OutlinerJobs } from "./outliner-process.ts";
 import { outputFaults } from "./output-faults.ts";
 import { ServerSite } from "./server-site.ts";
 import { Servers } from "./servers.ts";
-import { entryOf, type Workbench, Workshop } from "./workshop.ts";
 
 const OUTLINE_MS = 60_000;
 const BACKEND_PORT = 54_321;
@@ -55,7 +55,7 @@ export class SandboxBuilder implements Builder {
   readonly #sandbox: Sandbox;
   readonly #installs: Installs;
   readonly #outliners: ProcessPool<OutlinerJobs>;
-  readonly #workshop: Workshop;
+  readonly #runner: AppRunner;
   readonly #caches: BuildCaches;
   readonly #servers: Servers;
   readonly #seeding = new SharedWork<void>();
@@ -66,8 +66,8 @@ export class SandboxBuilder implements Builder {
     this.#sandbox = sandbox;
     this.#installs = new Installs(cacheDir, env);
     this.#outliners = new ProcessPool({ entry, label: "import check", idleMs });
-    this.#workshop = new Workshop(sandbox);
-    this.#caches = new BuildCaches(this.#workshop);
+    this.#runner = new AppRunner(sandbox);
+    this.#caches = new BuildCaches(this.#runner);
     this.#servers = new Servers(servers);
   }
 
@@ -112,7 +112,7 @@ export class SandboxBuilder implements Builder {
     this.#installs.close();
     this.#seeding.abortAll();
     await Promise.all([this.#outliners.close(), this.#servers.close()]);
-    await this.#workshop.close();
+    await this.#runner.close();
   }
 
   async #withTools<T>(
@@ -161,17 +161,17 @@ export class SandboxBuilder implements Builder {
     };
   }
 
-  async #bench(
+  async #copy(
     { template, tree, backend }: App,
     install: Install,
     seed: Seed,
     port: number,
-  ): Promise<Workbench> {
+  ): Promise<AppCopy> {
     const variables = {
       SUPABASE_URL: innerBackendUrl(port),
       SUPABASE_ANON_KEY: backend?.anonKey ?? "no-backend",
     };
-    const dir = await this.#workshop.folder(install, tree.with({ [LOG_TAP_FILE]: null }));
+    const dir = await this.#runner.folder(install, tree.with({ [LOG_TAP_FILE]: null }));
     return {
       dir,
       recipe: recipeOf(template),
@@ -185,12 +185,12 @@ export class SandboxBuilder implements Builder {
   async #check(app: App, install: Install, seed: Seed, signal: AbortSignal): Promise<SourceFault[]> {
     const { check } = recipeOf(app.template);
     signal.throwIfAborted();
-    const bench = await this.#bench(app, install, seed, BACKEND_PORT);
+    const copy = await this.#copy(app, install, seed, BACKEND_PORT);
     try {
-      const outcome = await this.#workshop.run(bench, check.command, signal);
-      return outputFaults("check", bench.recipe, outcome, app.tree);
+      const outcome = await this.#runner.run(copy, check.command, signal);
+      return outputFaults("check", copy.recipe, outcome, app.tree);
     } finally {
-      void this.#workshop.remove(bench.dir);
+      void this.#runner.remove(copy.dir);
     }
   }
 
@@ -201,36 +201,36 @@ export class SandboxBuilder implements Builder {
     signal: AbortSignal,
   ): Promise<Omit<Build, "outline" | "isTooDeep">> {
     signal.throwIfAborted();
-    const workshop = this.#workshop;
+    const runner = this.#runner;
     const owner = `${app.template.name} ${app.projectId}`;
-    const backendPort = await workshop.port(BACKEND_PORT);
-    const bench = await this.#bench(app, install, seed, backendPort);
+    const backendPort = await runner.port(BACKEND_PORT);
+    const copy = await this.#copy(app, install, seed, backendPort);
     const cache = seed.isBeingMade ? seed.cache : await this.#caches.take(owner, install, seed.cache);
-    const leftovers = new Set(seed.isBeingMade ? [bench.dir] : [bench.dir, cache]);
+    const leftovers = new Set(seed.isBeingMade ? [copy.dir] : [copy.dir, cache]);
     try {
       // Written before any of the app's code has run, which could leave a link in its place.
-      await writeFile(join(bench.dir, LOG_TAP_FILE), `(${tapLogs})(${JSON.stringify(LOG_MARK)});`);
-      const mounts = [...bench.mounts, ...(await cacheMounts(cache, bench.recipe))];
+      await writeFile(join(copy.dir, LOG_TAP_FILE), `(${tapLogs})(${JSON.stringify(LOG_MARK)});`);
+      const mounts = [...copy.mounts, ...(await cacheMounts(cache, copy.recipe))];
       const backend = { port: backendPort, current: () => app.backend };
-      const entries = [...bench.entries, entryOf(cache)];
-      const outcome = await workshop.run(
-        { ...bench, mounts, entries, backend },
-        bench.recipe.build.command,
+      const entries = [...copy.entries, entryOf(cache)];
+      const outcome = await runner.run(
+        { ...copy, mounts, entries, backend },
+        copy.recipe.build.command,
         signal,
       );
       // A cache can remember a failure after its cause is gone, as Turbopack's does for stylesheets.
       if (outcome.code === 0 && leftovers.delete(cache)) {
         this.#caches.keep(owner, cache);
       }
-      const faults = outputFaults("build", bench.recipe, outcome, app.tree);
+      const faults = outputFaults("build", copy.recipe, outcome, app.tree);
       if (faults.length > 0 || seed.isBeingMade) {
         return { faults, entries: install.dirs, isProvisional: outcome.stoppedBy === "timeout" };
       }
-      leftovers.delete(bench.dir);
-      const site = new ServerSite(app, { workshop, servers: this.#servers, bench, backendPort });
-      return { faults, site, entries: bench.entries };
+      leftovers.delete(copy.dir);
+      const site = new ServerSite(app, { runner, servers: this.#servers, copy, backendPort });
+      return { faults, site, entries: copy.entries };
     } finally {
-      await Promise.all([...leftovers].map((dir) => workshop.remove(dir)));
+      await Promise.all([...leftovers].map((dir) => runner.remove(dir)));
     }
   }
 

@@ -5,13 +5,13 @@ import { notFound } from "../../edge/site.ts";
 import type { App, AppBackend } from "../app.ts";
 import { type MappedStack, PreviewError, type ServerLog, type Site } from "../builder.ts";
 import { BACKEND_PATH } from "../serve.ts";
+import type { AppCopy, AppRunner } from "./app-runner.ts";
 import { AppServer, type TappedLog } from "./app-server.ts";
 import { innerBackendUrl, withoutHopHeaders } from "./backend-gateway.ts";
 import { BrowserStacks } from "./browser-stacks.ts";
 import { ownFrames } from "./output-faults.ts";
 import { rewritten } from "./rewrite.ts";
 import type { Servers } from "./servers.ts";
-import type { Workbench, Workshop } from "./workshop.ts";
 
 const ANSWER_MS = 30_000;
 const RESPONSE_MS = 300_000;
@@ -22,7 +22,7 @@ const GRACE_MS = 120_000;
 const TEXTUAL = /^text\/(html|x-component|plain)|json|javascript/;
 const BODILESS = [204, 205, 304];
 
-type Parts = { workshop: Workshop; servers: Servers; bench: Workbench; backendPort: number };
+type Parts = { runner: AppRunner; servers: Servers; copy: AppCopy; backendPort: number };
 
 async function* bounded(response: IncomingMessage): AsyncGenerator<Buffer> {
   let bytes = 0;
@@ -96,8 +96,8 @@ export class ServerSite implements Site {
   }
 
   release(): void {
-    const { servers, workshop, bench } = this.#parts;
-    setTimeout(() => servers.stop(this).then(() => workshop.remove(bench.dir)), GRACE_MS).unref();
+    const { servers, runner, copy } = this.#parts;
+    setTimeout(() => servers.stop(this).then(() => runner.remove(copy.dir)), GRACE_MS).unref();
   }
 
   #log(log: TappedLog): void {
@@ -110,10 +110,10 @@ export class ServerSite implements Site {
   }
 
   async #send(request: Request): Promise<IncomingMessage> {
-    const { servers, workshop, bench, backendPort } = this.#parts;
+    const { servers, runner, copy, backendPort } = this.#parts;
     const backend = { port: backendPort, current: () => this.#backend };
     const { server, release } = await servers.lease(this, () =>
-      AppServer.start(workshop, { ...bench, backend }, (log) => this.#log(log)),
+      AppServer.start(runner, { ...copy, backend }, (log) => this.#log(log)),
     );
     let isStuck = false;
     const watchdog = setTimeout(() => {

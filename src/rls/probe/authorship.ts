@@ -51,11 +51,11 @@ export function judgeWritten(
     return undefined;
   }
   // Whether a row in a trusted table lets its writer in is measured by the escalation probes.
-  const mayKnock =
+  const mayRequestToJoin =
     ASKS_FOR_ENTRY.test(table.name) ||
     (model.isTrusted(table) && LISTS_PEOPLE.test(table.name) && isPending(row));
   const isPublic = permits(scene.openings, table.label, "read", true);
-  if (!mayKnock && !isPublic && ownerSees(scene, table, row)) {
+  if (!mayRequestToJoin && !isPublic && ownerSees(scene, table, row)) {
     return reach("under-parent", privateParent);
   }
   const column = privateParent.columns.join(", ");

@@ -9,6 +9,8 @@ export const askHuman = defineTool({
     question: z.string().trim().min(1).max(2000),
     choices: z.array(z.string().min(1).max(300)).max(10).optional().describe("Answers to offer as buttons"),
   }),
+  effect: "reads",
+  uses: ["user"],
   async run({ question, choices }, { user }) {
     const answer = await user.ask(question, choices);
     return {

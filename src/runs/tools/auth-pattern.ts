@@ -13,5 +13,7 @@ export const authPattern = defineTool({
   name: "auth_pattern",
   description: "A short reminder of how sign-in is done here. Call it before you build any.",
   input: z.object({}),
+  effect: "reads",
+  uses: [],
   run: async () => ({ text: REMINDER }),
 });

@@ -2,19 +2,19 @@ import { z } from "zod";
 import type { Capability } from "../../integrations/bridge/capabilities.ts";
 import { messageOf, Refusal } from "../../platform/errors.ts";
 import { excerpt } from "./listing.ts";
-import type { Tool } from "./tool.ts";
+import type { Tool, ToolContext } from "./tool.ts";
 
 const MAX_TEXT_LENGTH = 80_000;
 
 /** An outside server's tool as one of a run's. The server checks the arguments, and says whether it only reads. */
 export function bridgedTool(capability: Capability): Tool {
-  return {
+  const tool = {
     name: capability.name,
     description: capability.description,
     input: z.looseObject({}),
     bridgedSchema: capability.inputSchema,
-    preview: capability.isReadOnly ? undefined : async () => ({}),
-    async run(input, { signal, span }) {
+    uses: [],
+    async run(input: unknown, { signal, span }: ToolContext) {
       const { content, structuredContent, isError } = await capability
         .call(input as Record<string, unknown>, { signal, span })
         .catch((error) => Promise.reject(new Refusal(messageOf(error))));
@@ -37,4 +37,7 @@ export function bridgedTool(capability: Capability): Tool {
       };
     },
   };
+  return capability.isReadOnly
+    ? { ...tool, effect: "reads" }
+    : { ...tool, effect: "changes", preview: async () => ({}) };
 }

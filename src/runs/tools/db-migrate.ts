@@ -32,7 +32,7 @@ function outcomeOf(entry: Entry, typesPath: string): string {
   }
 }
 
-function describe(entry: Entry, { project }: ToolContext): string {
+function describe(entry: Entry, { project }: ToolContext<"project">): string {
   const openings = Object.entries(entry.openings).map(([object, list]) => `${object} (${list.join(", ")})`);
   return [
     outcomeOf(entry, project.template.databaseTypes),
@@ -44,7 +44,7 @@ function describe(entry: Entry, { project }: ToolContext): string {
 }
 
 async function withBooks<Result>(
-  context: ToolContext,
+  context: ToolContext<"databases" | "project">,
   work: (books: Books) => Promise<Result>,
 ): Promise<Result> {
   try {
@@ -62,7 +62,11 @@ async function withBooks<Result>(
   }
 }
 
-function judge(books: Books, request: MigrationRequest, { databases, runId, signal }: ToolContext) {
+function judge(
+  books: Books,
+  request: MigrationRequest,
+  { databases, runId, signal }: ToolContext<"databases" | "runId">,
+) {
   // A migration can't be edited afterwards, and reaches git even if the secrets gate never passes.
   if (redactSecrets(request.sql, "") !== request.sql) {
     throw new Refusal("The SQL holds a secret key, which would be committed to git. Leave it out.");
@@ -82,6 +86,8 @@ export const dbMigrate = defineTool({
         'Exceptions by table, view or bucket: {"posts": ["public_read"], "storage:avatars": ["public_read"]}. public_read: anyone reads. public_insert: anyone adds rows. shared_read: any signed-in user reads. shared_write: any signed-in user reads and writes. The user is shown each one. There is no public write: an app without accounts signs in anonymously.',
       ),
   }),
+  effect: "changes",
+  uses: ["databases", "project", "runId", "stage", "unstoppable", "reportMigrations"],
   preview: (request, context) =>
     withBooks(context, async (books) => {
       const judged = await judge(books, request, context);
@@ -92,7 +98,7 @@ export const dbMigrate = defineTool({
   run: (request, context) =>
     withBooks(context, async (books) => {
       const judged = await judge(books, request, context);
-      const entry = await context.landing.unstoppable(async () => {
+      const entry = await context.unstoppable(async () => {
         const recorded = "repeats" in judged ? judged.repeats : await recordMigration(books, judged.proposal);
         await context.stage.writeAsService(books.owed);
         await context.reportMigrations(

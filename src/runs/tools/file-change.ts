@@ -4,7 +4,7 @@ import { syntaxFaults } from "../../gates/syntax.ts";
 import { checkNothingElided } from "../../projects/stage/elision.ts";
 import type { Stage } from "../../projects/stage/stage.ts";
 import { editableText } from "../../projects/stage/text-file.ts";
-import type { Tool, ToolReply } from "./tool.ts";
+import type { ChangingTool, ToolDescription, ToolReply } from "./tool.ts";
 
 const MAX_DIFF_LENGTH = 200_000;
 const DIFF_DEADLINE_MS = 100;
@@ -49,7 +49,7 @@ async function applyChange(stage: Stage, change: TextChange): Promise<ToolReply>
   };
 }
 
-type FileChangeTool<Input extends z.ZodType> = Pick<Tool<Input>, "name" | "description" | "input"> & {
+type FileChangeTool<Input extends z.ZodType> = ToolDescription<Input> & {
   plan(input: z.infer<Input>, stage: Stage): TextChange;
 };
 
@@ -57,7 +57,7 @@ type FileChangeTool<Input extends z.ZodType> = Pick<Tool<Input>, "name" | "descr
 export function fileChangeTool<Input extends z.ZodType>({
   plan,
   ...tool
-}: FileChangeTool<Input>): Tool<Input> {
+}: FileChangeTool<Input>): ChangingTool<Input, "stage"> {
   function checkedPlan(input: z.infer<Input>, stage: Stage): TextChange {
     const change = plan(input, stage);
     stage.checkedPath(change.path, change.after);
@@ -66,6 +66,8 @@ export function fileChangeTool<Input extends z.ZodType>({
   }
   return {
     ...tool,
+    effect: "changes",
+    uses: ["stage"],
     preview: async (input, { stage }) => previewChange(checkedPlan(input, stage)),
     run: async (input, { stage }) => applyChange(stage, checkedPlan(input, stage)),
   };

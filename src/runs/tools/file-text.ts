@@ -46,7 +46,7 @@ export function showText({ path, bytes }: File, range: Range): ToolReply {
 export async function showMedia(
   file: File,
   range: Range,
-  { conversions, signal }: ToolContext,
+  { conversions, signal }: ToolContext<"conversions">,
 ): Promise<ToolReply> {
   const { path, bytes } = file;
   if (imageTypeOf(bytes)) {

@@ -9,7 +9,7 @@ import { defineTool, type ToolContext } from "./tool.ts";
 const DEADLINE_SECONDS = 120;
 const LONGEST_SIDE = 2048;
 
-function accountOf({ settings: { gemini } }: ToolContext) {
+function accountOf({ settings: { gemini } }: ToolContext<"settings">) {
   if (!gemini.apiKey) {
     throw new Refusal(
       "Image generation is off until the operator sets GEMINI_API_KEY. Use CSS or inline SVG instead.",
@@ -26,6 +26,8 @@ export const generateImage = defineTool({
     prompt: z.string().trim().min(1).max(4000).describe("Subject, style, colours and shape"),
     filename: z.string().max(200).optional().describe("Such as hero"),
   }),
+  effect: "changes",
+  uses: ["settings", "project", "stage"],
   async preview(_input, context) {
     accountOf(context);
     return { path: context.project.template.assetDir };

@@ -10,6 +10,8 @@ export const getConsoleLogs = defineTool({
   name: "get_console_logs",
   description: "Load a page of the app and list its console output, uncaught errors and failed requests.",
   input: z.object({ path: pagePath }),
+  effect: "reads",
+  uses: ["previews", "appFor", "project", "stage"],
   async run({ path = "/" }, context) {
     const logs = await withStagedApp(context, (app) =>
       context.previews.consoleLogs(app, { path, signal: context.signal }),

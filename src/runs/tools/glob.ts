@@ -11,6 +11,8 @@ export const glob = defineTool({
     pattern: z.string().min(1).max(1000).describe("Such as src/**/*.tsx"),
     path: z.string().optional().describe("The folder to look in. Default: the project root"),
   }),
+  effect: "reads",
+  uses: ["searches", "stage"],
   async run(query, { searches, stage, signal }) {
     const paths = await searches.glob(stage, query, signal);
     return {

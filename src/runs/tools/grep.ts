@@ -13,6 +13,8 @@ export const grep = defineTool({
     glob: z.string().max(1000).optional().describe("Search only the files that match, such as *.tsx"),
     "-i": z.boolean().optional().describe("Ignore case"),
   }),
+  effect: "reads",
+  uses: ["searches", "stage"],
   async run(query, { searches, stage, signal }) {
     const lines = await searches.grep(stage, { ...query, ignoresCase: query["-i"], most: MAX_LINES }, signal);
     return {

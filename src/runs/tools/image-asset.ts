@@ -17,7 +17,7 @@ export function imageName(filename: string | undefined, description: string): st
 
 /** Saves an image under a name that no file has yet, and says how the app can use it. */
 export async function saveImage(
-  { stage, project }: ToolContext,
+  { stage, project }: ToolContext<"stage" | "project">,
   name: string,
   extension: string,
   bytes: Buffer,

@@ -16,7 +16,7 @@ function refuseAll(faults: string[]): never {
 }
 
 /** The names that are not installed yet, once all of them have passed the lists. */
-function missingPackages(names: string[], { policy, stage }: ToolContext): string[] {
+function missingPackages(names: string[], { policy, stage }: ToolContext<"policy" | "stage">): string[] {
   if (names.length > policy.packages.maxPerCall) {
     refuseAll([`One call takes at most ${policy.packages.maxPerCall} packages. Split the list`]);
   }
@@ -31,7 +31,7 @@ function missingPackages(names: string[], { policy, stage }: ToolContext): strin
 
 async function lookUpRanges(
   names: string[],
-  { settings, signal }: ToolContext,
+  { settings, signal }: ToolContext<"settings">,
 ): Promise<Record<string, string>> {
   const faults: string[] = [];
   const found = await Promise.all(
@@ -66,7 +66,7 @@ function withDependencies(text: string, added: Record<string, string>): string {
 export async function installFor(
   tree: Tree,
   names: string[],
-  { previews, appFor, project, signal }: ToolContext,
+  { previews, appFor, project, signal }: ToolContext<"previews" | "appFor" | "project">,
 ): Promise<void> {
   try {
     await previews.preparePackages(await appFor(project, tree), signal, names);
@@ -82,6 +82,8 @@ export const npmInstall = defineTool({
   input: z.object({
     packages: z.array(z.string().max(300)).min(1).describe('Such as ["date-fns", "@dnd-kit/core"]'),
   }),
+  effect: "changes",
+  uses: ["policy", "settings", "stage", "previews", "appFor", "project"],
   async preview({ packages }, context) {
     missingPackages(packages, context);
     return { path: MANIFEST, command: `npm install ${packages.join(" ")}` };

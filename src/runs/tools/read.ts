@@ -13,6 +13,8 @@ export const read = defineTool({
   name: "Read",
   description: `Read a text file. ${NUMBERING}`,
   input: z.object({ file_path: z.string().describe("Relative to the project root"), ...lineRange }),
+  effect: "reads",
+  uses: ["stage"],
   run: async ({ file_path, ...range }, { stage }) => showText(stage.read(file_path), range),
 });
 
@@ -20,5 +22,6 @@ export const read = defineTool({
 export const readMedia = defineTool({
   ...read,
   description: `Read a text file, an image, a PDF (as text) or a Jupyter notebook. ${NUMBERING}`,
+  uses: ["stage", "conversions"],
   run: async ({ file_path, ...range }, context) => showMedia(context.stage.read(file_path), range, context),
 });

@@ -4,7 +4,7 @@ import { startAndEnd } from "../../integrations/shell/output.ts";
 import type { CommandResult } from "../../integrations/shell/shell.ts";
 import { Refusal } from "../../platform/errors.ts";
 import { blobKey } from "../../projects/projects.ts";
-import { takeChanges } from "./take-changes.ts";
+import { TAKE_CHANGES_USES, takeChanges } from "./take-changes.ts";
 import type { ToolContext, ToolReply } from "./tool.ts";
 
 export const commandInput = z
@@ -18,15 +18,29 @@ export const commandInput = z
 export const ABOUT_THE_SANDBOX =
   "It runs in a sandbox with no input and no network but the npm registry. Run `npm install` before anything that needs node_modules. Changes to protected files are undone.";
 
+export const COMMAND_USES = [
+  ...TAKE_CHANGES_USES,
+  "commands",
+  "shell",
+  "redact",
+  "runId",
+  "blobs",
+  "liveOutput",
+  "unstoppable",
+] as const;
+
 export function outputKey(projectId: string, runId: string, outputId: string): string {
   return blobKey(projectId, "outputs", runId, outputId);
 }
 
-function attemptOf(command: string, { stage, secrets }: ToolContext): string {
+function attemptOf(command: string, { stage, secrets }: ToolContext<"stage" | "secrets">): string {
   return [command, stage.tree.id, secrets.revision].join("\0");
 }
 
-export function checkNotJustFailed(command: string, context: ToolContext): void {
+export function checkNotJustFailed(
+  command: string,
+  context: ToolContext<"stage" | "secrets" | "commands">,
+): void {
   if (context.commands.lastFailure === attemptOf(command, context)) {
     throw new Refusal(
       "This command just failed, and nothing has changed since. Fix the cause first, or try another way.",
@@ -38,7 +52,7 @@ export function checkNotJustFailed(command: string, context: ToolContext): void 
 export async function runCommand(
   command: string,
   env: Record<string, string>,
-  context: ToolContext,
+  context: ToolContext<(typeof COMMAND_USES)[number]>,
 ): Promise<ToolReply> {
   const { commands, shell, stage, signal, redact, project, runId, blobs } = context;
   await commands.copy.mirror(stage.tree);
@@ -47,7 +61,7 @@ export async function runCommand(
   let result: CommandResult;
   try {
     // The run's end waits for this, so that no process outlives it.
-    result = await context.landing.unstoppable(run);
+    result = await context.unstoppable(run);
   } finally {
     live.stop();
   }

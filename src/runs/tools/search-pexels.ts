@@ -9,7 +9,7 @@ import { defineTool, type ToolContext } from "./tool.ts";
 const CREDITS = "CREDITS.md";
 const DEADLINE_SECONDS = 30;
 
-function accountOf({ settings: { pexels } }: ToolContext) {
+function accountOf({ settings: { pexels } }: ToolContext<"settings">) {
   if (!pexels.apiKey) {
     throw new Refusal(
       "Photo search is off until the operator sets PEXELS_API_KEY. Use CSS or inline SVG instead.",
@@ -34,6 +34,8 @@ export const searchPexels = defineTool({
     orientation: z.enum(["landscape", "portrait", "square"]).optional(),
     filename: z.string().max(200).optional().describe("Such as hero"),
   }),
+  effect: "changes",
+  uses: ["settings", "project", "stage"],
   async preview(_input, context) {
     accountOf(context);
     return { path: context.project.template.assetDir };

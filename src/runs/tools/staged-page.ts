@@ -14,7 +14,7 @@ export const pagePath = z
 
 /** Does something with the stage as an app. What its author can mend comes back as a refusal. */
 export async function withStagedApp<Result>(
-  { appFor, project, stage }: ToolContext,
+  { appFor, project, stage }: ToolContext<"appFor" | "project" | "stage">,
   use: (app: App) => Promise<Result>,
 ): Promise<Result> {
   try {

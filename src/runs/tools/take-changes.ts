@@ -10,7 +10,11 @@ const MANIFEST = "package.json";
 const MAX_CHANGES = 1000;
 const MAX_LISTED = 30;
 
-async function takeManifest(bytes: Buffer, context: ToolContext): Promise<void> {
+export const TAKE_CHANGES_USES = ["stage", "policy", "secrets", "previews", "appFor", "project"] as const;
+
+type Context = ToolContext<(typeof TAKE_CHANGES_USES)[number]>;
+
+async function takeManifest(bytes: Buffer, context: Context): Promise<void> {
   const { stage, policy } = context;
   const text = new TextDecoder().decode(bytes);
   const names = changedDependencies(stage.tree.text(MANIFEST) ?? "{}", text, policy.packages);
@@ -18,7 +22,7 @@ async function takeManifest(bytes: Buffer, context: ToolContext): Promise<void> 
   await stage.writeAsService({ [MANIFEST]: bytes });
 }
 
-async function takeFile(path: string, bytes: Buffer | null, context: ToolContext): Promise<void> {
+async function takeFile(path: string, bytes: Buffer | null, context: Context): Promise<void> {
   if (bytes && context.secrets.appearIn(bytes)) {
     throw new Refusal("It holds the value of a secret, which must not reach git.");
   }
@@ -39,7 +43,7 @@ async function refusalOf(work: Promise<unknown>): Promise<string | undefined> {
 }
 
 /** Passes what a command changed in its copy through the write policy, and reports what was kept and undone. */
-export async function takeChanges(copy: WorkingCopy, context: ToolContext): Promise<string[]> {
+export async function takeChanges(copy: WorkingCopy, context: Context): Promise<string[]> {
   const finding = copy.findChanges();
   const tooMuch = await refusalOf(finding);
   if (tooMuch || (await finding).changes.size > MAX_CHANGES) {

@@ -21,6 +21,8 @@ export const takeScreenshot = defineTool({
       .optional()
       .describe("Default desktop"),
   }),
+  effect: "reads",
+  uses: ["previews", "appFor", "project", "stage"],
   async run({ path = "/", viewport: wanted = "desktop" }, context) {
     const { previews, signal } = context;
     const viewport = typeof wanted === "string" ? DEVICES[wanted] : wanted;

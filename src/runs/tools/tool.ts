@@ -4,7 +4,6 @@ import type { RunMigration } from "../../api/database.ts";
 import type { ToolDetails } from "../../api/events.ts";
 import type { ChangePreview, Run } from "../../api/runs.ts";
 import type { Databases } from "../../backend/databases.ts";
-import type { GateResult } from "../../gates/report.ts";
 import type { Conversions } from "../../integrations/conversions.ts";
 import type { Servers } from "../../integrations/shell/servers.ts";
 import type { Shell } from "../../integrations/shell/shell.ts";
@@ -21,7 +20,6 @@ import type { ProjectSecrets } from "../../projects/secrets.ts";
 import type { Searches } from "../../projects/stage/searches.ts";
 import type { Stage } from "../../projects/stage/stage.ts";
 import type { WorkingCopy } from "../../projects/stage/working-copy.ts";
-import type { Tree } from "../../projects/tree.ts";
 
 /** What all runs share. */
 export type ToolServices = {
@@ -41,18 +39,6 @@ export type ToolServices = {
   appFor: AppFor;
 };
 
-/** A run's way from its stage to main. */
-export interface Landing {
-  /** Brings in what reached main since the run began. Gives the tree that the change is measured against. */
-  catchUp(): Promise<Tree>;
-  /** Commits the tree and ends the run. Gives nothing if main moved meanwhile. */
-  commit(tree: Tree, summary: string): Promise<string | undefined>;
-  /** Runs a step that the end of the run must wait for. */
-  unstoppable<Result>(step: () => Promise<Result>): Promise<Result>;
-  /** Ends the run without a commit. */
-  finish(outcome: { summary: string } | { plan: string }): void;
-}
-
 /** The person behind a run. The clock pauses while they are asked. */
 export interface User {
   /** All that they wrote in this run: the prompt and their answers. */
@@ -67,32 +53,40 @@ export interface User {
   approveOnce(tool: string, input: unknown, preview: { path: string }): Promise<void>;
 }
 
-export interface Team {
+export interface Teamwork {
   /** Gives the text that tells of the new role. */
   handOff(role: string, message: string): string;
   consult(role: string, question: string): Promise<string>;
-  giveUp(reason: "not_possible" | "needs_input", explanation: string): void;
 }
 
-export type ToolContext = ToolServices & {
-  /** The span of this call. */
-  span: Span;
+/** All that a tool can ask for in `uses`. */
+export type ToolResources = ToolServices & {
   runId: string;
-  signal: AbortSignal;
   spec: Pick<Run, "mode" | "webFetch">;
   project: Project;
   stage: Stage;
-  landing: Landing;
   user: User;
-  team: Team;
+  team: Teamwork;
   secrets: ProjectSecrets;
   /** What the run's commands share. */
   commands: { copy: WorkingCopy; lastFailure?: string };
   redact(text: string): string;
   liveOutput(): { write(chunk: Buffer): void; stop(): void };
-  reportGate(result: GateResult): void;
+  /** Runs a step that the end of the run must wait for. */
+  unstoppable<Result>(step: () => Promise<Result>): Promise<Result>;
   reportMigrations(migrations: RunMigration[]): Promise<void>;
 };
+
+export type Resource = keyof ToolResources;
+
+/** What one call gets: the resources that its tool names, and the call's own signal and span. */
+export type ToolContext<Uses extends Resource = never> = Pick<ToolResources, Uses> & {
+  signal: AbortSignal;
+  span: Span;
+};
+
+/** An agent's word that its work is over. The run decides what follows. */
+export type FinishRequest = { status: "done" | "not_possible" | "needs_input"; summary: string };
 
 export type ToolReply = {
   text: string;
@@ -104,26 +98,67 @@ export type ToolReply = {
   details?: ToolDetails;
 };
 
-export type Tool<Input extends z.ZodType = z.ZodType> = {
+export type ToolDescription<Input extends z.ZodType> = {
   name: string;
   description: string;
   input: Input;
   /** Set for an outside server's tool, and shown in place of `input`. */
   bridgedSchema?: McpTool["inputSchema"];
-  /**
-   * Marks a tool that changes something: plan mode lacks it, and a supervised run shows this for
-   * approval first. It refuses whatever `run` would, so that nobody is asked in vain.
-   */
-  preview?(input: z.infer<Input>, context: ToolContext): Promise<ChangePreview>;
-  /** Needs the stage to hold still although it changes nothing. */
-  exclusive?: boolean;
-  /** Ends the run if it succeeds. */
-  finishes?: boolean;
-  /** What it changes is no part of the app, so plan mode has it too. */
-  suitsPlanning?: boolean;
-  run(input: z.infer<Input>, context: ToolContext): Promise<ToolReply>;
 };
 
-export function defineTool<Input extends z.ZodType>(tool: Tool<Input>): Tool<Input> {
+type Runnable<Input extends z.ZodType, Uses extends Resource> = ToolDescription<Input> & {
+  uses: readonly Uses[];
+  run(input: z.infer<Input>, context: ToolContext<NoInfer<Uses>>): Promise<ToolReply>;
+};
+
+/** Calls that read may overlap. A hand-off, like every other effect, waits for the calls before it. */
+type PlainTool<Input extends z.ZodType, Uses extends Resource> = Runnable<Input, Uses> & {
+  effect: "reads" | "hands_off";
+};
+
+/** Plan mode lacks the tools that change the app, and has those that change only the project's documents. */
+export type ChangingTool<Input extends z.ZodType, Uses extends Resource> = Runnable<Input, Uses> & {
+  effect: "changes" | "changes_documents";
+  /** What the user is asked to approve. It refuses whatever `run` would, so that nobody is asked in vain. */
+  preview(input: z.infer<Input>, context: ToolContext<NoInfer<Uses>>): Promise<ChangePreview>;
+};
+
+/** It does nothing itself: the run verifies, commits and answers. */
+type FinishingTool<Input extends z.ZodType> = ToolDescription<Input> & {
+  effect: "finishes";
+  request(input: z.infer<Input>): FinishRequest;
+};
+
+export type Tool =
+  PlainTool<z.ZodType, Resource> | ChangingTool<z.ZodType, Resource> | FinishingTool<z.ZodType>;
+
+/**
+ * @example
+ * const count = defineTool({
+ *   name: "count_files",
+ *   description: "Count the project's files.",
+ *   input: z.object({}),
+ *   effect: "reads",
+ *   uses: ["stage"],
+ *   run: async (_input, { stage }) => ({ text: String(stage.list().length) }),
+ * });
+ */
+export function defineTool<Input extends z.ZodType, Uses extends Resource>(
+  tool: PlainTool<Input, Uses>,
+): PlainTool<Input, Uses>;
+export function defineTool<Input extends z.ZodType, Uses extends Resource>(
+  tool: ChangingTool<Input, Uses>,
+): ChangingTool<Input, Uses>;
+export function defineTool<Input extends z.ZodType>(tool: FinishingTool<Input>): FinishingTool<Input>;
+export function defineTool(tool: Tool): Tool {
   return tool;
+}
+
+export function makesChanges(tool: Tool | undefined): tool is ChangingTool<z.ZodType, Resource> {
+  return tool?.effect === "changes" || tool?.effect === "changes_documents";
+}
+
+export function contextFor(tool: Tool, resources: ToolResources, call: ToolContext): ToolContext<Resource> {
+  const used = tool.effect === "finishes" ? [] : tool.uses.map((name) => [name, resources[name]]);
+  return { ...Object.fromEntries(used), ...call };
 }

@@ -80,6 +80,10 @@ export async function startNode(
   const { apiKey } = settings.anthropic;
   const runServices: RunServices = {
     toolServices: tools.forChecks,
+    policy,
+    skills: tools.forChecks.skills,
+    databases,
+    previews,
     profiles,
     capabilities,
     telemetry,

@@ -19,7 +19,7 @@ export function accountOf(context: Context): Account | undefined {
 export async function checkAccess(
   context: Context,
   account: Account,
-  { projects, records }: ApiServices,
+  { projects, records }: Pick<ApiServices, "projects" | "records">,
 ): Promise<void> {
   const { method, path } = context.req;
   if (FOR_ANY_ACCOUNT.test(`${method} ${path}`)) {
@@ -47,7 +47,7 @@ export async function checkAccess(
 export async function checkMayReach(
   context: Context,
   address: string,
-  { policy }: ApiServices,
+  { policy }: Pick<ApiServices, "policy">,
 ): Promise<void> {
   if (!accountOf(context)) {
     return;

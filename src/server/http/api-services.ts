@@ -9,7 +9,7 @@ import type { ToolServices } from "../../runs/tools/tool.ts";
 import type { Installation } from "../upkeep/backup-format.ts";
 import type { Credentials } from "./credentials.ts";
 
-/** What routes need from the rest of the service. */
+/** All that the service gives to routes. Each file of routes picks the few that it uses. */
 export type ApiServices = ToolServices &
   Pick<
     RunServices,

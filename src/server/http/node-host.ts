@@ -4,10 +4,12 @@ import type { ApiServices } from "./api-services.ts";
 import { errorResponse } from "./error-response.ts";
 import { metricsResponse } from "./routes/capabilities.ts";
 import { health } from "./routes/service.ts";
-import { requireSignIn } from "./sign-in.ts";
+import { requireSignIn, type SignInServices } from "./sign-in.ts";
+
+type Services = SignInServices & Pick<ApiServices, "redact" | "telemetry" | "isReady">;
 
 /** The port on which a node hears from the others. A worker has no other, so its health and metrics are here too. */
-export function createNodeHost(nodes: Nodes, services: ApiServices): Hono {
+export function createNodeHost(nodes: Nodes, services: Services): Hono {
   const host = new Hono();
   host.onError((error, context) => errorResponse(error, context, services.redact));
   const report = (what: string, error: unknown) => services.telemetry.failed(what, error);

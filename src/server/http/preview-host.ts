@@ -6,6 +6,20 @@ import type { Tree } from "../../projects/tree.ts";
 import type { ApiServices } from "./api-services.ts";
 import { errorResponse } from "./error-response.ts";
 
+type Services = Pick<
+  ApiServices,
+  | "addresses"
+  | "projects"
+  | "stagePreviews"
+  | "previews"
+  | "servers"
+  | "deploys"
+  | "appFor"
+  | "redact"
+  | "publicUrl"
+  | "settings"
+>;
+
 function notice(text: string) {
   return html`<!doctype html>
     <html lang="en">
@@ -16,7 +30,7 @@ function notice(text: string) {
 }
 
 /** The origins that the studio can be opened on. They alone hear from a preview that they frame. */
-function studioOrigins({ publicUrl, settings }: ApiServices): string[] {
+function studioOrigins({ publicUrl, settings }: Pick<ApiServices, "publicUrl" | "settings">): string[] {
   const own = new URL(publicUrl);
   const loopback = settings.publicUrl
     ? []
@@ -25,7 +39,7 @@ function studioOrigins({ publicUrl, settings }: ApiServices): string[] {
 }
 
 /** Serves each project on a host of its own. It knows no token and sets no cookie. */
-export function createPreviewHost(services: ApiServices): Hono {
+export function createPreviewHost(services: Services): Hono {
   const { addresses, projects, stagePreviews, previews, servers, deploys, appFor, redact } = services;
   const options = { studioOrigins: studioOrigins(services) };
 

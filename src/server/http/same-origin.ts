@@ -6,7 +6,10 @@ import type { ApiServices } from "./api-services.ts";
 const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 
 /** Stops DNS rebinding (by Host) and requests from other sites' pages, previews included (by Origin). */
-export function checkHostAndOrigin({ settings, publicUrl }: ApiServices): MiddlewareHandler {
+export function checkHostAndOrigin({
+  settings,
+  publicUrl,
+}: Pick<ApiServices, "settings" | "publicUrl">): MiddlewareHandler {
   const ownUrl = new URL(publicUrl);
   const knownHosts = new Set([...LOOPBACK, ownUrl.hostname, settings.host.toLowerCase()]);
   const listensWidely = ["0.0.0.0", "::"].includes(settings.host);

@@ -6,10 +6,15 @@ import { checkAccess } from "./account-access.ts";
 import type { ApiServices } from "./api-services.ts";
 import { presentedToken } from "./credentials.ts";
 
+export type SignInServices = Pick<
+  ApiServices,
+  "credentials" | "publicUrl" | "accounts" | "quotas" | "projects" | "records"
+>;
+
 const SESSION_SECONDS = 30 * 24 * 60 * 60;
 
 // Cookies ignore ports, so two services on one host need two names.
-function cookieName({ publicUrl }: ApiServices): string {
+function cookieName({ publicUrl }: Pick<ApiServices, "publicUrl">): string {
   return `stagewright_${new URL(publicUrl).port || "session"}`;
 }
 
@@ -18,7 +23,7 @@ function isFromStudio(context: Context): boolean {
   return ["same-origin", "none", undefined].includes(context.req.header("sec-fetch-site"));
 }
 
-export function requireSignIn(services: ApiServices): MiddlewareHandler {
+export function requireSignIn(services: SignInServices): MiddlewareHandler {
   const { apiToken, sessionCookie } = services.credentials;
   return async (context, next) => {
     const authorization = context.req.header("authorization");
@@ -45,7 +50,11 @@ export function requireSignIn(services: ApiServices): MiddlewareHandler {
 }
 
 /** Trades the API token for a cookie that scripts can't read. */
-export function startSession(context: Context, services: ApiServices, token: string | undefined): boolean {
+export function startSession(
+  context: Context,
+  services: Pick<ApiServices, "credentials" | "publicUrl">,
+  token: string | undefined,
+): boolean {
   if (!isSame(token, services.credentials.apiToken)) {
     return false;
   }

@@ -2,7 +2,7 @@ import { ArrowUp, ImagePlus, ShieldCheck, X } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useRef, useState } from "react";
 import type { EditRequest } from "../../api/client.ts";
 import { useAction } from "../api.ts";
-import { type CrewChoice, ProfilePicker } from "../team/profile-picker.tsx";
+import { type ProfileChoice, ProfilePicker } from "../team/profile-picker.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
 import { Problem, Spinner } from "../ui/states.tsx";
 import { type Attachment, attachmentFrom, MAX_IMAGES } from "./attachments.ts";
@@ -23,7 +23,7 @@ type Props = {
 export function Composer({ text, onText, placeholder, isBlocked, send, context, children }: Props) {
   const [mode, setMode] = useState<"build" | "plan">("build");
   const [supervised, setSupervised] = useState(false);
-  const [crew, setCrew] = useState<CrewChoice>({ profile: "builder" });
+  const [profileChoice, setProfileChoice] = useState<ProfileChoice>({ profile: "builder" });
   const [attachments, setAttachments] = useState<Attachment[]>([]);
   const filePicker = useRef<HTMLInputElement>(null);
 
@@ -34,7 +34,13 @@ export function Composer({ text, onText, placeholder, isBlocked, send, context, 
     setAttachments([...attachments, ...(await Promise.all(files.map(attachmentFrom)))]);
   });
   const submit = useAction(async () => {
-    await send({ prompt: text, mode, supervised, ...crew, images: attachments.map(({ image }) => image) });
+    await send({
+      prompt: text,
+      mode,
+      supervised,
+      ...profileChoice,
+      images: attachments.map(({ image }) => image),
+    });
     onText("");
     setAttachments([]);
   });
@@ -103,7 +109,7 @@ export function Composer({ text, onText, placeholder, isBlocked, send, context, 
               Plan
             </button>
           </fieldset>
-          <ProfilePicker choice={crew} onChoice={setCrew} />
+          <ProfilePicker choice={profileChoice} onChoice={setProfileChoice} />
           {children}
         </div>
         <button

@@ -1,7 +1,7 @@
 import type { EditRequest } from "../../api/client.ts";
 import { useService } from "../service-context.ts";
 
-export type CrewChoice = Pick<EditRequest, "profile" | "role" | "webFetch" | "mcpServers">;
+export type ProfileChoice = Pick<EditRequest, "profile" | "role" | "webFetch" | "mcpServers">;
 
 const WEB_LABELS = { off: "Web: off", ask: "Web: ask", on: "Web: on" };
 
@@ -9,8 +9,8 @@ export function ProfilePicker({
   choice,
   onChoice,
 }: {
-  choice: CrewChoice;
-  onChoice(choice: CrewChoice): void;
+  choice: ProfileChoice;
+  onChoice(choice: ProfileChoice): void;
 }) {
   const { profiles } = useService();
   const profile = profiles.find(({ name }) => name === choice.profile);
@@ -50,7 +50,9 @@ export function ProfilePicker({
         <select
           aria-label="Fetching pages"
           value={choice.webFetch ?? profile.webFetch}
-          onChange={({ target }) => onChoice({ ...choice, webFetch: target.value as CrewChoice["webFetch"] })}
+          onChange={({ target }) =>
+            onChoice({ ...choice, webFetch: target.value as ProfileChoice["webFetch"] })
+          }
         >
           {Object.entries(WEB_LABELS).map(([value, label]) => (
             <option key={value} value={value}>

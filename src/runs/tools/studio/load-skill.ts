@@ -10,6 +10,8 @@ export const loadSkill = defineTool({
   name: "load_skill",
   description: "Read one of the skills that your instructions list.",
   input: z.object({ name: z.string().max(100) }),
+  effect: "reads",
+  uses: ["skills", "stage"],
   async run({ name }, { skills, stage }) {
     const all = skillsWith(skills, stage.tree.files);
     const skill = all.find((candidate) => candidate.name.toLowerCase() === name.toLowerCase());

@@ -9,6 +9,8 @@ export const webFetch = defineTool({
   name: "WebFetch",
   description: "Read one public web page as Markdown.",
   input: z.object({ url: z.string().max(4000) }),
+  effect: "reads",
+  uses: ["policy", "conversions"],
   async run({ url }, { policy, conversions, signal }) {
     const page = await fetchPage(url, { limits: policy.web, conversions, signal });
     return {

@@ -7,6 +7,8 @@ export const webSearch = defineTool({
   name: "WebSearch",
   description: "Search the web. Answers with titles, URLs and snippets.",
   input: z.object({ query: z.string().trim().min(1).max(400) }),
+  effect: "reads",
+  uses: ["settings", "policy"],
   async run({ query }, { settings, policy, signal }) {
     const limit = { what: "The search", seconds: policy.web.seconds, signal };
     const hits = await withDeadline(limit, (limited) => searchWeb(settings.search, query, limited));

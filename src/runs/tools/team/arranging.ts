@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { Refusal } from "../../../platform/errors.ts";
 import type { Stage } from "../../../projects/stage/stage.ts";
-import { defineTool, type Tool } from "../tool.ts";
+import { type ChangingTool, defineTool, type ToolDescription } from "../tool.ts";
 
 const ANY_FILE = "any file";
 
@@ -13,11 +13,13 @@ function emptyFoldersAt(path: string, stage: Stage): string[] {
 
 /** A tool that moves or removes files. Every path is checked before anyone is asked to approve. */
 function arrangingTool<Input extends z.ZodType>(
-  tool: Pick<Tool<Input>, "name" | "description" | "input">,
+  tool: ToolDescription<Input>,
   arrange: (input: z.infer<Input>, stage: Stage) => Arrangement,
-): Tool<Input> {
+): ChangingTool<Input, "stage"> {
   return {
     ...tool,
+    effect: "changes",
+    uses: ["stage"],
     async preview(input, { stage }) {
       const { path, changes, scope } = arrange(input, stage);
       const lines = Object.entries(changes).map(
@@ -104,6 +106,8 @@ export const createDirectory = defineTool({
   name: "create_directory",
   description: "Make a folder. create_file makes the folders that it needs, and git keeps no empty one.",
   input: z.object({ path: z.string().min(1) }),
+  effect: "changes",
+  uses: ["stage"],
   preview: async ({ path }, { stage }) => ({ path: folderAt(path, stage) }),
   async run({ path }, { stage }) {
     const folder = folderAt(path, stage);

@@ -19,6 +19,8 @@ export const askUser = defineTool({
       .optional()
       .describe("For a secret: its variable, such as STRIPE_KEY"),
   }),
+  effect: "reads",
+  uses: ["user"],
   async run({ type, name, ...question }, context) {
     if (type !== "secret" && !name) {
       return askHuman.run(question, context);

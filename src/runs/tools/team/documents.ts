@@ -11,7 +11,7 @@ const name = z
   .trim()
   .regex(/^[^\p{C}]{1,100}$/u, "Use one line of at most 100 characters");
 
-async function existing(wanted: string, { documents, project }: ToolContext) {
+async function existing(wanted: string, { documents, project }: ToolContext<"documents" | "project">) {
   const all = await documents.list(project.id);
   const found = all.find((document) => document.name === wanted);
   if (!found) {
@@ -24,7 +24,7 @@ async function existing(wanted: string, { documents, project }: ToolContext) {
 
 async function keep(
   document: { name: string; kind: "plan" | "document"; content: string },
-  context: ToolContext,
+  context: ToolContext<"documents" | "project" | "redact">,
 ): Promise<ToolReply> {
   await context.documents.save(context.project.id, {
     ...document,
@@ -37,6 +37,8 @@ export const readDocument = defineTool({
   name: "read_document",
   description: "Read one of the project's plans and documents, or list them when no name is given.",
   input: z.object({ name: name.optional() }),
+  effect: "reads",
+  uses: ["documents", "project"],
   async run(input, context) {
     if (input.name) {
       return { text: (await existing(input.name, context)).content };
@@ -50,7 +52,6 @@ export const readDocument = defineTool({
 
 export const writeDocument = defineTool({
   name: "write_document",
-  suitsPlanning: true,
   description:
     "Create or replace a plan or a document in Markdown. It stays with the project, outside its code.",
   input: z.object({
@@ -58,6 +59,8 @@ export const writeDocument = defineTool({
     kind: z.enum(["plan", "document"]).default("document"),
     content: z.string().min(1).max(MAX_DOCUMENT_LENGTH),
   }),
+  effect: "changes_documents",
+  uses: ["documents", "project", "redact"],
   preview: async (document) =>
     previewChange({ path: document.name, before: undefined, after: document.content }),
   run: keep,
@@ -65,7 +68,7 @@ export const writeDocument = defineTool({
 
 const editInput = z.object({ name, changes: changesInput });
 
-async function edited(input: z.infer<typeof editInput>, context: ToolContext) {
+async function edited(input: z.infer<typeof editInput>, context: ToolContext<"documents" | "project">) {
   const before = await existing(input.name, context);
   return {
     before,
@@ -75,9 +78,10 @@ async function edited(input: z.infer<typeof editInput>, context: ToolContext) {
 
 export const editDocument = defineTool({
   name: "edit_document",
-  suitsPlanning: true,
   description: "Make exact replacements in a plan or a document, such as ticking off a step.",
   input: editInput,
+  effect: "changes_documents",
+  uses: ["documents", "project", "redact"],
   async preview(input, context) {
     const { before, after } = await edited(input, context);
     return previewChange({ path: input.name, before: before.content, after: after.content });

@@ -1,9 +1,18 @@
 import { z } from "zod";
 import { soleProgram } from "../../../integrations/shell/command-line.ts";
-import { ABOUT_THE_SANDBOX, checkNotJustFailed, commandInput, runCommand } from "../run-command.ts";
+import {
+  ABOUT_THE_SANDBOX,
+  COMMAND_USES,
+  checkNotJustFailed,
+  commandInput,
+  runCommand,
+} from "../run-command.ts";
 import { defineTool, type ToolContext, type ToolReply } from "../tool.ts";
 
-async function startServer(command: string, context: ToolContext): Promise<ToolReply> {
+async function startServer(
+  command: string,
+  context: ToolContext<"commands" | "servers" | "project" | "stage" | "secrets" | "redact">,
+): Promise<ToolReply> {
   const { commands, servers, project, stage, secrets, signal, redact } = context;
   await commands.copy.mirror(stage.tree);
   const { id, url, output } = await servers.start(
@@ -27,6 +36,8 @@ export const executeCommand = defineTool({
       .optional()
       .describe("For a server: it keeps running, and its address is reported"),
   }),
+  effect: "changes",
+  uses: [...COMMAND_USES, "servers"],
   async preview({ command, background }, context) {
     if (!background) {
       checkNotJustFailed(command, context);

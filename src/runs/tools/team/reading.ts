@@ -20,7 +20,7 @@ const path = z
 async function locate(
   tool: string,
   spelled: string,
-  context: ToolContext,
+  context: ToolContext<"stage" | "project" | "policy" | "user">,
 ): Promise<{ stage: Stage; path: string }> {
   if (!isAbsolute(spelled)) {
     return { stage: context.stage, path: spelled };
@@ -43,6 +43,8 @@ export const readFile = defineTool({
   name: "read_file",
   description: "Read a text file, a PDF or an image. Each line starts with its number and a tab.",
   input: z.object({ path, ...lineRange }),
+  effect: "reads",
+  uses: ["stage", "project", "policy", "user", "conversions"],
   async run({ path: spelled, ...range }, context) {
     const place = await locate("read_file", spelled, context);
     return showMedia(place.stage.read(place.path), range, context);
@@ -53,6 +55,8 @@ export const listDir = defineTool({
   name: "list_dir",
   description: "List what one folder holds. Folders end in a slash.",
   input: z.object({ path: path.optional() }),
+  effect: "reads",
+  uses: ["stage", "project", "policy", "user"],
   async run(input, context) {
     const { stage, path: spelled } = await locate("list_dir", input.path ?? "", context);
     const folder = stage.policy.readablePath(spelled);
@@ -75,6 +79,7 @@ export const listDir = defineTool({
 export const searchFiles = defineTool({
   ...grep,
   name: "search_files",
+  uses: ["stage", "project", "policy", "user", "searches"],
   async run(query, context) {
     const { stage, path: inner } = await locate("search_files", query.path ?? "", context);
     return grep.run({ ...query, path: inner }, { ...context, stage });

@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { Refusal } from "../../../platform/errors.ts";
 import { builderDone } from "../builder-done.ts";
 import { defineTool } from "../tool.ts";
 
@@ -11,6 +10,8 @@ export const askAgent = defineTool({
   description:
     "Ask another role a question, and wait for its answer. It can read the project and changes nothing.",
   input: z.object({ agent, question: text }),
+  effect: "reads",
+  uses: ["team"],
   run: async (input, { team }) => ({ text: await team.consult(input.agent, input.question) }),
 });
 
@@ -19,7 +20,8 @@ export const handoffToAgent = defineTool({
   description:
     "Pass the work to another role. It sees the request, the files and your message, not this conversation.",
   input: z.object({ agent, message: text.describe("What is done, and what it should do") }),
-  exclusive: true,
+  effect: "hands_off",
+  uses: ["team"],
   run: async (input, { team }) => ({ text: team.handOff(input.agent, input.message) }),
 });
 
@@ -30,17 +32,6 @@ export const taskComplete = defineTool({
   input: builderDone.input.extend({
     status: z.enum(["done", "not_possible", "needs_input"]).default("done"),
   }),
-  finishes: true,
-  exclusive: true,
-  async run({ status, summary }, context) {
-    if (status !== "done") {
-      context.team.giveUp(status, summary);
-      return { text: "The user has your summary. The run is over." };
-    }
-    return builderDone.run({ summary }, context).catch((error) => {
-      throw error instanceof Refusal
-        ? new Refusal(error.message.replaceAll("builder_done", "task_complete"))
-        : error;
-    });
-  },
+  effect: "finishes",
+  request: (input) => input,
 });

@@ -14,6 +14,7 @@ function linksIn(text: string): string[] {
 export const teamWebFetch = defineTool({
   ...webFetch,
   name: "web_fetch",
+  uses: ["policy", "conversions", "spec", "user"],
   async run(input, context) {
     const { href } = webUrl(input.url);
     if (context.spec.webFetch === "off") {

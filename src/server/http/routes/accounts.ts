@@ -30,7 +30,10 @@ function idIn(context: Context): string {
   return accountOf(context)?.id ?? context.req.param("id") ?? "";
 }
 
-export function addAccountRoutes(api: Api, { accounts, quotas, webhooks }: ApiServices): void {
+export function addAccountRoutes(
+  api: Api,
+  { accounts, quotas, webhooks }: Pick<ApiServices, "accounts" | "quotas" | "webhooks">,
+): void {
   const withSecret = (account: Account, newUrl?: string | null) => ({
     ...account,
     ...(newUrl && { webhookSecret: webhooks.secretOf(account) }),

@@ -8,7 +8,7 @@ import { presentedToken } from "../credentials.ts";
 import type { Api } from "../openapi.ts";
 
 /** How `stagewright backup` reaches a data folder that is in use. A backup opens every secret, so no API token will do. */
-export function addBackupRoute(api: Api, { backupSource }: ApiServices): void {
+export function addBackupRoute(api: Api, { backupSource }: Pick<ApiServices, "backupSource">): void {
   api.post(BACKUP_PATH, async (context) => {
     if (!isSame(presentedToken(context.req.header("authorization")), backupPass(backupSource.serviceKey))) {
       throw new RequestError(401, "unauthorized", "Run `stagewright backup` on the service's machine.");

@@ -4,15 +4,19 @@ import { capabilityStatsSchema, mcpServerSchema, timelineSpanSchema } from "../.
 import { A2A_PATH, addA2aRoutes } from "../a2a.ts";
 import type { ApiServices } from "../api-services.ts";
 import { type Api, bytes, errors, idParameter, json } from "../openapi.ts";
-import { requireSignIn } from "../sign-in.ts";
+import { requireSignIn, type SignInServices } from "../sign-in.ts";
+
+type Services = SignInServices & Pick<ApiServices, "capabilities" | "telemetry" | "longTasks" | "runs">;
 
 const tags = ["Capabilities"];
 
-export async function metricsResponse({ telemetry: { registry } }: ApiServices): Promise<Response> {
+export async function metricsResponse({
+  telemetry: { registry },
+}: Pick<ApiServices, "telemetry">): Promise<Response> {
   return new Response(await registry.metrics(), { headers: { "content-type": registry.contentType } });
 }
 
-export function addCapabilityRoutes(api: Api, services: ApiServices): void {
+export function addCapabilityRoutes(api: Api, services: Services): void {
   const { capabilities, telemetry, longTasks, runs, publicUrl } = services;
   const signIn = requireSignIn(services);
 

@@ -15,6 +15,8 @@ import { limitBody, MIB } from "../body-limit.ts";
 import { idleProject } from "../idle-project.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
 
+type Services = Pick<ApiServices, "projects" | "records" | "addresses" | "databases" | "previews" | "appFor">;
+
 const tags = ["History"];
 
 const logQuery = z.object({
@@ -22,7 +24,7 @@ const logQuery = z.object({
   limit: z.coerce.number().int().min(1).max(1000).default(200),
 });
 
-export function addCommitRoutes(api: Api, services: ApiServices): void {
+export function addCommitRoutes(api: Api, services: Services): void {
   const { projects, addresses } = services;
 
   api.openapi(

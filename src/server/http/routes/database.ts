@@ -7,9 +7,11 @@ import { limitBody } from "../body-limit.ts";
 import { idleProject } from "../idle-project.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
 
+type Services = Pick<ApiServices, "projects" | "records" | "databases">;
+
 const tags = ["Database"];
 
-export function addDatabaseRoutes(api: Api, services: ApiServices): void {
+export function addDatabaseRoutes(api: Api, services: Services): void {
   const { projects, databases } = services;
 
   api.openapi(

@@ -9,7 +9,10 @@ const tags = ["Deploys"];
 const deployParameters = idParameter.extend({ deployId: z.string() });
 const answersWithDeploy = { 200: json(deploySchema, "The deploy"), ...errors };
 
-export function addDeployRoutes(api: Api, { projects, deploys }: ApiServices): void {
+export function addDeployRoutes(
+  api: Api,
+  { projects, deploys }: Pick<ApiServices, "projects" | "deploys">,
+): void {
   api.openapi(
     createRoute({
       method: "post",

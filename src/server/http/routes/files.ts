@@ -14,7 +14,10 @@ const tags = ["Files"];
 const refQuery = z.object({ ref: z.string().optional().describe("A commit, branch or tag. Default: head") });
 const fileParameters = idParameter.extend({ path: z.string().describe("May contain slashes") });
 
-export function addFileRoutes(api: Api, { projects, policy }: ApiServices): void {
+export function addFileRoutes(
+  api: Api,
+  { projects, policy }: Pick<ApiServices, "projects" | "policy">,
+): void {
   api.openapi(
     createRoute({
       method: "get",

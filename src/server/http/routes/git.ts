@@ -8,7 +8,7 @@ const tags = ["Git"];
 const service = z.enum(GIT_SERVICES);
 const responses = { 200: bytes("application/octet-stream", "Git's smart HTTP protocol"), ...errors };
 
-export function addGitRoutes(api: Api, { projects }: ApiServices): void {
+export function addGitRoutes(api: Api, { projects }: Pick<ApiServices, "projects">): void {
   api.openapi(
     createRoute({
       method: "get",

@@ -11,7 +11,10 @@ import { type Api, errors, idParameter } from "../openapi.ts";
 // Room for the largest file that the policy takes, so that the refusal is a tool result.
 const MAX_MESSAGE_BYTES = 32 * MIB;
 
-export function addMcpRoute(api: Api, { runs, credentials }: ApiServices): void {
+export function addMcpRoute(
+  api: Api,
+  { runs, credentials }: Pick<ApiServices, "runs" | "credentials">,
+): void {
   api.openAPIRegistry.registerPath({
     method: "post",
     path: "/mcp/{id}",

@@ -7,6 +7,8 @@ import { idleProject } from "../idle-project.ts";
 import { type Api, errors, idParameter, json } from "../openapi.ts";
 import { presentProject } from "../present-project.ts";
 
+type Services = Pick<ApiServices, "projects" | "records" | "servers" | "addresses" | "databases">;
+
 const tags = ["Projects"];
 
 const pageQuery = z.object({
@@ -14,7 +16,7 @@ const pageQuery = z.object({
   cursor: z.coerce.number().int().min(0).optional().describe("The `next` of the page before"),
 });
 
-export function addProjectRoutes(api: Api, services: ApiServices): void {
+export function addProjectRoutes(api: Api, services: Services): void {
   const { projects, servers, addresses, databases } = services;
 
   api.openapi(

@@ -23,7 +23,16 @@ const KEEP_ALIVE_MS = 15_000;
 const tags = ["Runs"];
 const answersWithRun = { 200: json(runSchema, "The run"), ...errors };
 
-export function addRunRoutes(api: Api, { runs, records, events, projects, blobs }: ApiServices): void {
+export function addRunRoutes(
+  api: Api,
+  {
+    runs,
+    records,
+    events,
+    projects,
+    blobs,
+  }: Pick<ApiServices, "runs" | "records" | "events" | "projects" | "blobs">,
+): void {
   api.openapi(
     createRoute({
       method: "get",

@@ -9,10 +9,18 @@ import { presentedToken } from "../credentials.ts";
 import { type Api, errors, json } from "../openapi.ts";
 import { startSession } from "../sign-in.ts";
 
+type Services = Pick<
+  ApiServices,
+  "settings" | "projects" | "profiles" | "capabilities" | "isReady" | "records" | "credentials" | "publicUrl"
+>;
+
 const tags = ["Service"];
 
 /** Throws unless this node can accept a run, which needs its database. */
-export async function health({ isReady, records }: ApiServices): Promise<{ ok: true }> {
+export async function health({
+  isReady,
+  records,
+}: Pick<ApiServices, "isReady" | "records">): Promise<{ ok: true }> {
   if (!isReady()) {
     throw new RequestError(
       503,
@@ -24,7 +32,7 @@ export async function health({ isReady, records }: ApiServices): Promise<{ ok: t
   return { ok: true };
 }
 
-export function addServiceRoutes(api: Api, services: ApiServices): void {
+export function addServiceRoutes(api: Api, services: Services): void {
   const { settings, projects, profiles, capabilities } = services;
 
   api.openapi(

@@ -44,7 +44,15 @@ function callerOf(context: Context, body: unknown): Caller {
   };
 }
 
-export function addStartRunRoutes(api: Api, { intake, runs, credentials, publicUrl }: ApiServices): void {
+export function addStartRunRoutes(
+  api: Api,
+  {
+    intake,
+    runs,
+    credentials,
+    publicUrl,
+  }: Pick<ApiServices, "intake" | "runs" | "credentials" | "publicUrl">,
+): void {
   function accepted(record: RunRecord) {
     const mcp = { url: `${publicUrl}/mcp/${record.id}`, token: credentials.runToken(record.id) };
     return { ...runs.present(record), ...(record.spec.agent === "external" && { mcp }) };

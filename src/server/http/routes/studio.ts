@@ -37,7 +37,7 @@ async function loadStudio(): Promise<StudioFiles> {
   }
 }
 
-export function addStudioRoutes(api: Api, { addresses }: ApiServices): void {
+export function addStudioRoutes(api: Api, { addresses }: Pick<ApiServices, "addresses">): void {
   const contentSecurityPolicy = [
     "default-src 'self'",
     "img-src 'self' data: blob:",

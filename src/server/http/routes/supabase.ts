@@ -15,12 +15,14 @@ import { limitBody, MIB } from "../body-limit.ts";
 import { idleProject } from "../idle-project.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
 
+type Services = Pick<ApiServices, "projects" | "records" | "databases" | "addresses" | "redact" | "policy">;
+
 const tags = ["Supabase"];
 const path = "/v1/projects/{id}/supabase";
 const request = { params: idParameter };
 const responses = { 200: json(supabaseConnectionSchema, "The connection"), ...errors };
 
-export function addSupabaseRoutes(api: Api, services: ApiServices): void {
+export function addSupabaseRoutes(api: Api, services: Services): void {
   const { projects, databases, addresses, redact } = services;
   const connectionOf = (project: Project) => databases.connection(project, addresses.url(project.name));
 

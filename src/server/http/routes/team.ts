@@ -12,7 +12,14 @@ const gone = { 204: { description: "Gone" }, ...errors };
 
 export function addTeamRoutes(
   api: Api,
-  { projects, servers, documents, secretsOf, records, blobs }: ApiServices,
+  {
+    projects,
+    servers,
+    documents,
+    secretsOf,
+    records,
+    blobs,
+  }: Pick<ApiServices, "projects" | "servers" | "documents" | "secretsOf" | "records" | "blobs">,
 ): void {
   api.openapi(
     createRoute({

@@ -9,7 +9,10 @@ import { type Api, bytes, errors, idParameter, inertResponse } from "../openapi.
 
 const DEADLINE_MS = 60_000;
 
-export function addThumbnailRoute(api: Api, { projects, previews, blobs, appFor }: ApiServices): void {
+export function addThumbnailRoute(
+  api: Api,
+  { projects, previews, blobs, appFor }: Pick<ApiServices, "projects" | "previews" | "blobs" | "appFor">,
+): void {
   // A page of projects asks for many at once, and runs need the browser more.
   const oneAtATime = pLimit(1);
 

@@ -17,9 +17,11 @@ import { invalidRequest } from "../error-response.ts";
 import { type Api, bytes, errors, idParameter, inertResponse, json, jsonBody } from "../openapi.ts";
 import { presentProject } from "../present-project.ts";
 
+type Services = Pick<ApiServices, "projects" | "addresses" | "policy" | "settings" | "appFor" | "previews">;
+
 const tags = ["Projects"];
 
-export function addTransferRoutes(api: Api, services: ApiServices): void {
+export function addTransferRoutes(api: Api, services: Services): void {
   const { projects, addresses, policy, settings, appFor } = services;
 
   async function importFrom(context: Context) {

@@ -22,7 +22,7 @@ const MAX_OUTPUT = 200_000;
 const MAX_LINE = 4000;
 
 /** One copy of an app on disk, and what its commands run with. */
-export type Workbench = {
+export type AppCopy = {
   dir: string;
   recipe: Recipe;
   install: Install;
@@ -42,7 +42,7 @@ export function entryOf(folder: string): string {
 }
 
 /** Copies apps to disk, and runs their templates' commands on them in the sandbox. */
-export class Workshop {
+export class AppRunner {
   readonly #sandbox: Sandbox;
   readonly #folders = new Set<string>();
 
@@ -83,7 +83,7 @@ export class Workshop {
   }
 
   async start(
-    { dir, recipe, install, env, mounts, entries, backend }: Workbench,
+    { dir, recipe, install, env, mounts, entries, backend }: AppCopy,
     command: string,
     limits: { memoryMb: number; timeoutMs?: number; signal?: AbortSignal },
   ): Promise<SandboxedProcess> {
@@ -114,10 +114,10 @@ export class Workshop {
     }
   }
 
-  async run(bench: Workbench, command: string, signal: AbortSignal): Promise<Outcome> {
-    const { buildMemoryMb, buildSeconds } = bench.recipe.limits;
+  async run(copy: AppCopy, command: string, signal: AbortSignal): Promise<Outcome> {
+    const { buildMemoryMb, buildSeconds } = copy.recipe.limits;
     const limits = { memoryMb: buildMemoryMb, timeoutMs: buildSeconds * 1000, signal };
-    const { stdout, stderr, exited } = await this.start(bench, command, limits);
+    const { stdout, stderr, exited } = await this.start(copy, command, limits);
     let output = "";
     const reading = [stdout, stderr].map(async (stream) => {
       for await (const text of stream.setEncoding("utf8")) {

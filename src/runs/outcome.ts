@@ -1,0 +1,35 @@
+import type { RunAbort } from "../platform/errors.ts";
+import type { RunProgress } from "./records.ts";
+
+export type Success =
+  | { kind: "committed"; commit: string; summary: string }
+  | { kind: "unchanged"; summary: string }
+  | { kind: "planned"; plan: string };
+
+/** How a run ended. */
+export type Outcome = Success | { kind: "stopped"; abort: RunAbort };
+
+/** A success as the run's record keeps it. */
+export function progressOf(success: Success): Partial<RunProgress> {
+  switch (success.kind) {
+    case "committed": {
+      const { commit, summary } = success;
+      return { commit, summary, message: `Verified and committed as ${commit.slice(0, 7)}.` };
+    }
+    case "unchanged":
+      return { summary: success.summary, message: "Nothing changed, so there is no commit." };
+    case "planned":
+      return { plan: success.plan, message: "The plan is ready. Nothing changed." };
+  }
+}
+
+/** The success that a process recorded before it died, if it got that far. */
+export function recordedSuccess({ commit, summary, plan }: RunProgress): Success | undefined {
+  if (commit !== null) {
+    return { kind: "committed", commit, summary: summary ?? "" };
+  }
+  if (plan !== null) {
+    return { kind: "planned", plan };
+  }
+  return summary === null ? undefined : { kind: "unchanged", summary };
+}

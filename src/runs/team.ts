@@ -1,0 +1,71 @@
+import { Refusal } from "../platform/errors.ts";
+import { openAgentSession } from "./agent-session.ts";
+import type { RunParts } from "./run-parts.ts";
+import type { RunServices } from "./run-services.ts";
+import { ToolDispatcher } from "./tool-dispatcher.ts";
+import type { Teamwork, ToolResources } from "./tools/tool.ts";
+
+export type TeamServices = Pick<RunServices, "drivers" | "quotas">;
+
+/** Which of a run's agents has the work, and what it has been told. Outside a team there is one, with no role. */
+export class Team implements Teamwork {
+  /** The first message of every agent. */
+  task: string;
+  /** That of the agent who has the work. A hand-off starts a new one. */
+  conversation: unknown[];
+  readonly handOffs: string[];
+  readonly #run: RunParts;
+  readonly #resources: ToolResources;
+  readonly #services: TeamServices;
+
+  constructor(run: RunParts, resources: Omit<ToolResources, "team">, services: TeamServices) {
+    this.#run = run;
+    this.#resources = { ...resources, team: this };
+    this.#services = services;
+    this.task = `The user's request:\n\n${run.journal.record.spec.prompt}`;
+    this.conversation = run.checkpoint?.conversation ?? [];
+    this.handOffs = [...(run.checkpoint?.state.handOffs ?? [])];
+  }
+
+  handOff(role: string, message: string): string {
+    const { prompt } = this.#roleNamed(role);
+    const { toolset, journal } = this.#run;
+    const from = toolset.role ?? "";
+    this.conversation = [];
+    this.handOffs.push(`The ${from} handed the work to the ${role}: ${message}`);
+    void journal.emit({ type: "handoff", from, to: role, message }, { role });
+    const tools = toolset.offered.map(({ name }) => name);
+    return `The ${role} has the work now. Its job: ${prompt}\nIts tools: ${tools.join(", ")}.`;
+  }
+
+  async consult(role: string, question: string): Promise<string> {
+    this.#roleNamed(role);
+    const { drivers, quotas } = this.#services;
+    if (!drivers.builtin) {
+      throw new Refusal(
+        "No other agent can answer, because ANTHROPIC_API_KEY is not set. Use handoff_to_agent and take the role yourself.",
+      );
+    }
+    const toolset = this.#run.toolset.readOnlyFor(role);
+    // The run's own dispatcher is busy with the call that waits for this answer.
+    const dispatcher = new ToolDispatcher({ ...this.#run, toolset }, this.#resources);
+    const server = await toolset.mcpServer((name, input) => dispatcher.call(name, input));
+    const answer = await drivers.builtin({
+      ...(await openAgentSession(server, this.#run, quotas)),
+      task: `${this.task}\n\nAnother role asks you this. Change nothing, and answer in plain text:\n\n${question}`,
+      images: [],
+      conversation: [],
+      wantsAnswer: true,
+    });
+    return answer || `The ${role} gave no answer.`;
+  }
+
+  #roleNamed(role: string) {
+    const { roles } = this.#run.profile;
+    const found = roles.get(role);
+    if (!found) {
+      throw new Refusal(`There is no role "${role}". Use one of: ${[...roles.keys()].join(", ")}.`);
+    }
+    return found;
+  }
+}
