@@ -32,6 +32,8 @@ export interface Backend {
   readyForChecks(tree: Tree): Promise<void>;
   /** SQL that builds what the database holds, given the migrations in git. */
   history(files: MigrationFile[], signal?: AbortSignal): Promise<SqlFile[]>;
+  /** The same for a check's scratch database. */
+  scratchHistory(files: MigrationFile[]): Promise<SqlFile[]>;
   /** The migrations that the database itself has on record. */
   tracked(): Promise<Tracked[]>;
   /** The versions among `files` that the app's queries will find in place. */

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import type {
   ConnectRequest,
   DatabaseInfo,
@@ -17,7 +18,9 @@ import type { Backend } from "./backend.ts";
 import { Books } from "./books.ts";
 import { Checks } from "./checks.ts";
 import { type Connection, Connections } from "./connections.ts";
+import { Clusters } from "./embedded/clusters.ts";
 import { EmbeddedBackends } from "./embedded/embedded-backends.ts";
+import { keysOf } from "./embedded/keys.ts";
 import { Accounts } from "./hosted/accounts.ts";
 import { hostedBackend } from "./hosted/hosted-backend.ts";
 import { moveToHosted } from "./hosted/move.ts";
@@ -25,6 +28,7 @@ import { Ledger, reportOf } from "./ledger.ts";
 import { overviewOf } from "./overview.ts";
 import { pasteBackend, pastedConnection } from "./paste.ts";
 import { approvePending, discardPending, markPendingApplied } from "./pending.ts";
+import { ScratchBackends } from "./scratch/scratch-backends.ts";
 
 type Parts = {
   store: Store;
@@ -45,6 +49,7 @@ export class Databases {
   readonly checks: Checks;
   readonly accounts: Accounts;
   readonly embedded: EmbeddedBackends;
+  readonly scratch: ScratchBackends;
   readonly #gate: SqlGate;
   readonly #ledger: Ledger;
   readonly #connections: Connections;
@@ -59,7 +64,14 @@ export class Databases {
     this.accounts = new Accounts({ ...supabase, database, locks, publicUrl, cipher: new Cipher(serviceKey) });
     this.#ledger = new Ledger(database);
     this.#connections = new Connections(database);
-    this.embedded = new EmbeddedBackends({ store, nodes, dir, cacheDir, serviceKey });
+    const clusters = new Clusters(cacheDir);
+    this.embedded = new EmbeddedBackends({ store, nodes, dir, clusters, serviceKey });
+    this.scratch = new ScratchBackends({
+      dir: join(dir, "scratch"),
+      clusters,
+      keysOf: (projectId) => keysOf(serviceKey, projectId, { isScratch: true }),
+      historyOf: async (project, files) => (await this.backendOf(project)).scratchHistory(files),
+    });
     this.#locks = locks;
   }
 
@@ -153,13 +165,14 @@ export class Databases {
       await this.accounts.disconnect(project.id);
       await removeProject();
       await this.embedded.remove(project);
+      await this.scratch.remove(project.id);
     });
   }
 
   async close(): Promise<void> {
     await this.#gate.close();
     await this.#turns.idle();
-    await this.embedded.close();
+    await Promise.all([this.embedded.close(), this.scratch.close()]);
   }
 
   async #connectionFor(books: Books, request: ConnectRequest): Promise<Connection> {

@@ -56,6 +56,7 @@ export function pasteBackend({ url, anonKey }: { url: string; anonKey: string })
     forChecks: app,
     readyForChecks: async () => {},
     history: async (files) => asHistory(files),
+    scratchHistory: async (files) => asHistory(files),
     tracked: async () => [],
     inEffect: async () => [],
     apply: async ({ migration }) => ({ version: migration.version, status: "saved" }),

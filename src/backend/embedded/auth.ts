@@ -1,6 +1,7 @@
 import { createHmac, randomBytes, randomUUID } from "node:crypto";
 import type { PGlite } from "@electric-sql/pglite";
 import type { App } from "@supabase/lite";
+import { noteFailure, takeFailure } from "./lite.ts";
 
 const SERVED = /^\/auth\/v1\/(signup|token|user|logout|settings|health)$/;
 
@@ -14,10 +15,10 @@ type User = {
   is_anonymous?: boolean;
 };
 type Reply = Partial<User> & { access_token?: string; user?: User };
-type Parts = { app: App; postgres: PGlite; jwtSecret: string; anonKey: string };
+type Parts = { app: App; postgres: PGlite; jwtSecret: string; anonKey: string; isScratch: boolean };
 
-function authError(status: number, code: string, msg: string): Response {
-  return Response.json({ code: status, error_code: code, msg }, { status });
+function authError(status: number, code: string, msg: string, details?: string): Response {
+  return Response.json({ code: status, error_code: code, msg, details }, { status });
 }
 
 /** Lite's Auth, and what it lacks: anonymous users, Supabase's claims, and a change of email with no mail. */
@@ -29,6 +30,7 @@ export class Auth {
   }
 
   async fetch(request: Request): Promise<Response> {
+    takeFailure();
     const { pathname } = new URL(request.url);
     if (!SERVED.test(pathname)) {
       const message =
@@ -50,7 +52,9 @@ export class Auth {
       ? this.#signInAnonymously(request, body.data)
       : this.#parts.app.fetch(request));
     if (response.status === 500 && isSignUp) {
-      return authError(500, "unexpected_failure", "Database error saving new user");
+      // Only a scratch database has no row to keep from the caller.
+      const cause = this.#parts.isScratch ? takeFailure()?.message : undefined;
+      return authError(500, "unexpected_failure", "Database error saving new user", cause);
     }
     if (response.status !== 200) {
       return response;
@@ -84,7 +88,8 @@ export class Auth {
           [randomUUID(), token, userId, sessionId],
         );
       });
-    } catch {
+    } catch (error) {
+      noteFailure(error);
       return new Response(null, { status: 500 });
     }
     const refresh = new URL("token?grant_type=refresh_token", url);

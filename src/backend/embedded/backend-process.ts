@@ -3,6 +3,7 @@ import { realpathSync } from "node:fs";
 import { extname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { RequestError } from "../../platform/errors.ts";
+import { cpuDeadline } from "../../platform/processes/cpu-deadline.ts";
 import { confinement } from "../../rls/process/shadow-process.ts";
 import type { Jobs, ReplyMessage } from "./messages.ts";
 
@@ -51,10 +52,10 @@ export class BackendProcess {
   ): Promise<Awaited<ReturnType<Jobs[Job]>>> {
     const { promise, resolve } = Promise.withResolvers<ReplyMessage | undefined>();
     this.#answer = resolve;
-    const timer = setTimeout(() => resolve(undefined), deadlineMs);
+    const cancel = cpuDeadline(this.#child.pid, { cpuMs: deadlineMs }, () => resolve(undefined));
     this.#child.send({ job, input }, (error) => error && resolve({ error: "it has stopped" }));
     const reply = await promise;
-    clearTimeout(timer);
+    cancel();
     if (reply && !("error" in reply)) {
       return reply.result as Awaited<ReturnType<Jobs[Job]>>;
     }

@@ -1,18 +1,19 @@
 // The process of one embedded backend. Its argument is the only folder that it may write.
+import { rm } from "node:fs/promises";
 import { extname, join } from "node:path";
 import { Worker } from "node:worker_threads";
 import type { PGlite } from "@electric-sql/pglite";
 import type { App } from "@supabase/lite";
-import { Auth } from "./auth.ts";
 import type { Applied, JobMessage, Jobs, ReplyMessage, WireRequest, WireResponse } from "./messages.ts";
-import { applyMigration, createCluster, newSession, openCluster } from "./postgres.ts";
+import { applyMigration, createCluster, failureOf, newSession, openCluster } from "./postgres.ts";
+import { backToSeed, seed, undoSeed } from "./saved-rows.ts";
 import { fetchStorage } from "./storage-api.ts";
 
 const CHECKPOINT_EVERY_MS = 60_000;
 
 const dir = process.argv[2] ?? "";
 let postgres: PGlite;
-let keys: { jwtSecret: string; anonKey: string };
+let keys: Parameters<Jobs["open"]>[0];
 let app: App | undefined;
 let isSchemaRead = false;
 let checkpointedAt = Date.now();
@@ -38,6 +39,7 @@ async function route(request: Request): Promise<Response> {
   const { pathname } = new URL(request.url);
   if (pathname.startsWith("/auth/")) {
     await newSession(postgres, "supabase_auth_admin", "auth");
+    const { Auth } = await import("./auth.ts");
     return new Auth({ app: lite, postgres, ...keys }).fetch(request);
   }
   if (pathname.startsWith("/storage/")) {
@@ -64,6 +66,9 @@ const jobs: Jobs = {
   create: () => createCluster(join(dir, "postgres")),
   async open(given) {
     keys = given;
+    if (given.isScratch) {
+      process.env.LITE_AUTH_BCRYPT_COST = "4";
+    }
     postgres = await openCluster(join(dir, "postgres"));
     return (await postgres.query<Applied>("select version, name, hash from stagewright.migrations")).rows;
   },
@@ -72,6 +77,25 @@ const jobs: Jobs = {
     return applyMigration(postgres, migration);
   },
   serve,
+  async warmUp() {
+    await readyApp();
+  },
+  async query({ sql, params }) {
+    await newSession(postgres, "supabase_admin");
+    return postgres.query<Record<string, unknown>>(sql, params).then(
+      ({ rows }) => ({ rows }),
+      (error) => ({ failure: failureOf(error) }),
+    );
+  },
+  seed(file) {
+    isSchemaRead = false;
+    return seed(postgres, file);
+  },
+  async backToSeed() {
+    await backToSeed(postgres);
+    await rm(join(dir, "storage"), { recursive: true, force: true });
+  },
+  undoSeed: () => undoSeed(postgres),
   close: () => postgres.close(),
 };
 

@@ -2,7 +2,6 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { RequestError } from "../../platform/errors.ts";
 import { NodeGone, type Nodes } from "../../platform/nodes/nodes.ts";
-import { deriveKey } from "../../platform/store/cipher.ts";
 import type { Store } from "../../platform/store/store.ts";
 import type { AppBackend } from "../../preview/app.ts";
 import { type Project, treeAt } from "../../projects/projects.ts";
@@ -10,14 +9,15 @@ import type { Tree } from "../../projects/tree.ts";
 import { type Backend, NotApplied } from "../backend.ts";
 import { asHistory, MIGRATIONS, type Migration, sqlFilesIn } from "../migration-files.ts";
 import { bucketKeeper } from "./bucket-keeper.ts";
-import { Clusters } from "./clusters.ts";
+import type { Clusters } from "./clusters.ts";
 import { createGateway } from "./gateway.ts";
 import type { Instance } from "./instance.ts";
 import { folderKeeper, type Keeper } from "./keeper.ts";
+import { keysOf } from "./keys.ts";
 import type { WireRequest, WireResponse } from "./messages.ts";
 import { type Place, Pool } from "./pool.ts";
 
-type Parts = { store: Store; nodes: Nodes; dir: string; cacheDir: string; serviceKey: string };
+type Parts = { store: Store; nodes: Nodes; dir: string; clusters: Clusters; serviceKey: string };
 
 /** `earlier` are the migrations in git, which the database gets first if it lacks them. */
 type Order = { projectId: string; earlier: Migration[] };
@@ -38,9 +38,9 @@ export class EmbeddedBackends {
   readonly #tracked;
 
   constructor(parts: Parts) {
-    const { store, nodes, dir, cacheDir } = parts;
+    const { store, nodes, dir, clusters } = parts;
     this.#parts = parts;
-    this.#pool = new Pool(new Clusters(cacheDir), POOL);
+    this.#pool = new Pool(clusters, POOL);
     this.#keeper = store.shared ? bucketKeeper(store, nodes.ownId) : folderKeeper(nodes.ownId);
     this.#serve = this.#atHome("serve", (instance, request: WireRequest) => instance.serve(request));
     this.#apply = this.#atHome("migrate", (instance, migration: Migration) => instance.apply(migration));
@@ -66,6 +66,7 @@ export class EmbeddedBackends {
       },
       readyForChecks: (tree) => this.#warmScratch(projectId, tree),
       history: async (files) => asHistory(files),
+      scratchHistory: async (files) => asHistory(files),
       inEffect: async (files) => files.map(({ version }) => version),
       tracked: async () =>
         (await this.#keeper.exists(projectId, this.#dirOf(projectId)))
@@ -151,7 +152,7 @@ export class EmbeddedBackends {
   #proxy(projectId: string, serve: (request: WireRequest) => Promise<WireResponse>): AppBackend {
     return {
       kind: "proxied",
-      anonKey: this.#anonKeyOf(projectId),
+      anonKey: keysOf(this.#parts.serviceKey, projectId).anonKey,
       fetch: async (request) => this.#gateway.fetch(request, { serve }),
     };
   }
@@ -160,14 +161,6 @@ export class EmbeddedBackends {
     const files = this.#migrationsIn.get(tree) ?? sqlFilesIn(tree, MIGRATIONS);
     this.#migrationsIn.set(tree, files);
     return files;
-  }
-
-  #secret(purpose: string, projectId: string): string {
-    return deriveKey(this.#parts.serviceKey, `${purpose} ${projectId}`).toString("hex");
-  }
-
-  #anonKeyOf(projectId: string): string {
-    return `sb_publishable_${this.#secret("anon key", projectId).slice(0, 32)}`;
   }
 
   #dirOf(projectId: string, isScratch = false): string {
@@ -180,8 +173,7 @@ export class EmbeddedBackends {
       isScratch,
       dir,
       replica: isScratch ? undefined : this.#keeper.replica(projectId, dir),
-      jwtSecret: this.#secret(isScratch ? "scratch sessions" : "sessions", projectId),
-      anonKey: this.#anonKeyOf(projectId),
+      ...keysOf(this.#parts.serviceKey, projectId, { isScratch }),
     };
   }
 }

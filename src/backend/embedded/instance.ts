@@ -3,14 +3,16 @@ import { refusedByPostgres } from "../backend.ts";
 import { hashOf } from "../checks.ts";
 import { MIGRATIONS, type Migration, pathIn } from "../migration-files.ts";
 import { BackendProcess } from "./backend-process.ts";
-import type { Applied, WireRequest, WireResponse } from "./messages.ts";
+import type { Applied, Jobs, Keys, WireRequest, WireResponse } from "./messages.ts";
 
-const OPEN_MS = 120_000;
-const MIGRATION_MS = 60_000;
-const REQUEST_MS = 10_000;
-const CLOSE_MS = 10_000;
-
-export type Keys = { jwtSecret: string; anonKey: string };
+/** Milliseconds of the process's own CPU time. */
+const DEADLINES: Partial<Record<keyof Jobs, number>> = {
+  open: 120_000,
+  warmUp: 120_000,
+  serve: 10_000,
+  close: 10_000,
+};
+const OTHER_JOBS_MS = 60_000;
 
 /** One running embedded database. */
 export class Instance {
@@ -26,19 +28,26 @@ export class Instance {
     this.applied = applied;
   }
 
-  static async open(dir: string, keys: Keys): Promise<Instance> {
+  static async open(dir: string, keys: Keys, { isScratch = false } = {}): Promise<Instance> {
     const child = new BackendProcess(dir);
-    return new Instance(child, await child.run("open", keys, OPEN_MS));
+    return new Instance(
+      child,
+      await child.run("open", { ...keys, isScratch }, DEADLINES.open ?? OTHER_JOBS_MS),
+    );
   }
 
   get isAlive(): boolean {
     return this.#process.isAlive;
   }
 
+  run<Job extends keyof Jobs>(job: Job, input: Parameters<Jobs[Job]>[0]) {
+    this.#isWarm &&= job !== "apply" && job !== "seed";
+    return this.#process.run(job, input, DEADLINES[job] ?? OTHER_JOBS_MS);
+  }
+
   async apply({ version, name, sql }: Migration): Promise<void> {
     const hash = hashOf(sql);
-    this.#isWarm = false;
-    const failure = await this.#process.run("apply", { version, name, sql, hash }, MIGRATION_MS);
+    const failure = await this.run("apply", { version, name, sql, hash });
     if (failure) {
       throw refusedByPostgres(failure.code, failure.message);
     }
@@ -60,22 +69,26 @@ export class Instance {
     }
   }
 
-  async serve(request: WireRequest): Promise<WireResponse> {
+  async warmUp(): Promise<void> {
     if (!this.#isWarm) {
-      await this.#process.run(
-        "serve",
-        { url: "http://localhost/auth/v1/health", method: "GET", headers: [] },
-        OPEN_MS,
-      );
+      await this.run("warmUp", null);
       this.#isWarm = true;
     }
-    return this.#process.run("serve", request, REQUEST_MS);
+  }
+
+  async serve(request: WireRequest): Promise<WireResponse> {
+    await this.warmUp();
+    return this.run("serve", request);
   }
 
   async close(): Promise<void> {
     // What a failed close leaves, the next start recovers from the log.
-    await this.#process.run("close", null, CLOSE_MS).catch(() => undefined);
+    await this.run("close", null).catch(() => undefined);
     await this.#process.kill();
+  }
+
+  kill(): Promise<void> {
+    return this.#process.kill();
   }
 
   async #applyFromGit(file: Migration, hash: string): Promise<void> {

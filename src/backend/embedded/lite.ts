@@ -29,12 +29,30 @@ const SERIALIZERS = {
     value instanceof Uint8Array ? `\\x${Buffer.from(value).toString("hex")}` : String(value),
 };
 
+let firstFailure: Error | undefined;
+
+/** Lite answers a failed query with a bare 500. This gives the first failure since it was last called. */
+export function takeFailure(): Error | undefined {
+  const failure = firstFailure;
+  firstFailure = undefined;
+  return failure;
+}
+
+export function noteFailure(error: unknown): void {
+  firstFailure ??= error as Error;
+}
+
 function kyselyOn(postgres: PGlite): unknown {
   const query = async (sql: string, parameters: readonly unknown[]) => {
-    const { rows, affectedRows = 0 } = await postgres.query(sql, [...parameters], {
-      parsers: PARSERS,
-      serializers: SERIALIZERS,
-    });
+    const { rows, affectedRows = 0 } = await postgres
+      .query(sql, [...parameters], {
+        parsers: PARSERS,
+        serializers: SERIALIZERS,
+      })
+      .catch((error: Error) => {
+        noteFailure(error);
+        throw error;
+      });
     return { rows, rowCount: affectedRows, command: "UPDATE" };
   };
   const client = { query, release() {} };

@@ -3,6 +3,7 @@ import { loadModule } from "libpg-query";
 import { refuseAfterPanic } from "../../platform/store/after-panic.ts";
 import { parseMigration } from "../../rls/apply.ts";
 import { Unappliable } from "../../rls/faults.ts";
+import type { SqlFile } from "../../rls/index.ts";
 import { loadExtensions } from "../../rls/shadow/extensions.ts";
 import { routeOf } from "../../rls/sql/routing.ts";
 import { insideTransaction } from "../../rls/sql/transactional.ts";
@@ -50,7 +51,7 @@ export async function newSession(postgres: PGlite, role: string, searchPath = AP
 }
 
 /** Each statement runs with the rights that the gate gave it. */
-async function runStatements(transaction: Transaction, { name, sql }: Migration): Promise<void> {
+async function runStatements(transaction: Transaction, { name, sql }: SqlFile): Promise<void> {
   await transaction.exec("set session authorization postgres");
   for (const statement of parseMigration({ name, sql }).statements) {
     const text = insideTransaction(statement);
@@ -72,31 +73,39 @@ async function runStatements(transaction: Transaction, { name, sql }: Migration)
   await transaction.exec("set constraints all immediate; set session authorization supabase_admin");
 }
 
-/** The migration and its record are one transaction, so the record is the truth after any crash. */
-export async function applyMigration(
+/** What Postgres said, if the error is its own. Any other is thrown on. */
+export function failureOf(error: unknown): Failure {
+  if (error instanceof Unappliable) {
+    return { code: "42601", message: error.finding.message };
+  }
+  if (error instanceof Error && "severity" in error && "code" in error) {
+    return { code: String(error.code), message: error.message };
+  }
+  throw error;
+}
+
+/** Runs a file of an author's SQL, and then `last`, in one transaction. */
+export async function runScript(
   postgres: PGlite,
-  migration: Migration & { hash: string },
+  file: SqlFile,
+  last?: (transaction: Transaction) => Promise<unknown>,
 ): Promise<Failure | undefined> {
   await loadModule();
   await newSession(postgres, "supabase_admin");
-  try {
-    await postgres.transaction(async (transaction) => {
-      await runStatements(transaction, migration);
-      const { version, name, hash } = migration;
-      await transaction.query("insert into stagewright.migrations values ($1, $2, $3)", [
-        version,
-        name,
-        hash,
-      ]);
-    });
-    return undefined;
-  } catch (error) {
-    if (error instanceof Unappliable) {
-      return { code: "42601", message: error.finding.message };
-    }
-    if (error instanceof Error && "severity" in error && "code" in error) {
-      return { code: String(error.code), message: error.message };
-    }
-    throw error;
-  }
+  return postgres
+    .transaction(async (transaction) => {
+      await runStatements(transaction, file);
+      await last?.(transaction);
+    })
+    .then(() => undefined, failureOf);
+}
+
+/** The migration and its record are one transaction, so the record is the truth after any crash. */
+export function applyMigration(
+  postgres: PGlite,
+  { version, name, sql, hash }: Migration & { hash: string },
+): Promise<Failure | undefined> {
+  return runScript(postgres, { name, sql }, (transaction) =>
+    transaction.query("insert into stagewright.migrations values ($1, $2, $3)", [version, name, hash]),
+  );
 }

@@ -6,6 +6,7 @@ import type { Entry } from "../ledger.ts";
 import { asHistory, type MigrationFile } from "../migration-files.ts";
 import type { RemoteProject } from "./remote-project.ts";
 import { hostedSchema } from "./schema.ts";
+import { scratchHistory } from "./scratch-history.ts";
 
 const DOUBT_MS = 10 * 60_000;
 const RAN_BY_HAND = "-- The owner ran this migration by hand. Its SQL is in supabase/migrations.\nselect 1;";
@@ -54,6 +55,7 @@ export function hostedBackend(
       await hostedSchema(remote),
       await openingsFile(files, sources, signal),
     ],
+    scratchHistory: (files) => scratchHistory(remote, files),
     tracked: () => remote.tracked(),
     inEffect: async () => (await remote.tracked()).map(({ version }) => version),
     apply: (attempt) => send(attempt, attempt.migration.sql),
