@@ -9,7 +9,8 @@ import { writeAtomically } from "../platform/store/atomic-write.ts";
 import { ADDRESS_FILE, DataFolderInUse, SERVICE_KEY_FILE } from "../platform/store/data-folder.ts";
 import { closable } from "../server/assembly/closing.ts";
 import { openStoredParts, takeFolder } from "../server/assembly/stored-parts.ts";
-import { BACKUP_PATH, backupPass, checkIsWhole, type Installation } from "../server/upkeep/backup-format.ts";
+import { BACKUP_PATH, backupPass, type Installation } from "../server/upkeep/backup-format.ts";
+import { checkBackup } from "../server/upkeep/check-backup.ts";
 import { makeBackup } from "../server/upkeep/make-backup.ts";
 import { checkNotHalfRestored, restoreBackup } from "../server/upkeep/restore-backup.ts";
 import { readArguments, UsageError } from "./arguments.ts";
@@ -43,7 +44,6 @@ async function saveFromService({ dataDir }: Settings, file: string): Promise<voi
       throw new Error(`it answered ${response.status}`);
     }
     await writeAtomically(file, response.body);
-    await checkIsWhole(file);
   } catch (error) {
     await rm(file, { force: true });
     throw new Error(
@@ -74,6 +74,10 @@ export async function backupCommand(args: string[]): Promise<number> {
     }
     await saveFromService(settings, file);
   }
+  await checkBackup(file).catch(async (error) => {
+    await rm(file, { force: true });
+    throw new Error(`No backup was made: it could not be read back (${messageOf(error)}). Try again.`);
+  });
   console.log(`Saved ${file}. It holds the keys to every secret, so keep it safe.`);
   return 0;
 }

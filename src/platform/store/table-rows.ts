@@ -3,6 +3,9 @@ import { type Expression, sql } from "kysely";
 import type { Database } from "./database.ts";
 
 const PAGE_SIZE = 200;
+const LINE_FEED = 0x0a;
+
+type Row = Record<string, string | null>;
 
 async function columnsOf(database: Database, table: string): Promise<{ name: string; type: string }[]> {
   const { rows } = await sql<{ name: string; type: string }>`
@@ -30,13 +33,30 @@ export async function* readRows(
   }
 }
 
+/** Only a line feed ends a row. readline would also split at U+2028 and U+2029, which JSON leaves as they are. */
+export async function* parseRows(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Row> {
+  let pieces: Uint8Array[] = [];
+  for await (const chunk of bytes) {
+    let start = 0;
+    for (let end = chunk.indexOf(LINE_FEED); end !== -1; end = chunk.indexOf(LINE_FEED, start)) {
+      yield JSON.parse(Buffer.concat([...pieces, chunk.subarray(start, end)]).toString());
+      pieces = [];
+      start = end + 1;
+    }
+    pieces.push(chunk.subarray(start));
+  }
+  if (pieces.some(({ length }) => length > 0)) {
+    yield JSON.parse(Buffer.concat(pieces).toString());
+  }
+}
+
 /** A column that the lines lack, because it is newer than they are, gets its default. */
 export async function writeRows(
   database: Database,
   table: string,
-  lines: AsyncIterable<string>,
+  bytes: AsyncIterable<Uint8Array>,
 ): Promise<void> {
-  const page: Record<string, string | null>[] = [];
+  const page: Row[] = [];
   async function flush(): Promise<void> {
     const rows = page.splice(0);
     const columns = (await columnsOf(database, table)).filter(({ name }) => name in (rows[0] ?? {}));
@@ -47,8 +67,8 @@ export async function writeRows(
       database,
     );
   }
-  for await (const line of lines) {
-    if (page.push(JSON.parse(line)) === PAGE_SIZE) {
+  for await (const row of parseRows(bytes)) {
+    if (page.push(row) === PAGE_SIZE) {
       await flush();
     }
   }

@@ -1,10 +1,6 @@
 // A backup is a gzipped tar of:
 //   manifest.json, webhooks.json, rows/<table>.jsonl
 //   projects/<id>/: rows/<table>.jsonl, refs.json, repository.pack, database/<n>, blobs/<key>
-import { createReadStream } from "node:fs";
-import { Writable } from "node:stream";
-import { pipeline } from "node:stream/promises";
-import { createGunzip } from "node:zlib";
 import { z } from "zod";
 import type { Databases } from "../../backend/databases.ts";
 import type { Roster } from "../../platform/nodes/roster.ts";
@@ -68,15 +64,6 @@ const KEPT = Object.entries(OWNERS).filter(([, owner]) => owner !== "none");
 
 export const GLOBAL_TABLES = KEPT.filter(([, owner]) => owner === "global").map(([table]) => table);
 export const PROJECT_TABLES = new Map(KEPT.filter(([, owner]) => owner !== "global"));
-
-/** Reads to gzip's checksum of the whole, which tar stops short of. */
-export function checkIsWhole(file: string): Promise<void> {
-  return pipeline(
-    createReadStream(file),
-    createGunzip(),
-    new Writable({ write: (_chunk, _encoding, next) => next() }),
-  );
-}
 
 export function backupPass(serviceKey: string): string {
   return deriveKey(serviceKey, "backup").toString("base64url");

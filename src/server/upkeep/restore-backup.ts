@@ -1,7 +1,6 @@
 import { createReadStream, existsSync } from "node:fs";
 import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { join, relative } from "node:path";
-import { createInterface } from "node:readline";
 import { openWebhookQueue, type QueuedWebhook, queueWebhook } from "../../platform/accounts/webhook-queue.ts";
 import { isDiskFull, messageOf, undefinedIfMissing } from "../../platform/errors.ts";
 import { SERVICE_KEY_FILE, TOKEN_FILE } from "../../platform/store/data-folder.ts";
@@ -13,13 +12,12 @@ import { resetSequences, writeRows } from "../../platform/store/table-rows.ts";
 import { blobKey } from "../../projects/projects.ts";
 import {
   BACKUP_FORMAT,
-  checkIsWhole,
   GLOBAL_TABLES,
   type Installation,
   type Manifest,
-  manifestSchema,
   PROJECT_TABLES,
 } from "./backup-format.ts";
+import { checkBackup } from "./check-backup.ts";
 
 export async function checkNotHalfRestored({ database }: Store): Promise<void> {
   if (await readFact(database, "restore began")) {
@@ -49,7 +47,7 @@ async function unpack(file: string, dir: string): Promise<Manifest> {
   await mkdir(dir, { recursive: true });
   let manifest: Manifest;
   try {
-    await checkIsWhole(file);
+    manifest = await checkBackup(file);
     await extract({
       file,
       cwd: dir,
@@ -57,7 +55,6 @@ async function unpack(file: string, dir: string): Promise<Manifest> {
       preserveOwner: false,
       filter: (_path, { type }) => type === "File" || type === "Directory",
     });
-    manifest = manifestSchema.parse(JSON.parse(await readFile(join(dir, "manifest.json"), "utf8")));
   } catch (error) {
     const cause = messageOf(error).split("\n")[0];
     throw isDiskFull(error)
@@ -76,11 +73,7 @@ async function loadRows({ database }: Store, dir: string, tables: Iterable<strin
     const file = join(dir, "rows", `${table}.jsonl`);
     // A table that is newer than the backup has no file.
     if (existsSync(file)) {
-      await writeRows(
-        database,
-        table,
-        createInterface({ input: createReadStream(file), crlfDelay: Number.POSITIVE_INFINITY }),
-      );
+      await writeRows(database, table, createReadStream(file));
     }
   }
 }

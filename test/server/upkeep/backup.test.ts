@@ -83,7 +83,7 @@ test("a running installation moves to Postgres and S3 and back, with nothing los
   const [project] = (await first.api.projects()).projects;
   const { key } = await first.api.createKey(project.accountId);
   const odd = await first.api.scaffold({
-    prompt: "NUL \0, half a pair \ud83d, é",
+    prompt: "NUL \0, half a pair \ud83d, é, line \u2028 and paragraph \u2029 separators, \u0085\r",
     agent: "external",
     images: [{ mediaType: "image/png", data: PNG }],
   });
