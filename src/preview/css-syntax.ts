@@ -1,52 +1,31 @@
+import { CssSyntaxError, parse } from "postcss";
 import type { SourceFault } from "./builder.ts";
-import { lineAt, nestingFault } from "./source-text.ts";
+import { nestingFault } from "./source-text.ts";
 
-const TOKEN =
-  /\/\*[\s\S]*?(?:\*\/|$)|"(?:[^"\\\n]|\\\r?[\s\S])*"|'(?:[^'\\\n]|\\\r?[\s\S])*'|url\([^"'()\s]*\)|\\.|[{}();"'`]|[^\s{}();"'`/\\(]+(?<!url)|\S/g;
+/** postcss's reasons, in words that say what to do. */
+function causeOf(reason: string): string {
+  if (reason.startsWith("Unclosed ")) {
+    return `this ${reason.slice("Unclosed ".length)} is never closed.`;
+  }
+  return reason.startsWith("Unknown word")
+    ? "this text is not a rule or a declaration. The file must hold only CSS."
+    : `${reason}.`;
+}
 
-/**
- * The first structural error in a stylesheet. CSS parsers skip what they don't understand, and warn of
- * Tailwind's syntax, so neither tells a broken file from a sound one.
- */
+/** The first syntax error in a stylesheet, by the parser that Vite uses. Tailwind's at-rules are no error to it. */
 export function cssFault(file: string, text: string): SourceFault | undefined {
-  const fault = (offset: number, cause: string) => ({
-    file,
-    line: lineAt(text, offset),
-    message: `Syntax error: ${cause}`,
-  });
-  const open: number[] = [];
-  let ruleStart: number | undefined;
-  for (const { 0: token, index } of text.matchAll(TOKEN)) {
-    if (token.startsWith("/*")) {
-      if (!token.endsWith("*/")) {
-        return fault(index, "this comment is never closed.");
-      }
-      continue;
-    }
-    ruleStart ??= index;
-    if (token === "{" || token === "(") {
-      open.push(index);
-    } else if (token === "}" || token === ")") {
-      const opener = open.pop();
-      if (opener === undefined) {
-        return fault(index, `this "${token}" closes nothing.`);
-      }
-      if (text[opener] !== (token === "}" ? "{" : "(")) {
-        return fault(opener, `this "${text[opener]}" is never closed.`);
-      }
-    } else if (token === '"' || token === "'" || token === "`") {
-      return fault(index, `stray ${token}. The file must hold only CSS.`);
-    }
-    if (open.length === 0 && (token === "}" || token === ";")) {
-      ruleStart = undefined;
-    }
+  const tooDeep = nestingFault(file, text);
+  if (tooDeep) {
+    return tooDeep;
   }
-  const unclosed = open.at(-1);
-  if (unclosed !== undefined) {
-    return fault(unclosed, `this "${text[unclosed]}" is never closed.`);
+  try {
+    // Otherwise it would read the file that a sourceMappingURL comment names.
+    parse(text, { map: { prev: false } });
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof CssSyntaxError)) {
+      throw error;
+    }
+    return { file, line: error.line ?? 1, message: `Syntax error: ${causeOf(error.reason)}` };
   }
-  if (ruleStart !== undefined && text[ruleStart] !== "@") {
-    return fault(ruleStart, "this text is not a rule. The file must hold only CSS.");
-  }
-  return nestingFault(file, text);
 }

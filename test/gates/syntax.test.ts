@@ -10,6 +10,8 @@ test.each([
   ["a.json", '{\n"a": 1,\n}', 2, /Syntax error/],
   ["a.css", "a { color: red }\nb {\n", 2, /never closed/],
   ["a.css", "a { color: red }\n\nThis styles the links.", 3, /not a rule/],
+  ["a.css", "a {\n  color: red\n  margin: 0;\n}", 2, /Missed semicolon/],
+  ["a.css", "a {".repeat(500_000), 1, /nest/],
   ["a.css", "a { color: red }\n```", 2, /fence/],
   ["a.ts", `const a = ${"(".repeat(500_000)}`, 1, /nest/],
   ["a.json", "[".repeat(500_000), 1, /nest/],
@@ -28,6 +30,7 @@ test.each([
     "a.css",
     "@theme { --color-*: initial; }\n.a\\:b { background: url(data:a/b;c,d/*e); content: '}'; width: calc(1px*(2/3)) }\n/* it's */",
   ],
+  ["a.css", "a { color: red }\n/*# sourceMappingURL=data:application/json;unknown,x */"],
   ["notes.md", "```\n{"],
 ])("finds nothing in a sound %s", async (path, text) => {
   expect(await syntaxFaults(path, text)).toEqual([]);

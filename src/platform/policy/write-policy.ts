@@ -6,10 +6,29 @@ import type { Policy } from "./policy.ts";
 type Files = ReadonlyMap<string, { length: number }>;
 type Matcher = (path: string) => boolean;
 
+const MODULE_EXTENSION = /\.[cm]?[jt]sx?$/;
+
 /** A glob covers what it names and everything beneath, in any letter case or Unicode form. */
 export function covering(globs: string[]): Matcher {
   const matches = picomatch(globs.map(fold), { dot: true });
   return (path) => pathAndParents(fold(path)).some((part) => matches(part));
+}
+
+/**
+ * The paths that an import of one of these modules may find in its place: the same name with another
+ * extension, or with none. A folder of that name is never tried first, so it stays free.
+ */
+function shadowing(globs: string[]): Matcher {
+  const stems = globs
+    .filter((glob) => MODULE_EXTENSION.test(glob))
+    .map((glob) => glob.replace(MODULE_EXTENSION, ""));
+  const matches = picomatch(stems.map(fold), { dot: true });
+  return (path) =>
+    matches(
+      fold(path)
+        .replace(MODULE_EXTENSION, "")
+        .replace(/\.json$/, ""),
+    );
 }
 
 export function describeBytes(bytes: number): string {
@@ -31,7 +50,13 @@ export class WritePolicy {
     const rules = [...files.protected, scaffold];
     this.limits = files;
     this.isHidden = covering(files.hidden);
-    this.#rules = rules.map(({ paths, instead }) => ({ covers: covering(paths), instead }));
+    this.#rules = [
+      ...rules.map(({ paths, instead }) => ({ covers: covering(paths), instead })),
+      ...rules.map(({ paths }) => ({
+        covers: shadowing(paths),
+        instead: "Imports would find it in place of the protected file of the same name. Use another name.",
+      })),
+    ];
     this.#reservedFolders = new Set(
       rules.flatMap(({ paths }) => paths.flatMap((glob) => pathAndParents(fold(glob)).slice(0, -1))),
     );

@@ -9,7 +9,8 @@ import { readTsconfigData } from "./tsconfig.ts";
 
 export const SCRIPT = /\.m?[jt]sx?$/;
 export const PACKAGE_FILES = "node_modules/";
-const EXTENSIONS = [".tsx", ".ts", ".jsx", ".js", ".mjs", ".mts", ".json"];
+// In the order in which Vite tries them.
+const EXTENSIONS = [".mjs", ".js", ".mts", ".ts", ".jsx", ".tsx", ".json"];
 const RENAMED: Record<string, string> = { "react-router-dom": "react-router" };
 
 export type Resolution =
@@ -164,10 +165,10 @@ export class Sources {
     const extensions = from === "style" ? [".css"] : EXTENSIONS;
     const candidates = [
       path,
+      path.replace(/\.([cm]?)js(x?)$/, ".$1ts$2"),
+      path.replace(/\.js$/, ".tsx"),
       ...extensions.map((extension) => path + extension),
       ...extensions.map((extension) => posix.join(path, `index${extension}`)),
-      path.replace(/\.js$/, ".ts"),
-      path.replace(/\.jsx?$/, ".tsx"),
     ];
     return candidates.find((candidate) => this.has(candidate));
   }

@@ -1,4 +1,6 @@
 import { posix } from "node:path";
+import { parse } from "jsonc-parser";
+import { nestingFault } from "../source-text.ts";
 
 /** Settings that only make the checker more or less strict. */
 const STRICTNESS = [
@@ -11,17 +13,9 @@ const STRICTNESS = [
 
 export type TsconfigData = { paths: Record<string, string[]>; strictness: Record<string, boolean> };
 
-function parseJsonWithComments(text: string): { compilerOptions?: Record<string, unknown> } | undefined {
-  const keepStrings = (_match: string, string?: string) => string ?? "";
-  const json = text
-    .replace(/("(?:[^"\\]|\\.)*")|\/\/.*|\/\*[\s\S]*?\*\//g, keepStrings)
-    .replace(/("(?:[^"\\]|\\.)*")|,(?=\s*[}\]])/g, keepStrings);
-  try {
-    return JSON.parse(json);
-  } catch {
-    // The app is then checked with the defaults, and any alias that it needs shows as an import fault.
-    return undefined;
-  }
+/** Like TypeScript, it reads what it can of a broken file. An alias that is lost shows as an import fault. */
+function compilerOptionsIn(file: string, text: string): Record<string, unknown> {
+  return (!nestingFault(file, text) && parse(text)?.compilerOptions) || {};
 }
 
 /**
@@ -31,7 +25,7 @@ function parseJsonWithComments(text: string): { compilerOptions?: Record<string,
 export function readTsconfigData(read: (path: string) => string | undefined): TsconfigData {
   const data: TsconfigData = { paths: { "@/*": ["./src/*"] }, strictness: {} };
   for (const file of ["jsconfig.json", "tsconfig.json", "tsconfig.app.json"]) {
-    const options = parseJsonWithComments(read(file) ?? "{}")?.compilerOptions ?? {};
+    const options = compilerOptionsIn(file, read(file) ?? "{}");
     const baseUrl = typeof options.baseUrl === "string" ? options.baseUrl : ".";
     for (const [alias, targets] of Object.entries(options.paths ?? {})) {
       const [target] = Array.isArray(targets) ? targets : [];

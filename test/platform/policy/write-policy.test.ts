@@ -2,6 +2,7 @@ import { posix, win32 } from "node:path";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { Refusal } from "../../../src/platform/errors.ts";
+import { WritePolicy } from "../../../src/platform/policy/write-policy.ts";
 import { writePolicy } from "../../support/policy.ts";
 
 const policy = writePolicy();
@@ -116,4 +117,15 @@ test("whatever is accepted stays inside the project, on POSIX and on Windows", (
     seeded,
   );
   expect(accepted).toBeGreaterThan(100);
+});
+
+test("a file that imports would find in place of a protected one is protected", () => {
+  const guarded = new WritePolicy(policy.limits, ["src/lib/supabase.ts"]);
+  for (const ending of [".js", ".mjs", ".mts", ".jsx", ".tsx", ".JS", ".json", ""]) {
+    expect(() => guarded.writablePath(`src/lib/supabase${ending}`)).toThrow("in place of the protected file");
+  }
+  expect(guarded.isWritable("src/lib/database.types.js")).toBe(false);
+  for (const path of ["src/lib/supabase/admin.ts", "src/lib/supabase.test.ts", "src/supabase.js"]) {
+    expect(guarded.writablePath(path)).toBe(path);
+  }
 });
