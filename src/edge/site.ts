@@ -8,7 +8,31 @@ export type SiteManifest = {
   spaFallback: boolean;
 };
 
-export type ReadFile = (hash: string) => Promise<BodyInit | undefined>;
+export type ByteRange = { offset: number; length: number };
+
+/** A file that is too large to hold in memory. `read` is called once. */
+export type StoredFile = { size: number; read(range?: ByteRange): Promise<BodyInit | undefined> };
+
+export type ReadFile = (hash: string) => Promise<StoredFile | Uint8Array<ArrayBuffer> | undefined>;
+
+function inMemory(bytes: Uint8Array<ArrayBuffer>): StoredFile {
+  return {
+    size: bytes.length,
+    read: async (range) => (range ? bytes.subarray(range.offset, range.offset + range.length) : bytes),
+  };
+}
+
+/** The one range that a request asks for. RFC 9110 lets a server answer any other `Range` with the whole file. */
+function rangeOf(request: Request, etag: string, size: number): ByteRange | "unsatisfiable" | undefined {
+  const [, first, last] = /^bytes=(\d*)-(\d*)$/i.exec(request.headers.get("range") ?? "") ?? [];
+  const isCurrent = (request.headers.get("if-range") ?? etag) === etag;
+  if (!isCurrent || size === 0 || (!first && !last) || (first && last && Number(last) < Number(first))) {
+    return undefined;
+  }
+  const offset = first ? Number(first) : Math.max(0, size - Number(last));
+  const end = first && last ? Math.min(Number(last) + 1, size) : size;
+  return offset < size ? { offset, length: end - offset } : "unsatisfiable";
+}
 
 function pathFor({ files, spaFallback }: SiteManifest, request: Request): string | undefined {
   const { pathname } = new URL(request.url);
@@ -60,11 +84,37 @@ export async function serveSite(
     "cache-control": file.immutable
       ? "public, max-age=31536000, immutable"
       : "public, max-age=0, must-revalidate",
+    "accept-ranges": "bytes",
     "x-content-type-options": "nosniff",
   };
   if (request.headers.get("if-none-match")?.includes(headers.etag)) {
     return new Response(null, { status: 304, headers });
   }
-  const body = request.method === "HEAD" ? null : await readFile(file.hash);
-  return body === undefined ? notFound() : new Response(body, { headers });
+  if (request.method === "HEAD") {
+    return new Response(null, { headers });
+  }
+  const found = await readFile(file.hash);
+  return found
+    ? fileResponse(found instanceof Uint8Array ? inMemory(found) : found, request, headers)
+    : notFound();
+}
+
+async function fileResponse(
+  file: StoredFile,
+  request: Request,
+  headers: { etag: string },
+): Promise<Response> {
+  const range = rangeOf(request, headers.etag, file.size);
+  if (range === "unsatisfiable") {
+    return new Response(null, { status: 416, headers: { "content-range": `bytes */${file.size}` } });
+  }
+  const body = await file.read(range);
+  if (body === undefined) {
+    return notFound();
+  }
+  if (!range) {
+    return new Response(body, { headers });
+  }
+  const contentRange = `bytes ${range.offset}-${range.offset + range.length - 1}/${file.size}`;
+  return new Response(body, { status: 206, headers: { ...headers, "content-range": contentRange } });
 }

@@ -1,10 +1,13 @@
 import { Hono } from "hono";
 import { bearerAuth } from "hono/bearer-auth";
-import { notFound, type SiteManifest, serveSite } from "./site.ts";
+import { type ByteRange, notFound, type SiteManifest, type StoredFile, serveSite } from "./site.ts";
 
 /** The part of R2's binding that is used here. */
 type Bucket = {
-  get(key: string): Promise<{ body: ReadableStream; json(): Promise<unknown> } | null>;
+  get(
+    key: string,
+    options?: { range: ByteRange },
+  ): Promise<{ size: number; body: ReadableStream; json(): Promise<unknown> } | null>;
   put(key: string, value: ArrayBuffer, options?: { sha256?: string }): Promise<unknown>;
   list(options: {
     prefix: string;
@@ -13,6 +16,23 @@ type Bucket = {
 };
 
 type Environment = { Bindings: { SITES: Bucket; DEPLOY_TOKEN?: string } };
+
+async function storedFile(bucket: Bucket, key: string): Promise<StoredFile | undefined> {
+  const whole = await bucket.get(key);
+  if (!whole) {
+    return undefined;
+  }
+  return {
+    size: whole.size,
+    async read(range) {
+      if (!range) {
+        return whole.body;
+      }
+      await whole.body.cancel();
+      return (await bucket.get(key, { range }))?.body;
+    },
+  };
+}
 
 const worker = new Hono<Environment>();
 
@@ -56,11 +76,7 @@ worker.all("*", async ({ req, env }) => {
   if (!manifest) {
     return notFound();
   }
-  return serveSite(
-    manifest,
-    async (hash) => (await env.SITES.get(`files/${project}/${hash}`))?.body,
-    req.raw,
-  );
+  return serveSite(manifest, (hash) => storedFile(env.SITES, `files/${project}/${hash}`), req.raw);
 });
 
 export default worker;

@@ -113,3 +113,28 @@ test("an app that needs a server or the embedded database is told what to do", a
   const target = cloudflareTarget({ url: edgeUrl, token: DEPLOY_TOKEN });
   await expect(target.upload({ name: "any" }, "1", null, new Map())).rejects.toThrow("needs a server");
 });
+
+test("the Worker and a local deploy both answer a range", async () => {
+  const { id } = await service.project({ ...smallApp(), "public/digits.txt": "0123456789" });
+  const local = await api.getDeploy(id, (await api.deploy(id)).id, 100);
+  for (const { url } of [await deployed(id), local]) {
+    const ask = async (range, more = {}) => {
+      const { status, headers, body } = await getByHost(`${url}digits.txt`, { range, ...more });
+      return [status, headers["content-range"], body];
+    };
+    const whole = [200, undefined, "0123456789"];
+    const { headers } = await getByHost(`${url}digits.txt`);
+    expect(headers["accept-ranges"]).toBe("bytes");
+    expect(await ask("bytes=2-4")).toEqual([206, "bytes 2-4/10", "234"]);
+    expect(await ask("bytes=0-0", { "if-range": headers.etag })).toEqual([206, "bytes 0-0/10", "0"]);
+    expect(await ask("bytes=7-")).toEqual([206, "bytes 7-9/10", "789"]);
+    expect(await ask("bytes=8-99")).toEqual([206, "bytes 8-9/10", "89"]);
+    expect(await ask("bytes=-3")).toEqual([206, "bytes 7-9/10", "789"]);
+    expect(await ask("bytes=10-")).toEqual([416, "bytes */10", ""]);
+    expect(await ask("bytes=-0")).toEqual([416, "bytes */10", ""]);
+    expect(await ask("bytes=2-4", { "if-range": '"older"' })).toEqual(whole);
+    for (const ignored of ["bytes=4-2", "bytes=0-1,3-4", "lines=1-2"]) {
+      expect(await ask(ignored)).toEqual(whole);
+    }
+  }
+});
