@@ -61,6 +61,8 @@ const environmentSchema = z.object({
   STAGEWRIGHT_SUPABASE_API_URL: httpUrl.default("https://api.supabase.com"),
 });
 
+export const SETTING_NAMES = Object.keys(environmentSchema.shape);
+
 export type Settings = ReturnType<typeof readSettings>;
 
 export type ClusterSettings = NonNullable<Settings["cluster"]>;

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
-import { lstat, readlink, realpath, writeFile } from "node:fs/promises";
+import { lstat, readFile, readlink, realpath, writeFile } from "node:fs/promises";
 import { dirname, join, normalize } from "node:path";
 import { promisify } from "node:util";
 import which from "which";
@@ -27,6 +27,7 @@ const ISOLATION = [
   ...["--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"],
   ...["--hostname", "sandbox", "--die-with-parent", "--new-session", "--cap-drop", "ALL"],
 ];
+const APPARMOR_SWITCH = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
 const OWN_USER = ["--unshare-user", "--disable-userns", "--uid", "1000", "--gid", "1000"];
 const OPT_OUT = "To run agents' code with no sandbox at all, set STAGEWRIGHT_SANDBOX=none.";
 
@@ -85,13 +86,22 @@ export async function findBubblewrap(searchPath: string | undefined): Promise<Bu
     return { program, args, system };
   } catch (error) {
     const reason = (error as { stderr?: string }).stderr?.trim() || "it didn't finish";
-    return {
-      fix:
-        `bubblewrap can't make a sandbox here (${reason}). It needs version 0.8 or later, and user namespaces: ` +
-        "on Ubuntu load AppArmor's bwrap-userns-restrict profile, and in Docker pass --security-opt with " +
-        `seccomp=unconfined, apparmor=unconfined and systempaths=unconfined. ${OPT_OUT}`,
-    };
+    const isRestricted = (await readFile(APPARMOR_SWITCH, "utf8").catch(() => "")).trim() === "1";
+    return { fix: explainFailure(reason, isRestricted) };
   }
+}
+
+/** `isRestricted`: AppArmor lets only programs with a profile make user namespaces, as on Ubuntu 24.04. */
+export function explainFailure(reason: string, isRestricted: boolean): string {
+  const onHost = isRestricted
+    ? "AppArmor restricts them on this host, so run there: sudo apt install apparmor-profiles && " +
+      "sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && " +
+      "sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict."
+    : "On Ubuntu load AppArmor's bwrap-userns-restrict profile.";
+  return (
+    `bubblewrap can't make a sandbox here (${reason}). It needs version 0.8 or later, and user namespaces. ${onHost} ` +
+    `In Docker pass --security-opt with seccomp=unconfined, apparmor=unconfined and systempaths=unconfined. ${OPT_OUT}`
+  );
 }
 
 /** The file system of one sandbox. `privateDir` is the service's, and read-only inside. */
