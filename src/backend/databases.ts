@@ -11,7 +11,7 @@ import type { Nodes } from "../platform/nodes/nodes.ts";
 import type { Settings } from "../platform/settings.ts";
 import { Cipher } from "../platform/store/cipher.ts";
 import type { Store } from "../platform/store/store.ts";
-import { type Locks, Turns } from "../platform/store/turns.ts";
+import { type Lock, type Locks, Turns } from "../platform/store/turns.ts";
 import type { Project, Projects } from "../projects/projects.ts";
 import { SqlGate } from "../rls/index.ts";
 import type { Backend } from "./backend.ts";
@@ -80,12 +80,14 @@ export class Databases {
   }
 
   /** Runs `work` while no other migration, on any node, reaches the project's database. */
-  holdStill<Result>(projectId: string, work: () => Promise<Result>): Promise<Result> {
+  holdStill<Result>(projectId: string, work: (lock: Lock) => Promise<Result>): Promise<Result> {
     return this.#turns.take(projectId, () => this.#locks.take(`database ${projectId}`, work));
   }
 
   withBooks<Result>(project: Project, work: (books: Books) => Promise<Result>): Promise<Result> {
-    return this.holdStill(project.id, async () => work(await this.#open(project)));
+    return this.holdStill(project.id, async ({ fence }) =>
+      work(await this.#open(project, this.#ledger.fencedBy(fence))),
+    );
   }
 
   /**
@@ -200,15 +202,17 @@ export class Databases {
     }
   }
 
-  async #open(project: Project): Promise<Books> {
-    return Books.open({ project, backend: await this.backendOf(project), ledger: this.#ledger });
+  async #open(project: Project, ledger = this.#ledger): Promise<Books> {
+    return Books.open({ project, backend: await this.backendOf(project), ledger });
   }
 
   #settled<Result>(project: Project, work: (books: Books) => Promise<Result>): Promise<Result> {
-    return this.withBooks(project, async (books) => {
+    return this.holdStill(project.id, async ({ fence }) => {
+      const ledger = this.#ledger.fencedBy(fence);
+      const books = await this.#open(project, ledger);
       await books.reconcile();
       await books.land();
-      return work(await this.#open(project));
+      return work(await this.#open(project, ledger));
     });
   }
 }

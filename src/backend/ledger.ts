@@ -1,5 +1,5 @@
 import type { RunMigration } from "../api/database.ts";
-import type { Database } from "../platform/store/database.ts";
+import type { Database, Fence } from "../platform/store/database.ts";
 import { IS_ACTIVE } from "../platform/store/tables.ts";
 import { MIGRATIONS, type Migration, PENDING, pathIn } from "./migration-files.ts";
 
@@ -36,9 +36,23 @@ export function reportOf(entry: Entry): RunMigration[] {
 /** What was sent to each project's database. It is written before the database is, so a crash loses nothing. */
 export class Ledger {
   readonly #database: Database;
+  readonly #fence: Fence | undefined;
 
-  constructor(database: Database) {
+  constructor(database: Database, fence?: Fence) {
     this.#database = database;
+    this.#fence = fence;
+  }
+
+  /** The same ledger, whose writes are refused once the project's lock is lost. */
+  fencedBy(fence: Fence): Ledger {
+    return new Ledger(this.#database, fence);
+  }
+
+  async #write(change: (transaction: Database) => Promise<unknown>): Promise<void> {
+    await this.#database.transaction().execute(async (transaction) => {
+      await this.#fence?.(transaction);
+      await change(transaction);
+    });
   }
 
   /** Oldest first. */
@@ -50,15 +64,19 @@ export class Ledger {
 
   async save({ id, projectId, landed, ...rest }: Entry): Promise<void> {
     const values = { landed, entry: JSON.stringify(rest) };
-    await this.#database
-      .insertInto("migration_ledger")
-      .values({ id, project_id: projectId, ...values })
-      .onConflict((conflict) => conflict.column("id").doUpdateSet(values))
-      .execute();
+    await this.#write((transaction) =>
+      transaction
+        .insertInto("migration_ledger")
+        .values({ id, project_id: projectId, ...values })
+        .onConflict((conflict) => conflict.column("id").doUpdateSet(values))
+        .execute(),
+    );
   }
 
   async remove({ id }: Entry): Promise<void> {
-    await this.#database.deleteFrom("migration_ledger").where("id", "=", id).execute();
+    await this.#write((transaction) =>
+      transaction.deleteFrom("migration_ledger").where("id", "=", id).execute(),
+    );
   }
 
   /** A project's active run settles for itself when it ends. */

@@ -93,7 +93,7 @@ export class Deploys {
         `This deploy is ${row.status}. Pick one that succeeded.`,
       );
     }
-    await this.#parts.locks.take(`deploy ${project.id}`, () => this.#putLive(project, row));
+    await this.#parts.locks.take(`deploy ${project.id}`, ({ signal }) => this.#putLive(project, row, signal));
     return this.get(project, id);
   }
 
@@ -145,18 +145,23 @@ export class Deploys {
   /** Nodes build side by side, so a later deploy may be live already, or another node may have finished this one. */
   #finish(project: Project, id: string): Promise<void> {
     const { records, locks } = this.#parts;
-    return locks.take(`deploy ${project.id}`, async () => {
+    return locks.take(`deploy ${project.id}`, async ({ signal }) => {
       const row = await this.#row(project, id);
       const live = await records.live(project.id, row.target);
       if (live && live.position > row.position) {
         await records.update(id, { status: "succeeded" });
       } else if (row.status === "building") {
-        await this.#putLive(project, row);
+        await this.#putLive(project, row, signal);
       }
     });
   }
 
-  async #putLive(project: Project, { id, target, manifest }: DeployRow): Promise<void> {
+  async #putLive(
+    project: Project,
+    { id, target, manifest }: DeployRow,
+    lockLost: AbortSignal,
+  ): Promise<void> {
+    lockLost.throwIfAborted();
     await this.#parts.targets[target].makeLive(project, manifest as SiteManifest | null);
     await this.#parts.records.promote(id);
   }

@@ -26,7 +26,6 @@ export async function log(repository: Repository, start: string, most: number): 
   const format = `--format=${FIELDS.join("%n")}`;
   const output = await repository.git(["log", "-z", `--max-count=${most}`, format, start, "--"]);
   return output
-    .toString()
     .split("\0")
     .filter(Boolean)
     .map((entry) => {
@@ -46,7 +45,7 @@ export async function log(repository: Repository, start: string, most: number): 
 /** The commit's changes as a unified diff, cut at a size that a browser can show. */
 export async function diffOf(repository: Repository, commit: string): Promise<string> {
   const options = ["--format=", "--no-ext-diff", "--no-textconv", "--diff-merges=first-parent"];
-  const diff = (await repository.git(["show", ...options, commit, "--"])).toString();
+  const diff = await repository.git(["show", ...options, commit, "--"]);
   return diff.length > MAX_DIFF_LENGTH
     ? `${diff.slice(0, MAX_DIFF_LENGTH)}\n[The diff is cut here. Clone the project to see all of it.]\n`
     : diff;

@@ -1,4 +1,4 @@
-import { rm, writeFile } from "node:fs/promises";
+import { readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { tempFolder } from "../platform/sandbox/owned-folders.ts";
 import { GitError, git } from "./git.ts";
@@ -16,14 +16,21 @@ async function mergeFile(sides: Sides<Buffer>): Promise<{ bytes: Buffer; isClean
   const cwd = tempFolder();
   try {
     await Promise.all(Object.entries(sides).map(([name, bytes]) => writeFile(join(cwd, name), bytes)));
-    return { bytes: await git(["merge-file", "--stdout", "draft", "base", "main"], { cwd }), isClean: true };
+    const isClean = await git(["merge-file", "draft", "base", "main"], { cwd }).then(
+      () => true,
+      (error) => {
+        // Exit codes up to 127 count conflicts.
+        const hasMarkers = error instanceof GitError && error.exitCode !== null && error.exitCode <= 127;
+        return hasMarkers ? false : Promise.reject(error);
+      },
+    );
+    return { bytes: await readFile(join(cwd, "draft")), isClean };
   } catch (error) {
     if (!(error instanceof GitError)) {
       throw error;
     }
-    // Exit codes up to 127 count conflicts; a higher one means the file is binary.
-    const hasMarkers = error.exitCode !== null && error.exitCode <= 127;
-    return { bytes: hasMarkers ? error.stdout : sides.main, isClean: false };
+    // git doesn't merge binary files.
+    return { bytes: sides.main, isClean: false };
   } finally {
     await rm(cwd, { recursive: true, force: true });
   }

@@ -6,6 +6,7 @@ import { LRUCache } from "lru-cache";
 import { RequestError, undefinedIfMissing } from "../platform/errors.ts";
 import type { Policy } from "../platform/policy/policy.ts";
 import { WritePolicy } from "../platform/policy/write-policy.ts";
+import type { Database } from "../platform/store/database.ts";
 import type { Store } from "../platform/store/store.ts";
 import { isUuid, type Tables } from "../platform/store/tables.ts";
 import { Turns } from "../platform/store/turns.ts";
@@ -99,15 +100,33 @@ export class Projects {
     return policy;
   }
 
-  async create(title: string, template: Template, accountId?: string): Promise<Project> {
+  /**
+   * `fill` stores what the project must not be seen without. It may run `insert` in its own transaction;
+   * otherwise the row comes after it. So a process that dies halfway leaves no project.
+   */
+  async create(
+    title: string,
+    template: Template,
+    accountId?: string,
+    fill?: (id: string, insert: (transaction: Database) => Promise<void>) => Promise<unknown>,
+  ): Promise<Project> {
     const id = randomUUID();
-    await this.repository(id).create();
-    const row = await this.#parts.store.database
-      .insertInto("projects")
-      .values({ id, name: uniqueName(title), title, template: template.name, account_id: accountId })
-      .returningAll()
-      .executeTakeFirstOrThrow();
-    return this.#fromRow(row);
+    const row = { id, name: uniqueName(title), title, template: template.name, account_id: accountId };
+    const insert = async (database: Database) => {
+      const query = database.insertInto("projects").values(row);
+      await query.onConflict((conflict) => conflict.column("id").doNothing()).execute();
+    };
+    try {
+      await this.repository(id).create();
+      await fill?.(id, insert);
+      await insert(this.#parts.store.database);
+    } catch (error) {
+      if (!(await this.find(id))) {
+        await this.removeFiles(id);
+      }
+      throw error;
+    }
+    return this.get(id);
   }
 
   async find(idOrName: string): Promise<Project | undefined> {
@@ -154,7 +173,8 @@ export class Projects {
         .onConflict((conflict) => conflict.doNothing())
         .execute();
     });
-    await this.removeFiles(id);
+    // A request may still be writing there. The collector removes what is left.
+    await this.removeFiles(id).catch(console.error);
   }
 
   async removeFiles(id: string): Promise<void> {

@@ -2,7 +2,7 @@ import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { hasCode, RequestError, undefinedIfMissing } from "../platform/errors.ts";
 import type { Fence } from "../platform/store/database.ts";
-import { GitError, type GitOptions, git } from "./git.ts";
+import { GitError, type GitOptions, git, pipeThroughGit } from "./git.ts";
 import { Tree } from "./tree.ts";
 
 export const MAIN = "refs/heads/main";
@@ -37,13 +37,22 @@ function quotedPath(path: string): string {
   return `"${path.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
 }
 
-export function gitIn(dir: string, args: string[], options: GitOptions = {}): Promise<Buffer> {
+export function gitIn(dir: string, args: string[], options: GitOptions = {}): Promise<string> {
   return git(args, { ...options, env: { ...options.env, GIT_DIR: dir } });
+}
+
+function pipeThrough(dir: string, args: string[], input: string | Buffer): Promise<Buffer> {
+  return pipeThroughGit(args, { input, env: { GIT_DIR: dir } });
+}
+
+/** A ref's place may be a folder of other refs, or lie under one. */
+function undefinedIfNoFile(error: unknown): undefined {
+  return hasCode(error, "EISDIR", "ENOTDIR") ? undefined : undefinedIfMissing(error);
 }
 
 export async function refsIn(dir: string): Promise<Refs> {
   const listing = await gitIn(dir, ["for-each-ref", "--format=%(refname) %(objectname)"]);
-  const lines = listing.toString().split("\n").filter(Boolean);
+  const lines = listing.split("\n").filter(Boolean);
   return Object.fromEntries(lines.map((line) => line.split(" ")));
 }
 
@@ -58,7 +67,7 @@ export class Repository {
   }
 
   /** For commands that only read. The others go through `change`. */
-  async git(args: string[], options: GitOptions = {}): Promise<Buffer> {
+  async git(args: string[], options: GitOptions = {}): Promise<string> {
     await this.refresh();
     return gitIn(this.dir, args, options);
   }
@@ -73,12 +82,12 @@ export class Repository {
 
   async create(): Promise<void> {
     await mkdir(this.dir, { recursive: true });
-    await gitIn(this.dir, ["init", "--bare", "--quiet", "--template=", "--initial-branch=main"]);
+    await gitIn(this.dir, ["init", "--bare", "--template=", "--initial-branch=main"]);
   }
 
   /** Read from git's files, since every preview request and project listing asks. */
   async readRef(ref: string): Promise<string | null> {
-    const loose = await readFile(join(this.dir, ref), "utf8").catch(undefinedIfMissing);
+    const loose = await readFile(join(this.dir, ref), "utf8").catch(undefinedIfNoFile);
     if (loose) {
       return loose.trim();
     }
@@ -96,8 +105,18 @@ export class Repository {
     if (!/^\w[\w./~^-]{0,200}$/.test(name)) {
       return undefined;
     }
+    const commit = await this.#parseCommit(name);
+    if (commit && /^[0-9a-f]{7,}$/.test(name) && !commit.startsWith(name)) {
+      // git prefers a branch or tag to the short sha that it is named after.
+      const [object] = (await this.git(["rev-parse", `--disambiguate=${name}`])).split("\n");
+      return (object && (await this.#parseCommit(object))) || commit;
+    }
+    return commit;
+  }
+
+  async #parseCommit(name: string): Promise<string | undefined> {
     try {
-      return (await this.git(["rev-parse", "--verify", "--quiet", `${name}^{commit}`])).toString().trim();
+      return (await this.git(["rev-parse", "--verify", `${name}^{commit}`])).trim();
     } catch (error) {
       if (error instanceof GitError) {
         return undefined;
@@ -143,11 +162,8 @@ export class Repository {
     }
     script.push(Buffer.from("\nget-mark :1\n"));
 
-    const output = await this.#write(
-      ["fast-import", "--quiet", "--date-format=now"],
-      Buffer.concat(script),
-      fence,
-    );
+    const args = ["fast-import", "--quiet", "--date-format=now"];
+    const output = await this.#write((dir) => pipeThrough(dir, args, Buffer.concat(script)), fence);
     const commit = output.toString().trim();
     this.#checkouts.set(`${this.dir}:${commit}`, { ...before, tree });
     // The commit is stored already, so a failure here must not look like its failure.
@@ -163,13 +179,26 @@ export class Repository {
       if (error instanceof GitError && (await this.head()) !== change.parent) {
         return undefined;
       }
+      if (error instanceof GitError && (await this.#moveBranchesFromUnderMain())) {
+        return this.commit(change);
+      }
       throw error;
     }
   }
 
+  /** An earlier release took a push to `main/x`, which leaves main no place. It becomes `main-x`. */
+  async #moveBranchesFromUnderMain(): Promise<boolean> {
+    const inTheWay = Object.entries(await this.refs()).filter(([ref]) => ref.startsWith(`${MAIN}/`));
+    for (const [ref, id] of inTheWay) {
+      const input = `create ${ref.replace(`${MAIN}/`, `${MAIN}-`)}\0${id}\0delete ${ref}\0${id}\0`;
+      await this.#write((dir) => gitIn(dir, ["update-ref", "--stdin", "-z"], { input }));
+    }
+    return inTheWay.length > 0;
+  }
+
   async removeRef(ref: string, fence?: Fence): Promise<void> {
     if (await this.readRef(ref)) {
-      await this.#write(["update-ref", "-d", ref], "", fence);
+      await this.#write((dir) => gitIn(dir, ["update-ref", "-d", ref]), fence);
     }
   }
 
@@ -189,7 +218,7 @@ export class Repository {
       .map(([ref, id]) => `create ${ref}\0${id}\0`)
       .join("");
     await this.change(async (dir) => {
-      await gitIn(dir, ["index-pack", "--stdin"], { input: pack });
+      await pipeThrough(dir, ["index-pack", "--stdin"], pack);
       await gitIn(dir, ["update-ref", "--stdin", "-z"], { input });
     });
   }
@@ -210,7 +239,6 @@ export class Repository {
   async entries(commit: string): Promise<TreeEntry[]> {
     const listing = await this.git(["ls-tree", "-r", "-l", "-z", commit]);
     return listing
-      .toString()
       .split("\0")
       .filter(Boolean)
       .map((line) => {
@@ -234,7 +262,8 @@ export class Repository {
       throw new RequestError(413, "too_large", message);
     }
     const input = entries.map(({ blob }) => `${blob}\n`).join("");
-    const output = await this.git(["cat-file", "--batch=%(objectsize)"], { input });
+    await this.refresh();
+    const output = await pipeThrough(this.dir, ["cat-file", "--batch=%(objectsize)"], input);
     let at = 0;
     return entries.map(({ size }) => {
       const start = output.indexOf("\n", at) + 1;
@@ -243,11 +272,12 @@ export class Repository {
     });
   }
 
-  protected packOf(refs: Refs): Promise<Buffer> {
+  protected async packOf(refs: Refs): Promise<Buffer> {
     const input = Object.values(refs)
       .map((id) => `${id}\n`)
       .join("");
-    return this.git(["pack-objects", "--revs", "--stdout", "--delta-base-offset", "-q"], { input });
+    await this.refresh();
+    return pipeThrough(this.dir, ["pack-objects", "--revs", "--stdout", "--delta-base-offset", "-q"], input);
   }
 
   /** Each commit is a pack of its own, and git slows down as they pile up. */
@@ -259,10 +289,10 @@ export class Repository {
   }
 
   /** If another node got in between, the command runs again on what that node left. */
-  async #write(args: string[], input: string | Buffer, fence?: Fence): Promise<Buffer> {
+  async #write<Result>(command: (dir: string) => Promise<Result>, fence?: Fence): Promise<Result> {
     for (;;) {
       try {
-        return await this.change((dir) => gitIn(dir, args, { input }), fence);
+        return await this.change(command, fence);
       } catch (error) {
         if (!hasCode(error, "repository_changed")) {
           throw error;

@@ -1,6 +1,10 @@
 import { RequestError } from "../platform/errors.ts";
+import { Turns } from "../platform/store/turns.ts";
 import { type Project, treeAt } from "./projects.ts";
 import { Tree } from "./tree.ts";
+
+// Changes that raced would each be committed again for every other one that won.
+const headChanges = new Turns();
 
 export async function commitNamed(project: Project, ref: string): Promise<string> {
   const commit = await project.repository.resolve(ref);
@@ -29,21 +33,23 @@ export async function filesAt(project: Project, ref?: string): Promise<Tree> {
  * Commits a change that is made from head, and makes it again if main moves meanwhile.
  * Gives null when the change leaves the files as they are.
  */
-export async function commitOnHead(
+export function commitOnHead(
   project: Project,
   message: string,
   change: (head: Tree) => Tree | Promise<Tree>,
 ): Promise<string | null> {
-  for (;;) {
-    const parent = await project.repository.head();
-    const before = await treeAt(project, parent);
-    const tree = await change(before);
-    if (tree.changesSince(before).length === 0) {
-      return null;
+  return headChanges.take(project.repository.dir, async () => {
+    for (;;) {
+      const parent = await project.repository.head();
+      const before = await treeAt(project, parent);
+      const tree = await change(before);
+      if (tree.changesSince(before).length === 0) {
+        return null;
+      }
+      const commit = await project.repository.commit({ parent, tree, message });
+      if (commit) {
+        return commit;
+      }
     }
-    const commit = await project.repository.commit({ parent, tree, message });
-    if (commit) {
-      return commit;
-    }
-  }
+  });
 }

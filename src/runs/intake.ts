@@ -2,19 +2,24 @@ import { randomUUID } from "node:crypto";
 import type { Account } from "../api/accounts.ts";
 import type { ContinueRequest, EditRequest, ScaffoldRequest } from "../api/runs.ts";
 import { RequestError } from "../platform/errors.ts";
+import { unstorableFault } from "../platform/policy/path-spelling.ts";
+import type { Fence } from "../platform/store/database.ts";
+import type { Lock } from "../platform/store/turns.ts";
 import { checkUsable } from "../preview/usable-template.ts";
 import { titleFrom } from "../projects/naming.ts";
 import { DEFAULT_TEMPLATE, type Project } from "../projects/projects.ts";
 import type { Template } from "../projects/templates.ts";
+import { filesAt } from "../projects/versions.ts";
 import { loadRecording } from "./agents/replay.ts";
 import { checkedImage, loadImages, saveImages } from "./attachments.ts";
-import type { Idempotency, RunRecord } from "./records.ts";
+import { type Idempotency, type RunRecord, RunRecords } from "./records.ts";
 import type { RunServices } from "./run-services.ts";
 import { type RunRequest, runSpec, type SpecServices } from "./run-spec.ts";
 import type { Runs } from "./runs.ts";
+import { TaskRecords } from "./task-records.ts";
 
 /** Who asks for a run. The administrator has no account. */
-export type Caller = { account?: Account; idempotency?: Idempotency };
+export type Caller = { account?: Account; idempotency?: Idempotency; a2aContext?: string };
 
 type Services = SpecServices &
   Pick<RunServices, "projects" | "records" | "blobs" | "locks" | "quotas" | "previews">;
@@ -24,6 +29,14 @@ type Order = {
   request: RunRequest;
   target: Project | { title: string; template: Template };
 };
+
+/** A push can bring names that git holds and a stage can't. */
+async function checkFitsOnDisk(project: Project): Promise<void> {
+  const fault = unstorableFault((await filesAt(project)).files.keys());
+  if (fault) {
+    throw new RequestError(409, "name_too_long", fault);
+  }
+}
 
 /** Turns requests into queued runs. Nothing is stored for a request that is refused. */
 export class Intake {
@@ -85,24 +98,36 @@ export class Intake {
     });
   }
 
+  /** Runs `work` on a project that has no active run, and starts none meanwhile. */
+  whileIdle<Result>(projectId: string, work: (lock: Lock) => Promise<Result>): Promise<Result> {
+    const { locks, projects, records } = this.#services;
+    return locks.take(`runs of ${projectId}`, async (lock) => {
+      await projects.get(projectId);
+      await records.checkIdle(projectId);
+      return work(lock);
+    });
+  }
+
   #take(caller: Caller, order: () => Promise<Order>): Promise<RunRecord> {
     const { records, locks } = this.#services;
-    const take = async () => {
+    const take = async (lock?: Lock) => {
       const repeated = caller.idempotency && (await records.replayOf(caller.idempotency));
-      return repeated ?? this.#accept(await order(), caller);
+      return repeated ?? this.#accept(await order(), caller, lock);
     };
     // Requests that arrive together must not all find a key unused, or a limit not yet reached.
     const shared = caller.account?.id ?? caller.idempotency?.key;
     return shared ? locks.take(`intake ${shared}`, take) : take();
   }
 
-  async #accept({ kind, request, target }: Order, { account, idempotency }: Caller): Promise<RunRecord> {
+  async #accept({ kind, request, target }: Order, caller: Caller, lock?: Lock): Promise<RunRecord> {
     const { projects, records, blobs, quotas, previews } = this.#services;
+    const { account, idempotency, a2aContext } = caller;
     const images = (request.images ?? []).map(checkedImage);
     const spec = runSpec(kind, { ...request, images }, this.#services);
     await checkUsable(previews, target.template);
     if ("id" in target) {
       await records.checkIdle(target.id);
+      await checkFitsOnDisk(target);
     }
     if (account) {
       if (spec.mcpServers.length > 0) {
@@ -117,17 +142,31 @@ export class Intake {
       await quotas.checkMayStartRun(account, await records.activeCount(account.id), usesModel);
     }
 
-    const project =
-      "id" in target ? target : await projects.create(target.title, target.template, account?.id);
     const id = randomUUID();
-    await saveImages(blobs, { id, projectId: project.id }, images);
-    const record = await this.#runs.enqueue(
-      { id, projectId: project.id, spec, idempotency },
-      project.accountId,
-    );
-    if (project.accountId) {
-      await quotas.record(project.accountId, { runs: 1 });
+    const accountId = "id" in target ? target.accountId : (account?.id ?? null);
+    const enqueue = async (projectId: string, first: Fence) => {
+      await saveImages(blobs, { id, projectId }, images);
+      return this.#runs.enqueue(accountId, async (transaction) => {
+        await lock?.fence(transaction);
+        await first(transaction);
+        const record = await RunRecords.insert(transaction, { id, projectId, spec, idempotency });
+        if (a2aContext) {
+          await TaskRecords.setContext(transaction, id, a2aContext);
+        }
+        return record;
+      });
+    };
+    let record: RunRecord | undefined;
+    if ("id" in target) {
+      record = await this.whileIdle(target.id, ({ fence }) => enqueue(target.id, fence));
+    } else {
+      await projects.create(target.title, target.template, account?.id, async (projectId, insertProject) => {
+        record = await enqueue(projectId, insertProject);
+      });
     }
-    return record;
+    if (accountId) {
+      await quotas.record(accountId, { runs: 1 });
+    }
+    return record as RunRecord;
   }
 }

@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { DISK_FULL, isDiskFull, messageOf, RunAbort } from "../platform/errors.ts";
+import { DISK_FULL, isDiskFull, messageOf, Refusal, RunAbort } from "../platform/errors.ts";
 import { isConnectionFault } from "../platform/store/database.ts";
 import { LeaseLost } from "./lease.ts";
 import type { RunTrace } from "./run-trace.ts";
@@ -23,6 +23,9 @@ export class RunController {
   fail(error: unknown): void {
     if (error instanceof RunAbort) {
       this.abort(error);
+    } else if (error instanceof Refusal) {
+      // The project is what was refused, before any agent could hear of it.
+      this.abort(new RunAbort("not_possible", error.message));
     } else if (!this.signal.aborted || error !== this.signal.reason) {
       this.#trace.logError("The run failed", error);
       const message = isDiskFull(error) ? DISK_FULL : `The service failed: ${messageOf(error)}.`;

@@ -4,13 +4,15 @@ import { z } from "zod";
 import { hasEnded } from "../api/events.ts";
 import { editRequestSchema, imageTypeSchema, type Run, scaffoldRequestSchema } from "../api/runs.ts";
 import type { LongTasks } from "../integrations/bridge/a2a-handler.ts";
+import type { TaskFilter, TaskPage } from "../integrations/bridge/a2a-listing.ts";
 import { type Ask, artifact, dataPart, part, status, textPart } from "../integrations/bridge/a2a-parts.ts";
 import { RequestError } from "../platform/errors.ts";
 import type { Intake } from "./intake.ts";
 import type { RunServices } from "./run-services.ts";
 import type { Runs } from "./runs.ts";
+import type { TaskRecord, TaskRecords } from "./task-records.ts";
 
-type Services = Pick<RunServices, "projects" | "records" | "events">;
+type Services = Pick<RunServices, "projects" | "events"> & { tasks: TaskRecords };
 
 const STATES: Record<Run["status"], TaskState> = {
   queued: TaskState.TASK_STATE_SUBMITTED,
@@ -21,11 +23,12 @@ const STATES: Record<Run["status"], TaskState> = {
   cancelled: TaskState.TASK_STATE_CANCELED,
 };
 
-function statusOf({ id, projectId, status: state, pending, message, summary }: Run): TaskStatus {
+function statusOf({ status: state, pending, message, summary }: Run, task: TaskRecord): TaskStatus {
   const asked =
     pending && (pending.kind === "question" ? pending.question : `Allow ${pending.tool}? Answer yes or no.`);
   const texts = [asked, summary, message].flatMap((text) => (text ? [textPart(text)] : []));
-  return status({ id, contextId: projectId }, STATES[state], pending ? [...texts, dataPart(pending)] : texts);
+  const parts = pending ? [...texts, dataPart(pending)] : texts;
+  return { ...status(task, STATES[state], parts), timestamp: task.statusAt.toISOString() };
 }
 
 function artifactsOf({ projectId, commit, previewUrl, plan }: Run): Artifact[] {
@@ -36,12 +39,12 @@ function artifactsOf({ projectId, commit, previewUrl, plan }: Run): Artifact[] {
   ].filter((made): made is Artifact => Boolean(made));
 }
 
-function taskOf(run: Run): Task {
+function taskOf(run: Run, task: TaskRecord): Task {
   const metadata = { reason: run.reason };
   return {
     id: run.id,
-    contextId: run.projectId,
-    status: statusOf(run),
+    contextId: task.contextId,
+    status: statusOf(run, task),
     artifacts: artifactsOf(run),
     history: [],
     metadata,
@@ -59,7 +62,7 @@ async function asA2a<Result>(work: () => Promise<Result>): Promise<Result> {
   }
 }
 
-/** Runs as A2A tasks. A task's id is its run's, and its context is the project. */
+/** Runs as A2A tasks. A task's id is its run's, and its context is the one that the client named, or else the project. */
 export class RunTasks implements LongTasks {
   readonly skills = [
     {
@@ -96,16 +99,21 @@ export class RunTasks implements LongTasks {
           : [],
       );
       const request = { prompt: text, images, ...options, agent: "builtin" };
-      const named =
-        typeof projectId === "string"
-          ? projectId
-          : (await this.#services.projects.find(message.contextId))?.id;
+      const named = typeof projectId === "string" ? projectId : await this.#projectOf(message.contextId);
+      const caller = { a2aContext: message.contextId };
       const isEdit = skill ? skill === "edit" : named !== undefined;
       const started = isEdit
-        ? this.#intake.edit(named ?? "", editRequestSchema.parse(request))
-        : this.#intake.scaffold(scaffoldRequestSchema.parse(request));
+        ? this.#intake.edit(named ?? "", editRequestSchema.parse(request), caller)
+        : this.#intake.scaffold(scaffoldRequestSchema.parse(request), caller);
       return (await started).id;
     });
+  }
+
+  async #projectOf(contextId: string): Promise<string | undefined> {
+    const { projects, tasks } = this.#services;
+    return contextId
+      ? ((await tasks.projectOf(contextId)) ?? (await projects.find(contextId))?.id)
+      : undefined;
   }
 
   reply(id: string, { text, data }: Ask): Promise<void> {
@@ -117,10 +125,28 @@ export class RunTasks implements LongTasks {
     });
   }
 
-  find(id: string): Promise<Task | undefined> {
+  async find(id: string): Promise<Task | undefined> {
+    const run = await this.#findRun(id);
+    return run && taskOf(run, await this.#services.tasks.get(id));
+  }
+
+  async list(filter: TaskFilter): Promise<TaskPage> {
+    const status = (Object.keys(STATES) as Run["status"][]).find((name) => STATES[name] === filter.state);
+    if (filter.state && !status) {
+      return { tasks: [], total: 0 };
+    }
+    const { records, total } = await this.#services.tasks.list(filter, status);
+    const runs = await Promise.all(records.map(({ id }) => this.#findRun(id)));
+    return {
+      tasks: runs.flatMap((run, index) => (run ? [taskOf(run, records[index] as TaskRecord)] : [])),
+      total,
+    };
+  }
+
+  #findRun(id: string): Promise<Run | undefined> {
     return this.#runs
       .get(id)
-      .then(taskOf, (error) => (error instanceof RequestError ? undefined : Promise.reject(error)));
+      .catch((error) => (error instanceof RequestError ? undefined : Promise.reject(error)));
   }
 
   async cancel(id: string): Promise<void> {
@@ -128,19 +154,19 @@ export class RunTasks implements LongTasks {
   }
 
   async *follow(id: string): AsyncGenerator<StreamResponse, void, undefined> {
-    const { events } = this.#services;
+    const { events, tasks } = this.#services;
     const seen = await events.lastId(id);
     const first = await this.#runs.get(id);
-    yield { payload: { $case: "task", value: taskOf(first) } };
+    const task = await tasks.get(id);
+    yield { payload: { $case: "task", value: taskOf(first, task) } };
     if (first.status === "waiting" || hasEnded(first.status)) {
       return;
     }
-    const about = { taskId: id, contextId: first.projectId, metadata: undefined };
+    const about = { taskId: id, contextId: task.contextId, metadata: undefined };
     const update = (now: TaskStatus): StreamResponse => ({
       payload: { $case: "statusUpdate", value: { ...about, status: now } },
     });
-    const working = (said: Parameters<typeof status>[2]) =>
-      update(status({ id, contextId: first.projectId }, STATES.running, said));
+    const working = (said: Parameters<typeof status>[2]) => update(status(task, STATES.running, said));
 
     for await (const event of events.follow(id, seen, new AbortController().signal)) {
       if (event.type !== "status") {
@@ -157,7 +183,7 @@ export class RunTasks implements LongTasks {
             },
           };
         }
-        yield update(statusOf(run));
+        yield update(statusOf(run, await tasks.get(id)));
         return;
       }
       yield working([]);

@@ -5,6 +5,7 @@ import { hasEnded } from "../api/events.ts";
 import type { Answer, Run } from "../api/runs.ts";
 import { RunAbort } from "../platform/errors.ts";
 import { NodeGone, undefinedIfGone } from "../platform/nodes/nodes.ts";
+import type { Database } from "../platform/store/database.ts";
 import type { JobQueue } from "../platform/store/job-queue.ts";
 import type { Project } from "../projects/projects.ts";
 import { outOfTime } from "./conclusion.ts";
@@ -12,7 +13,7 @@ import { EventLog } from "./event-log.ts";
 import { cutOffResult } from "./lease.ts";
 import { presentRun } from "./present-run.ts";
 import { nothingPending } from "./questions.ts";
-import { type NewRun, type RunRecord, RunRecords } from "./records.ts";
+import type { RunRecord } from "./records.ts";
 import type { RunServices } from "./run-services.ts";
 import { storedTimeline } from "./run-trace.ts";
 import { runEndedResult } from "./tool-dispatcher.ts";
@@ -82,9 +83,13 @@ export class Runs {
     await this.#endingOverdue;
   }
 
-  enqueue(run: NewRun, accountId: string | null): Promise<RunRecord> {
+  /** `insert` stores the run, in the transaction that queues it. */
+  enqueue(
+    accountId: string | null,
+    insert: (transaction: Database) => Promise<RunRecord>,
+  ): Promise<RunRecord> {
     return this.#queue.add(accountId, async (transaction) => {
-      const record = await RunRecords.insert(transaction, run);
+      const record = await insert(transaction);
       await EventLog.begin(transaction, record);
       return record;
     });

@@ -101,7 +101,9 @@ export async function importProject<Entry extends SourceEntry>(
   checkNoSecrets(tree.files);
 
   const name = root.split("/").at(-2) ?? packageName ?? "Imported app";
-  const project = await projects.create(titleFrom(name.replace(/[-_]+/g, " ")), template, accountId);
-  await project.repository.commit({ parent: null, tree, message: `Import ${project.title}` });
+  const title = titleFrom(name.replace(/[-_]+/g, " "));
+  const project = await projects.create(title, template, accountId, (id, insert) =>
+    projects.repository(id).commit({ parent: null, tree, message: `Import ${title}`, fence: insert }),
+  );
   return { project, leftOut };
 }

@@ -5,6 +5,7 @@ import type { ReadableStream as NodeReadableStream } from "node:stream/web";
 import { createGunzip } from "node:zlib";
 import { spawnGit } from "../projects/git.ts";
 import type { Project } from "../projects/projects.ts";
+import { packetLine, readCommands, refusalOf } from "./push-commands.ts";
 
 export const GIT_SERVICES = ["git-upload-pack", "git-receive-pack"] as const;
 
@@ -18,7 +19,7 @@ function startService(project: Project, service: GitService, request: Request, a
     timeoutMs: TRANSFER_TIMEOUT_MS,
     env: { GIT_PROTOCOL: /^version=\d$/.test(protocol) ? protocol : "" },
     config: {
-      "transfer.hideRefs": "refs/drafts",
+      "transfer.hideRefs": ["refs/drafts", "refs/replace"],
       // A forced push could drop a commit that a run has already reported.
       "receive.denyNonFastForwards": "true",
       "receive.denyDeletes": "true",
@@ -47,18 +48,19 @@ export async function advertiseRefs(
   child.stdin.end();
   const isVersion2 = service === "git-upload-pack" && request.headers.get("git-protocol") === "version=2";
   if (!isVersion2) {
-    const line = `# service=${service}\n`;
-    child.stdout.unshift(`${(line.length + 4).toString(16).padStart(4, "0")}${line}0000`);
+    child.stdout.unshift(`${packetLine(`# service=${service}\n`)}0000`);
   }
   return gitResponse(child.stdout, `${service}-advertisement`);
 }
 
-function exchangeIn(dir: string, project: Project, service: GitService, request: Request): Readable {
-  const child = startService(project, service, request, [dir]);
+function bodyOf(request: Request): Readable {
   const body = request.body ? Readable.fromWeb(request.body as NodeReadableStream) : Readable.from([]);
-  const isGzipped = request.headers.get("content-encoding") === "gzip";
+  return request.headers.get("content-encoding") === "gzip" ? body.compose(createGunzip()) : body;
+}
+
+function exchange(child: ReturnType<typeof startService>, body: AsyncIterable<Buffer>): Readable {
   // A broken upload closes git's input, and git tells the client what went wrong.
-  pipeline([body, ...(isGzipped ? [createGunzip()] : []), child.stdin]).catch(() => {});
+  pipeline(body, child.stdin).catch(() => {});
   return child.stdout;
 }
 
@@ -69,11 +71,19 @@ export async function exchangePack(
   request: Request,
 ): Promise<Response> {
   const { repository } = project;
+  const start = (dir: string) => startService(project, service, request, [dir]);
   if (service === "git-upload-pack") {
     await repository.refresh();
-    return gitResponse(exchangeIn(repository.dir, project, service, request), `${service}-result`);
+    return gitResponse(exchange(start(repository.dir), bodyOf(request)), `${service}-result`);
+  }
+  const { whole, ...commands } = await readCommands(bodyOf(request));
+  const refusal = refusalOf(commands);
+  if (refusal) {
+    // git reads no answer before it has sent its pack.
+    await Array.fromAsync(whole, () => {});
+    return gitResponse(Readable.from([Buffer.from(refusal)]), `${service}-result`);
   }
   // The client hears that its push was taken only once it is stored.
-  const report = await repository.change((dir) => buffer(exchangeIn(dir, project, service, request)));
+  const report = await repository.change((dir) => buffer(exchange(start(dir), whole)));
   return gitResponse(Readable.from([report]), `${service}-result`);
 }

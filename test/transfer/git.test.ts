@@ -141,3 +141,49 @@ test("a remote can't be a local path, SSH or a command", async () => {
     });
   }
 });
+
+test("a push under main/ or to refs/replace is refused with the reason, and moves no ref", async () => {
+  const project = await service.project();
+  const clone = await cloneOf(service, project.id);
+  const { projectId: empty, id } = await api.scaffold({ prompt: "Empty", agent: "external" });
+  await api.cancel(id);
+  for (const ref of ["refs/heads/main/x", "refs/heads/Main/x/y"]) {
+    await expect(git(clone.dir, "push", gitUrl(service, empty), `HEAD:${ref}`)).rejects.toThrow(
+      "would take main's place",
+    );
+  }
+  await git(clone.dir, "commit", "--allow-empty", "-m", "Other");
+  await expect(
+    git(clone.dir, "push", "origin", `HEAD:refs/replace/${project.head}`, "HEAD:refs/heads/side"),
+  ).rejects.toThrow("verified commit");
+  expect(await git(clone.dir, "ls-remote", "--refs")).toBe(`${project.head}\trefs/heads/main`);
+  expect(await api.project(empty)).toMatchObject({ head: null });
+  await git(clone.dir, "push", "origin", "HEAD:refs/heads/main-x", "HEAD:refs/notes/commits");
+  expect((await service.post(`/v1/projects/${empty}/git/git-receive-pack`, "nonsense")).status).toBe(400);
+});
+
+test("a tag that is named after a short sha doesn't take its place", async () => {
+  const { id, head } = await service.project();
+  const clone = await cloneOf(service, id);
+  await clone.push({ [GREETING]: greeting("Unverified") });
+  await git(clone.dir, "push", "origin", `HEAD:refs/tags/${head.slice(0, 12)}`, "HEAD:refs/tags/20260101");
+  expect(await service.text(id, GREETING, head.slice(0, 12))).toContain("Hello");
+  expect(await service.text(id, GREETING, "20260101")).toContain("Unverified");
+});
+
+test("a pushed name that no disk can hold is named when an edit starts or ends", async () => {
+  const { id, head } = await service.project();
+  const agent = await service.edit(id);
+  await agent.write({ [GREETING]: greeting("Meanwhile") });
+  const { dir } = await cloneOf(service, id);
+  const blob = await git(dir, "rev-parse", `HEAD:${GREETING}`);
+  await git(dir, "update-index", "--add", "--cacheinfo", `100644,${blob},src/${"é".repeat(150)}`);
+  await git(dir, "commit", "-m", "A long name");
+  await git(dir, "push");
+
+  expect((await agent.call("builder_done", { summary: "Greet" })).text).toContain("over 255 bytes");
+  await api.cancel(agent.run.id);
+  await expect(service.edit(id)).rejects.toMatchObject({ status: 409, code: "name_too_long" });
+  await api.restore(id, head);
+  await api.cancel((await service.edit(id)).run.id);
+});

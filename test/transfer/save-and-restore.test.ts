@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Repository } from "../../src/projects/repository.ts";
 import { cloneOf } from "../support/git.ts";
 import { greeting, smallApp } from "../support/mcp-agent.ts";
 import { startTestService } from "../support/service.ts";
@@ -62,4 +63,13 @@ test("a restore keeps later migrations and their types, and names the files that
   expect(restored.message).toMatch(/not rolled back.*src\/note\.ts/);
   expect(await service.text(id, TYPES)).toContain("heading");
   expect(await service.text(id, "src/note.ts")).toContain("note.title");
+});
+
+test("fifty saves at once make fifty commits and no more", async () => {
+  const { id } = await service.project();
+  const commitTo = vi.spyOn(Repository.prototype, "commitTo");
+  onTestFinished(() => commitTo.mockRestore());
+  await Promise.all(Array.from({ length: 50 }, (_, index) => api.saveFile(id, `src/${index}.txt`, "text")));
+  expect(commitTo).toHaveBeenCalledTimes(50);
+  expect(await api.commits(id)).toHaveLength(51);
 });

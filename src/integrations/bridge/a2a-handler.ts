@@ -1,5 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { AgentCard, type SendMessageRequest, type StreamResponse, type Task, TaskState } from "@a2a-js/sdk";
+import {
+  AgentCard,
+  type ListTasksRequest,
+  type ListTasksResponse,
+  type SendMessageRequest,
+  type StreamResponse,
+  type Task,
+  TaskState,
+} from "@a2a-js/sdk";
 import {
   ExtendedAgentCardNotConfiguredError,
   PushNotificationNotSupportedError,
@@ -13,6 +21,7 @@ import { LRUCache } from "lru-cache";
 import { messageOf } from "../../platform/errors.ts";
 import { VERSION } from "../../platform/package-info.ts";
 import { type Telemetry, toolSpan } from "../../platform/telemetry/telemetry.ts";
+import { contextIdSchema, listTasks, type TaskFilter, type TaskPage } from "./a2a-listing.ts";
 import { type Ask, artifact, askOf, partsOf, status, textPart } from "./a2a-parts.ts";
 import type { Capabilities, Capability } from "./capabilities.ts";
 
@@ -31,6 +40,7 @@ export interface LongTasks {
   start(ask: Ask): Promise<string>;
   reply(id: string, ask: Ask): Promise<void>;
   find(id: string): Promise<Task | undefined>;
+  list(filter: TaskFilter): Promise<TaskPage>;
   /** The task, and then its updates until it ends or needs input. */
   follow(id: string): AsyncGenerator<StreamResponse, void, undefined>;
   cancel(id: string): Promise<void>;
@@ -100,8 +110,9 @@ export class A2aHandler implements A2ARequestHandler {
     throw new ExtendedAgentCardNotConfiguredError();
   }
 
-  async listTasks(): Promise<never> {
-    throw new UnsupportedOperationError("Tasks can't be listed. Keep their ids.");
+  listTasks(request: ListTasksRequest): Promise<ListTasksResponse> {
+    const { longTasks } = this.#publication;
+    return listTasks(request, [...this.#finishedCalls.values()], (filter) => longTasks?.list(filter));
   }
 
   async sendMessage(request: SendMessageRequest): Promise<Task> {
@@ -147,11 +158,18 @@ export class A2aHandler implements A2ARequestHandler {
     if (!message) {
       throw new RequestMalformedError("Send a `message`.");
     }
+    if (!contextIdSchema.safeParse(message.contextId ?? "").success) {
+      throw new RequestMalformedError("A `contextId` takes at most 256 printable characters.");
+    }
     const ask = askOf(message, metadata);
     if (message.taskId) {
-      if (
-        (await this.getTask({ id: message.taskId })).status?.state !== TaskState.TASK_STATE_INPUT_REQUIRED
-      ) {
+      const task = await this.getTask({ id: message.taskId });
+      if (message.contextId && message.contextId !== task.contextId) {
+        throw new RequestMalformedError(
+          `That task is in the context "${task.contextId}". Send that one, or none.`,
+        );
+      }
+      if (task.status?.state !== TaskState.TASK_STATE_INPUT_REQUIRED) {
         throw new UnsupportedOperationError(
           "The task isn't waiting for input. Send a message without its id.",
         );

@@ -4,6 +4,10 @@ const MAX_PATH_LENGTH = 400;
 const MAX_NAME_BYTES = 200;
 const MAX_DEPTH = 20;
 
+// What file systems take, less room for the folder that holds the project.
+const DISK_NAME_BYTES = 255;
+const DISK_PATH_BYTES = 3000;
+
 const INVISIBLE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/u;
 
 /** Names that some file system reads as another file. Each is tested against the folded name. */
@@ -29,6 +33,18 @@ export function fold(path: string): string {
 /** `a/b/c` gives `a`, `a/b` and `a/b/c`. */
 export function pathAndParents(path: string): string[] {
   return path.split("/").map((_, index, names) => names.slice(0, index + 1).join("/"));
+}
+
+/** Says which of a commit's paths no disk can hold, if any. */
+export function unstorableFault(paths: Iterable<string>): string | undefined {
+  for (const path of paths) {
+    const hasLongName = path.split("/").some((name) => Buffer.byteLength(name) > DISK_NAME_BYTES);
+    if (hasLongName || Buffer.byteLength(path) > DISK_PATH_BYTES) {
+      const limit = hasLongName ? `a name over ${DISK_NAME_BYTES}` : `over ${DISK_PATH_BYTES}`;
+      return `The path ${JSON.stringify(`${path.slice(0, 80)}…`)} has ${limit} bytes, which is too long for a disk. Rename it in a clone and push, or restore an earlier commit.`;
+    }
+  }
+  return undefined;
 }
 
 /** The one plain spelling of a path inside the project (`""` for its root), or a refusal. */

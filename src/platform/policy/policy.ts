@@ -43,7 +43,12 @@ const schemas = {
     webhookRetries: z.number().int().min(0),
     webhookFirstRetrySeconds: count,
   }),
-  storage: z.strictObject({ draftsPerProject: count, cacheBytes: count, collectEverySeconds: seconds }),
+  storage: z.strictObject({
+    draftsPerProject: count,
+    eventDays: count,
+    cacheBytes: count,
+    collectEverySeconds: seconds,
+  }),
   imports: z.strictObject({
     maxUploadBytes: count,
     maxEntries: count,

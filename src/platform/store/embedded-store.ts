@@ -1,4 +1,3 @@
-import { setImmediate } from "node:timers/promises";
 import { Kysely, PGliteDialect } from "kysely";
 import pLimit from "p-limit";
 import { fromPglite, PgBoss } from "pg-boss";
@@ -9,7 +8,7 @@ import { migrate } from "./migrate.ts";
 import { Notices } from "./notices.ts";
 import type { Store } from "./store.ts";
 import type { Tables } from "./tables.ts";
-import { Turns } from "./turns.ts";
+import { localLocks } from "./turns.ts";
 
 /** The store of one machine: a Postgres in this process, and files in the data folder. */
 export async function openEmbeddedStore(folder: DataFolder): Promise<Store> {
@@ -24,15 +23,13 @@ export async function openEmbeddedStore(folder: DataFolder): Promise<Store> {
     await pglite.close();
     throw error;
   }
-  const oneAtATime = pLimit(1);
   return {
     database: new Kysely<Tables>({ dialect: new PGliteDialect({ pglite }) }),
     boss,
     blobs: diskBlobs(folder.path("blobs")),
     keys: diskBlobs(folder.path()),
-    // A query runs on the event loop, so sockets are heard only in between.
-    inBackground: (query) => oneAtATime(() => setImmediate().then(query)),
-    locks: new Turns(),
+    inBackground: pLimit(1),
+    locks: localLocks(),
     notices: new Notices(),
     async close() {
       await boss.stop({ graceful: false });

@@ -10,10 +10,11 @@ export async function storedKey({ keys }: Store, name: string): Promise<string |
 
 /** A random value that is made on first use. */
 export function lastingKey(store: Store, name: string): Promise<string> {
-  return store.locks.take(`key ${name}`, async () => {
+  return store.locks.take(`key ${name}`, async ({ signal }) => {
     const stored = await storedKey(store, name);
     const key = stored ?? randomBytes(32).toString("base64url");
     if (!stored) {
+      signal.throwIfAborted();
       await store.keys.put(name, Buffer.from(key));
     }
     return key;

@@ -28,6 +28,7 @@ export type Tables = {
     node_id: string | null;
     attempt: Generated<number>;
     expires_at: Date | null;
+    context_id: string | null;
     created_at: Generated<Date>;
   };
   events: {

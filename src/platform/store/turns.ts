@@ -1,10 +1,24 @@
+import type { Fence } from "./database.ts";
+
+/** A lock can be lost while its work runs. Then the signal aborts, and the fence refuses writes. */
+export type Lock = { signal: AbortSignal; fence: Fence };
+
 /** Keeps work on one key from overlapping, among all who share the store. */
 export interface Locks {
-  take<Result>(key: string, work: () => Promise<Result>): Promise<Result>;
+  take<Result>(key: string, work: (lock: Lock) => Promise<Result>): Promise<Result>;
+}
+
+/** Within one process no lock is ever lost. */
+export function localLocks(): Locks {
+  const turns = new Turns();
+  return {
+    take: (key, work) =>
+      turns.take(key, () => work({ signal: new AbortController().signal, fence: async () => {} })),
+  };
 }
 
 /** Runs work one at a time for each key, in this process and in the order of arrival. */
-export class Turns implements Locks {
+export class Turns {
   readonly #lines = new Map<string, { last: Promise<unknown>; length: number }>();
 
   waiting(key: string): number {

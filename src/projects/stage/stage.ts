@@ -3,7 +3,7 @@ import { lstat, mkdir, readdir, readFile, realpath, rename, rm, writeFile } from
 import { dirname, join } from "node:path";
 import { closest } from "fastest-levenshtein";
 import { Refusal, undefinedIfMissing } from "../../platform/errors.ts";
-import { pathAndParents } from "../../platform/policy/path-spelling.ts";
+import { pathAndParents, unstorableFault } from "../../platform/policy/path-spelling.ts";
 import { describeBytes, type WritePolicy } from "../../platform/policy/write-policy.ts";
 import { Tree } from "../tree.ts";
 
@@ -15,6 +15,13 @@ type StageOptions = {
   /** Symbolic links and submodules of the repository. They stay in git and never reach the stage. */
   links?: string[];
 };
+
+function checkStorable(tree: Tree): void {
+  const fault = unstorableFault(tree.files.keys());
+  if (fault) {
+    throw new Refusal(fault);
+  }
+}
 
 /**
  * A run's private copy of a project. Reads come from memory, so no path can lead them elsewhere.
@@ -38,6 +45,7 @@ export class Stage {
   }
 
   static async open({ dir, tree, policy, links = [] }: StageOptions): Promise<Stage> {
+    checkStorable(tree);
     await rm(dir, { recursive: true, force: true });
     await mkdir(join(dir, "files"), { recursive: true });
     const stage = new Stage(await realpath(join(dir, "files")), policy, links);
@@ -133,6 +141,7 @@ export class Stage {
   }
 
   async replaceAsService(tree: Tree): Promise<void> {
+    checkStorable(tree);
     const changes = tree.changesSince(this.#tree);
     await this.#become(tree);
     for (const { path } of changes) {

@@ -25,6 +25,7 @@ import type { RunServices } from "../../runs/run-services.ts";
 import { RunTasks } from "../../runs/run-tasks.ts";
 import { Runs } from "../../runs/runs.ts";
 import { StagePreviews } from "../../runs/stage-previews.ts";
+import { TaskRecords } from "../../runs/task-records.ts";
 import { resolveProfiles, TOOL_NAMES } from "../../runs/tools/catalog.ts";
 import { Worker } from "../../runs/worker.ts";
 import type { ApiServices } from "../http/api-services.ts";
@@ -133,7 +134,7 @@ export async function startNode(
     intake,
     runs,
     deploys,
-    longTasks: new RunTasks(runServices, intake, runs),
+    longTasks: new RunTasks({ ...runServices, tasks: new TaskRecords(database) }, intake, runs),
     stagePreviews: new StagePreviews({ records, nodes, worker, previews, appFor }),
     backupSource: stored,
     isReady: () => isReady,

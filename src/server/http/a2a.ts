@@ -1,5 +1,6 @@
-import { A2A_VERSION_HEADER, AGENT_CARD_PATH, AgentCard } from "@a2a-js/sdk";
+import { A2A_VERSION_HEADER, AGENT_CARD_PATH, AgentCard, SendMessageRequest } from "@a2a-js/sdk";
 import { LegacyJsonRpcTransportHandler } from "@a2a-js/sdk/compat/v0_3/server";
+import { RequestMalformedError } from "@a2a-js/sdk/errors";
 import { JsonRpcTransportHandler, ServerCallContext, validateVersion } from "@a2a-js/sdk/server";
 import type { Context, Hono, MiddlewareHandler } from "hono";
 import { streamSSE } from "hono/streaming";
@@ -11,10 +12,25 @@ export const A2A_PATH = "/a2a";
 
 const LEGACY_VERSION = "0.3";
 
-// The SDK tells the caller what is wrong with a malformed request.
-const envelopeSchema = z
-  .object({ id: z.unknown().default(null), method: z.string() })
-  .catch({ id: null, method: "" });
+const INVALID_REQUEST = { code: -32600, message: "Send one JSON-RPC 2.0 request, as a JSON object." };
+
+// The SDK tells the caller what else is wrong with a request.
+const envelopeSchema = z.object({
+  id: z.unknown().default(null),
+  method: z.string().catch(""),
+  params: z.unknown().optional(),
+});
+
+/** The SDK would report its decoder's TypeError as the service's own failure. */
+function checkDecodes(method: string, params: unknown): void {
+  try {
+    if (method.startsWith("Send")) {
+      SendMessageRequest.fromJSON(params ?? {});
+    }
+  } catch {
+    throw new RequestMalformedError("Send a `message` whose `parts` are objects with text, data or a file.");
+  }
+}
 
 /** Serves the agent card openly, and JSON-RPC calls behind `signIn`. The SDK ships an adapter only for Express. */
 export function addA2aRoutes(
@@ -28,7 +44,11 @@ export function addA2aRoutes(
 
   async function answer(context: Context): Promise<Response> {
     const body = await context.req.text();
-    const { id, method } = envelopeSchema.parse(await context.req.json().catch(() => undefined));
+    const envelope = envelopeSchema.safeParse(await context.req.json().catch(() => ({})));
+    if (!envelope.success) {
+      return Response.json({ jsonrpc: "2.0", id: null, error: INVALID_REQUEST }, { status: 400 });
+    }
+    const { id, method, params } = envelope.data;
     // The older protocol's methods have a slash, and its clients send no version.
     const requestedVersion =
       context.req.header(A2A_VERSION_HEADER) ?? (method.includes("/") ? LEGACY_VERSION : "1.0");
@@ -42,6 +62,7 @@ export function addA2aRoutes(
     });
     try {
       validateVersion(requestedVersion, await handler.getAgentCard(), "JSONRPC");
+      checkDecodes(method, params);
       const reply = await (isLegacy ? legacy : current).handle(
         body,
         new ServerCallContext({ requestedVersion }),

@@ -3,6 +3,7 @@ import { cors } from "hono/cors";
 import { RequestError } from "../../platform/errors.ts";
 import { VERSION } from "../../platform/package-info.ts";
 import type { ApiServices } from "./api-services.ts";
+import { notFoundIfDeleted } from "./deleted-meanwhile.ts";
 import { errorResponse, invalidRequest } from "./error-response.ts";
 import type { Api } from "./openapi.ts";
 import { addAccountRoutes } from "./routes/accounts.ts";
@@ -55,7 +56,9 @@ export function createApi(services: ApiServices): Api {
       }
     },
   });
-  api.onError((error, context) => errorResponse(error, context, services.redact));
+  api.onError(async (error, context) =>
+    errorResponse(await notFoundIfDeleted(error, context, services.projects), context, services.redact),
+  );
   api.notFound((context) => {
     const message = `There is no route ${context.req.method} ${context.req.path}. See /openapi.json.`;
     return errorResponse(new RequestError(404, "route_not_found", message), context, services.redact);

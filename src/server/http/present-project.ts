@@ -1,6 +1,19 @@
 import type { ProjectInfo } from "../../api/projects.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { isConnectionFault } from "../../platform/store/database.ts";
 import type { PreviewAddresses } from "../../preview/addresses.ts";
 import type { Project } from "../../projects/projects.ts";
+
+/** One damaged repository must not break a list of projects. */
+function headOf({ name, repository }: Project): Promise<string | null> {
+  return repository.head().catch((error) => {
+    if (isConnectionFault(error)) {
+      throw error;
+    }
+    console.error(`The repository of ${name} can't be read: ${messageOf(error)}`);
+    return null;
+  });
+}
 
 export async function presentProject(project: Project, addresses: PreviewAddresses): Promise<ProjectInfo> {
   return {
@@ -9,7 +22,7 @@ export async function presentProject(project: Project, addresses: PreviewAddress
     title: project.title,
     template: project.template.name,
     accountId: project.accountId,
-    head: await project.repository.head(),
+    head: await headOf(project),
     previewUrl: addresses.url(project.name),
     createdAt: project.createdAt.toISOString(),
   };

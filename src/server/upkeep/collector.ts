@@ -8,6 +8,7 @@ import type { Worker } from "../../runs/worker.ts";
 import type { Installation } from "./backup-format.ts";
 import { finishDeletions } from "./deleted-projects.ts";
 import { projectsWithManyUnfinishedRuns, removeOldDrafts } from "./old-drafts.ts";
+import { removeOldEvents } from "./old-events.ts";
 import { removeStrayBlobs } from "./stray-blobs.ts";
 
 // Soon enough for a service that never stays up for a whole interval.
@@ -56,6 +57,7 @@ export class Collector {
         if (await this.#isOurTurn(everyMs)) {
           await databases.settleAll(projects);
           await this.#collectDrafts();
+          await this.#step("old events", () => removeOldEvents(store, policy.storage.eventDays, signal));
           await this.#step("deleted projects", () => finishDeletions(this.#parts));
           await this.#step("stray blobs", () => removeStrayBlobs(store, signal));
         }

@@ -84,7 +84,13 @@ async function gather(source: Installation, dir: string): Promise<void> {
   });
   const projects: string[] = [];
   for (const { id } of rows) {
-    if (await databases.holdStill(id, () => saveProject(source, id, join(dir, "projects", id)))) {
+    const isSaved = await databases.holdStill(id, async ({ signal }) => {
+      const isThere = await saveProject(source, id, join(dir, "projects", id));
+      // Without the lock, a migration may have come between the repository and the database.
+      signal.throwIfAborted();
+      return isThere;
+    });
+    if (isSaved) {
       projects.push(id);
     }
   }

@@ -89,6 +89,15 @@ describe.each(["embedded", "shared"])(`killed on the %s store, with seed ${seed}
     },
   );
 
+  test("mid-import, no project is left", async () => {
+    const projectIds = async () => (await service.api.projects()).projects.map(({ id }) => id);
+    const body = await (await service.fetch(`/v1/projects/${projectId}/export`)).bytes();
+    fault.arm({ point: setUp === "shared" ? "about to publish a commit" : "committed, no status" });
+    await expect(service.fetch("/v1/projects/import", { method: "POST", body })).rejects.toThrow();
+    await restart();
+    expect(await projectIds()).toEqual([projectId]);
+  });
+
   test("mid-deploy, the deploy is finished and goes live", async () => {
     fault.arm({ point: "mid-deploy" });
     const { id } = await service.api.deploy(projectId);

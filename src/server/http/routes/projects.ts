@@ -3,11 +3,10 @@ import { z } from "zod";
 import { projectPageSchema, projectSchema } from "../../../api/projects.ts";
 import { accountOf } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
-import { idleProject } from "../idle-project.ts";
 import { type Api, errors, idParameter, json } from "../openapi.ts";
 import { presentProject } from "../present-project.ts";
 
-type Services = Pick<ApiServices, "projects" | "records" | "servers" | "addresses" | "databases">;
+type Services = Pick<ApiServices, "projects" | "intake" | "servers" | "addresses" | "databases">;
 
 const tags = ["Projects"];
 
@@ -17,7 +16,7 @@ const pageQuery = z.object({
 });
 
 export function addProjectRoutes(api: Api, services: Services): void {
-  const { projects, servers, addresses, databases } = services;
+  const { projects, intake, servers, addresses, databases } = services;
 
   api.openapi(
     createRoute({
@@ -63,9 +62,11 @@ export function addProjectRoutes(api: Api, services: Services): void {
       responses: { 204: { description: "Deleted" }, ...errors },
     }),
     async (context) => {
-      const project = await idleProject(services, context.req.valid("param").id);
-      await servers.stopAll(project);
-      await databases.remove(project, () => projects.remove(project));
+      const project = await projects.get(context.req.valid("param").id);
+      await intake.whileIdle(project.id, async () => {
+        await servers.stopAll(project);
+        await databases.remove(project, () => projects.remove(project));
+      });
       return context.body(null, 204);
     },
   );
