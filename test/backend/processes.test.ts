@@ -17,7 +17,13 @@ function backendsUnder(dir) {
 test("databases make room for each other, stop when idle, and keep their data", async () => {
   const dir = scratchDir();
   const pool = new Pool(new Clusters(sharedCacheDir), { maxRunning: 1, idleMs: 500 });
-  const place = (name) => ({ dir: join(dir, name), isScratch: false, jwtSecret: "secret", anonKey: "key" });
+  const place = (name) => ({
+    dir: join(dir, name),
+    isScratch: false,
+    jwtSecret: "secret",
+    anonKey: "key",
+    secretKey: "other",
+  });
   await Promise.all(
     ["a", "b"].map((name) =>
       pool.use(place(name), async (instance) => {

@@ -4,10 +4,14 @@ import { extname, join } from "node:path";
 import { Worker } from "node:worker_threads";
 import type { PGlite } from "@electric-sql/pglite";
 import type { App } from "@supabase/lite";
+import { callerOf } from "./caller.ts";
+import { fetchStorage } from "./lite/storage-api.ts";
 import type { Applied, JobMessage, Jobs, ReplyMessage, WireRequest, WireResponse } from "./messages.ts";
 import { applyMigration, createCluster, failureOf, newSession, openCluster } from "./postgres.ts";
+import { type Catalog, readCatalog } from "./rest/catalog.ts";
+import { RestError } from "./rest/errors.ts";
+import { fetchRest } from "./rest/rest-api.ts";
 import { backToSeed, seed, undoSeed } from "./saved-rows.ts";
-import { fetchStorage } from "./storage-api.ts";
 
 const CHECKPOINT_EVERY_MS = 60_000;
 
@@ -15,43 +19,47 @@ const dir = process.argv[2] ?? "";
 let postgres: PGlite;
 let keys: Parameters<Jobs["open"]>[0];
 let app: App | undefined;
-let isSchemaRead = false;
+let catalog: Catalog | undefined;
 let checkpointedAt = Date.now();
 
-/** Lite is loaded by the first request, which a process that only migrates never gets. */
-async function readyApp(): Promise<App> {
-  app ??= await (await import("./lite.ts")).startLite(postgres, {
+/** Lite is loaded by the first request that needs it. */
+async function readyLite(): Promise<App> {
+  await newSession(postgres, "supabase_admin");
+  app ??= await (await import("./lite/lite.ts")).startLite(postgres, {
     ...keys,
     storageDir: join(dir, "storage"),
   });
-  if (!isSchemaRead) {
-    // The catalog hides what a role has no grant on, and a missing grant must answer 42501, not "no such table".
-    await newSession(postgres, "supabase_admin");
-    await app.connection.clearSchemaCache();
-    await app.connection.introspect({ useCache: true });
-    isSchemaRead = true;
-  }
   return app;
 }
 
+async function readyCatalog(): Promise<Catalog> {
+  if (!catalog) {
+    await newSession(postgres, "supabase_admin", "pg_catalog");
+    catalog = await readCatalog(postgres);
+  }
+  return catalog;
+}
+
 async function route(request: Request): Promise<Response> {
-  const lite = await readyApp();
   const { pathname } = new URL(request.url);
+  if (pathname.startsWith("/rest/")) {
+    const claims = await callerOf(keys, request);
+    return fetchRest({ postgres, catalog: await readyCatalog(), claims }, request);
+  }
+  const lite = app ?? (await readyLite());
   if (pathname.startsWith("/auth/")) {
     await newSession(postgres, "supabase_auth_admin", "auth");
-    const { Auth } = await import("./auth.ts");
+    const { Auth } = await import("./lite/auth.ts");
     return new Auth({ app: lite, postgres, ...keys }).fetch(request);
   }
-  if (pathname.startsWith("/storage/")) {
-    await newSession(postgres, "supabase_storage_admin");
-    return fetchStorage(lite, request);
-  }
-  await newSession(postgres, "authenticator");
-  return lite.fetch(request);
+  await newSession(postgres, "supabase_storage_admin");
+  return fetchStorage(lite, request);
 }
 
 async function serve({ url, body, ...init }: WireRequest): Promise<WireResponse> {
-  const response = await route(new Request(url, { ...init, body: body as BodyInit | undefined }));
+  const response = await route(new Request(url, { ...init, body: body as BodyInit | undefined })).catch(
+    (error) => (error instanceof RestError ? error.toResponse() : Promise.reject(error)),
+  );
   const bytes = new Uint8Array(await response.arrayBuffer());
   // Single-user Postgres has no checkpointer, and recovery replays everything since the last checkpoint.
   if (Date.now() - checkpointedAt > CHECKPOINT_EVERY_MS) {
@@ -73,12 +81,15 @@ const jobs: Jobs = {
     return (await postgres.query<Applied>("select version, name, hash from stagewright.migrations")).rows;
   },
   apply(migration) {
-    isSchemaRead = false;
+    catalog = undefined;
     return applyMigration(postgres, migration);
   },
   serve,
   async warmUp() {
-    await readyApp();
+    await readyCatalog();
+    if (keys.isScratch) {
+      await readyLite();
+    }
   },
   async query({ sql, params }) {
     await newSession(postgres, "supabase_admin");
@@ -88,7 +99,7 @@ const jobs: Jobs = {
     );
   },
   seed(file) {
-    isSchemaRead = false;
+    catalog = undefined;
     return seed(postgres, file);
   },
   async backToSeed() {

@@ -14,6 +14,14 @@ function failure(status: number, code: string, message: string): Response {
   return Response.json({ code, message, msg: message, details: null, hint: null }, { status });
 }
 
+function isDecodable(path: string): boolean {
+  try {
+    return !decodeURIComponent(path).includes("\0");
+  } catch {
+    return false;
+  }
+}
+
 /** What stands between a browser and an embedded database. Only three APIs pass, and only they start it. */
 export function createGateway(): Hono<{ Bindings: Bindings }> {
   const gateway = new Hono<{ Bindings: Bindings }>();
@@ -24,6 +32,11 @@ export function createGateway(): Hono<{ Bindings: Bindings }> {
       maxSize: MAX_BODY_BYTES,
       onError: () => failure(413, "too_large", "A request to the embedded database may have 20 MiB at most."),
     }),
+  );
+  gateway.use(async ({ req }, next) =>
+    isDecodable(new URL(req.url).pathname)
+      ? next()
+      : failure(400, "bad_path", "The path has a % that encodes no character."),
   );
   gateway.all("/:api{(?:rest|auth|storage)}/v1/*", async (context) => {
     const { url, method, headers, body } = context.req.raw;

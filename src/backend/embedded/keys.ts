@@ -6,6 +6,7 @@ export function keysOf(serviceKey: string, projectId: string, { isScratch = fals
   const secret = (purpose: string) => deriveKey(serviceKey, `${purpose} ${projectId}`).toString("hex");
   return {
     anonKey: `sb_publishable_${secret("anon key").slice(0, 32)}`,
+    secretKey: `sb_secret_${secret(isScratch ? "scratch secret key" : "secret key").slice(0, 40)}`,
     jwtSecret: secret(isScratch ? "scratch sessions" : "sessions"),
   };
 }

@@ -5,7 +5,7 @@ import type { Migration } from "../migration-files.ts";
 export type WireRequest = { url: string; method: string; headers: [string, string][]; body?: Uint8Array };
 export type WireResponse = { status: number; headers: [string, string][]; body: Uint8Array };
 export type Applied = Tracked & { hash: string };
-export type Keys = { jwtSecret: string; anonKey: string };
+export type Keys = { jwtSecret: string; anonKey: string; secretKey: string };
 export type MailMessage = { to: string; subject: string; html: string; links: string[] };
 export type Failure = { code: string; message: string };
 

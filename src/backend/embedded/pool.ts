@@ -91,7 +91,7 @@ export class Pool {
     }
     await place.replica?.fetch();
     await this.#clusters.ensure(place.dir);
-    const keys = { jwtSecret: place.jwtSecret, anonKey: place.anonKey };
+    const keys = { jwtSecret: place.jwtSecret, anonKey: place.anonKey, secretKey: place.secretKey };
     return { place, instance: await Instance.open(place.dir, keys) };
   }
 

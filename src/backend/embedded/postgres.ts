@@ -8,7 +8,9 @@ import { loadExtensions } from "../../rls/shadow/extensions.ts";
 import { routeOf } from "../../rls/sql/routing.ts";
 import { insideTransaction } from "../../rls/sql/transactional.ts";
 import type { Migration } from "../migration-files.ts";
+import type { Claims } from "./caller.ts";
 import type { Failure } from "./messages.ts";
+import type { PostgresError } from "./rest/errors.ts";
 import { setupScripts } from "./setup.ts";
 
 const APP_PATH = '"$user", public, extensions';
@@ -50,6 +52,11 @@ export async function newSession(postgres: PGlite, role: string, searchPath = AP
   );
 }
 
+/** A visitor's session can become `anon` or `authenticated` and nothing else, whatever SQL it reaches. */
+export function sessionFor(postgres: PGlite, { role }: Claims): Promise<void> {
+  return newSession(postgres, role === "service_role" ? role : "authenticator");
+}
+
 /** Each statement runs with the rights that the gate gave it. */
 async function runStatements(transaction: Transaction, { name, sql }: SqlFile): Promise<void> {
   await transaction.exec("set session authorization postgres");
@@ -73,13 +80,17 @@ async function runStatements(transaction: Transaction, { name, sql }: SqlFile): 
   await transaction.exec("set constraints all immediate; set session authorization supabase_admin");
 }
 
+export function isPostgresError(error: unknown): error is PostgresError {
+  return error instanceof Error && "severity" in error && "code" in error;
+}
+
 /** What Postgres said, if the error is its own. Any other is thrown on. */
 export function failureOf(error: unknown): Failure {
   if (error instanceof Unappliable) {
     return { code: "42601", message: error.finding.message };
   }
-  if (error instanceof Error && "severity" in error && "code" in error) {
-    return { code: String(error.code), message: error.message };
+  if (isPostgresError(error)) {
+    return { code: error.code, message: error.message };
   }
   throw error;
 }

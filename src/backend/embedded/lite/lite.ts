@@ -5,8 +5,6 @@ import { PgliteConnection } from "@supabase/lite/pglite";
 import type * as KyselyModule from "kysely";
 import { storageOnDisk } from "./object-files.ts";
 
-const MAX_ROWS = 1000;
-
 // Lite's queries must be compiled by the version of Kysely that built them.
 const kysely: typeof KyselyModule = createRequire(import.meta.resolve("@supabase/lite"))("kysely");
 
@@ -60,25 +58,6 @@ function kyselyOn(postgres: PGlite): unknown {
   return new kysely.Kysely({ dialect: new kysely.PostgresDialect({ pool }) });
 }
 
-/** Lite hands a string for a JSON column to Postgres as JSON text, where PostgREST stores the string. */
-async function quoteJsonStrings<Query extends object>(connection: Connection, query: Query): Promise<Query> {
-  const { from, values } = query as { from?: string; values?: object };
-  if (!values) {
-    return query;
-  }
-  const { columns } = await connection.introspect({ useCache: true });
-  const own = columns.filter(({ table, schema }) => table === from && schema === "public");
-  for (const { name } of own.filter(({ type }) => /^jsonb?$/.test(type))) {
-    for (const row of [values].flat() as Record<string, unknown>[]) {
-      if (typeof row[name] === "string") {
-        // Lite itself parses away one layer.
-        row[name] = JSON.stringify(JSON.stringify(row[name]));
-      }
-    }
-  }
-  return query;
-}
-
 /**
  * Lite's own PGlite connection starts an older Postgres than the gate's, and on first use grants every table
  * to every role. This is its base class on our Postgres, with the caller's role always set and nothing granted.
@@ -86,10 +65,7 @@ async function quoteJsonStrings<Query extends object>(connection: Connection, qu
 function connectionOn(postgres: PGlite): Connection {
   const BasePostgresConnection: new (config: object) => Connection = Object.getPrototypeOf(PgliteConnection);
   const connection = new BasePostgresConnection({});
-  const checkQuery = connection.onPostgrestAST.bind(connection);
   return Object.assign(connection, {
-    onPostgrestAST: async (...[query, vars]: Parameters<typeof checkQuery>) =>
-      checkQuery(await quoteJsonStrings(connection, query), vars),
     dialect: "postgres",
     driver: postgres,
     kysely: kyselyOn(postgres),
@@ -98,7 +74,7 @@ function connectionOn(postgres: PGlite): Connection {
   });
 }
 
-/** Supabase's REST, Auth and Storage APIs. It has no secret key and no admin mode. */
+/** Supabase's Auth and Storage APIs. It has no secret key and no admin mode. */
 export async function startLite(
   postgres: PGlite,
   settings: { jwtSecret: string; anonKey: string; storageDir: string },
@@ -106,7 +82,6 @@ export async function startLite(
   setExperimental("storage", true);
   const app = new App({
     connection: connectionOn(postgres),
-    api: { schemas: ["public"], max_rows: MAX_ROWS },
     auth: {
       enabled: true,
       jwt_secret: settings.jwtSecret,

@@ -37,6 +37,9 @@ export class Auth {
         "The embedded database has password and anonymous sign-in only, and sends no email. Connect a Supabase project for this.";
       return authError(400, "not_available", message);
     }
+    if (/(?<!\\)(\\\\)*\\u0000/.test(await request.clone().text())) {
+      return authError(400, "validation_failed", "Text can't hold the NUL character. Remove it.");
+    }
     const isSignUp =
       pathname.endsWith("/signup") &&
       request.method === "POST" &&
