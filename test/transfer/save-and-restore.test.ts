@@ -26,6 +26,19 @@ test("a person's save is one commit through the same policy", async () => {
   expect(await api.commits(id)).toMatchObject([{ sha: saved.commit, runId: null }, { sha: head }]);
 });
 
+test("neither an agent nor a save can put a file in front of the protected client", async () => {
+  const { id } = await service.project();
+  const agent = await service.edit(id);
+  expect(await agent.call("Write", { file_path: "src/lib/supabase.js", content: "" })).toMatchObject({
+    isError: true,
+    text: expect.stringContaining("protected"),
+  });
+  await api.cancel(agent.run.id);
+  await expect(api.saveFile(id, "src/lib/supabase.js", "")).rejects.toMatchObject({
+    code: "refused_by_policy",
+  });
+});
+
 test("saves at the same moment all land", async () => {
   const { id } = await service.project();
   const names = ["a", "b", "c", "d"].map((name) => `src/${name}.ts`);

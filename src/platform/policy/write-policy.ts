@@ -14,21 +14,9 @@ export function covering(globs: string[]): Matcher {
   return (path) => pathAndParents(fold(path)).some((part) => matches(part));
 }
 
-/**
- * The paths that an import of one of these modules may find in its place: the same name with another
- * extension, or with none. A folder of that name is never tried first, so it stays free.
- */
-function shadowing(globs: string[]): Matcher {
-  const stems = globs
-    .filter((glob) => MODULE_EXTENSION.test(glob))
-    .map((glob) => glob.replace(MODULE_EXTENSION, ""));
-  const matches = picomatch(stems.map(fold), { dot: true });
-  return (path) =>
-    matches(
-      fold(path)
-        .replace(MODULE_EXTENSION, "")
-        .replace(/\.json$/, ""),
-    );
+/** The name by which an import finds a file. */
+function moduleName(path: string): string {
+  return fold(path).replace(/\.([cm]?[jt]sx?|json)$/, "");
 }
 
 export function describeBytes(bytes: number): string {
@@ -40,6 +28,7 @@ export class WritePolicy {
   readonly limits: Policy["files"];
   readonly isHidden: Matcher;
   readonly #rules: { covers: Matcher; instead: string }[];
+  readonly #namesProtectedModule: Matcher;
   readonly #reservedFolders: Set<string>;
 
   constructor(files: Policy["files"], templateProtected: string[]) {
@@ -50,13 +39,9 @@ export class WritePolicy {
     const rules = [...files.protected, scaffold];
     this.limits = files;
     this.isHidden = covering(files.hidden);
-    this.#rules = [
-      ...rules.map(({ paths, instead }) => ({ covers: covering(paths), instead })),
-      ...rules.map(({ paths }) => ({
-        covers: shadowing(paths),
-        instead: "Imports would find it in place of the protected file of the same name. Use another name.",
-      })),
-    ];
+    this.#rules = rules.map(({ paths, instead }) => ({ covers: covering(paths), instead }));
+    const modules = rules.flatMap(({ paths }) => paths.filter((glob) => MODULE_EXTENSION.test(glob)));
+    this.#namesProtectedModule = picomatch(modules.map(moduleName), { dot: true });
     this.#reservedFolders = new Set(
       rules.flatMap(({ paths }) => paths.flatMap((glob) => pathAndParents(fold(glob)).slice(0, -1))),
     );
@@ -88,8 +73,21 @@ export class WritePolicy {
     return !this.isHidden(path) && !this.#rules.some(({ covers }) => covers(path));
   }
 
-  /** Refuses a new file that would be one with an existing file or folder on some file system. */
+  /** The protected module among `files` that imports could miss by finding `path` first. A folder never comes first. */
+  shadowedBy(files: Files, path: string): string | undefined {
+    const name = moduleName(path);
+    const isShadowed = (file: string) => file !== path && moduleName(file) === name && !this.isWritable(file);
+    return this.#namesProtectedModule(name) ? [...files.keys()].find(isShadowed) : undefined;
+  }
+
+  /** Refuses a file that shadows a protected one, or would be one with another file or folder on some file system. */
   checkNoClash(files: Files, path: string): void {
+    const shadowed = this.shadowedBy(files, path);
+    if (shadowed) {
+      throw new Refusal(
+        `${path} is protected: imports would find it in place of the protected file ${shadowed}. Use another name.`,
+      );
+    }
     if (files.has(path)) {
       return;
     }

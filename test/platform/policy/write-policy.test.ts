@@ -121,11 +121,16 @@ test("whatever is accepted stays inside the project, on POSIX and on Windows", (
 
 test("a file that imports would find in place of a protected one is protected", () => {
   const guarded = new WritePolicy(policy.limits, ["src/lib/supabase.ts"]);
+  const files = new Map(["src/lib/supabase.ts", "src/lib/database.types.ts"].map((path) => [path, ""]));
   for (const ending of [".js", ".mjs", ".mts", ".jsx", ".tsx", ".JS", ".json", ""]) {
-    expect(() => guarded.writablePath(`src/lib/supabase${ending}`)).toThrow("in place of the protected file");
+    expect(() => guarded.checkNoClash(files, `src/lib/supabase${ending}`)).toThrow(
+      "in place of the protected file",
+    );
   }
-  expect(guarded.isWritable("src/lib/database.types.js")).toBe(false);
+  expect(guarded.shadowedBy(files, "src/lib/Database.types.js")).toBe("src/lib/database.types.ts");
   for (const path of ["src/lib/supabase/admin.ts", "src/lib/supabase.test.ts", "src/supabase.js"]) {
-    expect(guarded.writablePath(path)).toBe(path);
+    expect(guarded.shadowedBy(files, path)).toBeUndefined();
   }
+  // An imported app may have the .js alone.
+  expect(guarded.shadowedBy(new Map([["src/lib/supabase.js", ""]]), "src/lib/supabase.js")).toBeUndefined();
 });

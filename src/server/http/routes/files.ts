@@ -33,7 +33,8 @@ export function addFileRoutes(
       const files = [...tree.files].map(([path, content]) => ({
         path,
         size: content.length,
-        protected: !project.policy.isWritable(path),
+        protected:
+          !project.policy.isWritable(path) || project.policy.shadowedBy(tree.files, path) !== undefined,
       }));
       return context.json({ files }, 200);
     },
