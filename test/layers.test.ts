@@ -21,7 +21,7 @@ const LAYERS = {
   server: [["*"], ["assembly"], ["http"], ["upkeep"]],
   runs: [["*"], ["agents", "tools"]],
   integrations: [["bridge", "shell", "web", "images"], ["*"]],
-  platform: [["accounts", "nodes"], ["policy", "store", "sandbox", "telemetry"], ["*"]],
+  platform: [["accounts", "nodes", "processes"], ["policy", "store", "sandbox", "telemetry"], ["*"]],
 };
 const MAY_IMPORT_ONLY = {
   "web/": ["api/"],

@@ -15,7 +15,6 @@ import { type Lock, type Locks, Turns } from "../platform/store/turns.ts";
 import type { Project, Projects } from "../projects/projects.ts";
 import { SqlGate } from "../rls/index.ts";
 import type { Backend } from "./backend.ts";
-import { Books } from "./books.ts";
 import { Checks } from "./checks.ts";
 import { type Connection, Connections } from "./connections.ts";
 import { Clusters } from "./embedded/clusters.ts";
@@ -24,7 +23,8 @@ import { keysOf } from "./embedded/keys.ts";
 import { Accounts } from "./hosted/accounts.ts";
 import { hostedBackend } from "./hosted/hosted-backend.ts";
 import { moveToHosted } from "./hosted/move.ts";
-import { Ledger, reportOf } from "./ledger.ts";
+import { LedgerRecords, reportOf } from "./ledger-records.ts";
+import { MigrationLedger } from "./migration-ledger.ts";
 import { overviewOf } from "./overview.ts";
 import { pasteBackend, pastedConnection } from "./paste.ts";
 import { approvePending, discardPending, markPendingApplied } from "./pending.ts";
@@ -51,7 +51,7 @@ export class Databases {
   readonly embedded: EmbeddedBackends;
   readonly scratch: ScratchBackends;
   readonly #gate: SqlGate;
-  readonly #ledger: Ledger;
+  readonly #records: LedgerRecords;
   readonly #connections: Connections;
   readonly #locks: Locks;
   readonly #turns = new Turns();
@@ -62,7 +62,7 @@ export class Databases {
     this.#gate = new SqlGate({ cacheDir, concurrency: 2 });
     this.checks = new Checks(this.#gate);
     this.accounts = new Accounts({ ...supabase, database, locks, publicUrl, cipher: new Cipher(serviceKey) });
-    this.#ledger = new Ledger(database);
+    this.#records = new LedgerRecords(database);
     this.#connections = new Connections(database);
     const clusters = new Clusters(cacheDir);
     this.embedded = new EmbeddedBackends({ store, nodes, dir, clusters, serviceKey });
@@ -80,13 +80,13 @@ export class Databases {
   }
 
   /** Runs `work` while no other migration, on any node, reaches the project's database. */
-  holdStill<Result>(projectId: string, work: (lock: Lock) => Promise<Result>): Promise<Result> {
+  withLock<Result>(projectId: string, work: (lock: Lock) => Promise<Result>): Promise<Result> {
     return this.#turns.take(projectId, () => this.#locks.take(`database ${projectId}`, work));
   }
 
-  withBooks<Result>(project: Project, work: (books: Books) => Promise<Result>): Promise<Result> {
-    return this.holdStill(project.id, async ({ fence }) =>
-      work(await this.#open(project, this.#ledger.fencedBy(fence))),
+  withLedger<Result>(project: Project, work: (ledger: MigrationLedger) => Promise<Result>): Promise<Result> {
+    return this.withLock(project.id, async ({ fence }) =>
+      work(await this.#open(project, this.#records.fencedBy(fence))),
     );
   }
 
@@ -96,24 +96,24 @@ export class Databases {
    */
   async settle(project: Project, runId?: string): Promise<RunMigration[]> {
     const report = (error: unknown) => reportUnsettled(project, error);
-    await this.withBooks(project, async (books) => {
-      await books.reconcile().catch(report);
-      await books.land();
+    await this.withLedger(project, async (ledger) => {
+      await ledger.reconcile().catch(report);
+      await ledger.commit();
     }).catch(report);
-    return (await this.#ledger.of(project.id)).filter((entry) => entry.runId === runId).flatMap(reportOf);
+    return (await this.#records.of(project.id)).filter((entry) => entry.runId === runId).flatMap(reportOf);
   }
 
   /** The files that describe what the database holds beyond main. */
-  owed(project: Project): Promise<Books["owed"]> {
-    return this.withBooks(project, async (books) => {
-      await books.reconcile().catch((error) => reportUnsettled(project, error));
-      return books.owed;
+  uncommittedFiles(project: Project): Promise<MigrationLedger["uncommittedFiles"]> {
+    return this.withLedger(project, async (ledger) => {
+      await ledger.reconcile().catch((error) => reportUnsettled(project, error));
+      return ledger.uncommittedFiles;
     });
   }
 
   /** For projects with no active run. Each one's turn is taken at once, so a slow hosted database holds up no other. */
   async settleAll(projects: Projects): Promise<void> {
-    for (const id of await this.#ledger.unsettledProjects()) {
+    for (const id of await this.#records.unsettledProjects()) {
       projects
         .get(id)
         .then((project) => this.settle(project))
@@ -126,15 +126,15 @@ export class Databases {
   }
 
   approve(project: Project, name: string): Promise<PendingResult> {
-    return this.#settled(project, (books) => approvePending(books, this.checks, name));
+    return this.#settled(project, (ledger) => approvePending(ledger, this.checks, name));
   }
 
   markApplied(project: Project, name: string): Promise<PendingResult> {
-    return this.#settled(project, (books) => markPendingApplied(books, this.checks, name));
+    return this.#settled(project, (ledger) => markPendingApplied(ledger, this.checks, name));
   }
 
   discard(project: Project, name: string): Promise<PendingResult> {
-    return this.#settled(project, (books) => discardPending(books, name));
+    return this.#settled(project, (ledger) => discardPending(ledger, name));
   }
 
   async connection(project: Project, previewUrl: string): Promise<SupabaseConnection> {
@@ -151,8 +151,8 @@ export class Databases {
 
   async connect(project: Project, request: ConnectRequest): Promise<void> {
     await this.settle(project);
-    await this.withBooks(project, async (books) =>
-      this.#connections.save(project.id, await this.#connectionFor(books, request)),
+    await this.withLedger(project, async (ledger) =>
+      this.#connections.save(project.id, await this.#connectionFor(ledger, request)),
     );
   }
 
@@ -163,7 +163,7 @@ export class Databases {
 
   /** `removeProject` runs in between, so that no request can bring the embedded database back. */
   remove(project: Project, removeProject: () => Promise<void>): Promise<void> {
-    return this.holdStill(project.id, async () => {
+    return this.withLock(project.id, async () => {
       await this.accounts.disconnect(project.id);
       await removeProject();
       await this.embedded.remove(project);
@@ -177,14 +177,18 @@ export class Databases {
     await Promise.all([this.embedded.close(), this.scratch.close()]);
   }
 
-  async #connectionFor(books: Books, request: ConnectRequest): Promise<Connection> {
+  async #connectionFor(ledger: MigrationLedger, request: ConnectRequest): Promise<Connection> {
     switch (request.mode) {
       case "embedded":
         return request;
       case "paste":
         return pastedConnection(request);
       case "oauth":
-        return moveToHosted(books, this.checks, this.accounts.project(books.project.id, request.projectRef));
+        return moveToHosted(
+          ledger,
+          this.checks,
+          this.accounts.project(ledger.project.id, request.projectRef),
+        );
     }
   }
 
@@ -197,22 +201,22 @@ export class Databases {
       case "oauth":
         return hostedBackend(connection, this.accounts.project(project.id, connection.projectRef), {
           checks: this.checks,
-          entries: () => this.#ledger.of(project.id),
+          entries: () => this.#records.of(project.id),
         });
     }
   }
 
-  async #open(project: Project, ledger = this.#ledger): Promise<Books> {
-    return Books.open({ project, backend: await this.backendOf(project), ledger });
+  async #open(project: Project, records = this.#records): Promise<MigrationLedger> {
+    return MigrationLedger.open({ project, backend: await this.backendOf(project), records });
   }
 
-  #settled<Result>(project: Project, work: (books: Books) => Promise<Result>): Promise<Result> {
-    return this.holdStill(project.id, async ({ fence }) => {
-      const ledger = this.#ledger.fencedBy(fence);
-      const books = await this.#open(project, ledger);
-      await books.reconcile();
-      await books.land();
-      return work(await this.#open(project, ledger));
+  #settled<Result>(project: Project, work: (ledger: MigrationLedger) => Promise<Result>): Promise<Result> {
+    return this.withLock(project.id, async ({ fence }) => {
+      const records = this.#records.fencedBy(fence);
+      const ledger = await this.#open(project, records);
+      await ledger.reconcile();
+      await ledger.commit();
+      return work(await this.#open(project, records));
     });
   }
 }

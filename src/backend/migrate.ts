@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { Refusal } from "../platform/errors.ts";
 import type { Access } from "../rls/index.ts";
-import type { Books, Proposal } from "./books.ts";
 import { type Checks, describeFindings, hashOf } from "./checks.ts";
-import { type Entry, pathOf } from "./ledger.ts";
+import { type Entry, pathOf } from "./ledger-records.ts";
 import { migrationName } from "./migration-files.ts";
+import type { MigrationLedger, Proposal } from "./migration-ledger.ts";
 
 export type MigrationRequest = { name: string; sql: string; access?: Access };
 
@@ -12,25 +12,25 @@ export type Judgement = { repeats: Entry } | { proposal: Proposal };
 
 /** Gates a migration against what the database holds, or finds that this very call was answered before. */
 export async function judgeMigration(
-  books: Books,
+  ledger: MigrationLedger,
   checks: Checks,
   request: MigrationRequest & { runId: string; signal: AbortSignal },
 ): Promise<Judgement> {
   const { sql, access = {}, runId, signal } = request;
   const name = migrationName(request.name);
   const requestHash = hashOf([name, sql.replaceAll("\r\n", "\n").trim(), Object.entries(access).sort()]);
-  await books.reconcile();
+  await ledger.reconcile();
 
-  const { migrations, pending } = books;
+  const { migrations, pending } = ledger;
   const paths = new Set([...migrations, ...pending].map(({ path }) => path));
-  const repeats = books.entries.findLast(
+  const repeats = ledger.entries.findLast(
     (entry) => entry.requestHash === requestHash && entry.status !== "intended" && paths.has(pathOf(entry)),
   );
   if (repeats) {
     return { repeats };
   }
 
-  const history = await books.backend.history(migrations, signal);
+  const history = await ledger.backend.history(migrations, signal);
   const { verdict, findings, openings, recordedSql, types } = await checks.migration(
     history,
     { sql, access },
@@ -46,8 +46,8 @@ export async function judgeMigration(
   return { proposal: { ...judged, id: randomUUID(), runId, name, requestHash, replaces: null } };
 }
 
-export function recordMigration(books: Books, proposal: Proposal): Promise<Entry> {
+export function recordMigration(ledger: MigrationLedger, proposal: Proposal): Promise<Entry> {
   return proposal.verdict === "review"
-    ? books.hold(proposal)
-    : books.enter(proposal, (attempt) => books.backend.apply(attempt));
+    ? ledger.hold(proposal)
+    : ledger.enter(proposal, (attempt) => ledger.backend.apply(attempt));
 }

@@ -1,17 +1,21 @@
 import type { DatabaseInfo } from "../api/database.ts";
-import type { Books } from "./books.ts";
 import type { Checks } from "./checks.ts";
+import type { MigrationLedger } from "./migration-ledger.ts";
 import { entryBehind, pendingName } from "./pending.ts";
 
 /** What the database holds and who can reach it. An embedded database isn't started for this. */
-export async function overviewOf(books: Books, checks: Checks, signal?: AbortSignal): Promise<DatabaseInfo> {
-  const { backend, migrations } = books;
+export async function overviewOf(
+  ledger: MigrationLedger,
+  checks: Checks,
+  signal?: AbortSignal,
+): Promise<DatabaseInfo> {
+  const { backend, migrations } = ledger;
   const history = await backend.history(migrations, signal);
   const { tables = [], grid, openings, findings } = await checks.endState(history, signal);
   const applied = new Set(await backend.inEffect(migrations));
   const pending: DatabaseInfo["pending"] = [];
-  for (const file of books.pending) {
-    const judged = entryBehind(books, file) ?? (await checks.migration(history, { sql: file.sql }, signal));
+  for (const file of ledger.pending) {
+    const judged = entryBehind(ledger, file) ?? (await checks.migration(history, { sql: file.sql }, signal));
     pending.push({ name: pendingName(file), path: file.path, sql: file.sql, findings: judged.findings });
   }
   return {

@@ -3,22 +3,22 @@ import type { PendingResult } from "../api/database.ts";
 import { RequestError } from "../platform/errors.ts";
 import { commitOnHead } from "../projects/versions.ts";
 import type { Attempt, Outcome } from "./backend.ts";
-import type { Books, Proposal } from "./books.ts";
 import { type Checks, describeFindings, hashOf } from "./checks.ts";
-import { type Entry, pathOf } from "./ledger.ts";
+import { type Entry, pathOf } from "./ledger-records.ts";
 import { type MigrationFile, migrationName, PENDING } from "./migration-files.ts";
+import type { MigrationLedger, Proposal } from "./migration-ledger.ts";
 
 export function pendingName({ path }: MigrationFile): string {
   return path.slice(PENDING.length + 1, -".sql".length);
 }
 
 /** The ledger's word on a pending file. A file that was pushed has none. */
-export function entryBehind(books: Books, file: MigrationFile): Entry | undefined {
-  return books.entries.find((entry) => pathOf(entry) === file.path && entry.sql === file.sql);
+export function entryBehind(ledger: MigrationLedger, file: MigrationFile): Entry | undefined {
+  return ledger.entries.find((entry) => pathOf(entry) === file.path && entry.sql === file.sql);
 }
 
-function find(books: Books, name: string): MigrationFile {
-  const file = books.pending.find((candidate) => pendingName(candidate) === name);
+function find(ledger: MigrationLedger, name: string): MigrationFile {
+  const file = ledger.pending.find((candidate) => pendingName(candidate) === name);
   if (!file) {
     const message = `No SQL named "${name}" is pending. List it with GET /v1/projects/{id}/database.`;
     throw new RequestError(404, "pending_not_found", message);
@@ -27,12 +27,12 @@ function find(books: Books, name: string): MigrationFile {
 }
 
 async function promote(
-  books: Books,
+  ledger: MigrationLedger,
   file: MigrationFile,
   judged: Pick<Proposal, "sql" | "types" | "findings" | "openings">,
   send: (attempt: Attempt) => Promise<Outcome>,
 ): Promise<PendingResult> {
-  const requestHash = entryBehind(books, file)?.requestHash ?? hashOf(file);
+  const requestHash = entryBehind(ledger, file)?.requestHash ?? hashOf(file);
   const origin = {
     id: randomUUID(),
     runId: null,
@@ -40,14 +40,18 @@ async function promote(
     replaces: file.path,
     requestHash,
   };
-  const entry = await books.enter({ ...judged, ...origin, verdict: "review" }, send);
-  return { commit: await books.land(), path: pathOf(entry) };
+  const entry = await ledger.enter({ ...judged, ...origin, verdict: "review" }, send);
+  return { commit: await ledger.commit(), path: pathOf(entry) };
 }
 
 /** The database may have changed since the SQL was held, so it is gated again. A person can't approve a leak. */
-export async function approvePending(books: Books, checks: Checks, name: string): Promise<PendingResult> {
-  const file = find(books, name);
-  const history = await books.backend.history(books.migrations);
+export async function approvePending(
+  ledger: MigrationLedger,
+  checks: Checks,
+  name: string,
+): Promise<PendingResult> {
+  const file = find(ledger, name);
+  const history = await ledger.backend.history(ledger.migrations);
   const { verdict, findings, openings, recordedSql, types } = await checks.migration(history, {
     sql: file.sql,
   });
@@ -57,25 +61,29 @@ export async function approvePending(books: Books, checks: Checks, name: string)
     throw new RequestError(409, "migration_rejected", message);
   }
   const judged = { sql: recordedSql ?? file.sql, types: types ?? null, findings, openings };
-  return promote(books, file, judged, (attempt) => books.backend.apply(attempt));
+  return promote(ledger, file, judged, (attempt) => ledger.backend.apply(attempt));
 }
 
-export async function markPendingApplied(books: Books, checks: Checks, name: string): Promise<PendingResult> {
-  const file = find(books, name);
-  const { findings = [], openings = {} } = entryBehind(books, file) ?? {};
+export async function markPendingApplied(
+  ledger: MigrationLedger,
+  checks: Checks,
+  name: string,
+): Promise<PendingResult> {
+  const file = find(ledger, name);
+  const { findings = [], openings = {} } = entryBehind(ledger, file) ?? {};
   // SQL that the shadow can't run leaves the types as they are.
-  const history = await books.backend.history([...books.migrations, file]);
+  const history = await ledger.backend.history([...ledger.migrations, file]);
   const types = (await checks.endState(history)).tables ? await checks.types(history) : null;
-  return promote(books, file, { sql: file.sql, types, findings, openings }, (attempt) =>
-    books.backend.adopt(attempt),
+  return promote(ledger, file, { sql: file.sql, types, findings, openings }, (attempt) =>
+    ledger.backend.adopt(attempt),
   );
 }
 
-export async function discardPending(books: Books, name: string): Promise<PendingResult> {
-  const file = find(books, name);
+export async function discardPending(ledger: MigrationLedger, name: string): Promise<PendingResult> {
+  const file = find(ledger, name);
   const message = `Discard the pending migration ${file.name}`;
   return {
-    commit: await commitOnHead(books.project, message, (head) => head.with({ [file.path]: null })),
+    commit: await commitOnHead(ledger.project, message, (head) => head.with({ [file.path]: null })),
     path: null,
   };
 }

@@ -1,4 +1,4 @@
-import { type Ask, serveJobs } from "../preview/processes/jobs.ts";
+import { type Ask, serveJobs } from "../platform/processes/jobs.ts";
 import { type Crawl, crawl } from "./crawl.ts";
 import { isStuck, type Viewport, type Visit } from "./observations.ts";
 import type { Reachable } from "./proxy.ts";

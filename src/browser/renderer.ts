@@ -1,9 +1,9 @@
 import { extname } from "node:path";
 import { messageOf } from "../platform/errors.ts";
+import { JobLost } from "../platform/processes/job-process.ts";
+import { ProcessPool } from "../platform/processes/pool.ts";
 import type { App } from "../preview/app.ts";
 import { PreviewError, type Site } from "../preview/builder.ts";
-import { JobLost } from "../preview/processes/job-process.ts";
-import { ProcessPool } from "../preview/processes/pool.ts";
 import { serveApp } from "../preview/serve.ts";
 import type { BrowserJob, BrowserJobs, Shot } from "./browser-process.ts";
 import type { Crawl } from "./crawl.ts";

@@ -1,6 +1,9 @@
 /** Goes back to the agent as an `isError` tool result. The message says what to do instead. */
 export class Refusal extends Error {}
 
+/** A failure that the app's author can act on, as opposed to a defect of the service. */
+export class PreviewError extends Error {}
+
 export type EndReason =
   | "turn_cap"
   | "time_cap"

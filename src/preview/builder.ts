@@ -1,3 +1,4 @@
+import { PreviewError } from "../platform/errors.ts";
 import type { Template } from "../projects/templates.ts";
 import type { App } from "./app.ts";
 
@@ -79,8 +80,7 @@ export interface Builder {
   close(): Promise<void>;
 }
 
-/** A failure that the app's author can act on, as opposed to a defect of the service. */
-export class PreviewError extends Error {}
+export { PreviewError };
 
 export function buildFailure(faults: SourceFault[]): PreviewError {
   const lines = faults.map(

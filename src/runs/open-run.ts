@@ -41,7 +41,7 @@ export async function openTools(
   const { id, spec, attempt } = journal.record;
   if (attempt > 1) {
     // The turn that was cut off may have applied a migration, which no checkpoint has.
-    await workspace.stage.writeAsService(await toolServices.databases.owed(project));
+    await workspace.stage.writeAsService(await toolServices.databases.uncommittedFiles(project));
   }
   if (spec.mode === "build") {
     toolServices.previews.warm(project.template, controller.signal);

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, existsSync, rmSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { Clusters } from "../../src/backend/embedded/clusters.ts";
 import { Pool } from "../../src/backend/embedded/pool.ts";
@@ -65,4 +65,15 @@ test("after kill -9 the backend is gone, its rows are kept, and its migration re
   const again = visitorOf(await service.api.supabase(projectId));
   await again.auth.setSession((await ann.auth.getSession()).data.session);
   expect((await again.from("notes").select("body, title")).data).toEqual([{ body: "kept", title: null }]);
+});
+
+test("an empty database that lost files in the cache is made again, and not copied", async () => {
+  const cacheDir = scratchDir();
+  const whole = await new Clusters(sharedCacheDir).empty();
+  const damaged = join(cacheDir, basename(whole));
+  cpSync(whole, damaged, { recursive: true });
+  rmSync(join(damaged, "postgres/global/pg_control"));
+  const dir = join(scratchDir(), "new");
+  await new Clusters(cacheDir).ensure(dir);
+  expect(existsSync(join(dir, "postgres/global/pg_control"))).toBe(true);
 });

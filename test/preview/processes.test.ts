@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { ProcessPool } from "../../src/preview/processes/pool.ts";
+import { ProcessPool } from "../../src/platform/processes/pool.ts";
 import { descendants } from "../support/processes.ts";
 import { appWith, expectSound, home, previewsForFile } from "./apps.ts";
 

@@ -1,8 +1,8 @@
 // A service to be killed: it has a browser, a bundler, a type checker and a job that never yields.
 
 import { packagePath } from "../../src/platform/package-info.ts";
+import { ProcessPool } from "../../src/platform/processes/pool.ts";
 import { Previews } from "../../src/preview/previews.ts";
-import { ProcessPool } from "../../src/preview/processes/pool.ts";
 import { loadTemplates } from "../../src/projects/templates.ts";
 
 const templates = await loadTemplates(packagePath("templates"));

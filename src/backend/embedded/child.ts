@@ -1,18 +1,19 @@
 // The process of one embedded backend. Its argument is the only folder that it may write.
 import { rm } from "node:fs/promises";
-import { extname, join } from "node:path";
-import { Worker } from "node:worker_threads";
+import { join } from "node:path";
 import type { PGlite } from "@electric-sql/pglite";
 import type { App } from "@supabase/lite";
+import { serveJobs } from "../../platform/processes/jobs.ts";
 import { callerOf } from "./caller.ts";
 import { fetchStorage } from "./lite/storage-api.ts";
-import type { Applied, JobMessage, Jobs, ReplyMessage, WireRequest, WireResponse } from "./messages.ts";
+import type { Applied, Jobs, WireRequest, WireResponse } from "./messages.ts";
 import { applyMigration, createCluster, failureOf, newSession, openCluster } from "./postgres.ts";
 import { type Catalog, readCatalog } from "./rest/catalog.ts";
 import { RestError } from "./rest/errors.ts";
 import { fetchRest } from "./rest/rest-api.ts";
 import { backToSeed, seed, undoSeed } from "./saved-rows.ts";
 
+const MAX_RESIDENT_BYTES = 1536 * 2 ** 20;
 const CHECKPOINT_EVERY_MS = 60_000;
 
 const dir = process.argv[2] ?? "";
@@ -111,16 +112,4 @@ const jobs: Jobs = {
 };
 
 globalThis.fetch = () => Promise.reject(new Error("The embedded backend makes no outbound requests."));
-new Worker(new URL(`../../rls/process/watchdog${extname(import.meta.url)}`, import.meta.url)).unref();
-process.on("disconnect", () => process.exit());
-// Ctrl-C reaches the whole process group, and the service closes its backends in order.
-process.on("SIGINT", () => {});
-process.on("message", async ({ job, input }: JobMessage) => {
-  let reply: ReplyMessage;
-  try {
-    reply = { result: await jobs[job](input as never) };
-  } catch (error) {
-    reply = { error: String(error instanceof Error ? error.message : JSON.stringify(error)).slice(0, 300) };
-  }
-  process.send?.(reply);
-});
+serveJobs(jobs, { maxResidentBytes: MAX_RESIDENT_BYTES });

@@ -1,16 +1,29 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { cp, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { cp, mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { hasCode, RequestError } from "../../platform/errors.ts";
+import { hasCode, RequestError, undefinedIfMissing } from "../../platform/errors.ts";
 import { hashOf } from "../checks.ts";
 import { BackendProcess } from "./backend-process.ts";
 import { setupScripts } from "./setup.ts";
 
 /** Raise it, and upgrade older folders, whenever setup.sql or Postgres's major version changes. */
 const FORMAT = "1";
-const CREATE_MS = 180_000;
+const CONTENTS = "contents";
+
+/** Every file and folder, with each file's size. */
+async function contentsOf(dir: string): Promise<string> {
+  const paths = (await readdir(dir, { recursive: true })).filter((path) => path !== CONTENTS).sort();
+  const stats = await Promise.all(paths.map((path) => stat(join(dir, path))));
+  return paths.map((path, index) => `${path} ${stats[index]?.isFile() ? stats[index].size : ""}\n`).join("");
+}
+
+/** A cleaner of old files takes some of a cache's files and leaves the rest. */
+async function isWhole(dir: string): Promise<boolean> {
+  const listed = await readFile(join(dir, CONTENTS), "utf8").catch(undefinedIfMissing);
+  return listed !== undefined && listed === (await contentsOf(dir).catch(undefinedIfMissing));
+}
 
 /** Makes the folders of embedded databases, by copying an empty one that is made once. */
 export class Clusters {
@@ -25,9 +38,8 @@ export class Clusters {
   async ensure(dir: string): Promise<void> {
     if (!existsSync(dir)) {
       const partial = `${dir}.partial`;
-      await rm(partial, { recursive: true, force: true });
       await mkdir(dirname(dir), { recursive: true, mode: 0o700 });
-      await cp(await this.empty(), partial, { recursive: true });
+      await this.#copyEmpty(partial);
       await rename(partial, dir);
     }
     if ((await readFile(join(dir, "format"), "utf8")) !== FORMAT) {
@@ -43,19 +55,42 @@ export class Clusters {
     return this.#making;
   }
 
+  /** The copy is checked too, because a cleaner may come while it is made. */
+  async #copyEmpty(target: string): Promise<void> {
+    for (let tries = 0; tries < 2; tries += 1) {
+      await rm(target, { recursive: true, force: true });
+      await cp(await this.empty(), target, { recursive: true }).catch(undefinedIfMissing);
+      if (await isWhole(target)) {
+        return rm(join(target, CONTENTS));
+      }
+    }
+    throw new RequestError(
+      503,
+      "backend_failed",
+      "Files are being removed from the service's cache folder. Try again.",
+    );
+  }
+
   async #findOrMake(): Promise<string> {
     const pglite = dirname(createRequire(import.meta.url).resolve("@electric-sql/pglite"));
-    const recipe = [FORMAT, await readFile(join(pglite, "..", "package.json"), "utf8"), setupScripts()];
+    const recipe = [
+      FORMAT,
+      await readFile(join(pglite, "..", "package.json"), "utf8"),
+      setupScripts(),
+      CONTENTS,
+    ];
     const dir = join(this.#cacheDir, `empty-backend-${hashOf(recipe).slice(0, 16)}`);
-    if (existsSync(dir)) {
+    if (await isWhole(dir)) {
       return dir;
     }
+    await rm(dir, { recursive: true, force: true });
     const partial = `${dir}.${randomUUID()}`;
     await mkdir(partial, { recursive: true });
     const child = new BackendProcess(partial);
     try {
-      await child.run("create", null, CREATE_MS);
+      await child.run("create", null);
       await writeFile(join(partial, "format"), FORMAT);
+      await writeFile(join(partial, CONTENTS), await contentsOf(partial));
       await rename(partial, dir);
     } catch (error) {
       // Another service that shares the cache got there first.

@@ -8,11 +8,11 @@ import { type Project, treeAt } from "../../projects/projects.ts";
 import type { Tree } from "../../projects/tree.ts";
 import { type Backend, NotApplied } from "../backend.ts";
 import { asHistory, MIGRATIONS, type Migration, sqlFilesIn } from "../migration-files.ts";
-import { bucketKeeper } from "./bucket-keeper.ts";
+import { bucketStorage } from "./bucket-storage.ts";
 import type { Clusters } from "./clusters.ts";
+import { type DatabaseStorage, folderStorage } from "./database-storage.ts";
 import { createGateway } from "./gateway.ts";
 import type { Instance } from "./instance.ts";
-import { folderKeeper, type Keeper } from "./keeper.ts";
 import { keysOf } from "./keys.ts";
 import type { WireRequest, WireResponse } from "./messages.ts";
 import { type Place, Pool } from "./pool.ts";
@@ -29,7 +29,7 @@ const WARM_UP: WireRequest = { url: "http://localhost/auth/v1/health", method: "
 export class EmbeddedBackends {
   readonly #parts: Parts;
   readonly #pool: Pool;
-  readonly #keeper: Keeper;
+  readonly #storage: DatabaseStorage;
   readonly #gateway = createGateway();
   readonly #migrationsIn = new WeakMap<Tree, Migration[]>();
   readonly #removed = new Set<string>();
@@ -41,7 +41,7 @@ export class EmbeddedBackends {
     const { store, nodes, dir, clusters } = parts;
     this.#parts = parts;
     this.#pool = new Pool(clusters, POOL);
-    this.#keeper = store.shared ? bucketKeeper(store, nodes.ownId) : folderKeeper(nodes.ownId);
+    this.#storage = store.shared ? bucketStorage(store, nodes.ownId) : folderStorage(nodes.ownId);
     this.#serve = this.#atHome("serve", (instance, request: WireRequest) => instance.serve(request));
     this.#apply = this.#atHome("migrate", (instance, migration: Migration) => instance.apply(migration));
     this.#tracked = this.#atHome("list migrations", async ({ applied }, _: null) => [...applied]);
@@ -69,7 +69,7 @@ export class EmbeddedBackends {
       scratchHistory: async (files) => asHistory(files),
       inEffect: async (files) => files.map(({ version }) => version),
       tracked: async () =>
-        (await this.#keeper.exists(projectId, this.#dirOf(projectId)))
+        (await this.#storage.exists(projectId, this.#dirOf(projectId)))
           ? this.#tracked({ projectId, earlier: [] }, null)
           : [],
       apply: async ({ migration: { version, name, sql }, earlier }) => {
@@ -89,11 +89,11 @@ export class EmbeddedBackends {
 
   export(projectId: string, take: (part: Buffer, index: number) => Promise<void>): Promise<void> {
     const dir = this.#dirOf(projectId);
-    return this.#pool.whileStopped(dir, () => this.#keeper.export(projectId, dir, take));
+    return this.#pool.whileStopped(dir, () => this.#storage.export(projectId, dir, take));
   }
 
   import(projectId: string, parts: AsyncIterable<Buffer>): Promise<void> {
-    return this.#keeper.import(projectId, this.#dirOf(projectId), parts);
+    return this.#storage.import(projectId, this.#dirOf(projectId), parts);
   }
 
   async remove({ id }: Pick<Project, "id">): Promise<void> {
@@ -111,14 +111,14 @@ export class EmbeddedBackends {
       this.#use(order, false, (instance) => work(instance, input)),
     );
     return async (order: Order, input: Input): Promise<Output> => {
-      const home = await this.#keeper.homeOf(order.projectId);
+      const home = await this.#storage.homeOf(order.projectId);
       try {
         return await runOn(home, [order, input]);
       } catch (error) {
         if (!(error instanceof NodeGone) || error.mayHaveActed) {
           throw error;
         }
-        return runOn(await this.#keeper.homeOf(order.projectId, home), [order, input]);
+        return runOn(await this.#storage.homeOf(order.projectId, home), [order, input]);
       }
     };
   }
@@ -172,7 +172,7 @@ export class EmbeddedBackends {
     return {
       isScratch,
       dir,
-      replica: isScratch ? undefined : this.#keeper.replica(projectId, dir),
+      replica: isScratch ? undefined : this.#storage.replica(projectId, dir),
       ...keysOf(this.#parts.serviceKey, projectId, { isScratch }),
     };
   }

@@ -5,15 +5,6 @@ import { MIGRATIONS, type Migration, pathIn } from "../migration-files.ts";
 import { BackendProcess } from "./backend-process.ts";
 import type { Applied, Jobs, Keys, WireRequest, WireResponse } from "./messages.ts";
 
-/** Milliseconds of the process's own CPU time. */
-const DEADLINES: Partial<Record<keyof Jobs, number>> = {
-  open: 120_000,
-  warmUp: 120_000,
-  serve: 10_000,
-  close: 10_000,
-};
-const OTHER_JOBS_MS = 60_000;
-
 /** One running embedded database. */
 export class Instance {
   readonly #process: BackendProcess;
@@ -30,10 +21,7 @@ export class Instance {
 
   static async open(dir: string, keys: Keys, { isScratch = false } = {}): Promise<Instance> {
     const child = new BackendProcess(dir);
-    return new Instance(
-      child,
-      await child.run("open", { ...keys, isScratch }, DEADLINES.open ?? OTHER_JOBS_MS),
-    );
+    return new Instance(child, await child.run("open", { ...keys, isScratch }));
   }
 
   get isAlive(): boolean {
@@ -42,7 +30,7 @@ export class Instance {
 
   run<Job extends keyof Jobs>(job: Job, input: Parameters<Jobs[Job]>[0]) {
     this.#isWarm &&= job !== "apply" && job !== "seed";
-    return this.#process.run(job, input, DEADLINES[job] ?? OTHER_JOBS_MS);
+    return this.#process.run(job, input);
   }
 
   async apply({ version, name, sql }: Migration): Promise<void> {

@@ -27,6 +27,3 @@ export type Jobs = {
   undoSeed(input: null): Promise<void>;
   close(input: null): Promise<void>;
 };
-
-export type JobMessage = { job: keyof Jobs; input: unknown };
-export type ReplyMessage = { result: unknown } | { error: string };

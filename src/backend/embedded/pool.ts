@@ -3,8 +3,8 @@ import pLimit, { type LimitFunction } from "p-limit";
 import { RequestError } from "../../platform/errors.ts";
 import { Turns } from "../../platform/store/turns.ts";
 import type { Clusters } from "./clusters.ts";
+import type { Replica } from "./database-storage.ts";
 import { Instance } from "./instance.ts";
-import type { Replica } from "./keeper.ts";
 import type { Keys } from "./messages.ts";
 
 const MAX_WAITING = 200;

@@ -2,7 +2,7 @@ import type { SqlFile } from "../../rls/index.ts";
 import { declarationLines } from "../../rls/sql/openings.ts";
 import type { Attempt, Backend, Outcome } from "../backend.ts";
 import type { Checks } from "../checks.ts";
-import type { Entry } from "../ledger.ts";
+import type { Entry } from "../ledger-records.ts";
 import { asHistory, type MigrationFile } from "../migration-files.ts";
 import type { RemoteProject } from "./remote-project.ts";
 import { hostedSchema } from "./schema.ts";

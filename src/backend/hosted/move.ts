@@ -1,10 +1,10 @@
 import { RequestError } from "../../platform/errors.ts";
 import { commitOnHead } from "../../projects/versions.ts";
 import type { SqlFile } from "../../rls/index.ts";
-import type { Books } from "../books.ts";
 import { type Checks, describeFindings, hashOf } from "../checks.ts";
 import type { Connection } from "../connections.ts";
 import { asHistory, MIGRATIONS, type MigrationFile, migrationName, pathIn } from "../migration-files.ts";
+import type { MigrationLedger } from "../migration-ledger.ts";
 import { checkPublicKey } from "../paste.ts";
 import { hostedTarget, openingsFile } from "./hosted-backend.ts";
 import type { RemoteProject } from "./remote-project.ts";
@@ -34,13 +34,17 @@ async function gateReplay(checks: Checks, hosted: SqlFile[], missing: MigrationF
 }
 
 /** Replays the migrations that the hosted project lacks, and renames their files to its versions. */
-export async function moveToHosted(books: Books, checks: Checks, remote: RemoteProject): Promise<Connection> {
+export async function moveToHosted(
+  ledger: MigrationLedger,
+  checks: Checks,
+  remote: RemoteProject,
+): Promise<Connection> {
   const schema = await hostedSchema(remote);
   const anonKey = await remote.publicKey();
   checkPublicKey(anonKey);
 
   const tracked = await remote.tracked();
-  const files = books.migrations;
+  const files = ledger.migrations;
   const versions = new Map<MigrationFile, string>();
   for (const file of files) {
     const found =
@@ -52,11 +56,14 @@ export async function moveToHosted(books: Books, checks: Checks, remote: RemoteP
   }
   const missing = files.filter((file) => !versions.has(file));
   if (missing.length > 0) {
-    const openings = await openingsFile([...versions.keys()], { checks, entries: async () => books.entries });
+    const openings = await openingsFile([...versions.keys()], {
+      checks,
+      entries: async () => ledger.entries,
+    });
     await gateReplay(checks, [schema, openings], missing);
   }
   for (const file of missing) {
-    const id = hashOf([books.project.id, file]);
+    const id = hashOf([ledger.project.id, file]);
     versions.set(file, await remote.apply({ id, name: replayName(file), sql: file.sql, namesakes: [] }));
   }
 
@@ -64,18 +71,18 @@ export async function moveToHosted(books: Books, checks: Checks, remote: RemoteP
   const renamed = [...versions].filter(([file, version]) => file.version !== version);
   const history = [await hostedSchema(remote)];
   const types = (await checks.endState(history)).tables?.length ? await checks.types(history) : undefined;
-  if (files.length > 0 || (await books.project.repository.head())) {
-    await commitOnHead(books.project, "Match the migrations and types to the Supabase project", (head) =>
+  if (files.length > 0 || (await ledger.project.repository.head())) {
+    await commitOnHead(ledger.project, "Match the migrations and types to the Supabase project", (head) =>
       head.with({
         ...Object.fromEntries(renamed.map(([file]) => [file.path, null])),
         ...Object.fromEntries(
           renamed.map(([file, version]) => [pathIn(MIGRATIONS, { ...file, version }), file.sql]),
         ),
-        ...(types && { [books.project.template.databaseTypes]: types }),
+        ...(types && { [ledger.project.template.databaseTypes]: types }),
       }),
     );
   }
-  await books.renumber(
+  await ledger.renumber(
     new Map([...versions].map(([file, version]) => [file.version, version])),
     hostedTarget(remote),
   );

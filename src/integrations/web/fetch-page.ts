@@ -8,11 +8,11 @@ import { Refusal } from "../../platform/errors.ts";
 import { VERSION } from "../../platform/package-info.ts";
 import type { Policy } from "../../platform/policy/policy.ts";
 import { describeBytes } from "../../platform/policy/write-policy.ts";
+import { publicAddresses, type Resolver, systemResolver } from "../../platform/public-address.ts";
 import { readLimited } from "../../platform/read-limited.ts";
 import { untilAborted } from "../../platform/until-aborted.ts";
 import { type Conversions, isPdf } from "../conversions.ts";
 import { withDeadline } from "../deadline.ts";
-import { publicAddresses, type Resolver, systemResolver } from "./public-address.ts";
 
 const HEADERS = {
   "user-agent": `Stagewright/${VERSION}`,

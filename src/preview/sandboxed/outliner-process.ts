@@ -1,8 +1,8 @@
+import { serveJobs } from "../../platform/processes/jobs.ts";
 import type { Recipe } from "../../projects/templates.ts";
 import type { Findings } from "../builder.ts";
 import { cssFault } from "../css-syntax.ts";
 import type { Install } from "../packages/installs.ts";
-import { serveJobs } from "../processes/jobs.ts";
 import { outlineSources } from "../vite/outline.ts";
 import { Sources } from "../vite/sources.ts";
 import { fileRoutes } from "./file-routes.ts";

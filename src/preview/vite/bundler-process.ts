@@ -1,5 +1,5 @@
+import { serveJobs } from "../../platform/processes/jobs.ts";
 import type { Findings, SourceFault } from "../builder.ts";
-import { serveJobs } from "../processes/jobs.ts";
 import { nearestName } from "../source-text.ts";
 import { Barrels } from "./barrels.ts";
 import { bundleApp } from "./bundle.ts";

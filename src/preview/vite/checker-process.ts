@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { API, type Diagnostic, type Snapshot } from "typescript-native/async";
 import { createFileSystemWithLib } from "typescript-native/fs";
+import { serveJobs } from "../../platform/processes/jobs.ts";
 import type { SourceFault } from "../builder.ts";
 import type { Install } from "../packages/installs.ts";
-import { serveJobs } from "../processes/jobs.ts";
 import { appScripts } from "./outline.ts";
 import { readTsconfigData } from "./tsconfig.ts";
 

@@ -1,4 +1,5 @@
 import { extname, join } from "node:path";
+import { ProcessPool } from "../../platform/processes/pool.ts";
 import { LAST } from "../../platform/sandbox/priority.ts";
 import type { Template } from "../../projects/templates.ts";
 import type { Tree } from "../../projects/tree.ts";
@@ -7,7 +8,6 @@ import type { Build, Builder, BuildMode, ProductionOptions, SourceFault } from "
 import { markUsed, SHELVES } from "../cache/entries.ts";
 import { checkNotRefused, type Install, Installs } from "../packages/installs.ts";
 import { readManifest } from "../packages/wanted.ts";
-import { ProcessPool } from "../processes/pool.ts";
 import { publicEnv } from "../public-env.ts";
 import type { BuildJob, BundlerJobs } from "./bundler-process.ts";
 import type { CheckerJobs, CheckJob } from "./checker-process.ts";

@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { NotApplied } from "../../backend/backend.ts";
-import type { Books } from "../../backend/books.ts";
 import { describeFindings } from "../../backend/checks.ts";
-import { type Entry, pathOf, reportOf } from "../../backend/ledger.ts";
+import { type Entry, pathOf, reportOf } from "../../backend/ledger-records.ts";
 import { judgeMigration, type MigrationRequest, recordMigration } from "../../backend/migrate.ts";
 import { MIGRATIONS, PENDING } from "../../backend/migration-files.ts";
+import type { MigrationLedger } from "../../backend/migration-ledger.ts";
 import { redactSecrets } from "../../gates/secrets.ts";
 import { Refusal, RequestError } from "../../platform/errors.ts";
 import { accessSchema, SQL_LIMITS } from "../../rls/index.ts";
@@ -43,12 +43,12 @@ function describe(entry: Entry, { project }: ToolContext<"project">): string {
     .join("\n");
 }
 
-async function withBooks<Result>(
+async function withLedger<Result>(
   context: ToolContext<"databases" | "project">,
-  work: (books: Books) => Promise<Result>,
+  work: (ledger: MigrationLedger) => Promise<Result>,
 ): Promise<Result> {
   try {
-    return await context.databases.withBooks(context.project, work);
+    return await context.databases.withLedger(context.project, work);
   } catch (error) {
     if (!(error instanceof RequestError)) {
       throw error;
@@ -63,7 +63,7 @@ async function withBooks<Result>(
 }
 
 function judge(
-  books: Books,
+  ledger: MigrationLedger,
   request: MigrationRequest,
   { databases, runId, signal }: ToolContext<"databases" | "runId">,
 ) {
@@ -71,7 +71,7 @@ function judge(
   if (redactSecrets(request.sql, "") !== request.sql) {
     throw new Refusal("The SQL holds a secret key, which would be committed to git. Leave it out.");
   }
-  return judgeMigration(books, databases.checks, { ...request, runId, signal });
+  return judgeMigration(ledger, databases.checks, { ...request, runId, signal });
 }
 
 export const dbMigrate = defineTool({
@@ -89,24 +89,25 @@ export const dbMigrate = defineTool({
   effect: "changes",
   uses: ["databases", "project", "runId", "stage", "unstoppable", "reportMigrations"],
   preview: (request, context) =>
-    withBooks(context, async (books) => {
-      const judged = await judge(books, request, context);
+    withLedger(context, async (ledger) => {
+      const judged = await judge(ledger, request, context);
       const { name, sql, verdict } = "repeats" in judged ? judged.repeats : judged.proposal;
       const path = `${verdict === "review" ? PENDING : MIGRATIONS}/${name}.sql`;
       return previewChange({ path, before: undefined, after: sql });
     }),
   run: (request, context) =>
-    withBooks(context, async (books) => {
-      const judged = await judge(books, request, context);
+    withLedger(context, async (ledger) => {
+      const judged = await judge(ledger, request, context);
       const entry = await context.unstoppable(async () => {
-        const recorded = "repeats" in judged ? judged.repeats : await recordMigration(books, judged.proposal);
-        await context.stage.writeAsService(books.owed);
+        const recorded =
+          "repeats" in judged ? judged.repeats : await recordMigration(ledger, judged.proposal);
+        await context.stage.writeAsService(ledger.uncommittedFiles);
         await context.reportMigrations(
-          books.entries.filter(({ runId }) => runId === context.runId).flatMap(reportOf),
+          ledger.entries.filter(({ runId }) => runId === context.runId).flatMap(reportOf),
         );
         return recorded;
       });
-      await books.backend.readyForChecks(context.stage.tree);
+      await ledger.backend.readyForChecks(context.stage.tree);
       const repeated =
         "repeats" in judged
           ? "This same call was made before, so nothing was done again. To run it once more, give it another name.\n"

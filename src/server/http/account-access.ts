@@ -1,7 +1,7 @@
 import type { Context } from "hono";
 import type { Account } from "../../api/accounts.ts";
-import { publicAddresses, systemResolver } from "../../integrations/web/public-address.ts";
 import { RequestError } from "../../platform/errors.ts";
+import { publicAddresses, systemResolver } from "../../platform/public-address.ts";
 import { projectNotFound } from "../../projects/projects.ts";
 import { runNotFound } from "../../runs/records.ts";
 import type { ApiServices } from "./api-services.ts";

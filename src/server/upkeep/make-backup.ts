@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { sql } from "kysely";
-import { DATABASE_PARTS } from "../../backend/embedded/bucket-keeper.ts";
+import { DATABASE_PARTS } from "../../backend/embedded/bucket-storage.ts";
 import { undeliveredWebhooks } from "../../platform/accounts/webhook-queue.ts";
 import { SERVICE_KEY_FILE, TOKEN_FILE } from "../../platform/store/data-folder.ts";
 import type { Database } from "../../platform/store/database.ts";
@@ -84,7 +84,7 @@ async function gather(source: Installation, dir: string): Promise<void> {
   });
   const projects: string[] = [];
   for (const { id } of rows) {
-    const isSaved = await databases.holdStill(id, async ({ signal }) => {
+    const isSaved = await databases.withLock(id, async ({ signal }) => {
       const isThere = await saveProject(source, id, join(dir, "projects", id));
       // Without the lock, a migration may have come between the repository and the database.
       signal.throwIfAborted();

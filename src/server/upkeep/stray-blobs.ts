@@ -1,4 +1,4 @@
-import { DATABASE_PARTS, type StoredPart } from "../../backend/embedded/bucket-keeper.ts";
+import { DATABASE_PARTS, type StoredPart } from "../../backend/embedded/bucket-storage.ts";
 import type { Database } from "../../platform/store/database.ts";
 import type { Store } from "../../platform/store/store.ts";
 import { IS_ACTIVE, isUuid } from "../../platform/store/tables.ts";

@@ -2,8 +2,8 @@ import { gzipSync } from "node:zlib";
 import { afterAll, expect, test } from "vitest";
 import { Conversions } from "../../../src/integrations/conversions.ts";
 import { fetchPage } from "../../../src/integrations/web/fetch-page.ts";
-import { publicAddresses } from "../../../src/integrations/web/public-address.ts";
 import { searchWeb } from "../../../src/integrations/web/web-search.ts";
+import { publicAddresses } from "../../../src/platform/public-address.ts";
 import { serveOnLoopback } from "../../support/loopback.ts";
 
 const conversions = new Conversions();

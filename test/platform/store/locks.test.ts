@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
 import { afterAll, expect, test } from "vitest";
-import { Ledger } from "../../../src/backend/ledger.ts";
+import { Ledger } from "../../../src/backend/ledger-records.ts";
 import { newInstallation, openParts } from "../../support/service.ts";
 
 const installation = await newInstallation("shared");

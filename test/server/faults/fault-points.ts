@@ -1,7 +1,7 @@
 // Preloaded into a service. When the file in FAULT_FILE names a point, the process stops dead on reaching it.
 import { existsSync, promises as fs, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
-import { Ledger } from "../../../src/backend/ledger.ts";
+import { LedgerRecords } from "../../../src/backend/ledger-records.ts";
 import { DeployRecords } from "../../../src/deploys/deploy-records.ts";
 import { Repository } from "../../../src/projects/repository.ts";
 import { RepositoryRecord } from "../../../src/projects/repository-record.ts";
@@ -32,7 +32,7 @@ function watch(object, method, { before = () => "", after = () => "" }) {
 
 watch(fs, "rename", { before: (_from, to) => /\/stages\/.*\/files\//.test(to) && "mid-write" });
 syncBuiltinESMExports();
-watch(Ledger.prototype, "save", {
+watch(LedgerRecords.prototype, "save", {
   before: ({ status, landed }) => status === "applied" && !landed && "migration applied, not recorded",
   after: ({ status }) => status === "intended" && "migration recorded, not applied",
 });

@@ -2,7 +2,7 @@ import type { LookupAddress } from "node:dns";
 import { lookup } from "node:dns/promises";
 import { isIP } from "node:net";
 import ipaddr from "ipaddr.js";
-import { Refusal } from "../../platform/errors.ts";
+import { Refusal } from "./errors.ts";
 
 export type Resolver = (hostname: string) => Promise<LookupAddress[]>;
 

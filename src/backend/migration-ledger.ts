@@ -2,10 +2,10 @@ import { type Project, treeAt } from "../projects/projects.ts";
 import type { Tree } from "../projects/tree.ts";
 import { commitOnHead } from "../projects/versions.ts";
 import { type Attempt, type Backend, NotApplied, type Outcome } from "./backend.ts";
-import { type Entry, type Ledger, pathOf } from "./ledger.ts";
+import { type Entry, type LedgerRecords, pathOf } from "./ledger-records.ts";
 import { MIGRATIONS, type MigrationFile, nextVersion, PENDING, sqlFilesIn } from "./migration-files.ts";
 
-type Parts = { project: Project; backend: Backend; ledger: Ledger };
+type Parts = { project: Project; backend: Backend; records: LedgerRecords };
 
 export type Proposal = Omit<
   Entry,
@@ -13,25 +13,25 @@ export type Proposal = Omit<
 >;
 
 /** One project's ledger, head and database, read together. It keeps the three in agreement. */
-export class Books {
+export class MigrationLedger {
   readonly project: Project;
   readonly backend: Backend;
-  readonly #ledger: Ledger;
+  readonly #records: LedgerRecords;
   readonly #head: Tree;
   #entries: Entry[];
 
-  private constructor({ project, backend, ledger }: Parts, head: Tree, entries: Entry[]) {
+  private constructor({ project, backend, records }: Parts, head: Tree, entries: Entry[]) {
     this.project = project;
     this.backend = backend;
-    this.#ledger = ledger;
+    this.#records = records;
     this.#head = head;
     this.#entries = entries;
   }
 
-  static async open(parts: Parts): Promise<Books> {
-    const { project, ledger } = parts;
-    const entries = await ledger.of(project.id);
-    return new Books(parts, await treeAt(project, await project.repository.head()), entries);
+  static async open(parts: Parts): Promise<MigrationLedger> {
+    const { project, records } = parts;
+    const entries = await records.of(project.id);
+    return new MigrationLedger(parts, await treeAt(project, await project.repository.head()), entries);
   }
 
   get entries(): readonly Entry[] {
@@ -39,7 +39,7 @@ export class Books {
   }
 
   /** The files that main has yet to get; `null` removes one. */
-  get owed(): Record<string, string | null> {
+  get uncommittedFiles(): Record<string, string | null> {
     const changes: Record<string, string | null> = {};
     for (const entry of this.#unlanded.filter((unlanded) => !this.#isOnHead(unlanded))) {
       changes[pathOf(entry)] = entry.sql;
@@ -55,11 +55,11 @@ export class Books {
   }
 
   get migrations(): MigrationFile[] {
-    return sqlFilesIn(this.#head.with(this.owed), MIGRATIONS);
+    return sqlFilesIn(this.#head.with(this.uncommittedFiles), MIGRATIONS);
   }
 
   get pending(): MigrationFile[] {
-    return sqlFilesIn(this.#head.with(this.owed), PENDING);
+    return sqlFilesIn(this.#head.with(this.uncommittedFiles), PENDING);
   }
 
   /** Asks the database about each entry that git can't vouch for: unanswered, or since removed from main. */
@@ -115,14 +115,16 @@ export class Books {
     return this.#save({ ...intent, ...outcome });
   }
 
-  /** Commits what main is owed, and nothing else. Gives null if that is nothing. */
-  async land(): Promise<string | null> {
-    const { owed } = this;
+  /** Commits what main lacks, and nothing else. Gives null if that is nothing. */
+  async commit(): Promise<string | null> {
+    const { uncommittedFiles } = this;
     const names = this.#unlanded.filter((entry) => !this.#isOnHead(entry)).map(({ name }) => name);
     const subject =
       names.length === 1 ? `Record the migration ${names[0]}` : `Record ${names.length} migrations`;
     const commit =
-      names.length > 0 ? await commitOnHead(this.project, subject, (head) => head.with(owed)) : null;
+      names.length > 0
+        ? await commitOnHead(this.project, subject, (head) => head.with(uncommittedFiles))
+        : null;
     for (const entry of this.#unlanded) {
       await this.#save({ ...entry, landed: true });
     }
@@ -130,7 +132,7 @@ export class Books {
   }
 
   async forget(entry: Entry): Promise<void> {
-    await this.#ledger.remove(entry);
+    await this.#records.remove(entry);
     this.#entries = this.#entries.filter(({ id }) => id !== entry.id);
   }
 
@@ -188,7 +190,7 @@ export class Books {
   }
 
   async #save(entry: Entry): Promise<Entry> {
-    await this.#ledger.save(entry);
+    await this.#records.save(entry);
     const index = this.#entries.findIndex(({ id }) => id === entry.id);
     this.#entries = index < 0 ? [...this.#entries, entry] : this.#entries.with(index, entry);
     return entry;

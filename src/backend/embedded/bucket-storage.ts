@@ -12,7 +12,7 @@ import {
 } from "../../platform/store/folder-parts.ts";
 import type { Store } from "../../platform/store/store.ts";
 import { blobKey, projectNotFound } from "../../projects/projects.ts";
-import type { Keeper, Replica } from "./keeper.ts";
+import type { DatabaseStorage, Replica } from "./database-storage.ts";
 
 export const DATABASE_PARTS = "database";
 
@@ -146,7 +146,7 @@ function replicaOf(stored: StoredDatabase, nodeId: string, dir: string): Replica
 }
 
 /** One node at a time runs a database, and puts each change in the bucket before it answers. */
-export function bucketKeeper(store: Store, ownId: string): Keeper {
+export function bucketStorage(store: Store, ownId: string): DatabaseStorage {
   const of = (projectId: string) => new StoredDatabase(store, projectId);
 
   async function homeOf(projectId: string, unreachable?: string): Promise<string> {

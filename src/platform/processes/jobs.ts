@@ -1,13 +1,15 @@
 import { extname } from "node:path";
 import { Worker } from "node:worker_threads";
-import { messageOf } from "../../platform/errors.ts";
-import { PreviewError } from "../builder.ts";
+import { messageOf, PreviewError } from "../errors.ts";
 
 const WATCHDOG = new URL(`./watchdog${extname(import.meta.url)}`, import.meta.url);
 
 /** Puts a question to the service from inside a job. */
 export type Ask = (question: unknown) => Promise<unknown>;
 export type Jobs = Record<string, (input: never, ask: Ask) => Promise<unknown>>;
+
+export type Input<J extends Jobs, Name extends keyof J> = Parameters<J[Name]>[0];
+export type Output<J extends Jobs, Name extends keyof J> = Awaited<ReturnType<J[Name]>>;
 
 export type ToChild =
   { type: "job"; name: string; input: unknown } | { type: "answer"; id: number; value: unknown };
@@ -17,8 +19,8 @@ export type FromChild =
   | { type: "failed"; message: string; expected: boolean }
   | { type: "question"; id: number; value: unknown };
 
-/** The child's half of a ProcessPool. The process exits when the service lets go of it or dies. */
-export function serveJobs(jobs: Jobs): void {
+/** The child's half of a JobProcess. The process exits when the service lets go of it or dies. */
+export function serveJobs(jobs: Jobs, { maxResidentBytes = Infinity } = {}): void {
   const open = new Map<number, (answer: unknown) => void>();
   let lastId = 0;
   const send = (message: FromChild) => process.connected && process.send?.(message);
@@ -30,7 +32,7 @@ export function serveJobs(jobs: Jobs): void {
       send({ type: "question", id: lastId, value });
     });
 
-  new Worker(WATCHDOG, { workerData: process.ppid }).unref();
+  new Worker(WATCHDOG, { workerData: { parent: process.ppid, maxResidentBytes } }).unref();
   process.on("disconnect", () => process.exit());
   process.on("message", async (message: ToChild) => {
     if (message.type === "answer") {

@@ -1,16 +1,19 @@
 import { availableParallelism } from "node:os";
 import pLimit from "p-limit";
-import { untilAborted } from "../../platform/until-aborted.ts";
-import { PreviewError } from "../builder.ts";
-import { JobLost, JobProcess } from "./job-process.ts";
-import type { Ask, Jobs } from "./jobs.ts";
+import { PreviewError } from "../errors.ts";
+import { untilAborted } from "../until-aborted.ts";
+import {
+  type JobOptions as DeadlineOptions,
+  JobLost,
+  JobProcess,
+  type ProcessOptions,
+} from "./job-process.ts";
+import type { Input, Jobs, Output } from "./jobs.ts";
 
 const SIZE = Math.min(4, Math.max(2, Math.floor(availableParallelism() / 2)));
 
-type PoolOptions = { entry: URL; label: string; idleMs: number; priority?: number };
-type JobOptions = { deadlineMs: number; signal?: AbortSignal; answer?: Ask };
-type Input<J extends Jobs, Name extends keyof J> = Parameters<J[Name]>[0];
-type Output<J extends Jobs, Name extends keyof J> = Awaited<ReturnType<J[Name]>>;
+type PoolOptions = ProcessOptions & { idleMs: number };
+type JobOptions = DeadlineOptions & { signal?: AbortSignal };
 
 /**
  * A few child processes, started on demand and stopped when idle. Native parsers can crash or spin on
@@ -68,22 +71,16 @@ export class ProcessPool<J extends Jobs> {
   ): Promise<unknown> {
     options.signal.throwIfAborted();
     const worker = this.#take();
-    const deadline = new AbortController();
-    const timer = setTimeout(() => {
-      const overrun = `The ${this.#options.label} was stopped after ${options.deadlineMs / 1000} s.`;
-      deadline.abort(new JobLost(`${overrun} Simplify or split what was changed last.`));
-    }, options.deadlineMs);
-    const signal = AbortSignal.any([options.signal, deadline.signal]);
+    const { signal } = options;
     try {
-      return await untilAborted(worker.run(name, input, options.answer), signal);
+      return await untilAborted(worker.run(name, input, options), signal);
     } catch (error) {
       // After a failure that it didn't expect, a process can't be trusted with the next job.
-      if (signal.aborted || !(error instanceof PreviewError)) {
+      if (signal.aborted || error instanceof JobLost || !(error instanceof PreviewError)) {
         void worker.stop();
       }
       throw error;
     } finally {
-      clearTimeout(timer);
       if (worker.isWorn) {
         void worker.stop();
       } else if (worker.alive) {
@@ -99,7 +96,7 @@ export class ProcessPool<J extends Jobs> {
       this.#leaveIdle(warmest);
       return warmest;
     }
-    const worker = new JobProcess(this.#options.entry, this.#options.label, this.#options.priority);
+    const worker = new JobProcess(this.#options);
     this.#all.add(worker);
     void worker.exited.then(() => {
       this.#all.delete(worker);

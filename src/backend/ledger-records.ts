@@ -34,7 +34,7 @@ export function reportOf(entry: Entry): RunMigration[] {
 }
 
 /** What was sent to each project's database. It is written before the database is, so a crash loses nothing. */
-export class Ledger {
+export class LedgerRecords {
   readonly #database: Database;
   readonly #fence: Fence | undefined;
 
@@ -44,8 +44,8 @@ export class Ledger {
   }
 
   /** The same ledger, whose writes are refused once the project's lock is lost. */
-  fencedBy(fence: Fence): Ledger {
-    return new Ledger(this.#database, fence);
+  fencedBy(fence: Fence): LedgerRecords {
+    return new LedgerRecords(this.#database, fence);
   }
 
   async #write(change: (transaction: Database) => Promise<unknown>): Promise<void> {

@@ -2,7 +2,7 @@ import { randomBytes, randomUUID } from "node:crypto";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { bucketKeeper } from "../../src/backend/embedded/bucket-keeper.ts";
+import { bucketStorage } from "../../src/backend/embedded/bucket-storage.ts";
 import { scratchDir } from "../support/folders.ts";
 import { newInstallation, openParts } from "../support/service.ts";
 
@@ -11,8 +11,8 @@ async function twoNodes() {
   onTestFinished(close);
   const { id } = await projects.create("App", projects.template("vite-react"));
   const nodes = [randomUUID(), randomUUID()].map((nodeId) => {
-    const [keeper, dir] = [bucketKeeper(store, nodeId), scratchDir()];
-    const replica = keeper.replica(id, dir);
+    const [storage, dir] = [bucketStorage(store, nodeId), scratchDir()];
+    const replica = storage.replica(id, dir);
     const log = join(dir, "postgres/pg_wal/log");
     function write(text) {
       mkdirSync(join(dir, "postgres/pg_wal"), { recursive: true });
@@ -24,7 +24,7 @@ async function twoNodes() {
       dir,
       replica,
       write,
-      homeOf: (gone) => keeper.homeOf(id, gone),
+      homeOf: (gone) => storage.homeOf(id, gone),
       read: () => readFileSync(log, "utf8"),
     };
   });

@@ -1,7 +1,8 @@
 import { type ChildProcess, fork } from "node:child_process";
-import { removeOnceUnused, tempFolder } from "../../platform/sandbox/owned-folders.ts";
-import { runInBackground } from "../../platform/sandbox/priority.ts";
-import { PreviewError } from "../builder.ts";
+import { PreviewError } from "../errors.ts";
+import { removeOnceUnused, tempFolder } from "../sandbox/owned-folders.ts";
+import { runInBackground } from "../sandbox/priority.ts";
+import { cpuDeadline } from "./cpu-deadline.ts";
 import type { Ask, FromChild, ToChild } from "./jobs.ts";
 
 const GRACE_MS = 1500;
@@ -13,6 +14,30 @@ const KEPT_VARIABLES = /^(PATH|HOME|LANG|SystemRoot|LOCALAPPDATA|FONTCONFIG_\w+|
 /** The process died or overran its deadline. The message takes that for the fault of the job's input. */
 export class JobLost extends PreviewError {}
 
+export class JobOverran extends JobLost {}
+
+export type ProcessOptions = {
+  entry: URL;
+  /** What messages call it. */
+  label: string;
+  priority?: number;
+  /** For a process that Node's permission flags confine. It gets no environment, and keeps the service's priority. */
+  confined?: { args: string[]; execArgv: string[] };
+};
+
+export type JobOptions = {
+  /** CPU time of the process and of all that it starts, so that a busy machine fails no job. */
+  deadlineMs: number;
+  /** For a job that waits and never ends. By default, twelve times the deadline. */
+  wallMs?: number;
+  answer?: Ask;
+};
+
+function environmentWith(temp: string): NodeJS.ProcessEnv {
+  const kept = Object.entries(process.env).filter(([name]) => KEPT_VARIABLES.test(name));
+  return { ...Object.fromEntries(kept), TMPDIR: temp, TEMP: temp, TMP: temp };
+}
+
 /** A child process that does one job at a time. It gets none of the service's secrets. */
 export class JobProcess {
   readonly exited: Promise<void>;
@@ -21,27 +46,31 @@ export class JobProcess {
   #alive = true;
   #jobs = 0;
 
-  constructor(entry: URL, label: string, priority?: number) {
+  constructor({ entry, label, priority, confined }: ProcessOptions) {
     this.#label = label;
-    const kept = Object.entries(process.env).filter(([name]) => KEPT_VARIABLES.test(name));
     // Chromium leaves folders behind however it ends, so they go where one removal takes them all.
-    const temp = tempFolder();
-    this.#child = fork(entry, {
-      env: { ...Object.fromEntries(kept), TMPDIR: temp, TEMP: temp, TMP: temp },
-      execArgv: [`--max-old-space-size=${HEAP_MB}`, "--no-warnings"],
+    const temp = confined ? undefined : tempFolder();
+    this.#child = fork(entry, confined?.args ?? [], {
+      env: temp ? environmentWith(temp) : {},
+      execArgv: confined?.execArgv ?? [`--max-old-space-size=${HEAP_MB}`, "--no-warnings"],
       serialization: "advanced",
+      // What a child prints may hold an app's data.
       stdio: ["ignore", "ignore", "ignore", "ipc"],
       // Its own process group, so that the compilers it starts end with it.
       detached: process.platform !== "win32",
     });
-    void runInBackground(this.#child.pid, priority);
+    if (!confined) {
+      void runInBackground(this.#child.pid, priority);
+    }
     this.exited = new Promise<void>((resolve) => {
       this.#child.once("exit", () => resolve());
       this.#child.on("error", () => resolve());
     }).then(async () => {
       this.#alive = false;
       this.#killGroup();
-      await removeOnceUnused(temp).catch(console.error);
+      if (temp) {
+        await removeOnceUnused(temp).catch(console.error);
+      }
     });
   }
 
@@ -53,7 +82,8 @@ export class JobProcess {
     return this.#jobs >= MAX_JOBS;
   }
 
-  run(name: string, input: unknown, answer?: Ask): Promise<unknown> {
+  /** After a `JobLost`, the caller stops the process. */
+  run(name: string, input: unknown, { deadlineMs, wallMs, answer }: JobOptions): Promise<unknown> {
     const child = this.#child;
     this.#jobs += 1;
     const { promise, resolve, reject } = Promise.withResolvers<unknown>();
@@ -69,11 +99,19 @@ export class JobProcess {
         reject(message.expected ? new PreviewError(message.message) : new Error(message.message));
       }
     };
+    const cancelDeadline = cpuDeadline(child.pid, { cpuMs: deadlineMs, wallMs }, () => {
+      const overrun = `The ${this.#label} was stopped after ${deadlineMs / 1000} s.`;
+      reject(new JobOverran(`${overrun} Simplify or split what was changed last.`));
+    });
+    if (!this.#alive) {
+      onExit();
+    }
     child.on("message", onMessage).on("exit", onExit).on("error", reject);
     child.ref();
     child.channel?.ref();
     this.#send({ type: "job", name, input });
     return promise.finally(() => {
+      cancelDeadline();
       child.off("message", onMessage).off("exit", onExit).off("error", reject);
       child.unref();
       child.channel?.unref();
@@ -88,6 +126,14 @@ export class JobProcess {
     const timer = setTimeout(() => this.#alive && this.#killGroup(), GRACE_MS);
     await this.exited;
     clearTimeout(timer);
+  }
+
+  async kill(): Promise<void> {
+    if (this.#alive) {
+      this.#child.ref();
+      this.#killGroup();
+    }
+    await this.exited;
   }
 
   #send(message: ToChild): void {

@@ -13,7 +13,7 @@ export interface Replica {
 }
 
 /** How projects' embedded databases are kept: in their folders, or in the shared store. */
-export interface Keeper {
+export interface DatabaseStorage {
   /** The node that runs the database. `unreachable` is one that just failed to answer. */
   homeOf(projectId: string, unreachable?: string): Promise<string>;
   exists(projectId: string, dir: string): Promise<boolean>;
@@ -23,7 +23,7 @@ export interface Keeper {
   import(projectId: string, dir: string, parts: AsyncIterable<Buffer>): Promise<void>;
 }
 
-export function folderKeeper(nodeId: string): Keeper {
+export function folderStorage(nodeId: string): DatabaseStorage {
   return {
     homeOf: async () => nodeId,
     exists: async (_projectId, dir) => existsSync(dir),
