@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -224,7 +225,10 @@ test("a damaged or newer backup, a full target and a cut-off restore are each re
 
   const packOf = (cwd) =>
     `projects/${JSON.parse(readFileSync(join(cwd, "manifest.json"))).projects[0]}/repository.pack`;
-  expect(await refusal(["restore", await edited(packOf, () => "no pack")])).toMatch(/^1 /);
+  expect(await refusal(["restore", await edited(packOf, () => "no pack")])).toContain("Nothing was restored");
+  // With the right checksum it passes the check, and git refuses it halfway through the restore.
+  const signed = Buffer.concat([Buffer.from("no pack"), createHash("sha1").update("no pack").digest()]);
+  expect(await refusal(["restore", await edited(packOf, () => signed)])).toMatch(/^1 /);
   await expect(startTestService(target)).rejects.toThrow("restore was cut off");
   expect(await refusal(["restore", file])).toBe("0 ");
   expect((await (await startTestService(target)).api.projects()).projects).toHaveLength(1);
