@@ -28,17 +28,17 @@ test("work whose lock is lost is aborted, and can't write the ledger", async () 
   const { id: projectId } = await here.projects.create("App", here.projects.template("vite-react"));
   const entry = () => ({ id: randomUUID(), projectId, landed: true });
   const first = entry();
-  await here.databases.holdStill(projectId, async ({ signal, fence }) => {
+  await here.databases.withLock(projectId, async ({ signal, fence }) => {
     const ledger = new Ledger(here.store.database).fencedBy(fence);
     await ledger.save(first);
     await Promise.all([once(signal, "abort"), endSessionOf(`database ${projectId}`)]);
-    await there.databases.holdStill(projectId, async () => {
+    await there.databases.withLock(projectId, async () => {
       await expect(ledger.save(entry())).rejects.toMatchObject({ status: 503 });
       await expect(ledger.remove(first)).rejects.toMatchObject({ status: 503 });
     });
     expect(await ledger.of(projectId)).toEqual([first]);
   });
-  expect(await here.databases.holdStill(projectId, async ({ signal }) => signal.aborted)).toBe(false);
+  expect(await here.databases.withLock(projectId, async ({ signal }) => signal.aborted)).toBe(false);
 });
 
 test("a lock's next holder waits for a write that had passed the fence", async () => {
