@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
 import { afterAll, expect, test } from "vitest";
-import { Ledger } from "../../../src/backend/ledger-records.ts";
+import { LedgerRecords } from "../../../src/backend/ledger-records.ts";
 import { newInstallation, openParts } from "../../support/service.ts";
 
 const installation = await newInstallation("shared");
@@ -29,7 +29,7 @@ test("work whose lock is lost is aborted, and can't write the ledger", async () 
   const entry = () => ({ id: randomUUID(), projectId, landed: true });
   const first = entry();
   await here.databases.withLock(projectId, async ({ signal, fence }) => {
-    const ledger = new Ledger(here.store.database).fencedBy(fence);
+    const ledger = new LedgerRecords(here.store.database).fencedBy(fence);
     await ledger.save(first);
     await Promise.all([once(signal, "abort"), endSessionOf(`database ${projectId}`)]);
     await there.databases.withLock(projectId, async () => {
