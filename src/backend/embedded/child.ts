@@ -5,9 +5,13 @@ import type { PGlite } from "@electric-sql/pglite";
 import type { App } from "@supabase/lite";
 import { serveJobs } from "../../platform/processes/jobs.ts";
 import { callerOf } from "./caller.ts";
+import { hasChanges, takeChanges } from "./changes/audience.ts";
+import { type Published, readPublished, watchFault } from "./changes/published.ts";
+import { topicRights } from "./changes/topic-rights.ts";
 import { fetchStorage } from "./lite/storage-api.ts";
-import type { Applied, Jobs, WireRequest, WireResponse } from "./messages.ts";
-import { applyMigration, createCluster, failureOf, newSession, openCluster } from "./postgres.ts";
+import type { Applied, Jobs, Keys, WireRequest, WireResponse } from "./messages.ts";
+import { applyMigration, createCluster, newSession, openCluster } from "./postgres.ts";
+import { runQuery } from "./query.ts";
 import { type Catalog, readCatalog } from "./rest/catalog.ts";
 import { RestError } from "./rest/errors.ts";
 import { fetchRest } from "./rest/rest-api.ts";
@@ -15,92 +19,104 @@ import { backToSeed, seed, undoSeed } from "./saved-rows.ts";
 
 const MAX_RESIDENT_BYTES = 1536 * 2 ** 20;
 const CHECKPOINT_EVERY_MS = 60_000;
+const NO_SITE = { apiUrl: "http://localhost", redirectTo: "http://localhost/", confirmsEmail: false };
+
+type Answer = Pick<WireResponse, "mail" | "failure"> & { response: Response };
 
 const dir = process.argv[2] ?? "";
 let postgres: PGlite;
-let keys: Parameters<Jobs["open"]>[0];
+let keys: Keys;
+let isScratch = false;
 let app: App | undefined;
-let catalog: Catalog | undefined;
+/** Read again after each migration. */
+let schema: { catalog: Catalog; published: Published[] } | undefined;
 let checkpointedAt = Date.now();
 
 /** Lite is loaded by the first request that needs it. */
 async function readyLite(): Promise<App> {
-  await newSession(postgres, "supabase_admin");
-  app ??= await (await import("./lite/lite.ts")).startLite(postgres, {
-    ...keys,
-    storageDir: join(dir, "storage"),
-  });
+  if (!app) {
+    await newSession(postgres, "supabase_admin");
+    const { startLite } = await import("./lite/lite.ts");
+    app = await startLite(postgres, { ...keys, storageDir: join(dir, "storage") });
+  }
   return app;
 }
 
-async function readyCatalog(): Promise<Catalog> {
-  if (!catalog) {
+async function readySchema(): Promise<NonNullable<typeof schema>> {
+  if (!schema) {
     await newSession(postgres, "supabase_admin", "pg_catalog");
-    catalog = await readCatalog(postgres);
+    schema = { catalog: await readCatalog(postgres), published: await readPublished(postgres) };
   }
-  return catalog;
+  return schema;
 }
 
-async function route(request: Request): Promise<Response> {
-  const { pathname } = new URL(request.url);
+async function route({ url, body, site = NO_SITE, ...init }: WireRequest): Promise<Answer> {
+  const request = new Request(url, { ...init, body: body as BodyInit | undefined });
+  const { pathname } = new URL(url);
   if (pathname.startsWith("/rest/")) {
     const claims = await callerOf(keys, request);
-    return fetchRest({ postgres, catalog: await readyCatalog(), claims }, request);
+    return { response: await fetchRest({ postgres, catalog: (await readySchema()).catalog, claims }, request) };
   }
-  const lite = app ?? (await readyLite());
-  if (pathname.startsWith("/auth/")) {
-    await newSession(postgres, "supabase_auth_admin", "auth");
-    const { Auth } = await import("./lite/auth.ts");
-    return new Auth({ app: lite, postgres, ...keys }).fetch(request);
+  const lite = await readyLite();
+  if (pathname.startsWith("/storage/")) {
+    await newSession(postgres, "supabase_storage_admin");
+    return { response: await fetchStorage(lite, request) };
   }
-  await newSession(postgres, "supabase_storage_admin");
-  return fetchStorage(lite, request);
+  await newSession(postgres, "supabase_auth_admin", "auth");
+  const { Auth } = await import("./lite/auth.ts");
+  const auth = new Auth({ app: lite, postgres, keys, site, isScratch });
+  return { response: await auth.fetch(request), mail: auth.mail, failure: auth.failure };
 }
 
-async function serve({ url, body, ...init }: WireRequest): Promise<WireResponse> {
-  const response = await route(new Request(url, { ...init, body: body as BodyInit | undefined })).catch(
-    (error) => (error instanceof RestError ? error.toResponse() : Promise.reject(error)),
+async function serve(request: WireRequest): Promise<WireResponse> {
+  const { response, ...effects } = await route(request).catch(
+    (error): Answer | Promise<Answer> => (error instanceof RestError ? { response: error.toResponse() } : Promise.reject(error)),
   );
-  const bytes = new Uint8Array(await response.arrayBuffer());
+  const body = new Uint8Array(await response.arrayBuffer());
   // Single-user Postgres has no checkpointer, and recovery replays everything since the last checkpoint.
   if (Date.now() - checkpointedAt > CHECKPOINT_EVERY_MS) {
     checkpointedAt = Date.now();
     await newSession(postgres, "supabase_admin");
     await postgres.exec("checkpoint");
   }
-  return { status: response.status, headers: [...response.headers], body: bytes };
+  const isRead = /^(GET|HEAD)$/.test(request.method) && !request.url.includes("/auth/v1/verify");
+  const { status, headers } = response;
+  return { status, headers: [...headers], body, ...effects, hasChanges: !isRead && (await hasChanges(postgres)) };
 }
 
 const jobs: Jobs = {
   create: () => createCluster(join(dir, "postgres")),
   async open(given) {
-    keys = given;
-    if (given.isScratch) {
+    ({ isScratch, ...keys } = given);
+    if (isScratch) {
       process.env.LITE_AUTH_BCRYPT_COST = "4";
     }
     postgres = await openCluster(join(dir, "postgres"));
     return (await postgres.query<Applied>("select version, name, hash from stagewright.migrations")).rows;
   },
   apply(migration) {
-    catalog = undefined;
+    schema = undefined;
     return applyMigration(postgres, migration);
   },
-  serve,
   async warmUp() {
-    await readyCatalog();
-    if (keys.isScratch) {
+    await readySchema();
+    if (isScratch) {
       await readyLite();
     }
   },
-  async query({ sql, params }) {
-    await newSession(postgres, "supabase_admin");
-    return postgres.query<Record<string, unknown>>(sql, params).then(
-      ({ rows }) => ({ rows }),
-      (error) => ({ failure: failureOf(error) }),
-    );
+  serve,
+  query: async (query) => ({ ...(await runQuery(postgres, query)), hasChanges: await hasChanges(postgres) }),
+  takeChanges: async (subscriptions) => takeChanges(postgres, (await readySchema()).published, subscriptions),
+  async watchFault({ watches, claims }) {
+    let fault: string | undefined;
+    for (const watch of watches) {
+      fault ??= await watchFault(postgres, (await readySchema()).published, watch, claims);
+    }
+    return fault;
   },
+  topicRights: ({ topic, claims }) => topicRights(postgres, topic, claims),
   seed(file) {
-    catalog = undefined;
+    schema = undefined;
     return seed(postgres, file);
   },
   async backToSeed() {

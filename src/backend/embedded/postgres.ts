@@ -1,3 +1,5 @@
+import { hash } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { PGlite, type Transaction } from "@electric-sql/pglite";
 import { loadModule } from "libpg-query";
 import { refuseAfterPanic } from "../../platform/store/after-panic.ts";
@@ -13,6 +15,7 @@ import type { Failure } from "./messages.ts";
 import type { PostgresError } from "./rest/errors.ts";
 import { setupScripts } from "./setup.ts";
 
+const UPGRADE = readFileSync(new URL("./upgrade.sql", import.meta.url), "utf8");
 const APP_PATH = '"$user", public, extensions';
 const START_PARAMS = [...PGlite.defaultStartParams, "-c", "shared_buffers=8MB"];
 
@@ -36,7 +39,16 @@ export async function openCluster(dir: string): Promise<PGlite> {
   });
   // The next request starts a new process, which recovers from the log.
   refuseAfterPanic(postgres, () => process.exit(1));
+  await upgrade(postgres);
   return postgres;
+}
+
+async function upgrade(postgres: PGlite): Promise<void> {
+  const version = hash("sha256", UPGRADE);
+  const { rows } = await postgres.query("select where obj_description('stagewright'::regnamespace, 'pg_namespace') = $1", [version]);
+  if (rows.length === 0) {
+    await postgres.exec(`begin; ${UPGRADE}; comment on schema stagewright is '${version}'; commit`);
+  }
 }
 
 /** There is one connection. This makes it as good as a new one, so that no caller inherits another's state. */
@@ -105,7 +117,12 @@ export async function runScript(
   await newSession(postgres, "supabase_admin");
   return postgres
     .transaction(async (transaction) => {
+      // What Realtime adds depends on the tables, and must not stand in a migration's way.
+      await transaction.exec(
+        "set local event_triggers = off; drop schema if exists stagewright_realtime cascade; set local event_triggers = on",
+      );
       await runStatements(transaction, file);
+      await transaction.exec("select stagewright.watch_published(); delete from stagewright.changes");
       await last?.(transaction);
     })
     .then(() => undefined, failureOf);

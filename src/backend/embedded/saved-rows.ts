@@ -8,6 +8,7 @@ const SAVED_ROWS = readFileSync(new URL("./saved-rows.sql", import.meta.url), "u
 
 async function call(postgres: PGlite, expression: string): Promise<unknown> {
   await newSession(postgres, "supabase_admin", "pg_catalog");
+  await postgres.exec("set event_triggers = off");
   return (await postgres.query<{ value: unknown }>(`select stagewright_saved.${expression} as value`)).rows[0]
     ?.value;
 }
@@ -18,7 +19,7 @@ export async function seed(
   file: SqlFile,
 ): Promise<{ failure?: Failure; isUndoable: boolean }> {
   await newSession(postgres, "supabase_admin", "pg_catalog");
-  await postgres.exec(SAVED_ROWS);
+  await postgres.exec(`set event_triggers = off; ${SAVED_ROWS}`);
   await call(postgres, "save('unseeded')");
   const schema = await call(postgres, "schema_stamp()");
   const failure = await runScript(postgres, file);

@@ -3,24 +3,13 @@ import type { PGlite } from "@electric-sql/pglite";
 import { App, type Connection, InMemoryEmailDriver, setExperimental } from "@supabase/lite";
 import { PgliteConnection } from "@supabase/lite/pglite";
 import type * as KyselyModule from "kysely";
+import type { Keys } from "../messages.ts";
+import { PLAIN_VALUES } from "../query.ts";
 import { storageOnDisk } from "./object-files.ts";
 
 // Lite's queries must be compiled by the version of Kysely that built them.
 const kysely: typeof KyselyModule = createRequire(import.meta.resolve("@supabase/lite"))("kysely");
 
-const asIs = (text: string) => text;
-const asIso = (text: string) => text.replace(" ", "T").replace(/(:\d\d(?:\.\d+)?[+-]\d\d)$/, "$1:00");
-/** By type id, as PostgREST writes them: bytea, bigint, numeric, and the dates and times. */
-const PARSERS = {
-  17: asIs,
-  20: (text: string) => (Number.isSafeInteger(Number(text)) ? Number(text) : BigInt(text)),
-  1700: (text: string) => (Number.isFinite(Number(text)) ? Number(text) : text),
-  1082: asIs,
-  1083: asIs,
-  1114: asIso,
-  1184: asIso,
-  1266: asIs,
-};
 /** Bytes arrive in JSON as Postgres's own hex text. */
 const SERIALIZERS = {
   17: (value: unknown) =>
@@ -36,19 +25,15 @@ export function takeFailure(): Error | undefined {
   return failure;
 }
 
-export function noteFailure(error: unknown): void {
-  firstFailure ??= error as Error;
-}
-
 function kyselyOn(postgres: PGlite): unknown {
   const query = async (sql: string, parameters: readonly unknown[]) => {
     const { rows, affectedRows = 0 } = await postgres
       .query(sql, [...parameters], {
-        parsers: PARSERS,
+        parsers: PLAIN_VALUES,
         serializers: SERIALIZERS,
       })
       .catch((error: Error) => {
-        noteFailure(error);
+        firstFailure ??= error;
         throw error;
       });
     return { rows, rowCount: affectedRows, command: "UPDATE" };
@@ -74,10 +59,10 @@ function connectionOn(postgres: PGlite): Connection {
   });
 }
 
-/** Supabase's Auth and Storage APIs. It has no secret key and no admin mode. */
+/** Supabase's Auth and Storage APIs. It has no admin mode. */
 export async function startLite(
   postgres: PGlite,
-  settings: { jwtSecret: string; anonKey: string; storageDir: string },
+  settings: Keys & { storageDir: string },
 ): Promise<App> {
   setExperimental("storage", true);
   const app = new App({
@@ -86,8 +71,9 @@ export async function startLite(
       enabled: true,
       jwt_secret: settings.jwtSecret,
       publishable_key: settings.anonKey,
+      secret_key: settings.secretKey,
       enable_anonymous_sign_ins: true,
-      email: { enable_confirmations: false },
+      email: { enable_confirmations: false, double_confirm_changes: false },
     },
     storage: { enabled: true },
     options: { server: { admin: false, disableStudio: true }, drivers: { email: new InMemoryEmailDriver() } },

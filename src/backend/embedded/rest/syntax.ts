@@ -207,3 +207,14 @@ export function parseNames(text: string): string[] {
   const reader = new Reader("columns parameter", text);
   return reader.whole(reader.list(() => reader.name()));
 }
+
+/** Realtime's filters read `room=eq.1,kind=in.(a,b)`, and all must hold. */
+export function parseRealtimeFilter(text: string): ({ field: Field } & Test)[] {
+  const reader = new Reader("filter", text);
+  const filter = () => {
+    const field = { name: reader.name(), path: [] };
+    reader.need(/=/y, '"="');
+    return { field, ...readTest(reader, true) };
+  };
+  return reader.whole(reader.list(filter));
+}
