@@ -1,10 +1,19 @@
 import type { Template } from "../projects/templates.ts";
 import type { Tree } from "../projects/tree.ts";
 
+/** One side of a WebSocket, as the other sees it. */
+export type SocketEnd = { send(frame: string | Uint8Array): void; close(): void };
+
 /** Where an app's Supabase client points. */
 export type AppBackend =
   /** Served on the preview's own origin. `fetch` sees Supabase's paths: `/rest/v1/…`, `/auth/v1/…`. */
-  | { kind: "proxied"; anonKey: string; fetch(request: Request): Promise<Response> }
+  | {
+      kind: "proxied";
+      anonKey: string;
+      fetch(request: Request): Promise<Response>;
+      /** Joins a client to Realtime, and gives the end that takes its frames. */
+      openSocket?(url: string, client: SocketEnd): SocketEnd;
+    }
   | { kind: "hosted"; anonKey: string; url: string };
 
 /** One version of one project: what is built, checked and served. */

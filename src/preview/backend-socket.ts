@@ -15,12 +15,19 @@ const sockets = new WebSocketServer({ noServer: true, clientTracking: false, max
  * @example
  * server.on("upgrade", (request, socket, head) => upgradeToBackend(app.backend, request, socket, head));
  */
-export function upgradeToBackend(backend: AppBackend | undefined, request: IncomingMessage, socket: Duplex, head: Buffer): void {
+export function upgradeToBackend(
+  backend: AppBackend | undefined,
+  request: IncomingMessage,
+  socket: Duplex,
+  head: Buffer,
+): void {
   const url = URL.parse(request.url ?? "", "http://localhost");
   const [, path] = SOCKET_PATH.exec(url?.pathname ?? "") ?? [];
   const openSocket = backend?.kind === "proxied" && backend.openSocket;
   if (!url || !path || !openSocket) {
-    socket.on("error", () => {}).end("HTTP/1.1 404 Not Found\r\nconnection: close\r\ncontent-length: 0\r\n\r\n");
+    socket
+      .on("error", () => {})
+      .end("HTTP/1.1 404 Not Found\r\nconnection: close\r\ncontent-length: 0\r\n\r\n");
     return;
   }
   url.pathname = path;

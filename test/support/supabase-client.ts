@@ -46,3 +46,15 @@ export async function signedUp(connection, email, data = {}) {
   }
   return client;
 }
+
+/** Subscribes, and gives the list that the channel's events are added to. */
+export function listening(channel, type, filter) {
+  const heard = [];
+  return new Promise((resolve, reject) => {
+    channel
+      .on(type, filter, (event) => heard.push(event))
+      .subscribe((status, error) =>
+        status === "SUBSCRIBED" ? resolve(heard) : reject(error ?? new Error(status)),
+      );
+  });
+}

@@ -55,7 +55,9 @@ async function route({ url, body, site = NO_SITE, ...init }: WireRequest): Promi
   const { pathname } = new URL(url);
   if (pathname.startsWith("/rest/")) {
     const claims = await callerOf(keys, request);
-    return { response: await fetchRest({ postgres, catalog: (await readySchema()).catalog, claims }, request) };
+    return {
+      response: await fetchRest({ postgres, catalog: (await readySchema()).catalog, claims }, request),
+    };
   }
   const lite = await readyLite();
   if (pathname.startsWith("/storage/")) {
@@ -69,8 +71,8 @@ async function route({ url, body, site = NO_SITE, ...init }: WireRequest): Promi
 }
 
 async function serve(request: WireRequest): Promise<WireResponse> {
-  const { response, ...effects } = await route(request).catch(
-    (error): Answer | Promise<Answer> => (error instanceof RestError ? { response: error.toResponse() } : Promise.reject(error)),
+  const { response, ...effects } = await route(request).catch((error): Answer | Promise<Answer> =>
+    error instanceof RestError ? { response: error.toResponse() } : Promise.reject(error),
   );
   const body = new Uint8Array(await response.arrayBuffer());
   // Single-user Postgres has no checkpointer, and recovery replays everything since the last checkpoint.
@@ -81,7 +83,13 @@ async function serve(request: WireRequest): Promise<WireResponse> {
   }
   const isRead = /^(GET|HEAD)$/.test(request.method) && !request.url.includes("/auth/v1/verify");
   const { status, headers } = response;
-  return { status, headers: [...headers], body, ...effects, hasChanges: !isRead && (await hasChanges(postgres)) };
+  return {
+    status,
+    headers: [...headers],
+    body,
+    ...effects,
+    hasChanges: !isRead && (await hasChanges(postgres)),
+  };
 }
 
 const jobs: Jobs = {

@@ -38,7 +38,7 @@ export function createGateway(): Hono<{ Bindings: Bindings }> {
       ? next()
       : failure(400, "bad_path", "The path has a % that encodes no character."),
   );
-  gateway.all("/:api{(?:rest|auth|storage)}/v1/*", async (context) => {
+  gateway.all("/:api{(?:rest|auth|storage|realtime)}/v1/*", async (context) => {
     const { url, method, headers, body } = context.req.raw;
     const reply = await context.env.serve({
       url,

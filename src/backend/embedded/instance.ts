@@ -43,7 +43,8 @@ export class Instance {
   }
 
   /** Applies the files that came by import or push. A file that a move to Supabase renumbered is not new. */
-  async catchUp(files: Migration[]): Promise<void> {
+  async catchUp(files: Migration[], beforeFirst?: (file: Migration) => Promise<void>): Promise<void> {
+    let prepare = this.#refused && this.#refused.hash === hashOf(files) ? undefined : beforeFirst;
     const isSame = (a: Applied, b: Migration) => a.version === b.version && a.name === b.name;
     const unclaimed = new Set(this.applied.filter((row) => !files.some((file) => isSame(row, file))));
     for (const file of files.filter((candidate) => !this.applied.some((row) => isSame(row, candidate)))) {
@@ -52,6 +53,8 @@ export class Instance {
       if (renamed) {
         unclaimed.delete(renamed);
       } else {
+        await prepare?.(file);
+        prepare = undefined;
         await this.#applyFromGit(file, hashOf(files));
       }
     }

@@ -16,7 +16,13 @@ export type Row = Record<string, unknown>;
 /** Where one request's mailed links lead, and whether a new address must be confirmed by one. */
 export type Site = { apiUrl: string; redirectTo: string; confirmsEmail: boolean };
 
-export type WireRequest = { url: string; method: string; headers: [string, string][]; body?: Uint8Array; site?: Site };
+export type WireRequest = {
+  url: string;
+  method: string;
+  headers: [string, string][];
+  body?: Uint8Array;
+  site?: Site;
+};
 export type WireResponse = {
   status: number;
   headers: [string, string][];

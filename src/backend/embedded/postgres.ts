@@ -45,7 +45,10 @@ export async function openCluster(dir: string): Promise<PGlite> {
 
 async function upgrade(postgres: PGlite): Promise<void> {
   const version = hash("sha256", UPGRADE);
-  const { rows } = await postgres.query("select where obj_description('stagewright'::regnamespace, 'pg_namespace') = $1", [version]);
+  const { rows } = await postgres.query(
+    "select where obj_description('stagewright'::regnamespace, 'pg_namespace') = $1",
+    [version],
+  );
   if (rows.length === 0) {
     await postgres.exec(`begin; ${UPGRADE}; comment on schema stagewright is '${version}'; commit`);
   }

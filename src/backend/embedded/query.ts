@@ -29,7 +29,8 @@ export async function runQuery(postgres: PGlite, { sql, params = [], as }: Query
     await newSession(postgres, "postgres");
     await postgres.exec("set stagewright.rows_only = on");
     // Several statements in one message are one transaction.
-    const { rows = [], affectedRows = 0 } = (await postgres.exec(sql, { parsers: PLAIN_VALUES })).at(-1) ?? {};
+    const { rows = [], affectedRows = 0 } =
+      (await postgres.exec(sql, { parsers: PLAIN_VALUES })).at(-1) ?? {};
     return { rows: JSON.parse(JSON.stringify(rows, plainJson)), affected: affectedRows };
   } catch (error) {
     return { rows: [], affected: 0, failure: failureOf(error) };

@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { messageOf } from "../../platform/errors.ts";
 import type { SocketEnd } from "../../preview/app.ts";
+import type { Claims } from "../embedded/caller.ts";
 import type { Watch } from "../embedded/changes/published.ts";
 import type { TopicRights } from "../embedded/changes/topic-rights.ts";
-import type { Claims } from "../embedded/caller.ts";
 import { decode, encode, encodeBytes, type Frame, type Message } from "./frames.ts";
 import type { Channel, Topics } from "./topics.ts";
 
@@ -16,7 +16,11 @@ const MAX_PRESENCE_BYTES = 10_000;
 /** A client sends a heartbeat every 25 s, or every 60 s from a tab in the background. */
 const SILENCE_MS = 150_000;
 
-const text = z.string().max(5000).nullish().transform((value) => value ?? undefined);
+const text = z
+  .string()
+  .max(5000)
+  .nullish()
+  .transform((value) => value ?? undefined);
 const watchSchema = z.object({
   event: z.string().max(10),
   schema: text,
@@ -98,7 +102,9 @@ export class Connection implements SocketEnd {
     try {
       await this.#handle(message);
     } catch (error) {
-      this.#reply(message, "error", { reason: error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error) });
+      this.#reply(message, "error", {
+        reason: error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error),
+      });
     }
   }
 
@@ -127,7 +133,9 @@ export class Connection implements SocketEnd {
   #publish(channel: Channel, feature: "broadcast" | "presence", payload: Message["payload"]): void {
     const { topics } = this.#parts;
     if (!channel.rights.write.includes(feature) || (channel.claims.exp ?? Infinity) * 1000 < Date.now()) {
-      throw new Error(`Unauthorized: You do not have permissions to write to this Channel topic: ${channel.topic}`);
+      throw new Error(
+        `Unauthorized: You do not have permissions to write to this Channel topic: ${channel.topic}`,
+      );
     }
     if (feature === "broadcast") {
       topics.broadcast(channel, payload, channel);
@@ -174,14 +182,19 @@ export class Connection implements SocketEnd {
       const outcome = fault
         ? { status: "error", message: `Unable to subscribe to changes with given parameters. ${fault}` }
         : { status: "ok", message: "Subscribed to PostgreSQL" };
-      channel.push("system", JSON.stringify({ ...outcome, extension: "postgres_changes", channel: address.topic }));
+      channel.push(
+        "system",
+        JSON.stringify({ ...outcome, extension: "postgres_changes", channel: address.topic }),
+      );
     }
   }
 
   async #rights(address: { topic: string; isPrivate: boolean }, claims: Claims): Promise<TopicRights> {
     const rights = await this.#parts.rightsIn(address, claims);
     if (rights.read.length === 0) {
-      throw new Error(`Unauthorized: You do not have permissions to read from this Channel topic: ${address.topic}`);
+      throw new Error(
+        `Unauthorized: You do not have permissions to read from this Channel topic: ${address.topic}`,
+      );
     }
     return rights;
   }
@@ -193,7 +206,12 @@ export class Connection implements SocketEnd {
     } catch (error) {
       const { client, isVersion2 } = this.#parts;
       const { joinRef } = channel;
-      const notice = { status: "error", extension: "system", message: messageOf(error), channel: channel.topic };
+      const notice = {
+        status: "error",
+        extension: "system",
+        message: messageOf(error),
+        channel: channel.topic,
+      };
       channel.push("system", JSON.stringify(notice));
       this.#leave(topic);
       client.send(encode(isVersion2, { joinRef, ref: joinRef, topic, event: "phx_close" }, "{}"));

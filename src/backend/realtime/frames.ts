@@ -14,15 +14,18 @@ const PUSHED_BROADCAST = 3;
 const BROADCAST = 4;
 const IS_JSON = 1;
 
-const ref = z.union([z.string().max(255), z.number().transform(String)]).nullish().transform((value) => value ?? null);
+const ref = z
+  .union([z.string().max(255), z.number().transform(String)])
+  .nullish()
+  .transform((value) => value ?? null);
 const name = z.string().max(255);
 const payload = z.record(z.string(), z.unknown());
 /** Version 1 sends objects, and version 2 arrays. */
 const textSchema = z.union([
   z.tuple([ref, ref, name, name, payload]),
-  z.object({ join_ref: ref, ref, topic: name, event: name, payload }).transform(
-    (given) => [given.join_ref, given.ref, given.topic, given.event, given.payload] as const,
-  ),
+  z
+    .object({ join_ref: ref, ref, topic: name, event: name, payload })
+    .transform((given) => [given.join_ref, given.ref, given.topic, given.event, given.payload] as const),
 ]);
 
 /** A kind, five lengths and an encoding; then the five texts, and the payload. */
@@ -49,7 +52,11 @@ export function decode(frame: Frame): Message {
 }
 
 /** `payload` is JSON already, because many sockets get the same one. */
-export function encode(isVersion2: boolean, head: Partial<Message> & { topic: string; event: string }, payload: string): string {
+export function encode(
+  isVersion2: boolean,
+  head: Partial<Message> & { topic: string; event: string },
+  payload: string,
+): string {
   const { joinRef = null, ref = null, topic, event } = head;
   return isVersion2
     ? `${JSON.stringify([joinRef, ref, topic, event]).slice(0, -1)},${payload}]`
@@ -58,5 +65,9 @@ export function encode(isVersion2: boolean, head: Partial<Message> & { topic: st
 
 export function encodeBytes(topic: string, event: string, bytes: Uint8Array): Uint8Array {
   const names = [topic, event].map((text) => Buffer.from(text).subarray(0, 255));
-  return Buffer.concat([Buffer.from([BROADCAST, ...names.map(({ length }) => length), 0, 0]), ...names, bytes]);
+  return Buffer.concat([
+    Buffer.from([BROADCAST, ...names.map(({ length }) => length), 0, 0]),
+    ...names,
+    bytes,
+  ]);
 }

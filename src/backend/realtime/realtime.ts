@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { SocketEnd } from "../../preview/app.ts";
+import { type Claims, callerOf, checkApiKey, claimsOf } from "../embedded/caller.ts";
 import type { Announcements, Broadcast } from "../embedded/changes/audience.ts";
 import type { TopicRights } from "../embedded/changes/topic-rights.ts";
-import { type Claims, callerOf, checkApiKey, claimsOf } from "../embedded/caller.ts";
 import type { Instance } from "../embedded/instance.ts";
 import type { Keys } from "../embedded/messages.ts";
 import { RestError } from "../embedded/rest/errors.ts";
@@ -17,7 +17,9 @@ const BROADCAST_PATH = /^\/realtime\/v1\/api\/broadcast(?:\/([^/]+)\/events\/([^
 
 const name = z.string().regex(/^[^\0]{1,255}$/);
 const batchSchema = z.object({
-  messages: z.array(z.object({ topic: name, event: name, payload: z.unknown(), private: z.boolean().optional() })).max(100),
+  messages: z
+    .array(z.object({ topic: name, event: name, payload: z.unknown(), private: z.boolean().optional() }))
+    .max(100),
 });
 
 type Parts = {
@@ -111,7 +113,10 @@ export class Realtime {
       return new Response(null, { status: 202 });
     } catch (error) {
       if (error instanceof z.ZodError || error instanceof SyntaxError) {
-        return Response.json({ message: "Send JSON with `messages`, each with a topic and an event." }, { status: 422 });
+        return Response.json(
+          { message: "Send JSON with `messages`, each with a topic and an event." },
+          { status: 422 },
+        );
       }
       return error instanceof RestError ? error.toResponse() : Promise.reject(error);
     }
@@ -132,7 +137,12 @@ export class Realtime {
     }
   }
 
-  async #rightsIn({ topic, isPrivate }: { topic: string; isPrivate: boolean }, claims: Claims): Promise<TopicRights> {
-    return isPrivate ? this.#parts.use((instance) => instance.run("topicRights", { topic, claims })) : ALL_RIGHTS;
+  async #rightsIn(
+    { topic, isPrivate }: { topic: string; isPrivate: boolean },
+    claims: Claims,
+  ): Promise<TopicRights> {
+    return isPrivate
+      ? this.#parts.use((instance) => instance.run("topicRights", { topic, claims }))
+      : ALL_RIGHTS;
   }
 }

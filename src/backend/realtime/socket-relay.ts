@@ -11,7 +11,8 @@ const MAX_UNREAD_FRAMES = 10_000;
 type Opening = { projectId: string; url: string };
 
 /** Base64 keeps a frame on one line. */
-const toLine = (frame: Frame) => `${typeof frame === "string" ? "t" : "b"}${Buffer.from(frame).toString("base64")}\n`;
+const toLine = (frame: Frame) =>
+  `${typeof frame === "string" ? "t" : "b"}${Buffer.from(frame).toString("base64")}\n`;
 
 function fromLine(line: string): Frame {
   const bytes = Buffer.from(line.slice(1), "base64");
@@ -36,40 +37,45 @@ export function socketRelay(
   connect: (opening: Opening, client: SocketEnd) => SocketEnd,
 ): (nodeId: string, opening: Opening, client: SocketEnd) => Promise<SocketEnd> {
   const ends = new Map<string, SocketEnd>();
-  const pass = nodes.procedure("realtime: frame", async ([id, frame]: [string, Frame]) => ends.get(id)?.send(frame));
-  const open = nodes.relay<Opening & { id: string }>("realtime: socket", async (_request, { id, ...opening }) => {
-    const frames = new ReadableStream<Uint8Array>({
-      start(controller) {
-        let isOpen = true;
-        const send = (frame: Frame) => {
-          if ((controller.desiredSize ?? 0) < -MAX_UNREAD_FRAMES) {
-            ends.get(id)?.close();
-          } else if (isOpen) {
-            controller.enqueue(Buffer.from(toLine(frame)));
-          }
-        };
-        const close = () => {
-          ends.delete(id);
-          if (isOpen) {
+  const pass = nodes.procedure("realtime: frame", async ([id, frame]: [string, Frame]) =>
+    ends.get(id)?.send(frame),
+  );
+  const open = nodes.relay<Opening & { id: string }>(
+    "realtime: socket",
+    async (_request, { id, ...opening }) => {
+      const frames = new ReadableStream<Uint8Array>({
+        start(controller) {
+          let isOpen = true;
+          const send = (frame: Frame) => {
+            if ((controller.desiredSize ?? 0) < -MAX_UNREAD_FRAMES) {
+              ends.get(id)?.close();
+            } else if (isOpen) {
+              controller.enqueue(Buffer.from(toLine(frame)));
+            }
+          };
+          const close = () => {
+            ends.delete(id);
+            if (isOpen) {
+              isOpen = false;
+              controller.close();
+            }
+          };
+          // An empty line, so that the response's headers go out.
+          controller.enqueue(Buffer.from("\n"));
+          const end = connect(opening, { send, close });
+          const closeQuietly = () => {
             isOpen = false;
-            controller.close();
+            end.close();
+          };
+          if (isOpen) {
+            ends.set(id, { send: (frame) => end.send(frame), close: closeQuietly });
           }
-        };
-        // An empty line, so that the response's headers go out.
-        controller.enqueue(Buffer.from("\n"));
-        const end = connect(opening, { send, close });
-        const closeQuietly = () => {
-          isOpen = false;
-          end.close();
-        };
-        if (isOpen) {
-          ends.set(id, { send: (frame) => end.send(frame), close: closeQuietly });
-        }
-      },
-      cancel: () => ends.get(id)?.close(),
-    });
-    return new Response(frames);
-  });
+        },
+        cancel: () => ends.get(id)?.close(),
+      });
+      return new Response(frames);
+    },
+  );
 
   return async (nodeId, opening, client) => {
     if (nodeId === nodes.ownId) {

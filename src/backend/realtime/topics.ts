@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
+import type { Claims } from "../embedded/caller.ts";
 import type { Subscription } from "../embedded/changes/audience.ts";
 import type { Watch } from "../embedded/changes/published.ts";
 import type { TopicRights } from "../embedded/changes/topic-rights.ts";
-import type { Claims } from "../embedded/caller.ts";
 
 /** One socket's place in one topic. */
 export type Channel = {
@@ -107,5 +107,7 @@ function keyOf({ topic, isPrivate }: Address): string {
 
 function presenceOf(channels: Channel[]): object {
   const byKey = Map.groupBy(channels, ({ presenceKey }) => presenceKey);
-  return Object.fromEntries([...byKey].map(([key, same]) => [key, { metas: same.map(({ presence }) => presence) }]));
+  return Object.fromEntries(
+    [...byKey].map(([key, same]) => [key, { metas: same.map(({ presence }) => presence) }]),
+  );
 }

@@ -1,9 +1,13 @@
 import type { Session } from "@supabase/supabase-js";
+import type { LogEntry } from "../../api/backend.ts";
 import { RequestError } from "../../platform/errors.ts";
 import type { AppBackend } from "../../preview/app.ts";
+import { BACKEND_PATH } from "../../preview/serve.ts";
+import { announcing, answer, type Use } from "../embedded/answer.ts";
 import { createGateway } from "../embedded/gateway.ts";
 import type { Instance } from "../embedded/instance.ts";
-import type { Keys, MailMessage, WireRequest } from "../embedded/messages.ts";
+import type { Keys, MailMessage, Site, WireRequest } from "../embedded/messages.ts";
+import { Realtime } from "../realtime/realtime.ts";
 
 /** A check's own backend. It has the app's schema and seed, and no real row, secret or outside host. */
 export interface ScratchBackend {
@@ -11,11 +15,13 @@ export interface ScratchBackend {
   /** Back to just after the seed: rows, users, files, mail and sequences. It is free if nothing was written. */
   reset(): Promise<void>;
   /** A confirmed user, made as a sign-up makes one. It throws with the database's reply if a trigger fails. */
-  createUser(email: string, password: string): Promise<Session>;
+  createUser(email: string, password: string, details?: Record<string, string>): Promise<Session>;
   /** As the admin, past row-level security. */
   query(sql: string, params?: unknown[]): Promise<Record<string, unknown>[]>;
   /** Newest first. */
   mail(): Promise<MailMessage[]>;
+  /** What Realtime and the functions have logged since this was last called. */
+  takeLogs(): Omit<LogEntry, "at">[];
   release(): void;
 }
 
@@ -32,16 +38,49 @@ function mayWrite({ method, url }: WireRequest): boolean {
   return !/^(GET|HEAD)$/.test(method) || /\/auth\/v1\/(verify|reauthenticate)/.test(url);
 }
 
+function siteOf({ url }: WireRequest): Site {
+  const { origin, searchParams } = new URL(url);
+  const redirectTo = URL.parse(searchParams.get("redirect_to") ?? "/", origin)?.href ?? origin;
+  return { apiUrl: origin + BACKEND_PATH, redirectTo, confirmsEmail: false };
+}
+
 export function scratchBackend({ keys, use, reset, release }: Lease): ScratchBackend {
-  const serve = (request: WireRequest) => use(mayWrite(request), (instance) => instance.serve(request));
+  const mail: MailMessage[] = [];
+  const logs: Omit<LogEntry, "at">[] = [];
+  const reading: Use = (work) => use(false, work);
+  const writing: Use = (work) => use(true, work);
+  const realtime = new Realtime({
+    keys,
+    use: reading,
+    log: (message) => logs.push({ source: "backend", level: "error", message }),
+  });
+  async function serve(request: WireRequest) {
+    const reply = await answer(realtime, mayWrite(request) ? writing : reading, {
+      ...request,
+      site: siteOf(request),
+    });
+    mail.push(...(reply.mail ?? []));
+    return reply;
+  }
   const fetch = async (request: Request) => gateway.fetch(request, { serve });
   return {
-    app: { kind: "proxied", anonKey: keys.anonKey, fetch },
-    reset,
-    release,
-    async createUser(email, password) {
+    app: {
+      kind: "proxied",
+      anonKey: keys.anonKey,
+      fetch,
+      openSocket: (url, client) => realtime.connect(url, client),
+    },
+    reset() {
+      mail.length = 0;
+      return reset();
+    },
+    release() {
+      realtime.close();
+      release();
+    },
+    async createUser(email, password, data) {
       const headers = { apikey: keys.anonKey, "content-type": "application/json" };
-      const init = { method: "POST", headers, body: JSON.stringify({ email, password }) };
+      const init = { method: "POST", headers, body: JSON.stringify({ email, password, data }) };
       const response = await fetch(new Request("http://localhost/auth/v1/signup", init));
       const reply = await response.json();
       if (!response.ok) {
@@ -51,12 +90,15 @@ export function scratchBackend({ keys, use, reset, release }: Lease): ScratchBac
       return reply;
     },
     async query(sql, params = []) {
-      const reply = await use(true, (instance) => instance.run("query", { sql, params }));
-      if ("failure" in reply) {
+      const reply = await announcing(realtime, writing, (instance) =>
+        instance.run("query", { sql, params, as: "admin" }),
+      );
+      if (reply.failure) {
         throw new RequestError(400, reply.failure.code, reply.failure.message);
       }
       return reply.rows;
     },
-    mail: async () => [],
+    mail: async () => mail.toReversed(),
+    takeLogs: () => logs.splice(0),
   };
 }

@@ -24,7 +24,12 @@ function pick(row: Row, columns: { name: string }[]): Row {
   return Object.fromEntries(columns.map(({ name }) => [name, row[name]]));
 }
 
-async function passingFilters(postgres: PGlite, table: Published, row: string, all: Subscription[]): Promise<Subscription[]> {
+async function passingFilters(
+  postgres: PGlite,
+  table: Published,
+  row: string,
+  all: Subscription[],
+): Promise<Subscription[]> {
   const conditions = new Map<Subscription, string>();
   for (const subscription of all.filter(({ filter }) => filter)) {
     try {
@@ -50,9 +55,17 @@ async function passingFilters(postgres: PGlite, table: Published, row: string, a
 }
 
 /** Those whose policies let them read the row. Each caller is asked about once, and all of a role in one query. */
-async function readers(postgres: PGlite, table: Published, row: string, all: Subscription[]): Promise<Subscription[]> {
+async function readers(
+  postgres: PGlite,
+  table: Published,
+  row: string,
+  all: Subscription[],
+): Promise<Subscription[]> {
   const allowed = new Set<Claims>();
-  for (const [role, callers] of Map.groupBy(new Set(all.map(({ claims }) => claims)), (claims) => claims.role)) {
+  for (const [role, callers] of Map.groupBy(
+    new Set(all.map(({ claims }) => claims)),
+    (claims) => claims.role,
+  )) {
     await sessionFor(postgres, { role });
     const { rows } = await postgres.query<{ places: number[] }>(
       `select stagewright_realtime.${role}_readers_${table.id}($1::text::jsonb, $2) as places`,
@@ -65,7 +78,12 @@ async function readers(postgres: PGlite, table: Published, row: string, all: Sub
   return all.filter(({ claims }) => allowed.has(claims));
 }
 
-async function deliveriesOf(postgres: PGlite, table: Published, change: Change, all: Subscription[]): Promise<Delivery[]> {
+async function deliveriesOf(
+  postgres: PGlite,
+  table: Published,
+  change: Change,
+  all: Subscription[],
+): Promise<Delivery[]> {
   const { kind } = change;
   const [record, old]: Row[] = [change.new, change.old].map((text) => JSON.parse(text ?? "{}"));
   const keys = table.columns.filter(({ isKey }) => isKey);
@@ -76,13 +94,16 @@ async function deliveriesOf(postgres: PGlite, table: Published, change: Change, 
       readableColumns(table, subscription.claims.role).length > 0,
   );
   // As on Supabase, a filter sees only the key of a deleted row, unless the table keeps old rows.
-  const filtered = change.new ?? (table.keepsOld ? change.old : null) ?? JSON.stringify(pick(old ?? {}, keys));
+  const filtered =
+    change.new ?? (table.keepsOld ? change.old : null) ?? JSON.stringify(pick(old ?? {}, keys));
   const passing = await passingFilters(postgres, table, filtered, wanting);
   const audience = await readers(postgres, table, change.new ?? change.old ?? "{}", passing);
   const showsOld = table.keepsOld && change.old && (kind === "UPDATE" || !table.hasPolicies);
   const seeingOld = new Set(showsOld ? await readers(postgres, table, change.old ?? "{}", audience) : []);
 
-  const alike = Map.groupBy(audience, (each) => JSON.stringify([each.claims.role, each.select, seeingOld.has(each)]));
+  const alike = Map.groupBy(audience, (each) =>
+    JSON.stringify([each.claims.role, each.select, seeingOld.has(each)]),
+  );
   return [...alike.values()].map((subscriptions) => {
     const first = subscriptions[0] as Subscription;
     const columns = readableColumns(table, first.claims.role).filter(
@@ -96,7 +117,12 @@ async function deliveriesOf(postgres: PGlite, table: Published, change: Change, 
       errors: null,
       columns: columns.map(({ name, type }) => ({ name, type })),
       record: change.new ? pick(record ?? {}, columns) : undefined,
-      old_record: change.old ? pick(old ?? {}, columns.filter(({ isKey }) => isKey || seeingOld.has(first))) : undefined,
+      old_record: change.old
+        ? pick(
+            old ?? {},
+            columns.filter(({ isKey }) => isKey || seeingOld.has(first)),
+          )
+        : undefined,
     };
     return { ids: subscriptions.map(({ id }) => id), data: JSON.stringify(data) };
   });
@@ -110,7 +136,11 @@ export async function hasChanges(postgres: PGlite): Promise<boolean> {
 }
 
 /** Empties the list of changes, and says who gets each. */
-export async function takeChanges(postgres: PGlite, tables: Published[], subscriptions: Subscription[]): Promise<Announcements> {
+export async function takeChanges(
+  postgres: PGlite,
+  tables: Published[],
+  subscriptions: Subscription[],
+): Promise<Announcements> {
   const watched = tables.filter((table) => subscriptions.some((watch) => isWatched(watch, table)));
   await newSession(postgres, "supabase_admin", "pg_catalog");
   const { rows } = await postgres.query<Change>(TAKE, [`{${watched.map(({ id }) => id)}}`]);

@@ -62,7 +62,12 @@ export function filterSql(published: Published, filter: string, role: Claims["ro
 }
 
 /** Which of the conditions hold for a row, which is given as JSON. */
-export async function testRow(postgres: PGlite, { schema, name }: Published, row: string, conditions: string[]): Promise<boolean[]> {
+export async function testRow(
+  postgres: PGlite,
+  { schema, name }: Published,
+  row: string,
+  conditions: string[],
+): Promise<boolean[]> {
   const { rows } = await postgres.query<{ results: boolean[] }>(
     `select array[${conditions.map((sql) => `(${sql}) is true`).join(", ")}] as results
      from jsonb_populate_record(null::${identifier(schema)}.${identifier(name)}, ${literal(row)}) as changed`,
@@ -71,7 +76,12 @@ export async function testRow(postgres: PGlite, { schema, name }: Published, row
 }
 
 /** Why a subscription can never get a change, if it can't. */
-export async function watchFault(postgres: PGlite, all: Published[], watch: Watch, claims: Claims): Promise<string | undefined> {
+export async function watchFault(
+  postgres: PGlite,
+  all: Published[],
+  watch: Watch,
+  claims: Claims,
+): Promise<string | undefined> {
   const tables = all.filter((published) => isWatched(watch, published));
   if (tables.length === 0) {
     const name = `${watch.schema ?? "public"}.${watch.table ?? "<table>"}`;

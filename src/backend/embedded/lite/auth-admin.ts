@@ -37,13 +37,21 @@ async function listUsers(users: Users, { searchParams }: URL): Promise<Response>
   const size = Math.min(1000, count.catch(50).parse(searchParams.get("per_page")));
   const { total, ...list } = await users.page(size, (page - 1) * size);
   const last = Math.max(1, Math.ceil(total / size));
-  const link = (number: number, rel: string) => `</admin/users?page=${number}&per_page=${size}>; rel="${rel}"`;
+  const link = (number: number, rel: string) =>
+    `</admin/users?page=${number}&per_page=${size}>; rel="${rel}"`;
   const links = [...(page < last ? [link(page + 1, "next")] : []), link(last, "last")];
-  return Response.json({ ...list, aud: "authenticated" }, { headers: { "x-total-count": String(total), link: links.join(", ") } });
+  return Response.json(
+    { ...list, aud: "authenticated" },
+    { headers: { "x-total-count": String(total), link: links.join(", ") } },
+  );
 }
 
 /** `supabase.auth.admin`, which lite lacks. The caller has checked the secret key. Nothing for another route. */
-export async function fetchAdmin({ users, mailer, redirectTo }: Parts, { url, method }: Request, body: object): Promise<Response | undefined> {
+export async function fetchAdmin(
+  { users, mailer, redirectTo }: Parts,
+  { url, method }: Request,
+  body: object,
+): Promise<Response | undefined> {
   const address = new URL(url);
   const [, path, id = ""] = /^\/auth\/v1\/(admin\/users\/(?=(.+))|.*)/.exec(address.pathname) ?? [];
   switch (`${method} ${path}`) {

@@ -15,7 +15,8 @@ import { Mailer } from "./mailer.ts";
 import { codeFor, redeemCode, rememberChallenge } from "./pkce.ts";
 import { attributesSchema, Users } from "./users.ts";
 
-const SERVED = /^(signup|token|user|logout|settings|health|recover|otp|magiclink|verify|resend|reauthenticate|\.well-known\/jwks\.json)$/;
+const SERVED =
+  /^(signup|token|user|logout|settings|health|recover|otp|magiclink|verify|resend|reauthenticate|\.well-known\/jwks\.json)$/;
 const ESCAPED_NUL = /(?<!\\)(\\\\)*\\u0000/;
 const MAX_WRONG_CODES = 10;
 
@@ -52,7 +53,13 @@ async function bodyOf(request: Request): Promise<Body> {
   } catch {
     // Answered below.
   }
-  const texts = isRecord(body) && [body.email, body.password, body.token, body.token_hash, body.refresh_token];
+  const texts = isRecord(body) && [
+    body.email,
+    body.password,
+    body.token,
+    body.token_hash,
+    body.refresh_token,
+  ];
   if (!isRecord(body) || !texts || texts.some((value) => typeof (value ?? "") !== "string")) {
     throw new AuthError(400, "bad_json", "Could not parse request body as JSON");
   }
@@ -105,8 +112,15 @@ export class Auth {
 
   #databaseError(path: string, cause: Error | undefined): AuthError {
     this.failure = cause?.message;
-    const message = /^(signup|otp|invite|admin\/users)$/.test(path) ? "Database error saving new user" : "Database error";
-    return new AuthError(500, "unexpected_failure", message, this.#parts.isScratch ? this.failure : undefined);
+    const message = /^(signup|otp|invite|admin\/users)$/.test(path)
+      ? "Database error saving new user"
+      : "Database error";
+    return new AuthError(
+      500,
+      "unexpected_failure",
+      message,
+      this.#parts.isScratch ? this.failure : undefined,
+    );
   }
 
   async #route(request: Request, path: string, body: Body): Promise<Response> {
@@ -135,8 +149,8 @@ export class Auth {
     if (route === "POST otp" && body.email && body.create_user !== false) {
       await this.#createForLink(body);
     }
-    if (route === "POST verify" && body.email) {
-      return this.#completed(await this.#tryCode(request, String(body.email).toLowerCase()));
+    if (route === "POST verify") {
+      return body.email ? this.#tryCode(body, String(body.email).toLowerCase()) : this.#verify(body);
     }
     return this.#completed(await app.fetch(request));
   }
@@ -149,12 +163,22 @@ export class Auth {
     }
   }
 
-  async #tryCode(request: Request, email: string): Promise<Response> {
+  /** Lite knows two of Supabase's kinds of token by other names. */
+  #verify(body: Body): Promise<Response> {
+    const type = body.type === "email" ? "magiclink" : body.type === "invite" ? "signup" : body.type;
+    return this.#post("verify", { ...body, type });
+  }
+
+  async #tryCode(body: Body, email: string): Promise<Response> {
     const wrong = wrongCodes.get(email) ?? 0;
     if (wrong >= MAX_WRONG_CODES && !this.#parts.isScratch) {
-      throw new AuthError(429, "over_request_rate_limit", "Too many wrong codes. Follow the link, or try again in 15 minutes.");
+      throw new AuthError(
+        429,
+        "over_request_rate_limit",
+        "Too many wrong codes. Follow the link, or try again in 15 minutes.",
+      );
     }
-    const response = await this.#parts.app.fetch(request);
+    const response = await this.#verify(body);
     wrongCodes.set(email, response.ok ? 0 : wrong + 1);
     return response;
   }
@@ -162,7 +186,7 @@ export class Auth {
   async #followLink(query: URLSearchParams): Promise<Response> {
     const { postgres, site } = this.#parts;
     const [token, type] = [query.get("token") ?? "", query.get("type") ?? ""];
-    const response = await this.#post("verify", { token_hash: token, type });
+    const response = await this.#verify({ token_hash: token, type });
     const { user: _, ...reply } = await response.json();
     const target = new URL(site.redirectTo);
     const code = response.ok && (await codeFor(postgres, token, reply.refresh_token));
@@ -195,7 +219,11 @@ export class Auth {
 
   async #post(path: string, body: object): Promise<Response> {
     const { app, keys } = this.#parts;
-    const init = { method: "POST", body: JSON.stringify(body), headers: { apikey: keys.anonKey, "content-type": "application/json" } };
+    const init = {
+      method: "POST",
+      body: JSON.stringify(body),
+      headers: { apikey: keys.anonKey, "content-type": "application/json" },
+    };
     return this.#completed(await app.fetch(new Request(`http://localhost/auth/v1/${path}`, init)));
   }
 
@@ -236,8 +264,19 @@ export class Auth {
     }
   }
 
-  #withClaims(token: string, { email = "", phone = "", app_metadata, user_metadata, is_anonymous }: User): Promise<string> {
-    return new SignJWT({ ...decodeJwt(token), email, phone, app_metadata, user_metadata, is_anonymous, aal: "aal1" })
+  #withClaims(
+    token: string,
+    { email = "", phone = "", app_metadata, user_metadata, is_anonymous }: User,
+  ): Promise<string> {
+    return new SignJWT({
+      ...decodeJwt(token),
+      email,
+      phone,
+      app_metadata,
+      user_metadata,
+      is_anonymous,
+      aal: "aal1",
+    })
       .setProtectedHeader({ alg: "HS256", typ: "JWT" })
       .sign(Buffer.from(this.#parts.keys.jwtSecret));
   }

@@ -60,10 +60,7 @@ function connectionOn(postgres: PGlite): Connection {
 }
 
 /** Supabase's Auth and Storage APIs. It has no admin mode. */
-export async function startLite(
-  postgres: PGlite,
-  settings: Keys & { storageDir: string },
-): Promise<App> {
+export async function startLite(postgres: PGlite, settings: Keys & { storageDir: string }): Promise<App> {
   setExperimental("storage", true);
   const app = new App({
     connection: connectionOn(postgres),

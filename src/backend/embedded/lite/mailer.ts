@@ -7,7 +7,11 @@ const WORDS: Record<LinkType, [subject: string, text: string, action: string]> =
   signup: ["Confirm your email address", "Follow this link to finish signing up.", "Confirm email address"],
   recovery: ["Reset your password", "Follow this link to choose a new password.", "Reset password"],
   magiclink: ["Your sign-in link", "Follow this link to sign in.", "Sign in"],
-  email_change: ["Confirm your new email address", "Follow this link to use this address.", "Confirm email address"],
+  email_change: [
+    "Confirm your new email address",
+    "Follow this link to use this address.",
+    "Confirm email address",
+  ],
   invite: ["You have been invited", "Follow this link to accept the invitation.", "Accept invitation"],
 };
 
@@ -40,6 +44,11 @@ export class Mailer {
   sendEmailChange = this.send.bind(this, "email_change");
 
   sendReauthentication(to: string, code: string): void {
-    this.messages.push({ to, subject: "Confirm that it is you", html: String(html`<p>Enter the code ${code}.</p>`), links: [] });
+    this.messages.push({
+      to,
+      subject: "Confirm that it is you",
+      html: String(html`<p>Enter the code ${code}.</p>`),
+      links: [],
+    });
   }
 }

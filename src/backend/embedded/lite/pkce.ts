@@ -19,7 +19,11 @@ export async function rememberChallenge(postgres: PGlite, tokenHash: string, bod
 }
 
 /** The code that stands for a link's session, if the link was asked for with PKCE. */
-export async function codeFor(postgres: PGlite, tokenHash: string, refreshToken: string): Promise<string | undefined> {
+export async function codeFor(
+  postgres: PGlite,
+  tokenHash: string,
+  refreshToken: string,
+): Promise<string | undefined> {
   const { rows } = await postgres.query<{ code: string }>(
     "update auth.mailed_links set code = $2, refresh_token = $3, created_at = now() where token_hash = $1 returning code",
     [tokenHash, randomUUID(), refreshToken],
@@ -37,7 +41,11 @@ export async function redeemCode(postgres: PGlite, { auth_code, code_verifier }:
     throw new AuthError(404, "flow_state_not_found", "invalid flow state, no valid flow state found");
   }
   if (rows[0].code_challenge !== challengeOf(code_verifier)) {
-    throw new AuthError(400, "bad_code_verifier", "code challenge does not match previously saved code verifier");
+    throw new AuthError(
+      400,
+      "bad_code_verifier",
+      "code challenge does not match previously saved code verifier",
+    );
   }
   return rows[0].refresh_token;
 }

@@ -7,12 +7,18 @@ const metadata = z.record(z.string(), z.unknown());
 
 export const attributesSchema = z.object({
   id: z.guid().optional(),
-  email: z.email({ pattern: z.regexes.html5Email, error: "Unable to validate email address: invalid format" }).toLowerCase().optional(),
+  email: z
+    .email({ pattern: z.regexes.html5Email, error: "Unable to validate email address: invalid format" })
+    .toLowerCase()
+    .optional(),
   password: z.string().min(6, "Password should be at least 6 characters.").max(72).optional(),
   email_confirm: z.boolean().optional(),
   user_metadata: metadata.nullish(),
   app_metadata: metadata.nullish(),
-  ban_duration: z.string().regex(/^(none|(\d+(\.\d+)?(h|ms|m|s))+)$/).optional(),
+  ban_duration: z
+    .string()
+    .regex(/^(none|(\d+(\.\d+)?(h|ms|m|s))+)$/)
+    .optional(),
 });
 
 export type Attributes = z.infer<typeof attributesSchema>;
@@ -41,7 +47,9 @@ export class Users {
   }
 
   async page(limit: number, offset: number): Promise<{ users: User[]; total: number }> {
-    const { rows } = await this.#postgres.query<{ total: number }>("select count(*)::int as total from auth.users");
+    const { rows } = await this.#postgres.query<{ total: number }>(
+      "select count(*)::int as total from auth.users",
+    );
     const users = await this.#select("order by created_at desc, id limit $1 offset $2", [limit, offset]);
     return { users, total: rows[0]?.total ?? 0 };
   }
@@ -59,7 +67,14 @@ export class Users {
   }
 
   /** A user with no email is anonymous. */
-  async create({ id = randomUUID(), email, password, email_confirm, user_metadata, app_metadata }: Attributes): Promise<User> {
+  async create({
+    id = randomUUID(),
+    email,
+    password,
+    email_confirm,
+    user_metadata,
+    app_metadata,
+  }: Attributes): Promise<User> {
     await this.#checkFree(email, id);
     const provider = email && { provider: "email", providers: ["email"] };
     await this.#postgres.transaction(async (transaction) => {
@@ -67,7 +82,15 @@ export class Users {
         `insert into auth.users
            (id, email, encrypted_password, email_confirmed_at, raw_user_meta_data, raw_app_meta_data, is_anonymous, aud, role)
          values ($1, $2::text, ${HASH}, case when $5 then now() end, $6, $7, $2::text is null, 'authenticated', 'authenticated')`,
-        [id, email, password, this.#cost, email_confirm, user_metadata ?? {}, { ...provider, ...app_metadata }],
+        [
+          id,
+          email,
+          password,
+          this.#cost,
+          email_confirm,
+          user_metadata ?? {},
+          { ...provider, ...app_metadata },
+        ],
       );
       if (email) {
         await transaction.query(
@@ -80,7 +103,10 @@ export class Users {
     return this.get(id);
   }
 
-  async update(id: string, { email, password, email_confirm, user_metadata, app_metadata, ban_duration }: Attributes): Promise<User> {
+  async update(
+    id: string,
+    { email, password, email_confirm, user_metadata, app_metadata, ban_duration }: Attributes,
+  ): Promise<User> {
     await this.get(id);
     await this.#checkFree(email, id);
     // A key that is set to null is removed.
@@ -104,7 +130,12 @@ export class Users {
   }
 
   /** `kind` says which of the user's two one-time tokens it is. */
-  async setToken(id: string, kind: "confirmation" | "recovery", tokenHash: string, isInvited: boolean): Promise<void> {
+  async setToken(
+    id: string,
+    kind: "confirmation" | "recovery",
+    tokenHash: string,
+    isInvited: boolean,
+  ): Promise<void> {
     await this.#postgres.query(
       `update auth.users set ${kind}_token = $2, ${kind}_sent_at = now(), invited_at = case when $3 then now() else invited_at end
        where id = $1`,
@@ -120,6 +151,8 @@ export class Users {
   }
 
   async #select(rest: string, params: unknown[]): Promise<User[]> {
-    return (await this.#postgres.query<{ user: User }>(`${AS_USER} ${rest}`, params)).rows.map(({ user }) => user);
+    return (await this.#postgres.query<{ user: User }>(`${AS_USER} ${rest}`, params)).rows.map(
+      ({ user }) => user,
+    );
   }
 }

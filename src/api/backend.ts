@@ -1,0 +1,146 @@
+// What an app's owner sees and sets of its backend.
+import { z } from "zod";
+
+const row = z.record(z.string(), z.unknown());
+const hostPattern = /^(\*\.)?([a-z0-9]([a-z0-9-]*[a-z0-9])?\.)*[a-z0-9]([a-z0-9-]*[a-z0-9])?(:\d{1,5})?$/;
+
+export const PUBLIC_NAME = /^(VITE_|NEXT_PUBLIC_|PUBLIC_)/;
+
+export const mailMessageSchema = z
+  .object({
+    to: z.string(),
+    subject: z.string(),
+    html: z.string(),
+    links: z.array(z.string()),
+    sentAt: z.iso.datetime().optional(),
+  })
+  .meta({ id: "MailMessage" });
+
+export const logEntrySchema = z
+  .object({
+    at: z.iso.datetime(),
+    source: z.string().describe("backend, mail, outbound, server, or function:<name>"),
+    level: z.enum(["info", "warn", "error"]),
+    message: z.string(),
+  })
+  .meta({ id: "LogEntry" });
+
+export const variableNameSchema = z
+  .string()
+  .regex(/^[A-Za-z_]\w{0,127}$/, "Use letters, digits and _, such as STRIPE_SECRET_KEY");
+
+export const variableSchema = z
+  .object({
+    name: z.string(),
+    secret: z.boolean(),
+    value: z.string().optional().describe("Of a public variable. A secret is never read back"),
+  })
+  .meta({ id: "Variable" });
+
+export const variableValueSchema = z.strictObject({
+  value: z
+    .string()
+    .max(24_000)
+    .regex(/^[^\0]*$/, "A value can't hold NUL"),
+});
+
+export const hostSchema = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .max(260)
+  .regex(
+    hostPattern,
+    "Give a host such as api.stripe.com, *.example.com or example.com:8443, with no scheme or path",
+  );
+
+export const outboundSchema = z.strictObject({ hosts: z.array(hostSchema).max(100) });
+
+export const authSettingsSchema = z.strictObject({
+  confirmEmail: z.boolean().describe("A new user must follow a mailed link before signing in"),
+});
+
+export const rowsQuerySchema = z.object({
+  limit: z.coerce.number().int().min(1).max(1000).default(50),
+  cursor: z.coerce.number().int().min(0).optional().describe("The `next` of the page before"),
+  sort: z.string().max(200).optional().describe("A column. With `-` before it, descending"),
+  search: z.string().max(500).optional().describe("Text that any column holds, in any letter case"),
+});
+
+export const rowPageSchema = z
+  .object({
+    rows: z.array(row),
+    count: z.number(),
+    next: z.string().nullable(),
+    columns: z.array(z.object({ name: z.string(), type: z.string(), isKey: z.boolean() })),
+  })
+  .meta({ id: "RowPage" });
+
+export const rowChangeSchema = z.strictObject({
+  key: row.optional().describe("The row's primary key, by column. For PATCH and DELETE"),
+  values: row.optional().describe("By column. For POST and PATCH"),
+});
+
+export const queryRequestSchema = z.strictObject({ sql: z.string().max(200_000).regex(/\S/, "Give SQL") });
+
+export const queryResultSchema = z.object({
+  rows: z.array(row).describe("Of the last statement"),
+  affected: z.number().optional(),
+  truncated: z.boolean().describe("Only the first 1,000 rows are given"),
+});
+
+export const appUserSchema = z
+  .object({
+    id: z.string(),
+    email: z.string().nullable(),
+    createdAt: z.string().nullable(),
+    lastSignInAt: z.string().nullable(),
+    confirmed: z.boolean(),
+    admin: z.boolean(),
+  })
+  .meta({ id: "AppUser" });
+
+export const storedFileSchema = z
+  .object({
+    bucket: z.string(),
+    name: z.string(),
+    size: z.number().nullable(),
+    type: z.string().nullable(),
+    createdAt: z.string().nullable(),
+  })
+  .meta({ id: "StoredFile" });
+
+export const snapshotSchema = z
+  .object({
+    id: z.string(),
+    before: z.string().describe("The migration that came next, or `restore`"),
+    bytes: z.number(),
+    createdAt: z.iso.datetime(),
+  })
+  .meta({ id: "Snapshot" });
+
+export const impactSchema = z.object({
+  rowsAffected: z
+    .number()
+    .nullable()
+    .describe("Rows that it deletes or alters. Null if the database can't be read"),
+  breaks: z
+    .array(z.object({ file: z.string(), line: z.number() }))
+    .describe("Code that uses what it removes"),
+});
+
+export const pendingDetailSchema = impactSchema.extend({ sql: z.string() });
+
+export type MailMessage = z.infer<typeof mailMessageSchema>;
+export type LogEntry = z.infer<typeof logEntrySchema>;
+export type Variable = z.infer<typeof variableSchema>;
+export type AuthSettings = z.infer<typeof authSettingsSchema>;
+export type RowsQuery = z.infer<typeof rowsQuerySchema>;
+export type RowPage = z.infer<typeof rowPageSchema>;
+export type RowChange = z.infer<typeof rowChangeSchema>;
+export type SqlResult = z.infer<typeof queryResultSchema>;
+export type AppUser = z.infer<typeof appUserSchema>;
+export type StoredFile = z.infer<typeof storedFileSchema>;
+export type Snapshot = z.infer<typeof snapshotSchema>;
+export type Impact = z.infer<typeof impactSchema>;
+export type PendingDetail = z.infer<typeof pendingDetailSchema>;
