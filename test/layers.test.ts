@@ -12,7 +12,8 @@ const LAYERS = {
     ["transfer", "deploys"],
     ["gates"],
     ["backend", "integrations"],
-    ["browser", "preview"],
+    ["browser"],
+    ["preview"],
     ["projects"],
     ["platform"],
     ["api"],
@@ -54,11 +55,7 @@ function pointsDown({ file, target }) {
     .every(([folder, rows]) => {
       const [from, to] = [partOf(file, folder), partOf(target, folder)];
       const rowOf = (part) => rows.findIndex((row) => row.includes(part));
-      return (
-        from === to ||
-        [from, to].sort().join() === "browser,preview" ||
-        (rowOf(from) >= 0 && rowOf(to) > rowOf(from))
-      );
+      return from === to || (rowOf(from) >= 0 && rowOf(to) > rowOf(from));
     });
 }
 

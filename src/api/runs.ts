@@ -106,20 +106,41 @@ export const approvalSchema = waitSchema.extend({
   ...changePreviewSchema.shape,
 });
 
+const screenshot = z.string().optional().describe("The path of a JPEG, below the service's address");
+
+export const faultSchema = z.object({
+  message: z.string(),
+  file: z.string().optional(),
+  line: z.number().optional(),
+  route: z.string().optional(),
+  id: z.string().optional().describe("What builder_done's `waive` takes. A crash has none"),
+  steps: z
+    .array(z.record(z.string(), z.unknown()))
+    .optional()
+    .describe("The shortest steps that show it, as in a journey"),
+  reply: z.string().optional().describe("What the backend answered"),
+  screenshot,
+});
+
 export const gateResultSchema = z
   .object({
     gate: z.string(),
     status: z.enum(["passed", "failed", "skipped"]),
-    faults: z.array(
-      z.object({
-        message: z.string(),
-        file: z.string().optional(),
-        line: z.number().optional(),
-        route: z.string().optional(),
-      }),
-    ),
+    faults: z.array(faultSchema),
     note: z.string().optional(),
     milliseconds: z.number(),
+    warnings: z.array(faultSchema).optional(),
+    notReached: z.array(z.string()).optional(),
+    isIncomplete: z
+      .boolean()
+      .optional()
+      .describe("It found no new fault, but couldn't do the main part of its work"),
+    waived: z.array(faultSchema.extend({ why: z.string() })).optional(),
+    tried: z.array(z.object({ caption: z.string(), screenshot })).optional(),
+    journeys: z
+      .array(z.object({ file: z.string(), change: z.enum(["changed", "removed"]) }))
+      .optional()
+      .describe("The journeys that the change alters or removes"),
   })
   .meta({ id: "GateResult" });
 
@@ -162,6 +183,8 @@ export const runSchema = z
     previewUrl: z.string().nullable(),
     stageUrl: z.string().nullable().describe("Previews the work in progress, while the run lasts"),
     gates: z.array(gateResultSchema).describe("The latest check"),
+    verified: z.boolean().describe("Every gate ran and passed on the commit, and nothing was waived"),
+    unverified: z.array(z.string()).describe("What was skipped, not reached or waived"),
     migrations: z.array(runMigrationSchema).describe("What db_migrate recorded, however the run ended"),
     usage: usageSchema,
     pending: z.discriminatedUnion("kind", [questionSchema, approvalSchema]).nullable(),

@@ -1,6 +1,5 @@
 import { RequestError } from "../platform/errors.ts";
 import type { AppBackend } from "../preview/app.ts";
-import type { Tree } from "../projects/tree.ts";
 import type { SqlFile } from "../rls/index.ts";
 import type { Migration, MigrationFile } from "./migration-files.ts";
 
@@ -26,10 +25,6 @@ export interface Backend {
   readonly doubtMs: number;
   /** What the app's client talks to. It starts nothing. */
   forVisitors(): AppBackend;
-  /** The same for the browser of a gate or a tool, which is about to open this tree. */
-  forChecks(tree: Tree): AppBackend;
-  /** Resolves when `forChecks` would answer at once. A page gets only a few seconds to render. Never rejects. */
-  readyForChecks(tree: Tree): Promise<void>;
   /** SQL that builds what the database holds, given the migrations in git. */
   history(files: MigrationFile[], signal?: AbortSignal): Promise<SqlFile[]>;
   /** The same for a check's scratch database. */

@@ -53,8 +53,6 @@ export function pasteBackend({ url, anonKey }: { url: string; anonKey: string })
     target: `paste:${url}`,
     doubtMs: 0,
     forVisitors: app,
-    forChecks: app,
-    readyForChecks: async () => {},
     history: async (files) => asHistory(files),
     scratchHistory: async (files) => asHistory(files),
     tracked: async () => [],

@@ -1,40 +1,41 @@
+import type { Step } from "../api/journeys.ts";
 import { type Ask, serveJobs } from "../platform/processes/jobs.ts";
 import { type Crawl, crawl } from "./crawl.ts";
-import { isStuck, type Viewport, type Visit } from "./observations.ts";
-import type { Reachable } from "./proxy.ts";
-import type { TabPair } from "./tab.ts";
-import { TabSupply } from "./tab-supply.ts";
+import { type Comparison, confirmAll } from "./explore/confirm.ts";
+import { type Exploration, type ExploreRequest, explore } from "./explore/explore.ts";
+import type { Confirmed } from "./findings.ts";
+import { type Look, type LookRequest, look, type Replayed, replay } from "./play.ts";
+import { TabSupply, type Tabs } from "./tab-supply.ts";
+import { askedThrough, type World } from "./world.ts";
 
-export type BrowserJob = { executablePath: string; backendUrl?: string };
-export type Shot = { path: string; viewport: Viewport; fullPage: boolean };
+/** `routes` are those that the source names. */
+export type BrowserJob = { executablePath: string; checkId: string; routes: string[] };
 
 const supply = new TabSupply();
 
 /** The service answers the page's requests, just as it does for a person's browser. */
-function withApp<T>(job: BrowserJob, ask: Ask, use: (tabs: TabPair) => Promise<T>): Promise<T> {
-  return supply.lend(
-    job.executablePath,
-    { backendUrl: job.backendUrl, fetch: ask as Reachable["fetch"] },
-    use,
-  );
+function withApp<Input, Output>(
+  use: (tabs: Tabs, world: World, input: BrowserJob & Input) => Promise<Output>,
+) {
+  return (job: BrowserJob & Input, ask: Ask): Promise<Output> => {
+    const world = askedThrough(ask);
+    return supply.lend({ ...job, fetch: world.fetch }, (tabs) => use(tabs, world, job));
+  };
 }
 
 const jobs = {
-  start: (job: BrowserJob, ask: Ask): Promise<void> =>
-    supply.start(job.executablePath, ask as Reachable["fetch"]),
-
-  crawl: (job: BrowserJob & { routes: string[] }, ask: Ask): Promise<Crawl & { sandboxed: boolean }> =>
-    withApp(job, ask, async (tabs) => ({ ...(await crawl(tabs, job.routes)), sandboxed: supply.sandboxed })),
-
-  visit: (job: BrowserJob & { path: string }, ask: Ask): Promise<Visit> =>
-    withApp(job, ask, ([tab]) => tab.visit(job.path)),
-
-  screenshot: (job: BrowserJob & Shot, ask: Ask): Promise<Visit & { image?: Uint8Array }> =>
-    withApp(job, ask, async ([tab]) => {
-      await tab.resize(job.viewport);
-      const visit = await tab.visit(job.path);
-      return { ...visit, image: isStuck(visit) ? undefined : await tab.screenshot(job.fullPage) };
-    }),
+  start: (job: Pick<BrowserJob, "executablePath">, ask: Ask): Promise<void> =>
+    supply.start(job.executablePath, askedThrough(ask).fetch),
+  crawl: withApp<object, Crawl & { sandboxed: boolean }>(async ({ pair }, _, { routes }) => ({
+    ...(await crawl(pair, routes)),
+    sandboxed: supply.sandboxed,
+  })),
+  look: withApp<LookRequest, Look>(look),
+  explore: withApp<ExploreRequest, Exploration>(explore),
+  confirm: withApp<{ suspects: Confirmed[] }, Comparison>(confirmAll),
+  replay: withApp<{ journeys: Step[][] }, Replayed[]>((tabs, world, { journeys, routes }) =>
+    replay(tabs, world, journeys, routes),
+  ),
 };
 
 export type BrowserJobs = typeof jobs;

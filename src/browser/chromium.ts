@@ -40,12 +40,18 @@ subscribe("child_process", (message) => {
 
 export type Launched = { browser: Browser; sandboxed: boolean };
 
-/** Changes when the browser's network process dies, which a page sees only as requests that fail. */
-export async function networkProcessId(browser: Browser): Promise<number | undefined> {
+type ProcessInfo = { type: string; id: number; cpuTime: number };
+
+export async function processesOf(browser: Browser): Promise<ProcessInfo[]> {
   const session = await browser.newBrowserCDPSession();
   const { processInfo } = await session.send("SystemInfo.getProcessInfo");
   void session.detach().catch(() => {});
-  return processInfo.find(({ type }) => type.includes("NetworkService"))?.id;
+  return processInfo;
+}
+
+/** Changes when the browser's network process dies, which a page sees only as requests that fail. */
+export async function networkProcessId(browser: Browser): Promise<number | undefined> {
+  return (await processesOf(browser)).find(({ type }) => type.includes("NetworkService"))?.id;
 }
 
 /** Starts a browser that can reach nothing except through the proxy on this port. */

@@ -1,26 +1,12 @@
 import { isStuck, type RouteOrigin, type Visit } from "./observations.ts";
+import { normalise, staticPath } from "./routes.ts";
 import type { Tab } from "./tab.ts";
 
 const MAX_ROUTES = 100;
 const MAX_LINKS = 12;
-const CRAWL_MS = 60_000;
 const RANK = { none: 0, linked: 1, guessed: 2, declared: 3 };
 
 export type Crawl = { visits: Visit[]; unvisited: string[] };
-
-/** The address that a pattern matches with no parameter filled in, if there is one. */
-function staticPath(pattern: string): string | undefined {
-  const segments = pattern
-    .split("/")
-    .filter((segment) => segment && segment !== "*" && !/^:.*\?$/.test(segment));
-  const isStatic = segments.every((segment) => !/^[:$]|\*/.test(segment));
-  return isStatic ? `/${segments.map((segment) => segment.replace(/\?$/, "")).join("/")}` : undefined;
-}
-
-function normalise(path: string): string {
-  const { pathname, hash } = new URL(`http://app${path}`);
-  return (pathname + hash).replace(/\/#\/?$/, "/").replace(/(?<=.)\/$/, "");
-}
 
 /** Visits `/`, every static route that the router or the source names, and a few linked pages. */
 export async function crawl(tabs: Tab[], guesses: string[]): Promise<Crawl> {
@@ -30,7 +16,7 @@ export async function crawl(tabs: Tab[], guesses: string[]): Promise<Crawl> {
   const visits = new Map<string, Visit>();
   const running = new Set<Promise<void>>();
   const free = [...tabs];
-  let until = performance.now() + CRAWL_MS;
+  let isCutOff = false;
 
   function add(patterns: string[], base: string, origin: RouteOrigin): void {
     for (const pattern of patterns) {
@@ -43,7 +29,7 @@ export async function crawl(tabs: Tab[], guesses: string[]): Promise<Crawl> {
   }
 
   function nextPath(): string | undefined {
-    if (started.size >= MAX_ROUTES || performance.now() > until) {
+    if (started.size >= MAX_ROUTES || isCutOff) {
       return undefined;
     }
     const waiting = [...known.keys()].filter((path) => !started.has(path));
@@ -52,10 +38,12 @@ export async function crawl(tabs: Tab[], guesses: string[]): Promise<Crawl> {
   }
 
   async function visitWith(tab: Tab, path: string): Promise<void> {
-    const visit = await tab.visit(path);
+    const screen = await tab.visit(path);
+    const overflow = screen.hasContent ? await tab.overflow() : undefined;
+    const visit: Visit = { ...screen, path, origin: "declared", overflow };
     visits.set(path, visit);
     if (isStuck(visit)) {
-      until = 0;
+      isCutOff = true;
       return;
     }
     add(visit.routes, visit.base, "declared");

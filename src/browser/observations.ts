@@ -12,9 +12,81 @@ export type PageLog = {
   line?: number;
 };
 
-/** What the probe sees in a page that has settled. */
+export type Place = { file: string; line: number };
+
+/** How a step finds an element. `nth` counts those of one name, from 1. */
+export type Named = { name: string; nth?: number };
+
+export type Field = Named & {
+  kind: "text" | "choice" | "toggle" | "file";
+  type: string;
+  isRequired: boolean;
+  isInvalid: boolean;
+  isEmpty: boolean;
+  /** Unknown until a select that is made of other elements has been opened. */
+  choices?: number;
+  /** The names by which the code knows it. */
+  hints: string;
+  placeholder?: string;
+  pattern?: string;
+  min?: string;
+  max?: string;
+  step?: string;
+  minLength: number;
+  maxLength: number;
+};
+
+/** `shape` is shared by the rows of a list. `isFraming` marks the navigation that pages share. */
+type Located = { shape: string; isFraming: boolean };
+
+/** A `<form>`, or fields with buttons beside them. */
+export type Form = Located & {
+  fields: Field[];
+  radios: Named[][];
+  /** With a real submit button, the browser decides what Enter does. */
+  isReal: boolean;
+  submits: Named[];
+  otherButtons: Named[];
+};
+
+export type Control = Named &
+  Located & {
+    role: string;
+    /** For a select or a file field that belongs to no form. */
+    field?: Field;
+    href?: string;
+    /** It is chosen already, or holds its own state, so a click needn't change the page. */
+    isCurrent: boolean;
+    places: Place[];
+  };
+
+/** `isCertain`: it says in words that it is loading. */
+export type Loader = { text: string; isCertain: boolean; places: Place[] };
+export type Overflow = { width: number; element: string; places: Place[] };
+
+/** What the last action did. */
+export type Effects = {
+  didSomething: boolean;
+  showedText: boolean;
+  /** It was a click beside fields that were all empty. */
+  leftBlank?: boolean;
+  /** The request that was kept from leaving. The page waits for it until it is loaded again. */
+  heldBack?: "signOut" | "guest" | "delete";
+};
+
+/** What a page shows once it has settled. */
 export type PageState = {
+  address: string;
+  heading: string;
   hasContent: boolean;
+  /** Apart from the navigation that every page has. */
+  hasOwnContent: boolean;
+  controls: Control[];
+  forms: Form[];
+  loader?: Loader;
+  /** The request that it sends without end. */
+  loop?: string;
+  effects: Effects;
   /** Whether a router found a route for this address. */
   matched: boolean;
   /** Errors that an error boundary is holding back. */
@@ -25,9 +97,7 @@ export type PageState = {
   links: string[];
 };
 
-export type Visit = PageState & {
-  path: string;
-  origin: RouteOrigin;
+export type Screen = PageState & {
   /** `left`: it sent the visitor to another site. `froze`: it never answered. */
   outcome: "settled" | "left" | "froze" | "crashed";
   /** Whether it asked for something outside, which always fails here. */
@@ -37,11 +107,28 @@ export type Visit = PageState & {
   answer?: { status: number; path: string };
 };
 
+export type Visit = Screen & { path: string; origin: RouteOrigin; overflow?: Overflow };
+
 /** A request or response on its way between the browser's process and the service. */
 export type WireRequest = { url: string; method: string; headers: [string, string][]; body?: Uint8Array };
 export type WireResponse = { status: number; headers: [string, string][]; body: Uint8Array };
 
 /** The page never got as far as to be judged. */
-export function isStuck({ outcome }: Visit): boolean {
+export function isStuck({ outcome }: Screen): boolean {
   return outcome === "froze" || outcome === "crashed";
+}
+
+/** A check's browser is offline and has no camera, location or permissions, unlike a real visitor's. */
+const NETWORK_ERROR =
+  /Failed to fetch|Failed to load|Network ?Error|no supported source|cannot be decoded|^(Error: )?(\[object )?Event\]?$/i;
+const DEVICE_ERROR =
+  /^(NotAllowedError|NotReadableError|GeolocationPositionError)\b|Requested device not found/;
+
+/** What the page threw, apart from what only the check's surroundings make it throw. */
+export function thrownBy({ logs, wasBlocked }: Screen): PageLog[] {
+  const thrown = logs.filter(
+    ({ level, text }) =>
+      level === "uncaught" && !DEVICE_ERROR.test(text) && !(wasBlocked && NETWORK_ERROR.test(text)),
+  );
+  return [...new Map(thrown.map((error) => [error.text, error])).values()];
 }

@@ -1,24 +1,25 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import { type AddressInfo, connect } from "node:net";
-import type { Duplex } from "node:stream";
+import type { AddressInfo } from "node:net";
 import { readLimited } from "../platform/read-limited.ts";
 import type { WireRequest, WireResponse } from "./observations.ts";
+
+/** A page of the app's origin with none of its code, where storage can be set. */
+export const EMPTY_PAGE = "/_stagewright/empty";
 
 const MAX_BODY_BYTES = 10 * 1024 * 1024;
 const HOP_HEADERS =
   /^(host|connection|proxy-.*|keep-alive|transfer-encoding|content-length|content-encoding|accept-encoding|upgrade)$/i;
 
 export type Reachable = {
-  /** Answers requests for the app's origin, and for a hosted backend on plain HTTP. */
+  /** Answers requests for the app's origin, which its scratch backend shares. */
   fetch(request: WireRequest): Promise<WireResponse | undefined>;
-  backendUrl?: string;
 };
 
 /**
  * The browser's only way to the network: pages, workers and WebSockets all go through it. It serves the
- * app, passes traffic to the app's hosted backend, and drops everything else.
+ * app, and drops everything else.
  */
 export class AppProxy {
   /** Unguessable, so that no other program on this machine can use the proxy. */
@@ -26,7 +27,7 @@ export class AppProxy {
   reachable: Reachable | undefined;
   readonly #server = createServer((request, response) => {
     this.#forward(request, response).catch(() => response.destroy());
-  }).on("connect", (request, socket) => this.#tunnel(request, socket));
+  }).on("connect", (_, socket) => socket.on("error", () => {}).end("HTTP/1.1 403 Forbidden\r\n\r\n"));
 
   async listen(): Promise<number> {
     await once(this.#server.listen(0, "127.0.0.1"), "listening");
@@ -34,15 +35,15 @@ export class AppProxy {
   }
 
   allows(url: string): boolean {
-    const origin = URL.parse(url)?.origin;
-    return (
-      origin === this.origin ||
-      (origin !== undefined && origin === URL.parse(this.reachable?.backendUrl ?? "")?.origin)
-    );
+    return URL.parse(url)?.origin === this.origin;
   }
 
   async #forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { url = "", method = "GET" } = request;
+    if (url === this.origin + EMPTY_PAGE) {
+      response.writeHead(200, { "content-type": "text/html" }).end('<link rel="icon" href="data:,">');
+      return;
+    }
     const reachable = this.allows(url) ? this.reachable : undefined;
     const body = await readLimited(request, MAX_BODY_BYTES);
     if (!body) {
@@ -65,21 +66,5 @@ export class AppProxy {
     } else {
       response.destroy();
     }
-  }
-
-  #tunnel(request: IncomingMessage, socket: Duplex): void {
-    socket.on("error", () => socket.destroy());
-    const backend = URL.parse(this.reachable?.backendUrl ?? "");
-    const port = Number(backend?.port || (backend?.protocol === "https:" ? 443 : 80));
-    if (!backend || request.url !== `${backend.hostname}:${port}`) {
-      socket.end("HTTP/1.1 403 Forbidden\r\n\r\n");
-      return;
-    }
-    const upstream = connect(port, backend.hostname.replace(/^\[|\]$/g, ""), () => {
-      socket.write("HTTP/1.1 200 Connection Established\r\n\r\n");
-      socket.pipe(upstream).pipe(socket);
-    });
-    upstream.on("error", () => socket.destroy());
-    socket.on("close", () => upstream.destroy());
   }
 }

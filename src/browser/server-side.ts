@@ -4,20 +4,21 @@ import type { PageLog, Visit } from "./observations.ts";
 /** What frameworks tell a browser in place of a server's error, or in place of their own long message. */
 type Explanations = Record<string, string>;
 
-function explained(log: PageLog, explanations: Explanations): PageLog {
+export function explained(log: PageLog, explanations: Explanations = {}): PageLog {
   const [, text] = Object.entries(explanations).find(([sign]) => log.text.includes(sign)) ?? [];
   return text ? { ...log, text } : log;
 }
 
 /**
  * Adds what the app's server logged for this page. A server hides its errors from the browser, so when
- * the page failed with no place to show for it, the server's own error takes over.
+ * the page failed with no place to show for it, the server's own error takes over. `isAlone`: no other
+ * page was open, so all that the server logged is this one's.
  */
 export function withServerSide(
   visit: Visit,
   site: Site,
   since: number,
-  explanations: Explanations = {},
+  { explanations, isAlone }: { explanations?: Explanations; isAlone: boolean },
 ): Visit {
   if (!site.serverLogs) {
     return visit;
@@ -25,7 +26,7 @@ export function withServerSide(
   const { status = 0, path: landed } = visit.answer ?? {};
   const onServer = site
     .serverLogs(since)
-    .filter(({ path }) => path === visit.path.split("?")[0] || path === landed);
+    .filter(({ path }) => isAlone || path === visit.path.split("?")[0] || path === landed);
   const isPlaceless = ({ level, file }: PageLog) => level === "uncaught" && !file;
   const failed = status >= 500 || visit.logs.some(isPlaceless);
   const errors = failed ? onServer.filter(({ level }) => level === "error") : [];

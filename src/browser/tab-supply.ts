@@ -2,7 +2,14 @@ import { LRUCache } from "lru-cache";
 import { type Launched, launchBrowser, networkProcessId } from "./chromium.ts";
 import type { WireResponse } from "./observations.ts";
 import { AppProxy, type Reachable } from "./proxy.ts";
-import { Tab, type TabPair } from "./tab.ts";
+import { Tab } from "./tab.ts";
+
+type TabPair = [Tab, Tab];
+/** The jobs of one check share a `checkId`, and may use the same tabs again, cleared. */
+type Borrower = Reachable & { executablePath: string; checkId: string };
+
+/** `pair` shares its storage. Each tab from `another` has its own. */
+export type Tabs = { pair: TabPair; another(): Promise<Tab> };
 
 /** Lets the commit that follows a check have the processor first. */
 const SPARE_DELAY_MS = 150;
@@ -22,7 +29,7 @@ export class TabSupply {
   #spare: Promise<TabPair | undefined> = Promise.resolve(undefined);
   /** As it was when the last tabs were opened. */
   #networkId: number | undefined;
-  #hurry = () => {};
+  #hurry = (_checkId: string) => {};
 
   get sandboxed(): boolean {
     return this.#launched?.sandboxed ?? false;
@@ -41,35 +48,43 @@ export class TabSupply {
     this.#spare = Promise.resolve(tabs);
   }
 
-  async lend<T>(executablePath: string, app: Reachable, use: (tabs: TabPair) => Promise<T>): Promise<T> {
-    const result = await this.#lendOnce(executablePath, app, use);
+  async lend<T>(borrower: Borrower, use: (tabs: Tabs) => Promise<T>): Promise<T> {
+    const result = await this.#lendOnce(borrower, use);
     const before = this.#networkId;
     const now = this.#launched && (await networkProcessId(this.#launched.browser));
     // Chromium replaces a network process that died, and what the pages saw meanwhile says nothing of the app.
-    return now === before ? result : this.#lendOnce(executablePath, app, use);
+    return now === before ? result : this.#lendOnce(borrower, use);
   }
 
-  async #lendOnce<T>(executablePath: string, app: Reachable, use: (tabs: TabPair) => Promise<T>): Promise<T> {
-    this.#hurry();
+  async #lendOnce<T>(
+    { executablePath, checkId, fetch }: Borrower,
+    use: (tabs: Tabs) => Promise<T>,
+  ): Promise<T> {
+    this.#hurry(checkId);
     const spare = await this.#spare;
-    const tabs = spare?.every((tab) => tab.usable) ? spare : await this.#open(executablePath);
+    const pair = spare?.every((tab) => tab.usable) ? spare : await this.#open(executablePath);
+    const more: Tab[] = [];
     this.#proxy.reachable = {
-      backendUrl: app.backendUrl,
       fetch: async (request) => {
-        const response = await app.fetch(request);
-        const { origin, pathname } = new URL(request.url);
-        if (response?.status === 200 && origin === this.#proxy.origin && PACKAGE_BUNDLE.test(pathname)) {
+        const response = await fetch(request);
+        const { pathname } = new URL(request.url);
+        if (response?.status === 200 && PACKAGE_BUNDLE.test(pathname)) {
           this.#packages.set(pathname, response);
         }
         return response;
       },
     };
+    const another = async () => {
+      more.push(...(await Tab.open((this.#launched as Launched).browser, this.#proxy, 1)));
+      return more.at(-1) as Tab;
+    };
     try {
-      return await use(tabs);
+      return await use({ pair, another });
     } finally {
       this.#proxy.reachable = undefined;
+      void Promise.allSettled(more.map((tab) => tab.close()));
       // If this fails, the next job opens its own tabs, and reports the cause if that fails too.
-      this.#spare = this.#replace(tabs, executablePath).catch(() => undefined);
+      this.#spare = this.#replace(pair, executablePath, checkId).catch(() => undefined);
     }
   }
 
@@ -79,20 +94,24 @@ export class TabSupply {
       // Some of Playwright's calls never settle when the browser dies under them. The job gets a new process.
       this.#launched.browser.once("disconnected", () => process.exit(1));
     }
-    const tabs = await Tab.openPair(this.#launched.browser, this.#proxy);
+    const tabs = (await Tab.open(this.#launched.browser, this.#proxy, 2)) as TabPair;
     this.#networkId = await networkProcessId(this.#launched.browser);
     return tabs;
   }
 
-  async #replace(used: TabPair, executablePath: string): Promise<TabPair> {
+  async #replace(used: TabPair, executablePath: string, checkId: string): Promise<TabPair> {
     let isAwaited = false;
-    await new Promise<void>((resolve) => {
-      this.#hurry = () => {
+    const nextCheck = await new Promise<string | undefined>((resolve) => {
+      this.#hurry = (id) => {
         isAwaited = true;
-        resolve();
+        resolve(id);
       };
       setTimeout(resolve, SPARE_DELAY_MS);
     });
+    if (nextCheck === checkId && used.every((tab) => tab.usable)) {
+      await Promise.all(used.map((tab) => tab.clear()));
+      return used;
+    }
     await used[0].close();
     const tabs = await this.#open(executablePath);
     if (!isAwaited) {
@@ -128,6 +147,6 @@ export class TabSupply {
         return { ...response, headers: [...headers, ["cache-control", "no-store"]] };
       },
     };
-    await Promise.all(tabs.map((tab) => tab.visit("/")));
+    await Promise.all(tabs.map((tab) => tab.visit("/").then(() => tab.overflow())));
   }
 }

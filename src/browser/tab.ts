@@ -1,203 +1,239 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Browser, CDPSession, ConsoleMessage, Page, Request } from "playwright-core";
+import type { Browser, CDPSession, Page } from "playwright-core";
 import { untilAborted } from "../platform/until-aborted.ts";
-import type { PageLog, PageState, Viewport, Visit } from "./observations.ts";
-import { readPage, watchPage } from "./probe.ts";
-import type { AppProxy } from "./proxy.ts";
+import { untilFrozen } from "./freezing.ts";
+import type { Overflow, PageState, Screen, Viewport } from "./observations.ts";
+import type { Commands } from "./page/main.ts";
+import { PageEvents } from "./page-events.ts";
+import { pageScript } from "./page-script.ts";
+import { type AppProxy, EMPTY_PAGE } from "./proxy.ts";
 
-/** How long a page may go on working before it is judged as it stands. */
-const BUSY_MS = 1500;
-/** How long it may stay empty, or wait for its backend. */
-const EMPTY_MS = 3000;
-const FROZEN_MS = 10_000;
-const MAX_LOGS = 200;
-const MAX_LOG_LENGTH = 4000;
-const AWAITED = new Set(["document", "script", "fetch", "xhr"]);
-const NOTHING: PageState = { hasContent: false, matched: false, caught: [], base: "", routes: [], links: [] };
+export const DESKTOP = { width: 1280, height: 800 };
+export const PHONE = { width: 360, height: 740 };
 
-export type TabPair = [Tab, Tab];
+/** How far the page's clock runs before the page is judged. */
+const SETTLE_MS = 2000;
+const MAX_DOCUMENTS = 20;
+const NAVIGATED =
+  /context was destroyed|navigated or closed|Cannot find (default execution )?context|collected/;
+const NOTHING: PageState = {
+  ...{ address: "", heading: "", hasContent: false, hasOwnContent: false, matched: false, base: "" },
+  ...{ caught: [], routes: [], links: [], controls: [], forms: [] },
+  effects: { didSomething: true, showedText: false },
+};
+
+type Result<Name extends keyof Commands> = Awaited<ReturnType<Commands[Name]>>;
 
 /** One page, used for one app and then thrown away. */
 export class Tab {
-  readonly #page: Page;
-  readonly #session: CDPSession;
-  readonly #proxy: AppProxy;
-  readonly #inFlight = new Set<Request>();
-  #logs: PageLog[] = [];
-  #finishedRequests = 0;
-  #wasBlocked = false;
-  readonly #crash = new AbortController();
-  #answer: Visit["answer"];
+  readonly page: Page;
+  readonly session: CDPSession;
+  readonly origin: string;
+  readonly #events: PageEvents;
+  readonly #stuck = new AbortController();
+  #viewport: Viewport = DESKTOP;
 
-  /** Two tabs that share storage with each other and with nothing else. */
-  static async openPair(browser: Browser, proxy: AppProxy): Promise<TabPair> {
-    const context = await browser.newContext({
-      viewport: { width: 1280, height: 800 },
-      acceptDownloads: false,
-    });
-    await context.addInitScript(watchPage);
+  /** Tabs that share storage with each other and with nothing else. */
+  static async open(browser: Browser, proxy: AppProxy, count: number): Promise<Tab[]> {
+    const context = await browser.newContext({ viewport: null, acceptDownloads: false });
+    await context.addInitScript(pageScript());
     const open = async () => {
       const page = await context.newPage();
-      return new Tab(page, await context.newCDPSession(page), proxy);
+      const tab = new Tab(page, await context.newCDPSession(page), proxy);
+      await tab.resize(DESKTOP);
+      return tab;
     };
-    return Promise.all([open(), open()]);
+    return Promise.all(Array.from({ length: count }, open));
   }
 
   private constructor(page: Page, session: CDPSession, proxy: AppProxy) {
-    this.#session = session;
-    this.#page = page;
-    this.#proxy = proxy;
-    page.on("console", (message) => this.#logConsole(message));
-    page.on("pageerror", (error) =>
-      this.#log({ level: "uncaught", text: String(error), stack: error.stack }),
-    );
-    page.on("crash", () => this.#crash.abort());
-    page.on("request", (request) => {
-      this.#wasBlocked ||= request.url().startsWith("http") && !proxy.allows(request.url());
-      if (AWAITED.has(request.resourceType())) {
-        this.#inFlight.add(request);
-      }
-    });
-    page.on("response", (response) => {
-      if (response.request().isNavigationRequest() && response.frame() === page.mainFrame()) {
-        this.#answer = { status: response.status(), path: new URL(response.url()).pathname };
-      }
-      if (response.status() >= 400) {
-        this.#logRequest(response.request(), `answered ${response.status()}`);
-      }
-    });
-    page.on("requestfinished", (request) => this.#finish(request));
-    page.on("requestfailed", (request) => {
-      const outside = "was blocked: checks reach only the app and its backend. It may work for real visitors";
-      const cause = request.failure()?.errorText;
-      if (cause !== "net::ERR_ABORTED") {
-        this.#logRequest(request, proxy.allows(request.url()) ? `failed: ${cause}` : outside);
-      }
-      this.#finish(request);
-    });
+    this.session = session;
+    this.page = page;
+    this.origin = proxy.origin;
+    this.#events = new PageEvents(page, proxy);
+    page.on("crash", () => this.#stuck.abort("crashed"));
+    page.on("popup", (popup) => void popup.close().catch(() => {}));
+    page.on("dialog", (dialog) => void dialog.accept().catch(() => {}));
   }
 
   get usable(): boolean {
-    return !this.#crash.signal.aborted && !this.#page.isClosed();
+    return !this.#stuck.signal.aborted && !this.page.isClosed();
   }
 
   /** Loads the path afresh, as a visitor following a deep link would. */
-  async visit(path: string): Promise<Visit> {
-    const patience = new AbortController();
-    const frozen = sleep(FROZEN_MS, "froze" as const, { signal: patience.signal });
-    const state = await Promise.race([this.#load(path, patience.signal), frozen]).finally(() =>
-      patience.abort(),
+  async goto(path: string): Promise<void> {
+    if (path.includes("#")) {
+      // A change of fragment alone would keep the last page.
+      await this.goto(EMPTY_PAGE);
+    }
+    this.#events.forget();
+    // A page that redirects while it loads interrupts this, and `settle` follows it.
+    const loaded = this.page.goto(this.origin + path, { waitUntil: "commit", timeout: 0 });
+    await this.whileAlive(Promise.allSettled([loaded]));
+  }
+
+  async reload(): Promise<void> {
+    this.#events.forget();
+    await this.whileAlive(Promise.allSettled([this.page.reload({ waitUntil: "commit", timeout: 0 })]));
+  }
+
+  async visit(path: string): Promise<Screen> {
+    this.#events.takeLogs();
+    await this.goto(path);
+    return this.look();
+  }
+
+  /** Ends the app's code, and removes all that it stored. */
+  async clear(): Promise<void> {
+    const isEmpty = ["about:blank", this.origin + EMPTY_PAGE].includes(this.page.url());
+    if (!isEmpty) {
+      await this.goto(EMPTY_PAGE);
+    }
+    await this.whileAlive(
+      Promise.all([
+        this.call("forgetSession"),
+        this.session.send("Storage.clearDataForOrigin", {
+          origin: this.origin,
+          storageTypes: "cookies,local_storage,indexeddb,cache_storage",
+        }),
+      ]),
     );
-    const seen =
-      typeof state === "string" ? { ...NOTHING, outcome: state } : { ...state, outcome: "settled" as const };
+    this.#events.takeLogs();
+  }
+
+  async settle(milliseconds: number): Promise<void> {
+    await this.#onceLoaded(() => this.call("settle", milliseconds));
+  }
+
+  /** Lets the page finish, and describes it, with what it logged since the last look. */
+  async look(): Promise<Screen> {
+    const state = await this.#onceLoaded(() => this.call("readWhenLoaded", SETTLE_MS));
+    const { wasBlocked, answer } = this.#events;
+    const { aborted, reason } = this.#stuck.signal;
+    const caught = (state?.caught ?? []).map((error) => ({ ...error, level: "uncaught" }));
     return {
-      ...seen,
-      path,
-      origin: "declared",
-      wasBlocked: this.#wasBlocked,
-      logs: this.#logs,
-      answer: this.#answer,
+      ...(state ?? NOTHING),
+      outcome: aborted ? reason : state ? "settled" : "left",
+      logs: [...this.#events.takeLogs(), ...caught],
+      wasBlocked,
+      answer,
     };
   }
 
   async resize(viewport: Viewport): Promise<void> {
-    await this.#page.setViewportSize(viewport);
+    this.#viewport = viewport;
+    await this.#showAt(viewport);
   }
 
-  async screenshot(fullPage: boolean): Promise<Buffer> {
-    await this.#page.waitForLoadState("load");
-    const { width = 0, height = 0 } = this.#page.viewportSize() ?? {};
-    // Bounded, because a page can be as tall as it likes.
-    const clip = { x: 0, y: 0, width, height: fullPage ? height * 5 : height };
-    return this.#page.screenshot({
-      type: "jpeg",
-      quality: 75,
-      animations: "disabled",
-      fullPage,
-      clip,
-      timeout: FROZEN_MS,
-    });
+  /** What makes the page scroll sideways on a phone. `whileNarrow` runs only if something does. */
+  async overflow(whileNarrow?: () => Promise<void>): Promise<Overflow | undefined> {
+    await this.#showAt(PHONE);
+    const overflow = await this.call("overflow");
+    if (overflow) {
+      await whileNarrow?.();
+    }
+    await this.#showAt(this.#viewport);
+    return overflow;
   }
 
-  /** Closes both tabs of its pair. */
+  /** A JPEG. A page can be as tall as it likes, so a whole one is cut at five screens. */
+  async screenshot({ fullPage = false } = {}): Promise<Uint8Array | undefined> {
+    const { width, height } = this.#viewport;
+    const metrics = fullPage && (await this.whileAlive(this.session.send("Page.getLayoutMetrics")));
+    const clip = metrics && {
+      x: 0,
+      y: 0,
+      width,
+      height: Math.min(height * 5, metrics.cssContentSize.height),
+    };
+    const shot = await this.whileAlive(
+      this.session.send("Page.captureScreenshot", {
+        format: "jpeg",
+        quality: 70,
+        ...(clip && { clip: { ...clip, scale: 1 }, captureBeyondViewport: true }),
+      }),
+    );
+    return shot && Buffer.from(shot.data, "base64");
+  }
+
+  /** Closes the tabs that were opened with it too. */
   async close(): Promise<void> {
-    await this.#page.context().close();
+    await this.page.context().close();
   }
 
-  async #load(path: string, signal: AbortSignal): Promise<PageState | "left" | "crashed"> {
-    if (path.includes("#")) {
-      // A change of fragment alone would keep the last page.
-      await this.#page.goto("about:blank");
+  /**
+   * Gives nothing if the page is stuck or went elsewhere meanwhile. It isn't `page.evaluate`, which first loads
+   * a large script of its own into every new document.
+   */
+  async call<Name extends keyof Commands>(
+    name: Name,
+    ...args: Parameters<Commands[Name]>
+  ): Promise<Result<Name> | undefined> {
+    const expression = `globalThis.__stagewright?.${name}(...${JSON.stringify(args)})`;
+    const options = { expression, awaitPromise: true, returnByValue: true, userGesture: true };
+    const reply = await this.whileAlive(
+      this.session
+        .send("Runtime.evaluate", options)
+        .catch((error: Error) => (NAVIGATED.test(error.message) ? undefined : Promise.reject(error))),
+    );
+    if (reply?.exceptionDetails) {
+      throw new Error(reply.exceptionDetails.exception?.description ?? reply.exceptionDetails.text);
     }
-    this.#logs = [];
-    this.#answer = undefined;
-    this.#inFlight.clear();
-    this.#wasBlocked = false;
-    // A page that redirects while it loads interrupts this, and is followed below.
-    await Promise.allSettled([this.#page.goto(this.#proxy.origin + path, { waitUntil: "domcontentloaded" })]);
-    const started = performance.now();
-    while (this.usable) {
-      signal.throwIfAborted();
-      const finished = this.#finishedRequests;
-      const patience = Math.max(20, BUSY_MS - (performance.now() - started));
-      // A page that has crashed never answers.
-      const [reading] = await Promise.allSettled([untilAborted(this.#read(patience), this.#crash.signal)]);
-      if (this.usable && !this.#page.url().startsWith(this.#proxy.origin) && this.#wasBlocked) {
-        return "left";
+    return reply?.result.value;
+  }
+
+  /** A page that is frozen or has crashed never answers, and gives nothing. */
+  async whileAlive<Value>(work: Promise<Value>): Promise<Value | undefined> {
+    const done = new AbortController();
+    const frozen = untilFrozen(this.page.context().browser() as Browser, this.session, done.signal).then(
+      () => {
+        this.#stuck.abort("froze");
+        return undefined;
+      },
+    );
+    try {
+      return await untilAborted(Promise.race([work, frozen]), this.#stuck.signal);
+    } catch (error) {
+      // The call's failure can come before the news of the crash.
+      if (/crashed/i.test(String(error))) {
+        this.#stuck.abort("crashed");
       }
-      if (reading.status === "fulfilled") {
-        const waited = performance.now() - started;
-        const threw = reading.value.caught.length > 0 || this.#logs.some(({ level }) => level === "uncaught");
-        const isLoading = this.#inFlight.size > 0 || finished !== this.#finishedRequests;
-        if (waited > EMPTY_MS || (!isLoading && (reading.value.hasContent || threw))) {
-          return reading.value;
-        }
+      if (this.#stuck.signal.aborted) {
+        return undefined;
       }
-      await sleep(5);
+      throw error;
+    } finally {
+      done.abort();
     }
-    if (!this.#crash.signal.aborted) {
+  }
+
+  async #showAt(viewport: Viewport): Promise<void> {
+    const metrics = { ...viewport, deviceScaleFactor: 1, mobile: false };
+    await this.whileAlive(this.session.send("Emulation.setDeviceMetricsOverride", metrics));
+  }
+
+  /** Repeats `ask` until no document, script or stylesheet was on its way while it ran. */
+  async #onceLoaded<Value>(ask: () => Promise<Value>): Promise<Value | undefined> {
+    const events = this.#events;
+    let value: Value | undefined;
+    for (let tries = 0; tries < MAX_DOCUMENTS && this.usable; tries += 1) {
+      await this.whileAlive(this.#filesLoaded());
+      const before = events.changes;
+      value = await ask();
+      const isInApp = this.page.url().startsWith(this.origin);
+      if (before === events.changes && events.loading.size === 0 && (value !== undefined || !isInApp)) {
+        break;
+      }
+    }
+    if (this.page.isClosed()) {
       throw new Error("The browser closed during a visit.");
     }
-    return "crashed";
+    return value;
   }
 
-  /** Not `page.evaluate`, which first loads a large script of its own into every new document. */
-  async #read(patienceMs: number): Promise<PageState> {
-    const expression = `(${readPage})(${patienceMs})`;
-    const { result, exceptionDetails } = await this.#session.send("Runtime.evaluate", {
-      expression,
-      awaitPromise: true,
-      returnByValue: true,
-    });
-    if (exceptionDetails) {
-      throw new Error(exceptionDetails.exception?.description ?? exceptionDetails.text);
+  async #filesLoaded(): Promise<void> {
+    while (this.#events.loading.size > 0 && this.usable) {
+      await sleep(2);
     }
-    return result.value;
-  }
-
-  #finish(request: Request): void {
-    this.#finishedRequests += this.#inFlight.delete(request) ? 1 : 0;
-  }
-
-  #log({ level, text, stack }: PageLog): void {
-    // A chatty page must not crowd out its own errors.
-    if (this.#logs.length < (level === "uncaught" ? MAX_LOGS * 2 : MAX_LOGS)) {
-      this.#logs.push({ level, text: text.slice(0, MAX_LOG_LENGTH), stack: stack?.slice(0, MAX_LOG_LENGTH) });
-    }
-  }
-
-  #logConsole(message: ConsoleMessage): void {
-    const { url, lineNumber, columnNumber } = message.location();
-    if (!message.text().startsWith("Failed to load resource")) {
-      const stack = url ? `    at ${url}:${lineNumber + 1}:${columnNumber + 1}` : undefined;
-      this.#log({ level: message.type(), text: message.text(), stack });
-    }
-  }
-
-  #logRequest(request: Request, outcome: string): void {
-    this.#log({
-      level: "request",
-      text: `${request.method()} ${request.url().replace(this.#proxy.origin, "")} ${outcome}`,
-    });
   }
 }

@@ -1,16 +1,38 @@
 import type { App } from "../preview/app.ts";
 import type { Previews } from "../preview/previews.ts";
 import type { Tree } from "../projects/tree.ts";
-import type { Fault } from "./report.ts";
+import type { Fault, GateResult } from "./report.ts";
+import type { CheckWorld } from "./world/check-world.ts";
 
-export type GateContext = {
+/** A fault as its gate gives it. */
+export type FoundFault<Evidence = unknown> = Omit<Fault, "id"> & {
+  /** What head's twin of this fault would share with it. By default, its route, file and message. */
+  identity?: string;
+  mayBeWaived?: boolean;
+  /** Comes back to the gate in `suspects`. */
+  evidence?: Evidence;
+};
+
+export type GateContext<Evidence = unknown> = {
   previews: Previews;
+  /** The check's browser and scratch backend. */
+  world: CheckWorld;
   signal: AbortSignal;
   /** The committed files that the change starts from, if there are any. */
   base?: Tree;
+  /** Set when the app is head, which is checked only to learn whether it has these faults too. */
+  suspects?: FoundFault<Evidence>[];
 };
 
-export type Verdict = { faults: Fault[]; note?: string } | { skipped: string };
+export type Verdict<Evidence = unknown> =
+  | ({ faults: FoundFault<Evidence>[] } & Pick<
+      GateResult,
+      "note" | "warnings" | "notReached" | "pictures" | "journeys" | "isIncomplete"
+    >)
+  | ({ skipped: string } & Pick<GateResult, "journeys">);
 
-/** One check of `builder_done`. Gates run side by side, and share one build through `previews`. */
-export type Gate = { name: string; check(app: App, context: GateContext): Promise<Verdict> };
+/** One check of `builder_done`. Gates run side by side, share one build, and take turns in the world. */
+export type Gate<Evidence = unknown> = {
+  name: string;
+  check(app: App, context: GateContext<Evidence>): Promise<Verdict<Evidence>>;
+};

@@ -1,109 +1,157 @@
+import { createHash } from "node:crypto";
+import { NotJudged } from "../browser/app-browser.ts";
 import type { App } from "../preview/app.ts";
 import { PreviewError } from "../preview/builder.ts";
+import type { Tree } from "../projects/tree.ts";
 import { bundleGate } from "./bundle.ts";
-import type { Gate, GateContext, Verdict } from "./gate.ts";
+import type { FoundFault, Gate, GateContext, Verdict } from "./gate.ts";
 import { importsGate } from "./imports.ts";
+import { journeysGate } from "./journeys.ts";
+import { identityOf, oldFaultsNote, splitByAge } from "./old-faults.ts";
 import { renderGate } from "./render.ts";
-import type { Fault, GateReport, GateResult } from "./report.ts";
+import { type Fault, type GateReport, type GateResult, verificationOf } from "./report.ts";
 import { redactSecrets, secretsGate } from "./secrets.ts";
 import { typesGate } from "./types.ts";
+import { useGate } from "./use/use-gate.ts";
 import { wiringGate } from "./wiring.ts";
+import { inWorld, type WorldParts } from "./world/check-world.ts";
 
 /** In the order of the report. Where two gates fault one line, the earlier says it better. */
-const GATES = [wiringGate, importsGate, bundleGate, typesGate, renderGate, secretsGate];
+const GATES = [
+  wiringGate,
+  importsGate,
+  bundleGate,
+  typesGate,
+  renderGate,
+  useGate,
+  journeysGate,
+  secretsGate,
+] as Gate[];
 const MAX_FAULTS_KEPT = 200;
-const MAX_FAULTS_DESCRIBED = 40;
+const MAX_WARNINGS_KEPT = 20;
 const MAX_MESSAGE_LENGTH = 900;
 
+export type Waiver = { fault: string; why: string };
+
+type Options = WorldParts & {
+  signal: AbortSignal;
+  base?: Tree;
+  waivers?: Waiver[];
+  onResult?(result: GateResult): Promise<void> | void;
+};
+
+type Checked = { gate: Gate; verdict: Verdict; milliseconds: number; failure?: "notJudged" | "refused" };
+
 /** Compilers and browsers quote source text, which may hold a key. */
-function presentable(fault: Fault): Fault {
-  const message = redactSecrets(fault.message, "[secret removed]");
-  return {
-    ...fault,
-    message: message.length > MAX_MESSAGE_LENGTH ? `${message.slice(0, MAX_MESSAGE_LENGTH)}…` : message,
-  };
+function presentable(text: string): string {
+  const clean = redactSecrets(text, "[secret removed]");
+  return clean.length > MAX_MESSAGE_LENGTH ? `${clean.slice(0, MAX_MESSAGE_LENGTH)}…` : clean;
 }
 
-async function runGate(gate: Gate, app: App, context: GateContext): Promise<GateResult> {
+/** One cause that breaks several routes is reported once. */
+function merged(gate: string, found: FoundFault[]): Fault[] {
+  const byCause = Map.groupBy(found, (fault, index) =>
+    fault.route && !fault.steps ? `${fault.file}:${fault.line}:${fault.message}` : index,
+  );
+  return [...byCause.values()].slice(0, MAX_FAULTS_KEPT).map((same) => {
+    const first = same[0] as FoundFault;
+    const { identity: _identity, evidence: _evidence, mayBeWaived, ...fault } = first;
+    const id = `${gate}-${createHash("sha256").update(identityOf(first)).digest("hex").slice(0, 6)}`;
+    return {
+      ...fault,
+      message: presentable(fault.message),
+      ...(fault.reply && { reply: presentable(fault.reply) }),
+      ...(fault.route && { route: same.map(({ route }) => route).join(", ") }),
+      ...(mayBeWaived && { id }),
+    };
+  });
+}
+
+async function check(gate: Gate, app: App, context: GateContext): Promise<Checked> {
   const started = performance.now();
-  const verdict = await gate.check(app, context).catch((error: unknown): Verdict => {
+  const elapsed = () => Math.round(performance.now() - started);
+  try {
+    return { gate, verdict: await gate.check(app, context), milliseconds: elapsed() };
+  } catch (error) {
     context.signal.throwIfAborted();
     // A check that couldn't finish proves nothing, so it fails.
     const message =
-      error instanceof PreviewError ? error.message : `The ${gate.name} check couldn't finish: ${error}`;
-    return { faults: [{ message }] };
-  });
-  const milliseconds = Math.round(performance.now() - started);
-  if ("skipped" in verdict) {
-    return { gate: gate.name, status: "skipped", faults: [], note: verdict.skipped, milliseconds };
+      error instanceof PreviewError
+        ? error.message
+        : `The ${gate.name} check couldn't finish, so the app was not judged. Change nothing, and try again. Cause: ${error}`;
+    const failure = error instanceof PreviewError && !(error instanceof NotJudged) ? "refused" : "notJudged";
+    return { gate, verdict: { faults: [{ message }] }, milliseconds: elapsed(), failure };
   }
-  const faults = verdict.faults.slice(0, MAX_FAULTS_KEPT).map(presentable);
+}
+
+const faultsOf = ({ verdict }: Checked): FoundFault[] => ("faults" in verdict ? verdict.faults : []);
+
+function resultOf(checked: Checked, atHead: FoundFault[], waivers: Waiver[]): GateResult {
+  const { verdict, milliseconds, failure } = checked;
+  const gate = checked.gate.name;
+  if ("skipped" in verdict) {
+    const { skipped: note, ...rest } = verdict;
+    return { ...rest, gate, status: "skipped", faults: [], note, milliseconds };
+  }
+  const { old, added } = splitByAge(verdict.faults, atHead);
+  const all = merged(gate, added).map((fault) => ({
+    fault,
+    why: waivers.find((one) => one.fault === fault.id)?.why,
+  }));
+  const faults = all.flatMap(({ fault, why }) => (why ? [] : [fault]));
+  const waived = all.flatMap(({ fault, why }) => (why ? [{ ...fault, why }] : []));
+  const notes = [verdict.note, old.length > 0 && presentable(oldFaultsNote(old))];
   return {
-    gate: gate.name,
+    ...verdict,
+    gate,
     status: faults.length > 0 ? "failed" : "passed",
     faults,
-    note: verdict.note,
+    note: notes.filter(Boolean).join(" ") || undefined,
     milliseconds,
+    ...(verdict.warnings && { warnings: merged(gate, verdict.warnings).slice(0, MAX_WARNINGS_KEPT) }),
+    ...(waived.length > 0 && { waived }),
+    ...(failure === "notJudged" && { isNotJudged: true }),
   };
 }
 
-/** Runs every gate at once. It rejects only when the signal aborts. */
-export async function runGates(
-  app: App,
-  { onResult, ...context }: GateContext & { onResult?: (result: GateResult) => void },
-): Promise<GateReport> {
-  context.signal.throwIfAborted();
-  const results = await Promise.all(
-    GATES.map(async (gate) => {
-      const result = await runGate(gate, app, context);
-      context.signal.throwIfAborted();
-      onResult?.(result);
-      return result;
-    }),
+/** Runs every gate, and judges the change by what it adds. It rejects only when the signal aborts. */
+export async function runGates(app: App, options: Options): Promise<GateReport> {
+  const { previews, signal, base, waivers = [], onResult } = options;
+  const results = new Map<Gate, GateResult>();
+  const mayBeOld = (checked: Checked) =>
+    base !== undefined && !checked.failure && faultsOf(checked).length > 0;
+  async function conclude(checked: Checked, atHead: FoundFault[]): Promise<void> {
+    signal.throwIfAborted();
+    const result = resultOf(checked, atHead, waivers);
+    results.set(checked.gate, result);
+    await onResult?.(result);
+  }
+
+  signal.throwIfAborted();
+  const all = await inWorld(app, options, (world) =>
+    Promise.all(
+      GATES.map(async (gate) => {
+        const checked = await check(gate, world.app, { previews, world, signal, base });
+        return mayBeOld(checked) ? [checked] : conclude(checked, []).then(() => []);
+      }),
+    ),
   );
-  return { passed: results.every(({ status }) => status !== "failed"), results };
-}
-
-function describeFault({ file, line, route, message }: Fault): string {
-  const place = [route && `route ${route}`, file && (line ? `${file}:${line}` : file)]
-    .filter(Boolean)
-    .join(", ");
-  return `- ${place ? `${place}: ` : ""}${message}`;
-}
-
-/** The report as the agent reads it. */
-export function describeReport({ passed, results }: GateReport): string {
-  const skipped = results
-    .filter(({ status }) => status === "skipped")
-    .map(({ gate, note }) => `Skipped ${gate}: ${note}`);
-  if (passed) {
-    const names = results.filter(({ status }) => status === "passed").map(({ gate }) => gate);
-    return [`Checks passed: ${names.join(", ")}.`, ...skipped].join("\n");
+  const doubtful = all.flat();
+  if (base && doubtful.length > 0) {
+    await inWorld({ ...app, tree: base }, options, (world) =>
+      Promise.all(
+        doubtful.map(async (checked) => {
+          const suspects = faultsOf(checked);
+          const head = await check(checked.gate, world.app, { previews, world, signal, base, suspects });
+          await (head.failure === "notJudged" ? conclude(head, []) : conclude(checked, faultsOf(head)));
+        }),
+      ),
+    );
   }
-  const sections: string[] = [];
-  const said = new Set<string>();
-  for (const { gate, faults } of results) {
-    // The compiler repeats what the import check and the bundler found, in other words.
-    const isRepeat = (fault: Fault) =>
-      said.has(describeFault(fault)) || (gate === "types" && said.has(`${fault.file}:${fault.line}`));
-    const fresh = faults.filter((fault) => !isRepeat(fault));
-    for (const fault of fresh) {
-      said.add(describeFault(fault));
-      if (gate === "imports" || gate === "bundle") {
-        said.add(`${fault.file}:${fault.line}`);
-      }
-    }
-    if (fresh.length > 0) {
-      const more =
-        fresh.length > MAX_FAULTS_DESCRIBED ? [`- and ${fresh.length - MAX_FAULTS_DESCRIBED} more`] : [];
-      sections.push(
-        [`${gate}:`, ...fresh.slice(0, MAX_FAULTS_DESCRIBED).map(describeFault), ...more].join("\n"),
-      );
-    }
-  }
-  return [
-    "The app is not finished. Fix all of these, then call builder_done again.",
-    ...sections,
-    ...skipped,
-  ].join("\n\n");
+  const inOrder = GATES.map((gate) => results.get(gate) as GateResult);
+  return {
+    passed: inOrder.every(({ status }) => status !== "failed"),
+    ...verificationOf(inOrder),
+    results: inOrder,
+  };
 }

@@ -67,7 +67,11 @@ function wiringFaults({ template, tree }: App, symbols: Symbols): Fault[] {
 /** The entry is no longer the placeholder, and really uses a component that the template didn't bring. */
 export const wiringGate: Gate = {
   name: "wiring",
-  async check(app, { previews, signal }) {
+  async check(app, { previews, signal, suspects }) {
+    // A head that holds only the template, and perhaps a migration, is no excuse for leaving it so.
+    if (suspects && app.tree.text(app.template.entry) === app.template.tree.text(app.template.entry)) {
+      return { faults: [] };
+    }
     if (!cameFromTemplate(app)) {
       return {
         faults: [],

@@ -1,5 +1,15 @@
 /** Goes back to the agent as an `isError` tool result. The message says what to do instead. */
-export class Refusal extends Error {}
+export class Refusal extends Error {
+  readonly images?: { mediaType: string; bytes: Buffer }[];
+  /** The service was at fault, so the same call may succeed. */
+  readonly isWorthRepeating?: boolean;
+
+  constructor(message: string, details: Pick<Refusal, "images" | "isWorthRepeating"> = {}) {
+    super(message);
+    this.images = details.images;
+    this.isWorthRepeating = details.isWorthRepeating;
+  }
+}
 
 /** A failure that the app's author can act on, as opposed to a defect of the service. */
 export class PreviewError extends Error {}

@@ -22,4 +22,6 @@ export type App = {
   template: Template;
   tree: Tree;
   backend?: AppBackend;
+  /** A check's requests go to a server of their own, so that none can meet a visitor's backend. */
+  isCheck?: boolean;
 };

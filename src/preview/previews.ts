@@ -1,6 +1,4 @@
 import { LRUCache } from "lru-cache";
-import { isStuck, type PageLog, type Viewport, type Visit } from "../browser/observations.ts";
-import { Renderer, type Rendering, type Target } from "../browser/renderer.ts";
 import { sweepTempFolders } from "../platform/sandbox/owned-folders.ts";
 import { Sandbox } from "../platform/sandbox/sandbox.ts";
 import type { Template } from "../projects/templates.ts";
@@ -10,6 +8,7 @@ import {
   type Builder,
   type BuildMode,
   buildFailure,
+  type Outline,
   PreviewError,
   type ProductionBuild,
   type ProductionOptions,
@@ -26,45 +25,31 @@ import { ViteBuilder } from "./vite/vite-builder.ts";
 
 export { PreviewError, type ProductionBuild };
 
+export const IDLE_MS = 45_000;
+
 const CACHE_BYTES = 24 * 1024 * 1024;
 const SERVERS = { max: 6, idleMs: 120_000 };
 const BYTES_PER_SYMBOL = 500;
 
-const BLANK_SITE: Site = {
-  fetch: async () =>
-    new Response("<!doctype html><p>Ready</p>", { headers: { "content-type": "text/html" } }),
-  mapStack: async (stack) => ({ stack }),
-  bytes: 0,
-};
-
 export type PreviewsOptions = {
   cacheDir: string;
-  browserPath?: string;
   /** Only PATH, STAGEWRIGHT_SANDBOX and npm's own settings are taken from it. */
   env?: NodeJS.ProcessEnv;
-  /** How long the browser, the bundler and the type checker stay up unused. */
+  /** How long the bundler and the type checker stay up unused. */
   idleMs?: number;
   /** How many apps' servers may run at once, and how long one stays up unused. */
   servers?: { max?: number; idleMs?: number };
 };
 
-type PageOptions = { path?: string; signal?: AbortSignal };
-
 function faultsOf({ outline, faults }: Build): SourceFault[] {
   return [...outline.importFaults, ...faults];
 }
 
-function hasShortenedError({ logs }: Visit): boolean {
-  return logs.some(({ text }) => text.includes("Minified React error"));
-}
-
-/** Builds, serves and opens apps. A method that fails for a reason worth showing throws a PreviewError. */
+/** Builds and serves apps. A method that fails for a reason worth showing throws a PreviewError. */
 export class Previews {
   readonly sandbox: Sandbox;
   readonly #builders: Record<Template["builder"], Builder>;
-  readonly #renderer: Renderer;
   readonly #cacheDir: string;
-  readonly #idleMs: number;
   readonly #building = new SharedWork<Build>();
   readonly #drafts = new Drafts();
   readonly #builds = new LRUCache<string, Build>({
@@ -75,10 +60,9 @@ export class Previews {
       Math.min(CACHE_BYTES, (site?.bytes ?? 0) + (outline.symbols.size + 10) * BYTES_PER_SYMBOL),
   });
 
-  constructor({ cacheDir, browserPath, env = process.env, idleMs = 45_000, servers }: PreviewsOptions) {
+  constructor({ cacheDir, env = process.env, idleMs = IDLE_MS, servers }: PreviewsOptions) {
     this.sandbox = new Sandbox({ optOut: env.STAGEWRIGHT_SANDBOX === "none", searchPath: env.PATH });
     this.#cacheDir = cacheDir;
-    this.#idleMs = idleMs;
     this.#builders = {
       vite: new ViteBuilder({ cacheDir, env, idleMs }),
       sandbox: new SandboxBuilder({
@@ -89,11 +73,6 @@ export class Previews {
         servers: { ...SERVERS, ...servers },
       }),
     };
-    this.#renderer = new Renderer({ browserPath, idleMs });
-  }
-
-  get hasBrowser(): boolean {
-    return this.#renderer.available;
   }
 
   /** Why this host can't build the template's apps, with the fix. */
@@ -106,25 +85,10 @@ export class Previews {
     return this.#builders[template.builder].prepare(template);
   }
 
-  /** Starts what the gates need. With `until`, it stays up until that signal aborts, however idle. */
-  warm(template: Template, until?: AbortSignal): void {
-    // Whatever fails here fails again, and is reported, when the gates need it.
-    const wake = () => this.warmed(template).catch(() => {});
-    void wake();
-    if (until && !until.aborted) {
-      const timer = setInterval(wake, this.#idleMs / 2).unref();
-      until.addEventListener("abort", () => clearInterval(timer), { once: true });
-    }
-  }
-
-  /** Like `warm`, for a caller that wants to wait. */
-  async warmed(template: Template): Promise<void> {
-    const app = { projectId: "", template, tree: template.tree };
+  /** Starts the bundler and the type checker, or keeps them awake. */
+  async warm(template: Template): Promise<void> {
     await this.prepare(template);
-    await Promise.all([
-      this.#builders[template.builder].warm(template),
-      this.hasBrowser && this.#renderer.warm(app, () => this.#warmTarget(app)),
-    ]);
+    await this.#builders[template.builder].warm(template);
   }
 
   /**
@@ -150,7 +114,7 @@ export class Previews {
   }
 
   async buildForProduction(app: App, options: ProductionOptions): Promise<ProductionBuild> {
-    await this.#target(app, options.signal);
+    await this.withSite(app, options, async () => {});
     const files = await this.#builders[app.template.builder].buildStatic?.(app, options);
     return files ? { kind: "static", files, spaFallback: true } : { kind: "server" };
   }
@@ -174,43 +138,19 @@ export class Previews {
     return serveApp(app, request, { ...options, build });
   }
 
-  /** Opens every static route in the browser. */
-  async render(app: App, signal: AbortSignal): Promise<Rendering> {
-    const { outline } = await this.build(app, signal);
-    const crawl = (target: Target) => this.#renderer.crawl(target, outline.routes);
-    const rendering = await this.#open(app, signal, crawl);
-    if (!rendering.visits.some(hasShortenedError)) {
-      return rendering;
-    }
-    const explained = await this.#open(app, signal, crawl, "development");
-    const visits = rendering.visits.map((visit) => {
-      const again = explained.visits.find(({ path }) => path === visit.path && hasShortenedError(visit));
-      return again?.logs.some(({ level }) => level === "uncaught") ? again : visit;
-    });
-    return { ...rendering, visits };
-  }
-
-  /** A JPEG of one page. */
-  async screenshot(
+  /** Keeps the app's build in the cache while `use` runs. It rejects if the app doesn't build. */
+  withSite<T>(
     app: App,
-    options: PageOptions & { viewport?: Viewport; fullPage?: boolean } = {},
-  ): Promise<Buffer> {
-    const { path = "/", viewport = { width: 1280, height: 800 }, fullPage = false, signal } = options;
-    return this.#open(app, signal, (target) =>
-      this.#renderer.screenshot(target, { path, viewport, fullPage }),
-    );
-  }
-
-  /** What one page logs, throws and fails to fetch while it loads, with source files and lines. */
-  async consoleLogs(app: App, { path = "/", signal }: PageOptions = {}): Promise<PageLog[]> {
-    const load = (target: Target) => this.#renderer.visit(target, path);
-    let visit = await this.#open(app, signal, load);
-    if (hasShortenedError(visit)) {
-      visit = await this.#open(app, signal, load, "development");
-    }
-    return isStuck(visit)
-      ? [...visit.logs, { level: "uncaught", text: `The page ${visit.outcome}. Look for an endless loop.` }]
-      : visit.logs;
+    { signal, mode }: { signal?: AbortSignal; mode?: BuildMode },
+    use: (site: Site, outline: Outline) => Promise<T>,
+  ): Promise<T> {
+    return againIfDeleted(async () => {
+      const build = await this.#build(app, signal, mode);
+      if (!build.site) {
+        throw buildFailure(faultsOf(build));
+      }
+      return relyingOn(build.entries, use(build.site, build.outline));
+    });
   }
 
   /**
@@ -224,10 +164,7 @@ export class Previews {
 
   async close(): Promise<void> {
     await this.sandbox.close();
-    await Promise.all([
-      this.#renderer.close(),
-      ...Object.values(this.#builders).map((builder) => builder.close()),
-    ]);
+    await Promise.all(Object.values(this.#builders).map((builder) => builder.close()));
   }
 
   #key(app: App, mode: BuildMode): string {
@@ -250,30 +187,5 @@ export class Previews {
       this.#builds.set(key, build);
     }
     return build;
-  }
-
-  /** Starting a server only to warm the browser would cost more than it saves. */
-  async #warmTarget(app: App): Promise<Target> {
-    return app.template.sandbox ? { app, site: BLANK_SITE } : this.#target(app);
-  }
-
-  #open<T>(
-    app: App,
-    signal: AbortSignal | undefined,
-    look: (target: Target) => Promise<T>,
-    mode?: BuildMode,
-  ): Promise<T> {
-    return againIfDeleted(async () => {
-      const { entries, ...target } = await this.#target(app, signal, mode);
-      return relyingOn(entries, look(target));
-    });
-  }
-
-  async #target(app: App, signal?: AbortSignal, mode?: BuildMode): Promise<Target & Pick<Build, "entries">> {
-    const build = await this.#build(app, signal, mode);
-    if (!build.site) {
-      throw buildFailure(faultsOf(build));
-    }
-    return { app, site: build.site, signal, entries: build.entries };
   }
 }

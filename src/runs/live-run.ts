@@ -1,5 +1,5 @@
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
-import { describeReport } from "../gates/run-gates.ts";
+import { describeReport } from "../gates/describe-report.ts";
 import { RunAbort } from "../platform/errors.ts";
 import { untilAborted } from "../platform/until-aborted.ts";
 import type { Tree } from "../projects/tree.ts";
@@ -118,7 +118,7 @@ export class LiveRun {
         return this.#withoutCommit({ kind: "unchanged", summary }, "Nothing changed, so there is no commit.");
       }
       const report = await untilAborted(verify(candidate, call, run, this.#services.toolServices), signal);
-      const outcome = await workspace.commit(candidate.tree, summary);
+      const outcome = await workspace.commit(candidate.tree, summary, report);
       if (outcome) {
         return {
           outcome,

@@ -44,7 +44,7 @@ export async function openTools(
     await workspace.stage.writeAsService(await toolServices.databases.uncommittedFiles(project));
   }
   if (spec.mode === "build") {
-    toolServices.previews.warm(project.template, controller.signal);
+    toolServices.checker.keepWarm(project, () => workspace.stage.tree, controller.signal);
   }
 
   const { scratchFolders } = toolServices.policy.commands;

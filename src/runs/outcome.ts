@@ -1,8 +1,10 @@
 import type { RunAbort } from "../platform/errors.ts";
 import type { RunProgress } from "./records.ts";
 
+export type Verification = Pick<RunProgress, "verified" | "unverified">;
+
 export type Success =
-  | { kind: "committed"; commit: string; summary: string }
+  | ({ kind: "committed"; commit: string; summary: string } & Verification)
   | { kind: "unchanged"; summary: string }
   | { kind: "planned"; plan: string };
 
@@ -13,8 +15,12 @@ export type Outcome = Success | { kind: "stopped"; abort: RunAbort };
 export function progressOf(success: Success): Partial<RunProgress> {
   switch (success.kind) {
     case "committed": {
-      const { commit, summary } = success;
-      return { commit, summary, message: `Verified and committed as ${commit.slice(0, 7)}.` };
+      const { commit, summary, verified, unverified } = success;
+      const short = commit.slice(0, 7);
+      const message = verified
+        ? `Verified and committed as ${short}.`
+        : `Committed as ${short}, with checks left out. ${unverified[0] ?? ""}`.trim();
+      return { commit, summary, verified, unverified, message };
     }
     case "unchanged":
       return { summary: success.summary, message: "Nothing changed, so there is no commit." };
@@ -24,9 +30,15 @@ export function progressOf(success: Success): Partial<RunProgress> {
 }
 
 /** The success that a process recorded before it died, if it got that far. */
-export function recordedSuccess({ commit, summary, plan }: RunProgress): Success | undefined {
+export function recordedSuccess({
+  commit,
+  summary,
+  plan,
+  verified,
+  unverified,
+}: RunProgress): Success | undefined {
   if (commit !== null) {
-    return { kind: "committed", commit, summary: summary ?? "" };
+    return { kind: "committed", commit, summary: summary ?? "", verified, unverified };
   }
   if (plan !== null) {
     return { kind: "planned", plan };

@@ -68,6 +68,8 @@ const NOT_STARTED: RunProgress = {
   checkpoints: [],
   deaths: 0,
   gates: [],
+  verified: false,
+  unverified: [],
   migrations: [],
   usage: { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 },
   pending: null,

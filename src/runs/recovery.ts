@@ -1,5 +1,6 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { verificationOf } from "../gates/report.ts";
 import { messageOf, RunAbort } from "../platform/errors.ts";
 import { log } from "../projects/history.ts";
 import { type Project, treeAt } from "../projects/projects.ts";
@@ -53,7 +54,14 @@ async function catchUpWithFacts(
   const commits = head ? await log(project.repository, head, COMMITS_TO_SEARCH) : [];
   const own = commits.find(({ runId }) => runId === id);
   if (own && !progress.commit) {
-    await journal.update(progressOf({ kind: "committed", commit: own.sha, summary: own.message }));
+    await journal.update(
+      progressOf({
+        kind: "committed",
+        commit: own.sha,
+        summary: own.message,
+        ...verificationOf(journal.record.progress.gates),
+      }),
+    );
   }
   for (const { callId, name } of await events.openCalls(id)) {
     await journal.emit({

@@ -134,7 +134,11 @@ export class ToolDispatcher {
       span.end(reply.isError ? "tool_error" : undefined);
     } catch (error) {
       span.end(signal.aborted ? "cancelled" : error instanceof Refusal ? "refused" : "internal_error");
-      reply = { isError: true, text: this.#explain(error, name, input) };
+      reply = {
+        isError: true,
+        text: this.#explain(error, name, input),
+        images: error instanceof Refusal ? error.images : undefined,
+      };
     }
     const { isError = false } = reply;
     const changed = makesChanges(tool) && stage.tree !== treeBefore;
@@ -225,7 +229,7 @@ export class ToolDispatcher {
       .digest("hex");
     const times = (this.#failures.get(key) ?? 0) + 1;
     this.#failures.set(key, times);
-    return times < REPEATS_BEFORE_WARNING
+    return times < REPEATS_BEFORE_WARNING || error.isWorthRepeating
       ? error.message
       : `${error.message}\n\nYou have now repeated this same call ${times} times, and it failed the same way each time. Change your approach.`;
   }

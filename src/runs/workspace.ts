@@ -9,7 +9,7 @@ import type { Checkpoint } from "./checkpoints.ts";
 import { resumeDraft } from "./drafts.ts";
 import type { Journal } from "./journal.ts";
 import { fenceOf, LeaseLost } from "./lease.ts";
-import { progressOf, type Success } from "./outcome.ts";
+import { progressOf, type Success, type Verification } from "./outcome.ts";
 import type { RunRecord } from "./records.ts";
 import type { RunController } from "./run-controller.ts";
 
@@ -111,7 +111,11 @@ export class Workspace {
   }
 
   /** Gives nothing if main has moved since `catchUp`. */
-  commit(tree: Tree, summary: string): Promise<Committed | undefined> {
+  commit(
+    tree: Tree,
+    summary: string,
+    { verified, unverified }: Verification,
+  ): Promise<Committed | undefined> {
     return this.unstoppable(async () => {
       const { project, journal, previewUrl } = this.#parts;
       const base = await treeAt(project, this.#base);
@@ -133,7 +137,7 @@ export class Workspace {
       if (!sha) {
         return undefined;
       }
-      const committed: Committed = { kind: "committed", commit: sha, summary: text };
+      const committed: Committed = { kind: "committed", commit: sha, summary: text, verified, unverified };
       const event = { type: "commit", sha, message: commitMessage(text), previewUrl, files } as const;
       await journal.emit(event, progressOf(committed));
       return committed;

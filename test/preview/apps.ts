@@ -1,16 +1,21 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, expect } from "vitest";
-import { describeReport, runGates } from "../../src/gates/run-gates.ts";
 import type { App } from "../../src/preview/app.ts";
-import { Previews } from "../../src/preview/previews.ts";
 import { loadTemplates } from "../../src/projects/templates.ts";
-import { repoRoot, sharedCacheDir } from "../support/folders.ts";
+import { check, checkingPreviews } from "../support/checks.ts";
+import { repoRoot, scratchDir, sharedCacheDir } from "../support/folders.ts";
 
 export const template = (await loadTemplates(join(repoRoot, "templates"))).get("vite-react");
 export const signal = new AbortController().signal;
 
+export { check };
+
+export function newPreviews(options = {}) {
+  return checkingPreviews({ cacheDir: sharedCacheDir, scratchDir: scratchDir(), ...options });
+}
+
 export function previewsForFile(options = {}) {
-  const previews = new Previews({ cacheDir: sharedCacheDir, ...options });
+  const previews = newPreviews(options);
   beforeAll(() => previews.prepare(template));
   afterAll(() => previews.close());
   return previews;
@@ -42,18 +47,14 @@ export function withDependencies(dependencies: Record<string, string>) {
   };
 }
 
-export async function check(previews: Previews, app: App) {
-  const report = await runGates(app, { previews, signal });
-  const gates = Object.fromEntries(report.results.map((result) => [result.gate, result]));
-  return { ...gates, passed: report.passed, text: describeReport(report) };
-}
-
-export async function expectSound(previews: Previews, app: App) {
+export async function expectSound(previews, app: App) {
   const report = await check(previews, app);
-  expect(report.text).toBe("Checks passed: wiring, imports, bundle, types, render, secrets.");
+  expect(report.text.split("\nWarnings:")[0]).toBe(
+    "Checks passed: wiring, imports, bundle, types, render, use, journeys, secrets.",
+  );
   return report;
 }
 
-export function get(previews: Previews, app: App, path: string, init = {}) {
+export function get(previews, app: App, path: string, init = {}) {
   return previews.serve(app, new Request(`http://app.localhost${path}`, init));
 }

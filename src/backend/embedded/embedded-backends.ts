@@ -23,9 +23,8 @@ type Parts = { store: Store; nodes: Nodes; dir: string; clusters: Clusters; serv
 type Order = { projectId: string; earlier: Migration[] };
 
 const POOL = { maxRunning: 4, idleMs: 120_000 };
-const WARM_UP: WireRequest = { url: "http://localhost/auth/v1/health", method: "GET", headers: [] };
 
-/** The databases that need no account: one for each project, and a scratch copy of its schema for checks. */
+/** The databases that need no account, one for each project. */
 export class EmbeddedBackends {
   readonly #parts: Parts;
   readonly #pool: Pool;
@@ -59,12 +58,6 @@ export class EmbeddedBackends {
         this.#proxy(projectId, async (request) =>
           this.#serve({ projectId, earlier: await atHead() }, request),
         ),
-      // A check's sign-ups and writes are thrown away, and it never shows an agent a real row.
-      forChecks: (tree) => {
-        void this.#warmScratch(projectId, tree);
-        return this.#proxy(projectId, (request) => this.#serveScratch(projectId, tree, request));
-      },
-      readyForChecks: (tree) => this.#warmScratch(projectId, tree),
       history: async (files) => asHistory(files),
       scratchHistory: async (files) => asHistory(files),
       inEffect: async (files) => files.map(({ version }) => version),
@@ -98,7 +91,7 @@ export class EmbeddedBackends {
 
   async remove({ id }: Pick<Project, "id">): Promise<void> {
     this.#removed.add(id);
-    await Promise.all([false, true].map((isScratch) => this.#pool.remove(this.#dirOf(id, isScratch))));
+    await this.#pool.remove(this.#dirOf(id));
   }
 
   close(): Promise<void> {
@@ -108,7 +101,7 @@ export class EmbeddedBackends {
   /** Makes `work` run on the node that has the database. This node takes over from one that is gone. */
   #atHome<Input, Output>(name: string, work: (instance: Instance, input: Input) => Promise<Output>) {
     const runOn = this.#parts.nodes.procedure(`database: ${name}`, ([order, input]: [Order, Input]) =>
-      this.#use(order, false, (instance) => work(instance, input)),
+      this.#use(order, (instance) => work(instance, input)),
     );
     return async (order: Order, input: Input): Promise<Output> => {
       const home = await this.#storage.homeOf(order.projectId);
@@ -123,30 +116,14 @@ export class EmbeddedBackends {
     };
   }
 
-  async #use<Result>(
-    { projectId, earlier }: Order,
-    isScratch: boolean,
-    work: (instance: Instance) => Promise<Result>,
-  ) {
+  async #use<Result>({ projectId, earlier }: Order, work: (instance: Instance) => Promise<Result>) {
     if (this.#removed.has(projectId)) {
       throw new RequestError(404, "project_not_found", "This project was deleted.");
     }
-    return this.#pool.use(this.#place(projectId, isScratch), async (instance) => {
+    return this.#pool.use(this.#place(projectId), async (instance) => {
       await instance.catchUp(earlier);
       return work(instance);
     });
-  }
-
-  #serveScratch(projectId: string, tree: Tree, request: WireRequest): Promise<WireResponse> {
-    return this.#use({ projectId, earlier: this.#files(tree) }, true, (instance) => instance.serve(request));
-  }
-
-  /** An app with no migration is unlikely to call its database, and so doesn't start one. */
-  async #warmScratch(projectId: string, tree: Tree): Promise<void> {
-    if (this.#files(tree).length > 0) {
-      // A failure comes again, to the request that needs the database.
-      await this.#serveScratch(projectId, tree, WARM_UP).catch(() => undefined);
-    }
   }
 
   #proxy(projectId: string, serve: (request: WireRequest) => Promise<WireResponse>): AppBackend {
@@ -163,17 +140,17 @@ export class EmbeddedBackends {
     return files;
   }
 
-  #dirOf(projectId: string, isScratch = false): string {
-    return join(this.#parts.dir, isScratch ? "scratch" : "", projectId);
+  #dirOf(projectId: string): string {
+    return join(this.#parts.dir, projectId);
   }
 
-  #place(projectId: string, isScratch: boolean): Place {
-    const dir = this.#dirOf(projectId, isScratch);
+  #place(projectId: string): Place {
+    const dir = this.#dirOf(projectId);
     return {
-      isScratch,
+      isScratch: false,
       dir,
-      replica: isScratch ? undefined : this.#storage.replica(projectId, dir),
-      ...keysOf(this.#parts.serviceKey, projectId, { isScratch }),
+      replica: this.#storage.replica(projectId, dir),
+      ...keysOf(this.#parts.serviceKey, projectId),
     };
   }
 }

@@ -49,8 +49,6 @@ export function hostedBackend(
     target: hostedTarget(remote),
     doubtMs: DOUBT_MS,
     forVisitors: app,
-    forChecks: app,
-    readyForChecks: async () => {},
     history: async (files, signal) => [
       await hostedSchema(remote),
       await openingsFile(files, sources, signal),

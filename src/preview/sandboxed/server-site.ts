@@ -22,6 +22,9 @@ const GRACE_MS = 120_000;
 const TEXTUAL = /^text\/(html|x-component|plain)|json|javascript/;
 const BODILESS = [204, 205, 304];
 
+/** Visitors and checks each have a server of their own, so that neither meets the other's backend. */
+type Audience = { backend?: AppBackend };
+
 type Parts = { runner: AppRunner; servers: Servers; copy: AppCopy; backendPort: number };
 
 async function* bounded(response: IncomingMessage): AsyncGenerator<Buffer> {
@@ -49,31 +52,32 @@ export class ServerSite implements Site {
   readonly #parts: Parts;
   readonly #paths: Set<string>;
   readonly #stacks: BrowserStacks;
-  readonly #logs: (TappedLog & { at: number })[] = [];
-  #backend: AppBackend | undefined;
+  readonly #logs: (TappedLog & { at: number; audience: Audience })[] = [];
+  readonly #visitors: Audience = {};
+  readonly #checks: Audience = {};
 
   constructor(app: App, parts: Parts) {
     this.#parts = parts;
-    this.#backend = app.backend;
     this.#paths = new Set(app.tree.files.keys());
     const read = async (path: string) =>
-      text(bounded(await this.#send(new Request(`http://localhost${path}`))));
+      text(bounded(await this.#send(new Request(`http://localhost${path}`), this.#checks)));
     this.#stacks = new BrowserStacks(read, this.#paths);
   }
 
   async fetch(request: Request, { app, head }: { app: App; head: string }): Promise<Response> {
-    this.#backend = app.backend;
+    const audience = app.isCheck ? this.#checks : this.#visitors;
+    audience.backend = app.backend;
     const url = new URL(request.url);
     // Source maps hold the app's source, and a deployed app is served from here too.
     if (/(\.|%2e)(m|%6d)(a|%61)(p|%70)$/i.test(url.pathname.replace(/\/+$/, ""))) {
       return notFound();
     }
     try {
-      return this.#present(await this.#send(request), request, head);
+      return this.#present(await this.#send(request, audience), request, { app, head });
     } catch (error) {
       request.signal.throwIfAborted();
       const { stack } = ownFrames((error as Error).message, this.#paths);
-      this.#log({ level: "error", path: url.pathname, text: stack });
+      this.#log({ level: "error", path: url.pathname, text: stack }, audience);
       // The rest is the server's own output, which is for the gates and not for visitors.
       return new Response(`${stack.split("\n")[0]}\n`, {
         status: 502,
@@ -88,7 +92,7 @@ export class ServerSite implements Site {
 
   serverLogs(since: number): ServerLog[] {
     return this.#logs
-      .filter(({ at }) => at >= since)
+      .filter(({ at, audience }) => at >= since && audience === this.#checks)
       .map(({ level, path, text }) => {
         const { stack, ...place } = ownFrames(text, this.#paths);
         return { level, path, text: stack, ...place };
@@ -97,11 +101,17 @@ export class ServerSite implements Site {
 
   release(): void {
     const { servers, runner, copy } = this.#parts;
-    setTimeout(() => servers.stop(this).then(() => runner.remove(copy.dir)), GRACE_MS).unref();
+    setTimeout(
+      () =>
+        Promise.all([servers.stop(this.#visitors), servers.stop(this.#checks)]).then(() =>
+          runner.remove(copy.dir),
+        ),
+      GRACE_MS,
+    ).unref();
   }
 
-  #log(log: TappedLog): void {
-    this.#logs.push({ ...log, at: performance.now() });
+  #log(log: TappedLog, audience: Audience): void {
+    this.#logs.push({ ...log, at: performance.now(), audience });
     if (this.#logs.length > MAX_LOGS) {
       // A chatty server must not crowd out its own errors.
       const chatter = this.#logs.findIndex(({ level }) => level !== "error");
@@ -109,16 +119,16 @@ export class ServerSite implements Site {
     }
   }
 
-  async #send(request: Request): Promise<IncomingMessage> {
+  async #send(request: Request, audience: Audience): Promise<IncomingMessage> {
     const { servers, runner, copy, backendPort } = this.#parts;
-    const backend = { port: backendPort, current: () => this.#backend };
-    const { server, release } = await servers.lease(this, () =>
-      AppServer.start(runner, { ...copy, backend }, (log) => this.#log(log)),
+    const backend = { port: backendPort, current: () => audience.backend };
+    const { server, release } = await servers.lease(audience, () =>
+      AppServer.start(runner, { ...copy, backend }, (log) => this.#log(log, audience)),
     );
     let isStuck = false;
     const watchdog = setTimeout(() => {
       isStuck = true;
-      void servers.stop(this);
+      void servers.stop(audience);
     }, ANSWER_MS);
     try {
       // A visitor who leaves doesn't end the request, or a server in an endless loop would go unnoticed.
@@ -135,7 +145,7 @@ export class ServerSite implements Site {
     }
   }
 
-  #present(response: IncomingMessage, request: Request, head: string): Response {
+  #present(response: IncomingMessage, request: Request, { app, head }: { app: App; head: string }): Response {
     const status = Math.min(599, Math.max(200, response.statusCode ?? 502));
     const headers = headersOf(response);
     const type = headers.get("content-type") ?? "";
@@ -153,7 +163,7 @@ export class ServerSite implements Site {
       const scheme = request.headers.get("x-forwarded-proto") === "https" ? "https:" : url.protocol;
       body = rewritten(body, {
         from: innerBackendUrl(this.#parts.backendPort),
-        to: this.#backend?.kind === "hosted" ? this.#backend.url : `${scheme}//${url.host}${BACKEND_PATH}`,
+        to: app.backend?.kind === "hosted" ? app.backend.url : `${scheme}//${url.host}${BACKEND_PATH}`,
         isScript: type.includes("javascript"),
         head: isPage ? head : undefined,
       });

@@ -4,7 +4,7 @@ import { defineTool } from "./tool.ts";
 export const builderDone = defineTool({
   name: "builder_done",
   description:
-    "Finish. Checks the wiring, imports, types and bundle, renders every route in a browser, and commits if all is well. Otherwise it lists every fault: fix them all and call it again. Nothing is saved until it passes.",
+    "Finish. Checks the wiring, imports, types and bundle, uses the app in a browser (signs up, fills in forms, clicks through, replays journeys/), and commits if all is well. Otherwise it lists every fault: fix them all and call it again. Nothing is saved until it passes.",
   input: z.object({
     summary: z
       .string()
@@ -12,7 +12,14 @@ export const builderDone = defineTool({
       .min(1)
       .max(20_000)
       .describe("For the user and the commit: one short line on what changed, then anything worth knowing"),
+    waive: z
+      .array(z.object({ fault: z.string().max(100), why: z.string().trim().min(1).max(500) }))
+      .max(20)
+      .optional()
+      .describe(
+        "Faults, by their id, that are how the app is meant to work. The user sees why, and the run is not verified",
+      ),
   }),
   effect: "finishes",
-  request: ({ summary }) => ({ status: "done", summary }),
+  request: ({ summary, waive }) => ({ status: "done", summary, waive }),
 });

@@ -107,7 +107,7 @@ export const dbMigrate = defineTool({
         );
         return recorded;
       });
-      await ledger.backend.readyForChecks(context.stage.tree);
+      context.databases.scratch.warm(context.project, context.stage.tree);
       const repeated =
         "repeats" in judged
           ? "This same call was made before, so nothing was done again. To run it once more, give it another name.\n"

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { listing } from "./listing.ts";
-import { pagePath, withStagedApp } from "./staged-page.ts";
+import { lookAtStage, outlineOf, STAGED_PAGE_USES, stagedPageInput } from "./staged-page.ts";
 import { defineTool } from "./tool.ts";
 
 const MAX_ENTRIES = 100;
@@ -8,20 +8,21 @@ const MAX_ENTRY_LENGTH = 1500;
 
 export const getConsoleLogs = defineTool({
   name: "get_console_logs",
-  description: "Load a page of the app and list its console output, uncaught errors and failed requests.",
-  input: z.object({ path: pagePath }),
+  description:
+    "Use the app, and list its console output, uncaught errors and failed requests, with the page's accessibility outline.",
+  input: z.object(stagedPageInput),
   effect: "reads",
-  uses: ["previews", "appFor", "project", "stage"],
-  async run({ path = "/" }, context) {
-    const logs = await withStagedApp(context, (app) =>
-      context.previews.consoleLogs(app, { path, signal: context.signal }),
-    );
-    const entries = logs.map(({ level, text, file, line }) => {
+  uses: STAGED_PAGE_USES,
+  async run(input, context) {
+    const look = await lookAtStage(input, context);
+    const logs = look.logs.map(({ level, text, file, line }) => {
       const place = file ? ` ${[file, line].filter(Boolean).join(":")}` : "";
-      return `[${level}]${place} ${text}`.slice(0, MAX_ENTRY_LENGTH);
+      return `[${level}]${place} ${text}`;
     });
-    return {
-      text: listing(entries, MAX_ENTRIES, "Fix these first.") || `${path} loaded with no logs or errors.`,
-    };
+    const replies = look.problems.map(({ message, reply }) => `[backend] ${message} (${reply})`);
+    const entries = [...logs, ...new Set(replies)].map((entry) => entry.slice(0, MAX_ENTRY_LENGTH));
+    const quiet = look.trouble ? "" : `${look.screen.address} loaded with no logs or errors.`;
+    const text = [look.trouble, listing(entries, MAX_ENTRIES, "Fix these first.") || quiet, outlineOf(look)];
+    return { text: text.filter(Boolean).join("\n\n"), isError: input.steps && look.failure !== undefined };
   },
 });

@@ -1,25 +1,42 @@
-import { z } from "zod";
+import { appPathSchema, describeStep, type Step, stepsSchema } from "../../api/journeys.ts";
+import { isStuck } from "../../browser/observations.ts";
+import type { Look, LookRequest } from "../../browser/play.ts";
 import { Refusal } from "../../platform/errors.ts";
-import type { App } from "../../preview/app.ts";
 import { PreviewError } from "../../preview/previews.ts";
 import type { ToolContext } from "./tool.ts";
 
-export const pagePath = z
-  .string()
-  .max(2000)
-  .regex(/^(?![a-z][\w+.-]*:|\/\/)[^\\\p{Cc} ]*$/iu, "Give a path within the app, such as /settings")
-  .transform((path) => (path.startsWith("/") ? path : `/${path}`))
-  .optional()
-  .describe("A path within the app. Default /");
+export const STAGED_PAGE_USES = ["checker", "project", "stage"] as const;
 
-/** Does something with the stage as an app. What its author can mend comes back as a refusal. */
-export async function withStagedApp<Result>(
-  { appFor, project, stage }: ToolContext<"appFor" | "project" | "stage">,
-  use: (app: App) => Promise<Result>,
-): Promise<Result> {
-  try {
-    return await use(await appFor(project, stage.tree));
-  } catch (error) {
+export const stagedPageInput = {
+  path: appPathSchema
+    .optional()
+    .describe("A path within the app, opened after the steps. Default: / or where they end"),
+  steps: stepsSchema
+    .optional()
+    .describe(
+      'Taken first, on an empty scratch database, as in a journey: [{"as": "ann"}, {"goto": "/"}, {"fill": "Item", "with": "Milk"}, {"click": "Add"}, {"see": "Milk"}]',
+    ),
+};
+
+type Request = Omit<LookRequest, "steps"> & { path?: string; steps?: Step[] };
+
+/** Opens the stage as an app. `trouble` says why the page isn't the one that was asked for. */
+export async function lookAtStage(
+  { path, steps: given = [], ...request }: Request,
+  { checker, project, stage, signal }: ToolContext<(typeof STAGED_PAGE_USES)[number]>,
+): Promise<Look & { trouble?: string }> {
+  const steps = path ? [...given, { goto: path }] : given;
+  const look = await checker.look(project, stage.tree, { ...request, steps }, signal).catch((error) => {
     throw error instanceof PreviewError ? new Refusal(error.message) : error;
+  });
+  const { failure, screen } = look;
+  if (isStuck(screen)) {
+    return { ...look, trouble: `The page ${screen.outcome}. Look for an endless loop.` };
   }
+  const step = failure && describeStep(steps[failure.index] as Step);
+  return { ...look, trouble: failure && `Step ${failure.index + 1} (${step}) failed: ${failure.problem}` };
+}
+
+export function outlineOf({ screen, outline }: Look): string {
+  return outline && `The outline of ${screen.address}:\n${outline}`;
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { pagePath, withStagedApp } from "./staged-page.ts";
+import { lookAtStage, outlineOf, STAGED_PAGE_USES, stagedPageInput } from "./staged-page.ts";
 import { defineTool } from "./tool.ts";
 
 const DEVICES = {
@@ -13,23 +13,25 @@ const side = z.number().int().min(200).max(2000);
 
 export const takeScreenshot = defineTool({
   name: "take_screenshot",
-  description: "See a page of the app as it is now, signed out, in a real browser.",
+  description:
+    "Use the app as it is now in a real browser, and see the page with its accessibility outline. Without steps, a visitor opens it.",
   input: z.object({
-    path: pagePath,
+    ...stagedPageInput,
     viewport: z
       .union([z.enum(["desktop", "tablet", "mobile", "phone"]), z.object({ width: side, height: side })])
       .optional()
       .describe("Default desktop"),
   }),
   effect: "reads",
-  uses: ["previews", "appFor", "project", "stage"],
-  async run({ path = "/", viewport: wanted = "desktop" }, context) {
-    const { previews, signal } = context;
+  uses: STAGED_PAGE_USES,
+  async run({ viewport: wanted = "desktop", ...input }, context) {
     const viewport = typeof wanted === "string" ? DEVICES[wanted] : wanted;
-    const bytes = await withStagedApp(context, (app) => previews.screenshot(app, { path, viewport, signal }));
+    const look = await lookAtStage({ ...input, viewport, image: "screen" }, context);
+    const heading = look.trouble ?? `${look.screen.address} at ${viewport.width}×${viewport.height}.`;
     return {
-      text: `${path} at ${viewport.width}×${viewport.height}.`,
-      images: [{ mediaType: "image/jpeg", bytes }],
+      text: [heading, outlineOf(look)].filter(Boolean).join("\n\n"),
+      isError: look.trouble !== undefined,
+      images: look.image && [{ mediaType: "image/jpeg", bytes: Buffer.from(look.image) }],
     };
   },
 });

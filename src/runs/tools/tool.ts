@@ -4,6 +4,8 @@ import type { RunMigration } from "../../api/database.ts";
 import type { ToolDetails } from "../../api/events.ts";
 import type { ChangePreview, Run } from "../../api/runs.ts";
 import type { Databases } from "../../backend/databases.ts";
+import type { Checker } from "../../gates/checker.ts";
+import type { Waiver } from "../../gates/run-gates.ts";
 import type { Conversions } from "../../integrations/conversions.ts";
 import type { Servers } from "../../integrations/shell/servers.ts";
 import type { Shell } from "../../integrations/shell/shell.ts";
@@ -27,6 +29,7 @@ export type ToolServices = {
   policy: Policy;
   searches: Searches;
   previews: Previews;
+  checker: Checker;
   databases: Databases;
   conversions: Conversions;
   shell: Shell;
@@ -35,7 +38,6 @@ export type ToolServices = {
   blobs: Blobs;
   /** The operator's. A project may add its own. */
   skills: Skill[];
-  /** In a run, the app's embedded database is a scratch one. */
   appFor: AppFor;
 };
 
@@ -86,7 +88,11 @@ export type ToolContext<Uses extends Resource = never> = Pick<ToolResources, Use
 };
 
 /** An agent's word that its work is over. The run decides what follows. */
-export type FinishRequest = { status: "done" | "not_possible" | "needs_input"; summary: string };
+export type FinishRequest = {
+  status: "done" | "not_possible" | "needs_input";
+  summary: string;
+  waive?: Waiver[];
+};
 
 export type ToolReply = {
   text: string;

@@ -73,16 +73,16 @@ export async function startNode(
   });
 
   const tools = await openToolParts(stored, addresses, onClose);
-  const { previews, appFor } = tools.forVisitors;
+  const { previews, appFor } = tools;
   const accounts = new Accounts(database, policy.accounts.limits);
   const webhooks = new Webhooks({ boss: store.boss, accounts, serviceKey, policy: policy.accounts });
   const cipher = new Cipher(serviceKey);
   const records = new RunRecords(database);
   const { apiKey } = settings.anthropic;
   const runServices: RunServices = {
-    toolServices: tools.forChecks,
+    toolServices: tools,
     policy,
-    skills: tools.forChecks.skills,
+    skills: tools.skills,
     databases,
     previews,
     profiles,
@@ -126,7 +126,7 @@ export async function startNode(
   const collector = new Collector({ ...stored, records, worker, previews, telemetry });
   let isReady = true;
   const services: ApiServices = {
-    ...tools.forVisitors,
+    ...tools,
     ...runServices,
     publicUrl,
     credentials: new Credentials(token, serviceKey),

@@ -1,4 +1,5 @@
 import { rm } from "node:fs/promises";
+import { Checker } from "../../gates/checker.ts";
 import { Conversions } from "../../integrations/conversions.ts";
 import { LocalServers } from "../../integrations/shell/local-servers.ts";
 import { Servers } from "../../integrations/shell/servers.ts";
@@ -16,18 +17,20 @@ import type { ToolServices } from "../../runs/tools/tool.ts";
 import type { OnClose } from "./closing.ts";
 import type { StoredParts } from "./stored-parts.ts";
 
-/** What tools work with. The two differ in which database an app gets: its own, or a scratch one. */
+/** What tools work with. */
 export async function openToolParts(
   { settings, policy, folder, store, nodes, projects, databases }: StoredParts,
   addresses: PreviewAddresses,
   onClose: OnClose,
-): Promise<{ forVisitors: ToolServices; forChecks: ToolServices }> {
+): Promise<ToolServices> {
   const { cacheDir, browserPath, env, policyDir } = settings;
   const { database, blobs } = store;
   const skills = await loadSkills(packagePath("policies"), ...(policyDir ? [policyDir] : []));
 
-  const previews = new Previews({ cacheDir, browserPath, env });
+  const previews = new Previews({ cacheDir, env });
   onClose(() => previews.close());
+  const checker = new Checker({ previews, scratch: databases.scratch, browserPath });
+  onClose(() => checker.close());
   await previews.prepare(projects.template(DEFAULT_TEMPLATE)).catch((error) => {
     console.error(
       `The default template's packages could not be installed; the first run tries again. ${messageOf(error)}`,
@@ -46,18 +49,14 @@ export async function openToolParts(
 
   const appFor: AppFor = async (project, tree) =>
     projectApp(project, tree, (await databases.backendOf(project)).forVisitors());
-  const appForChecks: AppFor = async (project, tree) => {
-    const backend = await databases.backendOf(project);
-    // A page that waits for a cold database would look blank to the render gate.
-    await backend.readyForChecks(tree);
-    return projectApp(project, tree, backend.forChecks(tree));
-  };
   const documents = new Documents(database);
-  const both = {
+  return {
     settings,
     policy,
     searches,
     previews,
+    checker,
+    appFor,
     databases,
     conversions,
     shell,
@@ -66,5 +65,4 @@ export async function openToolParts(
     blobs,
     skills,
   };
-  return { forVisitors: { ...both, appFor }, forChecks: { ...both, appFor: appForChecks } };
 }

@@ -17,6 +17,7 @@ import { addGitRoutes } from "./routes/git.ts";
 import { addMcpRoute } from "./routes/mcp.ts";
 import { addProjectRoutes } from "./routes/projects.ts";
 import { addRunRoutes } from "./routes/runs.ts";
+import { addScreenshotRoute } from "./routes/screenshots.ts";
 import { addServiceRoutes } from "./routes/service.ts";
 import { addStartRunRoutes } from "./routes/start-run.ts";
 import { addStudioRoutes } from "./routes/studio.ts";
@@ -44,6 +45,7 @@ const ROUTES = [
   addTransferRoutes,
   addGitRoutes,
   addThumbnailRoute,
+  addScreenshotRoute,
   addBackupRoute,
   addStudioRoutes,
 ];

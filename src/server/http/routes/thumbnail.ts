@@ -11,18 +11,22 @@ const DEADLINE_MS = 60_000;
 
 export function addThumbnailRoute(
   api: Api,
-  { projects, previews, blobs, appFor }: Pick<ApiServices, "projects" | "previews" | "blobs" | "appFor">,
+  { projects, checker, blobs }: Pick<ApiServices, "projects" | "checker" | "blobs">,
 ): void {
   // A page of projects asks for many at once, and runs need the browser more.
   const oneAtATime = pLimit(1);
 
   async function photograph(project: Project, head: string, key: string): Promise<Buffer> {
-    const app = await appFor(project, await project.repository.tree(head));
-    const picture = await previews
-      .screenshot(app, { signal: AbortSignal.timeout(DEADLINE_MS) })
+    const tree = await project.repository.tree(head);
+    const { image } = await checker
+      .look(project, tree, { steps: [], image: "screen" }, AbortSignal.timeout(DEADLINE_MS))
       .catch((error) => {
         throw error instanceof PreviewError ? new RequestError(404, "no_thumbnail", error.message) : error;
       });
+    if (!image) {
+      throw new RequestError(404, "no_thumbnail", "The front page froze. Look for an endless loop.");
+    }
+    const picture = Buffer.from(image);
     await blobs.removeAll(blobKey(project.id, "thumbnails"));
     await blobs.put(key, picture);
     return picture;

@@ -1,0 +1,91 @@
+import { z } from "zod";
+
+export const MAX_STEPS = 100;
+export const MAX_JOURNEYS = 50;
+
+const words = z.string().trim().min(1).max(500);
+const narrowing = {
+  in: words.optional().describe("Text of the row, card or dialog that holds it"),
+  nth: z.number().int().min(1).optional().describe("Which of several with this name, from 1"),
+};
+
+export const appPathSchema = z
+  .string()
+  .max(2000)
+  .regex(/^(?![a-z][\w+.-]*:|\/\/)[^\\\p{Cc}]*$/iu, "Give a path within the app, such as /settings")
+  .transform((path) => (path.startsWith("/") ? path : `/${path}`));
+
+const KINDS = {
+  as: z.strictObject({ as: z.string().trim().min(1).max(40) }),
+  goto: z.strictObject({ goto: appPathSchema }),
+  reload: z.strictObject({ reload: z.literal(true) }),
+  click: z.strictObject({ click: words, ...narrowing }),
+  fill: z.strictObject({
+    fill: words,
+    with: z.union([z.string().max(10_000), z.number(), z.boolean()]).transform(String),
+    ...narrowing,
+  }),
+  see: z.strictObject({ see: words, in: narrowing.in }),
+  not_see: z.strictObject({ not_see: words, in: narrowing.in }),
+  press: z.strictObject({
+    press: z.string().regex(/^(\w+\+)*(\w+|\S)$/, "Name a key, such as Enter or Control+k"),
+  }),
+  upload: z.strictObject({
+    upload: words,
+    file: z.string().min(1).max(100).optional().describe("The name of a small made-up file"),
+    text: z.string().max(10_000).optional().describe("Its content"),
+    ...narrowing,
+  }),
+  drag: z.strictObject({ drag: words, to: words }),
+  open_mail: z.strictObject({ open_mail: z.union([z.literal(true), words]) }),
+};
+
+/** A union's own error says only that nothing fits. */
+function explain({ input }: { input?: unknown }): string {
+  const kind = Object.entries(KINDS).find(([name]) => Object.hasOwn(Object(input), name));
+  const issue = kind?.[1].safeParse(input).error?.issues[0];
+  return issue
+    ? `In a ${kind?.[0]} step: ${[...issue.path, issue.message].join(": ")}`
+    : `A step is an object with one of: ${Object.keys(KINDS).join(", ")}`;
+}
+
+export const stepsSchema = z
+  .array(z.union(Object.values(KINDS), { error: explain }))
+  .max(MAX_STEPS, `Use at most ${MAX_STEPS} steps`);
+
+export const journeySchema = z.object({ name: words.optional(), steps: stepsSchema.min(1, "Add a step") });
+
+export type Step = z.infer<typeof stepsSchema>[number];
+
+/** A step as a person would say it. */
+export function describeStep(step: Step): string {
+  const where = "in" in step && step.in ? ` in "${step.in}"` : "";
+  if ("as" in step) {
+    return `Go on as ${step.as}`;
+  }
+  if ("goto" in step) {
+    return `Open ${step.goto}`;
+  }
+  if ("click" in step) {
+    return `Click "${step.click}"${where}`;
+  }
+  if ("fill" in step) {
+    return step.with === "" ? `Clear "${step.fill}"${where}` : `Set "${step.fill}"${where} to "${step.with}"`;
+  }
+  if ("see" in step) {
+    return `See "${step.see}"${where}`;
+  }
+  if ("not_see" in step) {
+    return `Don't see "${step.not_see}"${where}`;
+  }
+  if ("press" in step) {
+    return `Press ${step.press}`;
+  }
+  if ("upload" in step) {
+    return `Upload a file to "${step.upload}"${where}`;
+  }
+  if ("drag" in step) {
+    return `Drag "${step.drag}" to "${step.to}"`;
+  }
+  return "reload" in step ? "Reload" : "Open the link in the last mail";
+}

@@ -1,0 +1,186 @@
+import type { Step } from "../api/journeys.ts";
+import { type Finding, findingsIn } from "./findings.ts";
+import type { Screen } from "./observations.ts";
+import type { Done, Patience } from "./page/actions.ts";
+import type { People } from "./people.ts";
+import { routeOf } from "./routes.ts";
+import type { Tab } from "./tab.ts";
+import type { Traffic, World } from "./world.ts";
+
+/** The explorer picks a select's choice by its place, before it knows the names. */
+export type Action = Step | { fill: string; with: number; nth?: number };
+export type Observation = { screen: Screen; traffic: Traffic; route: string; findings: Finding[] };
+
+/** Long enough for what a handler puts off to the next moment, and too short for a message to vanish. */
+const MOMENT_MS = 50;
+const DRAG_MOVES = 6;
+
+/** Takes steps in an app, and says what came of them. */
+export class Actor {
+  /** The route patterns that the source and the running router have named. */
+  readonly routes: Set<string>;
+  /** Keeps deleting and signing out from happening. */
+  holdsBack = false;
+  readonly #people: People;
+  readonly #world: World;
+  readonly #patience: Patience;
+  #current: { tab: Tab; isNew: boolean } | undefined;
+  #typed: string[] = [];
+  #chosen: string[] = [];
+
+  constructor(people: People, world: World, { patience, routes }: { patience: Patience; routes: string[] }) {
+    this.#people = people;
+    this.#world = world;
+    this.#patience = patience;
+    this.routes = new Set(routes);
+  }
+
+  /** The browser of the person who acted last. */
+  get tab(): Tab | undefined {
+    return this.#current?.tab;
+  }
+
+  async restart(): Promise<void> {
+    this.#current = undefined;
+    this.#typed = [];
+    this.#chosen = [];
+    await this.#people.restart();
+  }
+
+  async act(action: Action): Promise<Done> {
+    if ("as" in action || !this.#current) {
+      const browser = await this.#people.browserOf("as" in action ? action.as : "visitor");
+      if (typeof browser === "string") {
+        return { problem: browser };
+      }
+      this.#current = browser;
+    }
+    if ("as" in action) {
+      return {};
+    }
+    const { tab } = await this.#arrived("goto" in action || "open_mail" in action);
+    const done = await this.#perform(tab, action);
+    await tab.settle(MOMENT_MS);
+    return tab.usable ? done : { problem: "The page stopped answering." };
+  }
+
+  /** Lets the page finish, and judges it and the requests that it sent. */
+  async observe(): Promise<Observation> {
+    if (!this.#current) {
+      await this.act({ as: "visitor" });
+    }
+    const screen = await (await this.#arrived(false)).tab.look();
+    const { showedText, leftBlank = false } = screen.effects;
+    const circumstances = { typed: this.#typed, chosen: this.#chosen, wasShown: showedText, leftBlank };
+    const traffic = await this.#world.traffic(circumstances);
+    for (const pattern of screen.routes) {
+      this.routes.add(screen.base + pattern);
+    }
+    const route = routeOf(
+      screen.address || this.tab?.page.url().replace(/^\w+:\/\/[^/]*|^about:.*/, "") || "/",
+      this.routes,
+    );
+    return {
+      screen,
+      traffic,
+      route,
+      findings: screen.effects.heldBack ? [] : findingsIn(screen, traffic, route),
+    };
+  }
+
+  /** A new person starts at the front page, unless they are about to go somewhere. */
+  async #arrived(isLeaving: boolean): Promise<{ tab: Tab }> {
+    const current = this.#current as { tab: Tab; isNew: boolean };
+    if (current.isNew && !isLeaving) {
+      await current.tab.goto("/");
+      await current.tab.settle(MOMENT_MS);
+    }
+    current.isNew = false;
+    return current;
+  }
+
+  async #perform(tab: Tab, action: Exclude<Action, { as: string }>): Promise<Done> {
+    const patience = this.#patience;
+    if ("goto" in action) {
+      return tab.goto(action.goto).then(() => ({}));
+    }
+    if ("reload" in action) {
+      return tab.reload().then(() => ({}));
+    }
+    if ("open_mail" in action) {
+      return this.#openMail(tab, action.open_mail);
+    }
+    if ("see" in action || "not_see" in action) {
+      const text = "see" in action ? action.see : action.not_see;
+      const see = () => tab.call("see", text, action.in ?? "", "see" in action, patience);
+      // The page may go on to another document while it is watched.
+      return (
+        (await see()) ?? (await tab.settle(MOMENT_MS).then(see)) ?? { problem: "The app's page is gone." }
+      );
+    }
+    if ((await tab.call("begin", { holdsBack: this.holdsBack })) === undefined) {
+      return { problem: "The browser has left the app." };
+    }
+    if ("press" in action) {
+      const failure = await tab.whileAlive(
+        tab.page.keyboard.press(action.press).catch((error: Error) => error),
+      );
+      return failure
+        ? { problem: `There is no key "${action.press}". Use a name such as Enter or ArrowDown.` }
+        : {};
+    }
+    if ("drag" in action) {
+      return drag(tab, action.drag, action.to);
+    }
+    const narrowing = { within: "in" in action ? action.in : undefined, nth: action.nth };
+    if ("click" in action) {
+      this.#chosen.push(action.click);
+      return (await tab.call("click", { name: action.click, ...narrowing }, patience)) ?? {};
+    }
+    if ("upload" in action) {
+      const file = { name: action.file, text: action.text };
+      return (await tab.call("upload", { name: action.upload, ...narrowing }, file, patience)) ?? {};
+    }
+    const done = (await tab.call("fill", { name: action.fill, ...narrowing }, action.with, patience)) ?? {};
+    if (done.chosen === undefined) {
+      this.#typed.push(String(action.with));
+    } else {
+      this.#chosen.push(done.chosen, done.value ?? done.chosen);
+    }
+    return done;
+  }
+
+  async #openMail(tab: Tab, part: string | true): Promise<Done> {
+    const links = await this.#world.mailLinks();
+    const link = URL.parse(links.find((candidate) => part === true || candidate.includes(part)) ?? "");
+    if (!link) {
+      return {
+        problem:
+          links.length > 0 ? `The last mail has no link with "${part}".` : "No mail with a link was sent.",
+      };
+    }
+    await tab.goto(link.pathname + link.search + link.hash);
+    return {};
+  }
+}
+
+async function drag(tab: Tab, what: string, where: string): Promise<Done> {
+  const [to, from] = [await tab.call("pointAt", where), await tab.call("pointAt", what)];
+  if (!from || !to) {
+    return { problem: `"${from ? where : what}" is not on the page.` };
+  }
+  const { mouse } = tab.page;
+  const moves = [
+    () => mouse.move(from.x, from.y),
+    () => mouse.down(),
+    () => mouse.move(from.x + 10, from.y + 10),
+    () => mouse.move(to.x, to.y, { steps: DRAG_MOVES }),
+    () => mouse.up(),
+  ];
+  for (const move of moves) {
+    await tab.whileAlive(move());
+    // Some lists begin a drag only after a long press.
+    await tab.settle(500);
+  }
+  return {};
+}

@@ -1,0 +1,74 @@
+// The ways in which a form is filled in.
+import type { Action } from "../actor.ts";
+import type { Field, Form, Named } from "../observations.ts";
+import { valueFor } from "./values.ts";
+
+export const MAX_CHOICES = 12;
+
+export type Variant = {
+  /** A number fills that many fields from the top, for a form that doesn't mark what it requires. */
+  fills: "all" | "required" | number;
+  /** The names of fields that the form turned out to require. */
+  alsoRequired?: string[];
+  /** The place of the choice to take in every select and group of radio buttons. */
+  choice: number;
+  /** A button to click before submitting, such as one of a row of time slots. */
+  option?: Named;
+  /** Enter, if there is none. */
+  submit?: Named;
+};
+
+export const clickOn = ({ name, nth }: Named): Action => (nth ? { click: name, nth } : { click: name });
+
+export function isAccountForm({ fields }: Form): boolean {
+  const isEmail = ({ type, hints }: Field) => /email/.test(`${type} ${hints}`);
+  return fields.some(({ type }) => type === "password") || (fields.length <= 2 && fields.some(isEmail));
+}
+
+export function firstVariants(form: Form): Variant[] {
+  const [submit, ...otherSubmits] = form.submits;
+  const hasOptional = form.fields.some((field) => !field.isRequired && field.kind !== "choice");
+  const hasOneLine =
+    form.fields.filter(({ kind, type }) => kind === "text" && type !== "textarea").length === 1;
+  return [
+    { fills: "all", choice: 0, submit },
+    ...(hasOptional || form.fields.some((field) => !field.isRequired && field.isEmpty)
+      ? [{ fills: "required" as const, choice: 0, submit }]
+      : []),
+    ...otherSubmits.map((other) => ({ fills: "all" as const, choice: 0, submit: other })),
+    ...(submit && !form.isReal && hasOneLine ? [{ fills: "all" as const, choice: 0 }] : []),
+  ];
+}
+
+export function entryFor(field: Field, value: string | number): Action {
+  const nth = field.nth && { nth: field.nth };
+  return field.kind === "file"
+    ? { upload: field.name, ...nth }
+    : ({ fill: field.name, with: value, ...nth } as Action);
+}
+
+/** What to enter in these fields of the form. */
+export function entries(form: Form, fields: Field[], variant: Variant, round: number): Action[] {
+  const { fills, choice, alsoRequired = [] } = variant;
+  return fields.flatMap((field) => {
+    const isWanted =
+      fills === "all" ||
+      field.isRequired ||
+      alsoRequired.includes(field.name) ||
+      (fills !== "required" && form.fields.indexOf(field) < fills);
+    if (!isWanted) {
+      const isClearable =
+        !field.isEmpty && ["text", "toggle"].includes(field.kind) && !/range|color/.test(field.type);
+      return isClearable ? [entryFor(field, field.kind === "toggle" ? "false" : "")] : [];
+    }
+    if (field.kind !== "text") {
+      return [entryFor(field, field.kind === "choice" ? choice : "true")];
+    }
+    const place = form.fields.filter(({ type }) => type === field.type).indexOf(field);
+    return [entryFor(field, valueFor(field, { round, place, isAccountForm: isAccountForm(form) }))];
+  });
+}
+
+export function radioClicks({ radios }: Form, { choice }: Variant): Action[] {
+  return radios.map((group) => clickOn(group[choice % group.length] as Named));
+}

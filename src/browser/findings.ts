@@ -1,0 +1,101 @@
+// What counts as evidence against an app, in a page that has settled.
+import type { Step } from "../api/journeys.ts";
+import { isStuck, type Overflow, type PageLog, type Place, type Screen, thrownBy } from "./observations.ts";
+import { PHONE } from "./tab.ts";
+import type { RequestProblem, Traffic } from "./world.ts";
+
+export type Finding = {
+  kind: "crash" | "blank" | "loading" | "loop" | "request" | "overflow";
+  /** The same when the same thing happens again. */
+  signature: string;
+  message: string;
+  route: string;
+  error?: PageLog;
+  /** What the app's server threw meanwhile. */
+  serverError?: PageLog;
+  places?: Place[];
+  request?: Pick<RequestProblem, "call" | "unlessWorks"> & { reply?: string };
+};
+
+/** A finding that came again from a fresh state. */
+export type Confirmed = Finding & { steps: Step[]; image?: Uint8Array };
+
+export type Picture = { caption: string; image: Uint8Array };
+
+const MAX_ERRORS = 3;
+
+/** Without the ids and numbers that differ from one try to the next. */
+export function generalised(text: string): string {
+  return text.replace(/[0-9a-f]{8}-[0-9a-f-]{27}|\d+/gi, "#").slice(0, 300);
+}
+
+/** After one of these the page can't be used any further. */
+export function isFatal({ kind }: Finding): boolean {
+  return kind !== "request" && kind !== "overflow";
+}
+
+function blankness({
+  hasContent,
+  hasOwnContent,
+  matched,
+  routes,
+  answer,
+  address,
+}: Screen): string | undefined {
+  if (answer?.status === 404 && address.split(/[?#]/)[0] === answer.path) {
+    return "The server answers 404 here. Add the page, or fix what leads to it.";
+  }
+  if (routes.length > 0 && !matched && !hasOwnContent) {
+    return "No route matches this address, so the page is blank. Add the route, or fix what leads to it.";
+  }
+  return hasContent ? undefined : "The page is blank. It must show something, also without data.";
+}
+
+function pageFindings(screen: Screen, route: string, serverError?: PageLog): Finding[] {
+  const finding = (kind: Finding["kind"], what: string, message: string, more = {}): Finding[] => [
+    { kind, signature: `${kind} ${generalised(what)}`, message, route, ...more },
+  ];
+  if (isStuck(screen)) {
+    return finding(
+      "crash",
+      route,
+      `The page ${screen.outcome}. Look for an endless loop or endless re-rendering.`,
+    );
+  }
+  const thrown = thrownBy(screen).slice(0, MAX_ERRORS);
+  if (thrown.length > 0) {
+    return thrown.flatMap((error) =>
+      finding("crash", error.text, `The page throws ${error.text}`, { error, serverError }),
+    );
+  }
+  if (screen.loop) {
+    const message = `The page sends ${screen.loop.replace("/_supabase", "")} again after each reply, without end. Look for an effect that depends on the state which it sets.`;
+    const call = { target: screen.loop.replace(/.*\//, ""), methods: [] };
+    return finding("loop", screen.loop, message, { request: { call } });
+  }
+  // A page may be waiting for an outside site, which a real visitor can reach.
+  if (screen.outcome === "left" || screen.wasBlocked) {
+    return [];
+  }
+  if (screen.loader) {
+    const { text, places } = screen.loader;
+    const message = `The page keeps showing ${text ? `"${text}"` : "a spinner or a skeleton"} with no request under way. End the loading state on every path: after a reload, with no rows, and on an error.`;
+    return finding("loading", `${route} ${text}`, message, { places });
+  }
+  const blank = blankness(screen);
+  return blank ? finding("blank", route, blank) : [];
+}
+
+export function findingsIn(screen: Screen, { problems, serverError }: Traffic, route: string): Finding[] {
+  const requests = problems
+    .filter(({ verdict }) => verdict === "fault")
+    .map(({ signature, message, verdict: _, ...request }): Finding => {
+      return { kind: "request", signature, message, route, request, serverError };
+    });
+  return [...requests, ...pageFindings(screen, route, serverError)];
+}
+
+export function overflowFinding({ width, element, places }: Overflow, route: string): Finding {
+  const message = `At ${PHONE.width} px the page scrolls sideways: ${element} makes it ${width} px wide. Let it shrink or wrap, or put it in a box with overflow-x-auto.`;
+  return { kind: "overflow", signature: `overflow ${element}`, message, route, places };
+}

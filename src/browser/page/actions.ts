@@ -1,0 +1,224 @@
+// Each action gives `{ problem }` when it can't be done, in words for the agent.
+import { alerts, effects } from "./effects.ts";
+import {
+  all,
+  ancestorsOf,
+  clickables,
+  DIALOGS,
+  FIELDS,
+  fields,
+  isDisabled,
+  nameOf,
+  reachable,
+  shownText,
+  tidy,
+} from "./elements.ts";
+import { chooseFile, nextFile } from "./files.ts";
+import { find, findText, plain, shows, type Target } from "./find.ts";
+import { settle, waitUntil } from "./settle.ts";
+
+/** How long a step waits for what it names. The explorer has just seen it, and so needn't wait. */
+export type Patience = { milliseconds: number; frames: number };
+export type Done = { problem?: string; chosen?: string; value?: string; choices?: number };
+
+const MAX_SUGGESTED = 15;
+const MOMENT_MS = 50;
+
+async function located(
+  candidates: () => HTMLElement[],
+  target: Target,
+  { milliseconds, frames }: Patience,
+): Promise<HTMLElement | string> {
+  let element: HTMLElement | undefined;
+  const isReady = () => {
+    element = find(candidates(), target);
+    return element && !isDisabled(element);
+  };
+  await waitUntil(isReady, milliseconds, frames);
+  if (element) {
+    return isDisabled(element) ? `"${target.name}" is disabled.` : element;
+  }
+  const names = [...new Set(candidates().map(nameOf))].slice(0, MAX_SUGGESTED).map((name) => `"${name}"`);
+  const where = target.within ? ` beside "${target.within}"` : "";
+  return `There is no "${target.name}"${where}. The page has ${names.join(", ") || "none of that kind"}.`;
+}
+
+function press(element: HTMLElement): void {
+  const { x, y, width, height } = element.getBoundingClientRect();
+  // Menus follow a mouse's path to tell a choice from the click that opened them. A pen has none.
+  const init = {
+    ...{ bubbles: true, cancelable: true, composed: true, detail: 1, view: window },
+    ...{ clientX: x + width / 2, clientY: y + height / 2, pointerType: "pen", isPrimary: true, pointerId: 1 },
+  };
+  const mayFocus =
+    element.dispatchEvent(new PointerEvent("pointerdown", init)) &&
+    element.dispatchEvent(new MouseEvent("mousedown", init));
+  if (mayFocus) {
+    element.focus({ preventScroll: true });
+  }
+  element.dispatchEvent(new PointerEvent("pointerup", init));
+  element.dispatchEvent(new MouseEvent("mouseup", init));
+  if (element instanceof HTMLAnchorElement && element.origin === location.origin) {
+    element.removeAttribute("target");
+  }
+  element.dispatchEvent(new PointerEvent("click", init));
+}
+
+export async function click(target: Target, patience: Patience): Promise<Done> {
+  const element = await located(clickables, target, patience);
+  if (typeof element === "string") {
+    return { problem: element };
+  }
+  const box = element.closest(`form,${DIALOGS}`) ?? element.parentElement ?? element;
+  const texts = all("textarea,input:not([type=hidden],[type=checkbox],[type=radio],[type=submit])", box);
+  effects.leftBlank = texts.length > 0 && texts.every((text) => !(text as HTMLInputElement).value);
+  press(element);
+  return {};
+}
+
+function setValue(element: HTMLElement, value: string): void {
+  element.focus({ preventScroll: true });
+  if (element.isContentEditable) {
+    getSelection()?.selectAllChildren(element);
+    document.execCommand("insertText", false, value);
+    return;
+  }
+  // React ignores a value that was set through the element's own property.
+  Object.getOwnPropertyDescriptor(Object.getPrototypeOf(element), "value")?.set?.call(element, value);
+  element.dispatchEvent(new InputEvent("input", { bubbles: true, inputType: "insertText" }));
+  element.dispatchEvent(new Event("change", { bubbles: true }));
+}
+
+export function isChecked(element: HTMLElement): boolean {
+  return element instanceof HTMLInputElement ? element.checked : element.ariaChecked === "true";
+}
+
+export function realOptions(select: HTMLSelectElement): HTMLOptionElement[] {
+  return [...select.options].filter(({ disabled, value }) => !disabled && value !== "");
+}
+
+function noSuchOption(value: string | number, options: HTMLElement[]): Done {
+  const names = options.slice(0, MAX_SUGGESTED).map((option) => `"${tidy(option.textContent)}"`);
+  return { problem: `There is no choice "${value}". There are ${names.join(", ") || "none"}.` };
+}
+
+function chooseOption(select: HTMLSelectElement, value: string | number): Done {
+  const real = realOptions(select);
+  const options = [...select.options];
+  const option =
+    typeof value === "number"
+      ? real[value % real.length]
+      : (options.find(({ label }) => plain(label) === plain(value)) ??
+        options.find((entry) => entry.value === value) ??
+        options.find(({ label }) => plain(label).includes(plain(value))));
+  if (!option) {
+    return noSuchOption(value, options);
+  }
+  setValue(select, option.value);
+  return { chosen: tidy(option.label), value: option.value, choices: real.length };
+}
+
+/** A select or a calendar that is made of other elements. */
+async function chooseInPopup(opener: HTMLElement, value: string | number): Promise<Done> {
+  press(opener);
+  await settle(MOMENT_MS);
+  const choices = reachable(
+    all("[role=option],[role=menuitemradio],[role=gridcell] button,button[role=gridcell]"),
+  );
+  const options = choices.filter((option) => !isDisabled(option));
+  const isCalendar = options[0]?.closest("[role=grid]");
+  const option =
+    typeof value === "number"
+      ? options.at(isCalendar ? -1 : value % options.length)
+      : find(options, { name: value });
+  const chosen = option && nameOf(option);
+  if (option) {
+    press(option);
+    await settle(MOMENT_MS);
+  }
+  if (opener.ariaExpanded === "true") {
+    document.activeElement?.dispatchEvent(new KeyboardEvent("keydown", { key: "Escape", bubbles: true }));
+  }
+  return option ? { chosen, choices: isCalendar ? 1 : options.length } : noSuchOption(value, options);
+}
+
+/** A number stands for the choice at that place in the list. */
+export async function fill(target: Target, value: string | number, patience: Patience): Promise<Done> {
+  const element = await located(fields, target, patience);
+  if (typeof element === "string") {
+    return { problem: element };
+  }
+  if (element instanceof HTMLSelectElement) {
+    return chooseOption(element, value);
+  }
+  if (element.matches("[type=checkbox],[type=radio],[role=checkbox],[role=switch]")) {
+    if (isChecked(element) === /^(false|no|off|0|)$/i.test(String(value))) {
+      press(element);
+    }
+    return {};
+  }
+  if (!element.matches("input,textarea") && !element.isContentEditable) {
+    return chooseInPopup(element, value);
+  }
+  if (element.matches("[type=file]")) {
+    return { problem: `"${target.name}" takes a file. Use an upload step.` };
+  }
+  setValue(element, String(value));
+  const isRefused = value !== "" && element instanceof HTMLInputElement && element.value === "";
+  return isRefused && element.type !== "text"
+    ? { problem: `"${target.name}" takes a ${element.type}, such as 2030-01-31, 09:30 or 12.5.` }
+    : {};
+}
+
+/** The target is a file field, or the button that opens one. */
+export async function upload(target: Target, file: typeof nextFile, patience: Patience): Promise<Done> {
+  const candidates = () => [...fields().filter((field) => field.matches("[type=file]")), ...clickables()];
+  const element = await located(candidates, target, patience);
+  if (typeof element === "string") {
+    return { problem: element };
+  }
+  Object.assign(nextFile, file);
+  if (element.matches(FIELDS)) {
+    chooseFile(element as HTMLInputElement);
+  } else {
+    press(element);
+  }
+  Object.assign(nextFile, { name: undefined, text: undefined });
+  return {};
+}
+
+function isShown(text: string, within: string): boolean {
+  if (!within) {
+    return shows(document.body, text) || alerts.some((alert) => plain(alert).includes(plain(text)));
+  }
+  const anchor = findText(within) ?? null;
+  const boxes = ancestorsOf(anchor).filter((box) => box !== document.documentElement);
+  const box =
+    anchor?.closest<HTMLElement>("li,tr,article,section,dialog,[role=dialog],[role=row],[role=listitem]") ??
+    boxes.find((candidate) => shownText(candidate).length > shownText(anchor).length);
+  return box ? shows(box, text) : false;
+}
+
+export async function see(
+  text: string,
+  within: string,
+  isWanted: boolean,
+  patience: Patience,
+): Promise<Done> {
+  await waitUntil(() => isShown(text, within) === isWanted, patience.milliseconds, patience.frames);
+  if (isShown(text, within) === isWanted) {
+    return {};
+  }
+  const shown = shownText(document.body).slice(0, 300);
+  return {
+    problem: isWanted ? `"${text}" never appears. The page says: ${shown}` : `"${text}" is on the page.`,
+  };
+}
+
+/** Where a mouse finds the element with this text. */
+export function pointAt(text: string): { x: number; y: number } | undefined {
+  const element = findText(text);
+  element?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  const box = element?.getBoundingClientRect();
+  return box && { x: box.x + box.width / 2, y: box.y + box.height / 2 };
+}

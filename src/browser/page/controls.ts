@@ -1,0 +1,168 @@
+// What there is to use on the page: its forms, and the controls that stand alone.
+import type { Control, Field, Form } from "../observations.ts";
+import { isChecked, realOptions } from "./actions.ts";
+import {
+  ancestorsOf,
+  clickables,
+  DIALOGS,
+  FRAMING,
+  fields,
+  isDisabled,
+  placesOf,
+  roleOf,
+} from "./elements.ts";
+import { type Target, targetsOf } from "./find.ts";
+
+type Targets = Map<HTMLElement, Target>;
+
+const TOGGLES = "[type=checkbox],[role=checkbox],[role=switch]";
+const RADIOS = "[type=radio],[role=radio]";
+const MAX_CONTROLS = 300;
+const MAX_LOOSE_BUTTONS = 3;
+
+function kindOf(element: HTMLElement): Field["kind"] {
+  if (element.matches(TOGGLES)) {
+    return "toggle";
+  }
+  if (element.matches("[type=file]")) {
+    return "file";
+  }
+  return element.matches("input,textarea") || element.isContentEditable ? "text" : "choice";
+}
+
+function fieldOf(element: HTMLElement, target: Target): Field {
+  const attribute = (name: string) => element.getAttribute(name) ?? undefined;
+  const kind = kindOf(element);
+  return {
+    ...target,
+    kind,
+    type: element instanceof HTMLInputElement ? element.type : "textarea",
+    isRequired: element.matches("[required],[aria-required=true]") || /\*\s*$/.test(target.name),
+    isInvalid: element.ariaInvalid === "true",
+    isEmpty: kind === "toggle" ? !isChecked(element) : !(element as HTMLInputElement).value,
+    choices: element instanceof HTMLSelectElement ? realOptions(element).length : undefined,
+    hints: ["autocomplete", "inputmode", "name", "id"].map(attribute).join(" ").toLowerCase(),
+    placeholder: attribute("placeholder"),
+    pattern: attribute("pattern"),
+    min: attribute("min"),
+    max: attribute("max"),
+    step: attribute("step"),
+    minLength: Number(attribute("minlength") ?? 0),
+    maxLength: Number(attribute("maxlength") ?? 1000),
+  };
+}
+
+/** The chain of tags above a control, which the rows of a list share. */
+function shapeOf(element: HTMLElement): string {
+  const position = element.closest("li,tr,article")
+    ? [...(element.parentElement?.children ?? [])].indexOf(element)
+    : "";
+  return `${ancestorsOf(element).map(({ localName }) => localName)} ${position}`;
+}
+
+const isButton = (element: HTMLElement): boolean =>
+  roleOf(element) === "button" && !element.matches("summary,[aria-haspopup],[type=reset]");
+
+/** Fields outside a form belong with the nearest buttons. */
+function boxOf(field: HTMLElement, buttons: HTMLElement[]): HTMLElement {
+  const form = field.closest("form");
+  const boxes = ancestorsOf(field.parentElement);
+  const withButton = boxes.find(
+    (box) => box.matches(`${DIALOGS},main,body`) || buttons.some((button) => box.contains(button)),
+  );
+  return form ?? field.closest<HTMLElement>(DIALOGS) ?? withButton ?? document.body;
+}
+
+function formsOf(fieldTargets: Targets, targets: Targets): Map<HTMLElement, Form> {
+  const usable = [...fieldTargets.keys()].filter(
+    (field) => !isDisabled(field) && !field.matches(`[readonly],${RADIOS}`),
+  );
+  const buttons = [...targets.keys()].filter(isButton);
+  const radios = [...targets.keys()].filter((element) => element.matches(RADIOS));
+  const anchors = [...usable, ...radios].filter(
+    (field) => field.closest("form") || (kindOf(field) === "text" && !field.matches(RADIOS)),
+  );
+  const boxes = new Set(anchors.map((field) => boxOf(field, buttons)));
+
+  return new Map(
+    [...boxes].map((box) => {
+      const isForm = box instanceof HTMLFormElement;
+      const isOwn = (element: HTMLElement) =>
+        isForm
+          ? (element as HTMLButtonElement).form === box || box.contains(element)
+          : box.contains(element) && !element.closest("form");
+      const own = buttons.filter(isOwn);
+      const real = isForm ? own.filter((button) => (button as HTMLButtonElement).type === "submit") : [];
+      const loose =
+        own.length > MAX_LOOSE_BUTTONS * 3 && !isForm ? [] : own.slice(-MAX_LOOSE_BUTTONS).reverse();
+      const submits = real.length > 0 ? real.slice(-MAX_LOOSE_BUTTONS).reverse() : loose;
+      const groups = Map.groupBy(
+        radios.filter((radio) => isOwn(radio) && !isDisabled(radio)),
+        (radio) => radio.getAttribute("name") ?? radio.closest("[role=radiogroup],[role=group]"),
+      );
+      const targetOf = (element: HTMLElement) => targets.get(element) as Target;
+      const form: Form = {
+        fields: usable.filter(isOwn).map((field) => fieldOf(field, fieldTargets.get(field) as Target)),
+        radios: [...groups.values()].map((group) => group.map(targetOf)),
+        submits: submits.map(targetOf),
+        otherButtons: own.filter((button) => !submits.includes(button) && !isDisabled(button)).map(targetOf),
+        isReal: real.length > 0,
+        isFraming: box.closest(FRAMING) !== null,
+        shape: shapeOf(box),
+      };
+      return [box, form];
+    }),
+  );
+}
+
+function leavesTheApp(element: HTMLElement): boolean {
+  return (
+    element instanceof HTMLAnchorElement &&
+    (element.origin !== location.origin ||
+      element.hasAttribute("download") ||
+      /\.\w+$|^\/_/.test(element.pathname))
+  );
+}
+
+export function readControls(): { controls: Control[]; forms: Form[] } {
+  const targets = targetsOf(clickables().slice(0, MAX_CONTROLS));
+  const fieldTargets = targetsOf(fields().slice(0, MAX_CONTROLS));
+  const forms = formsOf(fieldTargets, targets);
+  const isInForm = (element: HTMLElement) => [...forms.keys()].some((box) => box.contains(element));
+
+  const alone = [...targets].filter(([element]) => {
+    const isField = fieldTargets.has(element) || element.matches(RADIOS);
+    const submits =
+      element.matches("[type=submit],button:not([type])") &&
+      forms.has((element as HTMLButtonElement).form as HTMLElement);
+    return (
+      !isDisabled(element) &&
+      !leavesTheApp(element) &&
+      !submits &&
+      !(isField && (isInForm(element) || element.matches("[role=combobox]")))
+    );
+  });
+  const loose = [...fieldTargets].filter(
+    ([element]) =>
+      !isInForm(element) &&
+      !isDisabled(element) &&
+      !element.matches(RADIOS) &&
+      ["choice", "file"].includes(kindOf(element)),
+  );
+  const controls = [...alone, ...loose].map(([element, target], index): Control => {
+    const link = element instanceof HTMLAnchorElement ? element : undefined;
+    return {
+      ...target,
+      role: roleOf(element),
+      field: index < alone.length ? undefined : fieldOf(element, target),
+      href: link && link.pathname + link.search + link.hash,
+      isCurrent: element.matches(
+        "[aria-selected=true],[aria-current],[aria-pressed=true],[aria-checked=true],input",
+      ),
+      isFraming: element.closest(FRAMING) !== null,
+      shape: shapeOf(element),
+      places: placesOf(element),
+    };
+  });
+  return { controls, forms: [...forms.values()] };
+}

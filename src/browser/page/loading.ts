@@ -1,0 +1,62 @@
+// Tells a page that says it is still loading from one that is done.
+import type { Loader } from "../observations.ts";
+import { all, FRAMING, isVisible, placesOf, tidy } from "./elements.ts";
+
+const UNFINISHED = /^[^.…]{1,40}(…|\.{3})$/;
+/** A further sign, beside those that need no language. */
+const LOADING_WORDS =
+  /\bload|charg|carg|carreg|caric|\bl[aä]a?d|gelad|ładow|wczyt|načít|indlæs|lata|betölt|yüklen|memuat|tải|încarc|загру|заванта|φόρτ|読み?込|加载|載入|로딩|불러|تحميل|טוען|लोड/i;
+const MAX_SPINNER = 100;
+const MIN_SKELETON = 40;
+const MAX_TURN_MS = 2000;
+
+export function ownText(element: Element): string {
+  const texts = [...element.childNodes].filter(({ nodeType }) => nodeType === Node.TEXT_NODE);
+  return tidy(texts.map(({ textContent }) => textContent).join(""));
+}
+
+/** A spinner or a skeleton, and not a dot that says "live" or a slowly turning logo. */
+function placeholderOf({ effect, playState }: Animation): Element | undefined {
+  const { iterations, duration } = effect?.getComputedTiming() ?? {};
+  const target = effect instanceof KeyframeEffect && iterations === Infinity && effect.target;
+  if (!target || playState !== "running" || tidy(target.textContent) || Number(duration) > MAX_TURN_MS) {
+    return undefined;
+  }
+  const { width, height } = target.getBoundingClientRect();
+  const frames = JSON.stringify((effect as KeyframeEffect).getKeyframes());
+  const isSpinner = frames.includes("rotate") && width <= MAX_SPINNER;
+  const isDecoration =
+    getComputedStyle(target).position === "absolute" || target.matches("svg,img,:has(svg,img)");
+  const isSkeleton = frames.includes("opacity") && width >= MIN_SKELETON && height > 0 && !isDecoration;
+  return isSpinner || isSkeleton ? target : undefined;
+}
+
+export function findLoader(): Loader | undefined {
+  const texts = all("body *:not(script,style,option,textarea)").filter(
+    (element) => ownText(element) && isVisible(element),
+  );
+  const content = texts.filter((element) => !element.closest(`${FRAMING},h1,h2,h3,a`));
+  const loader = (element: Element, isCertain: boolean): Loader => ({
+    text: tidy(element.textContent).slice(0, 60),
+    isCertain,
+    places: placesOf(element),
+  });
+
+  for (const element of texts.filter((text) => !text.closest("a,button:enabled,label"))) {
+    const text = ownText(element);
+    const isStatus = element.closest("[role=status],[aria-live]") !== null && text.split(" ").length <= 2;
+    if (LOADING_WORDS.test(text) && (UNFINISHED.test(text) || (isStatus && texts.length === 1))) {
+      return loader(element, true);
+    }
+    const isAlone = content.length === 1 && content[0] === element && (isStatus || texts.length === 1);
+    if (UNFINISHED.test(text) && (isAlone || element.closest("button:disabled"))) {
+      return loader(element, false);
+    }
+  }
+  const declared = all("[aria-busy=true],progress:not([value])").find(isVisible);
+  const moving = document.getAnimations().flatMap((animation) => placeholderOf(animation) ?? []);
+  // A drawing of a skeleton on a page full of text is an illustration.
+  const placeholder = moving.find((element) => isVisible(element) && content.length < 12);
+  const found = declared ?? placeholder;
+  return found && loader(found, false);
+}

@@ -1,0 +1,102 @@
+// Runs in every page before the app. `page-script.ts` bundles this folder, and `Tab` calls `commands`.
+import type { PageState } from "../observations.ts";
+import { click, fill, pointAt, see, upload } from "./actions.ts";
+import { installClock } from "./clock.ts";
+import { hasContent, hasOwnContent } from "./content.ts";
+import { readControls } from "./controls.ts";
+import { effects, forgetEffects, watchEffects } from "./effects.ts";
+import { all, sources, tidy } from "./elements.ts";
+import { findLoader } from "./loading.ts";
+import { requests, watchRequests } from "./requests.ts";
+import { readRouter } from "./router.ts";
+import { settle, waitUntil } from "./settle.ts";
+import { findOverflow } from "./width.ts";
+import { nextFrame, watchWork } from "./work.ts";
+
+/** Longer than the retries of the usual query libraries. */
+const LOADING_MS = 15_000;
+const LOADING_FRAMES = 45;
+
+let knownSlow = "";
+
+function read(): PageState {
+  const { showsNotFound, ...router } = readRouter();
+  const links = (all("a[href]:not([download])") as HTMLAnchorElement[])
+    .filter((link) => link.origin === location.origin && !/\.\w+$|^\/_/.test(link.pathname))
+    .map((link) => link.pathname + (link.hash.startsWith("#/") ? link.hash : ""));
+  return {
+    ...router,
+    ...readControls(),
+    address: location.pathname + location.search + location.hash,
+    heading: tidy(document.querySelector("h1,h2")?.textContent).slice(0, 80),
+    hasContent: hasContent() && !showsNotFound,
+    hasOwnContent: hasOwnContent(),
+    links,
+    loader: findLoader(),
+    loop: requests.loop,
+    effects,
+  };
+}
+
+/** Gives a page that is blank or loading its time, and describes it. */
+async function readWhenLoaded(settleMs: number): Promise<PageState> {
+  await settle(settleMs);
+  const state = read();
+  const isSlow = !state.hasContent || !state.hasOwnContent || state.loader;
+  const appearance = `${state.address} ${state.hasContent} ${state.loader?.text}`;
+  if (!isSlow || state.caught.length > 0 || effects.heldBack || appearance === knownSlow) {
+    return state;
+  }
+  const sent = requests.count;
+  await waitUntil(
+    () => hasOwnContent() && !findLoader(),
+    LOADING_MS,
+    state.hasContent && !state.loader ? 1 : LOADING_FRAMES,
+  );
+  await settle(0);
+  const later = read();
+  // A page that keeps asking is waiting for something to happen, and may say so with a spinner.
+  if (later.loader?.isCertain === false && requests.count > sent + 1) {
+    return { ...later, loader: undefined };
+  }
+  knownSlow = later.loader || !later.hasOwnContent ? appearance : "";
+  return later;
+}
+
+const commands = {
+  settle: (milliseconds: number): Promise<true> => settle(milliseconds).then(() => true),
+  read,
+  readWhenLoaded,
+  click,
+  fill,
+  upload,
+  see,
+  pointAt,
+  forgetSession: (): void => sessionStorage.clear(),
+  store: (key: string, value: string): void => localStorage.setItem(key, value),
+  begin({ holdsBack }: { holdsBack: boolean }): true {
+    forgetEffects();
+    requests.holdsBack = holdsBack;
+    return true;
+  },
+  /** Scripts that follow the window's size get their turn before the page is blamed. */
+  async overflow(): Promise<ReturnType<typeof findOverflow>> {
+    for (let tries = 0; tries < 2 && findOverflow(); tries += 1) {
+      await nextFrame();
+      await nextFrame();
+      await settle(1000);
+    }
+    return findOverflow();
+  },
+};
+
+export type Commands = typeof commands;
+
+if (window === top && location.protocol === "http:") {
+  watchWork();
+  installClock();
+  watchRequests();
+  watchEffects();
+  Object.assign(window, { __stagewrightSources: sources });
+  Object.defineProperty(window, "__stagewright", { value: commands });
+}

@@ -1,0 +1,33 @@
+/** The address that a pattern matches with no parameter filled in, if there is one. */
+export function staticPath(pattern: string): string | undefined {
+  const segments = pattern
+    .split("/")
+    .filter((segment) => segment && segment !== "*" && !/^:.*\?$/.test(segment));
+  const isStatic = segments.every((segment) => !/^[:$]|\*/.test(segment));
+  return isStatic ? `/${segments.map((segment) => segment.replace(/\?$/, "")).join("/")}` : undefined;
+}
+
+export function normalise(path: string): string {
+  const { pathname, hash } = new URL(`http://app${path}`);
+  return (pathname + hash).replace(/\/#\/?$/, "/").replace(/(?<=.)\/$/, "");
+}
+
+export function hasParameter(pattern: string): boolean {
+  return staticPath(pattern) === undefined;
+}
+
+/** The pattern that an address belongs to, so that two records' pages count as one. */
+export function routeOf(address: string, patterns: Iterable<string>): string {
+  const path = normalise(address).replace(/#(?!\/).*|\?.*/, "");
+  const segments = path.split("/");
+  const fits = (pattern: string) => {
+    const parts = pattern.split("/");
+    return (
+      parts.length === segments.length &&
+      parts.every((part, at) => /^[:$]/.test(part) || part === segments[at])
+    );
+  };
+  const known = [...patterns].filter(fits);
+  const guessed = segments.map((segment) => (/\d/.test(segment) ? ":id" : segment)).join("/");
+  return known.find((pattern) => pattern === path) ?? known[0] ?? guessed;
+}

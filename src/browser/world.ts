@@ -1,0 +1,73 @@
+// What the browser's process asks of the service during a check.
+import type { Ask } from "../platform/processes/jobs.ts";
+import type { PageLog, WireRequest, WireResponse } from "./observations.ts";
+
+/** What a person entered since the fresh state, and how the page took their last action. */
+export type Circumstances = { typed: string[]; chosen: string[]; wasShown: boolean; leftBlank: boolean };
+
+/** Where to look in the source for the call that sent a request. */
+export type Call = { target: string; methods: string[] };
+
+export type RequestProblem = {
+  verdict: "fault" | "warning" | "notReached";
+  /** The same for the same problem, whatever was typed. */
+  signature: string;
+  message: string;
+  reply: string;
+  call?: Call;
+  /** It is a rule of the app's, and no fault, if this operation succeeds with other input. */
+  unlessWorks?: string;
+};
+
+/** What the backend and the app's server did since they were last asked. */
+export type Traffic = {
+  problems: RequestProblem[];
+  /** The writes that succeeded, such as `POST items`. */
+  works: string[];
+  wasRefused: boolean;
+  signedUp: boolean;
+  sentMail: boolean;
+  /** Set when a session began or ended. */
+  session?: "member" | "guest" | "none";
+  serverError?: PageLog;
+};
+
+export type World = {
+  fetch(request: WireRequest): Promise<WireResponse>;
+  /** Back to the migrations and the seed. */
+  reset(): Promise<void>;
+  /** Makes an account, and gives its session as supabase-js stores it. */
+  account(name: string): Promise<{ session: string } | { problem: string }>;
+  /** The links in the newest mail. */
+  mailLinks(): Promise<string[]>;
+  traffic(circumstances: Circumstances): Promise<Traffic>;
+};
+
+type Question = { name: keyof World; argument: unknown };
+type Reply = { value: unknown } | undefined;
+
+export function answerWith(world: World): Ask {
+  return async (question): Promise<Reply> => {
+    const { name, argument } = question as Question;
+    return { value: await world[name](argument as never) };
+  };
+}
+
+export function askedThrough(ask: Ask): World {
+  const method =
+    <Value>(name: keyof World) =>
+    async (argument?: unknown): Promise<Value> => {
+      const reply = (await ask({ name, argument })) as Reply;
+      if (!reply) {
+        throw new Error(`the check's backend failed (${name})`);
+      }
+      return reply.value as Value;
+    };
+  return {
+    fetch: method("fetch"),
+    reset: method("reset"),
+    account: method("account"),
+    mailLinks: method("mailLinks"),
+    traffic: method("traffic"),
+  };
+}

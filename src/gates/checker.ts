@@ -1,0 +1,106 @@
+import type { ScratchBackends } from "../backend/scratch/scratch-backends.ts";
+import { AppBrowser } from "../browser/app-browser.ts";
+import type { Look, LookRequest } from "../browser/play.ts";
+import type { App } from "../preview/app.ts";
+import type { Site } from "../preview/builder.ts";
+import { IDLE_MS, type Previews } from "../preview/previews.ts";
+import { projectApp } from "../preview/project-app.ts";
+import type { Project } from "../projects/projects.ts";
+import type { Template } from "../projects/templates.ts";
+import type { Tree } from "../projects/tree.ts";
+import { renderGate } from "./render.ts";
+import type { Fault, GateReport, GateResult } from "./report.ts";
+import { runGates, type Waiver } from "./run-gates.ts";
+import { inWorld, type WorldParts } from "./world/check-world.ts";
+
+type Parts = {
+  previews: Previews;
+  scratch: Pick<ScratchBackends, "lease" | "warm">;
+  browserPath?: string;
+  idleMs?: number;
+};
+
+type VerifyOptions = {
+  signal: AbortSignal;
+  base?: Tree;
+  waivers?: Waiver[];
+  onResult?(result: GateResult): Promise<void> | void;
+};
+
+/** Starting a server only to warm the browser would cost more than it saves. */
+const BLANK_SITE: Site = {
+  fetch: async () =>
+    new Response("<!doctype html><p>Ready</p>", { headers: { "content-type": "text/html" } }),
+  mapStack: async (stack) => ({ stack }),
+  bytes: 0,
+};
+
+/** Everything that opens an app does so here, with a browser and a scratch backend of its own. */
+export class Checker {
+  readonly #parts: Parts;
+  readonly #browser: AppBrowser;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#browser = new AppBrowser({ browserPath: parts.browserPath, idleMs: parts.idleMs ?? IDLE_MS });
+  }
+
+  verify(project: Project, tree: Tree, { base, ...options }: VerifyOptions): Promise<GateReport> {
+    const head = base && projectApp(project, base).tree;
+    return runGates(projectApp(project, tree), { ...this.#worldParts(project), ...options, base: head });
+  }
+
+  /** Takes the steps, and gives what the page then shows. */
+  look(project: Project, tree: Tree, request: LookRequest, signal?: AbortSignal): Promise<Look> {
+    const parts = { ...this.#worldParts(project), signal };
+    return inWorld(projectApp(project, tree), parts, ({ session }) => session.look(request));
+  }
+
+  /** The render gate alone, on a build that is about to go live. */
+  render(
+    project: Project,
+    tree: Tree,
+    { site, signal }: { site?: Site; signal: AbortSignal },
+  ): Promise<{ faults: Fault[] } | { skipped: string }> {
+    const parts = { ...this.#worldParts(project), signal, site };
+    return inWorld(projectApp(project, tree), parts, (world) =>
+      renderGate.check(world.app, { previews: parts.previews, world, signal }),
+    );
+  }
+
+  /** Starts what the gates need, and keeps it up until the signal aborts, however idle. */
+  keepWarm(project: Project, tree: () => Tree, until: AbortSignal): void {
+    const wake = () => {
+      // Whatever fails here fails again, and is reported, when the gates need it.
+      this.warmed(project.template).catch(() => {});
+      this.#parts.scratch.warm(project, tree());
+    };
+    if (!until.aborted) {
+      wake();
+      const timer = setInterval(wake, (this.#parts.idleMs ?? IDLE_MS) / 2).unref();
+      until.addEventListener("abort", () => clearInterval(timer), { once: true });
+    }
+  }
+
+  async warmed(template: Template): Promise<void> {
+    const { previews } = this.#parts;
+    const app: App = { projectId: "", template, tree: template.tree };
+    const site = async () =>
+      template.sandbox ? BLANK_SITE : previews.withSite(app, {}, async (built) => built);
+    await previews.prepare(template);
+    await Promise.all([previews.warm(template), this.#browser.available && this.#browser.warm(app, site)]);
+  }
+
+  close(): Promise<void> {
+    return this.#browser.close();
+  }
+
+  #worldParts(project: Project): WorldParts {
+    const { previews, scratch } = this.#parts;
+    return {
+      previews,
+      browser: this.#browser,
+      lease: (tree, signal) => scratch.lease(project, tree, signal),
+    };
+  }
+}

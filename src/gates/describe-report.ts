@@ -1,0 +1,80 @@
+// The report as the agent reads it.
+import type { Fault, GateReport, GateResult } from "./report.ts";
+
+const MAX_FAULTS_DESCRIBED = 40;
+const MAX_WARNINGS_DESCRIBED = 8;
+
+export function describeFault({ file, line, route, message, steps, reply, id }: Fault): string {
+  const place = [route && `route ${route}`, file && (line ? `${file}:${line}` : file)]
+    .filter(Boolean)
+    .join(", ");
+  return [
+    `- ${place ? `${place}: ` : ""}${message}`,
+    reply && `  The backend's reply: ${reply}`,
+    steps && `  Steps: ${JSON.stringify(steps)}`,
+    id && `  Fault id: ${id}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+function remarks({ results, unverified }: GateReport): string[] {
+  const skipped = results
+    .filter(({ status }) => status === "skipped")
+    .map(({ gate, note }) => `Skipped ${gate}: ${note}`);
+  const old = results.flatMap(({ note }) => note?.match(/Faults that were there before.*/s) ?? []);
+  const warnings = results.flatMap((result) => result.warnings ?? []).slice(0, MAX_WARNINGS_DESCRIBED);
+  const journeys = results
+    .flatMap((result) => result.journeys ?? [])
+    .map(({ file, change }) => `${file} was ${change}.`);
+  return [
+    ...skipped,
+    ...unverified.filter((text) => !/^The \w+ check was skipped/.test(text)),
+    ...old,
+    ...journeys,
+    ...(warnings.length > 0 ? [["Warnings:", ...warnings.map(describeFault)].join("\n")] : []),
+  ];
+}
+
+function sectionsOf(results: GateResult[]): string[] {
+  const sections: string[] = [];
+  const said = new Set<string>();
+  for (const { gate, faults } of results) {
+    // The compiler repeats what the import check and the bundler found, in other words.
+    const isRepeat = (fault: Fault) =>
+      said.has(describeFault(fault)) || (gate === "types" && said.has(`${fault.file}:${fault.line}`));
+    const fresh = faults.filter((fault) => !isRepeat(fault));
+    for (const fault of fresh) {
+      said.add(describeFault(fault));
+      if (gate === "imports" || gate === "bundle") {
+        said.add(`${fault.file}:${fault.line}`);
+      }
+    }
+    if (fresh.length > 0) {
+      const more =
+        fresh.length > MAX_FAULTS_DESCRIBED ? [`- and ${fresh.length - MAX_FAULTS_DESCRIBED} more`] : [];
+      sections.push(
+        [`${gate}:`, ...fresh.slice(0, MAX_FAULTS_DESCRIBED).map(describeFault), ...more].join("\n"),
+      );
+    }
+  }
+  return sections;
+}
+
+export function describeReport(report: GateReport): string {
+  const { passed, results } = report;
+  if (passed) {
+    const names = results.filter(({ status }) => status === "passed").map(({ gate }) => gate);
+    return [`Checks passed: ${names.join(", ")}.`, ...remarks(report)].join("\n");
+  }
+  const failed = results.filter(({ status }) => status === "failed");
+  const advice = failed.some(({ faults }) => faults.some(({ id }) => id))
+    ? [
+        "take_screenshot and get_console_logs take these steps too. If a fault with an id is how the app is meant to work, pass it in `waive` with a reason for the user; the run is then not verified.",
+      ]
+    : [];
+  const opening = failed.every(({ isNotJudged }) => isNotJudged)
+    ? "The app was not judged. Call builder_done again."
+    : "The app is not finished. Fix all of these, then call builder_done again.";
+  return [opening, ...sectionsOf(results), ...advice, ...remarks(report)].join("\n\n");
+}

@@ -1,0 +1,44 @@
+import type { ScratchBackend } from "../../backend/scratch/scratch-backend.ts";
+import type { World } from "../../browser/world.ts";
+import { RequestError } from "../../platform/errors.ts";
+import type { Tree } from "../../projects/tree.ts";
+import { scriptsOf } from "./app-source.ts";
+
+/** Journeys can sign a made account in again with this. */
+const PASSWORD = "Sample-pass-42!";
+const TRIGGER_SOURCES = "select prosrc from pg_proc where prosrc like '%raw_user_meta_data%'";
+
+function keysIn(texts: string[], pattern: RegExp): string[] {
+  return texts.flatMap((text) => [...text.matchAll(pattern)].map(([, key]) => key as string));
+}
+
+/** An account such as the app's own sign-up would make: its triggers and pages get the details that they read. */
+export async function makeAccount(
+  scratch: ScratchBackend,
+  tree: Tree,
+  name: string,
+): ReturnType<World["account"]> {
+  const local = name
+    .toLowerCase()
+    .replace(/[^a-z0-9]/gu, (letter) => letter.codePointAt(0)?.toString(36) ?? "");
+  const create = async (keys: string[]) => {
+    const details = Object.fromEntries(keys.map((key) => [key, name]));
+    return { session: JSON.stringify(await scratch.createUser(`${local}@example.com`, PASSWORD, details)) };
+  };
+  try {
+    const triggers = (await scratch.query(TRIGGER_SOURCES)).map(({ prosrc }) => String(prosrc));
+    const inTriggers = keysIn(triggers, /raw_user_meta_data\s*->>?\s*'(\w+)'/g);
+    const inPages = keysIn(
+      scriptsOf(tree).map(([, text]) => text),
+      /user_metadata\??\.(\w+)/g,
+    );
+    // A key such as `role` may be cast or checked, and usually has a default.
+    const names = [...inTriggers, ...inPages].filter((key) => /name|nom|nick|handle|alias|pseud/i.test(key));
+    return await create(names).catch(() => create([...names, ...inTriggers]));
+  } catch (error) {
+    if (error instanceof RequestError && error.status < 500) {
+      return { problem: `No account could be made for ${name}: ${error.message}` };
+    }
+    throw error;
+  }
+}

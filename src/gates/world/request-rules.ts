@@ -1,0 +1,253 @@
+// Tells a request that the backend can never serve from one that it rightly refused.
+import { generalised } from "../../browser/findings.ts";
+import type { Call, Circumstances, RequestProblem } from "../../browser/world.ts";
+import type { Catalog, Policy } from "./catalog.ts";
+import { type Exchange, operationOf } from "./exchange.ts";
+
+type Facts = Circumstances & { hasAccounts: boolean; catalog: Catalog };
+
+/** `mayBeRule`: it is no fault if the same write succeeds with other input. */
+type Ruling = { verdict: RequestProblem["verdict"]; advice: string; mayBeRule?: boolean } | undefined;
+
+const VERBS: Record<string, string> = { POST: "Adding to", PATCH: "Updating", DELETE: "Deleting from" };
+const METHODS: Record<string, string[]> = {
+  POST: ["insert", "upsert", "upload"],
+  PATCH: ["update"],
+  DELETE: ["delete", "remove"],
+};
+const AUTH_CALLS: Record<string, string> = {
+  signup: "signUp",
+  token: "signInWithPassword",
+  user: "updateUser",
+};
+
+// An author's own RAISE may borrow any code, so Postgres's refusals are known by their words.
+const DENIED = /violates row-level security|permission denied for/;
+const BAD_VALUE =
+  /invalid input|malformed \w+ literal|value too long|out of range|numeric field overflow|invalid value|not recognized/;
+const BROKEN =
+  /does not exist|could not find|infinite recursion|is ambiguous|has no field|is of type|stack depth|division by zero|more than one row|does not match|control reached end|no unique or exclusion|cannot (insert|update|delete|cast|execute)|can only be updated|requires a WHERE|syntax error|failed to parse|could not (embed|choose)|not assigned yet|no destination/i;
+
+const fault = (advice: string, mayBeRule = false): Ruling => ({ verdict: "fault", advice, mayBeRule });
+
+function wasTyped(value: unknown, { typed }: Facts): boolean {
+  const text = String(value).toLowerCase();
+  // An app may turn what was typed into a slug, a timestamp or cents.
+  const isDerived = (entry: string) =>
+    text === entry ||
+    (entry.length > 4 && text.includes(entry.slice(0, 10))) ||
+    Number(value) === Number(entry) * 100;
+  return (
+    value !== null && text !== "" && typed.some((entry) => entry !== "" && isDerived(entry.toLowerCase()))
+  );
+}
+
+const valuesOf = ({ sent }: Exchange, columns: string[]): unknown[] =>
+  sent.flatMap((row) => columns.filter((column) => column in row).map((column) => row[column]));
+
+/** The row is the user's own as far as the policy looks, so what it lacks is a role or a standing. */
+function onlyLacksRole({ columns }: Policy, { sent: [row = {}], userId }: Exchange): boolean {
+  return columns.every(({ name, defaultsToUser }) => (name in row ? row[name] === userId : defaultsToUser));
+}
+
+async function denied(exchange: Exchange, facts: Facts): Promise<Ruling> {
+  const { api, method, target, message, userId, wantsRows } = exchange;
+  const table =
+    /for (?:table|view) "?([^"\s]+)/.exec(message)?.[1] ?? (api === "storage" ? "objects" : target);
+  const policies = await facts.catalog.policies(table, api === "rest" && table === target ? method : "POST");
+  // Pages often ask before they know that nobody is signed in.
+  if (!userId && facts.hasAccounts && !policies.some(({ namesVisitors }) => namesVisitors)) {
+    return undefined;
+  }
+  if (message.includes("permission denied")) {
+    return fault(
+      "The role has no grant for this. Add the policy that allows it with db_migrate, or stop sending it.",
+    );
+  }
+  if (policies.length === 0) {
+    return fault("No policy allows this. Add one with db_migrate, or do it in a trigger.");
+  }
+  const isOwnCall = api === "rpc" || table === target;
+  if (
+    facts.wasShown &&
+    isOwnCall &&
+    policies.some((policy) => onlyLacksRole(policy, exchange) && (!wantsRows || policy.columns.length === 0))
+  ) {
+    return { verdict: "notReached", advice: "It needs a role that a new user lacks." };
+  }
+  const read = policies.flatMap(({ columns }) => columns.map(({ name }) => name));
+  if (facts.wasShown && valuesOf(exchange, read).some((value) => wasTyped(value, facts))) {
+    return undefined;
+  }
+  const returning = wantsRows ? " With .select(), the new row must pass the select policy too." : "";
+  return fault(
+    `Send the columns that the policy checks, such as the owner, or give them defaults.${returning}`,
+    facts.wasShown,
+  );
+}
+
+async function failedCheck(exchange: Exchange, facts: Facts): Promise<Ruling> {
+  const check = await facts.catalog.check(/check constraint "([^"]+)"/.exec(exchange.message)?.[1] ?? "");
+  if (!check) {
+    return undefined;
+  }
+  const isDirect = exchange.api === "rest" && exchange.message.includes(`"${exchange.target}"`);
+  const values = isDirect ? valuesOf(exchange, check.columns) : [];
+  const isChosen = (value: unknown) =>
+    facts.chosen.some((choice) => choice.toLowerCase() === String(value).toLowerCase());
+  const isList = check.columns.length === 1 && /= ANY \(/.test(check.definition);
+  const isOwnOption = isList
+    ? !values.some((value) => wasTyped(value, facts) || (value === "" && facts.leftBlank))
+    : check.columns.length === 1 && values.some((value) => isChosen(value) && !wasTyped(value, facts));
+  if (isOwnOption) {
+    return fault(`The app offers a value that the table refuses: ${check.definition}. Make the two agree.`);
+  }
+  if (!facts.leftBlank && check.columns.length === 1 && values.includes("")) {
+    return { verdict: "warning", advice: "An empty field was sent as empty text. Require it, or send null." };
+  }
+  return facts.wasShown ? undefined : { verdict: "warning", advice: "The page doesn't tell the user." };
+}
+
+function changedNothing({ missed, wantsRows }: Exchange, policies: Policy[], facts: Facts): Ruling {
+  if (missed === "no row of the user's") {
+    return fault("The user has no such row, or can't read it. Create it at sign-up, or use upsert.");
+  }
+  if (missed === "another's row") {
+    return wantsRows
+      ? undefined
+      : { verdict: "warning", advice: "The row isn't the user's, and the page can't tell." };
+  }
+  if (policies.length === 0) {
+    return fault("The row is the user's own, and no policy allows this. Add one with db_migrate.");
+  }
+  // A policy that reads a state, such as "still a draft", or only a role, is a rule if the page tells the user.
+  const isRule = ({ columns }: Policy) => columns.length === 0 || columns.some(({ isId }) => !isId);
+  return wantsRows && facts.wasShown && policies.some(isRule)
+    ? undefined
+    : fault(
+        "The row is the user's own, and the policy leaves it out. Correct the policy with db_migrate.",
+        true,
+      );
+}
+
+async function databaseRuling(exchange: Exchange, facts: Facts): Promise<Ruling> {
+  const { code, message, details, method, status } = exchange;
+  const isExcused = facts.leftBlank && facts.wasShown;
+  if (DENIED.test(message)) {
+    return denied(exchange, facts);
+  }
+  if (message.includes("violates check constraint")) {
+    return failedCheck(exchange, facts);
+  }
+  if (/violates (unique|exclusion) constraint/.test(message)) {
+    return facts.wasShown ? undefined : { verdict: "warning", advice: "The page doesn't tell the user." };
+  }
+  if (message.includes("violates not-null")) {
+    return isExcused ? undefined : fault("Send the column, give it a default, or let it be null.");
+  }
+  if (message.includes("violates foreign key")) {
+    const isInUse = method === "DELETE" || message.startsWith("update or delete");
+    const isRule =
+      facts.wasShown && (isInUse || wasTyped(/=\((.*?)\)/.exec(details)?.[1] ?? "", facts) || isExcused);
+    return isRule
+      ? undefined
+      : fault(
+          isInUse
+            ? "Other rows point at it. Cascade, or tell the user."
+            : "The row that it points at doesn't exist.",
+        );
+  }
+  if (BAD_VALUE.test(message)) {
+    const value = /"([^"]*)"$/.exec(message)?.[1];
+    const isInput = value === undefined ? facts.wasShown : wasTyped(value, facts);
+    return isInput || isExcused
+      ? undefined
+      : fault("The value doesn't fit its column. Send null for an empty field.");
+  }
+  const isRaised = code.startsWith("P0") || (code === "" && !BROKEN.test(message));
+  if (!isRaised && (BROKEN.test(message) || /^(PGRST(?!116|103|30)|57014)/.test(code))) {
+    return fault("The code and the schema disagree. Correct the code, or add a migration.");
+  }
+  if (code.startsWith("PGRST") || (!isRaised && status < 500 && facts.wasShown)) {
+    return undefined;
+  }
+  return facts.wasShown
+    ? undefined
+    : fault("The database refuses it, and the page doesn't tell the user.", true);
+}
+
+async function rulingOn(exchange: Exchange, facts: Facts): Promise<Ruling> {
+  const { api, target, method, status, code, message, details, missed } = exchange;
+  if (missed) {
+    return changedNothing(exchange, await facts.catalog.policies(target, method), facts);
+  }
+  // The gate reports a seed or a migration that fails once, by its file.
+  if (/^(seed|history)_failed$/.test(code)) {
+    return undefined;
+  }
+  switch (api) {
+    case "server":
+      return fault(
+        status >= 500 ? "" : "Nothing serves this address. Use the Supabase client, or add the handler.",
+      );
+    case "functions":
+      if (status === 404 && /not_available|NOT_FOUND/.test(code)) {
+        return fault(
+          `There is no such function. Write supabase/functions/${target}/index.ts, or remove the call.`,
+        );
+      }
+      if (code === "BOOT_ERROR") {
+        return fault("The function doesn't start.");
+      }
+      // It may need a real secret or an outside host, and a check has neither.
+      return status >= 500
+        ? { verdict: "notReached", advice: "A check has no real secret or outside host." }
+        : undefined;
+    case "storage":
+      if (/bucket not found/i.test(message)) {
+        return fault("Create the bucket with db_migrate.");
+      }
+      return DENIED.test(message) ? denied(exchange, facts) : status >= 500 ? fault("") : undefined;
+    case "auth":
+      // A sign-up that a trigger refuses shows the user only that the database failed.
+      return status === 500
+        ? databaseRuling({ ...exchange, code: "", message: details || message }, facts)
+        : undefined;
+    default:
+      return databaseRuling(exchange, facts);
+  }
+}
+
+function subjectOf({ api, method, target }: Exchange): string {
+  const subjects = {
+    rest: `${VERBS[method] ?? "Reading"} "${target}"`,
+    rpc: `Calling the database function "${target}"`,
+    functions: `Calling the function "${target}"`,
+    storage: `Using the bucket "${target}"`,
+    auth: target === "signup" ? "Signing up" : `The request to /auth/v1/${target}`,
+    server: `${method} ${target}`,
+  };
+  return subjects[api];
+}
+
+export async function judgeExchange(exchange: Exchange, facts: Facts): Promise<RequestProblem | undefined> {
+  const ruling = await rulingOn(exchange, facts);
+  if (!ruling) {
+    return undefined;
+  }
+  const { api, method, target, status, code, message, details, missed } = exchange;
+  const call: Call = {
+    target: api === "auth" ? (AUTH_CALLS[target] ?? target) : target,
+    methods: METHODS[method] ?? ["select"],
+  };
+  const outcome = missed ? "changes nothing" : ruling.verdict === "notReached" ? "was not reached" : "fails";
+  const cause = api === "auth" ? details : message.replace(/: "[^"]*"$/, "");
+  return {
+    verdict: ruling.verdict,
+    signature: `request ${operationOf(exchange)} ${missed ?? code} ${api === "server" ? "" : generalised(cause)}`,
+    message: `${subjectOf(exchange)} ${outcome}. ${ruling.advice}`.trim(),
+    reply: missed ? `${status}, 0 rows` : [status, code, message, details].filter(Boolean).join(" "),
+    call,
+    unlessWorks: ruling.mayBeRule ? operationOf(exchange) : undefined,
+  };
+}
