@@ -2,13 +2,14 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { describeReport, runGates } from "../src/gates/run-gates.ts";
-import { Previews } from "../src/preview/previews.ts";
 import { loadTemplates, type Template } from "../src/projects/templates.ts";
+import { check, checkingPreviews } from "../test/support/checks.ts";
 import { sampleApp } from "../test/support/sample-app.ts";
 import { nextApp, svelteKitApp } from "./framework-apps.ts";
 import { median } from "./measure.ts";
 import { usualWay } from "./usual-way.ts";
+
+type Previews = ReturnType<typeof checkingPreviews>;
 
 const ROUNDS = 3;
 const PACKAGE_ROUNDS = 15;
@@ -23,9 +24,9 @@ async function verify(
 ): Promise<number> {
   const started = performance.now();
   const app = { projectId: "bench", template, tree: template.tree.with(files) };
-  const report = await runGates(app, { previews, signal: new AbortController().signal });
+  const report = await check(previews, app);
   if (report.results.some(({ status }) => status !== "passed")) {
-    throw new Error(describeReport(report));
+    throw new Error(report.text);
   }
   await (await previews.serve(app, new Request("http://bench.localhost/"))).text();
   return performance.now() - started;
@@ -84,7 +85,8 @@ async function benchCachedPackage(previews: Previews, template: Template): Promi
 export async function benchTemplates(): Promise<void> {
   const templates = await loadTemplates(fileURLToPath(new URL("../templates", import.meta.url)));
   const template = (name: string) => templates.get(name) as Template;
-  const previews = new Previews({
+  const previews = checkingPreviews({
+    scratchDir: join(tmpdir(), `stagewright-bench-scratch-${process.pid}`),
     cacheDir: join(tmpdir(), `stagewright-test-cache-${process.getuid?.() ?? 0}`),
   });
   try {

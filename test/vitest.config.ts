@@ -16,7 +16,7 @@ export default defineConfig({
         test: {
           name: "again on Postgres and S3",
           include: [
-            "test/{runs/life,accounts/accounts,transfer/git,supabase/embedded,deploys/local}.test.ts",
+            "test/{runs/life,platform/accounts/accounts,transfer/git,backend/embedded,deploys/local}.test.ts",
           ],
           env: { TEST_SET_UP: "shared" },
         },

@@ -29,6 +29,13 @@ export function generalised(text: string): string {
   return text.replace(/[0-9a-f]{8}-[0-9a-f-]{27}|\d+/gi, "#").slice(0, 300);
 }
 
+/** The columns that a REST query selects, filters or orders by. */
+export function columnsIn(query = ""): string[] {
+  return [...new URLSearchParams(query)].flatMap(([name, value]) =>
+    name === "select" || name === "order" ? (value.match(/\w+/g) ?? []) : [name],
+  );
+}
+
 /** After one of these the page can't be used any further. */
 export function isFatal({ kind }: Finding): boolean {
   return kind !== "request" && kind !== "overflow";
@@ -69,9 +76,10 @@ function pageFindings(screen: Screen, route: string, serverError?: PageLog): Fin
     );
   }
   if (screen.loop) {
-    const message = `The page sends ${screen.loop.replace("/_supabase", "")} again after each reply, without end. Look for an effect that depends on the state which it sets.`;
-    const call = { target: screen.loop.replace(/.*\//, ""), methods: [] };
-    return finding("loop", screen.loop, message, { request: { call } });
+    const [request = "", query] = screen.loop.split("?");
+    const message = `The page sends ${request.replace("/_supabase", "")} again after each reply, without end. Look for an effect that depends on the state which it sets.`;
+    const call = { target: request.replace(/.*\//, ""), methods: [], columns: columnsIn(query) };
+    return finding("loop", request, message, { request: { call } });
   }
   // A page may be waiting for an outside site, which a real visitor can reach.
   if (screen.outcome === "left" || screen.wasBlocked) {

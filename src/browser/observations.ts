@@ -70,6 +70,7 @@ export type Effects = {
   showedText: boolean;
   /** It was a click beside fields that were all empty. */
   leftBlank?: boolean;
+  threw?: boolean;
   /** The request that was kept from leaving. The page waits for it until it is loaded again. */
   heldBack?: "signOut" | "guest" | "delete";
 };

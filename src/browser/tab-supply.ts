@@ -75,7 +75,7 @@ export class TabSupply {
       },
     };
     const another = async () => {
-      more.push(...(await Tab.open((this.#launched as Launched).browser, this.#proxy, 1)));
+      more.push(await Tab.open((this.#launched as Launched).browser, this.#proxy));
       return more.at(-1) as Tab;
     };
     try {
@@ -94,7 +94,8 @@ export class TabSupply {
       // Some of Playwright's calls never settle when the browser dies under them. The job gets a new process.
       this.#launched.browser.once("disconnected", () => process.exit(1));
     }
-    const tabs = (await Tab.open(this.#launched.browser, this.#proxy, 2)) as TabPair;
+    const first = await Tab.open(this.#launched.browser, this.#proxy);
+    const tabs: TabPair = [first, await first.sibling(this.#proxy)];
     this.#networkId = await networkProcessId(this.#launched.browser);
     return tabs;
   }

@@ -33,17 +33,16 @@ export class Tab {
   readonly #stuck = new AbortController();
   #viewport: Viewport = DESKTOP;
 
-  /** Tabs that share storage with each other and with nothing else. */
-  static async open(browser: Browser, proxy: AppProxy, count: number): Promise<Tab[]> {
+  static async open(browser: Browser, proxy: AppProxy): Promise<Tab> {
     const context = await browser.newContext({ viewport: null, acceptDownloads: false });
     await context.addInitScript(pageScript());
-    const open = async () => {
-      const page = await context.newPage();
-      const tab = new Tab(page, await context.newCDPSession(page), proxy);
-      await tab.resize(DESKTOP);
-      return tab;
-    };
-    return Promise.all(Array.from({ length: count }, open));
+    return Tab.#around(await context.newPage(), proxy);
+  }
+
+  static async #around(page: Page, proxy: AppProxy): Promise<Tab> {
+    const tab = new Tab(page, await page.context().newCDPSession(page), proxy);
+    await tab.resize(DESKTOP);
+    return tab;
   }
 
   private constructor(page: Page, session: CDPSession, proxy: AppProxy) {
@@ -54,6 +53,19 @@ export class Tab {
     page.on("crash", () => this.#stuck.abort("crashed"));
     page.on("popup", (popup) => void popup.close().catch(() => {}));
     page.on("dialog", (dialog) => void dialog.accept().catch(() => {}));
+  }
+
+  /** Shares this tab's storage. It gets its own window, since a tab behind another draws one frame a second. */
+  async sibling(proxy: AppProxy): Promise<Tab> {
+    const context = this.page.context();
+    const { browserContextId } = (await this.session.send("Target.getTargetInfo")).targetInfo;
+    const session = await (context.browser() as Browser).newBrowserCDPSession();
+    const [page] = await Promise.all([
+      context.waitForEvent("page", { timeout: 0 }),
+      session.send("Target.createTarget", { url: "about:blank", browserContextId, newWindow: true }),
+    ]);
+    await session.detach();
+    return Tab.#around(page, proxy);
   }
 
   get usable(): boolean {

@@ -5,8 +5,8 @@ import type { PageLog, WireRequest, WireResponse } from "./observations.ts";
 /** What a person entered since the fresh state, and how the page took their last action. */
 export type Circumstances = { typed: string[]; chosen: string[]; wasShown: boolean; leftBlank: boolean };
 
-/** Where to look in the source for the call that sent a request. */
-export type Call = { target: string; methods: string[] };
+/** Where to look in the source for the call that sent a request. `columns` are those that it names. */
+export type Call = { target: string; methods: string[]; columns: string[] };
 
 export type RequestProblem = {
   verdict: "fault" | "warning" | "notReached";

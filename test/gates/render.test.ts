@@ -1,7 +1,13 @@
 import { describe, expect, onTestFinished, test } from "vitest";
-import { Previews } from "../../src/preview/previews.ts";
-import { appWith, check, expectSound, home, previewsForFile, template } from "../preview/apps.ts";
-import { sharedCacheDir } from "../support/folders.ts";
+import {
+  appWith,
+  check,
+  expectSound,
+  home,
+  newPreviews,
+  previewsForFile,
+  template,
+} from "../preview/apps.ts";
 import { sampleApp } from "../support/sample-app.ts";
 
 const previews = previewsForFile();
@@ -172,7 +178,6 @@ describe("accepts", () => {
       "a canvas alone",
       effect('document.querySelector("canvas")!.getContext("webgl2")!.clear(0);', "<canvas />"),
     ],
-    ["a spinner", effect("", '<div className="size-8 animate-spin rounded-full border-2" />')],
     ["nothing at first", effect("setTimeout(() => setReady(true), 1200);", "ready ? <p>Here</p> : null")],
     [
       "a clock",
@@ -206,6 +211,12 @@ describe("accepts", () => {
     await expectSound(previews, app);
   });
 
+  test("a spinner, which is for the use gate to judge", async () => {
+    const app = effect("", '<div className="size-8 animate-spin rounded-full border-2" />');
+    const { render, use } = await check(previews, app);
+    expect([render.status, use.status]).toEqual(["passed", "failed"]);
+  });
+
   test("the sample app, opening each route", async () => {
     const { render } = await expectSound(previews, appWith(sampleApp(30)));
     expect(render.note).toContain("Opened /, /projects, /reports, /settings.");
@@ -213,7 +224,7 @@ describe("accepts", () => {
 });
 
 test("tabs that rehearsed with the template show the app, not the template", async () => {
-  const fresh = new Previews({ cacheDir: sharedCacheDir });
+  const fresh = newPreviews();
   onTestFinished(() => fresh.close());
   await fresh.warmed(template);
   expect((await check(fresh, effect('throw new Error("mine");'))).text).toContain("mine");

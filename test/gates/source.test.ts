@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { runGates } from "../../src/gates/run-gates.ts";
 import { appWith, check, home, previewsForFile, signal, template } from "../preview/apps.ts";
 import { sampleApp } from "../support/sample-app.ts";
 
@@ -136,7 +135,7 @@ test("an abort rejects with its reason, and later checks work", async () => {
   const controller = new AbortController();
   const onResult = () => controller.abort(new Error("time is up"));
   await expect(
-    runGates(appWith(sampleApp(200)), { previews, signal: controller.signal, onResult }),
+    previews.verify(appWith(sampleApp(200)), { signal: controller.signal, onResult }),
   ).rejects.toThrow("time is up");
-  expect((await runGates(appWith(sampleApp(9)), { previews, signal })).passed).toBe(true);
+  expect((await previews.verify(appWith(sampleApp(9)), { signal })).passed).toBe(true);
 });

@@ -5,10 +5,9 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { OWNED_PREFIX } from "../../src/platform/sandbox/owned-folders.ts";
 import { collectCache } from "../../src/preview/cache/collect.ts";
 import { ensureEntry, newEntry, relyingOn } from "../../src/preview/cache/entries.ts";
-import { Previews } from "../../src/preview/previews.ts";
 import { loadTemplates } from "../../src/projects/templates.ts";
 import { scratchDir } from "../support/folders.ts";
-import { appWith, expectSound, get, home, signal, withDependencies } from "./apps.ts";
+import { appWith, expectSound, get, home, newPreviews, signal, withDependencies } from "./apps.ts";
 
 const MB = 2 ** 20;
 const HOUR = 3_600_000;
@@ -35,7 +34,7 @@ function hourGlass() {
 }
 
 function previewsIn(cacheDir: string) {
-  const previews = new Previews({ cacheDir });
+  const previews = newPreviews({ cacheDir });
   onTestFinished(() => previews.close());
   return previews;
 }

@@ -130,18 +130,9 @@ test("the gate's browser reaches a proxied backend", async () => {
   expect(calls).toEqual([["/rest/v1/rpc/greet", "anon", { name: "é" }]]);
 });
 
-test("the gate's browser reaches a hosted backend", async () => {
-  const { port, seen } = await listen((_, response) =>
-    response
-      .writeHead(200, {
-        "access-control-allow-origin": "*",
-        "access-control-allow-headers": "*, authorization",
-      })
-      .end('"hello"'),
-  );
-  await expectSound(
-    previews,
-    appWith(SHOWS_RPC, { kind: "hosted", anonKey: "anon", url: `http://127.0.0.1:${port}` }),
-  );
-  expect(seen).not.toEqual([]);
+test("a check never reaches a hosted backend", async () => {
+  const { port, seen } = await listen();
+  const app = appWith(SHOWS_RPC, { kind: "hosted", anonKey: "anon", url: `http://127.0.0.1:${port}` });
+  expect((await check(previews, app)).text).toContain("Could not find the function public.greet");
+  expect(seen).toEqual([]);
 });

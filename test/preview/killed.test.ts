@@ -7,7 +7,7 @@ import { Previews } from "../../src/preview/previews.ts";
 import { scratchDir, sharedCacheDir } from "../support/folders.ts";
 import { serveOnLoopback } from "../support/loopback.ts";
 import { descendants, isRunning, liveProcesses } from "../support/processes.ts";
-import { appWith, check, expectSound, home, template } from "./apps.ts";
+import { appWith, check, expectSound, home, newPreviews, template } from "./apps.ts";
 
 const PATIENCE = { timeout: 20_000 };
 const PARTS = {
@@ -33,7 +33,7 @@ const leftovers = () =>
 
 /** Previews that must leave no process and no temporary folder once the test is over. */
 function watchedPreviews() {
-  const previews = new Previews({ cacheDir: sharedCacheDir });
+  const previews = newPreviews();
   const seen = new Set<number>();
   onTestFinished(async () => {
     for (const { pid } of descendants()) {

@@ -7,7 +7,7 @@ const previews = previewsForFile({ idleMs: 4000 });
 
 test("an abort frees a browser that is stuck in a page", async () => {
   const stuck = appWith(home("while (Date.now()) {}\nexport const Home = () => <p />;"));
-  await expect(previews.render(stuck, AbortSignal.timeout(1500))).rejects.toThrow(/timeout/);
+  await expect(previews.look(stuck, { steps: [] }, AbortSignal.timeout(1500))).rejects.toThrow(/timeout/);
   await expectSound(previews, appWith());
 });
 

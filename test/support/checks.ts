@@ -15,7 +15,7 @@ const projectOf = ({ projectId, template, backend }) => ({
   policy: { isHidden: () => false },
 });
 
-/** Previews that can also check and open apps. An app's own `backend` stands in for its scratch one. */
+/** Previews that can also check and open apps. An app's own proxied `backend` stands in for its scratch one. */
 export function checkingPreviews({ scratchDir, browserPath, ...options }) {
   const previews = new Previews(options);
   const real = new ScratchBackends({
@@ -28,7 +28,7 @@ export function checkingPreviews({ scratchDir, browserPath, ...options }) {
     warm() {},
     async lease(project, tree, signal) {
       const leased = await real.lease(project, tree, signal);
-      return project.backend ? { ...leased, app: project.backend } : leased;
+      return project.backend?.kind === "proxied" ? { ...leased, app: project.backend } : leased;
     },
   };
   const checker = new Checker({ previews, scratch, browserPath, idleMs: options.idleMs });

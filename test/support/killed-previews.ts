@@ -2,11 +2,13 @@
 
 import { packagePath } from "../../src/platform/package-info.ts";
 import { ProcessPool } from "../../src/platform/processes/pool.ts";
-import { Previews } from "../../src/preview/previews.ts";
 import { loadTemplates } from "../../src/projects/templates.ts";
+import { checkingPreviews } from "./checks.ts";
 
 const templates = await loadTemplates(packagePath("templates"));
-await new Previews({ cacheDir: process.argv[2] }).warmed(templates.get("vite-react"));
+await checkingPreviews({ cacheDir: process.argv[2], scratchDir: "unused" }).warmed(
+  templates.get("vite-react"),
+);
 const pool = new ProcessPool({
   entry: new URL("./fake-jobs.ts", import.meta.url),
   label: "spinner",

@@ -17,6 +17,8 @@ export type Task = {
   ways: Step[][];
   rank: number;
   isTouched: boolean;
+  /** It signs a person up or in, and so may rightly turn them away. */
+  isAccountForm?: boolean;
   /** For a form. */
   variant?: Variant;
   /** For a select that stands alone. */
@@ -41,6 +43,8 @@ export class Agenda {
   readonly #touchedRoutes = new Set<string>();
   readonly #known = new Set<string>();
   readonly #alike = new Map<string, number>();
+  /** The first route at which each page was seen. A sign-in page stands at every address. */
+  readonly #firstRoutes = new Map<string, string>();
   #tasks: Task[] = [];
 
   constructor(routes: Set<string>, touched: Touched) {
@@ -59,6 +63,9 @@ export class Agenda {
   /** Adds what is new in a page, and says whether anything was. */
   discover({ screen, route }: Pick<Observation, "screen" | "route">, ways: Step[][]): boolean {
     const before = this.#known.size;
+    if (this.#isCopy(screen, route)) {
+      return false;
+    }
     this.#known.add(route);
     const { files, text } = this.#touched;
     const mentions = (words: string) => words.length > 2 && text.includes(words);
@@ -74,7 +81,15 @@ export class Agenda {
       const rank = isAccountForm(form) ? RANKS.accountForm : RANKS.form;
       if (this.#isNew(key, `${route} ${form.shape} ${form.fields.length}`)) {
         this.#tasks.push(
-          ...firstVariants(form).map((variant) => ({ ...common, key, name, rank, isTouched, variant })),
+          ...firstVariants(form).map((variant) => ({
+            ...common,
+            key,
+            name,
+            rank,
+            isTouched,
+            variant,
+            isAccountForm: rank === RANKS.accountForm,
+          })),
         );
       }
     }
@@ -116,6 +131,13 @@ export class Agenda {
     const [task] = this.#tasks.filter(isAllowed).sort((a, b) => cost(a) - cost(b));
     this.#tasks = this.#tasks.filter((other) => other !== task);
     return task;
+  }
+
+  #isCopy({ heading, forms, controls }: Observation["screen"], route: string): boolean {
+    const look = JSON.stringify([heading, forms, controls.map(({ name, places }) => [name, places[0]])]);
+    const first = this.#firstRoutes.get(look) ?? route;
+    this.#firstRoutes.set(look, first);
+    return first !== route && forms.some(isAccountForm);
   }
 
   #isNew(key: string, shape: string): boolean {

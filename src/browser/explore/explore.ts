@@ -285,7 +285,7 @@ class Explorer {
     const isReached = (route: string) => [...walk.reached].some((seen) => seen.endsWith(route));
     const pages = [...new Set(patterns.map(addressOf))].filter((route) => !isReached(route));
     const refused = [...this.#runner.accepted.values()].filter(
-      ({ task, isAccepted }) => !isAccepted && task.rank !== RANKS.accountForm,
+      ({ task, isAccepted }) => !isAccepted && !task.isAccountForm,
     );
     const left = [...this.#asMember.waiting, ...this.#asVisitor.waiting].filter(
       ({ rank, last }) => rank < RANKS.variant && !last,

@@ -161,7 +161,8 @@ export class TaskRunner {
     const { works, wasRefused, session } = after.traffic;
     const same = after.screen.forms.find(({ shape }) => shape === form.shape);
     const wasSent = works.length > 0 || session !== undefined || !same || after.route !== before.route;
-    const isAccepted = wasSent || !wasRefused || this.accepted.get(task.key)?.isAccepted === true;
+    const isAccepted =
+      wasSent || !wasRefused || after.findings.length > 0 || this.accepted.get(task.key)?.isAccepted === true;
     this.accepted.set(task.key, { task, isAccepted });
 
     // A form that checks its fields in its own code shows what it requires only by refusing.
@@ -191,7 +192,7 @@ export class TaskRunner {
     const walk = this.#walk;
     const steps = walk.own;
     const hasSaved = after.traffic.works.length > 0;
-    if (walk.isBroken || after.screen.outcome === "left" || after.traffic.session === "member") {
+    if (walk.isBroken || after.screen.outcome === "left" || after.traffic.session !== undefined) {
       return;
     }
     if (hasSaved) {

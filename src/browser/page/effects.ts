@@ -9,7 +9,13 @@ export const effects: Effects = { didSomething: false, showedText: false };
 export const alerts: string[] = [];
 
 export function forgetEffects(): void {
-  Object.assign(effects, { didSomething: false, showedText: false, leftBlank: false, heldBack: undefined });
+  Object.assign(effects, {
+    didSomething: false,
+    showedText: false,
+    leftBlank: false,
+    threw: false,
+    heldBack: undefined,
+  });
   alerts.length = 0;
 }
 
@@ -65,6 +71,7 @@ export function watchEffects(): void {
       void tracked(Promise.race([moved, pause(500)]));
     });
   }
+  addEventListener("error", () => Object.assign(effects, { threw: true }));
   addEventListener("beforeunload", () => void tracked(pause(200)));
 
   const onClick = (element: unknown) => {

@@ -44,7 +44,7 @@ async function readWhenLoaded(settleMs: number): Promise<PageState> {
   const state = read();
   const isSlow = !state.hasContent || !state.hasOwnContent || state.loader;
   const appearance = `${state.address} ${state.hasContent} ${state.loader?.text}`;
-  if (!isSlow || state.caught.length > 0 || effects.heldBack || appearance === knownSlow) {
+  if (!isSlow || state.caught.length > 0 || effects.threw || effects.heldBack || appearance === knownSlow) {
     return state;
   }
   const sent = requests.count;

@@ -49,7 +49,7 @@ export function watchRequests(): void {
     const generation = (repeats.get(key) ?? 0) + 1;
     rounds += inFlight === 0 ? 1 : 0;
     if (generation > MAX_REPEATS || rounds > MAX_ROUNDS) {
-      requests.loop = `${method} ${url.pathname}`;
+      requests.loop = `${method} ${url.pathname}${url.search}`;
     }
     inFlight += 1;
     requests.count += 1;

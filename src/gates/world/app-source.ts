@@ -23,8 +23,8 @@ export function usesAccounts(tree: Tree): boolean {
   return scriptsOf(tree).some(([, text]) => signsIn.test(text));
 }
 
-/** The line that most likely sent a request: it names the target, and one of the methods follows. */
-export function placeOfCall(tree: Tree, { target, methods }: Call): Place | undefined {
+/** The line that most likely sent a request: it names the target, and one of the methods and most of the columns follow. */
+export function placeOfCall(tree: Tree, { target, methods, columns }: Call): Place | undefined {
   const name = new RegExp(`["'\`.]${target.replace(/[^\w]/g, "\\$&")}["'\`(?]`, "g");
   const places = scriptsOf(tree).flatMap(([file, text]) =>
     [...text.matchAll(name)].map(({ index }) => {
@@ -33,7 +33,9 @@ export function placeOfCall(tree: Tree, { target, methods }: Call): Place | unde
         chain,
       )?.[1];
       const isCall = /\b(from|rpc|invoke|fetch)\(\s*$|auth$/.test(text.slice(Math.max(0, index - 40), index));
-      const score = (isCall ? 2 : 0) + (methods.includes(operation ?? "") ? 1 : 0);
+      const words = new Set(chain.match(/\w+/g));
+      const likeness = columns.filter((column) => words.has(column)).length / (columns.length + 1);
+      const score = (isCall ? 2 : 0) + (methods.includes(operation ?? "") ? 1 : 0) + likeness;
       return { file, line: text.slice(0, index).split("\n").length, score };
     }),
   );

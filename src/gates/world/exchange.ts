@@ -9,6 +9,7 @@ export type Exchange = {
   target: string;
   /** The rows or arguments that it sent. */
   sent: Row[];
+  query?: string;
   /** Missing for a visitor. */
   userId?: string;
   /** It asked for the rows or their count, and so can tell that nothing changed. */

@@ -1,5 +1,5 @@
 // Tells a request that the backend can never serve from one that it rightly refused.
-import { generalised } from "../../browser/findings.ts";
+import { columnsIn, generalised } from "../../browser/findings.ts";
 import type { Call, Circumstances, RequestProblem } from "../../browser/world.ts";
 import type { Catalog, Policy } from "./catalog.ts";
 import { type Exchange, operationOf } from "./exchange.ts";
@@ -239,6 +239,7 @@ export async function judgeExchange(exchange: Exchange, facts: Facts): Promise<R
   const call: Call = {
     target: api === "auth" ? (AUTH_CALLS[target] ?? target) : target,
     methods: METHODS[method] ?? ["select"],
+    columns: [...columnsIn(exchange.query), ...Object.keys(exchange.sent[0] ?? {})],
   };
   const outcome = missed ? "changes nothing" : ruling.verdict === "notReached" ? "was not reached" : "fails";
   const cause = api === "auth" ? details : message.replace(/: "[^"]*"$/, "");

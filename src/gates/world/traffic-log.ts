@@ -122,6 +122,7 @@ export class TrafficLog {
       ...address,
       method,
       sent: isJson && body ? rowsIn(body.toString()) : [],
+      query: new URL(url).search,
       userId: userIdIn(headers),
       wantsRows: /return=representation|count=/.test(prefer),
       status: response.status,

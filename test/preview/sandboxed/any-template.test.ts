@@ -4,12 +4,10 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { runGates } from "../../../src/gates/run-gates.ts";
-import { Previews } from "../../../src/preview/previews.ts";
 import { loadTemplates } from "../../../src/projects/templates.ts";
 import { scratchDir } from "../../support/folders.ts";
 import { getByHost, startTestService } from "../../support/service.ts";
-import { check, expectSound, get, previewsForFile, signal } from "../apps.ts";
+import { check, expectSound, get, newPreviews, previewsForFile, signal } from "../apps.ts";
 
 const templateDir = join(import.meta.dirname, "more-templates");
 const template = (await loadTemplates(templateDir)).get("plain");
@@ -122,14 +120,14 @@ test("of a burst of changes only the first and the last are built, and the gates
 });
 
 test("with no sandbox the template is refused with the fix, unless the operator opts out", async () => {
-  const refusing = new Previews({ cacheDir: scratchDir(), env: { PATH: scratchDir() } });
-  const optedOut = new Previews({
+  const refusing = newPreviews({ cacheDir: scratchDir(), env: { PATH: scratchDir() } });
+  const optedOut = newPreviews({
     cacheDir: scratchDir(),
     env: { ...process.env, STAGEWRIGHT_SANDBOX: "none" },
   });
   onTestFinished(async () => void (await Promise.all([refusing.close(), optedOut.close()])));
   expect(await refusing.unavailable(template)).toContain("apt install bubblewrap");
-  expect((await runGates(appWith(), { previews: refusing, signal })).passed).toBe(false);
+  expect((await refusing.verify(appWith())).passed).toBe(false);
   expect(await optedOut.unavailable(template)).toBeUndefined();
   expect(await ask(appWith(), {}, optedOut)).toBe("Nothing yet");
 });
