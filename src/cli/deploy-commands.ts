@@ -1,6 +1,7 @@
 import { deployRequestSchema } from "../api/deploys.ts";
 import { jsonOption, readArguments, UsageError } from "./arguments.ts";
 import { withConnection } from "./connection.ts";
+import { printable } from "./progress.ts";
 import { printResult } from "./project-commands.ts";
 
 const WAIT_SECONDS = 60;
@@ -21,10 +22,15 @@ export function deployCommand(args: string[]): Promise<number> {
     }
     const note =
       isOwn && deploy.target === "local" ? ["These links work while `stagewright serve` runs."] : [];
+    const faults = (deploy.check?.faults ?? []).map(
+      ({ route, message }) => `Warning: on ${route}: ${printable(message.split("\n")[0] ?? "")}`,
+    );
     printResult(
       values.json,
       deploy,
-      deploy.error ? [deploy.error] : [`Live: ${deploy.stableUrl}`, `This deploy: ${deploy.url}`, ...note],
+      deploy.error
+        ? [deploy.error]
+        : [`Live: ${deploy.stableUrl}`, `This deploy: ${deploy.url}`, ...faults, ...note],
     );
     return deploy.status === "succeeded" ? 0 : 1;
   });

@@ -35,6 +35,9 @@ function lineFor(event: RunEvent): string | undefined {
       const notes = [
         event.note,
         ...event.faults.map((fault) => [fault.file, fault.message].filter(Boolean).join(": ")),
+        ...(event.notReached ?? []),
+        ...(event.waived ?? []).map(({ why }) => `Waived: ${why}`),
+        ...(event.journeys ?? []).map(({ file, change }) => `${file} was ${change}.`),
       ];
       const details = notes.flatMap((note) => (note ? [`\n      ${printable(firstLine(note))}`] : []));
       return `    ${styled(colour, mark)} ${event.gate}${details.join("")}`;

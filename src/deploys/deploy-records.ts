@@ -19,13 +19,14 @@ export class DeployRecords {
     transaction: Database,
     projectId: string,
     commit: string,
-    target: Deploy["target"],
+    { target, holdIfBroken }: { target: Deploy["target"]; holdIfBroken: boolean },
   ): Promise<DeployRow> {
     const values = {
       id: randomBytes(6).toString("hex"),
       project_id: projectId,
       commit,
       target,
+      holds_if_broken: holdIfBroken,
       status: "building" as const,
     };
     return transaction.insertInto("deploys").values(values).returningAll().executeTakeFirstOrThrow();

@@ -1,16 +1,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Deploy, DeployRequest } from "../api/deploys.ts";
 import { type SiteManifest, serveSite } from "../edge/site.ts";
+import type { Checker } from "../gates/checker.ts";
 import { messageOf, RequestError } from "../platform/errors.ts";
 import type { Blobs } from "../platform/store/blobs.ts";
 import { isConnectionFault } from "../platform/store/database.ts";
 import type { JobQueue } from "../platform/store/job-queue.ts";
 import type { Locks } from "../platform/store/turns.ts";
 import type { App } from "../preview/app.ts";
+import type { Site } from "../preview/builder.ts";
 import type { Previews } from "../preview/previews.ts";
 import type { AppFor } from "../preview/project-app.ts";
 import type { Project, Projects } from "../projects/projects.ts";
 import { commitNamed, requireHead } from "../projects/versions.ts";
+import { builtSite } from "./built-site.ts";
 import { DeployRecords, type DeployRow } from "./deploy-records.ts";
 import { deployedFileKey, LIVE_VERSION } from "./local-target.ts";
 import { DEPLOY_VERSION_PREFIX, packSite, type Target } from "./target.ts";
@@ -24,6 +27,7 @@ type Parts = {
   targets: Record<Deploy["target"], Target>;
   projects: Projects;
   previews: Previews;
+  checker: Pick<Checker, "render">;
   appFor: AppFor;
   blobs: Blobs;
   redact(text: string): string;
@@ -57,12 +61,15 @@ export class Deploys {
     return this.#parts.queue.stop();
   }
 
-  async create(project: Project, { commit: ref, target = "local" }: DeployRequest): Promise<Deploy> {
+  async create(
+    project: Project,
+    { commit: ref, target = "local", holdIfBroken = false }: DeployRequest,
+  ): Promise<Deploy> {
     const { targets, queue } = this.#parts;
     const commit = await (ref ? commitNamed(project, ref) : requireHead(project));
     targets[target].check(await this.#appAt(project, commit));
     const row = await queue.add(project.id, (transaction) =>
-      DeployRecords.insert(transaction, project.id, commit, target),
+      DeployRecords.insert(transaction, project.id, commit, { target, holdIfBroken }),
     );
     return this.#present(project, row);
   }
@@ -128,10 +135,15 @@ export class Deploys {
       const project = await projects.get(row.project_id);
       const app = await this.#appAt(project, row.commit);
       const built = await previews.buildForProduction(app, { env: backendSettings(app), signal });
-      const { manifest = null, byHash = new Map() } =
-        built.kind === "static" ? packSite(built, app.tree) : {};
+      const packed = built.kind === "static" ? packSite(built, app.tree) : undefined;
+      const { manifest = null, byHash = new Map() } = packed ?? {};
+      const check = await this.#check(project, app, packed && builtSite(packed, app.backend), signal);
       const uploaded_files = await targets[row.target].upload(project, id, manifest, byHash);
-      await records.update(id, { manifest: JSON.stringify(manifest), uploaded_files });
+      await records.update(id, {
+        manifest: JSON.stringify(manifest),
+        check: JSON.stringify(check),
+        uploaded_files,
+      });
       await this.#finish(project, id);
     } catch (error) {
       if (signal.aborted || isConnectionFault(error)) {
@@ -142,13 +154,38 @@ export class Deploys {
     return "done";
   }
 
+  /** Never fails the deploy: whoever publishes decides what a fault means. */
+  async #check(
+    project: Project,
+    app: App,
+    site: Site | undefined,
+    signal: AbortSignal,
+  ): Promise<Deploy["check"]> {
+    const { checker, redact } = this.#parts;
+    const verdict = await checker.render(project, app.tree, { site, signal }).catch((error: unknown) => {
+      signal.throwIfAborted();
+      return { skipped: messageOf(error) };
+    });
+    if ("skipped" in verdict) {
+      return { status: "skipped", faults: [], note: redact(verdict.skipped) };
+    }
+    const faults = verdict.faults.map(({ route, file, line, message }) => ({
+      route,
+      file,
+      line,
+      message: redact(message),
+    }));
+    return { status: faults.length > 0 ? "failed" : "passed", faults };
+  }
+
   /** Nodes build side by side, so a later deploy may be live already, or another node may have finished this one. */
   #finish(project: Project, id: string): Promise<void> {
     const { records, locks } = this.#parts;
     return locks.take(`deploy ${project.id}`, async ({ signal }) => {
       const row = await this.#row(project, id);
       const live = await records.live(project.id, row.target);
-      if (live && live.position > row.position) {
+      const isHeld = row.holds_if_broken && (row.check as Deploy["check"])?.status === "failed";
+      if (isHeld || (live && live.position > row.position)) {
         await records.update(id, { status: "succeeded" });
       } else if (row.status === "building") {
         await this.#putLive(project, row, signal);
@@ -191,6 +228,7 @@ export class Deploys {
       target,
       status,
       error,
+      check: row.check as Deploy["check"],
       url: place.url(project, id),
       stableUrl: place.url(project),
       live: (await this.#parts.records.live(project.id, target))?.id === id,

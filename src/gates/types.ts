@@ -1,4 +1,23 @@
+import type { SourceFault } from "../preview/builder.ts";
 import type { Gate } from "./gate.ts";
+
+const MISSING =
+  /Property '(?<one>[^']+)' is missing in type|is missing the following properties from type '.*?': (?<many>[\w$]+(?:, [\w$]+)*)/;
+const MAX_KEPT = 200;
+
+/** For an insert that omits a column, the compiler spells out the whole table before it names the column. */
+function causeFirst(fault: SourceFault): SourceFault {
+  const { one, many = one } = MISSING.exec(fault.message)?.groups ?? {};
+  if (!many || fault.message.length <= MAX_KEPT) {
+    return fault;
+  }
+  const code = /\(TS\d+\)$/.exec(fault.message)?.[0] ?? "";
+  const advice = "Add it; if it is a column, a default in the table does as well.";
+  return {
+    ...fault,
+    message: `Missing: ${many}. ${advice} ${fault.message.slice(0, MAX_KEPT)}… ${code}`.trim(),
+  };
+}
 
 export const typesGate: Gate = {
   name: "types",
@@ -10,7 +29,8 @@ export const typesGate: Gate = {
       () => hopeless.abort(),
     );
     try {
-      return { faults: await previews.checkTypes(app, AbortSignal.any([signal, hopeless.signal])) };
+      const faults = await previews.checkTypes(app, AbortSignal.any([signal, hopeless.signal]));
+      return { faults: faults.map(causeFirst) };
     } catch (error) {
       if (hopeless.signal.aborted && !signal.aborted) {
         return { skipped: "The app must build first." };

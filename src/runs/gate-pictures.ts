@@ -7,8 +7,9 @@ import type { RunRecord } from "./records.ts";
 
 type Owner = Pick<RunRecord, "id" | "projectId">;
 
-export function screenshotKey({ id, projectId }: Owner, screenshotId: string): string {
-  return blobKey(projectId, "screenshots", id, screenshotId);
+/** Without an id, the folder of all the run's pictures. */
+export function screenshotKey({ id, projectId }: Owner, ...screenshotId: [string] | []): string {
+  return blobKey(projectId, "screenshots", id, ...screenshotId);
 }
 
 /** Gives the result as a run shows it, with an address in place of each picture. */

@@ -49,6 +49,26 @@ test("each deploy keeps its URL, the stable one follows, and a failure or a roll
   await expect(api.getDeploy((await service.project()).id, first.id)).rejects.toMatchObject({ status: 404 });
 });
 
+test("a build is opened before it goes live, and the studio asks before publishing one that throws", async () => {
+  const { id } = await service.project(smallApp("One"));
+  const sound = await deployed(id);
+  expect(sound.check).toEqual({ status: "passed", faults: [] });
+  await api.saveFile(id, GREETING, 'export function Greeting() { throw new Error("saved by hand"); }');
+
+  const page = await openStudio(service, `/projects/${id}`);
+  await button(page, "Publish").click();
+  await button(page, "Publish here").click();
+  await page.getByText(/not published.*saved by hand/).waitFor();
+  expect(await headingAt(sound.stableUrl)).toBe("One");
+  await button(page, "Publish anyway").click();
+  await expect.poll(async () => (await api.deploys(id))[0].live).toBe(true);
+
+  expect(await deployed(id)).toMatchObject({
+    live: true,
+    check: { status: "failed", faults: [{ route: "/" }] },
+  });
+});
+
 test("a deploy reaches the embedded database, and Cloudflare says what it needs", async () => {
   const { id } = await service.project();
   const { stdout } = await spawnCli(["deploy", id, "--json"], service.env).exited;

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { type Duplex, PassThrough, type Readable, type Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { cpuDeadline } from "../processes/cpu-deadline.ts";
 import { type Exit, SandboxError } from "./options.ts";
 import { runInBackground } from "./priority.ts";
 import { isRunning, ProcessTable } from "./process-table.ts";
@@ -63,6 +64,11 @@ export class SandboxedProcess {
   async stop(): Promise<void> {
     this.#kill("abort");
     await this.exited;
+  }
+
+  /** Calls back once the command has worked for `cpuMs`, or waited for `wallMs`. Gives the function that cancels it. */
+  deadline(limits: { cpuMs: number; wallMs: number }, onOverrun: () => void): () => void {
+    return cpuDeadline(this.#child.pid, limits, onOverrun);
   }
 
   async listeningPorts(): Promise<number[]> {

@@ -55,6 +55,8 @@ export type Tables = {
     status: "building" | "succeeded" | "failed";
     error: string | null;
     manifest: ColumnType<unknown, never, string>;
+    check: ColumnType<unknown, never, string>;
+    holds_if_broken: boolean;
     uploaded_files: Generated<number>;
     promotion: number | null;
     created_at: Generated<Date>;

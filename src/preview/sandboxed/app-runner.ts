@@ -15,6 +15,9 @@ import { openGateway } from "./backend-gateway.ts";
 
 // Node's resolution, going up from the app, meets its own packages and then the template's.
 const PACKAGE_DIRS = ["/packages", "/packages/extra"];
+/** A busy machine stretches the wall clock and not a program's own processor time. */
+export const limitsFor = (cpuMs: number): { cpuMs: number; wallMs: number } => ({ cpuMs, wallMs: cpuMs * 4 });
+
 export const APP_DIR = "/packages/extra/app";
 const WITH_PACKAGE_PROGRAMS = 'PATH="$2/node_modules/.bin:$1/node_modules/.bin:$PATH"; eval "$0"';
 const NEVER_COPIED = /(^|\/)(\.env[^/]*|\.git|\.npmrc|node_modules|\.\.)(\/|$)/i;
@@ -85,7 +88,7 @@ export class AppRunner {
   async start(
     { dir, recipe, install, env, mounts, entries, backend }: AppCopy,
     command: string,
-    limits: { memoryMb: number; timeoutMs?: number; signal?: AbortSignal },
+    limits: { memoryMb: number; signal?: AbortSignal },
   ): Promise<SandboxedProcess> {
     const packages = install.dirs.toReversed().flatMap((source, index) =>
       // Bundlers take the outermost lockfile's folder as the root of what they may read.
@@ -116,8 +119,16 @@ export class AppRunner {
 
   async run(copy: AppCopy, command: string, signal: AbortSignal): Promise<Outcome> {
     const { buildMemoryMb, buildSeconds } = copy.recipe.limits;
-    const limits = { memoryMb: buildMemoryMb, timeoutMs: buildSeconds * 1000, signal };
-    const { stdout, stderr, exited } = await this.start(copy, command, limits);
+    const running = await this.start(copy, command, { memoryMb: buildMemoryMb, signal });
+    const { stdout, stderr } = running;
+    let isLate = false;
+    const cancel = running.deadline(limitsFor(buildSeconds * 1000), () => {
+      isLate = true;
+      void running.stop();
+    });
+    const exited = running.exited
+      .finally(cancel)
+      .then((exit) => (isLate ? { ...exit, stoppedBy: "timeout" as const } : exit));
     let output = "";
     const reading = [stdout, stderr].map(async (stream) => {
       for await (const text of stream.setEncoding("utf8")) {

@@ -6,7 +6,7 @@ import { stripVTControlCharacters } from "node:util";
 import { z } from "zod";
 import type { SandboxedProcess } from "../../platform/sandbox/sandbox.ts";
 import { PreviewError } from "../builder.ts";
-import type { AppCopy, AppRunner } from "./app-runner.ts";
+import { type AppCopy, type AppRunner, limitsFor } from "./app-runner.ts";
 import { withoutHopHeaders } from "./backend-gateway.ts";
 import { LOG_MARK } from "./log-tap.ts";
 import { limitReached } from "./output-faults.ts";
@@ -96,23 +96,35 @@ export class AppServer {
     });
   }
 
+  /** Gives the function that cancels it. */
+  deadline(milliseconds: number, onOverrun: () => void): () => void {
+    return this.#process.deadline(limitsFor(milliseconds), onOverrun);
+  }
+
   stop(): Promise<void> {
     return this.#process.stop();
   }
 
   async #untilListening(port: number): Promise<void> {
-    const until = performance.now() + START_MS;
-    while (!(await this.#process.listeningPorts()).includes(port)) {
-      if (this.#hasEnded) {
-        throw new PreviewError(await this.ended);
+    let isLate = false;
+    const cancel = this.deadline(START_MS, () => {
+      isLate = true;
+    });
+    try {
+      while (!(await this.#process.listeningPorts()).includes(port)) {
+        if (this.#hasEnded) {
+          throw new PreviewError(await this.ended);
+        }
+        if (isLate) {
+          await this.stop();
+          throw new PreviewError(
+            `The app's server didn't listen on $PORT within ${START_MS / 1000} s.\n${this.#tail}`,
+          );
+        }
+        await sleep(15);
       }
-      if (performance.now() > until) {
-        await this.stop();
-        throw new PreviewError(
-          `The app's server didn't listen on $PORT within ${START_MS / 1000} s.\n${this.#tail}`,
-        );
-      }
-      await sleep(15);
+    } finally {
+      cancel();
     }
   }
 

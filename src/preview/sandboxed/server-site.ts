@@ -126,10 +126,10 @@ export class ServerSite implements Site {
       AppServer.start(runner, { ...copy, backend }, (log) => this.#log(log, audience)),
     );
     let isStuck = false;
-    const watchdog = setTimeout(() => {
+    const cancel = server.deadline(ANSWER_MS, () => {
       isStuck = true;
       void servers.stop(audience);
-    }, ANSWER_MS);
+    });
     try {
       // A visitor who leaves doesn't end the request, or a server in an endless loop would go unnoticed.
       const response = await server.send(request, AbortSignal.timeout(RESPONSE_MS));
@@ -141,7 +141,7 @@ export class ServerSite implements Site {
         : await Promise.race([server.ended, sleep(500, `The app's server broke off its answer: ${error}`)]);
       throw new PreviewError(reason);
     } finally {
-      clearTimeout(watchdog);
+      cancel();
     }
   }
 

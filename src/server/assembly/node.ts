@@ -119,6 +119,7 @@ export async function startNode(
     locks,
     projects,
     previews,
+    checker: tools.checker,
     appFor,
     blobs,
     redact,

@@ -18,6 +18,7 @@ import { IconButton } from "../ui/icon-button.tsx";
 import { Problem, Spinner } from "../ui/states.tsx";
 import { minutesAndSeconds, useNow } from "../ui/time.ts";
 import { TimelineDialog } from "./timeline-dialog.tsx";
+import { Tried } from "./tried.tsx";
 
 const HEADLINES = {
   queued: [<Spinner key="icon" />, "Queued"],
@@ -37,11 +38,10 @@ const MIGRATION_STATES = {
 };
 
 function Gates({ gates }: Pick<Run, "gates">) {
-  const remarks = gates.flatMap(({ gate, status, note, faults }) => {
+  const remarks = gates.flatMap(({ gate, faults }) => {
     const first = faults[0];
     const place = [first?.file, first?.line].filter(Boolean).join(":");
-    const text = first ? `${place} ${first.message}` : status === "skipped" && note;
-    return text ? [{ gate, text }] : [];
+    return first ? [{ gate, text: `${place} ${first.message}` }] : [];
   });
   return (
     <>
@@ -96,6 +96,7 @@ export function ProgressCard({ run, isLatest }: { run: Run; isLatest: boolean })
       </div>
       {run.message && <p className="small">{run.message}</p>}
       {run.gates.length > 0 && <Gates gates={run.gates} />}
+      <Tried run={run} />
       {run.migrations.map(({ path, name, status, openings }) => (
         <p key={path} className="row wrap small">
           <Database className="muted" aria-hidden /> {name}

@@ -11,7 +11,8 @@ const POLL_MS = 1000;
 const BUTTON_LABELS = { local: "Publish here", cloudflare: "Publish to Cloudflare" };
 
 function DeployRow({ deploy, onRollBack }: { deploy: Deploy; onRollBack(): void }) {
-  const { status, live, url, stableUrl, commit, target, createdAt, error } = deploy;
+  const { status, live, url, stableUrl, commit, target, createdAt, error, check } = deploy;
+  const isBroken = check?.status === "failed";
   const label = <code>{commit.slice(0, 7)}</code>;
   return (
     <li className="card stack">
@@ -30,7 +31,7 @@ function DeployRow({ deploy, onRollBack }: { deploy: Deploy; onRollBack(): void 
         {live && <span className="badge good">Live</span>}
         {status === "succeeded" && !live && (
           <button type="button" className="button" onClick={onRollBack}>
-            Roll back to this
+            {isBroken ? "Publish anyway" : "Roll back to this"}
           </button>
         )}
       </div>
@@ -40,6 +41,12 @@ function DeployRow({ deploy, onRollBack }: { deploy: Deploy; onRollBack(): void 
         </a>
       )}
       <Problem error={error} />
+      {isBroken && (
+        <Problem
+          error={`${live ? "This version is broken." : "This version is broken, so it was not published."} On ${check.faults[0]?.route}: ${check.faults[0]?.message.split("\n")[0]}`}
+        />
+      )}
+      {check?.status === "skipped" && <p className="muted small">Its pages were not opened. {check.note}</p>}
     </li>
   );
 }
@@ -52,12 +59,15 @@ export function PublishDialog({ project, onClose }: { project: ProjectInfo; onCl
     refetchInterval: ({ state }) =>
       state.data?.some(({ status }) => status === "building") ? POLL_MS : false,
   });
-  const publish = useAction((target: Deploy["target"]) => api.deploy(project.id, { target }));
+  const publish = useAction((target: Deploy["target"]) =>
+    api.deploy(project.id, { target, holdIfBroken: true }),
+  );
   const rollBack = useAction((id: string) => api.rollBack(project.id, id));
   return (
     <Dialog title="Publish" onClose={onClose}>
       <p className="muted small">
-        Builds the current commit for production. If that fails, the last deploy stays live.
+        Builds the current commit for production and opens its pages. If that fails, the last deploy stays
+        live.
       </p>
       <div className="row wrap">
         {deployTargets.map((target) => (
