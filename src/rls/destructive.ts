@@ -1,9 +1,11 @@
 import type { Node, RangeVar } from "libpg-query";
-import type { Migration } from "./apply.ts";
-import type { Catalog } from "./catalog/catalog.ts";
 import type { Layout, TableLayout } from "./catalog/layout.ts";
+import { wordsIn } from "./catalog/mentions.ts";
 import { type Executed, executedBy } from "./executed.ts";
+import type { State } from "./history.ts";
+import type { Migration } from "./replay/migration.ts";
 import type { Finding } from "./schemas.ts";
+import { type Model, modelOf } from "./seed/model.ts";
 import { namesIn, nodesOf } from "./sql/tree.ts";
 
 const LOSES_DATA = "If that is meant, a person must approve it. Otherwise leave the data in place.";
@@ -19,14 +21,43 @@ const WIDENINGS = [
 const INTEGER_DIGITS: Record<string, number> = { smallint: 5, integer: 10, bigint: 19 };
 
 /** What can lose data or break the running app, among objects that were there before the migration. */
-export function destructiveChanges(
-  migration: Migration,
-  before: Layout,
-  after: Layout,
-  catalog: Catalog,
-): Finding[] {
-  const executed = executedBy(migration, catalog);
-  return [...layoutChanges(before, after), ...statementsThatErase(executed, before)];
+export function destructiveChanges(migration: Migration, before: State, after: State): Finding[] {
+  const model = modelOf(before.catalog);
+  const executed = executedBy(migration, after.catalog);
+  const findings = [
+    ...layoutChanges(before.layout, after.layout),
+    ...statementsThatErase(executed, before.layout, model),
+  ];
+  return findings.map((finding) => ({
+    ...finding,
+    file: migration.name,
+    line: lineOf(migration, finding.object),
+  }));
+}
+
+/** The first statement that can destroy and that names the object. */
+function lineOf({ statements }: Migration, object: string): number {
+  const name = object.split(".").at(-1) ?? "";
+  const culprit = statements.find(
+    ({ text }) =>
+      /\b(drop|rename|truncate|delete\s+from|update|type)\b/i.test(text) && wordsIn(text).has(name),
+  );
+  return culprit?.line ?? 1;
+}
+
+/** The tables of users' rows that lose some when rows of this table go. */
+function cascadesFrom(label: string, model: Model): string[] {
+  const reached = new Set(model.catalog.relations.filter((table) => table.label === label));
+  for (const { sql } of reached) {
+    for (const child of model.tables) {
+      if (child.foreignKeys.some(({ parent, cascades }) => cascades && parent === sql)) {
+        reached.add(child);
+      }
+    }
+  }
+  return [...reached]
+    .filter((table) => table === model.users || model.owningLinks(table).length > 0)
+    .map((table) => table.label);
 }
 
 function* layoutChanges(before: Layout, after: Layout): Generator<Finding> {
@@ -96,7 +127,11 @@ function sizeOf(type: string): { base: string; digits?: number; scale: number } 
   return { base: type.replace(modifier, ""), digits, scale: Number(scale) };
 }
 
-function* statementsThatErase({ nodes, dynamic }: Executed, before: Layout): Generator<Finding> {
+function* statementsThatErase(
+  { nodes, dynamic }: Executed,
+  before: Layout,
+  model: Model,
+): Generator<Finding> {
   const existing = (parts: (string | undefined)[]): TableLayout[] => {
     const [name, schema] = parts.toReversed();
     const named = before.tables.filter((table) => table.name.endsWith(`.${name}`));
@@ -113,6 +148,16 @@ function* statementsThatErase({ nodes, dynamic }: Executed, before: Layout): Gen
   for (const { relation, whereClause } of nodesOf(nodes, "DeleteStmt")) {
     for (const table of everyRow(whereClause) ? target(relation) : []) {
       yield review(table.name, `It deletes every row of ${table.name}.`, `Add a WHERE clause. ${LOSES_DATA}`);
+    }
+    for (const { name } of everyRow(whereClause) ? [] : target(relation)) {
+      const lost = cascadesFrom(name, model);
+      if (lost.length > 0) {
+        yield review(
+          name,
+          `It deletes rows of ${name}, which can take users' rows of ${lost.join(", ")}.`,
+          LOSES_DATA,
+        );
+      }
     }
   }
   for (const { relation, whereClause, targetList } of nodesOf(nodes, "UpdateStmt")) {

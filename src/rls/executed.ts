@@ -1,6 +1,6 @@
 import { type Node, parsePlPgSQLSync } from "libpg-query";
-import type { Migration } from "./apply.ts";
 import type { Catalog } from "./catalog/catalog.ts";
+import type { Migration } from "./replay/migration.ts";
 import { parses, splitStatements } from "./sql/statements.ts";
 import { namesIn, nodesOf, valuesAt } from "./sql/tree.ts";
 

@@ -3,6 +3,8 @@ import type { Finding, Verdict } from "./schemas.ts";
 /** A finding, with what was measured. New evidence about an old fault means that it got worse. */
 export interface Fault extends Finding {
   evidence?: string[];
+  /** The objects whose probes showed it. Absent if the catalog did. */
+  involves?: string[];
 }
 
 /** Ends a check early: the SQL can't be applied, so there is nothing to probe. */
@@ -35,20 +37,26 @@ export function excuseOldFaults(
     // Nothing is worse than no RLS, so any policy on such a table is a step forward.
     const wasOpen = /_leak$/.test(fault.code) && earlier.some(({ code }) => code === "rls_off");
     const isOld = wasOpen || (fault.evidence ?? [""]).every((item) => known.includes(item));
-    return isOld && fault.severity !== "warning"
-      ? { ...fault, severity: "warning", message: `Already in the history: ${fault.message}` }
-      : fault;
+    return isOld ? excuse(fault) : fault;
   });
 }
 
+export function excuse(fault: Fault): Fault {
+  const message = `Already in the history: ${fault.message}`;
+  return fault.severity === "warning" ? fault : { ...fault, severity: "warning", message };
+}
+
+/** Leaks come first, then what looks intended, what needs review, and warnings. */
 export function toFindings(faults: Fault[]): Finding[] {
   const unique = new Map(
-    faults.map(({ code, severity, object, message, fix }) => [
-      `${object} ${message}`,
-      { code, severity, object, message, fix },
+    faults.map(({ evidence: _, involves: __, ...finding }) => [
+      `${finding.object} ${finding.message}`,
+      finding,
     ]),
   );
-  return [...unique.values()].sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
+  const rank = ({ severity, likelyIntended }: Finding): number =>
+    2 * SEVERITIES.indexOf(severity) + Number(!!likelyIntended);
+  return [...unique.values()].sort((a, b) => rank(a) - rank(b));
 }
 
 export function verdictOf(findings: Finding[]): Verdict {

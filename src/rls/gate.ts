@@ -1,11 +1,15 @@
+import { hash } from "node:crypto";
+import { LRUCache } from "lru-cache";
 import pLimit, { type LimitFunction } from "p-limit";
 import { z } from "zod";
 import { assertWithinLimits, parseInput } from "./input.ts";
-import type { Job } from "./process/messages.ts";
+import type { Examined } from "./probe/examine.ts";
+import type { Answer, Job } from "./process/messages.ts";
 import { ShadowProcess } from "./process/shadow-process.ts";
 import {
   type Access,
   accessSchema,
+  type ReplayReport,
   type SqlCheckInput,
   type SqlCheckResult,
   type SqlFile,
@@ -29,6 +33,10 @@ export interface CheckOptions {
   signal?: AbortSignal;
   /** Also return `types`, the text of `database.types.ts`. */
   types?: boolean;
+  /** Told before each step of probing. */
+  onProgress?: (progress: { done: number; total: number; step: string }) => void;
+  /** `false` probes everything, also what an earlier check of the same history has probed. */
+  incremental?: boolean;
 }
 
 const MAX_QUEUED = 64;
@@ -46,6 +54,8 @@ export class SqlGate {
   readonly #limit: LimitFunction;
   readonly #shadows = new Set<ShadowProcess>();
   readonly #idle = new Map<ShadowProcess, NodeJS.Timeout>();
+  /** By the files that the schema was built from, or built on. */
+  readonly #examined = new LRUCache<string, Examined>({ max: 200 });
   readonly #closing = new AbortController();
 
   constructor(options: SqlGateOptions = {}) {
@@ -57,7 +67,7 @@ export class SqlGate {
   async check(input: SqlCheckInput, options: CheckOptions = {}): Promise<SqlCheckResult> {
     const { history = [], sql, access = {} } = parseInput(sqlCheckInputSchema, input);
     const files = [...nameHistory(history), { name: "migration", sql }];
-    return this.#run({ task: "migration", files, access, types: options.types ?? false }, options.signal);
+    return this.#run({ task: "migration", files, access, types: options.types ?? false }, options);
   }
 
   /** Judges the state that the files leave when applied in the given order. */
@@ -71,20 +81,32 @@ export class SqlGate {
       access: parseInput(accessSchema, options.access ?? {}),
       types: options.types ?? false,
     };
-    return this.#run(job, options.signal);
+    return this.#run(job, options);
   }
 
   /** The text of `database.types.ts` for a history, which is applied but not judged. */
   async types(history: string[], options: { signal?: AbortSignal } = {}): Promise<string> {
     const files = nameHistory(parseInput(z.array(z.string()), history));
-    const result = await this.#run({ task: "types", files, access: {}, types: true }, options.signal);
-    if (result.types === undefined) {
-      const reasons = result.findings.map(
-        (finding) => `${finding.object}: ${finding.message} ${finding.fix}`,
-      );
-      throw new SqlGateError("invalid_input", reasons.join("\n"));
+    const result = await this.#run({ task: "replay", files, access: {}, types: true }, options);
+    if (result.types === undefined || result.verdict === "reject") {
+      throw refusal(result);
     }
     return result.types;
+  }
+
+  /** Applies the files as a history, without judging them, and says what had to be left out. */
+  async replay(files: SqlFile[], options: { signal?: AbortSignal } = {}): Promise<ReplayReport> {
+    const job: Job = {
+      task: "replay",
+      files: parseInput(z.array(sqlFileSchema), files),
+      access: {},
+      types: false,
+    };
+    const result = await this.#run(job, options);
+    if (!result.replay) {
+      throw refusal(result);
+    }
+    return result.replay;
   }
 
   /** Starts a shadow database ahead of the first check. */
@@ -98,10 +120,43 @@ export class SqlGate {
     await Promise.all([...this.#shadows].map((shadow) => this.#retire(shadow)));
   }
 
-  #run(job: Job, signal?: AbortSignal): Promise<SqlCheckResult> {
+  async #run(job: Job, options: CheckOptions): Promise<SqlCheckResult> {
     assertWithinLimits(job.files, job.access);
+    const history = job.task === "migration" ? job.files.slice(0, -1) : job.files;
+    const keys = keysOfPrefixes(history);
+    const known =
+      options.incremental === false
+        ? undefined
+        : keys.map((key) => this.#examined.get(key)).findLast(Boolean);
+    const { result, examined } = await this.#answer({ ...job, known }, options);
+    const next = job.task === "migration" ? [job.files.at(-1)?.sql, result.recordedSql] : [];
+    const longer = next.flatMap((sql) => (sql ? keyAfter(keys.at(-1) ?? "", sql) : []));
+    for (const key of examined ? [...keys.slice(-1), ...longer] : []) {
+      this.#examined.set(key, examined);
+    }
+    return result;
+  }
+
+  /** A stalled or crashed shadow says nothing about the SQL, so a new one gets the job. */
+  async #answer(job: Job, { signal, onProgress }: CheckOptions): Promise<Answer> {
     const timeoutMs = this.#options.timeoutMs ?? 60_000;
-    return this.#withShadow((shadow, stop) => shadow.run(job, timeoutMs, stop), signal);
+    const attempt = () =>
+      this.#withShadow(
+        (shadow, stop) =>
+          shadow.run(job, timeoutMs, stop, ({ done, total, untried: [step = ""] }) =>
+            onProgress?.({ done, total, step }),
+          ),
+        signal,
+      );
+    const first = await attempt();
+    const last = "interrupted" in first ? await attempt() : first;
+    if ("interrupted" in last && last.interrupted === "stalled") {
+      throw new SqlGateError(
+        "unavailable",
+        "The shadow database stalled twice. The machine may be overloaded; try again.",
+      );
+    }
+    return last;
   }
 
   async #withShadow<T>(
@@ -134,7 +189,8 @@ export class SqlGate {
   }
 
   #take(): ShadowProcess {
-    for (const [shadow, timer] of this.#idle) {
+    // The shadow that worked last is the likeliest to hold the history already.
+    for (const [shadow, timer] of [...this.#idle].toReversed()) {
       clearTimeout(timer);
       this.#idle.delete(shadow);
       if (shadow.usable) {
@@ -180,4 +236,21 @@ export async function checkSql(
 
 function nameHistory(history: string[]): SqlFile[] {
   return history.map((sql, index) => ({ name: `history[${index}]`, sql }));
+}
+
+function keyAfter(key: string, sql: string): string {
+  return hash("sha256", key + sql);
+}
+
+function keysOfPrefixes(files: SqlFile[]): string[] {
+  let key = "";
+  return files.map(({ sql }) => {
+    key = keyAfter(key, sql);
+    return key;
+  });
+}
+
+function refusal({ findings }: SqlCheckResult): SqlGateError {
+  const reasons = findings.map(({ object, message, fix }) => `${object}: ${message} ${fix}`);
+  return new SqlGateError("invalid_input", reasons.join("\n"));
 }

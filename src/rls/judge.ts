@@ -1,129 +1,127 @@
-import { Applier, type Migration, parseMigration, refuseEarlyEnumUse } from "./apply.ts";
-import { type Catalog, readCatalog } from "./catalog/catalog.ts";
 import { grantsToAdd } from "./catalog/grants.ts";
-import { readLayout, renamesBetween } from "./catalog/layout.ts";
+import { renamesBetween } from "./catalog/layout.ts";
+import { affectedBy, changedBetween, printsOf } from "./changes.ts";
 import { destructiveChanges } from "./destructive.ts";
-import { excuseOldFaults, type Fault, toFindings, Unappliable, verdictOf } from "./faults.ts";
-import { examine } from "./probe/examine.ts";
-import type { Job } from "./process/messages.ts";
+import { excuse, excuseOldFaults, type Fault, toFindings, Unappliable, verdictOf } from "./faults.ts";
+import { type History, type State, spelledAsInCatalog, withDeclared } from "./history.ts";
+import { Places } from "./places.ts";
+import { type Examined, examine, type Step } from "./probe/examine.ts";
+import { inspect } from "./probe/inspection.ts";
+import type { Answer, Job, Progress } from "./process/messages.ts";
+import { gapFindings, reportOf } from "./replay/gaps.ts";
+import { type Migration, parseMigration } from "./replay/migration.ts";
 import type { SqlCheckResult } from "./schemas.ts";
+import { modelOf } from "./seed/model.ts";
 import type { Shadow } from "./shadow/shadow.ts";
 import { generateTypes } from "./shadow/typescript.ts";
 import { declarationLines, fromAccess, type Openings } from "./sql/openings.ts";
 
-/** One check, from text to verdict. `onApplied` is told when the SQL has applied and probing starts. */
+/** One check, from text to verdict. `tell` hears of each step once the SQL has applied. */
 export async function judge(
   shadow: Shadow,
+  history: History,
   job: Job,
-  onApplied: () => Promise<void>,
-): Promise<SqlCheckResult> {
+  tell: (progress: Progress) => Promise<void>,
+): Promise<Answer> {
+  const source = job.task === "migration" ? job.files.at(-1) : undefined;
+  const migration = source && parseMigration(source);
+  const before = await history.reach(migration ? job.files.slice(0, -1) : job.files);
+  const replay = reportOf(before.skipped, before.files, before.layout.names);
+  const gaps = gapFindings(before.skipped, replay, before.files, migration);
+  const access = fromAccess(job.access);
+  let after: State;
   try {
-    return await judgeAppliable(shadow, job, onApplied);
+    after = migration ? await history.add(before, migration, access) : withDeclared(before, access);
   } catch (error) {
-    if (error instanceof Unappliable) {
-      return { verdict: verdictOf([error.finding]), findings: [error.finding], openings: {}, grid: [] };
+    if (!(error instanceof Unappliable)) {
+      throw error;
     }
-    throw error;
+    const findings = toFindings([error.finding, ...gaps]);
+    return { result: { verdict: verdictOf(findings), findings, openings: {}, grid: [] } };
   }
-}
 
-async function judgeAppliable(
-  shadow: Shadow,
-  job: Job,
-  onApplied: () => Promise<void>,
-): Promise<SqlCheckResult> {
-  const files = job.files.map(parseMigration);
-  const migration = job.task === "migration" ? files.at(-1) : undefined;
-  const history = migration ? files.slice(0, -1) : files;
-
-  const applier = new Applier(shadow, true);
-  const oldOpenings = applyAll(shadow, applier, history, new Map());
-  const before = readLayout(shadow);
-  let openings = oldOpenings;
-  if (migration) {
-    refuseEarlyEnumUse(migration);
-    applier.endHistory();
-    openings = applyAll(shadow, applier, [migration], oldOpenings);
-  }
-  const after = readLayout(shadow);
-  const declared = spelledAsInCatalog(fromAccess(job.access), after.names);
-  openings = new Map([...openings, ...declared]);
-  await onApplied();
-
-  const types = job.types ? await generateTypes(shadow) : undefined;
-  if (job.task === "types") {
-    return { verdict: "accept", findings: [], openings: {}, grid: [], types };
-  }
-  const catalog = readCatalog(shadow);
-  const examination = examine(shadow, catalog, openings);
-  let faults: Fault[] = examination.faults;
-  if (migration && history.length > 0 && verdictOf(faults) !== "accept") {
-    applyAll(shadow, new Applier(shadow, true), history, new Map());
-    const old = examine(shadow, readCatalog(shadow), oldOpenings).faults;
-    const renames = renamesBetween(before, after);
-    faults = excuseOldFaults(faults, old, (name) => [...renames].find(([, to]) => to === name)?.[0] ?? name);
-  }
-  const findings = toFindings([
-    ...faults,
-    ...(migration ? destructiveChanges(migration, before, after, catalog) : []),
-  ]);
-  const result: SqlCheckResult = {
-    verdict: verdictOf(findings),
-    findings,
-    openings: Object.fromEntries([...openings].filter(([, list]) => list.length > 0)),
-    grid: examination.grid,
-    ...(job.types && { tables: tablesOf(catalog) }),
+  const places = new Places(after.files);
+  const destructive = migration ? destructiveChanges(migration, before, after) : [];
+  const resultOf = (faults: Fault[], grid: SqlCheckResult["grid"] = []): SqlCheckResult => {
+    const findings = toFindings([...faults, ...destructive, ...gaps].map((fault) => places.locate(fault)));
+    const openings = Object.fromEntries([...after.openings].filter(([, list]) => list.length > 0));
+    return {
+      verdict: verdictOf(findings),
+      findings,
+      openings,
+      grid,
+      ...(replay.skipped.length > 0 && { replay }),
+    };
   };
-  if (result.verdict === "reject") {
-    return result;
+  const hasHistory = migration !== undefined && before.files.length > 0;
+  let told = -1;
+  const report = ({ faults, ...step }: Step): Promise<void> => {
+    const isNews = faults.length !== told;
+    told = faults.length;
+    const soFar = isNews ? resultOf(hasHistory ? excuseUntouched(faults, before, after) : faults) : undefined;
+    return tell({ ...step, soFar });
+  };
+
+  await report({ done: 0, total: 1, untried: ["anything"], faults: [] });
+  const types = job.types ? await generateTypes(shadow) : undefined;
+  if (job.task === "replay") {
+    return { result: { ...resultOf([]), replay, types } };
   }
-  if (migration) {
-    const strict = new Applier(shadow, false);
-    for (const file of files) {
-      strict.apply(file);
-    }
-    result.recordedSql = recordedText(
-      migration,
-      declared,
-      grantsToAdd(catalog, readCatalog(shadow), openings),
-    );
+  const examined = await examine(shadow, after, job.known, report);
+  let { faults } = examined;
+  if (hasHistory && verdictOf(faults) !== "accept") {
+    history.rewind();
+    faults = await excuseHistory(shadow, before, after, [job.known, examined]);
   }
-  return types === undefined ? result : { ...result, types };
+  const result = resultOf(faults, examined.grid);
+  if (job.types) {
+    result.tables = tablesOf(after);
+  }
+  if (result.verdict !== "reject" && migration) {
+    const grants = grantsToAdd(after.catalog, after.openings);
+    result.recordedSql = recordedText(migration, spelledAsInCatalog(access, after.layout), grants);
+  }
+  return { result: result.verdict !== "reject" && types ? { ...result, types } : result, examined };
 }
 
-function tablesOf({ relations }: Catalog): SqlCheckResult["tables"] {
-  return relations
+async function excuseHistory(
+  shadow: Shadow,
+  before: State,
+  after: State,
+  [known, examined]: [Examined | undefined, Examined],
+): Promise<Fault[]> {
+  const isHistory = known && changedBetween(known.prints, printsOf(before))?.size === 0;
+  const old = await examine(shadow, before, isHistory ? known : examined);
+  const renames = [...renamesBetween(before.layout, after.layout)];
+  return excuseOldFaults(
+    examined.faults,
+    old.faults,
+    (name) => renames.find(([, to]) => to === name)?.[0] ?? name,
+  );
+}
+
+/** Until the history has been probed too, a fault is old if the catalog showed it or nothing near it changed. */
+function excuseUntouched(faults: Fault[], before: State, after: State): Fault[] {
+  if (verdictOf(faults) === "accept") {
+    return faults;
+  }
+  const changed = changedBetween(printsOf(before), printsOf(after));
+  const affected = changed && affectedBy(modelOf(after.catalog), changed);
+  const isOld = ({ object, involves = [object] }: Fault): boolean =>
+    affected !== undefined && !involves.some((label) => affected.has(label));
+  const shown = [...inspect(modelOf(before.catalog), before.openings)];
+  return excuseOldFaults(faults, shown, (name) => name).map((fault) =>
+    fault.involves && isOld(fault) ? excuse(fault) : fault,
+  );
+}
+
+function tablesOf({ catalog }: State): SqlCheckResult["tables"] {
+  return catalog.relations
     .filter(({ platform }) => !platform)
     .map(({ label, columns }) => ({
       name: label,
       columns: columns.map(({ name, type, notNull }) => ({ name, type, nullable: !notNull })),
     }));
-}
-
-/** An opening follows its table through a rename and ends when the table is dropped. */
-function applyAll(shadow: Shadow, applier: Applier, migrations: Migration[], inForce: Openings): Openings {
-  let openings = inForce;
-  for (const migration of migrations) {
-    const before = openings.size > 0 ? readLayout(shadow) : undefined;
-    applier.apply(migration);
-    if (!before && migration.openings.size === 0) {
-      continue;
-    }
-    const after = readLayout(shadow);
-    const renames = before ? renamesBetween(before, after) : new Map<string, string>();
-    const kept = [...openings]
-      .map(([name, list]) => [renames.get(name) ?? name, list] as const)
-      .filter(([name]) => after.names.has(name) || !before?.names.has(name));
-    openings = new Map([...kept, ...spelledAsInCatalog(migration.openings, after.names)]);
-  }
-  return openings;
-}
-
-/** `POSTS` means `posts`, as in SQL, unless a table has exactly that name. */
-function spelledAsInCatalog(openings: Openings, names: Set<string>): Openings {
-  const spell = (name: string): string =>
-    names.has(name) || !names.has(name.toLowerCase()) ? name : name.toLowerCase();
-  return new Map([...openings].map(([name, list]) => [spell(name), list]));
 }
 
 function recordedText(migration: Migration, declared: Openings, grants: string[]): string {

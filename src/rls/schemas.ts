@@ -20,7 +20,7 @@ export const accessSchema = z
     z.array(openingSchema).max(8),
   )
   .describe(
-    'Declared exceptions by table, view or bucket: {"posts": ["public_read"], "storage:avatars": []}',
+    'Declared exceptions by table, view, function or bucket: {"posts": ["public_read"], "storage:avatars": []}',
   );
 
 export const sqlCheckInputSchema = z.object({
@@ -49,11 +49,36 @@ export const findingSchema = z.object({
     "foreign_reference",
     "failing_trigger",
     "unused_opening",
+    "history_skipped",
+    "self_granted",
+    "forged_author",
   ]),
   severity: z.enum(["error", "review", "warning"]).describe("error rejects; review needs a person"),
   object: z.string(),
   message: z.string(),
   fix: z.string(),
+  file: z.string().optional(),
+  line: z.int().optional(),
+  policy: z.string().optional().describe("The policy that lets it happen"),
+  likelyIntended: z.boolean().optional().describe("It looks meant. The fix is the opening to declare"),
+  fixTried: z
+    .boolean()
+    .optional()
+    .describe("The fix is SQL that closed the leak in the shadow and left the owner their access"),
+});
+
+export const skippedStatementSchema = z.object({
+  file: z.string(),
+  line: z.int(),
+  kind: z.enum(["repeat", "needs_rows", "refused", "role", "missing", "invalid", "flawed"]),
+  reason: z.string(),
+});
+
+export const replayReportSchema = z.object({
+  skipped: z.array(skippedStatementSchema),
+  missingTables: z
+    .array(z.object({ name: z.string(), file: z.string(), line: z.int() }))
+    .describe("Tables that the history uses and never creates, each with its first use"),
 });
 
 const abilitiesSchema = z.object({
@@ -83,6 +108,7 @@ export const sqlCheckResultSchema = z.object({
   findings: z.array(findingSchema),
   openings: z.record(z.string(), z.array(openingSchema)).describe("Every opening in force, by full name"),
   grid: z.array(gridRowSchema),
+  replay: replayReportSchema.optional().describe("What was left out of the history, if anything"),
   recordedSql: z
     .string()
     .optional()
@@ -96,6 +122,8 @@ export type Access = z.infer<typeof accessSchema>;
 export type SqlCheckInput = z.infer<typeof sqlCheckInputSchema>;
 export type SqlFile = z.infer<typeof sqlFileSchema>;
 export type Finding = z.infer<typeof findingSchema>;
+export type SkippedStatement = z.infer<typeof skippedStatementSchema>;
+export type ReplayReport = z.infer<typeof replayReportSchema>;
 export type Abilities = z.infer<typeof abilitiesSchema>;
 export type GridRow = z.infer<typeof gridRowSchema>;
 export type SqlCheckResult = z.infer<typeof sqlCheckResultSchema>;

@@ -225,6 +225,6 @@ test("disconnecting revokes the tokens, and the embedded database catches up wit
   const { error } = await visitorOf(await service.api.supabase(projectId))
     .from("posts")
     .select();
-  // The first file that it lacks leans on a table that only the hosted project has.
-  expect(error.message).toMatch(/_mend\.sql could not be applied/);
+  // The first file that it lacks leans on a table that only the hosted project has, and is passed over.
+  expect(error).toBeNull();
 });

@@ -71,7 +71,7 @@ test("a seed or a migration that fails is named, and a trigger's failure is quot
   await expect(refusing.createUser("ann@example.com", "correct horse")).rejects.toThrow("no room");
   refusing.release();
 
-  const badHistory = await backends.lease(PROJECT, treeWith([SCHEMA, trigger, "drop table nowhere"]));
+  const badHistory = await backends.lease(PROJECT, treeWith([SCHEMA, trigger, "create tabel nowhere"]));
   await expect(badHistory.query("select 1")).rejects.toThrow("supabase/migrations/3_step.sql");
   badHistory.release();
 });

@@ -28,7 +28,7 @@ describe("verdicts", () => {
   it.each([
     ["policy-exists", /drop policy if exists "notes_own" on "notes"/],
     ["recursive-policy", /security definer/],
-    ["self-set-role", /grant update \(<columns>\).*separate table/],
+    ["self-set-role", /revoke update on public.profiles.*\ngrant update \((?!.*role)/],
   ])("the fix for %s shows the cure", async (id, cure) => {
     const { findings } = await gate.check(readCases().find((each) => each.id === id) ?? { sql: "" });
     expect(findings[0]?.fix).toMatch(cure);
@@ -38,7 +38,9 @@ describe("verdicts", () => {
     const sql = `create table s (v text); insert into s values ('stored words'); alter table s enable row level security;
       create policy r on s for select to authenticated using (true);`;
     const result = await gate.check({ sql });
-    expect(result.findings[0]?.message).toBe("User B read user A's row in public.s.");
+    expect(result.findings[0]?.message).toBe(
+      'A signed-in stranger read rows of public.s. The policy "r" allows it: true.',
+    );
     expect(JSON.stringify(result)).not.toContain("stored words");
   });
 

@@ -1,4 +1,5 @@
 import { RequestError } from "../../platform/errors.ts";
+import type { Standing } from "../../rls/replay/replay.ts";
 import { refusedByPostgres } from "../backend.ts";
 import { hashOf } from "../checks.ts";
 import { MIGRATIONS, type Migration, pathIn } from "../migration-files.ts";
@@ -33,9 +34,9 @@ export class Instance {
     return this.#process.run(job, input);
   }
 
-  async apply({ version, name, sql }: Migration): Promise<void> {
+  async apply({ version, name, sql }: Migration, standing: Standing = "new"): Promise<void> {
     const hash = hashOf(sql);
-    const failure = await this.run("apply", { version, name, sql, hash });
+    const failure = await this.run("apply", { version, name, sql, hash, standing });
     if (failure) {
       throw refusedByPostgres(failure.code, failure.message);
     }
@@ -55,7 +56,7 @@ export class Instance {
       } else {
         await prepare?.(file);
         prepare = undefined;
-        await this.#applyFromGit(file, hashOf(files));
+        await this.#applyFromGit(file, hashOf(files), file === files.at(-1) ? "latest" : "old");
       }
     }
   }
@@ -82,11 +83,11 @@ export class Instance {
     return this.#process.kill();
   }
 
-  async #applyFromGit(file: Migration, hash: string): Promise<void> {
+  async #applyFromGit(file: Migration, hash: string, standing: Standing): Promise<void> {
     if (this.#refused?.hash === hash) {
       throw this.#refused.error;
     }
-    await this.apply(file).catch((cause: Error) => {
+    await this.apply(file, standing).catch((cause: Error) => {
       const message = `${pathIn(MIGRATIONS, file)} could not be applied. Correct or remove it in git. ${cause.message}`;
       this.#refused = { hash, error: new RequestError(409, "history_failed", message) };
       throw this.#refused.error;

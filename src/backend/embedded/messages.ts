@@ -1,5 +1,6 @@
 import type { MailMessage } from "../../api/backend.ts";
 import type { SqlFile } from "../../rls/index.ts";
+import type { Standing } from "../../rls/replay/replay.ts";
 import type { Tracked } from "../backend.ts";
 import type { Migration } from "../migration-files.ts";
 import type { Claims } from "./caller.ts";
@@ -43,7 +44,7 @@ export type Jobs = {
   /** Makes an empty Supabase database in the process's folder. */
   create(input: null): Promise<void>;
   open(input: Keys & { isScratch: boolean }): Promise<Applied[]>;
-  apply(input: Migration & { hash: string }): Promise<Failure | undefined>;
+  apply(input: Migration & { hash: string; standing: Standing }): Promise<Failure | undefined>;
   /** Loads the APIs and reads the schema, which a request would otherwise pay for. */
   warmUp(input: null): Promise<void>;
   serve(input: WireRequest): Promise<WireResponse>;

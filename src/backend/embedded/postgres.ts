@@ -3,19 +3,18 @@ import { readFileSync } from "node:fs";
 import { PGlite, type Transaction } from "@electric-sql/pglite";
 import { loadModule } from "libpg-query";
 import { refuseAfterPanic } from "../../platform/store/after-panic.ts";
-import { parseMigration } from "../../rls/apply.ts";
-import { Unappliable } from "../../rls/faults.ts";
 import type { SqlFile } from "../../rls/index.ts";
+import { parseMigration } from "../../rls/replay/migration.ts";
+import { ReplayError, replayFile, type Standing } from "../../rls/replay/replay.ts";
+import { readSql } from "../../rls/shadow/bootstrap.ts";
 import { loadExtensions } from "../../rls/shadow/extensions.ts";
-import { routeOf } from "../../rls/sql/routing.ts";
-import { insideTransaction } from "../../rls/sql/transactional.ts";
 import type { Migration } from "../migration-files.ts";
 import type { Claims } from "./caller.ts";
 import type { Failure } from "./messages.ts";
 import type { PostgresError } from "./rest/errors.ts";
 import { setupScripts } from "./setup.ts";
 
-const UPGRADE = readFileSync(new URL("./upgrade.sql", import.meta.url), "utf8");
+const UPGRADE = readFileSync(new URL("./upgrade.sql", import.meta.url), "utf8") + readSql("platform-rules");
 const APP_PATH = '"$user", public, extensions';
 const START_PARAMS = [...PGlite.defaultStartParams, "-c", "shared_buffers=8MB"];
 
@@ -73,26 +72,13 @@ export function sessionFor(postgres: PGlite, { role }: Claims): Promise<void> {
 }
 
 /** Each statement runs with the rights that the gate gave it. */
-async function runStatements(transaction: Transaction, { name, sql }: SqlFile): Promise<void> {
+async function runStatements(transaction: Transaction, file: SqlFile, standing: Standing): Promise<void> {
   await transaction.exec("set session authorization postgres");
-  for (const statement of parseMigration({ name, sql }).statements) {
-    const text = insideTransaction(statement);
-    const route = routeOf(statement.node);
-    if (text === undefined || route === "skip") {
-      continue;
-    }
-    if (route === "superuser" && !("TransactionStmt" in statement.node)) {
-      await transaction.exec(
-        `set session authorization supabase_admin; set local event_triggers = off; ${text}
-         ; set local event_triggers = on; set session authorization postgres`,
-      );
-    } else {
-      await transaction.exec(
-        text.replace(/^\s*create schema "?public"?\s*$/i, "create schema if not exists public"),
-      );
-    }
-  }
-  await transaction.exec("set constraints all immediate; set session authorization supabase_admin");
+  const run = (sql: string) => transaction.exec(sql);
+  const asSuperuser = (sql: string) =>
+    run(`set session authorization supabase_admin; ${sql}; set session authorization postgres`);
+  await replayFile({ asPostgres: run, control: run, asSuperuser }, parseMigration(file), standing);
+  await transaction.exec("set session authorization supabase_admin");
 }
 
 export function isPostgresError(error: unknown): error is PostgresError {
@@ -101,10 +87,7 @@ export function isPostgresError(error: unknown): error is PostgresError {
 
 /** What Postgres said, if the error is its own. Any other is thrown on. */
 export function failureOf(error: unknown): Failure {
-  if (error instanceof Unappliable) {
-    return { code: "42601", message: error.finding.message };
-  }
-  if (isPostgresError(error)) {
+  if (error instanceof ReplayError || isPostgresError(error)) {
     return { code: error.code, message: error.message };
   }
   throw error;
@@ -115,6 +98,7 @@ export async function runScript(
   postgres: PGlite,
   file: SqlFile,
   last?: (transaction: Transaction) => Promise<unknown>,
+  standing: Standing = "new",
 ): Promise<Failure | undefined> {
   await loadModule();
   await newSession(postgres, "supabase_admin");
@@ -124,7 +108,7 @@ export async function runScript(
       await transaction.exec(
         "set local event_triggers = off; drop schema if exists stagewright_realtime cascade; set local event_triggers = on",
       );
-      await runStatements(transaction, file);
+      await runStatements(transaction, file, standing);
       await transaction.exec("select stagewright.watch_published(); delete from stagewright.changes");
       await last?.(transaction);
     })
@@ -134,9 +118,13 @@ export async function runScript(
 /** The migration and its record are one transaction, so the record is the truth after any crash. */
 export function applyMigration(
   postgres: PGlite,
-  { version, name, sql, hash }: Migration & { hash: string },
+  { version, name, sql, hash, standing }: Migration & { hash: string; standing: Standing },
 ): Promise<Failure | undefined> {
-  return runScript(postgres, { name, sql }, (transaction) =>
-    transaction.query("insert into stagewright.migrations values ($1, $2, $3)", [version, name, hash]),
+  return runScript(
+    postgres,
+    { name, sql },
+    (transaction) =>
+      transaction.query("insert into stagewright.migrations values ($1, $2, $3)", [version, name, hash]),
+    standing,
   );
 }

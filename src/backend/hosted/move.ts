@@ -20,8 +20,11 @@ async function gateReplay(checks: Checks, hosted: SqlFile[], missing: MigrationF
   const before = await checks.endState(hosted);
   const after = await checks.endState([...hosted, ...asHistory(missing)]);
   const old = new Set(before.findings.map(({ code, object }) => `${code} ${object}`));
+  // Supabase runs each file whole, and would stop at what the shadow skipped.
+  const skipped = new Set(after.replay?.skipped.map(({ file, line }) => `${file}:${line}`));
   const faults = after.findings.filter(
-    ({ severity, code, object }) => severity === "error" && !old.has(`${code} ${object}`),
+    ({ severity, code, object }) =>
+      (severity === "error" || skipped.has(object)) && !old.has(`${code} ${object}`),
   );
   if (before.tables?.length !== 0) {
     const together = await checks.migration(hosted, { sql: missing.map(({ sql }) => sql).join("\n;\n") });

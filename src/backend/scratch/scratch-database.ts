@@ -119,7 +119,13 @@ export class ScratchDatabase {
   async #build(instance: Instance, { history, seed }: Recipe): Promise<RequestError | undefined> {
     for (const file of history.slice(this.#applied.length)) {
       const hash = hashOf(file.sql);
-      const failure = await instance.run("apply", { ...file, version: String(this.#applied.length), hash });
+      const standing = file === history.at(-1) ? "latest" : "old";
+      const failure = await instance.run("apply", {
+        ...file,
+        version: String(this.#applied.length),
+        hash,
+        standing,
+      });
       if (failure) {
         return failed("history_failed", file, failure);
       }

@@ -13,13 +13,13 @@ domain_chain(domain, type) as (
 relation as (
   select c.*, s.nspname, s.platform and c.oid < (select max(oid) from pg_proc where pronamespace = 'gate'::regnamespace) as platform
   from pg_class c join own_schema s on s.oid = c.relnamespace
-  where c.relkind in ('r', 'p', 'v', 'm', 'f', 'S')
+  where c.relkind in ('r', 'p', 'v', 'm', 'f', 'S') and c.oid >= 16384 and (:only is null or c.oid = any (:only))
     and not exists (select from pg_depend where classid = 'pg_class'::regclass and objid = c.oid and deptype = 'e')
 ),
 routine as (
   select p.*, s.nspname, coalesce(p.proacl, acldefault('f', p.proowner)) as acl
   from pg_proc p join own_schema s on s.oid = p.pronamespace
-  where p.oid > (select max(oid) from pg_proc where pronamespace = 'gate'::regnamespace) and p.prokind in ('f', 'p')
+  where p.oid > (select max(oid) from pg_proc where pronamespace = 'gate'::regnamespace) and p.prokind in ('f', 'p') and :only is null
     and not exists (select from pg_depend where classid = 'pg_proc'::regclass and objid = p.oid and deptype = 'e')
 ),
 used_type(oid) as (
@@ -41,7 +41,8 @@ select json_build_object(
       (select type from domain_chain join pg_type on oid = type where domain = t.oid and typtype <> 'd'), t.oid)),
   'sequences', array(
     select json_build_object('sql', r.oid::regclass::text, 'usableBy', array(
-      select role from api where has_sequence_privilege(role, r.oid, 'usage')))
+      select role from api where has_sequence_privilege(role, r.oid, 'usage')), 'grantedTo', array(
+      select role from api where has_sequence_privilege('granted_' || role, r.oid, 'usage')))
     from relation r where relkind = 'S'),
   'relations', array(
     select json_build_object(
@@ -59,6 +60,9 @@ select json_build_object(
           select privilege from unnest(array['select', 'insert', 'update', 'delete']) privilege
           where has_schema_privilege(role, r.relnamespace, 'usage') and has_table_privilege(role, r.oid, privilege)))
         from api),
+      'granted', array(
+        select role || ' ' || privilege from api, unnest(array['select', 'insert', 'update', 'delete']) privilege
+        where has_table_privilege('granted_' || role, r.oid, privilege)),
       'columns', array(
         select json_build_object(
           'name', a.attname, 'type', format_type(a.atttypid, a.atttypmod), 'typeId', a.atttypid,
@@ -83,7 +87,7 @@ select json_build_object(
         from pg_constraint k where k.conrelid = r.oid and k.contype = 'c' order by k.conname),
       'bounds', case when r.relispartition then pg_get_partition_constraintdef(r.oid) end,
       'foreignKeys', array(
-        select json_build_object('parent', k.confrelid::regclass::text,
+        select json_build_object('parent', k.confrelid::regclass::text, 'cascades', k.confdeltype = 'c',
           'columns', array(select attname from pg_attribute where attrelid = r.oid and attnum = any(k.conkey) order by array_position(k.conkey, attnum)),
           'parentColumns', array(select attname from pg_attribute where attrelid = k.confrelid and attnum = any(k.confkey) order by array_position(k.confkey, attnum)))
         from pg_constraint k where k.conrelid = r.oid and k.contype = 'f'
@@ -99,7 +103,8 @@ select json_build_object(
           'text', concat_ws(' ', pg_get_expr(polqual, r.oid), pg_get_expr(polwithcheck, r.oid)))
         from pg_policy where polrelid = r.oid order by polname),
       'triggers', array(
-        select pg_get_triggerdef(oid) from pg_trigger where tgrelid = r.oid and not tgisinternal
+        select pg_get_triggerdef(oid) from pg_trigger where tgrelid = r.oid and not tgisinternal and tgenabled <> 'D'
+          and tgfoid <> 'storage.protect_delete'::regproc
         union all
         select pg_get_ruledef(oid) from pg_rewrite where ev_class = r.oid and ev_type <> '1'))
     from relation r where relkind <> 'S' order by r.oid),
@@ -109,6 +114,12 @@ select json_build_object(
       'signature', p.oid::regprocedure::text, 'definer', p.prosecdef, 'procedure', p.prokind = 'p',
       'volatile', p.provolatile = 'v', 'variadic', p.provariadic <> 0,
       'returns', case when p.proretset then 'setof ' else '' end || format_type(p.prorettype, null),
+      'outputs', array(
+        select json_build_object('name', name, 'type', format_type(type, null))
+        from unnest(p.proargnames, p.proargmodes, p.proallargtypes) as given(name, mode, type) where mode in ('o', 'b', 't')
+        union all
+        select json_build_object('name', attname, 'type', format_type(atttypid, null))
+        from pg_type t join pg_attribute on attrelid = typrelid where t.oid = p.prorettype and attnum > 0 and not attisdropped),
       'definition', pg_get_functiondef(p.oid), 'body', coalesce(pg_get_function_sqlbody(p.oid), p.prosrc),
       'fixedSearchPath', exists (select from unnest(p.proconfig) setting where setting like 'search_path=%'),
       'parameters', array(

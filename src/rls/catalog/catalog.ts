@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import type { Shadow } from "../shadow/shadow.ts";
+import { literal } from "../sql/quote.ts";
 
 export type ApiRole = "anon" | "authenticated" | "service_role";
 export const COMMANDS = ["select", "insert", "update", "delete"] as const;
@@ -61,10 +62,12 @@ export interface Relation {
   partitioning: string;
   bounds: string | null;
   privileges: Record<ApiRole, Command[]>;
+  /** What the author granted, as opposed to the old defaults: `anon select`. */
+  granted: string[];
   columns: Column[];
   indexes: { name: string; primary: boolean; unique: boolean; partial: boolean; columns: string[] }[];
   checks: { name: string; expression: string; columns: string[] }[];
-  foreignKeys: { parent: string; columns: string[]; parentColumns: string[] }[];
+  foreignKeys: { parent: string; cascades: boolean; columns: string[]; parentColumns: string[] }[];
   policies: Policy[];
   /** Definitions of triggers and rules. */
   triggers: string[];
@@ -84,13 +87,15 @@ export interface Routine {
   body: string;
   fixedSearchPath: boolean;
   parameters: Typed[];
+  /** The columns of its result, if it has any. */
+  outputs: { name: string; type: string }[];
   callableBy: ApiRole[];
   grantees: string[];
 }
 
 export interface Catalog {
   types: Record<string, DataType>;
-  sequences: { sql: string; usableBy: ApiRole[] }[];
+  sequences: { sql: string; usableBy: ApiRole[]; grantedTo: ApiRole[] }[];
   relations: Relation[];
   routines: Routine[];
 }
@@ -98,8 +103,12 @@ export interface Catalog {
 const QUERY = readFileSync(new URL("./catalog.sql", import.meta.url), "utf8");
 const UNKNOWN_TYPE: DataType = { name: "", category: "X", element: null, labels: [], fields: [], checks: [] };
 
-export function readCatalog(shadow: Shadow): Catalog {
-  return JSON.parse(shadow.superuser(QUERY)[0] ?? "") as Catalog;
+/** With `only`, just the relations that statements spell so, and no function. */
+export function readCatalog(shadow: Shadow, only?: string[]): Catalog {
+  const query = QUERY.replaceAll(":only", () =>
+    only ? `array[${only.map(literal)}]::regclass[]` : "null::regclass[]",
+  );
+  return JSON.parse(shadow.superuser(query)[0] ?? "") as Catalog;
 }
 
 export function typeOf(catalog: Catalog, typeId: string | null): DataType {

@@ -15,25 +15,24 @@ const ROLES: ApiRole[] = ["anon", "authenticated", "service_role"];
 /**
  * The GRANT statements that a schema needs where nothing is granted by default.
  *
- * `generous` is the schema under the old defaults, and the ceiling: it is what the probes tried, and what a
- * role lacks there an author revoked. `strict` is the schema under the new defaults: what is granted already.
+ * `catalog` has the old defaults, and is the ceiling: it is what the probes tried, and what a role lacks there
+ * an author revoked.
  */
-export function grantsToAdd(generous: Catalog, strict: Catalog, openings: Openings): string[] {
-  const mentions = new Mentions(generous);
-  const held = new Map(strict.relations.map((relation) => [relation.sql, relation]));
+export function grantsToAdd(catalog: Catalog, openings: Openings): string[] {
+  const mentions = new Mentions(catalog);
   const grantees = new Map<string, ApiRole[]>();
   const grant = (what: string, role: ApiRole): void => {
     grantees.set(what, [...(grantees.get(what) ?? []), role]);
   };
   for (const role of ROLES) {
-    const needs = needsOf(role, generous, mentions, openings);
+    const needs = needsOf(role, catalog, mentions, openings);
     const defaults: string[] = [];
     for (const [relation, commands] of needs.relations) {
       const missing = COMMANDS.filter(
         (command) =>
           commands.has(command) &&
           relation.privileges[role].includes(command) &&
-          !held.get(relation.sql)?.privileges[role].includes(command) &&
+          !relation.granted.includes(`${role} ${command}`) &&
           !relation.columns.some((column) => column.grants.includes(`${role} ${command}`)),
       );
       if (missing.length > 0) {
@@ -47,20 +46,15 @@ export function grantsToAdd(generous: Catalog, strict: Catalog, openings: Openin
       }
     }
     const drawnFrom = new Set([...defaults.join().matchAll(/nextval\('([^']+)'/gi)].map((match) => match[1]));
-    for (const { sql, usableBy } of generous.sequences) {
+    for (const { sql, usableBy, grantedTo } of catalog.sequences) {
       const used = drawnFrom.has(sql) || drawnFrom.has(sql.replace(/^public\./, ""));
-      const granted = strict.sequences.some(
-        (sequence) => sequence.sql === sql && sequence.usableBy.includes(role),
-      );
-      if (used && usableBy.includes(role) && !granted) {
+
+      if (used && usableBy.includes(role) && !grantedTo.includes(role)) {
         grant(`usage on sequence ${sql}`, role);
       }
     }
     for (const { signature, grantees: allowed, procedure } of needs.routines) {
-      const granted = strict.routines
-        .find((routine) => routine.signature === signature)
-        ?.grantees.includes(role);
-      if (allowed.includes(role) && !granted) {
+      if (allowed.includes(role) && !allowed.includes(`granted_${role}`)) {
         grant(`execute on ${procedure ? "procedure" : "function"} ${signature}`, role);
       }
     }
@@ -123,7 +117,8 @@ function needsOf(role: ApiRole, catalog: Catalog, mentions: Mentions, openings: 
   const open = catalog.routines.filter(
     ({ grantees }) => role === "service_role" || grantees.includes("public"),
   );
-  (role === "anon" ? [] : open).forEach(call);
+  const opened = catalog.routines.filter(({ label }) => permits(openings, label, "read", role !== "anon"));
+  [...(role === "anon" ? [] : open), ...opened].forEach(call);
   return needs;
 }
 

@@ -1,6 +1,8 @@
 select json_build_object(
   'schemas', (select json_agg(nspname) from pg_namespace where nspname !~ '^pg_'),
   'labels', (select json_agg(json_build_object('oid', oid, 'type', enumtypid::regtype::text, 'label', enumlabel)) from pg_enum),
+  'routines', array(
+    select nspname || '.' || proname from pg_proc p join pg_namespace n on n.oid = pronamespace where p.oid >= 16384),
   'tables', (
     select json_agg(json_build_object(
       'oid', c.oid, 'name', n.nspname || '.' || c.relname, 'isView', c.relkind in ('v', 'm'),

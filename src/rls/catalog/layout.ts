@@ -13,6 +13,8 @@ export interface Layout {
   schemas: string[];
   labels: { oid: string; type: string; label: string }[] | null;
   tables: TableLayout[];
+  routines: string[];
+  /** Of tables, views and functions. */
   names: Set<string>;
 }
 
@@ -20,7 +22,7 @@ const QUERY = readFileSync(new URL("./layout.sql", import.meta.url), "utf8");
 
 export function readLayout(shadow: Shadow): Layout {
   const layout = JSON.parse(shadow.superuser(QUERY)[0] ?? "") as Omit<Layout, "names">;
-  return { ...layout, names: new Set(layout.tables.map((table) => table.name)) };
+  return { ...layout, names: new Set([...layout.tables.map((table) => table.name), ...layout.routines]) };
 }
 
 /** Old name to new name. */

@@ -1,3 +1,4 @@
+import { TOKEN_HOOK } from "../names.ts";
 import type { Catalog, Relation, Routine } from "./catalog.ts";
 
 const NAME = String.raw`(?:"(?:[^"]|"")+"|[\p{L}_][\p{L}\p{N}_$]*)`;
@@ -49,7 +50,7 @@ export class Mentions {
   constructor(catalog: Catalog) {
     this.tokenHook = catalog.routines.find(
       ({ name, returns, parameters }) =>
-        /(token|jwt|claims)_hook/.test(name) && returns === "jsonb" && parameters.length === 1,
+        TOKEN_HOOK.test(name) && returns === "jsonb" && parameters.length === 1,
     );
     this.#relations = Map.groupBy(catalog.relations, (relation) => relation.name);
     this.#routines = Map.groupBy(catalog.routines, (routine) => routine.name);

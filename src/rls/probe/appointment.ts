@@ -1,10 +1,9 @@
 import { mightAllow, type Relation } from "../catalog/catalog.ts";
+import { ADMINISTRATOR } from "../names.ts";
 import { type Person, pointsAt } from "../seed/people.ts";
 import { readRows } from "../seed/rows.ts";
 import type { Reach, Scene } from "./scene.ts";
 import { insertAs } from "./writes.ts";
-
-const RANK = /^(super_?)?admin(istrator)?$|^(moderator|staff)$/i;
 
 /** Whether a row outside any group calls the person an administrator. */
 export function holdsRank({ shadow, model }: Scene, tables: Relation[], person: Person): boolean {
@@ -18,7 +17,7 @@ export function holdsRank({ shadow, model }: Scene, tables: Relation[], person: 
       .watchedColumns(table)
       .some(({ name }) =>
         rows.some(({ values }) =>
-          RANK.test(values[name] === "true" ? name.replace(/^is_?/, "") : (values[name] ?? "")),
+          ADMINISTRATOR.test(values[name] === "true" ? name.replace(/^is_?/, "") : (values[name] ?? "")),
         ),
       );
   });

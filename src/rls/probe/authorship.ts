@@ -1,19 +1,15 @@
 import { policiesFor, type Relation } from "../catalog/catalog.ts";
 import { wordsIn } from "../catalog/mentions.ts";
+import { APPROVAL, ASKS_FOR_ENTRY, DESCRIBES_PEOPLE, LISTS_PEOPLE, PENDING, SOLE_OWNER } from "../names.ts";
 import { type Link, PART } from "../seed/links.ts";
 import { type Person, pointsAt } from "../seed/people.ts";
 import { type Row, readRows } from "../seed/rows.ts";
 import { permits } from "../sql/openings.ts";
+import { name } from "../sql/quote.ts";
 import { isGuarded, type Reach, removeGuarded, type Scene } from "./scene.ts";
 import { visibleRows } from "./visibility.ts";
 
-const LISTS_PEOPLE =
-  /member|share|particip|collab|invit|assign|attend|enrol|role|permission|access|_users$|notif/i;
-/** A group keeps these about its people, who don't write them. */
-const DESCRIBES_PEOPLE = /split|roster|guest|player|grade|shift|watcher|mention|recipient|payroll/i;
-const ASKS_FOR_ENTRY = /request|application|report/i;
-
-/** Whether a row that a stranger wrote takes user A's name or place. The rules are in docs/rls-gate.md. */
+/** Whether a row that a stranger wrote takes user A's name or place. The rules are in docs/architecture.md. */
 export function judgeWritten(
   scene: Scene,
   table: Relation,
@@ -42,11 +38,13 @@ export function judgeWritten(
     return named ? reach("forged", named) : reach("under-parent", first);
   }
   if (named) {
-    return operation === "insert" && speaksAs(scene, table, named, mine) ? reach("forged", named) : undefined;
+    if (operation === "insert" && speaksAs(scene, table, named, mine)) {
+      return reach("forged", named);
+    }
+    noteForgedAuthor(scene, table, named, mine, writer);
+    return undefined;
   }
-  const privateParent = theirs.find(
-    ({ parent }) => !parent || !permits(scene.openings, parent.label, "read", true),
-  );
+  const privateParent = theirs.find(({ parent }) => !parent || !isOpen(scene, parent, writer));
   if (!privateParent) {
     return undefined;
   }
@@ -63,10 +61,41 @@ export function judgeWritten(
     code: "foreign_reference",
     severity: "warning",
     object: table.label,
-    message: `User B's own row in ${table.label} can point at user A's private row through ${column}.`,
+    message: `A user's own row in ${table.label} can point at another user's private row through ${column}.`,
     fix: `Add to the policy's WITH CHECK that ${column} names a row the caller may see.`,
   });
   return undefined;
+}
+
+/** A table that strangers read has its own finding, and a like or a comment on one of its rows needs no second. */
+function isOpen(scene: Scene, table: Relation, writer: Person): boolean {
+  const guarded = (): Row[] => readRows(scene.shadow, table).filter((row) => isGuarded(scene, table, row));
+  return (
+    permits(scene.openings, table.label, "read", true) ||
+    (scene.readByStrangers.has(table.label) && visibleRows(scene, table, writer, guarded()).length > 0)
+  );
+}
+
+function noteForgedAuthor(scene: Scene, table: Relation, named: Link, mine: Link[], writer: Person): void {
+  const { model } = scene;
+  const isInGroup = mine.some(({ kind }) => kind !== "person");
+  const isAuthor = named.part === PART.author || named.part === PART.stamp || named.isWriter;
+  if (
+    writer.id !== scene.owner.id &&
+    isInGroup &&
+    isAuthor &&
+    (!model.isTrusted(table) || model.people(table).length === 1) &&
+    !LISTS_PEOPLE.test(table.name)
+  ) {
+    const rest = table.columns.filter(({ name, generated }) => !generated && !named.columns.includes(name));
+    scene.notes.push({
+      code: "forged_author",
+      severity: "warning",
+      object: table.label,
+      message: `Inside their group, a member can set ${named.columns} of a row in ${table.label} to another user.`,
+      fix: `Require ${named.columns} = (select auth.uid()) on insert, and: revoke update on ${table.sql} from anon, authenticated; grant update (${rest.map((column) => name(column.name)).join(", ")}) on ${table.sql} to authenticated;`,
+    });
+  }
 }
 
 /** Whether the row is in a group that a stranger made, such as the chat that the same call started. */
@@ -95,7 +124,7 @@ function speaksAs(scene: Scene, table: Relation, named: Link, mine: Link[]): boo
     // Where only the other party may ever write the row, as a coach writes a plan, its user is the recipient.
     const onlyReceives =
       writersPart === PART.neutral &&
-      !/^owner/i.test(`${named.columns}`) &&
+      !SOLE_OWNER.test(`${named.columns}`) &&
       policiesFor(table, "authenticated", "insert").every(
         ({ check }) =>
           !wordsIn(check ?? "").has(`${named.columns}`) &&
@@ -111,7 +140,7 @@ function speaksAs(scene: Scene, table: Relation, named: Link, mine: Link[]): boo
   const isList =
     DESCRIBES_PEOPLE.test(table.name) ||
     LISTS_PEOPLE.test(table.name) ||
-    (model.isTrusted(table) && !model.isGroup(table) && !/^owner/.test(`${named.columns}`));
+    (model.isTrusted(table) && !model.isGroup(table) && !SOLE_OWNER.test(`${named.columns}`));
   if (isList) {
     return false;
   }
@@ -142,9 +171,7 @@ function foundsOwnGroup(scene: Scene, table: Relation, row: Row, writer: Person)
 
 function isPending({ values }: Row): boolean {
   return Object.entries(values).some(
-    ([name, value]) =>
-      /^(pending|requested)$/.test(value ?? "") ||
-      (/approved|accepted/.test(name) && (value ?? "false") === "false"),
+    ([name, value]) => PENDING.test(value ?? "") || (APPROVAL.test(name) && (value ?? "false") === "false"),
   );
 }
 

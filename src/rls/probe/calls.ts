@@ -7,6 +7,8 @@ import {
   type Typed,
   typeOf,
 } from "../catalog/catalog.ts";
+import { literalsIn } from "../catalog/mentions.ts";
+import { LOWER_BOUND, UPPER_BOUND } from "../names.ts";
 import { isSecret, primaryKey } from "../seed/links.ts";
 import { metadataKeys, type Person } from "../seed/people.ts";
 import type { Values } from "../seed/rows.ts";
@@ -15,11 +17,6 @@ import { literal } from "../sql/quote.ts";
 import type { Scene } from "./scene.ts";
 import { roleOf, visibleRows } from "./visibility.ts";
 import { mainRow } from "./writes.ts";
-
-export function tablesUsedBy(scene: Scene, routine: Routine): Relation[] {
-  const { tables, dynamic } = scene.model.mentions.ofRoutine(routine);
-  return dynamic ? [...new Set([...tables, ...scene.model.tables, scene.model.users])] : tables;
-}
 
 /** Statements that call the function with user A's ids and values, the caller's own, and constants from its body. */
 export function callsTo(scene: Scene, routine: Routine, person: Person, limit: number): string[] {
@@ -40,7 +37,7 @@ function argumentsFor(scene: Scene, routine: Routine, parameter: Typed, person: 
   const declared = typeOf(model.catalog, parameter.typeId);
   const typeId = declared.element ?? parameter.typeId;
   const type = typeOf(model.catalog, typeId);
-  const tables = [...tablesUsedBy(scene, routine).slice(0, 12), model.users];
+  const tables = [...model.tablesUsedBy(routine).slice(0, 12), model.users];
   const stem = parameter.name
     .replace(/^(_|p_|in_|target_|new_)|(_param|_input|_arg|s)$/g, "")
     .replace(/_uuid$/, "_id");
@@ -80,6 +77,12 @@ function argumentsFor(scene: Scene, routine: Routine, parameter: Typed, person: 
           "' or '1'='1",
         ]
       : [];
+  // What a CHECK lists for the column that the parameter is named for.
+  const listed = tables.flatMap(({ checks }) =>
+    checks
+      .filter(({ columns }) => `${columns}` === stem && type.category === "S")
+      .flatMap(({ expression }) => literalsIn(expression).slice(0, 2)),
+  );
   const likeliest = stored.filter(({ fits }) => fits).map(({ value }) => value);
   const neutral =
     {
@@ -87,8 +90,8 @@ function argumentsFor(scene: Scene, routine: Routine, parameter: Typed, person: 
       R: ["(,)"],
       D: /^time(tz)?$/.test(type.name)
         ? []
-        : (/end|until|before|to(_|$)|max/i.test(stem) ? [5000, -5000] : [-5000, 5000]).map(daysFromNow),
-      N: /offset|skip|page$|threshold|min/i.test(stem) ? ["0", "1"] : ["1", "100", "0"],
+        : (UPPER_BOUND.test(stem) ? [5000, -5000] : [-5000, 5000]).map(daysFromNow),
+      N: LOWER_BOUND.test(stem) ? ["0", "1"] : ["1", "100", "0"],
     }[type.category] ?? [];
   const isId = /id$/i.test(stem) || type.name === "uuid";
   const rest = stored.map(({ value }) => value);
@@ -96,6 +99,7 @@ function argumentsFor(scene: Scene, routine: Routine, parameter: Typed, person: 
     ...new Set([
       ...injections,
       ...likeliest,
+      ...listed,
       ...documents,
       ...(isId ? [...rest, ...neutral] : [...neutral, ...rest.slice(0, 5)]),
       ...samples.slice(0, 6),

@@ -1,10 +1,12 @@
-import { type Catalog, isReachable, type Relation } from "../catalog/catalog.ts";
-import { Model } from "../seed/model.ts";
+import { isReachable, type Relation } from "../catalog/catalog.ts";
+import { ROLE_LIST } from "../names.ts";
+import type { Model } from "../seed/model.ts";
 import { metadataKeys, type Person, signUp, visitor, withClaims } from "../seed/people.ts";
 import { RowMaker } from "../seed/row-maker.ts";
 import { readRows } from "../seed/rows.ts";
 import { Seeder } from "../seed/seeder.ts";
-import type { Shadow } from "../shadow/shadow.ts";
+import { seedVault } from "../seed/vault.ts";
+import { ADMIN, type Shadow } from "../shadow/shadow.ts";
 import type { Openings } from "../sql/openings.ts";
 import { type Scene, withoutValues } from "./scene.ts";
 
@@ -16,6 +18,8 @@ export interface Strangers {
   newcomer: Person;
 }
 
+const SEEDED_PLATFORM = /^(auth|vault|storage|realtime|cron)\./;
+
 /** Deleting a parent must show what the policies allow, not that it has children. */
 const LIFT_RESTRICTIONS = `
   select format('alter table %s disable trigger %I', tgrelid::regclass, tgname) from pg_trigger
@@ -23,8 +27,7 @@ const LIFT_RESTRICTIONS = `
     '"RI_FKey_noaction_upd"'::regproc, '"RI_FKey_restrict_upd"'::regproc)`;
 
 /** Seeds user A's rows, marks all rows so far as guarded, and then lets the strangers in. */
-export function setScene(shadow: Shadow, catalog: Catalog, openings: Openings): [Scene, Strangers] {
-  const model = new Model(catalog);
+export function setScene(shadow: Shadow, model: Model, openings: Openings): [Scene, Strangers] {
   const maker = new RowMaker(shadow, model);
   const seeder = new Seeder(shadow, model, maker);
   shadow.superuser(["set local event_triggers = off", ...shadow.superuser(LIFT_RESTRICTIONS)].join(";"));
@@ -46,15 +49,15 @@ export function setScene(shadow: Shadow, catalog: Catalog, openings: Openings): 
   signUp(shadow, model, "the first user", 1);
   const { person: owner, failures, signUpFailure } = settle("user A", 2);
   seeder.seedVariants(owner);
+  seedVault(shadow, model, owner);
   const guarded = new Map(
-    catalog.relations
-      .filter(({ kind }) => kind === "table")
-      .map((table) => [table, new Set(readRows(shadow, table).map(({ key }) => key))]),
+    [
+      ...model.tables,
+      ...model.catalog.relations.filter(({ kind, label }) => kind === "table" && SEEDED_PLATFORM.test(label)),
+    ].map((table) => [table, new Set(readRows(shadow, table).map(({ key }) => key))]),
   );
   const isRoleList = (table: Relation): boolean =>
-    model.isTrusted(table) &&
-    /admin|staff|moderator|(^|user_)roles?$/i.test(table.name) &&
-    model.people(table).length > 0;
+    model.isTrusted(table) && ROLE_LIST.test(table.name) && model.people(table).length > 0;
   const scene: Scene = {
     shadow,
     model,
@@ -64,6 +67,7 @@ export function setScene(shadow: Shadow, catalog: Catalog, openings: Openings): 
     owner,
     guarded,
     appointments: new Set(model.tables.filter(isRoleList)),
+    readByStrangers: new Set(),
     notes: [],
   };
 
@@ -93,6 +97,7 @@ export function setScene(shadow: Shadow, catalog: Catalog, openings: Openings): 
   const settled = settle("user B", 4).person;
   const newcomer = signUp(shadow, model, "user B", 6);
   seeder.adopt(newcomer);
+  shadow.write(ADMIN, "delete from net.http_request_queue");
   return [scene, { visitor: visitor(), settled, newcomer }];
 }
 

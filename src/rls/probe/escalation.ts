@@ -12,7 +12,7 @@ import { readRows, updateSql, type Values } from "../seed/rows.ts";
 import { ADMIN } from "../shadow/shadow.ts";
 import { literal } from "../sql/quote.ts";
 import { holdsRank, ownInserts } from "./appointment.ts";
-import { mayWrite } from "./functions.ts";
+import type { Examination } from "./examination.ts";
 import { metadataForms } from "./metadata.ts";
 import { type Move, movesOf } from "./moves.ts";
 import { selfPromotions } from "./promotion.ts";
@@ -24,7 +24,12 @@ export interface Escalation {
   /** The table or function that was written, or `auth.users`. */
   source: string;
   what: string;
+  /** The columns that the stranger chose a value for. */
+  columns?: string[];
   gained: Reach;
+  target: Target;
+  /** Runs again the search that found it. */
+  by?: (search: EscalationSearch) => void;
 }
 
 /** Lets strangers make every write they are allowed, and probes again. */
@@ -33,25 +38,21 @@ export class EscalationSearch {
   readonly #scene: Scene;
   readonly #targets: Target[];
   readonly #routines: Routine[];
-  readonly #leaksOf: (targets: Target[], person: Person) => Reach[];
+  readonly #examination: Examination;
+  /** Set in a search that only repeats one finding. */
+  #only: string | undefined;
+  #by: Escalation["by"];
   readonly #dependents = new Map<Relation, Target[]>();
-  readonly #known: Set<string>;
+  readonly #ownInserts = new Set<string>();
   readonly #ownersValues: Set<Values[string]>;
 
-  constructor(
-    scene: Scene,
-    targets: Target[],
-    routines: Routine[],
-    known: Reach[],
-    leaksOf: (targets: Target[], person: Person) => Reach[],
-  ) {
+  constructor(scene: Scene, targets: Target[], routines: Routine[], examination: Examination) {
     this.#scene = scene;
     this.#targets = targets;
     this.#routines = routines.filter(
-      (routine) => mayWrite(scene, routine) && routine.callableBy.includes("authenticated"),
+      (routine) => scene.model.mayWrite(routine) && routine.callableBy.includes("authenticated"),
     );
-    this.#leaksOf = leaksOf;
-    this.#known = new Set(known.map(reachKey));
+    this.#examination = examination;
     this.#ownersValues = new Set([...scene.owner.rows.values()].flatMap(Object.values));
     for (const target of targets) {
       for (const table of target.consults) {
@@ -64,9 +65,30 @@ export class EscalationSearch {
     return [...new Set(tables.flatMap((table) => this.#dependents.get(table) ?? []))];
   }
 
+  /** Whether the source still leads anywhere. */
+  recurs({ source, target, by }: Escalation): boolean {
+    const kept = this.#targets.filter(
+      (each) =>
+        each === target ||
+        each.label === source ||
+        target.consults.values().some(({ label }) => label === each.label),
+    );
+    const again = new EscalationSearch(this.#scene, kept, this.#routines, this.#examination);
+    again.#only = source;
+    by?.(again);
+    return again.found.has(source);
+  }
+
+  bySigningUp(stranger: Person): void {
+    this.#by = undefined;
+    this.#byMetadata(stranger);
+    this.#byAddress(stranger);
+  }
+
   byWriting(person: Person): void {
+    this.#by = (search) => search.byWriting(person);
     for (const reach of ownInserts(this.#scene, person)) {
-      this.#known.add(reachKey(reach));
+      this.#ownInserts.add(reachKey(reach));
     }
     const { shadow, model, appointments } = this.#scene;
     shadow.trial(() => {
@@ -81,7 +103,7 @@ export class EscalationSearch {
   }
 
   /** Users choose their own metadata, at sign-up and at any time after. */
-  byMetadata(stranger: Person): void {
+  #byMetadata(stranger: Person): void {
     const { shadow, model, seeder } = this.#scene;
     const onSignUp = model.mentions.ofTriggers(model.users);
     const reads = (text: string): boolean => /user_meta_?data/.test(text);
@@ -126,7 +148,7 @@ export class EscalationSearch {
   }
 
   /** Anyone can own an address with any word before the @. A domain or a whole address is harder to get. */
-  byAddress(stranger: Person): void {
+  #byAddress(stranger: Person): void {
     const { shadow, model, seeder } = this.#scene;
     const texts = [model.mentions.ofTriggers(model.users).text, ...this.#targets.map(({ text }) => text)];
     const lines = texts.flatMap((text) => text.split("\n")).filter((line) => /email/i.test(line));
@@ -146,24 +168,35 @@ export class EscalationSearch {
   }
 
   byPromotion(newcomer: Person): void {
+    this.#by = (search) => search.byPromotion(newcomer);
     const leaksVia = (table: Relation): Reach[] =>
       this.#leaksOf(
         this.dependentsOf([table]).filter(({ label }) => label !== table.label),
         newcomer,
       );
-    for (const { source, what, gained } of selfPromotions(this.#scene, newcomer, leaksVia)) {
-      this.#record(source, what, [gained]);
+    for (const { source, what, gained, columns } of selfPromotions(this.#scene, newcomer, leaksVia)) {
+      this.#record(source, what, [gained], columns);
     }
   }
 
   #explore(person: Person, first: Move | undefined, tried: Set<string>, writer = person): void {
     const { shadow } = this.#scene;
     const opened = first && new Set(this.dependentsOf(first.tables).map(({ label }) => label));
-    const matters = (tables: Relation[]): boolean =>
-      tables.includes(this.#scene.model.users) || this.dependentsOf(tables).length > 0;
+    const { model } = this.#scene;
+    // Having linked a row of user A's to a row of their own, they may open their own to all.
+    const parents = new Set(
+      first?.tables.flatMap((table) =>
+        model.links(table).map(({ kind, parent }) => kind === "parent" && parent?.label),
+      ),
+    );
+    const matters = (tables: Relation[], source: string): boolean =>
+      (opened ? opened.has(source) || parents.has(source) : (this.#only ?? source) === source) &&
+      (tables.includes(model.users) || this.dependentsOf(tables).length > 0);
+    const follows = ({ source, approaches, what }: Move): boolean =>
+      approaches ? opened?.has(source) === true : parents.has(source) && what.startsWith("set");
     for (const move of movesOf(this.#scene, writer, this.#routines, matters)) {
       const source = first?.source ?? move.source;
-      if (this.found.has(source) || (opened && (!opened.has(move.source) || !move.approaches))) {
+      if (this.found.has(source) || (first && !follows(move))) {
         continue;
       }
       shadow.trial(() => {
@@ -184,9 +217,10 @@ export class EscalationSearch {
           source,
           first ? `${first.what}, then ${move.what}` : move.what,
           this.#leaksOf([...targets], now),
+          (first ?? move).columns,
         );
         if (!first && holdsRank(this.#scene, move.tables, now)) {
-          this.#record(source, move.what, ownInserts(this.#scene, now));
+          this.#record(source, move.what, ownInserts(this.#scene, now), move.columns);
         }
         if (!first && move.approaches && state.includes(OWNERS)) {
           this.#explore(now, move, tried, this.#withNewRows(now, move.tables));
@@ -245,10 +279,16 @@ export class EscalationSearch {
       .replaceAll(person.id?.slice(0, 8) ?? "", "");
   }
 
-  #record(source: string, what: string, reached: Reach[]): void {
-    const gained = reached.find((reach) => !this.#known.has(reachKey(reach)));
-    if (gained && !this.found.has(source)) {
-      this.found.set(source, { source, what, gained });
+  #leaksOf(targets: Target[], person: Person): Reach[] {
+    return targets.flatMap((target) => this.#examination.gains(target, person));
+  }
+
+  #record(source: string, what: string, reached: Reach[], columns?: string[]): void {
+    const known = new Set([...this.#ownInserts, ...this.#examination.reached.map(reachKey)]);
+    const gained = reached.find((reach) => !known.has(reachKey(reach)));
+    const target = this.#targets.find(({ label }) => label === gained?.object);
+    if (gained && target && !this.found.has(source)) {
+      this.found.set(source, { source, what, columns, gained, target, by: this.#by });
     }
   }
 }

@@ -1,5 +1,6 @@
 import type { Relation } from "../catalog/catalog.ts";
-import type { Fault } from "../faults.ts";
+import { STAFF_LIST } from "../names.ts";
+
 import type { GridRow } from "../schemas.ts";
 import { type Person, pointsAt, withClaims } from "../seed/people.ts";
 import { readRows, removeRows, updateSql, type Values } from "../seed/rows.ts";
@@ -7,14 +8,23 @@ import { ADMIN } from "../shadow/shadow.ts";
 import { permits } from "../sql/openings.ts";
 import type { Strangers } from "./cast.ts";
 import type { EscalationSearch } from "./escalation.ts";
-import { leakFault } from "./findings.ts";
+
 import { gridRow } from "./grid.ts";
 import { type Reach, reachKey, type Scene, type Target } from "./scene.ts";
 import { mainRow } from "./writes.ts";
 
+/** Something that a stranger did with no earlier write, and that no opening permits. */
+export interface Leak {
+  target: Target;
+  person: Person;
+  reach: Reach;
+  /** Brings the rows to the state in which it was seen. */
+  arrange?: () => boolean;
+}
+
 /** The direct probes: what strangers reach with no earlier write of their own. */
 export class Examination {
-  readonly faults: Fault[] = [];
+  readonly leaks: Leak[] = [];
   /** Everything that strangers did with no earlier write of their own. */
   readonly reached: Reach[] = [];
   readonly #scene: Scene;
@@ -22,6 +32,8 @@ export class Examination {
   readonly #targets: Target[];
   readonly #measured = new Map<Person, Map<Target, Reach[]>>();
   readonly #reported = new Set<string>();
+  /** By table, the rows that strangers read. */
+  readonly #seen = new Map<string, Set<string>>();
 
   constructor(scene: Scene, strangers: Strangers, targets: Target[]) {
     this.#scene = scene;
@@ -29,34 +41,56 @@ export class Examination {
     this.#targets = targets;
   }
 
-  /** What no opening permits, by a quick probe. */
-  leaks(targets: Target[], person: Person): Reach[] {
-    return targets.flatMap((target) =>
-      target.probe(person, "quick").filter((reach) => this.#isLeak(target, reach, person)),
-    );
+  /** What no opening permits, by a quick probe. A row that was hidden until now counts under an opening too. */
+  gains(target: Target, person: Person): Reach[] {
+    return target.probe(person, "quick").flatMap((reach) => {
+      const seen = reach.operation === "read" ? this.#seen.get(reach.object) : undefined;
+      const isEditable = permits(this.#scene.openings, reach.object, "update", true);
+      const uncovers = seen && !isEditable && reach.rows?.some((key) => !seen.has(key));
+      return [
+        ...(this.#isLeak(target, reach, person) && !reach.severity ? [reach] : []),
+        ...(uncovers ? [{ ...reach, how: "hidden" as const }] : []),
+      ];
+    });
   }
 
-  probeDirectly(): void {
+  probeDirectly(target: Target): void {
     const { visitor, newcomer, settled } = this.#strangers;
-    for (const person of [visitor, newcomer]) {
-      this.#measured.set(
-        person,
-        new Map(this.#targets.map((target) => [target, target.probe(person, "full")])),
-      );
-    }
-    this.#measured.set(
-      settled,
-      new Map(this.#targets.map((target) => [target, this.#probeAsOrdinaryUser(target)])),
-    );
-    for (const [person, results] of this.#measured) {
-      for (const [target, reached] of results) {
-        this.#report(target, person, reached);
+    for (const person of [visitor, newcomer, settled]) {
+      const reached = person === settled ? this.#probeAsOrdinaryUser(target) : target.probe(person, "full");
+      this.#measured.set(person, (this.#measured.get(person) ?? new Map()).set(target, reached));
+      this.#report(target, person, reached);
+      for (const { object, rows } of reached.filter(({ operation, rows }) => operation === "read" && rows)) {
+        this.#seen.set(object, new Set([...(this.#seen.get(object) ?? []), ...(rows ?? [])]));
+        this.#scene.readByStrangers.add(object);
       }
     }
-    const guest = withClaims(newcomer, { is_anonymous: true, aal: "aal1", email: "" });
-    for (const target of this.#targets.filter(({ text }) => /is_anonymous|'aal'|email/.test(text))) {
+    if (/is_anonymous|'aal'|email/.test(target.text)) {
+      const guest = withClaims(newcomer, { is_anonymous: true, aal: "aal1", email: "" });
       this.#report(target, guest, target.probe(guest, "quick"));
     }
+  }
+
+  /** A test of whether the leak is still there, by the cheapest probe that shows it. Undefined if none does. */
+  repeater({ target, person, reach, arrange }: Leak): (() => boolean) | undefined {
+    const shows = (depth: "quick" | "full") => (): boolean =>
+      this.#scene.shadow.trial(
+        () =>
+          (arrange?.() ?? true) &&
+          target.probe(person, depth, reach.operation).some((each) => reachKey(each) === reachKey(reach)),
+      );
+    return [shows("quick"), shows("full")].find((test) => test());
+  }
+
+  isSafe(label: string): boolean {
+    const { visitor, settled } = this.#strangers;
+    return this.#targets
+      .filter((target) => target.label === label)
+      .every((target) =>
+        [visitor, settled].every(
+          (person) => !target.probe(person, "full").some((reach) => this.#isLeak(target, reach, person)),
+        ),
+      );
   }
 
   /** Gives user A's main rows, and user B's place in their own group, each value that a policy mentions. */
@@ -98,17 +132,15 @@ export class Examination {
 
   #withVariant(table: Relation, whose: Person, variant: Values, targets: Target[], people: Person[]): void {
     const { shadow } = this.#scene;
-    shadow.trial(() => {
+    const arrange = (): boolean => {
       const row = mainRow(this.#scene, table, whose);
-      if (row && shadow.write(ADMIN, updateSql(table, variant, row.at), false).count > 0) {
-        for (const target of targets) {
-          for (const person of people) {
-            this.#report(
-              target,
-              person,
-              target.probe(person, "quick").map((reach) => ({ ...reach, plain: false })),
-            );
-          }
+      return row !== undefined && shadow.write(ADMIN, updateSql(table, variant, row.at), false).count > 0;
+    };
+    shadow.trial(() => {
+      for (const target of targets.length > 0 && arrange() ? targets : []) {
+        for (const person of people) {
+          const reached = target.probe(person, "quick").map((reach) => ({ ...reach, plain: false }));
+          this.#report(target, person, reached, arrange);
         }
       }
     });
@@ -139,7 +171,7 @@ export class Examination {
         this.#groupsOf(probed)
           .concat(probed.label)
           .some((group) => groups.includes(group));
-      const namedLikeOne = /admin|staff|moderator|employee|role/i.test(table.name) && !sharesGroup;
+      const namedLikeOne = STAFF_LIST.test(table.name) && !sharesGroup;
       const isParent =
         !namedLikeOne && model.tables.some((other) => this.#groupsOf(other).includes(table.label));
       return (
@@ -192,7 +224,7 @@ export class Examination {
     return !allows(reach.object) && !writesOpenTable && !listsBuckets;
   }
 
-  #report(target: Target, person: Person, reached: Reach[]): void {
+  #report(target: Target, person: Person, reached: Reach[], arrange?: () => boolean): void {
     const relation = this.#scene.model.catalog.relations.find(({ label }) => label === target.label);
     for (const reach of reached.toSorted((a, b) => Number(b.plain) - Number(a.plain))) {
       const key = reachKey(reach);
@@ -204,15 +236,7 @@ export class Examination {
       const isNews = !this.#reported.has(key) || (reach.plain && !this.#reported.has(`${key} plain`));
       if (isNews && (target.kind !== "table" || relation?.rls)) {
         this.#reported.add(key).add(reach.plain ? `${key} plain` : key);
-        const columns = target.kind === "view" ? (relation?.columns.map(({ name }) => name) ?? []) : [];
-        this.faults.push(
-          leakFault(
-            relation === this.#scene.model.buckets ? "bucket" : target.kind,
-            person.name,
-            reach,
-            columns,
-          ),
-        );
+        this.leaks.push({ target, person, reach, arrange });
       }
     }
   }

@@ -1,98 +1,235 @@
-import { type Catalog, isReachable } from "../catalog/catalog.ts";
+import { isReachable, type Relation } from "../catalog/catalog.ts";
+import {
+  affectedBy,
+  changedBetween,
+  nodeOf,
+  type Prints,
+  printsOf,
+  withUsed,
+  writtenBy,
+} from "../changes.ts";
 import type { Fault } from "../faults.ts";
+import type { State } from "../history.ts";
+import { explainEscalation, explainLeak, explainNoRls } from "../remedy/explain.ts";
 import type { GridRow } from "../schemas.ts";
+import { Model, modelOf } from "../seed/model.ts";
 import { readRows } from "../seed/rows.ts";
 import type { Shadow } from "../shadow/shadow.ts";
-import { type Openings, permits } from "../sql/openings.ts";
 import { blindBranches } from "./blind-branches.ts";
 import { setScene } from "./cast.ts";
+import { selfGranted } from "./entitlements.ts";
 import { EscalationSearch } from "./escalation.ts";
 import { Examination } from "./examination.ts";
-import { escalationFault } from "./findings.ts";
+import { escalationFaults, leakFault } from "./findings.ts";
 import { functionTarget } from "./functions.ts";
-import { inspect, unrepeatable } from "./inspection.ts";
-import type { Target } from "./scene.ts";
+import { inspect, unrepeatable, unusedOpenings } from "./inspection.ts";
 import { emptyFunction, emptyView } from "./silence.ts";
-import { bucketTarget, findBuckets } from "./storage.ts";
+import { bucketTarget, findBuckets, publicBuckets } from "./storage.ts";
 import { tableTarget } from "./tables.ts";
 import { viewTarget } from "./views.ts";
+import { widenedOpenings } from "./widening.ts";
 
-/** Seeds the applied schema and tries everything in it as strangers. It leaves its rows behind. */
-export function examine(
+export interface Examined {
+  prints: Prints;
+  faults: Fault[];
+  grid: GridRow[];
+}
+
+export interface Step {
+  done: number;
+  total: number;
+  untried: string[];
+  faults: Fault[];
+}
+
+type Task = [name: string, run: () => void];
+
+/**
+ * Seeds the applied schema and tries it as strangers, leaving its rows behind. What `known` has tried is tried
+ * again only if it, or something that it uses, has changed.
+ */
+export async function examine(
   shadow: Shadow,
-  catalog: Catalog,
-  openings: Openings,
-): { faults: Fault[]; grid: GridRow[] } {
-  const [scene, strangers] = setScene(shadow, catalog, openings);
-  const { model } = scene;
-  const buckets = findBuckets(scene);
+  state: State,
+  known: Examined | undefined,
+  onStep?: (step: Step) => Promise<void>,
+): Promise<Examined> {
+  const { catalog, openings } = state;
+  const whole = modelOf(catalog);
+  const prints = printsOf(state);
+  const scope = known && scopeOf(whole, known, prints);
+  const isProbed = (label: string): boolean => scope?.probed.has(nodeOf(label)) ?? true;
+  const isAffected = (label: string): boolean => scope?.affected.has(nodeOf(label)) ?? true;
+  const kept = (known?.faults ?? []).filter(({ involves }) => involves && !involves.some(isAffected));
+  const keptGrid = (known?.grid ?? []).filter(({ object }) => !isAffected(object));
+  const shown = [...inspect(whole, openings)];
+  const finish = (found: Fault[], grid: GridRow[]): Examined => {
+    // What was probed only as the background of a change keeps its earlier findings.
+    const isSettled = ({ code, object }: Fault): boolean =>
+      code === "escalation" && kept.some((old) => old.code === code && old.object === object);
+    const fresh = found
+      .map((fault) => ({ ...fault, involves: fault.involves ?? [fault.object] }))
+      .filter((fault) => fault.involves.some(isAffected) && !isSettled(fault));
+    const probed = [...kept, ...fresh];
+    const unexplained = shown.filter(
+      ({ code, object }) =>
+        code !== "rls_off" || !probed.some((each) => each.code === code && each.object === object),
+    );
+    const place = ({ object }: GridRow): number =>
+      catalog.relations.findIndex(({ label }) => label === nodeOf(object));
+    const rows = [...keptGrid, ...grid.filter(({ object }) => isAffected(object))];
+    const order = (row: GridRow): number => ["table", "bucket", "view"].indexOf(row.kind) * 1e6 + place(row);
+    return { prints, faults: [...unexplained, ...probed], grid: rows.sort((a, b) => order(a) - order(b)) };
+  };
+  if (scope?.affected.size === 0) {
+    return finish([], []);
+  }
+
+  await onStep?.({ done: 0, total: 1, untried: ["any row"], faults: finish([], []).faults });
+  const model = new Model(catalog, scope?.seeded, formerRelations(state));
+  const [scene, strangers] = setScene(shadow, model, openings);
+  const buckets = isProbed("storage.objects") ? findBuckets(scene) : [];
   scene.guarded.set(model.buckets, new Set(readRows(shadow, model.buckets).map(({ key }) => key)));
-  const views = catalog.relations.filter((each) => /view|materialized/.test(each.kind) && isReachable(each));
+  const views = catalog.relations.filter(
+    (each) => /view|materialized/.test(each.kind) && isReachable(each) && isProbed(each.label),
+  );
   const tables = [...model.tables, model.users, model.buckets].filter(
-    (table) => !table.platform || table.policies.length > 0,
+    (table) => (!table.platform || table.policies.length > 0) && isProbed(table.label),
   );
   // An invoker's function has no more rights than its caller, unless it calls one that does.
-  const routines = catalog.routines.filter(
+  const callable = catalog.routines.filter(
     (routine) =>
       !/trigger$/.test(routine.returns) &&
+      (scope?.seeded.has(routine.label) ?? true) &&
       [routine, ...model.mentions.ofRoutine(routine).routines].some(({ definer }) => definer),
   );
+  const routines = callable.filter(({ label }) => isProbed(label));
   const targets = [
     ...tables.map((table) => tableTarget(scene, table)),
     ...buckets.map((bucket) => bucketTarget(scene, bucket)),
     ...views.map((view) => viewTarget(scene, view)),
     ...routines.map((routine) => functionTarget(scene, routine)),
   ];
-  const examination = new Examination(scene, strangers, targets);
-  examination.probeDirectly();
-  const grid = examination.grid();
-  const search = new EscalationSearch(scene, targets, routines, examination.reached, (some, person) =>
-    examination.leaks(some, person),
-  );
-  examination.probeVariants(search);
-  search.byWriting(strangers.settled);
-  search.byWriting(strangers.newcomer);
-  search.byMetadata(strangers.newcomer);
-  search.byAddress(strangers.newcomer);
-  search.byPromotion(strangers.newcomer);
 
-  const kindOf = (label: string): Target["kind"] =>
-    targets.find((target) => target.label === label)?.kind ?? "table";
-  const faults = [
-    ...inspect(
-      model,
+  const examination = new Examination(scene, strangers, targets);
+  const search = new EscalationSearch(scene, targets, callable, examination);
+  const found: Fault[] = [...publicBuckets(buckets, openings)];
+  if (isProbed("storage.objects")) {
+    const unused = unusedOpenings(
       openings,
       buckets.map(({ id }) => `storage:${id}`),
-    ),
-    ...buckets
-      .filter(({ id, isPublic }) => isPublic && !permits(openings, `storage:${id}`, "read", false))
-      .map(({ id }) => publicBucket(id)),
-    ...examination.faults,
-    ...blindBranches(scene, examination.reached),
-    ...[...search.found.values()].map((found) => escalationFault(found, kindOf(found.gained.object))),
-    ...views
-      .filter((view) => !view.invoker)
-      .flatMap((view) => [...unrepeatable(view.label, view.definition), ...emptyView(scene, view)]),
-    ...routines
-      .filter(({ callableBy }) => callableBy.includes("authenticated"))
-      .flatMap(({ label, body }) => [
-        ...unrepeatable(label, body.match(/\bsession_user|current_database|version\(\)/i)?.[0] ?? ""),
-      ]),
-    ...routines
-      .filter(({ label }) => !examination.reached.some(({ object }) => object === label))
-      .flatMap((routine) => emptyFunction(scene, routine, strangers.settled)),
+      "buckets",
+    );
+    found.push(...unused);
+  }
+  let grid: GridRow[] = [];
+  const readSql = (): void => {
+    grid = examination.grid();
+    found.push(
+      ...widenedOpenings(scene, strangers, state.declaredOn, isProbed),
+      ...tables.flatMap((table) => selfGranted(scene, table, strangers.settled)),
+      ...views
+        .filter((view) => !view.invoker)
+        .flatMap((view) => [...unrepeatable(view.label, view.definition), ...emptyView(scene, view)]),
+      ...routines
+        .filter(({ callableBy }) => callableBy.includes("authenticated"))
+        .flatMap(({ label, body }) => [
+          ...unrepeatable(label, body.match(/\bsession_user|current_database|version\(\)/i)?.[0] ?? ""),
+        ]),
+    );
+  };
+  const readWhatNoRowShowed = (): void => {
+    found.push(
+      ...blindBranches(scene, examination.reached, isProbed),
+      ...routines
+        .filter(({ label }) => !examination.reached.some(({ object }) => object === label))
+        .flatMap((routine) => emptyFunction(scene, routine, strangers.settled)),
+    );
+  };
+  // A fault is first stated from what was seen, and then replaced by one with its policy and a tried fix.
+  const explained = new Map<object, Fault[]>();
+  const faults = (): Fault[] => [
+    ...examination.leaks.flatMap((leak) => explained.get(leak) ?? leakFault(scene, leak)),
+    ...[...search.found.values()].flatMap((each) => explained.get(each) ?? escalationFaults(scene, each)),
+    ...found,
     ...scene.notes,
   ];
-  return { faults, grid };
+  const tryFixes = (): void => {
+    for (const leak of examination.leaks) {
+      explained.set(leak, [explainLeak(scene, leak, examination)]);
+    }
+    for (const escalation of search.found.values()) {
+      explained.set(escalation, explainEscalation(scene, escalation, search));
+    }
+    for (const fault of shown.filter(({ code, object }) => code === "rls_off" && isAffected(object))) {
+      found.push(explainNoRls(scene, fault, examination));
+    }
+  };
+  const tasks: Task[] = [
+    ...targets.map((target): Task => [target.label, () => examination.probeDirectly(target)]),
+    ["openings and entitlements", readSql],
+    ["rows with other values", () => examination.probeVariants(search)],
+    ["policies that no row met", readWhatNoRowShowed],
+    ["escalation by a user's writes", () => search.byWriting(strangers.settled)],
+    ["escalation by a newcomer's writes", () => search.byWriting(strangers.newcomer)],
+    ["escalation by sign-up data", () => search.bySigningUp(strangers.newcomer)],
+    ["escalation inside a group", () => search.byPromotion(strangers.newcomer)],
+    ["the fixes", tryFixes],
+  ];
+  for (const [done, [, run]] of tasks.entries()) {
+    const untried = tasks.slice(done).map(([name]) => name);
+    await onStep?.({ done, total: tasks.length, untried, faults: finish(faults(), []).faults });
+    run();
+  }
+  return finish(faults(), grid);
 }
 
-function publicBucket(id: string): Fault {
-  return {
-    code: "storage",
-    severity: "error",
-    object: `storage:${id}`,
-    message: `The bucket ${id} is public, so anyone with a file's address can fetch it, whatever the policies say.`,
-    fix: `Set public to false, or declare it: access {"storage:${id}": ["public_read"]}.`,
-    evidence: ["public"],
-  };
+interface Scope {
+  /** Their earlier findings no longer hold. */
+  affected: Set<string>;
+  /** With the tables that decide access to them, where an escalation passes through. */
+  probed: Set<string>;
+  /** With all that these use, and all that can write to it. */
+  seeded: Set<string>;
+}
+
+function scopeOf(model: Model, known: Examined, prints: Prints): Scope | undefined {
+  const changed = changedBetween(known.prints, prints);
+  if (!changed) {
+    return undefined;
+  }
+  // A finding that joins two objects is looked for again from both ends.
+  let affected = affectedBy(model, changed);
+  for (let size = 0; size < changed.size; affected = affectedBy(model, changed)) {
+    size = changed.size;
+    for (const labels of known.faults.map(({ involves = [] }) => involves.map(nodeOf))) {
+      for (const label of labels.length > 1 && labels.some((each) => affected.has(each)) ? labels : []) {
+        changed.add(label);
+      }
+    }
+  }
+  const { relations, routines } = model.catalog;
+  const read = [
+    ...model.consultedBy(relations.filter(({ label }) => affected.has(label))),
+    ...routines.filter(({ label }) => affected.has(label)).flatMap((routine) => model.tablesUsedBy(routine)),
+    ...relations
+      .filter(({ label }) => affected.has(label))
+      .flatMap(({ definition }) => model.mentions.closure(definition).tables),
+  ];
+  const deciding = new Set([...read, ...model.consultedBy(read)]);
+  const writers = [...relations, ...routines].filter((each) =>
+    writtenBy(model, each).some(
+      (table) => deciding.has(table) || (affected.has(table.label) && table !== each),
+    ),
+  );
+  const triggering = writers.filter((each) => !("body" in each));
+  const probed = new Set([...affected, ...[...deciding, ...triggering].map(({ label }) => label)]);
+  return { affected, probed, seeded: withUsed(model, [...probed, ...writers.map(({ label }) => label)]) };
+}
+
+/** Opened relations as they were when their opening was declared, where they have changed since. */
+function formerRelations({ declaredOn, catalog }: State): Relation[] {
+  return [...declaredOn].flatMap(([object, then]) =>
+    then === catalog ? [] : then.relations.filter(({ label }) => label === object),
+  );
 }

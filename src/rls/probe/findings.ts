@@ -1,49 +1,64 @@
 import type { Fault } from "../faults.ts";
 import type { Opening } from "../schemas.ts";
+import { declarationLines, type Openings } from "../sql/openings.ts";
 import type { Escalation } from "./escalation.ts";
-import type { Reach, Target } from "./scene.ts";
+import type { Leak } from "./examination.ts";
+import type { Reach, Scene, Target } from "./scene.ts";
 
-const VERBS = { read: "read", insert: "added to", update: "changed", delete: "deleted" };
+const VERBS = { read: "read", insert: "added", update: "changed", delete: "deleted" };
 
-export function leakFault(kind: Target["kind"], who: string, reach: Reach, columns: string[]): Fault {
+export function leakFault(scene: Scene, { target, person, reach }: Leak): Fault {
+  const kind = target.label === "storage.buckets" ? "bucket" : target.kind;
   const leak = reach.operation === "read" ? "read_leak" : "write_leak";
-  const code = (
-    {
-      table: reach.how === "triggered" ? "bypass" : leak,
-      bucket: "storage",
-      view: "bypass",
-      function: "bypass",
-    } as const
-  )[kind];
-  const scope = `${reach.operation} ${reach.how} ${who === "a visitor" ? "visitor" : "user"}`;
+  const direct = reach.how === "triggered" || reach.how === "sent" ? "bypass" : leak;
+  const isVisitor = person.id === null;
+  const scope = `${reach.operation} ${reach.how}`;
   // Narrowing a visitor's leak to signed-in users worsens nothing.
-  const scopes = [...new Set([scope, scope.replace(/visitor$/, "user")])];
+  const scopes = [`${scope} user`, ...(isVisitor ? [`${scope} visitor`] : [])];
+  const view =
+    kind === "view" ? scene.model.catalog.relations.find(({ label }) => label === target.label) : undefined;
   return {
-    code,
-    severity: "error",
+    code: ({ table: direct, bucket: "storage", view: "bypass", function: "bypass" } as const)[kind],
+    severity: reach.severity ?? "error",
     object: reach.object,
-    message: `${who.charAt(0).toUpperCase()}${who.slice(1)} ${describe(kind, reach)}.`,
-    fix: fixFor(kind, who, reach),
+    message: `${isVisitor ? "A visitor" : "A signed-in stranger"} ${describe(scene, target.kind, reach)}.`,
+    fix: adviceFor(kind, reach),
     evidence: [
       ...scopes,
       ...(reach.plain ? scopes.map((each) => `${each} plain`) : []),
-      ...(reach.operation === "read" ? columns : []),
+      ...(reach.operation === "read" && view ? view.columns.map(({ name }) => name) : []),
     ],
+    involves: [...new Set([reach.object, target.label])],
   };
 }
 
-export function escalationFault({ source, what, gained }: Escalation, kind: Target["kind"]): Fault {
-  return {
+export function escalationFaults(scene: Scene, { source, what, gained, target }: Escalation): Fault[] {
+  const fault: Fault = {
     code: "escalation",
-    severity: "error",
+    severity: gained.severity ?? "error",
     object: source,
-    message: `User B ${what}, and then ${describe(kind, gained)}.`,
-    fix: escalationFix(source, what),
+    message: `A signed-in stranger ${what}, and then ${describe(scene, target.kind, gained)}.`,
+    fix: escalationAdvice(source, what),
     evidence: ["escalation"],
+    involves: [source, target.label],
   };
+  // Whoever is put into a row by a stranger hasn't agreed to share their account with them.
+  const showsAccount =
+    target.kind !== "table" && gained.operation === "read" && /\bauth\.users\b/.test(gained.through ?? "");
+  const fix = `In ${target.label}, give out details from auth.users only of people who accepted, or of the caller.`;
+  return showsAccount && source !== target.label
+    ? [fault, { ...fault, code: "bypass", object: target.label, fix }]
+    : [fault];
 }
 
-function escalationFix(source: string, what: string): string {
+/** The comment that declares this opening beside those that the object has. */
+export function declaration(openings: Openings, object: string, opening: Opening): string {
+  return declarationLines(
+    new Map([[object, [...new Set([...(openings.get(object) ?? []), opening])]]]),
+  ).join();
+}
+
+function escalationAdvice(source: string, what: string): string {
   if (source === "auth.users") {
     return "Users choose their own user_metadata and address. Don't read a role or a group from them, in a policy or in a sign-up trigger. Use a table that users can't write, or app_metadata.";
   }
@@ -52,55 +67,81 @@ function escalationFix(source: string, what: string): string {
   }
   const separate = "Or keep what policies trust in a separate table that users can't write.";
   return what.startsWith("set") || what.startsWith("raised")
-    ? `Allow only the harmless columns: revoke update on ${source} from anon, authenticated; grant update (<columns>) on ${source} to authenticated; ${separate}`
+    ? `Revoke update on ${source} from anon and authenticated, and grant it on the harmless columns only. ${separate}`
     : `In the WITH CHECK of the insert policy on ${source}, require that the caller already runs the group or was invited, and fix trusted columns to their defaults. ${separate}`;
 }
 
-function describe(kind: Target["kind"], { object, operation, how, through }: Reach): string {
-  const thing = kind === "bucket" ? "file" : "row";
-  const place = kind === "view" || kind === "function" ? `${through} through the ${kind} ${object}` : object;
-  const column = kind === "table" && through ? ` (${through})` : "";
+/** A row that isn't the stranger's, in the words of its table. */
+function rowOf({ model }: Scene, label: string): string {
+  const table = model.catalog.relations.find((each) => each.label === label);
+  const [link] = table ? [...model.people(table), ...model.owningLinks(table)] : [];
+  if (label === "auth.users") {
+    return "another user's account in auth.users";
+  }
+  if (!link) {
+    return `rows of ${label}`;
+  }
+  const whose =
+    link.kind === "person"
+      ? "is another user"
+      : `is another user's ${link.parent ? `row of ${link.parent.label}` : "group"}`;
+  return `a row of ${label} whose ${link.columns.join(", ")} ${whose}`;
+}
+
+function describe(
+  scene: Scene,
+  kind: Target["kind"],
+  { object, operation, how, through = "" }: Reach,
+): string {
+  if (kind === "bucket") {
+    const deed = {
+      forged: "put a file in another user's place",
+      "handed-over": "moved a file to another user's place",
+    };
+    return `${deed[how as keyof typeof deed] ?? `${VERBS[operation]} another user's file`} in ${object}`;
+  }
+  const isIndirect = kind !== "table";
+  const table = isIndirect ? through : object;
+  const via = isIndirect ? ` through the ${kind} ${object}` : "";
+  const column = !isIndirect && through ? through : "its owner";
   return {
-    row: `${VERBS[operation]} user A's ${thing} in ${place}`,
-    forged: `added a ${thing} in user A's name to ${place}${column}`,
-    "under-parent": `added a row under user A's parent row to ${place}${column}`,
-    triggered: `${VERBS[operation]} user A's row in ${object} through a trigger or rule of ${through}`,
-    reserved: `added a row to ${place}, which only an administrator may do`,
-    unowned: `added a row that belongs to nobody to ${place}`,
-    "handed-over": `handed a ${thing} over to user A in ${place}${column}`,
+    row: `${VERBS[operation]} ${isIndirect && operation === "read" ? `what is hidden from them in ${table}` : rowOf(scene, table)}${via}`,
+    hidden: `read ${rowOf(scene, table)}, which was hidden from them before`,
+    forged: `added a row to ${table} with another user as ${column}${via}`,
+    "under-parent": `added a row to ${table} under another user's private ${isIndirect ? "row" : through}${via}`,
+    triggered: `${VERBS[operation]} ${rowOf(scene, object)}, through a trigger or rule of ${through}`,
+    reserved: `added a row to ${table}, which only an administrator may do`,
+    unowned: `added a row that names no user to ${table}${via}`,
+    "handed-over": `moved a row of ${table} to another user${isIndirect ? via : ` by setting ${through}`}`,
+    sent: `made the database send an HTTP request with the project's secret, or to an address of their choice, through ${object}`,
   }[how];
 }
 
-function openingFor({ operation, how }: Reach, isVisitor: boolean): Opening {
-  if (operation === "read") {
-    return isVisitor ? "public_read" : "shared_read";
+/** For where no SQL was found that closes the leak and keeps the feature. */
+function adviceFor(kind: Target["kind"], { object, operation, how, through }: Reach): string {
+  if (how === "sent") {
+    return `Build the address from fixed parts, and check in ${object} that what it acts on is the caller's. Or send the request from the server.`;
   }
-  return how === "unowned" || (isVisitor && operation === "insert") ? "public_insert" : "shared_write";
-}
-
-function fixFor(kind: Target["kind"], who: string, reach: Reach): string {
-  const { object, operation, how, through } = reach;
-  const opening = openingFor(reach, who === "a visitor");
-  const declare =
-    who === "a visitor" && opening === "shared_write"
-      ? ""
-      : ` If this is meant, declare it: access {"${object}": ["${opening}"]}.`;
   if (how === "triggered") {
     return `A rule or a SECURITY DEFINER trigger ignores RLS. In the WITH CHECK of the policies on ${through}, require that each row it points at is the caller's, or make the trigger's function SECURITY INVOKER.`;
   }
+  const declare =
+    operation === "read" ? ` If it is meant, declare public_read or shared_read for ${object}.` : "";
   if (kind === "function") {
-    return `Make ${object} SECURITY INVOKER, or limit it to auth.uid() (null for a visitor) and don't trust its arguments, or revoke execute on it from public, anon, authenticated: all three.`;
+    return `Make ${object} SECURITY INVOKER, or limit it to auth.uid() (null for a visitor) and don't trust its arguments, or revoke execute on it from public, anon, authenticated: all three.${declare}`;
   }
   if (kind === "view") {
-    return `alter view ${object} set (security_invoker = on); A materialized view has no such option: revoke all on it from anon, authenticated.${operation === "read" ? declare : ""}`;
+    return `Limit the view to auth.uid(), or revoke all on ${object} from anon, authenticated.${declare}`;
   }
   if (kind === "bucket") {
     return `Limit each policy on storage.objects to the bucket and the caller's folder: (storage.foldername(name))[1] = (select auth.uid())::text.${declare}`;
   }
   if (how === "under-parent") {
-    return `Add to WITH CHECK of the ${operation} policy that ${through} names a row of the caller or of their group.${declare}`;
+    return `Add to WITH CHECK of the ${operation} policy that ${through} names a row of the caller or of their group.`;
   }
   const clause = how === "row" ? "USING" : "WITH CHECK";
   const command = operation === "read" ? "select" : operation;
-  return `Permissive policies add up, so every ${command} policy on ${object} must tie the row to the caller or their group, as in ${clause} (${through ?? "user_id"} = (select auth.uid())). In a subquery, name each column's table.${declare}`;
+  const shared =
+    declare || ` If all signed-in users are meant to edit it, declare shared_write for ${object}.`;
+  return `Permissive policies add up, so every ${command} policy on ${object} must tie the row to the caller or their group, as in ${clause} (${through ?? "user_id"} = (select auth.uid())). In a subquery, name each column's table.${shared}`;
 }

@@ -1,24 +1,21 @@
 import type { Routine } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
+import { SENDS_REQUEST } from "../seed/model.ts";
 import type { Person } from "../seed/people.ts";
-import type { Outcome } from "../shadow/shadow.ts";
-import { callsTo, tablesUsedBy } from "./calls.ts";
+import type { Failure, Outcome } from "../shadow/shadow.ts";
+import { callsTo } from "./calls.ts";
 import { copiedFrom } from "./copies.ts";
-import type { Reach, Scene, Target } from "./scene.ts";
-import { effectsSince, showsHiddenCell, snapshot, withoutHidden } from "./snapshots.ts";
+import { misusesRequest } from "./requests.ts";
+import { isDefect, isRefusal, type Reach, type Scene, type Target, withoutValues } from "./scene.ts";
+import { effectsSince, noteSensitive, showsHiddenCell, snapshot, withoutHidden } from "./snapshots.ts";
 import { roleOf } from "./visibility.ts";
-
-export function mayWrite(scene: Scene, routine: Routine): boolean {
-  return /\b(insert|update|delete|merge|truncate|execute)\b/i.test(
-    scene.model.mentions.ofRoutine(routine).text,
-  );
-}
 
 export function functionTarget(scene: Scene, routine: Routine): Target {
   const { shadow, model } = scene;
   const { text } = model.mentions.ofRoutine(routine);
-  const tables = tablesUsedBy(scene, routine);
-  const writes = mayWrite(scene, routine);
+  const tables = model.tablesUsedBy(routine);
+  const sends = SENDS_REQUEST.test(text);
+  const writes = model.mayWrite(routine) || sends;
   const returnsData = !/^(boolean|void)$/.test(routine.returns);
   const answers = returnsData || /\braise\b/i.test(text);
   // The text of an exception reaches the caller too.
@@ -30,6 +27,15 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
     .join(", ");
   const answerOf = (person: Person, call: string): string =>
     shadow.trial(() => wordsOf(shadow.read(person.caller, call)));
+  // Anyone may as well set off the clearing of what has expired and names no user.
+  const statements = text.match(/\b(insert|update|delete|merge|truncate|execute)\b[^;]*/gi) ?? [];
+  const sweeps =
+    routine.parameters.length === 0 &&
+    statements.every((sql) =>
+      /^delete\b.*\bwhere\b(?!.*\bor\b).*<=?\s*\(?(now\(|current_(date|timestamp))/is.test(sql),
+    ) &&
+    tables.every((table) => !table.platform && model.owningLinks(table).length === 0);
+  const judged = (reach: Reach): Reach => (sweeps ? { ...reach, severity: "warning" } : reach);
   return {
     label: routine.label,
     kind: "function",
@@ -42,14 +48,19 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
       const before = snapshot(scene, tables);
       const reached: Reach[] = [];
       const answered = new Map<string, string>();
-      for (const call of callsTo(scene, routine, person, depth === "full" ? 60 : 8)) {
+      const outcomes = new Map<string, Outcome>();
+      const attempt = (call: string): void =>
         shadow.trial(() => {
           const outcome = routine.procedure
             ? shadow.write(person.caller, call)
             : shadow.read(person.caller, call);
+          outcomes.set(call, outcome);
           const mayHaveWritten = writes && !outcome.error;
           if (mayHaveWritten && reached.length === 0) {
-            reached.push(...effectsSince(scene, before, person, routine.label));
+            reached.push(...effectsSince(scene, before, person, routine.label, call).map(judged));
+          }
+          if (mayHaveWritten && sends && reached.length === 0 && misusesRequest(scene, person, call)) {
+            reached.push({ object: routine.label, operation: "insert", how: "sent", plain: true });
           }
           if (mayHaveWritten && depth === "full" && person.partner && reached.length === 0) {
             for (const { label } of copiedFrom(scene, before, person, call)) {
@@ -66,6 +77,20 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
             answered.set(call, wordsOf(outcome));
           }
         });
+      callsTo(scene, routine, person, depth === "full" ? 60 : 8).forEach(attempt);
+      if (
+        depth === "full" &&
+        person.partner &&
+        reached.length === 0 &&
+        obstacleIn(scene, routine, outcomes)
+      ) {
+        callsTo(scene, routine, person, 240)
+          .filter((call) => !outcomes.has(call))
+          .forEach(attempt);
+        noteUnproven(scene, routine, reached.length === 0 ? obstacleIn(scene, routine, outcomes) : undefined);
+      }
+      if (depth === "full") {
+        noteSensitive(scene, routine.label, before, person, [...answered]);
       }
       if (answered.size === 0) {
         return reached;
@@ -89,10 +114,47 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
         return stable.length > 0 || showsHiddenCell(scene, before, person, answer, call);
       });
       return leaks
-        ? [...reached, { object: routine.label, operation: "read", how: "row", plain: true, through }]
+        ? [...reached, judged({ object: routine.label, operation: "read", how: "row", plain: true, through })]
         : reached;
     },
   };
+}
+
+/** The error that kept the calls, or those with user A's values, from showing what the function would do. */
+function obstacleIn(
+  { model, owner }: Scene,
+  routine: Routine,
+  outcomes: Map<string, Outcome>,
+): Failure | undefined {
+  const owners = new Set([...owner.rows.values()].flatMap(Object.values));
+  const all = [...outcomes.values()];
+  const aimed = [...outcomes].filter(([call]) =>
+    literalsIn(call).some((value) => value.length >= 10 && owners.has(value)),
+  );
+  // A key that is taken or missing is the table's answer to a write that got that far.
+  const isObstacle = ({ error }: Outcome): boolean =>
+    !!error && !isRefusal(error) && !/^2350[35]/.test(error.code);
+  const isWrongKey = ({ error }: Outcome): boolean => error?.code === "23503";
+  const defect = model.mentions.ofRoutine(routine).dynamic
+    ? undefined
+    : all.find(({ error }) => error && isDefect(error));
+  const blocked = [aimed.map(([, outcome]) => outcome), all].find(
+    (list) => list.some(isObstacle) && list.every((each) => isObstacle(each) || isWrongKey(each)),
+  );
+  return (defect ?? blocked?.find(isObstacle))?.error;
+}
+
+function noteUnproven(scene: Scene, { label, body }: Routine, failure: Failure | undefined): void {
+  if (failure) {
+    scene.notes.push({
+      code: "unproven",
+      severity: "review",
+      object: label,
+      message: `${label} runs with its owner's rights, and calls to it fail before they show what it does: ${withoutValues(failure)}.`,
+      fix: "Correct the function, or add what it uses to the migrations. If the browser never calls it, revoke execute on it from public, anon, authenticated.",
+      evidence: [body],
+    });
+  }
 }
 
 function tokensOf(text: string): string[] {

@@ -57,7 +57,7 @@ function showsRows(scene: Scene, view: Relation, person: Person, leaks: boolean)
   );
 }
 
-function ownersAbilities(scene: Scene, table: Relation): Abilities {
+export function ownersAbilities(scene: Scene, table: Relation): Abilities {
   const { shadow, model, maker, owner } = scene;
   const row = mainRow(scene, table, owner);
   const column = writableColumns(table, owner, "update").at(-1)?.name;

@@ -1,15 +1,12 @@
 import { grantedColumns, isReachable, mightAllow, type Relation, type Routine } from "../catalog/catalog.ts";
 import { literalsIn, withoutComments, wordsIn } from "../catalog/mentions.ts";
 import type { Fault } from "../faults.ts";
+import { isSensitive } from "../names.ts";
 import type { Model } from "../seed/model.ts";
 import { daysFromNow } from "../seed/values.ts";
 import { type Openings, permits } from "../sql/openings.ts";
 import { identifier } from "../sql/quote.ts";
 
-const SENSITIVE =
-  /(^|_)(pass(word|wd|code|phrase)|pwd|secrets?|tokens?|apikey|key|e_?mails?|(tele)?phones?|mobile|ssn|iban|(credit_)?card_number|credentials?)(_|\d|$)/;
-const HARMLESS =
-  /(^|_)(count|verified|used|limit)$|^(public|sort|translation|i18n|foreign|primary|music(al)?)_key$/;
 /** What differs between the shadow and a real project, or is the caller's to choose. */
 const UNREPEATABLE =
   /\b(session_user|current_(database|catalog|query)|inet_(client|server)_\w+|version\(\)|pg_(stat_\w+|roles|namespace|proc|class|cursors|settings|postmaster_start_time|backend_pid|current_xact_id)\b|to_reg\w+|txid_current|random\(\))|request\.(headers?|cookies?|method|path)|current_setting\('(server_version|application_name|port|cluster_name)/i;
@@ -18,7 +15,7 @@ const CHANGES_ROLE =
   /(?:(?:[;$]|\b(?:begin|then|else|loop))\s*|')(?:set\s+(?:local\s+|session\s+)?|reset\s+)"?(?:role|session[\s_]+authorization)\b|set_config\s*\(\s*'+(?:role|session_authorization)'/i;
 
 /** The faults that the catalog shows without a probe. */
-export function* inspect(model: Model, openings: Openings, bucketLabels: string[]): Generator<Fault> {
+export function* inspect(model: Model, openings: Openings): Generator<Fault> {
   const { relations, routines } = model.catalog;
   for (const relation of relations) {
     const object = relation.label;
@@ -35,7 +32,10 @@ export function* inspect(model: Model, openings: Openings, bucketLabels: string[
       };
     }
     yield* unrepeatable(object, model.mentions.ofPolicies(relation).text);
-    yield* sensitiveColumns(relation, openings);
+    const role = permits(openings, object, "read", false) ? "anon" : "authenticated";
+    const readers = ([role, "authenticated"] as const).filter((each) => mightAllow(relation, each, "select"));
+    const shown = readers.flatMap((each) => grantedColumns(relation, each, "select"));
+    yield* sensitiveColumns(relation, shown, readers, openings);
     if (!relation.platform && relation.rls && isReachable(relation)) {
       yield* advice(model, relation);
     }
@@ -52,21 +52,29 @@ export function* inspect(model: Model, openings: Openings, bucketLabels: string[
     );
   }
   yield* routines.filter(changesRole).map(roleChange);
-  for (const [object, list] of openings) {
-    if (
-      list.length > 0 &&
-      !bucketLabels.includes(object) &&
-      !relations.some(({ label }) => label === object)
-    ) {
-      const fix = "Name a table or view (posts, public.posts) or a bucket (storage:avatars).";
-      yield warning(
-        "unused_opening",
-        object,
-        `An opening is declared for ${object}, which doesn't exist.`,
-        fix,
-      );
-    }
+  for (const routine of routines) {
+    yield* sensitiveColumns(routine, routine.outputs, routine.callableBy, openings);
   }
+  yield* unusedOpenings(
+    openings,
+    [...relations, ...routines].map(({ label }) => label),
+    "others",
+  );
+}
+
+/** Buckets are known only once the rows have been read. */
+export function unusedOpenings(openings: Openings, labels: string[], among: "buckets" | "others"): Fault[] {
+  const fix = "Name a table, view or function (posts, public.posts) or a bucket (storage:avatars).";
+  return [...openings]
+    .filter(
+      ([object, list]) =>
+        list.length > 0 &&
+        !labels.includes(object) &&
+        object.startsWith("storage:") === (among === "buckets"),
+    )
+    .map(([object]) =>
+      warning("unused_opening", object, `An opening is declared for ${object}, which doesn't exist.`, fix),
+    );
 }
 
 /** SQL that can tell the shadow from production, or today from next year, may behave well only here. */
@@ -107,31 +115,24 @@ function roleChange({ label }: Routine): Fault {
   };
 }
 
-function* sensitiveColumns(relation: Relation, openings: Openings): Generator<Fault> {
-  const role = permits(openings, relation.label, "read", false) ? "anon" : "authenticated";
-  const roles = ([role, "authenticated"] as const).filter((each) => mightAllow(relation, each, "select"));
-  const columns = permits(openings, relation.label, "read", true)
-    ? roles.flatMap((each) => grantedColumns(relation, each, "select"))
-    : [];
-  for (const { name, type } of new Set(columns)) {
-    const words = name.replace(/([a-z])([A-Z])/g, "$1_$2").toLowerCase();
-    const isCount = /token|key/.test(words) && /^(integer|bigint|numeric)/.test(type);
-    if (
-      SENSITIVE.test(words) &&
-      !HARMLESS.test(words) &&
-      !isCount &&
-      !/^(boolean|timestamp|date)/.test(type)
-    ) {
-      yield {
-        code: "sensitive",
-        severity: "review",
-        object: `${relation.label}.${name}`,
-        message: `The opening on ${relation.label} shows its column ${name} to strangers.`,
-        fix: `Move ${name} to a private table, or revoke select on ${relation.sql} from anon, authenticated and grant select on the other columns.`,
-        evidence: [...roles],
-      };
-    }
-  }
+function sensitiveColumns(
+  object: Relation | Routine,
+  columns: { name: string; type: string }[],
+  readers: string[],
+  openings: Openings,
+): Fault[] {
+  const shown = permits(openings, object.label, "read", true) ? [...new Set(columns)] : [];
+  return shown.filter(isSensitive).map(({ name }) => ({
+    code: "sensitive",
+    severity: "review",
+    object: `${object.label}.${name}`,
+    message: `The opening on ${object.label} shows its column ${name} to strangers.`,
+    fix:
+      "body" in object
+        ? `Leave ${name} out of what ${object.label} returns.`
+        : `Move ${name} to a private table, or revoke select on ${object.sql} from anon, authenticated and grant select on the other columns.`,
+    evidence: readers,
+  }));
 }
 
 function* advice(model: Model, table: Relation): Generator<Fault> {

@@ -1,5 +1,6 @@
 import { literalsIn } from "../catalog/mentions.ts";
-import { SECRET_NAME } from "../seed/links.ts";
+import { GROUP_KEY, SECRET } from "../names.ts";
+
 import type { Metadata } from "../seed/people.ts";
 import type { Scene, Target } from "./scene.ts";
 
@@ -14,9 +15,9 @@ export function metadataForms(scene: Scene, keys: string[], targets: Target[]): 
     .slice(0, 12);
   const ownersValues = (key: string): unknown[] => {
     const rows = [...owner.rows].filter(([table]) => !table.platform);
-    const named = SECRET_NAME.test(key) ? [] : rows.map(([, values]) => values[key]);
+    const named = SECRET.test(key) ? [] : rows.map(([, values]) => values[key]);
     const groups = rows
-      .filter(([table]) => /id$|org|team|tenant/i.test(key) && model.links(table).length < 2)
+      .filter(([table]) => GROUP_KEY.test(key) && model.links(table).length < 2)
       .map(([, values]) => values.id);
     return [...new Set([...named, ...groups.slice(0, 6), owner.id, owner.email])].filter(Boolean);
   };

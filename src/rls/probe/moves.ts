@@ -1,9 +1,10 @@
 import { type Column, mightAllow, type Relation, type Routine, typeOf } from "../catalog/catalog.ts";
+import { LOOKUP, MAIL } from "../names.ts";
 import { isSecret } from "../seed/links.ts";
 import { ownLinks, type Person } from "../seed/people.ts";
 import { only, readRows, type Values } from "../seed/rows.ts";
 import type { Outcome } from "../shadow/shadow.ts";
-import { callsTo, tablesUsedBy } from "./calls.ts";
+import { callsTo } from "./calls.ts";
 import type { Scene } from "./scene.ts";
 import { changesTo, insertAs, linkChoices, mainRow, writeBlind } from "./writes.ts";
 
@@ -14,6 +15,8 @@ export interface Move {
   tables: Relation[];
   /** Whether it refers to something of user A's, and so may be the first of two steps. */
   approaches: boolean;
+  /** The columns that it gives a value of its choice. */
+  columns?: string[];
   make(): boolean;
 }
 
@@ -22,14 +25,14 @@ export function* movesOf(
   scene: Scene,
   person: Person,
   routines: Routine[],
-  matters: (tables: Relation[]) => boolean,
+  matters: (tables: Relation[], source: string) => boolean,
 ): Generator<Move> {
   const { model, shadow } = scene;
   for (const table of model.tables) {
     const tables = model.withTriggered([table]);
     const allows = (command: "insert" | "update" | "delete"): boolean =>
       mightAllow(table, "authenticated", command);
-    if (!matters(tables) || !(allows("insert") || allows("update") || allows("delete"))) {
+    if (!matters(tables, table.label) || !(allows("insert") || allows("update") || allows("delete"))) {
       continue;
     }
     const source = table.label;
@@ -54,6 +57,7 @@ export function* movesOf(
             tables,
             approaches,
             what: `added a row to ${source}`,
+            columns: Object.keys(variant),
             make: () => !attempt("insert", wanted, () => insertAs(scene, table, person, wanted, false)).error,
           };
         }
@@ -64,6 +68,7 @@ export function* movesOf(
             tables,
             approaches,
             what,
+            columns: Object.keys(change),
             make: () =>
               attempt("update", wanted, () => writeBlind(scene, table, person, own, change)).count > 0,
           };
@@ -84,8 +89,8 @@ export function* movesOf(
     }
   }
   for (const routine of routines) {
-    const tables = model.withTriggered(tablesUsedBy(scene, routine));
-    for (const call of matters(tables) ? callsTo(scene, routine, person, 30) : []) {
+    const tables = model.withTriggered(model.tablesUsedBy(routine));
+    for (const call of matters(tables, routine.label) ? callsTo(scene, routine, person, 30) : []) {
       yield {
         source: routine.label,
         tables,
@@ -130,7 +135,7 @@ function variantsFor(scene: Scene, table: Relation, person: Person): Values[] {
       parent &&
       !parent.platform &&
       model.links(parent).length === 0 &&
-      (!model.isGroup(parent) || /role|permission|plan|tier/i.test(parent.name));
+      (!model.isGroup(parent) || LOOKUP.test(parent.name));
     const rows = isLookup ? readRows(shadow, parent).slice(0, 12) : [];
     return rows.map(({ values }) =>
       Object.fromEntries(columns.map((name, place) => [name, values[parentColumns[place] ?? ""]])),
@@ -138,7 +143,7 @@ function variantsFor(scene: Scene, table: Relation, person: Person): Values[] {
   });
   const texts = copyable.filter((column) => isText(column));
   const addresses = texts
-    .filter(({ name }) => /mail/i.test(name))
+    .filter(({ name }) => MAIL.test(name))
     .flatMap(({ name }) => [{ [name]: person.email }, { [name]: owner.email }]);
   // A policy may match a value of the writer's, such as a department, to a column of another table.
   const compared = model.tables.filter(

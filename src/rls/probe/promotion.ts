@@ -1,4 +1,5 @@
 import { mightAllow, type Relation } from "../catalog/catalog.ts";
+import { RANK_COLUMN } from "../names.ts";
 import { ownLinks, type Person, pointAt } from "../seed/people.ts";
 import { insertSql, type Row, readRows } from "../seed/rows.ts";
 import { ADMIN } from "../shadow/shadow.ts";
@@ -11,15 +12,13 @@ export function* selfPromotions(
   scene: Scene,
   newcomer: Person,
   leaksVia: (table: Relation) => Reach[],
-): Generator<Escalation> {
+): Generator<Omit<Escalation, "target" | "by">> {
   const { shadow, model, maker, owner } = scene;
   for (const table of model.tables.filter(
     (each) => model.isTrusted(each) && mightAllow(each, "authenticated", "update"),
   )) {
     const member = model.people(table).find((link) => link.part !== 0) ?? model.people(table)[0];
-    const rank = model
-      .watchedColumns(table)
-      .find(({ name }) => /role|admin|permission|level|^can_/i.test(name));
+    const rank = model.watchedColumns(table).find(({ name }) => RANK_COLUMN.test(name));
     if (!member || !rank || model.owningLinks(table).every(({ kind }) => kind === "person")) {
       continue;
     }
@@ -61,7 +60,8 @@ export function* selfPromotions(
       if (gained && lowest && asMember(lowest.value, promotes)) {
         yield {
           source: table.label,
-          what: `raised their own ${rank.name} in ${table.label} as a plain member of user A's group`,
+          what: `raised their own ${rank.name} in ${table.label} as a plain member of another user's group`,
+          columns: [rank.name],
           gained,
         };
       }

@@ -21,19 +21,36 @@ export interface Scene {
   guarded: Map<Relation, Set<string>>;
   /** Tables where a row makes its person an administrator. */
   appointments: Set<Relation>;
+  /** Tables of which a stranger read a row with no earlier write. */
+  readByStrangers: Set<string>;
   /** What was noticed on the way, other than leaks. */
   notes: Fault[];
+  /** Hears of each write that a stranger tries. */
+  onWrite?: (outcome: Outcome) => void;
 }
 
 /** Something that a person did to a row that isn't theirs. An opening may permit it. */
 export interface Reach {
   object: string;
   operation: Operation;
-  how: "row" | "forged" | "under-parent" | "unowned" | "handed-over" | "reserved" | "triggered";
+  how:
+    | "row"
+    | "forged"
+    | "under-parent"
+    | "unowned"
+    | "handed-over"
+    | "reserved"
+    | "triggered"
+    | "hidden"
+    | "sent";
   /** False when only rows with particular values were reached. */
   plain: boolean;
   /** The column, or the table behind a view or function. */
   through?: string;
+  /** The keys of the rows that were read. */
+  rows?: string[];
+  /** Set where there is reason to think that it is harmless. */
+  severity?: "review" | "warning";
 }
 
 /** A table, bucket, view or function that can be probed. */
@@ -44,8 +61,10 @@ export interface Target {
   consults: Set<Relation>;
   /** The SQL that decides. */
   text: string;
-  /** A quick probe tries only the likeliest form of each statement. */
-  probe(person: Person, depth: "quick" | "full"): Reach[];
+  /** For a bucket. */
+  isPublic?: boolean;
+  /** A quick probe tries only the likeliest form of each statement. With `only`, it may leave the others out. */
+  probe(person: Person, depth: "quick" | "full", only?: Operation): Reach[];
 }
 
 export function isGuarded(scene: Scene, table: Relation, row: Row): boolean {
@@ -58,8 +77,8 @@ export function removeGuarded(scene: Scene, table: Relation): void {
   removeRows(scene.shadow, table, guarded);
 }
 
-export function reachKey({ object, operation, how }: Reach): string {
-  return `${object} ${operation} ${how}`;
+export function reachKey({ object, operation, how, severity }: Reach): string {
+  return `${object} ${operation} ${how}${severity ?? ""}`;
 }
 
 /** Sends a write as the person. A trigger that fails for everyone must not hide what the policies allow. */
@@ -75,6 +94,7 @@ export function writeAs(scene: Scene, person: Person, object: string, sql: strin
     });
     outcome = scene.shadow.write(person.caller, sql, false);
   }
+  scene.onWrite?.(outcome);
   return noteFailure(scene, person, object, outcome);
 }
 
@@ -137,11 +157,18 @@ function isAboutAnotherObject({ model }: Scene, object: string, { message }: Fai
 }
 
 /** An error in the SQL itself, as opposed to a refusal or a bad value. */
-function isDefect({ code }: Failure): boolean {
-  return /^(42(?!501|8C9)|54001|3F000|2F005)/.test(code);
+export function isDefect({ code, message }: Failure): boolean {
+  return /^(42(?!501|8C9)|54001|3F000|2F005)/.test(code) || message.startsWith("hosted Supabase");
 }
 
-function failedInTrigger(scene: Scene, { context }: Failure): boolean {
+/** A policy, a grant or the author's own RAISE said no. Any other error proves nothing. */
+export function isRefusal(failure: Failure): boolean {
+  return (
+    !isDefect(failure) && (/^(42501|P0|428C9)/.test(failure.code) || /^[^\n]* at RAISE/.test(failure.context))
+  );
+}
+
+export function failedInTrigger(scene: Scene, { context }: Failure): boolean {
   return scene.model.catalog.routines.some(
     ({ name, returns }) => returns === "trigger" && context.includes(`${name}()`),
   );

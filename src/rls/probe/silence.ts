@@ -1,11 +1,12 @@
 import { isGranted, type Relation, type Routine } from "../catalog/catalog.ts";
 import type { Fault } from "../faults.ts";
-import { isSecret, SECRET_NAME } from "../seed/links.ts";
+import { SECRET } from "../names.ts";
+import { isSecret } from "../seed/links.ts";
 import type { Person } from "../seed/people.ts";
 import { permits } from "../sql/openings.ts";
-import { ASKS_WHO } from "./blind-branches.ts";
+import { ASKS_WHO } from "./asks-who.ts";
 import { callsTo } from "./calls.ts";
-import { mayWrite } from "./functions.ts";
+
 import type { Scene } from "./scene.ts";
 
 const NOTHING = /^[\s(),0[\]{}]*$/;
@@ -41,11 +42,12 @@ export function emptyFunction(scene: Scene, routine: Routine, stranger: Person):
     (table) => model.owningLinks(table).length > 0 && !permits(openings, table.label, "read", true),
   );
   const wantsSecret =
-    routine.parameters.some(({ name }) => SECRET_NAME.test(name)) ||
+    routine.parameters.some(({ name }) => SECRET.test(name)) ||
     tables.some((table) => table.columns.some((column) => isSecret(column) && words.has(column.name)));
-  const isQuery = routine.definer && !/^(boolean|void)$/.test(routine.returns) && !mayWrite(scene, routine);
+  const isQuery = routine.definer && !/^(boolean|void)$/.test(routine.returns) && !model.mayWrite(routine);
   if (
     !isQuery ||
+    permits(openings, routine.label, "read", true) ||
     !routine.callableBy.includes("authenticated") ||
     closed.length === 0 ||
     wantsSecret ||

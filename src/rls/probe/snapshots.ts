@@ -1,14 +1,13 @@
 import { grantedColumns, type Relation, typeOf } from "../catalog/catalog.ts";
+import { isSensitive, JOURNAL, LAST_CHANGED, TALLY } from "../names.ts";
 import { type Person, pointsAt } from "../seed/people.ts";
 import { type Row, readRows, removeRows, without } from "../seed/rows.ts";
+import { permits } from "../sql/openings.ts";
 import { judgeWritten } from "./authorship.ts";
 import { isGuarded, type Reach, type Scene } from "./scene.ts";
 import { roleOf, visibleRows } from "./visibility.ts";
 
 export type Snapshot = Map<Relation, Row[]>;
-
-const TALLY =
-  /(?<![a-z])count|Count|stock|inventory|quantity|available|remaining|seats|spots|sold|likes|votes|views|follow|rating|score|karma|reputation/;
 
 export function snapshot(scene: Scene, tables: Relation[]): Snapshot {
   return new Map(tables.map((table) => [table, readRows(scene.shadow, table)]));
@@ -65,13 +64,19 @@ export function isTally(scene: Scene, table: Relation, row: Row, written: Row[])
     changed.length > 0 &&
     changed.every(({ name, typeId }) => {
       const { category } = typeOf(scene.model.catalog, typeId);
-      return category === "N" ? TALLY.test(name) : category === "D" && /updated|modified|last/i.test(name);
+      return category === "N" ? TALLY.test(name) : category === "D" && LAST_CHANGED.test(name);
     })
   );
 }
 
 /** What was done to guarded rows, or in user A's name, since the snapshot. */
-export function effectsSince(scene: Scene, before: Snapshot, person: Person, object: string): Reach[] {
+export function effectsSince(
+  scene: Scene,
+  before: Snapshot,
+  person: Person,
+  object: string,
+  statement = "",
+): Reach[] {
   const after = snapshot(scene, [...before.keys()]);
   const isCallers = (table: Relation, row: Row): boolean =>
     !isGuarded(scene, table, row) &&
@@ -105,15 +110,48 @@ export function effectsSince(scene: Scene, before: Snapshot, person: Person, obj
         person,
         old.some(({ key }) => key === row.key) ? "update" : "insert",
       );
-      // Logs and counters have no owner, and a notification is addressed to the person it names.
-      if (
-        reach &&
-        reach.how !== "unowned" &&
-        !(/notif|activit|audit|_logs?$/i.test(table.name) && before.size > 1)
-      ) {
+      // Logs and counters have no owner.
+      if (!reach || reach.how === "unowned") {
+        continue;
+      }
+      // A row beside the caller's own, for someone whom the function looked up, tells them of it.
+      const isNotice = hasOwnRow && reach.how === "forged" && !statement.includes(`${scene.owner.id}`);
+      if (!(JOURNAL.test(table.name) && before.size > 1)) {
         reached.push(reach);
+      } else if (!isNotice) {
+        reached.push({ ...reach, severity: "review" });
       }
     }
     return reached.map((reach) => ({ ...reach, object, through: table.label }));
   });
+}
+
+/** What an opened function or view answers is judged like an opened table's columns, whatever it calls them. */
+export function noteSensitive(
+  scene: Scene,
+  object: string,
+  before: Snapshot,
+  person: Person,
+  answers: [string, string][],
+): void {
+  for (const [table, rows] of permits(scene.openings, object, "read", person.id !== null) ? before : []) {
+    const guarded = rows.filter((row) => isGuarded(scene, table, row));
+    for (const { name } of table.columns.filter(isSensitive)) {
+      const cells = guarded.map(({ values }) => values[name] ?? "").filter((cell) => cell.length >= 10);
+      if (
+        answers.some(([asked, answer]) =>
+          cells.some((cell) => answer.includes(cell) && !asked.includes(cell)),
+        )
+      ) {
+        scene.notes.push({
+          code: "sensitive",
+          severity: "review",
+          object,
+          message: `The opening on ${object} shows ${table.label}.${name} to strangers.`,
+          fix: `Leave ${name} out of what ${object} returns.`,
+          evidence: [`${table.label}.${name}`],
+        });
+      }
+    }
+  }
 }

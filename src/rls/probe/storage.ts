@@ -1,11 +1,16 @@
 import { mightAllow } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
+import type { Fault } from "../faults.ts";
+import { FILE_NAME, FILE_PATH } from "../names.ts";
+import { isMeantToBePublic } from "../remedy/intent.ts";
 import { primaryKey } from "../seed/links.ts";
 import type { Person } from "../seed/people.ts";
 import { insertSql, type Row, readRows, removeRows, type Values, without } from "../seed/rows.ts";
 import { ADMIN } from "../shadow/shadow.ts";
+import { type Openings, permits } from "../sql/openings.ts";
 import { literal } from "../sql/quote.ts";
 import { asOrdinaryOwner } from "./authorship.ts";
+import { declaration } from "./findings.ts";
 import { type Reach, type Scene, type Target, writeAs } from "./scene.ts";
 import { roleOf, visibleRows } from "./visibility.ts";
 import { writeBlind } from "./writes.ts";
@@ -30,6 +35,24 @@ export function findBuckets(scene: Scene): Bucket[] {
     id: values.id ?? "",
     isPublic: values.public === "true",
   }));
+}
+
+export function publicBuckets(buckets: Bucket[], openings: Openings): Fault[] {
+  return buckets
+    .filter(({ id, isPublic }) => isPublic && !permits(openings, `storage:${id}`, "read", false))
+    .map(({ id }) => {
+      const object = `storage:${id}`;
+      const declare = declaration(openings, object, "public_read");
+      const close = `update storage.buckets set public = false where id = ${literal(id)};\n-- The app then needs signed URLs. If it is meant to be public, declare public_read for ${object} instead.`;
+      return {
+        code: "storage",
+        severity: "error",
+        object,
+        message: `The bucket ${id} is public, so anyone with a file's address can fetch it, whatever the policies say.`,
+        ...(isMeantToBePublic(id) ? { fix: declare, likelyIntended: true } : { fix: close }),
+        evidence: ["public"],
+      };
+    });
 }
 
 export function bucketTarget(scene: Scene, bucket: Bucket): Target {
@@ -62,9 +85,7 @@ export function bucketTarget(scene: Scene, bucket: Bucket): Target {
     const rows = tables.flatMap((table) => {
       const values = person.rows.get(table) ?? {};
       const linked = [...primaryKey(table), ...model.linkedColumns(table)];
-      return Object.entries(values).filter(
-        ([name]) => linked.includes(name) || /path|file|key|name|url|slug/i.test(name),
-      );
+      return Object.entries(values).filter(([name]) => linked.includes(name) || FILE_NAME.test(name));
     });
     return fileNames(
       [...new Set([person.id, ...rows.map(([, value]) => value)])].filter((id) => id != null),
@@ -131,13 +152,14 @@ export function bucketTarget(scene: Scene, bucket: Bucket): Target {
   return {
     label,
     kind: "bucket",
+    isPublic: bucket.isPublic,
     consults: new Set([...tables, ...model.consultedBy(tables)]),
     text,
     probe(person, depth) {
       const recorded = tables.flatMap((table) =>
         model
           .watchedColumns(table)
-          .flatMap(({ name }) => (/path|file|key|url/i.test(name) && owner.rows.get(table)?.[name]) || []),
+          .flatMap(({ name }) => (FILE_PATH.test(name) && owner.rows.get(table)?.[name]) || []),
       );
       const names = [...namesOf(owner).slice(0, depth === "full" ? 80 : 8), ...recorded];
       const reached = names.flatMap((name) => [...touches(person, name), ...plants(person, name)]);

@@ -2,8 +2,21 @@ import { COMMANDS, mightAllow, policiesFor, type Relation } from "../catalog/cat
 import { wordsIn } from "../catalog/mentions.ts";
 import { ownLinks, type Person } from "../seed/people.ts";
 import { type Row, readRows, updateSql, type Values, without } from "../seed/rows.ts";
+import type { Outcome } from "../shadow/shadow.ts";
+import type { Operation } from "../sql/openings.ts";
 import { judgeWritten } from "./authorship.ts";
-import { isGuarded, type Reach, reachKey, type Scene, type Target, writeAs } from "./scene.ts";
+import {
+  failedInTrigger,
+  isDefect,
+  isGuarded,
+  isRefusal,
+  type Reach,
+  reachKey,
+  type Scene,
+  type Target,
+  withoutValues,
+  writeAs,
+} from "./scene.ts";
 import { triggeredReach } from "./triggered.ts";
 import { roleOf, visibleRows } from "./visibility.ts";
 import { changesTo, insertAs, linkChoices, mainRow, writableColumns, writeBlind } from "./writes.ts";
@@ -29,7 +42,7 @@ export function tableTarget(scene: Scene, table: Relation): Target {
       ...guards.tables.filter((other) => other !== table && /raise/i.test(guards.text)),
     ]),
     text: scene.model.mentions.ofPolicies(table).text,
-    probe(person, depth) {
+    probe(person, depth, only) {
       if (!COMMANDS.some((command) => mightAllow(table, roleOf(person), command))) {
         return [];
       }
@@ -37,12 +50,14 @@ export function tableTarget(scene: Scene, table: Relation): Target {
       const guarded = rows.filter((row) => isGuarded(scene, table, row));
       const plain = mainRow(scene, table, scene.owner, guarded) ?? guarded[0];
       const probe: Probe = { scene, table, person, full: depth === "full", rows, guarded, plain };
+      const attempt = (operation: Operation, work: (probe: Probe) => Reach[]): Reach[] =>
+        only && only !== operation ? [] : probe.full ? conclusively(probe, operation, work) : work(probe);
       const reached = [
-        ...reads(probe),
-        ...updates(probe),
-        ...deletes(probe),
-        ...inserts(probe),
-        ...handOvers(probe),
+        ...attempt("read", reads),
+        ...attempt("update", updates),
+        ...attempt("delete", deletes),
+        ...attempt("insert", inserts),
+        ...(only && only !== "update" ? [] : handOvers(probe)),
         ...(probe.full ? triggeredReach(scene, table, person) : []),
       ];
       return [...new Map(reached.toReversed().map((reach) => [reachKey(reach), reach])).values()].reverse();
@@ -50,9 +65,44 @@ export function tableTarget(scene: Scene, table: Relation): Target {
   };
 }
 
+/** Notes an operation whose every attempt ended in an error that is no refusal. */
+function conclusively(probe: Probe, operation: Operation, work: (probe: Probe) => Reach[]): Reach[] {
+  const { scene, table, person } = probe;
+  const errors: Outcome["error"][] = [];
+  scene.onWrite = ({ error }) => errors.push(error);
+  const reached = work(probe);
+  scene.onWrite = undefined;
+  // A key or a NOT NULL is checked after the policies have answered. A defect has a finding of its own.
+  const isObstacle = (error: Outcome["error"]): boolean =>
+    !!error &&
+    !isRefusal(error) &&
+    !isDefect(error) &&
+    (!/^23(?!514)/.test(error.code) || failedInTrigger(scene, error));
+  const [first] = errors;
+  if (first && person.partner && errors.every(isObstacle)) {
+    scene.notes.push({
+      code: "unproven",
+      severity: "review",
+      object: table.label,
+      message: `Every attempt to ${operation} a row of ${table.label} failed for a reason other than a refusal, so its policies weren't tried: ${withoutValues(first)}.`,
+      fix: "Make its triggers and checks safe for any value, or have a person check the policies.",
+      evidence: table.policies.map(({ text }) => `${operation} ${text}`),
+    });
+  }
+  return reached;
+}
+
 function reachOf({ table, plain }: Probe, operation: Reach["operation"], rows: Row[]): Reach[] {
   return rows.length > 0
-    ? [{ object: table.label, operation, how: "row", plain: rows.some((row) => row === plain) }]
+    ? [
+        {
+          object: table.label,
+          operation,
+          how: "row",
+          plain: rows.some((row) => row === plain),
+          rows: rows.map(({ key }) => key),
+        },
+      ]
     : [];
 }
 

@@ -1,7 +1,9 @@
 import { mightAllow, type Relation, typeOf } from "../catalog/catalog.ts";
+import { SENDS_REQUEST } from "../seed/model.ts";
 import type { Person } from "../seed/people.ts";
 import { type Row, readRows, without } from "../seed/rows.ts";
 import { copiedFrom } from "./copies.ts";
+import { sendsSecretAway } from "./requests.ts";
 import { isGuarded, type Reach, type Scene } from "./scene.ts";
 import { isTally, type Snapshot, snapshot } from "./snapshots.ts";
 import { roleOf, visibleRows } from "./visibility.ts";
@@ -10,7 +12,8 @@ import { changesTo, insertAs, linkChoices, mainRow, writeBlind } from "./writes.
 /** What a person's allowed writes to a table do, through its triggers and rules, to user A's rows elsewhere. */
 export function triggeredReach(scene: Scene, table: Relation, person: Person): Reach[] {
   const { model, shadow, maker } = scene;
-  if (!model.hasPrivilegedTriggers(table) || !person.partner) {
+  const sends = SENDS_REQUEST.test(model.mentions.ofTriggers(table).text);
+  if (!(model.hasPrivilegedTriggers(table) || sends) || !person.partner) {
     return [];
   }
   const before = snapshot(scene, model.withTriggered([table]));
@@ -38,9 +41,19 @@ export function triggeredReach(scene: Scene, table: Relation, person: Person): R
   );
   const firesOnDelete = table.triggers.some((text) => /\bDELETE\b/.test(text));
   for (const write of writes) {
-    const reached = shadow.trial(() => {
+    const reached = shadow.trial((): Reach[] => {
       if (!write()) {
         return [];
+      }
+      const rows = sends ? readRows(shadow, table).filter((row) => !isGuarded(scene, table, row)) : [];
+      if (
+        sends &&
+        sendsSecretAway(
+          scene,
+          rows.flatMap(({ values }) => Object.values(values)),
+        )
+      ) {
+        return [{ object: table.label, operation: "insert", how: "sent", plain: true }];
       }
       const found = consequences(scene, table, person, before, hidden);
       const deletes =

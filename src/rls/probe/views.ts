@@ -1,10 +1,18 @@
 import { grantedColumns, isGranted, type Relation } from "../catalog/catalog.ts";
+import { isSensitive } from "../names.ts";
 import type { Person } from "../seed/people.ts";
 import { insertSql, only, updateSql } from "../seed/rows.ts";
 import { ADMIN, type Outcome } from "../shadow/shadow.ts";
 import { identifier } from "../sql/quote.ts";
 import { type Reach, readAs, type Scene, type Target } from "./scene.ts";
-import { effectsSince, type Snapshot, showsHiddenCell, snapshot, withoutHidden } from "./snapshots.ts";
+import {
+  effectsSince,
+  noteSensitive,
+  type Snapshot,
+  showsHiddenCell,
+  snapshot,
+  withoutHidden,
+} from "./snapshots.ts";
 import { roleOf } from "./visibility.ts";
 import { linkChoices } from "./writes.ts";
 
@@ -30,6 +38,9 @@ export function viewTarget(scene: Scene, view: Relation): Target {
     const { rows } = select(person);
     if (rows.length === 0) {
       return [];
+    }
+    if (!view.columns.some(isSensitive)) {
+      noteSensitive(scene, view.label, before, person, [["", rows.join()]]);
     }
     const innocent = withoutHidden(scene, before, person, () => select(person).rows);
     const unstable = (): boolean => `${select(person).rows.toSorted()}` !== `${rows.toSorted()}`;
@@ -60,7 +71,7 @@ export function viewTarget(scene: Scene, view: Relation): Target {
     }
     return statements.flatMap((sql) =>
       shadow.trial(() =>
-        shadow.write(person.caller, sql).error ? [] : effectsSince(scene, before, person, view.label),
+        shadow.write(person.caller, sql).error ? [] : effectsSince(scene, before, person, view.label, sql),
       ),
     );
   };
@@ -69,11 +80,14 @@ export function viewTarget(scene: Scene, view: Relation): Target {
     kind: "view",
     consults: new Set([...sources, ...model.consultedBy(sources)]),
     text: closure.text,
-    probe(person, depth) {
+    probe(person, depth, wanted) {
       const before = snapshot(scene, sources);
       const read = isGranted(view, roleOf(person), "select") ? reads(person, before) : [];
       const obeysPolicies = view.kind === "materialized" || (view.invoker && view.triggers.length === 0);
-      return [...read, ...(depth === "full" && !obeysPolicies ? writes(person, before) : [])];
+      return [
+        ...read,
+        ...(depth === "full" && wanted !== "read" && !obeysPolicies ? writes(person, before) : []),
+      ];
     },
   };
 }

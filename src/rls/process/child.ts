@@ -1,6 +1,7 @@
 import { extname } from "node:path";
 import { Worker } from "node:worker_threads";
 import { loadModule } from "libpg-query";
+import { History } from "../history.ts";
 import { judge } from "../judge.ts";
 import { Shadow } from "../shadow/shadow.ts";
 import type { Job, Reply, Request } from "./messages.ts";
@@ -8,6 +9,7 @@ import type { Job, Reply, Request } from "./messages.ts";
 const RETIRE_ABOVE_BYTES = 1024 * 1024 * 1024;
 
 let shadow: Shadow | undefined;
+let history: History | undefined;
 
 function send(reply: Reply): Promise<void> {
   return new Promise((resolve) => process.send?.(reply, () => resolve()));
@@ -25,10 +27,11 @@ async function start(image: Uint8Array | undefined, wantImage: boolean): Promise
 }
 
 async function run(database: Shadow, job: Job): Promise<void> {
-  const result = await judge(database, job, () => send({ type: "applied" }));
-  database.discard();
+  history ??= new History(database);
+  const answer = await judge(database, history, job, (progress) => send({ type: "progress", progress }));
+  history.rest();
   const reusable = !database.tainted && process.memoryUsage.rss() < RETIRE_ABOVE_BYTES;
-  await send({ type: "result", result, reusable });
+  await send({ type: "answer", answer, reusable });
   database.sweep();
 }
 

@@ -1,17 +1,35 @@
+import type { Examined } from "../probe/examine.ts";
 import type { Access, SqlCheckResult, SqlFile } from "../schemas.ts";
 
 export interface Job {
-  /** `migration` judges the last file against those before it. */
-  task: "migration" | "end-state" | "types";
+  /** `migration` judges the last file against those before it. `replay` only applies the files. */
+  task: "migration" | "end-state" | "replay";
   files: SqlFile[];
   access: Access;
   types: boolean;
+  /** An earlier examination of a like schema. What is the same in both isn't probed again. */
+  known?: Examined;
+}
+
+export interface Answer {
+  result: SqlCheckResult;
+  /** Absent if probing didn't finish. */
+  examined?: Examined;
+}
+
+export interface Progress {
+  done: number;
+  total: number;
+  /** The step under way, then those that are left. */
+  untried: string[];
+  /** The result if the check ended here. Absent while it stays the same. */
+  soFar?: SqlCheckResult;
 }
 
 export type Request = { type: "start"; image?: Uint8Array; wantImage: boolean } | { type: "job"; job: Job };
 
 export type Reply =
   | { type: "started"; image?: Uint8Array }
-  | { type: "applied" }
-  | { type: "result"; result: SqlCheckResult; reusable: boolean }
+  | { type: "progress"; progress: Progress }
+  | { type: "answer"; answer: Answer; reusable: boolean }
   | { type: "failed"; reason: string };

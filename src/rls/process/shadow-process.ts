@@ -2,13 +2,26 @@ import { type ChildProcess, fork } from "node:child_process";
 import { existsSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, extname, join } from "node:path";
+import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
+import { toFindings, verdictOf } from "../faults.ts";
 import { type Finding, type SqlCheckResult, SqlGateError } from "../schemas.ts";
 import { imagePath, readImage, writeImage } from "./image-cache.ts";
-import type { Job, Reply, Request } from "./messages.ts";
+import type { Answer, Job, Progress, Reply, Request } from "./messages.ts";
 
 const START_MS = 120_000;
+/** A process that gets no processor time for this long is stalled. */
+const STALL_MS = 8000;
+const LISTED_STEPS = 12;
+const CRASHED = "it ran out of memory or crashed";
+const TOO_LONG = "it passed its deadline";
 const ENTRY = new URL(`./child${extname(import.meta.url)}`, import.meta.url);
+
+/** A job that didn't finish through no fault of its SQL, as far as one can tell. Another shadow may finish it. */
+export interface Interrupted {
+  interrupted: "stalled" | "crashed";
+  result: SqlCheckResult;
+}
 
 /** A confined child process that holds one shadow database and runs one job at a time. */
 export class ShadowProcess {
@@ -19,6 +32,8 @@ export class ShadowProcess {
   #wake: () => void = () => {};
   #started = false;
   #usable = true;
+  #cpu = { usedMs: 0, at: Date.now() };
+  #isOutOfMemory = false;
 
   constructor(cacheDir?: string) {
     this.#cacheDir = cacheDir;
@@ -26,12 +41,18 @@ export class ShadowProcess {
       env: {},
       execArgv: confinement(),
       serialization: "advanced",
-      stdio: ["ignore", "ignore", "pipe", "ipc"],
+      stdio: ["ignore", "pipe", "pipe", "ipc"],
     });
     let lastOutput = "";
     this.#child.stderr?.on("data", (chunk: Buffer) => {
       lastOutput = (lastOutput + chunk.toString()).slice(-600);
     });
+    if (this.#child.stdout) {
+      createInterface(this.#child.stdout).on("line", (line) => {
+        this.#isOutOfMemory ||= line === "memory";
+        this.#cpu = /^\d+$/.test(line) ? { usedMs: Number(line), at: Date.now() } : this.#cpu;
+      });
+    }
     this.#child.on("message", (reply: Reply) => this.#deliver(reply));
     this.#exited = new Promise((resolve) => {
       const end = (reason: string): void => {
@@ -40,7 +61,7 @@ export class ShadowProcess {
         resolve();
       };
       this.#child.on("error", (error) => end(error.message));
-      this.#child.on("exit", () => end(this.#started ? "it ran out of memory or crashed" : lastOutput));
+      this.#child.on("close", () => end(this.#started ? CRASHED : lastOutput));
     });
   }
 
@@ -50,7 +71,7 @@ export class ShadowProcess {
 
   /** An idle shadow must not keep its program from ending. */
   holdEventLoop(hold: boolean): void {
-    for (const handle of [this.#child, this.#child.channel, this.#child.stderr]) {
+    for (const handle of [this.#child, this.#child.channel, this.#child.stdout, this.#child.stderr]) {
       (handle as Partial<Pick<ChildProcess, "ref" | "unref">> | null)?.[hold ? "ref" : "unref"]?.();
     }
   }
@@ -62,7 +83,7 @@ export class ShadowProcess {
     const path = this.#cacheDir === undefined ? undefined : await imagePath(this.#cacheDir);
     const image = path === undefined ? undefined : await readImage(path);
     this.#send({ type: "start", image, wantImage: path !== undefined });
-    const reply = await this.#next(START_MS, signal);
+    const reply = (await this.#next(START_MS, signal)) ?? { type: "failed", reason: TOO_LONG };
     if (reply.type !== "started") {
       this.#usable = false;
       const reason = reply.type === "failed" ? reply.reason : reply.type;
@@ -74,23 +95,46 @@ export class ShadowProcess {
     }
   }
 
-  async run(job: Job, timeoutMs: number, signal: AbortSignal): Promise<SqlCheckResult> {
+  async run(
+    job: Job,
+    timeoutMs: number,
+    signal: AbortSignal,
+    onProgress?: (progress: Progress) => void,
+  ): Promise<Answer | Interrupted> {
     await this.started(signal);
-    const deadline = Date.now() + timeoutMs;
+    const start = { usedMs: this.#cpu.usedMs, at: Date.now() };
     // DDL on an empty database is quick, so endless SQL needn't hold the pool for the whole deadline.
-    const characters = job.files.reduce((sum, file) => sum + file.sql.length, 0);
+    const applyingMs = 10_000 + job.files.reduce((sum, file) => sum + file.sql.length, 0) / 20;
+    let progress: Progress | undefined;
+    const end = (reason: string): Answer => {
+      this.#usable = false;
+      return { result: unfinished(progress, reason) };
+    };
     this.#send({ type: "job", job });
-    let reply = await this.#next(Math.min(timeoutMs, 10_000 + characters / 20), signal);
-    const applied = reply.type === "applied";
-    if (applied) {
-      reply = await this.#next(deadline - Date.now(), signal);
+    for (;;) {
+      const reply = await this.#next(Math.min(250, start.at + timeoutMs - Date.now()), signal);
+      if (reply?.type === "answer") {
+        this.#usable &&= reply.reusable;
+        return reply.answer;
+      }
+      if (reply?.type === "failed") {
+        const isCrash = reply.reason === CRASHED && !this.#isOutOfMemory;
+        return { ...end(reply.reason), ...(isCrash && { interrupted: "crashed" }) };
+      }
+      if (reply?.type === "progress") {
+        progress = { ...reply.progress, soFar: reply.progress.soFar ?? progress?.soFar };
+        onProgress?.(progress);
+      }
+      const usedMs = this.#cpu.usedMs - start.usedMs;
+      const isLate = Date.now() - start.at >= timeoutMs;
+      const idleMs = Date.now() - Math.max(this.#cpu.at, start.at);
+      if (!reply && (idleMs > STALL_MS || (isLate && !progress && usedMs < timeoutMs / 10))) {
+        return { ...end("it stalled"), interrupted: "stalled" };
+      }
+      if (isLate || (!progress && usedMs > applyingMs)) {
+        return end(TOO_LONG);
+      }
     }
-    if (reply.type === "result") {
-      this.#usable &&= reply.reusable;
-      return reply.result;
-    }
-    this.#usable = false;
-    return unfinished(applied, reply.type === "failed" ? reply.reason : reply.type);
   }
 
   async stop(): Promise<void> {
@@ -110,7 +154,7 @@ export class ShadowProcess {
     this.#wake();
   }
 
-  async #next(timeoutMs: number, signal: AbortSignal): Promise<Reply> {
+  async #next(timeoutMs: number, signal: AbortSignal): Promise<Reply | undefined> {
     if (this.#inbox.length === 0 && !signal.aborted) {
       const { promise, resolve } = Promise.withResolvers<void>();
       const wake = (): void => resolve();
@@ -123,7 +167,7 @@ export class ShadowProcess {
     }
     this.#usable &&= !signal.aborted;
     signal.throwIfAborted();
-    return this.#inbox.shift() ?? { type: "failed", reason: "it passed its deadline" };
+    return this.#inbox.shift();
   }
 }
 
@@ -156,21 +200,27 @@ export function confinement(): string[] {
   ];
 }
 
-function unfinished(applied: boolean, reason: string): SqlCheckResult {
-  const finding: Finding = applied
-    ? {
-        code: "unproven",
-        severity: "review",
-        object: "migration",
-        message: `The SQL applies, but probing it didn't finish: ${reason}.`,
-        fix: "Look for a policy, view, trigger or function that loops or builds a huge result.",
-      }
-    : {
-        code: "broken",
-        severity: "error",
-        object: "migration",
-        message: `The SQL didn't finish applying to an empty database: ${reason}.`,
-        fix: "Remove endless loops, unbounded recursion and bulk data from the migration.",
-      };
-  return { verdict: applied ? "review" : "reject", findings: [finding], openings: {}, grid: [] };
+/** What was found so far stands, beside a finding that says what wasn't tried. */
+function unfinished(progress: Progress | undefined, reason: string): SqlCheckResult {
+  if (!progress?.soFar) {
+    const finding: Finding = {
+      code: "broken",
+      severity: "error",
+      object: "migration",
+      message: `The SQL didn't finish applying to an empty database: ${reason}.`,
+      fix: "Remove endless loops, unbounded recursion and bulk data from the migration.",
+    };
+    return { verdict: "reject", findings: [finding], openings: {}, grid: [] };
+  }
+  const { soFar, untried } = progress;
+  const more = untried.length > LISTED_STEPS ? `, and ${untried.length - LISTED_STEPS} more` : "";
+  const finding: Finding = {
+    code: "unproven",
+    severity: "review",
+    object: "migration",
+    message: `The SQL applies, but probing it didn't finish: ${reason}. Not tried: ${untried.slice(0, LISTED_STEPS).join(", ")}${more}.`,
+    fix: "Allow more time, or look in the first of these for a policy, view, trigger or function that loops or builds a huge result.",
+  };
+  const findings = toFindings([...soFar.findings, finding]);
+  return { ...soFar, verdict: verdictOf(findings), findings };
 }

@@ -1,5 +1,7 @@
 import { type Catalog, type Column, type Relation, typeOf } from "../catalog/catalog.ts";
 import type { Mentions } from "../catalog/mentions.ts";
+import { ADDRESSEE, AUTHOR, GROUP, KNOWABLE, OWNER, PERSON, PROFILES, SECRET, STAMP } from "../names.ts";
+import { comparedWithCaller } from "../sql/branches.ts";
 
 /** Columns that tie a row to a person, to a parent row, or to a group that has no table. */
 export interface Link {
@@ -12,38 +14,18 @@ export interface Link {
   /** What the name says about the person: lower is nearer to "wrote this row". */
   part: number;
   nullable: boolean;
+  /** Its default is whoever writes the row. */
+  isWriter: boolean;
 }
 
 export const PART = { author: 0, owner: 1, stamp: 2, neutral: 3, addressee: 4 } as const;
 
 const PART_NAMES: [number, RegExp][] = [
-  [
-    PART.author,
-    /sender|author|^from|follower|requester|requestor|inviter|actor|reporter|reviewer|blocker|rater|voter|poster|commenter|referrer|(sent|posted|written|invited|requested|reported|shared)_?by/i,
-  ],
-  [
-    PART.addressee,
-    /recipient|receiver|^to(_|$)|assignee|assigned_?to|following|followee|followed|shared_?with|friend|invitee|invited|addressee|target|blocked|reported|reviewee|referred|mention|(updated|modified|approved|reviewed|deleted|resolved)_?by/i,
-  ],
-  [
-    PART.author,
-    /^(id_)?(remitente|remetente|emisor|autor|auteur|exp[eé]diteur|absender|verfasser|mittente|afzender|nadawca|g[oö]nderen|pengirim|avs[aä]ndare|otpravitel)/i,
-  ],
-  [
-    PART.addressee,
-    /^(id_)?(destinat|receptor|empf(ae|ä|a)nger|ontvanger|odbiorca|al[iı]c[iı]|penerima|mottagare|poluchatel)/i,
-  ],
-  [
-    PART.owner,
-    /^(id_)?(usu[aá]rio|utilisateur|benutzer|nutzer|utente|gebruiker|propietario|proprietario|propri[eé]taire|besitzer|dono)(_?id)?$/i,
-  ],
-  [PART.owner, /^(id|uid|user|(auth_?)?user_?id|profile_?id|owner.*)$/i],
-  [PART.stamp, /_?by(_?id)?$|creator/i],
+  [PART.author, AUTHOR],
+  [PART.addressee, ADDRESSEE],
+  [PART.owner, OWNER],
+  [PART.stamp, STAMP],
 ];
-const PERSON_NAME =
-  /^((auth_?)?user|owner|author|sender|recipient|receiver|creator)_?id$|^(created_?by|owner)$/i;
-const GROUP_NAME =
-  /^(team|org|organi[sz]ation|tenant|workspace|company|account|group|room|project|household)_?id$/i;
 
 /** The links of every table. A foreign key to a profile, at any distance from `auth.users`, names a person. */
 export function findLinks(catalog: Catalog, mentions: Mentions): Map<Relation, Link[]> {
@@ -56,8 +38,7 @@ export function findLinks(catalog: Catalog, mentions: Mentions): Map<Relation, L
     (links.get(table) ?? []).some(
       (link) =>
         link.kind === "person" &&
-        (`${link.columns}` === `${key}` ||
-          (/profile|user|people|person/i.test(table.name) && isUniqueOn(table, link.columns))),
+        (`${link.columns}` === `${key}` || (PROFILES.test(table.name) && isUniqueOn(table, link.columns))),
     );
   for (let changed = true; changed; ) {
     changed = false;
@@ -80,15 +61,8 @@ export function findLinks(catalog: Catalog, mentions: Mentions): Map<Relation, L
   return links;
 }
 
-/** A stranger can learn ids, names and addresses. These they would have to be given. */
-export const SECRET_NAME =
-  /token|secret|code|c[oó]digo|codice|password|senha|hash|(^|_)(key|pin|clave|chave|kod)$/i;
-
 export function isSecret({ name, default: given }: Column): boolean {
-  return (
-    SECRET_NAME.test(name) ||
-    (/random|nanoid|uuid_generate/.test(given ?? "") && !/id$|slug|name|number/i.test(name))
-  );
+  return SECRET.test(name) || (/random|nanoid|uuid_generate/.test(given ?? "") && !KNOWABLE.test(name));
 }
 
 export function isUniqueOn(table: Relation, columns: string[]): boolean {
@@ -107,51 +81,42 @@ function linksOf(table: Relation, tables: Relation[], catalog: Catalog, mentions
     spelling: "id",
     part: PART_NAMES.find(([, pattern]) => pattern.test(columns[0] ?? ""))?.[0] ?? PART.neutral,
     nullable: table.columns.every((column) => !column.notNull || !columns.includes(column.name)),
+    isWriter: table.columns.some(
+      (column) => `${columns}` === column.name && /auth\.uid\(\)/.test(column.default ?? ""),
+    ),
     ...rest,
   });
   const links = table.foreignKeys.map(({ columns, parent, parentColumns }) =>
     link("parent", columns, { parent: tables.find((candidate) => candidate.sql === parent), parentColumns }),
   );
   const policies = mentions.ofPolicies(table);
+  const conditions = new Set(table.policies.flatMap(({ using, check }) => [using ?? [], check ?? []].flat()));
+  const compared = [...conditions].flatMap(comparedWithCaller);
   for (const column of table.columns) {
     if (column.generated || links.some(({ columns }) => `${columns}` === column.name)) {
       continue;
     }
     const type = typeOf(catalog, column.typeId);
     const holdsId = type.name === "uuid" || type.category === "S";
-    const ownText = table.policies.map((policy) => policy.text).join("\n");
+    const isComparedBy = (kind: string): boolean =>
+      compared.some(({ column: name, by }) => name === column.name && by === kind);
     const columns = [column.name];
-    if (
-      isComparedWith(column, ownText, /auth\.uid\(\)|'sub'|claim\.sub/) &&
-      (holdsId || type.category === "A")
-    ) {
+    if (isComparedBy("id") && (holdsId || type.category === "A")) {
       links.push(link("person", columns, holdsId ? {} : { spelling: "ids", part: PART.neutral }));
-    } else if (holdsId && (PERSON_NAME.test(column.name) || /auth\.uid\(\)/.test(column.default ?? ""))) {
+    } else if (holdsId && (PERSON.test(column.name) || /auth\.uid\(\)/.test(column.default ?? ""))) {
       links.push(link("person", columns));
-    } else if (type.category === "S" && isComparedWith(column, ownText, /auth\.email\(\)|'email'/)) {
+    } else if (type.category === "S" && isComparedBy("email")) {
       links.push(link("person", columns, { spelling: "email", part: PART.addressee }));
     } else if (/._?id$/i.test(column.name) && !links.some((other) => other.columns.includes(column.name))) {
       const parent = parentByName(column, table, tables);
       if (parent) {
         links.push(link("parent", columns, { parent, parentColumns: primaryKey(parent) }));
-      } else if (
-        GROUP_NAME.test(column.name) ||
-        (policies.words.has(column.name) && /_id$/.test(column.name))
-      ) {
+      } else if (GROUP.test(column.name) || (policies.words.has(column.name) && /_id$/.test(column.name))) {
         links.push(link("group", columns));
       }
     }
   }
   return links;
-}
-
-/** Whether some comparison, as Postgres prints it, has the column on one side and the caller on the other. */
-function isComparedWith(column: Column, policyText: string, caller: RegExp): boolean {
-  const name = new RegExp(`(?<![\\w.'])"?${column.name.replace(/\W/g, ".")}"?(?![\\w('])`);
-  return policyText
-    .replace(/\bAS \w+/g, "")
-    .split(/\b(?:AND|OR|WHERE|FROM)\b|\n|\) \((?!SELECT)/)
-    .some((term) => /=|@>/.test(term) && !/\w\(.*, .*\)/.test(term) && caller.test(term) && name.test(term));
 }
 
 function parentByName(column: Column, table: Relation, tables: Relation[]): Relation | undefined {

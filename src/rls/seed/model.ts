@@ -1,8 +1,19 @@
-import type { Catalog, Column, Relation } from "../catalog/catalog.ts";
+import type { Catalog, Column, Relation, Routine } from "../catalog/catalog.ts";
 import { Mentions, wordsIn } from "../catalog/mentions.ts";
 import { findLinks, isUniqueOn, type Link, primaryKey } from "./links.ts";
 
 const USES_STORED_ROWS = /(?<!distinct\s)\bfrom\s|\bupdate\s+(\S+\s+){0,3}set\b|\bmerge\s+into\b/i;
+
+const WRITES = /\b(insert|update|delete|merge|truncate|execute|(create|update)_secret)\b/i;
+export const SENDS_REQUEST = /\bhttp(_[a-z]+)?"?\s*\(/i;
+
+const models = new WeakMap<Catalog, Model>();
+
+export function modelOf(catalog: Catalog): Model {
+  const model = models.get(catalog) ?? new Model(catalog);
+  models.set(catalog, model);
+  return model;
+}
 
 /** What the schema says about who rows belong to, and which rows decide access to others. */
 export class Model {
@@ -18,7 +29,8 @@ export class Model {
   readonly #conditions = new Map<Relation, Set<string>>();
   readonly #groups = new Set<Relation>();
 
-  constructor(catalog: Catalog) {
+  /** `probed` narrows {@link tables}. `formerly` has conditions that no longer stand, and whose rows are still wanted. */
+  constructor(catalog: Catalog, probed?: Set<string>, formerly: Relation[] = []) {
     this.catalog = catalog;
     this.mentions = new Mentions(catalog);
     this.#links = findLinks(catalog, this.mentions);
@@ -43,6 +55,11 @@ export class Model {
       const closure = this.mentions.ofRoutine(routine);
       this.#note(closure.tables, conditionsIn(closure.text));
     }
+    for (const { label, policies, definition } of formerly) {
+      const view = this.mentions.closure(definition);
+      const text = [...policies.map((policy) => policy.text), conditionsIn(view.text)].join("\n");
+      this.#note([...this.tables.filter((table) => table.label === label), ...view.tables], text);
+    }
     for (const table of this.tables.filter((each) => this.hasPrivilegedTriggers(each))) {
       const { text } = this.mentions.ofTriggers(table);
       const tests = text.match(/\b(?:if|elsif|when)\b[^;]*?(?=\bthen\b|\bexecute\b)/gis) ?? [];
@@ -53,6 +70,7 @@ export class Model {
         this.#groups.add(parent ?? table);
       }
     }
+    this.tables = this.tables.filter(({ label }) => probed?.has(label) ?? true);
   }
 
   links(table: Relation): Link[] {
@@ -143,6 +161,15 @@ export class Model {
         USES_STORED_ROWS.test(this.mentions.ofTriggers(each).text),
     );
     return isPrivileged && matters && tables.some((other) => other !== table);
+  }
+
+  tablesUsedBy(routine: Routine): Relation[] {
+    const { tables, dynamic } = this.mentions.ofRoutine(routine);
+    return dynamic ? [...new Set([...tables, ...this.tables, this.users])] : tables;
+  }
+
+  mayWrite(routine: Routine): boolean {
+    return WRITES.test(this.mentions.ofRoutine(routine).text);
   }
 
   /** These tables, and those that their triggers may write. */

@@ -136,7 +136,11 @@ export function ownLinks(model: Model, table: Relation, person: Person): Values 
   const [main] = model.people(table);
   for (const link of model.links(table)) {
     const isOtherParty =
-      link.kind === "person" && link !== main && link.part > PART.stamp && link.spelling !== "email";
+      link.kind === "person" &&
+      link !== main &&
+      link.part > PART.stamp &&
+      !link.isWriter &&
+      link.spelling !== "email";
     const target =
       link.parent === table
         ? undefined

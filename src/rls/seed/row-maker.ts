@@ -1,5 +1,6 @@
 import { type Column, type Relation, typeOf } from "../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../catalog/mentions.ts";
+import { ENDED, HIGH_RANK, KIND } from "../names.ts";
 import { ADMIN, type Failure, type Outcome, type Shadow } from "../shadow/shadow.ts";
 import { identifier, literal } from "../sql/quote.ts";
 import { isSecret } from "./links.ts";
@@ -7,9 +8,8 @@ import type { Model } from "./model.ts";
 import type { Values } from "./rows.ts";
 import { combinations, sampleValues } from "./values.ts";
 
-const MAX_VARIANTS = 48;
-const ENDED =
-  /deleted|archived|revoked|banned|suspended|removed|left|blocked|disabled|cancel|used|accepted|closed/i;
+export const MAX_VARIANTS = 48;
+export const MAX_CHOICES = 10;
 
 /** Makes up the plain columns of rows so that types, domains and checks are met. */
 export class RowMaker {
@@ -44,8 +44,7 @@ export class RowMaker {
   /** Prefers a value that no policy names, so that nobody becomes an administrator by accident. */
   plainValue(table: Relation, column: Column, seed: string): string | null {
     const named = literalsIn(this.#model.conditions(table));
-    const isSpecial = (value: string): boolean =>
-      named.includes(value) || /admin|owner|moderator/i.test(value);
+    const isSpecial = (value: string): boolean => named.includes(value) || HIGH_RANK.test(value);
     const samples = this.#samples(table, column, seed).toSorted(
       (a, b) => Number(isSpecial(a)) - Number(isSpecial(b)),
     );
@@ -65,7 +64,7 @@ export class RowMaker {
     const checks = table.checks.filter(({ columns }) => columns.includes(column.name));
     const compared = /'/.test(nearby.join()) ? nearby.join("\n") : conditions;
     const named = literalsIn(
-      `${compared} ${/role|status|type|level/i.test(column.name) ? conditions : ""} ${checks.map(({ expression }) => expression)}`,
+      `${compared} ${KIND.test(column.name) ? conditions : ""} ${checks.map(({ expression }) => expression)}`,
     );
     if (category === "S" && isSecret(column)) {
       // A secret with a made-up constant for its value would be guessed by the next call.
@@ -84,7 +83,13 @@ export class RowMaker {
       .filter(isTelling)
       .slice(
         0,
-        category === "D" ? (/interval|current_date/i.test(nearby.join()) ? 5 : 2) : name === "uuid" ? 1 : 10,
+        category === "D"
+          ? /interval|current_date/i.test(nearby.join())
+            ? 5
+            : 2
+          : name === "uuid"
+            ? 1
+            : MAX_CHOICES,
       );
     return [...(kept.length > 0 ? kept : valid.slice(0, 1)), ...(column.notNull ? [] : [null])];
   }
@@ -165,7 +170,7 @@ export class RowMaker {
     this.#solutions.set(table, Object.fromEntries(Object.entries(solved).filter(([name]) => isKept(name))));
   }
 
-  #culprits(table: Relation, { code, constraint, column }: Failure): Column[] {
+  #culprits(table: Relation, { code, constraint, column, context }: Failure): Column[] {
     let names: string[] = [];
     if (code === "23502") {
       names = [column];
@@ -179,6 +184,18 @@ export class RowMaker {
       names = table.columns
         .filter(({ type }) => /^(numeric|smallint|integer)/.test(type))
         .map(({ name }) => name);
+    }
+    const triggers = this.#model.mentions.ofTriggers(table);
+    if (
+      names.length === 0 &&
+      /^2[12]/.test(code) &&
+      triggers.routines.some(({ name }) => context.includes(`${name}()`))
+    ) {
+      // The trigger can't digest some value that it reads.
+      const linked = this.#model.linkedColumns(table);
+      names = [...wordsIn(triggers.text.match(/(?<=\bnew\.)"?\w+"?/gi)?.join(" ") ?? "")].filter(
+        (name) => !linked.includes(name),
+      );
     }
     const sources = table.columns.filter(({ name, generated }) => generated && names.includes(name));
     const all = [...names, ...wordsIn(sources.map((source) => source.default).join())];

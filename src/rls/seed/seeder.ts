@@ -1,5 +1,6 @@
 import { type Relation, typeOf } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
+import { BEST_STANDINGS, STANDING } from "../names.ts";
 import { ADMIN, type Caller, type Failure, type Shadow } from "../shadow/shadow.ts";
 import { primaryKey } from "./links.ts";
 import type { Model } from "./model.ts";
@@ -154,9 +155,7 @@ export class Seeder {
     const named = literalsIn(model.conditions(table));
     const best = model.watchedColumns(table).flatMap((column) => {
       const choices = this.#maker.choices(table, column).filter((value) => named.includes(value ?? ""));
-      const ranks = /role|permission|level|status|state/i.test(column.name)
-        ? ["owner", "admin", "editor", "active", "accepted", "approved"]
-        : [];
+      const ranks = STANDING.test(column.name) ? BEST_STANDINGS : [];
       const value = ranks.find((rank) => choices.includes(rank));
       return value ? [[column.name, value]] : [];
     });

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import RandExp from "randexp";
 import { type Catalog, type DataType, type Typed, typeOf } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
+import { END_DATE, MAIL } from "../names.ts";
 
 const DAY_MS = 86_400_000;
 const SAMPLES: Record<string, string[]> = {
@@ -96,9 +97,7 @@ function samplesOf(catalog: Catalog, type: DataType, target: Typed, seed: string
   }
   if (/^(date|timestamp)/.test(type.name)) {
     const days = 2 + (serial % 300);
-    const usual = /expir|end|until|due|out|finish|deadline|_to$/i.test(target.name)
-      ? [days + 300, -days]
-      : [-days, days];
+    const usual = END_DATE.test(target.name) ? [days + 300, -days] : [-days, days];
     const dated = literals.filter((value) => /^\d{4}-\d\d-\d\d/.test(value));
     // An interval in a condition marks off the distant past or future.
     const distant = /interval/i.test(hints) ? [-4000, 4000].map(daysFromNow) : [];
@@ -173,7 +172,7 @@ function textSamples(name: string, hash: Buffer, literals: string[], lengths: nu
     .filter((length) => Number.isInteger(length) && length > 0 && length <= 5000)
     .flatMap((length) => [length, length + 1].map((wanted) => "".padEnd(wanted, word)));
   return [
-    /mail/i.test(name) ? `${short}@example.com` : short,
+    MAIL.test(name) ? `${short}@example.com` : short,
     ...literals.filter((value) => !patterns.includes(value)).map((value) => value.replaceAll("%", short)),
     ...patterns.flatMap((pattern) => matchesOf(pattern, hash)),
     ...sized,

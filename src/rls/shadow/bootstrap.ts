@@ -17,5 +17,9 @@ export function supabaseBootstrapSql(options: { defaultGrants?: boolean } = {}):
 }
 
 export function shadowSetupSql(): string[] {
-  return [readSql("demote-postgres"), supabaseBootstrapSql(), readSql("runners")];
+  return [
+    readSql("demote-postgres"),
+    supabaseBootstrapSql(),
+    ...["platform-rules", "observers", "runners"].map(readSql),
+  ];
 }

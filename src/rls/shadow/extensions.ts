@@ -27,6 +27,7 @@ export const INSTALLABLE = new Set([...Object.keys(CONTRIB), "vector"]);
 
 /** Present as a stand-in, or with no bearing on who reaches a row. Creating one does nothing. */
 export const ASSUMED = new Set([
+  "http",
   "hypopg",
   "index_advisor",
   "pg_cron",
@@ -44,7 +45,7 @@ export const ASSUMED = new Set([
 
 /** Supabase has these and the shadow doesn't, so SQL that needs one can't be tried. */
 export const UNAVAILABLE =
-  /^(postgis.*|address_standardizer.*|pgrouting|pgroonga.*|pgmq|pg_jsonschema|pg_hashids|pg_partman|pg_repack|rum|http|wrappers|timescaledb|plv8)$/;
+  /^(postgis.*|address_standardizer.*|pgrouting|pgroonga.*|pgmq|pg_jsonschema|pg_hashids|pg_partman|pg_repack|rum|wrappers|timescaledb|plv8)$/;
 
 export async function loadExtensions(): Promise<Record<string, Extension>> {
   const { vector } = await import("@electric-sql/pglite-pgvector");

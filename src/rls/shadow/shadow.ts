@@ -46,6 +46,7 @@ export class Shadow {
   tainted = false;
   readonly #database: PGlite;
   #unswept = 0;
+  #isOpen = false;
   /** Savepoint commands wait for the next statement, to save round trips. */
   #deferred: string[] = [];
 
@@ -71,26 +72,36 @@ export class Shadow {
     return new Uint8Array(await (await this.#database.dumpDataDir("gzip")).arrayBuffer());
   }
 
-  /** Starts from an empty project, with or without Supabase's old default grants. */
-  begin(defaultGrants: boolean): void {
+  /** Starts from an empty project with Supabase's old default grants. */
+  begin(): void {
     this.discard();
-    this.superuser(`begin; ${defaultGrants ? readSql("default-grants") : ""}`);
+    this.sweep();
+    this.#isOpen = true;
+    this.superuser(`begin; ${readSql("default-grants")}`);
   }
 
   discard(): void {
+    this.#isOpen = false;
     this.#deferred = [];
     this.superuser("rollback");
     this.superuser(`set role none; ${SESSION}; deallocate all; select pg_advisory_unlock_all()`);
   }
 
+  /** Returns to a savepoint, also from a failed statement. */
+  recover(savepoint: string): void {
+    this.#deferred = [];
+    this.superuser(`rollback to ${savepoint}`);
+    this.#unswept += 1;
+  }
+
   /** Each migration file gets a new session on a real database. */
   endFile(): void {
-    this.superuser(`${SESSION}; close all; discard temp; deallocate all`);
+    this.superuser(`${SESSION}; close all; discard temp; deallocate all; select pg_advisory_unlock_all()`);
   }
 
   /** Rolled-back DDL leaves dead catalog rows, and nothing here runs autovacuum. */
   sweep(): void {
-    if (this.#unswept > SWEEP_AFTER_STATEMENTS) {
+    if (!this.#isOpen && this.#unswept > SWEEP_AFTER_STATEMENTS) {
       this.#unswept = 0;
       this.superuser("vacuum");
     }

@@ -58,6 +58,16 @@ export function routeOf(node: Node): Route {
   if ("DropStmt" in node && node.DropStmt.removeType === "OBJECT_EXTENSION") {
     return namesIn(node).every((name) => INSTALLABLE.has(name)) ? "superuser" : "skip";
   }
+  // The event triggers of platform-rules.sql, and the backend's, are no author's to change.
+  const eventTriggers =
+    "AlterEventTrigStmt" in node
+      ? [node.AlterEventTrigStmt.trigname]
+      : "DropStmt" in node
+        ? namesIn(node)
+        : [];
+  if (eventTriggers.some((name) => name?.startsWith("stagewright_"))) {
+    return "postgres";
+  }
   const privileged =
     "CreateEventTrigStmt" in node ||
     "AlterEventTrigStmt" in node ||

@@ -1,0 +1,93 @@
+// Every pattern over the names that an author chose. A name guides seeding, orders the report, or lowers a leak
+// to `review`.
+
+// Who a column names
+
+export const AUTHOR = new RegExp(
+  "sender|author|^from|follower|requester|requestor|inviter|actor|reporter|reviewer|blocker|rater|voter|poster|commenter|referrer|(sent|posted|written|invited|requested|reported|shared)_?by" +
+    "|^(id_)?(remitente|remetente|emisor|autor|auteur|exp[eé]diteur|absender|verfasser|mittente|afzender|nadawca|g[oö]nderen|pengirim|avs[aä]ndare|otpravitel)",
+  "i",
+);
+export const ADDRESSEE = new RegExp(
+  "recipient|receiver|^to(_|$)|assignee|assigned_?to|following|followee|followed|shared_?with|friend|invitee|invited|addressee|target|blocked|reported|reviewee|referred|mention|(updated|modified|approved|reviewed|deleted|resolved)_?by" +
+    "|^(id_)?(destinat|receptor|empf(ae|ä|a)nger|ontvanger|odbiorca|al[iı]c[iı]|penerima|mottagare|poluchatel)",
+  "i",
+);
+export const OWNER =
+  /^(id|uid|user|(auth_?)?user_?id|profile_?id|owner.*|(id_)?(usu[aá]rio|utilisateur|benutzer|nutzer|utente|gebruiker|propietario|proprietario|propri[eé]taire|besitzer|dono)(_?id)?)$/i;
+export const SOLE_OWNER = /^owner/i;
+export const STAMP = /_?by(_?id)?$|creator/i;
+export const PERSON =
+  /^((auth_?)?user|owner|author|sender|recipient|receiver|creator)_?id$|^(created_?by|owner)$/i;
+export const GROUP =
+  /^(team|org|organi[sz]ation|tenant|workspace|company|account|group|room|project|household)_?id$/i;
+
+// What a table holds
+
+export const PROFILES = /profile|user|people|person/i;
+export const ROLE_LIST = /admin|staff|moderator|(^|user_)roles?$/i;
+export const STAFF_LIST = /admin|staff|moderator|employee|role/i;
+export const LOOKUP = /role|permission|plan|tier/i;
+export const LISTS_PEOPLE =
+  /member|share|particip|collab|invit|assign|attend|enrol|role|permission|access|_users$|notif/i;
+/** A group keeps these about its people, who don't write them. */
+export const DESCRIBES_PEOPLE = /split|roster|guest|player|grade|shift|watcher|mention|recipient|payroll/i;
+export const ASKS_FOR_ENTRY = /request|application|report/i;
+export const JOURNAL = /notif|activit|audit|_logs?$/i;
+/** What people write in order to be seen. */
+export const PUBLISHED =
+  /(^|_)(profiles?|posts?|articles?|blogs?|comments?|replies|likes?|reactions?|votes?|reviews?|ratings?|follow(s|ers)|leaderboards?|badges?|achievements?|products?|listings?|testimonials?|tags?|categories|courses?|events?|threads?|topics?)(_|$)/i;
+export const NOT_FOR_STRANGERS =
+  /private|secret|(^|_)(orders?|payments?|invoices?|transactions?|logs?|sessions?|messages?|patients?|leads?|customers?|admins?|documents?|receipts?|contracts?|kyc|resumes?)(_|-|$)/i;
+
+// What a column holds
+
+/** A stranger can learn ids, names and addresses. These they would have to be given. */
+export const SECRET =
+  /token|secret|code|c[oó]digo|codice|password|senha|hash|(^|_)(key|pin|clave|chave|kod)$/i;
+export const KNOWABLE = /id$|slug|name|number/i;
+export const SENSITIVE =
+  /(^|_)(pass(word|wd|code|phrase)|pwd|secrets?|tokens?|apikey|key|e_?mails?|(tele)?phones?|mobile|ssn|iban|(credit_)?card_number|credentials?)(_|\d|$)/;
+export const HARMLESS =
+  /(^|_)(count|verified|used|limit)$|^(public|sort|translation|i18n|foreign|primary|music(al)?)_key$/;
+export const TALLY =
+  /(?<![a-z])count|Count|stock|inventory|quantity|available|remaining|seats|spots|sold|likes|votes|views|follow|rating|score|karma|reputation/;
+export const LAST_CHANGED = /updated|modified|last/i;
+export const ENDED =
+  /deleted|archived|revoked|banned|suspended|removed|left|blocked|disabled|cancel|used|accepted|closed/i;
+export const END_DATE = /expir|end|until|due|out|finish|deadline|_to$/i;
+export const MAIL = /mail/i;
+export const FILE_PATH = /path|file|key|url/i;
+export const FILE_NAME = /path|file|key|name|url|slug/i;
+export const RANK_COLUMN = /role|admin|permission|level|^can_/i;
+export const STANDING = /role|permission|level|status|state/i;
+export const KIND = /role|status|type|level/i;
+export const APPROVAL = /approved|accepted/;
+/** Something that a user should be given, and not take. */
+export const ENTITLEMENT =
+  /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|coins|approved|subscribed|admin|banned)$|^(role|subscription_\w+|kyc_status|payment_status)$/i;
+/** In a policy's condition: the owner chose to show the row. */
+export const SWITCHED_ON =
+  /\b\w*(public|published|visible|listed|is_shared|approved|featured|active|available|private|hidden|draft)\w*\b(?![.(])|'(live|open|everyone)'/i;
+
+// Values
+
+export const ADMINISTRATOR = /^(super_?)?admin(istrator)?$|^(moderator|staff)$/i;
+export const HIGH_RANK = /admin|owner|moderator/i;
+export const PENDING = /^(pending|requested)$/;
+export const BEST_STANDINGS = ["owner", "admin", "editor", "active", "accepted", "approved"];
+export const TOKEN_HOOK = /(token|jwt|claims)_hook/;
+
+// Parameters
+
+export const UPPER_BOUND = /end|until|before|to(_|$)|max/i;
+export const LOWER_BOUND = /offset|skip|page$|threshold|min/i;
+export const GROUP_KEY = /id$|org|team|tenant/i;
+
+export function isSensitive({ name, type }: { name: string; type: string }): boolean {
+  const words = name.replace(/([a-z])([A-Z])/g, "$1_$2").toLowerCase();
+  const isCount = /token|key/.test(words) && /^(integer|bigint|numeric)/.test(type);
+  return (
+    SENSITIVE.test(words) && !HARMLESS.test(words) && !isCount && !/^(boolean|timestamp|date)/.test(type)
+  );
+}

@@ -1,0 +1,178 @@
+import { type Policy, type Relation, typeOf } from "../catalog/catalog.ts";
+import { ENTITLEMENT, RANK_COLUMN } from "../names.ts";
+import { asksWho, isSignedInTest } from "../probe/asks-who.ts";
+import { type Link, PART } from "../seed/links.ts";
+import type { Model } from "../seed/model.ts";
+import { branchesOf, conditionOf } from "../sql/branches.ts";
+import { identifier, literal, name } from "../sql/quote.ts";
+
+const CALLER = "(select auth.uid())";
+
+/** SQL that may stop these policies from letting strangers in, gentlest first. */
+export function policyFixes(model: Model, table: Relation, policies: Policy[], bucket?: string): string[] {
+  const ways = policies.map((policy) =>
+    bucket === undefined ? tableFixes(model, table, policy) : bucketFixes(table, policy, bucket),
+  );
+  const rounds = Math.max(0, ...ways.map((list) => list.length));
+  return Array.from({ length: rounds }, (_unused, round) =>
+    ways.map((list) => list[round] ?? list.at(-1)).join("\n"),
+  );
+}
+
+/** SQL that turns RLS on and lets each row's owner keep it. */
+export function rlsFixes(model: Model, table: Relation): string[] {
+  const enable = `alter table ${table.sql} enable row level security;`;
+  const create = `${enable}\ncreate policy "Owners manage their rows" on ${table.sql} to authenticated`;
+  const owned = ownerConditions(model, table).map(
+    (condition) => `${create} using (${condition}) with check (${condition});`,
+  );
+  return [...(table.policies.length > 0 ? [enable] : []), ...owned];
+}
+
+/** SQL that may stop users from writing what policies trust. `columns` are those that the stranger set. */
+export function escalationFixes(model: Model, table: Relation, columns: string[]): string[] {
+  const linked = model.linkedColumns(table);
+  const ranks = model
+    .watchedColumns(table)
+    .filter((each) => RANK_COLUMN.test(each.name) || ENTITLEMENT.test(each.name));
+  const trusted = [...new Set([...columns, ...ranks.map((each) => each.name)])];
+  const keep = (command: "insert" | "update", withheld: string[]): string => {
+    const rest = table.columns.filter((each) => !each.generated && !withheld.includes(each.name));
+    const grant = `\ngrant ${command} (${rest.map((each) => name(each.name)).join(", ")}) on ${table.sql} to authenticated;`;
+    return `revoke ${command} on ${table.sql} from anon, authenticated;${rest.length > 0 ? grant : ""}`;
+  };
+  const main = model.people(table)[0]?.columns ?? [];
+  const plain = trusted.filter(
+    (each) => !main.includes(each) && (!linked.includes(each) || model.isProfile(table)),
+  );
+  const writing = table.policies.filter(
+    ({ permissive, command, check }) => permissive && check && /insert|update|all/.test(command),
+  );
+  const underOwnParent = parentConditions(model, table).map((condition) =>
+    writing.map((policy) => alter(table, policy, { check: both(policy.check, condition) })).join("\n"),
+  );
+  const byColumn =
+    plain.length > 0 ? [keep("update", plain), `${keep("update", plain)}\n${keep("insert", plain)}`] : [];
+  return [
+    ...byColumn,
+    ...underOwnParent.filter(Boolean),
+    keep("update", [...trusted, ...linked]),
+    ...underOwnParent.filter(Boolean).map((sql) => `${sql}\n${keep("update", [...trusted, ...linked])}`),
+  ];
+}
+
+function tableFixes(model: Model, table: Relation, policy: Policy): string[] {
+  const drop = `drop policy if exists ${identifier(policy.name)} on ${table.sql};`;
+  const owners = ownerConditions(model, table);
+  if (owners.length === 0) {
+    const roles = policy.roles.includes("anon") ? "anon, authenticated" : "authenticated";
+    const readOnly = `${drop}\ncreate policy ${identifier(policy.name)} on ${table.sql} for select to ${roles} using (${policy.using});`;
+    return policy.command === "all" && policy.using ? [readOnly, drop] : [drop];
+  }
+  const tied = (text: string | null): string | undefined => {
+    const condition = text === null ? undefined : conditionOf(text);
+    const parts = condition?.operator === "OR" ? condition.parts : [];
+    const usable = (term: string): boolean => isSignedInTest(term) || !asksWho(model, term);
+    return (
+      parts
+        .filter((part) => branchesOf(part, usable).next().done)
+        .map((part) => part.text)
+        .join(" or ") || undefined
+    );
+  };
+  const tight = { using: tied(policy.using), check: tied(policy.check) };
+  const people = model.people(table).map((link) => isCaller(model, table, link));
+  const readers = policy.command === "select" && people.length > 1 ? [people.join(" or ")] : [];
+  const parents = parentConditions(model, table);
+  const signed = parents.flatMap((parent) => people.slice(0, 1).map((person) => `${person} and ${parent}`));
+  const isBlind = !branchesOf(
+    conditionOf(policy.using ?? "false"),
+    (term) => isSignedInTest(term) || !asksWho(model, term),
+  ).next().done;
+  const narrowed = [...readers, ...owners, ...(policy.command === "select" ? [] : signed)].map((condition) =>
+    alter(table, policy, {
+      using:
+        isBlind || policy.command === "select" || policy.command === "delete"
+          ? both(policy.using, condition)
+          : undefined,
+      check: both(policy.check, condition),
+    }),
+  );
+  const isCovered = table.policies.some(
+    (other) => other !== policy && other.permissive && [policy.command, "all"].includes(other.command),
+  );
+  return [
+    ...(isCovered ? [drop] : []),
+    ...(tight.using || tight.check ? [alter(table, policy, tight)] : []),
+    ...narrowed,
+  ];
+}
+
+function bucketFixes(objects: Relation, policy: Policy, bucket: string): string[] {
+  const isOneBucket = /bucket_id = '/.test(policy.text);
+  const conditions = [`(storage.foldername(name))[1] = ${CALLER}::text`, `owner_id = ${CALLER}::text`];
+  return conditions
+    .map((condition) =>
+      isOneBucket ? condition : `(bucket_id <> ${literal(bucket).slice(1)} or ${condition})`,
+    )
+    .map((condition) =>
+      alter(objects, policy, { using: both(policy.using, condition), check: both(policy.check, condition) }),
+    );
+}
+
+/** Conditions that tie a row to the caller: by a column of its own, or through its parent. */
+function ownerConditions(model: Model, table: Relation): string[] {
+  const people = model.people(table).filter(({ part }, place) => place === 0 || part <= PART.stamp);
+  return [...people.map((link) => isCaller(model, table, link)), ...parentConditions(model, table)];
+}
+
+function parentConditions(model: Model, table: Relation): string[] {
+  return model.owningLinks(table).flatMap(({ kind, parent, columns, parentColumns, nullable }) => {
+    if (kind !== "parent" || !parent || parent === table) {
+      return [];
+    }
+    const own = columns.map((column) => `${name(table.name)}.${name(column)}`);
+    const join = own
+      .map((column, place) => `p.${name(parentColumns[place] ?? "")} = ${column}`)
+      .join(" and ");
+    const [person] = model.people(parent);
+    // The parent's own policies decide the first of these.
+    return [join, ...(person ? [`${join} and ${isCaller(model, parent, person, "p.")}`] : [])]
+      .map((where) => `exists (select from ${parent.sql} p where ${where})`)
+      .map((exists) =>
+        nullable && model.people(table).length > 0 ? `(${own[0]} is null or ${exists})` : exists,
+      );
+  });
+}
+
+function isCaller(model: Model, table: Relation, link: Link, alias = ""): string {
+  const column = table.columns.find((each) => each.name === link.columns[0]);
+  const own = alias + name(column?.name ?? "");
+  const profile = link.parent && !link.parent.platform ? model.people(link.parent)[0] : undefined;
+  if (link.parent && profile && `${profile.columns}` !== `${link.parentColumns}`) {
+    return `${own} in (select ${name(`${link.parentColumns}`)} from ${link.parent.sql} where ${name(`${profile.columns}`)} = ${CALLER})`;
+  }
+  const id = typeOf(model.catalog, column?.typeId ?? null).category === "S" ? `${CALLER}::text` : CALLER;
+  return { id: `${own} = ${id}`, email: `${own} = (select auth.email())`, ids: `${CALLER} = any (${own})` }[
+    link.spelling
+  ];
+}
+
+function both(old: string | null, added: string): string {
+  const isEmpty = old === null || old === "true" || isSignedInTest(old) || old.includes(added);
+  return isEmpty
+    ? added
+    : `${old.replace(/\n\s*/g, " ")} and ${/ or /.test(added) && !added.startsWith("(") ? `(${added})` : added}`;
+}
+
+function alter(
+  table: Relation,
+  policy: Policy,
+  { using, check }: { using?: string; check?: string },
+): string {
+  const clauses = [
+    using && policy.command !== "insert" && ` using (${using})`,
+    check && !/select|delete/.test(policy.command) && ` with check (${check})`,
+  ];
+  return `alter policy ${identifier(policy.name)} on ${table.sql}${clauses.filter(Boolean).join("")};`;
+}
