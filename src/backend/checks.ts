@@ -10,6 +10,8 @@ import {
   SqlGateError,
 } from "../rls/index.ts";
 
+import { CheckQueue, type Lane } from "./check-queue.ts";
+
 const STATUS = { invalid_input: 400, too_large: 413, busy: 429, unavailable: 503 } as const;
 const MAX_LISTED_FINDINGS = 20;
 
@@ -19,7 +21,8 @@ export function hashOf(value: unknown): string {
 
 export function describeFindings(findings: Finding[]): string {
   const lines = findings.map(
-    ({ code, object, message, fix }) => `- ${code} in ${object}: ${message} Fix: ${fix}`,
+    ({ code, object, message, fix, likelyIntended }) =>
+      `- ${code} in ${object}: ${message} ${likelyIntended ? "If that is meant, add to the SQL" : "Fix"}: ${fix.replaceAll("\n", "\n  ")}`,
   );
   const more = lines.length - MAX_LISTED_FINDINGS;
   return [...lines.slice(0, MAX_LISTED_FINDINGS), ...(more > 0 ? [`- and ${more} more`] : [])].join("\n");
@@ -34,18 +37,29 @@ function asRequestError(error: unknown): never {
 /** The RLS gate as the service uses it: with the service's errors, and with no question asked twice. */
 export class Checks {
   readonly #gate: SqlGate;
-  readonly #results = new LRUCache<string, SqlCheckResult>({
+  readonly #account: string;
+  #queue = new CheckQueue();
+  #results = new LRUCache<string, SqlCheckResult>({
     maxSize: 8 * 2 ** 20,
     sizeCalculation: (result) => JSON.stringify(result).length,
   });
 
-  constructor(gate: SqlGate) {
+  constructor(gate: SqlGate, account = "") {
     this.#gate = gate;
+    this.#account = account;
+  }
+
+  /** The same checks, waiting their turn as this account. The administrator has none. */
+  of(accountId: string | null | undefined): Checks {
+    const checks = new Checks(this.#gate, accountId ?? "");
+    checks.#queue = this.#queue;
+    checks.#results = this.#results;
+    return checks;
   }
 
   /** For a caller's own SQL, which belongs to no project. */
   verdict(input: SqlCheckInput, signal?: AbortSignal): Promise<SqlCheckResult> {
-    return this.#gate.check(input, { signal }).catch(asRequestError);
+    return this.#inTurn("direct", signal, () => this.#gate.check(input, { signal }));
   }
 
   async migration(
@@ -54,12 +68,18 @@ export class Checks {
     signal?: AbortSignal,
   ): Promise<SqlCheckResult> {
     const input = { ...change, history: history.map(({ sql }) => sql) };
-    const result = await this.#remembered(input, () => this.#gate.check(input, { signal, types: true }));
+    const result = await this.#remembered(input, signal, () =>
+      this.#gate.check(input, { signal, types: true }),
+    );
     const named = (object: string) =>
       object.replace(/^history\[(\d+)\]/, (all, index) => history[index]?.name ?? all);
     return {
       ...result,
-      findings: result.findings.map((finding) => ({ ...finding, object: named(finding.object) })),
+      findings: result.findings.map((finding) => ({
+        ...finding,
+        object: named(finding.object),
+        ...(finding.file && { file: named(finding.file) }),
+      })),
     };
   }
 
@@ -67,16 +87,24 @@ export class Checks {
     if (history.length === 0) {
       return { verdict: "accept", findings: [], openings: {}, grid: [], tables: [] };
     }
-    return this.#remembered(history, () => this.#gate.checkFiles(history, { signal, types: true }));
+    return this.#remembered(history, signal, () => this.#gate.checkFiles(history, { signal, types: true }));
   }
 
   types(history: SqlFile[]): Promise<string> {
-    return this.#gate.types(history.map(({ sql }) => sql)).catch(asRequestError);
+    return this.#inTurn("project", undefined, () => this.#gate.types(history.map(({ sql }) => sql)));
   }
 
-  async #remembered(question: unknown, ask: () => Promise<SqlCheckResult>): Promise<SqlCheckResult> {
+  #inTurn<Result>(lane: Lane, signal: AbortSignal | undefined, ask: () => Promise<Result>): Promise<Result> {
+    return this.#queue.run(this.#account, lane, signal, ask).catch(asRequestError);
+  }
+
+  async #remembered(
+    question: unknown,
+    signal: AbortSignal | undefined,
+    ask: () => Promise<SqlCheckResult>,
+  ): Promise<SqlCheckResult> {
     const key = hashOf(question);
-    const result = this.#results.get(key) ?? (await ask().catch(asRequestError));
+    const result = this.#results.get(key) ?? (await this.#inTurn("project", signal, ask));
     // A check that didn't get as far as the tables may have run out of time, and may not the next time.
     if (result.tables) {
       this.#results.set(key, result);

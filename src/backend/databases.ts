@@ -15,6 +15,7 @@ import { type Lock, type Locks, Turns } from "../platform/store/turns.ts";
 import type { Project, Projects } from "../projects/projects.ts";
 import { SqlGate } from "../rls/index.ts";
 import type { Backend } from "./backend.ts";
+import { SHADOWS } from "./check-queue.ts";
 import { Checks } from "./checks.ts";
 import { type Connection, Connections } from "./connections.ts";
 import { Clusters } from "./embedded/clusters.ts";
@@ -59,7 +60,7 @@ export class Databases {
   constructor({ store, nodes, settings, serviceKey, publicUrl, dir }: Parts) {
     const { database, locks } = store;
     const { cacheDir, supabase } = settings;
-    this.#gate = new SqlGate({ cacheDir, concurrency: 2 });
+    this.#gate = new SqlGate({ cacheDir, concurrency: SHADOWS });
     this.checks = new Checks(this.#gate);
     this.accounts = new Accounts({ ...supabase, database, locks, publicUrl, cipher: new Cipher(serviceKey) });
     this.#records = new LedgerRecords(database);
@@ -122,15 +123,19 @@ export class Databases {
   }
 
   async overview(project: Project, signal?: AbortSignal): Promise<DatabaseInfo> {
-    return overviewOf(await this.#open(project), this.checks, signal);
+    return overviewOf(await this.#open(project), this.checks.of(project.accountId), signal);
   }
 
   approve(project: Project, name: string): Promise<PendingResult> {
-    return this.#settled(project, (ledger) => approvePending(ledger, this.checks, name));
+    return this.#settled(project, (ledger) =>
+      approvePending(ledger, this.checks.of(project.accountId), name),
+    );
   }
 
   markApplied(project: Project, name: string): Promise<PendingResult> {
-    return this.#settled(project, (ledger) => markPendingApplied(ledger, this.checks, name));
+    return this.#settled(project, (ledger) =>
+      markPendingApplied(ledger, this.checks.of(project.accountId), name),
+    );
   }
 
   discard(project: Project, name: string): Promise<PendingResult> {
@@ -186,7 +191,7 @@ export class Databases {
       case "oauth":
         return moveToHosted(
           ledger,
-          this.checks,
+          this.checks.of(ledger.project.accountId),
           this.accounts.project(ledger.project.id, request.projectRef),
         );
     }
@@ -200,7 +205,7 @@ export class Databases {
         return pasteBackend(connection);
       case "oauth":
         return hostedBackend(connection, this.accounts.project(project.id, connection.projectRef), {
-          checks: this.checks,
+          checks: this.checks.of(project.accountId),
           entries: () => this.#records.of(project.id),
         });
     }

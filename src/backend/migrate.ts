@@ -31,18 +31,17 @@ export async function judgeMigration(
   }
 
   const history = await ledger.backend.history(migrations, signal);
-  const { verdict, findings, openings, recordedSql, types } = await checks.migration(
-    history,
-    { sql, access },
-    signal,
-  );
+  const { verdict, findings, openings, recordedSql, types } = await checks
+    .of(ledger.project.accountId)
+    .migration(history, { sql, access }, signal);
   if (verdict === "reject") {
     const faults = findings.filter(({ severity }) => severity !== "warning");
     throw new Refusal(
       `Verdict: reject. Nothing was applied or saved. Fix these and send the whole migration again:\n${describeFindings(faults)}`,
     );
   }
-  const judged = { verdict, findings, openings, sql: recordedSql ?? sql, types: types ?? null };
+  const news = findings.filter(({ inHistory }) => !inHistory);
+  const judged = { verdict, findings: news, openings, sql: recordedSql ?? sql, types: types ?? null };
   return { proposal: { ...judged, id: randomUUID(), runId, name, requestHash, replaces: null } };
 }
 

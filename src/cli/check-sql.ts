@@ -1,31 +1,40 @@
 import { cacheDirIn } from "../platform/settings.ts";
-import { type SqlCheckResult, SqlGate, SqlGateError } from "../rls/index.ts";
+import { type CheckOptions, type SqlCheckResult, type SqlFile, SqlGate, SqlGateError } from "../rls/index.ts";
 import { jsonOption, parseArguments, UsageError } from "./arguments.ts";
+import { printable } from "./progress.ts";
 import { readMigrations } from "./read-migrations.ts";
+import { readBaseline, withoutKnown } from "./sql/baseline.ts";
+import { report } from "./sql/report.ts";
+import { sarifOf } from "./sql/sarif.ts";
+import { writeOpenings } from "./sql/write-openings.ts";
 
-const USAGE = `Usage: stagewright check-sql <folder or files> [--json]
+const USAGE = `Usage: stagewright check-sql <folder or files> [options]
 
 Applies the migrations to a shadow Postgres and tries the result as a visitor and as two users.
 A folder's .sql files are applied in the order of their names; files are applied as given.
 Declare an exception in a migration with a comment: -- stagewright: access public.posts public_read
 
+  --write-openings     Declare what looks intended in a new migration, and check again
+  --baseline <file>    Leave out the findings in this earlier output of --json
+  --warnings           List the warnings
+  --json, --sarif      Print the result as JSON, or as SARIF 2.1.0
+  --timeout <seconds>  Stop probing after this long, and say what wasn't tried (default 300)
+
 Exit code: 0 accepted or needs review, 1 rejected, 2 bad usage.`;
 
-const SUMMARIES = {
-  accept: "Accepted: no leak found",
-  review: "Needs review: no leak found, but a person must decide",
-  reject: "Rejected",
-};
+const OPTIONS = {
+  ...jsonOption,
+  sarif: { type: "boolean" },
+  warnings: { type: "boolean" },
+  "write-openings": { type: "boolean" },
+  baseline: { type: "string" },
+  timeout: { type: "string", default: "300" },
+} as const;
 
 /** `stagewright check-sql`. Returns the exit code. */
 export async function checkSqlCommand(args: string[]): Promise<number> {
-  const gate = new SqlGate({ cacheDir: cacheDirIn(process.env), timeoutMs: 300_000 });
   try {
-    const { asJson, paths } = parseCommandLine(args);
-    const files = await readMigrations(paths);
-    const result = await gate.checkFiles(files);
-    console.log(asJson ? JSON.stringify(result, null, 2) : report(result, files.length));
-    return result.verdict === "reject" ? 1 : 0;
+    return await run(args);
   } catch (error) {
     const isFileError = error instanceof Error && "syscall" in error;
     if (!(error instanceof UsageError || error instanceof SqlGateError || isFileError)) {
@@ -33,33 +42,68 @@ export async function checkSqlCommand(args: string[]): Promise<number> {
     }
     console.error(error.message);
     return 2;
+  }
+}
+
+async function run(args: string[]): Promise<number> {
+  const { values, positionals } = parseArguments(args, OPTIONS);
+  const timeoutMs = Number(values.timeout) * 1000;
+  if (positionals.length === 0) {
+    throw new UsageError(USAGE);
+  }
+  if (values.json && values.sarif) {
+    throw new UsageError("Give --json or --sarif, not both.");
+  }
+  if (!(timeoutMs > 0)) {
+    throw new UsageError("--timeout takes a number of seconds above 0.");
+  }
+  const baseline = values.baseline === undefined ? undefined : await readBaseline(values.baseline);
+  const files = await readMigrations(positionals);
+  const whole = await check(files, timeoutMs, values["write-openings"] ?? false);
+  const result = baseline ? withoutKnown(whole, baseline) : whole;
+  if (values.json || values.sarif) {
+    console.log(JSON.stringify(values.sarif ? sarifOf(result, files.at(-1)?.name ?? "") : result, null, 2));
+  } else {
+    const known = baseline && whole.findings.length - result.findings.length;
+    console.log(report(result, { files: files.length, withWarnings: values.warnings ?? false, known }));
+  }
+  return result.verdict === "reject" ? 1 : 0;
+}
+
+/** A migration that it writes is added to `files`. */
+async function check(files: SqlFile[], timeoutMs: number, declares: boolean): Promise<SqlCheckResult> {
+  const gate = new SqlGate({ cacheDir: cacheDirIn(process.env), timeoutMs });
+  const options: CheckOptions = {
+    onProgress: ({ done, total, step }) =>
+      showProgress(total > 1 ? `[${done + 1}/${total}] Trying ${step}` : "Seeding rows"),
+  };
+  try {
+    showProgress("Applying the migrations to a shadow database");
+    const result = await gate.checkFiles(files, options);
+    const last = files.at(-1);
+    const written = declares && last ? await writeOpenings(result.findings, last) : undefined;
+    showProgress("");
+    if (declares) {
+      console.error(
+        written
+          ? `Wrote ${written.name}. Read it before you commit it.`
+          : "Nothing looks intended, so no file was written.",
+      );
+    }
+    files.push(...(written ? [written] : []));
+    return written ? await gate.checkFiles(files, options) : result;
   } finally {
+    showProgress("");
     await gate.close();
   }
 }
 
-function parseCommandLine(args: string[]): { asJson?: boolean; paths: string[] } {
-  const { values, positionals } = parseArguments(args, jsonOption);
-  if (positionals.length === 0) {
-    throw new UsageError(USAGE);
+/** One line that rewrites itself, on a terminal only. */
+function showProgress(text: string): void {
+  if (process.stderr.isTTY) {
+    const line = printable(text)
+      .replace(/\s/g, " ")
+      .slice(0, (process.stderr.columns || 80) - 1);
+    process.stderr.write(`\r\x1b[K${line}`);
   }
-  return { asJson: values.json, paths: positionals };
-}
-
-function report({ verdict, findings, openings }: SqlCheckResult, fileCount: number): string {
-  const blocks = findings.map(
-    ({ severity, code, object, message, fix }) =>
-      `${severity} ${code} ${object}\n  ${message}\n  Fix: ${fix}`,
-  );
-  const declared = Object.entries(openings).map(([object, list]) => `  ${object}: ${list.join(", ")}`);
-  const count = (severity: string): number =>
-    findings.filter((finding) => finding.severity === severity).length;
-  const totals = `files ${fileCount}, errors ${count("error")}, to review ${count("review")}, warnings ${count("warning")}`;
-  const sections = [
-    ...blocks,
-    ...(declared.length > 0 ? [`Declared openings\n${declared.join("\n")}`] : []),
-    `${SUMMARIES[verdict]} (${totals}).`,
-  ];
-  // Names come from the SQL, and must not steer the terminal.
-  return sections.join("\n\n").replace(/[^\P{Cc}\n]/gu, "?");
 }

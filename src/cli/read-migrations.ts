@@ -48,7 +48,7 @@ function inVersionOrder(names: string[]): string[] {
   return names.toSorted((a, b) => (key(a) < key(b) ? -1 : 1));
 }
 
-function decode(bytes: Buffer): string {
+export function decode(bytes: Buffer): string {
   if ((bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0)) {
     return new TextDecoder("utf-16le").decode(bytes);
   }

@@ -37,13 +37,13 @@ export function excuseOldFaults(
     // Nothing is worse than no RLS, so any policy on such a table is a step forward.
     const wasOpen = /_leak$/.test(fault.code) && earlier.some(({ code }) => code === "rls_off");
     const isOld = wasOpen || (fault.evidence ?? [""]).every((item) => known.includes(item));
-    return isOld ? excuse(fault) : fault;
+    return isOld && fault.severity !== "warning" ? excuse(fault) : fault;
   });
 }
 
 export function excuse(fault: Fault): Fault {
   const message = `Already in the history: ${fault.message}`;
-  return fault.severity === "warning" ? fault : { ...fault, severity: "warning", message };
+  return { ...fault, inHistory: true, ...(fault.severity !== "warning" && { severity: "warning", message }) };
 }
 
 /** Leaks come first, then what looks intended, what needs review, and warnings. */

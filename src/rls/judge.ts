@@ -1,6 +1,6 @@
 import { grantsToAdd } from "./catalog/grants.ts";
 import { renamesBetween } from "./catalog/layout.ts";
-import { affectedBy, changedBetween, printsOf } from "./changes.ts";
+import { affectedBy, changedBetween, nodeOf, printsOf } from "./changes.ts";
 import { destructiveChanges } from "./destructive.ts";
 import { excuse, excuseOldFaults, type Fault, toFindings, Unappliable, verdictOf } from "./faults.ts";
 import { type History, type State, spelledAsInCatalog, withDeclared } from "./history.ts";
@@ -73,7 +73,10 @@ export async function judge(
     history.rewind();
     faults = await excuseHistory(shadow, before, after, [job.known, examined]);
   }
-  const result = resultOf(faults, examined.grid);
+  const result = resultOf(
+    hasHistory ? markOldWarnings(faults, before, after, job.known) : faults,
+    examined.grid,
+  );
   if (job.types) {
     result.tables = tablesOf(after);
   }
@@ -90,8 +93,7 @@ async function excuseHistory(
   after: State,
   [known, examined]: [Examined | undefined, Examined],
 ): Promise<Fault[]> {
-  const isHistory = known && changedBetween(known.prints, printsOf(before))?.size === 0;
-  const old = await examine(shadow, before, isHistory ? known : examined);
+  const old = await examine(shadow, before, isOf(known, before) ? known : examined);
   const renames = [...renamesBetween(before.layout, after.layout)];
   return excuseOldFaults(
     examined.faults,
@@ -108,11 +110,27 @@ function excuseUntouched(faults: Fault[], before: State, after: State): Fault[] 
   const changed = changedBetween(printsOf(before), printsOf(after));
   const affected = changed && affectedBy(modelOf(after.catalog), changed);
   const isOld = ({ object, involves = [object] }: Fault): boolean =>
-    affected !== undefined && !involves.some((label) => affected.has(label));
+    affected !== undefined && !involves.some((label) => affected.has(nodeOf(label)));
   const shown = [...inspect(modelOf(before.catalog), before.openings)];
   return excuseOldFaults(faults, shown, (name) => name).map((fault) =>
     fault.involves && isOld(fault) ? excuse(fault) : fault,
   );
+}
+
+function markOldWarnings(faults: Fault[], before: State, after: State, known: Examined | undefined): Fault[] {
+  if (faults.every(({ severity, inHistory }) => severity !== "warning" || inHistory)) {
+    return faults;
+  }
+  const changed = changedBetween(printsOf(before), printsOf(after));
+  const noted = isOf(known, before) ? known.faults : inspect(modelOf(before.catalog), before.openings);
+  const old = new Set([...noted].map(({ message }) => message));
+  const isOld = ({ message, involves }: Fault): boolean =>
+    old.has(message) || (involves?.every((label) => changed?.has(nodeOf(label)) === false) ?? false);
+  return faults.map((fault) => (fault.severity === "warning" && isOld(fault) ? excuse(fault) : fault));
+}
+
+function isOf(examined: Examined | undefined, state: State): examined is Examined {
+  return examined !== undefined && changedBetween(examined.prints, printsOf(state))?.size === 0;
 }
 
 function tablesOf({ catalog }: State): SqlCheckResult["tables"] {

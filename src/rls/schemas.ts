@@ -61,6 +61,7 @@ export const findingSchema = z.object({
   line: z.int().optional(),
   policy: z.string().optional().describe("The policy that lets it happen"),
   likelyIntended: z.boolean().optional().describe("It looks meant. The fix is the opening to declare"),
+  inHistory: z.boolean().optional().describe("The history had it before the migration that was judged"),
   fixTried: z
     .boolean()
     .optional()

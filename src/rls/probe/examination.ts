@@ -233,7 +233,11 @@ export class Examination {
       }
       this.reached.push(reach);
       // A table without RLS has one finding, and a visitor's leak needs no second one for user B.
-      const isNews = !this.#reported.has(key) || (reach.plain && !this.#reported.has(`${key} plain`));
+      const seen = this.#seen.get(reach.object);
+      const showsMore =
+        !arrange && seen && reach.operation === "read" && reach.rows?.some((row) => !seen.has(row));
+      const isNews =
+        showsMore || !this.#reported.has(key) || (reach.plain && !this.#reported.has(`${key} plain`));
       if (isNews && (target.kind !== "table" || relation?.rls)) {
         this.#reported.add(key).add(reach.plain ? `${key} plain` : key);
         this.leaks.push({ target, person, reach, arrange });

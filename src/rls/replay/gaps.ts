@@ -96,7 +96,13 @@ export function gapFindings(
             severity: "review",
             message: `Not applied, so not tried: ${reason}`,
           }
-        : { ...finding, code: "history_skipped", severity: "warning", message: `Skipped: ${reason}` };
+        : {
+            ...finding,
+            code: "history_skipped",
+            severity: "warning",
+            message: `Skipped: ${reason}`,
+            ...(migration && { inHistory: true }),
+          };
     }),
   ];
 }

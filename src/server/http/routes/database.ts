@@ -2,6 +2,7 @@ import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { databaseSchema, pendingResultSchema } from "../../../api/database.ts";
 import { SQL_LIMITS, sqlCheckInputSchema, sqlCheckResultSchema } from "../../../rls/index.ts";
+import { accountOf } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody } from "../body-limit.ts";
 import { idleProject } from "../idle-project.ts";
@@ -25,7 +26,12 @@ export function addDatabaseRoutes(api: Api, services: Services): void {
       responses: { 200: json(sqlCheckResultSchema, "The verdict"), ...errors },
     }),
     async (context) =>
-      context.json(await databases.checks.verdict(context.req.valid("json"), context.req.raw.signal), 200),
+      context.json(
+        await databases.checks
+          .of(accountOf(context)?.id)
+          .verdict(context.req.valid("json"), context.req.raw.signal),
+        200,
+      ),
   );
 
   api.openapi(
