@@ -2,6 +2,7 @@
 import { z } from "zod";
 
 const row = z.record(z.string(), z.unknown());
+const sqlText = z.string().regex(/^[^\0]*$/, "Text can't hold NUL");
 const hostPattern = /^(\*\.)?([a-z0-9]([a-z0-9-]*[a-z0-9])?\.)*[a-z0-9]([a-z0-9-]*[a-z0-9])?(:\d{1,5})?$/;
 
 export const PUBLIC_NAME = /^(VITE_|NEXT_PUBLIC_|PUBLIC_)/;
@@ -62,9 +63,9 @@ export const authSettingsSchema = z.strictObject({
 
 export const rowsQuerySchema = z.object({
   limit: z.coerce.number().int().min(1).max(1000).default(50),
-  cursor: z.coerce.number().int().min(0).optional().describe("The `next` of the page before"),
-  sort: z.string().max(200).optional().describe("A column. With `-` before it, descending"),
-  search: z.string().max(500).optional().describe("Text that any column holds, in any letter case"),
+  cursor: z.coerce.number().int().min(0).max(1e12).optional().describe("The `next` of the page before"),
+  sort: sqlText.max(200).optional().describe("A column. With `-` before it, descending"),
+  search: sqlText.max(500).optional().describe("Text that any column holds, in any letter case"),
 });
 
 export const rowPageSchema = z
@@ -81,7 +82,7 @@ export const rowChangeSchema = z.strictObject({
   values: row.optional().describe("By column. For POST and PATCH"),
 });
 
-export const queryRequestSchema = z.strictObject({ sql: z.string().max(200_000).regex(/\S/, "Give SQL") });
+export const queryRequestSchema = z.strictObject({ sql: sqlText.max(200_000).regex(/\S/, "Give SQL") });
 
 export const queryResultSchema = z.object({
   rows: z.array(row).describe("Of the last statement"),

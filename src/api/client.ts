@@ -1,4 +1,5 @@
 import type { Account, AccountRequest, ApiKey, DayUsage } from "./accounts.ts";
+import { BackendClient } from "./backend-client.ts";
 import type { CapabilityStats, McpServerInfo, TimelineSpan } from "./capabilities.ts";
 import type {
   Authorization,
@@ -32,6 +33,7 @@ import type { ProjectDocument, ServerInfo } from "./team.ts";
 import { type CallOptions, type ClientOptions, route, Transport } from "./transport.ts";
 
 export type * from "./accounts.ts";
+export type * from "./backend.ts";
 export type * from "./capabilities.ts";
 export type * from "./database.ts";
 export type * from "./deploys.ts";
@@ -176,6 +178,11 @@ export class StagewrightClient {
 
   database(projectId: string, options?: CallOptions): Promise<DatabaseInfo> {
     return this.#http.json("GET", route`/v1/projects/${projectId}/database`, options);
+  }
+
+  /** An app's rows, users, files, mail, logs, snapshots and settings. */
+  backend(projectId: string): BackendClient {
+    return new BackendClient(this.#http, projectId);
   }
 
   /** Checks pending SQL again and applies it. */

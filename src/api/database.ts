@@ -89,6 +89,31 @@ export const connectRequestSchema = z
 
 export const authorizationSchema = z.object({ authorizeUrl: z.string() });
 
+export const accessTokenSchema = z.strictObject({
+  token: z
+    .string()
+    .trim()
+    .regex(/^sbp_\w{20,200}$/, "A personal access token starts with sbp_"),
+});
+
+export const hostedAuthSchema = z.strictObject({
+  siteUrl: z.string().max(2000),
+  redirectUrls: z
+    .array(
+      z
+        .string()
+        .max(2000)
+        .regex(/^[^,\s]+$/, "Give one URL, with no comma"),
+    )
+    .max(100),
+  anonymousSignIns: z.boolean(),
+});
+
+export const hostedAuthOfferSchema = z.object({
+  current: hostedAuthSchema,
+  suggested: hostedAuthSchema.describe("What this app's sign-in needs. PUT it to accept"),
+});
+
 export const hostedProjectSchema = z.object({
   ref: z.string(),
   name: z.string(),
@@ -103,3 +128,5 @@ export type SupabaseConnection = z.infer<typeof supabaseConnectionSchema>;
 export type ConnectRequest = z.infer<typeof connectRequestSchema>;
 export type Authorization = z.infer<typeof authorizationSchema>;
 export type HostedProject = z.infer<typeof hostedProjectSchema>;
+export type HostedAuth = z.infer<typeof hostedAuthSchema>;
+export type HostedAuthOffer = z.infer<typeof hostedAuthOfferSchema>;

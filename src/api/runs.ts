@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { impactSchema } from "./backend.ts";
 import { runMigrationSchema } from "./database.ts";
 
 export const MAX_PROMPT_LENGTH = 50_000;
@@ -37,6 +38,12 @@ export const editRequestSchema = z
     profile: z.string().max(100).optional().describe("Default builder"),
     mode: z.enum(["build", "plan"]).optional().describe("plan: read-only, ends in a plan and no commit"),
     supervised: z.boolean().optional().describe("true: each change waits for approval"),
+    reviewMigrations: z
+      .boolean()
+      .optional()
+      .describe(
+        "true: a migration that needs review is put to the user during the run, and lands with its code",
+      ),
     limits: limitsSchema.partial().optional().describe("May only lower the policy's"),
     role: z.string().max(40).optional().describe("In a team, the role that begins"),
     webFetch: webFetchSchema
@@ -56,7 +63,7 @@ export const scaffoldRequestSchema = editRequestSchema
   .meta({ id: "ScaffoldRequest" });
 
 export const continueRequestSchema = editRequestSchema
-  .pick({ prompt: true, agent: true, supervised: true, limits: true })
+  .pick({ prompt: true, agent: true, supervised: true, reviewMigrations: true, limits: true })
   .partial()
   .meta({ id: "ContinueRequest" });
 
@@ -81,6 +88,10 @@ export const changePreviewSchema = z.object({
   diff: z.string().optional(),
   command: z.string().optional(),
   url: z.string().optional(),
+  impact: impactSchema
+    .extend({ reasons: z.array(z.string()) })
+    .optional()
+    .describe("Of a migration that needs review"),
   scope: z
     .string()
     .optional()
@@ -162,6 +173,7 @@ export const runSchema = z
     profile: z.string(),
     mode: z.enum(["build", "plan"]),
     supervised: z.boolean(),
+    reviewMigrations: z.boolean().optional(),
     webFetch: webFetchSchema,
     mcpServers: z.array(z.string()),
     role: z.string().nullable().describe("In a team, the role that is acting"),

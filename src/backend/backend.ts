@@ -1,7 +1,8 @@
 import { RequestError } from "../platform/errors.ts";
-import type { AppBackend } from "../preview/app.ts";
 import type { SqlFile } from "../rls/index.ts";
 import type { Migration, MigrationFile } from "./migration-files.ts";
+
+export const MAX_OWNER_ROWS = 1000;
 
 export type Tracked = Pick<Migration, "version" | "name">;
 export type Outcome = { version: string; status: "applied" | "saved" };
@@ -23,8 +24,10 @@ export interface Backend {
   readonly target: string;
   /** How long a migration whose reply was lost may still take effect. */
   readonly doubtMs: number;
-  /** What the app's client talks to. It starts nothing. */
-  forVisitors(): AppBackend;
+  /** Where the app's client goes, unless that is the app's own origin. */
+  readonly hosted?: { url: string; anonKey: string };
+  /** The owner's SQL, past row-level security. Its rows are the last statement's, and never go to an agent. */
+  query(sql: string): Promise<{ rows: Record<string, unknown>[]; affected?: number }>;
   /** SQL that builds what the database holds, given the migrations in git. */
   history(files: MigrationFile[], signal?: AbortSignal): Promise<SqlFile[]>;
   /** The same for a check's scratch database. */
@@ -53,4 +56,17 @@ export function refusedByPostgres(code: string, message: string): NotApplied {
     "migration_failed",
     `The database refused the migration with error ${code}${reason}. Nothing was applied. Allow for the rows it already holds: give a new column a default, and mend rows before a constraint or a cast.`,
   );
+}
+
+export function schemaChangeRefused(): RequestError {
+  const message =
+    "This changes the schema, which only a migration may. Ask for the change in a run, so that it is checked and reaches git.";
+  return new RequestError(400, "schema_change", message);
+}
+
+/** For the owner, who may see all that Postgres said. */
+export function queryFailed({ code, message }: { code: string; message: string }): RequestError {
+  return code === "SW001"
+    ? schemaChangeRefused()
+    : new RequestError(400, "query_failed", `${message} (error ${code})`);
 }

@@ -21,6 +21,8 @@ export type Entry = Migration &
     /** `database.types.ts` with this migration in place. */
     types: string | null;
     triedAt: number;
+    /** Set on a pending one that its run applies when it commits. If the run doesn't, it simply stays pending. */
+    atCommit?: { types: string | null };
   };
 
 export function pathOf(entry: Entry): string {

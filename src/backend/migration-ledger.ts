@@ -3,7 +3,14 @@ import type { Tree } from "../projects/tree.ts";
 import { commitOnHead } from "../projects/versions.ts";
 import { type Attempt, type Backend, NotApplied, type Outcome } from "./backend.ts";
 import { type Entry, type LedgerRecords, pathOf } from "./ledger-records.ts";
-import { MIGRATIONS, type MigrationFile, nextVersion, PENDING, sqlFilesIn } from "./migration-files.ts";
+import {
+  MIGRATIONS,
+  type MigrationFile,
+  nextVersion,
+  PENDING,
+  pathIn,
+  sqlFilesIn,
+} from "./migration-files.ts";
 
 type Parts = { project: Project; backend: Backend; records: LedgerRecords };
 
@@ -17,14 +24,14 @@ export class MigrationLedger {
   readonly project: Project;
   readonly backend: Backend;
   readonly #records: LedgerRecords;
-  readonly #head: Tree;
+  readonly head: Tree;
   #entries: Entry[];
 
   private constructor({ project, backend, records }: Parts, head: Tree, entries: Entry[]) {
     this.project = project;
     this.backend = backend;
     this.#records = records;
-    this.#head = head;
+    this.head = head;
     this.#entries = entries;
   }
 
@@ -54,12 +61,32 @@ export class MigrationLedger {
     return changes;
   }
 
+  /** What the run will apply when it commits, oldest first. */
+  waitingFor(runId: string): Entry[] {
+    return this.#entries.filter(
+      (entry) => entry.status === "pending" && entry.atCommit && entry.runId === runId,
+    );
+  }
+
+  /** The same as `uncommittedFiles`, for the run's stage, where what waits for its commit is in place already. */
+  filesFor(runId: string): Record<string, string | null> {
+    const changes = this.uncommittedFiles;
+    for (const entry of this.waitingFor(runId)) {
+      changes[pathOf(entry)] = null;
+      changes[pathIn(MIGRATIONS, entry)] = entry.sql;
+      if (entry.atCommit?.types) {
+        changes[this.project.template.databaseTypes] = entry.atCommit.types;
+      }
+    }
+    return changes;
+  }
+
   get migrations(): MigrationFile[] {
-    return sqlFilesIn(this.#head.with(this.uncommittedFiles), MIGRATIONS);
+    return sqlFilesIn(this.head.with(this.uncommittedFiles), MIGRATIONS);
   }
 
   get pending(): MigrationFile[] {
-    return sqlFilesIn(this.#head.with(this.uncommittedFiles), PENDING);
+    return sqlFilesIn(this.head.with(this.uncommittedFiles), PENDING);
   }
 
   /** Asks the database about each entry that git can't vouch for: unanswered, or since removed from main. */
@@ -81,6 +108,16 @@ export class MigrationLedger {
   /** Keeps SQL for the owner's review. The database doesn't see it. */
   hold(proposal: Proposal): Promise<Entry> {
     return this.#save({ ...this.#entryFor(proposal), status: "pending", types: null });
+  }
+
+  /** Keeps SQL for its run's commit. It takes the place of pending SQL of the same name. */
+  async holdForCommit(proposal: Proposal): Promise<Entry> {
+    const waiting = this.waitingFor(proposal.runId ?? "").map(pathOf);
+    const older = this.pending.find(({ name, path }) => name === proposal.name && !waiting.includes(path));
+    for (const entry of this.#entries.filter((entry) => pathOf(entry) === older?.path)) {
+      await this.forget(entry);
+    }
+    return this.hold({ ...proposal, replaces: older?.path ?? null, atCommit: { types: proposal.types } });
   }
 
   /** Records the intent, lets `send` reach the database, and records the outcome. */
@@ -153,13 +190,13 @@ export class MigrationLedger {
   #isOnHead(entry: Entry): boolean {
     const folder = entry.status === "pending" ? PENDING : MIGRATIONS;
     const prefix = `${folder}/${entry.version}_`;
-    for (const path of this.#head.files.keys()) {
+    for (const path of this.head.files.keys()) {
       // A replay changes a file's version and nothing else.
       const isRenumbered = () =>
         entry.landed &&
         path.startsWith(folder) &&
         path.endsWith(`_${entry.name}.sql`) &&
-        this.#head.text(path) === entry.sql;
+        this.head.text(path) === entry.sql;
       if (path.startsWith(prefix) || isRenumbered()) {
         return true;
       }
@@ -180,7 +217,9 @@ export class MigrationLedger {
     return {
       ...proposal,
       projectId: this.project.id,
-      version: nextVersion([...this.migrations, ...this.pending, ...this.#entries]),
+      version:
+        this.#entries.find(({ id }) => id === proposal.id)?.version ??
+        nextVersion([...this.migrations, ...this.pending, ...this.#entries]),
       status: "intended",
       landed: false,
       target: this.backend.target,

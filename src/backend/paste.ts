@@ -47,12 +47,16 @@ export function pastedConnection({ url, anonKey }: { url: string; anonKey: strin
 
 /** A hosted project known only by its URL and public key. Migrations are saved for the owner to run. */
 export function pasteBackend({ url, anonKey }: { url: string; anonKey: string }): Backend {
-  const app = () => ({ kind: "hosted", url, anonKey }) as const;
   return {
     mode: "paste",
     target: `paste:${url}`,
     doubtMs: 0,
-    forVisitors: app,
+    hosted: { url, anonKey },
+    async query() {
+      const message =
+        "A URL and a public key can't read this database. Use Supabase's dashboard, or connect your account.";
+      throw new RequestError(409, "not_readable", message);
+    },
     history: async (files) => asHistory(files),
     scratchHistory: async (files) => asHistory(files),
     tracked: async () => [],

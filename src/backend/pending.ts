@@ -1,9 +1,11 @@
 import { randomUUID } from "node:crypto";
+import type { PendingDetail } from "../api/backend.ts";
 import type { PendingResult } from "../api/database.ts";
 import { RequestError } from "../platform/errors.ts";
 import { commitOnHead } from "../projects/versions.ts";
 import type { Attempt, Outcome } from "./backend.ts";
 import { type Checks, describeFindings, hashOf } from "./checks.ts";
+import { impactOf } from "./impact.ts";
 import { type Entry, pathOf } from "./ledger-records.ts";
 import { type MigrationFile, migrationName, PENDING } from "./migration-files.ts";
 import type { MigrationLedger, Proposal } from "./migration-ledger.ts";
@@ -24,6 +26,17 @@ function find(ledger: MigrationLedger, name: string): MigrationFile {
     throw new RequestError(404, "pending_not_found", message);
   }
   return file;
+}
+
+export async function pendingDetail(
+  ledger: MigrationLedger,
+  checks: Checks,
+  name: string,
+): Promise<PendingDetail> {
+  const { sql } = find(ledger, name);
+  const history = await ledger.backend.history(ledger.migrations);
+  const [before, after] = [await checks.endState(history), await checks.migration(history, { sql })];
+  return { sql, ...(await impactOf(ledger.backend, ledger.head, before, after)) };
 }
 
 async function promote(

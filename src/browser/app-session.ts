@@ -11,13 +11,14 @@ import type { PageLog, Visit, WireRequest, WireResponse } from "./observations.t
 import { answerPage } from "./page-requests.ts";
 import type { Look, LookRequest, Replayed } from "./play.ts";
 import { explained, withServerSide } from "./server-side.ts";
+import { type Sockets, socketsTo } from "./sockets.ts";
 import { isShortened, mapLog } from "./source-lines.ts";
 import type { World } from "./world.ts";
 
 export type Rendering = JobOutput<"crawl">;
 
 /** The backend's side of a check. */
-export type Surroundings = Omit<World, "fetch"> & {
+export type Surroundings = Omit<World, "fetch" | keyof Sockets> & {
   /** Told of what the app's own server answered. */
   noteAnswer(request: WireRequest, response: WireResponse): void;
 };
@@ -119,12 +120,14 @@ export class AppSession {
       const since = performance.now();
       const job = { ...input, routes, checkId: `${this.#id} ${mode}` } as JobInput<Name>;
       await surroundings.reset();
-      const result = await browser.run(name, job, { world: this.#worldFor(site), signal, isSuspect });
+      const { close, ...sockets } = socketsTo(app.backend);
+      const world = { ...this.#worldFor(site), ...sockets };
+      const result = await browser.run(name, job, { world, signal, isSuspect }).finally(close);
       return map(result, site, since);
     });
   }
 
-  #worldFor(site: Site): World {
+  #worldFor(site: Site): Omit<World, keyof Sockets> {
     const { app, surroundings, signal } = this.#parts;
     let since = performance.now();
     return {

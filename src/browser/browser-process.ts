@@ -19,7 +19,7 @@ function withApp<Input, Output>(
 ) {
   return (job: BrowserJob & Input, ask: Ask): Promise<Output> => {
     const world = askedThrough(ask);
-    return supply.lend({ ...job, fetch: world.fetch }, (tabs) => use(tabs, world, job));
+    return supply.lend({ ...job, fetch: world.fetch, sockets: world }, (tabs) => use(tabs, world, job));
   };
 }
 

@@ -2,8 +2,11 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import type { Duplex } from "node:stream";
 import { readLimited } from "../platform/read-limited.ts";
+import { upgradeSocket } from "../preview/backend-socket.ts";
 import type { WireRequest, WireResponse } from "./observations.ts";
+import { openSocketThrough, type Sockets } from "./sockets.ts";
 
 /** A page of the app's origin with none of its code, where storage can be set. */
 export const EMPTY_PAGE = "/_stagewright/empty";
@@ -15,6 +18,7 @@ const HOP_HEADERS =
 export type Reachable = {
   /** Answers requests for the app's origin, which its scratch backend shares. */
   fetch(request: WireRequest): Promise<WireResponse | undefined>;
+  sockets?: Sockets;
 };
 
 /**
@@ -27,7 +31,22 @@ export class AppProxy {
   reachable: Reachable | undefined;
   readonly #server = createServer((request, response) => {
     this.#forward(request, response).catch(() => response.destroy());
-  }).on("connect", (_, socket) => socket.on("error", () => {}).end("HTTP/1.1 403 Forbidden\r\n\r\n"));
+  })
+    .on("connect", ({ url }, socket) =>
+      this.#tunnel(
+        url,
+        socket.on("error", () => {}),
+      ),
+    )
+    .on("upgrade", (request, socket, head) => {
+      const sockets = this.allows(`http://${request.headers.host}`) ? this.reachable?.sockets : undefined;
+      upgradeSocket(
+        sockets && ((url, client) => openSocketThrough(sockets, url, client)),
+        request,
+        socket,
+        head,
+      );
+    });
 
   async listen(): Promise<number> {
     await once(this.#server.listen(0, "127.0.0.1"), "listening");
@@ -36,6 +55,16 @@ export class AppProxy {
 
   allows(url: string): boolean {
     return URL.parse(url)?.origin === this.origin;
+  }
+
+  /** A browser asks a proxy for a tunnel before any WebSocket. */
+  #tunnel(authority: string | undefined, socket: Duplex): void {
+    if (this.allows(`http://${authority}`)) {
+      socket.write("HTTP/1.1 200 Connection Established\r\n\r\n");
+      this.#server.emit("connection", socket);
+    } else {
+      socket.end("HTTP/1.1 403 Forbidden\r\n\r\n");
+    }
   }
 
   async #forward(request: IncomingMessage, response: ServerResponse): Promise<void> {

@@ -57,7 +57,7 @@ export class TabSupply {
   }
 
   async #lendOnce<T>(
-    { executablePath, checkId, fetch }: Borrower,
+    { executablePath, checkId, fetch, sockets }: Borrower,
     use: (tabs: Tabs) => Promise<T>,
   ): Promise<T> {
     this.#hurry(checkId);
@@ -65,6 +65,7 @@ export class TabSupply {
     const pair = spare?.every((tab) => tab.usable) ? spare : await this.#open(executablePath);
     const more: Tab[] = [];
     this.#proxy.reachable = {
+      sockets,
       fetch: async (request) => {
         const response = await fetch(request);
         const { pathname } = new URL(request.url);

@@ -1,6 +1,8 @@
 // What the browser's process asks of the service during a check.
+
 import type { Ask } from "../platform/processes/jobs.ts";
 import type { PageLog, WireRequest, WireResponse } from "./observations.ts";
+import type { Sockets } from "./sockets.ts";
 
 /** What a person entered since the fresh state, and how the page took their last action. */
 export type Circumstances = { typed: string[]; chosen: string[]; wasShown: boolean; leftBlank: boolean };
@@ -32,7 +34,7 @@ export type Traffic = {
   serverError?: PageLog;
 };
 
-export type World = {
+export type World = Sockets & {
   fetch(request: WireRequest): Promise<WireResponse>;
   /** Back to the migrations and the seed. */
   reset(): Promise<void>;
@@ -65,6 +67,8 @@ export function askedThrough(ask: Ask): World {
     };
   return {
     fetch: method("fetch"),
+    toSocket: method("toSocket"),
+    fromSocket: method("fromSocket"),
     reset: method("reset"),
     account: method("account"),
     mailLinks: method("mailLinks"),

@@ -53,7 +53,14 @@ export class Checker {
   /** Takes the steps, and gives what the page then shows. */
   look(project: Project, tree: Tree, request: LookRequest, signal?: AbortSignal): Promise<Look> {
     const parts = { ...this.#worldParts(project), signal };
-    return inWorld(projectApp(project, tree), parts, ({ session }) => session.look(request));
+    return inWorld(projectApp(project, tree), parts, async ({ session, traffic }) => {
+      const look = await session.look(request);
+      const logs = traffic.logs.map(({ source, level, message }) => ({
+        level,
+        text: `(${source}) ${message}`,
+      }));
+      return { ...look, logs: [...look.logs, ...logs] };
+    });
   }
 
   /** The render gate alone, on a build that is about to go live. */

@@ -4,6 +4,7 @@ import type { App } from "../preview/app.ts";
 import { PreviewError } from "../preview/builder.ts";
 import type { Tree } from "../projects/tree.ts";
 import { bundleGate } from "./bundle.ts";
+import { functionsGate } from "./functions/functions-gate.ts";
 import type { FoundFault, Gate, GateContext, Verdict } from "./gate.ts";
 import { importsGate } from "./imports.ts";
 import { journeysGate } from "./journeys.ts";
@@ -25,6 +26,7 @@ const GATES = [
   renderGate,
   useGate,
   journeysGate,
+  functionsGate,
   secretsGate,
 ] as Gate[];
 const MAX_FAULTS_KEPT = 200;

@@ -1,3 +1,4 @@
+import { totalmem } from "node:os";
 import { resolve } from "node:path";
 import { unescape as unescapeUserInfo } from "node:querystring";
 import envPaths from "env-paths";
@@ -51,6 +52,11 @@ const environmentSchema = z.object({
   STAGEWRIGHT_NODE_PORT: port.default(0),
   // pg-boss takes no shorter heartbeat.
   STAGEWRIGHT_LEASE_SECONDS: z.coerce.number().int().min(10).max(3600).default(15),
+  STAGEWRIGHT_MAX_DATABASES: z.coerce.number().int().min(1).optional(),
+  STAGEWRIGHT_SMTP_URL: z
+    .url({ protocol: /^smtps?$/, error: "Give a URL such as smtps://user:password@host:465" })
+    .optional(),
+  STAGEWRIGHT_MAIL_FROM: z.string().optional(),
   STAGEWRIGHT_MCP_CONFIG: z.string().optional(),
   STAGEWRIGHT_LOG: z.enum(["activity", "errors"]).default("errors"),
   STAGEWRIGHT_SANDBOX: z.enum(["bubblewrap", "none"]).default("bubblewrap"),
@@ -108,6 +114,21 @@ function clusterSettings(values: Values) {
       credentials: accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey } : undefined,
     },
   };
+}
+
+function smtpSettings({ STAGEWRIGHT_SMTP_URL: url, STAGEWRIGHT_MAIL_FROM: from }: Values) {
+  if (url && !from) {
+    throw wrongSettings([
+      "STAGEWRIGHT_MAIL_FROM: With STAGEWRIGHT_SMTP_URL, give the sender, such as apps@example.com",
+    ]);
+  }
+  return url && from ? { url, from } : undefined;
+}
+
+/** One for each GiB of memory: a running database takes about a quarter of that. */
+function defaultMaxDatabases(): number {
+  const bytes = Math.min(totalmem(), process.constrainedMemory() || Infinity);
+  return Math.max(4, Math.min(64, Math.floor(bytes / 2 ** 30)));
 }
 
 /** The password is also given with what surrounds it, since a short one can't be masked by itself. */
@@ -172,6 +193,8 @@ export function readSettings(env: NodeJS.ProcessEnv) {
     },
     search: { url: values.STAGEWRIGHT_SEARCH_URL, braveKey: values.BRAVE_API_KEY },
     edge: { url: values.STAGEWRIGHT_EDGE_URL, token: values.STAGEWRIGHT_EDGE_TOKEN },
+    maxDatabases: values.STAGEWRIGHT_MAX_DATABASES ?? defaultMaxDatabases(),
+    smtp: smtpSettings(values),
     mcpConfig: values.STAGEWRIGHT_MCP_CONFIG,
     logsActivity: values.STAGEWRIGHT_LOG === "activity",
     isSandboxOff: values.STAGEWRIGHT_SANDBOX === "none",

@@ -1,12 +1,26 @@
+import type { LookupAddress } from "node:dns";
+import type { LogEntry } from "../api/backend.ts";
 import type { Template } from "../projects/templates.ts";
 import type { Tree } from "../projects/tree.ts";
 
 /** One side of a WebSocket, as the other sees it. */
 export type SocketEnd = { send(frame: string | Uint8Array): void; close(): void };
 
+/** What the owner set for an app. In a check the secrets are stand-ins, and no host can be reached. */
+export type AppEnvironment = {
+  /** Public: they go into builds. */
+  variables: Record<string, string>;
+  /** For functions and servers alone. */
+  secrets: Record<string, string>;
+  /** The addresses of a host that they may reach. It rejects, with the reason, for any other. */
+  reach(url: URL): Promise<LookupAddress[]>;
+  log(entry: Omit<LogEntry, "at">): void;
+};
+
 /** Where an app's Supabase client points. */
-export type AppBackend =
-  /** Served on the preview's own origin. `fetch` sees Supabase's paths: `/rest/v1/…`, `/auth/v1/…`. */
+export type AppBackend = {
+  environment?: AppEnvironment;
+} /** Served on the preview's own origin. `fetch` sees Supabase's paths: `/rest/v1/…`, `/auth/v1/…`. */ & (
   | {
       kind: "proxied";
       anonKey: string;
@@ -14,7 +28,8 @@ export type AppBackend =
       /** Joins a client to Realtime, and gives the end that takes its frames. */
       openSocket?(url: string, client: SocketEnd): SocketEnd;
     }
-  | { kind: "hosted"; anonKey: string; url: string };
+  | { kind: "hosted"; anonKey: string; url: string }
+);
 
 /** One version of one project: what is built, checked and served. */
 export type App = {

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import type { Duplex } from "node:stream";
 import { WebSocketServer } from "ws";
-import type { AppBackend } from "./app.ts";
+import type { AppBackend, SocketEnd } from "./app.ts";
 
 const SOCKET_PATH = /^\/_supabase(\/realtime\/.*)$/;
 const MAX_FRAME_BYTES = 2 ** 20;
@@ -21,9 +21,17 @@ export function upgradeToBackend(
   socket: Duplex,
   head: Buffer,
 ): void {
+  upgradeSocket(backend?.kind === "proxied" ? backend.openSocket : undefined, request, socket, head);
+}
+
+export function upgradeSocket(
+  openSocket: ((url: string, client: SocketEnd) => SocketEnd) | undefined,
+  request: IncomingMessage,
+  socket: Duplex,
+  head: Buffer,
+): void {
   const url = URL.parse(request.url ?? "", "http://localhost");
   const [, path] = SOCKET_PATH.exec(url?.pathname ?? "") ?? [];
-  const openSocket = backend?.kind === "proxied" && backend.openSocket;
   if (!url || !path || !openSocket) {
     socket
       .on("error", () => {})

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { readLimited } from "../platform/read-limited.ts";
 import type { App, AppBackend } from "./app.ts";
 import type { Site, SourceFault } from "./builder.ts";
+import { ownersVariables } from "./public-env.ts";
 import { type BridgeSettings, studioBridge } from "./studio-bridge.ts";
 
 export const BACKEND_PATH = "/_supabase";
@@ -25,7 +26,8 @@ function scriptValue(value: unknown): string {
 }
 
 /** Backend settings reach the app through the page, which keeps them out of the shared bundle. */
-function pageHead({ backend, template }: App, studioOrigins: string[]): string {
+function pageHead(app: App, studioOrigins: string[]): string {
+  const { backend, template } = app;
   const env = { MODE: "production", PROD: true, DEV: false, SSR: false, BASE_URL: "/" };
   // The second name is the one that Supabase's own starters use.
   const keys = backend && {
@@ -36,7 +38,7 @@ function pageHead({ backend, template }: App, studioOrigins: string[]): string {
   const scripts = template.sandbox
     ? []
     : [
-        `globalThis.__stagewrightEnv = { ...${scriptValue({ ...env, ...keys })}, VITE_SUPABASE_URL: ${url} };`,
+        `globalThis.__stagewrightEnv = { ...${scriptValue({ ...ownersVariables(app), ...env, ...keys })}, VITE_SUPABASE_URL: ${url} };`,
       ];
   if (studioOrigins.length > 0) {
     const templateFiles = [...template.tree.files.keys()].filter((path) => path !== template.entry);

@@ -24,6 +24,22 @@ function formsOf(value: string): string[] {
   ];
 }
 
+/** Masking a shorter value would mangle ordinary words. */
+const SHORTEST_MASKED = 6;
+
+function masked(names: Iterable<[form: string, name: string]>, text: string): string {
+  const longestFirst = [...names].sort(([a], [b]) => b.length - a.length);
+  return longestFirst.reduce((safe, [form, name]) => safe.replaceAll(form, `[secret ${name}]`), text);
+}
+
+export function maskSecrets(secrets: Record<string, string>, text: string): string {
+  const long = Object.entries(secrets).filter(([, value]) => value.length >= SHORTEST_MASKED);
+  return masked(
+    long.flatMap(([name, value]) => formsOf(value).map((form): [string, string] => [form, name])),
+    text,
+  );
+}
+
 /** Values that a project's user gave for commands to use. Encrypted at rest, and never shown again. */
 export class ProjectSecrets {
   readonly env: Record<string, string> = {};
@@ -76,8 +92,7 @@ export class ProjectSecrets {
   }
 
   mask(text: string): string {
-    const longestFirst = [...this.#names].sort(([a], [b]) => b.length - a.length);
-    return longestFirst.reduce((safe, [form, name]) => safe.replaceAll(form, `[secret ${name}]`), text);
+    return masked(this.#names, text);
   }
 
   appearIn(bytes: Buffer): boolean {

@@ -3,6 +3,7 @@ import { describeReport } from "../gates/describe-report.ts";
 import { RunAbort } from "../platform/errors.ts";
 import { untilAborted } from "../platform/until-aborted.ts";
 import type { Tree } from "../projects/tree.ts";
+import { applyApproved } from "./approved-migrations.ts";
 import { conclude } from "./conclusion.ts";
 import { drive } from "./drive.ts";
 import { cutOffResult, HandOver, LeaseLost } from "./lease.ts";
@@ -118,7 +119,8 @@ export class LiveRun {
         return this.#withoutCommit({ kind: "unchanged", summary }, "Nothing changed, so there is no commit.");
       }
       const report = await untilAborted(verify(candidate, call, run, this.#services.toolServices), signal);
-      const outcome = await workspace.commit(candidate.tree, summary, report);
+      const tree = await applyApproved(candidate.tree, run, this.#services.databases);
+      const outcome = await workspace.commit(tree, summary, report);
       if (outcome) {
         return {
           outcome,

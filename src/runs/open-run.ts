@@ -41,7 +41,7 @@ export async function openTools(
   const { id, spec, attempt } = journal.record;
   if (attempt > 1) {
     // The turn that was cut off may have applied a migration, which no checkpoint has.
-    await workspace.stage.writeAsService(await toolServices.databases.uncommittedFiles(project));
+    await workspace.stage.writeAsService(await toolServices.databases.uncommittedFiles(project, id));
   }
   if (spec.mode === "build") {
     toolServices.checker.keepWarm(project, () => workspace.stage.tree, controller.signal);

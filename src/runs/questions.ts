@@ -59,12 +59,20 @@ export class Questions implements User {
     return text;
   }
 
+  async askUnseen(question: string, name: string): Promise<string | undefined> {
+    return (await this.#question({ kind: "question", question, secret: name }))?.trim();
+  }
+
   async askSecret(question: string, name: string): Promise<boolean> {
-    const value = await this.#question({ kind: "question", question, secret: name });
+    const value = await this.askUnseen(question, name);
     if (value !== undefined) {
-      await this.#parts.secrets.set(name, value.trim());
+      await this.#parts.secrets.set(name, value);
     }
     return value !== undefined;
+  }
+
+  async review(tool: string, input: unknown, preview: ChangePreview): Promise<boolean> {
+    return (await this.#decision(tool, input, preview)) !== undefined;
   }
 
   async approve(tool: string, input: unknown, preview: ChangePreview): Promise<void> {
@@ -96,11 +104,16 @@ export class Questions implements User {
   }
 
   async #approval(tool: string, input: unknown, preview: ChangePreview): Promise<Answer> {
-    const answer = await this.#waitFor({ kind: "approval", tool, input, ...preview });
+    const answer = await this.#decision(tool, input, preview);
     if (!answer) {
       throw new Refusal("No approval came in time, so this call was not run. Ask again or do without it.");
     }
-    if (!answer.approve) {
+    return answer;
+  }
+
+  async #decision(tool: string, input: unknown, preview: ChangePreview): Promise<Answer | undefined> {
+    const answer = await this.#waitFor({ kind: "approval", tool, input, ...preview });
+    if (answer && !answer.approve) {
       const why = answer.text ? ` They said: ${answer.text}` : " Try another way, or leave it out.";
       throw new Refusal(`The user rejected this call, so it was not run.${why}`);
     }

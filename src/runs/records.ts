@@ -19,6 +19,7 @@ export type RunSpec = Pick<
   | "profile"
   | "mode"
   | "supervised"
+  | "reviewMigrations"
   | "limits"
   | "continues"
   | "webFetch"

@@ -73,6 +73,7 @@ export function runSpec(kind: Run["kind"], request: RunRequest, services: SpecSe
     profile,
     mode,
     supervised,
+    reviewMigrations: request.reviewMigrations ?? false,
     limits,
     mcpServers,
     firstRole: request.role ?? rules.firstRole?.[mode] ?? null,

@@ -9,7 +9,7 @@ import { startNode } from "./assembly/node.ts";
 import { openStoredParts, takeFolder } from "./assembly/stored-parts.ts";
 import { createApi } from "./http/api.ts";
 import { listen } from "./http/listener.ts";
-import { createPreviewHost } from "./http/preview-host.ts";
+import { createPreviewHost, previewSockets } from "./http/preview-host.ts";
 
 export type Service = {
   /** The API and the studio, with no trailing slash. */
@@ -65,6 +65,7 @@ export function startService(
       port.serve(app.fetch);
       onClose(() => port.serve());
     }
+    previewPort.serveSockets(previewSockets(services));
     return { url, token, drain };
   });
 }

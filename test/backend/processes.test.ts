@@ -19,7 +19,6 @@ test("databases make room for each other, stop when idle, and keep their data", 
   const pool = new Pool(new Clusters(sharedCacheDir), { maxRunning: 1, idleMs: 500 });
   const place = (name) => ({
     dir: join(dir, name),
-    isScratch: false,
     jwtSecret: "secret",
     anonKey: "key",
     secretKey: "other",

@@ -1,11 +1,10 @@
 // The gates with no service around them, for tests and the benchmark.
-import { Clusters } from "../../src/backend/embedded/clusters.ts";
-import { keysOf } from "../../src/backend/embedded/keys.ts";
-import { asHistory } from "../../src/backend/migration-files.ts";
+
 import { ScratchBackends } from "../../src/backend/scratch/scratch-backends.ts";
 import { Checker } from "../../src/gates/checker.ts";
 import { describeReport } from "../../src/gates/describe-report.ts";
 import { Previews } from "../../src/preview/previews.ts";
+import { scratchParts } from "./scratch-parts.ts";
 
 const projectOf = ({ projectId, template, backend }) => ({
   id: projectId,
@@ -18,12 +17,7 @@ const projectOf = ({ projectId, template, backend }) => ({
 /** Previews that can also check and open apps. An app's own proxied `backend` stands in for its scratch one. */
 export function checkingPreviews({ scratchDir, browserPath, ...options }) {
   const previews = new Previews(options);
-  const real = new ScratchBackends({
-    dir: scratchDir,
-    clusters: new Clusters(options.cacheDir),
-    keysOf: (id) => keysOf("service key", id, { isScratch: true }),
-    historyOf: async (_project, files) => asHistory(files),
-  });
+  const real = new ScratchBackends(scratchParts(scratchDir, options.cacheDir));
   const scratch = {
     warm() {},
     async lease(project, tree, signal) {

@@ -1,11 +1,10 @@
 import { createClient } from "@supabase/supabase-js";
 import { afterAll } from "vitest";
-import { Clusters } from "../../src/backend/embedded/clusters.ts";
 import { keysOf } from "../../src/backend/embedded/keys.ts";
-import { asHistory } from "../../src/backend/migration-files.ts";
 import { ScratchBackends } from "../../src/backend/scratch/scratch-backends.ts";
 import { Tree } from "../../src/projects/tree.ts";
 import { scratchDir, sharedCacheDir } from "./folders.ts";
+import { scratchParts } from "./scratch-parts.ts";
 
 export const PROJECT = { id: "one", accountId: null };
 export const KEYS = keysOf("service key", PROJECT.id, { isScratch: true });
@@ -13,13 +12,7 @@ export const KEYS = keysOf("service key", PROJECT.id, { isScratch: true });
 /** Scratch backends with no service around them. They stop after the test file. */
 export function scratchBackends(parts = {}) {
   const dir = scratchDir();
-  const backends = new ScratchBackends({
-    dir,
-    clusters: new Clusters(sharedCacheDir),
-    keysOf: (id) => keysOf("service key", id, { isScratch: true }),
-    historyOf: async (_project, files) => asHistory(files),
-    ...parts,
-  });
+  const backends = new ScratchBackends({ ...scratchParts(dir, sharedCacheDir), ...parts });
   afterAll(() => backends.close());
   return Object.assign(backends, { dir });
 }

@@ -166,7 +166,12 @@ export function bucketStorage(store: Store, ownId: string): DatabaseStorage {
       await of(projectId).read(take);
     },
     async import(projectId, _dir, parts) {
-      await of(projectId).replace(await homeOf(projectId), [], await of(projectId).upload(parts, true));
+      const stored = of(projectId);
+      await stored.replace(
+        await homeOf(projectId),
+        (await stored.row()).parts,
+        await stored.upload(parts, true),
+      );
     },
   };
 }

@@ -20,6 +20,7 @@ export interface DatabaseStorage {
   replica(projectId: string, dir: string): Replica | undefined;
   /** Gives `take` the database as parts, which start over at index 0 if need be. No process may have `dir` open. */
   export(projectId: string, dir: string, take: (part: Buffer, index: number) => Promise<void>): Promise<void>;
+  /** Replaces what was there, once all the parts have come. No process may have `dir` open. */
   import(projectId: string, dir: string, parts: AsyncIterable<Buffer>): Promise<void>;
 }
 
@@ -36,10 +37,11 @@ export function folderStorage(nodeId: string): DatabaseStorage {
     },
     async import(_projectId, dir, parts) {
       const partial = `${dir}.partial`;
-      await Promise.all([dir, partial].map((path) => rm(path, { recursive: true, force: true })));
+      await rm(partial, { recursive: true, force: true });
       for await (const part of parts) {
         await applyPart(partial, part);
       }
+      await rm(dir, { recursive: true, force: true });
       await rename(partial, dir);
     },
   };

@@ -1,63 +1,115 @@
-import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { RequestError } from "../../platform/errors.ts";
 import { NodeGone, type Nodes } from "../../platform/nodes/nodes.ts";
 import type { Store } from "../../platform/store/store.ts";
-import type { AppBackend } from "../../preview/app.ts";
+import type { SocketEnd } from "../../preview/app.ts";
 import { type Project, treeAt } from "../../projects/projects.ts";
 import type { Tree } from "../../projects/tree.ts";
-import { type Backend, NotApplied } from "../backend.ts";
+import { type Backend, NotApplied, queryFailed } from "../backend.ts";
 import { asHistory, MIGRATIONS, type Migration, sqlFilesIn } from "../migration-files.ts";
+import type { AppLogs } from "../owner/app-logs.ts";
+import { Realtime } from "../realtime/realtime.ts";
+import { onceOpen, socketRelay } from "../realtime/socket-relay.ts";
+import { announcing, answer, type Use } from "./answer.ts";
 import { bucketStorage } from "./bucket-storage.ts";
 import type { Clusters } from "./clusters.ts";
 import { type DatabaseStorage, folderStorage } from "./database-storage.ts";
-import { createGateway } from "./gateway.ts";
 import type { Instance } from "./instance.ts";
 import { keysOf } from "./keys.ts";
-import type { WireRequest, WireResponse } from "./messages.ts";
-import { type Place, Pool } from "./pool.ts";
+import type { Keys, WireRequest, WireResponse } from "./messages.ts";
+import { Pool } from "./pool.ts";
+import { type SnapshotBudget, Snapshots, type StoredSnapshot } from "./snapshots.ts";
 
-type Parts = { store: Store; nodes: Nodes; dir: string; clusters: Clusters; serviceKey: string };
+type Parts = {
+  store: Store;
+  nodes: Nodes;
+  dir: string;
+  clusters: Clusters;
+  serviceKey: string;
+  logs: AppLogs;
+  maxRunning: number;
+  budget: SnapshotBudget;
+};
 
 /** `earlier` are the migrations in git, which the database gets first if it lacks them. */
 type Order = { projectId: string; earlier: Migration[] };
 
-const POOL = { maxRunning: 4, idleMs: 120_000 };
+const IDLE_MS = 120_000;
 
 /** The databases that need no account, one for each project. */
 export class EmbeddedBackends {
+  readonly snapshots: Snapshots;
   readonly #parts: Parts;
   readonly #pool: Pool;
   readonly #storage: DatabaseStorage;
-  readonly #gateway = createGateway();
   readonly #migrationsIn = new WeakMap<Tree, Migration[]>();
+  /** Only of the projects that have an open socket. */
+  readonly #realtime = new Map<string, Realtime>();
   readonly #removed = new Set<string>();
   readonly #serve;
+  readonly #query;
   readonly #apply;
   readonly #tracked;
+  readonly #keep;
+  readonly #restore;
+  readonly #openSocket;
 
   constructor(parts: Parts) {
-    const { store, nodes, dir, clusters } = parts;
+    const { store, nodes, clusters, maxRunning, budget } = parts;
     this.#parts = parts;
-    this.#pool = new Pool(clusters, POOL);
+    this.snapshots = new Snapshots(store, budget);
+    this.#pool = new Pool(clusters, { maxRunning, idleMs: IDLE_MS });
     this.#storage = store.shared ? bucketStorage(store, nodes.ownId) : folderStorage(nodes.ownId);
-    this.#serve = this.#atHome("serve", (instance, request: WireRequest) => instance.serve(request));
-    this.#apply = this.#atHome("migrate", (instance, migration: Migration) => instance.apply(migration));
-    this.#tracked = this.#atHome("list migrations", async ({ applied }, _: null) => [...applied]);
-    rmSync(join(dir, "scratch"), { recursive: true, force: true });
+    this.#serve = this.#atHome("serve", (order, request: WireRequest) =>
+      answer(() => this.#realtimeOf(order.projectId), this.#use(order), request),
+    );
+    this.#query = this.#atHome("query", (order, sql: string) =>
+      announcing(
+        () => this.#realtimeOf(order.projectId),
+        this.#use(order),
+        (instance) => instance.run("query", { sql, as: "owner" }),
+      ),
+    );
+    this.#apply = this.#atHome("migrate", (order, migration: Migration) =>
+      this.#use(order)(async (instance) => {
+        const snapshot = await this.#snapshot(order, instance, migration);
+        await instance.apply(migration).catch(async (error) => {
+          await (snapshot && error instanceof NotApplied && this.snapshots.remove(order.projectId, snapshot));
+          throw error;
+        });
+        await this.snapshots.prune(order.projectId);
+      }),
+    );
+    this.#tracked = this.#atHome("list migrations", (order, _: null) =>
+      this.#use(order)(async ({ applied }) => [...applied]),
+    );
+    this.#keep = this.#atHome("snapshot", ({ projectId }, migrations: Migration[]) =>
+      this.#use({ projectId, earlier: [] })(() =>
+        this.snapshots.take(projectId, this.#dirOf(projectId), { before: "restore", migrations }),
+      ),
+    );
+    this.#restore = this.#atHome("restore", ({ projectId }, snapshot: StoredSnapshot) =>
+      this.#pool.whileStopped(this.#dirOf(projectId), () =>
+        this.import(projectId, this.snapshots.read(projectId, snapshot)),
+      ),
+    );
+    this.#openSocket = socketRelay(nodes, ({ projectId, url }, client) => {
+      const realtime = this.#realtimeOf(projectId);
+      this.#realtime.set(projectId, realtime);
+      return realtime.connect(url, client);
+    });
   }
 
   of(project: Project): Backend {
     const projectId = project.id;
-    const atHead = async () => this.#files(await treeAt(project, await project.repository.head()));
     return {
       mode: "embedded",
       target: "embedded",
       doubtMs: 0,
-      forVisitors: () =>
-        this.#proxy(projectId, async (request) =>
-          this.#serve({ projectId, earlier: await atHead() }, request),
-        ),
+      query: async (sql) => {
+        const { rows, affected, failure } = await this.#query(await this.#atHead(project), sql);
+        return failure ? Promise.reject(queryFailed(failure)) : { rows, affected };
+      },
       history: async (files) => asHistory(files),
       scratchHistory: async (files) => asHistory(files),
       inEffect: async (files) => files.map(({ version }) => version),
@@ -80,6 +132,35 @@ export class EmbeddedBackends {
     };
   }
 
+  keysOf(projectId: string): Keys {
+    return keysOf(this.#parts.serviceKey, projectId);
+  }
+
+  async serve(project: Project, request: WireRequest): Promise<WireResponse> {
+    return this.#serve(await this.#atHead(project), request);
+  }
+
+  /** Joins a client to the project's Realtime, on whichever node that is. */
+  openSocket(project: Project, url: string, client: SocketEnd): SocketEnd {
+    const open = async () => {
+      const order = await this.#atHead(project);
+      // Pushed migrations may have published a table. This also finds a node that is there.
+      await this.#tracked(order, null);
+      return this.#openSocket(await this.#storage.homeOf(project.id), { projectId: project.id, url }, client);
+    };
+    return onceOpen(open(), client);
+  }
+
+  /** So that a restore can be undone. */
+  async keepBeforeRestore(projectId: string, migrations: Migration[]): Promise<void> {
+    await this.#keep({ projectId, earlier: [] }, migrations);
+  }
+
+  async restore(projectId: string, snapshot: StoredSnapshot): Promise<void> {
+    await this.#restore({ projectId, earlier: [] }, snapshot);
+    await this.snapshots.prune(projectId);
+  }
+
   export(projectId: string, take: (part: Buffer, index: number) => Promise<void>): Promise<void> {
     const dir = this.#dirOf(projectId);
     return this.#pool.whileStopped(dir, () => this.#storage.export(projectId, dir, take));
@@ -91,17 +172,21 @@ export class EmbeddedBackends {
 
   async remove({ id }: Pick<Project, "id">): Promise<void> {
     this.#removed.add(id);
+    this.#realtime.get(id)?.close();
     await this.#pool.remove(this.#dirOf(id));
   }
 
   close(): Promise<void> {
+    for (const realtime of this.#realtime.values()) {
+      realtime.close();
+    }
     return this.#pool.close();
   }
 
   /** Makes `work` run on the node that has the database. This node takes over from one that is gone. */
-  #atHome<Input, Output>(name: string, work: (instance: Instance, input: Input) => Promise<Output>) {
+  #atHome<Input, Output>(name: string, work: (order: Order, input: Input) => Promise<Output>) {
     const runOn = this.#parts.nodes.procedure(`database: ${name}`, ([order, input]: [Order, Input]) =>
-      this.#use(order, (instance) => work(instance, input)),
+      work(order, input),
     );
     return async (order: Order, input: Input): Promise<Output> => {
       const home = await this.#storage.homeOf(order.projectId);
@@ -116,41 +201,69 @@ export class EmbeddedBackends {
     };
   }
 
-  async #use<Result>({ projectId, earlier }: Order, work: (instance: Instance) => Promise<Result>) {
-    if (this.#removed.has(projectId)) {
-      throw new RequestError(404, "project_not_found", "This project was deleted.");
-    }
-    return this.#pool.use(this.#place(projectId), async (instance) => {
-      await instance.catchUp(earlier);
-      return work(instance);
-    });
-  }
-
-  #proxy(projectId: string, serve: (request: WireRequest) => Promise<WireResponse>): AppBackend {
-    return {
-      kind: "proxied",
-      anonKey: keysOf(this.#parts.serviceKey, projectId).anonKey,
-      fetch: async (request) => this.#gateway.fetch(request, { serve }),
+  #use(order: Order): Use {
+    const { projectId, earlier } = order;
+    return async (work) => {
+      if (this.#removed.has(projectId)) {
+        throw new RequestError(404, "project_not_found", "This project was deleted.");
+      }
+      const dir = this.#dirOf(projectId);
+      const place = { dir, replica: this.#storage.replica(projectId, dir), ...this.keysOf(projectId) };
+      return this.#pool.use(place, async (instance) => {
+        await instance.catchUp(earlier, async (file) => {
+          await this.#snapshot(
+            { projectId, earlier: earlier.slice(0, earlier.indexOf(file)) },
+            instance,
+            file,
+          );
+          await this.snapshots.prune(projectId);
+        });
+        return work(instance);
+      });
     };
   }
 
-  #files(tree: Tree): Migration[] {
-    const files = this.#migrationsIn.get(tree) ?? sqlFilesIn(tree, MIGRATIONS);
-    this.#migrationsIn.set(tree, files);
-    return files;
+  /** A database that has had no migration has no table to lose. */
+  async #snapshot(
+    { projectId, earlier }: Order,
+    { applied }: Instance,
+    { name }: Migration,
+  ): Promise<string | undefined> {
+    if (applied.length === 0) {
+      return undefined;
+    }
+    const id = await this.snapshots.take(projectId, this.#dirOf(projectId), {
+      before: name,
+      migrations: earlier,
+    });
+    if (!id) {
+      const message = `No snapshot was kept before ${name}: the database is larger than snapshotBytes in storage.json.`;
+      this.#parts.logs.add(projectId, { source: "backend", level: "warn", message });
+    }
+    return id;
+  }
+
+  /** Looked up at each use, because the first subscriber may come while a write waits for its turn. */
+  #realtimeOf(projectId: string): Realtime {
+    return (
+      this.#realtime.get(projectId) ??
+      new Realtime({
+        keys: this.keysOf(projectId),
+        use: this.#use({ projectId, earlier: [] }),
+        log: (message) => this.#parts.logs.add(projectId, { source: "backend", level: "error", message }),
+        onEmpty: () => this.#realtime.delete(projectId),
+      })
+    );
+  }
+
+  async #atHead(project: Project): Promise<Order> {
+    const tree = await treeAt(project, await project.repository.head());
+    const earlier = this.#migrationsIn.get(tree) ?? sqlFilesIn(tree, MIGRATIONS);
+    this.#migrationsIn.set(tree, earlier);
+    return { projectId: project.id, earlier };
   }
 
   #dirOf(projectId: string): string {
     return join(this.#parts.dir, projectId);
-  }
-
-  #place(projectId: string): Place {
-    const dir = this.#dirOf(projectId);
-    return {
-      isScratch: false,
-      dir,
-      replica: this.#storage.replica(projectId, dir),
-      ...keysOf(this.#parts.serviceKey, projectId),
-    };
   }
 }

@@ -1,5 +1,6 @@
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
+import { except } from "hono/combine";
 import { cors } from "hono/cors";
 import { RequestError } from "../../platform/errors.ts";
 import type { WireRequest, WireResponse } from "./messages.ts";
@@ -7,7 +8,10 @@ import type { WireRequest, WireResponse } from "./messages.ts";
 const MAX_BODY_BYTES = 20 * 2 ** 20;
 const DROPPED_HEADERS = /^(set-cookie|content-length|access-control-.*)$/;
 
-type Bindings = { serve(request: WireRequest): Promise<WireResponse> };
+type Bindings = {
+  serve(request: WireRequest): Promise<WireResponse>;
+  invoke(request: Request): Promise<Response>;
+};
 
 /** supabase-js reads `message` from the REST and Storage APIs, and `msg` from Auth. */
 function failure(status: number, code: string, message: string): Response {
@@ -22,15 +26,16 @@ function isDecodable(path: string): boolean {
   }
 }
 
-/** What stands between a browser and an embedded database. Only three APIs pass, and only they start it. */
-export function createGateway(): Hono<{ Bindings: Bindings }> {
+/** What stands between a browser and an embedded backend. Only Supabase's APIs pass, and only they start anything. */
+function createGateway(): Hono<{ Bindings: Bindings }> {
   const gateway = new Hono<{ Bindings: Bindings }>();
   // An exported app calls from another origin. Tokens travel in headers, so there is no cookie to abuse.
-  gateway.use(cors({ exposeHeaders: ["*"], maxAge: 3600 }));
+  // A function answers for its own CORS, as on Supabase.
+  gateway.use(except("/functions/*", cors({ exposeHeaders: ["*"], maxAge: 3600 })));
   gateway.use(
     bodyLimit({
       maxSize: MAX_BODY_BYTES,
-      onError: () => failure(413, "too_large", "A request to the embedded database may have 20 MiB at most."),
+      onError: () => failure(413, "too_large", "A request to the embedded backend may have 20 MiB at most."),
     }),
   );
   gateway.use(async ({ req }, next) =>
@@ -38,6 +43,7 @@ export function createGateway(): Hono<{ Bindings: Bindings }> {
       ? next()
       : failure(400, "bad_path", "The path has a % that encodes no character."),
   );
+  gateway.all("/functions/v1/*", ({ env, req }) => env.invoke(req.raw));
   gateway.all("/:api{(?:rest|auth|storage|realtime)}/v1/*", async (context) => {
     const { url, method, headers, body } = context.req.raw;
     const reply = await context.env.serve({
@@ -60,7 +66,7 @@ export function createGateway(): Hono<{ Bindings: Bindings }> {
     failure(
       404,
       "not_available",
-      "The embedded database serves REST, Auth and Storage. Connect a Supabase project for Realtime and Edge Functions.",
+      "The embedded backend serves REST, Auth, Storage, Realtime and Edge Functions. Connect a Supabase project for more.",
     ),
   );
   gateway.onError((error) => {
@@ -73,4 +79,10 @@ export function createGateway(): Hono<{ Bindings: Bindings }> {
       : failure(error.status, error.code, error.message);
   });
   return gateway;
+}
+
+const gateway = createGateway();
+
+export function gatewayTo(backend: Bindings): (request: Request) => Promise<Response> {
+  return async (request) => gateway.fetch(request, backend);
 }

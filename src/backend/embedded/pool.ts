@@ -9,8 +9,8 @@ import type { Keys } from "./messages.ts";
 
 const MAX_WAITING = 200;
 
-/** A database by its folder. A scratch one, and the copy of a replica, is deleted when it stops. */
-export type Place = Keys & { dir: string; isScratch: boolean; replica?: Replica };
+/** A database by its folder. The copy of a replica is deleted when it stops. */
+export type Place = Keys & { dir: string; replica?: Replica };
 export type PoolOptions = { maxRunning: number; idleMs: number };
 
 type Running = { place: Place; instance: Instance };
@@ -114,10 +114,9 @@ export class Pool {
     if (running) {
       clearTimeout(running.idleTimer);
       this.#idle.delete(dir);
-      const isCopy = running.place.isScratch || running.place.replica;
       const stopped = running.instance
         .close()
-        .then(() => (isCopy ? rm(dir, { recursive: true, force: true }) : undefined))
+        .then(() => (running.place.replica ? rm(dir, { recursive: true, force: true }) : undefined))
         .catch(console.error)
         .finally(() => this.#stopping.delete(dir));
       this.#stopping.set(dir, stopped);

@@ -1,4 +1,5 @@
 import { type PGlite, types } from "@electric-sql/pglite";
+import { MAX_OWNER_ROWS } from "../backend.ts";
 import type { Query, QueryResult, Row } from "./messages.ts";
 import { failureOf, newSession } from "./postgres.ts";
 
@@ -31,7 +32,10 @@ export async function runQuery(postgres: PGlite, { sql, params = [], as }: Query
     // Several statements in one message are one transaction.
     const { rows = [], affectedRows = 0 } =
       (await postgres.exec(sql, { parsers: PLAIN_VALUES })).at(-1) ?? {};
-    return { rows: JSON.parse(JSON.stringify(rows, plainJson)), affected: affectedRows };
+    return {
+      rows: JSON.parse(JSON.stringify(rows.slice(0, MAX_OWNER_ROWS + 1), plainJson)),
+      affected: affectedRows,
+    };
   } catch (error) {
     return { rows: [], affected: 0, failure: failureOf(error) };
   }

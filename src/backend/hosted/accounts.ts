@@ -21,6 +21,7 @@ const grantSchema = z.object({
   expires_in: z.number(),
 });
 
+/** A personal access token has no `refresh`. */
 type Tokens = { access: string; refresh: string; expiresAt: number };
 type Parts = Settings["supabase"] & { database: Database; locks: Locks; cipher: Cipher; publicUrl: string };
 
@@ -42,7 +43,21 @@ export class Accounts {
     return { configured: Boolean(clientId && clientSecret), authorized, redirectUrl: this.#redirectUrl };
   }
 
-  async authorizeUrl(projectId: string): Promise<string> {
+  /** For an owner who has no OAuth app. It is tried before it is stored. */
+  async usePersonalToken(projectId: string, access: string): Promise<void> {
+    const call = { headers: { authorization: `Bearer ${access}` }, secrets: [access] };
+    await callApi(this.#url("/v1/projects"), z.unknown(), call).catch((error) => {
+      const message =
+        "Supabase doesn't accept this token. Make one at supabase.com/dashboard/account/tokens.";
+      throw hasCode(error, "supabase_unauthorized") ? new RequestError(400, "invalid_token", message) : error;
+    });
+    await this.#inTurn(projectId, () =>
+      this.#store(projectId, { access, refresh: "", expiresAt: Number.MAX_SAFE_INTEGER }),
+    );
+  }
+
+  /** `returnTo` is the origin that the studio is open on, where its session is. */
+  async authorizeUrl(projectId: string, returnTo = ""): Promise<string> {
     const { database, cipher } = this.#parts;
     const url = this.#url("/v1/oauth/authorize");
     const state = randomBytes(32).toString("base64url");
@@ -61,7 +76,7 @@ export class Accounts {
       .values({
         state_hash: digest(state),
         project_id: projectId,
-        verifier: cipher.seal(verifier, projectId),
+        verifier: cipher.seal(`${verifier} ${returnTo}`, projectId),
         expires_at: new Date(Date.now() + STATE_LIFE_MS),
       })
       .execute();
@@ -69,12 +84,15 @@ export class Accounts {
   }
 
   /** Spends a state. `redeem` then trades the callback's code for tokens. */
-  async claim(state: string): Promise<{ projectId: string; redeem(code: string): Promise<void> }> {
+  async claim(
+    state: string,
+  ): Promise<{ projectId: string; returnTo: string; redeem(code: string): Promise<void> }> {
     const { database, cipher } = this.#parts;
     const spent = database.deleteFrom("oauth_states").where("state_hash", "=", digest(state));
     const row = await spent.returningAll().executeTakeFirst();
-    const verifier =
-      row && row.expires_at.getTime() > Date.now() && cipher.open(row.verifier, row.project_id);
+    const opened =
+      row && row.expires_at.getTime() > Date.now() ? cipher.open(row.verifier, row.project_id) : "";
+    const [verifier, returnTo = ""] = opened?.split(" ") ?? [];
     if (!row || !verifier) {
       const message = "This link was already used or has expired. Choose Connect Supabase again.";
       throw new RequestError(400, "invalid_state", message);
@@ -88,7 +106,7 @@ export class Accounts {
     const redeem = async (code: string) => {
       await this.#inTurn(projectId, () => this.#obtain(projectId, { ...form, code }));
     };
-    return { projectId, redeem };
+    return { projectId, returnTo, redeem };
   }
 
   async projects(projectId: string): Promise<HostedProject[]> {
@@ -112,7 +130,7 @@ export class Accounts {
         .select("project_id")
         .limit(1)
         .executeTakeFirst();
-      if (tokens && clientSecret && !other) {
+      if (tokens?.refresh && clientSecret && !other) {
         const json = { client_id: clientId, client_secret: clientSecret, refresh_token: tokens.refresh };
         const call = {
           method: "POST",
@@ -136,7 +154,7 @@ export class Accounts {
     const send = (token: string) =>
       callApi(this.#url(path), schema, {
         ...call,
-        secrets: [token],
+        secrets: [token, ...(call.secrets ?? [])],
         headers: { ...call.headers, authorization: `Bearer ${token}` },
       });
     const token = await this.#accessToken(projectId);
@@ -162,6 +180,9 @@ export class Accounts {
         return tokens.access;
       }
       try {
+        if (!tokens.refresh) {
+          throw reconnectNeeded();
+        }
         return await this.#obtain(projectId, { grant_type: "refresh_token", refresh_token: tokens.refresh });
       } catch (error) {
         if (!hasCode(error, "supabase_unauthorized", "supabase_refused")) {
@@ -186,13 +207,17 @@ export class Accounts {
       refresh: grant.refresh_token ?? form.refresh_token ?? "",
       expiresAt: Date.now() + grant.expires_in * 1000,
     };
+    await this.#store(projectId, fresh);
+    return fresh.access;
+  }
+
+  async #store(projectId: string, fresh: Tokens): Promise<void> {
     const tokens = this.#parts.cipher.seal(JSON.stringify(fresh), projectId);
     await this.#parts.database
       .insertInto("supabase_tokens")
       .values({ project_id: projectId, tokens })
       .onConflict((conflict) => conflict.column("project_id").doUpdateSet({ tokens }))
       .execute();
-    return fresh.access;
   }
 
   async #tokens(projectId: string): Promise<Tokens | undefined> {
@@ -209,14 +234,15 @@ export class Accounts {
   get #client(): { id: string; secret: string } {
     const { clientId: id, clientSecret: secret } = this.#parts;
     if (!id || !secret) {
-      const message = `Create an OAuth app in your Supabase organization with the callback ${this.#redirectUrl}, then set SUPABASE_OAUTH_CLIENT_ID and SUPABASE_OAUTH_CLIENT_SECRET. Or paste the project's URL and key.`;
+      const message = `Create an OAuth app in your Supabase organization with the callback ${this.#redirectUrl}, then set SUPABASE_OAUTH_CLIENT_ID and SUPABASE_OAUTH_CLIENT_SECRET. Or use a personal access token, or paste the project's URL and key.`;
       throw new RequestError(409, "oauth_not_configured", message);
     }
     return { id, secret };
   }
 
+  /** Supabase takes a plain `http:` callback only under the name localhost. */
   get #redirectUrl(): string {
-    return this.#parts.publicUrl + CALLBACK_PATH;
+    return this.#parts.publicUrl.replace(/^http:\/\/127\.0\.0\.1(?=:|$)/, "http://localhost") + CALLBACK_PATH;
   }
 
   #url(path: string): URL {

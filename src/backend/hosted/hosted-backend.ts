@@ -39,7 +39,6 @@ export function hostedBackend(
   remote: RemoteProject,
   sources: Sources,
 ): Backend {
-  const app = () => ({ kind: "hosted", url, anonKey }) as const;
   const send = async ({ id, migration, namesakes }: Attempt, sql: string): Promise<Outcome> => ({
     version: await remote.apply({ id, name: migration.name, sql, namesakes }),
     status: "applied",
@@ -48,7 +47,8 @@ export function hostedBackend(
     mode: "oauth",
     target: hostedTarget(remote),
     doubtMs: DOUBT_MS,
-    forVisitors: app,
+    hosted: { url, anonKey },
+    query: async (sql) => ({ rows: await remote.query(sql) }),
     history: async (files, signal) => [
       await hostedSchema(remote),
       await openingsFile(files, sources, signal),

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { RequestError } from "../../platform/errors.ts";
-import { NotApplied, refusedByPostgres } from "../backend.ts";
+import { NotApplied, queryFailed, refusedByPostgres } from "../backend.ts";
 
 const DEADLINE_MS = 30_000;
 const RATE_LIMIT_TRIES = 3;
@@ -9,10 +9,13 @@ const LONGEST_WAIT_SECONDS = 5;
 const SQL_ERROR = /ERROR:\s+([0-9A-Z]{5}):\s*(.*)/;
 
 export type Call = {
-  method?: "GET" | "POST";
+  method?: "GET" | "POST" | "PATCH" | "DELETE";
   headers?: Record<string, string>;
   json?: unknown;
   form?: Record<string, string>;
+  multipart?: FormData;
+  /** The owner may see all that Postgres said. */
+  isOwnersSql?: boolean;
   deadlineMs?: number;
   /** Values that must not come back in a message. */
   secrets?: string[];
@@ -42,14 +45,14 @@ function parseJson(text: string): unknown {
 }
 
 /** The one place that turns a bad reply into an error. Only a 4xx shows that nothing was done. */
-function errorFor(response: Response, body: string, secrets: string[]): RequestError {
+function errorFor(response: Response, body: string, { secrets = [], isOwnersSql }: Call): RequestError {
   const { status } = response;
   const said = z.object({ message: z.string() }).safeParse(parseJson(body)).data?.message ?? "";
   const safe = secrets.reduce((text, secret) => text.replaceAll(secret, "[secret removed]"), said);
   const [, code, reason = ""] = SQL_ERROR.exec(safe) ?? [];
   const quoted = safe ? `: ${safe.split("\n")[0]?.slice(0, 300)}` : "";
   if (code) {
-    return refusedByPostgres(code, reason);
+    return isOwnersSql ? queryFailed({ code, message: reason }) : refusedByPostgres(code, reason);
   }
   switch (status) {
     case 401:
@@ -58,7 +61,7 @@ function errorFor(response: Response, body: string, secrets: string[]): RequestE
       return new NotApplied(
         409,
         "supabase_forbidden",
-        `Supabase refused access${quoted}. Give the OAuth app the scopes projects:read, secrets:read, database:read and database:write, and connect again.`,
+        `Supabase refused access${quoted}. Give the OAuth app the scopes projects:read, and read and write for database, secrets, edge_functions and auth, and connect again. Or use a personal access token.`,
       );
     case 429:
       return new NotApplied(
@@ -84,7 +87,7 @@ async function exchange(url: URL, call: Call): Promise<{ response: Response; bod
         ...(call.json !== undefined && { "content-type": "application/json" }),
         ...call.headers,
       },
-      body: call.form ? new URLSearchParams(call.form) : JSON.stringify(call.json),
+      body: call.multipart ?? (call.form ? new URLSearchParams(call.form) : JSON.stringify(call.json)),
       redirect: "error",
       signal: AbortSignal.timeout(call.deadlineMs ?? DEADLINE_MS),
     });
@@ -112,7 +115,7 @@ export async function callApi<Reply>(url: URL, schema: z.ZodType<Reply>, call: C
       continue;
     }
     if (!response.ok) {
-      throw errorFor(response, body, call.secrets ?? []);
+      throw errorFor(response, body, call);
     }
     const reply = schema.safeParse(parseJson(body));
     if (!reply.success) {

@@ -1,14 +1,19 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
+import type { HostedAuth } from "../../api/database.ts";
 import { hasCode, messageOf, RequestError } from "../../platform/errors.ts";
 import { transactionalSql } from "../../rls/index.ts";
 import { literal } from "../../rls/sql/quote.ts";
 import { NotApplied, type Tracked } from "../backend.ts";
+import type { FunctionSource } from "../functions/sources.ts";
+import { nextVersion } from "../migration-files.ts";
 import { type Call, projectPaused } from "./management-api.ts";
 
 const APPLY_MS = 120_000;
 const ONLY_ONCE = readFileSync(new URL("./only-once.sql", import.meta.url), "utf8");
+const TRACK = readFileSync(new URL("./track.sql", import.meta.url), "utf8");
+const HISTORY = "supabase_migrations.schema_migrations";
 
 export const projectSchema = z
   .object({
@@ -23,7 +28,17 @@ export const projectSchema = z
 const keysSchema = z.array(
   z.object({ name: z.string(), type: z.string().nullish(), api_key: z.string().nullish() }),
 );
-const trackedSchema = z.array(z.object({ version: z.string(), name: z.string().nullish() }));
+const trackedSchema = z.object({ version: z.string(), name: z.string().nullish() });
+const authSchema = z.object({
+  site_url: z.string().nullish(),
+  uri_allow_list: z.string().nullish(),
+  external_anonymous_users_enabled: z.boolean().nullish(),
+});
+
+/** Supabase offers its migrations endpoint to selected partners only. */
+function ifForbidden<Result>(instead: () => Promise<Result>): (error: unknown) => Promise<Result> {
+  return (error) => (hasCode(error, "supabase_forbidden") ? instead() : Promise.reject(error));
+}
 
 type Send = <Reply>(path: string, schema: z.ZodType<Reply>, call: Call) => Promise<Reply>;
 
@@ -70,8 +85,78 @@ export class RemoteProject {
     return this.#call("/database/query", z.array(row), { method: "POST", json: { query, read_only: true } });
   }
 
+  query(query: string): Promise<Record<string, unknown>[]> {
+    const rows = z.array(z.record(z.string(), z.unknown()));
+    return this.#call("/database/query", rows, { method: "POST", json: { query }, isOwnersSql: true });
+  }
+
+  async changeSecrets(changed: [name: string, value: string][], removed: string[]): Promise<void> {
+    if (changed.length > 0) {
+      const json = changed.map(([name, value]) => ({ name, value }));
+      await this.#call("/secrets", z.unknown(), {
+        method: "POST",
+        json,
+        secrets: json.map(({ value }) => value).filter(Boolean),
+      });
+    }
+    if (removed.length > 0) {
+      await this.#call("/secrets", z.unknown(), { method: "DELETE", json: removed });
+    }
+  }
+
+  async deployFunction({ name, entry, files, importMapPath, verifiesJwt }: FunctionSource): Promise<void> {
+    const metadata = {
+      name,
+      entrypoint_path: entry,
+      import_map_path: importMapPath,
+      verify_jwt: verifiesJwt,
+    };
+    const multipart = new FormData();
+    multipart.append("metadata", JSON.stringify(metadata));
+    for (const [path, bytes] of files.files) {
+      multipart.append("file", new Blob([new Uint8Array(bytes)]), path);
+    }
+    await this.#call(`/functions/deploy?slug=${name}`, z.unknown(), {
+      method: "POST",
+      multipart,
+      deadlineMs: APPLY_MS,
+    });
+  }
+
+  async removeFunction(name: string): Promise<void> {
+    const deployed = await this.#call("/functions", z.array(z.object({ slug: z.string() })));
+    if (deployed.some(({ slug }) => slug === name)) {
+      await this.#call(`/functions/${name}`, z.unknown(), { method: "DELETE" });
+    }
+  }
+
+  /** Changes the settings that are given, and gives them all. */
+  async auth({ siteUrl, redirectUrls, anonymousSignIns }: Partial<HostedAuth> = {}): Promise<HostedAuth> {
+    const json = {
+      site_url: siteUrl,
+      uri_allow_list: redirectUrls?.join(),
+      external_anonymous_users_enabled: anonymousSignIns,
+    };
+    const isChange = Object.values(json).some((value) => value !== undefined);
+    const config = await this.#call("/config/auth", authSchema, isChange ? { method: "PATCH", json } : {});
+    return {
+      siteUrl: config.site_url ?? "",
+      redirectUrls: config.uri_allow_list?.split(",").filter(Boolean) ?? [],
+      anonymousSignIns: config.external_anonymous_users_enabled ?? false,
+    };
+  }
+
   async tracked(): Promise<Tracked[]> {
-    const rows = await this.#call("/database/migrations", trackedSchema);
+    const rows = await this.#call("/database/migrations", z.array(trackedSchema)).catch(
+      ifForbidden(async () => {
+        const [table] = await this.read(
+          `select to_regclass('${HISTORY}') is not null as found`,
+          z.object({ found: z.boolean() }),
+        );
+        const select = `select version, to_jsonb(m) ->> 'name' as name from ${HISTORY} m order by version`;
+        return table?.found ? this.read(select, trackedSchema) : [];
+      }),
+    );
     return rows.map(({ version, name }) => ({ version, name: name ?? "" }));
   }
 
@@ -93,7 +178,10 @@ export class RemoteProject {
       headers: { "idempotency-key": id },
       deadlineMs: APPLY_MS,
     } satisfies Call;
-    const send = () => this.#call("/database/migrations", z.unknown(), call);
+    const send = () =>
+      this.#call("/database/migrations", z.unknown(), call).catch(
+        ifForbidden(() => this.#applyByQuery(json, migration.sql)),
+      );
     await send().catch(async (error) => {
       // A version is a time in whole seconds, so the migration before may have taken this one.
       if (!hasCode(error, "migration_failed") || !messageOf(error).includes("schema_migrations_pkey")) {
@@ -112,6 +200,14 @@ export class RemoteProject {
       );
     }
     return found.version;
+  }
+
+  /** The statements of one query are one transaction, so the history row comes with the migration or not at all. */
+  async #applyByQuery({ name, query }: { name: string; query: string }, sql: string): Promise<unknown> {
+    const version = nextVersion((await this.tracked()).filter(({ version }) => /^\d+$/.test(version)));
+    const row = `insert into ${HISTORY} (version, name, statements) values ('${version}', ${literal(name)}, array[${literal(sql)}]);`;
+    const json = { query: `${TRACK}\n${query}\nreset role;\n${row}` };
+    return this.#call("/database/query", z.unknown(), { method: "POST", json, deadlineMs: APPLY_MS });
   }
 
   #call<Reply>(path: string, schema: z.ZodType<Reply>, call: Call = {}): Promise<Reply> {

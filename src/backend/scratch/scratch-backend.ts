@@ -1,17 +1,23 @@
+import { randomUUID } from "node:crypto";
 import type { Session } from "@supabase/supabase-js";
 import type { LogEntry } from "../../api/backend.ts";
 import { RequestError } from "../../platform/errors.ts";
-import type { AppBackend } from "../../preview/app.ts";
+import type { AppBackend, AppEnvironment } from "../../preview/app.ts";
 import { BACKEND_PATH } from "../../preview/serve.ts";
+import type { Tree } from "../../projects/tree.ts";
 import { announcing, answer, type Use } from "../embedded/answer.ts";
-import { createGateway } from "../embedded/gateway.ts";
+import { gatewayTo } from "../embedded/gateway.ts";
 import type { Instance } from "../embedded/instance.ts";
 import type { Keys, MailMessage, Site, WireRequest } from "../embedded/messages.ts";
+import type { Functions } from "../functions/functions.ts";
+import { checkEnvironment } from "../owner/environment.ts";
+import type { Values } from "../owner/variables.ts";
 import { Realtime } from "../realtime/realtime.ts";
 
 /** A check's own backend. It has the app's schema and seed, and no real row, secret or outside host. */
 export interface ScratchBackend {
-  readonly app: AppBackend;
+  readonly app: AppBackend & { environment: AppEnvironment };
+  readonly functions: Pick<Functions, "in" | "unavailable" | "checkTypes">;
   /** Back to just after the seed: rows, users, files, mail and sequences. It is free if nothing was written. */
   reset(): Promise<void>;
   /** A confirmed user, made as a sign-up makes one. It throws with the database's reply if a trigger fails. */
@@ -27,12 +33,15 @@ export interface ScratchBackend {
 
 export type Lease = {
   keys: Keys;
+  tree: Tree;
+  values: Values;
+  functions: Functions;
   use<Result>(mayWrite: boolean, work: (instance: Instance) => Promise<Result>): Promise<Result>;
   reset(): Promise<void>;
   release(): void;
 };
 
-const gateway = createGateway();
+const MAX_LOGS = 200;
 
 function mayWrite({ method, url }: WireRequest): boolean {
   return !/^(GET|HEAD)$/.test(method) || /\/auth\/v1\/(verify|reauthenticate)/.test(url);
@@ -44,38 +53,55 @@ function siteOf({ url }: WireRequest): Site {
   return { apiUrl: origin + BACKEND_PATH, redirectTo, confirmsEmail: false };
 }
 
-export function scratchBackend({ keys, use, reset, release }: Lease): ScratchBackend {
+export function scratchBackend({
+  keys,
+  tree,
+  values,
+  functions,
+  use,
+  reset,
+  release,
+}: Lease): ScratchBackend {
   const mail: MailMessage[] = [];
   const logs: Omit<LogEntry, "at">[] = [];
+  const environment = checkEnvironment(values, (entry) => void (logs.push(entry) > MAX_LOGS && logs.shift()));
   const reading: Use = (work) => use(false, work);
   const writing: Use = (work) => use(true, work);
   const realtime = new Realtime({
     keys,
     use: reading,
-    log: (message) => logs.push({ source: "backend", level: "error", message }),
+    log: (message) => environment.log({ source: "backend", level: "error", message }),
   });
   async function serve(request: WireRequest) {
-    const reply = await answer(realtime, mayWrite(request) ? writing : reading, {
+    const reply = await answer(() => realtime, mayWrite(request) ? writing : reading, {
       ...request,
       site: siteOf(request),
     });
     mail.push(...(reply.mail ?? []));
     return reply;
   }
-  const fetch = async (request: Request) => gateway.fetch(request, { serve });
+  const owner = randomUUID();
+  const fetch = gatewayTo({
+    serve,
+    invoke: (request) => functions.fetch({ owner, isCheck: true, tree, keys, backend: app }, request),
+  });
+  const app: ScratchBackend["app"] = {
+    kind: "proxied",
+    anonKey: keys.anonKey,
+    environment,
+    fetch,
+    openSocket: (url, client) => realtime.connect(url, client),
+  };
   return {
-    app: {
-      kind: "proxied",
-      anonKey: keys.anonKey,
-      fetch,
-      openSocket: (url, client) => realtime.connect(url, client),
-    },
+    app,
+    functions,
     reset() {
       mail.length = 0;
       return reset();
     },
     release() {
       realtime.close();
+      void functions.stop(owner);
       release();
     },
     async createUser(email, password, data) {
@@ -90,8 +116,10 @@ export function scratchBackend({ keys, use, reset, release }: Lease): ScratchBac
       return reply;
     },
     async query(sql, params = []) {
-      const reply = await announcing(realtime, writing, (instance) =>
-        instance.run("query", { sql, params, as: "admin" }),
+      const reply = await announcing(
+        () => realtime,
+        writing,
+        (instance) => instance.run("query", { sql, params, as: "admin" }),
       );
       if (reply.failure) {
         throw new RequestError(400, reply.failure.code, reply.failure.message);

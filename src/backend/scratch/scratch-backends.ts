@@ -8,7 +8,9 @@ import type { Tree } from "../../projects/tree.ts";
 import type { SqlFile } from "../../rls/index.ts";
 import type { Clusters } from "../embedded/clusters.ts";
 import type { Keys } from "../embedded/messages.ts";
+import type { Functions } from "../functions/functions.ts";
 import { MIGRATIONS, type MigrationFile, sqlFilesIn } from "../migration-files.ts";
+import type { Values } from "../owner/variables.ts";
 import { type ScratchBackend, scratchBackend } from "./scratch-backend.ts";
 import { type Recipe, ScratchDatabase } from "./scratch-database.ts";
 
@@ -19,6 +21,9 @@ const LIMITS = { leases: 4, kept: 4, idleMs: 120_000 };
 type Parts = {
   dir: string;
   clusters: Clusters;
+  functions: Functions;
+  /** The public variables, and stand-ins for the secrets. */
+  valuesOf(projectId: string): Promise<Values>;
   keysOf(projectId: string): Keys;
   historyOf(project: Project, files: MigrationFile[]): Promise<SqlFile[]>;
   limits?: typeof LIMITS;
@@ -45,10 +50,14 @@ export class ScratchBackends {
   /** Waits its turn, fairly between accounts. No process starts until the backend is first used. */
   async lease(project: Project, tree: Tree, signal?: AbortSignal): Promise<ScratchBackend> {
     const recipe = await this.#recipeFor(project, tree);
+    const values = await this.#parts.valuesOf(project.id);
     const free = await this.#slots.take(project.accountId ?? "", signal);
     let database: ScratchDatabase | undefined;
     let isReleased = false;
     return scratchBackend({
+      tree,
+      values,
+      functions: this.#parts.functions,
       keys: this.#parts.keysOf(project.id),
       use: async (mayWrite, work) => {
         if (isReleased || this.#isClosed) {

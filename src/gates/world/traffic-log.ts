@@ -9,6 +9,7 @@ import { addressOf, type Exchange, operationOf, replyIn, rowsIn, userIdIn } from
 import { judgeExchange } from "./request-rules.ts";
 
 const MAX_EXCHANGES = 50;
+const MAX_LOGS = 200;
 const NOT_A_FILTER = ["select", "columns", "order", "limit", "on_conflict"];
 
 type Events = Omit<Traffic, "problems" | "wasRefused">;
@@ -19,6 +20,7 @@ export class TrafficLog {
   readonly backend: AppBackend;
   /** Whether any request has been refused since the check began. */
   hasRefused = false;
+  readonly #logs: ReturnType<ScratchBackend["takeLogs"]> = [];
   readonly #scratch: ScratchBackend;
   readonly #catalog: Catalog;
   readonly #hasAccounts: () => boolean;
@@ -44,6 +46,7 @@ export class TrafficLog {
   /** A request of the last page must not land in the next one's fresh state. */
   async forget(): Promise<void> {
     await Promise.allSettled(this.#inFlight);
+    this.#readLogs();
     this.#exchanges = [];
     this.#events = noEvents();
     this.#insertedInto.clear();
@@ -75,7 +78,17 @@ export class TrafficLog {
     if (exchanges.some(({ api, status }) => api !== "server" && api !== "functions" && status === 503)) {
       throw new Error("The scratch backend stopped.");
     }
-    const problems: RequestProblem[] = [];
+    // A subscription that can't work fails no request, and the page only stays as it is.
+    const problems = this.#readLogs()
+      .filter(({ source, level }) => source === "backend" && level === "error")
+      .map(
+        ({ message }): RequestProblem => ({
+          verdict: "fault",
+          signature: message,
+          message,
+          reply: "No change is sent.",
+        }),
+      );
     for (const exchange of exchanges) {
       const key = `${operationOf(exchange)} ${exchange.code}`;
       const wasShown = circumstances.wasShown || this.#shown.has(key);
@@ -87,6 +100,18 @@ export class TrafficLog {
       problems.push(...(problem ? [problem] : []));
     }
     return { ...events, problems, wasRefused: exchanges.length > 0 };
+  }
+
+  /** What functions and the backend have logged in this check. */
+  get logs(): ReturnType<ScratchBackend["takeLogs"]> {
+    this.#readLogs();
+    return this.#logs;
+  }
+
+  #readLogs(): ReturnType<ScratchBackend["takeLogs"]> {
+    const added = this.#scratch.takeLogs();
+    this.#logs.push(...added.slice(0, MAX_LOGS - this.#logs.length));
+    return added;
   }
 
   #note(exchange: Exchange): void {

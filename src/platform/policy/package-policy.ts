@@ -13,7 +13,14 @@ export function packageFault(name: string, lists: Policy["packages"]): string | 
     return "is on the deny list. Build this without it";
   }
   if (!lists.allow.some((pattern) => pattern.test(name))) {
+    if (lists.allowInFunctions.some((pattern) => pattern.test(name))) {
+      return `is not on the allow list for an app's pages. Use it in a function: import it as "npm:${name}" in supabase/functions/<name>/index.ts, with no install`;
+    }
     return "is not on the allow list. Pick a widely used package for the job, or write it yourself";
   }
   return undefined;
+}
+
+export function functionPackageFault(name: string, lists: Policy["packages"]): string | undefined {
+  return packageFault(name, { ...lists, allow: [...lists.allow, ...lists.allowInFunctions] });
 }

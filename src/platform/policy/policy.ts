@@ -45,6 +45,9 @@ const schemas = {
   }),
   storage: z.strictObject({
     draftsPerProject: count,
+    snapshotsPerProject: count,
+    /** For each project. */
+    snapshotBytes: count,
     eventDays: count,
     cacheBytes: count,
     collectEverySeconds: seconds,
@@ -57,6 +60,8 @@ const schemas = {
   packages: z.strictObject({
     maxPerCall: count,
     allow: z.array(wholeNamePattern),
+    /** Beside `allow`. These need a secret, or a server. */
+    allowInFunctions: z.array(wholeNamePattern),
     deny: z.array(wholeNamePattern),
   }),
   commands: z.strictObject({

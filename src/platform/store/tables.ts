@@ -69,6 +69,11 @@ export type Tables = {
     updated_at: Date;
   };
   secrets: { project_id: string; name: string; sealed: string };
+  app_settings: { project_id: string; settings: JsonColumn };
+  app_variables: { project_id: string; name: string; sealed: string };
+  app_mail: { project_id: string; position: Generated<number>; sealed: string };
+  app_logs: { project_id: string; position: Generated<number>; entry: JsonColumn };
+  database_snapshots: { id: string; position: Generated<number>; project_id: string; snapshot: JsonColumn };
   accounts: {
     id: string;
     name: string;

@@ -44,6 +44,19 @@ export function entryOf(folder: string): string {
   return dirname(folder);
 }
 
+/** Every sandbox has a network of its own. With none, apps share the host's ports. */
+export async function freePort(sandbox: Sandbox, usual: number): Promise<number> {
+  const status = await sandbox.check();
+  if (!status.available || status.kind !== "none") {
+    return usual;
+  }
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address() as AddressInfo;
+  await once(probe.close(), "close");
+  return port;
+}
+
 /** Copies apps to disk, and runs their templates' commands on them in the sandbox. */
 export class AppRunner {
   readonly #sandbox: Sandbox;
@@ -72,17 +85,8 @@ export class AppRunner {
     this.#folders.delete(dir);
   }
 
-  /** Every sandbox has a network of its own. With none, apps share the host's ports. */
-  async port(usual: number): Promise<number> {
-    const status = await this.#sandbox.check();
-    if (!status.available || status.kind !== "none") {
-      return usual;
-    }
-    const probe = createServer().listen(0, "127.0.0.1");
-    await once(probe, "listening");
-    const { port } = probe.address() as AddressInfo;
-    await once(probe.close(), "close");
-    return port;
+  port(usual: number): Promise<number> {
+    return freePort(this.#sandbox, usual);
   }
 
   async start(
@@ -98,7 +102,7 @@ export class AppRunner {
     );
     const status = await this.#sandbox.check();
     const packageDirs = status.available && status.kind === "none" ? install.dirs.toReversed() : PACKAGE_DIRS;
-    const gateway = backend && (await openGateway(backend.current));
+    const gateway = backend && (await openGateway(backend.current, backend.port));
     try {
       const running = await this.#sandbox.spawn({
         command: ["sh", "-c", WITH_PACKAGE_PROGRAMS, command, ...packageDirs],

@@ -9,6 +9,7 @@ import { PreviewError } from "../builder.ts";
 import { type AppCopy, type AppRunner, limitsFor } from "./app-runner.ts";
 import { withoutHopHeaders } from "./backend-gateway.ts";
 import { LOG_MARK } from "./log-tap.ts";
+import { proxyVariables } from "./outbound.ts";
 import { limitReached } from "./output-faults.ts";
 
 export const LOG_TAP_FILE = ".stagewright-logs.cjs";
@@ -27,7 +28,14 @@ function parseLog(line: string): TappedLog | undefined {
   }
 }
 
-/** One built app's server, running in the sandbox. */
+export function levelOf(consoleMethod: string): "info" | "warn" | "error" {
+  return consoleMethod === "error" || consoleMethod === "warn" ? consoleMethod : "info";
+}
+
+/** `label` names it in messages. */
+type About = { port: number; memoryMb: number; label: string };
+
+/** One built app's server, or one function, running in the sandbox. */
 export class AppServer {
   /** Resolves, once it has ended, with the reason. */
   readonly ended: Promise<string>;
@@ -39,18 +47,36 @@ export class AppServer {
   static async start(runner: AppRunner, copy: AppCopy, onLog: (log: TappedLog) => void): Promise<AppServer> {
     const port = await runner.port(3000);
     const NODE_OPTIONS = `--enable-source-maps --require ./${LOG_TAP_FILE}`;
-    const env = { ...copy.env, NODE_ENV: "production", NODE_OPTIONS, HOST: "127.0.0.1", PORT: String(port) };
+    const NO_PROXY = [port, copy.backend?.port]
+      .flatMap((own) => [`127.0.0.1:${own}`, `localhost:${own}`])
+      .join();
+    const env = {
+      ...copy.backend?.current()?.environment?.secrets,
+      ...copy.env,
+      ...(copy.backend && { ...proxyVariables(copy.backend.port), NO_PROXY }),
+      NODE_ENV: "production",
+      NODE_OPTIONS,
+      HOST: "127.0.0.1",
+      PORT: String(port),
+    };
     const memoryMb = copy.recipe.limits.serverMemoryMb;
     const running = await runner.start({ ...copy, env }, copy.recipe.start, { memoryMb });
-    const server = new AppServer(running, port, memoryMb, onLog);
-    await server.#untilListening(port);
+    return AppServer.listening(running, { port, memoryMb, label: "The app's server" }, onLog);
+  }
+
+  static async listening(
+    running: SandboxedProcess,
+    about: About,
+    onLog: (log: TappedLog) => void,
+  ): Promise<AppServer> {
+    const server = new AppServer(running, about, onLog);
+    await server.#untilListening(about);
     return server;
   }
 
   private constructor(
     running: SandboxedProcess,
-    port: number,
-    memoryMb: number,
+    { port, memoryMb, label }: About,
     onLog: (log: TappedLog) => void,
   ) {
     this.#process = running;
@@ -66,9 +92,7 @@ export class AppServer {
       this.#hasEnded = true;
       this.#agent.destroy();
       const limit = limitReached(exit, memoryMb);
-      return limit
-        ? `The app's server ${limit} and was stopped.`
-        : `The app's server stopped.\n${this.#tail}`;
+      return limit ? `${label} ${limit} and was stopped.` : `${label} stopped.\n${this.#tail}`;
     });
   }
 
@@ -105,7 +129,7 @@ export class AppServer {
     return this.#process.stop();
   }
 
-  async #untilListening(port: number): Promise<void> {
+  async #untilListening({ port, label }: About): Promise<void> {
     let isLate = false;
     const cancel = this.deadline(START_MS, () => {
       isLate = true;
@@ -118,7 +142,7 @@ export class AppServer {
         if (isLate) {
           await this.stop();
           throw new PreviewError(
-            `The app's server didn't listen on $PORT within ${START_MS / 1000} s.\n${this.#tail}`,
+            `${label} didn't listen on $PORT within ${START_MS / 1000} s.\n${this.#tail}`,
           );
         }
         await sleep(15);

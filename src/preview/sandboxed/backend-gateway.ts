@@ -5,7 +5,9 @@ import { join } from "node:path";
 import { getRequestListener } from "@hono/node-server";
 import { tempFolder } from "../../platform/sandbox/owned-folders.ts";
 import type { AppBackend } from "../app.ts";
+import { upgradeToBackend } from "../backend-socket.ts";
 import { askBackend, BACKEND_PATH } from "../serve.ts";
+import { passOn, tunnel } from "./outbound.ts";
 
 const MAX_CONNECTIONS = 64;
 const HOP_HEADERS = ["host", "connection", "keep-alive", "transfer-encoding", "upgrade", "expect"];
@@ -53,13 +55,32 @@ async function answer(backend: AppBackend | undefined, request: Request): Promis
   return new Response(response.body, { status: response.status, headers: decoded });
 }
 
-/** A unix socket that leads to one app's backend and nowhere else. */
-export async function openGateway(backend: () => AppBackend | undefined): Promise<Gateway> {
+/**
+ * A unix socket that leads to one app's backend, and as a proxy to the hosts that the app may reach. `port` is where
+ * it appears in the sandbox.
+ */
+export async function openGateway(backend: () => AppBackend | undefined, port: number): Promise<Gateway> {
   const dir = tempFolder();
   const socketPath = join(dir, "backend.sock");
-  const server = createServer(
-    getRequestListener((request) => answer(backend(), request), { overrideGlobalObjects: false }),
+  const ownHost = new URL(innerBackendUrl(port)).host;
+  const listener = getRequestListener(
+    (request, { incoming }) =>
+      incoming.url?.startsWith("/") || new URL(request.url).host === ownHost
+        ? answer(backend(), request)
+        : passOn(request, backend()?.environment),
+    { overrideGlobalObjects: false },
   );
+  const server = createServer(listener)
+    .on("upgrade", (request, socket, head) => upgradeToBackend(backend(), request, socket, head))
+    .on("connect", ({ url = "" }, socket, head) => {
+      socket.on("error", () => {});
+      if (url === ownHost) {
+        socket.write("HTTP/1.1 200 Connection Established\r\n\r\n");
+        server.emit("connection", socket);
+      } else {
+        void tunnel(url, socket, head, backend()?.environment);
+      }
+    });
   server.maxConnections = MAX_CONNECTIONS;
   await once(server.listen(socketPath), "listening");
   return {

@@ -9,7 +9,7 @@ import type { App } from "../app.ts";
 import { type Build, type Builder, type BuildMode, PreviewError, type SourceFault } from "../builder.ts";
 import { cacheKey, ensureEntry, relyingOn, SHELVES } from "../cache/entries.ts";
 import { checkNotRefused, type Install, Installs } from "../packages/installs.ts";
-import { publicEnv } from "../public-env.ts";
+import { ownersVariables, publicEnv } from "../public-env.ts";
 import { SharedWork } from "../shared-work.ts";
 import { buildFiles } from "../vite/vite-builder.ts";
 import { type AppCopy, AppRunner, entryOf } from "./app-runner.ts";
@@ -93,8 +93,9 @@ export class SandboxBuilder implements Builder {
   }
 
   /** A build can read its project's backend and cache, so it is never shared with another project. */
-  variant({ projectId, backend }: App): string {
-    return `${projectId} ${backend?.kind === "hosted" ? backend.url : ""} ${backend?.anonKey}`;
+  variant(app: App): string {
+    const { projectId, backend } = app;
+    return `${projectId} ${backend?.kind === "hosted" ? backend.url : ""} ${backend?.anonKey} ${cacheKey(ownersVariables(app))}`;
   }
 
   build(app: App, _mode: BuildMode, signal: AbortSignal): Promise<Build> {
@@ -161,12 +162,8 @@ export class SandboxBuilder implements Builder {
     };
   }
 
-  async #copy(
-    { template, tree, backend }: App,
-    install: Install,
-    seed: Seed,
-    port: number,
-  ): Promise<AppCopy> {
+  async #copy(app: App, install: Install, seed: Seed, port: number): Promise<AppCopy> {
+    const { template, tree, backend } = app;
     const variables = {
       SUPABASE_URL: innerBackendUrl(port),
       SUPABASE_ANON_KEY: backend?.anonKey ?? "no-backend",
@@ -176,7 +173,7 @@ export class SandboxBuilder implements Builder {
       dir,
       recipe: recipeOf(template),
       install,
-      env: { ...publicEnv(template, variables), NODE_COMPILE_CACHE: CODE_CACHE },
+      env: { ...ownersVariables(app), ...publicEnv(template, variables), NODE_COMPILE_CACHE: CODE_CACHE },
       mounts: [{ source: seed.code, target: CODE_CACHE, writable: seed.isBeingMade }],
       entries: [...new Set([...install.dirs, ...seed.entries, entryOf(dir)])],
     };

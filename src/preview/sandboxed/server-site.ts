@@ -1,21 +1,21 @@
 import type { IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import { notFound } from "../../edge/site.ts";
 import type { App, AppBackend } from "../app.ts";
 import { type MappedStack, PreviewError, type ServerLog, type Site } from "../builder.ts";
-import { BACKEND_PATH } from "../serve.ts";
 import type { AppCopy, AppRunner } from "./app-runner.ts";
-import { AppServer, type TappedLog } from "./app-server.ts";
-import { innerBackendUrl, withoutHopHeaders } from "./backend-gateway.ts";
+import { AppServer, levelOf, type TappedLog } from "./app-server.ts";
+import { innerBackendUrl } from "./backend-gateway.ts";
 import { BrowserStacks } from "./browser-stacks.ts";
 import { ownFrames } from "./output-faults.ts";
 import { rewritten } from "./rewrite.ts";
+import { bodyStream, bounded, headersOf, publicBackendUrl } from "./server-response.ts";
 import type { Servers } from "./servers.ts";
 
 const ANSWER_MS = 30_000;
 const RESPONSE_MS = 300_000;
-const MAX_RESPONSE_BYTES = 32 * 2 ** 20;
 const MAX_LOGS = 100;
 /** A check that began before the build left the cache may still be using it. */
 const GRACE_MS = 120_000;
@@ -26,24 +26,6 @@ const BODILESS = [204, 205, 304];
 type Audience = { backend?: AppBackend };
 
 type Parts = { runner: AppRunner; servers: Servers; copy: AppCopy; backendPort: number };
-
-async function* bounded(response: IncomingMessage): AsyncGenerator<Buffer> {
-  let bytes = 0;
-  for await (const chunk of response) {
-    bytes += chunk.length;
-    if (bytes > MAX_RESPONSE_BYTES) {
-      throw new PreviewError(`A response may have ${MAX_RESPONSE_BYTES} bytes at most.`);
-    }
-    yield chunk;
-  }
-}
-
-function headersOf({ headersDistinct }: IncomingMessage): Headers {
-  const entries = Object.entries(headersDistinct).flatMap(([name, values = []]) =>
-    values.map((value): [string, string] => [name, value]),
-  );
-  return withoutHopHeaders(new Headers(entries));
-}
 
 /** A build on disk, whose server runs in the sandbox while there are requests. */
 export class ServerSite implements Site {
@@ -66,7 +48,14 @@ export class ServerSite implements Site {
 
   async fetch(request: Request, { app, head }: { app: App; head: string }): Promise<Response> {
     const audience = app.isCheck ? this.#checks : this.#visitors;
+    const hasOtherSecrets = !isDeepStrictEqual(
+      audience.backend?.environment?.secrets,
+      app.backend?.environment?.secrets,
+    );
     audience.backend = app.backend;
+    if (hasOtherSecrets) {
+      await this.#parts.servers.stop(audience);
+    }
     const url = new URL(request.url);
     // Source maps hold the app's source, and a deployed app is served from here too.
     if (/(\.|%2e)(m|%6d)(a|%61)(p|%70)$/i.test(url.pathname.replace(/\/+$/, ""))) {
@@ -111,6 +100,10 @@ export class ServerSite implements Site {
   }
 
   #log(log: TappedLog, audience: Audience): void {
+    if (audience === this.#visitors) {
+      const message = ownFrames(log.text, this.#paths).stack;
+      audience.backend?.environment?.log({ source: "server", level: levelOf(log.level), message });
+    }
     this.#logs.push({ ...log, at: performance.now(), audience });
     if (this.#logs.length > MAX_LOGS) {
       // A chatty server must not crowd out its own errors.
@@ -159,11 +152,9 @@ export class ServerSite implements Site {
     }
     let body = bounded(response);
     if (TEXTUAL.test(type) && !headers.has("content-encoding") && status !== 206) {
-      const url = new URL(request.url);
-      const scheme = request.headers.get("x-forwarded-proto") === "https" ? "https:" : url.protocol;
       body = rewritten(body, {
         from: innerBackendUrl(this.#parts.backendPort),
-        to: app.backend?.kind === "hosted" ? app.backend.url : `${scheme}//${url.host}${BACKEND_PATH}`,
+        to: app.backend?.kind === "hosted" ? app.backend.url : publicBackendUrl(request),
         isScript: type.includes("javascript"),
         head: isPage ? head : undefined,
       });
@@ -171,13 +162,6 @@ export class ServerSite implements Site {
         headers.delete(name);
       }
     }
-    const stream = new ReadableStream({
-      async pull(controller) {
-        const { done, value } = await body.next();
-        return done ? controller.close() : controller.enqueue(value);
-      },
-      cancel: () => void response.destroy(),
-    });
-    return new Response(stream, { status, headers });
+    return new Response(bodyStream(body, response), { status, headers });
   }
 }

@@ -1,13 +1,14 @@
 import { PreviewError } from "../builder.ts";
 import type { AppServer } from "./app-server.ts";
 
+type Owner = object | string;
 type Slot = { server: Promise<AppServer>; users: number; idleTimer?: NodeJS.Timeout };
 export type Lease = { server: AppServer; release(): void };
 
 /** Starts servers on demand, keeps their number bounded, and stops those that go unused. */
 export class Servers {
   /** Least recently used first. */
-  readonly #slots = new Map<object, Slot>();
+  readonly #slots = new Map<Owner, Slot>();
   readonly #max: number;
   readonly #idleMs: number;
 
@@ -16,7 +17,7 @@ export class Servers {
     this.#idleMs = idleMs;
   }
 
-  async lease(owner: object, start: () => Promise<AppServer>): Promise<Lease> {
+  async lease(owner: Owner, start: () => Promise<AppServer>): Promise<Lease> {
     const slot = this.#slots.get(owner) ?? this.#open(owner, start);
     this.#slots.delete(owner);
     this.#slots.set(owner, slot);
@@ -31,7 +32,7 @@ export class Servers {
     return { server: await slot.server, release };
   }
 
-  async stop(owner: object): Promise<void> {
+  async stop(owner: Owner): Promise<void> {
     const slot = this.#slots.get(owner);
     this.#forget(owner, slot);
     const server = await slot?.server.catch(() => undefined);
@@ -42,7 +43,7 @@ export class Servers {
     await Promise.all([...this.#slots.keys()].map((owner) => this.stop(owner)));
   }
 
-  #open(owner: object, start: () => Promise<AppServer>): Slot {
+  #open(owner: Owner, start: () => Promise<AppServer>): Slot {
     const isFull = this.#slots.size >= this.#max;
     const [idle] = [...this.#slots].find(([, { users }]) => users === 0) ?? [];
     if (isFull && !idle) {
@@ -55,7 +56,7 @@ export class Servers {
     return slot;
   }
 
-  #forget(owner: object, slot: Slot | undefined): void {
+  #forget(owner: Owner, slot: Slot | undefined): void {
     clearTimeout(slot?.idleTimer);
     if (this.#slots.get(owner) === slot) {
       this.#slots.delete(owner);

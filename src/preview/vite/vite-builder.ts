@@ -8,7 +8,7 @@ import type { Build, Builder, BuildMode, ProductionOptions, SourceFault } from "
 import { markUsed, SHELVES } from "../cache/entries.ts";
 import { checkNotRefused, type Install, Installs } from "../packages/installs.ts";
 import { readManifest } from "../packages/wanted.ts";
-import { publicEnv } from "../public-env.ts";
+import { ownersVariables, publicEnv } from "../public-env.ts";
 import type { BuildJob, BundlerJobs } from "./bundler-process.ts";
 import type { CheckerJobs, CheckJob } from "./checker-process.ts";
 import { BundledSite } from "./site.ts";
@@ -104,7 +104,7 @@ export class ViteBuilder implements Builder {
       const job = {
         install,
         files: new Map([...tree.files].filter(([path]) => !NEVER_READ.test(path))),
-        env: publicEnv(template, env),
+        env: { ...ownersVariables(app), ...publicEnv(template, env) },
         urlVariable: `${template.envPrefix}SUPABASE_URL`,
       };
       const files = await this.#bundlers.run("bundleForProduction", job, { deadlineMs: DEADLINE_MS, signal });

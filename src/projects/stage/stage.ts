@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { closest } from "fastest-levenshtein";
 import { Refusal, undefinedIfMissing } from "../../platform/errors.ts";
 import { pathAndParents, unstorableFault } from "../../platform/policy/path-spelling.ts";
+import { checkConfigChange } from "../../platform/policy/supabase-config.ts";
 import { describeBytes, type WritePolicy } from "../../platform/policy/write-policy.ts";
 import { Tree } from "../tree.ts";
 
@@ -125,7 +126,8 @@ export class Stage {
 
   /** The plain path, if an agent may put this content there. */
   checkedPath(spelled: string, content: string | Buffer | null): string {
-    const { path } = this.target(spelled);
+    const { path, bytes } = this.target(spelled);
+    checkConfigChange(path, bytes, content);
     const { maxWriteBytes } = this.policy.limits;
     if (typeof content === "string" && Buffer.byteLength(content) > maxWriteBytes) {
       throw new Refusal(

@@ -17,13 +17,16 @@ const DESCRIPTION = [
   "So enable row level security on every table, give it `user_id uuid not null default auth.uid() references auth.users on delete cascade` with an index, and write policies such as `for all to authenticated using (user_id = (select auth.uid())) with check (user_id = (select auth.uid()))`. Views need `security_invoker = true`. Functions need `set search_path = ''` and qualified names, and a trigger on auth.users needs `security definer`. Never let users write a column that a policy trusts.",
   "Declare what is meant to be open in `access`, and write the policy for it too.",
   "The grants that your policies need are added for you. A signed-out query of a private table gets error 42501, not an empty list, so query it only with a session.",
-  "Verdicts: accept applies it in one transaction. reject changes nothing and lists fixes. review (it could lose data, or exposes contact details) is saved for the user to approve and is not applied. No rows are returned.",
+  "Verdicts: accept applies it in one transaction. reject changes nothing and lists fixes. review (it could lose data, or exposes contact details) is put to the user, at once or after the run; the result says which. No rows are returned.",
 ].join("\n");
 
 function outcomeOf(entry: Entry, typesPath: string): string {
   const path = pathOf(entry);
   switch (entry.status) {
     case "pending":
+      if (entry.atCommit) {
+        return `Verdict: ${entry.verdict}${entry.verdict === "review" ? ", and the user approved it" : ""}. ${typesPath} is updated and checks use the new schema, so change all code that it affects now. The database changes when builder_done commits.`;
+      }
       return `Verdict: review. Nothing was applied and the types are unchanged. It is saved as ${path} for the user to approve. Keep the app working on the database as it is, and say in your summary what waits for them.`;
     case "saved":
       return `Verdict: accept. Saved as ${path} and not applied, because this Supabase project is connected by URL and key only. ${typesPath} is updated. Tell the user to run that file in Supabase's SQL editor; until then its tables don't answer.`;
@@ -65,13 +68,41 @@ async function withLedger<Result>(
 function judge(
   ledger: MigrationLedger,
   request: MigrationRequest,
-  { databases, runId, signal }: ToolContext<"databases" | "runId">,
+  { databases, runId, signal, spec }: ToolContext<"databases" | "runId" | "spec">,
 ) {
   // A migration can't be edited afterwards, and reaches git even if the secrets gate never passes.
   if (redactSecrets(request.sql, "") !== request.sql) {
     throw new Refusal("The SQL holds a secret key, which would be committed to git. Leave it out.");
   }
-  return judgeMigration(ledger, databases.checks, { ...request, runId, signal });
+  return judgeMigration(ledger, databases.checks, {
+    ...request,
+    runId,
+    signal,
+    mayAsk: mayAsk(ledger, spec),
+  });
+}
+
+/** With a URL and a key the owner runs every migration by hand, so there is nothing to approve. */
+function mayAsk({ backend }: MigrationLedger, spec: ToolContext<"spec">["spec"]): boolean {
+  return Boolean(spec.reviewMigrations) && backend.mode !== "paste";
+}
+
+/** The user is asked outside the database's lock, which a backup would otherwise wait minutes for. */
+async function isApproved(
+  request: MigrationRequest,
+  context: ToolContext<"databases" | "project" | "runId" | "spec" | "stage" | "user">,
+): Promise<boolean> {
+  const preview = await withLedger(context, async (ledger) => {
+    const judged = mayAsk(ledger, context.spec) && (await judge(ledger, request, context));
+    if (!judged || "repeats" in judged || judged.proposal.verdict !== "review") {
+      return undefined;
+    }
+    const { name, sql, findings } = judged.proposal;
+    const reasons = findings.filter(({ severity }) => severity === "review").map(({ message }) => message);
+    const impact = { ...(await judged.impact(context.stage.tree)), reasons };
+    return { ...previewChange({ path: `${MIGRATIONS}/${name}.sql`, before: undefined, after: sql }), impact };
+  });
+  return preview !== undefined && context.user.review("db_migrate", request, preview);
 }
 
 export const dbMigrate = defineTool({
@@ -87,7 +118,7 @@ export const dbMigrate = defineTool({
       ),
   }),
   effect: "changes",
-  uses: ["databases", "project", "runId", "stage", "unstoppable", "reportMigrations"],
+  uses: ["databases", "project", "runId", "spec", "user", "stage", "unstoppable", "reportMigrations"],
   preview: (request, context) =>
     withLedger(context, async (ledger) => {
       const judged = await judge(ledger, request, context);
@@ -95,13 +126,14 @@ export const dbMigrate = defineTool({
       const path = `${verdict === "review" ? PENDING : MIGRATIONS}/${name}.sql`;
       return previewChange({ path, before: undefined, after: sql });
     }),
-  run: (request, context) =>
-    withLedger(context, async (ledger) => {
+  async run(request, context) {
+    const approved = Boolean(context.spec.reviewMigrations) && (await isApproved(request, context));
+    return withLedger(context, async (ledger) => {
       const judged = await judge(ledger, request, context);
       const entry = await context.unstoppable(async () => {
         const recorded =
-          "repeats" in judged ? judged.repeats : await recordMigration(ledger, judged.proposal);
-        await context.stage.writeAsService(ledger.uncommittedFiles);
+          "repeats" in judged ? judged.repeats : await recordMigration(ledger, judged.proposal, approved);
+        await context.stage.writeAsService(ledger.filesFor(context.runId));
         await context.reportMigrations(
           ledger.entries.filter(({ runId }) => runId === context.runId).flatMap(reportOf),
         );
@@ -116,5 +148,6 @@ export const dbMigrate = defineTool({
         text: repeated + describe(entry, context),
         details: previewChange({ path: pathOf(entry), before: undefined, after: entry.sql }),
       };
-    }),
+    });
+  },
 });

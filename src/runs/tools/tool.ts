@@ -49,6 +49,10 @@ export interface User {
   ask(question: string, choices?: string[]): Promise<string | undefined>;
   /** Stores the answer as a secret, and says whether one came. */
   askSecret(question: string, name: string): Promise<boolean>;
+  /** Gives the answer to the tool alone. It is in no event, and no part of `words`. */
+  askUnseen(question: string, name: string): Promise<string | undefined>;
+  /** False if no answer came in time. A rejection refuses the call. */
+  review(tool: string, input: unknown, preview: ChangePreview): Promise<boolean>;
   /** Returns if they approve the call, and refuses it otherwise. */
   approve(tool: string, input: unknown, preview: ChangePreview): Promise<void>;
   /** The same, but one approval of `preview.path` lasts for the run. */
@@ -64,7 +68,7 @@ export interface Teamwork {
 /** All that a tool can ask for in `uses`. */
 export type ToolResources = ToolServices & {
   runId: string;
-  spec: Pick<Run, "mode" | "webFetch">;
+  spec: Pick<Run, "mode" | "webFetch" | "reviewMigrations">;
   project: Project;
   stage: Stage;
   user: User;

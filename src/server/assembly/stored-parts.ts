@@ -48,6 +48,7 @@ export async function openStoredParts(
     store,
     nodes,
     settings,
+    policy,
     serviceKey,
     publicUrl,
     dir: folder.path("databases"),

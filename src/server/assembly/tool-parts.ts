@@ -9,7 +9,7 @@ import { packagePath } from "../../platform/package-info.ts";
 import { loadSkills } from "../../platform/policy/skills.ts";
 import type { PreviewAddresses } from "../../preview/addresses.ts";
 import { Previews } from "../../preview/previews.ts";
-import { type AppFor, projectApp } from "../../preview/project-app.ts";
+import type { AppFor } from "../../preview/project-app.ts";
 import { Documents } from "../../projects/documents.ts";
 import { DEFAULT_TEMPLATE } from "../../projects/projects.ts";
 import { Searches } from "../../projects/stage/searches.ts";
@@ -47,8 +47,7 @@ export async function openToolParts(
   onClose(() => local.stop());
   const servers = new Servers({ local, database, nodes, maxServers: policy.commands.maxServers });
 
-  const appFor: AppFor = async (project, tree) =>
-    projectApp(project, tree, (await databases.backendOf(project)).forVisitors());
+  const appFor: AppFor = (project, tree) => databases.appFor(project, tree, addresses);
   const documents = new Documents(database);
   return {
     settings,

@@ -7,6 +7,8 @@ import { notFoundIfDeleted } from "./deleted-meanwhile.ts";
 import { errorResponse, invalidRequest } from "./error-response.ts";
 import type { Api } from "./openapi.ts";
 import { addAccountRoutes } from "./routes/accounts.ts";
+import { addAppDataRoutes } from "./routes/app-data.ts";
+import { addAppSettingRoutes } from "./routes/app-settings.ts";
 import { addBackupRoute } from "./routes/backup.ts";
 import { addCapabilityRoutes } from "./routes/capabilities.ts";
 import { addCommitRoutes } from "./routes/commits.ts";
@@ -38,6 +40,8 @@ const ROUTES = [
   addFileRoutes,
   addCommitRoutes,
   addDatabaseRoutes,
+  addAppDataRoutes,
+  addAppSettingRoutes,
   addSupabaseRoutes,
   addDeployRoutes,
   addTeamRoutes,

@@ -1,10 +1,13 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
+import type { Duplex } from "node:stream";
 import { getRequestListener } from "@hono/node-server";
 import { hasCode } from "../../platform/errors.ts";
 
 type Handler = (request: Request) => Response | Promise<Response>;
+
+export type UpgradeHandler = (request: IncomingMessage, socket: Duplex, head: Buffer) => Promise<void>;
 
 export type Listener = {
   port: number;
@@ -12,6 +15,7 @@ export type Listener = {
   url: string;
   /** Until this is called, and after it is called with nothing, every request gets a 503. */
   serve(handler?: Handler): void;
+  serveSockets(handler: UpgradeHandler): void;
   close(): Promise<void>;
 };
 
@@ -45,6 +49,7 @@ export async function listen(host: string, port: number, setting: string): Promi
     }
     throw error;
   }
+  const upgraded = new Set<Duplex>();
   const taken = (server.address() as AddressInfo).port;
   return {
     port: taken,
@@ -52,9 +57,18 @@ export async function listen(host: string, port: number, setting: string): Promi
     serve(handler = notReady) {
       current = handler;
     },
+    serveSockets(handler) {
+      server.on("upgrade", (request, socket, head) => {
+        upgraded.add(socket.on("error", () => {}).once("close", () => upgraded.delete(socket)));
+        handler(request, socket, head).catch(() => socket.destroy());
+      });
+    },
     async close() {
       const closed = once(server.close(), "close");
       server.closeAllConnections();
+      for (const socket of upgraded) {
+        socket.destroy();
+      }
       await closed;
     },
   };

@@ -1,10 +1,12 @@
 import { Hono } from "hono";
 import { html } from "hono/html";
 import { STAGE_PREFIX } from "../../preview/addresses.ts";
+import { upgradeToBackend } from "../../preview/backend-socket.ts";
 import type { Project } from "../../projects/projects.ts";
 import type { Tree } from "../../projects/tree.ts";
 import type { ApiServices } from "./api-services.ts";
 import { errorResponse } from "./error-response.ts";
+import type { UpgradeHandler } from "./listener.ts";
 
 type Services = Pick<
   ApiServices,
@@ -80,4 +82,18 @@ export function createPreviewHost(services: Services): Hono {
     return previews.serve(await appFor(project, tree), context.req.raw, options);
   });
   return host;
+}
+
+/** Realtime is the same for every version of a project, its deploys included. */
+export function previewSockets({ addresses, projects, appFor }: Services): UpgradeHandler {
+  return async (request, socket, head) => {
+    const address = addresses.parse(new URL(`http://${request.headers.host}`).hostname);
+    const project = address && (await projects.find(address.name));
+    upgradeToBackend(
+      project && (await appFor(project, project.template.tree)).backend,
+      request,
+      socket,
+      head,
+    );
+  };
 }

@@ -1,4 +1,5 @@
 import { DATABASE_PARTS, type StoredPart } from "../../backend/embedded/bucket-storage.ts";
+import { SNAPSHOTS } from "../../backend/embedded/snapshots.ts";
 import type { Database } from "../../platform/store/database.ts";
 import type { Store } from "../../platform/store/store.ts";
 import { IS_ACTIVE, isUuid } from "../../platform/store/tables.ts";
@@ -20,11 +21,17 @@ async function neededBy(database: Database, id: string): Promise<Map<string, str
     )
     .where("projects.id", "=", id)
     .executeTakeFirst();
+  const snapshots = await database
+    .selectFrom("database_snapshots")
+    .select("id")
+    .where("project_id", "=", id)
+    .execute();
   return (
     row &&
     new Map([
       [PACKS, (row.packs ?? []) as string[]],
       [DATABASE_PARTS, ((row.parts ?? []) as StoredPart[]).map(({ name }) => name)],
+      [SNAPSHOTS, snapshots.map((snapshot) => snapshot.id)],
       [CHECKPOINTS, row.runId ? [row.runId] : []],
     ])
   );

@@ -54,7 +54,11 @@ export function Chat({ projectId, runs, picked, onUnpick, onEvents }: Props) {
     const pointer =
       picked &&
       `This is about the <${picked.tag}> element ${JSON.stringify(picked.text)} at ${placeOf(picked)}.`;
-    await api.edit(projectId, { ...request, prompt: [request.prompt, pointer].filter(Boolean).join("\n\n") });
+    await api.edit(projectId, {
+      ...request,
+      reviewMigrations: true,
+      prompt: [request.prompt, pointer].filter(Boolean).join("\n\n"),
+    });
     onUnpick();
     scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
   }

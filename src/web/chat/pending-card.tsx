@@ -2,6 +2,7 @@ import { Timer } from "lucide-react";
 import { useEffect, useRef } from "react";
 import type { Answer, Approval, Pending, Question } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
+import { ImpactNotes } from "../database/impact.tsx";
 import { CodeBlock } from "../ui/code-block.tsx";
 import { Diff } from "../ui/diff.tsx";
 import { onSubmitFields } from "../ui/form.tsx";
@@ -56,6 +57,8 @@ function ApprovalForm({ approval, reply }: { approval: Approval; reply: Reply })
 
   return (
     <>
+      {approval.impact && <p>{approval.impact.reasons.join(" ")}</p>}
+      {approval.impact && <ImpactNotes impact={approval.impact} />}
       {approval.command && <CodeBlock label="Command">{approval.command}</CodeBlock>}
       {approval.diff && <Diff diff={approval.diff} />}
       {!approval.command && !approval.diff && <ToolInput input={approval.input} />}
@@ -103,7 +106,9 @@ export function PendingCard({ runId, pending }: { runId: string; pending: Pendin
         <strong className="grow" role="alert">
           {isQuestion
             ? pending.question
-            : `Allow ${pending.tool}${pending.path ? ` on ${pending.path}` : ""}?`}
+            : pending.tool === "ask_human"
+              ? `Let the app reach ${pending.url}?`
+              : `Allow ${pending.tool}${pending.path ? ` on ${pending.path}` : ""}?`}
         </strong>
         <span className="badge" role="timer" aria-label="Time left">
           <Timer aria-hidden /> {minutesAndSeconds(Date.parse(pending.expiresAt) - now)}

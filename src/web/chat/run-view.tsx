@@ -14,7 +14,14 @@ type Props = { run: Run; isLatest: boolean; onEvents(runId: string, events: RunE
 function PlanCard({ run, plan, isLatest }: { run: Run; plan: string; isLatest: boolean }) {
   const { projectId, profile, supervised, webFetch, mcpServers } = run;
   const build = useAction(() =>
-    api.edit(projectId, { prompt: `Build this plan.\n\n${plan}`, profile, supervised, webFetch, mcpServers }),
+    api.edit(projectId, {
+      prompt: `Build this plan.\n\n${plan}`,
+      profile,
+      supervised,
+      webFetch,
+      mcpServers,
+      reviewMigrations: true,
+    }),
   );
   return (
     <section className="card stack" aria-label="Plan">

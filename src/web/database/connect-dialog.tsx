@@ -5,7 +5,7 @@ import { Dialog } from "../ui/dialog.tsx";
 import { Field, onSubmitFields } from "../ui/form.tsx";
 import { Loaded, Problem } from "../ui/states.tsx";
 
-type Props = { projectId: string; connection: SupabaseConnection; onClose(): void };
+type Props = { projectId: string; connection: SupabaseConnection; onClose(): void; onPicked(): void };
 
 function HostedProjects({ projectId, onPick }: { projectId: string; onPick(projectRef: string): void }) {
   const hosted = useQuery({
@@ -30,17 +30,22 @@ function HostedProjects({ projectId, onPick }: { projectId: string; onPick(proje
   );
 }
 
-export function ConnectDialog({ projectId, connection: { mode, oauth }, onClose }: Props) {
-  const connect = useAction((request: ConnectRequest) =>
-    api.connectSupabase(projectId, request).then(onClose),
-  );
+export function ConnectDialog({ projectId, connection: { mode, oauth }, onClose, onPicked }: Props) {
+  const connect = useAction(async (request: ConnectRequest) => {
+    await api.connectSupabase(projectId, request);
+    onClose();
+    if (request.mode === "oauth") {
+      onPicked();
+    }
+  });
+  const saveToken = useAction((token: string) => api.backend(projectId).useAccessToken(token));
   const disconnect = useAction(() => api.disconnectSupabase(projectId).then(onClose));
   const authorize = useAction(async () =>
     location.assign((await api.authorizeSupabase(projectId)).authorizeUrl),
   );
   return (
     <Dialog title="Connect Supabase" onClose={onClose}>
-      <Problem error={connect.error ?? authorize.error ?? disconnect.error} />
+      <Problem error={connect.error ?? saveToken.error ?? authorize.error ?? disconnect.error} />
       <fieldset className="stack" disabled={connect.isPending}>
         <h3>With your account</h3>
         <p className="muted small">
@@ -52,15 +57,32 @@ export function ConnectDialog({ projectId, connection: { mode, oauth }, onClose 
             onPick={(projectRef) => connect.mutate({ mode: "oauth", projectRef })}
           />
         )}
-        {oauth.configured ? (
+        {oauth.configured && (
           <button type="button" className="button start" onClick={() => authorize.mutate(undefined)}>
             {oauth.authorized ? "Use another account" : "Sign in to Supabase"}
           </button>
-        ) : (
-          <p className="notice">
-            To turn this on, set SUPABASE_OAUTH_CLIENT_ID and SUPABASE_OAUTH_CLIENT_SECRET.
-          </p>
         )}
+        <form className="row wrap end" onSubmit={onSubmitFields(({ token = "" }) => saveToken.mutate(token))}>
+          <Field
+            label="Personal access token"
+            name="token"
+            type="password"
+            required
+            autoComplete="off"
+            placeholder="sbp_…"
+          />
+          <button type="submit" className="button" disabled={saveToken.isPending}>
+            Use token
+          </button>
+          <a
+            className="button quiet"
+            href="https://supabase.com/dashboard/account/tokens"
+            target="_blank"
+            rel="noreferrer"
+          >
+            Make one
+          </a>
+        </form>
       </fieldset>
       <form
         className="stack"

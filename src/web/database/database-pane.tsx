@@ -1,15 +1,33 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { Database } from "lucide-react";
 import { useState } from "react";
 import { useSearchParams } from "react-router";
 import { api } from "../api.ts";
-import { Empty, Loaded, Problem } from "../ui/states.tsx";
-import { AccessGrid, Tables } from "./access-grid.tsx";
+import { Loaded, Problem } from "../ui/states.tsx";
 import { ConnectDialog } from "./connect-dialog.tsx";
-import { Findings, PendingSql } from "./pending-sql.tsx";
+import { FilesView } from "./files-view.tsx";
+import { InboxView } from "./inbox-view.tsx";
+import { LogsView } from "./logs-view.tsx";
+import { RowsView } from "./rows-view.tsx";
+import { SchemaView } from "./schema-view.tsx";
+import { SettingsView } from "./settings-view.tsx";
+import { SqlView } from "./sql-view.tsx";
+import { UsersView } from "./users-view.tsx";
+
+const VIEWS = new Map([
+  ["Schema", SchemaView],
+  ["Rows", RowsView],
+  ["Users", UsersView],
+  ["Files", FilesView],
+  ["SQL", SqlView],
+  ["Inbox", InboxView],
+  ["Logs", LogsView],
+  ["Settings", SettingsView],
+]);
 
 export function DatabasePane({ projectId, head }: { projectId: string; head: string }) {
-  const [parameters] = useSearchParams();
+  const [parameters, setParameters] = useSearchParams();
+  const view = parameters.get("view") ?? "Schema";
+  const View = VIEWS.get(view) ?? SchemaView;
   const [isConnecting, setConnecting] = useState(parameters.has("supabase"));
   const connection = useQuery({ queryKey: ["supabase", projectId], queryFn: () => api.supabase(projectId) });
   const database = useQuery({
@@ -30,37 +48,23 @@ export function DatabasePane({ projectId, head }: { projectId: string; head: str
           {isHosted ? "Change" : "Connect Supabase"}
         </button>
       </div>
+      <nav className="segments views" aria-label="Backend">
+        {[...VIEWS.keys()].map((name) => (
+          <button
+            key={name}
+            type="button"
+            aria-pressed={name === view}
+            onClick={() => setParameters({ view: name })}
+          >
+            {name}
+          </button>
+        ))}
+      </nav>
       <Loaded query={database}>
-        {({ mode, tables, grid, openings, findings, pending, migrations }) => (
+        {(loaded) => (
           <div className="scroll padded stack sections">
             <Problem error={refusal || connection.error} />
-            {pending.map((item) => (
-              <PendingSql key={item.name} projectId={projectId} mode={mode} pending={item} />
-            ))}
-            {tables.length === 0 ? (
-              <Empty icon={Database} title="No tables yet">
-                <p className="muted">Ask for something that saves data, and its tables appear here.</p>
-              </Empty>
-            ) : (
-              <>
-                <AccessGrid grid={grid} openings={openings} />
-                <Findings findings={findings} />
-                <Tables tables={tables} />
-              </>
-            )}
-            {migrations.length > 0 && (
-              <section className="stack">
-                <h2>Migrations</h2>
-                {migrations.map(({ path, status }) => (
-                  <p key={path} className="row">
-                    <code className="grow one-line">{path}</code>
-                    <span className={`badge ${status === "applied" ? "good" : "warn"}`}>
-                      {status === "applied" ? "Applied" : "For you to run"}
-                    </span>
-                  </p>
-                ))}
-              </section>
-            )}
+            <View projectId={projectId} database={loaded} />
           </div>
         )}
       </Loaded>
@@ -69,6 +73,7 @@ export function DatabasePane({ projectId, head }: { projectId: string; head: str
           projectId={projectId}
           connection={connection.data}
           onClose={() => setConnecting(false)}
+          onPicked={() => setParameters({ view: "Settings" })}
         />
       )}
     </>

@@ -1,7 +1,9 @@
+import { useQuery } from "@tanstack/react-query";
 import type { DatabaseInfo, Finding } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
 import { CodeBlock } from "../ui/code-block.tsx";
 import { Problem } from "../ui/states.tsx";
+import { ImpactNotes } from "./impact.tsx";
 
 const TONES = { error: "bad", review: "warn", warning: "" } as const;
 
@@ -15,7 +17,17 @@ export function Findings({ findings }: { findings: Finding[] }) {
 
 type Props = { projectId: string; mode: DatabaseInfo["mode"]; pending: DatabaseInfo["pending"][number] };
 
-export function PendingSql({ projectId, mode, pending: { name, sql, findings } }: Props) {
+export function PendingSql({ projectId, mode, pending: { name, path, sql, findings } }: Props) {
+  const detail = useQuery({
+    queryKey: ["database", projectId, name],
+    queryFn: () => api.backend(projectId).pending(name),
+  });
+  const breaks = mode === "paste" ? [] : (detail.data?.breaks ?? []);
+  const withCode = useAction(() => {
+    const files = [...new Set(breaks.map(({ file }) => file))].join(", ");
+    const prompt = `Apply the database change that waits in ${path}: send its SQL to db_migrate under the name ${name.replace(/^\d+[_-]/, "")}. Then update the code that it affects, starting with ${files}.`;
+    return api.edit(projectId, { prompt, reviewMigrations: true });
+  });
   const decide = useAction((choice: "approvePending" | "markPendingApplied" | "discardPending") =>
     api[choice](projectId, name),
   );
@@ -24,10 +36,20 @@ export function PendingSql({ projectId, mode, pending: { name, sql, findings } }
       <h3>Waiting for your review: {name}</h3>
       <Findings findings={findings} />
       <CodeBlock label="SQL">{sql}</CodeBlock>
-      <Problem error={decide.error} />
-      <fieldset className="row wrap" disabled={decide.isPending}>
+      {detail.data && <ImpactNotes impact={detail.data} />}
+      <Problem error={decide.error ?? withCode.error ?? detail.error} />
+      <fieldset className="row wrap" disabled={decide.isPending || withCode.isPending || detail.isPending}>
+        {breaks.length > 0 && (
+          <button type="button" className="button primary" onClick={() => withCode.mutate(undefined)}>
+            Update the code with it
+          </button>
+        )}
         {mode !== "paste" && (
-          <button type="button" className="button primary" onClick={() => decide.mutate("approvePending")}>
+          <button
+            type="button"
+            className={breaks.length > 0 ? "button" : "button primary"}
+            onClick={() => decide.mutate("approvePending")}
+          >
             Approve and apply
           </button>
         )}

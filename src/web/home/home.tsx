@@ -41,7 +41,7 @@ export function Home() {
             text={text}
             onText={setText}
             placeholder="A reading list with sign-in, ratings and notes…"
-            send={(request) => api.scaffold({ ...request, template }).then(open)}
+            send={(request) => api.scaffold({ ...request, template, reviewMigrations: true }).then(open)}
           >
             <select
               aria-label="Template"

@@ -46,6 +46,7 @@ function ErrorBanner({
 }) {
   const fix = useAction(async () => {
     await api.edit(projectId, {
+      reviewMigrations: true,
       prompt: `Fix this error, which the app throws at ${path}:\n\n${error.message}\n\n${error.stack}`,
     });
     onClose();

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Refusal } from "../../../platform/errors.ts";
-import { askHuman } from "../ask-human.ts";
+import { askQuestion, questionInput } from "../ask-human.ts";
 import { defineTool } from "../tool.ts";
 
 // These would change what a command runs, rather than give it a value.
@@ -11,7 +11,7 @@ export const askUser = defineTool({
   name: "ask_user",
   description:
     "Ask the user for text, a choice or a secret, and wait. You get a secret's name, never its value.",
-  input: askHuman.input.extend({
+  input: questionInput.extend({
     type: z.enum(["text", "choice", "secret"]).optional(),
     name: z
       .string()
@@ -23,7 +23,7 @@ export const askUser = defineTool({
   uses: ["user"],
   async run({ type, name, ...question }, context) {
     if (type !== "secret" && !name) {
-      return askHuman.run(question, context);
+      return askQuestion(question, context);
     }
     if (!name || RESERVED_NAME.test(name)) {
       throw new Refusal("Give the secret a `name` of its own, such as STRIPE_KEY.");

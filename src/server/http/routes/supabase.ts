@@ -1,21 +1,28 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import {
+  accessTokenSchema,
   authorizationSchema,
   connectRequestSchema,
+  hostedAuthOfferSchema,
+  hostedAuthSchema,
   hostedProjectSchema,
   supabaseConnectionSchema,
 } from "../../../api/database.ts";
 import { CALLBACK_PATH } from "../../../backend/hosted/accounts.ts";
+import { suggestedAuth } from "../../../backend/hosted/auth-offer.ts";
 import { RequestError } from "../../../platform/errors.ts";
-import type { Project } from "../../../projects/projects.ts";
+import { type Project, treeAt } from "../../../projects/projects.ts";
 import { checkMayReach } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
 import { idleProject } from "../idle-project.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
 
-type Services = Pick<ApiServices, "projects" | "records" | "databases" | "addresses" | "redact" | "policy">;
+type Services = Pick<
+  ApiServices,
+  "projects" | "records" | "databases" | "deploys" | "addresses" | "redact" | "policy"
+>;
 
 const tags = ["Supabase"];
 const path = "/v1/projects/{id}/supabase";
@@ -87,7 +94,76 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
     }),
     async (context) => {
       const { id } = await projects.get(context.req.valid("param").id);
-      return context.json({ authorizeUrl: await databases.accounts.authorizeUrl(id) }, 200);
+      const { origin } = new URL(context.req.url);
+      const returnTo = context.req.header("origin") === origin ? origin : "";
+      return context.json({ authorizeUrl: await databases.accounts.authorizeUrl(id, returnTo) }, 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "put",
+      path: `${path}/token`,
+      tags,
+      summary: "Connect a Supabase account by a personal access token, in place of OAuth",
+      middleware: [limitBody(MIB)],
+      request: { ...request, body: jsonBody(accessTokenSchema) },
+      responses,
+    }),
+    async (context) => {
+      const project = await projects.get(context.req.valid("param").id);
+      await databases.accounts.usePersonalToken(project.id, context.req.valid("json").token);
+      return context.json(await connectionOf(project), 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "post",
+      path: `${path}/functions`,
+      tags,
+      summary: "Deploy head's functions and the secrets to the hosted project",
+      request,
+      responses: { 204: { description: "They are up to date" }, ...errors },
+    }),
+    async (context) => {
+      await databases.deploy(await projects.get(context.req.valid("param").id));
+      return context.body(null, 204);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: `${path}/auth`,
+      tags,
+      summary: "Get the hosted project's sign-in settings, and those that this app needs",
+      request,
+      responses: { 200: json(hostedAuthOfferSchema, "The settings"), ...errors },
+    }),
+    async (context) => {
+      const project = await projects.get(context.req.valid("param").id);
+      const current = await (await databases.remoteOf(project)).auth();
+      const published = (await services.deploys.list(project)).filter(({ live }) => live);
+      const urls = [...published.map(({ stableUrl }) => stableUrl), addresses.url(project.name)];
+      const head = await treeAt(project, await project.repository.head());
+      return context.json({ current, suggested: suggestedAuth(current, head, urls) }, 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "put",
+      path: `${path}/auth`,
+      tags,
+      summary: "Set the hosted project's site URL, redirect list and anonymous sign-in",
+      middleware: [limitBody(MIB)],
+      request: { ...request, body: jsonBody(hostedAuthSchema.partial()) },
+      responses: { 200: json(hostedAuthSchema, "The settings"), ...errors },
+    }),
+    async (context) => {
+      const remote = await databases.remoteOf(await projects.get(context.req.valid("param").id));
+      return context.json(await remote.auth(context.req.valid("json")), 200);
     },
   );
 
@@ -122,7 +198,7 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
     }),
     async (context) => {
       const { state, code } = context.req.valid("query");
-      const { projectId, redeem } = await databases.accounts.claim(state);
+      const { projectId, returnTo, redeem } = await databases.accounts.claim(state);
       let outcome: Record<string, string> = { supabase_error: "Access was not granted in Supabase." };
       try {
         if (code) {
@@ -135,7 +211,10 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
         }
         outcome = { supabase_error: redact(error.message) };
       }
-      return context.redirect(`/projects/${projectId}/database?${new URLSearchParams(outcome)}`, 302);
+      return context.redirect(
+        `${returnTo}/projects/${projectId}/database?${new URLSearchParams(outcome)}`,
+        302,
+      );
     },
   );
 }

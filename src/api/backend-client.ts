@@ -1,0 +1,145 @@
+import type {
+  AppUser,
+  AuthSettings,
+  LogEntry,
+  MailMessage,
+  PendingDetail,
+  RowChange,
+  RowPage,
+  Snapshot,
+  SqlResult,
+  StoredFile,
+  Variable,
+} from "./backend.ts";
+import type { HostedAuth, HostedAuthOffer, SupabaseConnection } from "./database.ts";
+import { route, type Transport } from "./transport.ts";
+
+type Row = Record<string, unknown>;
+type Page = { limit?: number; cursor?: string; search?: string };
+type FileName = Pick<StoredFile, "bucket" | "name">;
+
+/** What the owner sees and sets of one app's backend. */
+export class BackendClient {
+  readonly #http: Transport;
+  readonly #base: string;
+
+  constructor(http: Transport, projectId: string) {
+    this.#http = http;
+    this.#base = route`/v1/projects/${projectId}`;
+  }
+
+  rows(table: string, query: Page & { sort?: string } = {}): Promise<RowPage> {
+    return this.#http.json("GET", this.#base + route`/database/tables/${table}/rows`, { query });
+  }
+
+  addRow(table: string, values: Row): Promise<Row> {
+    return this.#changeRow("POST", table, { values });
+  }
+
+  changeRow(table: string, key: Row, values: Row): Promise<Row> {
+    return this.#changeRow("PATCH", table, { key, values });
+  }
+
+  deleteRow(table: string, key: Row): Promise<Row> {
+    return this.#changeRow("DELETE", table, { key });
+  }
+
+  /** Below the service's address. */
+  csvPath(table: string, query: { sort?: string; search?: string } = {}): string {
+    const given = Object.entries(query).filter(([, value]) => value);
+    return `${this.#base}${route`/database/tables/${table}/csv`}?${new URLSearchParams(given)}`;
+  }
+
+  query(sql: string): Promise<SqlResult> {
+    return this.#http.json("POST", `${this.#base}/database/query`, { json: { sql } });
+  }
+
+  users(query: Page = {}): Promise<{ users: AppUser[]; next: string | null }> {
+    return this.#http.json("GET", `${this.#base}/database/users`, { query });
+  }
+
+  setAdmin(userId: string, admin: boolean): Promise<AppUser> {
+    return this.#http.json("PATCH", this.#base + route`/database/users/${userId}`, { json: { admin } });
+  }
+
+  files(query: Page = {}): Promise<{ files: StoredFile[]; next: string | null }> {
+    return this.#http.json("GET", `${this.#base}/database/files`, { query });
+  }
+
+  filePath({ bucket, name }: FileName): string {
+    return `${this.#base}/database/file?${new URLSearchParams({ bucket, name })}`;
+  }
+
+  async deleteFile(file: FileName): Promise<void> {
+    await this.#http.send("DELETE", this.filePath(file));
+  }
+
+  pending(name: string): Promise<PendingDetail> {
+    return this.#http.json("GET", this.#base + route`/database/pending/${name}`);
+  }
+
+  async snapshots(): Promise<Snapshot[]> {
+    return (await this.#http.json<{ snapshots: Snapshot[] }>("GET", `${this.#base}/database/snapshots`))
+      .snapshots;
+  }
+
+  restoreSnapshot(id: string): Promise<{ commit: string | null }> {
+    return this.#http.json("POST", this.#base + route`/database/snapshots/${id}/restore`);
+  }
+
+  async mail(): Promise<MailMessage[]> {
+    return (await this.#http.json<{ messages: MailMessage[] }>("GET", `${this.#base}/mail`)).messages;
+  }
+
+  async logs(): Promise<LogEntry[]> {
+    return (await this.#http.json<{ logs: LogEntry[] }>("GET", `${this.#base}/logs`)).logs;
+  }
+
+  async variables(): Promise<Variable[]> {
+    return (await this.#http.json<{ variables: Variable[] }>("GET", `${this.#base}/env`)).variables;
+  }
+
+  setVariable(name: string, value: string): Promise<Variable> {
+    return this.#http.json("PUT", this.#base + route`/env/${name}`, { json: { value } });
+  }
+
+  async deleteVariable(name: string): Promise<void> {
+    await this.#http.send("DELETE", this.#base + route`/env/${name}`);
+  }
+
+  /** With `hosts`, replaces the list. */
+  async outbound(hosts?: string[]): Promise<string[]> {
+    const call = { json: hosts && { hosts } };
+    return (await this.#http.json<{ hosts: string[] }>(hosts ? "PUT" : "GET", `${this.#base}/outbound`, call))
+      .hosts;
+  }
+
+  /** With `settings`, changes them. */
+  auth(settings?: AuthSettings): Promise<AuthSettings> {
+    return this.#http.json(settings ? "PUT" : "GET", `${this.#base}/auth`, { json: settings });
+  }
+
+  useAccessToken(token: string): Promise<SupabaseConnection> {
+    return this.#http.json("PUT", `${this.#base}/supabase/token`, { json: { token } });
+  }
+
+  async deployFunctions(): Promise<void> {
+    await this.#http.send("POST", `${this.#base}/supabase/functions`);
+  }
+
+  hostedAuth(): Promise<HostedAuthOffer> {
+    return this.#http.json("GET", `${this.#base}/supabase/auth`);
+  }
+
+  setHostedAuth(settings: Partial<HostedAuth>): Promise<HostedAuth> {
+    return this.#http.json("PUT", `${this.#base}/supabase/auth`, { json: settings });
+  }
+
+  async #changeRow(method: string, table: string, json: RowChange): Promise<Row> {
+    return (
+      await this.#http.json<{ row: Row }>(method, this.#base + route`/database/tables/${table}/rows`, {
+        json,
+      })
+    ).row;
+  }
+}

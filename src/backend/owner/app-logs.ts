@@ -1,0 +1,61 @@
+import type { LogEntry } from "../../api/backend.ts";
+import { type Database, violates } from "../../platform/store/database.ts";
+import { keepNewest } from "./keep-newest.ts";
+
+const KEPT = 1000;
+const MAX_MESSAGE_LENGTH = 4000;
+const WRITE_EVERY_MS = 1000;
+/** For one project in that time. A function that logs in a loop must not keep the store busy. */
+const MAX_WAITING = { info: 50, warn: 75, error: 100 };
+
+/** What apps' backends, functions and servers logged for real visitors. It may quote rows, so no agent reads it. */
+export class AppLogs {
+  readonly #database: Database;
+  #waiting = new Map<string, LogEntry[]>();
+  #timer: NodeJS.Timeout | undefined;
+  #writing: Promise<void> = Promise.resolve();
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  add(projectId: string, { source, level, message }: Omit<LogEntry, "at">): void {
+    const entries = this.#waiting.get(projectId) ?? [];
+    if (entries.length < MAX_WAITING[level]) {
+      entries.push({
+        at: new Date().toISOString(),
+        source,
+        level,
+        message: message.slice(0, MAX_MESSAGE_LENGTH),
+      });
+    }
+    this.#waiting.set(projectId, entries);
+    this.#timer ??= setTimeout(() => this.flush(), WRITE_EVERY_MS).unref();
+  }
+
+  /** Newest first. */
+  async of(projectId: string): Promise<LogEntry[]> {
+    await this.flush();
+    const query = this.#database.selectFrom("app_logs").select("entry").where("project_id", "=", projectId);
+    return (await query.orderBy("position", "desc").execute()).map(({ entry }) => entry as LogEntry);
+  }
+
+  flush(): Promise<void> {
+    const waiting = this.#waiting;
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#waiting = new Map();
+    for (const [projectId, entries] of waiting) {
+      this.#writing = this.#writing
+        .then(() => this.#write(projectId, entries))
+        .catch((error) => (violates(error, "app_logs_project_id_fkey") ? undefined : console.error(error)));
+    }
+    return this.#writing;
+  }
+
+  async #write(projectId: string, entries: LogEntry[]): Promise<void> {
+    const rows = entries.map((entry) => ({ project_id: projectId, entry: JSON.stringify(entry) }));
+    await this.#database.insertInto("app_logs").values(rows).execute();
+    await keepNewest(this.#database, "app_logs", projectId, KEPT);
+  }
+}

@@ -1,0 +1,157 @@
+// The owner's view of a table. Row-level security doesn't apply, and nothing here is given to an agent.
+import { stringify } from "csv-stringify/sync";
+import type { RowChange, RowPage, RowsQuery } from "../../api/backend.ts";
+import { RequestError } from "../../platform/errors.ts";
+import { identifier, literal } from "../../rls/sql/quote.ts";
+import type { Backend } from "../backend.ts";
+import type { Row } from "../embedded/messages.ts";
+
+const EXPORT_PAGE = 1000;
+const NUMBER_TYPE = /^(smallint|integer|bigint|numeric|real|double precision)/;
+/** A spreadsheet takes a cell that starts so for a formula. */
+const FORMULA = /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/;
+
+type Source = Pick<Backend, "query">;
+type Table = { sql: string; columns: RowPage["columns"] };
+
+async function findTable(backend: Source, name: string): Promise<Table> {
+  const { rows } = await backend.query(`
+    select format('%I.%I', n.nspname, c.relname) as sql, a.attname as name, format_type(a.atttypid, a.atttypmod) as type,
+      exists (select from pg_constraint where conrelid = c.oid and contype = 'p' and a.attnum = any (conkey)) as "isKey"
+    from pg_class c join pg_namespace n on n.oid = c.relnamespace
+    join pg_attribute a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
+    where c.relkind in ('r', 'p', 'v', 'm') and n.nspname !~ '^(pg_|stagewright|(auth|vault|information_schema)$)'
+      and n.nspname || '.' || c.relname in (${literal(name)}, ${literal(`public.${name}`)})
+    order by a.attnum`);
+  if (!rows[0]) {
+    throw new RequestError(404, "table_not_found", `The database has no table "${name}".`);
+  }
+  const columns = rows.map(({ name, type, isKey }) => ({ name, type, isKey })) as Table["columns"];
+  return { sql: String(rows[0].sql), columns };
+}
+
+function columnSql({ columns }: Table, name: string): string {
+  if (!columns.some((column) => column.name === name)) {
+    const known = columns.map((column) => column.name).join(", ");
+    throw new RequestError(400, "unknown_column", `There is no column "${name}". Use one of: ${known}.`);
+  }
+  return identifier(name);
+}
+
+/** Ties are broken by the key, so that no row is on two pages. */
+function orderSql(table: Table, sort?: string): string {
+  const keys = table.columns.filter(({ isKey }) => isKey).map(({ name }) => identifier(name));
+  const name = sort?.replace(/^-/, "");
+  const isJson = table.columns.some((column) => column.name === name && column.type === "json");
+  const direction = sort?.startsWith("-") ? "desc nulls last" : "asc";
+  const chosen = name ? [`${columnSql(table, name)}${isJson ? "::text" : ""} ${direction}`] : [];
+  return [...chosen, ...(keys.length > 0 ? keys : ["to_jsonb(listed.*)"])].join(", ");
+}
+
+function matchingSql({ sql }: Table, search?: string): string {
+  const holds = `strpos(lower(cell.value), lower(${literal(search ?? "")})) > 0`;
+  return `${sql} listed ${search ? `where exists (select from jsonb_each_text(to_jsonb(listed.*)) cell where ${holds})` : ""}`;
+}
+
+async function pageOf(
+  backend: Source,
+  table: Table,
+  { limit, cursor = 0, sort, search }: RowsQuery,
+): Promise<Row[]> {
+  const sql = `select * from ${matchingSql(table, search)} order by ${orderSql(table, sort)} limit ${limit} offset ${cursor}`;
+  return (await backend.query(sql)).rows;
+}
+
+export async function listRows(backend: Source, name: string, query: RowsQuery): Promise<RowPage> {
+  const table = await findTable(backend, name);
+  const rows = await pageOf(backend, table, query);
+  const counted = await backend.query(`select count(*) as count from ${matchingSql(table, query.search)}`);
+  const count = Number(counted.rows[0]?.count);
+  const end = (query.cursor ?? 0) + rows.length;
+  return { rows, count, next: end < count ? String(end) : null, columns: table.columns };
+}
+
+function cellOf(value: unknown, type: string): string {
+  const text = typeof value === "object" && value !== null ? JSON.stringify(value) : String(value ?? "");
+  return FORMULA.test(text) && !NUMBER_TYPE.test(type) ? `'${text}` : text;
+}
+
+/** Rejects for a wrong table or column before any of the file is given. */
+export async function exportRows(
+  backend: Source,
+  name: string,
+  query: Pick<RowsQuery, "sort" | "search">,
+): Promise<AsyncGenerator<Buffer>> {
+  const table = await findTable(backend, name);
+  const page = (cursor: number) => pageOf(backend, table, { ...query, limit: EXPORT_PAGE, cursor });
+  const csv = (lines: string[][], bom = false) =>
+    Buffer.from(stringify(lines, { bom, record_delimiter: "windows", quoted_match: /[\r\n;\t]/ }));
+  let rows = await page(0);
+  return (async function* () {
+    yield csv([table.columns.map((column) => cellOf(column.name, "text"))], true);
+    for (let cursor = EXPORT_PAGE; rows.length > 0; cursor += EXPORT_PAGE) {
+      yield csv(rows.map((row) => table.columns.map((column) => cellOf(row[column.name], column.type))));
+      rows = rows.length === EXPORT_PAGE ? await page(cursor) : [];
+    }
+  })();
+}
+
+/** The columns, and a query that gives their values with the table's own types. */
+function givenSql(table: Table, values: Row): { columns: string; select: string } {
+  const columns = Object.keys(values)
+    .map((name) => columnSql(table, name))
+    .join(", ");
+  const typed = Object.keys(values).map(
+    (name) => `${identifier(name)} ${table.columns.find((column) => column.name === name)?.type}`,
+  );
+  return {
+    columns,
+    select: `select * from jsonb_to_record(${literal(JSON.stringify(values))}) as given (${typed})`,
+  };
+}
+
+function keySql(table: Table, key: Row = {}): string {
+  const names = table.columns.filter(({ isKey }) => isKey).map(({ name }) => name);
+  if (names.length === 0) {
+    throw new RequestError(409, "no_primary_key", "This table has no primary key. Change its rows with SQL.");
+  }
+  if (names.some((name) => (key[name] ?? null) === null)) {
+    throw new RequestError(400, "invalid_key", `Give \`key\` with the row's ${names.join(" and ")}.`);
+  }
+  const { columns, select } = givenSql(table, Object.fromEntries(names.map((name) => [name, key[name]])));
+  return `(${columns}) = (${select})`;
+}
+
+function changeSql(
+  table: Table,
+  method: "post" | "patch" | "delete",
+  { key, values = {} }: RowChange,
+): string {
+  const { columns, select } = givenSql(table, values);
+  switch (method) {
+    case "post":
+      return `insert into ${table.sql} ${columns ? `(${columns}) ${select}` : "default values"}`;
+    case "delete":
+      return `delete from ${table.sql} where ${keySql(table, key)}`;
+    case "patch":
+      if (!columns) {
+        throw new RequestError(400, "no_values", "Give `values` with the columns to change.");
+      }
+      return `update ${table.sql} set (${columns}) = (${select}) where ${keySql(table, key)}`;
+  }
+}
+
+/** Gives the row as it is now, or as it was before it was deleted. */
+export async function changeRow(
+  backend: Source,
+  name: string,
+  method: "post" | "patch" | "delete",
+  change: RowChange,
+): Promise<Row> {
+  const table = await findTable(backend, name);
+  const [row] = (await backend.query(`${changeSql(table, method, change)} returning *`)).rows;
+  if (!row) {
+    throw new RequestError(404, "row_not_found", "No row has that key. It may have been deleted meanwhile.");
+  }
+  return row;
+}

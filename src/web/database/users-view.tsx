@@ -1,0 +1,58 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import type { AppUser } from "../../api/client.ts";
+import { api, useAction } from "../api.ts";
+import { Loaded, Problem } from "../ui/states.tsx";
+import { DataTable } from "./data-table.tsx";
+import { Pager, Search, usePaging } from "./paging.tsx";
+import { localTime, type ViewProps } from "./view.ts";
+
+export function UsersView({ projectId }: ViewProps) {
+  const backend = api.backend(projectId);
+  const paging = usePaging();
+  const page = useQuery({
+    queryKey: ["users", projectId, paging.page],
+    queryFn: () => backend.users(paging.page),
+    placeholderData: keepPreviousData,
+  });
+  const toggle = useAction(({ id, admin }: AppUser) => backend.setAdmin(id, !admin));
+  return (
+    <div className="stack">
+      <div className="row">
+        <Search paging={paging} label="Search users" />
+      </div>
+      <p className="muted small">
+        A new admin has the role after signing in again. What it allows is up to the app.
+      </p>
+      <Problem error={toggle.error} />
+      <Loaded query={page}>
+        {({ users, next }) => (
+          <>
+            <DataTable
+              label="Users"
+              columns={["Email", "Role", "Joined", "Last sign-in", "Id"]}
+              rows={users.map((user) => ({
+                user,
+                Email: user.email ? `${user.email}${user.confirmed ? "" : " (not confirmed)"}` : "Guest",
+                Role: user.admin ? "Admin" : "User",
+                Joined: localTime(user.createdAt),
+                "Last sign-in": localTime(user.lastSignInAt),
+                Id: user.id,
+              }))}
+              actions={({ user }) => (
+                <button
+                  type="button"
+                  className="button"
+                  disabled={toggle.isPending}
+                  onClick={() => toggle.mutate(user)}
+                >
+                  {user.admin ? "Remove admin" : "Make admin"}
+                </button>
+              )}
+            />
+            <Pager paging={paging} next={next} />
+          </>
+        )}
+      </Loaded>
+    </div>
+  );
+}
