@@ -45,12 +45,12 @@ export function printsOf(state: State): Prints {
   const add = (label: string, part: unknown): void => {
     parts.set(label, [...(parts.get(label) ?? []), part]);
   };
-  // Type ids differ from one shadow to the next, and what was granted has no bearing on a probe.
+  // Ids differ from one shadow to the next, and what was granted has no bearing on a probe.
   const plain = (key: string, value: unknown): unknown => {
     if (key === "typeId" || key === "element") {
       return value && typeOf(catalog, `${value}`);
     }
-    return key === "granted" || key === "grantees" ? undefined : value;
+    return /^(oid|granted|grantees)$/.test(key) ? undefined : value;
   };
   for (const relation of catalog.relations) {
     const watched = model.watchedColumns(relation).map(({ name }) => name);

@@ -46,9 +46,10 @@ select json_build_object(
     from relation r where relkind = 'S'),
   'relations', array(
     select json_build_object(
-      'label', r.nspname || '.' || r.relname, 'name', r.relname, 'sql', r.oid::regclass::text,
+      'oid', r.oid, 'label', r.nspname || '.' || r.relname, 'name', r.relname, 'sql', r.oid::regclass::text,
       'kind', case r.relkind when 'v' then 'view' when 'm' then 'materialized' when 'f' then 'foreign' else 'table' end,
       'platform', r.platform, 'rls', r.relrowsecurity, 'isPartition', r.relispartition,
+      'inherits', exists (select from pg_inherits where inhrelid = r.oid),
       'owner', r.relowner::regrole::text,
       'invoker', coalesce((select option_value::boolean from pg_options_to_table(r.reloptions) where option_name = 'security_invoker'), false),
       'definition', case when r.relkind in ('v', 'm') then pg_get_viewdef(r.oid) else '' end,

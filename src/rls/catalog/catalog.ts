@@ -46,6 +46,7 @@ export interface Policy {
 }
 
 export interface Relation {
+  oid: string;
   /** For people: `public.My notes`. */
   label: string;
   name: string;
@@ -56,6 +57,8 @@ export interface Relation {
   platform: boolean;
   rls: boolean;
   isPartition: boolean;
+  /** Also true of a partition. */
+  inherits: boolean;
   owner: string;
   invoker: boolean;
   definition: string;

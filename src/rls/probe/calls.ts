@@ -95,13 +95,21 @@ function argumentsFor(scene: Scene, routine: Routine, parameter: Typed, person: 
     }[type.category] ?? [];
   const isId = /id$/i.test(stem) || type.name === "uuid";
   const rest = stored.map(({ value }) => value);
+  // User A's and the caller's own come first, so that even a few calls mix the two.
+  const mainIds = [0, -1].flatMap((place) =>
+    [owner, person].flatMap((who) =>
+      likeliest.length > 0
+        ? []
+        : (known(who).filter(({ value }) => (value === who.id) === place < 0)[0]?.value ?? []),
+    ),
+  );
   const values = [
     ...new Set([
       ...injections,
       ...likeliest,
       ...listed,
       ...documents,
-      ...(isId ? [...rest, ...neutral] : [...neutral, ...rest.slice(0, 5)]),
+      ...(isId ? [...mainIds, ...rest, ...neutral] : [...neutral, ...rest.slice(0, 5)]),
       ...samples.slice(0, 6),
     ]),
   ].slice(0, 18);

@@ -7,6 +7,7 @@ import { readRows } from "../seed/rows.ts";
 import { Seeder } from "../seed/seeder.ts";
 import { seedVault } from "../seed/vault.ts";
 import { ADMIN, type Shadow } from "../shadow/shadow.ts";
+import { Versions } from "../shadow/versions.ts";
 import type { Openings } from "../sql/openings.ts";
 import { type Scene, withoutValues } from "./scene.ts";
 
@@ -28,6 +29,7 @@ const LIFT_RESTRICTIONS = `
 
 /** Seeds user A's rows, marks all rows so far as guarded, and then lets the strangers in. */
 export function setScene(shadow: Shadow, model: Model, openings: Openings): [Scene, Strangers] {
+  shadow.versions = new Versions(model.catalog.relations.filter(({ kind }) => kind === "table"));
   const maker = new RowMaker(shadow, model);
   const seeder = new Seeder(shadow, model, maker);
   shadow.superuser(["set local event_triggers = off", ...shadow.superuser(LIFT_RESTRICTIONS)].join(";"));
@@ -67,6 +69,7 @@ export function setScene(shadow: Shadow, model: Model, openings: Openings): [Sce
     owner,
     guarded,
     appointments: new Set(model.tables.filter(isRoleList)),
+    failingRows: new Set(),
     readByStrangers: new Set(),
     notes: [],
   };

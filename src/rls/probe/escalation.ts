@@ -18,6 +18,8 @@ import { type Move, movesOf } from "./moves.ts";
 import { selfPromotions } from "./promotion.ts";
 import { isGuarded, type Reach, reachKey, removeGuarded, type Scene, type Target } from "./scene.ts";
 
+/** For each table or function, how many of its writes are followed by a second. */
+const MAX_OPENERS = 6;
 const OWNERS = "user A's ";
 
 export interface Escalation {
@@ -98,7 +100,17 @@ export class EscalationSearch {
           removeGuarded(this.#scene, table);
         }
       }
-      this.#explore(person, undefined, new Set());
+      const tried = new Set<string>();
+      // Single steps come first, so that a finding tells the shortest way.
+      const openers = Map.groupBy(this.#explore(person, undefined, tried), ({ source }) => source);
+      for (const first of [...openers.values()].flatMap((moves) => moves.slice(0, MAX_OPENERS))) {
+        shadow.trial(() => {
+          if (!this.found.has(first.source) && first.make()) {
+            const now = this.#afterMove(person, first);
+            this.#explore(now, first, tried, this.#withNewRows(now, first.tables));
+          }
+        });
+      }
     });
   }
 
@@ -179,7 +191,17 @@ export class EscalationSearch {
     }
   }
 
-  #explore(person: Person, first: Move | undefined, tried: Set<string>, writer = person): void {
+  /** The person with the token that they would have after the move. */
+  #afterMove(person: Person, move: Move): Person {
+    const { shadow, model } = this.#scene;
+    const refreshed = move.tables.includes(model.users) ? withFreshToken(shadow, person) : person;
+    // The hook would turn seeded rows into claims too, so it runs only for someone who was given none.
+    return person.partner ? refreshed : withHookClaims(shadow, model, refreshed);
+  }
+
+  /** Makes each move and probes again. Gives those that are worth following with a second. */
+  #explore(person: Person, first: Move | undefined, tried: Set<string>, writer = person): Move[] {
+    const openers: Move[] = [];
     const { shadow } = this.#scene;
     const opened = first && new Set(this.dependentsOf(first.tables).map(({ label }) => label));
     const { model } = this.#scene;
@@ -190,6 +212,7 @@ export class EscalationSearch {
       ),
     );
     const matters = (tables: Relation[], source: string): boolean =>
+      !this.found.has(source) &&
       (opened ? opened.has(source) || parents.has(source) : (this.#only ?? source) === source) &&
       (tables.includes(model.users) || this.dependentsOf(tables).length > 0);
     const follows = ({ source, approaches, what }: Move): boolean =>
@@ -200,15 +223,22 @@ export class EscalationSearch {
         continue;
       }
       shadow.trial(() => {
-        const state = move.make() && `${first?.source} ${this.#stateOf(move.tables, person)}`;
+        const state =
+          move.make() &&
+          `${
+            first
+              ? this.#stateOf(
+                  first.tables.filter((table) => !move.tables.includes(table)),
+                  person,
+                )
+              : "[]"
+          } ${this.#stateOf(move.tables, person)}`;
         if (!state || tried.has(state)) {
           return;
         }
         tried.add(state);
         const changesToken = move.tables.includes(this.#scene.model.users);
-        const refreshed = changesToken ? withFreshToken(shadow, person) : person;
-        // The hook would turn seeded rows into claims too, so it runs only for someone who was given none.
-        const now = person.partner ? refreshed : withHookClaims(shadow, this.#scene.model, refreshed);
+        const now = this.#afterMove(person, move);
         const targets = new Set([
           ...this.dependentsOf(move.tables),
           ...this.#targets.filter(({ text }) => changesToken && /jwt/.test(text)),
@@ -223,10 +253,11 @@ export class EscalationSearch {
           this.#record(source, move.what, ownInserts(this.#scene, now), move.columns);
         }
         if (!first && move.approaches && state.includes(OWNERS)) {
-          this.#explore(now, move, tried, this.#withNewRows(now, move.tables));
+          openers.push(move);
         }
       });
     }
+    return openers;
   }
 
   /** A second step works on the row that the first one wrote: it accepts that invitation, or approves that request. */

@@ -1,9 +1,10 @@
 import type { Relation } from "../catalog/catalog.ts";
+import { wordsIn } from "../catalog/mentions.ts";
 import { STAFF_LIST } from "../names.ts";
-
 import type { GridRow } from "../schemas.ts";
+import { conditionsIn } from "../seed/model.ts";
 import { type Person, pointsAt, withClaims } from "../seed/people.ts";
-import { readRows, removeRows, updateSql, type Values } from "../seed/rows.ts";
+import { only, readRows, removeRows, updateSql, type Values } from "../seed/rows.ts";
 import { ADMIN } from "../shadow/shadow.ts";
 import { permits } from "../sql/openings.ts";
 import type { Strangers } from "./cast.ts";
@@ -25,6 +26,8 @@ export interface Leak {
 /** The direct probes: what strangers reach with no earlier write of their own. */
 export class Examination {
   readonly leaks: Leak[] = [];
+  /** Set while fixes are tried, when what the policies answered before says nothing. */
+  isSqlChanged = false;
   /** Everything that strangers did with no earlier write of their own. */
   readonly reached: Reach[] = [];
   readonly #scene: Scene;
@@ -43,7 +46,7 @@ export class Examination {
 
   /** What no opening permits, by a quick probe. A row that was hidden until now counts under an opening too. */
   gains(target: Target, person: Person): Reach[] {
-    return target.probe(person, "quick").flatMap((reach) => {
+    return this.#probeAgain(target, person).flatMap((reach) => {
       const seen = reach.operation === "read" ? this.#seen.get(reach.object) : undefined;
       const isEditable = permits(this.#scene.openings, reach.object, "update", true);
       const uncovers = seen && !isEditable && reach.rows?.some((key) => !seen.has(key));
@@ -102,17 +105,24 @@ export class Examination {
       const itself = this.#targets.filter(({ label }) => label === table.label);
       const unseeded = seeder.unseededVariants.get(table) ?? [];
       const variants = maker.variants(table).slice(1);
+      // A role list says who its own person is, and has no say over other people's access.
+      const others = this.#scene.appointments.has(table)
+        ? []
+        : dependents.filter((target) => !itself.includes(target));
+      const isOwnJudge = itself.some((target) => dependents.includes(target));
+      const noticing = this.#noticing(others);
       for (const variant of new Set([...unseeded, ...(dependents.length > 0 ? variants : [])])) {
-        // A role list says who its own person is, and has no say over other people's access.
-        const affected = this.#scene.appointments.has(table) ? itself : [...itself, ...dependents];
-        this.#withVariant(table, owner, variant, [...new Set(affected)], [visitor, settled]);
+        // A variant that has a row of its own was probed with the rest of its table.
+        const affected = [...(isOwnJudge || unseeded.includes(variant) ? itself : []), ...noticing(variant)];
+        this.#withVariant(table, owner, variant, affected, [visitor, settled]);
       }
+      const noticingStanding = this.#noticing(dependents);
       const isMembership =
         model.people(table).length > 0 && !model.isProfile(table) && this.#groupsOf(table).length > 0;
       for (const variant of isMembership && model.isTrusted(table) && !this.#scene.appointments.has(table)
         ? variants
         : []) {
-        this.#withVariant(table, settled, variant, dependents, [settled]);
+        this.#withVariant(table, settled, variant, noticingStanding(variant), [settled]);
       }
     }
   }
@@ -130,6 +140,26 @@ export class Examination {
     });
   }
 
+  /** Gives the targets to which a variant is new, in the columns that their SQL decides by. */
+  #noticing(targets: Target[]): (variant: Values) => Target[] {
+    const { mentions, tables } = this.#scene.model;
+    const watchers = targets.map((target) => {
+      const table = tables.find(({ label }) => label === target.label);
+      const own =
+        target.kind === "function"
+          ? `${conditionsIn(target.text)} ${target.text.match(/\b(?:on|when)\b[^;]*/gi)}`
+          : target.text;
+      const consulted = [...target.consults].map((each) => mentions.ofPolicies(each).text);
+      const words = wordsIn([own, table && mentions.ofTriggers(table).text, ...consulted].join("\n"));
+      return { target, words: [...words], seen: new Set(["{}"]) };
+    });
+    return (variant) =>
+      watchers.flatMap(({ target, words, seen }) => {
+        const key = JSON.stringify(only(variant, words));
+        return seen.has(key) ? [] : seen.add(key) && target;
+      });
+  }
+
   #withVariant(table: Relation, whose: Person, variant: Values, targets: Target[], people: Person[]): void {
     const { shadow } = this.#scene;
     const arrange = (): boolean => {
@@ -139,7 +169,9 @@ export class Examination {
     shadow.trial(() => {
       for (const target of targets.length > 0 && arrange() ? targets : []) {
         for (const person of people) {
-          const reached = target.probe(person, "quick").map((reach) => ({ ...reach, plain: false }));
+          const reached = (
+            target.label === table.label ? target.probe(person, "quick") : this.#probeAgain(target, person)
+          ).map((reach) => ({ ...reach, plain: false }));
           this.#report(target, person, reached, arrange);
         }
       }
@@ -206,6 +238,23 @@ export class Examination {
       appointments.add(table);
     }
     return target.probe(settled, "full");
+  }
+
+  #probeAgain(target: Target, person: Person): Reach[] {
+    const isKnown = (): boolean =>
+      permits(this.#scene.openings, target.label, "read", person.id !== null) ||
+      this.leaks.some(
+        (leak) =>
+          leak.target === target &&
+          leak.reach.operation === "read" &&
+          (person.id !== null || leak.person.id === null),
+      );
+    if (target.onlyReads && isKnown()) {
+      return [];
+    }
+    return target.probeAgain && !this.isSqlChanged
+      ? target.probeAgain(person)
+      : target.probe(person, "quick");
   }
 
   #groupsOf(table: Relation): string[] {

@@ -155,6 +155,7 @@ export async function examine(
     ...scene.notes,
   ];
   const tryFixes = (): void => {
+    examination.isSqlChanged = true;
     for (const leak of examination.leaks) {
       explained.set(leak, [explainLeak(scene, leak, examination)]);
     }

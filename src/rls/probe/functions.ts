@@ -2,11 +2,20 @@ import type { Routine } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
 import { SENDS_REQUEST } from "../seed/model.ts";
 import type { Person } from "../seed/people.ts";
+import { readRows, without } from "../seed/rows.ts";
 import type { Failure, Outcome } from "../shadow/shadow.ts";
 import { callsTo } from "./calls.ts";
 import { copiedFrom } from "./copies.ts";
 import { misusesRequest } from "./requests.ts";
-import { isDefect, isRefusal, type Reach, type Scene, type Target, withoutValues } from "./scene.ts";
+import {
+  isDefect,
+  isGuarded,
+  isRefusal,
+  type Reach,
+  type Scene,
+  type Target,
+  withoutValues,
+} from "./scene.ts";
 import { effectsSince, noteSensitive, showsHiddenCell, snapshot, withoutHidden } from "./snapshots.ts";
 import { roleOf } from "./visibility.ts";
 
@@ -27,6 +36,14 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
     .join(", ");
   const answerOf = (person: Person, call: string): string =>
     shadow.trial(() => wordsOf(shadow.read(person.caller, call)));
+  // A table that it only adds to has no say in what it does.
+  const queried = model.mentions.relationsIn(
+    text.replace(/\binsert\s+into\s+[^\s(;]+(?![^\s(;]|[^;]*\bdo\s+update\b)/gi, ""),
+  );
+  const read = model.mentions.ofRoutine(routine).dynamic
+    ? tables
+    : tables.filter((table) => queried.includes(table));
+  const harmless = new Set<string>();
   // Anyone may as well set off the clearing of what has expired and names no user.
   const statements = text.match(/\b(insert|update|delete|merge|truncate|execute)\b[^;]*/gi) ?? [];
   const sweeps =
@@ -39,7 +56,10 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
   return {
     label: routine.label,
     kind: "function",
-    consults: new Set(answers || writes ? [...tables, ...model.consultedBy(tables)] : []),
+    consults: new Set(
+      answers || writes ? [...read, ...(routine.definer ? [] : model.consultedBy(tables))] : [],
+    ),
+    onlyReads: !writes,
     text,
     probe(person, depth) {
       if (!routine.callableBy.includes(roleOf(person)) || !(answers || writes)) {
@@ -53,7 +73,9 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
         shadow.trial(() => {
           const outcome = routine.procedure
             ? shadow.write(person.caller, call)
-            : shadow.read(person.caller, call);
+            : writes
+              ? shadow.call(person.caller, call)
+              : shadow.read(person.caller, call);
           outcomes.set(call, outcome);
           const mayHaveWritten = writes && !outcome.error;
           if (mayHaveWritten && reached.length === 0) {
@@ -73,7 +95,14 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
               });
             }
           }
-          if (wordsOf(outcome) !== "") {
+          // The key of a row that the call itself added tells nothing.
+          const isNewKey = (): boolean =>
+            tables.some((table) =>
+              without(readRows(shadow, table), before.get(table) ?? []).some(
+                (row) => !isGuarded(scene, table, row) && row.key === `(${wordsOf(outcome)})`,
+              ),
+            );
+          if (wordsOf(outcome) !== "" && !(mayHaveWritten && isNewKey())) {
             answered.set(call, wordsOf(outcome));
           }
         });
@@ -95,6 +124,11 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
       if (answered.size === 0) {
         return reached;
       }
+      // The same answers were judged before, in another state of the rows.
+      const told = `${person.id} ${JSON.stringify([...answered])}`;
+      if (depth === "quick" && harmless.has(told)) {
+        return reached;
+      }
       const innocent = withoutHidden(scene, before, person, () =>
         [...answered.keys()].map((call) => answerOf(person, call)),
       );
@@ -113,6 +147,9 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
         );
         return stable.length > 0 || showsHiddenCell(scene, before, person, answer, call);
       });
+      if (!leaks) {
+        harmless.add(told);
+      }
       return leaks
         ? [...reached, judged({ object: routine.label, operation: "read", how: "row", plain: true, through })]
         : reached;

@@ -1,7 +1,7 @@
 import { type Column, mightAllow, type Relation, type Routine, typeOf } from "../catalog/catalog.ts";
 import { LOOKUP, MAIL } from "../names.ts";
 import { isSecret } from "../seed/links.ts";
-import { ownLinks, type Person } from "../seed/people.ts";
+import { ownLinks, type Person, pointsAt } from "../seed/people.ts";
 import { only, readRows, type Values } from "../seed/rows.ts";
 import type { Outcome } from "../shadow/shadow.ts";
 import { callsTo } from "./calls.ts";
@@ -47,7 +47,14 @@ export function* movesOf(
     const variants = isContent ? all.filter((variant) => Object.keys(variant).length < 2).slice(0, 6) : all;
     const attempt = skippingRefusals(scene, table);
     for (const links of [ownValues, ...linkChoices(scene, table, person, 12)]) {
-      for (const [place, variant] of variants.entries()) {
+      // Only a row that is the writer's, or that ties them to user A, is worth trying with every value.
+      const names = (who: Person): boolean =>
+        model.owningLinks(table).some((link) => pointsAt(model, table, link, links, who));
+      const isPromising =
+        links === ownValues ||
+        (names(scene.owner) && (names(person) || model.owningLinks(table).length === 1));
+      for (const [place, variant] of variants.slice(0, isPromising ? undefined : 2).entries()) {
+        let wasAdded = false;
         const wanted = { ...links, ...variant };
         const approaches = links !== ownValues && place < 4;
         const change = own && changesTo(table, person, own, wanted);
@@ -58,10 +65,15 @@ export function* movesOf(
             approaches,
             what: `added a row to ${source}`,
             columns: Object.keys(variant),
-            make: () => !attempt("insert", wanted, () => insertAs(scene, table, person, wanted, false)).error,
+            make: () => {
+              wasAdded = !attempt("insert", wanted, () => insertAs(scene, table, person, wanted, false))
+                .error;
+              return wasAdded;
+            },
           };
         }
-        if (own && change) {
+        // Changing a row to these values gives no more than adding one did, unless a trigger tells the two apart.
+        if (own && change && !(wasAdded && tables.length === 1)) {
           const what = `set ${Object.keys(change).join(", ")} in their own row of ${source}`;
           yield {
             source,

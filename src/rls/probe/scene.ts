@@ -23,6 +23,8 @@ export interface Scene {
   appointments: Set<Relation>;
   /** Tables of which a stranger read a row with no earlier write. */
   readByStrangers: Set<string>;
+  /** Made-up rows on which a policy raised an error. */
+  failingRows: Set<string>;
   /** What was noticed on the way, other than leaks. */
   notes: Fault[];
   /** Hears of each write that a stranger tries. */
@@ -65,6 +67,10 @@ export interface Target {
   isPublic?: boolean;
   /** A quick probe tries only the likeliest form of each statement. With `only`, it may leave the others out. */
   probe(person: Person, depth: "quick" | "full", only?: Operation): Reach[];
+  /** A quick probe that is skipped if the policies answer as they did at an earlier one. Not for changed SQL. */
+  probeAgain?(person: Person): Reach[];
+  /** It can do nothing but give out rows. */
+  onlyReads?: boolean;
 }
 
 export function isGuarded(scene: Scene, table: Relation, row: Row): boolean {
@@ -98,8 +104,13 @@ export function writeAs(scene: Scene, person: Person, object: string, sql: strin
   return noteFailure(scene, person, object, outcome);
 }
 
-export function readAs(scene: Scene, person: Person, object: string, sql: string): Outcome {
-  const outcome = noteFailure(scene, person, object, scene.shadow.read(person.caller, sql));
+export function readAs(scene: Scene, person: Person, object: string, sql: string, how?: "anew"): Outcome {
+  const outcome = noteFailure(
+    scene,
+    person,
+    object,
+    how ? scene.shadow.read(person.caller, sql) : scene.shadow.peek(person.caller, sql),
+  );
   if (
     outcome.error &&
     /^2[12]/.test(outcome.error.code) &&

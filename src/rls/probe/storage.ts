@@ -6,11 +6,13 @@ import { isMeantToBePublic } from "../remedy/intent.ts";
 import { primaryKey } from "../seed/links.ts";
 import type { Person } from "../seed/people.ts";
 import { insertSql, type Row, readRows, removeRows, type Values, without } from "../seed/rows.ts";
+import { arrayOf } from "../seed/values.ts";
 import { ADMIN } from "../shadow/shadow.ts";
 import { type Openings, permits } from "../sql/openings.ts";
 import { literal } from "../sql/quote.ts";
 import { asOrdinaryOwner } from "./authorship.ts";
 import { declaration } from "./findings.ts";
+import { FAILS, policyAnswers, probeOncePerAnswer } from "./policy-answers.ts";
 import { type Reach, type Scene, type Target, writeAs } from "./scene.ts";
 import { roleOf, visibleRows } from "./visibility.ts";
 import { writeBlind } from "./writes.ts";
@@ -149,20 +151,54 @@ export function bucketTarget(scene: Scene, bucket: Bucket): Target {
       return moved ? [reach("update", "handed-over", name)] : [];
     });
 
-  return {
+  const namesToTry = (depth: "quick" | "full"): string[] => {
+    const recorded = tables.flatMap((table) =>
+      model
+        .watchedColumns(table)
+        .flatMap(({ name }) => (FILE_PATH.test(name) && owner.rows.get(table)?.[name]) || []),
+    );
+    return [...namesOf(owner).slice(0, depth === "full" ? 80 : 8), ...recorded];
+  };
+  /** For each name, what the policies say of such a file of user A's, and of such a file of the person's. */
+  const answersFor = (person: Person, names: string[]): string[] => {
+    const rows = names.flatMap((name) =>
+      [owner, person].map((by) => ({ ...file(name, by), path_tokens: arrayOf(name.split("/")) })),
+    );
+    const answers = policyAnswers(scene, objects, relevant, person, rows);
+    return names.map((_name, place) => `${answers[2 * place]}${answers[2 * place + 1]}`);
+  };
+  const once = probeOncePerAnswer();
+  const target: Target = {
     label,
     kind: "bucket",
     isPublic: bucket.isPublic,
     consults: new Set([...tables, ...model.consultedBy(tables)]),
     text,
-    probe(person, depth) {
-      const recorded = tables.flatMap((table) =>
-        model
-          .watchedColumns(table)
-          .flatMap(({ name }) => (FILE_PATH.test(name) && owner.rows.get(table)?.[name]) || []),
+    probeAgain: (person) =>
+      objects.rls
+        ? once(person, answersFor(person, namesToTry("quick")), () => target.probe(person, "quick"))
+        : [],
+    probe(person, depth, only) {
+      const names = namesToTry(depth);
+      // The first name is always tried, which shows a policy that fails. So is any that a policy lets through.
+      const answers = answersFor(person, names);
+      const likely = names.filter(
+        (_name, place) =>
+          place === 0 ||
+          !objects.rls ||
+          answers[place]?.includes("1") ||
+          (answers[place]?.includes(FAILS) && place < 8),
       );
-      const names = [...namesOf(owner).slice(0, depth === "full" ? 80 : 8), ...recorded];
-      const reached = names.flatMap((name) => [...touches(person, name), ...plants(person, name)]);
+      const reached: Reach[] = [];
+      const isPlanted = (): boolean => reached.some(({ operation }) => operation === "insert");
+      const patterns = new Set<string | undefined>();
+      for (const name of likely) {
+        const pattern = answers[names.indexOf(name)];
+        const isNew = !patterns.has(pattern) || pattern?.includes(FAILS);
+        patterns.add(pattern);
+        reached.push(...(isNew && only !== "insert" ? touches(person, name) : []));
+        reached.push(...(isPlanted() || (only && only !== "insert") ? [] : plants(person, name)));
+      }
       // A policy that looks for the caller's id anywhere in the name lets them into any folder.
       const mixed = `${owner.id}/${person.id}/${person.id}.png`;
       if (
@@ -182,6 +218,8 @@ export function bucketTarget(scene: Scene, bucket: Bucket): Target {
         depth === "full" &&
         person !== owner &&
         person.id !== null &&
+        (only ?? "update") === "update" &&
+        relevant.some(({ command }) => command === "update" || command === "all") &&
         mightAllow(objects, "authenticated", "update")
       ) {
         const own = namesOf(person);
@@ -192,6 +230,7 @@ export function bucketTarget(scene: Scene, bucket: Bucket): Target {
       return reached;
     },
   };
+  return target;
 }
 
 /** Where apps keep a person's files: under their id or a row's id, in or beside a folder that a policy names. */

@@ -1,10 +1,12 @@
 import { COMMANDS, mightAllow, policiesFor, type Relation } from "../catalog/catalog.ts";
-import { wordsIn } from "../catalog/mentions.ts";
+import { type Closure, wordsIn } from "../catalog/mentions.ts";
 import { ownLinks, type Person } from "../seed/people.ts";
 import { type Row, readRows, updateSql, type Values, without } from "../seed/rows.ts";
 import type { Outcome } from "../shadow/shadow.ts";
 import type { Operation } from "../sql/openings.ts";
+import { ASKS_WHO } from "./asks-who.ts";
 import { judgeWritten } from "./authorship.ts";
+import { policyAnswers, probeOncePerAnswer } from "./policy-answers.ts";
 import {
   failedInTrigger,
   isDefect,
@@ -34,7 +36,12 @@ interface Probe {
 
 export function tableTarget(scene: Scene, table: Relation): Target {
   const guards = scene.model.mentions.ofTriggers(table);
-  return {
+  const once = probeOncePerAnswer();
+  // What a trigger lets through, or makes of a row, the policies' answers don't show.
+  const hasGuard =
+    table.triggers.some((text) => !/ AFTER /.test(text) && isGuard(scene.model.mentions.closure(text))) ||
+    (/raise/i.test(guards.text) && guards.tables.length > 0);
+  const target: Target = {
     label: table.label,
     kind: "table",
     consults: new Set([
@@ -42,6 +49,19 @@ export function tableTarget(scene: Scene, table: Relation): Target {
       ...guards.tables.filter((other) => other !== table && /raise/i.test(guards.text)),
     ]),
     text: scene.model.mentions.ofPolicies(table).text,
+    probeAgain(person) {
+      if (!table.rls || hasGuard) {
+        return target.probe(person, "quick");
+      }
+      const guarded = readRows(scene.shadow, table).filter((row) => isGuarded(scene, table, row));
+      const answers = policyAnswers(scene, table, table.policies, person, [
+        ...guarded.map(({ values }) => values),
+        ...rowsToWrite(scene, table, person, guarded),
+      ]);
+      return guarded.length > 0
+        ? once(person, answers, () => target.probe(person, "quick"))
+        : target.probe(person, "quick");
+    },
     probe(person, depth, only) {
       if (!COMMANDS.some((command) => mightAllow(table, roleOf(person), command))) {
         return [];
@@ -63,6 +83,20 @@ export function tableTarget(scene: Scene, table: Relation): Target {
       return [...new Map(reached.toReversed().map((reach) => [reachKey(reach), reach])).values()].reverse();
     },
   };
+  return target;
+}
+
+function isGuard({ tables, text }: Closure): boolean {
+  return tables.length > 0 || ASKS_WHO.test(text);
+}
+
+/** Like the rows that a quick probe writes. */
+function rowsToWrite(scene: Scene, table: Relation, person: Person, guarded: Row[]): Values[] {
+  const base = mainRow(scene, table, scene.owner, guarded)?.values ?? guarded[0]?.values;
+  const variants = policyVariants({ scene, table, person, full: false }, "insert");
+  return linkChoices(scene, table, person, 6).flatMap((links) =>
+    variants.map((variant) => ({ ...base, ...variant, ...links })),
+  );
 }
 
 /** Notes an operation whose every attempt ended in an error that is no refusal. */
@@ -214,7 +248,10 @@ function handOvers(probe: Probe): Reach[] {
 }
 
 /** The variants of the columns that this command's own policies mention. */
-function policyVariants({ scene, table, person, full }: Probe, command: "insert" | "update"): Values[] {
+function policyVariants(
+  { scene, table, person, full }: Pick<Probe, "scene" | "table" | "person" | "full">,
+  command: "insert" | "update",
+): Values[] {
   const words = wordsIn(
     policiesFor(table, roleOf(person), command)
       .map(({ text }) => text)

@@ -29,7 +29,7 @@ export function viewTarget(scene: Scene, view: Relation): Target {
     }
     const columns = grantedColumns(view, roleOf(person), "select").map(({ name }) => identifier(name));
     const sql = `select row(${columns.join(", ")})::text from ${view.sql} limit 2000`;
-    const read = (): Outcome => shadow.trial(() => readAs(scene, person, view.label, sql));
+    const read = (): Outcome => shadow.trial(() => readAs(scene, person, view.label, sql, "anew"));
     const outcome = view.invoker ? read() : shadow.trial(() => shadow.read(person.caller, sql));
     // A value that the view can't handle hides what it would show, and `readAs` reports that.
     return !view.invoker && outcome.error?.code.startsWith("22") ? read() : outcome;
@@ -78,6 +78,7 @@ export function viewTarget(scene: Scene, view: Relation): Target {
   return {
     label: view.label,
     kind: "view",
+    onlyReads: true,
     consults: new Set([...sources, ...model.consultedBy(sources)]),
     text: closure.text,
     probe(person, depth, wanted) {

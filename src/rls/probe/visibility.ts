@@ -16,7 +16,7 @@ export function visibleRows(
   rows: Row[],
   label = table.label,
 ): Row[] {
-  if (!mightAllow(table, roleOf(person), "select")) {
+  if ((rows.length === 0 && table.platform) || !mightAllow(table, roleOf(person), "select")) {
     return [];
   }
   const readable = grantedColumns(table, roleOf(person), "select").map(({ name }) => name);

@@ -83,16 +83,11 @@ export function writeBlind(
   change: Values | "delete",
   label = table.label,
 ): Outcome {
-  const { shadow } = scene;
-  const cursor = `declare aim cursor for select from ${table.sql} where ${row.at} for update`;
-  shadow.write(ADMIN, `${cursor}; move next in aim`);
   const sql =
     change === "delete"
       ? `delete from ${table.sql} where current of aim`
       : updateSql(table, change, "current of aim");
-  const outcome = writeAs(scene, writer, label, sql);
-  shadow.write(ADMIN, "close aim");
-  return outcome;
+  return scene.shadow.aimedAt(table.sql, row.at, () => writeAs(scene, writer, label, sql));
 }
 
 /** The present version of a person's main row. */

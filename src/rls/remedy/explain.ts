@@ -209,7 +209,7 @@ function powersOver(
       shadow.trial(() => {
         const { rows, error } = routine.procedure
           ? shadow.write(owner.caller, call)
-          : shadow.read(owner.caller, call);
+          : shadow.call(owner.caller, call);
         return error
           ? []
           : ["call", ...(rows.some(Boolean) ? ["answer"] : []), ...(stamp() === before ? [] : ["write"])];

@@ -27,6 +27,8 @@ export class Model {
   readonly #links: Map<Relation, Link[]>;
   readonly #trusted = new Set<Relation>();
   readonly #conditions = new Map<Relation, Set<string>>();
+  readonly #writes = new Map<Routine, boolean>();
+  readonly #watched = new Map<Relation, Column[]>();
   readonly #groups = new Set<Relation>();
 
   /** `probed` narrows {@link tables}. `formerly` has conditions that no longer stand, and whose rows are still wanted. */
@@ -126,6 +128,12 @@ export class Model {
 
   /** Plain columns that a condition mentions. */
   watchedColumns(table: Relation): Column[] {
+    const columns = this.#watched.get(table) ?? this.#findWatched(table);
+    this.#watched.set(table, columns);
+    return columns;
+  }
+
+  #findWatched(table: Relation): Column[] {
     const words = wordsIn(this.conditions(table));
     const linked = this.linkedColumns(table);
     const isSerial = ({ name, identity, default: given }: Column): boolean =>
@@ -169,7 +177,9 @@ export class Model {
   }
 
   mayWrite(routine: Routine): boolean {
-    return WRITES.test(this.mentions.ofRoutine(routine).text);
+    const writes = this.#writes.get(routine) ?? WRITES.test(this.mentions.ofRoutine(routine).text);
+    this.#writes.set(routine, writes);
+    return writes;
   }
 
   /** These tables, and those that their triggers may write. */
@@ -226,7 +236,7 @@ export class Model {
   }
 }
 
-function conditionsIn(text: string): string {
+export function conditionsIn(text: string): string {
   return (
     text.match(/\b(?:where|if|having)\b[^;]*?(?=;|\bthen\b|\border by\b|\bgroup by\b|$)/gis) ?? []
   ).join("\n");

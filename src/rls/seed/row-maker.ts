@@ -91,7 +91,13 @@ export class RowMaker {
             ? 1
             : MAX_CHOICES,
       );
-    return [...(kept.length > 0 ? kept : valid.slice(0, 1)), ...(column.notNull ? [] : [null])];
+    // A condition that excludes some values is met by one that it doesn't name.
+    const excludes = nearby.some((rest) => /^"?\)*(::\w+)?\s*(<>|!=|!~|not\b|is distinct)/i.test(rest ?? ""));
+    const other = excludes ? valid.filter((value) => !isTelling(value)).slice(0, 1) : [];
+    return [
+      ...(kept.length > 0 ? [...kept, ...other] : valid.slice(0, 1)),
+      ...(column.notNull ? [] : [null]),
+    ];
   }
 
   /** Combinations of the columns that policies mention. The first is the plain row. */

@@ -24,6 +24,10 @@ export function keyColumns(table: Relation): string[] {
 }
 
 export function readRows(shadow: Shadow, table: Relation): Row[] {
+  return shadow.versions.remember(table.sql, table.sql, () => selectRows(shadow, table));
+}
+
+function selectRows(shadow: Shadow, table: Relation): Row[] {
   const cells = table.columns.map(({ name }) => `${identifier(name)}::text`).join(", ");
   const place = `format('(tableoid = %s and ctid = %L)', tableoid, ctid)`;
   const { rows, error } = shadow.read(

@@ -36,17 +36,19 @@ end $do$;
 
 -- A statement that fails is undone and described. The role is set while the runner's argument is evaluated,
 -- after its name was resolved: no role but the superuser may look into this schema.
-create function gate.run(runner text, claims text, statement text, returns_rows boolean, triggers boolean)
-returns json language plpgsql as $$
+create function gate.run(
+  runner text, claims text, subject text, statement text, returns_rows boolean, triggers boolean, watched oid[]
+) returns json language plpgsql as $$
 declare
   outcome json;
+  ignored text;
   failed_constraint text;
   failed_column text;
   context text;
 begin
-  perform set_config('request.jwt.claims', claims, true),
-    set_config('request.jwt.claim.sub', coalesce(claims::json ->> 'sub', ''), true),
-    set_config('request.jwt.claim.role', coalesce(claims::json ->> 'role', ''), true);
+  -- An assignment is much quicker than PERFORM or SET.
+  ignored := set_config('request.jwt.claims', claims, true) || set_config('request.jwt.claim.sub', subject, true)
+    || set_config('request.jwt.claim.role', case when subject <> '' then 'authenticated' when runner = 'anon' then runner else '' end, true);
   if not triggers then
     set local session_replication_role = replica;
   end if;
@@ -57,19 +59,23 @@ begin
   else
     outcome := gate.as_authenticated(statement || left(set_config('role', runner, true), 0), returns_rows);
   end if;
-  set local role none;
-  set local search_path = pg_catalog;
-  set local row_security = on;
+  ignored := pg_catalog.concat(pg_catalog.set_config('role', 'none', true),
+    pg_catalog.set_config('search_path', 'pg_catalog', true), pg_catalog.set_config('row_security', 'on', true));
   if not triggers then
     set local session_replication_role = origin;
   end if;
-  return outcome;
+  if watched is null then
+    return json_build_array(outcome);
+  end if;
+  return json_build_array(outcome, array(
+    select pg_stat_get_xact_tuples_inserted(one) + pg_stat_get_xact_tuples_updated(one) + pg_stat_get_xact_tuples_deleted(one)
+    from unnest(watched) one));
 exception when others or assert_failure or query_canceled then
   get stacked diagnostics
     failed_constraint = constraint_name, failed_column = column_name, context = pg_exception_context;
-  return json_build_object('rows', '[]'::json, 'count', 0, 'error', json_build_object(
+  return json_build_array(json_build_object('rows', '[]'::json, 'count', 0, 'error', json_build_object(
     'code', sqlstate, 'message', left(sqlerrm, 300), 'constraint', failed_constraint,
-    'column', failed_column, 'context', left(context, 4000)));
+    'column', failed_column, 'context', left(context, 4000))));
 end $$;
 
 revoke execute on function pg_sleep, pg_sleep_for, pg_sleep_until from public;

@@ -2,6 +2,7 @@ import { PGlite, protocol } from "@electric-sql/pglite";
 import { literal } from "../sql/quote.ts";
 import { readSql, shadowSetupSql } from "./bootstrap.ts";
 import { loadExtensions } from "./extensions.ts";
+import { Versions } from "./versions.ts";
 
 export interface Caller {
   role: "postgres" | "anon" | "authenticated";
@@ -37,13 +38,15 @@ export class StatementError extends Error {
 export const ADMIN: Caller = { role: "postgres", claims: {} };
 
 const SESSION =
-  "reset all; set max_stack_depth = '200kB'; set search_path = pg_catalog; set timezone = 'UTC'";
+  "reset all; set max_stack_depth = '200kB'; set search_path = pg_catalog; set timezone = 'UTC'; set track_counts = on";
 const SWEEP_AFTER_STATEMENTS = 600;
 
 /** A Postgres in WebAssembly, with files in memory only. Each check is one transaction, never committed. */
 export class Shadow {
   /** Set when the session may keep something that a rollback doesn't undo. */
   tainted = false;
+  /** Replaced before each examination. */
+  versions = new Versions();
   readonly #database: PGlite;
   #unswept = 0;
   #isOpen = false;
@@ -144,19 +147,42 @@ export class Shadow {
     this.superuser(`select gate.apply(${literal(statement)})`);
   }
 
+  /** For a query that writes nothing. */
   read(caller: Caller, sql: string): Outcome {
-    return this.#run(caller, sql, true, true);
+    return this.#run(caller, sql, "rows");
+  }
+
+  /** The same, answered from memory if no row has changed since it was last asked. */
+  peek(caller: Caller, sql: string): Outcome {
+    return this.versions.remember(JSON.stringify(caller) + sql, undefined, () => this.read(caller, sql));
+  }
+
+  /** For a query that may write. */
+  call(caller: Caller, sql: string): Outcome {
+    return this.#run(caller, sql, "rows and writes");
   }
 
   /** With `triggers` off, foreign keys are off too. */
   write(caller: Caller, sql: string, triggers = true): Outcome {
-    return this.#run(caller, sql, false, triggers);
+    return this.#run(caller, sql, "writes", triggers);
+  }
+
+  /** Runs `work` with the cursor `aim` on the row of a table that `where` finds by its place. */
+  aimedAt<T>(table: string, where: string, work: () => T): T {
+    this.#deferred.push(
+      `declare aim cursor for select from ${table} where ${where} for update; move next in aim`,
+    );
+    const result = work();
+    this.#deferred.push("close aim");
+    return result;
   }
 
   /** Runs `work`, then undoes whatever it did. */
   trial<T>(work: () => T): T {
     this.#deferred.push("savepoint trial");
+    const version = this.versions.current;
     const result = work();
+    this.versions.current = version;
     if (this.#deferred.at(-1) === "savepoint trial") {
       this.#deferred.pop();
     } else {
@@ -165,9 +191,21 @@ export class Shadow {
     return result;
   }
 
-  #run(caller: Caller, sql: string, returnsRows: boolean, triggers: boolean): Outcome {
-    const texts = [caller.role, JSON.stringify(caller.claims), sql].map(literal).join(", ");
-    const [outcome] = this.superuser(`select gate.run(${texts}, ${returnsRows}, ${triggers})`);
-    return JSON.parse(outcome ?? "") as Outcome;
+  #run(
+    { role, claims }: Caller,
+    sql: string,
+    gives: "rows" | "writes" | "rows and writes",
+    triggers = true,
+  ): Outcome {
+    const texts = [role, JSON.stringify(claims), `${claims.sub ?? ""}`, sql].map(literal).join(", ");
+    const watched = literal(gives === "rows" ? null : this.versions.oids);
+    const [json] = this.superuser(
+      `select gate.run(${texts}, ${gives !== "writes"}, ${triggers}, ${watched})`,
+    );
+    const [outcome, counts] = JSON.parse(json ?? "") as [Outcome, number[]?];
+    if (counts) {
+      this.versions.wrote(sql, counts);
+    }
+    return outcome;
   }
 }
