@@ -25,6 +25,7 @@ export class Actor {
   readonly #world: World;
   readonly #patience: Patience;
   #current: { tab: Tab; isNew: boolean } | undefined;
+  #address = "";
   #typed: string[] = [];
   #chosen: string[] = [];
 
@@ -71,7 +72,14 @@ export class Actor {
     }
     const screen = await (await this.#arrived(false)).tab.look();
     const { showedText, leftBlank = false } = screen.effects;
-    const circumstances = { typed: this.#typed, chosen: this.#chosen, wasShown: showedText, leftBlank };
+    const circumstances = {
+      typed: this.#typed,
+      chosen: this.#chosen,
+      wasShown: showedText,
+      leftBlank,
+      hasMoved: screen.address !== this.#address,
+    };
+    this.#address = screen.address;
     const traffic = await this.#world.traffic(circumstances);
     for (const pattern of screen.routes) {
       this.routes.add(screen.base + pattern);

@@ -84,6 +84,8 @@ export type PageState = {
   hasOwnContent: boolean;
   controls: Control[];
   forms: Form[];
+  /** The names of the buttons that can't be used yet. */
+  disabled: string[];
   loader?: Loader;
   /** The request that it sends without end. */
   loop?: string;

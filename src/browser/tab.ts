@@ -18,7 +18,7 @@ const NAVIGATED =
   /context was destroyed|navigated or closed|Cannot find (default execution )?context|collected/;
 const NOTHING: PageState = {
   ...{ address: "", heading: "", hasContent: false, hasOwnContent: false, matched: false, base: "" },
-  ...{ caught: [], routes: [], links: [], controls: [], forms: [] },
+  ...{ caught: [], routes: [], links: [], controls: [], forms: [], disabled: [] },
   effects: { didSomething: true, showedText: false },
 };
 

@@ -5,7 +5,13 @@ import type { PageLog, WireRequest, WireResponse } from "./observations.ts";
 import type { Sockets } from "./sockets.ts";
 
 /** What a person entered since the fresh state, and how the page took their last action. */
-export type Circumstances = { typed: string[]; chosen: string[]; wasShown: boolean; leftBlank: boolean };
+export type Circumstances = {
+  typed: string[];
+  chosen: string[];
+  wasShown: boolean;
+  leftBlank: boolean;
+  hasMoved: boolean;
+};
 
 /** Where to look in the source for the call that sent a request. `columns` are those that it names. */
 export type Call = { target: string; methods: string[]; columns: string[] };

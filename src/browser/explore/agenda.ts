@@ -33,9 +33,15 @@ const LATENESS = { delete: 1, guest: 2, signOut: 3 };
 const MAX_ALIKE = 8;
 const FIRST_ALIKE = 3;
 const MAX_WAY = 40;
+const MAX_ONWARD = 24;
 
 /** Records differ only by what was typed into them. */
 const general = (name: string): string => name.toLowerCase().replace(/sample\d+\w*.*|\d+/g, "#");
+
+const namesIn = ({ controls, forms }: Observation["screen"]): { name: string }[] => [
+  ...controls,
+  ...forms.flatMap(({ fields }) => fields),
+];
 
 export class Agenda {
   readonly #routes: Set<string>;
@@ -45,6 +51,7 @@ export class Agenda {
   readonly #alike = new Map<string, number>();
   /** The first route at which each page was seen. A sign-in page stands at every address. */
   readonly #firstRoutes = new Map<string, string>();
+  readonly #onward = new Map<string, number>();
   #tasks: Task[] = [];
 
   constructor(routes: Set<string>, touched: Touched) {
@@ -72,7 +79,8 @@ export class Agenda {
     if (mentions(screen.heading)) {
       this.#touchedRoutes.add(route);
     }
-    const common = { route, ways: ways.filter((way) => way.length <= MAX_WAY) };
+    const distinct = [...new Map(ways.map((way) => [JSON.stringify(way), way])).values()];
+    const common = { route, ways: distinct.filter((way) => way.length <= MAX_WAY) };
 
     for (const form of screen.forms) {
       const key = this.#formKey(form, route);
@@ -107,6 +115,43 @@ export class Agenda {
     return this.#known.size > before;
   }
 
+  /**
+   * A wizard or a quiz shows the same button at every step. So what a step enabled is used next, as is the
+   * button that brought something new, or the one that took its place.
+   */
+  pressOn(used: Control | Form, before: Observation, after: Observation, isNew: boolean, way: Step[]): void {
+    const { route, screen } = after;
+    const buttons = screen.controls.filter(({ role, isFraming }) => role === "button" && !isFraming);
+    const isStillThere = "name" in used && buttons.find(({ name }) => name === used.name);
+    const isFresh = ({ name }: Control) => before.screen.controls.every((other) => other.name !== name);
+    // Opening a menu brings something new too, and leaves the rest in place.
+    const hasLeft = ({ name }: { name: string }) => namesIn(screen).every((other) => other.name !== name);
+    const hasMovedOn =
+      screen.heading !== before.screen.heading || (isNew && namesIn(before.screen).some(hasLeft));
+    const next =
+      buttons.find(({ name }) => before.screen.disabled.includes(name)) ??
+      (isStillThere
+        ? hasMovedOn && isStillThere
+        : !isNew &&
+          buttons.find(
+            (button) => button.shape === used.shape && this.#isUnknown(button, route) && isFresh(button),
+          ));
+    const count = this.#onward.get(route) ?? 0;
+    if (next && route === before.route && count < MAX_ONWARD && way.length <= MAX_WAY) {
+      const key = this.#controlKey(next, route);
+      this.#onward.set(route, count + 1);
+      this.#tasks = this.#tasks.filter((task) => task.key !== key || task.last);
+      this.#tasks.unshift({
+        key,
+        name: next.name,
+        route,
+        ways: [way],
+        rank: RANKS.accountForm,
+        isTouched: true,
+      });
+    }
+  }
+
   locate(
     { key }: Task,
     { screen, route }: Pick<Observation, "screen" | "route">,
@@ -131,6 +176,10 @@ export class Agenda {
     const [task] = this.#tasks.filter(isAllowed).sort((a, b) => cost(a) - cost(b));
     this.#tasks = this.#tasks.filter((other) => other !== task);
     return task;
+  }
+
+  #isUnknown(control: Control, route: string): boolean {
+    return !this.#known.has(this.#controlKey(control, route));
   }
 
   #isCopy({ heading, forms, controls }: Observation["screen"], route: string): boolean {

@@ -8,7 +8,7 @@ import type { World } from "../world.ts";
 
 /** What was on the page a moment ago needs no waiting for. */
 export const NO_PATIENCE = { milliseconds: 0, frames: 1 };
-const MAX_SINGLE_TRIES = 6;
+const MAX_SINGLE_TRIES = 3;
 
 export type Suspect = {
   finding: Finding;
@@ -17,8 +17,8 @@ export type Suspect = {
   /** How the person signed in, and what they had saved before. */
   entry: Step[];
   writes: Step[][];
-  /** Every step since the fresh state. */
-  all: Step[];
+  /** The steps that were really taken: without the visits that changed nothing, and then all of them. */
+  taken: Step[][];
 };
 
 async function reproduce(
@@ -55,12 +55,12 @@ async function reproduce(
 
 export async function confirm(
   actor: Actor,
-  { finding, own, entry, writes, all }: Suspect,
+  { finding, own, entry, writes, taken }: Suspect,
 ): Promise<Confirmed | undefined> {
   const singles = writes.slice(-MAX_SINGLE_TRIES).reverse();
-  const attempts = [[], ...singles, writes.flat()].map((before) => [...entry, ...before, ...own]);
+  const attempts = [[], ...singles].map((before) => [...entry, ...before, ...own]);
   for (const steps of new Map(
-    [...attempts, all].map((attempt) => [JSON.stringify(attempt), attempt]),
+    [...attempts, ...taken].map((attempt) => [JSON.stringify(attempt), attempt]),
   ).values()) {
     const confirmed = await reproduce(actor, finding, steps);
     if (typeof confirmed === "object") {

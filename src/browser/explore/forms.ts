@@ -1,6 +1,6 @@
 // The ways in which a form is filled in.
 import type { Action } from "../actor.ts";
-import type { Field, Form, Named } from "../observations.ts";
+import type { Field, Form, Named, PageState } from "../observations.ts";
 import { valueFor } from "./values.ts";
 
 export const MAX_CHOICES = 12;
@@ -67,6 +67,23 @@ export function entries(form: Form, fields: Field[], variant: Variant, round: nu
     const place = form.fields.filter(({ type }) => type === field.type).indexOf(field);
     return [entryFor(field, valueFor(field, { round, place, isAccountForm: isAccountForm(form) }))];
   });
+}
+
+/** One button from each row of like ones, such as time slots, that filling in brought up or that the form waits for. */
+export function optionClicks(
+  before: Form,
+  form: Form,
+  { controls, disabled }: PageState,
+  round: number,
+): Action[] {
+  const has = ({ submits, otherButtons }: Form, { name }: Named) =>
+    [...submits, ...otherButtons].some((button) => button.name === name);
+  const isWaiting = disabled.includes(form.submits[0]?.name ?? "");
+  const options = controls.filter((control) => has(form, control) && (isWaiting || !has(before, control)));
+  const rows = Map.groupBy(options, ({ shape, places }) => JSON.stringify([shape, places.slice(0, 2)]));
+  return [...rows.values()].flatMap((row) =>
+    row.length > 1 ? [clickOn(row[round % row.length] as Named)] : [],
+  );
 }
 
 export function radioClicks({ radios }: Form, { choice }: Variant): Action[] {

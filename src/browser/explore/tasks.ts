@@ -4,7 +4,7 @@ import type { Action, Actor, Observation } from "../actor.ts";
 import type { Control, Form } from "../observations.ts";
 import { hasParameter } from "../routes.ts";
 import { type Agenda, RANKS, type Task } from "./agenda.ts";
-import { clickOn, entries, entryFor, MAX_CHOICES, radioClicks, type Variant } from "./forms.ts";
+import { clickOn, entries, entryFor, MAX_CHOICES, optionClicks, radioClicks, type Variant } from "./forms.ts";
 import type { Walk } from "./walk.ts";
 
 const MAX_OPTIONS = 6;
@@ -51,7 +51,7 @@ export class TaskRunner {
     } else {
       this.#warnIfDead(target, after);
     }
-    await this.#explore(way, after, before, agenda);
+    await this.#explore(way, target, after, before, agenda);
     return after;
   }
 
@@ -66,9 +66,9 @@ export class TaskRunner {
       walk.own = way;
       const shortcut = this.#shortcut(way, task);
       for (const steps of shortcut ? [shortcut, way] : [way]) {
-        await walk.follow(steps);
+        const taken = await walk.follow(steps);
         if (isThere()) {
-          return way;
+          return steps === way ? taken : way;
         }
       }
     }
@@ -126,14 +126,15 @@ export class TaskRunner {
     const choices = Math.max(await this.#enter(first), ...form.radios.map(({ length }) => length));
 
     // A choice may bring more fields, and change the names of the buttons.
-    const mayHaveGrown =
-      form.radios.length + option.length > 0 || form.fields.some(({ kind }) => kind !== "text");
-    const forms = mayHaveGrown ? (await this.#actor.tab?.call("read"))?.forms : undefined;
-    const grown = forms?.find(
+    const page = await this.#actor.tab?.call("read");
+    const grown = page?.forms.find(
       ({ shape, fields }) => shape === form.shape && fields[0]?.name === form.fields[0]?.name,
     );
     const added = grown?.fields.filter(({ name }) => form.fields.every((field) => field.name !== name)) ?? [];
     await this.#enter(entries(grown ?? form, added, variant, this.#round));
+    if (page && grown && !variant.option) {
+      await this.#enter(optionClicks(form, grown, page, this.#round));
+    }
 
     const place = form.submits.findIndex(({ name }) => name === variant.submit?.name);
     const submit = variant.submit && ((grown ?? form).submits[Math.max(0, place)] ?? variant.submit);
@@ -188,7 +189,13 @@ export class TaskRunner {
     }
   }
 
-  async #explore(way: Step[], after: Observation, before: Observation, agenda: Agenda): Promise<void> {
+  async #explore(
+    way: Step[],
+    used: Control | Form,
+    after: Observation,
+    before: Observation,
+    agenda: Agenda,
+  ): Promise<void> {
     const walk = this.#walk;
     const steps = walk.own;
     const hasSaved = after.traffic.works.length > 0;
@@ -201,10 +208,11 @@ export class TaskRunner {
     // What was saved is still there when the page is opened again, and needn't be saved twice.
     const reopened: Step[] =
       hasParameter(after.route) || after.route === before.route ? way : [{ goto: after.screen.address }];
-    const isNew = agenda.discover(
-      after,
-      hasSaved || (after.route !== before.route && !hasParameter(after.route)) ? [reopened, steps] : [steps],
-    );
+    const isLasting = hasSaved || (after.route !== before.route && !hasParameter(after.route));
+    const isNew = agenda.discover(after, [...(isLasting ? [reopened] : []), steps, walk.sinceLoad]);
+    if (!hasSaved) {
+      agenda.pressOn(used, before, after, isNew, steps);
+    }
     if (isNew || hasSaved) {
       await walk.inspect({ scans: false });
     }

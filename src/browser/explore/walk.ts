@@ -9,6 +9,8 @@ import type { Suspect } from "./confirm.ts";
 const MAX_PICTURES = 10;
 const MAX_SCANS = 2;
 
+type Stretch = { steps: Step[]; hasChanged: boolean };
+
 export type Warning = { message: string; route: string; places?: Place[] };
 
 /** One person's way through an app: where they are, how they got there, and all that they noticed. */
@@ -28,7 +30,8 @@ export class Walk {
   /** The steps of the task in hand, from a fresh page. */
   own: Step[] = [];
   readonly #actor: Actor;
-  #all: Step[] = [];
+  /** Every step since the fresh state, by the page load that it followed. */
+  #stretches: Stretch[] = [];
   #scans = 0;
 
   constructor(actor: Actor) {
@@ -40,10 +43,15 @@ export class Walk {
     return this.here?.findings.some(isFatal) ?? false;
   }
 
+  /** All that was done since the page was loaded. */
+  get sinceLoad(): Step[] {
+    return [...(this.#stretches.at(-1)?.steps ?? [])];
+  }
+
   async restart(): Promise<void> {
     await this.#actor.restart();
     Object.assign(this, { here: undefined, session: "none", entry: [], writes: [], own: [] });
-    this.#all = [];
+    this.#stretches = [];
   }
 
   /** Starts again, and repeats what had been achieved. */
@@ -64,7 +72,10 @@ export class Walk {
       "fill" in action ? { ...action, with: done.chosen ?? String(action.with) } : action
     ) as Step;
     if (!done.problem || !this.#actor.tab?.usable) {
-      this.#all.push(step);
+      if ("goto" in step || this.#stretches.length === 0) {
+        this.#stretches.push({ steps: [], hasChanged: "as" in step });
+      }
+      this.#stretches.at(-1)?.steps.push(step);
     }
     if ("as" in action && !done.problem) {
       this.session = "member";
@@ -72,26 +83,35 @@ export class Walk {
     return { ...done, step };
   }
 
-  /** Takes known steps, and says whether all of them could be taken. */
-  async follow(steps: Step[], { isJudged = true } = {}): Promise<boolean> {
+  /** Takes known steps, and gives those that could be taken. One that is past, such as a first-run page's, is left out. */
+  async follow(steps: Step[], { isJudged = true } = {}): Promise<Step[]> {
+    const taken: Step[] = [];
     for (const [index, step] of steps.entries()) {
       if ((await this.take(step)).problem && this.#actor.tab?.usable !== false) {
-        return false;
+        continue;
       }
+      taken.push(step);
       if (!("as" in step) && (!("fill" in step) || index === steps.length - 1)) {
         const { screen } = await this.observe(isJudged ? undefined : () => false);
         if (screen.effects.heldBack || !this.#actor.tab?.usable) {
           this.here = screen.effects.heldBack ? undefined : this.here;
-          return false;
+          break;
         }
       }
     }
-    return true;
+    return taken;
   }
 
   async observe(counts: (finding: Finding, seen: Observation) => boolean = () => true): Promise<Observation> {
     const seen = await this.#actor.observe();
     const { traffic, route } = seen;
+    const stretch = this.#stretches.at(-1);
+    if (stretch) {
+      stretch.hasChanged ||=
+        traffic.works.length > 0 || traffic.session !== undefined || traffic.sentMail || traffic.signedUp;
+      // Taken again, a step that was held back would run in earnest.
+      stretch.steps.splice(stretch.steps.length - (seen.screen.effects.heldBack ? 1 : 0));
+    }
     this.here = seen;
     this.reached.add(route);
     this.session = traffic.session ?? this.session;
@@ -142,7 +162,10 @@ export class Walk {
   #suspect(finding: Finding): void {
     if (!this.suspects.has(finding.signature)) {
       const { entry, writes, own } = this;
-      const steps = { entry: [...entry], writes: [...writes], own: [...own], all: [...this.#all] };
+      const all = this.#stretches;
+      const needed = all.filter((stretch) => stretch.hasChanged || stretch === all.at(-1));
+      const taken = [needed, all].map((stretches) => stretches.flatMap(({ steps }) => steps));
+      const steps = { entry: [...entry], writes: [...writes], own: [...own], taken };
       this.suspects.set(finding.signature, { finding, ...steps });
     }
   }

@@ -1,5 +1,5 @@
 // What there is to use on the page: its forms, and the controls that stand alone.
-import type { Control, Field, Form } from "../observations.ts";
+import type { Control, Field, Form, PageState } from "../observations.ts";
 import { isChecked, realOptions } from "./actions.ts";
 import {
   ancestorsOf,
@@ -124,7 +124,7 @@ function leavesTheApp(element: HTMLElement): boolean {
   );
 }
 
-export function readControls(): { controls: Control[]; forms: Form[] } {
+export function readControls(): Pick<PageState, "controls" | "forms" | "disabled"> {
   const targets = targetsOf(clickables().slice(0, MAX_CONTROLS));
   const fieldTargets = targetsOf(fields().slice(0, MAX_CONTROLS));
   const forms = formsOf(fieldTargets, targets);
@@ -164,5 +164,6 @@ export function readControls(): { controls: Control[]; forms: Form[] } {
       places: placesOf(element),
     };
   });
-  return { controls, forms: [...forms.values()] };
+  const disabled = [...targets].flatMap(([element, { name }]) => (isDisabled(element) ? [name] : []));
+  return { controls, forms: [...forms.values()], disabled };
 }

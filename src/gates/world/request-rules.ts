@@ -148,7 +148,8 @@ async function databaseRuling(exchange: Exchange, facts: Facts): Promise<Ruling>
   if (message.includes("violates foreign key")) {
     const isInUse = method === "DELETE" || message.startsWith("update or delete");
     const isRule =
-      facts.wasShown && (isInUse || wasTyped(/=\((.*?)\)/.exec(details)?.[1] ?? "", facts) || isExcused);
+      facts.wasShown &&
+      (isInUse ? !facts.hasMoved : wasTyped(/=\((.*?)\)/.exec(details)?.[1] ?? "", facts) || isExcused);
     return isRule
       ? undefined
       : fault(

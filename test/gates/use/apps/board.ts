@@ -51,13 +51,29 @@ export function Stats() {
 }`,
 };
 
-export const cases = casesOf("board", { files }, {
-  broken: {
-    "a date comes back from storage as text": [/toLocaleDateString/, [BOARD, "made: Date.now()", "made: new Date() as any"], [BOARD, "new Date(card.made).toLocale", "(card.made as any).toLocale"]],
-    "the last choice throws": [/colour/, [BOARD, ', 高: { colour: "red" }', ""]],
-    "another page throws once there is a card": [/slice/, [BOARD, "due?.slice", "due!.slice"]],
-    "deleting the open card throws": [/title/, [BOARD, "{shown && <div", "{open && <div"], [BOARD, "const shown = cards.find((card) => card.id === open);", "const shown = cards.find((card) => card.id === open)!;"]],
-    "columns wider than a phone": [/scrolls sideways/, [BOARD, " overflow-x-auto", ""]],
-    "a menu item throws": [/undefined/, [BOARD, "<time>", "{column === 2 && card.due!.length}<time>"]],
+export const cases = casesOf(
+  "board",
+  { files },
+  {
+    broken: {
+      "a date comes back from storage as text": [
+        /toLocaleDateString/,
+        [BOARD, "made: Date.now()", "made: new Date() as any"],
+        [BOARD, "new Date(card.made).toLocale", "(card.made as any).toLocale"],
+      ],
+      "the last choice throws": [/colour/, [BOARD, ', 高: { colour: "red" }', ""]],
+      "another page throws once there is a card": [/slice/, [BOARD, "due?.slice", "due!.slice"]],
+      "deleting the open card throws": [
+        /title/,
+        [BOARD, "{shown && <div", "{open && <div"],
+        [
+          BOARD,
+          "const shown = cards.find((card) => card.id === open);",
+          "const shown = cards.find((card) => card.id === open)!;",
+        ],
+      ],
+      "columns wider than a phone": [/scrolls sideways/, [BOARD, " overflow-x-auto", ""]],
+      "a menu item throws": [/undefined/, [BOARD, "<time>", "{column === 2 && card.due!.length}<time>"]],
+    },
   },
-});
+);

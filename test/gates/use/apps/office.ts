@@ -1,7 +1,18 @@
 // Model-written. French: ten pages of records behind a sign-in, with a journey for each.
 import { casesOf } from "./variants.ts";
 
-const TABLES = ["clients", "devis", "factures", "produits", "taches", "notes", "contrats", "salles", "visites", "achats"];
+const TABLES = [
+  "clients",
+  "devis",
+  "factures",
+  "produits",
+  "taches",
+  "notes",
+  "contrats",
+  "salles",
+  "visites",
+  "achats",
+];
 
 const tableSql = (name) => `
 create table public.${name} (id uuid primary key default gen_random_uuid(), auteur uuid not null default auth.uid() references auth.users, nom text not null, montant numeric);
@@ -30,7 +41,13 @@ export default function Page() {
 const journey = (name) => ({
   name: `Les ${name} restent privés`,
   steps: [
-    ...[{ as: "anne" }, { goto: `/${name}` }, { fill: "Nom", with: "Premier" }, { click: "Ajouter" }, { see: "Premier" }],
+    ...[
+      { as: "anne" },
+      { goto: `/${name}` },
+      { fill: "Nom", with: "Premier" },
+      { click: "Ajouter" },
+      { see: "Premier" },
+    ],
     ...[{ as: "bruno" }, { goto: `/${name}` }, { see: "Rien pour l'instant." }],
   ],
 });
@@ -72,6 +89,9 @@ export function Connexion() {
 
 export const cases = casesOf("office", office, {
   broken: {
-    "the last page throws without an amount": [/achats\.tsx.*toFixed/, ["src/pages/achats.tsx", "montant?.toFixed", "montant!.toFixed"]],
+    "the last page throws without an amount": [
+      /achats\.tsx.*toFixed/,
+      ["src/pages/achats.tsx", "montant?.toFixed", "montant!.toFixed"],
+    ],
   },
 });

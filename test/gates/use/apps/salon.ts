@@ -47,7 +47,8 @@ const TERMINE = "src/pages/Termine.tsx";
 const PROFIL = "src/pages/Profil.tsx";
 
 const files = {
-  "supabase/seed.sql": "insert into public.leistungen (name, preis) values ('Schneiden', 39), ('Färben', 79);",
+  "supabase/seed.sql":
+    "insert into public.leistungen (name, preis) values ('Schneiden', 39), ('Färben', 79);",
   [APP]: `import type { User } from "@supabase/supabase-js";
 import { useEffect, useState } from "react";
 import { Link, Navigate, Outlet, Route, Routes } from "react-router";
@@ -194,18 +195,46 @@ export function Profil({ id }: { id: string }) {
 }`,
 };
 
-export const cases = casesOf("salon", { sql, files }, {
-  broken: {
-    "no bucket": [/Create the bucket/, ["sql", "('bilder', 'bilder', true)", "('fotos', 'fotos', true)"]],
-    "upload outside the user's folder": [/Profil\.tsx.*bucket "bilder"/, [PROFIL, 'id + "/" + ', ""]],
-    "wrong argument name": [/Buchen\.tsx.*"buchen"/, [BUCHEN, "p_notiz:", "notiz:"]],
-    "function writes a missing column": [/"buchen"/, ["sql", "(leistung, beginn, notiz) values", "(leistung, beginn, hinweis) values"]],
-    "status that the check refuses": [/table refuses/, [TERMINE, '"storniert"', '"abgesagt"']],
-    "no delete policy": [/Deleting from "termine"/, ["sql", "create policy loeschen on public.termine for delete to authenticated using (kunde = auth.uid());", ""]],
-    "empty text for a number": [/Updating "profile"/, [PROFIL, "alter || null", "alter"]],
-    "a missing note throws": [/Termine\.tsx.*trim/, [TERMINE, "notiz?.trim", "notiz.trim"]],
-    "no profile row": [/skeleton/, ["sql", "create trigger neues_profil after insert on auth.users for each row execute function public.neues_profil();", ""]],
-    "signing out throws": [/App\.tsx/, [APP, "setUser(session?.user ?? null)", 'setUser(_ === "SIGNED_OUT" ? (session as any).user : (session?.user ?? null))']],
-    "unknown relation": [/Reading "termine"/, [TERMINE, "leistungen(name)", "leistungen:services(name)"]],
+export const cases = casesOf(
+  "salon",
+  { sql, files },
+  {
+    broken: {
+      "no bucket": [/Create the bucket/, ["sql", "('bilder', 'bilder', true)", "('fotos', 'fotos', true)"]],
+      "upload outside the user's folder": [/Profil\.tsx.*bucket "bilder"/, [PROFIL, 'id + "/" + ', ""]],
+      "wrong argument name": [/Buchen\.tsx.*"buchen"/, [BUCHEN, "p_notiz:", "notiz:"]],
+      "function writes a missing column": [
+        /"buchen"/,
+        ["sql", "(leistung, beginn, notiz) values", "(leistung, beginn, hinweis) values"],
+      ],
+      "status that the check refuses": [/table refuses/, [TERMINE, '"storniert"', '"abgesagt"']],
+      "no delete policy": [
+        /Deleting from "termine"/,
+        [
+          "sql",
+          "create policy loeschen on public.termine for delete to authenticated using (kunde = auth.uid());",
+          "",
+        ],
+      ],
+      "empty text for a number": [/Updating "profile"/, [PROFIL, "alter || null", "alter"]],
+      "a missing note throws": [/Termine\.tsx.*trim/, [TERMINE, "notiz?.trim", "notiz.trim"]],
+      "no profile row": [
+        /skeleton/,
+        [
+          "sql",
+          "create trigger neues_profil after insert on auth.users for each row execute function public.neues_profil();",
+          "",
+        ],
+      ],
+      "signing out throws": [
+        /App\.tsx/,
+        [
+          APP,
+          "setUser(session?.user ?? null)",
+          'setUser(_ === "SIGNED_OUT" ? (session as any).user : (session?.user ?? null))',
+        ],
+      ],
+      "unknown relation": [/Reading "termine"/, [TERMINE, "leistungen(name)", "leistungen:services(name)"]],
+    },
   },
-});
+);

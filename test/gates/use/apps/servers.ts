@@ -8,8 +8,10 @@ create policy own on public.notes for all to authenticated using (owner = auth.u
 const NO_OWNER = [/Adding to "notes"/, ["sql", " default auth.uid()", ""]];
 
 const next = {
-  "src/app/page.tsx": 'import { Notes } from "@/components/Notes";\nexport default function Page() { return <Notes />; }',
-  "src/app/api/count/route.ts": "export async function POST(request: Request) { return Response.json((await request.json()).notes.length); }",
+  "src/app/page.tsx":
+    'import { Notes } from "@/components/Notes";\nexport default function Page() { return <Notes />; }',
+  "src/app/api/count/route.ts":
+    "export async function POST(request: Request) { return Response.json((await request.json()).notes.length); }",
   "src/components/Notes.tsx": `"use client";
 import { useEffect, useState } from "react";
 import { supabase } from "@/lib/supabase";
@@ -29,7 +31,8 @@ export function Notes() {
 };
 
 const svelteKit = {
-  "src/routes/+page.svelte": '<script lang="ts">import Notes from "#lib/components/Notes.svelte";</script>\n<Notes />',
+  "src/routes/+page.svelte":
+    '<script lang="ts">import Notes from "#lib/components/Notes.svelte";</script>\n<Notes />',
   "src/lib/components/Notes.svelte": `<script lang="ts">
   import { onMount } from "svelte";
   import { supabase } from "#lib/supabase.ts";
@@ -50,8 +53,21 @@ const svelteKit = {
 };
 
 export const cases = [
-  ...casesOf("next", { template: "next", sql, files: next }, {
-    broken: { "a route handler throws": [/route\.ts:1.*length/, ["src/app/api/count/route.ts", ".notes.", ".items."]] },
-  }),
-  ...casesOf("sveltekit", { template: "sveltekit", sql, files: svelteKit }, { broken: { "no owner": NO_OWNER } }),
+  ...casesOf(
+    "next",
+    { template: "next", sql, files: next },
+    {
+      broken: {
+        "a route handler throws": [
+          /route\.ts:1.*length/,
+          ["src/app/api/count/route.ts", ".notes.", ".items."],
+        ],
+      },
+    },
+  ),
+  ...casesOf(
+    "sveltekit",
+    { template: "sveltekit", sql, files: svelteKit },
+    { broken: { "no owner": NO_OWNER } },
+  ),
 ];

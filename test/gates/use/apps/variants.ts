@@ -13,7 +13,11 @@ export function casesOf(name, app, { sound = {}, broken }) {
   };
   return [
     { id: name, verdict: "accept", ...changed([]) },
-    ...Object.entries(sound).map(([id, edits]) => ({ id: `${name}: ${id}`, verdict: "accept", ...changed(edits) })),
+    ...Object.entries(sound).map(([id, edits]) => ({
+      id: `${name}: ${id}`,
+      verdict: "accept",
+      ...changed(edits),
+    })),
     ...Object.entries(broken).map(([id, [says, ...edits]]) => ({
       id: `${name}: ${id}`,
       verdict: "reject",
