@@ -7,9 +7,12 @@ import { benchRls } from "./rls.ts";
 import { benchCommands, benchMemory, benchRuns } from "./runs.ts";
 import { benchListing, benchSoak, benchWorkers } from "./scale.ts";
 import { benchTemplates } from "./templates.ts";
+import { benchUse, benchVerdicts } from "./use.ts";
 
 const sections = {
   runs: benchRuns,
+  use: benchUse,
+  verdicts: benchVerdicts,
   memory: benchMemory,
   load: benchLoad,
   soak: benchSoak,

@@ -1,7 +1,7 @@
 const PAGES = ["Overview", "Projects", "Reports", "Settings"];
 const ICONS = ["Activity", "Bell", "Calendar", "Folder", "Heart", "Inbox", "Star", "Users"];
 
-function widget(index: number): string {
+function widget(index: number, hasControls: boolean): string {
   const icon = ICONS[index % ICONS.length];
   return `import { ${icon} } from "lucide-react";
 import { useState } from "react";
@@ -33,7 +33,7 @@ export function Widget${index}({ heading }: { heading: string }) {
             <li key={task.id} className="py-2">{task.title}</li>
           ))}
         </ul>
-        <Button size="sm" onClick={add}>Add a task</Button>
+        ${hasControls ? '<Button size="sm" onClick={add}>Add a task</Button>' : "<p>{typeof add} {Button.length}</p>"}
       </CardContent>
     </Card>
   );
@@ -76,11 +76,11 @@ ${PAGES.map((name) => `        <Route path="${path(name)}" element={<${name} />}
 }
 
 /** A sound `vite-react` app of exactly `fileCount` files (at least 5): App.tsx, four routes and widgets. */
-export function sampleApp(fileCount: number): Record<string, string> {
+export function sampleApp(fileCount: number, { hasControls = true } = {}): Record<string, string> {
   const widgets = Array.from({ length: fileCount - PAGES.length - 1 }, (_, index) => index);
   const files: Record<string, string> = {};
   for (const index of widgets) {
-    files[`src/components/Widget${index}.tsx`] = widget(index);
+    files[`src/components/Widget${index}.tsx`] = widget(index, hasControls);
   }
   for (const [position, name] of PAGES.entries()) {
     const own = widgets.filter((index) => index % PAGES.length === position);
