@@ -1,45 +1,50 @@
-// `npm test`: installs the programs that the tests need, runs them, and ends with a plain count.
-import { spawnSync } from "node:child_process";
+// `npm test` runs the quick tier, or the files that it is given. `npm run test:full` runs the rest.
+import { globSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { startVitest } from "vitest/node";
-import which from "which";
-import { findPostgres, s3Server } from "./support/shared-servers.ts";
+import { parseCLI, startVitest } from "vitest/node";
+import { findBrowser, NO_BROWSER } from "../src/browser/find-browser.ts";
+import { Sandbox } from "../src/platform/sandbox/sandbox.ts";
+import { QUICK } from "./tiers.ts";
 
-const neededPrograms = [
-  { debianPackage: "git", names: ["git"] },
-  { debianPackage: "procps", names: ["ps"] },
-  { debianPackage: "util-linux", names: ["nsenter"] },
-  { debianPackage: "postgresql", names: [findPostgres("initdb")] },
-  { debianPackage: "bubblewrap", names: ["bwrap"] },
-  {
-    debianPackage: "chromium",
-    names: [process.env.STAGEWRIGHT_BROWSER ?? "chromium", "chromium-browser", "google-chrome"],
-  },
-];
+const root = fileURLToPath(new URL("..", import.meta.url));
+const filesIn = (patterns) => globSync(patterns, { cwd: root });
+const isFull = process.argv[2] === "--full";
+const { filter, options } = parseCLI(["vitest", ...process.argv.slice(isFull ? 3 : 2)]);
+const skipped = [];
 
-function installMissingPrograms() {
-  const missing = neededPrograms
-    .filter(({ names }) => !names.some((name) => which.sync(name, { nothrow: true })))
-    .map(({ debianPackage }) => debianPackage);
-  if (missing.length === 0 || process.platform !== "linux") {
-    return;
-  }
-  console.log(`Installing ${missing.join(", ")}.`);
-  const asRoot = process.getuid() === 0 ? ["env"] : ["sudo", "env"];
-  for (const args of [["update"], ["install", "-y", "--no-install-recommends", ...missing]]) {
-    const [program, ...rest] = [...asRoot, "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", ...args];
-    if (spawnSync(program, rest, { stdio: "inherit" }).status !== 0) {
-      console.error(`The tests need ${missing.join(", ")}. Install them and run the tests again.`);
-      process.exit(1);
+async function quickFiles() {
+  const sandbox = await new Sandbox().check();
+  const obstacles = {
+    browser: !findBrowser(process.env.STAGEWRIGHT_BROWSER) && NO_BROWSER,
+    sandbox: !sandbox.available && sandbox.fix,
+  };
+  return Object.entries(QUICK).flatMap(([need, patterns]) => {
+    if (obstacles[need]) {
+      skipped.push(`Skipped for lack of a ${need}: ${filesIn(patterns).join(", ")}. ${obstacles[need]}`);
     }
-  }
+    return obstacles[need] ? [] : filesIn(patterns);
+  });
 }
 
-installMissingPrograms();
-s3Server();
+function otherFiles() {
+  const quick = filesIn(Object.values(QUICK).flat());
+  return filesIn("test/**/*.test.ts").filter((file) => !quick.includes(file));
+}
 
-const config = fileURLToPath(new URL("vitest.config.ts", import.meta.url));
-const vitest = await startVitest("test", process.argv.slice(2), { config, watch: false });
+if (isFull) {
+  await import("./install-programs.ts");
+}
+// Every service, worker and child process compiles the same source.
+process.env.NODE_COMPILE_CACHE ??= join(tmpdir(), `stagewright-test-code-${process.getuid?.() ?? 0}`);
+const files = filter.length > 0 ? filter : isFull ? otherFiles() : await quickFiles();
+const vitest = await startVitest("test", files, {
+  ...options,
+  ...(!isFull && { project: ["all"] }),
+  config: join(root, "test/vitest.config.ts"),
+  watch: false,
+});
 const modules = vitest.state.getTestModules();
 const count = (state) => modules.flatMap((module) => [...module.children.allTests(state)]).length;
 const brokenSuites = modules
@@ -49,5 +54,5 @@ const failed = count("failed") + brokenSuites + vitest.state.getUnhandledErrors(
 const passed = count("passed");
 await vitest.close();
 
-console.log(`${passed} passed, ${failed} failed`);
+console.log([...skipped, `${passed} passed, ${failed} failed`].join("\n"));
 process.exit(failed > 0 || passed === 0 ? 1 : 0);

@@ -1,23 +1,24 @@
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
+import { AGAIN_ON_A_SHARED_STORE } from "./tiers.ts";
 
 export default defineConfig({
   test: {
     root: fileURLToPath(new URL("..", import.meta.url)),
     setupFiles: ["test/support/no-ambient-keys.ts"],
     // Most files start a database, a browser or both.
-    maxWorkers: 1,
-    testTimeout: 120_000,
+    maxWorkers: 2,
+    testTimeout: 180_000,
     hookTimeout: 300_000,
+    // Node runs the source itself, as it does in the product.
+    experimental: { viteModuleRunner: false },
     projects: [
       { extends: true, test: { name: "all", include: ["test/**/*.test.ts"] } },
       {
         extends: true,
         test: {
           name: "again on Postgres and S3",
-          include: [
-            "test/{runs/life,platform/accounts/accounts,transfer/git,backend/embedded,deploys/local}.test.ts",
-          ],
+          include: AGAIN_ON_A_SHARED_STORE,
           env: { TEST_SET_UP: "shared" },
         },
       },

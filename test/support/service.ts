@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { rename, rm } from "node:fs/promises";
 import { request as httpRequest } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -39,7 +40,10 @@ async function quickDataDir() {
   const cluster = join(sharedCacheDir, `empty-cluster-${version}`);
   if (!existsSync(cluster)) {
     mkdirSync(sharedCacheDir, { recursive: true });
-    await (await openEmbeddedPostgres(cluster)).close();
+    const draft = `${cluster}.${process.pid}`;
+    await (await openEmbeddedPostgres(draft)).close();
+    // Another test file may have got there first.
+    await rename(draft, cluster).catch(() => rm(draft, { recursive: true }));
   }
   const dir = scratchDir();
   cpSync(cluster, join(dir, "postgres"), { recursive: true });

@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chownSync, existsSync, globSync, mkdtempSync, rmSync } from "node:fs";
+import { chownSync, globSync, mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
@@ -19,20 +19,30 @@ export function findPostgres(program) {
   return globSync(`/usr/lib/postgresql/*/bin/${program}`).sort().at(-1) ?? program;
 }
 
-/** MinIO from PATH, or conda-forge's build, which is installed once into the user's cache. */
-export function s3Server() {
-  const home = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "stagewright-tests", "minio");
-  const program = which.sync("minio", { nothrow: true }) ?? join(home, "bin", "minio");
-  if (!existsSync(program)) {
-    if (!which.sync("micromamba", { nothrow: true })) {
-      throw new Error("The tests need an S3 server. Install micromamba, or put `minio` on PATH.");
-    }
-    const channel = ["--override-channels", "-c", "conda-forge"];
-    execFileSync("micromamba", ["create", "-qy", "-p", home, ...channel, "minio-server"], {
-      stdio: "inherit",
-    });
+const MINIO_HOME = join(
+  process.env.XDG_CACHE_HOME || join(homedir(), ".cache"),
+  "stagewright-tests",
+  "minio",
+);
+
+function findS3Server() {
+  return (
+    which.sync("minio", { nothrow: true }) ?? which.sync(join(MINIO_HOME, "bin", "minio"), { nothrow: true })
+  );
+}
+
+/** Unless MinIO is on PATH, conda-forge's build goes into the user's cache. */
+export function installS3Server() {
+  if (findS3Server()) {
+    return;
   }
-  return program;
+  if (!which.sync("micromamba", { nothrow: true })) {
+    throw new Error("The full tests need an S3 server. Install micromamba, or put `minio` on PATH.");
+  }
+  const channel = ["--override-channels", "-c", "conda-forge"];
+  execFileSync("micromamba", ["create", "-qy", "-p", MINIO_HOME, ...channel, "minio-server"], {
+    stdio: "inherit",
+  });
 }
 
 export async function freePort() {
@@ -97,7 +107,7 @@ async function startS3() {
   let running: ReturnType<typeof run>;
   async function start() {
     running = run(
-      s3Server(),
+      findS3Server(),
       ["server", "--quiet", "--address", address, join(dir, "data")],
       { env },
       "SIGKILL",
@@ -110,6 +120,11 @@ async function startS3() {
 
 /** A real Postgres and a real S3 server on loopback. */
 export async function startSharedServers() {
+  if (!findS3Server()) {
+    throw new Error(
+      "This file needs Postgres and MinIO. Run it with `npm run test:full -- <file>`, which installs them.",
+    );
+  }
   const [postgres, s3] = await Promise.all([startPostgres(), startS3()]);
   let count = 0;
   return {

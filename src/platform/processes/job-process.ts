@@ -9,7 +9,8 @@ const GRACE_MS = 1500;
 /** A busy service never lets a process go idle, and the bundler's grows a little with each job. */
 const MAX_JOBS = 1000;
 const HEAP_MB = 1536;
-const KEPT_VARIABLES = /^(PATH|HOME|LANG|SystemRoot|LOCALAPPDATA|FONTCONFIG_\w+|XDG_\w+)$/i;
+const KEPT_VARIABLES =
+  /^(PATH|HOME|LANG|SystemRoot|LOCALAPPDATA|NODE_COMPILE_CACHE|FONTCONFIG_\w+|XDG_\w+)$/i;
 
 /** The process died or overran its deadline. The message takes that for the fault of the job's input. */
 export class JobLost extends PreviewError {}
