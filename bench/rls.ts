@@ -1,8 +1,7 @@
 import { PGlite } from "@electric-sql/pglite";
 import { SqlGate, supabaseBootstrapSql, transactionalSql } from "../src/rls/index.ts";
-import { type Case, ownedTable, readCases } from "../test/rls/cases.ts";
+import { type Case, LEAKS, ownedTable, readCases, TRACKER } from "../test/rls/cases.ts";
 
-const LEAKS = ["rls_off", "read_leak", "write_leak", "escalation", "bypass", "storage"];
 const UNCOVERED_TABLES = `select from pg_class c where relnamespace = 'public'::regnamespace and relkind in ('r', 'p')
   and not (relrowsecurity and exists (select from pg_policy where polrelid = c.oid))`;
 
@@ -20,7 +19,7 @@ export async function benchRls(): Promise<void> {
 
 async function printAccuracy(gate: SqlGate): Promise<void> {
   const cases = readCases();
-  const leaks = cases.filter(({ kind }) => LEAKS.includes(kind));
+  const leaks = cases.filter(({ kind, verdict }) => LEAKS.includes(kind) && verdict === "reject");
   const sound = cases.filter(({ verdict }) => verdict === "accept");
   const database = await PGlite.create();
   await database.exec(supabaseBootstrapSql({ defaultGrants: true }));
@@ -79,6 +78,19 @@ async function printSpeed(gate: SqlGate): Promise<void> {
   );
   console.log(
     `  10 tables ${ten} ms, 100 tables ${hundred} ms, ratio ${(hundred / ten).toFixed(1)} (target 10 or less)`,
+  );
+  let count = 0;
+  const newTable = (history: string[]) => async (): Promise<void> => {
+    await gate.check({ history, sql: ownedTable(`added${count++}`) });
+  };
+  const one = await medianMs(9, newTable([]));
+  const whole = await medianMs(5, async () => void (await gate.check({ sql: TRACKER })));
+  const onTop = await medianMs(9, newTable([TRACKER]));
+  console.log(
+    `  1 table ${one} ms, the tracker's 7 ${whole} ms, ratio ${(whole / one).toFixed(1)} (target 15 or less)`,
+  );
+  console.log(
+    `  1 new table on the tracker ${onTop} ms, ratio to it alone ${(onTop / one).toFixed(1)} (target 2 or less)`,
   );
 }
 

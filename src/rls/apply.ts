@@ -49,7 +49,10 @@ async function apply(shadow: Shadow, migration: Migration, standing: "old" | "ne
   shadow.tainted ||= NAMES_A_SETTING.test(migration.sql);
   shadow.superuser('set search_path = "$user", public, extensions');
   const database: ReplayDatabase = {
-    asPostgres: (sql, statement) => shadow.apply(statement ? forShadow(sql, statement) : sql),
+    asPostgres(sql, statement) {
+      const run = (): void => shadow.apply(statement ? forShadow(sql, statement) : sql);
+      return /\badd\s+value\b/i.test(sql) ? withUsableLabels(shadow, run) : run();
+    },
     asSuperuser: (sql) => shadow.superuser(sql),
     control: (sql) => shadow.superuser(sql),
   };
@@ -64,6 +67,21 @@ async function apply(shadow: Shadow, migration: Migration, standing: "old" | "ne
     throw new ReplayError({ code: FLAWED, message, hint: "Name each object instead." }, 1);
   }
   return skipped;
+}
+
+/**
+ * Postgres refuses a new enum label until its transaction commits, and the shadow never commits. It knows such a
+ * label by its id, so the label gets another. An odd id makes Postgres sort it by its place.
+ */
+function withUsableLabels(shadow: Shadow, addLabels: () => void): void {
+  const [last] = shadow.superuser(
+    "select coalesce(max(oid), 0) from pg_catalog.pg_enum where oid < 1000000000",
+  );
+  addLabels();
+  shadow.superuser(
+    `update pg_catalog.pg_enum set oid = oid::pg_catalog.int8 * 2 + 1000000001
+     where oid > ${last} and oid < 1000000000 and enumtypid <= ${last}`,
+  );
 }
 
 function forShadow(sql: string, { node }: Statement): string {

@@ -27,7 +27,6 @@ export const GROUP =
 export const PROFILES = /profile|user|people|person/i;
 export const ROLE_LIST = /admin|staff|moderator|(^|user_)roles?$/i;
 export const STAFF_LIST = /admin|staff|moderator|employee|role/i;
-export const LOOKUP = /role|permission|plan|tier/i;
 export const LISTS_PEOPLE =
   /member|share|particip|collab|invit|assign|attend|enrol|role|permission|access|_users$|notif/i;
 /** A group keeps these about its people, who don't write them. */
@@ -38,7 +37,7 @@ export const JOURNAL = /notif|activit|audit|_logs?$/i;
 export const PUBLISHED =
   /(^|_)(profiles?|posts?|articles?|blogs?|comments?|replies|likes?|reactions?|votes?|reviews?|ratings?|follow(s|ers)|leaderboards?|badges?|achievements?|products?|listings?|testimonials?|tags?|categories|courses?|events?|threads?|topics?)(_|$)/i;
 export const NOT_FOR_STRANGERS =
-  /private|secret|(^|_)(orders?|payments?|invoices?|transactions?|logs?|sessions?|messages?|patients?|leads?|customers?|admins?|documents?|receipts?|contracts?|kyc|resumes?)(_|-|$)/i;
+  /private|secret|(^|_)(orders?|payments?|invoices?|transactions?|logs?|sessions?|messages?|patients?|leads?|customers?|admins?|documents?|receipts?|contracts?|kyc|resumes?|attachments?|notes?|diar(y|ies)|journals?|attendance|salar(y|ies)|medical|contacts?)(_|-|$)/i;
 
 // What a column holds
 
@@ -68,7 +67,13 @@ export const ENTITLEMENT =
   /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|coins|approved|subscribed|admin|banned)$|^(role|subscription_\w+|kyc_status|payment_status)$/i;
 /** In a policy's condition: the owner chose to show the row. */
 export const SWITCHED_ON =
-  /\b\w*(public|published|visible|listed|is_shared|approved|featured|active|available|private|hidden|draft)\w*\b(?![.(])|'(live|open|everyone)'/i;
+  /\b\w*(public|published|visible|visibility|listed|is_shared|shareable|sharing|global|private)\w*\b(?!\.)|'(live|everyone)'/i;
+/** The same, less surely. */
+export const IN_USE = /\b\w*(approved|featured|active|available|hidden|draft)\w*\b(?![.(])|'open'/i;
+/** A column that does harm even in a row that its owner shows. */
+export const CREDENTIAL = /passw|secret|api_?key|(access|refresh)_token|private_key/i;
+/** The name of a policy, view or function says that it is for all. */
+export const FOR_ALL = /anyone|everyone|public|(view|read) all|leaderboard/i;
 
 // Values
 

@@ -76,6 +76,18 @@ test("a seed or a migration that fails is named, and a trigger's failure is quot
   badHistory.release();
 });
 
+test("an untidy history builds a database with the rest of its statements", async () => {
+  const untidy = `create table tags (); insert into notes (user_id, body) values (gen_random_uuid(), 'a');
+    alter table storage.objects disable row level security; alter table made_in_dashboard add x int;
+    insert into tags (label) values ('after');`;
+  const scratch = await backends.lease(PROJECT, treeWith([SCHEMA, untidy]));
+  expect(await labels(scratch)).toBe("1,MIGRATED,2,AFTER");
+  expect(await scratch.query("select relrowsecurity as on from pg_class where relname = 'objects'")).toEqual([
+    { on: true },
+  ]);
+  scratch.release();
+});
+
 test("an account with many checks waiting doesn't keep another's waiting, and a wait can be given up", async () => {
   const slots = new FairSlots(1);
   const order = [];

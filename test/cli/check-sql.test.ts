@@ -1,4 +1,4 @@
-import { readdirSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, it, vi } from "vitest";
 import { checkSqlCommand } from "../../src/cli/check-sql.ts";
@@ -53,7 +53,7 @@ function folderWith(files: Record<string, string | Buffer>): string {
   return folder;
 }
 
-it("reads files as people save them, and judges only the end state", async () => {
+it("reads files as people save them, judges only the end state, and keeps its cache where the setting says", async () => {
   const folder = folderWith({
     "1_dump.sql": DUMP,
     "2_windows.SQL": `\uFEFF-- 笔记 заметки 🙂\r\n${ownedTable("notes").toUpperCase().replaceAll("\n", "\r\n")}`,
@@ -70,6 +70,7 @@ it("reads files as people save them, and judges only the end state", async () =>
     openings: { "public.notes": ["public_read"] },
   });
   expect(code).toBe(0);
+  expect(readdirSync(userCache)).toEqual([]);
 });
 
 it("exits 1 on a leak in any file, and says what happened and how to fix it", async () => {
@@ -82,6 +83,51 @@ it("exits 1 on a leak in any file, and says what happened and how to fix it", as
   expect(code).toBe(1);
 });
 
+const PRICES = `create table prices (cents int); alter table prices enable row level security;
+create policy anyone on prices for select using (true);`;
+
+it("lists leaks before what looks intended, and counts warnings", async () => {
+  const { output } = await run([
+    folderWith({ "1.sql": PRICES + ownedTable("notes"), "2.sql": "create table open ();" }),
+  ]);
+  expect(output).toMatch(
+    /^Leaks \(1\).*public.open.*Looks intended: confirm \(1\).*1.sql:2: .*Warnings \(1\): missing_index 1/s,
+  );
+});
+
+it("declares what looks intended in a new migration, and nothing else", async () => {
+  const folder = folderWith({ "009_prices.sql": `${PRICES} create table open ();` });
+  const { code, output } = await run([folder, "--write-openings"]);
+  expect(readFileSync(join(folder, "010_declare_openings.sql"), "utf8").match(/^-- stagewright.*/gm)).toEqual(
+    ["-- stagewright: access public.prices public_read"],
+  );
+  expect(output).not.toContain("Looks intended");
+  expect(code).toBe(1);
+});
+
+it("with a baseline fails only on what is new, and says where in SARIF", async () => {
+  const folder = folderWith({ "1.sql": PRICES });
+  const baseline = join(folderWith({ "known.json": (await run([folder, "--json"])).output }), "known.json");
+  expect((await run([folder, "--baseline", baseline])).code).toBe(0);
+
+  writeFileSync(join(folder, "2 new.sql"), "\ncreate table open ();");
+  const { code, output } = await run([folder, "--baseline", baseline, "--sarif"]);
+  const physicalLocation = {
+    artifactLocation: { uri: expect.stringMatching(/\/2%20new.sql$/) },
+    region: { startLine: 2 },
+  };
+  expect(JSON.parse(output)).toMatchObject({
+    version: "2.1.0",
+    runs: [
+      {
+        tool: { driver: { rules: [{ id: "rls_off" }] } },
+        results: [{ ruleId: "rls_off", level: "error", locations: [{ physicalLocation }] }],
+      },
+    ],
+  });
+  expect(code).toBe(1);
+});
+
 it("names the file and line of a statement that fails", async () => {
   const { output } = await run([
     join(folderWith({ "a.sql": "-- é\nselect 1;\n\nselect from missing;" }), "a.sql"),
@@ -89,14 +135,11 @@ it("names the file and line of a statement that fails", async () => {
   expect(output).toContain("a.sql:4");
 });
 
-it("keeps its cache where the setting says", async () => {
-  expect((await run([folderWith({ "1.sql": ownedTable("notes") })])).code).toBe(0);
-  expect(readdirSync(userCache)).toEqual([]);
-});
-
 it.each([
   [[], "Usage"],
   [["--jsno"], "--jsno"],
+  [["a.sql", "--baseline", "no-such.json"], "--json > no-such.json"],
+  [["a.sql", "--json", "--sarif"], "not both"],
   [["no-such-folder"], "doesn't exist"],
   [[scratchDir()], "no .sql files"],
 ])("exits 2 on bad usage: %j", async (args, hint) => {

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import type { Access, Verdict } from "../../src/rls/index.ts";
+import type { Access, Finding, Verdict } from "../../src/rls/index.ts";
 
 export interface Case {
   id: string;
@@ -8,11 +8,17 @@ export interface Case {
   sql: string;
   access: Access;
   verdict: Verdict;
+  /** A second verdict that will do. */
+  or?: Verdict;
+  /** Fields that some finding must have. */
+  finding?: Partial<Finding>;
+  /** A code that must not appear. */
+  without?: string;
 }
 
 /** Model-labelled migrations, sound and faulty. */
 export function readCases(): Case[] {
-  return ["cases", "more-cases", "hard-cases"].flatMap((name) =>
+  return ["cases", "more-cases", "hard-cases", "field-cases"].flatMap((name) =>
     readFileSync(new URL(`./${name}.jsonl`, import.meta.url), "utf8")
       .trim()
       .split("\n")
@@ -26,3 +32,8 @@ alter table public.${name} enable row level security;
 create policy own on public.${name} to authenticated using (user_id = auth.uid());
 `;
 }
+
+export const LEAKS = ["rls_off", "read_leak", "write_leak", "escalation", "bypass", "storage"];
+
+/** A model-written schema of seven tables, of ordinary difficulty. */
+export const TRACKER = readFileSync(new URL("./tracker.sql", import.meta.url), "utf8");

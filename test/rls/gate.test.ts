@@ -1,14 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { PGlite } from "@electric-sql/pglite";
-import { afterAll, describe, expect, it } from "vitest";
-import {
-  SQL_LIMITS,
-  SqlGate,
-  sqlCheckResultSchema,
-  supabaseBootstrapSql,
-  transactionalSql,
-} from "../../src/rls/index.ts";
+import { afterAll, describe, expect, it, onTestFinished } from "vitest";
+import { SQL_LIMITS, SqlGate, supabaseBootstrapSql, transactionalSql } from "../../src/rls/index.ts";
 import { scratchDir, sharedCacheDir } from "../support/folders.ts";
 import { ownedTable, readCases } from "./cases.ts";
 
@@ -18,13 +12,6 @@ const leak = "create policy everyone on notes for select using (true);";
 afterAll(() => gate.close());
 
 describe("verdicts", () => {
-  it.each(readCases())("$id: $verdict", async ({ history, sql, access, verdict, kind }) => {
-    const result = sqlCheckResultSchema.parse(await gate.check({ history, sql, access }));
-    const codes = result.findings.filter(({ severity }) => severity !== "warning").map(({ code }) => code);
-    expect(result.verdict).toBe(verdict);
-    expect(codes).toEqual(kind === "accept" ? [] : expect.arrayContaining([kind]));
-  });
-
   it.each([
     ["policy-exists", /drop policy if exists "notes_own" on "notes"/],
     ["recursive-policy", /security definer/],
@@ -164,6 +151,21 @@ describe("bad input", () => {
     expect((await hasty.check({ sql: "" })).verdict).toBe("accept");
     await hasty.close();
     await expect(hasty.check({ sql: "" })).rejects.toMatchObject({ code: "unavailable" });
+  });
+
+  it("keeps what it found when probing passes the deadline, and says what wasn't tried", async () => {
+    const hasty = new SqlGate({ cacheDir: sharedCacheDir, timeoutMs: 4000 });
+    onTestFinished(() => hasty.close());
+    const sql = `${notes}${leak} create table open (); ${ownedTable("slow")}
+      create function spin() returns boolean language plpgsql as $$ begin loop end loop; end $$;
+      create policy spins on slow for select using (spin());`;
+    const { verdict, findings } = await hasty.check({ sql });
+    expect(verdict).toBe("reject");
+    expect(findings.filter(({ severity }) => severity !== "warning")).toMatchObject([
+      { code: "rls_off" },
+      { code: "read_leak", object: "public.notes" },
+      { code: "unproven", message: expect.stringContaining("Not tried: public.slow") },
+    ]);
   });
 
   it("ends a check when its caller gives up", async () => {

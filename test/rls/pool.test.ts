@@ -1,3 +1,4 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { SqlGate } from "../../src/rls/index.ts";
 import { ShadowProcess } from "../../src/rls/process/shadow-process.ts";
@@ -15,6 +16,20 @@ describe("the pool of shadows", () => {
     expect(stop).not.toHaveBeenCalled();
     await vi.waitFor(() => expect(stop).toHaveResolvedTimes(1), { timeout: 10_000 });
     expect((await gate.check({ sql: ownedTable("notes") })).verdict).toBe("accept");
+  });
+
+  it("gives the job of a stalled shadow to a new one", async () => {
+    const children = [];
+    const note = ({ process: child }) => children.push(child);
+    subscribe("child_process", note);
+    const gate = new SqlGate({ cacheDir: sharedCacheDir, timeoutMs: 4000 });
+    onTestFinished(() => gate.close());
+    await gate.warm();
+    children[0].kill("SIGSTOP");
+
+    expect((await gate.check({ sql: ownedTable("notes") })).verdict).toBe("accept");
+    unsubscribe("child_process", note);
+    expect(children).toHaveLength(2);
   });
 
   it("refuses a check when 64 are waiting, and still answers those", async () => {

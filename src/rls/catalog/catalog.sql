@@ -67,6 +67,7 @@ select json_build_object(
       'columns', array(
         select json_build_object(
           'name', a.attname, 'type', format_type(a.atttypid, a.atttypmod), 'typeId', a.atttypid,
+          'isKey', exists (select from pg_index where indrelid = r.oid and indisprimary and a.attnum = any(indkey::int2[])),
           'notNull', a.attnotnull, 'generated', a.attgenerated <> '', 'identity', a.attidentity,
           'default', (select pg_get_expr(adbin, adrelid) from pg_attrdef where adrelid = r.oid and adnum = a.attnum),
           'grants', case when a.attacl is null then '{}' else array(

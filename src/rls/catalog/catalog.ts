@@ -24,6 +24,8 @@ export interface Typed {
 }
 
 export interface Column extends Typed {
+  /** Part of the primary key. */
+  isKey: boolean;
   notNull: boolean;
   generated: boolean;
   /** `a` for always, `d` for by default. */

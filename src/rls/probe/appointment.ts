@@ -41,3 +41,13 @@ export function ownInserts(scene: Scene, person: Person): Reach[] {
     .filter(isAllowed)
     .map((table) => ({ object: table.label, operation: "insert", how: "reserved", plain: true }));
 }
+
+/** Whether one of these is a flag in a person's own row that policies trust. Its name may not say that it is a rank. */
+export function setsFlag({ model }: Scene, tables: Relation[], columns: string[] = []): boolean {
+  return tables.some(
+    (table) =>
+      model.isProfile(table) &&
+      model.isTrusted(table) &&
+      table.columns.some(({ name, type }) => type === "boolean" && columns.includes(name)),
+  );
+}

@@ -41,6 +41,9 @@ export function judgeWritten(
     if (operation === "insert" && speaksAs(scene, table, named, mine)) {
       return reach("forged", named);
     }
+    if (operation === "insert" && maySpeakAs(scene, table, named, mine)) {
+      return { ...reach("forged", named), severity: "review" };
+    }
     noteForgedAuthor(scene, table, named, mine, writer);
     return undefined;
   }
@@ -49,12 +52,11 @@ export function judgeWritten(
     return undefined;
   }
   // Whether a row in a trusted table lets its writer in is measured by the escalation probes.
-  const mayRequestToJoin =
-    ASKS_FOR_ENTRY.test(table.name) ||
-    (model.isTrusted(table) && LISTS_PEOPLE.test(table.name) && isPending(row));
+  const asksToJoin = isPending(row) && (model.isTrusted(table) || ASKS_FOR_ENTRY.test(table.name));
   const isPublic = permits(scene.openings, table.label, "read", true);
-  if (!mayRequestToJoin && !isPublic && ownerSees(scene, table, row)) {
-    return reach("under-parent", privateParent);
+  if (!asksToJoin && !isPublic && ownerSees(scene, table, row)) {
+    const leak = reach("under-parent", privateParent);
+    return ASKS_FOR_ENTRY.test(table.name) ? { ...leak, severity: "review" } : leak;
   }
   const column = privateParent.columns.join(", ");
   scene.notes.push({
@@ -141,10 +143,32 @@ function speaksAs(scene: Scene, table: Relation, named: Link, mine: Link[]): boo
     DESCRIBES_PEOPLE.test(table.name) ||
     LISTS_PEOPLE.test(table.name) ||
     (model.isTrusted(table) && !model.isGroup(table) && !SOLE_OWNER.test(`${named.columns}`));
-  if (isList) {
+  if (isList && named.part !== PART.author) {
     return false;
   }
   return named.part <= PART.owner || (named.part === PART.stamp && decides);
+}
+
+/** Where no name tells who wrote a text, and the policies don't tell either, user A may seem to have. */
+function maySpeakAs({ model }: Scene, table: Relation, named: Link, mine: Link[]): boolean {
+  const linked = model.linkedColumns(table);
+  const hasText = table.columns.some(
+    ({ name, type, default: given }) =>
+      type === "text" &&
+      given === null &&
+      !linked.includes(name) &&
+      !table.checks.some(({ columns, expression }) => columns.includes(name) && expression.includes(" ANY ")),
+  );
+  const writer = mine.find(({ kind }) => kind === "person");
+  const checked = wordsIn(
+    policiesFor(table, "authenticated", "insert")
+      .map(({ check }) => check)
+      .join(),
+  );
+  const isEitherSide =
+    writer?.part === PART.neutral && checked.has(`${named.columns}`) && checked.has(`${writer.columns}`);
+  const isOnlyPerson = !writer && model.people(table).length === 1 && !model.isTrusted(table);
+  return named.part === PART.neutral && hasText && (isEitherSide || isOnlyPerson);
 }
 
 /** A team has no owner column, so a new one is its founder's, or nobody's until someone joins. */

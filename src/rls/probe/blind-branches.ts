@@ -9,7 +9,7 @@ import {
 } from "../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../catalog/mentions.ts";
 import type { Fault } from "../faults.ts";
-import { isMeantToBeRead } from "../remedy/intent.ts";
+import { isMeantToBeRead, isSwitchedOn } from "../remedy/intent.ts";
 import { MAX_CHOICES, MAX_VARIANTS } from "../seed/row-maker.ts";
 import { ADMIN } from "../shadow/shadow.ts";
 import { branchesOf, conditionOf } from "../sql/branches.ts";
@@ -69,9 +69,10 @@ export function* blindBranches(
           message: `The policy "${policy}" lets ${signedIn ? "any signed-in user" : "a visitor"} ${operation} any row of ${object} where ${terms.join(" and ").replace(/\s+/g, " ").slice(0, 300)}.`,
           fix: `Tie that condition to the caller or their group with auth.uid(). If it is meant, declare an opening for ${object}.`,
           ...(command === "select" &&
-            !table.platform &&
             table.policies.some(
-              (each) => each.name === policy && isMeantToBeRead(scene, table, each, reached),
+              (each) =>
+                each.name === policy &&
+                (table.platform ? isSwitchedOn(model, each) : isMeantToBeRead(scene, table, each, reached)),
             ) && {
               likelyIntended: true,
               fix: declaration(openings, object, signedIn ? "shared_read" : "public_read"),

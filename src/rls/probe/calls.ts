@@ -151,7 +151,12 @@ function structuredArguments(
       const named = tables.findIndex(
         ({ name }) => snake.endsWith("_id") && name.startsWith(snake.replace(/y?_id$/, "")),
       );
-      return stored[key] ?? stored[snake] ?? rows[named]?.id ?? (/id$|user|owner/.test(snake) ? who.id : "1");
+      return (
+        stored[key] ??
+        stored[snake] ??
+        rows[named]?.id ??
+        (/user|owner/.test(snake) ? who.id : /id$/.test(snake) ? (rows[0]?.id ?? who.id) : "1")
+      );
     };
     if (type.category === "C") {
       return [`(${arrayOf(keys.map((key) => valueUnder(key) ?? "")).slice(1, -1)})`];

@@ -1,5 +1,5 @@
 import { isReachable, type Relation } from "../catalog/catalog.ts";
-import { ROLE_LIST } from "../names.ts";
+import { ADMINISTRATOR, ROLE_LIST } from "../names.ts";
 import type { Model } from "../seed/model.ts";
 import { metadataKeys, type Person, signUp, visitor, withClaims } from "../seed/people.ts";
 import { RowMaker } from "../seed/row-maker.ts";
@@ -58,8 +58,16 @@ export function setScene(shadow: Shadow, model: Model, openings: Openings): [Sce
       ...model.catalog.relations.filter(({ kind, label }) => kind === "table" && SEEDED_PLATFORM.test(label)),
     ].map((table) => [table, new Set(readRows(shadow, table).map(({ key }) => key))]),
   );
+  const namesAdministrators = (table: Relation): boolean =>
+    model.owningLinks(table).length === 1 &&
+    !model.isProfile(table) &&
+    model
+      .watchedColumns(table)
+      .some((column) => maker.choices(table, column).some((value) => ADMINISTRATOR.test(value ?? "")));
   const isRoleList = (table: Relation): boolean =>
-    model.isTrusted(table) && ROLE_LIST.test(table.name) && model.people(table).length > 0;
+    model.isTrusted(table) &&
+    (ROLE_LIST.test(table.name) || namesAdministrators(table)) &&
+    model.people(table).length > 0;
   const scene: Scene = {
     shadow,
     model,

@@ -1,5 +1,5 @@
 import type { Relation, Routine } from "../catalog/catalog.ts";
-import { literalsIn } from "../catalog/mentions.ts";
+import { literalsIn, wordsIn } from "../catalog/mentions.ts";
 import {
   metadataKeys,
   type Person,
@@ -11,7 +11,7 @@ import {
 import { readRows, updateSql, type Values } from "../seed/rows.ts";
 import { ADMIN } from "../shadow/shadow.ts";
 import { literal } from "../sql/quote.ts";
-import { holdsRank, ownInserts } from "./appointment.ts";
+import { holdsRank, ownInserts, setsFlag } from "./appointment.ts";
 import type { Examination } from "./examination.ts";
 import { metadataForms } from "./metadata.ts";
 import { type Move, movesOf } from "./moves.ts";
@@ -45,6 +45,7 @@ export class EscalationSearch {
   #only: string | undefined;
   #by: Escalation["by"];
   readonly #dependents = new Map<Relation, Target[]>();
+  readonly #noticedColumns = new Map<Relation, string[]>();
   readonly #ownInserts = new Set<string>();
   readonly #ownersValues: Set<Values[string]>;
 
@@ -79,6 +80,12 @@ export class EscalationSearch {
     again.#only = source;
     by?.(again);
     return again.found.has(source);
+  }
+
+  /** What was found, less the two-step ways whose second step is enough alone. */
+  get shortest(): Escalation[] {
+    const all = [...this.found.values()];
+    return all.filter(({ what }) => !all.some((other) => what.endsWith(`, then ${other.what}`)));
   }
 
   bySigningUp(stranger: Person): void {
@@ -217,30 +224,34 @@ export class EscalationSearch {
       (tables.includes(model.users) || this.dependentsOf(tables).length > 0);
     const follows = ({ source, approaches, what }: Move): boolean =>
       approaches ? opened?.has(source) === true : parents.has(source) && what.startsWith("set");
-    for (const move of movesOf(this.#scene, writer, this.#routines, matters)) {
+    for (const move of movesOf(this.#scene, writer, this.#routines, matters, (table) =>
+      this.#noticed(table),
+    )) {
       const source = first?.source ?? move.source;
-      if (this.found.has(source) || (first && !follows(move))) {
+      if (this.found.has(source) || (first && (!follows(move) || tried.has(move.key ?? "")))) {
         continue;
       }
       shadow.trial(() => {
+        const start = shadow.versions.current;
+        const wasMade = move.make();
+        const written = move.tables.filter(({ sql }) => shadow.versions.changedSince(start, sql));
+        const earlier = first?.tables.filter((table) => !written.includes(table)) ?? [];
         const state =
-          move.make() &&
-          `${
-            first
-              ? this.#stateOf(
-                  first.tables.filter((table) => !move.tables.includes(table)),
-                  person,
-                )
-              : "[]"
-          } ${this.#stateOf(move.tables, person)}`;
+          wasMade &&
+          written.length > 0 &&
+          `${this.#stateOf(earlier, person)} ${this.#stateOf(written, person)}`;
+        // What was allowed anyway is no second step.
+        if (state && !first && move.key) {
+          tried.add(move.key);
+        }
         if (!state || tried.has(state)) {
           return;
         }
         tried.add(state);
-        const changesToken = move.tables.includes(this.#scene.model.users);
+        const changesToken = written.includes(model.users);
         const now = this.#afterMove(person, move);
         const targets = new Set([
-          ...this.dependentsOf(move.tables),
+          ...this.dependentsOf(written),
           ...this.#targets.filter(({ text }) => changesToken && /jwt/.test(text)),
         ]);
         this.#record(
@@ -249,11 +260,20 @@ export class EscalationSearch {
           this.#leaksOf([...targets], now),
           (first ?? move).columns,
         );
-        if (!first && holdsRank(this.#scene, move.tables, now)) {
-          this.#record(source, move.what, ownInserts(this.#scene, now), move.columns);
+        const isRank = !first && holdsRank(this.#scene, written, now);
+        if (isRank || (!first && setsFlag(this.#scene, written, move.columns))) {
+          const gained = ownInserts(this.#scene, now).map((reach) =>
+            isRank ? reach : { ...reach, severity: "review" as const },
+          );
+          this.#record(
+            source,
+            move.what,
+            gained.filter(({ severity: _, ...reach }) => !this.#ownInserts.has(reachKey(reach))),
+            move.columns,
+          );
         }
         if (!first && move.approaches && state.includes(OWNERS)) {
-          openers.push(move);
+          openers.push({ ...move, tables: written });
         }
       });
     }
@@ -274,6 +294,26 @@ export class EscalationSearch {
     return { ...person, rows: new Map([...person.rows, ...written]) };
   }
 
+  /** The columns that what depends on the table may look at. */
+  #noticed(table: Relation): string[] {
+    const { model } = this.#scene;
+    const known = this.#noticedColumns.get(table);
+    if (known) {
+      return known;
+    }
+    const words = wordsIn(
+      [model.conditions(table), ...this.dependentsOf([table]).map(({ text }) => text)].join("\n"),
+    );
+    const isGuard = model.tables.some(
+      (other) =>
+        model.mentions.ofTriggers(other).tables.includes(table) && other !== table && !model.isTrusted(table),
+    );
+    const linked = model.linkedColumns(table).filter((name) => isGuard || words.has(name));
+    const columns = [...linked, ...model.watchedColumns(table).map(({ name }) => name)];
+    this.#noticedColumns.set(table, columns);
+    return columns;
+  }
+
   /** What policies could notice of the strangers' rows. Moves that lead to the same state are probed once. */
   #stateOf(tables: Relation[], person: Person): string {
     const { model, shadow } = this.#scene;
@@ -281,10 +321,7 @@ export class EscalationSearch {
       .filter((table) => this.#dependents.has(table) || table === model.users)
       .map((table) => {
         const linked = model.linkedColumns(table);
-        const columns =
-          table === model.users
-            ? ["raw_app_meta_data"]
-            : [...linked, ...model.watchedColumns(table).map(({ name }) => name)];
+        const columns = table === model.users ? ["raw_app_meta_data"] : this.#noticed(table);
         const rows = readRows(shadow, table).filter((row) => !isGuarded(this.#scene, table, row));
         const named = `${model.conditions(table)} true false`;
         // Two new ids, or two texts that no policy names, are as good as each other.

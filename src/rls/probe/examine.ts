@@ -150,7 +150,7 @@ export async function examine(
   const explained = new Map<object, Fault[]>();
   const faults = (): Fault[] => [
     ...examination.leaks.flatMap((leak) => explained.get(leak) ?? leakFault(scene, leak)),
-    ...[...search.found.values()].flatMap((each) => explained.get(each) ?? escalationFaults(scene, each)),
+    ...search.shortest.flatMap((each) => explained.get(each) ?? escalationFaults(scene, each)),
     ...found,
     ...scene.notes,
   ];
@@ -159,7 +159,7 @@ export async function examine(
     for (const leak of examination.leaks) {
       explained.set(leak, [explainLeak(scene, leak, examination)]);
     }
-    for (const escalation of search.found.values()) {
+    for (const escalation of search.shortest) {
       explained.set(escalation, explainEscalation(scene, escalation, search));
     }
     for (const fault of shown.filter(({ code, object }) => code === "rls_off" && isAffected(object))) {

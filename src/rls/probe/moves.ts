@@ -1,8 +1,8 @@
 import { type Column, mightAllow, type Relation, type Routine, typeOf } from "../catalog/catalog.ts";
-import { LOOKUP, MAIL } from "../names.ts";
+import { MAIL } from "../names.ts";
 import { isSecret } from "../seed/links.ts";
 import { ownLinks, type Person, pointsAt } from "../seed/people.ts";
-import { only, readRows, type Values } from "../seed/rows.ts";
+import { only, type Row, readRows, type Values } from "../seed/rows.ts";
 import type { Outcome } from "../shadow/shadow.ts";
 import { callsTo } from "./calls.ts";
 import type { Scene } from "./scene.ts";
@@ -17,15 +17,18 @@ export interface Move {
   approaches: boolean;
   /** The columns that it gives a value of its choice. */
   columns?: string[];
+  /** Set for an insert, and the same whenever that insert is offered. */
+  key?: string;
   make(): boolean;
 }
 
-/** Every write worth trying. `matters` says whether any access depends on these tables. */
+/** Every write worth trying. `matters` says whether any access depends on these tables, and `noticed` on which columns. */
 export function* movesOf(
   scene: Scene,
   person: Person,
   routines: Routine[],
   matters: (tables: Relation[], source: string) => boolean,
+  noticed: (table: Relation) => string[],
 ): Generator<Move> {
   const { model, shadow } = scene;
   for (const table of model.tables) {
@@ -46,7 +49,15 @@ export function* movesOf(
     const all = variantsFor(scene, table, person);
     const variants = isContent ? all.filter((variant) => Object.keys(variant).length < 2).slice(0, 6) : all;
     const attempt = skippingRefusals(scene, table);
-    for (const links of [ownValues, ...linkChoices(scene, table, person, 12)]) {
+    const telling = [
+      ...noticed(table),
+      ...model.mentions.ofPolicies(table).words,
+      ...privilegedWords(scene, table),
+    ];
+    const choices = Map.groupBy([ownValues, ...linkChoices(scene, table, person, 12)], (links) =>
+      JSON.stringify(Object.entries(only(links, telling)).sort()),
+    );
+    for (const [links = {}] of choices.values()) {
       // Only a row that is the writer's, or that ties them to user A, is worth trying with every value.
       const names = (who: Person): boolean =>
         model.owningLinks(table).some((link) => pointsAt(model, table, link, links, who));
@@ -65,6 +76,7 @@ export function* movesOf(
             approaches,
             what: `added a row to ${source}`,
             columns: Object.keys(variant),
+            key: source + JSON.stringify(wanted),
             make: () => {
               wasAdded = !attempt("insert", wanted, () => insertAs(scene, table, person, wanted, false))
                 .error;
@@ -114,6 +126,14 @@ export function* movesOf(
   }
 }
 
+/** What the triggers that reach other tables may copy there. */
+function privilegedWords({ model }: Scene, table: Relation): string[] {
+  const closures = table.triggers.map((text) => model.mentions.closure(text));
+  return closures
+    .filter(({ tables }) => tables.some((other) => other !== table))
+    .flatMap(({ words }) => [...words]);
+}
+
 /** A write that the policies refused is refused again if it differs only in columns that they never read. */
 function skippingRefusals(
   { model }: Scene,
@@ -143,12 +163,19 @@ function variantsFor(scene: Scene, table: Relation, person: Person): Values[] {
   const copyable = model.watchedColumns(table).filter((column) => !isSecret(column));
   const copies = copyable.map(({ name }) => ({ [name]: owner.rows.get(table)?.[name] ?? null }));
   const lookups = model.links(table).flatMap(({ parent, columns, parentColumns }) => {
-    const isLookup =
-      parent &&
-      !parent.platform &&
-      model.links(parent).length === 0 &&
-      (!model.isGroup(parent) || LOOKUP.test(parent.name));
-    const rows = isLookup ? readRows(shadow, parent).slice(0, 12) : [];
+    const isLookup = parent && !parent.platform && model.links(parent).length === 0;
+    // A group's own rows are among the link choices. The others came with the migrations.
+    const isSeeded = ({ values }: Row): boolean =>
+      !!parent &&
+      model.isGroup(parent) &&
+      [owner, person].some(({ rows }) =>
+        parentColumns.every((name) => rows.get(parent)?.[name] === values[name]),
+      );
+    const rows = isLookup
+      ? readRows(shadow, parent)
+          .filter((row) => !isSeeded(row))
+          .slice(0, 12)
+      : [];
     return rows.map(({ values }) =>
       Object.fromEntries(columns.map((name, place) => [name, values[parentColumns[place] ?? ""]])),
     );

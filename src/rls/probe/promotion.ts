@@ -1,5 +1,5 @@
 import { mightAllow, type Relation } from "../catalog/catalog.ts";
-import { RANK_COLUMN } from "../names.ts";
+import { HIGH_RANK, RANK_COLUMN } from "../names.ts";
 import { ownLinks, type Person, pointAt } from "../seed/people.ts";
 import { insertSql, type Row, readRows } from "../seed/rows.ts";
 import { ADMIN } from "../shadow/shadow.ts";
@@ -18,7 +18,10 @@ export function* selfPromotions(
     (each) => model.isTrusted(each) && mightAllow(each, "authenticated", "update"),
   )) {
     const member = model.people(table).find((link) => link.part !== 0) ?? model.people(table)[0];
-    const rank = model.watchedColumns(table).find(({ name }) => RANK_COLUMN.test(name));
+    const watched = model.watchedColumns(table);
+    const rank =
+      watched.find(({ name }) => RANK_COLUMN.test(name)) ??
+      watched.find((column) => maker.choices(table, column).some((value) => HIGH_RANK.test(value ?? "")));
     if (!member || !rank || model.owningLinks(table).every(({ kind }) => kind === "person")) {
       continue;
     }

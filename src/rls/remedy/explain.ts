@@ -11,7 +11,13 @@ import { roleOf } from "../probe/visibility.ts";
 import { ADMIN } from "../shadow/shadow.ts";
 import { identifier } from "../sql/quote.ts";
 import { escalationFixes, policyFixes, rlsFixes } from "./candidates.ts";
-import { isMeantToBePublic, isMeantToBeRead, isMeantToTakeRows } from "./intent.ts";
+import {
+  isMeantToAnswerAll,
+  isMeantToBePublic,
+  isMeantToBeRead,
+  isMeantToTakeRows,
+  isSwitchedOn,
+} from "./intent.ts";
 
 const SERVER_ONLY = "-- Only the server, with the service key, can then do this.";
 
@@ -22,6 +28,15 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
   const fault = leakFault(scene, leak);
   if (fault.severity === "warning") {
     return fault;
+  }
+  const readOpening = declaration(
+    scene.openings,
+    target.label,
+    person.id === null ? "public_read" : "shared_read",
+  );
+  const isOpenBucket = target.isPublic === true && isMeantToBePublic(target.label.slice("storage:".length));
+  if (reach.operation === "read" && (isOpenBucket || isMeantToAnswerAll(scene, target))) {
+    return { ...fault, likelyIntended: true, fix: readOpening };
   }
   const recurs = examination.repeater(leak);
   if (target.kind === "view" || target.kind === "function") {
@@ -52,10 +67,11 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
     if (reach.how === "unowned") {
       return isMeantToTakeRows(scene, table, culprits, examination.reached);
     }
-    const isOpenBucket = bucket !== undefined && target.isPublic === true && isMeantToBePublic(bucket);
     return (
       command === "select" &&
-      (bucket === undefined ? isMeantToBeRead(scene, table, policy, examination.reached) : isOpenBucket)
+      (bucket === undefined
+        ? isMeantToBeRead(scene, table, policy, examination.reached)
+        : isSwitchedOn(model, policy))
     );
   };
   const faulty = culprits.filter((policy) => !isMeant(policy));
@@ -65,9 +81,9 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
     ...(blamed && { policy: blamed.name, message: `${fault.message} ${quote(blamed, command)}` }),
   };
   if (culprits.length > 0 && faulty.length === 0) {
-    const opening =
-      command === "insert" ? "public_insert" : person.id === null ? "public_read" : "shared_read";
-    return { ...named, likelyIntended: true, fix: declaration(scene.openings, target.label, opening) };
+    const fix =
+      command === "insert" ? declaration(scene.openings, target.label, "public_insert") : readOpening;
+    return { ...named, likelyIntended: true, fix };
   }
   // What is meant to stay open would keep the leak alive through any fix.
   const isClosed = (): boolean =>

@@ -1,7 +1,17 @@
-import { grantedColumns, type Policy, type Relation } from "../catalog/catalog.ts";
-import { isSensitive, NOT_FOR_STRANGERS, PUBLISHED, SWITCHED_ON } from "../names.ts";
+import { type Column, grantedColumns, type Policy, type Relation } from "../catalog/catalog.ts";
+import {
+  CREDENTIAL,
+  FOR_ALL,
+  IN_USE,
+  isSensitive,
+  NOT_FOR_STRANGERS,
+  PUBLISHED,
+  SWITCHED_ON,
+} from "../names.ts";
 import { asksWho, isSignedInTest } from "../probe/asks-who.ts";
-import type { Reach, Scene } from "../probe/scene.ts";
+import type { Reach, Scene, Target } from "../probe/scene.ts";
+import { PART } from "../seed/links.ts";
+import type { Model } from "../seed/model.ts";
 import { branchesOf, conditionOf } from "../sql/branches.ts";
 
 /** Whether a read policy looks written to show these rows. `reached` is all that strangers did. */
@@ -9,35 +19,54 @@ export function isMeantToBeRead(scene: Scene, table: Relation, policy: Policy, r
   const { model } = scene;
   const usable = (term: string): boolean => isSignedInTest(term) || !asksWho(model, term);
   const branches = [...branchesOf(conditionOf(policy.using ?? "false"), usable).take(64)];
-  const isSwitched = (terms: string[]): boolean =>
-    SWITCHED_ON.test(model.mentions.closure(terms.join(" ")).text.replace(/\bAS \w+/g, ""));
-  const showsSensitive = grantedColumns(table, "authenticated", "select").some(isSensitive);
-  const isPrivateKind = NOT_FOR_STRANGERS.test(table.name);
-  if (branches.length > 0 && branches.every(isSwitched)) {
-    return (
-      !(showsSensitive || isPrivateKind) ||
-      branches.every((terms) => /public|publish/i.test(terms.join().replaceAll("public.", "")))
-    );
+  const allMatch = (pattern: RegExp): boolean =>
+    branches.length > 0 &&
+    branches.every((terms) => pattern.test(model.mentions.closure(terms.join(" ")).text));
+  const shown = grantedColumns(table, "authenticated", "select");
+  if (allMatch(SWITCHED_ON)) {
+    return !shown.some(({ name }) => CREDENTIAL.test(name));
   }
-  if (showsSensitive || isPrivateKind) {
+  if (shown.some(isSensitive) || NOT_FOR_STRANGERS.test(table.name)) {
     return false;
   }
+  const strangers = (...operations: string[]): boolean =>
+    reached.some(({ object, operation }) => object === table.label && operations.includes(operation));
   const isPublished = PUBLISHED.test(table.name);
+  if (allMatch(IN_USE)) {
+    return true;
+  }
   if (model.owningLinks(table).length === 0) {
     // Rows that strangers add are those strangers' words, though no column says so.
-    return (
-      isPublished ||
-      !reached.some(({ object, operation }) => object === table.label && operation === "insert")
-    );
+    return isPublished || !strangers("insert");
   }
   // Beside a policy that shows owners their rows, one that shows all to all is likelier a leftover.
-  const hasTightSibling = table.policies.some(
-    (other) =>
-      other !== policy &&
-      other.command === "select" &&
-      model.people(table).some(({ columns }) => other.using?.includes(`${columns}`)),
+  const hasTightSibling = (...commands: string[]): boolean =>
+    table.policies.some(
+      (other) =>
+        other !== policy &&
+        commands.includes(other.command) &&
+        model.people(table).some(({ columns }) => other.using?.includes(`${columns}`)),
+    );
+  const isCurated =
+    model.people(table).every(({ part }) => part === PART.stamp) && policy.roles.includes("anon");
+  const isCalledOpen =
+    (FOR_ALL.test(policy.name) || isCurated) && !hasTightSibling("all") && !strangers("update", "delete");
+  return (
+    (isPublished || isCalledOpen) &&
+    branches.length > 0 &&
+    policy.command === "select" &&
+    !hasTightSibling("select")
   );
-  return isPublished && branches.length > 0 && policy.command === "select" && !hasTightSibling;
+}
+
+/** A view or function that is named as public, only reads, and touches no secret or contact detail. */
+export function isMeantToAnswerAll({ model }: Scene, { label, text, onlyReads }: Target): boolean {
+  const { tables, words } = model.mentions.closure(text);
+  const isUsed = ({ name }: Column): boolean => words.has(name) || /\.\*|select\s+\*/i.test(text);
+  const showsSensitive = tables.some(
+    (table) => table.platform || table.columns.some((column) => isSensitive(column) && isUsed(column)),
+  );
+  return onlyReads === true && FOR_ALL.test(label.replace(/^\w+\./, "")) && !showsSensitive;
 }
 
 /** A form: anyone adds a row that names no user, under a policy for inserts alone. */
@@ -48,7 +77,7 @@ export function isMeantToTakeRows(
   reached: Reach[],
 ): boolean {
   const isEdited = reached.some(
-    ({ object, how, operation }) => object === table.label && how === "row" && operation !== "read",
+    ({ object, how, operation }) => object === table.label && how !== "unowned" && operation !== "read",
   );
   const isCatalogue = reached.some(({ object, operation }) => object === table.label && operation === "read");
   return (
@@ -61,4 +90,10 @@ export function isMeantToTakeRows(
 
 export function isMeantToBePublic(bucket: string): boolean {
   return !NOT_FOR_STRANGERS.test(bucket.replaceAll("-", "_"));
+}
+
+/** For a policy on files, which asks a table whether the file's row is shared. */
+export function isSwitchedOn({ mentions }: Model, { using }: Policy): boolean {
+  const { text, tables } = mentions.closure((using ?? "").replace(/bucket_id = '[^']*'/g, ""));
+  return tables.length > 0 && SWITCHED_ON.test(text);
 }

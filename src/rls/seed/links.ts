@@ -61,8 +61,10 @@ export function findLinks(catalog: Catalog, mentions: Mentions): Map<Relation, L
   return links;
 }
 
-export function isSecret({ name, default: given }: Column): boolean {
-  return SECRET.test(name) || (/random|nanoid|uuid_generate/.test(given ?? "") && !KNOWABLE.test(name));
+export function isSecret({ name, isKey, default: given }: Column): boolean {
+  return (
+    SECRET.test(name) || (/random|nanoid|uuid_generate/.test(given ?? "") && !isKey && !KNOWABLE.test(name))
+  );
 }
 
 export function isUniqueOn(table: Relation, columns: string[]): boolean {
@@ -108,7 +110,7 @@ function linksOf(table: Relation, tables: Relation[], catalog: Catalog, mentions
     } else if (type.category === "S" && isComparedBy("email")) {
       links.push(link("person", columns, { spelling: "email", part: PART.addressee }));
     } else if (/._?id$/i.test(column.name) && !links.some((other) => other.columns.includes(column.name))) {
-      const parent = parentByName(column, table, tables);
+      const parent = parentByName(column, table, tables) ?? parentByUse(column, table, mentions);
       if (parent) {
         links.push(link("parent", columns, { parent, parentColumns: primaryKey(parent) }));
       } else if (GROUP.test(column.name) || (policies.words.has(column.name) && /_id$/.test(column.name))) {
@@ -117,6 +119,16 @@ function linksOf(table: Relation, tables: Relation[], catalog: Catalog, mentions
     }
   }
   return links;
+}
+
+/** The table whose key a trigger or rule compares with the column. */
+function parentByUse(column: Column, table: Relation, mentions: Mentions): Relation | undefined {
+  const { text } = mentions.ofTriggers(table);
+  const use =
+    new RegExp(`[^;]*\\bid = (?:new|old)\\.${column.name.replace(/\W/g, ".")}\\b`, "i").exec(text)?.[0] ?? "";
+  return mentions
+    .relationsIn(use)
+    .findLast((other) => other !== table && !other.platform && `${primaryKey(other)}` === "id");
 }
 
 function parentByName(column: Column, table: Relation, tables: Relation[]): Relation | undefined {

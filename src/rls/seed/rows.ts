@@ -54,7 +54,10 @@ export function without(rows: Row[], others: Row[]): Row[] {
 }
 
 export function insertSql(table: Relation, values: Values, overriding = false): string {
-  const given = Object.entries(values).filter(([, value]) => value !== undefined);
+  const given = Object.entries(values).filter(
+    ([name, value]) =>
+      value !== undefined && !table.columns.some((column) => column.name === name && column.generated),
+  );
   if (given.length === 0) {
     return `insert into ${table.sql} default values`;
   }

@@ -28,6 +28,15 @@ export class Versions {
     }
   }
 
+  /** Whether the table may have been written since then. */
+  changedSince(then: Version, table: string): boolean {
+    let version = this.current;
+    while (version !== then && version.previous && version.tables?.includes(table) === false) {
+      version = version.previous;
+    }
+    return version !== then;
+  }
+
   /** `read` runs once for each state of `table`, or of the whole database if no table is named. */
   remember<T>(question: string, table: string | undefined, read: () => T): T {
     let version = this.current;
