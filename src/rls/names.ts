@@ -37,7 +37,7 @@ export const JOURNAL = /notif|activit|audit|_logs?$/i;
 export const PUBLISHED =
   /(^|_)(profiles?|posts?|articles?|blogs?|comments?|replies|likes?|reactions?|votes?|reviews?|ratings?|follow(s|ers)|leaderboards?|badges?|achievements?|products?|listings?|testimonials?|tags?|categories|courses?|events?|threads?|topics?)(_|$)/i;
 export const NOT_FOR_STRANGERS =
-  /private|secret|(^|_)(orders?|payments?|invoices?|transactions?|logs?|sessions?|messages?|patients?|leads?|customers?|admins?|documents?|receipts?|contracts?|kyc|resumes?|attachments?|notes?|diar(y|ies)|journals?|attendance|salar(y|ies)|medical|contacts?)(_|-|$)/i;
+  /private|secret|(^|_)(orders?|payments?|invoices?|transactions?|logs?|sessions?|messages?|patients?|leads?|customers?|admins?|documents?|receipts?|contracts?|kyc|resumes?|attachments?|notes?|diar(y|ies)|journals?|attendance|salar(y|ies)|medical|contacts?|invites?|invitations?|verification|tokens?|keys?|coupons|vouchers)(_|-|$)/i;
 
 // What a column holds
 
@@ -67,7 +67,7 @@ export const ENTITLEMENT =
   /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|coins|approved|subscribed|admin|banned)$|^(role|subscription_\w+|kyc_status|payment_status)$/i;
 /** In a policy's condition: the owner chose to show the row. */
 export const SWITCHED_ON =
-  /\b\w*(public|published|visible|visibility|listed|is_shared|shareable|sharing|global|private)\w*\b(?!\.)|'(live|everyone)'/i;
+  /\b\w*(public|published|visible|visibility|listed|is_shared|shareable|share_?(?:path|link|url)|sharing|global|private)\w*\b(?!\.)|'(live|everyone)'/i;
 /** The same, less surely. */
 export const IN_USE = /\b\w*(approved|featured|active|available|hidden|draft)\w*\b(?![.(])|'open'/i;
 /** A column that does harm even in a row that its owner shows. */

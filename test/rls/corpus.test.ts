@@ -8,16 +8,20 @@ import { renamed } from "./rename.ts";
 
 // Two shadows work through the cases side by side.
 const gate = new SqlGate({ cacheDir: sharedCacheDir, concurrency: 2 });
+const hasty = new SqlGate({ cacheDir: sharedCacheDir, timeoutMs: 3000 });
 const cases = readCases();
-/** Its 82 functions make it slow, which is its point, and it has nothing that other cases lack. */
+/** One case has 82 functions, to show that findings survive a deadline. It gets a short one. */
 const isHuge = ({ sql }) => sql.length > 20_000;
 const fullResults = new Map();
 
 beforeAll(() => loadModule());
-afterAll(() => gate.close());
+afterAll(() => Promise.all([gate.close(), hasty.close()]));
 
 function fullCheck(each) {
-  fullResults.set(each, fullResults.get(each) ?? gate.check(each, { incremental: false }));
+  fullResults.set(
+    each,
+    fullResults.get(each) ?? (isHuge(each) ? hasty : gate).check(each, { incremental: false }),
+  );
   return fullResults.get(each);
 }
 

@@ -139,7 +139,7 @@ describe("a finding", () => {
     "hand-over",
     "under-anothers-parent",
     "self-set-role",
-    "self-join-team",
+
     "owner-rights-view",
     "definer-reads-any-user",
     "bucket-wide-read",
@@ -151,6 +151,13 @@ describe("a finding", () => {
     expect(faultsOf(before).every(({ fixTried }) => fixTried)).toBe(true);
     expect(faultsOf(after)).toEqual([]);
     expect(after.grid.map(({ owner }) => owner)).toEqual(before.grid.map(({ owner }) => owner));
+  });
+
+  it("says so when its fix has to take a right away", async () => {
+    const { sql } = readCases().find(({ id }) => id === "self-join-team");
+    const [{ fix }] = faultsOf(await gate.check({ sql }));
+    expect(fix).toMatch(/^alter policy "j".*can then no longer add themselves/s);
+    expect((await gate.check({ sql: `${sql}\n${fix}` })).verdict).toBe("accept");
   });
 
   it("about a public post and its likes is one opening to declare", async () => {

@@ -81,7 +81,7 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
           if (mayHaveWritten && reached.length === 0) {
             reached.push(...effectsSince(scene, before, person, routine.label, call).map(judged));
           }
-          if (mayHaveWritten && sends && reached.length === 0 && misusesRequest(scene, person, call)) {
+          if (mayHaveWritten && sends && reached.length === 0 && misusesRequest(scene, person, call, text)) {
             reached.push({ object: routine.label, operation: "insert", how: "sent", plain: true });
           }
           if (mayHaveWritten && depth === "full" && person.partner && reached.length === 0) {

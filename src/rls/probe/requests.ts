@@ -18,9 +18,13 @@ function requestsSent({ shadow }: Scene): { url: string; whole: string }[] {
  * Whether the person's `statement` misused a request: they chose where it goes, or set off one that carries the
  * project's secret as a visitor, for a path of their choice, or in user A's name.
  */
-export function misusesRequest(scene: Scene, person: Person, statement: string): boolean {
+export function misusesRequest(scene: Scene, person: Person, statement: string, body: string): boolean {
   const valuesOf = ({ rows }: Person): unknown[] => [...rows.values()].flatMap(Object.values);
-  const own = new Set(valuesOf(person));
+  // The function's own constants are among the arguments tried, and are no choice of the caller's.
+  const own = new Set([
+    ...valuesOf(person),
+    ...literalsIn(body).flatMap((value) => [value, value.toUpperCase()]),
+  ]);
   const owners = new Set(valuesOf(scene.owner));
   const chosen = literalsIn(statement).filter((value) => value.length >= 6 && !own.has(value));
   return requestsSent(scene).some(({ url, whole }) => {

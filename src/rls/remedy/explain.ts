@@ -19,6 +19,8 @@ import {
   isSwitchedOn,
 } from "./intent.ts";
 
+const BY_INVITATION =
+  "-- Users can then no longer add themselves. Let them in through a SECURITY DEFINER function that checks an invitation.";
 const SERVER_ONLY = "-- Only the server, with the service key, can then do this.";
 
 /** The leak with the policy behind it, whether it looks meant, and SQL that was seen to close it. */
@@ -116,9 +118,16 @@ export function explainEscalation(scene: Scene, escalation: Escalation, search: 
   const policy = policies.find(({ text }) => model.mentions.closure(text).tables.length === 0) ?? policies[0];
   const target = { label: source, kind: "table" as const };
   const closed = `revoke insert, update on ${table.sql} from anon, authenticated;\n${SERVER_ONLY}`;
+  const gentle = escalationFixes(model, table, columns);
+  // Where adding oneself is the hole, no fix can leave a user able to.
+  const blunt = scene.appointments.has(table)
+    ? [closed]
+    : gentle
+        .filter((each) => command === "insert" && each.startsWith("alter policy"))
+        .slice(0, 1)
+        .map((each) => `${each}\n${BY_INVITATION}`);
   const sql =
-    firstThatWorks(scene, target, escalationFixes(model, table, columns), isClosed) ??
-    (scene.appointments.has(table) && withSql(scene, closed, isClosed) ? closed : undefined);
+    firstThatWorks(scene, target, gentle, isClosed) ?? blunt.find((each) => withSql(scene, each, isClosed));
   return [{ ...fault, ...(policy && { policy: policy.name }), ...tried(sql) }, ...others];
 }
 
