@@ -39,7 +39,7 @@ export function renamed(
   }
   const rename = (text: string): string =>
     text.replace(
-      /(?<![\w']|auth\.|auth\.users ?\(|storage[.:]|row )\w+(?![\w']| to\b| on function)/g,
+      /(?<![\w']|auth\.|auth\.users ?\(|storage[.:]|row |set local )\w+(?![\w']| to\b| on function)/g,
       (word) => names.get(word) ?? word,
     );
   const renameAll = (text: string): string =>

@@ -167,8 +167,12 @@ function maySpeakAs({ model }: Scene, table: Relation, named: Link, mine: Link[]
   );
   const isEitherSide =
     writer?.part === PART.neutral && checked.has(`${named.columns}`) && checked.has(`${writer.columns}`);
+  // One row for each two people is their meeting place, and neither's words.
+  const isPair = table.indexes.some(
+    ({ unique, columns }) => unique && [named, writer].every((link) => columns.includes(`${link?.columns}`)),
+  );
   const isOnlyPerson = !writer && model.people(table).length === 1 && !model.isTrusted(table);
-  return named.part === PART.neutral && hasText && (isEitherSide || isOnlyPerson);
+  return named.part === PART.neutral && hasText && ((isEitherSide && !isPair) || isOnlyPerson);
 }
 
 /** A team has no owner column, so a new one is its founder's, or nobody's until someone joins. */

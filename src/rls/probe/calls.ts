@@ -158,8 +158,11 @@ function structuredArguments(
         (/user|owner/.test(snake) ? who.id : /id$/.test(snake) ? (rows[0]?.id ?? who.id) : "1")
       );
     };
+    // No name may say which key takes a row's id, so once they all do.
+    const rowId = (tables[0] && rows[0]?.[`${primaryKey(tables[0])}`]) ?? "";
     if (type.category === "C") {
-      return [`(${arrayOf(keys.map((key) => valueUnder(key) ?? "")).slice(1, -1)})`];
+      const records = [keys.map((key) => valueUnder(key) ?? ""), keys.map(() => rowId)];
+      return records.map((fields) => `(${arrayOf(fields).slice(1, -1)})`);
     }
     const document = { ...stored, ...Object.fromEntries(keys.map((key) => [key, valueUnder(key)])) };
     const lists = /array_elements|recordset/i.test(text)
@@ -182,6 +185,11 @@ function structuredArguments(
           scene.maker.choices(table, column).map((value) => ({ ...document, [column.name]: value })),
         ),
     );
-    return [...lists, document, ...patches.slice(0, 8)].map((value) => JSON.stringify(value));
+    return [
+      ...lists,
+      document,
+      ...patches.slice(0, 8),
+      Object.fromEntries(keys.map((key) => [key, rowId])),
+    ].map((value) => JSON.stringify(value));
   });
 }

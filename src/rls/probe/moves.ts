@@ -182,7 +182,15 @@ function variantsFor(scene: Scene, table: Relation, person: Person): Values[] {
   });
   const texts = copyable.filter((column) => isText(column));
   const addresses = texts
-    .filter(({ name }) => MAIL.test(name))
+    .filter(
+      ({ name }) =>
+        MAIL.test(name) ||
+        model
+          .conditions(table)
+          .split(name)
+          .slice(1)
+          .some((rest) => /^[^;\n]{0,30}auth\.(email|jwt)\(\)/.test(rest)),
+    )
     .flatMap(({ name }) => [{ [name]: person.email }, { [name]: owner.email }]);
   // A policy may match a value of the writer's, such as a department, to a column of another table.
   const compared = model.tables.filter(

@@ -47,9 +47,10 @@ export function* selfPromotions(
         return row && work(row);
       });
     const ranks = maker.choices(table, rank).filter((value) => value !== null);
-    const powers = ranks
-      .concat(maker.plainValue(table, rank, "member") ?? [])
-      .map((value) => ({ value, reach: asMember(value, () => leaksVia(table)) ?? [] }));
+    const powers = [...new Set(ranks.concat(maker.plainValue(table, rank, "member") ?? []))].map((value) => ({
+      value,
+      reach: asMember(value, () => leaksVia(table)) ?? [],
+    }));
     const [lowest, ...higher] = powers.sort(
       (a, b) =>
         a.reach.length - b.reach.length ||

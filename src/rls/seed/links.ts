@@ -109,7 +109,11 @@ function linksOf(table: Relation, tables: Relation[], catalog: Catalog, mentions
       links.push(link("person", columns));
     } else if (type.category === "S" && isComparedBy("email")) {
       links.push(link("person", columns, { spelling: "email", part: PART.addressee }));
-    } else if (/._?id$/i.test(column.name) && !links.some((other) => other.columns.includes(column.name))) {
+    } else if (
+      (/._?id$/i.test(column.name) ||
+        (type.name === "uuid" && !column.isKey && parentByUse(column, table, mentions))) &&
+      !links.some((other) => other.columns.includes(column.name))
+    ) {
       const parent = parentByName(column, table, tables) ?? parentByUse(column, table, mentions);
       if (parent) {
         links.push(link("parent", columns, { parent, parentColumns: primaryKey(parent) }));
@@ -124,11 +128,12 @@ function linksOf(table: Relation, tables: Relation[], catalog: Catalog, mentions
 /** The table whose key a trigger or rule compares with the column. */
 function parentByUse(column: Column, table: Relation, mentions: Mentions): Relation | undefined {
   const { text } = mentions.ofTriggers(table);
-  const use =
-    new RegExp(`[^;]*\\bid = (?:new|old)\\.${column.name.replace(/\W/g, ".")}\\b`, "i").exec(text)?.[0] ?? "";
+  const pattern = new RegExp(`\\b(\\w+) = (?:new|old)\\.${column.name.replace(/\W/g, ".")}\\b`, "i");
+  const use = text.split(";").find((statement) => pattern.test(statement)) ?? "";
+  const key = pattern.exec(use)?.[1];
   return mentions
     .relationsIn(use)
-    .findLast((other) => other !== table && !other.platform && `${primaryKey(other)}` === "id");
+    .findLast((other) => other !== table && !other.platform && `${primaryKey(other)}` === key);
 }
 
 function parentByName(column: Column, table: Relation, tables: Relation[]): Relation | undefined {
