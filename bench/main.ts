@@ -1,4 +1,5 @@
 // `npm run bench`, or `npm run bench -- <section>…`. Run it on a quiet machine.
+import { benchBackend } from "./backend.ts";
 import { availableParallelism } from "node:os";
 import { benchBridge } from "./bridge.ts";
 import { benchCost } from "./cost.ts";
@@ -20,6 +21,7 @@ const sections = {
   workers: benchWorkers,
   cost: benchCost,
   rls: benchRls,
+  backend: benchBackend,
   templates: benchTemplates,
   commands: benchCommands,
   bridge: benchBridge,

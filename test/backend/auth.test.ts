@@ -56,8 +56,14 @@ test("the secret key makes, lists, changes, bans, invites and deletes users", as
   expect((await auth.signInWithPassword(account)).error.code).toBe("user_banned");
   await admin.inviteUserByEmail("bob@example.com");
   expect(fragmentOf(await followLastLink()).access_token).toBeDefined();
+  const change = await admin.generateLink({
+    type: "email_change_new",
+    email: "bob@example.com",
+    newEmail: "rob@example.com",
+  });
+  await askBackend(scratch.app, new Request(change.data.properties.action_link));
   await admin.deleteUser(id);
-  expect((await admin.listUsers()).data.users).toMatchObject([{ email: "bob@example.com" }]);
+  expect((await admin.listUsers()).data.users).toMatchObject([{ email: "rob@example.com" }]);
   expect((await auth.admin.listUsers()).error).not.toBeNull();
 });
 

@@ -156,6 +156,49 @@ test("SQL for review isn't applied, and can be marked as run by hand", async () 
   expect(await service.text(projectId, "src/lib/database.types.ts")).not.toContain("draft");
 });
 
+test("where the migrations endpoint is closed, SQL and its history row go through the query endpoint together", async () => {
+  fake.isPartner = false;
+  await inRun(async (agent) => {
+    await agent.mustPass("db_migrate", addPost("by_query"));
+    const clash = {
+      name: "clash",
+      sql: "insert into posts (title) values ('clash'); create unique index on posts ((true));",
+    };
+    expect((await agent.call("db_migrate", clash)).text).toContain("23505");
+  });
+  expect([await postsTitled("by_query"), await postsTitled("clash")]).toEqual([1, 0]);
+  await expectNoDrift();
+  fake.isPartner = true;
+});
+
+test("functions and secrets follow head, and the owner reads rows and accepts the sign-in settings", async () => {
+  const backend = service.api.backend(projectId);
+  const save = (path, content) => service.api.saveFile(projectId, `supabase/${path}`, content);
+  await save("functions/_shared/words.ts", 'export const hello = "Hello";');
+  await save(
+    "functions/hook/index.ts",
+    'import { hello } from "../_shared/words.ts";\nDeno.serve(() => new Response(hello));',
+  );
+  await save("config.toml", "[functions.hook]\nverify_jwt = false");
+  fake.secrets.set("THEIR_OWN", "kept");
+  await backend.setVariable("SHOP_KEY", "a secret value");
+  await backend.deployFunctions();
+  expect(fake.secrets.get("SHOP_KEY")).toBe("a secret value");
+  expect(fake.functions.get("hook")).toMatchObject({
+    version: 1,
+    verify_jwt: false,
+    files: ["supabase/functions/_shared/words.ts", "supabase/functions/hook/index.ts"],
+  });
+  await save("config.toml", "[functions.hook]\nenabled = false");
+  await backend.deleteVariable("SHOP_KEY");
+  expect([fake.functions.size, [...fake.secrets.keys()]]).toEqual([0, ["THEIR_OWN"]]);
+
+  expect((await backend.rows("posts", { search: "by_query" })).count).toBe(1);
+  await backend.setHostedAuth((await backend.hostedAuth()).suggested);
+  const { previewUrl } = await service.api.project(projectId);
+  expect(fake.auth).toMatchObject({ site_url: previewUrl, uri_allow_list: `${previewUrl}**` });
+});
+
 test("a paused project and a rate limit get clear messages, and a short limit is waited out", async () => {
   fake.status = "INACTIVE";
   await inRun(async (agent) =>
@@ -227,4 +270,21 @@ test("disconnecting revokes the tokens, and the embedded database catches up wit
     .select();
   // The first file that it lacks leans on a table that only the hosted project has, and is passed over.
   expect(error).toBeNull();
+});
+
+test("a personal access token stands in for OAuth, whose default callback is on localhost", async () => {
+  const backend = service.api.backend(projectId);
+  const token = `sbp_${"0a".repeat(20)}`;
+  await expect(backend.useAccessToken(token)).rejects.toMatchObject({ code: "invalid_token" });
+  fake.accessTokens.add(token);
+  const { oauth } = await backend.useAccessToken(token);
+  expect(oauth).toMatchObject({
+    authorized: true,
+    redirectUrl: expect.stringMatching(/^http:\/\/localhost:/),
+  });
+  expect(await service.api.supabaseProjects(projectId)).toHaveLength(1);
+  fake.accessTokens.delete(token);
+  await expect(service.api.supabaseProjects(projectId)).rejects.toMatchObject({
+    code: "supabase_unauthorized",
+  });
 });

@@ -31,6 +31,11 @@ export async function startFakeSupabase() {
     faults: [],
     /** A version is a time in whole seconds. This many migrations come in the same second as the one before. */
     clashes: 0,
+    /** The migrations endpoint is for selected partner apps only. */
+    isPartner: true,
+    functions: new Map(),
+    secrets: new Map(),
+    auth: { site_url: "http://localhost:3000", uri_allow_list: "", external_anonymous_users_enabled: false },
     rows: async (sql) => (await postgres.query(sql)).rows,
   };
 
@@ -133,7 +138,46 @@ export async function startFakeSupabase() {
       region: "eu-west-1",
       status: fake.status,
     };
+    if (route.endsWith("/database/migrations") && !fake.isPartner) {
+      return [403, { message: "Forbidden action" }];
+    }
+    if (route.startsWith(`DELETE /v1/projects/${REF}/functions/`)) {
+      return fake.functions.delete(route.split("/").at(-1))
+        ? [200]
+        : [404, { message: "Function not found" }];
+    }
     switch (route.replace(REF, "{ref}")) {
+      case "GET /v1/projects/{ref}/functions":
+        return [200, [...fake.functions.keys()].map((slug) => ({ slug }))];
+      case "POST /v1/projects/{ref}/functions/deploy": {
+        const form = await new Response(body, {
+          headers: { "content-type": headers["content-type"] },
+        }).formData();
+        const metadata = JSON.parse(form.get("metadata"));
+        const files = form.getAll("file").map(({ name }) => name);
+        const slug = url.searchParams.get("slug");
+        if (!files.includes(metadata.entrypoint_path)) {
+          return [400, { message: "Entrypoint path does not exist" }];
+        }
+        fake.functions.set(slug, {
+          ...metadata,
+          files,
+          version: (fake.functions.get(slug)?.version ?? 0) + 1,
+        });
+        return [201, { slug, status: "ACTIVE" }];
+      }
+      case "POST /v1/projects/{ref}/secrets":
+        fake.secrets = new Map([
+          ...fake.secrets,
+          ...JSON.parse(body).map(({ name, value }) => [name, value]),
+        ]);
+        return [201];
+      case "DELETE /v1/projects/{ref}/secrets":
+        fake.secrets = new Map([...fake.secrets].filter(([name]) => !JSON.parse(body).includes(name)));
+        return [200];
+      case "GET /v1/projects/{ref}/config/auth":
+      case "PATCH /v1/projects/{ref}/config/auth":
+        return [200, Object.assign(fake.auth, JSON.parse(body || "{}"))];
       case "GET /v1/projects":
         return [200, [project]];
       case "GET /v1/projects/{ref}":

@@ -1,3 +1,4 @@
+import { WebSocket } from "ws";
 import { once } from "node:events";
 import { request as httpRequest } from "node:http";
 import { buffer } from "node:stream/consumers";
@@ -31,9 +32,17 @@ export async function fetchByHost(input, init = {}) {
   });
 }
 
+class SocketByHost extends WebSocket {
+  constructor(url, protocols) {
+    const { host, hostname } = new URL(url);
+    super(url.replace(hostname, "127.0.0.1"), protocols, { headers: { host } });
+  }
+}
+
 export function visitorOf({ url, anonKey }) {
   return createClient(url, anonKey, {
     global: { fetch: fetchByHost },
+    realtime: { transport: SocketByHost },
     auth: { persistSession: false, autoRefreshToken: false },
   });
 }

@@ -1,10 +1,12 @@
 // The process of one embedded backend. Its argument is the only folder that it may write.
+
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { PGlite } from "@electric-sql/pglite";
 import type { App } from "@supabase/lite";
+import { isSame } from "../../platform/is-same.ts";
 import { serveJobs } from "../../platform/processes/jobs.ts";
-import { callerOf } from "./caller.ts";
+import { bearerOf, callerOf } from "./caller.ts";
 import { hasChanges, takeChanges } from "./changes/audience.ts";
 import { type Published, readPublished, watchFault } from "./changes/published.ts";
 import { topicRights } from "./changes/topic-rights.ts";
@@ -52,6 +54,10 @@ async function readySchema(): Promise<NonNullable<typeof schema>> {
 
 async function route({ url, body, site = NO_SITE, ...init }: WireRequest): Promise<Answer> {
   const request = new Request(url, { ...init, body: body as BodyInit | undefined });
+  if (body) {
+    // Lite holds an upload against its bucket's limit by this header alone.
+    request.headers.set("content-length", String(body.length));
+  }
   const { pathname } = new URL(url);
   if (pathname.startsWith("/rest/")) {
     const claims = await callerOf(keys, request);
@@ -61,7 +67,13 @@ async function route({ url, body, site = NO_SITE, ...init }: WireRequest): Promi
   }
   const lite = await readyLite();
   if (pathname.startsWith("/storage/")) {
-    await newSession(postgres, "supabase_storage_admin");
+    const token = bearerOf(request) ?? request.headers.get("apikey") ?? "";
+    const isService = isSame(token, keys.secretKey);
+    if (isService || token === keys.anonKey) {
+      // Lite takes a key for a broken token unless it is in both headers.
+      request.headers.set("apikey", token);
+    }
+    await newSession(postgres, isService ? "stagewright_storage_service" : "supabase_storage_admin");
     return { response: await fetchStorage(lite, request) };
   }
   await newSession(postgres, "supabase_auth_admin", "auth");

@@ -114,3 +114,11 @@ create table if not exists auth.mailed_links (
   created_at timestamptz not null default now()
 );
 grant all on auth.mailed_links to supabase_auth_admin;
+
+-- Storage's session for a caller with the secret key. A visitor's session can't become service_role.
+do $$
+begin
+  create role stagewright_storage_service bypassrls in role supabase_storage_admin;
+exception when duplicate_object then
+end $$;
+grant service_role to stagewright_storage_service with inherit false;

@@ -14,7 +14,7 @@ import {
   startTestService,
   TOKEN,
 } from "../../support/service.ts";
-import { NOTES, signedUp, visitorOf } from "../../support/supabase-client.ts";
+import { listening, NOTES, signedUp, visitorOf } from "../../support/supabase-client.ts";
 
 const GREETING = "src/components/Greeting.tsx";
 const external = { prompt: "An app", agent: "external" };
@@ -92,7 +92,7 @@ test("a push to one node is fetched from another and reaches the run, and a stal
   await git(dir, "fsck", "--strict");
 });
 
-test("an app's rows and files outlive the node that had its database, and that node's disk", async () => {
+test("an app's changes are heard on any node, and its rows and files outlive the node that had its database", async () => {
   const { id: projectId } = await one.project();
   const doomed = await spawnService(apiOnly());
   const ann = await signedUp(await doomed.api.supabase(projectId), "ann@example.com");
@@ -108,7 +108,7 @@ test("an app's rows and files outlive the node that had its database, and that n
     create policy own_files on storage.objects for all to authenticated
       using (bucket_id = 'files' and owner_id = (select auth.uid())::text)
       with check (bucket_id = 'files' and owner_id = (select auth.uid())::text);`;
-  await editor.mustPass("db_migrate", { name: "notes", sql: NOTES + bucket });
+  await editor.mustPass("db_migrate", { name: "notes", sql: `${NOTES}${bucket} alter publication supabase_realtime add table notes;` });
   await ann.from("notes").insert({ body: "first" }).throwOnError();
   const refused = await editor.call("db_migrate", {
     name: "title",
@@ -116,7 +116,11 @@ test("an app's rows and files outlive the node that had its database, and that n
   });
   expect(refused).toMatchObject({ isError: true, text: expect.stringContaining("Nothing was applied") });
   await one.api.cancel(editor.run.id);
+  const watcher = await annVia(one);
+  const heard = await listening(watcher.channel("notes"), "postgres_changes", { event: "*", schema: "public" });
   await (await annVia(other)).from("notes").insert({ body: "second" }).throwOnError();
+  await expect.poll(() => heard).toMatchObject([{ new: { body: "second" } }]);
+  await watcher.removeAllChannels();
   expect((await ann.storage.from("files").upload("a.txt", "A file")).error).toBeNull();
   expect(readdirSync(join(doomed.dataDir, "databases"))).toEqual([projectId]);
 

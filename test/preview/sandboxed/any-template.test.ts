@@ -1,3 +1,5 @@
+import { visitorEnvironment } from "../../../src/backend/owner/environment.ts";
+import { serveOnLoopback } from "../../support/loopback.ts";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -62,7 +64,7 @@ test("a server reaches its own backend, and no other server, file or variable of
   const url = `http://127.0.0.1:${hosted.address().port}`;
   const file = join(scratchDir(), "other-project.txt");
   writeFileSync(file, "private");
-  const files = api(`const read = (url) => fetch(url).then((response) => response.text(), () => "failed");
+  const files = api(`const read = (url) => fetch(url).then((response) => response.ok ? response.text() : "failed", () => "failed");
     return {
       backend: await read(process.env.APP_SUPABASE_URL + "/rest/v1/notes?id=1"),
       direct: await read("${url}"),
@@ -80,6 +82,25 @@ test("a server reaches its own backend, and no other server, file or variable of
     address: url,
     posted: "é",
   });
+});
+
+test("a server gets the owner's secrets and hosts, and a build gets neither", async () => {
+  const outside = await serveOnLoopback(() => new Response("Reached"));
+  const { host } = new URL(outside);
+  const logs = [];
+  const files = {
+    ...api(`console.error("Using", process.env.SHOP_KEY);
+      return [process.env.SHOP_KEY, await fetch("${outside}").then((response) => response.ok, () => false)];`),
+    "src/build.js": "process.exit(process.env.SHOP_KEY ? 1 : 0);",
+  };
+  const withSettings = (SHOP_KEY, hosts) => {
+    const values = { variables: {}, secrets: { SHOP_KEY } };
+    const environment = visitorEnvironment(values, { hosts, allowPrivate: [host] }, (entry) => logs.push(entry));
+    return appWith(files, { backend: { kind: "proxied", anonKey: "key", environment } });
+  };
+  expect(await ask(withSettings("first secret", []))).toEqual(["first secret", false]);
+  expect(await ask(withSettings("second secret", [host]))).toEqual(["second secret", true]);
+  expect(logs).toContainEqual({ source: "server", level: "error", message: "Using [secret SHOP_KEY]" });
 });
 
 test("servers are per project, bounded in number, and stop when idle", async () => {

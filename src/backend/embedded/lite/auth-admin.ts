@@ -5,7 +5,8 @@ import type { Mailer } from "./mailer.ts";
 import { attributesSchema, type Users } from "./users.ts";
 
 const linkSchema = z.object({
-  type: z.enum(["signup", "invite", "magiclink", "recovery"]),
+  type: z.enum(["signup", "invite", "magiclink", "recovery", "email_change_current", "email_change_new"]),
+  new_email: attributesSchema.shape.email,
   email: attributesSchema.shape.email.unwrap(),
   password: attributesSchema.shape.password,
   data: attributesSchema.shape.user_metadata,
@@ -16,10 +17,12 @@ type Parts = { users: Users; mailer: Mailer; redirectTo: string };
 
 /** Makes the user if need be, and a one-time token as lite makes them. */
 async function newToken(users: Users, given: unknown) {
-  const { type, email, password, data } = linkSchema.parse(given);
+  const { type: asked, email, new_email, password, data } = linkSchema.parse(given);
+  const type =
+    asked === "email_change_current" || asked === "email_change_new" ? ("email_change" as const) : asked;
   const found = await users.withEmail(email);
   const isFirst = type === "signup" || type === "invite";
-  if (!found && type === "recovery") {
+  if (!found && (type === "recovery" || type === "email_change")) {
     throw new AuthError(404, "user_not_found", "User with this email not found");
   }
   if (found?.email_confirmed_at && isFirst) {
@@ -28,13 +31,15 @@ async function newToken(users: Users, given: unknown) {
   const { id } = found ?? (await users.create({ email, password, user_metadata: data }));
   const code = String(randomInt(1_000_000)).padStart(6, "0");
   const tokenHash = hash("sha256", email + code);
-  await users.setToken(id, isFirst ? "confirmation" : "recovery", tokenHash, type === "invite");
-  return { type, user: await users.get(id), code, tokenHash };
+  await (type === "email_change"
+    ? users.offerEmail(id, linkSchema.shape.email.parse(new_email), tokenHash)
+    : users.setToken(id, isFirst ? "confirmation" : "recovery", tokenHash, type === "invite"));
+  return { type, asked, user: await users.get(id), code, tokenHash };
 }
 
 async function listUsers(users: Users, { searchParams }: URL): Promise<Response> {
-  const page = count.catch(1).parse(searchParams.get("page"));
-  const size = Math.min(1000, count.catch(50).parse(searchParams.get("per_page")));
+  const page = count.parse(searchParams.get("page") || 1);
+  const size = Math.min(1000, count.parse(searchParams.get("per_page") || 50));
   const { total, ...list } = await users.page(size, (page - 1) * size);
   const last = Math.max(1, Math.ceil(total / size));
   const link = (number: number, rel: string) =>
@@ -72,9 +77,9 @@ export async function fetchAdmin(
       return Response.json(user);
     }
     case "POST admin/generate_link": {
-      const { type, user, code, tokenHash } = await newToken(users, body);
+      const { type, asked, user, code, tokenHash } = await newToken(users, body);
       const link = { action_link: mailer.linkTo(type, tokenHash), email_otp: code, hashed_token: tokenHash };
-      return Response.json({ ...user, ...link, verification_type: type, redirect_to: redirectTo });
+      return Response.json({ ...user, ...link, verification_type: asked, redirect_to: redirectTo });
     }
     default:
       return undefined;

@@ -32,7 +32,7 @@ const AS_USER = `
       'id', id, 'aud', aud, 'role', role, 'email', coalesce(email, ''), 'phone', coalesce(phone, ''),
       'email_confirmed_at', email_confirmed_at, 'confirmed_at', confirmed_at, 'invited_at', invited_at,
       'confirmation_sent_at', confirmation_sent_at, 'recovery_sent_at', recovery_sent_at, 'last_sign_in_at', last_sign_in_at,
-      'banned_until', banned_until, 'created_at', created_at, 'updated_at', updated_at, 'is_anonymous', is_anonymous
+      'new_email', nullif(email_change, ''), 'email_change_sent_at', email_change_sent_at, 'banned_until', banned_until, 'created_at', created_at, 'updated_at', updated_at, 'is_anonymous', is_anonymous
     )) as "user"
   from auth.users u`;
 const HASH = "extensions.crypt($3, extensions.gen_salt('bf', $4::int))";
@@ -140,6 +140,15 @@ export class Users {
       `update auth.users set ${kind}_token = $2, ${kind}_sent_at = now(), invited_at = case when $3 then now() else invited_at end
        where id = $1`,
       [id, tokenHash, isInvited],
+    );
+  }
+
+  /** The address changes when the token is used. */
+  async offerEmail(id: string, email: string, tokenHash: string): Promise<void> {
+    await this.#checkFree(email, id);
+    await this.#postgres.query(
+      "update auth.users set email_change = $2, email_change_token_new = $3, email_change_sent_at = now() where id = $1",
+      [id, email, tokenHash],
     );
   }
 
