@@ -31,7 +31,9 @@ async function benchRealtime(ann, connection) {
     while (clients.length < count) {
       const client = visitorOf(connection);
       await client.auth.setSession(session);
-      const channel = client.channel("notes").on("postgres_changes", { event: "INSERT", schema: "public" }, () => onChange());
+      const channel = client
+        .channel("notes")
+        .on("postgres_changes", { event: "INSERT", schema: "public" }, () => onChange());
       await listening(channel, "system", {});
       clients.push(client);
     }
@@ -45,7 +47,12 @@ async function benchRealtime(ann, connection) {
   const [one, many] = [await timeFor(1), await timeFor(SUBSCRIBERS)];
   await Promise.all(clients.map((client) => client.removeAllChannels()));
   report("A change reaches 1 subscriber", fine(one));
-  report(`A change reaches ${SUBSCRIBERS}`, `${fine(many)}, ${(many / one).toFixed(2)}×`, "5×", many / one <= 5);
+  report(
+    `A change reaches ${SUBSCRIBERS}`,
+    `${fine(many)}, ${(many / one).toFixed(2)}×`,
+    "5×",
+    many / one <= 5,
+  );
 }
 
 async function benchManyApps(service, projectId) {
@@ -63,32 +70,58 @@ async function benchManyApps(service, projectId) {
     }
   };
   const started = performance.now();
-  const answered = (await Promise.allSettled(connections.map(use))).filter(({ status }) => status === "fulfilled").length;
+  const answered = (await Promise.allSettled(connections.map(use))).filter(
+    ({ status }) => status === "fulfilled",
+  ).length;
   const seconds = Math.round((performance.now() - started) / 1000);
-  report(`${APPS} new apps at once: a sign-up and 10 inserts each`, `${answered} answered in ${seconds} s`, "all", answered === APPS);
-  report("Their median insert, and the service's memory", `${fine(median(times))}, ${service.footprint().megabytes} MB`);
+  report(
+    `${APPS} new apps at once: a sign-up and 10 inserts each`,
+    `${answered} answered in ${seconds} s`,
+    "all",
+    answered === APPS,
+  );
+  report(
+    "Their median insert, and the service's memory",
+    `${fine(median(times))}, ${service.footprint().megabytes} MB`,
+  );
 }
 
-export async function benchBackend() {
+async function withApp(measure) {
   const service = await startBenchService();
   try {
     const agent = await service.scaffold();
     const { projectId } = agent.run;
-    await agent.mustPass("db_migrate", { name: "notes", sql: `${NOTES} alter publication supabase_realtime add table notes;` });
+    await agent.mustPass("db_migrate", {
+      name: "notes",
+      sql: `${NOTES} alter publication supabase_realtime add table notes;`,
+    });
     await agent.write({ ...smallApp(), "supabase/functions/hello/index.ts": HELLO });
     await agent.done();
     const connection = await service.api.supabase(projectId);
     const ann = await signedUp(connection, "ann@example.com");
-    await benchCalls(ann);
-    await benchRealtime(ann, connection);
-    await benchManyApps(service, projectId);
-
-    await listening(ann.channel("idle"), "postgres_changes", { event: "*", schema: "public" });
-    await sleep(IDLE_MS);
-    const left = familyOf(service.pid).filter((pid) => /embedded\/child|\/deno\0/.test(readProc(pid, "cmdline"))).length;
-    report("Databases and functions when idle, with a socket open", `${left} processes`, "0", left === 0);
-    await ann.removeAllChannels();
+    await measure({ service, projectId, connection, ann });
   } finally {
     await service.stop();
   }
+}
+
+export function benchBackend() {
+  return withApp(async ({ service, projectId, connection, ann }) => {
+    await benchCalls(ann);
+    await benchRealtime(ann, connection);
+    await benchManyApps(service, projectId);
+  });
+}
+
+export function benchIdleBackend() {
+  return withApp(async ({ service, ann }) => {
+    const running = () =>
+      familyOf(service.pid).filter((pid) => /embedded\/child|\/deno\0/.test(readProc(pid, "cmdline"))).length;
+    await listening(ann.channel("idle"), "postgres_changes", { event: "*", schema: "public" });
+    await ann.functions.invoke("hello");
+    report("Databases and functions after a call", `${running()} processes`);
+    await sleep(IDLE_MS);
+    report("The same two minutes later, with a socket open", `${running()} processes`, "0", running() === 0);
+    await ann.removeAllChannels();
+  });
 }

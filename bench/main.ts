@@ -1,6 +1,7 @@
 // `npm run bench`, or `npm run bench -- <section>…`. Run it on a quiet machine.
-import { benchBackend } from "./backend.ts";
+
 import { availableParallelism } from "node:os";
+import { benchBackend, benchIdleBackend } from "./backend.ts";
 import { benchBridge } from "./bridge.ts";
 import { benchCost } from "./cost.ts";
 import { benchLoad } from "./load.ts";
@@ -22,6 +23,7 @@ const sections = {
   cost: benchCost,
   rls: benchRls,
   backend: benchBackend,
+  "idle-backend": benchIdleBackend,
   templates: benchTemplates,
   commands: benchCommands,
   bridge: benchBridge,

@@ -1,8 +1,8 @@
-import { WebSocket } from "ws";
 import { once } from "node:events";
 import { request as httpRequest } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { createClient } from "@supabase/supabase-js";
+import { WebSocket } from "ws";
 
 export const NOTES = `create table public.notes (
   id bigint generated always as identity primary key,

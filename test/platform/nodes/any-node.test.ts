@@ -108,7 +108,10 @@ test("an app's changes are heard on any node, and its rows and files outlive the
     create policy own_files on storage.objects for all to authenticated
       using (bucket_id = 'files' and owner_id = (select auth.uid())::text)
       with check (bucket_id = 'files' and owner_id = (select auth.uid())::text);`;
-  await editor.mustPass("db_migrate", { name: "notes", sql: `${NOTES}${bucket} alter publication supabase_realtime add table notes;` });
+  await editor.mustPass("db_migrate", {
+    name: "notes",
+    sql: `${NOTES}${bucket} alter publication supabase_realtime add table notes;`,
+  });
   await ann.from("notes").insert({ body: "first" }).throwOnError();
   const refused = await editor.call("db_migrate", {
     name: "title",
@@ -117,7 +120,10 @@ test("an app's changes are heard on any node, and its rows and files outlive the
   expect(refused).toMatchObject({ isError: true, text: expect.stringContaining("Nothing was applied") });
   await one.api.cancel(editor.run.id);
   const watcher = await annVia(one);
-  const heard = await listening(watcher.channel("notes"), "postgres_changes", { event: "*", schema: "public" });
+  const heard = await listening(watcher.channel("notes"), "postgres_changes", {
+    event: "*",
+    schema: "public",
+  });
   await (await annVia(other)).from("notes").insert({ body: "second" }).throwOnError();
   await expect.poll(() => heard).toMatchObject([{ new: { body: "second" } }]);
   await watcher.removeAllChannels();

@@ -1,13 +1,13 @@
-import { visitorEnvironment } from "../../../src/backend/owner/environment.ts";
-import { serveOnLoopback } from "../../support/loopback.ts";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
+import { visitorEnvironment } from "../../../src/backend/owner/environment.ts";
 import { loadTemplates } from "../../../src/projects/templates.ts";
 import { scratchDir } from "../../support/folders.ts";
+import { serveOnLoopback } from "../../support/loopback.ts";
 import { getByHost, startTestService } from "../../support/service.ts";
 import { check, expectSound, get, newPreviews, previewsForFile, signal } from "../apps.ts";
 
@@ -64,7 +64,8 @@ test("a server reaches its own backend, and no other server, file or variable of
   const url = `http://127.0.0.1:${hosted.address().port}`;
   const file = join(scratchDir(), "other-project.txt");
   writeFileSync(file, "private");
-  const files = api(`const read = (url) => fetch(url).then((response) => response.ok ? response.text() : "failed", () => "failed");
+  const files =
+    api(`const read = (url) => fetch(url).then((response) => response.ok ? response.text() : "failed", () => "failed");
     return {
       backend: await read(process.env.APP_SUPABASE_URL + "/rest/v1/notes?id=1"),
       direct: await read("${url}"),
@@ -95,7 +96,9 @@ test("a server gets the owner's secrets and hosts, and a build gets neither", as
   };
   const withSettings = (SHOP_KEY, hosts) => {
     const values = { variables: {}, secrets: { SHOP_KEY } };
-    const environment = visitorEnvironment(values, { hosts, allowPrivate: [host] }, (entry) => logs.push(entry));
+    const environment = visitorEnvironment(values, { hosts, allowPrivate: [host] }, (entry) =>
+      logs.push(entry),
+    );
     return appWith(files, { backend: { kind: "proxied", anonKey: "key", environment } });
   };
   expect(await ask(withSettings("first secret", []))).toEqual(["first secret", false]);
