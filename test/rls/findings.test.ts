@@ -155,7 +155,7 @@ describe("a finding", () => {
 
   it("says so when its fix has to take a right away", async () => {
     const { sql } = readCases().find(({ id }) => id === "self-join-team");
-    const [{ fix }] = faultsOf(await gate.check({ sql }));
+    const { fix } = faultsOf(await gate.check({ sql })).find(({ code }) => code === "escalation");
     expect(fix).toMatch(/^alter policy "j".*can then no longer add themselves/s);
     expect((await gate.check({ sql: `${sql}\n${fix}` })).verdict).toBe("accept");
   });
