@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { type Duplex, PassThrough, type Readable, type Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { cpuDeadline } from "../processes/cpu-deadline.ts";
+import { cpuDeadline } from "./cpu-deadline.ts";
 import { type Exit, SandboxError } from "./options.ts";
 import { runInBackground } from "./priority.ts";
 import { isRunning, ProcessTable } from "./process-table.ts";
