@@ -14,6 +14,7 @@ import type {
 import type { Deploy, DeployRequest } from "./deploys.ts";
 import type { RunEvent } from "./events.ts";
 import { type FollowOptions, followEvents } from "./follow-events.ts";
+import type { ModelChoice, ModelSettings } from "./models.ts";
 import type {
   Commit,
   CommitDetail,
@@ -102,6 +103,19 @@ export class StagewrightClient {
 
   answer(runId: string, answer: Answer): Promise<Run> {
     return this.#http.json("POST", route`/v1/runs/${runId}/answers`, { json: answer });
+  }
+
+  /** The agent gets it at its next turn. */
+  sendMessage(runId: string, text: string): Promise<Run> {
+    return this.#http.json("POST", route`/v1/runs/${runId}/messages`, { json: { text } });
+  }
+
+  modelSettings(): Promise<ModelSettings> {
+    return this.#http.json("GET", "/v1/model");
+  }
+
+  chooseModel(choice: ModelChoice): Promise<ModelSettings> {
+    return this.#http.json("PUT", "/v1/model", { json: choice });
   }
 
   cancel(runId: string): Promise<Run> {

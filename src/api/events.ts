@@ -6,6 +6,12 @@ export type ToolDetails = { path?: string; diff?: string; outputId?: string };
 export type EventBody =
   | ({ type: "status" } & Pick<Run, "status" | "reason" | "message" | "turns" | "usage">)
   | { type: "text"; text: string }
+  /** From the service, such as that a model call is being tried again. */
+  | { type: "notice"; text: string }
+  /** From the user, during the run. */
+  | { type: "message"; text: string }
+  /** The model is still writing this call. `subject` is its file or its name. */
+  | { type: "writing"; name: string; subject: string }
   | { type: "tool_call"; callId: string; name: string; input: unknown; role?: string }
   /** What the running command has printed since the last of these. */
   | { type: "output"; text: string }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { impactSchema } from "./backend.ts";
 import { runMigrationSchema } from "./database.ts";
+import { modelNameSchema } from "./models.ts";
 
 export const MAX_PROMPT_LENGTH = 50_000;
 export const MAX_IMAGES = 4;
@@ -17,6 +18,7 @@ export const limitsSchema = z.strictObject({
   turns: z.number().int().positive(),
   seconds: z.number().positive(),
   answerSeconds: z.number().positive(),
+  tokens: z.number().int().positive().optional().describe("Of all kinds. No turn begins once they are spent"),
 });
 
 export const webFetchSchema = z.enum(["off", "ask", "on"]);
@@ -36,6 +38,7 @@ export const editRequestSchema = z
       .optional()
       .describe("Default builtin. external: you drive it over MCP"),
     profile: z.string().max(100).optional().describe("Default builder"),
+    model: modelNameSchema.optional().describe("For the built-in agent. Default: the service's"),
     mode: z.enum(["build", "plan"]).optional().describe("plan: read-only, ends in a plan and no commit"),
     supervised: z.boolean().optional().describe("true: each change waits for approval"),
     reviewMigrations: z
@@ -63,9 +66,11 @@ export const scaffoldRequestSchema = editRequestSchema
   .meta({ id: "ScaffoldRequest" });
 
 export const continueRequestSchema = editRequestSchema
-  .pick({ prompt: true, agent: true, supervised: true, reviewMigrations: true, limits: true })
+  .pick({ prompt: true, agent: true, model: true, supervised: true, reviewMigrations: true, limits: true })
   .partial()
   .meta({ id: "ContinueRequest" });
+
+export const runMessageSchema = z.strictObject({ text: prompt.max(10_000, "Use at most 10000 characters") });
 
 export const answerSchema = z
   .strictObject({
@@ -171,6 +176,7 @@ export const runSchema = z
     images: z.array(z.object({ mediaType: imageTypeSchema })),
     agent: z.enum(["builtin", "external", "replay"]).describe("replay: the demo's model-written recording"),
     profile: z.string(),
+    model: z.string().nullable(),
     mode: z.enum(["build", "plan"]),
     supervised: z.boolean(),
     reviewMigrations: z.boolean().optional(),
@@ -183,7 +189,7 @@ export const runSchema = z
       .string()
       .nullable()
       .describe(
-        "When failed: turn_cap, time_cap, incomplete, model_error, interrupted, conflict, not_possible, needs_input, internal_error",
+        "When failed: turn_cap, time_cap, token_cap, incomplete, model_error, interrupted, conflict, not_possible, needs_input, internal_error",
       ),
     message: z.string().nullable().describe("How the run ended, for a person"),
     summary: z.string().nullable().describe("The agent's account of its change"),
@@ -199,6 +205,8 @@ export const runSchema = z
     unverified: z.array(z.string()).describe("What was skipped, not reached or waived"),
     migrations: z.array(runMigrationSchema).describe("What db_migrate recorded, however the run ended"),
     usage: usageSchema,
+    cost: z.number().nullable().describe("In US dollars at list prices, where the model's are known"),
+    messages: z.array(z.string()).describe("What the user wrote while it worked"),
     pending: z.discriminatedUnion("kind", [questionSchema, approvalSchema]).nullable(),
     createdAt: z.iso.datetime(),
     startedAt: z.iso.datetime().nullable(),

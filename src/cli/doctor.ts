@@ -7,6 +7,7 @@ import { packagePath } from "../platform/package-info.ts";
 import { loadPolicy } from "../platform/policy/policy.ts";
 import { Sandbox } from "../platform/sandbox/sandbox.ts";
 import { readSettings, type Settings } from "../platform/settings.ts";
+import { hasModelSetUp } from "../runs/models.ts";
 import { jsonOption, readArguments } from "./arguments.ts";
 import { findService } from "./connection.ts";
 
@@ -59,10 +60,12 @@ const CHECKS: Check[] = [
   {
     name: "Model",
     optional: true,
-    run: async ({ anthropic }) =>
-      anthropic.apiKey
-        ? anthropic.model
-        : fail("Set ANTHROPIC_API_KEY to use the built-in agent. `demo` and `mcp` work without it."),
+    run: async (settings) =>
+      hasModelSetUp(settings)
+        ? settings.models.model
+        : fail(
+            "Set ANTHROPIC_API_KEY, or enter any provider's key in the studio, to use the built-in agent. `demo` and `mcp` work without one.",
+          ),
   },
   {
     name: "Data folder",

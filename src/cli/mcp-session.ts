@@ -55,9 +55,9 @@ export class McpSession {
     await this.#current?.client.close();
     this.#current = { id: run.id, client };
 
-    const files = await callTool({ client }, "Glob", { pattern: "**" });
-    const briefing = `${describeRun(run)}\n\n${client.getInstructions()}\n\n# The project's files`;
-    return { content: [{ type: "text", text: briefing }, ...files.content] };
+    // The briefing follows the first result.
+    const [, ...briefing] = (await callTool({ client }, "Glob", { pattern: "*" })).content;
+    return { content: [{ type: "text", text: describeRun(run) }, ...briefing] };
   }
 
   async status(): Promise<CallToolResult> {

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
 import { messageOf } from "../platform/errors.ts";
 import { packagePath } from "../platform/package-info.ts";
@@ -8,6 +9,7 @@ import { readSettings } from "../platform/settings.ts";
 import { describeTool, mcpServer } from "../runs/mcp-server.ts";
 import { resolveProfiles } from "../runs/tools/catalog.ts";
 import { readArguments } from "./arguments.ts";
+import { askDirectly } from "./ask-directly.ts";
 import { connect } from "./connection.ts";
 import { McpSession, startRunInput, textResult } from "./mcp-session.ts";
 import { stopRequested } from "./stop-signal.ts";
@@ -55,7 +57,7 @@ export async function mcpCommand(args: string[]): Promise<number> {
   }));
   const ready = connecting.catch((error) => console.error(messageOf(error)));
 
-  async function call(name: string, input: unknown) {
+  async function call(name: string, input: unknown): Promise<CallToolResult> {
     const { connection, session } = await connecting;
     switch (name) {
       case "start_run":
@@ -64,6 +66,8 @@ export async function mcpCommand(args: string[]): Promise<number> {
         return session.status();
       case "cancel_run":
         return session.cancel();
+      case "ask_human":
+        return askDirectly(server, input);
       case "list_projects":
         return textResult(JSON.stringify((await connection.client.projects()).projects, null, 2));
       default:

@@ -28,6 +28,8 @@ function lineFor(event: RunEvent): string | undefined {
       return event.isError ? `    ${styled("red", firstLine(event.text))}` : undefined;
     case "handoff":
       return styled("magenta", `${event.from} → ${event.to}: ${firstLine(event.message)}`);
+    case "notice":
+      return styled("yellow", event.text);
     case "output":
       return styled("dim", event.text.trimEnd());
     case "gate": {

@@ -1,5 +1,6 @@
 import { findBrowser } from "../browser/find-browser.ts";
 import { readSettings, type Settings } from "../platform/settings.ts";
+import { hasModelSetUp } from "../runs/models.ts";
 import { type Drainable, type Service, startService, startWorker } from "../server/service.ts";
 import { readArguments } from "./arguments.ts";
 import { stopRequested } from "./stop-signal.ts";
@@ -25,9 +26,9 @@ function sayServiceReady(service: Service, settings: Settings): void {
   const where = settings.cluster ? "Postgres and the bucket" : settings.dataDir;
   console.log(`\nStagewright is ready at ${service.url}, with its data in ${where}.`);
   console.log(`Sign in: ${studioLink(service, settings)}`);
-  if (!settings.anthropic.apiKey) {
+  if (!hasModelSetUp(settings)) {
     console.log(
-      `\nANTHROPIC_API_KEY is not set. To watch a whole run without it, try the demo: ${command} demo`,
+      `\nNo model key, such as ANTHROPIC_API_KEY, is set. Enter one in the studio if you haven't, or with none try the demo: ${command} demo`,
     );
   }
   if (!findBrowser(settings.browserPath)) {

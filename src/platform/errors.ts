@@ -21,6 +21,7 @@ export type EndReason =
   | "model_error"
   | "interrupted"
   | "conflict"
+  | "token_cap"
   | "not_possible"
   | "needs_input"
   | "internal_error"

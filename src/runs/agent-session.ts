@@ -2,30 +2,42 @@ import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import type { Quotas } from "../platform/accounts/quotas.ts";
 import type { AgentSession } from "./agents/driver.ts";
 import { connectInMemory } from "./mcp-server.ts";
+import { loadPrices } from "./models.ts";
 import type { RunParts } from "./run-parts.ts";
+import { usersWords } from "./situation.ts";
+import type { ToolDispatcher } from "./tool-dispatcher.ts";
 
 /** Connects a driver to the run's MCP server, and counts its turns and tokens against the run. */
 export async function openAgentSession(
   server: Server,
   { budget, journal, controller, trace }: Pick<RunParts, "budget" | "journal" | "controller" | "trace">,
+  dispatcher: ToolDispatcher,
   quotas: Quotas,
-): Promise<Omit<AgentSession, "task" | "images" | "conversation">> {
+): Promise<Omit<AgentSession, "task" | "images" | "conversation" | "takeMessages" | "wantsAnswer">> {
   const { accountId } = journal.record;
   const { signal } = controller;
+  const price = await loadPrices();
   return {
     client: await connectInMemory(server),
     signal,
     beginTurn() {
       budget.countTurn();
       signal.throwIfAborted();
+      dispatcher.beginReply();
     },
     say: (text) => journal.say(text),
+    report: (event) => void journal.emit(event),
+    setTrouble(trouble) {
+      budget.trouble = trouble;
+    },
+    noteLostCall: (name) => dispatcher.noteLostCall(name),
+    usersWords: () => usersWords(journal.record),
     beginModelCall(model) {
       const endSpan = trace.modelCall(model);
       return (outcome) => {
         endSpan(outcome);
         if (outcome.usage) {
-          budget.addUsage(outcome.usage);
+          budget.addUsage(outcome.usage, price(model, outcome.usage));
         }
         if (outcome.usage && accountId) {
           quotas

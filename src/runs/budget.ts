@@ -7,6 +7,8 @@ import type { RunTrace } from "./run-trace.ts";
 /** The turns and tokens of a run. All of its agents draw on this one. */
 export class Budget {
   externalCalls = 0;
+  /** What keeps the model from answering, if anything. */
+  trouble: string | undefined;
   readonly #journal: Journal;
   readonly #controller: RunController;
   readonly #callsPerTurn: number;
@@ -19,12 +21,18 @@ export class Budget {
     this.#callsPerTurn = callsPerTurn;
   }
 
-  /** Ends the run if it has no turn left. */
+  /** Ends the run if it has no turn or token left. */
   countTurn(): void {
     const { progress, spec } = this.#journal.record;
     if (progress.turns >= spec.limits.turns) {
       this.#controller.abort(
         new RunAbort("turn_cap", `The run reached its limit of ${spec.limits.turns} turns.`),
+      );
+    } else if (
+      Object.values(progress.usage).reduce((sum, count) => sum + count) >= (spec.limits.tokens ?? Infinity)
+    ) {
+      this.#controller.abort(
+        new RunAbort("token_cap", `The run reached its budget of ${spec.limits.tokens} tokens.`),
       );
     } else if (!this.#controller.signal.aborted) {
       this.#trace.beginTurn(progress.turns + 1);
@@ -40,11 +48,12 @@ export class Budget {
     this.externalCalls += 1;
   }
 
-  addUsage(added: Usage): void {
+  addUsage(added: Usage, price: number | undefined): void {
+    const earlier = this.#journal.record.progress.cost;
     const usage = { ...this.#journal.record.progress.usage };
     for (const kind of Object.keys(usage) as (keyof Usage)[]) {
       usage[kind] += added[kind];
     }
-    void this.#journal.update({ usage });
+    void this.#journal.update({ usage, cost: price === undefined ? earlier : (earlier ?? 0) + price });
   }
 }

@@ -26,6 +26,8 @@ export type Checkpoint = {
     externalCalls: number;
     remainingMs: number;
     answered: Answered;
+    /** How many of the user's messages the conversation holds. */
+    delivered?: number;
   };
 };
 
@@ -89,7 +91,7 @@ export class Checkpoints {
 
   /** Says whether it was saved. If not, the run goes on, and would resume from an earlier turn. */
   async save(): Promise<boolean> {
-    const { journal, workspace, team, budget, clock, questions, trace } = this.#run;
+    const { journal, workspace, team, budget, clock, questions, inbox, trace } = this.#run;
     const { base, turns, role } = journal.record.progress;
     const state = {
       base,
@@ -100,6 +102,7 @@ export class Checkpoints {
       externalCalls: budget.externalCalls,
       remainingMs: clock.remainingMs,
       answered: questions.answered,
+      delivered: inbox.delivered,
     };
     try {
       await this.#store({ tree: workspace.stage.tree, conversation: team.conversation, state });

@@ -13,8 +13,11 @@ export type ConclusionServices = Pick<RunServices, "telemetry" | "databases" | "
 /** `tree` is the run's work so far. */
 type Ending = { journal: Journal; project: Project; outcome: Outcome; tree?: Tree };
 
-export function outOfTime({ spec }: RunRecord): RunAbort {
-  return new RunAbort("time_cap", `The run reached its limit of ${spec.limits.seconds} seconds.`);
+export function outOfTime({ spec }: RunRecord, trouble = ""): RunAbort {
+  return new RunAbort(
+    "time_cap",
+    `The run reached its limit of ${spec.limits.seconds} seconds. ${trouble}`.trim(),
+  );
 }
 
 /** Brings main up to the database, keeps unfinished work as a draft, and stores the final status. */

@@ -72,8 +72,17 @@ export class Intake {
 
   edit(projectId: string, request: EditRequest, caller: Caller = {}): Promise<RunRecord> {
     return this.#take(caller, async () => {
-      const project = await this.#services.projects.get(projectId);
-      return { kind: (await project.repository.head()) ? "edit" : "scaffold", request, target: project };
+      const { projects, records, blobs } = this.#services;
+      const project = await projects.get(projectId);
+      // What follows a plan is about the pictures that the plan was made from.
+      const [last] = await records.ofProject(project.id, 1);
+      const images =
+        request.images?.length || !last?.progress.plan ? request.images : await loadImages(blobs, last);
+      return {
+        kind: (await project.repository.head()) ? "edit" : "scaffold",
+        request: { ...request, images },
+        target: project,
+      };
     });
   }
 
@@ -85,9 +94,11 @@ export class Intake {
         const message = `Only a failed or cancelled run can be continued, and this one is ${earlier.status}. Start an edit instead.`;
         throw new RequestError(409, "not_continuable", message);
       }
-      const { kind, limits: _spent, firstRole, ...same } = earlier.spec;
+      const { kind, limits: _spent, model, firstRole, ...same } = earlier.spec;
       const request = {
         ...same,
+        // After a model's failure the owner may have chosen another.
+        model: earlier.progress.reason === "model_error" ? undefined : (model ?? undefined),
         ...changes,
         role: earlier.progress.role ?? firstRole ?? undefined,
         images: await loadImages(blobs, earlier),
@@ -123,7 +134,7 @@ export class Intake {
     const { projects, records, blobs, quotas, previews } = this.#services;
     const { account, idempotency, a2aContext } = caller;
     const images = (request.images ?? []).map(checkedImage);
-    const spec = runSpec(kind, { ...request, images }, this.#services);
+    const spec = await runSpec(kind, { ...request, images }, this.#services);
     await checkUsable(previews, target.template);
     if ("id" in target) {
       await records.checkIdle(target.id);

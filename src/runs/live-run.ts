@@ -1,11 +1,12 @@
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { describeReport } from "../gates/describe-report.ts";
-import { RunAbort } from "../platform/errors.ts";
+import { Refusal, RunAbort } from "../platform/errors.ts";
 import { untilAborted } from "../platform/until-aborted.ts";
 import type { Tree } from "../projects/tree.ts";
 import { applyApproved } from "./approved-migrations.ts";
 import { conclude } from "./conclusion.ts";
 import { drive } from "./drive.ts";
+import { briefingFor, endingNotes, withNotes } from "./external-notes.ts";
 import { cutOffResult, HandOver, LeaseLost } from "./lease.ts";
 import { type OpenRun, openTools, openWorkspace } from "./open-run.ts";
 import { type Outcome, progressOf, type Success } from "./outcome.ts";
@@ -22,6 +23,12 @@ const GIVING_UP = {
 
 /** The outcome, and what the agent is told of it. */
 type Finish = { outcome: Outcome; reply: string };
+
+function checkNoNews({ inbox, journal }: OpenRun): void {
+  if (inbox.hasNews && journal.record.spec.agent !== "replay") {
+    throw new Refusal("Not finished: the user has written meanwhile. Deal with their message, then finish.");
+  }
+}
 
 /** A run for as long as this node has it: open, drive, verify, commit, conclude. */
 export class LiveRun {
@@ -60,8 +67,13 @@ export class LiveRun {
     const { clock, journal, checkpoint } = this.parts;
     const { turns = 0, role = null } = checkpoint?.state ?? {};
     const startedAt = journal.record.progress.startedAt ?? new Date().toISOString();
+    const queued = journal.record.progress.messages;
     clock.start();
     await journal.setStatus("running", { startedAt, turns, role });
+    // These came while it was queued.
+    for (const text of journal.record.attempt === 1 ? queued : []) {
+      void journal.emit({ type: "message", text });
+    }
     this.#workspace = await openWorkspace(this.parts, this.#services);
     const run = await openTools(this.parts, this.#workspace, this.#services);
     this.#opened.resolve(run);
@@ -71,25 +83,33 @@ export class LiveRun {
   /** Lets the agent work until one of its calls to finish is accepted. Throws if the run is aborted first. */
   async #drive(run: OpenRun): Promise<Outcome> {
     const { controller, dispatcher, journal } = run;
-    const { agent } = journal.record.spec;
-    if (agent !== "external") {
+    const answered = Promise.withResolvers<string>();
+    if (journal.record.spec.agent !== "external") {
       const incomplete = new RunAbort(
         "incomplete",
         "The agent stopped before its work had passed the gates.",
       );
-      untilAborted(drive(agent, run, this.#services), controller.signal).then(
-        () => controller.abort(incomplete),
+      untilAborted(drive(run, this.#services), controller.signal).then(
+        (answer) => (answer ? answered.resolve(answer) : controller.abort(incomplete)),
         (error) => controller.fail(error),
       );
     }
     for (;;) {
-      const call = await untilAborted(dispatcher.nextFinishCall(), controller.signal);
+      const call = await untilAborted(
+        Promise.race([dispatcher.nextFinishCall(), answered.promise]),
+        controller.signal,
+      );
+      if (typeof call === "string") {
+        controller.release();
+        return this.#withoutCommit({ kind: "unchanged", summary: call }, "").outcome;
+      }
       try {
         const { outcome, reply } = await this.#finish(call, run);
         controller.release();
         call.accept(reply);
         return outcome;
       } catch (error) {
+        run.inbox.isClosed = false;
         call.refuse(error);
       }
     }
@@ -97,6 +117,7 @@ export class LiveRun {
 
   async #finish(call: FinishCall, run: OpenRun): Promise<Finish> {
     const { status, summary } = call.request;
+    checkNoNews(run);
     if (status !== "done") {
       const abort = new RunAbort(status, `${GIVING_UP[status]}: ${summary}`);
       return { outcome: { kind: "stopped", abort }, reply: "The user has your summary. The run is over." };
@@ -119,6 +140,8 @@ export class LiveRun {
         return this.#withoutCommit({ kind: "unchanged", summary }, "Nothing changed, so there is no commit.");
       }
       const report = await untilAborted(verify(candidate, call, run, this.#services.toolServices), signal);
+      checkNoNews(run);
+      run.inbox.isClosed = true;
       const tree = await applyApproved(candidate.tree, run, this.#services.databases);
       const outcome = await workspace.commit(tree, summary, report);
       if (outcome) {
@@ -176,7 +199,7 @@ export class LiveRun {
     // The caller may ask for the run next, and must find it ended.
     await this.ended;
     const hasMoved = journal.isLost || (journal.record.status === "queued" && result.isError);
-    return hasMoved ? cutOffResult() : result;
+    return hasMoved ? cutOffResult() : withNotes(result, endingNotes(journal.record));
   }
 
   async #dispatch(name: string, input: unknown): Promise<CallToolResult> {
@@ -184,14 +207,15 @@ export class LiveRun {
     if (!run) {
       return runEndedResult();
     }
+    const briefing = run.budget.externalCalls === 0 ? briefingFor(run, this.#services.records) : undefined;
     run.budget.countExternalCall();
     const before = this.stageTree;
-    const result = await run.dispatcher.call(name, input);
+    const [result, told] = await Promise.all([run.dispatcher.call(name, input), briefing]);
     // On one machine the stage's folder outlives the process. Among several, the disk may not.
     if (this.#services.isShared && this.stageTree !== before && !this.isEnding) {
       await run.checkpoints.save();
     }
-    return result;
+    return this.isEnding ? result : withNotes(result, [...(told ? [told] : []), ...run.inbox.take()]);
   }
 
   abort(reason: RunAbort): void {

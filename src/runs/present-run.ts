@@ -6,7 +6,13 @@ import type { RunRecord } from "./records.ts";
 export function presentRun(record: RunRecord, addresses: PreviewAddresses): Run {
   const { id, projectId, projectName, status } = record;
   const { firstRole, ...spec } = record.spec;
-  const { base, checkpoints: _checkpoints, deaths: _deaths, ...progress } = record.progress;
+  const {
+    base,
+    checkpoints: _checkpoints,
+    deaths: _deaths,
+    answers: _answers,
+    ...progress
+  } = record.progress;
   const hasApp = status === "succeeded" && (progress.commit ?? base) !== null;
   return {
     id,

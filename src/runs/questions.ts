@@ -50,12 +50,19 @@ export class Questions implements User {
   }
 
   get words(): string {
-    return [this.#parts.journal.record.spec.prompt, ...this.#answers].join("\n");
+    const { spec, progress } = this.#parts.journal.record;
+    return [spec.prompt, ...this.#answers, ...progress.messages].join("\n");
   }
 
   async ask(question: string, choices?: string[]): Promise<string | undefined> {
     const text = await this.#question({ kind: "question", question, choices });
+    const { journal } = this.#parts;
     this.#answers.push(text ?? "");
+    if (text !== undefined) {
+      await journal.update({
+        answers: [...journal.record.progress.answers, `Asked "${question}", they answered: ${text}`],
+      });
+    }
     return text;
   }
 

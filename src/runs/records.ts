@@ -17,6 +17,7 @@ export type RunSpec = Pick<
   | "images"
   | "agent"
   | "profile"
+  | "model"
   | "mode"
   | "supervised"
   | "reviewMigrations"
@@ -36,6 +37,8 @@ export type RunProgress = Omit<
   checkpoints: string[];
   /** How often the process that had it died. */
   deaths: number;
+  /** The user's answers, with their questions, for a run that continues this one. */
+  answers: string[];
 };
 
 export type RunRecord = {
@@ -73,10 +76,15 @@ const NOT_STARTED: RunProgress = {
   unverified: [],
   migrations: [],
   usage: { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 },
+  cost: null,
+  messages: [],
+  answers: [],
   pending: null,
   startedAt: null,
   endedAt: null,
 };
+
+const LATER_SPEC: Partial<RunSpec> = { model: null, reviewMigrations: false };
 
 function fromRow(
   row: Selectable<Tables["runs"]> & { project_name: string; account_id: string | null },
@@ -89,8 +97,8 @@ function fromRow(
     nodeId: row.node_id,
     attempt: row.attempt,
     status: row.status as RunStatus,
-    spec: row.spec as RunSpec,
     // Fields that were added after a run was stored get their starting values.
+    spec: { ...LATER_SPEC, ...(row.spec as RunSpec) },
     progress: { ...NOT_STARTED, ...(row.progress as RunProgress) },
     createdAt: row.created_at,
   };
@@ -182,6 +190,22 @@ export class RunRecords {
       .set({ progress: JSON.stringify({ ...progress, ...change }) })
       .where("id", "=", id)
       .execute();
+  }
+
+  /** For a run that no node has claimed yet. Says whether it was still as it was read. */
+  async setMessages({ id, progress }: RunRecord, messages: string[]): Promise<boolean> {
+    const { numUpdatedRows } = await this.#database
+      .updateTable("runs")
+      .set({ progress: JSON.stringify({ ...progress, messages }) })
+      .where("id", "=", id)
+      .where("attempt", "=", 0)
+      .where(
+        sql<number>`coalesce(json_array_length(progress::json -> 'messages'), 0)`,
+        "=",
+        progress.messages.length,
+      )
+      .executeTakeFirstOrThrow();
+    return numUpdatedRows > 0;
   }
 
   /** The run that this key started before, if any. */

@@ -9,12 +9,15 @@ const MAX_DEPTH = 32;
 
 export type Redact = (text: string) => string;
 
-/** Masks the service's own secrets, and anything shaped like a provider's secret key. */
-export function redactor(ownSecrets: (string | undefined)[]): Redact {
+/** Masks the service's own secrets, and anything shaped like a provider's secret key. `later` may grow. */
+export function redactor(ownSecrets: (string | undefined)[], later: Iterable<string> = []): Redact {
   const secrets = ownSecrets.filter((secret): secret is string => (secret?.length ?? 0) >= SHORTEST_SECRET);
   return (text) =>
     redactSecrets(
-      secrets.reduce((safe, secret) => safe.replaceAll(secret, MASK), text.replace(API_KEY_PATTERN, MASK)),
+      [...secrets, ...later].reduce(
+        (safe, secret) => safe.replaceAll(secret, MASK),
+        text.replace(API_KEY_PATTERN, MASK),
+      ),
       MASK,
     );
 }

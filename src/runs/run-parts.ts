@@ -4,6 +4,7 @@ import { Budget } from "./budget.ts";
 import type { Checkpoint } from "./checkpoints.ts";
 import { Clock } from "./clock.ts";
 import { outOfTime } from "./conclusion.ts";
+import { Inbox } from "./inbox.ts";
 import { Journal, type JournalServices } from "./journal.ts";
 import { Questions } from "./questions.ts";
 import type { RunRecord } from "./records.ts";
@@ -31,6 +32,7 @@ export type RunParts = Omit<RunStart, "record"> & {
   clock: Clock;
   budget: Budget;
   questions: Questions;
+  inbox: Inbox;
   toolset: Toolset;
 };
 
@@ -49,8 +51,9 @@ export function createRunParts({ record, ...start }: RunStart, services: Service
   // An external agent's time runs from the 202, queued or not.
   const spentMs = agent === "external" ? Date.now() - record.createdAt.getTime() : 0;
   const remainingMs = earlier?.remainingMs ?? limits.seconds * 1000 - spentMs;
-  const clock = new Clock(remainingMs, () => controller.abort(outOfTime(record)));
   const budget = new Budget(journal, controller, caps.externalCallsPerTurn, trace);
+  const clock = new Clock(remainingMs, () => controller.abort(outOfTime(record, budget.trouble)));
+  const inbox = new Inbox(journal, earlier?.delivered);
   budget.externalCalls = earlier?.externalCalls ?? 0;
   const questions = new Questions({
     journal,
@@ -61,5 +64,5 @@ export function createRunParts({ record, ...start }: RunStart, services: Service
     earlier: earlier?.answered,
   });
   const toolset = new Toolset({ record: journal.record, project, profile }, services);
-  return { ...start, controller, journal, trace, clock, budget, questions, toolset };
+  return { ...start, controller, journal, trace, clock, budget, questions, inbox, toolset };
 }

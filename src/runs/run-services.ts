@@ -9,8 +9,8 @@ import type { Telemetry } from "../platform/telemetry/telemetry.ts";
 import type { PreviewAddresses } from "../preview/addresses.ts";
 import type { Project, Projects } from "../projects/projects.ts";
 import type { ProjectSecrets } from "../projects/secrets.ts";
-import type { Driver } from "./agents/driver.ts";
 import type { EventLog } from "./event-log.ts";
+import type { Models } from "./models.ts";
 import type { RunRecords } from "./records.ts";
 import type { Redact } from "./redaction.ts";
 import type { Profile } from "./tools/catalog.ts";
@@ -22,8 +22,7 @@ export type RunServices = Pick<ToolServices, "policy" | "skills" | "databases" |
   profiles: ReadonlyMap<string, Profile>;
   /** Empty until it is loaded. */
   secretsOf(project: Project): ProjectSecrets;
-  /** `builtin` is missing when there is no API key. An external agent has no driver here. */
-  drivers: { builtin?: Driver; replay: Driver };
+  models: Models;
   capabilities: Capabilities;
   telemetry: Telemetry;
   quotas: Quotas;

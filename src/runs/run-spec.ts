@@ -7,11 +7,11 @@ import type { Profile } from "./tools/catalog.ts";
 
 export type RunRequest = Omit<EditRequest, "agent"> & { agent?: Run["agent"]; continues?: string };
 
-export type SpecServices = Pick<RunServices, "capabilities" | "profiles" | "drivers" | "policy" | "redact">;
+export type SpecServices = Pick<RunServices, "capabilities" | "profiles" | "models" | "policy" | "redact">;
 
 function limitsFor(kind: Run["kind"], asked: Partial<Limits>, caps: Policy["caps"]): Limits {
-  const most: Limits = { ...caps[kind], answerSeconds: caps.answerSeconds };
-  for (const name of Object.keys(most) as (keyof Limits)[]) {
+  const most = { ...caps[kind], answerSeconds: caps.answerSeconds };
+  for (const name of Object.keys(most) as (keyof typeof most)[]) {
     if ((asked[name] ?? 0) > most[name]) {
       const message = `limits.${name} may only lower the policy's ${most[name]}. Lower it, or raise the cap in caps.json.`;
       throw new RequestError(400, "limit_too_high", message);
@@ -38,7 +38,11 @@ function checkServers(names: string[], profile: Profile, { capabilities }: SpecS
 }
 
 /** Fills in the defaults, and refuses a request that this service can't run. */
-export function runSpec(kind: Run["kind"], request: RunRequest, services: SpecServices): RunSpec {
+export async function runSpec(
+  kind: Run["kind"],
+  request: RunRequest,
+  services: SpecServices,
+): Promise<RunSpec> {
   const { agent = "builtin", profile = "builder", mode = "build", supervised = false } = request;
   const rules = services.profiles.get(profile);
   if (!rules) {
@@ -58,19 +62,14 @@ export function runSpec(kind: Run["kind"], request: RunRequest, services: SpecSe
   const { mcpServers = [] } = request;
   checkServers(mcpServers, rules, services);
   const limits = limitsFor(kind, request.limits ?? {}, services.policy.caps);
-  if (agent === "builtin" && !services.drivers.builtin) {
-    throw new RequestError(
-      400,
-      "model_key_missing",
-      'The built-in agent needs a key: set ANTHROPIC_API_KEY and restart. Without one, bring your own agent with "agent": "external", or watch `stagewright demo`.',
-    );
-  }
+  const model = agent === "builtin" ? await services.models.choose(request.model) : (request.model ?? null);
   return {
     kind,
     prompt: services.redact(request.prompt),
     images: (request.images ?? []).map(({ mediaType }) => ({ mediaType })),
     agent,
     profile,
+    model,
     mode,
     supervised,
     reviewMigrations: request.reviewMigrations ?? false,

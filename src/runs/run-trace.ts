@@ -4,6 +4,7 @@ import type { Span } from "../platform/telemetry/span.ts";
 import type { Telemetry } from "../platform/telemetry/telemetry.ts";
 import { blobKey } from "../projects/projects.ts";
 import type { ModelCallOutcome } from "./agents/driver.ts";
+import type { Model } from "./agents/models/model.ts";
 import type { RunRecord } from "./records.ts";
 import type { Redact } from "./redaction.ts";
 
@@ -53,10 +54,10 @@ export class RunTrace {
     });
   }
 
-  modelCall(model: string): (outcome: ModelCallOutcome) => void {
+  modelCall({ provider, name: model }: Model): (outcome: ModelCallOutcome) => void {
     const attributes = {
       "gen_ai.operation.name": "chat",
-      "gen_ai.provider.name": "anthropic",
+      "gen_ai.provider.name": provider === "google" ? "gcp.gemini" : provider,
       "gen_ai.request.model": model,
     };
     const span = this.current.child({ kind: "model", subject: model, name: `chat ${model}`, attributes });

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import type { TimelineSpan } from "../api/capabilities.ts";
@@ -10,6 +11,8 @@ import type { JobQueue } from "../platform/store/job-queue.ts";
 import type { Project } from "../projects/projects.ts";
 import { outOfTime } from "./conclusion.ts";
 import { EventLog } from "./event-log.ts";
+import { endingNotes, withNotes } from "./external-notes.ts";
+import { runHasEnded, withMessage } from "./inbox.ts";
 import { cutOffResult } from "./lease.ts";
 import { presentRun } from "./present-run.ts";
 import { nothingPending } from "./questions.ts";
@@ -20,12 +23,13 @@ import { runEndedResult } from "./tool-dispatcher.ts";
 import { Toolset, type ToolsetServices } from "./toolset.ts";
 import type { Worker } from "./worker.ts";
 
+const TELL_AGAIN_MS = 200;
 const OVERDUE_POLL_MS = 1000;
 
 type Services = ToolsetServices &
   Pick<
     RunServices,
-    "nodes" | "records" | "events" | "blobs" | "projects" | "profiles" | "addresses" | "telemetry"
+    "redact" | "nodes" | "records" | "events" | "blobs" | "projects" | "profiles" | "addresses" | "telemetry"
   >;
 
 type Call = { id: string; name: string; input: unknown };
@@ -41,6 +45,7 @@ export class Runs {
   readonly #worker: Worker;
   readonly #callOn;
   readonly #answerOn;
+  readonly #tellOn;
   readonly #cancelOn;
   readonly #timelineOn;
   #poll: NodeJS.Timeout | undefined;
@@ -60,6 +65,10 @@ export class Runs {
       ([id, answer]: [string, Answer]) =>
         worker.live(id)?.parts.questions.answer(answer) ?? Promise.reject(nothingPending()),
     );
+    this.#tellOn = nodes.procedure("tell", async ([id, text]: [string, string]) => {
+      const run = worker.live(id);
+      return run && !run.isEnding ? run.parts.inbox.add(text).then(() => true) : false;
+    });
     this.#cancelOn = nodes.procedure("cancel", (id: string) =>
       worker.end(id, new RunAbort("cancelled", "The run was cancelled.")),
     );
@@ -135,6 +144,25 @@ export class Runs {
     return this.get(id);
   }
 
+  /** A run that is between two nodes is waited for. */
+  async tell(id: string, text: string, signal: AbortSignal): Promise<Run> {
+    const { records, redact } = this.#services;
+    for (;;) {
+      const record = await records.get(id);
+      if (hasEnded(record.status)) {
+        throw runHasEnded();
+      }
+      const holder = holderOf(record);
+      const isStored = holder
+        ? await this.#tellOn(holder, [id, text]).catch(undefinedIfGone)
+        : await records.setMessages(record, withMessage(record.progress.messages, redact(text)));
+      if (isStored) {
+        return this.get(id);
+      }
+      await sleep(TELL_AGAIN_MS, undefined, { signal });
+    }
+  }
+
   /** Cancelling a run that has ended changes nothing. One whose node doesn't answer is ended from here. */
   async cancel(id: string): Promise<Run> {
     const { records, nodes } = this.#services;
@@ -170,7 +198,7 @@ export class Runs {
     for await (const _ of events.changes(call.id, signal)) {
       const record = this.#worker.live(call.id)?.parts.journal.record ?? (await records.get(call.id));
       if (hasEnded(record.status)) {
-        break;
+        return withNotes(runEndedResult(), endingNotes(record));
       }
       const holder = holderOf(record);
       const result =

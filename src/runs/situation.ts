@@ -1,4 +1,6 @@
+import type { Template } from "../projects/templates.ts";
 import type { EarlierRun, Situation } from "./agents/briefing.ts";
+import { digestOf } from "./project-digest.ts";
 import type { RunRecord, RunRecords } from "./records.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -10,17 +12,32 @@ function recap({ spec, status, progress }: RunRecord): EarlierRun {
   return { prompt: spec.prompt, outcome: status === "succeeded" ? outcome : "Not finished." };
 }
 
+/** What the user said after the prompt. */
+export function usersWords({ progress }: RunRecord): string[] {
+  return [...progress.answers, ...progress.messages];
+}
+
 /** What an agent is told of the project before it starts. */
 export async function situationOf(
   run: RunRecord,
   workspace: Workspace,
+  template: Template,
   records: RunRecords,
 ): Promise<Situation> {
   const recent = await records.ofProject(run.projectId, MAX_EARLIER_RUNS + 1);
+  const files = workspace.stage.list();
+  const said: string[] = [];
+  for (let id = run.spec.continues; id; ) {
+    const earlier = recent.find((other) => other.id === id);
+    said.unshift(...(earlier ? usersWords(earlier) : []));
+    id = earlier?.spec.continues ?? null;
+  }
   return {
     prompt: run.spec.prompt,
     isNew: run.spec.kind === "scaffold",
-    files: workspace.stage.list(),
+    files,
+    digest: digestOf(run.spec.prompt, files, workspace.stage.tree, template),
+    said,
     earlierRuns: recent
       .filter(({ id }) => id !== run.id)
       .reverse()

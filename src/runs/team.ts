@@ -1,11 +1,12 @@
-import { Refusal } from "../platform/errors.ts";
+import { Refusal, RequestError } from "../platform/errors.ts";
 import { openAgentSession } from "./agent-session.ts";
+import { builtinAgent } from "./agents/builtin.ts";
 import type { RunParts } from "./run-parts.ts";
 import type { RunServices } from "./run-services.ts";
 import { ToolDispatcher } from "./tool-dispatcher.ts";
 import type { Teamwork, ToolResources } from "./tools/tool.ts";
 
-export type TeamServices = Pick<RunServices, "drivers" | "quotas">;
+export type TeamServices = Pick<RunServices, "models" | "quotas">;
 
 /** Which of a run's agents has the work, and what it has been told. Outside a team there is one, with no role. */
 export class Team implements Teamwork {
@@ -40,22 +41,25 @@ export class Team implements Teamwork {
 
   async consult(role: string, question: string): Promise<string> {
     this.#roleNamed(role);
-    const { drivers, quotas } = this.#services;
-    if (!drivers.builtin) {
-      throw new Refusal(
-        "No other agent can answer, because ANTHROPIC_API_KEY is not set. Use handoff_to_agent and take the role yourself.",
-      );
-    }
+    const { models, quotas } = this.#services;
+    const model = await models
+      .open(this.#run.journal.record.spec.model ?? undefined)
+      .catch((error: unknown) => {
+        const why =
+          "No other agent can answer, because no model key, such as ANTHROPIC_API_KEY, is set. Use handoff_to_agent and take the role yourself.";
+        throw error instanceof RequestError ? new Refusal(why) : error;
+      });
     const toolset = this.#run.toolset.readOnlyFor(role);
     // The run's own dispatcher is busy with the call that waits for this answer.
     const dispatcher = new ToolDispatcher({ ...this.#run, toolset }, this.#resources);
     const server = await toolset.mcpServer((name, input) => dispatcher.call(name, input));
-    const answer = await drivers.builtin({
-      ...(await openAgentSession(server, this.#run, quotas)),
-      task: `${this.task}\n\nAnother role asks you this. Change nothing, and answer in plain text:\n\n${question}`,
+    const answer = await builtinAgent(model)({
+      ...(await openAgentSession(server, this.#run, dispatcher, quotas)),
+      task: `${this.#run.journal.redact(this.task)}\n\nAnother role asks you this. Change nothing, and answer in plain text:\n\n${question}`,
       images: [],
       conversation: [],
-      wantsAnswer: true,
+      takeMessages: () => [],
+      wantsAnswer: () => true,
     });
     return answer || `The ${role} gave no answer.`;
   }

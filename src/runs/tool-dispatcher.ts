@@ -61,6 +61,8 @@ export class ToolDispatcher {
   readonly #resources: ToolResources;
   readonly #failures = new Map<string, number>();
   readonly #unansweredChanges = new Set<Change>();
+  /** Set once replies are known. A change then counts as unanswered until the next one begins. */
+  #knowsReplies = false;
   #lastExclusive: Promise<unknown> = Promise.resolve();
   #allCalls: Promise<unknown> = Promise.resolve();
   #nextFinishCall = Promise.withResolvers<FinishCall>();
@@ -82,13 +84,22 @@ export class ToolDispatcher {
     if (makesChanges(tool)) {
       const change = { name, result };
       this.#unansweredChanges.add(change);
-      void result.then(() => this.#unansweredChanges.delete(change));
+      void result.then(() => this.#knowsReplies || this.#unansweredChanges.delete(change));
     }
     this.#allCalls = Promise.all([this.#allCalls, result]).then(() => {});
     if (isExclusive) {
       this.#lastExclusive = result;
     }
     return result;
+  }
+
+  beginReply(): void {
+    this.#knowsReplies = true;
+    this.#unansweredChanges.clear();
+  }
+
+  noteLostCall(name: string): void {
+    this.#unansweredChanges.add({ name, result: Promise.resolve({ isError: true, content: [] }) });
   }
 
   /** Waits for the agent to ask to finish. No other call runs until that one is accepted or refused. */

@@ -1,7 +1,7 @@
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { skillsWith } from "../platform/policy/skills.ts";
 import { type Project, treeAt } from "../projects/projects.ts";
-import { systemPrompt } from "./agents/briefing.ts";
+import { externalInstructions, systemPrompt } from "./agents/briefing.ts";
 import { describeTool, mcpServer, type ToolHost } from "./mcp-server.ts";
 import type { RunRecord } from "./records.ts";
 import type { RunServices } from "./run-services.ts";
@@ -9,7 +9,7 @@ import { bridgedTool } from "./tools/bridged.ts";
 import type { Profile } from "./tools/catalog.ts";
 import type { Tool } from "./tools/tool.ts";
 
-export type ToolsetServices = Pick<RunServices, "capabilities" | "skills">;
+export type ToolsetServices = Pick<RunServices, "toolServices" | "capabilities" | "skills">;
 
 type Parts = {
   record: RunRecord;
@@ -52,6 +52,7 @@ export class Toolset {
     return this.known.filter(
       (tool) =>
         (tool.bridgedSchema || (names?.includes(tool.name) ?? true)) &&
+        (record.spec.agent !== "builtin" || (tool.isSetUp?.(this.#services.toolServices.settings) ?? true)) &&
         !(isPlanning && tool.effect === "changes"),
     );
   }
@@ -61,19 +62,24 @@ export class Toolset {
   }
 
   async mcpServer(call: ToolHost["call"]): Promise<Server> {
+    const { agent, prompt } = this.#parts.record.spec;
+    const system = await this.systemPrompt();
+    const instructions = agent === "external" ? externalInstructions(prompt, system) : system;
+    return mcpServer({ instructions, tools: this.offered.map(describeTool), call });
+  }
+
+  async systemPrompt(): Promise<string> {
     const { role, offered } = this;
     const { project, profile, record } = this.#parts;
-    const { mode, agent, prompt } = record.spec;
+    const { mode } = record.spec;
     const loadsSkills = offered.some(({ name }) => name === "load_skill");
     const files = loadsSkills && (await treeAt(project, await project.repository.head())).files;
-    const system = systemPrompt({
+    return systemPrompt({
       templateNotes: project.template.agentNotes,
       mode,
       skills: files ? skillsWith(this.#services.skills, files) : [],
       role,
       roles: profile.roles,
     });
-    const instructions = agent === "external" ? `${system}\n# The user's request\n\n${prompt}` : system;
-    return mcpServer({ instructions, tools: offered.map(describeTool), call });
   }
 }

@@ -1,9 +1,18 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { BRIEFING_HEADING } from "../../src/runs/agents/briefing.ts";
 
 export async function callOn(client, name, input = {}) {
   const result = await client.callTool({ name, arguments: input }, undefined, { timeout: 600_000 });
-  return { ...result, text: result.content.map((part) => part.text ?? "").join("\n") };
+  // A run's first result is followed by its briefing.
+  const briefing = result.content.slice(1).find((part) => part.text?.startsWith(BRIEFING_HEADING));
+  const content = result.content.filter((part) => part !== briefing || name === "start_run");
+  return {
+    ...result,
+    content,
+    briefing: briefing?.text,
+    text: content.map((part) => part.text ?? "").join("\n"),
+  };
 }
 
 /** Drives an external run through the official MCP client. */

@@ -1,8 +1,8 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { PreviewError } from "../errors.ts";
+import { cpuDeadline } from "../sandbox/cpu-deadline.ts";
 import { removeOnceUnused, tempFolder } from "../sandbox/owned-folders.ts";
 import { runInBackground } from "../sandbox/priority.ts";
-import { cpuDeadline } from "../sandbox/cpu-deadline.ts";
 import type { Ask, FromChild, ToChild } from "./jobs.ts";
 
 const GRACE_MS = 1500;

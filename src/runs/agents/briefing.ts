@@ -4,15 +4,29 @@ const BUILD_PROMPT = readFileSync(new URL("./prompts/build.md", import.meta.url)
 const PLAN_PROMPT = readFileSync(new URL("./prompts/plan.md", import.meta.url), "utf8");
 const TEAM_PROMPT = readFileSync(new URL("./prompts/team.md", import.meta.url), "utf8");
 
-const MAX_LISTED_FILES = 500;
+export const BRIEFING_HEADING = "# Your briefing for this run";
+
+const MAX_LIST_LENGTH = 8000;
 const MAX_RECAP_LENGTH = 600;
 
 export type EarlierRun = { prompt: string; outcome: string };
+
+/** `ranked` has the app's own source files, the likeliest to matter first. `files` are the first of those that fit. */
+export type Digest = {
+  instructions: string;
+  schema: string;
+  routes: string;
+  files: { path: string; text: string }[];
+  ranked: string[];
+};
 
 export type Situation = {
   prompt: string;
   isNew: boolean;
   files: string[];
+  digest: Digest;
+  /** What the user said in the runs that this one continues. */
+  said: string[];
   /** Oldest first. */
   earlierRuns: EarlierRun[];
   /** Set when the stage starts from an unfinished run's work. */
@@ -41,6 +55,23 @@ export function systemPrompt({ templateNotes, mode, skills, role, roles }: Setti
   return sections.filter(Boolean).join("\n");
 }
 
+/** Some clients keep only the first 2 KB, so the request leads, and the first result repeats the rest. */
+export function externalInstructions(prompt: string, system: string): string {
+  const lead =
+    "Work with this server's tools alone: the project is not on your disk. Nothing is saved until the finishing tool, builder_done or task_complete, passes. The result of your first call also holds the project's files, its schema and the rules: begin with a Glob or another call that only reads.";
+  return `${lead}\n\n# The user's request\n\n${prompt}\n\n${system}`;
+}
+
+function fileList(files: string[], { ranked }: Digest): string {
+  let room = MAX_LIST_LENGTH;
+  const listed = [...new Set([...ranked, ...files])].filter((path) => {
+    room -= path.length + 1;
+    return room >= 0;
+  });
+  const unlisted = files.length - listed.length;
+  return [...listed.sort(), ...(unlisted > 0 ? [`(and ${unlisted} more: use Glob)`] : [])].join("\n");
+}
+
 function shortened(text: string): string {
   const line = text.replace(/\s+/g, " ");
   return line.length > MAX_RECAP_LENGTH ? `${line.slice(0, MAX_RECAP_LENGTH)}…` : line;
@@ -53,15 +84,19 @@ function draftNote({ changed, conflicts }: NonNullable<Situation["draft"]>): str
     : `${note}\nSomeone else has since changed ${conflicts.join(", ")}. Read these, keep what both sides meant, and remove any conflict markers.`;
 }
 
-export function taskMessage({ prompt, isNew, files, earlierRuns, draft }: Situation): string {
-  const unlisted = files.length > MAX_LISTED_FILES ? ["(and more: use Glob)"] : [];
+export function taskMessage({ prompt, isNew, files, digest, said, earlierRuns, draft }: Situation): string {
   const recaps = earlierRuns.map(
     (run) => `- Asked: ${shortened(run.prompt)}\n  Result: ${shortened(run.outcome)}`,
   );
   const sections = {
-    project_files: [...files.slice(0, MAX_LISTED_FILES), ...unlisted].join("\n"),
+    project_files: fileList(files, digest),
+    database_schema: digest.schema,
+    routes: digest.routes,
+    likely_files: digest.files.map(({ path, text }) => `<file path="${path}">\n${text}\n</file>`).join("\n"),
+    owners_standing_instructions: digest.instructions,
     earlier_runs: recaps.join("\n"),
     unfinished_work: draft ? draftNote(draft) : "",
+    user_has_already_said: said.join("\n"),
   };
   const context = Object.entries(sections)
     .filter(([, text]) => text !== "")

@@ -1,118 +1,96 @@
-import Anthropic from "@anthropic-ai/sdk";
+import type { Tool } from "@modelcontextprotocol/sdk/types.js";
 import { RunAbort } from "../../platform/errors.ts";
-import {
-  assistantMessage,
-  cachedSystem,
-  imageBlock,
-  textBlock,
-  toolDefinition,
-  toolResultBlock,
-  type UserBlock,
-  withCacheMarks,
-} from "./anthropic-blocks.ts";
-import { streamReply } from "./anthropic-stream.ts";
-import { type AgentSession, callTool, type Driver } from "./driver.ts";
+import { compacted, messagesToSend } from "./conversation.ts";
+import type { AgentSession, Driver } from "./driver.ts";
+import { ModelCaller } from "./model-caller.ts";
+import { withPlainSchema } from "./models/arguments.ts";
+import { type Message, type Model, type Text, text, type UserMessage } from "./models/model.ts";
 
-const MAX_OUTPUT_TOKENS = 32_000;
-const STREAM_IDLE_MS = 120_000;
-
-const CUT_OFF_CALL =
-  "This call was cut off by the length of your reply and was not run. Send it again in smaller parts, such as several shorter files.";
 const CUT_OFF_TEXT = "Your reply was cut off by its length. Go on with the tools, in smaller steps.";
+const BROKE_OFF =
+  "Your reply broke off after the calls above, which have run. Go on from there, and don't repeat them.";
 
-function finishReminder(tools: Anthropic.Tool[]): string {
+function finishReminder(tools: Tool[]): string {
   const finish = tools.some(({ name }) => name === "task_complete") ? "task_complete" : "builder_done";
-  return `You stopped without calling ${finish}, so nothing is saved yet. Finish the work with the tools, then call ${finish}.`;
+  return `You stopped without calling ${finish}, so nothing is saved yet. Finish the work with the tools, then call ${finish}. If there is nothing to change, give your answer as its summary.`;
 }
 
-/** The blocks that may be acted on. A call that `max_tokens` cut keeps its place but loses its input. */
-function usableContent(reply: Anthropic.Message): { content: Anthropic.ContentBlock[]; cutOffId?: string } {
-  const last = reply.content.at(-1);
-  if (reply.stop_reason !== "max_tokens" || !last || last.type === "text") {
-    return { content: reply.content };
-  }
-  const whole = reply.content.slice(0, -1);
-  return last.type === "tool_use"
-    ? {
-        content: [
-          ...whole,
-          { type: "tool_use", id: last.id, name: last.name, caller: last.caller, input: {} },
-        ],
-        cutOffId: last.id,
-      }
-    : { content: whole };
+async function toolsOf(session: AgentSession): Promise<Tool[]> {
+  return (await session.client.listTools()).tools.map((tool) => {
+    const plain = withPlainSchema(tool);
+    if (plain !== tool) {
+      session.report({
+        type: "notice",
+        text: `Models don't take the schema of ${tool.name} as it is, so it was simplified.`,
+      });
+    }
+    return plain;
+  });
 }
 
-function throwIfFatal({ stop_reason, stop_details }: Anthropic.Message): void {
-  if (stop_reason === "refusal") {
-    const why = stop_details?.explanation ?? "Reword the prompt.";
-    throw new RunAbort("model_error", `The model refused this request. ${why}`);
-  }
-  if (stop_reason === "model_context_window_exceeded") {
+function makeRoom(session: AgentSession): void {
+  if (messagesToSend(session.conversation).length <= 1) {
     throw new RunAbort(
       "model_error",
-      "The model's context window is full. Continuing starts with an empty one.",
+      "The model's context window can't hold even the task. Choose a model with a larger one, or shorten the prompt.",
     );
   }
-}
-
-async function answerCall(
-  session: AgentSession,
-  call: Anthropic.ToolUseBlock,
-  isCutOff: boolean,
-): Promise<UserBlock> {
-  const result = isCutOff
-    ? { isError: true, content: [{ type: "text" as const, text: CUT_OFF_CALL }] }
-    : await callTool(session, call.name, call.input);
-  return toolResultBlock(call.id, result);
-}
-
-export function builtinAgent(options: { apiKey: string; baseUrl: string; model: string }): Driver {
-  const anthropic = new Anthropic({
-    apiKey: options.apiKey,
-    authToken: null,
-    baseURL: options.baseUrl,
-    maxRetries: 0,
-    streamIdleTimeout: STREAM_IDLE_MS,
+  session.conversation.push(compacted(session.conversation, session.usersWords()));
+  session.report({
+    type: "notice",
+    text: "The conversation filled the model's memory, so it was shortened.",
   });
+}
 
+export function builtinAgent(model: Model): Driver {
   return async (session) => {
-    const fixed = {
-      model: options.model,
-      max_tokens: MAX_OUTPUT_TOKENS,
-      system: cachedSystem(session.client.getInstructions() ?? ""),
-      tools: (await session.client.listTools()).tools.map(toolDefinition),
-    };
-    const messages = session.conversation as Anthropic.MessageParam[];
+    const fixed = { system: session.client.getInstructions() ?? "", tools: await toolsOf(session) };
+    const caller = new ModelCaller(model, session);
+    const messages = session.conversation as Message[];
+    const news = (): Text[] => session.takeMessages().map(text);
+    const tell = (...parts: UserMessage["parts"]) =>
+      messages.push({ role: "user", parts: [...parts, ...news()] });
     if (messages.length === 0) {
-      messages.push({ role: "user", content: [...session.images.map(imageBlock), textBlock(session.task)] });
+      tell(...session.images.map((image) => ({ type: "image" as const, ...image })), text(session.task));
     }
     let wasToldToFinish = false;
 
     while (!session.isRelieved?.()) {
       session.beginTurn();
-      const reply = await streamReply(anthropic, { ...fixed, messages: withCacheMarks(messages) }, session);
-      throwIfFatal(reply);
-      if (reply.stop_reason === "schema_enforcement_failed") {
-        continue;
+      const { reply, ending, explanation } = await caller.ask({
+        ...fixed,
+        messages: messagesToSend(messages),
+      });
+      if (ending === "refused") {
+        throw new RunAbort(
+          "model_error",
+          `The model refused this request. ${explanation ?? "Reword the prompt."}`,
+        );
       }
-
-      const { content, cutOffId } = usableContent(reply);
-      const calls = content.filter((block) => block.type === "tool_use");
-      messages.push(assistantMessage(content));
-
-      if (calls.length > 0) {
-        const results = calls.map((call) => answerCall(session, call, call.id === cutOffId));
-        messages.push({ role: "user", content: await Promise.all(results) });
+      if (reply.hasCalls) {
+        const results = await reply.results();
+        messages.push(reply.message);
+        tell(...results, ...(ending === "broken" ? [text(BROKE_OFF)] : []));
         wasToldToFinish = false;
-      } else if (reply.stop_reason === "max_tokens") {
-        messages.push({ role: "user", content: [textBlock(CUT_OFF_TEXT)] });
-      } else if (reply.stop_reason !== "pause_turn") {
-        if (wasToldToFinish || session.wantsAnswer) {
-          return content.map((block) => (block.type === "text" ? block.text : "")).join("");
+      } else if (ending === "too_long") {
+        messages.push(reply.message);
+        tell(text(CUT_OFF_TEXT));
+      } else if (ending === "paused") {
+        messages.push(reply.message);
+      } else if (ending === "done") {
+        const said = news();
+        if (said.length === 0 && reply.words.trim() && session.wantsAnswer()) {
+          return reply.words;
         }
-        messages.push({ role: "user", content: [textBlock(finishReminder(fixed.tools))] });
-        wasToldToFinish = true;
+        if (said.length === 0 && wasToldToFinish) {
+          return undefined;
+        }
+        messages.push(reply.message);
+        tell(...(said.length > 0 ? said : [text(finishReminder(fixed.tools))]));
+        wasToldToFinish = said.length === 0;
+      }
+      if (ending === "context_full") {
+        makeRoom(session);
       }
       await session.endTurn?.();
     }

@@ -1,4 +1,5 @@
 import type { Policy } from "../../platform/policy/policy.ts";
+import { createDirectory, deleteDirectory, deleteFile, deleteTool, moveFile, moveTool } from "./arranging.ts";
 import { askHuman } from "./ask-human.ts";
 import { authPattern } from "./auth-pattern.ts";
 import { builderDone } from "./builder-done.ts";
@@ -17,7 +18,6 @@ import { notebookEdit } from "./studio/notebook-edit.ts";
 import { webFetch } from "./studio/web-fetch.ts";
 import { webSearch } from "./studio/web-search.ts";
 import { takeScreenshot } from "./take-screenshot.ts";
-import { createDirectory, deleteDirectory, deleteFile, moveFile } from "./team/arranging.ts";
 import { askUser } from "./team/ask-user.ts";
 import { editDocument, readDocument, writeDocument } from "./team/documents.ts";
 import { executeCommand } from "./team/execute-command.ts";
@@ -29,7 +29,7 @@ import type { Tool } from "./tool.ts";
 import { write } from "./write.ts";
 
 const TOOLS: Tool[] = [
-  ...[glob, grep, read, edit, write],
+  ...[glob, grep, read, edit, write, deleteTool, moveTool],
   ...[
     askHuman,
     searchPexels,

@@ -34,6 +34,7 @@ export const searchPexels = defineTool({
     orientation: z.enum(["landscape", "portrait", "square"]).optional(),
     filename: z.string().max(200).optional().describe("Such as hero"),
   }),
+  isSetUp: ({ pexels }) => pexels.apiKey !== undefined,
   effect: "changes",
   uses: ["settings", "project", "stage"],
   async preview(_input, context) {

@@ -112,6 +112,8 @@ export type ToolDescription<Input extends z.ZodType> = {
   name: string;
   description: string;
   input: Input;
+  /** Whether it has the key that it needs. The built-in agent isn't offered one that hasn't. */
+  isSetUp?(settings: Settings): boolean;
   /** Set for an outside server's tool, and shown in place of `input`. */
   bridgedSchema?: McpTool["inputSchema"];
 };

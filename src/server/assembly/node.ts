@@ -15,10 +15,9 @@ import { Telemetry } from "../../platform/telemetry/telemetry.ts";
 import type { PreviewAddresses } from "../../preview/addresses.ts";
 import { ProjectSecrets } from "../../projects/secrets.ts";
 import { sqlCheckInputSchema } from "../../rls/schemas.ts";
-import { builtinAgent } from "../../runs/agents/builtin.ts";
-import { replayAgent } from "../../runs/agents/replay.ts";
 import { EventLog } from "../../runs/event-log.ts";
 import { Intake } from "../../runs/intake.ts";
+import { Models } from "../../runs/models.ts";
 import { RunRecords } from "../../runs/records.ts";
 import { redactor } from "../../runs/redaction.ts";
 import type { RunServices } from "../../runs/run-services.ts";
@@ -54,7 +53,9 @@ export async function startNode(
   await checkNotHalfRestored(store);
   const profiles = resolveProfiles(policy);
   const token = settings.apiToken ?? (await lastingKey(store, TOKEN_FILE));
-  const redact = redactor([token, serviceKey, ...settings.secrets]);
+  const cipher = new Cipher(serviceKey);
+  const models = new Models(settings.models, database, cipher);
+  const redact = redactor([token, serviceKey, ...settings.secrets], models.enteredKeys);
 
   const telemetry = new Telemetry({
     tracing: await startTracing(settings.env),
@@ -76,9 +77,7 @@ export async function startNode(
   const { previews, appFor } = tools;
   const accounts = new Accounts(database, policy.accounts.limits);
   const webhooks = new Webhooks({ boss: store.boss, accounts, serviceKey, policy: policy.accounts });
-  const cipher = new Cipher(serviceKey);
   const records = new RunRecords(database);
-  const { apiKey } = settings.anthropic;
   const runServices: RunServices = {
     toolServices: tools,
     policy,
@@ -91,10 +90,7 @@ export async function startNode(
     webhooks,
     quotas: new Quotas(database),
     secretsOf: (project) => new ProjectSecrets(database, cipher, project.id),
-    drivers: {
-      replay: replayAgent,
-      builtin: apiKey ? builtinAgent({ ...settings.anthropic, apiKey }) : undefined,
-    },
+    models,
     projects,
     records,
     events: new EventLog(store),

@@ -18,6 +18,7 @@ export type ApiServices = ToolServices &
     | "events"
     | "addresses"
     | "redact"
+    | "models"
     | "profiles"
     | "secretsOf"
     | "capabilities"

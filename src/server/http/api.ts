@@ -17,6 +17,7 @@ import { addDeployRoutes } from "./routes/deploys.ts";
 import { addFileRoutes } from "./routes/files.ts";
 import { addGitRoutes } from "./routes/git.ts";
 import { addMcpRoute } from "./routes/mcp.ts";
+import { addModelRoutes } from "./routes/model.ts";
 import { addProjectRoutes } from "./routes/projects.ts";
 import { addRunRoutes } from "./routes/runs.ts";
 import { addScreenshotRoute } from "./routes/screenshots.ts";
@@ -50,6 +51,7 @@ const ROUTES = [
   addGitRoutes,
   addThumbnailRoute,
   addScreenshotRoute,
+  addModelRoutes,
   addBackupRoute,
   addStudioRoutes,
 ];

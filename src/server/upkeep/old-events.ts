@@ -6,7 +6,7 @@ import { screenshotKey } from "../../runs/gate-pictures.ts";
 const DAY_MS = 24 * 60 * 60_000;
 const RUNS_AT_ONCE = 20;
 /** Nearly all of a run's bytes. What is left still says what was asked, checked and committed. */
-const STEP_EVENTS: RunEvent["type"][] = ["text", "tool_call", "tool_result", "output"];
+const STEP_EVENTS: RunEvent["type"][] = ["text", "writing", "tool_call", "tool_result", "output"];
 
 /** Removes the steps and pictures of runs that are older than `days`, and gives how many events that was. */
 export async function removeOldEvents(

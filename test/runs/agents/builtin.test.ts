@@ -112,7 +112,7 @@ test("the clock ends a stream that hangs, and closes it", async () => {
 
 test("a busy API and a broken stream are retried without costing a turn", async () => {
   const busy = (status) => ({ status, headers: { "retry-after": "0.05" } });
-  const halfAWrite = writes({ "src/half.ts": "export {};" });
+  const halfAWrite = [{ ...use("Write"), partialJson: '{"file_path":"src/half.ts","content":"export' }];
   model.script(
     { blocks: halfAWrite, dropConnection: true },
     { blocks: [], errorEvent: "overloaded_error" },
@@ -159,8 +159,8 @@ test("a paused, cut or discarded reply leads to another turn", async () => {
 });
 
 test.each([
-  [{ blocks: wholeApp, stopReason: "refusal" }, /refused/],
-  [{ blocks: wholeApp, stopReason: "model_context_window_exceeded" }, /context window/],
+  [{ blocks: [done()], stopReason: "refusal" }, /refused/],
+  [{ blocks: [say("The")], stopReason: "model_context_window_exceeded" }, /context window/],
   [{ status: 401, message: `bad key ${FAKE_KEY}` }, /bad key \[secret removed\].*ANTHROPIC_API_KEY/],
 ])("a reply that can't be mended ends the run with its cause", async (reply, message) => {
   model.script(reply);

@@ -2,6 +2,7 @@ import { WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/
 import type { Context } from "hono";
 import { RequestError } from "../../../platform/errors.ts";
 import { isSame } from "../../../platform/is-same.ts";
+import { endingNotes } from "../../../runs/external-notes.ts";
 import type { RunRecord } from "../../../runs/records.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
@@ -13,7 +14,7 @@ const MAX_MESSAGE_BYTES = 32 * MIB;
 
 export function addMcpRoute(
   api: Api,
-  { runs, credentials }: Pick<ApiServices, "runs" | "credentials">,
+  { runs, records, credentials }: Pick<ApiServices, "runs" | "records" | "credentials">,
 ): void {
   api.openAPIRegistry.registerPath({
     method: "post",
@@ -29,8 +30,10 @@ export function addMcpRoute(
     const isRunsToken = isSame(presentedToken(context.req.header("authorization")), credentials.runToken(id));
     const record = isRunsToken && (await runs.external(id));
     if (!record) {
-      const message =
-        "This URL takes its own run's `mcp.token`, while that run lasts. Start a new run to get one.";
+      const ended = isRunsToken ? await records.find(id) : undefined;
+      const [
+        message = "This URL takes its own run's `mcp.token`, while that run lasts. Start a new run to get one.",
+      ] = ended ? endingNotes(ended) : [];
       throw new RequestError(401, "unauthorized", message);
     }
     return record;

@@ -1,7 +1,7 @@
 import { createRoute } from "@hono/zod-openapi";
 import { streamSSE } from "hono/streaming";
 import { z } from "zod";
-import { answerSchema, runSchema } from "../../../api/runs.ts";
+import { answerSchema, runMessageSchema, runSchema } from "../../../api/runs.ts";
 import { RequestError } from "../../../platform/errors.ts";
 import { loadImages } from "../../../runs/attachments.ts";
 import type { ApiServices } from "../api-services.ts";
@@ -106,6 +106,27 @@ export function addRunRoutes(
     }),
     async (context) =>
       context.json(await runs.answer(context.req.valid("param").id, context.req.valid("json")), 200),
+  );
+
+  api.openapi(
+    createRoute({
+      method: "post",
+      path: "/v1/runs/{id}/messages",
+      tags,
+      summary: "Tell the agent something while it works. It gets it at its next turn",
+      middleware: limitBody(MIB),
+      request: { params: idParameter, body: jsonBody(runMessageSchema) },
+      responses: answersWithRun,
+    }),
+    async (context) =>
+      context.json(
+        await runs.tell(
+          context.req.valid("param").id,
+          context.req.valid("json").text,
+          context.req.raw.signal,
+        ),
+        200,
+      ),
   );
 
   api.openapi(

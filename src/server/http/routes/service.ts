@@ -11,7 +11,15 @@ import { startSession } from "../sign-in.ts";
 
 type Services = Pick<
   ApiServices,
-  "settings" | "projects" | "profiles" | "capabilities" | "isReady" | "records" | "credentials" | "publicUrl"
+  | "models"
+  | "settings"
+  | "projects"
+  | "profiles"
+  | "capabilities"
+  | "isReady"
+  | "records"
+  | "credentials"
+  | "publicUrl"
 >;
 
 const tags = ["Service"];
@@ -55,10 +63,11 @@ export function addServiceRoutes(api: Api, services: Services): void {
       summary: "What this service offers",
       responses: { 200: json(serviceInfoSchema, "Its model, templates and profiles"), ...errors },
     }),
-    (context) => {
+    async (context) => {
+      const { model, isReady } = await services.models.describe();
       const info = {
         version: VERSION,
-        model: settings.anthropic.apiKey ? settings.anthropic.model : null,
+        model: isReady ? model : null,
         templates: projects.templates.map(({ name, title, description }) => ({ name, title, description })),
         profiles: [...profiles].map(([name, { description, tools, roles, webFetch, mcpServers }]) => ({
           name,

@@ -1,3 +1,4 @@
+import { Slot } from "@radix-ui/react-slot";
 import type { ComponentProps } from "react";
 import { cn } from "@/lib/cn";
 
@@ -26,6 +27,9 @@ export function buttonVariants({ variant = "default", size = "default", classNam
   );
 }
 
-export function Button({ variant, size, className, ...props }: ComponentProps<"button"> & Look) {
-  return <button className={buttonVariants({ variant, size, className })} {...props} />;
+export type ButtonProps = ComponentProps<"button"> & Look & { asChild?: boolean };
+
+export function Button({ variant, size, asChild, className, ...props }: ButtonProps) {
+  const Tag = asChild ? Slot : "button";
+  return <Tag className={buttonVariants({ variant, size, className })} {...props} />;
 }

@@ -8,7 +8,7 @@ export function Card({ className, ...props }: ComponentProps<"div">) {
 }
 
 export function CardHeader({ className, ...props }: ComponentProps<"div">) {
-  return <div className={cn("flex flex-col gap-1.5 p-6", className)} {...props} />;
+  return <div className={cn("relative flex flex-col gap-1.5 p-6", className)} {...props} />;
 }
 
 export function CardTitle({ className, ...props }: ComponentProps<"h2">) {
@@ -25,4 +25,8 @@ export function CardContent({ className, ...props }: ComponentProps<"div">) {
 
 export function CardFooter({ className, ...props }: ComponentProps<"div">) {
   return <div className={cn("flex items-center gap-2 p-6 pt-0", className)} {...props} />;
+}
+
+export function CardAction({ className, ...props }: ComponentProps<"div">) {
+  return <div className={cn("absolute top-5 right-6", className)} {...props} />;
 }

@@ -1,64 +1,69 @@
-import { X } from "lucide-react";
-import { type ReactNode, useEffect, useId, useRef } from "react";
-import { cn } from "@/lib/cn";
-import { Button } from "./button";
+"use client";
 
-type DialogProps = {
-  open: boolean;
-  onOpenChange: (open: boolean) => void;
-  title: ReactNode;
+import { X } from "lucide-react";
+import { Dialog as Radix } from "radix-ui";
+import type { ComponentProps, ReactNode } from "react";
+import { cn } from "@/lib/cn";
+import { styled } from "@/lib/styled";
+import { buttonVariants } from "./button";
+import { ACTIONS, BACKDROP, MODAL, QUIET, TITLE } from "./looks";
+
+export const DialogTrigger = Radix.Trigger;
+export const DialogClose = Radix.Close;
+export const DialogHeader = styled("div", "grid gap-1 pr-8");
+export const DialogFooter = styled("div", ACTIONS);
+export const DialogTitle = styled(Radix.Title, TITLE);
+export const DialogDescription = styled(Radix.Description, QUIET);
+
+export function DialogContent({
+  className,
+  children,
+  showCloseButton = true,
+  ...props
+}: ComponentProps<typeof Radix.Content> & { showCloseButton?: boolean }) {
+  return (
+    <Radix.Portal>
+      <Radix.Overlay className={BACKDROP} />
+      <Radix.Content className={cn(MODAL, className)} {...props}>
+        {children}
+        {showCloseButton && (
+          <Radix.Close
+            aria-label="Close"
+            className={buttonVariants({
+              variant: "ghost",
+              size: "icon",
+              className: "absolute top-2 right-2",
+            })}
+          >
+            <X />
+          </Radix.Close>
+        )}
+      </Radix.Content>
+    </Radix.Portal>
+  );
+}
+
+type DialogProps = ComponentProps<typeof Radix.Root> & {
+  title?: ReactNode;
   description?: ReactNode;
   className?: string;
-  children?: ReactNode;
 };
 
-/** A modal on the native element, which traps focus, closes on Escape and gives focus back. */
-export function Dialog({ open, onOpenChange, title, description, className, children }: DialogProps) {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const id = useId();
-
-  useEffect(() => {
-    if (open) {
-      dialog.current?.showModal();
-    } else {
-      dialog.current?.close();
-    }
-  }, [open]);
-
+/** With a `title`, it is a whole dialog and its children are the body. */
+export function Dialog({ title, description, className, children, ...props }: DialogProps) {
   return (
-    <dialog
-      ref={dialog}
-      closedby="any"
-      aria-labelledby={`${id}-title`}
-      aria-describedby={description ? `${id}-description` : undefined}
-      onClose={(event) => event.target === dialog.current && open && onOpenChange(false)}
-      className={cn(
-        "m-auto w-[calc(100%-2rem)] max-w-lg rounded-2xl border bg-card p-6 text-card-foreground shadow-xl",
-        "backdrop:bg-black/50 backdrop:backdrop-blur-xs",
-        className,
+    <Radix.Root {...props}>
+      {title === undefined ? (
+        children
+      ) : (
+        <DialogContent className={className} {...(!description && { "aria-describedby": undefined })}>
+          <DialogHeader>
+            <DialogTitle>{title}</DialogTitle>
+            {description && <DialogDescription>{description}</DialogDescription>}
+          </DialogHeader>
+          <div>{children}</div>
+        </DialogContent>
       )}
-    >
-      <header className="mb-5 space-y-1 pr-8">
-        <h2 id={`${id}-title`} className="text-lg font-semibold tracking-tight">
-          {title}
-        </h2>
-        {description && (
-          <p id={`${id}-description`} className="text-sm text-muted-foreground">
-            {description}
-          </p>
-        )}
-      </header>
-      {open && children}
-      <Button
-        type="button"
-        variant="ghost"
-        size="icon"
-        aria-label="Close"
-        className="absolute top-3 right-3"
-        onClick={() => onOpenChange(false)}
-      >
-        <X />
-      </Button>
-    </dialog>
+    </Radix.Root>
   );
 }

@@ -1,3 +1,5 @@
+"use client";
+
 import { type ComponentProps, createContext, type KeyboardEvent, use, useId, useState } from "react";
 import { cn } from "@/lib/cn";
 

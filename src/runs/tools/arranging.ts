@@ -1,11 +1,18 @@
 import { z } from "zod";
-import { Refusal } from "../../../platform/errors.ts";
-import type { Stage } from "../../../projects/stage/stage.ts";
-import { type ChangingTool, defineTool, type ToolDescription } from "../tool.ts";
+import { Refusal } from "../../platform/errors.ts";
+import type { Stage } from "../../projects/stage/stage.ts";
+import { brokenImportsNote } from "./broken-imports.ts";
+import { type ChangingTool, defineTool, type ToolDescription } from "./tool.ts";
 
 const ANY_FILE = "any file";
 
-type Arrangement = { path: string; changes: Record<string, Buffer | null>; scope?: string; done: string };
+type Arrangement = {
+  path: string;
+  changes: Record<string, Buffer | null>;
+  scope?: string;
+  moved?: Record<string, string>;
+  done: string;
+};
 
 function emptyFoldersAt(path: string, stage: Stage): string[] {
   return [...stage.emptyFolders].filter((folder) => folder === path || folder.startsWith(`${path}/`));
@@ -28,15 +35,54 @@ function arrangingTool<Input extends z.ZodType>(
       return { path, scope, diff: lines.join("\n") };
     },
     async run(input, { stage }) {
-      const { path, changes, done } = arrange(input, stage);
+      const { path, changes, moved, done } = arrange(input, stage);
+      const before = stage.tree;
       await stage.change(changes);
       for (const folder of emptyFoldersAt(path, stage)) {
         stage.emptyFolders.delete(folder);
       }
-      return { text: done, details: { path } };
+      return { text: done + brokenImportsNote(before, stage.tree, moved), details: { path } };
     },
   };
 }
+
+function deletion(spelled: string, stage: Stage): Arrangement {
+  const { path } = stage.read(spelled);
+  return { path, changes: { [path]: null }, scope: ANY_FILE, done: `Deleted ${path}.` };
+}
+
+function move(source: string, destination: string, stage: Stage): Arrangement {
+  const { path, bytes } = stage.read(source);
+  const target = stage.target(destination);
+  if (target.bytes) {
+    throw new Refusal(`${target.path} exists. Choose another name, or delete it first.`);
+  }
+  return {
+    path,
+    changes: { [path]: null, [target.path]: bytes },
+    moved: { [target.path]: path },
+    scope: ANY_FILE,
+    done: `Moved ${path} to ${target.path}.`,
+  };
+}
+
+export const deleteTool = arrangingTool(
+  {
+    name: "Delete",
+    description: "Delete one file. Lists the imports that this breaks.",
+    input: z.object({ file_path: z.string() }),
+  },
+  ({ file_path }, stage) => deletion(file_path, stage),
+);
+
+export const moveTool = arrangingTool(
+  {
+    name: "Move",
+    description: "Move or rename one file. Lists the imports that this breaks, for you to update.",
+    input: z.object({ from: z.string(), to: z.string() }),
+  },
+  ({ from, to }, stage) => move(from, to, stage),
+);
 
 export const deleteFile = arrangingTool(
   {
@@ -44,10 +90,7 @@ export const deleteFile = arrangingTool(
     description: "Delete one file, with the user's approval.",
     input: z.object({ path: z.string() }),
   },
-  (input, stage) => {
-    const { path } = stage.read(input.path);
-    return { path, changes: { [path]: null }, scope: ANY_FILE, done: `Deleted ${path}.` };
-  },
+  ({ path }, stage) => deletion(path, stage),
 );
 
 export const moveFile = arrangingTool(
@@ -56,19 +99,7 @@ export const moveFile = arrangingTool(
     description: "Move or rename one file, with the user's approval. Update its imports yourself.",
     input: z.object({ source: z.string(), destination: z.string() }),
   },
-  ({ source, destination }, stage) => {
-    const { path, bytes } = stage.read(source);
-    const target = stage.target(destination);
-    if (target.bytes) {
-      throw new Refusal(`${target.path} exists. Choose another name, or delete it first.`);
-    }
-    return {
-      path,
-      changes: { [path]: null, [target.path]: bytes },
-      scope: ANY_FILE,
-      done: `Moved ${path} to ${target.path}.`,
-    };
-  },
+  ({ source, destination }, stage) => move(source, destination, stage),
 );
 
 export const deleteDirectory = arrangingTool(
