@@ -3,6 +3,8 @@ import { join, relative, sep } from "node:path";
 import { z } from "zod";
 import { Tree } from "./tree.ts";
 
+export const KIT_DIR = "src/components/ui/";
+
 const MANIFEST = "stagewright.json";
 const LEFT_OUT_FOLDERS = new Set(["node_modules", "dist"]);
 

@@ -1,6 +1,8 @@
 // What an agent would otherwise spend its first turns reading.
+import { posix } from "node:path";
 import { MIGRATIONS } from "../backend/migration-files.ts";
-import type { Template } from "../projects/templates.ts";
+import { readManifest } from "../preview/packages/wanted.ts";
+import { KIT_DIR, type Template } from "../projects/templates.ts";
 import type { Tree } from "../projects/tree.ts";
 import type { Digest } from "./agents/briefing.ts";
 
@@ -56,6 +58,23 @@ function schemaOf(paths: string[], tree: Tree, { databaseTypes }: Template): str
   return cut(sql.length > MAX.schema && columns.length > 0 ? columns.join("\n") : sql, MAX.schema);
 }
 
+/** The template's notes describe a new project. An older or imported one may have less. */
+function lackingFrom(tree: Tree, template: Template): string {
+  const kit = [...template.tree.files.keys()].filter(
+    (path) => path.startsWith(KIT_DIR) && !tree.files.has(path),
+  );
+  const { dependencies, devDependencies } = readManifest(tree);
+  const packages = Object.keys(readManifest(template.tree).dependencies).filter(
+    (name) => !(name in { ...dependencies, ...devDependencies }),
+  );
+  const lines = [
+    kit.length > 0 &&
+      `Not in ${KIT_DIR}, so write one before you import it: ${kit.map((path) => posix.parse(path).name).join(", ")}. Read a part that is there before you rely on its props.`,
+    packages.length > 0 && `Not installed: ${packages.join(", ")}.`,
+  ];
+  return lines.filter(Boolean).join("\n");
+}
+
 /** `paths` are those that the agent may read. */
 export function digestOf(prompt: string, paths: string[], tree: Tree, template: Template): Digest {
   const isOwn = (path: string) => !template.tree.files.get(path)?.equals(tree.files.get(path) as Buffer);
@@ -89,6 +108,7 @@ export function digestOf(prompt: string, paths: string[], tree: Tree, template: 
       new TextDecoder().decode(tree.files.get(instructionsFile ?? "")).trim(),
       MAX.instructions,
     ),
+    lacking: lackingFrom(tree, template),
     schema: schemaOf(paths, tree, template),
     routes: cut(routes.join("\n"), MAX.routes),
     files,

@@ -6,12 +6,12 @@ import { ProcessPool } from "../../platform/processes/pool.ts";
 import type { Sandbox } from "../../platform/sandbox/sandbox.ts";
 import type { Recipe, Template } from "../../projects/templates.ts";
 import type { App } from "../app.ts";
+import { buildFiles } from "../build-files.ts";
 import { type Build, type Builder, type BuildMode, PreviewError, type SourceFault } from "../builder.ts";
 import { cacheKey, ensureEntry, relyingOn, SHELVES } from "../cache/entries.ts";
 import { checkNotRefused, type Install, Installs } from "../packages/installs.ts";
 import { ownersVariables, publicEnv } from "../public-env.ts";
 import { SharedWork } from "../shared-work.ts";
-import { buildFiles } from "../vite/vite-builder.ts";
 import { type AppCopy, AppRunner, entryOf } from "./app-runner.ts";
 import { LOG_TAP_FILE } from "./app-server.ts";
 import { innerBackendUrl } from "./backend-gateway.ts";
@@ -47,7 +47,7 @@ function recipeOf({ sandbox }: Template): Recipe {
 }
 
 function outlineJob({ template, tree }: Pick<App, "template" | "tree">, install: Install): OutlineJob {
-  return { files: buildFiles(tree), install, recipe: recipeOf(template) };
+  return { files: buildFiles({ template, tree }), install, recipe: recipeOf(template) };
 }
 
 /** Builds and serves apps with their framework's own tools, in the sandbox, as their manifest says. */

@@ -2,8 +2,8 @@ import { extname, join } from "node:path";
 import { ProcessPool } from "../../platform/processes/pool.ts";
 import { LAST } from "../../platform/sandbox/priority.ts";
 import type { Template } from "../../projects/templates.ts";
-import type { Tree } from "../../projects/tree.ts";
 import type { App } from "../app.ts";
+import { buildFiles, NEVER_READ } from "../build-files.ts";
 import type { Build, Builder, BuildMode, ProductionOptions, SourceFault } from "../builder.ts";
 import { markUsed, SHELVES } from "../cache/entries.ts";
 import { checkNotRefused, type Install, Installs } from "../packages/installs.ts";
@@ -15,19 +15,10 @@ import { BundledSite } from "./site.ts";
 import { type VendorRequest, vendorFolder } from "./vendor-request.ts";
 
 const DEADLINE_MS = 60_000;
-const NEVER_READ = /(^|\/)(\.env[^/]*|\.git|\.npmrc|node_modules)(\/|$)/i;
-const NEVER_PARSED =
-  /\.(png|jpe?g|gif|webp|avif|ico|woff2?|ttf|otf|mp[34]|webm|wav|ogg|pdf|zip)$|(^|\/)package-lock\.json$/i;
 /** Entries that nearly every app imports, beside the main ones of the template's dependencies. */
 const COMMON_SUBPATHS = ["react-dom/client", "react-router/dom"];
 
 export type ViteBuilderOptions = { cacheDir: string; env: NodeJS.ProcessEnv; idleMs: number };
-
-/** What the child processes get of a tree. Of an image they need only the name. */
-export function buildFiles(tree: Tree): Map<string, Uint8Array> {
-  const files = [...tree.files].filter(([path]) => !NEVER_READ.test(path));
-  return new Map(files.map(([path, bytes]) => [path, NEVER_PARSED.test(path) ? new Uint8Array() : bytes]));
-}
 
 /** Builds single-page apps the way Vite would, from memory, without running any code or config of theirs. */
 export class ViteBuilder implements Builder {
@@ -127,10 +118,14 @@ export class ViteBuilder implements Builder {
   }
 
   #buildJob({ template, tree }: Pick<App, "template" | "tree">, install: Install, mode: BuildMode): BuildJob {
-    return { ...this.#vendorRequest(template, install, mode), files: buildFiles(tree) };
+    return { ...this.#vendorRequest(template, install, mode), files: buildFiles({ template, tree }) };
   }
 
   #checkJob({ template, tree }: Pick<App, "template" | "tree">, install: Install): CheckJob {
-    return { files: buildFiles(tree), install, tsconfig: template.tree.text("tsconfig.json") ?? "{}" };
+    return {
+      files: buildFiles({ template, tree }),
+      install,
+      tsconfig: template.tree.text("tsconfig.json") ?? "{}",
+    };
   }
 }

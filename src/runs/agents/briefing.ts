@@ -14,6 +14,7 @@ export type EarlierRun = { prompt: string; outcome: string };
 /** `ranked` has the app's own source files, the likeliest to matter first. `files` are the first of those that fit. */
 export type Digest = {
   instructions: string;
+  lacking: string;
   schema: string;
   routes: string;
   files: { path: string; text: string }[];
@@ -90,6 +91,7 @@ export function taskMessage({ prompt, isNew, files, digest, said, earlierRuns, d
   );
   const sections = {
     project_files: fileList(files, digest),
+    unlike_the_template: digest.lacking,
     database_schema: digest.schema,
     routes: digest.routes,
     likely_files: digest.files.map(({ path, text }) => `<file path="${path}">\n${text}\n</file>`).join("\n"),

@@ -76,7 +76,7 @@ test("a plan's image reaches the build, and an answer reaches the run that conti
   await run({ mode: "plan", images: [{ mediaType: "image/png", data: PIXEL }] });
   model.script([use("ask_human", { question: "Which colour?" })], { blocks: [], hang: true });
   const { id } = await start({ prompt: "Build this plan" });
-  const { pending } = await api.run(id, 60);
+  const { pending } = await api.run(id, { wait: 60 });
   expect(sent(0)).toContain(PIXEL);
   await api.answer(id, { id: pending.id, text: "Teal" });
   await vi.waitUntil(() => model.requests.length > 1, 60_000);
@@ -123,6 +123,17 @@ test("in a project of 1,000 files the digest finds the ones that the prompt name
   expect(digest.files[0].path).toBe("src/pages/Reservation.tsx");
   expect(digest.routes).toContain("/book");
   expect(digest.files.map(({ text }) => text).join("").length).toBeLessThanOrEqual(24_000);
+});
+
+test("a project from before the kit grew is told what it lacks", () => {
+  const tree = template.tree.with({
+    "src/components/ui/sidebar.tsx": null,
+    "package.json": template.tree.text("package.json").replace(/.*"recharts".*\n/, ""),
+  });
+  expect(digestOf("", [], tree, template).lacking).toMatch(
+    /import it: sidebar\..*\nNot installed: recharts\.$/,
+  );
+  expect(digestOf("", [], template.tree, template).lacking).toBe("");
 });
 
 test("a released checkpoint's conversation is read whole", () => {
