@@ -63,9 +63,8 @@ function lackingFrom(tree: Tree, template: Template): string {
   const kit = [...template.tree.files.keys()].filter(
     (path) => path.startsWith(KIT_DIR) && !tree.files.has(path),
   );
-  const { dependencies, devDependencies } = readManifest(tree);
   const packages = Object.keys(readManifest(template.tree).dependencies).filter(
-    (name) => !(name in { ...dependencies, ...devDependencies }),
+    (name) => !tree.text("package.json")?.includes(`"${name}"`),
   );
   const lines = [
     kit.length > 0 &&
