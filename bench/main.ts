@@ -1,6 +1,7 @@
 // `npm run bench`, or `npm run bench -- <section>…`. Run it on a quiet machine.
 
 import { availableParallelism } from "node:os";
+import { benchAgent } from "./agent.ts";
 import { benchBackend, benchIdleBackend } from "./backend.ts";
 import { benchBridge } from "./bridge.ts";
 import { benchCost } from "./cost.ts";
@@ -13,6 +14,7 @@ import { benchUse, benchVerdicts } from "./use.ts";
 
 const sections = {
   runs: benchRuns,
+  agent: benchAgent,
   use: benchUse,
   verdicts: benchVerdicts,
   memory: benchMemory,

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { afterAll, expect, test, vi } from "vitest";
 import { newPage } from "../support/browser.ts";
 import { done, say, startFakeAnthropic, use, writes } from "../support/fake-anthropic.ts";
@@ -144,4 +145,18 @@ test("an MCP client builds an app through the stdio server, and leaving cancels 
   await callOn(client, "start_run", { prompt: "More", project: project.name });
   await client.close();
   expect((await service.ended((await service.api.runs(project.id))[0].id)).status).toBe("cancelled");
+});
+
+test.each([
+  ["puts a question to a client that can show one", { elicitation: { form: {} } }, "The user answered: Teal"],
+  ["tells any other client to ask the user itself", {}, "Ask the user directly"],
+])("the stdio server %s", async (_, capabilities, expected) => {
+  const client = new Client({ name: "editor", version: "1.0.0" }, { capabilities });
+  if (capabilities.elicitation) {
+    client.setRequestHandler(ElicitRequestSchema, () => ({ action: "accept", content: { answer: "Teal" } }));
+  }
+  const args = [join(repoRoot, "src/cli/main.ts"), "mcp"];
+  await client.connect(new StdioClientTransport({ command: process.execPath, args, env: service.env }));
+  expect((await callOn(client, "ask_human", { question: "Which colour?" })).text).toContain(expected);
+  await client.close();
 });

@@ -67,7 +67,8 @@ function* blockEvents(block, index, id) {
 
 /**
  * Anthropic's Messages API on loopback. A reply is a list of blocks, or an object with `blocks` and
- * one of `stopReason`, `hang`, `dropConnection`, `errorEvent` and `chunkDelayMs`, or `{ status, headers }`.
+ * one of `stopReason`, `hang`, `dropConnection`, `errorEvent`, `chunkDelayMs` and `charactersPerSecond`,
+ * or `{ status, headers }`.
  */
 export async function startFakeAnthropic() {
   let respond = (_body) => [say("No reply was scripted.")];
@@ -118,6 +119,11 @@ export async function startFakeAnthropic() {
     for (const [index, block] of reply.blocks.entries()) {
       for (const event of blockEvents(block, index, `toolu_${number}_${index}`)) {
         send(event);
+        if (reply.charactersPerSecond && event.delta) {
+          await sleep(
+            (1000 * (event.delta.text ?? event.delta.partial_json).length) / reply.charactersPerSecond,
+          );
+        }
         if (reply.chunkDelayMs) {
           await sleep(reply.chunkDelayMs);
         }
