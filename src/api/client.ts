@@ -25,9 +25,11 @@ import type {
   ProjectPage,
   PushRequest,
   PushResult,
+  ReportItem,
   RestoreResult,
   SaveResult,
 } from "./projects.ts";
+import type { RemoteAnswer, RemoteRequest, RemoteStatus, SyncRequest } from "./remote.ts";
 import type { Answer, ContinueRequest, EditRequest, Run, ScaffoldRequest } from "./runs.ts";
 import type { ServiceInfo } from "./service.ts";
 import type { ProjectDocument, ServerInfo } from "./team.ts";
@@ -40,6 +42,7 @@ export type * from "./database.ts";
 export type * from "./deploys.ts";
 export { hasEnded, type RunEvent } from "./events.ts";
 export type * from "./projects.ts";
+export type * from "./remote.ts";
 export type * from "./runs.ts";
 export type { ServiceInfo } from "./service.ts";
 export type * from "./team.ts";
@@ -184,6 +187,29 @@ export class StagewrightClient {
 
   push(projectId: string, request: PushRequest): Promise<PushResult> {
     return this.#http.json("POST", route`/v1/projects/${projectId}/push`, { json: request });
+  }
+
+  /** Empty for a project that wasn't imported. */
+  async importReport(projectId: string): Promise<ReportItem[]> {
+    const path = route`/v1/projects/${projectId}/import-report`;
+    return (await this.#http.json<{ report: ReportItem[] }>("GET", path)).report;
+  }
+
+  async remote(projectId: string): Promise<RemoteStatus | null> {
+    return (await this.#http.json<RemoteAnswer>("GET", route`/v1/projects/${projectId}/remote`)).remote;
+  }
+
+  /** Remembers the remote, and brings both sides in step. */
+  setRemote(projectId: string, request: RemoteRequest): Promise<RemoteStatus> {
+    return this.#http.json("PUT", route`/v1/projects/${projectId}/remote`, { json: request });
+  }
+
+  syncRemote(projectId: string, request: SyncRequest = {}): Promise<RemoteStatus> {
+    return this.#http.json("POST", route`/v1/projects/${projectId}/remote/sync`, { json: request });
+  }
+
+  async forgetRemote(projectId: string): Promise<void> {
+    await this.#http.send("DELETE", route`/v1/projects/${projectId}/remote`);
   }
 
   checkSql(request: SqlCheckInput, options?: CallOptions): Promise<SqlCheckResult> {

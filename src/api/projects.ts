@@ -59,13 +59,39 @@ export const restoreResultSchema = z.object({
 
 const remoteSchema = z.object({
   username: z.string().max(200).optional(),
-  password: z.string().max(2000).optional().describe("Or an access token. Used once and not stored"),
+  password: z.string().max(2000).optional().describe("Or an access token"),
 });
 
-export const gitImportRequestSchema = z.strictObject({ gitUrl: z.string().max(2000), ...remoteSchema.shape });
+export const gitImportRequestSchema = z.strictObject({
+  gitUrl: z.string().max(2000),
+  branch: z.string().max(200).optional().describe("By default, the remote's default branch"),
+  remember: z.boolean().optional().describe("Keep it as the project's remote, with the password encrypted"),
+  ...remoteSchema.shape,
+});
+
+export const reportItemSchema = z
+  .object({
+    status: z.enum(["ok", "changed", "needs_you"]),
+    topic: z.enum(["build", "files", "database", "security", "variables", "functions", "remote"]),
+    message: z.string(),
+    file: z.string().optional(),
+    line: z.int().optional(),
+    fix: z.string().optional().describe("The prompt of an edit that mends it"),
+    variables: z.array(z.string()).optional().describe("Names to set with PUT /env/{NAME}"),
+    connect: z
+      .object({ url: z.string(), anonKey: z.string() })
+      .optional()
+      .describe("The app's original Supabase project, for PUT /supabase in paste mode"),
+  })
+  .meta({ id: "ReportItem" });
+
+export const importReportSchema = z.object({ report: z.array(reportItemSchema) });
 
 export const importResultSchema = projectSchema
-  .extend({ leftOut: z.array(z.object({ path: z.string(), reason: z.string() })) })
+  .extend({
+    leftOut: z.array(z.object({ path: z.string(), reason: z.string() })),
+    ...importReportSchema.shape,
+  })
   .meta({ id: "ImportResult" });
 
 export const pushRequestSchema = z.strictObject({
@@ -79,6 +105,7 @@ export const pushResultSchema = z.object({ commit: z.string(), branch: z.string(
 export type SaveResult = z.infer<typeof saveResultSchema>;
 export type RestoreResult = z.infer<typeof restoreResultSchema>;
 export type GitImportRequest = z.infer<typeof gitImportRequestSchema>;
+export type ReportItem = z.infer<typeof reportItemSchema>;
 export type ImportResult = z.infer<typeof importResultSchema>;
 export type PushRequest = z.infer<typeof pushRequestSchema>;
 export type PushResult = z.infer<typeof pushResultSchema>;

@@ -55,7 +55,7 @@ export function addTransferRoutes(api: Api, services: Services): void {
   });
   api.post("/v1/projects/import", limitBody(policy.imports.maxUploadBytes), async (context) => {
     const { project, leftOut } = await importFrom(context);
-    return context.json({ ...(await presentProject(project, addresses)), leftOut }, 201);
+    return context.json({ ...(await presentProject(project, addresses)), leftOut, report: [] }, 201);
   });
 
   api.openapi(
