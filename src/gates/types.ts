@@ -3,6 +3,7 @@ import type { Gate } from "./gate.ts";
 
 const MISSING =
   /Property '(?<one>[^']+)' is missing in type|is missing the following properties from type '.*?': (?<many>[\w$]+(?:, [\w$]+)*)/;
+const UNKNOWN_PROP = /Property '([^']+)' does not exist on type 'IntrinsicAttributes/;
 const MAX_KEPT = 200;
 
 /** For an insert that omits a column, the compiler spells out the whole table before it names the column. */
@@ -19,6 +20,17 @@ function causeFirst(fault: SourceFault): SourceFault {
   };
 }
 
+/** For a prop that a component lacks, it spells out the props twice, and the name comes between them. */
+function propFirst(fault: SourceFault): SourceFault {
+  const prop = UNKNOWN_PROP.exec(fault.message)?.[1];
+  return prop
+    ? {
+        ...fault,
+        message: `This component has no prop "${prop}". Leave it out, or add it to the component. (TS2322)`,
+      }
+    : fault;
+}
+
 export const typesGate: Gate = {
   name: "types",
   async check(app, { previews, signal }) {
@@ -30,7 +42,7 @@ export const typesGate: Gate = {
     );
     try {
       const faults = await previews.checkTypes(app, AbortSignal.any([signal, hopeless.signal]));
-      return { faults: faults.map(causeFirst) };
+      return { faults: faults.map(causeFirst).map(propFirst) };
     } catch (error) {
       if (hopeless.signal.aborted && !signal.aborted) {
         return { skipped: "The app must build first." };

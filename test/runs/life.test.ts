@@ -102,14 +102,17 @@ test("an external agent gets ten calls for each turn", async () => {
   for (let call = 0; call < 20; call += 1) {
     await agent.mustPass("auth_pattern");
   }
-  expect(await agent.call("auth_pattern")).toMatchObject({ isError: true, text: "The run has ended." });
+  expect(await agent.call("auth_pattern")).toMatchObject({
+    isError: true,
+    text: expect.stringMatching(/^The run has ended\.\n.*2 turns/),
+  });
   expect(await api.run(agent.run.id)).toMatchObject({ status: "failed", reason: "turn_cap", turns: 2 });
 });
 
 test("the clock ends a tool that hangs", async () => {
   const agent = await service.scaffold({ limits: { seconds: 3 } });
   await agent.write({ "src/a.txt": `${"a".repeat(60)}!` });
-  expect((await agent.call("Grep", { pattern: "(a+)+$" })).text).toBe("The run has ended.");
+  expect((await agent.call("Grep", { pattern: "(a+)+$" })).text).toMatch(/^The run has ended\.\n.*3 seconds/);
   expect(await api.run(agent.run.id)).toMatchObject({
     status: "failed",
     reason: "time_cap",

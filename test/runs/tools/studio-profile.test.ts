@@ -21,9 +21,9 @@ afterAll(() => model.close());
 const { api } = service;
 const studio = { profile: "studio" };
 
-test("the builder profile has its fourteen tools, and no shell or network", async () => {
+test("the builder profile has its sixteen tools, and no shell or network", async () => {
   const agent = await service.scaffold();
-  expect((await agent.client.listTools()).tools).toHaveLength(14);
+  expect((await agent.client.listTools()).tools).toHaveLength(16);
   for (const [name, input] of [
     ["Bash", { command: "true" }],
     ["WebFetch", { url: site }],

@@ -13,6 +13,8 @@ export const BreadcrumbSeparator = styled("li", "[&>svg]:size-3.5", {
   children: <ChevronRight />,
 });
 
+export const BreadcrumbEllipsis = styled("span", "", { "aria-hidden": true, children: "…" });
+
 export function BreadcrumbLink({
   asChild,
   className,

@@ -11,7 +11,14 @@ const variants = {
   link: "text-primary underline-offset-4 hover:underline",
 };
 
-const sizes = { default: "h-10 px-4", sm: "h-8 px-3", lg: "h-12 px-6 text-base", icon: "size-10" };
+const sizes = {
+  default: "h-10 px-4",
+  sm: "h-8 px-3",
+  lg: "h-12 px-6 text-base",
+  icon: "size-10",
+  "icon-sm": "size-8",
+  "icon-lg": "size-12",
+};
 
 type Look = { variant?: keyof typeof variants; size?: keyof typeof sizes; className?: string };
 

@@ -75,12 +75,16 @@ export function ChartTooltipContent({
   label,
   hideLabel,
   labelFormatter,
+  formatter,
   nameKey,
   className,
 }: Content & {
   active?: boolean;
   label?: string | number;
   hideLabel?: boolean;
+  hideIndicator?: boolean;
+  labelKey?: string;
+  formatter?: (value: number, name: string) => ReactNode;
   indicator?: "dot" | "line" | "dashed";
   labelFormatter?: (label: string) => ReactNode;
 }) {
@@ -91,7 +95,9 @@ export function ChartTooltipContent({
         {payload.map((entry) => (
           <div key={String(entry.name)} className="flex justify-between gap-4">
             <Series entry={entry} nameKey={nameKey} name={entry.name} />
-            <span className="font-medium tabular-nums">{entry.value?.toLocaleString()}</span>
+            <span className="font-medium tabular-nums">
+              {formatter?.(Number(entry.value), String(entry.name)) ?? entry.value?.toLocaleString()}
+            </span>
           </div>
         ))}
       </div>

@@ -39,12 +39,18 @@ export const SelectValue = Radix.Value;
 export const SelectLabel = styled(Radix.Label, GROUP_LABEL);
 export const SelectSeparator = styled(Radix.Separator, RULE);
 
-export function SelectTrigger({ className, children, ...props }: ComponentProps<typeof Radix.Trigger>) {
+export function SelectTrigger({
+  className,
+  children,
+  size,
+  ...props
+}: ComponentProps<typeof Radix.Trigger> & { size?: "sm" | "default" }) {
   return (
     <Radix.Trigger
       className={cn(
         FIELD,
         "flex cursor-pointer items-center justify-between gap-2 data-placeholder:text-muted-foreground *:truncate",
+        size === "sm" && "h-8",
         className,
       )}
       {...props}

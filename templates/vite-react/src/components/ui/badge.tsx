@@ -1,3 +1,4 @@
+import { Slot } from "@radix-ui/react-slot";
 import type { ComponentProps } from "react";
 import { cn } from "@/lib/cn";
 
@@ -10,9 +11,17 @@ const variants = {
   destructive: "bg-destructive/10 text-destructive",
 };
 
-type BadgeProps = ComponentProps<"span"> & { variant?: keyof typeof variants };
+type Look = { variant?: keyof typeof variants };
+export type BadgeProps = ComponentProps<"span"> & Look & { asChild?: boolean };
 
-export function Badge({ variant = "default", className, ...props }: BadgeProps) {
-  const shape = "inline-flex items-center gap-1 rounded-full px-2.5 py-0.5 text-xs font-medium";
-  return <span className={cn(shape, variants[variant], className)} {...props} />;
+export function badgeVariants({ variant = "default" }: Look = {}): string {
+  return cn(
+    "inline-flex items-center gap-1 rounded-full px-2.5 py-0.5 text-xs font-medium",
+    variants[variant],
+  );
+}
+
+export function Badge({ variant, asChild, className, ...props }: BadgeProps) {
+  const Tag = asChild ? Slot : "span";
+  return <Tag className={cn(badgeVariants({ variant }), className)} {...props} />;
 }

@@ -6,6 +6,7 @@ import { cn } from "@/lib/cn";
 import { PANEL } from "./looks";
 
 export const Popover = Radix.Root;
+export const PopoverAnchor = Radix.Anchor;
 export const PopoverTrigger = Radix.Trigger;
 
 export function PopoverContent({ className, ...props }: ComponentProps<typeof Radix.Content>) {

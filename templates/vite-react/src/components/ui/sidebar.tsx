@@ -7,7 +7,7 @@ import { useIsMobile } from "@/hooks/use-mobile";
 import { cn } from "@/lib/cn";
 import { styled } from "@/lib/styled";
 import { Button } from "./button";
-import { GROUP_LABEL } from "./looks";
+import { FIELD, GROUP_LABEL } from "./looks";
 import { Sheet, SheetContent, SheetTitle } from "./sheet";
 
 type State = {
@@ -155,11 +155,36 @@ export function SidebarMenuButton({
   );
 }
 
+/** The sidebar's edge, which opens and closes it as the trigger does. */
+export function SidebarRail({ className, ...props }: ComponentProps<"button">) {
+  return (
+    <button
+      type="button"
+      tabIndex={-1}
+      aria-label="Show or hide the menu"
+      onClick={useSidebar().toggleSidebar}
+      className={cn("absolute inset-y-0 right-0 w-1 cursor-ew-resize hover:bg-border", className)}
+      {...props}
+    />
+  );
+}
+
+export function SidebarMenuAction({
+  showOnHover,
+  className,
+  ...props
+}: ComponentProps<typeof Button> & { showOnHover?: boolean }) {
+  const place = "absolute top-1 right-1 size-7 group-data-[collapsible=icon]:hidden";
+  return <Button variant="ghost" size="icon" className={cn(place, className)} {...props} />;
+}
+
+export const SidebarGroupAction = SidebarMenuAction;
+export const SidebarInput = styled("input", `${FIELD} h-8`);
 export const SidebarInset = styled("main", "flex min-w-0 flex-1 flex-col");
 export const SidebarHeader = styled("div", "flex flex-col gap-2 p-2");
 export const SidebarFooter = SidebarHeader;
 export const SidebarContent = styled("div", "flex flex-1 flex-col overflow-y-auto overflow-x-hidden");
-export const SidebarGroup = styled("div", "p-2");
+export const SidebarGroup = styled("div", "relative p-2");
 export const SidebarGroupLabel = styled("div", `${GROUP_LABEL} group-data-[collapsible=icon]:hidden`);
 export const SidebarGroupContent = styled("div", "text-sm");
 export const SidebarSeparator = styled("hr", "mx-2");
