@@ -6,22 +6,29 @@ import { cn } from "@/lib/cn";
 import { styled } from "@/lib/styled";
 import { Button } from "./button";
 
-const Track = createContext<RefObject<HTMLDivElement | null>>({ current: null });
+type Options = { align?: keyof typeof ALIGNMENTS; loop?: boolean };
 
-export function Carousel({ className, ...props }: ComponentProps<"section">) {
+const ALIGNMENTS = { start: "*:snap-start", center: "*:snap-center", end: "*:snap-end" };
+const Track = createContext<Options & { track: RefObject<HTMLDivElement | null> }>({
+  track: { current: null },
+});
+
+export function Carousel({ opts, className, ...props }: ComponentProps<"section"> & { opts?: Options }) {
   return (
-    <Track value={useRef(null)}>
+    <Track value={{ ...opts, track: useRef(null) }}>
       <section className={cn("relative", className)} {...props} />
     </Track>
   );
 }
 
 export function CarouselContent({ className, ...props }: ComponentProps<"div">) {
+  const { track, align = "start" } = use(Track);
   return (
     <div
-      ref={use(Track)}
+      ref={track}
       className={cn(
         "flex snap-x snap-mandatory gap-4 overflow-x-auto [scrollbar-width:none] motion-safe:scroll-smooth",
+        ALIGNMENTS[align],
         className,
       )}
       {...props}
@@ -29,12 +36,16 @@ export function CarouselContent({ className, ...props }: ComponentProps<"div">) 
   );
 }
 
-export const CarouselItem = styled("div", "min-w-0 shrink-0 basis-full snap-start");
+export const CarouselItem = styled("div", "min-w-0 shrink-0 basis-full");
 
 function Arrow({ towards, ...props }: ComponentProps<typeof Button> & { towards: number }) {
-  const track = use(Track);
-  const move = () =>
-    track.current?.scrollBy({ left: towards * (track.current.firstElementChild?.clientWidth ?? 0) });
+  const { track, loop } = use(Track);
+  function move() {
+    const { scrollLeft = 0, scrollWidth = 0, clientWidth = 0, firstElementChild } = track.current ?? {};
+    const room = towards > 0 ? scrollWidth - clientWidth - scrollLeft : scrollLeft;
+    const distance = loop && room < 1 ? -scrollWidth : (firstElementChild?.clientWidth ?? 0);
+    track.current?.scrollBy({ left: towards * distance });
+  }
   return <Button type="button" variant="outline" size="icon" onClick={move} {...props} />;
 }
 
