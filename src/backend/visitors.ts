@@ -85,6 +85,7 @@ export async function backendForVisitors(
   const app: AppBackend & { environment: typeof environment } = {
     kind: "proxied",
     anonKey: keys.anonKey,
+    secretKey: keys.secretKey,
     environment,
     openSocket: (url, client) => embedded.openSocket(project, url, client),
     fetch: gatewayTo({

@@ -4,7 +4,7 @@ import type { Look, LookRequest } from "../browser/play.ts";
 import type { App } from "../preview/app.ts";
 import type { Site } from "../preview/builder.ts";
 import { IDLE_MS, type Previews } from "../preview/previews.ts";
-import { projectApp } from "../preview/project-app.ts";
+import { type AppFor, projectApp } from "../preview/project-app.ts";
 import type { Project } from "../projects/projects.ts";
 import type { Template } from "../projects/templates.ts";
 import type { Tree } from "../projects/tree.ts";
@@ -16,6 +16,8 @@ import { inWorld, type WorldParts } from "./world/check-world.ts";
 type Parts = {
   previews: Previews;
   scratch: Pick<ScratchBackends, "lease" | "warm">;
+  /** Gives the owner's variables to the tools that are warmed. */
+  appFor?: AppFor;
   browserPath?: string;
   idleMs?: number;
 };
@@ -79,7 +81,7 @@ export class Checker {
   keepWarm(project: Project, tree: () => Tree, until: AbortSignal): void {
     const wake = () => {
       // Whatever fails here fails again, and is reported, when the gates need it.
-      this.warmed(project.template).catch(() => {});
+      this.#warm(project, tree()).catch(() => {});
       this.#parts.scratch.warm(project, tree());
     };
     if (!until.aborted) {
@@ -100,6 +102,16 @@ export class Checker {
 
   close(): Promise<void> {
     return this.#browser.close();
+  }
+
+  async #warm(project: Project, tree: Tree): Promise<void> {
+    const { previews, appFor = async () => projectApp(project, tree) } = this.#parts;
+    const app = await appFor(project, tree);
+    if (!(await previews.keepWarm(app))) {
+      await this.warmed(project.template);
+    } else if (this.#browser.available) {
+      await this.#browser.warm({ ...app, backend: undefined }, async () => BLANK_SITE);
+    }
   }
 
   #worldParts(project: Project): WorldParts {

@@ -1,6 +1,6 @@
-import picomatch from "picomatch";
 import type { App } from "../preview/app.ts";
 import type { SourceSymbol } from "../preview/builder.ts";
+import { cameFromTemplate } from "../projects/templates.ts";
 import type { Gate } from "./gate.ts";
 import type { Fault } from "./report.ts";
 
@@ -18,13 +18,6 @@ function reachableFrom(start: string, symbols: Symbols): SourceSymbol[] {
     }
   }
   return [...ids].flatMap((id) => symbols.get(id) ?? []);
-}
-
-/** A project that was imported has its own entry files, and no placeholder to replace. */
-function cameFromTemplate({ template, tree }: App): boolean {
-  const isProtected = picomatch(template.protected);
-  const scaffold = [...template.tree.files.keys()].filter((path) => isProtected(path));
-  return scaffold.every((path) => tree.files.has(path));
 }
 
 function wiringFaults({ template, tree }: App, symbols: Symbols): Fault[] {
@@ -72,7 +65,7 @@ export const wiringGate: Gate = {
     if (suspects && app.tree.text(app.template.entry) === app.template.tree.text(app.template.entry)) {
       return { faults: [] };
     }
-    if (!cameFromTemplate(app)) {
+    if (!cameFromTemplate(app.template, app.tree)) {
       return {
         faults: [],
         note: "The project has entry files of its own, so there is no placeholder to check.",

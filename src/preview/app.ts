@@ -20,6 +20,8 @@ export type AppEnvironment = {
 /** Where an app's Supabase client points. */
 export type AppBackend = {
   environment?: AppEnvironment;
+  /** Passes row-level security. Only a running server gets it. */
+  secretKey?: string;
 } /** Served on the preview's own origin. `fetch` sees Supabase's paths: `/rest/v1/…`, `/auth/v1/…`. */ & (
   | {
       kind: "proxied";
@@ -39,4 +41,6 @@ export type App = {
   backend?: AppBackend;
   /** A check's requests go to a server of their own, so that none can meet a visitor's backend. */
   isCheck?: boolean;
+  /** Its pages get nothing that only the studio needs. */
+  isPublished?: boolean;
 };

@@ -70,9 +70,11 @@ export interface Builder {
   unavailable?(): Promise<string | undefined>;
   prepare(template: Template): Promise<void>;
   warm(template: Template): Promise<void>;
+  /** For an app with tools of its own: gets them ready for its next build, or keeps them so. */
+  keepWarm?(app: App): Promise<void>;
   preparePackages(app: App, signal: AbortSignal, names?: string[]): Promise<void>;
-  /** What a build depends on besides the tree. A builder that has this ignores the mode. */
-  variant?(app: App): string;
+  /** What a build depends on besides the tree. By default, the mode. */
+  variant?(app: App, mode: BuildMode): string;
   build(app: App, mode: BuildMode, signal: AbortSignal): Promise<Build>;
   checkTypes(app: App, signal: AbortSignal): Promise<SourceFault[]>;
   /** Missing if its apps need a server. */

@@ -1,7 +1,8 @@
 import { LRUCache } from "lru-cache";
 import { sweepTempFolders } from "../platform/sandbox/owned-folders.ts";
 import { Sandbox } from "../platform/sandbox/sandbox.ts";
-import type { Template } from "../projects/templates.ts";
+import type { OwnTools, Template } from "../projects/templates.ts";
+import type { Tree } from "../projects/tree.ts";
 import type { App } from "./app.ts";
 import {
   type Build,
@@ -18,6 +19,11 @@ import {
 import { type Collected, collectCache } from "./cache/collect.ts";
 import { againIfDeleted, markUsed, relyingOn } from "./cache/entries.ts";
 import { Drafts } from "./drafts.ts";
+import { ownToolsOf, withOwnTools } from "./own-tools/own-template.ts";
+import { OwnViteBuilder } from "./own-tools/own-vite-builder.ts";
+import { Installs } from "./packages/installs.ts";
+import { updatedLockfile } from "./packages/update-lockfile.ts";
+import { Outliners } from "./sandboxed/outliners.ts";
 import { SandboxBuilder } from "./sandboxed/sandbox-builder.ts";
 import { serveApp } from "./serve.ts";
 import { SharedWork } from "./shared-work.ts";
@@ -48,7 +54,11 @@ function faultsOf({ outline, faults }: Build): SourceFault[] {
 /** Builds and serves apps. A method that fails for a reason worth showing throws a PreviewError. */
 export class Previews {
   readonly sandbox: Sandbox;
-  readonly #builders: Record<Template["builder"], Builder>;
+  readonly #builders: Record<Template["builder"] | "ownVite", Builder>;
+  readonly #installs: Installs;
+  readonly #outliners: Outliners;
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #ownTools = new WeakMap<Tree, { template: Template; tools?: OwnTools }>();
   readonly #cacheDir: string;
   readonly #building = new SharedWork<Build>();
   readonly #drafts = new Drafts();
@@ -63,15 +73,17 @@ export class Previews {
   constructor({ cacheDir, env = process.env, idleMs = IDLE_MS, servers }: PreviewsOptions) {
     this.sandbox = new Sandbox({ optOut: env.STAGEWRIGHT_SANDBOX === "none", searchPath: env.PATH });
     this.#cacheDir = cacheDir;
+    this.#env = env;
+    const { sandbox } = this;
+    const installs = new Installs(cacheDir, env);
+    const outliners = new Outliners(idleMs);
+    const vite = new ViteBuilder({ cacheDir, installs, idleMs });
+    this.#installs = installs;
+    this.#outliners = outliners;
     this.#builders = {
-      vite: new ViteBuilder({ cacheDir, env, idleMs }),
-      sandbox: new SandboxBuilder({
-        cacheDir,
-        env,
-        idleMs,
-        sandbox: this.sandbox,
-        servers: { ...SERVERS, ...servers },
-      }),
+      vite,
+      sandbox: new SandboxBuilder({ sandbox, installs, outliners, servers: { ...SERVERS, ...servers } }),
+      ownVite: new OwnViteBuilder({ sandbox, installs, outliners, typeChecker: vite, idleMs }),
     };
   }
 
@@ -91,42 +103,59 @@ export class Previews {
     await this.#builders[template.builder].warm(template);
   }
 
+  /** Gets an app's own tools ready for its next build. False if it has none, and its template's serve. */
+  async keepWarm(app: App): Promise<boolean> {
+    const own = await this.#withTools(app);
+    await (own.template.ownTools && this.#builderOf(own).keepWarm?.(own));
+    return own.template.ownTools !== undefined;
+  }
+
   /**
    * Installs what the app's package.json adds to its template, and rejects if that fails or if one of
    * `names` (by default, all that it adds) can't run in a browser.
    */
-  preparePackages(app: App, signal: AbortSignal, names?: string[]): Promise<void> {
-    return this.#builders[app.template.builder].preparePackages(app, signal, names);
+  async preparePackages(app: App, signal: AbortSignal, names?: string[]): Promise<void> {
+    const own = await this.#withTools(app);
+    return this.#builderOf(own).preparePackages(own, signal, names);
+  }
+
+  /** The changes that make the tree's lockfile fit its package.json. */
+  lockfileFor(tree: Tree, signal: AbortSignal): Promise<Record<string, string | null>> {
+    return updatedLockfile(tree, { env: this.#env, signal });
   }
 
   /**
    * With no signal, the app is taken for work in progress: a slow build of it may be dropped for a newer
    * one of the same project, and then has no site.
    */
-  build(app: App, signal?: AbortSignal): Promise<Build> {
-    const key = this.#key(app, "production");
+  async build(app: App, signal?: AbortSignal): Promise<Build> {
+    const own = await this.#withTools(app);
+    const key = this.#key(own, "production");
     if (signal) {
       this.#drafts.yieldTo(app.projectId, key);
-    } else if (app.template.sandbox && !this.#builds.has(key)) {
-      return this.#drafts.build(app.projectId, key, (draft) => this.#build(app, draft));
+    } else if (own.template.sandbox && !this.#builds.has(key)) {
+      return this.#drafts.build(app.projectId, key, (draft) => this.#build(own, draft));
     }
-    return this.#build(app, signal);
+    return this.#build(own, signal);
   }
 
   async buildForProduction(app: App, options: ProductionOptions): Promise<ProductionBuild> {
-    await this.withSite(app, options, async () => {});
-    const files = await this.#builders[app.template.builder].buildStatic?.(app, options);
+    const own = await this.#withTools({ ...app, isPublished: true });
+    await this.withSite(own, options, async () => {});
+    const files = await this.#builderOf(own).buildStatic?.(own, options);
     return files ? { kind: "static", files, spaFallback: true } : { kind: "server" };
   }
 
-  checkTypes(app: App, signal: AbortSignal): Promise<SourceFault[]> {
-    return this.#builders[app.template.builder].checkTypes(app, signal);
+  async checkTypes(app: App, signal: AbortSignal): Promise<SourceFault[]> {
+    const own = await this.#withTools(app);
+    return this.#builderOf(own).checkTypes(own, signal);
   }
 
-  serve(app: App, request: Request, options: { studioOrigins?: string[] } = {}): Promise<Response> {
+  async serve(app: App, request: Request, options: { studioOrigins?: string[] } = {}): Promise<Response> {
+    const own = await this.#withTools({ ...app, isPublished: !options.studioOrigins });
     const build = async () => {
       try {
-        const built = await this.#build(app);
+        const built = await this.#build(own);
         return { site: built.site, faults: faultsOf(built) };
       } catch (error) {
         if (error instanceof PreviewError) {
@@ -135,7 +164,7 @@ export class Previews {
         throw error;
       }
     };
-    return serveApp(app, request, { ...options, build });
+    return serveApp(own, request, { ...options, build });
   }
 
   /** Keeps the app's build in the cache while `use` runs. It rejects if the app doesn't build. */
@@ -145,7 +174,7 @@ export class Previews {
     use: (site: Site, outline: Outline) => Promise<T>,
   ): Promise<T> {
     return againIfDeleted(async () => {
-      const build = await this.#build(app, signal, mode);
+      const build = await this.#build(await this.#withTools(app), signal, mode);
       if (!build.site) {
         throw buildFailure(faultsOf(build));
       }
@@ -164,11 +193,30 @@ export class Previews {
 
   async close(): Promise<void> {
     await this.sandbox.close();
-    await Promise.all(Object.values(this.#builders).map((builder) => builder.close()));
+    this.#installs.close();
+    await Promise.all([this.#outliners, ...Object.values(this.#builders)].map((part) => part.close()));
+  }
+
+  /** The app under the variant of its template that builds it. With no sandbox, the fast path does what it can. */
+  async #withTools(app: App): Promise<App> {
+    const { template, tree } = app;
+    if (template.ownTools) {
+      return app;
+    }
+    const known = this.#ownTools.get(tree);
+    const tools = known?.template === template ? known.tools : ownToolsOf(app);
+    this.#ownTools.set(tree, { template, tools });
+    return tools && (await this.sandbox.check()).available
+      ? { ...app, template: withOwnTools(template, tools) }
+      : app;
+  }
+
+  #builderOf({ template }: App): Builder {
+    return this.#builders[template.ownTools === "vite" ? "ownVite" : template.builder];
   }
 
   #key(app: App, mode: BuildMode): string {
-    return `${app.template.name} ${app.tree.id} ${this.#builders[app.template.builder].variant?.(app) ?? mode}`;
+    return `${app.template.name} ${app.tree.id} ${this.#builderOf(app).variant?.(app, mode) ?? mode}`;
   }
 
   async #build(app: App, signal?: AbortSignal, mode: BuildMode = "production"): Promise<Build> {
@@ -181,7 +229,7 @@ export class Previews {
       this.#builds.delete(key);
     }
     const build = await this.#building.join(key, signal, (shared) =>
-      this.#builders[app.template.builder].build(app, mode, shared),
+      this.#builderOf(app).build(app, mode, shared),
     );
     if (!build.isProvisional) {
       this.#builds.set(key, build);

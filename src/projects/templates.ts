@@ -1,5 +1,6 @@
 import { readdir, readFile } from "node:fs/promises";
 import { join, relative, sep } from "node:path";
+import picomatch from "picomatch";
 import { z } from "zod";
 import { Tree } from "./tree.ts";
 
@@ -12,7 +13,7 @@ const pattern = z.string().refine(isRegExp, "Must be a regular expression");
 const step = { command: z.string(), faults: z.array(pattern).default([]) };
 
 /** How the `sandbox` builder checks, builds and serves an app. docs/templates.md explains each field. */
-const recipeSchema = z.strictObject({
+export const recipeSchema = z.strictObject({
   check: z.strictObject(step),
   build: z.strictObject({ ...step, cache: z.array(z.string()).default([]) }),
   start: z.string(),
@@ -69,12 +70,25 @@ const manifestSchema = z.strictObject({
   agentNotes: z.array(z.string()),
 });
 
+export type OwnTools = "vite" | "tanstack-start" | "next" | "sveltekit";
+
 export type Template = z.infer<typeof manifestSchema> & {
   name: string;
   dir: string;
   /** What a new project starts with. */
   tree: Tree;
+  /** Set on the variant for a project that was imported with a layout of its own. */
+  isImported?: boolean;
+  /** Set on the variant that builds an app with the app's own packages and tools. */
+  ownTools?: OwnTools;
 };
+
+/** A project that was imported has its own entry files, and no placeholder to replace. */
+export function cameFromTemplate(template: Template, tree: Tree): boolean {
+  const isProtected = picomatch(template.protected);
+  const scaffold = [...template.tree.files.keys()].filter((path) => isProtected(path));
+  return !template.isImported && scaffold.every((path) => tree.files.has(path));
+}
 
 async function readTemplateFiles(root: string, dir = root): Promise<[string, Buffer][]> {
   const files: [string, Buffer][] = [];

@@ -46,12 +46,17 @@ export async function findApp<Entry extends SourceEntry>(
   for (const [index, { path }] of manifests.entries()) {
     const manifest = parseManifest(path, contents[index]);
     const packages = { ...manifest.dependencies, ...manifest.devDependencies };
-    const template = importable.find(({ importWhen }) => importWhen.every((name) => name in packages));
+    const template =
+      importable.find(({ importWhen }) => importWhen.every((name) => name in packages)) ??
+      importable.find(({ builder }) => builder === "vite" && "vite" in packages);
     if (template) {
       return { root: path.slice(0, -"package.json".length), template, packageName: manifest.name };
     }
   }
-  const kinds = importable.map(({ importWhen }) => importWhen.join(" and ")).join("; or ");
+  const kinds = importable
+    .map(({ importWhen }) => importWhen.join(" and "))
+    .concat("vite alone")
+    .join("; or ");
   throw new RequestError(
     400,
     "unsupported_project",

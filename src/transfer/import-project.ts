@@ -1,109 +1,99 @@
-import type { ImportResult } from "../api/projects.ts";
-import { findSecrets } from "../gates/secrets.ts";
-import { messageOf, RequestError } from "../platform/errors.ts";
-import { pathAndParents, plainPath } from "../platform/policy/path-spelling.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ImportResult, ReportItem } from "../api/projects.ts";
+import type { Databases } from "../backend/databases.ts";
+import { messageOf } from "../platform/errors.ts";
 import type { Policy } from "../platform/policy/policy.ts";
-import { covering, type WritePolicy } from "../platform/policy/write-policy.ts";
+import type { Database } from "../platform/store/database.ts";
+import { ownToolsOf, withOwnTools } from "../preview/own-tools/own-template.ts";
 import type { Previews } from "../preview/previews.ts";
+import type { AppFor } from "../preview/project-app.ts";
 import { checkUsable } from "../preview/usable-template.ts";
-import { titleFrom } from "../projects/naming.ts";
 import type { Project, Projects } from "../projects/projects.ts";
-import { Tree } from "../projects/tree.ts";
+import type { Tree } from "../projects/tree.ts";
+import { adopt } from "./adopt/adopt.ts";
+import { readEnvFiles } from "./adopt/env-files.ts";
+import { buildItems, databaseItems, functionItems } from "./adopt/findings.ts";
+import { titleOf } from "./adopt/title.ts";
+import { counted, listed } from "./adopt/wording.ts";
+import { appFilesIn, leaveOutBy } from "./app-files.ts";
 import { findApp } from "./find-app.ts";
+import { saveReport } from "./import-reports.ts";
 import { checkNoSecrets } from "./no-secrets.ts";
 import type { Source, SourceEntry } from "./source.ts";
 
-const MAX_REPORTED = 200;
-// The app works without these, and their keys are mostly made up, so one is no reason to refuse it all.
-const SAMPLES_AND_NOTES = /(^|\/)\.env[^/]*$|\.mdx?$/i;
+const WAIT_MS = 90_000;
+const ORDER = ["needs_you", "changed", "ok"];
 
-type Imported = { project: Project; leftOut: ImportResult["leftOut"] };
-type LeaveOut = (path: string) => ImportResult["leftOut"][number] | undefined;
+export type ImportParts = {
+  projects: Projects;
+  policy: Policy;
+  previews: Previews;
+  databases: Databases;
+  appFor: AppFor;
+  database: Database;
+};
 
-/** Names the outermost folder that a rule covers, so that `node_modules` is one line of the report. */
-function leaveOutBy(rules: Policy["imports"]["leaveOut"]): LeaveOut {
-  const matchers = rules.map(({ paths, reason }) => ({ covers: covering(paths), reason }));
-  const verdicts = new Map<string, string | undefined>();
-  return (path) => {
-    for (const part of pathAndParents(path)) {
-      if (!verdicts.has(part)) {
-        verdicts.set(part, matchers.find(({ covers }) => covers(part))?.reason);
-      }
-      const reason = verdicts.get(part);
-      if (reason) {
-        return { path: part, reason };
-      }
-    }
-    return undefined;
-  };
+/** `root` is the app's folder in the source. */
+export type Imported = { project: Project; root: string } & Pick<ImportResult, "leftOut" | "report">;
+
+function filesItem(tree: Tree, leftOut: ImportResult["leftOut"]): ReportItem {
+  const rest = leftOut.length > 0 ? ` Left out: ${listed(leftOut.map(({ path }) => path))}.` : "";
+  return { status: "ok", topic: "files", message: `The project has ${counted(tree.files.size, "file")}.${rest}` };
 }
 
-function sortOut<Entry extends SourceEntry>(entries: Entry[], root: string, leaveOut: LeaveOut) {
-  const kept = new Map<string, Entry>();
-  const leftOut = new Map<string, string>();
-  for (const entry of entries) {
-    const isInside = entry.path.startsWith(root);
-    const path = isInside ? entry.path.slice(root.length) : entry.path;
-    const byRule = leaveOut(path);
-    if (byRule) {
-      leftOut.set(byRule.path, byRule.reason);
-    } else if (!isInside || entry.isLink) {
-      leftOut.set(path, isInside ? "A symbolic link or a submodule." : `Outside the app's folder, ${root}.`);
-    } else {
-      try {
-        kept.set(plainPath(path), entry);
-      } catch (error) {
-        leftOut.set(path, messageOf(error));
-      }
-    }
-  }
-  return { kept, leftOut: [...leftOut].slice(0, MAX_REPORTED).map(([path, reason]) => ({ path, reason })) };
-}
-
-function checkFits(kept: ReadonlyMap<string, SourceEntry>, policy: WritePolicy): void {
-  try {
-    policy.checkSize(new Map([...kept].map(([path, { size }]) => [path, { length: size }])));
-  } catch (error) {
-    throw new RequestError(413, "too_large", messageOf(error));
-  }
-  const clash = [...kept.keys()]
-    .flatMap((path) => pathAndParents(path).slice(0, -1))
-    .find((folder) => kept.has(folder));
-  if (clash) {
-    throw new RequestError(
-      400,
-      "invalid_zip",
-      `${clash} is both a file and a folder. Zip the project's folder again.`,
-    );
-  }
+/** Tries the app. What takes too long to wait for joins the stored report when it is done. */
+async function finishReport(project: Project, tree: Tree, known: ReportItem[], parts: ImportParts): Promise<ReportItem[]> {
+  const { databases, previews, appFor, database } = parts;
+  const trials: [ReportItem["topic"], what: string, Promise<ReportItem[]>][] = [
+    ["build", "The app's first build", appFor(project, tree).then((app) => buildItems(app, previews))],
+    ["security", "The check of the database", databaseItems(tree, databases.checks.of(project.accountId))],
+    ["functions", "The check of the functions", functionItems(tree, databases.functions)],
+  ];
+  const found = trials.map(([topic, what]): ReportItem[] => [
+    { status: "needs_you", topic, message: `${what} had not finished. Open the report again in a few minutes.` },
+  ]);
+  const report = () => [...found.flat(), ...known].sort((a, b) => ORDER.indexOf(a.status) - ORDER.indexOf(b.status));
+  const finished = Promise.all(
+    trials.map(async ([topic, what, trial], index) => {
+      found[index] = await trial.catch((error) => [{ status: "needs_you", topic, message: `${what} failed: ${messageOf(error)}` }]);
+    }),
+  );
+  await saveReport(database, project.id, report());
+  // By then the project may be deleted, or the service stopped.
+  const saved = finished.then(() => saveReport(database, project.id, report())).catch(() => {});
+  await Promise.race([saved, sleep(WAIT_MS, undefined, { ref: false })]);
+  return report();
 }
 
 /** Makes a project with one commit from existing code. Nothing is stored unless all of it passes. */
 export async function importProject<Entry extends SourceEntry>(
   source: Source<Entry>,
-  { projects, policy, previews }: { projects: Projects; policy: Policy; previews: Previews },
+  parts: ImportParts,
   accountId?: string,
 ): Promise<Imported> {
+  const { projects, policy, previews, databases } = parts;
   const leaveOut = leaveOutBy(policy.imports.leaveOut);
   const candidates = source.entries.filter(({ path, isLink }) => !isLink && !leaveOut(path));
-  const { root, template, packageName } = await findApp(source, candidates, projects.templates);
-  await checkUsable(previews, template);
-  const { kept, leftOut } = sortOut(source.entries, root, leaveOut);
-  checkFits(kept, projects.policyFor(template));
+  const { root, template: base, packageName } = await findApp(source, candidates, projects.templates);
+  await checkUsable(previews, base);
+  const { tree: given, leftOut } = await appFilesIn(source, root, { leaveOut, policy: projects.policyFor(base) });
+  checkNoSecrets(given.files);
+  if (ownToolsOf({ template: base, tree: given }) === "tanstack-start") {
+    await checkUsable(previews, { ...withOwnTools(base, "tanstack-start"), name: "TanStack Start" });
+  }
 
-  const contents = await source.read([...kept.values()]);
-  const whole = new Tree([...kept.keys()].map((path, index) => [path, contents[index] as Buffer]));
-  const notes = [...whole.files.keys()].filter(
-    (path) => SAMPLES_AND_NOTES.test(path) && findSecrets(whole.text(path) ?? "").length > 0,
+  const { tree, template, variables, report } = await adopt(
+    { tree: given, template: base, env: await readEnvFiles(source, root) },
+    { checks: databases.checks.of(accountId), functions: databases.functions },
   );
-  leftOut.push(...notes.map((path) => ({ path, reason: "It holds something shaped like a secret key." })));
-  const tree = whole.with(Object.fromEntries(notes.map((path) => [path, null])));
-  checkNoSecrets(tree.files);
-
-  const name = root.split("/").at(-2) ?? packageName ?? "Imported app";
-  const title = titleFrom(name.replace(/[-_]+/g, " "));
+  const folder = root.split("/").at(-2)?.replace(/-(main|master)$/, "");
+  const title = source.title ?? titleOf(tree, [folder, source.name, packageName]);
   const project = await projects.create(title, template, accountId, (id, insert) =>
     projects.repository(id).commit({ parent: null, tree, message: `Import ${title}`, fence: insert }),
   );
-  return { project, leftOut };
+  for (const [name, value] of Object.entries(variables)) {
+    await databases.variables.set(project.id, name, value);
+  }
+  const known = [...report, filesItem(tree, leftOut)];
+  return { project, root, leftOut, report: await finishReport(project, tree, known, parts) };
 }

@@ -88,6 +88,7 @@ export function scratchBackend({
   const app: ScratchBackend["app"] = {
     kind: "proxied",
     anonKey: keys.anonKey,
+    secretKey: keys.secretKey,
     environment,
     fetch,
     openSocket: (url, client) => realtime.connect(url, client),

@@ -8,6 +8,7 @@ import { PreviewError } from "../builder.ts";
 import { againIfDeleted, cacheKey, ensureEntry, markUsed, relyingOn, SHELVES } from "../cache/entries.ts";
 import { SharedWork } from "../shared-work.ts";
 import { npm } from "./npm.ts";
+import { installOwn, type OwnPackages, ownPackages } from "./own-packages.ts";
 import {
   isRegistryVersion,
   type Ranges,
@@ -63,6 +64,7 @@ export class Installs {
   readonly #env: NodeJS.ProcessEnv;
   readonly #work = new SharedWork<void>();
   readonly #templates = new WeakMap<Template, TemplateInstall>();
+  readonly #own = new WeakMap<Tree, OwnPackages>();
 
   constructor(cacheDir: string, env: NodeJS.ProcessEnv) {
     this.#root = join(cacheDir, SHELVES.packages);
@@ -76,13 +78,27 @@ export class Installs {
     work: (install: Install) => Promise<T>,
   ): Promise<T> {
     return againIfDeleted(async () => {
-      const install = await this.#install(template, tree, signal);
+      const install = await (template.ownTools
+        ? this.#installOwn(template, tree, signal)
+        : this.#install(template, tree, signal));
       return relyingOn(install.dirs, work(install));
     });
   }
 
   close(): void {
     this.#work.abortAll();
+  }
+
+  async #installOwn(template: Template, tree: Tree, signal?: AbortSignal): Promise<Install> {
+    const wanted = this.#own.get(tree) ?? ownPackages({ template, tree });
+    this.#own.set(tree, wanted);
+    await mkdir(this.#root, { recursive: true });
+    const dir = join(await realpath(this.#root), cacheKey(FORMAT, wanted, process.platform, process.arch));
+    await this.#work.join(dir, signal, (shared) =>
+      ensureEntry(dir, (draft) => installOwn(wanted, { dir: draft, env: this.#env, signal: shared })),
+    );
+    const names = Object.keys(wanted.dependencies);
+    return { dirs: [dir], importable: names, extra: names, refused: wanted.refused };
   }
 
   async #install(template: Template, tree: Tree, signal?: AbortSignal): Promise<Install> {

@@ -7,7 +7,7 @@ import { PreviewError } from "../builder.ts";
 const MAX_PACKAGES = 200;
 /** The builder stands in for these, so an app's own versions of them are not installed. */
 const TOOLCHAIN = /^(vite|typescript|tailwindcss|@tailwindcss\/.+|@vitejs\/.+)$/;
-const LINTERS_AND_TESTERS =
+export const LINTERS_AND_TESTERS =
   /eslint|prettier|biome|vitest|jest|playwright|cypress|storybook|testing-library|husky/;
 
 const ranges = z.record(z.string(), z.string()).default({});
@@ -29,10 +29,10 @@ export function isRegistryVersion(name: string, range: string): boolean {
   return validateName(name).validForOldPackages && isVersion && !/\.(tgz|tar|tar\.gz)$/i.test(range);
 }
 
-function isMentioned(name: string, tree: Tree): boolean {
+export function isMentioned(name: string, tree: Tree, within = /^src\/.*\.([jt]sx?|css)$/): boolean {
   const quoted = [`"${name}"`, `'${name}'`, `"${name}/`, `'${name}/`];
   return [...tree.files].some(
-    ([path, bytes]) => /^src\/.*\.([jt]sx?|css)$/.test(path) && quoted.some((text) => bytes.includes(text)),
+    ([path, bytes]) => within.test(path) && quoted.some((text) => bytes.includes(text)),
   );
 }
 
@@ -62,6 +62,12 @@ export function wantedWithTools(tree: Tree, supplied: ReadonlyMap<string, string
   return choose(declared, supplied, (name) => supplied.has(name));
 }
 
+export function checkCount(packages: number): void {
+  if (packages > MAX_PACKAGES) {
+    throw new PreviewError(`package.json needs ${packages} packages. The limit is ${MAX_PACKAGES}.`);
+  }
+}
+
 function choose(
   declared: [string, string][],
   supplied: ReadonlyMap<string, string>,
@@ -70,9 +76,7 @@ function choose(
   // An alias counts only where it is the template's own, and then by the range at its end.
   const isSupplied = (name: string, range: string) =>
     semver.satisfies(supplied.get(name) ?? "", range.replace(/^npm:.+@/, ""));
-  if (declared.length > MAX_PACKAGES) {
-    throw new PreviewError(`package.json needs ${declared.length} packages. The limit is ${MAX_PACKAGES}.`);
-  }
+  checkCount(declared.length);
   const allowed = declared
     .filter(([name, range]) => isRegistryVersion(name, range))
     .sort(([a], [b]) => (a < b ? -1 : 1));

@@ -20,7 +20,7 @@ export const limitsFor = (cpuMs: number): { cpuMs: number; wallMs: number } => (
 
 export const APP_DIR = "/packages/extra/app";
 const WITH_PACKAGE_PROGRAMS = 'PATH="$2/node_modules/.bin:$1/node_modules/.bin:$PATH"; eval "$0"';
-const NEVER_COPIED = /(^|\/)(\.env[^/]*|\.git|\.npmrc|node_modules|\.\.)(\/|$)/i;
+export const NEVER_COPIED = /(^|\/)(\.env[^/]*|\.git|\.npmrc|node_modules|\.\.)(\/|$)/i;
 const MAX_OUTPUT = 200_000;
 const MAX_LINE = 4000;
 
@@ -92,7 +92,7 @@ export class AppRunner {
   async start(
     { dir, recipe, install, env, mounts, entries, backend }: AppCopy,
     command: string,
-    limits: { memoryMb: number; signal?: AbortSignal },
+    limits: { memoryMb: number; signal?: AbortSignal; stdin?: boolean },
   ): Promise<SandboxedProcess> {
     const packages = install.dirs.toReversed().flatMap((source, index) =>
       // Bundlers take the outermost lockfile's folder as the root of what they may read.

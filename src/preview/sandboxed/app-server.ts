@@ -50,7 +50,9 @@ export class AppServer {
     const NO_PROXY = [port, copy.backend?.port]
       .flatMap((own) => [`127.0.0.1:${own}`, `localhost:${own}`])
       .join();
+    const secretKey = copy.env.SUPABASE_URL && copy.backend?.current()?.secretKey;
     const env = {
+      ...(secretKey && { SUPABASE_SERVICE_ROLE_KEY: secretKey, SUPABASE_SECRET_KEY: secretKey }),
       ...copy.backend?.current()?.environment?.secrets,
       ...copy.env,
       ...(copy.backend && { ...proxyVariables(copy.backend.port), NO_PROXY }),

@@ -33,7 +33,7 @@ export class BuildCaches {
     this.#runner = runner;
   }
 
-  async take(owner: string, install: Install, seed: string): Promise<string> {
+  async take(owner: string, install: Install, seed: string | undefined): Promise<string> {
     const kept = this.#kept.get(owner);
     this.#kept.delete(owner);
     if (kept) {
@@ -43,7 +43,9 @@ export class BuildCaches {
       await this.#runner.remove(kept);
     }
     const dir = await this.#runner.folder(install);
-    await cp(seed, dir, { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE });
+    if (seed) {
+      await cp(seed, dir, { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE });
+    }
     return dir;
   }
 

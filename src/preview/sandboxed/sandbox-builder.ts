@@ -1,37 +1,36 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { availableParallelism } from "node:os";
-import { extname, join } from "node:path";
+import { join } from "node:path";
 import pLimit from "p-limit";
-import { ProcessPool } from "../../platform/processes/pool.ts";
 import type { Sandbox } from "../../platform/sandbox/sandbox.ts";
 import type { Recipe, Template } from "../../projects/templates.ts";
 import type { App } from "../app.ts";
-import { buildFiles } from "../build-files.ts";
 import { type Build, type Builder, type BuildMode, PreviewError, type SourceFault } from "../builder.ts";
 import { cacheKey, ensureEntry, relyingOn, SHELVES } from "../cache/entries.ts";
-import { checkNotRefused, type Install, Installs } from "../packages/installs.ts";
-import { ownersVariables, publicEnv } from "../public-env.ts";
+import { secretsToBuild, withFrameworkFiles } from "../own-tools/framework-files.ts";
+import { withoutFontDownloads } from "../own-tools/google-fonts.ts";
+import { judgedByBuild } from "../own-tools/judged-by-build.ts";
+import { checkNotRefused, type Install, type Installs } from "../packages/installs.ts";
+import { backendUnderOtherNames, ownersVariables, publicEnv } from "../public-env.ts";
 import { SharedWork } from "../shared-work.ts";
 import { type AppCopy, AppRunner, entryOf } from "./app-runner.ts";
 import { LOG_TAP_FILE } from "./app-server.ts";
 import { innerBackendUrl } from "./backend-gateway.ts";
 import { BuildCaches, cacheMounts } from "./build-caches.ts";
 import { LOG_MARK, tapLogs } from "./log-tap.ts";
-import type { OutlineJob, OutlinerJobs } from "./outliner-process.ts";
+import type { Outliners } from "./outliners.ts";
 import { outputFaults } from "./output-faults.ts";
 import { ServerSite } from "./server-site.ts";
 import { Servers } from "./servers.ts";
 
-const OUTLINE_MS = 60_000;
 const BACKEND_PORT = 54_321;
 const CODE_CACHE = "/packages/code-cache";
 const TESTS_AND_STORIES = /\.(test|spec|stories)\.\w+$|(^|\/)(__tests__|__mocks__|e2e)\/|^tests?\//;
 
 export type SandboxBuilderOptions = {
-  cacheDir: string;
-  env: NodeJS.ProcessEnv;
   sandbox: Sandbox;
-  idleMs: number;
+  installs: Installs;
+  outliners: Outliners;
   servers: { max: number; idleMs: number };
 };
 
@@ -46,26 +45,25 @@ function recipeOf({ sandbox }: Template): Recipe {
   return sandbox as Recipe;
 }
 
-function outlineJob({ template, tree }: Pick<App, "template" | "tree">, install: Install): OutlineJob {
-  return { files: buildFiles({ template, tree }), install, recipe: recipeOf(template) };
+function isMarked({ template, isPublished }: App): boolean {
+  return template.ownTools !== undefined && !isPublished;
 }
 
 /** Builds and serves apps with their framework's own tools, in the sandbox, as their manifest says. */
 export class SandboxBuilder implements Builder {
   readonly #sandbox: Sandbox;
   readonly #installs: Installs;
-  readonly #outliners: ProcessPool<OutlinerJobs>;
+  readonly #outliners: Outliners;
   readonly #runner: AppRunner;
   readonly #caches: BuildCaches;
   readonly #servers: Servers;
   readonly #seeding = new SharedWork<void>();
   readonly #inTurn = pLimit(Math.max(2, Math.min(8, availableParallelism())));
 
-  constructor({ cacheDir, env, sandbox, idleMs, servers }: SandboxBuilderOptions) {
-    const entry = new URL(`./outliner-process${extname(import.meta.url)}`, import.meta.url);
+  constructor({ sandbox, installs, outliners, servers }: SandboxBuilderOptions) {
     this.#sandbox = sandbox;
-    this.#installs = new Installs(cacheDir, env);
-    this.#outliners = new ProcessPool({ entry, label: "import check", idleMs });
+    this.#installs = installs;
+    this.#outliners = outliners;
     this.#runner = new AppRunner(sandbox);
     this.#caches = new BuildCaches(this.#runner);
     this.#servers = new Servers(servers);
@@ -83,9 +81,11 @@ export class SandboxBuilder implements Builder {
 
   async warm(template: Template): Promise<void> {
     const app = { template, tree: template.tree };
-    await this.#installs.use(app, undefined, (install) =>
-      this.#outliners.warm("outline", outlineJob(app, install), { deadlineMs: OUTLINE_MS }),
-    );
+    await this.#installs.use(app, undefined, (install) => this.#outliners.warm(app, install));
+  }
+
+  keepWarm(app: App): Promise<void> {
+    return this.#installs.use(app, undefined, (install) => this.#outliners.warm(app, install));
   }
 
   preparePackages(app: App, signal: AbortSignal, names?: string[]): Promise<void> {
@@ -95,7 +95,7 @@ export class SandboxBuilder implements Builder {
   /** A build can read its project's backend and cache, so it is never shared with another project. */
   variant(app: App): string {
     const { projectId, backend } = app;
-    return `${projectId} ${backend?.kind === "hosted" ? backend.url : ""} ${backend?.anonKey} ${cacheKey(ownersVariables(app))}`;
+    return `${projectId} ${isMarked(app)} ${backend?.kind === "hosted" ? backend.url : ""} ${backend?.anonKey} ${cacheKey(ownersVariables(app))}`;
   }
 
   build(app: App, _mode: BuildMode, signal: AbortSignal): Promise<Build> {
@@ -110,21 +110,21 @@ export class SandboxBuilder implements Builder {
   }
 
   async close(): Promise<void> {
-    this.#installs.close();
     this.#seeding.abortAll();
-    await Promise.all([this.#outliners.close(), this.#servers.close()]);
+    await this.#servers.close();
     await this.#runner.close();
   }
 
   async #withTools<T>(
     app: App,
     signal: AbortSignal,
-    work: (install: Install, seed: Seed) => Promise<T>,
+    work: (install: Install, seed: Seed | undefined) => Promise<T>,
   ): Promise<T> {
     await this.#requireSandbox();
     return this.#installs.use(app, signal, async (install) => {
-      const seed = await this.#seed(app.template, signal);
-      return relyingOn(seed.entries, work(install, seed));
+      // What the template's tools left is of no use to other versions of them.
+      const seed = app.template.ownTools ? undefined : await this.#seed(app.template, signal);
+      return relyingOn(seed?.entries ?? [], work(install, seed));
     });
   }
 
@@ -135,11 +135,18 @@ export class SandboxBuilder implements Builder {
     }
   }
 
-  async #readAndBuild(app: App, install: Install, seed: Seed, signal: AbortSignal): Promise<Build> {
-    const read = await this.#outliners.run("outline", outlineJob(app, install), {
-      deadlineMs: OUTLINE_MS,
-      signal,
-    });
+  async #readAndBuild(
+    app: App,
+    install: Install,
+    seed: Seed | undefined,
+    signal: AbortSignal,
+  ): Promise<Build> {
+    const read = await this.#outliners.read(app, install, signal);
+    if (app.template.ownTools && !read.isTooDeep) {
+      const tree = isMarked(app) ? await this.#outliners.marked(app, signal) : app.tree;
+      const built = await this.#inTurn(() => this.#build({ ...app, tree }, install, seed, signal));
+      return { ...built, ...judgedByBuild(read, built.faults) };
+    }
     const { importFaults, symbols } = read.outline;
     const used = new Set(
       [...symbols.values()]
@@ -162,24 +169,35 @@ export class SandboxBuilder implements Builder {
     };
   }
 
-  async #copy(app: App, install: Install, seed: Seed, port: number): Promise<AppCopy> {
-    const { template, tree, backend } = app;
+  async #copy(app: App, install: Install, seed: Seed | undefined, port: number): Promise<AppCopy> {
+    const { template, backend } = app;
     const variables = {
       SUPABASE_URL: innerBackendUrl(port),
       SUPABASE_ANON_KEY: backend?.anonKey ?? "no-backend",
     };
+    const tree = withFrameworkFiles(app.tree, template.ownTools);
     const dir = await this.#runner.folder(install, tree.with({ [LOG_TAP_FILE]: null }));
     return {
       dir,
       recipe: recipeOf(template),
       install,
-      env: { ...ownersVariables(app), ...publicEnv(template, variables), NODE_COMPILE_CACHE: CODE_CACHE },
-      mounts: [{ source: seed.code, target: CODE_CACHE, writable: seed.isBeingMade }],
-      entries: [...new Set([...install.dirs, ...seed.entries, entryOf(dir)])],
+      env: {
+        ...(template.ownTools && backendUnderOtherNames(variables)),
+        ...ownersVariables(app),
+        ...publicEnv(template, variables),
+        ...(seed && { NODE_COMPILE_CACHE: CODE_CACHE }),
+      },
+      mounts: seed ? [{ source: seed.code, target: CODE_CACHE, writable: seed.isBeingMade }] : [],
+      entries: [...new Set([...install.dirs, ...(seed?.entries ?? []), entryOf(dir)])],
     };
   }
 
-  async #check(app: App, install: Install, seed: Seed, signal: AbortSignal): Promise<SourceFault[]> {
+  async #check(
+    app: App,
+    install: Install,
+    seed: Seed | undefined,
+    signal: AbortSignal,
+  ): Promise<SourceFault[]> {
     const { check } = recipeOf(app.template);
     signal.throwIfAborted();
     const copy = await this.#copy(app, install, seed, BACKEND_PORT);
@@ -194,24 +212,30 @@ export class SandboxBuilder implements Builder {
   async #build(
     app: App,
     install: Install,
-    seed: Seed,
+    seed: Seed | undefined,
     signal: AbortSignal,
   ): Promise<Omit<Build, "outline" | "isTooDeep">> {
     signal.throwIfAborted();
     const runner = this.#runner;
     const owner = `${app.template.name} ${app.projectId}`;
     const backendPort = await runner.port(BACKEND_PORT);
-    const copy = await this.#copy(app, install, seed, backendPort);
-    const cache = seed.isBeingMade ? seed.cache : await this.#caches.take(owner, install, seed.cache);
-    const leftovers = new Set(seed.isBeingMade ? [copy.dir] : [copy.dir, cache]);
+    const copy = await this.#copy(
+      { ...app, tree: withoutFontDownloads(app.tree) },
+      install,
+      seed,
+      backendPort,
+    );
+    const cache = seed?.isBeingMade ? seed.cache : await this.#caches.take(owner, install, seed?.cache);
+    const leftovers = new Set(seed?.isBeingMade ? [copy.dir] : [copy.dir, cache]);
     try {
       // Written before any of the app's code has run, which could leave a link in its place.
       await writeFile(join(copy.dir, LOG_TAP_FILE), `(${tapLogs})(${JSON.stringify(LOG_MARK)});`);
       const mounts = [...copy.mounts, ...(await cacheMounts(cache, copy.recipe))];
       const backend = { port: backendPort, current: () => app.backend };
       const entries = [...copy.entries, entryOf(cache)];
+      const env = { ...(app.template.ownTools && secretsToBuild(app.tree)), ...copy.env };
       const outcome = await runner.run(
-        { ...copy, mounts, entries, backend },
+        { ...copy, env, mounts, entries, backend },
         copy.recipe.build.command,
         signal,
       );
@@ -220,7 +244,7 @@ export class SandboxBuilder implements Builder {
         this.#caches.keep(owner, cache);
       }
       const faults = outputFaults("build", copy.recipe, outcome, app.tree);
-      if (faults.length > 0 || seed.isBeingMade) {
+      if (faults.length > 0 || seed?.isBeingMade) {
         return { faults, entries: install.dirs, isProvisional: outcome.stoppedBy === "timeout" };
       }
       leftovers.delete(copy.dir);

@@ -55,7 +55,7 @@ async function check({ files, install, tsconfig }: CheckJob): Promise<SourceFaul
     { symlinks: Object.fromEntries(modules.map((dir) => [dir, { target: dir, host: true }])) },
   );
 
-  const { paths, strictness } = readTsconfigData(text);
+  const { paths, strictness, jsxImportSource } = readTsconfigData(text);
   const rootFiles = appScripts(files.keys()).map((path) => `${root}/${path}`);
   const trusted = JSON.parse(tsconfig).compilerOptions;
   const globalTypes = install.extra.filter((name) => name === "@types/node").map(() => "node");
@@ -63,6 +63,7 @@ async function check({ files, install, tsconfig }: CheckJob): Promise<SourceFaul
     ...trusted,
     ...strictness,
     paths,
+    ...(jsxImportSource && { jsxImportSource }),
     types: [...(trusted.types ?? []), ...globalTypes],
   };
   const config = await api.parseJsonConfigFileContent(

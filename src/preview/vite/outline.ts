@@ -180,7 +180,7 @@ function readScript(sources: Sources, file: string, outline: SourceOutline): str
     return [];
   }
   outline.scripts.set(file, text);
-  outline.routes.push(...(text.includes("path") ? findRoutes(program) : []));
+  outline.routes.push(...(/path|createFileRoute/.test(text) ? findRoutes(program) : []));
   if (markup) {
     const uses = markup.names.map((name) => `${file}#${name}`);
     const { isPlaceholder } = markup;

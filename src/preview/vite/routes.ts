@@ -1,9 +1,23 @@
-import type { Node } from "oxc-parser";
+import type { CallExpression, Node } from "oxc-parser";
 import { childrenOf, literalValue, nameOf } from "./syntax-tree.ts";
 
 const ROUTE_KEYS = ["element", "Component", "component", "lazy", "loader", "children"];
 
+/** TanStack's `createFileRoute("/_layout/posts")({ component })`. One with no component is no page. */
+function fileRoutePath({ callee, arguments: [options] }: CallExpression): string | undefined {
+  const isRoute = callee.type === "CallExpression" && /^create(Lazy)?FileRoute$/.test(nameOf(callee.callee));
+  const keys = options?.type === "ObjectExpression" ? options.properties : [];
+  const id =
+    isRoute &&
+    keys.some((key) => "key" in key && nameOf(key.key) === "component") &&
+    literalValue(callee.arguments[0]);
+  return typeof id === "string" ? id.replace(/\/(_[^/]*|\([^/]*\))|_(?=\/|$)/g, "") || "/" : undefined;
+}
+
 function declaredPath(node: Node): unknown {
+  if (node.type === "CallExpression") {
+    return fileRoutePath(node);
+  }
   if (node.type === "JSXElement") {
     const { name, attributes } = node.openingElement;
     const tag = nameOf(name.type === "JSXMemberExpression" ? name.property : name);

@@ -11,7 +11,11 @@ const STRICTNESS = [
   "experimentalDecorators",
 ];
 
-export type TsconfigData = { paths: Record<string, string[]>; strictness: Record<string, boolean> };
+export type TsconfigData = {
+  paths: Record<string, string[]>;
+  strictness: Record<string, boolean>;
+  jsxImportSource?: string;
+};
 
 /** Like TypeScript, it reads what it can of a broken file. An alias that is lost shows as an import fault. */
 function compilerOptionsIn(file: string, text: string): Record<string, unknown> {
@@ -35,6 +39,9 @@ export function readTsconfigData(read: (path: string) => string | undefined): Ts
     }
     if (posix.join(baseUrl, ".").replace(/\/$/, "") !== ".") {
       data.paths["*"] ??= [`./${posix.join(baseUrl, "*")}`];
+    }
+    if (/^(preact|solid-js|vue|@emotion\/react)$/.test(String(options.jsxImportSource))) {
+      data.jsxImportSource = String(options.jsxImportSource);
     }
     for (const name of STRICTNESS) {
       if (typeof options[name] === "boolean") {

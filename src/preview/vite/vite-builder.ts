@@ -6,7 +6,7 @@ import type { App } from "../app.ts";
 import { buildFiles, NEVER_READ } from "../build-files.ts";
 import type { Build, Builder, BuildMode, ProductionOptions, SourceFault } from "../builder.ts";
 import { markUsed, SHELVES } from "../cache/entries.ts";
-import { checkNotRefused, type Install, Installs } from "../packages/installs.ts";
+import { checkNotRefused, type Install, type Installs } from "../packages/installs.ts";
 import { readManifest } from "../packages/wanted.ts";
 import { ownersVariables, publicEnv } from "../public-env.ts";
 import type { BuildJob, BundlerJobs } from "./bundler-process.ts";
@@ -18,7 +18,7 @@ const DEADLINE_MS = 60_000;
 /** Entries that nearly every app imports, beside the main ones of the template's dependencies. */
 const COMMON_SUBPATHS = ["react-dom/client", "react-router/dom"];
 
-export type ViteBuilderOptions = { cacheDir: string; env: NodeJS.ProcessEnv; idleMs: number };
+export type ViteBuilderOptions = { cacheDir: string; installs: Installs; idleMs: number };
 
 /** Builds single-page apps the way Vite would, from memory, without running any code or config of theirs. */
 export class ViteBuilder implements Builder {
@@ -27,9 +27,9 @@ export class ViteBuilder implements Builder {
   readonly #bundlers: ProcessPool<BundlerJobs>;
   readonly #checkers: ProcessPool<CheckerJobs>;
 
-  constructor({ cacheDir, env, idleMs }: ViteBuilderOptions) {
+  constructor({ cacheDir, installs, idleMs }: ViteBuilderOptions) {
     const entry = (name: string) => new URL(`./${name}${extname(import.meta.url)}`, import.meta.url);
-    this.#installs = new Installs(cacheDir, env);
+    this.#installs = installs;
     this.#vendorDir = join(cacheDir, SHELVES.vendor);
     this.#bundlers = new ProcessPool({ entry: entry("bundler-process"), label: "bundler", idleMs });
     // Bundling and rendering take longer than the type check, so on few cores they go first.
@@ -59,6 +59,13 @@ export class ViteBuilder implements Builder {
         }),
         this.#checkers.warm("check", this.#checkJob(app, install), { deadlineMs: DEADLINE_MS }),
       ]),
+    );
+  }
+
+  /** Has the checker read the declarations of the app's own packages, unless one is running. */
+  warmTypes(app: App): Promise<void> {
+    return this.#installs.use(app, undefined, (install) =>
+      this.#checkers.warm("check", this.#checkJob(app, install), { deadlineMs: DEADLINE_MS }),
     );
   }
 
@@ -104,7 +111,6 @@ export class ViteBuilder implements Builder {
   }
 
   async close(): Promise<void> {
-    this.#installs.close();
     await Promise.all([this.#bundlers.close(), this.#checkers.close()]);
   }
 

@@ -4,7 +4,6 @@ import { readManifest } from "../../platform/policy/dependency-changes.ts";
 import { packageFault } from "../../platform/policy/package-policy.ts";
 import { PreviewError } from "../../preview/previews.ts";
 import { withEndingsOf } from "../../projects/stage/text-file.ts";
-import type { Tree } from "../../projects/tree.ts";
 import { previewChange } from "./file-change.ts";
 import { latestVersion } from "./npm-registry.ts";
 import { defineTool, type ToolContext } from "./tool.ts";
@@ -62,14 +61,20 @@ function withDependencies(text: string, added: Record<string, string>): string {
   );
 }
 
-/** Done before `package.json` changes, so that a package which can't be used is never recorded. */
+/**
+ * Done before `package.json` changes, so that a package which can't be used is never recorded. Gives the
+ * changes to write: the manifest and its lockfile.
+ */
 export async function installFor(
-  tree: Tree,
+  manifest: string | Buffer,
   names: string[],
-  { previews, appFor, project, signal }: ToolContext<"previews" | "appFor" | "project">,
-): Promise<void> {
+  { previews, appFor, project, stage, signal }: ToolContext<"previews" | "appFor" | "project" | "stage">,
+): Promise<Record<string, string | Buffer | null>> {
   try {
-    await previews.preparePackages(await appFor(project, tree), signal, names);
+    const lockfile = await previews.lockfileFor(stage.tree.with({ [MANIFEST]: manifest }), signal);
+    const changes = { [MANIFEST]: manifest, ...lockfile };
+    await previews.preparePackages(await appFor(project, stage.tree.with(changes)), signal, names);
+    return changes;
   } catch (error) {
     throw error instanceof PreviewError ? new Refusal(`No package was added. ${error.message}`) : error;
   }
@@ -96,9 +101,14 @@ export const npmInstall = defineTool({
     const added = await lookUpRanges(missing, context);
     const before = context.stage.tree.text(MANIFEST) ?? "{}";
     const after = withDependencies(before, added);
-    await installFor(context.stage.tree.with({ [MANIFEST]: after }), missing, context);
-    await context.stage.writeAsService({ [MANIFEST]: after });
+    const changes = await installFor(after, missing, context);
+    await context.stage.writeAsService(changes);
+    const stale = Object.keys(changes).filter((path) => changes[path] === null);
+    const note = stale.length > 0 ? ` package-lock.json replaces ${stale.join(" and ")}.` : "";
     const names = Object.entries(added).map(([name, range]) => `${name}@${range}`);
-    return { text: `Added ${names.join(", ")}.`, details: previewChange({ path: MANIFEST, before, after }) };
+    return {
+      text: `Added ${names.join(", ")}.${note}`,
+      details: previewChange({ path: MANIFEST, before, after }),
+    };
   },
 });

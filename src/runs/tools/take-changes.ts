@@ -18,8 +18,7 @@ async function takeManifest(bytes: Buffer, context: Context): Promise<void> {
   const { stage, policy } = context;
   const text = new TextDecoder().decode(bytes);
   const names = changedDependencies(stage.tree.text(MANIFEST) ?? "{}", text, policy.packages);
-  await installFor(stage.tree.with({ [MANIFEST]: bytes }), names, context);
-  await stage.writeAsService({ [MANIFEST]: bytes });
+  await stage.writeAsService(await installFor(bytes, names, context));
 }
 
 async function takeFile(path: string, bytes: Buffer | null, context: Context): Promise<void> {

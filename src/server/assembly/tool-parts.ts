@@ -29,7 +29,8 @@ export async function openToolParts(
 
   const previews = new Previews({ cacheDir, env });
   onClose(() => previews.close());
-  const checker = new Checker({ previews, scratch: databases.scratch, browserPath });
+  const appFor: AppFor = (project, tree) => databases.appFor(project, tree, addresses);
+  const checker = new Checker({ previews, appFor, scratch: databases.scratch, browserPath });
   onClose(() => checker.close());
   await previews.prepare(projects.template(DEFAULT_TEMPLATE)).catch((error) => {
     console.error(
@@ -47,7 +48,6 @@ export async function openToolParts(
   onClose(() => local.stop());
   const servers = new Servers({ local, database, nodes, maxServers: policy.commands.maxServers });
 
-  const appFor: AppFor = (project, tree) => databases.appFor(project, tree, addresses);
   const documents = new Documents(database);
   return {
     settings,

@@ -1,0 +1,99 @@
+// An app with tools of its own is built by a variant of its template.
+import {
+  cameFromTemplate,
+  type OwnTools,
+  type Recipe,
+  recipeSchema,
+  type Template,
+} from "../../projects/templates.ts";
+import type { App } from "../app.ts";
+import { PreviewError } from "../builder.ts";
+import { readManifest } from "../packages/wanted.ts";
+import { reasonsForOwnTools } from "./reasons.ts";
+
+/** The service's own files in a build's copy of the app. */
+export const OWN_DIR = ".stagewright";
+
+const START_CONFIG = "vite.stagewright.config.mjs";
+const TSC_FAULT = String.raw`^(?<file>\S.*?)\((?<line>\d+),\d+\): error TS\d+: (?<message>.*(?:\n .*){0,4})`;
+const WRITE_ROUTE_TREE = `import("vite").then((vite) => vite.resolveConfig({ configFile: "${START_CONFIG}" }, "build")).finally(process.exit)`;
+
+/** Its commands are never run: the warm builder calls Vite itself, and the service serves the files. */
+const VITE = recipeSchema.parse({
+  check: { command: "" },
+  build: { command: "" },
+  start: "",
+  routes: { pages: [] },
+  imports: { provided: ["^virtual:"], markupFiles: [".vue", ".svelte"] },
+});
+
+const TANSTACK_START = recipeSchema.parse({
+  ...VITE,
+  check: {
+    command: `[ -f tsconfig.json ] && command -v tsc > /dev/null || exit 0; node -e '${WRITE_ROUTE_TREE}' > /dev/null 2>&1; tsc --noEmit --pretty false`,
+    faults: [TSC_FAULT],
+  },
+  build: {
+    command: `vite build --config ${START_CONFIG} --logLevel error`,
+    faults: [
+      String.raw`^(?<file>\S+?) \((?<line>\d+):\d+\): (?<message>.*)`,
+      String.raw`^ *\[[A-Z_]+\] (?<message>.*)\n.*?\[ (?<file>.+?):(?<line>\d+):\d+ \]`,
+      String.raw`^error during build:\n(?<message>.*)\nfile: (?<file>.+?)(?::(?<line>\d+):\d+)?$`,
+      String.raw`^error during build:\n(?<message>.*(?:\n(?! +at ).*){0,4})`,
+    ],
+  },
+  start: `exec node ${OWN_DIR}/serve-fetch.mjs`,
+});
+
+const RECIPES: Record<OwnTools, (recipe: Recipe) => Recipe> = {
+  vite: () => VITE,
+  "tanstack-start": () => TANSTACK_START,
+  next: (recipe) => ({ ...recipe, env: { ...recipe.env, NEXT_IGNORE_INCORRECT_LOCKFILE: "1" } }),
+  sveltekit: (recipe) => ({
+    ...recipe,
+    check: {
+      ...recipe.check,
+      command: `command -v svelte-check > /dev/null || exit 0; ${recipe.check.command}`,
+    },
+    start: "exec vite preview --host $HOST --port $PORT",
+  }),
+};
+
+const variants = new WeakMap<Template, Map<OwnTools, Template>>();
+
+/** Which tools of its own the app needs, if its template's won't build it exactly. */
+export function ownToolsOf(app: Pick<App, "template" | "tree">): OwnTools | undefined {
+  try {
+    return toolsFor(app);
+  } catch (error) {
+    // A broken package.json is the build's to report.
+    if (error instanceof PreviewError) {
+      return undefined;
+    }
+    throw error;
+  }
+}
+
+function toolsFor(app: Pick<App, "template" | "tree">): OwnTools | undefined {
+  const { template, tree } = app;
+  const { dependencies, devDependencies } = readManifest(tree);
+  const has = (name: string) => name in dependencies || name in devDependencies;
+  if (template.builder === "vite") {
+    if (has("@tanstack/react-start") || has("@tanstack/solid-start")) {
+      return "tanstack-start";
+    }
+    return reasonsForOwnTools(app).length > 0 ? "vite" : undefined;
+  }
+  if (cameFromTemplate(template, tree)) {
+    return undefined;
+  }
+  return has("next") ? "next" : has("@sveltejs/kit") ? "sveltekit" : undefined;
+}
+
+export function withOwnTools(template: Template, ownTools: OwnTools): Template {
+  const known = variants.get(template) ?? new Map<OwnTools, Template>();
+  const sandbox = RECIPES[ownTools](template.sandbox ?? VITE);
+  const variant = known.get(ownTools) ?? { ...template, builder: "sandbox", sandbox, ownTools };
+  variants.set(template, known.set(ownTools, variant));
+  return variant;
+}

@@ -1,0 +1,86 @@
+// What an app's lockfile says, whichever package manager wrote it.
+import { parse as parseJsonc } from "jsonc-parser";
+import semver from "semver";
+import { parse as parseYaml } from "yaml";
+import { z } from "zod";
+import type { Tree } from "../../projects/tree.ts";
+import type { Ranges } from "./wanted.ts";
+
+export const NPM_LOCKFILE = "package-lock.json";
+export const OTHER_LOCKFILES = ["pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"];
+
+const INSTALLED_PATH = /^(node_modules\/(@[\w.~-]+\/)?[\w~-][\w.~-]*(\/|$))+$/;
+const REGISTRY_FILE = /^https?:\/\/.+\/-\/.+\.tgz$/;
+
+const entrySchema = z.looseObject({
+  version: z.string().optional(),
+  resolved: z.string().optional(),
+  optionalDependencies: z.record(z.string(), z.string()).optional(),
+});
+const npmSchema = z.looseObject({ packages: z.record(z.string(), entrySchema) });
+const pinsSchema = z.record(z.string(), z.object({ version: z.string() })).default({});
+const importerSchema = z.object({ dependencies: pinsSchema, devDependencies: pinsSchema });
+const pnpmSchema = z.union([z.object({ importers: z.object({ ".": importerSchema }) }), importerSchema]);
+const bunSchema = z.object({ packages: z.record(z.string(), z.tuple([z.string()], z.unknown())) });
+
+export type NpmLockfile = z.infer<typeof npmSchema>;
+
+/** A lockfile that can't be read locks nothing, as for npm. */
+function read<Data>(schema: z.ZodType<Data>, parse: (text: string) => unknown, text = ""): Data | undefined {
+  try {
+    return schema.parse(parse(text));
+  } catch {
+    return undefined;
+  }
+}
+
+export function readNpmLockfile(text: string | undefined): NpmLockfile | undefined {
+  return read(npmSchema, JSON.parse, text);
+}
+
+/** The lockfile with no address in it, so that npm asks the operator's registry and no other host. */
+export function registryLockfile(tree: Tree): NpmLockfile | undefined {
+  const { packages } = readNpmLockfile(tree.text(NPM_LOCKFILE)) ?? {};
+  const names = new Set(Object.keys(packages ?? {}).map((path) => path.split("node_modules/").at(-1)));
+  const kept = Object.entries(packages ?? {}).flatMap(([path, { resolved, ...entry }]) => {
+    const isFromRegistry = semver.valid(entry.version) && (!resolved || REGISTRY_FILE.test(resolved));
+    // A lockfile from another system may lack this one's native parts, and npm wouldn't add them.
+    const natives = Object.keys(entry.optionalDependencies ?? {}).filter((name) =>
+      /linux-x64|darwin-arm64/.test(name),
+    );
+    const isWhole = natives.every((name) => names.has(name));
+    return INSTALLED_PATH.test(path) && isFromRegistry && isWhole ? [[path, entry] as const] : [];
+  });
+  return packages && { lockfileVersion: 3, packages: Object.fromEntries(kept) };
+}
+
+function pnpmVersions(tree: Tree): [string, string][] {
+  // The rest, which is most of the file, is about indirect dependencies.
+  const lock = read(pnpmSchema, parseYaml, tree.text("pnpm-lock.yaml")?.split(/^packages:/m)[0]);
+  const own = lock && ("importers" in lock ? lock.importers["."] : lock);
+  const pins = Object.entries({ ...own?.devDependencies, ...own?.dependencies });
+  return pins.map(([name, { version }]) => [name, version.replace(/\(.*/, "")]);
+}
+
+function bunVersions(tree: Tree): [string, string][] {
+  const packages = Object.entries(read(bunSchema, parseJsonc, tree.text("bun.lock"))?.packages ?? {});
+  return packages.map(([name, [id]]) => [name, id.slice(name.length + 1)]);
+}
+
+function yarnVersions(tree: Tree): [string, string][] {
+  const entries = (tree.text("yarn.lock") ?? "").matchAll(/^"?(@?[^@\s"]+)@.*\r?\n +version:? "?([^"\s]+)/gm);
+  return [...entries].map(([, name = "", version = ""]) => [name, version]);
+}
+
+/** The ranges, narrowed to the versions that pnpm, Bun or Yarn chose. */
+export function pinnedByOthers(ranges: Ranges, tree: Tree): Ranges {
+  const locked = Map.groupBy(
+    [pnpmVersions, bunVersions, yarnVersions].flatMap((of) => of(tree)),
+    ([name]) => name,
+  );
+  const pinned = Object.entries(ranges).map(([name, range]) => {
+    const versions = (locked.get(name) ?? []).map(([, version]) => version);
+    return [name, semver.maxSatisfying(versions, range === "latest" ? "*" : range) ?? range];
+  });
+  return Object.fromEntries(pinned);
+}
