@@ -3,6 +3,7 @@ import { LRUCache } from "lru-cache";
 import { RequestError } from "../platform/errors.ts";
 import {
   type Finding,
+  type ReplayReport,
   type SqlCheckInput,
   type SqlCheckResult,
   type SqlFile,
@@ -92,6 +93,11 @@ export class Checks {
 
   types(history: SqlFile[]): Promise<string> {
     return this.#inTurn("project", undefined, () => this.#gate.types(history.map(({ sql }) => sql)));
+  }
+
+  /** Applies a history without judging it. */
+  replay(history: SqlFile[]): Promise<ReplayReport & { types?: string }> {
+    return this.#inTurn("project", undefined, () => this.#gate.replay(history, { types: true }));
   }
 
   #inTurn<Result>(lane: Lane, signal: AbortSignal | undefined, ask: () => Promise<Result>): Promise<Result> {

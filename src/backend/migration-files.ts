@@ -4,6 +4,8 @@ import type { SqlFile } from "../rls/index.ts";
 
 export const MIGRATIONS = "supabase/migrations";
 export const PENDING = "supabase/pending";
+/** The first line of a migration that an import added, for what the app's original database already had. */
+export const STAND_IN = "-- Added on import. The app's original database has this already.";
 
 const FILE_NAME = /^(\d+)(?:[_-]([^/]*))?\.sql$/i;
 const TIMESTAMP = /^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)$/;

@@ -16,13 +16,16 @@ function roleOf(key: string): string | undefined {
   }
 }
 
+export function isPublicKey(key: string): boolean {
+  return roleOf(key) === "anon" || /^sb_publishable_[\w-]+$/.test(key);
+}
+
 /** The key ends up in every visitor's browser, so only one that is known to be public passes. */
 export function checkPublicKey(key: string): void {
-  const role = roleOf(key);
-  if (role === "anon" || /^sb_publishable_[\w-]+$/.test(key)) {
+  if (isPublicKey(key)) {
     return;
   }
-  if (role || /sb_secret_|sbp_/i.test(key)) {
+  if (roleOf(key) || /sb_secret_|sbp_/i.test(key)) {
     const message = `This is a secret or service-role key. It bypasses row-level security, and the app would hand it to every visitor. It was not stored. ${WHERE}`;
     throw new RequestError(400, "secret_key", message);
   }

@@ -1,6 +1,6 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
-import type { ProjectInfo, StagewrightClient } from "../api/client.ts";
+import type { ProjectInfo, ReportItem, StagewrightClient } from "../api/client.ts";
 import { hasCode, undefinedIfMissing } from "../platform/errors.ts";
 import { jsonOption, readArguments, UsageError } from "./arguments.ts";
 import { withConnection } from "./connection.ts";
@@ -45,8 +45,22 @@ export function exportCommand(args: string[]): Promise<number> {
   });
 }
 
+const HEADINGS = { ok: "Works", changed: "Changed", needs_you: "Needs you" };
+
+function reportLines({ status, message, fix }: ReportItem, project: string): string[] {
+  const prompt = `'${fix?.replace(/\s+/g, " ").replaceAll("'", "'\\''")}'`;
+  return [
+    `${HEADINGS[status]}: ${message}`,
+    ...(fix ? [`  Fix this: stagewright edit ${project} ${prompt}`] : []),
+  ];
+}
+
 export async function importCommand(args: string[]): Promise<number> {
-  const { values, positionals } = readArguments(args, ["<zip or git URL>"], jsonOption);
+  const { values, positionals } = readArguments(args, ["<zip or git URL>"], {
+    ...jsonOption,
+    branch: { type: "string" },
+    remember: { type: "boolean" },
+  });
   const [source = ""] = positionals;
   const isUrl = /^\w+:\/\/|^git@/.test(source);
   const zip = isUrl ? undefined : await readFile(source).catch(undefinedIfMissing);
@@ -56,10 +70,13 @@ export async function importCommand(args: string[]): Promise<number> {
   return withConnection(async ({ client }) => {
     const project = await (zip
       ? client.importZip(new Uint8Array(zip))
-      : client.importGit({ gitUrl: source }));
+      : client.importGit({ gitUrl: source, branch: values.branch, remember: values.remember }));
     const leftOut = project.leftOut.map(({ path, reason }) => `Left out ${path}: ${reason}`);
     return printResult(values.json, project, [
       ...leftOut,
+      ...project.report
+        .filter(({ topic }) => topic !== "files")
+        .flatMap((item) => reportLines(item, project.name)),
       `Imported as ${project.name}. Preview: ${project.previewUrl}`,
     ]);
   });

@@ -14,13 +14,14 @@ import { uniqueName } from "./naming.ts";
 import { type Checkout, Repository } from "./repository.ts";
 import { PACKS, RepositoryRecord } from "./repository-record.ts";
 import { SharedRepository } from "./shared-repository.ts";
-import type { Template } from "./templates.ts";
+import { importedVariant, type Layout, type Template } from "./templates.ts";
 import type { Tree } from "./tree.ts";
 
 export const DEFAULT_TEMPLATE = "vite-react";
 
 // Longer than any git command may run.
 const COPY_IDLE_MS = 60 * 60_000;
+const MAKING_MS = 60 * 60_000;
 const CHECKOUT_CACHE_BYTES = 48 * 2 ** 20;
 
 export type Project = {
@@ -71,6 +72,7 @@ export class Projects {
     maxSize: CHECKOUT_CACHE_BYTES,
     sizeCalculation: ({ tree }) => tree.size + 1,
   });
+  #onCommit: ((projectId: string) => void) | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -111,11 +113,23 @@ export class Projects {
     fill?: (id: string, insert: (transaction: Database) => Promise<void>) => Promise<unknown>,
   ): Promise<Project> {
     const id = randomUUID();
-    const row = { id, name: uniqueName(title), title, template: template.name, account_id: accountId };
+    const layout = template.isImported ? JSON.stringify({ databaseTypes: template.databaseTypes }) : null;
+    const row = {
+      id,
+      name: uniqueName(title),
+      title,
+      template: template.name,
+      layout,
+      account_id: accountId,
+    };
     const insert = async (database: Database) => {
       const query = database.insertInto("projects").values(row);
       await query.onConflict((conflict) => conflict.column("id").doNothing()).execute();
+      await database.deleteFrom("deleted_projects").where("id", "=", id).execute();
     };
+    // If this process dies first, the collector removes the files.
+    const not_before = new Date(Date.now() + MAKING_MS);
+    await this.#parts.store.database.insertInto("deleted_projects").values({ id, not_before }).execute();
     try {
       await this.repository(id).create();
       await fill?.(id, insert);
@@ -203,7 +217,7 @@ export class Projects {
   repository(id: string): Repository {
     const { dir, store } = this.#parts;
     const location = join(dir, `${id}.git`);
-    return store.shared
+    const repository = store.shared
       ? new SharedRepository(
           location,
           this.#checkouts,
@@ -211,10 +225,18 @@ export class Projects {
           this.#refreshes,
         )
       : new Repository(location, this.#checkouts);
+    repository.onCommit = () => this.#onCommit?.(id);
+    return repository;
+  }
+
+  /** Tells `listener` whenever this node may have moved a project's main. */
+  onCommit(listener: (projectId: string) => void): void {
+    this.#onCommit = listener;
   }
 
   #fromRow(row: Selectable<Tables["projects"]>): Project {
-    const template = this.template(row.template);
+    const base = this.template(row.template);
+    const template = row.layout ? importedVariant(base, row.layout as Layout) : base;
     return {
       id: row.id,
       position: Number(row.position),

@@ -59,6 +59,8 @@ export async function refsIn(dir: string): Promise<Refs> {
 /** One project's bare git repository. */
 export class Repository {
   readonly dir: string;
+  /** Called when main may have moved. */
+  onCommit?: () => void;
   readonly #checkouts: CheckoutCache;
 
   constructor(dir: string, checkouts: CheckoutCache = new Map()) {
@@ -174,7 +176,9 @@ export class Repository {
   /** Adds one commit to main. Main only moves forward, so this gives nothing if it has left `parent`. */
   async commit(change: NewCommit): Promise<string | undefined> {
     try {
-      return await this.commitTo(MAIN, change);
+      const commit = await this.commitTo(MAIN, change);
+      this.onCommit?.();
+      return commit;
     } catch (error) {
       if (error instanceof GitError && (await this.head()) !== change.parent) {
         return undefined;

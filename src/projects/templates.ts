@@ -83,6 +83,25 @@ export type Template = z.infer<typeof manifestSchema> & {
   ownTools?: OwnTools;
 };
 
+/** Where an imported project's files differ from its template's. */
+export type Layout = Pick<Template, "databaseTypes">;
+
+const importedVariants = new WeakMap<Template, Map<string, Template>>();
+
+/** The template's entry files are the app's own here, so agents may write them. */
+export function importedVariant(template: Template, { databaseTypes }: Layout): Template {
+  const known = importedVariants.get(template) ?? new Map<string, Template>();
+  const isProtected = [databaseTypes.replace(/[^\w/.-]/g, "\\$&")];
+  const variant = known.get(databaseTypes) ?? {
+    ...template,
+    databaseTypes,
+    protected: isProtected,
+    isImported: true,
+  };
+  importedVariants.set(template, known.set(databaseTypes, variant));
+  return variant;
+}
+
 /** A project that was imported has its own entry files, and no placeholder to replace. */
 export function cameFromTemplate(template: Template, tree: Tree): boolean {
   const isProtected = picomatch(template.protected);

@@ -95,18 +95,21 @@ export class SqlGate {
   }
 
   /** Applies the files as a history, without judging them, and says what had to be left out. */
-  async replay(files: SqlFile[], options: { signal?: AbortSignal } = {}): Promise<ReplayReport> {
+  async replay(
+    files: SqlFile[],
+    options: Pick<CheckOptions, "signal" | "types"> = {},
+  ): Promise<ReplayReport & { types?: string }> {
     const job: Job = {
       task: "replay",
       files: parseInput(z.array(sqlFileSchema), files),
       access: {},
-      types: false,
+      types: options.types ?? false,
     };
     const result = await this.#run(job, options);
     if (!result.replay) {
       throw refusal(result);
     }
-    return result.replay;
+    return { ...result.replay, ...(result.types && { types: result.types }) };
   }
 
   /** Starts a shadow database ahead of the first check. */

@@ -2,6 +2,7 @@ import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { skillsWith } from "../platform/policy/skills.ts";
 import { type Project, treeAt } from "../projects/projects.ts";
 import { externalInstructions, systemPrompt } from "./agents/briefing.ts";
+import { templateNotesFor } from "./imported-notes.ts";
 import { describeTool, mcpServer, type ToolHost } from "./mcp-server.ts";
 import type { RunRecord } from "./records.ts";
 import type { RunServices } from "./run-services.ts";
@@ -75,7 +76,7 @@ export class Toolset {
     const loadsSkills = offered.some(({ name }) => name === "load_skill");
     const files = loadsSkills && (await treeAt(project, await project.repository.head())).files;
     return systemPrompt({
-      templateNotes: project.template.agentNotes,
+      templateNotes: await templateNotesFor(project),
       mode,
       skills: files ? skillsWith(this.#services.skills, files) : [],
       role,

@@ -11,7 +11,7 @@ const MAX_REPORTED = 200;
 // The app works without these, and their keys are mostly made up, so one is no reason to refuse it all.
 const SAMPLES_AND_NOTES = /(^|\/)\.env[^/]*$|\.mdx?$/i;
 
-type LeaveOut = (path: string) => ImportResult["leftOut"][number] | undefined;
+export type LeaveOut = (path: string) => ImportResult["leftOut"][number] | undefined;
 
 /** Names the outermost folder that a rule covers, so that `node_modules` is one line of the report. */
 export function leaveOutBy(rules: Policy["imports"]["leaveOut"]): LeaveOut {

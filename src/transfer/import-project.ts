@@ -10,6 +10,7 @@ import type { AppFor } from "../preview/project-app.ts";
 import { checkUsable } from "../preview/usable-template.ts";
 import type { Project, Projects } from "../projects/projects.ts";
 import type { Tree } from "../projects/tree.ts";
+import { requireHead } from "../projects/versions.ts";
 import { adopt } from "./adopt/adopt.ts";
 import { readEnvFiles } from "./adopt/env-files.ts";
 import { buildItems, databaseItems, functionItems } from "./adopt/findings.ts";
@@ -34,15 +35,27 @@ export type ImportParts = {
 };
 
 /** `root` is the app's folder in the source. */
-export type Imported = { project: Project; root: string } & Pick<ImportResult, "leftOut" | "report">;
+export type Imported = { project: Project; root: string; commit: string } & Pick<
+  ImportResult,
+  "leftOut" | "report"
+>;
 
 function filesItem(tree: Tree, leftOut: ImportResult["leftOut"]): ReportItem {
   const rest = leftOut.length > 0 ? ` Left out: ${listed(leftOut.map(({ path }) => path))}.` : "";
-  return { status: "ok", topic: "files", message: `The project has ${counted(tree.files.size, "file")}.${rest}` };
+  return {
+    status: "ok",
+    topic: "files",
+    message: `The project has ${counted(tree.files.size, "file")}.${rest}`,
+  };
 }
 
 /** Tries the app. What takes too long to wait for joins the stored report when it is done. */
-async function finishReport(project: Project, tree: Tree, known: ReportItem[], parts: ImportParts): Promise<ReportItem[]> {
+async function finishReport(
+  project: Project,
+  tree: Tree,
+  known: ReportItem[],
+  parts: ImportParts,
+): Promise<ReportItem[]> {
   const { databases, previews, appFor, database } = parts;
   const trials: [ReportItem["topic"], what: string, Promise<ReportItem[]>][] = [
     ["build", "The app's first build", appFor(project, tree).then((app) => buildItems(app, previews))],
@@ -50,12 +63,19 @@ async function finishReport(project: Project, tree: Tree, known: ReportItem[], p
     ["functions", "The check of the functions", functionItems(tree, databases.functions)],
   ];
   const found = trials.map(([topic, what]): ReportItem[] => [
-    { status: "needs_you", topic, message: `${what} had not finished. Open the report again in a few minutes.` },
+    {
+      status: "needs_you",
+      topic,
+      message: `${what} had not finished. Open the report again in a few minutes.`,
+    },
   ]);
-  const report = () => [...found.flat(), ...known].sort((a, b) => ORDER.indexOf(a.status) - ORDER.indexOf(b.status));
+  const report = () =>
+    [...found.flat(), ...known].sort((a, b) => ORDER.indexOf(a.status) - ORDER.indexOf(b.status));
   const finished = Promise.all(
     trials.map(async ([topic, what, trial], index) => {
-      found[index] = await trial.catch((error) => [{ status: "needs_you", topic, message: `${what} failed: ${messageOf(error)}` }]);
+      found[index] = await trial.catch((error) => [
+        { status: "needs_you", topic, message: `${what} failed: ${messageOf(error)}` },
+      ]);
     }),
   );
   await saveReport(database, project.id, report());
@@ -76,7 +96,10 @@ export async function importProject<Entry extends SourceEntry>(
   const candidates = source.entries.filter(({ path, isLink }) => !isLink && !leaveOut(path));
   const { root, template: base, packageName } = await findApp(source, candidates, projects.templates);
   await checkUsable(previews, base);
-  const { tree: given, leftOut } = await appFilesIn(source, root, { leaveOut, policy: projects.policyFor(base) });
+  const { tree: given, leftOut } = await appFilesIn(source, root, {
+    leaveOut,
+    policy: projects.policyFor(base),
+  });
   checkNoSecrets(given.files);
   if (ownToolsOf({ template: base, tree: given }) === "tanstack-start") {
     await checkUsable(previews, { ...withOwnTools(base, "tanstack-start"), name: "TanStack Start" });
@@ -86,14 +109,18 @@ export async function importProject<Entry extends SourceEntry>(
     { tree: given, template: base, env: await readEnvFiles(source, root) },
     { checks: databases.checks.of(accountId), functions: databases.functions },
   );
-  const folder = root.split("/").at(-2)?.replace(/-(main|master)$/, "");
+  const folder = root
+    .split("/")
+    .at(-2)
+    ?.replace(/-(main|master)$/, "");
   const title = source.title ?? titleOf(tree, [folder, source.name, packageName]);
   const project = await projects.create(title, template, accountId, (id, insert) =>
     projects.repository(id).commit({ parent: null, tree, message: `Import ${title}`, fence: insert }),
   );
+  const commit = await requireHead(project);
   for (const [name, value] of Object.entries(variables)) {
     await databases.variables.set(project.id, name, value);
   }
   const known = [...report, filesItem(tree, leftOut)];
-  return { project, root, leftOut, report: await finishReport(project, tree, known, parts) };
+  return { project, root, commit, leftOut, report: await finishReport(project, tree, known, parts) };
 }

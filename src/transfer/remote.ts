@@ -14,8 +14,8 @@ const NETWORK_VARIABLES = /^((https?|all|no)_proxy|GIT_SSL_CA(INFO|PATH)|SSL_CER
 
 type Remote = { url: string; username?: string; password?: string; mayRedirect?: boolean };
 
-/** Local paths and SSH are refused: they would act with the service's own files and keys. */
-function connectionTo(remote: Remote, env: NodeJS.ProcessEnv): { url: string; options: GitOptions } {
+/** The URL apart from its sign-in. Local paths and SSH are refused: they would act with the service's own files and keys. */
+export function credentialsOf(remote: Remote): { url: string; username: string; password: string } {
   const url = URL.parse(remote.url);
   if (!url || !["https:", "http:", "git:"].includes(url.protocol)) {
     const message =
@@ -26,6 +26,28 @@ function connectionTo(remote: Remote, env: NodeJS.ProcessEnv): { url: string; op
   const username = remote.username ?? (unescapeUserInfo(url.username) || (password ? "git" : ""));
   url.username = "";
   url.password = "";
+  return { url: url.href, username, password };
+}
+
+export function checkBranch(branch: string): string {
+  if (!/^\w[\w./-]*$/.test(branch)) {
+    throw new RequestError(400, "invalid_branch", "Use letters, digits and . / - _ in the branch's name.");
+  }
+  return branch;
+}
+
+export async function withClone<Result>(use: (clone: Repository) => Promise<Result>): Promise<Result> {
+  const clone = new Repository(tempFolder());
+  try {
+    await clone.create();
+    return await use(clone);
+  } finally {
+    await rm(clone.dir, { recursive: true, force: true });
+  }
+}
+
+export function connectionTo(remote: Remote, env: NodeJS.ProcessEnv): { url: string; options: GitOptions } {
+  const { url, username, password } = credentialsOf(remote);
   const authorization = `Authorization: ${basicAuthorization(username, password)}`;
   const config = {
     ...Object.fromEntries(["https", "http", "git"].map((name) => [`protocol.${name}.allow`, "always"])),
@@ -35,10 +57,10 @@ function connectionTo(remote: Remote, env: NodeJS.ProcessEnv): { url: string; op
     ...(username && { "http.extraHeader": authorization }),
   };
   const network = Object.entries(env).filter(([name]) => NETWORK_VARIABLES.test(name));
-  return { url: url.href, options: { config, env: Object.fromEntries(network) as Record<string, string> } };
+  return { url, options: { config, env: Object.fromEntries(network) as Record<string, string> } };
 }
 
-function remoteFailure(error: unknown): unknown {
+export function remoteFailure(error: unknown): unknown {
   if (!(error instanceof GitError)) {
     return error;
   }
@@ -54,29 +76,28 @@ function remoteFailure(error: unknown): unknown {
   return new RequestError(400, "git_remote_failed", message);
 }
 
-/** Offers the newest commit of a remote's default branch to `use`. */
+/** Offers the newest commit of a remote's branch, by default its default one, to `use`. */
 export async function withRemoteSource<Result>(
-  remote: Remote,
+  remote: Remote & { branch?: string },
   env: NodeJS.ProcessEnv,
-  use: (source: Source<TreeEntry>) => Promise<Result>,
+  use: (source: Source<TreeEntry>, commit: string) => Promise<Result>,
 ): Promise<Result> {
   const { url, options } = connectionTo(remote, env);
-  const clone = new Repository(tempFolder());
-  const fetchHead = (...flags: string[]) =>
-    clone.git(["fetch", "--quiet", "--no-tags", ...flags, "--", url, "HEAD"], options);
-  try {
-    await clone.create();
+  const ref = remote.branch ? `refs/heads/${checkBranch(remote.branch)}` : "HEAD";
+  return withClone(async (clone) => {
+    const fetchHead = (...flags: string[]) =>
+      clone.git(["fetch", "--quiet", "--no-tags", ...flags, "--", url, ref], options);
     await fetchHead("--depth=1")
       // A plain file server can't send a shallow history.
       .catch((error) => (/shallow/.test(error.message) ? fetchHead() : Promise.reject(error)))
       .catch((error) => Promise.reject(remoteFailure(error)));
-    return await use({
-      entries: await clone.entries("FETCH_HEAD"),
-      read: (entries) => clone.contents(entries),
-    });
-  } finally {
-    await rm(clone.dir, { recursive: true, force: true });
-  }
+    const commit = (await clone.git(["rev-parse", "FETCH_HEAD"])).trim();
+    const name = /([^/]+?)(\.git|\/git)?\/*$/.exec(new URL(url).pathname)?.[1];
+    return use(
+      { name, entries: await clone.entries(commit), read: (entries) => clone.contents(entries) },
+      commit,
+    );
+  });
 }
 
 /** Pushes main, never by force. */
@@ -86,10 +107,7 @@ export async function pushToRemote(
   env: NodeJS.ProcessEnv,
 ): Promise<PushResult> {
   const { url, options } = connectionTo(request, env);
-  const { branch = "main" } = request;
-  if (!/^\w[\w./-]*$/.test(branch)) {
-    throw new RequestError(400, "invalid_branch", "Use letters, digits and . / - _ in the branch's name.");
-  }
+  const branch = checkBranch(request.branch ?? "main");
   const commit = await requireHead(project);
   await project.repository
     .git(["push", "--quiet", "--", url, `${commit}:refs/heads/${branch}`], options)

@@ -85,5 +85,6 @@ export async function exchangePack(
   }
   // The client hears that its push was taken only once it is stored.
   const report = await repository.change((dir) => buffer(exchange(start(dir), whole)));
+  repository.onCommit?.();
   return gitResponse(Readable.from([report]), `${service}-result`);
 }

@@ -16,6 +16,20 @@ function nameOf({ generalPurposeBitFlag, fileNameRaw, extraFields }: yauzl.Entry
     : yauzl.getFileNameLowLevel(generalPurposeBitFlag, fileNameRaw, extraFields, false);
 }
 
+export const TITLE_MARK = "Stagewright: ";
+
+function titleIn(comment: string | Buffer): string | undefined {
+  const text = comment.toString();
+  const title = text.startsWith(TITLE_MARK) ? text.slice(TITLE_MARK.length) : "";
+  return (
+    title
+      .replace(/\p{Cc}/gu, " ")
+      .slice(0, 200)
+      .toWellFormed()
+      .trim() || undefined
+  );
+}
+
 async function explainingFailure<Result>(work: () => Promise<Result>): Promise<Result> {
   try {
     return await work();
@@ -56,6 +70,6 @@ export function zipSource(archive: Buffer, maxEntries: number): Promise<Source<Z
         }
         return contents;
       });
-    return { entries, read };
+    return { entries, read, title: titleIn(zip.comment) };
   });
 }

@@ -3,7 +3,14 @@ import { commitOnHead } from "../../projects/versions.ts";
 import type { SqlFile } from "../../rls/index.ts";
 import { type Checks, describeFindings, hashOf } from "../checks.ts";
 import type { Connection } from "../connections.ts";
-import { asHistory, MIGRATIONS, type MigrationFile, migrationName, pathIn } from "../migration-files.ts";
+import {
+  asHistory,
+  MIGRATIONS,
+  type MigrationFile,
+  migrationName,
+  pathIn,
+  STAND_IN,
+} from "../migration-files.ts";
 import type { MigrationLedger } from "../migration-ledger.ts";
 import { checkPublicKey } from "../paste.ts";
 import { hostedTarget, openingsFile } from "./hosted-backend.ts";
@@ -57,7 +64,13 @@ export async function moveToHosted(
       versions.set(file, found.version);
     }
   }
-  const missing = files.filter((file) => !versions.has(file));
+  const isStandIn = ({ sql }: MigrationFile) => sql.startsWith(STAND_IN);
+  // An import's guesses must not reach the app's original project, which has the real thing.
+  const isOriginal =
+    files.some(isStandIn) &&
+    ![...versions.keys()].some(isStandIn) &&
+    (await checks.endState([schema])).tables?.length !== 0;
+  const missing = files.filter((file) => !versions.has(file) && !(isOriginal && isStandIn(file)));
   if (missing.length > 0) {
     const openings = await openingsFile([...versions.keys()], {
       checks,

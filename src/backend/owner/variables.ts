@@ -11,8 +11,12 @@ const OWN_NAME = /^SUPABASE_|^(VITE_|NEXT_PUBLIC_|PUBLIC_)SUPABASE_(URL|ANON_KEY
 
 export type Values = { variables: Record<string, string>; secrets: Record<string, string> };
 
+export function isReservedName(name: string): boolean {
+  return RUNTIME_NAME.test(name) || OWN_NAME.test(name);
+}
+
 export function checkVariableName(name: string): void {
-  if (RUNTIME_NAME.test(name) || OWN_NAME.test(name)) {
+  if (isReservedName(name)) {
     throw new RequestError(400, "reserved_name", `${name} is set by the service. Use another name.`);
   }
 }

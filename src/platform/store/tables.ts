@@ -13,6 +13,7 @@ export type Tables = {
     name: string;
     title: string;
     template: string;
+    layout: ColumnType<unknown, string | null | undefined, never>;
     account_id: string | null;
     created_at: Generated<Date>;
   };
@@ -99,7 +100,9 @@ export type Tables = {
   server_hosts: { project_id: string; node_id: string };
   queue_rounds: { queue: string; owner: string; round: number };
   request_counts: { account_id: string; ends_at: Date; count: number };
-  deleted_projects: { id: string };
+  deleted_projects: { id: string; not_before: Generated<Date> };
+  import_reports: { project_id: string; report: JsonColumn };
+  remotes: { project_id: string; remote: JsonColumn; sealed_sign_in: string };
   facts: { name: string; value: string };
 };
 

@@ -27,6 +27,7 @@ import { StagePreviews } from "../../runs/stage-previews.ts";
 import { TaskRecords } from "../../runs/task-records.ts";
 import { resolveProfiles, TOOL_NAMES } from "../../runs/tools/catalog.ts";
 import { Worker } from "../../runs/worker.ts";
+import { Remotes } from "../../transfer/sync/remotes.ts";
 import type { ApiServices } from "../http/api-services.ts";
 import { Credentials } from "../http/credentials.ts";
 import { listen } from "../http/listener.ts";
@@ -120,6 +121,7 @@ export async function startNode(
     blobs,
     redact,
   });
+  const remotes = new Remotes({ database, locks, cipher, projects, policy, env: settings.env, report });
   const collector = new Collector({ ...stored, records, worker, previews, telemetry });
   let isReady = true;
   const services: ApiServices = {
@@ -131,6 +133,8 @@ export async function startNode(
     intake,
     runs,
     deploys,
+    remotes,
+    database,
     longTasks: new RunTasks({ ...runServices, tasks: new TaskRecords(database) }, intake, runs),
     stagePreviews: new StagePreviews({ records, nodes, worker, previews, appFor }),
     backupSource: stored,
@@ -162,6 +166,8 @@ export async function startNode(
 
   await locks.take("schema", () => webhooks.start());
   onClose(() => webhooks.stop());
+  remotes.start();
+  onClose(() => remotes.stop());
   onClose(() => deploys.stop());
   await deploys.start();
   onClose(() => worker.stop());

@@ -1,11 +1,13 @@
 import type { Deploys } from "../../deploys/deploys.ts";
 import type { LongTasks } from "../../integrations/bridge/a2a-handler.ts";
 import type { Accounts } from "../../platform/accounts/accounts.ts";
+import type { Database } from "../../platform/store/database.ts";
 import type { Intake } from "../../runs/intake.ts";
 import type { RunServices } from "../../runs/run-services.ts";
 import type { Runs } from "../../runs/runs.ts";
 import type { StagePreviews } from "../../runs/stage-previews.ts";
 import type { ToolServices } from "../../runs/tools/tool.ts";
+import type { Remotes } from "../../transfer/sync/remotes.ts";
 import type { Installation } from "../upkeep/backup-format.ts";
 import type { Credentials } from "./credentials.ts";
 
@@ -34,6 +36,8 @@ export type ApiServices = ToolServices &
     accounts: Accounts;
     longTasks: LongTasks;
     deploys: Deploys;
+    remotes: Remotes;
+    database: Database;
     backupSource: Installation;
     stagePreviews: StagePreviews;
     /** False once the service has begun to stop. */

@@ -19,6 +19,7 @@ import { addGitRoutes } from "./routes/git.ts";
 import { addMcpRoute } from "./routes/mcp.ts";
 import { addModelRoutes } from "./routes/model.ts";
 import { addProjectRoutes } from "./routes/projects.ts";
+import { addRemoteRoutes } from "./routes/remote.ts";
 import { addRunRoutes } from "./routes/runs.ts";
 import { addScreenshotRoute } from "./routes/screenshots.ts";
 import { addServiceRoutes } from "./routes/service.ts";
@@ -49,6 +50,7 @@ const ROUTES = [
   addCapabilityRoutes,
   addTransferRoutes,
   addGitRoutes,
+  addRemoteRoutes,
   addThumbnailRoute,
   addScreenshotRoute,
   addModelRoutes,

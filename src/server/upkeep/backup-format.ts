@@ -55,6 +55,8 @@ const OWNERS: Record<keyof Tables, "global" | "none" | "id" | "project_id" | "ru
   app_mail: "project_id",
   app_logs: "project_id",
   database_snapshots: "project_id",
+  import_reports: "project_id",
+  remotes: "project_id",
   repositories: "none",
   database_replicas: "none",
   nodes: "none",

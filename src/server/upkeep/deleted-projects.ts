@@ -1,6 +1,7 @@
+import { sql } from "kysely";
 import type { Installation } from "./backup-format.ts";
 
-/** Removes the files of deleted projects once more, for a process that died halfway or wrote late. */
+/** Removes the files of deleted and half-made projects, for a process that died halfway or wrote late. */
 export async function finishDeletions({
   store: { database },
   projects,
@@ -10,6 +11,7 @@ export async function finishDeletions({
     .selectFrom("deleted_projects")
     .leftJoin("projects", "projects.id", "deleted_projects.id")
     .select(["deleted_projects.id", "projects.id as restoredId"])
+    .where("not_before", "<=", sql<Date>`now()`)
     .execute();
   for (const { id, restoredId } of deleted) {
     if (!restoredId) {

@@ -2,7 +2,15 @@
 import { posix } from "node:path";
 import type { ReportItem } from "../../api/projects.ts";
 import type { Checks } from "../../backend/checks.ts";
-import { asHistory, MIGRATIONS, migrationName, nextVersion, pathIn, STAND_IN, sqlFilesIn } from "../../backend/migration-files.ts";
+import {
+  asHistory,
+  MIGRATIONS,
+  migrationName,
+  nextVersion,
+  pathIn,
+  STAND_IN,
+  sqlFilesIn,
+} from "../../backend/migration-files.ts";
 import type { Tree } from "../../projects/tree.ts";
 import { readSql } from "../../rls/shadow/bootstrap.ts";
 import { type Schema, schemaIn, type Table } from "./declared-schema.ts";
@@ -13,23 +21,33 @@ import { listed } from "./wording.ts";
 /** Until this day, Supabase granted everything on each new table. */
 const LAST_DAY_OF_DEFAULT_GRANTS = "20261029";
 const GRANTS_A_TABLE = /\bgrant\s[^;]*?\son\s+(?!function|schema|sequence|all\s+(functions|sequences))/i;
-const ADD_A_DUMP = "For the real ones, add the output of `supabase db dump` as supabase/schema.sql and import again.";
+const ADD_A_DUMP =
+  "For the real ones, add the output of `supabase db dump` as supabase/schema.sql and import again.";
 
 type Added = { name: string; sql: string };
 type Plan = { before: Added[]; after: Added[]; report: ReportItem[] };
 
 const changed = (message: string): ReportItem => ({ status: "changed", topic: "database", message });
 
-/** Versions that sort before the history are small numbers, unless its own are. Then they share its lowest. */
+/** What goes before the history gets small versions. If its own are as small, rows of zeros, which sort by length. */
 function withPlan(tree: Tree, { before, after }: Plan): Tree {
   const history = sqlFilesIn(tree, MIGRATIONS);
   const hasRoom = BigInt(history[0]?.version ?? before.length + 1) > before.length;
   const early = before.map(({ name, sql }, index) => {
     const place = String(index + 1).padStart(14, "0");
-    return hasRoom ? { version: place, name, sql } : { version: "0".repeat(before.length - index + 14), name, sql };
+    return hasRoom
+      ? { version: place, name, sql }
+      : { version: "0".repeat(before.length - index + 14), name, sql };
   });
-  const late = after.map((file) => ({ ...file, version: history.length > 0 ? nextVersion(history, 0) : String(before.length + 1).padStart(14, "0") }));
-  return tree.with(Object.fromEntries([...early, ...late].map((file) => [pathIn(MIGRATIONS, file), `${STAND_IN}\n${file.sql.trim()}\n`])));
+  const late = after.map((file) => ({
+    ...file,
+    version: history.length > 0 ? nextVersion(history, 0) : String(before.length + 1).padStart(14, "0"),
+  }));
+  return tree.with(
+    Object.fromEntries(
+      [...early, ...late].map((file) => [pathIn(MIGRATIONS, file), `${STAND_IN}\n${file.sql.trim()}\n`]),
+    ),
+  );
 }
 
 function startingPlan(tree: Tree, declared: Schema): Plan {
@@ -39,30 +57,57 @@ function startingPlan(tree: Tree, declared: Schema): Plan {
   const plan: Plan = { before: [], after: [], report: [] };
   const all = [...loose, ...history];
   const day = /^20\d{6}/.exec(history[0]?.version ?? "")?.[0];
-  const isOld = (day && day <= LAST_DAY_OF_DEFAULT_GRANTS) || !all.some(({ sql }) => GRANTS_A_TABLE.test(sql));
+  const isOld =
+    (day && day <= LAST_DAY_OF_DEFAULT_GRANTS) || !all.some(({ sql }) => GRANTS_A_TABLE.test(sql));
   if (isOld && all.length + declared.tables.length > 0) {
     plan.before.push({ name: "default_grants", sql: readSql("default-grants") });
-    plan.report.push(changed("Added a first migration with the default grants that Supabase gave until October 2026, which the app was written for. Row-level security decides who can read."));
+    plan.report.push(
+      changed(
+        "Added a first migration with the default grants that Supabase gave until October 2026, which the app was written for. Row-level security decides who can read.",
+      ),
+    );
   }
   if (loose.length > 0) {
     plan.before.push(...loose.map(({ path, sql }) => ({ name: migrationName(posix.basename(path)), sql })));
-    plan.report.push(changed(`Copied ${listed(loose.map(({ path }) => path))} into ${MIGRATIONS}, because no migration creates those tables.`));
+    plan.report.push(
+      changed(
+        `Copied ${listed(loose.map(({ path }) => path))} into ${MIGRATIONS}, because no migration creates those tables.`,
+      ),
+    );
   }
   return plan;
 }
 
 /** Of a table that the history uses and the types lack, only the name is known. */
 function bareTable(name: string, sql: string): Table {
-  const column = (name: string) => ({ name, type: "string", isArray: false, isNullable: false, hasDefault: true });
-  const hasOwner = sql.split(";").some((statement) => statement.includes(name) && /\buser_id\b/.test(statement) && !/\badd\s+column\b/i.test(statement));
-  return { name, columns: ["id", "created_at", ...(hasOwner ? ["user_id"] : [])].map(column), foreignKeys: [] };
+  const column = (name: string) => ({
+    name,
+    type: "string",
+    isArray: false,
+    isNullable: false,
+    hasDefault: true,
+  });
+  const hasOwner = sql
+    .split(";")
+    .some(
+      (statement) =>
+        statement.includes(name) && /\buser_id\b/.test(statement) && !/\badd\s+column\b/i.test(statement),
+    );
+  return {
+    name,
+    columns: ["id", "created_at", ...(hasOwner ? ["user_id"] : [])].map(column),
+    foreignKeys: [],
+  };
 }
 
 function addTables(plan: Plan, tables: Table[], declared: Schema, built: Schema, sql: string): void {
   const used = new Set(tables.flatMap(({ columns }) => columns.map(({ type }) => type)));
   const enums = [...declared.enums].filter(([name]) => used.has(name) && !built.enums.has(name));
   const early = [...built.enums].filter(([name]) => used.has(name));
-  const hasPolicy = ({ name }: Table) => [...sql.matchAll(/\bcreate\s+policy\s[^;]*?\son\s+(?:"?public"?\.)?"?(\w+)/gi)].some(([, on]) => on === name);
+  const hasPolicy = ({ name }: Table) =>
+    [...sql.matchAll(/\bcreate\s+policy\s[^;]*?\son\s+(?:"?public"?\.)?"?(\w+)/gi)].some(
+      ([, on]) => on === name,
+    );
   const unguarded = tables.filter((table) => !hasPolicy(table));
   const statements = [
     ...[...enums, ...early].map(([name, labels]) => enumSql(name, labels)),
@@ -70,16 +115,29 @@ function addTables(plan: Plan, tables: Table[], declared: Schema, built: Schema,
     ...unguarded.flatMap((table) => (ownerOf(table) ? ownerPolicySql(table, ownerOf(table) as string) : [])),
   ];
   plan.before.push({ name: "missing_tables", sql: statements.join("\n\n") });
-  const { owned = [], closed = [] } = Object.groupBy(unguarded, (table) => (ownerOf(table) ? "owned" : "closed"));
+  const { owned = [], closed = [] } = Object.groupBy(unguarded, (table) =>
+    ownerOf(table) ? "owned" : "closed",
+  );
   const names = (some: Table[]) => listed(some.map(({ name }) => name));
-  const { typed = [], bare = [] } = Object.groupBy(tables, (table) => (declared.tables.includes(table) ? "typed" : "bare"));
+  const { typed = [], bare = [] } = Object.groupBy(tables, (table) =>
+    declared.tables.includes(table) ? "typed" : "bare",
+  );
   if (typed.length > 0) {
     const policies = owned.length > 0 ? ` In ${names(owned)} each user reaches their own rows.` : "";
-    plan.report.push(changed(`No migration creates ${names(typed)}, so they were made from the app's generated types, which say nothing of defaults, triggers or policies.${policies} ${ADD_A_DUMP}`));
+    plan.report.push(
+      changed(
+        `No migration creates ${names(typed)}, so they were made from the app's generated types, which say nothing of defaults, triggers or policies.${policies} ${ADD_A_DUMP}`,
+      ),
+    );
   }
   if (bare.length > 0) {
     const message = `The migrations use ${names(bare)} and nothing says what is in them, so they were made with hardly a column. ${ADD_A_DUMP}`;
-    plan.report.push({ status: "needs_you", topic: "database", message, fix: `Add the columns that the app's code uses to ${names(bare)}, with db_migrate.` });
+    plan.report.push({
+      status: "needs_you",
+      topic: "database",
+      message,
+      fix: `Add the columns that the app's code uses to ${names(bare)}, with db_migrate.`,
+    });
   }
   if (closed.length > 0) {
     const message = `Nothing says who may use ${names(closed)}, so for now nobody can.`;
@@ -96,18 +154,39 @@ function addDetails(plan: Plan, declared: Schema, built: Schema, made: Table[]):
   for (const table of declared.tables) {
     const real = built.tables.find(({ name }) => name === table.name);
     // A column that the history renames or drops is in older types, and must not come back.
-    for (const column of real ? table.columns.filter(({ name }) => !real.columns.some((other) => other.name === name)) : []) {
+    for (const column of real
+      ? table.columns.filter(({ name }) => !real.columns.some((other) => other.name === name))
+      : []) {
       const known = { ...declared, enums: built.enums };
-      statements.push(addColumnSql(declared.enums.has(column.type) && !built.enums.has(column.type) ? { ...column, type: "string" } : column, table, known));
+      statements.push(
+        addColumnSql(
+          declared.enums.has(column.type) && !built.enums.has(column.type)
+            ? { ...column, type: "string" }
+            : column,
+          table,
+          known,
+        ),
+      );
       added.push(`${table.name}.${column.name}`);
     }
-    const keys = made.includes(table) ? table.foreignKeys.filter((key) => isTable(key.table) && key.referenced[0] === "id") : [];
-    statements.push(...keys.filter((key) => !real?.foreignKeys.some(({ columns }) => `${columns}` === `${key.columns}`)).map((key) => foreignKeySql(table, key)));
+    const keys = made.includes(table)
+      ? table.foreignKeys.filter((key) => isTable(key.table) && key.referenced[0] === "id")
+      : [];
+    statements.push(
+      ...keys
+        .filter((key) => !real?.foreignKeys.some(({ columns }) => `${columns}` === `${key.columns}`))
+        .map((key) => foreignKeySql(table, key)),
+    );
   }
   if (added.length > 0) {
-    plan.report.push(changed(`Added columns that the app's types have and no migration creates: ${listed(added)}.`));
+    plan.report.push(
+      changed(`Added columns that the app's types have and no migration creates: ${listed(added)}.`),
+    );
   }
-  const lacking = [...declared.views.filter((name) => !built.views.includes(name)), ...declared.functions.filter((name) => !built.functions.includes(name))];
+  const lacking = [
+    ...declared.views.filter((name) => !built.views.includes(name)),
+    ...declared.functions.filter((name) => !built.functions.includes(name)),
+  ];
   if (lacking.length > 0) {
     const message = `The app's types have views or functions that no migration creates: ${listed(lacking)}. ${ADD_A_DUMP}`;
     const fix = `The database lacks these views or functions: ${listed(lacking)}. Create those that the app's code uses, with db_migrate.`;
@@ -117,7 +196,11 @@ function addDetails(plan: Plan, declared: Schema, built: Schema, made: Table[]):
 }
 
 /** Only adds files. Each starts with a line that says so, and none is applied to the app's original project. */
-export async function adoptDatabase(tree: Tree, typesFile: string | undefined, checks: Checks): Promise<{ tree: Tree; report: ReportItem[] }> {
+export async function adoptDatabase(
+  tree: Tree,
+  typesFile: string | undefined,
+  checks: Checks,
+): Promise<{ tree: Tree; report: ReportItem[] }> {
   const declared = schemaIn(typesFile && tree.text(typesFile));
   const plan = startingPlan(tree, declared);
   const history = () => asHistory(sqlFilesIn(withPlan(tree, plan), MIGRATIONS));
@@ -126,9 +209,17 @@ export async function adoptDatabase(tree: Tree, typesFile: string | undefined, c
   }
   let built = await checks.replay(history());
   const first = schemaIn(built.types);
-  const sql = history().map((file) => file.sql).join(";\n");
-  const isDropped = (name: string) => new RegExp(String.raw`\b(drop\s+table\s+(if\s+exists\s+)?("?public"?\.)?"?${name.replace(/\W/g, ".")}\b)`, "i").test(sql);
-  const typed = declared.tables.filter(({ name }) => !first.tables.some((table) => table.name === name) && !isDropped(name));
+  const sql = history()
+    .map((file) => file.sql)
+    .join(";\n");
+  const isDropped = (name: string) =>
+    new RegExp(
+      String.raw`\b(drop\s+table\s+(if\s+exists\s+)?("?public"?\.)?"?${name.replace(/\W/g, ".")}\b)`,
+      "i",
+    ).test(sql);
+  const typed = declared.tables.filter(
+    ({ name }) => !first.tables.some((table) => table.name === name) && !isDropped(name),
+  );
   const bare = built.missingTables
     .flatMap(({ name }) => /^public\.(\w+)$/.exec(name)?.[1] ?? [])
     .filter((name) => !typed.some((table) => table.name === name))
@@ -139,10 +230,18 @@ export async function adoptDatabase(tree: Tree, typesFile: string | undefined, c
   }
   const details = addDetails(plan, declared, schemaIn(built.types), typed);
   // The newest file must apply whole, and one that the replay got past must not be taken for it.
-  const endsBadly = built.skipped.some(({ file, kind }) => file === history().at(-1)?.name && /invalid|flawed/.test(kind));
+  const endsBadly = built.skipped.some(
+    ({ file, kind }) => file === history().at(-1)?.name && /invalid|flawed/.test(kind),
+  );
   if (details.length > 0 || endsBadly) {
-    const guarded = details.map((statement) => `do $stand_in$ begin\n  ${statement}\nexception when others then raise notice '%', sqlerrm; end $stand_in$;`);
-    plan.after.push({ name: "end_of_import", sql: ["-- The imported history ends here.", ...guarded].join("\n") });
+    const guarded = details.map(
+      (statement) =>
+        `do $stand_in$ begin\n  ${statement}\nexception when others then raise notice '%', sqlerrm; end $stand_in$;`,
+    );
+    plan.after.push({
+      name: "end_of_import",
+      sql: ["-- The imported history ends here.", ...guarded].join("\n"),
+    });
   }
   return { tree: withPlan(tree, plan), report: plan.report };
 }

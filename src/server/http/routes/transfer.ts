@@ -2,12 +2,17 @@ import { createRoute } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import {
   gitImportRequestSchema,
+  importReportSchema,
   importResultSchema,
   pushRequestSchema,
   pushResultSchema,
+  type ReportItem,
 } from "../../../api/projects.ts";
+import type { RemoteRequest } from "../../../api/remote.ts";
+import { messageOf } from "../../../platform/errors.ts";
 import { exportZip } from "../../../transfer/export-zip.ts";
-import { importProject } from "../../../transfer/import-project.ts";
+import { type Imported, type ImportParts, importProject } from "../../../transfer/import-project.ts";
+import { reportOf } from "../../../transfer/import-reports.ts";
 import { pushToRemote, withRemoteSource } from "../../../transfer/remote.ts";
 import { zipSource } from "../../../transfer/zip-source.ts";
 import { accountOf, checkMayReach } from "../account-access.ts";
@@ -17,14 +22,14 @@ import { invalidRequest } from "../error-response.ts";
 import { type Api, bytes, errors, idParameter, inertResponse, json, jsonBody } from "../openapi.ts";
 import { presentProject } from "../present-project.ts";
 
-type Services = Pick<ApiServices, "projects" | "addresses" | "policy" | "settings" | "appFor" | "previews">;
+type Services = ImportParts & Pick<ApiServices, "addresses" | "settings" | "remotes">;
 
 const tags = ["Projects"];
 
 export function addTransferRoutes(api: Api, services: Services): void {
-  const { projects, addresses, policy, settings, appFor } = services;
+  const { projects, addresses, policy, settings, appFor, remotes, database } = services;
 
-  async function importFrom(context: Context) {
+  async function importFrom(context: Context): Promise<Imported> {
     const request = context.req;
     const accountId = accountOf(context)?.id;
     if (!request.header("content-type")?.toLowerCase().includes("json")) {
@@ -37,7 +42,28 @@ export function addTransferRoutes(api: Api, services: Services): void {
     }
     await checkMayReach(context, parsed.data.gitUrl, services);
     const remote = { ...parsed.data, url: parsed.data.gitUrl, mayRedirect: !accountId };
-    return withRemoteSource(remote, settings.env, (source) => importProject(source, services, accountId));
+    return withRemoteSource(remote, settings.env, async (source, commit) => {
+      const imported = await importProject(source, services, accountId);
+      return remote.remember ? withRemote(imported, remote, commit) : imported;
+    });
+  }
+
+  async function withRemote(imported: Imported, request: RemoteRequest, commit: string): Promise<Imported> {
+    const { project, root } = imported;
+    const base = { remote: commit, local: imported.commit };
+    const item = await remotes.set(project, request, { root, base }).then(
+      ({ branch }): ReportItem => ({
+        status: "ok",
+        topic: "remote",
+        message: `The project stays in step with the remote's ${branch}. What the import changed is not pushed.`,
+      }),
+      (error): ReportItem => ({
+        status: "needs_you",
+        topic: "remote",
+        message: `The remote was not remembered. ${messageOf(error)}`,
+      }),
+    );
+    return { ...imported, report: [...imported.report, item] };
   }
 
   // Registered by hand, because the body is a zip or JSON.
@@ -51,12 +77,27 @@ export function addTransferRoutes(api: Api, services: Services): void {
         content: { ...bytes("application/zip", "").content, ...jsonBody(gitImportRequestSchema).content },
       },
     },
-    responses: { 201: json(importResultSchema, "The project, and what was left out"), ...errors },
+    responses: { 201: json(importResultSchema, "The project, and what became of it"), ...errors },
   });
   api.post("/v1/projects/import", limitBody(policy.imports.maxUploadBytes), async (context) => {
-    const { project, leftOut } = await importFrom(context);
-    return context.json({ ...(await presentProject(project, addresses)), leftOut, report: [] }, 201);
+    const { project, leftOut, report } = await importFrom(context);
+    return context.json({ ...(await presentProject(project, addresses)), leftOut, report }, 201);
   });
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/v1/projects/{id}/import-report",
+      tags,
+      summary: "Get the report of the project's import again",
+      request: { params: idParameter },
+      responses: { 200: json(importReportSchema, "Empty if it wasn't imported"), ...errors },
+    }),
+    async (context) => {
+      const project = await projects.get(context.req.valid("param").id);
+      return context.json({ report: await reportOf(database, project.id) }, 200);
+    },
+  );
 
   api.openapi(
     createRoute({
