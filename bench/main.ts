@@ -5,6 +5,7 @@ import { benchAgent } from "./agent.ts";
 import { benchBackend, benchIdleBackend } from "./backend.ts";
 import { benchBridge } from "./bridge.ts";
 import { benchCost } from "./cost.ts";
+import { benchImports } from "./imports.ts";
 import { benchLoad } from "./load.ts";
 import { benchRls } from "./rls.ts";
 import { benchCommands, benchMemory, benchRuns } from "./runs.ts";
@@ -27,6 +28,7 @@ const sections = {
   backend: benchBackend,
   "idle-backend": benchIdleBackend,
   templates: benchTemplates,
+  imports: benchImports,
   commands: benchCommands,
   bridge: benchBridge,
 };

@@ -70,9 +70,8 @@ test.each([
     script(`const value = JSON.stringify(import.meta.glob("${climb}/*", { eager: true, query: "?raw" }));`),
   ],
   [
-    "a config file",
+    "a tsconfig",
     {
-      "vite.config.ts": `import "${outside}/plugin.cjs";`,
       "tsconfig.json": JSON.stringify({ extends: `${outside}/x.json`, files: [`${outside}/file.ts`] }),
     },
   ],

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { Tree } from "../../src/projects/tree.ts";
 import {
   appWith,
@@ -6,6 +6,7 @@ import {
   expectSound,
   get,
   home,
+  newPreviews,
   previewsForFile,
   signal,
   template,
@@ -72,7 +73,7 @@ test.each([
   );
 });
 
-test("an imported project works with its own entry, React, aliases and Tailwind 3 theme", async () => {
+test("with no sandbox, an imported project works with its own entry, React, aliases and Tailwind 3 theme", async () => {
   const tree = new Tree().with({
     "package.json": JSON.stringify({
       dependencies: { react: "^18.3.1", "react-dom": "^18.3.1", "react-router-dom": "^6" },
@@ -94,6 +95,9 @@ ReactDOM.createRoot(document.getElementById("app")).render(
 );`,
   });
   const app = { projectId: "imported", template, tree };
+  const previews = newPreviews();
+  previews.sandbox.check = async () => ({ available: false, fix: "Install bubblewrap." });
+  onTestFinished(() => previews.close());
   await expectSound(previews, app);
   expect((await previews.consoleLogs(app))[0].text).toMatch(/^18\./);
   expect(await (await get(previews, app, "/_stagewright/app.css")).text()).toContain("#123456");

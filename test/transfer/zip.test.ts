@@ -2,25 +2,16 @@ import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { unzipSync, zipSync } from "fflate";
+import { unzipSync } from "fflate";
 import { expect, test } from "vitest";
 import { newPage } from "../support/browser.ts";
 import { scratchDir } from "../support/folders.ts";
 import { writeFiles } from "../support/git.ts";
+import { zipOf } from "../support/imports.ts";
 import { startTestService } from "../support/service.ts";
 
 const service = await startTestService();
 const { api } = service;
-
-const zipOf = (files, prefix = "") =>
-  zipSync(
-    Object.fromEntries(
-      Object.entries(files).map(([path, content]) => [
-        prefix + path,
-        Array.isArray(content) ? content : Buffer.from(content),
-      ]),
-    ),
-  );
 
 const foreignApp = {
   "package.json": `\uFEFF${JSON.stringify({ name: "cafe-menu", dependencies: { react: "^19.0.0", "react-dom": "^19.0.0", zustand: "^5.0.0" }, devDependencies: { vite: "^6.0.0" } })}`,

@@ -13,6 +13,7 @@ import { ownFrames } from "./output-faults.ts";
 import { rewritten } from "./rewrite.ts";
 import { bodyStream, bounded, headersOf, publicBackendUrl } from "./server-response.ts";
 import type { Servers } from "./servers.ts";
+import { sessionCookies } from "./session-cookies.ts";
 
 const ANSWER_MS = 30_000;
 const RESPONSE_MS = 300_000;
@@ -62,7 +63,12 @@ export class ServerSite implements Site {
       return notFound();
     }
     try {
-      return this.#present(await this.#send(request, audience), request, { app, head });
+      const cookies = sessionCookies(request, app);
+      const response = this.#present(await this.#send(cookies.inward(request), audience), request, {
+        app,
+        head,
+      });
+      return cookies.outward(response);
     } catch (error) {
       request.signal.throwIfAborted();
       const { stack } = ownFrames((error as Error).message, this.#paths);

@@ -8,13 +8,20 @@ import type { Tree } from "../../projects/tree.ts";
 
 type Setting = "URL" | "ANON_KEY";
 
-const APP_SCRIPT = /^(?!(supabase|scripts|public|static|server|backend)\/|[^/]*\.config\.).*\.(m?[jt]sx?|svelte|vue)$/;
+const APP_SCRIPT =
+  /^(?!(supabase|scripts|public|static|server|backend)\/|[^/]*\.config\.).*\.(m?[jt]sx?|svelte|vue)$/;
 const HOSTED = /^https:\/\/[a-z0-9]{20}\.supabase\.co/;
-const API_PATH = /^(\/?$|\/(functions|rest|auth|realtime)\/|\/storage\/v1\/(?!(object|render\/image)\/public\/))/;
+const API_PATH =
+  /^(\/?$|\/(functions|rest|auth|realtime)\/|\/storage\/v1\/(?!(object|render\/image)\/public\/))/;
 const LITERAL = /(["'`])((?:https?:\/\/|eyJ|sb_publishable_)[^"'`\s]*?)(?=\1|\$\{)(\1)?/g;
-const FROM_PROJECT_ID = /https:\/\/\$\{[^{}]*(?:PROJECT_ID|[pP]roject(?:Id|Ref))[^{}]*\}\.supabase\.co(?=\/(functions|rest|auth)\/)/g;
+const FROM_PROJECT_ID =
+  /https:\/\/\$\{[^{}]*(?:PROJECT_ID|[pP]roject(?:Id|Ref))[^{}]*\}\.supabase\.co(?=\/(functions|rest|auth)\/)/g;
+const BEARER = /(["'`])Bearer ([\w.-]+)\1/g;
 const ARGUMENT = String.raw`\s*("[^"\n]*"|'[^'\n]*'|[\w$]+)\s*`;
-const CREATE_CLIENT = new RegExp(String.raw`\bcreate(?:Browser|Server)?Client\s*(?:<[^()]{0,100}>)?\(${ARGUMENT},${ARGUMENT}[,)]`, "g");
+const CREATE_CLIENT = new RegExp(
+  String.raw`\bcreate(?:Browser|Server)?Client\s*(?:<[^()]{0,100}>)?\(${ARGUMENT},${ARGUMENT}[,)]`,
+  "g",
+);
 const VARIABLE = /\b(?:import\.meta|process)\.env\.(\w+)/g;
 const SUPPLIED = /^(VITE_|NEXT_PUBLIC_|PUBLIC_)SUPABASE_(URL|ANON_KEY|PUBLISHABLE_KEY)$/;
 
@@ -36,8 +43,13 @@ export function settingIn(name: string, value = ""): Setting | undefined {
 function clientArguments(text: string): Map<string, Setting> {
   const found = new Map<string, Setting>();
   for (const [, url = "", key = ""] of text.includes("@supabase/") ? text.matchAll(CREATE_CLIENT) : []) {
-    for (const [argument, setting] of [[url, "URL"], [key, "ANON_KEY"]] as const) {
-      const constant = /^\w+$/.test(argument) && new RegExp(String.raw`\b${argument}\s*(?::\s*string\s*)?=\s*("[^"\n]+"|'[^'\n]+')\s*(;|$)`, "m");
+    for (const [argument, setting] of [
+      [url, "URL"],
+      [key, "ANON_KEY"],
+    ] as const) {
+      const constant =
+        /^\w+$/.test(argument) &&
+        new RegExp(String.raw`\b${argument}\s*(?::\s*string\s*)?=\s*("[^"\n]+"|'[^'\n]+')\s*(;|$)`, "m");
       const literal = constant ? constant.exec(text)?.[1] : argument;
       if (literal && /^["'].+["']$/.test(literal)) {
         found.set(literal, setting);
@@ -47,7 +59,12 @@ function clientArguments(text: string): Map<string, Setting> {
   return found;
 }
 
-function redirect(source: string, read: (setting: Setting) => string, env: Record<string, string>, original: Original): string {
+function redirect(
+  source: string,
+  read: (setting: Setting) => string,
+  env: Record<string, string>,
+  original: Original,
+): string {
   const note = (setting: Setting, value: string) => {
     original[setting === "URL" ? "url" : "anonKey"] ??= value;
     return read(setting);
@@ -59,23 +76,30 @@ function redirect(source: string, read: (setting: Setting) => string, env: Recor
   for (const [literal, setting] of clientArguments(text)) {
     text = text.replaceAll(literal, () => note(setting, literal.slice(1, -1)));
   }
-  const withAddresses = text.replace(LITERAL, (all, quote: string, value: string, end: string | undefined, offset: number) => {
-    // A comparison guards against that very value, and an attribute takes no expression.
-    if (/([=!]=\s*|\s(?<!(const|let|var)\s)[\w-]+=)$/.test(text.slice(Math.max(0, offset - 60), offset))) {
-      return all;
-    }
-    const [origin] = HOSTED.exec(value) ?? [];
-    const path = value.slice(origin?.length);
-    if (!origin || !API_PATH.test(path)) {
-      return end && isPublicKey(value) ? note("ANON_KEY", value) : all;
-    }
-    const url = note("URL", origin);
-    if (quote === "`") {
-      return `\`\${${url}}${path}${end ?? ""}`;
-    }
-    return !end ? all : path ? `(${url} + ${quote}${path}${quote})` : url;
-  });
-  return withAddresses.replace(FROM_PROJECT_ID, () => `\${${read("URL")}}`);
+  const withAddresses = text.replace(
+    LITERAL,
+    (all, quote: string, value: string, end: string | undefined, offset: number) => {
+      // A comparison guards against that very value, and an attribute takes no expression.
+      if (/([=!]=\s*|\s(?<!(const|let|var)\s)[\w-]+=)$/.test(text.slice(Math.max(0, offset - 60), offset))) {
+        return all;
+      }
+      const [origin] = HOSTED.exec(value) ?? [];
+      const path = value.slice(origin?.length);
+      if (!origin || !API_PATH.test(path)) {
+        return end && isPublicKey(value) ? note("ANON_KEY", value) : all;
+      }
+      const url = note("URL", origin);
+      if (quote === "`") {
+        return `\`\${${url}}${path}${end ?? ""}`;
+      }
+      return !end ? all : path ? `(${url} + ${quote}${path}${quote})` : url;
+    },
+  );
+  return withAddresses
+    .replace(FROM_PROJECT_ID, () => `\${${read("URL")}}`)
+    .replace(BEARER, (all, _quote, key: string) =>
+      isPublicKey(key) ? `\`Bearer \${${note("ANON_KEY", key)}}\`` : all,
+    );
 }
 
 /** Makes the app read its backend's address and key from the variables that the service sets. */
@@ -91,7 +115,12 @@ export function pointAtOwnBackend(
       const from = envPrefix === "NEXT_PUBLIC_" ? "process.env.NEXT_PUBLIC_" : "import.meta.env.VITE_";
       const isTyped = envPrefix === "NEXT_PUBLIC_" && /\.tsx?$/.test(path);
       const text = bytes.toString();
-      const redirected = redirect(text, (setting) => `${from}SUPABASE_${setting}${isTyped ? "!" : ""}`, env, original);
+      const redirected = redirect(
+        text,
+        (setting) => `${from}SUPABASE_${setting}${isTyped ? "!" : ""}`,
+        env,
+        original,
+      );
       Object.assign(changes, redirected !== text && { [path]: redirected });
     }
   }

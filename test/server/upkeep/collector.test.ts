@@ -85,6 +85,24 @@ describe.each(["embedded", "shared"])("on the %s store", (setUp) => {
   });
 });
 
+test("the files of a project whose process died while making it go, once it can't still be at work", async () => {
+  const parts = await openParts(await newInstallation());
+  onTestFinished(parts.close);
+  const { projects, store } = parts;
+  const { dir } = await new Promise((resolve) => {
+    const neverEnds = (id) => new Promise(() => resolve(projects.repository(id)));
+    void projects.create("App", projects.template("vite-react"), undefined, neverEnds);
+  });
+  await finishDeletions(parts);
+  expect(existsSync(dir)).toBe(true);
+  await store.database
+    .updateTable("deleted_projects")
+    .set({ not_before: new Date(0) })
+    .execute();
+  await finishDeletions(parts);
+  expect(existsSync(dir)).toBe(false);
+});
+
 test("blobs that nothing names go once they are old, and idle copies of repositories come back on demand", async () => {
   const { store, projects, close } = await openParts(await newInstallation("shared"));
   onTestFinished(close);
