@@ -10,7 +10,8 @@ const { api } = service;
 const messages = ({ report }) => report.map(({ status, message }) => `${status}: ${message}`).join("\n");
 const style = (page, id, property) =>
   page.locator(id).evaluate((element, name) => getComputedStyle(element)[name], property);
-const NOTES = "create table public.notes (id int primary key);\nalter table public.notes enable row level security;";
+const NOTES =
+  "create table public.notes (id int primary key);\nalter table public.notes enable row level security;";
 
 async function open(url, text) {
   const page = await newPage();
@@ -47,7 +48,9 @@ const PARTICULARS = {
   },
   async "types-go-to-unused-file"({ agent }) {
     await agent.mustPass("db_migrate", { name: "notes", sql: NOTES });
-    expect((await agent.mustPass("Grep", { pattern: "notes: \\{" })).text).toMatch(/^src\/integrations\/supabase\/types.ts[^\n]*$/);
+    expect((await agent.mustPass("Grep", { pattern: "notes: \\{" })).text).toMatch(
+      /^src\/integrations\/supabase\/types.ts[^\n]*$/,
+    );
   },
 };
 

@@ -11,14 +11,22 @@ import { type EnvFiles, type Sorted, sortVariables } from "./env-files.ts";
 import { type Original, pointAtOwnBackend, settingIn } from "./supabase-client.ts";
 import { listed } from "./wording.ts";
 
-export type Adopted = { tree: Tree; template: Template; variables: Record<string, string>; report: ReportItem[] };
+export type Adopted = {
+  tree: Tree;
+  template: Template;
+  variables: Record<string, string>;
+  report: ReportItem[];
+};
 
 function backendItems(changed: string[], { url, anonKey }: Original): ReportItem[] {
   const isHosted = url && !url.endsWith("/_supabase");
   if (changed.length === 0 && !isHosted) {
     return [];
   }
-  const edit = changed.length > 0 ? ` In ${listed(changed)} the address and key now come from the project's variables.` : "";
+  const edit =
+    changed.length > 0
+      ? ` In ${listed(changed)} the address and key now come from the project's variables.`
+      : "";
   const offer = isHosted ? " To work on the original's data instead, connect it." : "";
   const message = `The preview and the checks use this project's own database, not ${isHosted ? url : "the app's original one"}.${edit}${offer}`;
   const connect = isHosted && anonKey && isPublicKey(anonKey) ? { url, anonKey } : undefined;
@@ -28,7 +36,11 @@ function backendItems(changed: string[], { url, anonKey }: Original): ReportItem
 function variableItems({ variables, unset, exposed }: Sorted): ReportItem[] {
   const taken = Object.keys(variables);
   const items: (ReportItem | false)[] = [
-    taken.length > 0 && { status: "changed", topic: "variables", message: `${listed(taken)} went from .env to the project's variables, and not into git.` },
+    taken.length > 0 && {
+      status: "changed",
+      topic: "variables",
+      message: `${listed(taken)} went from .env to the project's variables, and not into git.`,
+    },
     unset.length > 0 && {
       status: "needs_you",
       topic: "variables",
@@ -66,7 +78,11 @@ export async function adopt(
     if (!(error instanceof RequestError && error.status < 429)) {
       throw error;
     }
-    const item: ReportItem = { status: "needs_you", topic: "database", message: `The migrations were taken as they are. ${error.message}` };
+    const item: ReportItem = {
+      status: "needs_you",
+      topic: "database",
+      message: `The migrations were taken as they are. ${error.message}`,
+    };
     return { tree, report: [item] };
   });
   return {

@@ -11,13 +11,26 @@ const MAX_BYTES = 2 * 2 ** 20;
 type Member = { isOptional: boolean; tokens: string[] };
 
 /** `type` is TypeScript's, without `| null` and `[]`, or an enum's name. */
-export type Column = { name: string; type: string; isArray: boolean; isNullable: boolean; hasDefault: boolean };
-export type ForeignKey = { name: string; columns: string[]; table: string; referenced: string[]; isUnique: boolean };
+export type Column = {
+  name: string;
+  type: string;
+  isArray: boolean;
+  isNullable: boolean;
+  hasDefault: boolean;
+};
+export type ForeignKey = {
+  name: string;
+  columns: string[];
+  table: string;
+  referenced: string[];
+  isUnique: boolean;
+};
 export type Table = { name: string; columns: Column[]; foreignKeys: ForeignKey[] };
 export type Schema = { tables: Table[]; views: string[]; functions: string[]; enums: Map<string, string[]> };
 
 const unquoted = (token: string) => token.replace(/^["']|["']$/g, "");
-const stringsIn = (member?: Member) => (member?.tokens ?? []).filter((token) => /^["']/.test(token)).map(unquoted);
+const stringsIn = (member?: Member) =>
+  (member?.tokens ?? []).filter((token) => /^["']/.test(token)).map(unquoted);
 
 /** The members of each object type at the top of the tokens. */
 function objectsIn(tokens: string[] = []): Map<string, Member>[] {
@@ -57,7 +70,8 @@ function tableOf(name: string, member: Member): Table {
       type: enumName ?? (/^["']/.test(first) ? "string" : first),
       isArray: tokens.join("").includes("[]"),
       isNullable,
-      hasDefault: inserted.get(column)?.isOptional ?? (inserted.size === 0 && /^(id|created_at)$/.test(column)),
+      hasDefault:
+        inserted.get(column)?.isOptional ?? (inserted.size === 0 && /^(id|created_at)$/.test(column)),
     };
   });
   const foreignKeys = objectsIn(parts.get("Relationships")?.tokens).map((key) => ({
@@ -76,7 +90,9 @@ export function schemaIn(text = ""): Schema {
   const parts = membersOf(objectsIn(tokens)[0]?.get("public"));
   const part = (name: string) => [...membersOf(parts.get(name))];
   return {
-    tables: part("Tables").map(([name, member]) => tableOf(name, member)).filter(({ columns }) => columns.length > 0),
+    tables: part("Tables")
+      .map(([name, member]) => tableOf(name, member))
+      .filter(({ columns }) => columns.length > 0),
     views: part("Views").map(([name]) => name),
     functions: part("Functions").map(([name]) => name),
     enums: new Map(part("Enums").map(([name, member]) => [name, stringsIn(member)])),
@@ -84,13 +100,17 @@ export function schemaIn(text = ""): Schema {
 }
 
 /** `declared` has the app's database types. `generated` is where new ones go: the same file, unless it holds more. */
-export function typesFilesOf(tree: Tree, { databaseTypes }: Template): { declared?: string; generated: string } {
+export function typesFilesOf(
+  tree: Tree,
+  { databaseTypes }: Template,
+): { declared?: string; generated: string } {
   const declaring = [...tree.files]
     .filter(([path, bytes]) => /^(?!supabase\/functions\/).*\.ts$/.test(path) && bytes.length <= MAX_BYTES)
     .filter(([path]) => DECLARES_DATABASE.test(tree.text(path) ?? ""))
     .sort(([, a], [, b]) => b.length - a.length)
     .map(([path]) => path);
-  const holdsNoMore = (path: string) => [...(tree.text(path) ?? "").matchAll(EXPORTED)].every(([, name = ""]) => GENERATED_NAME.test(name));
+  const holdsNoMore = (path: string) =>
+    [...(tree.text(path) ?? "").matchAll(EXPORTED)].every(([, name = ""]) => GENERATED_NAME.test(name));
   const hasSrc = [...tree.files.keys()].some((path) => path.startsWith("src/"));
   const usual = hasSrc ? databaseTypes : databaseTypes.replace(/^src\//, "");
   const unused = tree.files.has(usual) ? usual.replace(/[^/]*$/, "generated.database.types.ts") : usual;

@@ -5,22 +5,39 @@ import { findSecrets } from "../../gates/secrets.ts";
 import type { Source, SourceEntry } from "../source.ts";
 
 /** A later one wins, as in Vite and Next. */
-const IN_ORDER = [".env.development", ".env.development.local", ".env", ".env.local", ".env.production", ".env.production.local"];
+const IN_ORDER = [
+  ".env.development",
+  ".env.development.local",
+  ".env",
+  ".env.local",
+  ".env.production",
+  ".env.production.local",
+];
 const SAMPLE = /^\.env(\.\w+)?\.(example|sample|template)$/;
 const MAX_FILE_BYTES = 64 * 1024;
 const MAX_VARIABLES = 80;
 
 export type EnvFiles = { values: Record<string, string>; sampleNames: string[] };
 
-export async function readEnvFiles<Entry extends SourceEntry>(source: Source<Entry>, root: string): Promise<EnvFiles> {
-  const nameOf = ({ path }: SourceEntry) => (path.startsWith(root) ? path.slice(root.length).toLowerCase() : "");
+export async function readEnvFiles<Entry extends SourceEntry>(
+  source: Source<Entry>,
+  root: string,
+): Promise<EnvFiles> {
+  const nameOf = ({ path }: SourceEntry) =>
+    path.startsWith(root) ? path.slice(root.length).toLowerCase() : "";
   async function merged(isWanted: (name: string) => boolean): Promise<Record<string, string>> {
     const entries = source.entries
       .filter((entry) => isWanted(nameOf(entry)) && !entry.isLink && entry.size <= MAX_FILE_BYTES)
       .sort((a, b) => IN_ORDER.indexOf(nameOf(a)) - IN_ORDER.indexOf(nameOf(b)))
       .slice(0, 10);
-    const all = (await source.read(entries)).flatMap((bytes) => Object.entries(parseEnv(new TextDecoder().decode(bytes))));
-    return Object.fromEntries(all.flatMap(([name, value = ""]) => (variableNameSchema.safeParse(name).success ? [[name, value]] : [])));
+    const all = (await source.read(entries)).flatMap((bytes) =>
+      Object.entries(parseEnv(new TextDecoder().decode(bytes))),
+    );
+    return Object.fromEntries(
+      all.flatMap(([name, value = ""]) =>
+        variableNameSchema.safeParse(name).success ? [[name, value]] : [],
+      ),
+    );
   }
   return {
     values: await merged((name) => IN_ORDER.includes(name)),
@@ -32,10 +49,17 @@ export async function readEnvFiles<Entry extends SourceEntry>(source: Source<Ent
 export type Sorted = { variables: Record<string, string>; unset: string[]; exposed: string[] };
 
 /** `isBackends` tells the settings of the app's original Supabase project, which the service supplies anew. */
-export function sortVariables({ values, sampleNames }: EnvFiles, isBackends: (name: string) => boolean): Sorted {
-  const names = [...new Set([...Object.keys(values), ...sampleNames])].filter((name) => !isReservedName(name) && !isBackends(name));
+export function sortVariables(
+  { values, sampleNames }: EnvFiles,
+  isBackends: (name: string) => boolean,
+): Sorted {
+  const names = [...new Set([...Object.keys(values), ...sampleNames])].filter(
+    (name) => !isReservedName(name) && !isBackends(name),
+  );
   const withValue = names.filter((name) => PUBLIC_NAME.test(name) && values[name]);
-  const exposed = withValue.filter((name) => /SERVICE_ROLE|SECRET/.test(name) || findSecrets(values[name] ?? "").length > 0);
+  const exposed = withValue.filter(
+    (name) => /SERVICE_ROLE|SECRET/.test(name) || findSecrets(values[name] ?? "").length > 0,
+  );
   const taken = withValue.filter((name) => !exposed.includes(name)).slice(0, MAX_VARIABLES);
   return {
     variables: Object.fromEntries(taken.map((name) => [name, values[name] ?? ""])),

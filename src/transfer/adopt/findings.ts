@@ -18,7 +18,8 @@ const MAX_SKIPPED = 10;
 const BUILD_MS = 15 * 60_000;
 const TOOLS = { vite: "Vite", "tanstack-start": "TanStack Start", next: "Next.js", sveltekit: "SvelteKit" };
 
-const placed = ({ file, line, message }: SourceFault) => (file ? `${[file, line].filter(Boolean).join(":")}: ${message}` : message);
+const placed = ({ file, line, message }: SourceFault) =>
+  file ? `${[file, line].filter(Boolean).join(":")}: ${message}` : message;
 
 function skippedItems(skipped: SkippedStatement[]): ReportItem[] {
   const items = skipped.slice(0, MAX_SKIPPED).map(({ file, line, reason }): ReportItem => {
@@ -34,7 +35,14 @@ function leakItem({ object, message, fix, file, line, likelyIntended }: Finding)
   const prompt = likelyIntended
     ? `${message} If the app needs that, declare it with db_migrate's access (${fix}). Otherwise close it.`
     : `Close this leak in ${object} with db_migrate, and keep the app working: ${message} Suggested fix: ${fix}`;
-  return { status: "needs_you", topic: "security", message: `${object}: ${message}`, file, line, fix: prompt };
+  return {
+    status: "needs_you",
+    topic: "security",
+    message: `${object}: ${message}`,
+    file,
+    line,
+    fix: prompt,
+  };
 }
 
 export async function databaseItems(tree: Tree, checks: Checks): Promise<ReportItem[]> {
@@ -44,32 +52,64 @@ export async function databaseItems(tree: Tree, checks: Checks): Promise<ReportI
   }
   const { findings, tables, replay } = await checks.endState(history);
   const skipped = replay?.skipped ?? [];
-  const isAboutSkipped = ({ object }: Finding) => skipped.some(({ file, line }) => object === `${file}:${line}`);
+  const isAboutSkipped = ({ object }: Finding) =>
+    skipped.some(({ file, line }) => object === `${file}:${line}`);
   const faults = findings.filter((finding) => finding.severity !== "warning" && !isAboutSkipped(finding));
-  const { unproven = [], leaks = [] } = Object.groupBy(faults, ({ code }) => (code === "unproven" ? "unproven" : "leaks"));
+  const { unproven = [], leaks = [] } = Object.groupBy(faults, ({ code }) =>
+    code === "unproven" ? "unproven" : "leaks",
+  );
   const has = tables ? `has ${counted(tables.length, "table")}` : "is made from its migrations";
   const items: ReportItem[] = [
-    { status: "ok", topic: "database", message: `The app's own database ${has}. Rows, users and files of the original were not copied.` },
+    {
+      status: "ok",
+      topic: "database",
+      message: `The app's own database ${has}. Rows, users and files of the original were not copied.`,
+    },
     ...skippedItems(skipped),
     ...leaks.slice(0, MAX_LEAKS).map(leakItem),
   ];
   const notes = [
-    leaks.length > MAX_LEAKS && `The project's database page lists ${counted(leaks.length - MAX_LEAKS, "more leak")}.`,
-    unproven.length > 0 && `The row-level security of ${listed(unproven.map(({ object }) => object))} could not be tried. Check it yourself.`,
+    leaks.length > MAX_LEAKS &&
+      `The project's database page lists ${counted(leaks.length - MAX_LEAKS, "more leak")}.`,
+    unproven.length > 0 &&
+      `The row-level security of ${listed(unproven.map(({ object }) => object))} could not be tried. Check it yourself.`,
   ];
-  items.push(...notes.flatMap((message): ReportItem[] => (message ? [{ status: "needs_you", topic: "security", message }] : [])));
-  return faults.length > 0 ? items : [...items, { status: "ok", topic: "security", message: "The row-level security check found no leak." }];
+  items.push(
+    ...notes.flatMap((message): ReportItem[] =>
+      message ? [{ status: "needs_you", topic: "security", message }] : [],
+    ),
+  );
+  return faults.length > 0
+    ? items
+    : [...items, { status: "ok", topic: "security", message: "The row-level security check found no leak." }];
 }
 
 export async function functionItems(tree: Tree, functions: Functions): Promise<ReportItem[]> {
   const sources = functions.in(tree);
   const obstacle = sources.length > 0 && (await functions.unavailable());
   if (obstacle) {
-    return [{ status: "needs_you", topic: "functions", message: `The app's Edge Functions can't run on this host. ${obstacle}` }];
+    return [
+      {
+        status: "needs_you",
+        topic: "functions",
+        message: `The app's Edge Functions can't run on this host. ${obstacle}`,
+      },
+    ];
   }
   const items = sources.flatMap(({ name, faults: [fault] }): ReportItem[] => {
     const message = `The function ${name} can't run: ${fault && placed(fault)}`;
-    return fault ? [{ status: "needs_you", topic: "functions", message, file: fault.file, line: fault.line, fix: `${message} Make it run.` }] : [];
+    return fault
+      ? [
+          {
+            status: "needs_you",
+            topic: "functions",
+            message,
+            file: fault.file,
+            line: fault.line,
+            fix: `${message} Make it run.`,
+          },
+        ]
+      : [];
   });
   const sound = sources.filter(({ faults }) => faults.length === 0).map(({ name }) => name);
   const message = `These Edge Functions are served: ${listed(sound)}. They reach only the outside hosts that you allow in the app's settings.`;
@@ -84,7 +124,9 @@ async function toolsItem(app: App, previews: Previews): Promise<ReportItem> {
     const message = `The preview may differ from the app's own build. It uses ${reasons}, and with no sandbox none of its own tools run: Tailwind 4 stands in for 3, with other borders, shadows and spacing, and plugins and settings are left out. ${status.fix}`;
     return { status: "needs_you", topic: "build", message };
   }
-  const how = tools ? ` with its own ${TOOLS[tools]} and packages${reasons && `, since it uses ${reasons}`}` : "";
+  const how = tools
+    ? ` with its own ${TOOLS[tools]} and packages${reasons && `, since it uses ${reasons}`}`
+    : "";
   return { status: "ok", topic: "build", message: `The app builds${how}.` };
 }
 
@@ -92,16 +134,25 @@ async function toolsItem(app: App, previews: Previews): Promise<ReportItem> {
 export async function buildItems(app: App, previews: Previews): Promise<ReportItem[]> {
   const built = await previews.build(app, AbortSignal.timeout(BUILD_MS)).then(
     ({ site, faults, outline }) => (site ? [] : [...outline.importFaults, ...faults]),
-    (error: unknown): SourceFault[] => (error instanceof PreviewError ? [{ message: messageOf(error) }] : Promise.reject(error) as never),
+    (error: unknown): SourceFault[] =>
+      error instanceof PreviewError ? [{ message: messageOf(error) }] : (Promise.reject(error) as never),
   );
   const tools = await toolsItem(app, previews);
   const [fault] = built;
   if (!fault) {
     const hasGoogleFonts = [...app.tree.files.values()].some((bytes) => bytes.includes("next/font/google"));
-    const fonts = "Google fonts are fetched by the visitor's browser, since builds have no network. Without them a system font shows.";
+    const fonts =
+      "Google fonts are fetched by the visitor's browser, since builds have no network. Without them a system font shows.";
     return hasGoogleFonts ? [tools, { status: "changed", topic: "build", message: fonts }] : [tools];
   }
   const fix = `The app doesn't build. Make it build, and change nothing else:\n${built.slice(0, 10).map(placed).join("\n")}`;
-  const failure: ReportItem = { status: "needs_you", topic: "build", message: `The app doesn't build. ${placed(fault)}`, file: fault.file, line: fault.line, fix };
+  const failure: ReportItem = {
+    status: "needs_you",
+    topic: "build",
+    message: `The app doesn't build. ${placed(fault)}`,
+    file: fault.file,
+    line: fault.line,
+    fix,
+  };
   return tools.status === "ok" ? [failure] : [tools, failure];
 }

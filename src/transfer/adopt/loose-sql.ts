@@ -2,7 +2,8 @@ import { MIGRATIONS, sqlFilesIn } from "../../backend/migration-files.ts";
 import type { Tree } from "../../projects/tree.ts";
 import { SQL_LIMITS } from "../../rls/index.ts";
 
-const NOT_THE_SCHEMA = /^supabase\/(pending\/|tests\/|seed\.sql$)|(^|\/)[^/]*(rollback|reset|cleanup|teardown|\.down)[^/]*$/i;
+const NOT_THE_SCHEMA =
+  /^supabase\/(pending\/|tests\/|seed\.sql$)|(^|\/)[^/]*(rollback|reset|cleanup|teardown|\.down)[^/]*$/i;
 const OTHER_DIALECT = /\bAUTO_?INCREMENT\b|\bENGINE\s*=/i;
 const CREATED_TABLE = /\bcreate\s+table\s+(?:if\s+not\s+exists\s+)?(?:"?public"?\.)?"?(\w+)"?\s*\(/gi;
 /** What pg_dump writes for psql: rows, which must not reach a preview, and backslash commands. */
@@ -19,9 +20,13 @@ export function tablesCreatedBy(sql: string): string[] {
 export function looseSql(tree: Tree): { path: string; sql: string }[] {
   const migrations = sqlFilesIn(tree, MIGRATIONS);
   const created = new Set(migrations.flatMap(({ sql }) => tablesCreatedBy(sql)));
-  const isWhole = (path: string) => Number(/schema|dump|setup|init/i.test(path.split("/").at(-1) ?? "") && !/(^|\/)\d[^/]*$/.test(path));
+  const isWhole = (path: string) =>
+    Number(/schema|dump|setup|init/i.test(path.split("/").at(-1) ?? "") && !/(^|\/)\d[^/]*$/.test(path));
   const files = [...tree.files.keys()]
-    .filter((path) => /\.sql$/i.test(path) && !NOT_THE_SCHEMA.test(path) && !migrations.some((file) => file.path === path))
+    .filter(
+      (path) =>
+        /\.sql$/i.test(path) && !NOT_THE_SCHEMA.test(path) && !migrations.some((file) => file.path === path),
+    )
     .sort((a, b) => isWhole(b) - isWhole(a) || a.localeCompare(b, "en", { numeric: true }))
     .map((path) => ({ path, sql: (tree.text(path) ?? "").replace(FOR_PSQL, "") }))
     .filter(({ sql }) => !OTHER_DIALECT.test(sql) && Buffer.byteLength(sql) < SQL_LIMITS.fileBytes - 1000);
