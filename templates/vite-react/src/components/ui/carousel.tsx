@@ -27,7 +27,7 @@ export function CarouselContent({ className, ...props }: ComponentProps<"div">) 
     <div
       ref={track}
       className={cn(
-        "flex snap-x snap-mandatory gap-4 overflow-x-auto [scrollbar-width:none] motion-safe:scroll-smooth",
+        "-ml-4 flex snap-x snap-mandatory overflow-x-auto [scrollbar-width:none] motion-safe:scroll-smooth",
         ALIGNMENTS[align],
         className,
       )}
@@ -36,7 +36,7 @@ export function CarouselContent({ className, ...props }: ComponentProps<"div">) 
   );
 }
 
-export const CarouselItem = styled("div", "min-w-0 shrink-0 basis-full");
+export const CarouselItem = styled("div", "min-w-0 shrink-0 basis-full pl-4");
 
 function Arrow({ towards, ...props }: ComponentProps<typeof Button> & { towards: number }) {
   const { track, loop } = use(Track);
