@@ -65,8 +65,9 @@ describe.each(["embedded", "shared"])("on the %s store", (setUp) => {
       .execute();
     const cutOff = vi.spyOn(projects, "removeFiles").mockRejectedValue(new Error("Killed"));
     for (const project of [deleted, restored]) {
-      await expect(projects.remove(project)).rejects.toThrow("Killed");
+      await projects.remove(project);
     }
+    expect(cutOff).toHaveBeenCalledTimes(2);
     cutOff.mockRestore();
     await store.database
       .insertInto("projects")
