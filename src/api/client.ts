@@ -11,7 +11,9 @@ import type {
   SqlCheckResult,
   SupabaseConnection,
 } from "./database.ts";
-import type { Deploy, DeployRequest } from "./deploys.ts";
+import type { Advisories, Deploy, DeployRequest } from "./deploys.ts";
+import type { ChangeResult } from "./editor.ts";
+import { EditorClient } from "./editor-client.ts";
 import type { RunEvent } from "./events.ts";
 import { type FollowOptions, followEvents } from "./follow-events.ts";
 import type { ModelChoice, ModelSettings } from "./models.ts";
@@ -21,6 +23,7 @@ import type {
   FileList,
   GitImportRequest,
   ImportResult,
+  ProjectChange,
   ProjectInfo,
   ProjectPage,
   PushRequest,
@@ -40,7 +43,9 @@ export type * from "./backend.ts";
 export type * from "./capabilities.ts";
 export type * from "./database.ts";
 export type * from "./deploys.ts";
+export type * from "./editor.ts";
 export { hasEnded, type RunEvent } from "./events.ts";
+export type * from "./models.ts";
 export type * from "./projects.ts";
 export type * from "./remote.ts";
 export type * from "./runs.ts";
@@ -77,6 +82,10 @@ export class StagewrightClient {
   /** Sets the studio's session cookie from this client's token. */
   async startSession(): Promise<void> {
     await this.#http.send("POST", "/v1/session");
+  }
+
+  async endSession(): Promise<void> {
+    await this.#http.send("DELETE", "/v1/session");
   }
 
   scaffold(request: ScaffoldRequest, options?: CallOptions): Promise<Run> {
@@ -125,9 +134,14 @@ export class StagewrightClient {
     return this.#http.json("POST", route`/v1/runs/${runId}/cancel`);
   }
 
-  async runs(projectId: string, limit?: number): Promise<Run[]> {
+  discardDraft(runId: string): Promise<Run> {
+    return this.#http.json("DELETE", route`/v1/runs/${runId}/draft`);
+  }
+
+  /** Newest first. With `before`, those that are older than that run. */
+  async runs(projectId: string, limit?: number, before?: string): Promise<Run[]> {
     const path = route`/v1/projects/${projectId}/runs`;
-    return (await this.#http.json<{ runs: Run[] }>("GET", path, { query: { limit } })).runs;
+    return (await this.#http.json<{ runs: Run[] }>("GET", path, { query: { limit, before } })).runs;
   }
 
   projects(page: { limit?: number; cursor?: string } = {}): Promise<ProjectPage> {
@@ -136,6 +150,10 @@ export class StagewrightClient {
 
   project(projectId: string): Promise<ProjectInfo> {
     return this.#http.json("GET", route`/v1/projects/${projectId}`);
+  }
+
+  changeProject(projectId: string, change: ProjectChange): Promise<ProjectInfo> {
+    return this.#http.json("PATCH", route`/v1/projects/${projectId}`, { json: change });
   }
 
   async deleteProject(projectId: string): Promise<void> {
@@ -155,6 +173,16 @@ export class StagewrightClient {
   /** Commits one file. With `base`, it is refused if the file has changed since that commit. */
   saveFile(projectId: string, path: string, content: BodyInit, base?: string): Promise<SaveResult> {
     return this.#http.json("PUT", fileRoute(projectId, path), { body: content, query: { base } });
+  }
+
+  /** Commits the removal of a file, or of a folder with all that is in it. */
+  deleteFile(projectId: string, path: string): Promise<ChangeResult> {
+    return this.#http.json("DELETE", fileRoute(projectId, path));
+  }
+
+  /** Search, type errors, moves, undo and text changes. */
+  editor(projectId: string): EditorClient {
+    return new EditorClient(this.#http, projectId);
   }
 
   async commits(projectId: string, page: { ref?: string; limit?: number } = {}): Promise<Commit[]> {
@@ -277,6 +305,10 @@ export class StagewrightClient {
     return this.#http.json("GET", route`/v1/projects/${projectId}/deploys/${deployId}`, { query: { wait } });
   }
 
+  advisories(projectId: string): Promise<Advisories> {
+    return this.#http.json("GET", route`/v1/projects/${projectId}/advisories`);
+  }
+
   rollBack(projectId: string, deployId: string): Promise<Deploy> {
     return this.#http.json("POST", route`/v1/projects/${projectId}/deploys/${deployId}/rollback`);
   }
@@ -284,6 +316,12 @@ export class StagewrightClient {
   async servers(projectId: string): Promise<ServerInfo[]> {
     return (await this.#http.json<{ servers: ServerInfo[] }>("GET", route`/v1/projects/${projectId}/servers`))
       .servers;
+  }
+
+  /** The latest background commands that ended by themselves. */
+  async endedServers(projectId: string): Promise<ServerInfo[]> {
+    const path = route`/v1/projects/${projectId}/servers`;
+    return (await this.#http.json<{ ended: ServerInfo[] }>("GET", path)).ended;
   }
 
   async stopServer(projectId: string, serverId: string): Promise<void> {

@@ -64,6 +64,7 @@ export const supabaseConnectionSchema = z
     url: z.string(),
     anonKey: z.string(),
     projectRef: z.string().nullable().describe("The hosted project, in oauth mode"),
+    warning: z.string().optional().describe("After a paste: the address didn't answer, or refused the key"),
     oauth: z.object({
       configured: z.boolean().describe("Whether the service has a Supabase OAuth app"),
       authorized: z.boolean().describe("Whether an account is connected, so that a project can be picked"),

@@ -16,6 +16,7 @@ export const deploySchema = z
   .object({
     id: z.string(),
     commit: z.string(),
+    message: z.string().describe("The first line of its commit's message"),
     target: targetSchema,
     status: z.enum(["building", "succeeded", "failed"]),
     error: z.string().nullable(),
@@ -30,10 +31,21 @@ export const deploySchema = z
     url: z.string().describe("This deploy, for good"),
     stableUrl: z.string().describe("The project's live deploy on this target"),
     live: z.boolean().describe("Whether stableUrl serves this deploy"),
+    usesEarlierDatabase: z.boolean().describe("The project has moved to another database since this build"),
     uploadedFiles: z.number().describe("Files that the target didn't have yet"),
     createdAt: z.iso.datetime(),
   })
   .meta({ id: "Deploy" });
 
+export const advisoriesSchema = z
+  .object({
+    advisories: z.array(
+      z.object({ package: z.string(), severity: z.string(), title: z.string(), url: z.string() }),
+    ),
+    notChecked: z.string().optional().describe("Why the registry gave no answer"),
+  })
+  .meta({ id: "Advisories" });
+
+export type Advisories = z.infer<typeof advisoriesSchema>;
 export type DeployRequest = z.infer<typeof deployRequestSchema>;
 export type Deploy = z.infer<typeof deploySchema>;

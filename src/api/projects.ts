@@ -1,4 +1,20 @@
 import { z } from "zod";
+import { editRequestSchema } from "./runs.ts";
+
+export const preferencesSchema = editRequestSchema
+  .pick({ supervised: true, mode: true, profile: true, role: true, webFetch: true, mcpServers: true })
+  .meta({ id: "Preferences" });
+
+export const projectChangeSchema = z.strictObject({
+  title: z
+    .string()
+    .trim()
+    .min(1, "Give a title")
+    .max(100, "Use at most 100 characters")
+    .regex(/^[^\p{Cc}\p{Cs}]*$/u, "A title is one line of text")
+    .optional(),
+  preferences: preferencesSchema.optional().describe("Replaces those that it has"),
+});
 
 export const projectSchema = z
   .object({
@@ -9,6 +25,9 @@ export const projectSchema = z
     accountId: z.uuid().nullable().describe("Its owner; null for the administrator"),
     head: z.string().nullable().describe("null until the first commit"),
     previewUrl: z.string(),
+    preferences: preferencesSchema
+      .nullable()
+      .describe("The studio's choices. `supervised` also holds for any run that doesn't give its own"),
     createdAt: z.iso.datetime(),
   })
   .meta({ id: "Project" });
@@ -37,6 +56,8 @@ export const commitDetailSchema = commitSchema
   .extend({ diff: z.string(), previewUrl: z.string() })
   .meta({ id: "CommitDetail" });
 
+export type Preferences = z.infer<typeof preferencesSchema>;
+export type ProjectChange = z.infer<typeof projectChangeSchema>;
 export type ProjectInfo = z.infer<typeof projectSchema>;
 export type ProjectPage = z.infer<typeof projectPageSchema>;
 export type FileList = z.infer<typeof fileListSchema>;

@@ -65,10 +65,7 @@ export const scaffoldRequestSchema = editRequestSchema
   .extend({ template: z.string().max(100).optional().describe("Default vite-react") })
   .meta({ id: "ScaffoldRequest" });
 
-export const continueRequestSchema = editRequestSchema
-  .pick({ prompt: true, agent: true, model: true, supervised: true, reviewMigrations: true, limits: true })
-  .partial()
-  .meta({ id: "ContinueRequest" });
+export const continueRequestSchema = editRequestSchema.partial().meta({ id: "ContinueRequest" });
 
 export const runMessageSchema = z.strictObject({ text: prompt.max(10_000, "Use at most 10000 characters") });
 

@@ -19,6 +19,13 @@ export const serviceInfoSchema = z
         webFetch: webFetchSchema,
       }),
     ),
+    missing: z
+      .array(z.object({ part: z.enum(["browser", "sandbox"]), fix: z.string() }))
+      .describe("What this machine lacks"),
+    mcpCommand: z
+      .object({ command: z.string(), args: z.array(z.string()), env: z.record(z.string(), z.string()) })
+      .optional()
+      .describe("Starts the stdio MCP server on this machine. For the administrator"),
     deployTargets: z.array(z.enum(["local", "cloudflare"])).describe("Those that are set up"),
   })
   .meta({ id: "ServiceInfo" });

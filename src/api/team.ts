@@ -7,6 +7,10 @@ export const serverSchema = z
     url: z.string().nullable().describe("null until it listens on a port"),
     output: z.string().describe("The end of what it has printed"),
     startedAt: z.iso.datetime(),
+    exit: z
+      .object({ code: z.number().nullable().describe("null when a signal ended it") })
+      .optional()
+      .describe("Of one that ended by itself"),
   })
   .meta({ id: "Server" });
 

@@ -123,11 +123,21 @@ export class Databases {
     return this.#backendFor(project, await this.#connections.of(project.id));
   }
 
-  /** One version of the project, as real visitors get it. */
-  async appFor(project: Project, tree: Tree, addresses: PreviewAddresses): Promise<App> {
+  connectionOf({ id }: Project): Promise<Connection> {
+    return this.#connections.of(id);
+  }
+
+  /** One version of the project, as real visitors get it. A deploy gives the connection that it was built for. */
+  async appFor(
+    project: Project,
+    tree: Tree,
+    addresses: PreviewAddresses,
+    connection?: Connection,
+  ): Promise<App> {
+    const backend = this.#backendFor(project, connection ?? (await this.connectionOf(project)));
     const app = projectApp(project, tree);
     const version = { project, tree: app.tree, addresses };
-    return { ...app, backend: await backendForVisitors(await this.backendOf(project), version, this) };
+    return { ...app, backend: await backendForVisitors(backend, version, this) };
   }
 
   /** The project in the owner's Supabase account. */

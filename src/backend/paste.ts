@@ -4,6 +4,7 @@ import type { Backend } from "./backend.ts";
 import type { Connection } from "./connections.ts";
 import { asHistory } from "./migration-files.ts";
 
+const PROBE_MS = 5000;
 const WHERE = "Copy the publishable (or legacy anon) key from Project Settings > API Keys.";
 
 function roleOf(key: string): string | undefined {
@@ -46,6 +47,32 @@ function projectUrl(spelled: string): string {
 export function pastedConnection({ url, anonKey }: { url: string; anonKey: string }): Connection {
   checkPublicKey(anonKey);
   return { mode: "paste", url: projectUrl(url), anonKey };
+}
+
+/** What is wrong, if Auth doesn't answer there to this key. It is no refusal: a paused project comes back. */
+export async function connectionWarning({
+  url,
+  anonKey,
+}: {
+  url: string;
+  anonKey: string;
+}): Promise<string | undefined> {
+  const { host } = new URL(url);
+  const response = await fetch(`${url}/auth/v1/settings`, {
+    headers: { apikey: anonKey },
+    redirect: "manual",
+    signal: AbortSignal.timeout(PROBE_MS),
+  }).catch(() => undefined);
+  await response?.body?.cancel();
+  if (!response) {
+    return `${host} didn't answer, so the app can't reach its data. Check the URL, and that the project isn't paused.`;
+  }
+  if (response.status === 401 || response.status === 403) {
+    return `${host} refused this key, so the app can't reach its data. ${WHERE}`;
+  }
+  return response.ok && response.headers.get("content-type")?.includes("json")
+    ? undefined
+    : `${host} didn't answer as a Supabase project does. Check the URL, and that the project isn't paused.`;
 }
 
 /** A hosted project known only by its URL and public key. Migrations are saved for the owner to run. */

@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Deploy, DeployRequest } from "../api/deploys.ts";
+import type { Connection } from "../backend/connections.ts";
+import type { Databases } from "../backend/databases.ts";
 import { type SiteManifest, serveSite } from "../edge/site.ts";
 import type { Checker } from "../gates/checker.ts";
 import { messageOf, RequestError } from "../platform/errors.ts";
@@ -7,10 +9,11 @@ import type { Blobs } from "../platform/store/blobs.ts";
 import { isConnectionFault } from "../platform/store/database.ts";
 import type { JobQueue } from "../platform/store/job-queue.ts";
 import type { Locks } from "../platform/store/turns.ts";
+import type { PreviewAddresses } from "../preview/addresses.ts";
 import type { App } from "../preview/app.ts";
 import type { Site } from "../preview/builder.ts";
 import type { Previews } from "../preview/previews.ts";
-import type { AppFor } from "../preview/project-app.ts";
+import { subjectsOf } from "../projects/history.ts";
 import type { Project, Projects } from "../projects/projects.ts";
 import { commitNamed, requireHead } from "../projects/versions.ts";
 import { builtSite } from "./built-site.ts";
@@ -28,7 +31,8 @@ type Parts = {
   projects: Projects;
   previews: Previews;
   checker: Pick<Checker, "render">;
-  appFor: AppFor;
+  databases: Pick<Databases, "appFor" | "connectionOf">;
+  addresses: PreviewAddresses;
   blobs: Blobs;
   redact(text: string): string;
 };
@@ -39,6 +43,9 @@ function backendSettings({ backend }: App): Record<string, string> {
     ...(backend?.kind === "hosted" && { SUPABASE_URL: backend.url }),
   };
 }
+
+const databaseOf = (connection: Connection): string =>
+  "url" in connection ? connection.url : connection.mode;
 
 /** Production builds of commits. One goes live only after all of it is stored. */
 export class Deploys {
@@ -75,9 +82,7 @@ export class Deploys {
   }
 
   async list(project: Project): Promise<Deploy[]> {
-    return Promise.all(
-      (await this.#parts.records.ofProject(project.id)).map((row) => this.#present(project, row)),
-    );
+    return this.#presentAll(project, await this.#parts.records.ofProject(project.id));
   }
 
   /** With a signal, waits until the deploy has ended or the signal aborts. */
@@ -110,30 +115,51 @@ export class Deploys {
     version: string | undefined,
     request: Request,
   ): Promise<Response | undefined> {
-    const { records, previews, blobs } = this.#parts;
-    const id = version?.startsWith(DEPLOY_VERSION_PREFIX) ? version.slice(DEPLOY_VERSION_PREFIX.length) : "";
-    const row = await (version === LIVE_VERSION ? records.live(project.id, "local") : records.find(id));
-    if (row?.project_id !== project.id || row.status !== "succeeded" || row.target !== "local") {
+    const { previews, blobs } = this.#parts;
+    const row = await this.#servedAs(project, version);
+    if (!row) {
       return undefined;
     }
     const manifest = row.manifest as SiteManifest | null;
     if (!manifest || new URL(request.url).pathname.startsWith("/_supabase/")) {
-      return previews.serve(await this.#appAt(project, row.commit), request);
+      return previews.serve(await this.#deployedApp(project, row), request);
     }
     const readFile = (hash: string) =>
       blobs.get(deployedFileKey(project, hash)).then((bytes) => bytes && new Uint8Array(bytes));
     return serveSite(manifest, readFile, request);
   }
 
+  /** The app of the local deploy that `version` names, if it names one. */
+  async appOf(project: Project, version: string | undefined): Promise<App | undefined> {
+    const row = await this.#servedAs(project, version);
+    return row && this.#deployedApp(project, row);
+  }
+
+  async #servedAs(project: Project, version: string | undefined): Promise<DeployRow | undefined> {
+    const { records } = this.#parts;
+    const id = version?.startsWith(DEPLOY_VERSION_PREFIX) ? version.slice(DEPLOY_VERSION_PREFIX.length) : "";
+    const row = await (version === LIVE_VERSION ? records.live(project.id, "local") : records.find(id));
+    return row?.project_id === project.id && row.status === "succeeded" && row.target === "local"
+      ? row
+      : undefined;
+  }
+
+  /** A deploy from before connections were recorded asks this host for data only if it was built for the embedded database. */
+  #deployedApp(project: Project, { commit, connection, manifest }: DeployRow): Promise<App> {
+    const assumed = manifest ? { mode: "embedded" as const } : undefined;
+    return this.#appAt(project, commit, (connection as Connection | null) ?? assumed);
+  }
+
   async #make(id: string, signal: AbortSignal): Promise<"done" | "again"> {
-    const { records, projects, previews, targets, redact } = this.#parts;
+    const { records, projects, previews, targets, databases, redact } = this.#parts;
     const row = await records.find(id);
     if (row?.status !== "building") {
       return "done";
     }
     try {
       const project = await projects.get(row.project_id);
-      const app = await this.#appAt(project, row.commit);
+      const connection = await databases.connectionOf(project);
+      const app = await this.#appAt(project, row.commit, connection);
       const built = await previews.buildForProduction(app, { env: backendSettings(app), signal });
       const packed = built.kind === "static" ? packSite(built, app.tree) : undefined;
       const { manifest = null, byHash = new Map() } = packed ?? {};
@@ -142,6 +168,7 @@ export class Deploys {
       await records.update(id, {
         manifest: JSON.stringify(manifest),
         check: JSON.stringify(check),
+        connection: JSON.stringify(connection),
         uploaded_files,
       });
       await this.#finish(project, id);
@@ -203,8 +230,9 @@ export class Deploys {
     await this.#parts.records.promote(id);
   }
 
-  async #appAt(project: Project, commit: string): Promise<App> {
-    return this.#parts.appFor(project, await project.repository.tree(commit));
+  async #appAt(project: Project, commit: string, connection?: Connection): Promise<App> {
+    const { databases, addresses } = this.#parts;
+    return databases.appFor(project, await project.repository.tree(commit), addresses, connection);
   }
 
   async #row(project: Project, id: string): Promise<DeployRow> {
@@ -220,20 +248,37 @@ export class Deploys {
   }
 
   async #present(project: Project, row: DeployRow): Promise<Deploy> {
-    const { id, commit, target, status, error } = row;
-    const place = this.#parts.targets[target];
-    return {
-      id,
-      commit,
-      target,
-      status,
-      error,
-      check: row.check as Deploy["check"],
-      url: place.url(project, id),
-      stableUrl: place.url(project),
-      live: (await this.#parts.records.live(project.id, target))?.id === id,
-      uploadedFiles: row.uploaded_files,
-      createdAt: row.created_at.toISOString(),
-    };
+    const [deploy] = await this.#presentAll(project, [row]);
+    return deploy as Deploy;
+  }
+
+  async #presentAll(project: Project, rows: DeployRow[]): Promise<Deploy[]> {
+    const { records, targets, databases } = this.#parts;
+    const subjects = await subjectsOf(
+      project.repository,
+      rows.map(({ commit }) => commit),
+    );
+    const database = databaseOf(await databases.connectionOf(project));
+    return Promise.all(
+      rows.map(async (row) => {
+        const { id, commit, target, status, error } = row;
+        const connection = row.connection as Connection | null;
+        return {
+          id,
+          commit,
+          message: subjects.get(commit) ?? "",
+          target,
+          status,
+          error,
+          check: row.check as Deploy["check"],
+          url: targets[target].url(project, id),
+          stableUrl: targets[target].url(project),
+          live: (await records.live(project.id, target))?.id === id,
+          usesEarlierDatabase: connection !== null && databaseOf(connection) !== database,
+          uploadedFiles: row.uploaded_files,
+          createdAt: row.created_at.toISOString(),
+        };
+      }),
+    );
   }
 }

@@ -146,6 +146,20 @@ export class Previews {
     return files ? { kind: "static", files, spaFallback: true } : { kind: "server" };
   }
 
+  /** The pages that a visitor can open by address alone, and why the app doesn't build, if it doesn't. */
+  async describe(app: App): Promise<{ pages: string[]; faults: SourceFault[] }> {
+    try {
+      const built = await this.#build(await this.#withTools(app));
+      const pages = new Set(["/", ...built.outline.routes.filter((route) => !/[:*]/.test(route))]);
+      return { pages: [...pages], faults: built.site ? [] : faultsOf(built) };
+    } catch (error) {
+      if (error instanceof PreviewError) {
+        return { pages: [], faults: [{ message: error.message }] };
+      }
+      throw error;
+    }
+  }
+
   async checkTypes(app: App, signal: AbortSignal): Promise<SourceFault[]> {
     const own = await this.#withTools(app);
     return this.#builderOf(own).checkTypes(own, signal);

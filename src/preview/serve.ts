@@ -3,6 +3,7 @@ import { readLimited } from "../platform/read-limited.ts";
 import type { App, AppBackend } from "./app.ts";
 import type { Site, SourceFault } from "./builder.ts";
 import { ownersVariables } from "./public-env.ts";
+import { storageBridge } from "./storage-bridge.ts";
 import { type BridgeSettings, studioBridge } from "./studio-bridge.ts";
 
 export const BACKEND_PATH = "/_supabase";
@@ -43,6 +44,7 @@ function pageHead(app: App, studioOrigins: string[]): string {
   if (studioOrigins.length > 0) {
     const templateFiles = [...template.tree.files.keys()].filter((path) => path !== template.entry);
     const settings: BridgeSettings = { origins: studioOrigins, stackUrl: STACK_URL, templateFiles };
+    scripts.push(`(${storageBridge})(${scriptValue(studioOrigins)});`);
     scripts.push(`(${studioBridge})(${scriptValue(settings)});`);
   }
   // It removes itself, because a framework that hydrates the whole document expects only its own markup.

@@ -10,6 +10,7 @@ export function studioBridge({ origins, stackUrl, templateFiles }: BridgeSetting
   type Source = { fileName: string; lineNumber: number };
   type Fiber = { return?: Fiber; memoizedProps: object };
   const MAX_ERRORS = 20;
+  const REPEAT_MS = 1000;
   if (window.parent === window) {
     return;
   }
@@ -23,6 +24,7 @@ export function studioBridge({ origins, stackUrl, templateFiles }: BridgeSetting
     }
   }
 
+  // One fault often arrives by several ways at once, or in a loop.
   const reported = new Set<string>();
   async function reportError(error: unknown): Promise<void> {
     const message = String((error as Error | null)?.message ?? error);
@@ -30,6 +32,7 @@ export function studioBridge({ origins, stackUrl, templateFiles }: BridgeSetting
       return;
     }
     reported.add(message);
+    setTimeout(() => reported.delete(message), REPEAT_MS);
     const raw = (error as Error | null)?.stack ?? "";
     const response = await fetch(stackUrl, { method: "POST", body: raw.slice(0, 8000) }).catch(
       () => undefined,
@@ -74,6 +77,13 @@ export function studioBridge({ origins, stackUrl, templateFiles }: BridgeSetting
         places.push({ file: source.fileName.replace(/^app:/, ""), line: source.lineNumber });
       }
     }
+    // Apps that their own tools build carry the place in their markup.
+    for (let marked: Element | null = element; marked; marked = marked.parentElement) {
+      const [, file, line] = /^(.+):(\d+)$/.exec(marked.getAttribute("data-stagewright-source") ?? "") ?? [];
+      if (file) {
+        places.push({ file, line: Number(line) });
+      }
+    }
     return places.find(({ file }) => !templateFiles.includes(file)) ?? places[0];
   }
 
@@ -83,12 +93,61 @@ export function studioBridge({ origins, stackUrl, templateFiles }: BridgeSetting
     "border:2px solid #6366f1;border-radius:4px;background:#6366f122";
   // A popover is drawn above an open dialog.
   outline.popover = "manual";
-  let picking = false;
+  // A disabled control usually lets the pointer through to its parent.
+  const pickingStyle = new CSSStyleSheet();
+  pickingStyle.replaceSync(
+    "*{cursor:crosshair!important}:disabled,[aria-disabled=true],[data-disabled]{pointer-events:auto!important}",
+  );
+  let picking: "element" | "text" | undefined;
+  let isEndingPick = false;
 
-  function setPicking(on: boolean): void {
-    picking = on;
-    document.documentElement.style.cursor = on ? "crosshair" : "";
+  function setPicking(kind: typeof picking): void {
+    picking = kind;
+    const others = document.adoptedStyleSheets.filter((sheet) => sheet !== pickingStyle);
+    document.adoptedStyleSheets = kind ? [...others, pickingStyle] : others;
     outline.remove();
+  }
+
+  const tidy = (text: string | null) => (text ?? "").replace(/\s+/g, " ").trim();
+
+  /** The piece of text nearest the pointer, with what the studio needs to draw a field over it. */
+  function textAt(target: Element, { clientX, clientY }: PointerEvent): object {
+    const walker = document.createTreeWalker(target, NodeFilter.SHOW_TEXT);
+    const pieces: { node: Node; box: DOMRect; distance: number }[] = [];
+    for (let node = walker.nextNode(); node; node = walker.nextNode()) {
+      const range = new Range();
+      range.selectNodeContents(node);
+      const box = range.getBoundingClientRect();
+      const distances = [...range.getClientRects()].map(({ left, right, top, bottom }) =>
+        Math.hypot(
+          Math.max(left - clientX, 0, clientX - right),
+          Math.max(top - clientY, 0, clientY - bottom),
+        ),
+      );
+      if (tidy(node.textContent) && box.width > 0) {
+        pieces.push({ node, box, distance: Math.min(...distances) });
+      }
+    }
+    const [nearest] = pieces.sort((a, b) => a.distance - b.distance);
+    const element = nearest?.node.parentElement ?? target;
+    const { left, top, width } = nearest?.box ?? target.getBoundingClientRect();
+    const { fontSize, fontWeight } = getComputedStyle(element);
+    return {
+      ...sourceOf(element),
+      tag: element.localName,
+      text: tidy(nearest?.node.textContent ?? null),
+      box: { left, top, width, fontSize: Number.parseFloat(fontSize), fontWeight: Number(fontWeight) },
+    };
+  }
+
+  function pick(target: Element, event: PointerEvent): void {
+    const text = tidy(target.textContent).slice(0, 200);
+    post(
+      picking === "text"
+        ? { type: "text", ...textAt(target, event) }
+        : { type: "picked", ...sourceOf(target), tag: target.localName, text },
+    );
+    setPicking(undefined);
   }
 
   addEventListener("message", ({ source, origin, data }) => {
@@ -98,7 +157,7 @@ export function studioBridge({ origins, stackUrl, templateFiles }: BridgeSetting
       data?.source === "stagewright" &&
       data.type === "pick"
     ) {
-      setPicking(data.on === true);
+      setPicking(data.on !== true ? undefined : data.text ? "text" : "element");
     }
   });
   addEventListener("pointerover", ({ target }) => {
@@ -114,16 +173,23 @@ export function studioBridge({ origins, stackUrl, templateFiles }: BridgeSetting
       outline.showPopover();
     }
   });
-  for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click"]) {
+  // A disabled control gets no click, so the pick is made on release, and the click after it is swallowed.
+  for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "keydown"]) {
     const intercept = (event: Event) => {
-      if (picking && event.target instanceof Element) {
-        event.preventDefault();
-        event.stopImmediatePropagation();
-        if (type === "click") {
-          const text = (event.target.textContent ?? "").replace(/\s+/g, " ").trim().slice(0, 200);
-          post({ type: "picked", ...sourceOf(event.target), tag: event.target.localName, text });
-          setPicking(false);
-        }
+      isEndingPick &&= type !== "pointerdown" && type !== "keydown";
+      const isEscape = event instanceof KeyboardEvent && event.key === "Escape";
+      if (!(picking || isEndingPick) || (type === "keydown" && !isEscape)) {
+        return;
+      }
+      event.preventDefault();
+      event.stopImmediatePropagation();
+      isEndingPick &&= type !== "click";
+      if (isEscape) {
+        setPicking(undefined);
+        post({ type: "unpicked" });
+      } else if (type === "pointerup" && event.target instanceof Element) {
+        pick(event.target, event as PointerEvent);
+        isEndingPick = true;
       }
     };
     addEventListener(type, intercept, { capture: true });

@@ -7,15 +7,19 @@ const MAX_SUBJECT_LENGTH = 72;
 const MAX_DIFF_LENGTH = 2_000_000;
 const FIELDS = ["%H", "%P", "%cI", "%an", `%(trailers:key=${RUN_TRAILER},valueonly,separator=%x20)`, "%B"];
 
-/** A subject line from the first sentence, then the whole text where that says more. */
+/** A subject line from the first sentence, and the rest of the text as the body. */
 export function commitMessage(text: string, runId?: string): string {
-  const whole = text.replaceAll("\r\n", "\n").trim();
-  const [sentence = ""] = whole.replace(/^[#*\s-]+/, "").split(/\n|(?<=[^\s.]{3}[.!?])\s/);
+  const whole = text
+    .replaceAll("\r\n", "\n")
+    .replace(/^[#*\s-]+/, "")
+    .trim();
+  const [sentence = ""] = whole.split(/\n|(?<=[^\s.]{3}[.!?])\s/);
   const isLong = sentence.length > MAX_SUBJECT_LENGTH;
   const subject = isLong
     ? `${sentence.slice(0, MAX_SUBJECT_LENGTH - 1).replace(/[\s,;:]+\S*$/, "")}…`
     : sentence.replace(/\.$/, "");
-  const body = isLong || sentence !== whole ? whole : "";
+  const rest = whole.slice(isLong ? subject.length - 1 : sentence.length).trim();
+  const body = isLong ? `…${rest.replace(/^[\s,;:]+/, "")}` : rest;
   return [subject || "Update the app", body, runId && `${RUN_TRAILER}: ${runId}`]
     .filter(Boolean)
     .join("\n\n");
@@ -40,6 +44,14 @@ export async function log(repository: Repository, start: string, most: number): 
         createdAt,
       };
     });
+}
+
+/** The first line of each commit's message. A commit that is gone has none. */
+export async function subjectsOf(repository: Repository, commits: string[]): Promise<Map<string, string>> {
+  const options = ["-z", "--no-walk", "--ignore-missing", "--format=%H %s"];
+  const output =
+    commits.length > 0 ? await repository.git(["log", ...options, ...new Set(commits), "--"]) : "";
+  return new Map(output.split("\0").map((entry) => [entry.slice(0, 40), entry.slice(41)]));
 }
 
 /** The commit's changes as a unified diff, cut at a size that a browser can show. */

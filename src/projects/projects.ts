@@ -3,6 +3,7 @@ import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { type Selectable, sql } from "kysely";
 import { LRUCache } from "lru-cache";
+import type { Preferences, ProjectChange } from "../api/projects.ts";
 import { RequestError, undefinedIfMissing } from "../platform/errors.ts";
 import type { Policy } from "../platform/policy/policy.ts";
 import { WritePolicy } from "../platform/policy/write-policy.ts";
@@ -29,6 +30,7 @@ export type Project = {
   position: number;
   name: string;
   title: string;
+  preferences: Preferences | null;
   createdAt: Date;
   /** null for the administrator's own. */
   accountId: string | null;
@@ -178,6 +180,18 @@ export class Projects {
     return rows.map((row) => this.#fromRow(row));
   }
 
+  /** The name stays, and with it every address. */
+  async change({ id }: Project, { title, preferences }: ProjectChange): Promise<Project> {
+    if (title || preferences) {
+      await this.#parts.store.database
+        .updateTable("projects")
+        .set({ title, preferences: preferences && JSON.stringify(preferences) })
+        .where("id", "=", id)
+        .execute();
+    }
+    return this.get(id);
+  }
+
   async remove({ id }: Pick<Project, "id">): Promise<void> {
     await this.#parts.store.database.transaction().execute(async (transaction) => {
       await transaction.deleteFrom("projects").where("id", "=", id).execute();
@@ -242,6 +256,7 @@ export class Projects {
       position: Number(row.position),
       name: row.name,
       title: row.title,
+      preferences: row.preferences as Preferences | null,
       createdAt: row.created_at,
       accountId: row.account_id,
       template,

@@ -41,6 +41,14 @@ export async function saveDraft(
   });
 }
 
+/** The commit is left to the collector, since a later run may have been given it. */
+export async function discardDraft(run: RunRecord, records: RunRecords): Promise<void> {
+  if (run.progress.draft) {
+    const message = run.progress.message?.replace(DRAFT_NOTE, " Its draft was discarded.");
+    await records.amend(run, { draft: null, message });
+  }
+}
+
 /** A continuation that ends with no draft of its own passes on the one that it was given. */
 export async function inheritedDraft(
   run: RunRecord,

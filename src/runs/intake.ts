@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Account } from "../api/accounts.ts";
-import type { ContinueRequest, EditRequest, ScaffoldRequest } from "../api/runs.ts";
+import { type ContinueRequest, type EditRequest, MAX_IMAGES, type ScaffoldRequest } from "../api/runs.ts";
 import { RequestError } from "../platform/errors.ts";
 import { unstorableFault } from "../platform/policy/path-spelling.ts";
 import type { Fence } from "../platform/store/database.ts";
@@ -80,7 +80,7 @@ export class Intake {
         request.images?.length || !last?.progress.plan ? request.images : await loadImages(blobs, last);
       return {
         kind: (await project.repository.head()) ? "edit" : "scaffold",
-        request: { ...request, images },
+        request: { ...request, images, supervised: request.supervised ?? project.preferences?.supervised },
         target: project,
       };
     });
@@ -94,18 +94,22 @@ export class Intake {
         const message = `Only a failed or cancelled run can be continued, and this one is ${earlier.status}. Start an edit instead.`;
         throw new RequestError(409, "not_continuable", message);
       }
+      const project = await projects.get(earlier.projectId);
       const { kind, limits: _spent, model, firstRole, ...same } = earlier.spec;
+      const keepsRole =
+        (changes.profile ?? same.profile) === same.profile && (changes.mode ?? same.mode) === same.mode;
       const request = {
         ...same,
         // After a model's failure the owner may have chosen another.
         model: earlier.progress.reason === "model_error" ? undefined : (model ?? undefined),
+        supervised: same.supervised || project.preferences?.supervised,
+        role: keepsRole ? (earlier.progress.role ?? firstRole ?? undefined) : undefined,
         ...changes,
-        role: earlier.progress.role ?? firstRole ?? undefined,
-        images: await loadImages(blobs, earlier),
+        images: [...(await loadImages(blobs, earlier)), ...(changes.images ?? [])].slice(-MAX_IMAGES),
         prompt: [same.prompt, changes.prompt].filter(Boolean).join("\n\n"),
         continues: earlier.id,
       };
-      return { kind, request, target: await projects.get(earlier.projectId) };
+      return { kind, request, target: project };
     });
   }
 

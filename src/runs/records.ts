@@ -219,9 +219,14 @@ export class RunRecords {
     return row && fromRow(row);
   }
 
-  /** Newest first. */
-  async ofProject(projectId: string, limit: number): Promise<RunRecord[]> {
-    const query = this.#select().where("project_id", "=", projectId).orderBy("position", "desc").limit(limit);
+  /** Newest first, starting after the run `before`. */
+  async ofProject(projectId: string, limit: number, before?: string): Promise<RunRecord[]> {
+    const position = sql<number>`(select position from runs where id = ${before})`;
+    const query = this.#select()
+      .where("project_id", "=", projectId)
+      .$if(before !== undefined, (all) => all.where("position", "<", position))
+      .orderBy("position", "desc")
+      .limit(limit);
     return (await query.execute()).map(fromRow);
   }
 

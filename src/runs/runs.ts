@@ -112,8 +112,10 @@ export class Runs {
     return presentRun(record, this.#services.addresses);
   }
 
-  async ofProject(project: Project, limit: number): Promise<Run[]> {
-    return (await this.#services.records.ofProject(project.id, limit)).map((record) => this.present(record));
+  async ofProject(project: Project, limit: number, before?: string): Promise<Run[]> {
+    return (await this.#services.records.ofProject(project.id, limit, before)).map((record) =>
+      this.present(record),
+    );
   }
 
   async timeline(id: string): Promise<TimelineSpan[]> {

@@ -49,6 +49,8 @@ test("a state works once, and a refusal of consent comes back as a message", asy
   const back = await fetch(callback, { redirect: "manual" });
   expect(back.headers.get("location")).toBe(`/projects/${projectId}/database?supabase=authorized`);
   expect((await fetch(callback, { redirect: "manual" })).status).toBe(400);
+  const inBrowser = await fetch(callback, { redirect: "manual", headers: { accept: "text/html" } });
+  expect(await inBrowser.text()).toMatch(/<p>This link was already used/);
   expect((await service.api.supabase(projectId)).oauth).toMatchObject({ configured: true, authorized: true });
   expect(await service.api.supabaseProjects(projectId)).toEqual([
     { ref: REF, name: "Hosted", region: "eu-west-1", status: "ACTIVE_HEALTHY" },

@@ -45,6 +45,13 @@ test("a long history stays in few packs, and whole", async () => {
   expect(await log(repository, await repository.head(), 100)).toHaveLength(60);
 });
 
+test("a commit's body doesn't repeat its subject", () => {
+  expect(commitMessage("Added a footer. It links to the shop.")).toBe(
+    "Added a footer\n\nIt links to the shop.",
+  );
+  expect(commitMessage(`Add ${"things ".repeat(12)}here`).match(/Add|here/g)).toEqual(["Add", "here"]);
+});
+
 test("a summary gives a short subject, and can't pass a commit off as another run's", async () => {
   expect(commitMessage(`Add ${"a very long list of things ".repeat(9)}`).split("\n")[0]).toMatch(
     /^.{50,71}…$/,

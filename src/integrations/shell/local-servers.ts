@@ -14,6 +14,8 @@ export const VERSION_PREFIX = "server-";
 const WAIT_FOR_PORT_MS = 15_000;
 const POLL_MS = 100;
 const LISTED_OUTPUT_LENGTH = 4000;
+const MAX_ENDED = 200;
+const ENDED_PER_PROJECT = 5;
 
 type Server = StartedCommand & {
   id: string;
@@ -21,12 +23,24 @@ type Server = StartedCommand & {
   command: string;
   startedAt: string;
   redact(text: string): string;
+  /** Its start was reported as a success, and nobody has stopped it. */
+  isWanted: boolean;
   /** Resolves when the process, its folder and its entry are gone. */
   removed: Promise<void>;
 };
 
 async function portOf({ process }: StartedCommand): Promise<number | undefined> {
   return (await process.listeningPorts()).find((port) => port !== REGISTRY_PORT);
+}
+
+function infoOf({ id, command, startedAt, output, redact }: Server, url: string | null): ServerInfo {
+  return {
+    id,
+    command: redact(command),
+    url,
+    startedAt,
+    output: redact(output.text).slice(-LISTED_OUTPUT_LENGTH),
+  };
 }
 
 type Owner = Pick<Project, "id" | "name">;
@@ -37,6 +51,7 @@ export class LocalServers {
   readonly #dir: string;
   readonly #addresses: PreviewAddresses;
   readonly #running = new Map<string, Server>();
+  #ended: { projectId: string; info: ServerInfo }[] = [];
 
   constructor(shell: Shell, dir: string, addresses: PreviewAddresses) {
     this.#shell = shell;
@@ -56,11 +71,17 @@ export class LocalServers {
     await cp(command.dir, dir, { recursive: true, verbatimSymlinks: true });
     const started = await this.#shell.start({ ...command, dir });
     const removed = started.ended.then(async () => {
+      const { code } = await started.process.exited;
       this.#running.delete(id);
+      if (server.isWanted) {
+        const info = { ...infoOf(server, null), exit: { code } };
+        this.#ended = [...this.#ended, { projectId: project.id, info }].slice(-MAX_ENDED);
+      }
       await rm(dir, { recursive: true, force: true }).catch(console.error);
     });
-    const server = {
+    const server: Server = {
       ...started,
+      isWanted: false,
       id,
       project,
       command: command.command,
@@ -81,19 +102,27 @@ export class LocalServers {
         `It ended at once, with exit code ${code}.\n${startAndEnd(redact(server.output.text), shownCharacters)}`,
       );
     }
+    server.isWanted = true;
     return this.#describe(server);
   }
 
-  list(projectId: string): Promise<ServerInfo[]> {
-    return Promise.all(this.#of(projectId).map((server) => this.#describe(server)));
+  /** Those that run, then the latest that ended by themselves. */
+  async list(projectId: string): Promise<ServerInfo[]> {
+    const ended = this.#ended.filter((entry) => entry.projectId === projectId).slice(-ENDED_PER_PROJECT);
+    const running = await Promise.all(this.#of(projectId).map((server) => this.#describe(server)));
+    return [...running, ...ended.map(({ info }) => info)];
   }
 
-  /** Stops those that match, and says whether there were any. */
+  /** Stops or forgets those that match, and says whether there were any. */
   async stop(which: { projectId?: string; id?: string } = {}): Promise<boolean> {
     const ofProject = which.projectId ? this.#of(which.projectId) : [...this.#running.values()];
     const chosen = ofProject.filter(({ id }) => id === (which.id ?? id));
     await Promise.all(chosen.map((server) => this.#stop(server)));
-    return chosen.length > 0;
+    const forgotten = this.#ended.filter(
+      ({ projectId, info }) => projectId === which.projectId && info.id === (which.id ?? info.id),
+    );
+    this.#ended = this.#ended.filter((entry) => !forgotten.includes(entry));
+    return chosen.length + forgotten.length > 0;
   }
 
   /** Answers a request to a server's own origin. Gives nothing if `version` names no listening server. */
@@ -112,19 +141,14 @@ export class LocalServers {
   }
 
   async #stop(server: Server): Promise<void> {
+    server.isWanted = false;
     await server.process.stop();
     await server.removed;
   }
 
   async #describe(server: Server): Promise<ServerInfo> {
-    const { id, project, command, startedAt, redact } = server;
+    const { id, project } = server;
     const url = (await portOf(server)) ? this.#addresses.url(project.name, VERSION_PREFIX + id) : null;
-    return {
-      id,
-      command: redact(command),
-      url,
-      startedAt,
-      output: redact(server.output.text).slice(-LISTED_OUTPUT_LENGTH),
-    };
+    return infoOf(server, url);
   }
 }

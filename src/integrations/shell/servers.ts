@@ -29,7 +29,7 @@ export class Servers {
 
   async start(project: Project, command: Command, redact: (text: string) => string): Promise<ServerInfo> {
     const { local, database, nodes, maxServers } = this.#parts;
-    if ((await this.list(project)).length >= maxServers) {
+    if ((await this.list(project)).servers.length >= maxServers) {
       throw new Refusal(
         `This project has ${maxServers} background commands already. Ask the user to stop one.`,
       );
@@ -42,8 +42,9 @@ export class Servers {
     return local.start(project, command, redact);
   }
 
-  async list(project: Project): Promise<ServerInfo[]> {
-    return (await this.#hosted(project)).flatMap(({ servers }) => servers);
+  async list(project: Project): Promise<{ servers: ServerInfo[]; ended: ServerInfo[] }> {
+    const all = (await this.#hosted(project)).flatMap(({ servers }) => servers);
+    return { servers: all.filter(({ exit }) => !exit), ended: all.filter(({ exit }) => exit) };
   }
 
   async stop(project: Project, id: string): Promise<void> {

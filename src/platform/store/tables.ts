@@ -15,6 +15,7 @@ export type Tables = {
     template: string;
     layout: ColumnType<unknown, string | null | undefined, never>;
     account_id: string | null;
+    preferences: ColumnType<unknown, never, string>;
     created_at: Generated<Date>;
   };
   runs: {
@@ -57,6 +58,7 @@ export type Tables = {
     error: string | null;
     manifest: ColumnType<unknown, never, string>;
     check: ColumnType<unknown, never, string>;
+    connection: ColumnType<unknown, never, string>;
     holds_if_broken: boolean;
     uploaded_files: Generated<number>;
     promotion: number | null;

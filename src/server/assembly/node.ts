@@ -117,7 +117,8 @@ export async function startNode(
     projects,
     previews,
     checker: tools.checker,
-    appFor,
+    databases: tools.databases,
+    addresses,
     blobs,
     redact,
   });

@@ -14,6 +14,7 @@ import { addCapabilityRoutes } from "./routes/capabilities.ts";
 import { addCommitRoutes } from "./routes/commits.ts";
 import { addDatabaseRoutes } from "./routes/database.ts";
 import { addDeployRoutes } from "./routes/deploys.ts";
+import { addEditorRoutes } from "./routes/editor.ts";
 import { addFileRoutes } from "./routes/files.ts";
 import { addGitRoutes } from "./routes/git.ts";
 import { addMcpRoute } from "./routes/mcp.ts";
@@ -40,6 +41,7 @@ const ROUTES = [
   addMcpRoute,
   addProjectRoutes,
   addFileRoutes,
+  addEditorRoutes,
   addCommitRoutes,
   addDatabaseRoutes,
   addAppDataRoutes,

@@ -1,7 +1,14 @@
 import type { Context } from "hono";
 import { HTTPException } from "hono/http-exception";
 import type { z } from "zod";
-import { DISK_FULL, isDiskFull, LimitReached, Refusal, RequestError } from "../../platform/errors.ts";
+import {
+  DISK_FULL,
+  isDiskFull,
+  LimitReached,
+  PreviewError,
+  Refusal,
+  RequestError,
+} from "../../platform/errors.ts";
 import { isConnectionFault, storeUnavailable } from "../../platform/store/database.ts";
 import type { Redact } from "../../runs/redaction.ts";
 
@@ -21,6 +28,9 @@ export function invalidRequest({ issues }: Pick<z.ZodError, "issues">): RequestE
 function asRequestError(error: Error): RequestError | undefined {
   if (error instanceof Refusal) {
     return new RequestError(400, "refused_by_policy", error.message);
+  }
+  if (error instanceof PreviewError) {
+    return new RequestError(409, "app_unusable", error.message);
   }
   if (error instanceof HTTPException && error.status < 500) {
     return new RequestError(

@@ -24,6 +24,7 @@ export async function presentProject(project: Project, addresses: PreviewAddress
     accountId: project.accountId,
     head: await headOf(project),
     previewUrl: addresses.url(project.name),
+    preferences: project.preferences,
     createdAt: project.createdAt.toISOString(),
   };
 }

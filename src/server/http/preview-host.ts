@@ -84,16 +84,14 @@ export function createPreviewHost(services: Services): Hono {
   return host;
 }
 
-/** Realtime is the same for every version of a project, its deploys included. */
-export function previewSockets({ addresses, projects, appFor }: Services): UpgradeHandler {
+/** Realtime is the same for every version of a project, except that a deploy keeps its own database. */
+export function previewSockets({ addresses, projects, deploys, appFor }: Services): UpgradeHandler {
   return async (request, socket, head) => {
     const address = addresses.parse(new URL(`http://${request.headers.host}`).hostname);
     const project = address && (await projects.find(address.name));
-    upgradeToBackend(
-      project && (await appFor(project, project.template.tree)).backend,
-      request,
-      socket,
-      head,
-    );
+    const app =
+      project &&
+      ((await deploys.appOf(project, address.version)) ?? (await appFor(project, project.template.tree)));
+    upgradeToBackend(app?.backend, request, socket, head);
   };
 }

@@ -1,5 +1,5 @@
 import type { Context, MiddlewareHandler } from "hono";
-import { getCookie, setCookie } from "hono/cookie";
+import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import { RequestError } from "../../platform/errors.ts";
 import { isSame } from "../../platform/is-same.ts";
 import { checkAccess } from "./account-access.ts";
@@ -66,4 +66,8 @@ export function startSession(
     path: "/",
   });
   return true;
+}
+
+export function endSession(context: Context, services: Pick<ApiServices, "publicUrl">): void {
+  deleteCookie(context, cookieName(services), { path: "/" });
 }

@@ -40,7 +40,8 @@ test("no route answers bad input with a 500", async () => {
     "00000000-0000-0000-0000-000000000000",
   ];
   const oddBodies = ["", "{", "null", "[]", `${"[".repeat(50_000)}${"]".repeat(50_000)}`];
-  for (const { path, method } of operations.filter(({ path }) => !path.endsWith("/demo"))) {
+  // These take no input: one would start a run, and the other would ask the real registry.
+  for (const { path, method } of operations.filter(({ path }) => !/\/(demo|advisories)$/.test(path))) {
     for (const [index, odd] of oddIds.entries()) {
       for (const id of method === "DELETE" ? [odd] : [odd, project.id]) {
         const url = `${path.replace("{id}", id).replace(/\{\w+\}/g, odd)}?ref=${odd}&wait=${odd}&base=${odd}`;

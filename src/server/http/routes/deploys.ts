@@ -1,6 +1,9 @@
 import { createRoute } from "@hono/zod-openapi";
+import pLimit from "p-limit";
 import { z } from "zod";
-import { deployRequestSchema, deploySchema } from "../../../api/deploys.ts";
+import { advisoriesSchema, deployRequestSchema, deploySchema } from "../../../api/deploys.ts";
+import { advisoriesOf } from "../../../deploys/advisories.ts";
+import { filesAt } from "../../../projects/versions.ts";
 import type { ApiServices } from "../api-services.ts";
 import { allowEmptyBody, limitBody, MIB } from "../body-limit.ts";
 import { type Api, errors, idParameter, json, jsonBody, waitQuery, waitSignal } from "../openapi.ts";
@@ -11,8 +14,26 @@ const answersWithDeploy = { 200: json(deploySchema, "The deploy"), ...errors };
 
 export function addDeployRoutes(
   api: Api,
-  { projects, deploys }: Pick<ApiServices, "projects" | "deploys">,
+  { projects, deploys, settings }: Pick<ApiServices, "projects" | "deploys" | "settings">,
 ): void {
+  // Each is an npm process.
+  const inTurn = pLimit(2);
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/v1/projects/{id}/advisories",
+      tags,
+      summary: "Ask the npm registry for known advisories against head's packages",
+      request: { params: idParameter },
+      responses: { 200: json(advisoriesSchema, "Gravest first"), ...errors },
+    }),
+    async (context) => {
+      const tree = await filesAt(await projects.get(context.req.valid("param").id));
+      return context.json(await inTurn(advisoriesOf, tree, settings.env, context.req.raw.signal), 200);
+    },
+  );
+
   api.openapi(
     createRoute({
       method: "post",

@@ -1,10 +1,12 @@
 import { createRoute } from "@hono/zod-openapi";
 import mime from "mime";
 import { z } from "zod";
+import { changeResultSchema } from "../../../api/editor.ts";
 import { fileListSchema, saveResultSchema } from "../../../api/projects.ts";
 import { RequestError } from "../../../platform/errors.ts";
 import { isBinary } from "../../../projects/stage/text-file.ts";
 import { filesAt } from "../../../projects/versions.ts";
+import { deleteFiles } from "../../../transfer/arrange-files.ts";
 import { saveFile } from "../../../transfer/save-file.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody } from "../body-limit.ts";
@@ -79,5 +81,18 @@ export function addFileRoutes(
     const project = await projects.get(id);
     const content = Buffer.from(await context.req.arrayBuffer());
     return context.json(await saveFile(project, { path, content, base: context.req.query("base") }));
+  });
+
+  api.openAPIRegistry.registerPath({
+    method: "delete",
+    path: "/v1/projects/{id}/files/{path}",
+    tags,
+    summary: "Delete a file or a folder as a commit, through the agents' write policy",
+    request: { params: fileParameters },
+    responses: { 200: json(changeResultSchema, "Deleted"), ...errors },
+  });
+  api.delete("/v1/projects/:id/files/:path{.+}", async (context) => {
+    const { id, path } = context.req.param();
+    return context.json(await deleteFiles(await projects.get(id), path));
   });
 }

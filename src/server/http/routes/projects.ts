@@ -1,9 +1,10 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
-import { projectPageSchema, projectSchema } from "../../../api/projects.ts";
+import { projectChangeSchema, projectPageSchema, projectSchema } from "../../../api/projects.ts";
 import { accountOf } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
-import { type Api, errors, idParameter, json } from "../openapi.ts";
+import { limitBody, MIB } from "../body-limit.ts";
+import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
 import { presentProject } from "../present-project.ts";
 
 type Services = Pick<ApiServices, "projects" | "intake" | "servers" | "addresses" | "databases">;
@@ -49,6 +50,23 @@ export function addProjectRoutes(api: Api, services: Services): void {
     async (context) => {
       const project = await projects.get(context.req.valid("param").id);
       return context.json(await presentProject(project, addresses), 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "patch",
+      path: "/v1/projects/{id}",
+      tags,
+      summary: "Change a project's title or preferences. Its name and addresses stay",
+      middleware: limitBody(MIB),
+      request: { params: idParameter, body: jsonBody(projectChangeSchema) },
+      responses: { 200: json(projectSchema, "The project"), ...errors },
+    }),
+    async (context) => {
+      const project = await projects.get(context.req.valid("param").id);
+      const changed = await projects.change(project, context.req.valid("json"));
+      return context.json(await presentProject(changed, addresses), 200);
     },
   );
 

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { answerSchema, runMessageSchema, runSchema } from "../../../api/runs.ts";
 import { RequestError } from "../../../platform/errors.ts";
 import { loadImages } from "../../../runs/attachments.ts";
+import { discardDraft } from "../../../runs/drafts.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
 import {
@@ -143,6 +144,23 @@ export function addRunRoutes(
 
   api.openapi(
     createRoute({
+      method: "delete",
+      path: "/v1/runs/{id}/draft",
+      tags,
+      summary: "Discard the work that a failed or cancelled run left",
+      request: { params: idParameter },
+      responses: answersWithRun,
+    }),
+    async (context) => {
+      const record = await records.get(context.req.valid("param").id);
+      await records.checkIdle(record.projectId);
+      await discardDraft(record, records);
+      return context.json(await runs.get(record.id), 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
       method: "get",
       path: "/v1/runs/{id}/images/{index}",
       tags,
@@ -168,13 +186,17 @@ export function addRunRoutes(
       summary: "List a project's runs, newest first",
       request: {
         params: idParameter,
-        query: z.object({ limit: z.coerce.number().int().min(1).max(1000).default(100) }),
+        query: z.object({
+          limit: z.coerce.number().int().min(1).max(1000).default(100),
+          before: z.uuid().optional().describe("Only those older than this run"),
+        }),
       },
       responses: { 200: json(z.object({ runs: z.array(runSchema) }), "The runs"), ...errors },
     }),
     async (context) => {
       const project = await projects.get(context.req.valid("param").id);
-      return context.json({ runs: await runs.ofProject(project, context.req.valid("query").limit) }, 200);
+      const { limit, before } = context.req.valid("query");
+      return context.json({ runs: await runs.ofProject(project, limit, before) }, 200);
     },
   );
 }

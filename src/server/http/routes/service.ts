@@ -1,19 +1,21 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
-import { serviceInfoSchema } from "../../../api/service.ts";
+import { type ServiceInfo, serviceInfoSchema } from "../../../api/service.ts";
+import { findBrowser, NO_BROWSER } from "../../../browser/find-browser.ts";
 import { RequestError } from "../../../platform/errors.ts";
-import { VERSION } from "../../../platform/package-info.ts";
+import { packagePath, VERSION } from "../../../platform/package-info.ts";
 import { accountOf } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { presentedToken } from "../credentials.ts";
 import { type Api, errors, json } from "../openapi.ts";
-import { startSession } from "../sign-in.ts";
+import { endSession, startSession } from "../sign-in.ts";
 
 type Services = Pick<
   ApiServices,
   | "models"
   | "settings"
   | "projects"
+  | "previews"
   | "profiles"
   | "capabilities"
   | "isReady"
@@ -38,6 +40,22 @@ export async function health({
   }
   await records.activeCount();
   return { ok: true };
+}
+
+async function missingParts({ settings, previews }: Services): Promise<ServiceInfo["missing"]> {
+  const sandbox = await previews.sandbox.check();
+  return [
+    ...(findBrowser(settings.browserPath) ? [] : [{ part: "browser" as const, fix: NO_BROWSER }]),
+    ...(sandbox.available ? [] : [{ part: "sandbox" as const, fix: sandbox.fix }]),
+  ];
+}
+
+function mcpCommand({ settings }: Services): ServiceInfo["mcpCommand"] {
+  return {
+    command: "node",
+    args: [packagePath("src/launch/stagewright.js"), "mcp"],
+    env: settings.env.STAGEWRIGHT_DATA_DIR ? { STAGEWRIGHT_DATA_DIR: settings.dataDir } : {},
+  };
 }
 
 export function addServiceRoutes(api: Api, services: Services): void {
@@ -84,6 +102,8 @@ export function addServiceRoutes(api: Api, services: Services): void {
               ? []
               : capabilities.servers.map((server) => server.name),
         })),
+        missing: await missingParts(services),
+        mcpCommand: accountOf(context) ? undefined : mcpCommand(services),
         deployTargets: settings.edge.url ? ["local" as const, "cloudflare" as const] : ["local" as const],
       };
       return context.json(info, 200);
@@ -106,11 +126,26 @@ export function addServiceRoutes(api: Api, services: Services): void {
     },
   );
 
+  api.openapi(
+    createRoute({
+      method: "delete",
+      path: "/v1/session",
+      tags,
+      summary: "Sign this browser out of the studio",
+      responses: { 204: { description: "The cookie is removed" }, ...errors },
+    }),
+    (context) => {
+      endSession(context, services);
+      return context.body(null, 204);
+    },
+  );
+
   // With a wrong token this lands on the studio's sign-in form.
   api.get("/signin", (context) => {
-    startSession(context, services, context.req.query("token"));
+    const isAccepted = startSession(context, services, context.req.query("token"));
     const project = context.req.query("project");
     context.header("cache-control", "no-store");
-    return context.redirect(project ? `/projects/${encodeURIComponent(project)}` : "/");
+    const path = project ? `/projects/${encodeURIComponent(project)}` : "/";
+    return context.redirect(isAccepted ? path : `${path}?link=refused`);
   });
 }

@@ -1,4 +1,5 @@
 import { createRoute } from "@hono/zod-openapi";
+import { html } from "hono/html";
 import { z } from "zod";
 import {
   accessTokenSchema,
@@ -11,7 +12,8 @@ import {
 } from "../../../api/database.ts";
 import { CALLBACK_PATH } from "../../../backend/hosted/accounts.ts";
 import { suggestedAuth } from "../../../backend/hosted/auth-offer.ts";
-import { RequestError } from "../../../platform/errors.ts";
+import { connectionWarning } from "../../../backend/paste.ts";
+import { hasCode, messageOf, RequestError } from "../../../platform/errors.ts";
 import { type Project, treeAt } from "../../../projects/projects.ts";
 import { checkMayReach } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
@@ -28,6 +30,18 @@ const tags = ["Supabase"];
 const path = "/v1/projects/{id}/supabase";
 const request = { params: idParameter };
 const responses = { 200: json(supabaseConnectionSchema, "The connection"), ...errors };
+
+function spentLinkPage(reason: string) {
+  return html`<!doctype html>
+    <html lang="en">
+      <meta name="viewport" content="width=device-width" /><meta name="color-scheme" content="light dark" />
+      <title>This link no longer works</title>
+      <main style="font: 16px system-ui; margin: 35vh 2rem 0; text-align: center">
+        <p>${reason}</p>
+        <a href="/">Back to the studio</a>
+      </main>
+    </html>`;
+}
 
 export function addSupabaseRoutes(api: Api, services: Services): void {
   const { projects, databases, addresses, redact } = services;
@@ -63,7 +77,9 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
         await checkMayReach(context, wanted.url, services);
       }
       await databases.connect(project, wanted);
-      return context.json(await connectionOf(project), 200);
+      const connection = await connectionOf(project);
+      const warning = wanted.mode === "paste" ? await connectionWarning(connection) : undefined;
+      return context.json({ ...connection, warning }, 200);
     },
   );
 
@@ -193,6 +209,17 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
       tags,
       summary: "Where Supabase sends the browser back",
       security: [],
+      async middleware(context, next) {
+        await next();
+        if (hasCode(context.error, "invalid_state") && context.req.header("accept")?.includes("text/html")) {
+          const page = await spentLinkPage(messageOf(context.error));
+          context.res = undefined;
+          context.res = new Response(page, {
+            status: 400,
+            headers: { "content-type": "text/html; charset=utf-8" },
+          });
+        }
+      },
       request: { query: z.object({ state: z.string().max(200), code: z.string().max(2000).optional() }) },
       responses: { 302: { description: "To the project's Database screen" }, ...errors },
     }),

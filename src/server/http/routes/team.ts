@@ -26,12 +26,15 @@ export function addTeamRoutes(
       method: "get",
       path: "/v1/projects/{id}/servers",
       tags,
-      summary: "List the commands that run in the background",
+      summary: "List the commands that run in the background, and the latest that ended by themselves",
       request: { params: idParameter },
-      responses: { 200: json(z.object({ servers: z.array(serverSchema) }), "The servers"), ...errors },
+      responses: {
+        200: json(z.object({ servers: z.array(serverSchema), ended: z.array(serverSchema) }), "The servers"),
+        ...errors,
+      },
     }),
     async (context) =>
-      context.json({ servers: await servers.list(await projects.get(context.req.valid("param").id)) }, 200),
+      context.json(await servers.list(await projects.get(context.req.valid("param").id)), 200),
   );
 
   api.openapi(
@@ -39,7 +42,7 @@ export function addTeamRoutes(
       method: "delete",
       path: "/v1/projects/{id}/servers/{serverId}",
       tags,
-      summary: "Stop a background command",
+      summary: "Stop a background command, or forget one that ended",
       request: { params: idParameter.extend({ serverId: z.string() }) },
       responses: gone,
     }),

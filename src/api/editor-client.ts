@@ -1,0 +1,55 @@
+import type {
+  BuildInfo,
+  ChangeResult,
+  CodeFault,
+  MoveRequest,
+  SearchResult,
+  TestSession,
+  TextChange,
+  TextResult,
+} from "./editor.ts";
+import { type CallOptions, route, type Transport } from "./transport.ts";
+
+/** Changes one project, and looks into it, without an agent. */
+export class EditorClient {
+  readonly #http: Transport;
+  readonly #base: string;
+
+  constructor(http: Transport, projectId: string) {
+    this.#http = http;
+    this.#base = route`/v1/projects/${projectId}`;
+  }
+
+  /** Moves a file or a folder, and updates the imports of it. */
+  move(request: MoveRequest): Promise<ChangeResult> {
+    return this.#http.json("POST", `${this.#base}/move`, { json: request });
+  }
+
+  /** Takes back one commit's changes to the code, and keeps later ones. */
+  undo(commit: string): Promise<ChangeResult> {
+    return this.#http.json("POST", `${this.#base}/undo`, { json: { commit } });
+  }
+
+  /** Changes a piece of text that the app shows. It is committed if the gates pass. */
+  changeText(change: TextChange): Promise<TextResult> {
+    return this.#http.json("POST", `${this.#base}/text`, { json: change });
+  }
+
+  search(text: string, options?: CallOptions): Promise<SearchResult> {
+    return this.#http.json("GET", `${this.#base}/search`, { ...options, query: { text } });
+  }
+
+  build(ref?: string): Promise<BuildInfo> {
+    return this.#http.json("GET", `${this.#base}/build`, { query: { ref } });
+  }
+
+  async typeFaults(files: Record<string, string>, options?: CallOptions): Promise<CodeFault[]> {
+    const call = { ...options, json: { files } };
+    return (await this.#http.json<{ faults: CodeFault[] }>("POST", `${this.#base}/types`, call)).faults;
+  }
+
+  /** A session of this test user, who is made on first use. */
+  testSession(name: string): Promise<TestSession> {
+    return this.#http.json("POST", `${this.#base}/test-users`, { json: { name } });
+  }
+}

@@ -1,0 +1,65 @@
+// What a person who changes a project without an agent asks for.
+import { z } from "zod";
+
+const path = z.string().min(1).max(1000);
+const faults = z.array(
+  z.object({ message: z.string(), file: z.string().optional(), line: z.number().optional() }),
+);
+
+export const changeResultSchema = z.object({
+  commit: z.string().nullable().describe("null when nothing changed"),
+});
+
+export const moveRequestSchema = z.strictObject({ from: path.describe("A file or a folder"), to: path });
+
+export const searchQuerySchema = z.object({
+  text: z.string().min(1).max(200).describe("Plain text, in any letter case"),
+});
+
+export const searchResultSchema = z.object({
+  matches: z.array(z.object({ path: z.string(), line: z.number(), text: z.string() })),
+  truncated: z.boolean(),
+});
+
+export const buildSchema = z
+  .object({
+    pages: z.array(z.string()).describe("The routes that take no parameter"),
+    faults: faults.describe("Why it doesn't build. Empty when it does"),
+  })
+  .meta({ id: "Build" });
+
+export const typesRequestSchema = z.strictObject({
+  files: z.record(path, z.string()).default({}).describe("Unsaved text by path, laid over head"),
+});
+
+export const typesResultSchema = z.object({ faults });
+
+export const textChangeSchema = z.strictObject({
+  from: z.string().trim().min(1).max(2000).describe("As the page shows it"),
+  to: z.string().trim().min(1, "Give the new text").max(2000),
+  file: path.optional().describe("Where its element is written"),
+  line: z.number().int().positive().optional(),
+});
+
+export const textResultSchema = changeResultSchema.extend({
+  verified: z.boolean(),
+  unverified: z.array(z.string()),
+});
+
+export const testUserSchema = z.strictObject({
+  name: z.string().regex(/^[A-Za-z]{1,30}$/, "Use a first name, in the letters A to Z"),
+});
+
+export const testSessionSchema = z.object({
+  email: z.string(),
+  session: z.record(z.string(), z.unknown()).describe("As supabase-js stores it"),
+});
+
+export type ChangeResult = z.infer<typeof changeResultSchema>;
+export type MoveRequest = z.infer<typeof moveRequestSchema>;
+export type SearchResult = z.infer<typeof searchResultSchema>;
+export type BuildInfo = z.infer<typeof buildSchema>;
+export type CodeFault = BuildInfo["faults"][number];
+export type TextChange = z.infer<typeof textChangeSchema>;
+export type TextResult = z.infer<typeof textResultSchema>;
+export type TestSession = z.infer<typeof testSessionSchema>;

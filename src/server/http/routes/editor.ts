@@ -1,0 +1,171 @@
+import { createRoute } from "@hono/zod-openapi";
+import { z } from "zod";
+import {
+  buildSchema,
+  changeResultSchema,
+  moveRequestSchema,
+  searchQuerySchema,
+  searchResultSchema,
+  testSessionSchema,
+  testUserSchema,
+  textChangeSchema,
+  textResultSchema,
+  typesRequestSchema,
+  typesResultSchema,
+} from "../../../api/editor.ts";
+import { restoreRequestSchema } from "../../../api/projects.ts";
+import { testSession } from "../../../backend/owner/test-users.ts";
+import { Turns } from "../../../platform/store/turns.ts";
+import { commitNamed, requireHead } from "../../../projects/versions.ts";
+import { moveFiles } from "../../../transfer/arrange-files.ts";
+import { changeText } from "../../../transfer/change-text.ts";
+import { searchFiles } from "../../../transfer/search-files.ts";
+import { undo } from "../../../transfer/undo.ts";
+import { accountOf } from "../account-access.ts";
+import type { ApiServices } from "../api-services.ts";
+import { limitBody, MIB } from "../body-limit.ts";
+import { idleProject } from "../idle-project.ts";
+import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
+
+type Services = Pick<ApiServices, "projects" | "records" | "previews" | "appFor" | "checker" | "databases">;
+
+const MAX_FAULTS = 200;
+const TEXT_CHECK_MS = 480_000;
+
+const tags = ["Editor"];
+const base = "/v1/projects/{id}";
+const posts = { method: "post" as const, tags, middleware: limitBody(4 * MIB) };
+const answersWithCommit = { 200: json(changeResultSchema, "Committed"), ...errors };
+
+export function addEditorRoutes(api: Api, services: Services): void {
+  const { projects, previews, appFor, checker, databases } = services;
+  // Checks are heavy, so no caller may have more than one of a kind under way.
+  const turns = new Turns();
+
+  async function appAt(id: string, ref?: string, unsaved: Record<string, string> = {}) {
+    const project = await projects.get(id);
+    const tree = await project.repository.tree(
+      await (ref ? commitNamed(project, ref) : requireHead(project)),
+    );
+    const changes = Object.entries(unsaved).map(([path, text]) => [project.policy.writablePath(path), text]);
+    return appFor(project, changes.length > 0 ? tree.with(Object.fromEntries(changes)) : tree);
+  }
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: `${base}/search`,
+      tags,
+      summary: "Find text in head's files",
+      request: { params: idParameter, query: searchQuerySchema },
+      responses: { 200: json(searchResultSchema, "The first 200 lines"), ...errors },
+    }),
+    async (context) => {
+      const { tree } = await appAt(context.req.valid("param").id);
+      return context.json(
+        await searchFiles(tree, context.req.valid("query").text, context.req.raw.signal),
+        200,
+      );
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: `${base}/build`,
+      tags,
+      summary: "Get a commit's pages, and why it doesn't build",
+      request: {
+        params: idParameter,
+        query: z.object({ ref: z.string().optional().describe("Default: head") }),
+      },
+      responses: { 200: json(buildSchema, "What building it found"), ...errors },
+    }),
+    async (context) => {
+      const app = await appAt(context.req.valid("param").id, context.req.valid("query").ref);
+      return context.json(await previews.describe(app), 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      ...posts,
+      path: `${base}/types`,
+      summary: "Check head's types, with unsaved files laid over it. Nothing is stored",
+      request: { params: idParameter, body: jsonBody(typesRequestSchema) },
+      responses: { 200: json(typesResultSchema, "The type errors"), ...errors },
+    }),
+    async (context) => {
+      const { signal } = context.req.raw;
+      const app = await appAt(context.req.valid("param").id, undefined, context.req.valid("json").files);
+      const faults = await turns
+        .take(`types ${accountOf(context)?.id}`, async () =>
+          signal.aborted ? [] : previews.checkTypes(app, signal),
+        )
+        .catch((error) => (signal.aborted ? [] : Promise.reject(error)));
+      return context.json({ faults: faults.slice(0, MAX_FAULTS) }, 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      ...posts,
+      path: `${base}/move`,
+      summary: "Move or rename a file or a folder, and update the imports of it",
+      request: { params: idParameter, body: jsonBody(moveRequestSchema) },
+      responses: answersWithCommit,
+    }),
+    async (context) => {
+      const project = await projects.get(context.req.valid("param").id);
+      return context.json(await moveFiles(project, context.req.valid("json")), 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      ...posts,
+      path: `${base}/undo`,
+      summary: "Take back one commit's changes to the code. Later changes and the database stay",
+      request: { params: idParameter, body: jsonBody(restoreRequestSchema) },
+      responses: answersWithCommit,
+    }),
+    async (context) => {
+      const project = await idleProject(services, context.req.valid("param").id);
+      return context.json(await undo(project, context.req.valid("json").commit), 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      ...posts,
+      path: `${base}/text`,
+      summary: "Change a piece of text that the app shows, with no model. It is committed if the gates pass",
+      request: { params: idParameter, body: jsonBody(textChangeSchema) },
+      responses: { 200: json(textResultSchema, "Checked and committed"), ...errors },
+    }),
+    async (context) => {
+      const project = await idleProject(services, context.req.valid("param").id);
+      // Not the request's signal: closing the page must not lose the change.
+      const change = () =>
+        changeText(project, context.req.valid("json"), {
+          checker,
+          signal: AbortSignal.timeout(TEXT_CHECK_MS),
+        });
+      return context.json(await turns.take(`text ${accountOf(context)?.id ?? project.id}`, change), 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      ...posts,
+      path: `${base}/test-users`,
+      summary: "Sign a test user in to the embedded backend. The account is made on first use",
+      request: { params: idParameter, body: jsonBody(testUserSchema) },
+      responses: { 200: json(testSessionSchema, "The session"), ...errors },
+    }),
+    async (context) => {
+      const project = await projects.get(context.req.valid("param").id);
+      return context.json(await testSession(databases, project, context.req.valid("json").name), 200);
+    },
+  );
+}
