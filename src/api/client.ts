@@ -321,7 +321,7 @@ export class StagewrightClient {
   /** The latest background commands that ended by themselves. */
   async endedServers(projectId: string): Promise<ServerInfo[]> {
     const path = route`/v1/projects/${projectId}/servers`;
-    return (await this.#http.json<{ ended: ServerInfo[] }>("GET", path)).ended;
+    return (await this.#http.json<{ ended?: ServerInfo[] }>("GET", path)).ended ?? [];
   }
 
   async stopServer(projectId: string, serverId: string): Promise<void> {

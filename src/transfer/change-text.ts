@@ -1,5 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import type { TextChange, TextResult } from "../api/editor.ts";
+import { CHECKED_NOTE } from "../api/editor-client.ts";
 import type { Checker } from "../gates/checker.ts";
 import type { GateReport } from "../gates/report.ts";
 import { RequestError } from "../platform/errors.ts";
@@ -90,19 +91,17 @@ export async function changeText(
     );
   }
 
-  const commit = await commitOnHead(
-    project,
-    `Change ${quoted(change.from)} to ${quoted(change.to)}`,
-    (head) => {
-      if (head.id !== base.id) {
-        throw new RequestError(
-          409,
-          "head_moved",
-          "The app changed while this was checked. Make the change again.",
-        );
-      }
-      return tree;
-    },
-  );
+  const subject = `Change ${quoted(change.from)} to ${quoted(change.to)}`;
+  const message = [subject, "", CHECKED_NOTE, ...report.unverified].join("\n");
+  const commit = await commitOnHead(project, message, (head) => {
+    if (head.id !== base.id) {
+      throw new RequestError(
+        409,
+        "head_moved",
+        "The app changed while this was checked. Make the change again.",
+      );
+    }
+    return tree;
+  });
   return { commit, verified: report.verified, unverified: report.unverified };
 }

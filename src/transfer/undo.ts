@@ -23,7 +23,8 @@ export async function undo(project: Project, ref: string): Promise<ChangeResult>
     Object.fromEntries(ofDatabase.map(({ path }) => [path, after.files.get(path) ?? null])),
   );
 
-  const commit = await commitOnHead(project, `Undo "${undone.message.split("\n")[0]}"`, async (head) => {
+  const summary = `Undo "${undone.message.split("\n")[0]}"\n\nThis reverts commit ${undone.sha}.`;
+  const commit = await commitOnHead(project, summary, async (head) => {
     const { tree, conflicts } = await mergeTrees({ base: after, main: head, draft: wanted });
     if (conflicts.length > 0) {
       const message = `Later changes to ${conflicts.join(", ")} build on this one. Undo those first, or restore an earlier version.`;

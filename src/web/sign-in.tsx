@@ -1,12 +1,13 @@
 import { useMutation } from "@tanstack/react-query";
 import { ApiError, StagewrightClient } from "../api/client.ts";
 import { Field, onSubmitFields } from "./ui/form.tsx";
-import { Problem } from "./ui/states.tsx";
+import { Notice, Problem } from "./ui/states.tsx";
 
-export function SignIn() {
+export function SignIn({ hadSession }: { hadSession: boolean }) {
+  const isLinkRefused = new URLSearchParams(location.search).get("link") === "refused";
   const signIn = useMutation({
     mutationFn: (token: string) => new StagewrightClient({ url: location.origin, token }).startSession(),
-    onSuccess: () => location.reload(),
+    onSuccess: () => (isLinkRefused ? location.replace(location.pathname) : location.reload()),
   });
   const isWrongToken = signIn.error instanceof ApiError && signIn.error.status === 401;
   return (
@@ -17,6 +18,14 @@ export function SignIn() {
       >
         <img src="/assets/icon.svg" alt="" width={44} height={44} />
         <h1>Sign in to Stagewright</h1>
+        {hadSession && (
+          <Notice tone="warn">Your session has ended. Runs go on, and what you typed is kept.</Notice>
+        )}
+        {isLinkRefused && !hadSession && (
+          <Notice tone="warn">
+            That sign-in link doesn't work: it was cut short, or the service's token has changed since.
+          </Notice>
+        )}
         <p className="muted">
           Open the link that the service printed when it started, or paste its API token.
         </p>

@@ -1,7 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { Route, Routes } from "react-router";
-import { ApiError } from "../api/client.ts";
-import { api } from "./api.ts";
+import { api, hasStatus } from "./api.ts";
 import { Home } from "./home/home.tsx";
 import { ProjectScreen } from "./project/project-screen.tsx";
 import { ServiceContext } from "./service-context.ts";
@@ -14,8 +13,8 @@ export function Studio() {
     queryFn: () => api.service(),
     refetchOnWindowFocus: false,
   });
-  if (service.error instanceof ApiError && service.error.status === 401) {
-    return <SignIn />;
+  if (hasStatus(service.error, 401)) {
+    return <SignIn hadSession={service.data !== undefined} />;
   }
   return (
     <Loaded query={service}>

@@ -104,7 +104,7 @@ test("the kit works by keyboard", async () => {
   await page.getByRole("dialog", { name: "Sure?" }).waitFor();
   await page.keyboard.press("Escape");
   await page.getByText("Inside").waitFor({ state: "detached" });
-  expect(await page.evaluate("document.activeElement.textContent")).toBe("Open");
+  await expect.poll(() => page.evaluate("document.activeElement.textContent")).toBe("Open");
   await page.getByRole("tab", { name: "A" }).press("ArrowLeft");
   expect(await page.getByRole("tabpanel").textContent()).toBe("Second");
 });

@@ -1,35 +1,103 @@
-import { expect, test } from "vitest";
-import { startTestService } from "../support/service.ts";
-import { appIn, button, expectAccessible, openStudio } from "../support/studio.ts";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { afterAll, expect, test } from "vitest";
+import { FAKE_KEY, say, startFakeAnthropic } from "../support/fake-anthropic.ts";
+import { getByHost, startTestService } from "../support/service.ts";
+import { appIn, button, expectAccessible, lineSays, openStudio, sendPrompt, tab } from "../support/studio.ts";
 
-const service = await startTestService();
+const model = await startFakeAnthropic();
+const service = await startTestService({ ANTHROPIC_BASE_URL: model.env.ANTHROPIC_BASE_URL });
+const { api } = service;
+afterAll(() => model.close());
 
-test("with no key the studio offers the demo, and its database screen shows access, pending SQL and connecting", async () => {
+const demoProject = async () => (await api.projects()).projects.at(-1);
+
+async function deadAddress() {
+  const server = createServer();
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return `http://127.0.0.1:${port}`;
+}
+
+test("with no key the first screen offers three ways on, and says what the machine lacks", async () => {
   const page = await openStudio(service);
-  await expectAccessible(page, "home-demo");
+  await button(page, "Connect your agent").click();
+  expect(await page.getByRole("figure", { name: "Claude Code" }).innerText()).toMatch(
+    /^claude mcp add stagewright -e STAGEWRIGHT_DATA_DIR=.* -- node \S+stagewright\.js mcp$/,
+  );
+  await expectAccessible(page, "own-agent");
+  await page.keyboard.press("Escape");
+  await expectAccessible(page, "first-run");
+
+  const bare = await startTestService({ STAGEWRIGHT_BROWSER: "/no/browser/here" });
+  await (await openStudio(bare)).getByText(/none is called verified.*Install Chromium/).waitFor();
+  await bare.close();
+
   await button(page, "Replay the demo").click();
-  await page.getByText("Verified and committed").waitFor({ timeout: 100_000 });
-  await page.getByText("Replay of a model-written recording", { exact: true }).waitFor();
+  await lineSays(page, /^Verified · tried \d+ things/);
+  await page.getByText("Checked who can read habits and check-ins").waitFor();
   await page.getByText("In progress").waitFor({ state: "hidden" });
   await appIn(page).getByText("Small things").waitFor();
   await expectAccessible(page, "demo");
+  await button(page, /^Verified/).click();
+  await page.getByText("Replay of a model-written recording", { exact: true }).waitFor();
 
-  const [project] = (await service.api.projects()).projects;
-  const agent = await service.edit(project.id);
+  await button(page, "Enter a key").click();
+  await page.getByLabel("API key").fill(FAKE_KEY);
+  await expectAccessible(page, "model");
+  await page.keyboard.press("Enter");
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+  model.script([say("It tracks habits.")]);
+  await sendPrompt(page, "What is this?");
+  await lineSays(page, "Answered", 2);
+});
+
+test("SQL that waits shows what it breaks, and the chat says what became of it", async () => {
+  const { id } = await demoProject();
+  const agent = await service.edit(id);
   await agent.call("db_migrate", { name: "drop_check_ins", sql: "drop table public.check_ins;" });
-  await service.api.cancel(agent.run.id);
-  await page.getByRole("link", { name: "Database" }).click();
+  await agent.call("db_migrate", { name: "drop_habits", sql: "drop table public.habits cascade;" });
+  await api.cancel(agent.run.id);
+  const page = await openStudio(service, `/projects/${id}`);
+  await page.getByRole("link", { name: "waits for your review" }).first().click();
+  const card = (name) => page.getByRole("region", { name: new RegExp(`Pending SQL .*${name}`) });
+  await button(card("drop_check_ins"), "Update the code with it").waitFor();
+  expect(await card("drop_check_ins").innerText()).toMatch(/Rows affected: 0.*must change with it: src\//s);
   const habits = page.getByRole("row", { name: /public\.habits/ }).getByRole("cell");
-  await button(page, "Approve and apply").waitFor();
   expect(await habits.allTextContents()).toEqual(["No access", "No access", "readaddchangedelete"]);
   await expectAccessible(page, "database");
-  await button(page, "Approve and apply").click();
-  await page.getByRole("row", { name: /public\.check_ins/ }).waitFor({ state: "detached" });
 
+  await button(card("drop_habits"), "Discard").click();
+  await page.getByText("Drop habitsdiscarded").waitFor();
+  await button(card("drop_check_ins"), "Approve and apply").click();
+  await page.getByText("Working on it…").waitFor();
+  await page.getByRole("row", { name: /public\.check_ins/ }).waitFor({ state: "detached" });
+  await page.getByText("Drop check-insapplied").waitFor();
+});
+
+test("a pasted address that doesn't answer gets a warning, and the published site keeps its database", async () => {
+  const { id } = await demoProject();
+  const { anonKey } = await api.supabase(id);
+  const deploy = await api.getDeploy(id, (await api.deploy(id)).id, 100);
+  const page = await openStudio(service, `/projects/${id}/database`);
   await button(page, "Connect Supabase").click();
-  await page.getByLabel("Project URL").fill(service.url);
+  await page.getByText("keeps its present database").waitFor();
+  await page.getByLabel("Project URL").fill(await deadAddress());
   await page.getByLabel("Publishable or anon key").fill(`sb_secret_${"a1".repeat(12)}`);
   await button(page, "Connect").click();
   expect(await page.getByRole("dialog").getByRole("alert").innerText()).toMatch(/secret/i);
+  await page.getByLabel("Publishable or anon key").fill("sb_publishable_made_up");
+  await button(page, "Connect").click();
+  await page.getByText(/didn't answer/).waitFor();
   await expectAccessible(page, "connect");
+  await page.keyboard.press("Escape");
+
+  expect((await getByHost(`${deploy.stableUrl}_supabase/auth/v1/settings`, { apikey: anonKey })).status).toBe(
+    200,
+  );
+  await tab(page, "Preview");
+  await button(page, "Publish").click();
+  await page.getByText("still uses the database that it was published with").waitFor();
+  await button(page, "Update").waitFor();
 });

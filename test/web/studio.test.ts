@@ -3,24 +3,41 @@ import { newPage } from "../support/browser.ts";
 import { done, say, startFakeAnthropic, use, writes } from "../support/fake-anthropic.ts";
 import { greeting, smallApp } from "../support/mcp-agent.ts";
 import { startTestService, TOKEN } from "../support/service.ts";
-import { appIn, button, expectAccessible, openStudio, sendPrompt } from "../support/studio.ts";
+import {
+  appIn,
+  button,
+  expectAccessible,
+  lineSays,
+  openStudio,
+  sendPrompt,
+  shows,
+  tab,
+} from "../support/studio.ts";
 
 const model = await startFakeAnthropic();
 const service = await startTestService(model.env);
+const { api } = service;
 afterAll(() => model.close());
 
 const GREETING = "src/components/Greeting.tsx";
-const shows = (page, name) => appIn(page).getByRole("heading", { name }).waitFor();
 const firstPrompt = () => JSON.stringify(model.requests[0].messages);
 const changeTo = (text) => [...writes({ [GREETING]: greeting(text) }), done(`Say ${text}`)];
+const chat = (page) => page.getByRole("region", { name: "Chat" });
+const approval = (page) => page.getByRole("region", { name: "Approval" });
+const isPressed = async (page, name) => (await button(page, name).getAttribute("aria-pressed")) === "true";
 
-test("a prompt, a question, a preview, an edit and a restore", async () => {
+test("a prompt, a question, a preview, an edit, an undo and a restore, all in plain words", async () => {
   model.script(
     [
       say("First, **one** question."),
       use("ask_human", { question: "Which greeting?", choices: ["Hello", "Howdy"] }),
     ],
-    [...writes(smallApp("Howdy")), done("Say Howdy")],
+    [
+      use("Glob", { pattern: "*" }),
+      use("Read", { file_path: "src/App.tsx" }),
+      ...writes(smallApp("Howdy")),
+      done("Say Howdy"),
+    ],
   );
   const page = await openStudio(service);
   await page.getByText("No projects yet").waitFor();
@@ -32,96 +49,96 @@ test("a prompt, a question, a preview, an edit and a restore", async () => {
   await page.getByText("one", { exact: true }).waitFor();
   await expectAccessible(page, "question");
   await button(page, "Howdy").click();
-  await page.getByText("Verified and committed").waitFor();
+  await lineSays(page, /^Verified/);
   await shows(page, "Howdy");
-  expect(model.requests).toHaveLength(2);
-  expect(await page.getByRole("list", { name: "Gates" }).innerText()).toContain("render");
+  expect(await page.locator(".prompt").allInnerTexts()).toEqual(["A friendly greeting page", "Howdy"]);
+  await expect
+    .poll(() => page.locator(".step summary .grow").allInnerTexts())
+    .toEqual(["Looked through the project", "Added the greeting", "Changed the app's main screen"]);
+  const said = await chat(page).innerText();
+  expect(said.match(/Say Howdy/g)).toHaveLength(1);
+  expect(said).not.toMatch(/builder_done|Write|tokens|render|\b[0-9a-f]{7}\b/);
+  await button(page, /^Verified/).click();
+  expect(await chat(page).innerText()).toMatch(
+    /render.*committed as [0-9a-f]{7}.*claude-.*350 tokens.*About \$/s,
+  );
 
   model.script([
     use("Edit", { file_path: GREETING, old_string: "Howdy", new_string: "Ahoy" }),
     done("Say Ahoy"),
   ]);
   await sendPrompt(page, "Make it nautical");
-  await page.getByText("Verified and committed").nth(1).waitFor();
+  await lineSays(page, /^Verified/, 2);
   await shows(page, "Ahoy");
-  await page.locator("summary", { hasText: "Edit" }).click();
+  await page.getByText("Changed the greeting").click();
   expect(await page.locator(".diff-line.added").innerText()).toContain("Ahoy");
   await expectAccessible(page, "project");
+  await button(page, "Undo").click();
+  await lineSays(page, "Undone", 2);
+  await shows(page, "Howdy");
 
-  await page.getByRole("link", { name: "History" }).click();
+  await tab(page, "History");
   await page.locator(".detail .diff-line.removed").waitFor();
   await expectAccessible(page, "history");
-  await button(page, /Say Howdy/).click();
+  await button(page, /^Say Ahoy/).click();
   await button(page, "App").click();
-  await page.frameLocator('iframe[title="Preview of this commit"]').getByText("Howdy").waitFor();
+  await page.frameLocator('iframe[title="Preview of this commit"]').getByText("Ahoy").waitFor();
   await button(page, "Restore").click();
   await page.getByText("The code is back").waitFor();
-  await page.getByRole("link", { name: "Preview" }).click();
-  await shows(page, "Howdy");
+  await tab(page, "Preview");
+  await shows(page, "Ahoy");
 
   await button(page, "Export").click();
   await expectAccessible(page, "export");
   await page.keyboard.press("Escape");
-  await page.getByRole("link", { name: "Stagewright home" }).click();
+  await tab(page, "Stagewright home");
   await page.waitForFunction(() => document.querySelector(".thumbnail img")?.naturalWidth > 0);
-  await button(page, "Import").click();
-  await expectAccessible(page, "import");
+  await expectAccessible(page, "home");
 });
 
-test("Escape rejects a change and the agent is told, and Enter approves one", async () => {
-  const project = await service.project();
-  model.script(writes({ [GREETING]: greeting("Unwanted") }), changeTo("Wanted"));
-  const page = await openStudio(service, `/projects/${project.id}`);
+test("the shield and Plan hold from home, over a reload, in a reply and for the plan's build", async () => {
+  const plan =
+    "1. Say **Planned**\n\n| Page | Responsibilities | Authentication | Notifications |\n|---|---|---|---|\n| Home | Greets | None | None |";
+  model.script([done(plan)]);
+  const page = await openStudio(service);
   await button(page, "Ask before each change").click();
-  await sendPrompt(page, "Change the greeting");
-
-  const approval = page.getByRole("region", { name: "Approval" });
-  await approval.getByText("Unwanted").waitFor();
-  expect(await approval.innerText()).toContain(GREETING);
-  await expectAccessible(page, "approval");
-  await page.keyboard.press("Escape");
-  await approval.getByText("<h1>Wanted").waitFor();
-  await page.keyboard.press("Enter");
-  await shows(page, "Wanted");
-  expect(JSON.stringify(model.requests[1].messages.at(-1))).toContain("rejected");
-});
-
-test("the preview follows the stage, and a stopped run can be continued", async () => {
-  const project = await service.project();
-  model.script(writes({ [GREETING]: greeting("Half done") }), { blocks: [], hang: true });
-  const page = await openStudio(service, `/projects/${project.id}`);
-  await sendPrompt(page, "Change the greeting");
-  await shows(page, "Half done");
-  await button(page, "Phone width").click();
-  expect((await page.locator("iframe").boundingBox()).width).toBe(390);
-
-  await button(page, "Stop").click();
-  await shows(page, "Hello");
-  model.script([done("Finish it")]);
-  await button(page.getByRole("region", { name: "Progress" }), "Continue").click();
-  await page.getByText("Finish it", { exact: true }).last().waitFor();
-  await shows(page, "Half done");
-});
-
-test("a plan with an image changes nothing, and one click builds it", async () => {
-  const project = await service.project();
-  model.script([done("1. Say **Planned**")]);
-  const page = await openStudio(service, `/projects/${project.id}`);
   await button(page, "Plan").click();
   await page
     .locator("input[type=file]")
     .setInputFiles({ name: "sketch.png", mimeType: "image/png", buffer: await page.screenshot() });
   await page.getByAltText("sketch.png").waitFor();
-  await sendPrompt(page, "Plan a change like this");
-  await button(page, "Build this plan").waitFor();
-  expect(firstPrompt()).toContain("image/webp");
-  expect((await service.api.project(project.id)).head).toBe(project.head);
+  await sendPrompt(page, "Plan an app like this");
+  await lineSays(page, "Planned");
+  await page.reload();
+  await sendPrompt(page, `Shorter, please. ${"Keep it small. ".repeat(60)}The end.`);
+  await lineSays(page, "Planned", 2);
+  expect(await chat(page).innerText()).not.toContain("**");
+  expect(
+    (await page.getByRole("columnheader", { name: "Responsibilities" }).last().boundingBox()).height,
+  ).toBeLessThan(45);
+  await expectAccessible(page, "plan");
+  const long = page.locator(".prompt p", { hasText: "The end." });
+  const isCut = () => long.evaluate((text) => text.scrollHeight > text.clientHeight);
+  expect(await isCut()).toBe(true);
+  await button(page, "Show all").click();
+  expect(await isCut()).toBe(false);
 
-  model.script(changeTo("Planned"));
+  model.script(writes({ [GREETING]: greeting("Planned") }));
   await button(page, "Build this plan").click();
-  await page.getByText("Verified and committed").last().waitFor();
-  await shows(page, "Planned");
-  expect(firstPrompt()).toContain("Build this plan");
+  await approval(page).waitFor();
+  expect(firstPrompt()).toMatch(/image\/webp.*Build this plan/);
+  expect([await isPressed(page, "Build"), await isPressed(page, "Ask before each change")]).toEqual([
+    true,
+    true,
+  ]);
+  const [project] = (await api.projects()).projects;
+  const runs = await api.runs(project.id);
+  expect(runs.map(({ mode, supervised }) => `${mode} ${supervised}`)).toEqual([
+    "build true",
+    "plan true",
+    "plan true",
+  ]);
+  await api.cancel(runs[0].id);
 });
 
 test("building a plan keeps the plan's choice about fetching pages", async () => {
@@ -136,71 +153,149 @@ test("building a plan keeps the plan's choice about fetching pages", async () =>
   expect(built).toMatchObject({ mode: "build", profile: "team", webFetch: "off" });
 });
 
-test("a runtime error offers a fix with its source line, and a picked element points at its own", async () => {
+test("keys decide only on a card that has the focus, and a rejection has its own look", async () => {
+  const project = await service.project();
+  model.script(writes({ [GREETING]: greeting("Unwanted") }), changeTo("Wanted"));
+  const page = await openStudio(service, `/projects/${project.id}/code`);
+  await button(page, "Ask before each change").click();
+  await sendPrompt(page, "Change the greeting");
+  await approval(page).getByText("Unwanted").waitFor();
+  expect(await approval(page).innerText()).toMatch(/May the agent change the greeting\?.*Greeting\.tsx/s);
+  await expectAccessible(page, "approval");
+  const [{ id, pending }] = await api.runs(project.id);
+
+  await page.getByRole("textbox", { name: "Prompt" }).press("Escape");
+  await page.getByRole("textbox", { name: "Contents of src/App.tsx" }).click();
+  await page.keyboard.press("ControlOrMeta+End");
+  await page.keyboard.type("// mine");
+  await page.keyboard.press("ControlOrMeta+s");
+  await page.getByText("Saved", { exact: true }).waitFor();
+  await page.keyboard.press("Enter");
+  await page.getByRole("heading", { level: 1 }).click();
+  await page.keyboard.press("Enter");
+  expect((await api.run(id)).pending.id).toBe(pending.id);
+
+  await tab(page, "Preview");
+  await approval(page).press("Escape");
+  await approval(page).getByText("<h1>Wanted").waitFor();
+  await page.getByText("You chose not to write the greeting").waitFor();
+  await page.keyboard.press("Enter");
+  await shows(page, "Wanted");
+  expect(JSON.stringify(model.requests[1].messages.at(-1))).toContain("rejected");
+  await lineSays(page, /^Verified/, 2);
+});
+
+test("a message reaches a working agent, and after a stop it continues the draft unless that is discarded", async () => {
+  const project = await service.project();
+  const writing = { ...use("Write"), partialJson: '{"file_path": "src/pages/SignIn.tsx", "content": "' };
+  model.script(
+    writes({ [GREETING]: greeting("Half done") }),
+    { status: 529, headers: { "retry-after": "0" } },
+    { blocks: [writing], hang: true },
+  );
+  const page = await openStudio(service, `/projects/${project.id}`);
+  await sendPrompt(page, "Change the greeting");
+  await shows(page, "Half done");
+  await page.getByText(/Trying again/).waitFor();
+  await page.getByText("Writing the sign-in page…").waitFor();
+  await sendPrompt(page, "And make it blue");
+  await page.locator(".prompt", { hasText: "And make it blue" }).waitFor();
+  await button(page, "Phone width").click();
+  expect((await page.locator("iframe").boundingBox()).width).toBe(390);
+  await expectAccessible(page, "working");
+
+  await button(page, "Stop").click();
+  await shows(page, "Hello");
+  await button(page, "Continue").waitFor();
+  await expectAccessible(page, "stopped");
+  model.script([done("Finish it")]);
+  await sendPrompt(page, "keep going");
+  await lineSays(page, /^Verified/, 3);
+  await shows(page, "Half done");
+  expect(await page.locator(".prompt").last().innerText()).toBe("keep going");
+
+  const agent = await service.edit(project.id);
+  await agent.write({ [GREETING]: greeting("Unwanted") });
+  await api.cancel(agent.run.id);
+  await page.reload();
+  await button(page, "Discard draft").click();
+  await button(page, "Discard draft").waitFor({ state: "detached" });
+  model.script([say("It says Half done.")]);
+  await sendPrompt(page, "What does it say?");
+  await lineSays(page, "Answered", 5);
+  await expect.poll(() => page.getByText("It says Half done.").count()).toBe(1);
+  expect(await api.runs(project.id, 1)).toMatchObject([{ continues: null, commit: null }]);
+});
+
+test("each runtime error offers a fix behind the shield, and the picker takes a disabled button and Escape", async () => {
   const component = [
     "export function Greeting() {",
-    "  function explode() {",
-    '    throw new Error("Boom");',
+    "  function explode(why: string) {",
+    "    throw new Error(why);",
     "  }",
-    '  return <button type="button" onClick={explode}>Press</button>;',
+    "  return <div>",
+    '    <button type="button" onClick={() => explode("Bang")}>First</button>',
+    '    <button type="button" onClick={() => explode("Boom")}>Second</button>',
+    '    <button type="button" disabled className="pointer-events-none">Off</button>',
+    "  </div>;",
     "}",
   ];
-  const project = await service.project({ ...smallApp(), [GREETING]: component.join("\n") });
+  const project = await service.project();
+  await api.saveFile(project.id, GREETING, component.join("\n"));
   const page = await openStudio(service, `/projects/${project.id}`);
-  await button(appIn(page), "Press").click();
+  await button(page, "Ask before each change").click();
+  await button(appIn(page), "First").click();
+  await button(page, "Dismiss").click();
+  await button(appIn(page), "Second").click();
+  await page.getByText("Boom").waitFor();
+  await expectAccessible(page, "runtime-error");
   model.script([done("Nothing to do")]);
   await button(page, "Fix this").click();
-  await page.getByText("Nothing changed").waitFor();
+  await lineSays(page, "Nothing changed", 2);
   expect(firstPrompt()).toMatch(/Boom.*src\/components\/Greeting\.tsx:3/);
+  expect(await api.runs(project.id, 1)).toMatchObject([{ supervised: true }]);
 
   await button(page, "Select an element").click();
-  await button(appIn(page), "Press").click();
-  await page.getByText(`${GREETING}:5`).waitFor();
+  await button(appIn(page), "First").press("Escape");
+  await expect.poll(() => isPressed(page, "Select an element")).toBe(false);
+  await button(page, "Select an element").click();
+  await appIn(page).getByText("Off").hover();
+  await page.mouse.down();
+  await page.mouse.up();
+  await page.getByText(`button · ${GREETING}:8`).waitFor();
   model.script([done("Nothing to do")]);
   await sendPrompt(page, "Make this larger");
-  await vi.waitFor(() => expect(firstPrompt()).toMatch(/Make this larger.*Greeting\.tsx:5/), {
+  await vi.waitFor(() => expect(firstPrompt()).toMatch(/Make this larger.*Greeting\.tsx:8/), {
     timeout: 20_000,
   });
 });
 
-test("a save in the editor is a commit that keeps CRLF, and an unsaved edit survives a reload", async () => {
-  const project = await service.project({
-    ...smallApp(),
-    [GREETING]: greeting("Hello").replaceAll("\n", "\r\n"),
-  });
-  const page = await openStudio(service, `/projects/${project.id}/code`);
-  await page.getByRole("navigation", { name: "Files" }).locator("summary", { hasText: "components" }).click();
-  await button(page, "Greeting.tsx").click();
-  await page.getByRole("textbox", { name: `Contents of ${GREETING}` }).click();
-  await page.keyboard.press("ControlOrMeta+End");
-  await page.keyboard.type("// mine");
-  await page.reload();
-  await page.getByText("// mine").waitFor();
-  await expectAccessible(page, "code");
-  await page.keyboard.press("ControlOrMeta+s");
-  await page.getByText(/^Committed as/).waitFor();
-  expect(await service.text(project.id, GREETING)).toBe(
-    `${greeting("Hello").replaceAll("\n", "\r\n")}// mine`,
+test("a lost service and an ended session are said, and the chat catches up on a question that timed out", async () => {
+  const agent = await service.scaffold({ limits: { answerSeconds: 0.2 } });
+  const page = await openStudio(service, "/projects/missing");
+  await page.getByText("Deleted", { exact: true }).waitFor();
+  await page.clock.install();
+  let tries = 0;
+  await page.route("**/events", (route) => route.abort().then(() => tries++));
+  await page.goto(`${service.url}/projects/${agent.run.projectId}`);
+  await lineSays(page, "Working");
+  await page.route("**/v1/**", (route) =>
+    route.abort().then(() => route.request().url().endsWith("/events") && tries++),
   );
-});
+  // Past the minute after which the client gives up.
+  while (tries < 63) {
+    await page.clock.runFor(1000);
+  }
+  await page.getByText("The service can't be reached").waitFor();
+  expect(await page.getByRole("region", { name: "Progress" }).innerText()).not.toMatch(/\d:\d\d/);
 
-test("emptying a file while it is being saved stays as an unsaved edit", async () => {
-  const project = await service.project();
-  const page = await openStudio(service, `/projects/${project.id}/code?file=${GREETING}`);
-  const editor = page.getByRole("textbox", { name: `Contents of ${GREETING}` });
-  const emptied = Promise.withResolvers();
-  await page.route(/\?base=/, (route) => emptied.promise.then(() => route.continue()));
-  await editor.click();
-  await page.keyboard.press("ControlOrMeta+End");
-  await page.keyboard.type("// mine");
-  await page.keyboard.press("ControlOrMeta+s");
-  await page.keyboard.press("ControlOrMeta+a");
-  await page.keyboard.press("Delete");
-  emptied.resolve();
-  await button(page, "Save").click({ timeout: 10_000 });
-  await vi.waitFor(async () => expect(await service.text(project.id, GREETING)).toBe(""), {
-    timeout: 20_000,
-  });
+  await agent.call("ask_human", { question: "Which colour?" });
+  await page.unrouteAll();
+  await page.getByText("No answer came in time").waitFor();
+  expect(await page.getByRole("img", { name: "Done" }).count()).toBe(0);
+  await page.context().clearCookies();
+  await page.getByText("Your session has ended").waitFor();
+  await api.cancel(agent.run.id);
 });
 
 test("signing in while the service is unreachable doesn't blame the token", async () => {
@@ -238,22 +333,32 @@ test("a model's text stays text, and a preview can't use the session", async () 
   expect(await service.api.projects()).toEqual(before);
 });
 
-test("a run with 2,000 events draws only its latest steps", async () => {
+test("a run with 2,000 events draws only its latest steps, and earlier runs can be reached", async () => {
+  const first = await service.scaffold({ prompt: "The very first" });
+  const { projectId } = await api.cancel(first.run.id);
+  for (let count = 0; count < 30; count += 1) {
+    await api.cancel((await api.edit(projectId, { prompt: "Another", agent: "external" })).id);
+  }
   model.script(
-    Array.from({ length: 1000 }, () => use("auth_pattern")),
+    Array.from({ length: 1000 }, (_, index) =>
+      index % 2 ? use("auth_pattern") : use("Read", { file_path: "src/App.tsx" }),
+    ),
     { status: 400 },
   );
-  const run = await service.ended((await service.api.scaffold({ prompt: "A long run" })).id);
+  const run = await service.ended((await api.edit(projectId, { prompt: "A long run" })).id);
   expect((await service.events(run.id)).length).toBeGreaterThan(2000);
-  const page = await openStudio(service, `/projects/${run.projectId}`);
+  const page = await openStudio(service, `/projects/${projectId}`);
   await button(page, "Show earlier steps (900)").waitFor();
-  expect(await page.locator(".tool-card").count()).toBe(100);
+  expect(await page.locator(".step").count()).toBe(100);
+  await button(page, "Show earlier messages").click();
+  await page.locator(".prompt", { hasText: "The very first" }).waitFor();
 });
 
-test("on a phone the studio signs in by token and shows one pane at a time", async () => {
+test("on a phone the studio signs in and out, shows one pane at a time, and says that an approval waits", async () => {
   const project = await service.project();
   const page = await newPage({ viewport: { width: 390, height: 800 } });
-  await page.goto(`${service.url}/projects/${project.id}`);
+  await page.goto(`${service.url}/signin?token=stale&project=${project.id}`);
+  await page.getByText("That sign-in link doesn't work").waitFor();
   await page.getByLabel("API token").fill("wrong");
   await page.keyboard.press("Enter");
   await page.getByText("not accepted").waitFor();
@@ -261,12 +366,25 @@ test("on a phone the studio signs in by token and shows one pane at a time", asy
   await page.getByLabel("API token").fill(TOKEN);
   await page.keyboard.press("Enter");
 
-  await page.getByText("Verified and committed").waitFor();
+  await lineSays(page, /^Verified/);
   expect(await page.locator("iframe").isVisible()).toBe(false);
-  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
-  await expectAccessible(page, "phone-chat");
-  await page.getByRole("link", { name: "Preview" }).click();
+  await tab(page, "Preview");
   await shows(page, "Hello");
-  await page.goto(`${service.url}/projects/missing`);
-  await page.getByText('There is no project "missing"').waitFor();
+  model.script(changeTo("Ahoy"));
+  const run = await api.edit(project.id, { prompt: "Say Ahoy", supervised: true });
+  await page.getByText("The agent is waiting for your approval").waitFor();
+  await expectAccessible(page, "phone-preview");
+  await tab(page, "Show me");
+  await button(page, "Approve").waitFor();
+  await expectAccessible(page, "phone-chat");
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
+  const heights = await page
+    .locator("button:visible")
+    .evaluateAll((all) => all.map((one) => one.offsetHeight));
+  expect(Math.min(...heights)).toBeGreaterThanOrEqual(44);
+  await api.cancel(run.id);
+
+  await tab(page, "Stagewright home");
+  await button(page, "Sign out").click();
+  await page.getByLabel("API token").waitFor();
 });

@@ -42,9 +42,10 @@ export class Servers {
     return local.start(project, command, redact);
   }
 
-  async list(project: Project): Promise<{ servers: ServerInfo[]; ended: ServerInfo[] }> {
+  async list(project: Project): Promise<{ servers: ServerInfo[]; ended?: ServerInfo[] }> {
     const all = (await this.#hosted(project)).flatMap(({ servers }) => servers);
-    return { servers: all.filter(({ exit }) => !exit), ended: all.filter(({ exit }) => exit) };
+    const ended = all.filter(({ exit }) => exit);
+    return { servers: all.filter(({ exit }) => !exit), ...(ended.length > 0 && { ended }) };
   }
 
   async stop(project: Project, id: string): Promise<void> {

@@ -1,94 +1,125 @@
-import { MessageSquare, MousePointerClick, X } from "lucide-react";
-import { useEffect, useRef } from "react";
-import { type EditRequest, hasEnded, type Run, type RunEvent } from "../../api/client.ts";
-import { api } from "../api.ts";
+import { FilePenLine, MessageSquare, MousePointerClick, X } from "lucide-react";
+import type { EditRequest, Run, RunEvent } from "../../api/client.ts";
+import { api, useAction } from "../api.ts";
+import { ImportNotes } from "../import/import-report.tsx";
+import { NoModelNotice } from "../model/model-dialog.tsx";
 import type { PickedElement } from "../preview/preview-messages.ts";
+import { useProject } from "../project/project-context.ts";
+import { ActionButton } from "../ui/action-button.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
-import { Empty } from "../ui/states.tsx";
-import { useStored } from "../ui/use-stored.ts";
-import { Composer } from "./composer.tsx";
+import { Empty, Problem } from "../ui/states.tsx";
+import { placeOf } from "../ui/wording.ts";
+import { Composer, type Message } from "./composer.tsx";
+import { continueRun, waitingDraft } from "./drafts.ts";
 import { RunView } from "./run-view.tsx";
-
-const NEAR_BOTTOM_PX = 80;
+import { useStickToBottom } from "./use-stick-to-bottom.ts";
 
 type Props = {
-  projectId: string;
   /** Newest first. */
   runs: Run[];
+  showEarlier: (() => void) | undefined;
   picked: PickedElement | undefined;
   onUnpick(): void;
   onEvents(runId: string, events: RunEvent[]): void;
 };
 
-function placeOf({ file, line }: PickedElement): string {
-  return [file, line].filter(Boolean).join(":");
+function DraftNote({ run }: { run: Run }) {
+  const discard = useAction(() => api.discardDraft(run.id));
+  return (
+    <>
+      <div className="row draft-note small">
+        <FilePenLine className="muted" aria-hidden />
+        <span className="grow">Your next message goes on from the unfinished work.</span>
+        <ActionButton action={discard} className="button quiet">
+          Discard draft
+        </ActionButton>
+      </div>
+      <Problem error={discard.error} />
+    </>
+  );
 }
 
-/** Keeps the newest content in view, unless the reader has scrolled up. */
-function useStickToBottom() {
-  const scroller = useRef<HTMLDivElement>(null);
-  useEffect(() => {
-    const box = scroller.current;
-    if (!box?.firstElementChild) {
-      return;
-    }
-    let lastHeight = 0;
-    const observer = new ResizeObserver(() => {
-      if (box.scrollTop + box.clientHeight >= lastHeight - NEAR_BOTTOM_PX) {
-        box.scrollTop = box.scrollHeight;
-      }
-      lastHeight = box.scrollHeight;
-    });
-    observer.observe(box.firstElementChild);
-    return () => observer.disconnect();
-  }, []);
-  return scroller;
-}
-
-export function Chat({ projectId, runs, picked, onUnpick, onEvents }: Props) {
-  const [text, setText] = useStored(`prompt:${projectId}`);
+export function Chat({ runs, showEarlier, picked, onUnpick, onEvents }: Props) {
+  const { project, activeRun, choices, choose } = useProject();
   const scroller = useStickToBottom();
-  const [latest] = runs;
+  const draft = activeRun ? undefined : waitingDraft(runs);
+  const question =
+    activeRun?.pending?.kind === "question" && !activeRun.pending.secret ? activeRun.pending : undefined;
 
-  async function send(request: EditRequest) {
+  function start(request: EditRequest): Promise<Run> {
+    return draft && request.mode === "build"
+      ? continueRun(draft, choices, request)
+      : api.edit(project.id, { ...request, reviewMigrations: true });
+  }
+
+  async function send({ prompt, images }: Message) {
     const pointer =
       picked &&
       `This is about the <${picked.tag}> element ${JSON.stringify(picked.text)} at ${placeOf(picked)}.`;
-    await api.edit(projectId, {
-      ...request,
-      reviewMigrations: true,
-      prompt: [request.prompt, pointer].filter(Boolean).join("\n\n"),
-    });
+    const text = [prompt, pointer].filter(Boolean).join("\n\n");
+    if (!activeRun) {
+      await start({ ...choices, prompt: text, images });
+    } else if (images.length > 0) {
+      throw new Error("Images can't be sent while the agent works. Remove them, or wait for it to finish.");
+    } else if (question) {
+      await api.answer(activeRun.id, { id: question.id, text });
+    } else {
+      await api.sendMessage(activeRun.id, text);
+    }
     onUnpick();
     scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
   }
 
-  const pickedChip = picked && (
-    <span className="badge accent picked">
-      <MousePointerClick aria-hidden />
-      <span className="one-line">
-        {picked.tag} · {placeOf(picked)}
-      </span>
-      <IconButton icon={X} label="Forget the selected element" onClick={onUnpick} />
-    </span>
-  );
+  async function build(prompt: string) {
+    const building = { ...choices, mode: "build" as const, role: undefined };
+    await start({ ...building, prompt });
+    choose(building);
+  }
+
+  const idlePlaceholder = choices.mode === "plan" ? "Ask for a plan…" : "Ask for a change…";
   return (
     <section className="chat" aria-label="Chat">
       <div ref={scroller} className="chat-scroll">
         <div className="chat-runs">
-          {!latest && <Empty icon={MessageSquare} title="Ask for a change to begin" />}
+          {showEarlier ? (
+            <button type="button" className="button quiet" onClick={() => showEarlier()}>
+              Show earlier messages
+            </button>
+          ) : (
+            <ImportNotes startsOpen={runs.length === 0} />
+          )}
+          {runs.length === 0 && <Empty icon={MessageSquare} title="Ask for a change to begin" />}
           {runs.toReversed().map((run) => (
-            <RunView key={run.id} run={run} isLatest={run === latest} onEvents={onEvents} />
+            <RunView key={run.id} run={run} runs={runs} build={build} onEvents={onEvents} />
           ))}
         </div>
       </div>
       <Composer
-        text={text}
-        onText={setText}
-        placeholder="Ask for a change…"
-        isBlocked={latest && !hasEnded(latest.status)}
+        storageKey={`project:${project.id}:prompt`}
+        placeholder={question ? "Answer the question…" : activeRun ? "Tell the agent more…" : idlePlaceholder}
+        choices={choices}
+        onChoices={choose}
         send={send}
-        context={pickedChip}
+        context={
+          <>
+            {!activeRun && <NoModelNotice />}
+            {activeRun && choices.supervised && !activeRun.supervised && (
+              <p className="small muted">
+                This run began without the shield. Stop it and continue, to be asked before each change.
+              </p>
+            )}
+            {draft && choices.mode === "build" && <DraftNote run={draft} />}
+            {picked && (
+              <span className="badge accent picked">
+                <MousePointerClick aria-hidden />
+                <span className="one-line">
+                  {picked.tag} · {placeOf(picked)}
+                </span>
+                <IconButton icon={X} label="Forget the selected element" onClick={onUnpick} />
+              </span>
+            )}
+          </>
+        }
       />
     </section>
   );

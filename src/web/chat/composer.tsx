@@ -1,29 +1,45 @@
 import { ArrowUp, ImagePlus, ShieldCheck, X } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useRef, useState } from "react";
-import type { EditRequest } from "../../api/client.ts";
+import type { Preferences, PromptImage } from "../../api/client.ts";
 import { useAction } from "../api.ts";
-import { type ProfileChoice, ProfilePicker } from "../team/profile-picker.tsx";
+import { useService } from "../service-context.ts";
 import { IconButton } from "../ui/icon-button.tsx";
 import { Problem, Spinner } from "../ui/states.tsx";
+import { readStored, useStored } from "../ui/stored.ts";
+import { capitalised } from "../ui/wording.ts";
 import { type Attachment, attachmentFrom, MAX_IMAGES } from "./attachments.ts";
+import { ProfilePicker } from "./profile-picker.tsx";
+
+export type Message = { prompt: string; images: PromptImage[] };
 
 type Props = {
-  text: string;
-  onText(text: string): void;
+  /** Where unsent text is kept. */
+  storageKey: string;
   placeholder: string;
-  /** Typing stays possible while sending isn't. */
-  isBlocked?: boolean;
-  send(request: EditRequest): Promise<unknown>;
+  choices: Preferences;
+  onChoices(choices: Preferences): void;
+  send(message: Message): Promise<unknown>;
   /** Shown above the text. */
   context?: ReactNode;
   /** More controls for the bar. */
   children?: ReactNode;
 };
 
-export function Composer({ text, onText, placeholder, isBlocked, send, context, children }: Props) {
-  const [mode, setMode] = useState<"build" | "plan">("build");
-  const [supervised, setSupervised] = useState(false);
-  const [profileChoice, setProfileChoice] = useState<ProfileChoice>({ profile: "builder" });
+function ChoicesExplained({ choices: { profile, mode, supervised } }: { choices: Preferences }) {
+  const chosen = useService().profiles.find(({ name }) => name === profile);
+  const shield = supervised ? "Each change waits for your approval." : "";
+  return (
+    <p id="choices-explained" className="muted explained">
+      {mode === "plan"
+        ? "Plan: you get a plan, and nothing changes."
+        : `${capitalised(profile ?? "")}: ${chosen?.description} ${shield}`}
+    </p>
+  );
+}
+
+export function Composer({ storageKey, placeholder, choices, onChoices, send, context, children }: Props) {
+  const { mode, supervised } = choices;
+  const [text = "", setText] = useStored<string>(storageKey);
   const [attachments, setAttachments] = useState<Attachment[]>([]);
   const filePicker = useRef<HTMLInputElement>(null);
 
@@ -34,17 +50,13 @@ export function Composer({ text, onText, placeholder, isBlocked, send, context, 
     setAttachments([...attachments, ...(await Promise.all(files.map(attachmentFrom)))]);
   });
   const submit = useAction(async () => {
-    await send({
-      prompt: text,
-      mode,
-      supervised,
-      ...profileChoice,
-      images: attachments.map(({ image }) => image),
-    });
-    onText("");
+    await send({ prompt: text, images: attachments.map(({ image }) => image) });
+    // What was typed meanwhile stays.
+    const typed = readStored<string>(storageKey) ?? "";
+    setText((typed.startsWith(text) ? typed.slice(text.length) : typed) || undefined);
     setAttachments([]);
   });
-  const canSend = text.trim() !== "" && !isBlocked && !submit.isPending;
+  const canSend = text.trim() !== "" && !submit.isPending;
 
   function sendOnEnter(event: KeyboardEvent) {
     if (event.key === "Enter" && !event.shiftKey && !event.nativeEvent.isComposing) {
@@ -75,7 +87,7 @@ export function Composer({ text, onText, placeholder, isBlocked, send, context, 
         aria-label="Prompt"
         placeholder={placeholder}
         value={text}
-        onChange={(event) => onText(event.target.value)}
+        onChange={(event) => setText(event.target.value || undefined)}
         onKeyDown={sendOnEnter}
         onPaste={({ clipboardData }) =>
           clipboardData.files.length > 0 && attach.mutate([...clipboardData.files])
@@ -99,17 +111,25 @@ export function Composer({ text, onText, placeholder, isBlocked, send, context, 
             icon={ShieldCheck}
             label="Ask before each change"
             aria-pressed={supervised}
-            onClick={() => setSupervised(!supervised)}
+            onClick={() => onChoices({ ...choices, supervised: !supervised })}
           />
           <fieldset className="segments" aria-label="Mode">
-            <button type="button" aria-pressed={mode === "build"} onClick={() => setMode("build")}>
+            <button
+              type="button"
+              aria-pressed={mode === "build"}
+              onClick={() => onChoices({ ...choices, mode: "build" })}
+            >
               Build
             </button>
-            <button type="button" aria-pressed={mode === "plan"} onClick={() => setMode("plan")}>
+            <button
+              type="button"
+              aria-pressed={mode === "plan"}
+              onClick={() => onChoices({ ...choices, mode: "plan" })}
+            >
               Plan
             </button>
           </fieldset>
-          <ProfilePicker choice={profileChoice} onChoice={setProfileChoice} />
+          <ProfilePicker choice={choices} onChoice={onChoices} />
           {children}
         </div>
         <button
@@ -122,6 +142,7 @@ export function Composer({ text, onText, placeholder, isBlocked, send, context, 
           {submit.isPending ? <Spinner /> : <ArrowUp aria-hidden />}
         </button>
       </div>
+      <ChoicesExplained choices={choices} />
     </div>
   );
 }

@@ -1,15 +1,15 @@
 import { Timer } from "lucide-react";
-import { useEffect, useRef } from "react";
+import { type KeyboardEvent, useEffect, useRef } from "react";
 import type { Answer, Approval, Pending, Question } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
 import { ImpactNotes } from "../database/impact.tsx";
 import { CodeBlock } from "../ui/code-block.tsx";
 import { Diff } from "../ui/diff.tsx";
 import { onSubmitFields } from "../ui/form.tsx";
-import { Problem } from "../ui/states.tsx";
+import { Problem, Spinner } from "../ui/states.tsx";
 import { minutesAndSeconds, useNow } from "../ui/time.ts";
-import { useWindowEvent } from "../ui/use-window-event.ts";
-import { ToolInput } from "./tool-card.tsx";
+import { ToolInput } from "./raw-call.tsx";
+import { deedOf } from "./step-words.ts";
 
 type Reply = (answer: Omit<Answer, "id">) => void;
 
@@ -42,21 +42,9 @@ function QuestionForm({ question, reply }: { question: Question; reply: Reply })
 }
 
 function ApprovalForm({ approval, reply }: { approval: Approval; reply: Reply }) {
-  useWindowEvent("keydown", (event) => {
-    // A key that another control has a use for, or one held down since the last card, decides nothing.
-    const target = event.target as Element;
-    const isTaken = target.closest(
-      event.key === "Enter"
-        ? "a, button, input, textarea, select, summary, dialog, [contenteditable]"
-        : "dialog, [contenteditable]",
-    );
-    if ((event.key === "Enter" || event.key === "Escape") && !isTaken && !event.repeat) {
-      reply({ approve: event.key === "Enter" });
-    }
-  });
-
   return (
     <>
+      {approval.path && <code className="muted">{approval.path}</code>}
       {approval.impact && <p>{approval.impact.reasons.join(" ")}</p>}
       {approval.impact && <ImpactNotes impact={approval.impact} />}
       {approval.command && <CodeBlock label="Command">{approval.command}</CodeBlock>}
@@ -64,61 +52,90 @@ function ApprovalForm({ approval, reply }: { approval: Approval; reply: Reply })
       {!approval.command && !approval.diff && <ToolInput input={approval.input} />}
       <div className="row wrap">
         <button type="button" className="button primary" onClick={() => reply({ approve: true })}>
-          Approve <kbd>Enter</kbd>
+          Approve <kbd aria-hidden>Enter</kbd>
         </button>
         {approval.scope && (
-          <button type="button" className="button" onClick={() => reply({ approve: true, approveAll: true })}>
+          <button
+            type="button"
+            className="button choice"
+            onClick={() => reply({ approve: true, approveAll: true })}
+          >
             Approve {approval.scope} for this run
           </button>
         )}
         <button type="button" className="button" onClick={() => reply({ approve: false })}>
-          Reject <kbd>Esc</kbd>
+          Reject <kbd aria-hidden>Esc</kbd>
         </button>
       </div>
     </>
   );
 }
 
+function headline(pending: Pending): string {
+  if (pending.kind === "question") {
+    return pending.question;
+  }
+  if (pending.tool === "ask_human") {
+    return `Let the app reach ${pending.url}?`;
+  }
+  const { verb, object } = deedOf(pending.tool, pending.input, pending.diff);
+  return `May the agent ${pending.tool === "db_migrate" ? "change the database" : `${verb} ${object}`}?`;
+}
+
+function isInView(card: Element): boolean {
+  const [own, view] = [card, card.closest(".chat-scroll") ?? card].map((one) =>
+    one.getBoundingClientRect(),
+  ) as [DOMRect, DOMRect];
+  return own.height > 0 && own.top < view.bottom && own.bottom > view.top;
+}
+
 export function PendingCard({ runId, pending }: { runId: string; pending: Pending }) {
   const now = useNow(true);
   const card = useRef<HTMLElement>(null);
   const answer = useAction((reply: Omit<Answer, "id">) => api.answer(runId, { id: pending.id, ...reply }));
-  const reply: Reply = (given) => answer.isPending || answer.isSuccess || answer.mutate(given);
+  const isSent = answer.isPending || answer.isSuccess;
+  const reply: Reply = (given) => isSent || answer.mutate(given);
 
   useEffect(() => {
-    // Taking the focus from someone who is typing would turn their next Enter into an approval.
+    // Taking the focus from anything else would turn a key that was meant for it into a decision.
     const focused = document.activeElement;
-    const isTyping = focused?.matches("textarea:not(:placeholder-shown), input, [contenteditable], iframe");
-    if (!isTyping) {
+    if (focused === document.body || focused?.matches(".chat button:disabled")) {
       card.current?.focus();
     }
   }, []);
 
-  const isQuestion = pending.kind === "question";
+  function decideByKey({ key, target, currentTarget, repeat }: KeyboardEvent) {
+    const isDecision = key === "Escape" || (key === "Enter" && target === currentTarget);
+    if (pending.kind === "approval" && isDecision && !repeat && isInView(currentTarget)) {
+      reply({ approve: key === "Enter" });
+    }
+  }
+
   return (
     <section
       ref={card}
       tabIndex={-1}
       className="card pending stack"
-      aria-label={isQuestion ? "Question" : "Approval"}
+      aria-label={pending.kind === "question" ? "Question" : "Approval"}
+      aria-busy={isSent}
+      onKeyDown={decideByKey}
     >
       <div className="row">
         <strong className="grow" role="alert">
-          {isQuestion
-            ? pending.question
-            : pending.tool === "ask_human"
-              ? `Let the app reach ${pending.url}?`
-              : `Allow ${pending.tool}${pending.path ? ` on ${pending.path}` : ""}?`}
+          {headline(pending)}
         </strong>
+        {isSent && <Spinner />}
         <span className="badge" role="timer" aria-label="Time left">
           <Timer aria-hidden /> {minutesAndSeconds(Date.parse(pending.expiresAt) - now)}
         </span>
       </div>
-      {isQuestion ? (
-        <QuestionForm question={pending} reply={reply} />
-      ) : (
-        <ApprovalForm approval={pending} reply={reply} />
-      )}
+      <fieldset className="stack" disabled={isSent}>
+        {pending.kind === "question" ? (
+          <QuestionForm question={pending} reply={reply} />
+        ) : (
+          <ApprovalForm approval={pending} reply={reply} />
+        )}
+      </fieldset>
       <Problem error={answer.error} />
     </section>
   );

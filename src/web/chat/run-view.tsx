@@ -1,63 +1,70 @@
-import { Hammer, ListChecks } from "lucide-react";
+import { Hammer } from "lucide-react";
 import { useState } from "react";
 import type { Run, RunEvent } from "../../api/client.ts";
-import { api, useAction } from "../api.ts";
+import { useAction } from "../api.ts";
 import { ActionButton } from "../ui/action-button.tsx";
 import { Markdown } from "../ui/markdown.tsx";
 import { Problem } from "../ui/states.tsx";
+import { mayContinue, ownPrompt } from "./drafts.ts";
+import { Migrations } from "./migrations.tsx";
 import { PendingCard } from "./pending-card.tsx";
-import { ProgressCard } from "./progress-card.tsx";
+import { RunLine } from "./run-line.tsx";
 import { StepList } from "./step-list.tsx";
+import { UserMessage } from "./user-message.tsx";
 
-type Props = { run: Run; isLatest: boolean; onEvents(runId: string, events: RunEvent[]): void };
+const BUILD_PLAN = "Build this plan.";
 
-function PlanCard({ run, plan, isLatest }: { run: Run; plan: string; isLatest: boolean }) {
-  const { projectId, profile, supervised, webFetch, mcpServers } = run;
-  const build = useAction(() =>
-    api.edit(projectId, {
-      prompt: `Build this plan.\n\n${plan}`,
-      profile,
-      supervised,
-      webFetch,
-      mcpServers,
-      reviewMigrations: true,
-    }),
-  );
+type Props = {
+  run: Run;
+  /** All that are loaded, newest first. */
+  runs: Run[];
+  build(prompt: string): Promise<unknown>;
+  onEvents(runId: string, events: RunEvent[]): void;
+};
+
+function PlanCard({ plan, build }: { plan: string; build: Props["build"] | undefined }) {
+  const start = useAction(async () => build?.(`${BUILD_PLAN}\n\n${plan}`));
   return (
     <section className="card stack" aria-label="Plan">
       <Markdown text={plan} />
-      {isLatest && (
-        <ActionButton action={build}>
-          <Hammer aria-hidden /> Build this plan
+      {build && (
+        <ActionButton action={start} icon={Hammer}>
+          Build this plan
         </ActionButton>
       )}
-      <Problem error={build.error} />
+      <Problem error={start.error} />
     </section>
   );
 }
 
-export function RunView({ run, isLatest, onEvents }: Props) {
-  const [showsSteps, setShowsSteps] = useState(isLatest);
+export function RunView({ run, runs, build, onEvents }: Props) {
+  const isLatest = run === runs[0];
+  const [showsSteps, setShowsSteps] = useState(false);
   const imageUrls = run.images.map((_, index) => `/v1/runs/${run.id}/images/${index}`);
+  const prompt = ownPrompt(run, runs);
+  const isPlanAbove = runs.some(({ plan }) => plan && prompt === `${BUILD_PLAN}\n\n${plan.trim()}`);
   return (
     <article className="run stack">
-      <div className="prompt">
+      <UserMessage text={isPlanAbove ? BUILD_PLAN : prompt}>
         {imageUrls.map((url) => (
           <img key={url} src={url} alt="Attached to the prompt" />
         ))}
-        <p>{run.continues ? "Continue" : run.prompt}</p>
-      </div>
-      {showsSteps ? (
-        <StepList runId={run.id} onEvents={onEvents} />
+      </UserMessage>
+      {isLatest || showsSteps ? (
+        <StepList run={run} onEvents={onEvents} />
       ) : (
-        <button type="button" className="button quiet start" onClick={() => setShowsSteps(true)}>
-          <ListChecks aria-hidden /> Show the steps
-        </button>
+        <>
+          {run.messages.length > 0 && <UserMessage text={run.messages.join("\n\n")} />}
+          <button type="button" className="link muted small start" onClick={() => setShowsSteps(true)}>
+            Show the steps
+          </button>
+        </>
       )}
       {run.summary && <Markdown text={run.summary} />}
-      {run.plan && <PlanCard run={run} plan={run.plan} isLatest={isLatest} />}
+      {run.plan && <PlanCard plan={run.plan} build={isLatest ? build : undefined} />}
       {run.pending && <PendingCard key={run.pending.id} runId={run.id} pending={run.pending} />}
-      <ProgressCard run={run} isLatest={isLatest} />
+      <Migrations run={run} />
+      <RunLine run={run} mayContinue={mayContinue(run, runs)} />
     </article>
   );
 }

@@ -1,38 +1,153 @@
 import type { RunEvent } from "../../api/client.ts";
+import { type Deed, deedOf } from "./step-words.ts";
 
 type EventOf<Type> = Extract<RunEvent, { type: Type }>;
+
+export type Outcome = "working" | "done" | "failed" | "rejected" | "timed_out" | "stopped";
 
 export type ToolStep = {
   kind: "tool";
   id: number;
+  deed: Deed;
+  outcome: Outcome;
   call: EventOf<"tool_call">;
   result?: EventOf<"tool_result">;
   output?: string;
+  /** What it put to the user, if it asked. */
+  question?: string;
 };
-export type Step =
-  | { kind: "text"; id: number; text: string }
-  | { kind: "handoff"; id: number; handoff: EventOf<"handoff"> }
-  | ToolStep;
 
-/** Folds events into what the chat shows. Untouched steps keep their identity, so they aren't drawn again. */
+type Words = { kind: "text" | "notice" | "message" | "writing"; id: number; text: string };
+export type Step = Words | { kind: "handoff"; id: number; handoff: EventOf<"handoff"> } | ToolStep;
+
+/** Tool calls that follow each other are one block, and calls that say the same are one row of it. */
+export type Block =
+  | Exclude<Step, ToolStep>
+  | (ToolStep & { question: string })
+  | { kind: "work"; id: number; rows: ToolStep[][] };
+
+export const FINISHING_TOOLS = ["builder_done", "task_complete"];
+
+function outcomeOf({ isError, text }: EventOf<"tool_result">, asked: boolean): Outcome {
+  if ((isError || asked) && /^No (answer|approval) came/.test(text)) {
+    return "timed_out";
+  }
+  if (!isError) {
+    return "done";
+  }
+  return text.startsWith("The user rejected")
+    ? "rejected"
+    : text === "The run has ended."
+      ? "stopped"
+      : "failed";
+}
+
+function changeLast(
+  steps: Step[],
+  matches: (step: ToolStep) => boolean,
+  change: (step: ToolStep) => Partial<ToolStep>,
+): void {
+  const index = steps.findLastIndex((step) => step.kind === "tool" && matches(step));
+  const step = steps[index];
+  if (step?.kind === "tool") {
+    steps[index] = { ...step, ...change(step) };
+  }
+}
+
+const isAsking = ({ deed }: ToolStep): boolean => deed.verb === "ask" && deed.object === "you";
+
+/** Folds events into steps. Untouched steps keep their identity. */
 export function withEvents(earlier: Step[], events: RunEvent[]): Step[] {
   const steps = [...earlier];
   for (const event of events) {
+    const id = event.eventId;
+    if (
+      steps.at(-1)?.kind === "writing" &&
+      ["writing", "tool_call", "notice", "text", "message"].includes(event.type)
+    ) {
+      steps.pop();
+    }
     const last = steps.at(-1);
     if (event.type === "text" && last?.kind === "text") {
       steps[steps.length - 1] = { ...last, text: last.text + event.text };
-    } else if (event.type === "text") {
-      steps.push({ kind: "text", id: event.eventId, text: event.text });
-    } else if (event.type === "tool_call") {
-      steps.push({ kind: "tool", id: event.eventId, call: event });
+    } else if (event.type === "text" || event.type === "notice" || event.type === "message") {
+      steps.push({ kind: event.type, id, text: event.text });
+    } else if (event.type === "writing") {
+      steps.push({ kind: "writing", id, text: event.subject });
     } else if (event.type === "handoff") {
-      steps.push({ kind: "handoff", id: event.eventId, handoff: event });
-    } else if (event.type === "output" && last?.kind === "tool") {
-      steps[steps.length - 1] = { ...last, output: (last.output ?? "") + event.text };
+      steps.push({ kind: "handoff", id, handoff: event });
+    } else if (event.type === "tool_call") {
+      steps.push({
+        kind: "tool",
+        id,
+        call: event,
+        deed: deedOf(event.name, event.input),
+        outcome: "working",
+      });
+    } else if (event.type === "question") {
+      changeLast(
+        steps,
+        (step) =>
+          isAsking(step) &&
+          { ...(step.call.input as { question?: string }) }.question?.trim?.() === event.question,
+        () => ({ question: event.question }),
+      );
+    } else if (event.type === "output") {
+      changeLast(
+        steps,
+        ({ result }) => !result,
+        ({ output = "" }) => ({ output: output + event.text }),
+      );
     } else if (event.type === "tool_result") {
-      const index = steps.findLastIndex((step) => step.kind === "tool" && step.call.callId === event.callId);
-      steps[index] = { ...(steps[index] as ToolStep), result: event };
+      changeLast(
+        steps,
+        ({ call }) => call.callId === event.callId,
+        (step) => ({
+          result: event,
+          outcome: outcomeOf(event, isAsking(step)),
+          deed: deedOf(event.name, step.call.input, event.diff),
+        }),
+      );
     }
   }
   return steps;
+}
+
+function saysTheSame(row: ToolStep[], step: ToolStep): boolean {
+  const [first] = row as [ToolStep];
+  const isOrdinary = ({ outcome }: ToolStep) => outcome === "done" || outcome === "working";
+  // Looking for a file that isn't there is part of looking.
+  const mayJoin = first.deed.verb === "look through" || (isOrdinary(first) && isOrdinary(step));
+  return mayJoin && first.deed.verb === step.deed.verb && first.deed.object === step.deed.object;
+}
+
+/** `ending` is the run's summary or plan, which shows once, after the steps. */
+export function blocksOf(
+  steps: Step[],
+  { isOver, ending }: { isOver: boolean; ending: string | null },
+): Block[] {
+  const blocks: Block[] = [];
+  for (const step of steps) {
+    const last = blocks.at(-1);
+    if (step.kind !== "tool") {
+      const isSpent =
+        step.kind === "writing"
+          ? isOver || step !== steps.at(-1)
+          : step.kind === "text" && step.text.trim() === ending?.trim();
+      blocks.push(...(isSpent ? [] : [step]));
+    } else if (step.question !== undefined) {
+      blocks.push({ ...step, question: step.question });
+    } else if (!(FINISHING_TOOLS.includes(step.call.name) && step.outcome === "done")) {
+      const shown = isOver && step.outcome === "working" ? { ...step, outcome: "stopped" as const } : step;
+      const row = last?.kind === "work" ? last.rows.at(-1) : undefined;
+      if (row && saysTheSame(row, shown)) {
+        row.push(shown);
+      } else if (last?.kind === "work") {
+        last.rows.push([shown]);
+      } else {
+        blocks.push({ kind: "work", id: step.id, rows: [[shown]] });
+      }
+    }
+  }
+  return blocks;
 }

@@ -1,114 +1,127 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { FileQuestionMark } from "lucide-react";
-import { lazy, Suspense, useState } from "react";
-import { api, useAction } from "../api.ts";
-import { Empty, Loaded, Problem } from "../ui/states.tsx";
-import { useStored } from "../ui/use-stored.ts";
+import { CircleAlert, FileQuestionMark, Lock } from "lucide-react";
+import { lazy, type ReactNode, Suspense, useState } from "react";
+import type { CodeFault } from "../../api/client.ts";
+import { BuildFault } from "../project/build-fault.tsx";
+import { useBuild } from "../project/head-queries.ts";
+import { useProject } from "../project/project-context.ts";
+import { ActionButton } from "../ui/action-button.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
 import { useWindowEvent } from "../ui/use-window-event.ts";
+import type { Jump } from "./editor.tsx";
+import { SaveProblem } from "./save-problem.tsx";
+import { useFile } from "./use-file.ts";
+import { useTypeFaults } from "./use-type-faults.ts";
 
 const Editor = lazy(() => import("./editor.tsx"));
 
-type Props = { projectId: string; head: string; path: string; isProtected: boolean };
+const WHY_PROTECTED: [RegExp, string][] = [
+  [
+    /^supabase\/(migrations|pending)\//,
+    "It records a change to the database. Ask for another change in the chat.",
+  ],
+  [/database\.types\.ts$/, "It is made from the database, each time that changes."],
+  [/package(-lock)?\.json$|\.lock\b|-lock\./, "It lists the app's packages. Ask for a package in the chat."],
+  [/(^|\/)\.(env|npmrc)/, "It may hold secrets. Variables are in the project's settings."],
+  [/./, "Previews, checks and publishing rely on it. To change it, clone the project and push."],
+];
 
-/** An unsaved edit, and the commit that it began from. */
-type Edit = { base: string; text: string };
+type Props = {
+  path: string;
+  isProtected: boolean;
+  jump: Jump | undefined;
+  onJump(line: number): void;
+  /** More buttons for the file's bar. */
+  children: ReactNode;
+};
 
-function decode(bytes: Uint8Array): string | null {
-  try {
-    // The byte order mark stays in the text, so that a save keeps it.
-    return bytes.includes(0)
-      ? null
-      : new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
-  } catch {
-    return null;
-  }
+function TypeFaults({ faults, onJump }: { faults: CodeFault[]; onJump(line: number): void }) {
+  return (
+    <ul className="plain type-faults" aria-label="Type errors">
+      {[...new Map(faults.map((fault) => [`${fault.line} ${fault.message}`, fault]))].map(
+        ([key, { line = 1, message }]) => (
+          <li key={key}>
+            <button type="button" className="list-item" onClick={() => onJump(line)}>
+              <CircleAlert className="bad-text" aria-hidden />
+              <span className="count">Line {line}</span>
+              <span className="one-line">{message}</span>
+            </button>
+          </li>
+        ),
+      )}
+    </ul>
+  );
 }
 
-export function OpenFile({ projectId, head, path, isProtected }: Props) {
-  const storageKey = `edit:${projectId}:${path}`;
-  const [stored, store] = useStored(storageKey);
-  const edit: Edit | undefined = stored ? JSON.parse(stored) : undefined;
-  const [discards, setDiscards] = useState(0);
-  const commit = edit?.base ?? head;
-  const file = useQuery({
-    queryKey: ["file", projectId, commit, path],
-    queryFn: async () => ({ commit, text: decode(await api.file(projectId, path, commit)) }),
-    placeholderData: keepPreviousData,
-    staleTime: Number.POSITIVE_INFINITY,
-  });
-  const save = useAction(async ({ base, text }: Edit) => {
-    const saved = await api.saveFile(projectId, path, text, base);
-    // What was typed during the save stays, as an edit of the new commit.
-    const latest: Partial<Edit> = JSON.parse(sessionStorage.getItem(storageKey) || "{}");
-    store(
-      latest.text !== undefined && latest.text !== text
-        ? JSON.stringify({ base: saved.commit ?? base, text: latest.text })
-        : "",
-    );
-    return saved;
-  });
+export function OpenFile({ path, isProtected, jump, onJump, children }: Props) {
+  const { project } = useProject();
+  const file = useFile(path);
+  const { edit, save } = file;
+  const build = useBuild(project);
+  const faults = useTypeFaults(file);
+  // The list stays up while it is checked again, so that the editor doesn't change its size at each key.
+  const [listed, setListed] = useState<CodeFault[]>([]);
+  if (faults && faults !== listed) {
+    setListed(faults);
+  }
 
   useWindowEvent("keydown", (event) => {
-    if (event.key === "s" && (event.metaKey || event.ctrlKey)) {
+    if (event.key.toLowerCase() === "s" && (event.metaKey || event.ctrlKey)) {
       event.preventDefault();
-      if (edit && !save.isPending) {
-        save.mutate(edit);
-      }
+      save.mutate(undefined);
     }
   });
 
-  function discard() {
-    store("");
-    save.reset();
-    setDiscards(discards + 1);
-  }
-
-  const [syntaxError] = save.data?.syntaxErrors ?? [];
+  const isSound = !file.isAheadOfHead && !build.isPlaceholderData && build.data?.faults.length === 0;
   return (
-    <div className="detail">
+    <>
       <div className="pane-bar">
-        <code className="grow one-line">{path}</code>
-        {isProtected && <span className="badge">Protected</span>}
-        {save.data?.commit && !edit && (
-          <span className="badge good">Committed as {save.data.commit.slice(0, 7)}</span>
+        <code className="grow one-line muted">{path}</code>
+        {save.isSuccess && !edit && isSound && (
+          <span className="badge good" role="status">
+            Saved
+          </span>
         )}
+        {!isProtected && children}
         {edit && (
-          <button type="button" className="button quiet" onClick={discard}>
+          <button type="button" className="button quiet" onClick={file.discard}>
             Discard
           </button>
         )}
-        <button
-          type="button"
-          className="button primary"
-          disabled={!edit || save.isPending}
-          onClick={() => edit && save.mutate(edit)}
-        >
-          Save
-        </button>
+        {!isProtected && (
+          <ActionButton action={save} disabled={!edit}>
+            Save
+          </ActionButton>
+        )}
       </div>
-      <Problem
-        error={
-          save.error ??
-          (syntaxError && `Saved, with an error on line ${syntaxError.line}: ${syntaxError.message}`)
-        }
-      />
-      <Loaded query={file}>
-        {(opened) =>
-          opened.text === null ? (
+      <div className="code-notes stack">
+        {isProtected && (
+          <p className="notice">
+            <Lock aria-hidden /> Protected. {WHY_PROTECTED.find(([pattern]) => pattern.test(path))?.[1]}
+          </p>
+        )}
+        <SaveProblem file={file} />
+        <BuildFault />
+      </div>
+      <Loaded query={file.committed}>
+        {({ text }) =>
+          text === null ? (
             <Empty icon={FileQuestionMark} title="This file is not text" />
           ) : (
             <Suspense>
               <Editor
-                key={`${opened.commit}:${discards}`}
+                id={`${project.id}:${path}`}
                 path={path}
-                initialText={edit?.text ?? opened.text}
+                text={file.text}
+                faults={faults}
+                jump={jump}
                 isReadOnly={isProtected}
-                onChange={(text) => store(JSON.stringify({ base: opened.commit, text }))}
+                onChange={file.type}
               />
             </Suspense>
           )
         }
       </Loaded>
-    </div>
+      {listed.length > 0 && <TypeFaults faults={listed} onJump={onJump} />}
+    </>
   );
 }

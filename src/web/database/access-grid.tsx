@@ -40,7 +40,8 @@ export function AccessGrid({ grid, openings }: { grid: GridRow[]; openings: Data
           {grid.map((row) => (
             <tr key={row.object}>
               <th scope="row">
-                <code>{row.object}</code> <span className="muted">{openings[row.object]?.join(", ")}</span>
+                <code>{row.object}</code>{" "}
+                <span className="muted">{openings[row.object]?.join(", ").replaceAll("_", " ")}</span>
               </th>
               {(Object.keys(CALLERS) as (keyof typeof CALLERS)[]).map((caller) => (
                 <Cell key={caller} abilities={row[caller]} isOwner={caller === "owner"} />

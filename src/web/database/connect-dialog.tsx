@@ -1,9 +1,10 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ConnectRequest, SupabaseConnection } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
+import { useDeploys } from "../publish/use-deploys.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { Field, onSubmitFields } from "../ui/form.tsx";
-import { Loaded, Problem } from "../ui/states.tsx";
+import { Loaded, Notice, Problem, Spinner } from "../ui/states.tsx";
 
 type Props = { projectId: string; connection: SupabaseConnection; onClose(): void; onPicked(): void };
 
@@ -32,12 +33,16 @@ function HostedProjects({ projectId, onPick }: { projectId: string; onPick(proje
 
 export function ConnectDialog({ projectId, connection: { mode, oauth }, onClose, onPicked }: Props) {
   const connect = useAction(async (request: ConnectRequest) => {
-    await api.connectSupabase(projectId, request);
+    const { warning } = await api.connectSupabase(projectId, request);
+    if (warning) {
+      return warning;
+    }
     onClose();
     if (request.mode === "oauth") {
       onPicked();
     }
   });
+  const isPublished = useDeploys(projectId).data?.some(({ live }) => live);
   const saveToken = useAction((token: string) => api.backend(projectId).useAccessToken(token));
   const disconnect = useAction(() => api.disconnectSupabase(projectId).then(onClose));
   const authorize = useAction(async () =>
@@ -46,6 +51,16 @@ export function ConnectDialog({ projectId, connection: { mode, oauth }, onClose,
   return (
     <Dialog title="Connect Supabase" onClose={onClose}>
       <Problem error={connect.error ?? saveToken.error ?? authorize.error ?? disconnect.error} />
+      {connect.data && <Notice tone="warn">Saved, but {connect.data}</Notice>}
+      {connect.isPending && (
+        <p className="aside muted" role="status">
+          <Spinner />{" "}
+          {connect.variables.mode === "oauth" ? "Copying the tables to Supabase…" : "Trying the address…"}
+        </p>
+      )}
+      {isPublished && (
+        <Notice tone="accent">The published site keeps its present database until you update it.</Notice>
+      )}
       <fieldset className="stack" disabled={connect.isPending}>
         <h3>With your account</h3>
         <p className="muted small">

@@ -2,7 +2,9 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { useSearchParams } from "react-router";
 import { api } from "../api.ts";
-import { Loaded, Problem } from "../ui/states.tsx";
+import { useProject } from "../project/project-context.ts";
+import { EARLIER_DATABASE, useDeploys } from "../publish/use-deploys.ts";
+import { Loaded, Notice, Problem } from "../ui/states.tsx";
 import { ConnectDialog } from "./connect-dialog.tsx";
 import { FilesView } from "./files-view.tsx";
 import { InboxView } from "./inbox-view.tsx";
@@ -24,7 +26,11 @@ const VIEWS = new Map([
   ["Settings", SettingsView],
 ]);
 
-export function DatabasePane({ projectId, head }: { projectId: string; head: string }) {
+export function DatabasePane() {
+  const { id: projectId, head } = useProject().project;
+  const isSiteBehind = useDeploys(projectId).data?.some(
+    (deploy) => deploy.live && deploy.usesEarlierDatabase,
+  );
   const [parameters, setParameters] = useSearchParams();
   const view = parameters.get("view") ?? "Schema";
   const View = VIEWS.get(view) ?? SchemaView;
@@ -64,6 +70,7 @@ export function DatabasePane({ projectId, head }: { projectId: string; head: str
         {(loaded) => (
           <div className="scroll padded stack sections">
             <Problem error={refusal || connection.error} />
+            {isSiteBehind && <Notice tone="warn">{EARLIER_DATABASE}</Notice>}
             <View projectId={projectId} database={loaded} />
           </div>
         )}

@@ -1,8 +1,10 @@
 import { useQuery } from "@tanstack/react-query";
 import type { DatabaseInfo, Finding } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
+import { inWords } from "../chat/step-words.ts";
+import { useProject } from "../project/project-context.ts";
 import { CodeBlock } from "../ui/code-block.tsx";
-import { Problem } from "../ui/states.tsx";
+import { Problem, Spinner } from "../ui/states.tsx";
 import { ImpactNotes } from "./impact.tsx";
 
 const TONES = { error: "bad", review: "warn", warning: "" } as const;
@@ -18,6 +20,7 @@ export function Findings({ findings }: { findings: Finding[] }) {
 type Props = { projectId: string; mode: DatabaseInfo["mode"]; pending: DatabaseInfo["pending"][number] };
 
 export function PendingSql({ projectId, mode, pending: { name, path, sql, findings } }: Props) {
+  const { ask } = useProject();
   const detail = useQuery({
     queryKey: ["database", projectId, name],
     queryFn: () => api.backend(projectId).pending(name),
@@ -26,19 +29,20 @@ export function PendingSql({ projectId, mode, pending: { name, path, sql, findin
   const withCode = useAction(() => {
     const files = [...new Set(breaks.map(({ file }) => file))].join(", ");
     const prompt = `Apply the database change that waits in ${path}: send its SQL to db_migrate under the name ${name.replace(/^\d+[_-]/, "")}. Then update the code that it affects, starting with ${files}.`;
-    return api.edit(projectId, { prompt, reviewMigrations: true });
+    return ask(prompt);
   });
   const decide = useAction((choice: "approvePending" | "markPendingApplied" | "discardPending") =>
     api[choice](projectId, name),
   );
+  const isBusy = decide.isPending || decide.isSuccess || withCode.isPending || detail.isPending;
   return (
     <section className="card pending stack" aria-label={`Pending SQL ${name}`}>
-      <h3>Waiting for your review: {name}</h3>
+      <h3>Waiting for your review: {inWords(name.replace(/^\d+/, ""))}</h3>
       <Findings findings={findings} />
       <CodeBlock label="SQL">{sql}</CodeBlock>
       {detail.data && <ImpactNotes impact={detail.data} />}
       <Problem error={decide.error ?? withCode.error ?? detail.error} />
-      <fieldset className="row wrap" disabled={decide.isPending || withCode.isPending || detail.isPending}>
+      <fieldset className="row wrap" disabled={isBusy} aria-busy={isBusy}>
         {breaks.length > 0 && (
           <button type="button" className="button primary" onClick={() => withCode.mutate(undefined)}>
             Update the code with it
@@ -61,6 +65,11 @@ export function PendingSql({ projectId, mode, pending: { name, path, sql, findin
         <button type="button" className="button quiet" onClick={() => decide.mutate("discardPending")}>
           Discard
         </button>
+        {isBusy && (
+          <span className="aside muted" role="status">
+            <Spinner /> {detail.isPending ? "Working out what it affects…" : "Working on it…"}
+          </span>
+        )}
       </fieldset>
     </section>
   );

@@ -1,9 +1,12 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { Undo2 } from "lucide-react";
 import { useState } from "react";
 import type { CommitDetail } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
 import { AppFrame } from "../preview/app-frame.tsx";
+import { useCommits } from "../project/head-queries.ts";
+import { useProject } from "../project/project-context.ts";
+import { ActionButton } from "../ui/action-button.tsx";
 import { Diff, DiffSize } from "../ui/diff.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Loaded, Problem } from "../ui/states.tsx";
@@ -12,9 +15,11 @@ import { ago } from "../ui/time.ts";
 const MOST_FILES_SHOWN_OPEN = 6;
 
 function FileDiffs({ commit }: { commit: CommitDetail }) {
+  const body = commit.message.split("\n").slice(1).join("\n").trim();
   const diffs = commit.diff.split(/^diff --git /m).slice(1);
   return (
     <div className="scroll padded stack">
+      {body && <p className="commit-body small">{body}</p>}
       {diffs.map((diff) => {
         const path = / "?b\/(.*?)"?$/m.exec(diff)?.[1];
         const summary = (
@@ -37,20 +42,22 @@ function FileDiffs({ commit }: { commit: CommitDetail }) {
   );
 }
 
-export function HistoryPane({ projectId, head }: { projectId: string; head: string }) {
+export function HistoryPane() {
+  const { project } = useProject();
+  const { id: projectId, head } = project;
   const [chosen, setChosen] = useState<string>();
   const [view, setView] = useState<"Changes" | "App">("Changes");
-  const sha = chosen ?? head;
-  const log = useQuery({
-    queryKey: ["commits", projectId, head],
-    queryFn: () => api.commits(projectId),
-    placeholderData: keepPreviousData,
-  });
+  const sha = chosen ?? head ?? "";
+  const log = useCommits(project);
   const detail = useQuery({
     queryKey: ["commit", projectId, sha],
     queryFn: () => api.commit(projectId, sha),
   });
-  const restore = useAction((commit: string) => api.restore(projectId, commit));
+  const restore = useAction(async () => {
+    const restored = await api.restore(projectId, sha);
+    setChosen(undefined);
+    return restored;
+  });
 
   return (
     <div className="split">
@@ -83,17 +90,10 @@ export function HistoryPane({ projectId, head }: { projectId: string; head: stri
               </button>
             ))}
           </fieldset>
-          <span className="grow muted small one-line">
-            Restoring adds a commit, and keeps database migrations.
-          </span>
-          <button
-            type="button"
-            className="button"
-            disabled={sha === head || restore.isPending}
-            onClick={() => restore.mutate(sha, { onSuccess: () => setChosen(undefined) })}
-          >
-            <Undo2 aria-hidden /> Restore
-          </button>
+          <span className="grow muted small one-line">Restoring brings back the code. The data stays.</span>
+          <ActionButton action={restore} className="button" icon={Undo2} disabled={sha === head}>
+            Restore
+          </ActionButton>
         </div>
         <Problem error={restore.error} />
         {restore.data && (

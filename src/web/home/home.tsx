@@ -1,16 +1,19 @@
-import { Play, Upload } from "lucide-react";
+import { Cpu, Upload } from "lucide-react";
 import { useState } from "react";
 import { useNavigate } from "react-router";
-import type { Run } from "../../api/client.ts";
-import { api, useAction } from "../api.ts";
-import { Composer } from "../chat/composer.tsx";
+import type { Preferences, Run } from "../../api/client.ts";
+import { api } from "../api.ts";
+import { Composer, type Message } from "../chat/composer.tsx";
+import { ImportDialog } from "../import/import-dialog.tsx";
+import { ModelButton } from "../model/model-dialog.tsx";
+import { usableChoices } from "../project/use-choices.ts";
 import { useService } from "../service-context.ts";
-import { ActionButton } from "../ui/action-button.tsx";
-import { Problem } from "../ui/states.tsx";
+import { store, useStored } from "../ui/stored.ts";
 import { TopBar } from "../ui/top-bar.tsx";
-import { useStored } from "../ui/use-stored.ts";
-import { ImportDialog } from "./import-dialog.tsx";
+import { FirstRun, MissingParts } from "./first-run.tsx";
 import { ProjectGrid } from "./project-grid.tsx";
+
+const PROMPT_KEY = "new:prompt";
 
 const EXAMPLES = {
   "Habit tracker": "A habit tracker with sign-in, a weekly grid and streaks",
@@ -22,26 +25,43 @@ const EXAMPLES = {
 };
 
 export function Home() {
-  const { model, templates } = useService();
+  const service = useService();
+  const { model, templates } = service;
   const navigate = useNavigate();
-  const [text, setText] = useStored("prompt:new");
+  const [chosen = {}, setChosen] = useStored<Preferences>("new:choices");
+  const choices = usableChoices(chosen, service);
   const [template, setTemplate] = useState("vite-react");
   const [isImporting, setImporting] = useState(false);
   const open = (run: Run) => navigate(`/projects/${run.projectId}`);
-  const demo = useAction(() => api.demo().then(open));
+
+  async function scaffold(message: Message) {
+    const run = await api.scaffold({ ...choices, ...message, template, reviewMigrations: true });
+    // If this is lost, the project takes the same choices from its run.
+    await api.changeProject(run.projectId, { preferences: choices }).catch(() => {});
+    await open(run);
+  }
 
   return (
     <div className="glow">
-      <TopBar />
+      <TopBar>
+        {model && (
+          <ModelButton className="button quiet">
+            <Cpu role="img" aria-label="Model" /> <span className="roomy-only">{model}</span>
+          </ModelButton>
+        )}
+      </TopBar>
       <main className="home">
         <section className="hero">
           <h1>What shall we build?</h1>
-          <p className="muted">Describe an app. It is checked in a real browser before it is committed.</p>
+          <p className="muted">Describe an app. It is tried in a real browser before you get it.</p>
+          <MissingParts />
+          {!model && <FirstRun open={open} />}
           <Composer
-            text={text}
-            onText={setText}
+            storageKey={PROMPT_KEY}
             placeholder="A reading list with sign-in, ratings and notes…"
-            send={(request) => api.scaffold({ ...request, template, reviewMigrations: true }).then(open)}
+            choices={choices}
+            onChoices={setChosen}
+            send={scaffold}
           >
             <select
               aria-label="Template"
@@ -57,23 +77,16 @@ export function Home() {
           </Composer>
           <div className="row wrap examples">
             {Object.entries(EXAMPLES).map(([label, prompt]) => (
-              <button key={label} type="button" className="button round" onClick={() => setText(prompt)}>
+              <button
+                key={label}
+                type="button"
+                className="button round"
+                onClick={() => store(PROMPT_KEY, prompt)}
+              >
                 {label}
               </button>
             ))}
           </div>
-          {!model && (
-            <div className="card demo row wrap">
-              <p className="grow small">
-                <strong>No model key is set.</strong> Set <code>ANTHROPIC_API_KEY</code> to build from a
-                prompt, or watch a model-written recording go through the real tools and gates.
-              </p>
-              <ActionButton action={demo}>
-                <Play aria-hidden /> Replay the demo
-              </ActionButton>
-              <Problem error={demo.error} />
-            </div>
-          )}
         </section>
         <section className="stack" aria-label="Projects">
           <div className="row">
@@ -85,7 +98,7 @@ export function Home() {
           <ProjectGrid />
         </section>
       </main>
-      {isImporting && <ImportDialog onClose={() => setImporting(false)} />}
+      {isImporting && <ImportDialog choices={choices} onClose={() => setImporting(false)} />}
     </div>
   );
 }

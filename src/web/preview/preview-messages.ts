@@ -1,32 +1,59 @@
 export type PickedElement = { tag: string; text: string; file?: string; line?: number };
+export type TextBox = { left: number; top: number; width: number; fontSize: number; fontWeight: number };
+export type PickedText = PickedElement & { box: TextBox };
 export type RuntimeError = { message: string; stack: string };
+export type StoredItems = Record<string, string>;
 
 export type PreviewMessage =
   | ({ type: "error" } & RuntimeError)
   | ({ type: "picked" } & PickedElement)
+  | ({ type: "text" } & PickedText)
+  | { type: "unpicked" }
+  | { type: "storage"; items: StoredItems }
   | { type: "location"; path: string };
+
+type Fields = Record<string, unknown>;
 
 function text(value: unknown, most: number): string {
   return typeof value === "string" ? value.slice(0, most) : "";
 }
 
+function element(data: Fields, mostText: number): PickedElement {
+  const line = typeof data.line === "number" ? data.line : undefined;
+  return { tag: text(data.tag, 40), text: text(data.text, mostText), file: text(data.file, 400), line };
+}
+
+function box(value: unknown): TextBox {
+  const fields: Fields = { ...(value as object) };
+  const size = (name: string) => Math.max(0, Number(fields[name]) || 0);
+  return {
+    left: size("left"),
+    top: size("top"),
+    width: size("width"),
+    fontSize: size("fontSize"),
+    fontWeight: size("fontWeight"),
+  };
+}
+
 /** The previewed app is an agent's code and can post anything, so every field is checked. */
-export function readPreviewMessage(data: Record<string, unknown> | null): PreviewMessage | undefined {
+export function readPreviewMessage(data: Fields | null): PreviewMessage | undefined {
   if (data?.source !== "stagewright") {
     return undefined;
   }
   switch (data.type) {
     case "error":
       return { type: "error", message: text(data.message, 1000), stack: text(data.stack, 3000) };
-    case "picked": {
-      const line = typeof data.line === "number" ? data.line : undefined;
-      return {
-        type: "picked",
-        tag: text(data.tag, 40),
-        text: text(data.text, 200),
-        file: text(data.file, 400),
-        line,
-      };
+    case "picked":
+      return { type: "picked", ...element(data, 200) };
+    case "text":
+      return { type: "text", ...element(data, 2000), box: box(data.box) };
+    case "unpicked":
+      return { type: "unpicked" };
+    case "storage": {
+      const entries = Object.entries({ ...(data.items as object) }).filter(
+        ([, value]) => typeof value === "string",
+      );
+      return { type: "storage", items: Object.fromEntries(entries) as StoredItems };
     }
     case "location":
       return { type: "location", path: text(data.path, 2000) };

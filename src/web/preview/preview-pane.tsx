@@ -1,23 +1,28 @@
 import {
   AppWindow,
-  Bug,
   ExternalLink,
   Monitor,
   MousePointerClick,
   RotateCw,
   Smartphone,
   Tablet,
-  X,
+  Type,
 } from "lucide-react";
 import { useRef, useState } from "react";
-import type { ProjectInfo, Run } from "../../api/client.ts";
-import { api, useAction } from "../api.ts";
-import { ActionButton } from "../ui/action-button.tsx";
+import { BuildFault } from "../project/build-fault.tsx";
+import { useBuild } from "../project/head-queries.ts";
+import { useProject } from "../project/project-context.ts";
 import { IconButton } from "../ui/icon-button.tsx";
 import { Empty, Problem } from "../ui/states.tsx";
 import { useWindowEvent } from "../ui/use-window-event.ts";
+import { AddressBar } from "./address-bar.tsx";
 import { AppFrame } from "./app-frame.tsx";
-import { type PickedElement, type RuntimeError, readPreviewMessage } from "./preview-messages.ts";
+import { ErrorBanner, type Thrown } from "./error-banner.tsx";
+import { PEOPLE, type Person, usePeople } from "./people.ts";
+import { type PickedElement, type PickedText, readPreviewMessage } from "./preview-messages.ts";
+import { TextField } from "./text-field.tsx";
+
+const MAX_ERRORS_SHOWN = 3;
 
 const DEVICES = [
   { label: "Desktop width", icon: Monitor, width: "100%" },
@@ -25,88 +30,71 @@ const DEVICES = [
   { label: "Phone width", icon: Smartphone, width: "390px" },
 ];
 
+type Picking = "element" | "text" | undefined;
+
 type Props = {
-  project: ProjectInfo;
-  activeRun: Run | undefined;
+  isShown: boolean;
   /** The id of the active run's latest change to its stage; 0 before the first. */
   stageChange: number;
   onPick(element: PickedElement): void;
 };
 
-function ErrorBanner({
-  projectId,
-  error,
-  path,
-  onClose,
-}: {
-  projectId: string;
-  error: RuntimeError;
-  path: string;
-  onClose(): void;
-}) {
-  const fix = useAction(async () => {
-    await api.edit(projectId, {
-      reviewMigrations: true,
-      prompt: `Fix this error, which the app throws at ${path}:\n\n${error.message}\n\n${error.stack}`,
-    });
-    onClose();
-  });
-  return (
-    <div className="card preview-error stack" role="alert">
-      <div className="row">
-        <Bug className="bad-text" aria-hidden />
-        <span className="grow one-line">{error.message}</span>
-        <ActionButton action={fix}>Fix this</ActionButton>
-        <IconButton icon={X} label="Dismiss" onClick={onClose} />
-      </div>
-      <Problem error={fix.error} />
-    </div>
-  );
-}
-
-export function PreviewPane({ project, activeRun, stageChange, onPick }: Props) {
+export function PreviewPane({ isShown, stageChange, onPick }: Props) {
+  const { project, activeRun } = useProject();
   const frame = useRef<HTMLIFrameElement>(null);
+  const build = useBuild(project);
   const [width, setWidth] = useState("100%");
   const [path, setPath] = useState("/");
   const [reloads, setReloads] = useState(0);
-  const [pickingIn, setPickingIn] = useState<string>();
-  const [thrown, setThrown] = useState<RuntimeError & { version: string }>();
+  const [pickingIn, setPickingIn] = useState<{ version: string; kind: Picking }>();
+  const [pickedText, setPickedText] = useState<PickedText>();
+  const [thrown, setThrown] = useState<Thrown[]>([]);
+  const reload = () => setReloads((count) => count + 1);
+  const people = usePeople(project.id, reload);
 
   const stageUrl = stageChange > 0 ? activeRun?.stageUrl : undefined;
   const { origin } = new URL(stageUrl ?? project.previewUrl);
-  const version = [origin, project.head, stageUrl && stageChange, reloads].join();
-  const isPicking = pickingIn === version;
-  const hasApp = Boolean(stageUrl ?? project.head);
+  const version = [origin, project.head, stageUrl && stageChange, people.person, reloads].join();
+  const picking = pickingIn?.version === version ? pickingIn.kind : undefined;
+  const errors = thrown.filter((error) => error.version === version);
   const url = `${origin}${path.startsWith("/") ? path : "/"}`;
 
   // Each version opens where the last one was, and moving within the app doesn't reload it.
-  const [opened, setOpened] = useState({ version, url });
+  const [opened, setOpened] = useState({ version: "", url, name: "" });
   if (opened.version !== version) {
-    setOpened({ version, url });
+    setOpened({ version, url, name: people.frameName() });
   }
 
+  function setPicking(kind: Picking) {
+    const message = { source: "stagewright", type: "pick", on: kind !== undefined, text: kind === "text" };
+    frame.current?.contentWindow?.postMessage(message, origin);
+    setPickingIn({ version, kind });
+  }
+
+  useWindowEvent("keydown", ({ key }) => key === "Escape" && picking && setPicking(undefined));
   useWindowEvent("message", (event) => {
     const isFromApp = event.origin === origin && event.source === frame.current?.contentWindow;
     const message = isFromApp ? readPreviewMessage(event.data) : undefined;
     if (message?.type === "location") {
       setPath(message.path);
-    } else if (message?.type === "error" && thrown?.version !== version) {
-      setThrown({ ...message, version });
-    } else if (message?.type === "picked" && isPicking) {
-      setPickingIn(undefined);
+    } else if (message?.type === "storage") {
+      people.keep(message.items);
+    } else if (message?.type === "error") {
+      const isOther = (error: Thrown) => error.version === version && error.message !== message.message;
+      setThrown((all) => [...all.filter(isOther), { ...message, path, version }].slice(-MAX_ERRORS_SHOWN));
+    } else if (message?.type === "text" && picking === "text") {
+      // A click beside any text goes on picking.
+      setPickedText(message.text ? message : undefined);
+      setPicking(message.text ? undefined : "text");
+    } else if (message?.type === "picked" && picking === "element") {
+      setPicking(undefined);
       onPick(message);
+    } else if (message?.type === "unpicked") {
+      setPicking(undefined);
     }
   });
 
-  function togglePicking() {
-    frame.current?.contentWindow?.postMessage(
-      { source: "stagewright", type: "pick", on: !isPicking },
-      origin,
-    );
-    setPickingIn(isPicking ? undefined : version);
-  }
-
-  if (!hasApp) {
+  if (!(stageUrl ?? project.head)) {
     return (
       <Empty icon={AppWindow} title={activeRun ? "Setting the stage" : "Nothing is built yet"}>
         <p className="muted">Your app appears here as the agent writes it.</p>
@@ -115,8 +103,8 @@ export function PreviewPane({ project, activeRun, stageChange, onPick }: Props) 
   }
   return (
     <>
-      <div className="pane-bar">
-        <fieldset className="row wide-only" aria-label="Width">
+      <div className="pane-bar preview-bar">
+        <fieldset className="row tight wide-only" aria-label="Width">
           {DEVICES.map((device) => (
             <IconButton
               key={device.label}
@@ -127,37 +115,100 @@ export function PreviewPane({ project, activeRun, stageChange, onPick }: Props) 
             />
           ))}
         </fieldset>
-        <div className="address">
-          {stageUrl && <span className="badge warn">In progress</span>}
-          <span className="one-line">{path}</span>
-        </div>
-        <IconButton
-          icon={MousePointerClick}
-          label="Select an element"
-          aria-pressed={isPicking}
-          onClick={togglePicking}
+        <AddressBar
+          path={path}
+          pages={build.data?.pages ?? []}
+          isInProgress={Boolean(stageUrl)}
+          onGo={(next) => {
+            setPath(next);
+            reload();
+          }}
         />
-        <IconButton icon={RotateCw} label="Reload the preview" onClick={() => setReloads(reloads + 1)} />
-        <a
-          className="button quiet icon"
-          href={url}
-          target="_blank"
-          rel="noopener noreferrer"
-          aria-label="Open in a new tab"
-        >
-          <ExternalLink aria-hidden />
-        </a>
+        <label className="viewer muted small">
+          As
+          <select
+            aria-label="View the app as"
+            value={people.switchTo.isPending ? people.switchTo.variables : people.person}
+            disabled={people.switchTo.isPending}
+            onChange={({ target }) => people.switchTo.mutate(target.value as Person)}
+          >
+            {Object.entries(PEOPLE).map(([person, label]) => (
+              <option key={person} value={person}>
+                {label}
+              </option>
+            ))}
+          </select>
+        </label>
+        <div className="row tight">
+          <IconButton
+            icon={Type}
+            label="Edit text"
+            aria-pressed={picking === "text"}
+            disabled={Boolean(activeRun)}
+            onClick={() => setPicking(picking === "text" ? undefined : "text")}
+          />
+          <IconButton
+            icon={MousePointerClick}
+            label="Select an element"
+            aria-pressed={picking === "element"}
+            onClick={() => setPicking(picking === "element" ? undefined : "element")}
+          />
+          <IconButton
+            icon={RotateCw}
+            label="Reload the preview"
+            onClick={() => {
+              reload();
+              void build.refetch();
+            }}
+          />
+          <a
+            className="button quiet icon"
+            href={url}
+            target="_blank"
+            rel="noopener noreferrer"
+            aria-label="Open in a new tab"
+            title="Open in a new tab"
+          >
+            <ExternalLink aria-hidden />
+          </a>
+        </div>
       </div>
       <div className="preview-stage">
-        <AppFrame key={opened.version} ref={frame} title="App preview" src={opened.url} style={{ width }} />
-        {thrown?.version === version && !activeRun && (
-          <ErrorBanner
-            projectId={project.id}
-            error={thrown}
-            path={path}
-            onClose={() => setThrown(undefined)}
+        <div className="device" style={{ width }}>
+          <AppFrame
+            key={opened.version}
+            ref={frame}
+            title="App preview"
+            name={opened.name}
+            src={opened.url}
           />
+          {pickedText && (
+            <TextField
+              key={JSON.stringify(pickedText)}
+              picked={pickedText}
+              onClose={() => setPickedText(undefined)}
+            />
+          )}
+        </div>
+        {picking && (
+          <p className="hint small" role="status">
+            {picking === "text"
+              ? "Click the text that you want to change"
+              : "Click what your next message is about"}
+          </p>
         )}
+        <div className="preview-notes stack">
+          <Problem error={people.switchTo.error} />
+          {isShown && <BuildFault />}
+          {!activeRun &&
+            errors.map((error) => (
+              <ErrorBanner
+                key={error.message}
+                error={error}
+                onClose={() => setThrown((all) => all.filter((other) => other.message !== error.message))}
+              />
+            ))}
+        </div>
       </div>
     </>
   );

@@ -1,30 +1,31 @@
-import { useQuery, useQueryClient } from "@tanstack/react-query";
-import { useEffect, useState } from "react";
+import { useInfiniteQuery, useQueryClient } from "@tanstack/react-query";
+import { useState } from "react";
 import { hasEnded, type RunEvent } from "../../api/client.ts";
 import { api } from "../api.ts";
+import { useSettled } from "../ui/use-settled.ts";
 
+const PAGE = 30;
 const ACTIVE_POLL_MS = 1500;
 // Runs also start from the command line and from MCP clients.
 const IDLE_POLL_MS = 4000;
 const QUIET_BEFORE_RELOAD_MS = 500;
 
-/** A project's runs, kept current, and a number that changes when the active run's stage has. */
+/** A project's runs, newest first and kept current, and a number that changes when the active run's stage has. */
 export function useProjectRuns(projectId: string) {
   const queries = useQueryClient();
-  const runs = useQuery({
+  const runs = useInfiniteQuery({
     queryKey: ["runs", projectId],
-    queryFn: () => api.runs(projectId),
+    queryFn: ({ pageParam }) => api.runs(projectId, PAGE, pageParam),
+    initialPageParam: undefined as string | undefined,
+    getNextPageParam: (page) => page[PAGE - 1]?.id,
+    select: ({ pages }) => pages.flat(),
     refetchInterval: ({ state }) =>
-      state.data?.some(({ status }) => !hasEnded(status)) ? ACTIVE_POLL_MS : IDLE_POLL_MS,
+      state.data?.pages[0]?.some(({ status }) => !hasEnded(status)) ? ACTIVE_POLL_MS : IDLE_POLL_MS,
   });
   const activeRun = runs.data?.find(({ status }) => !hasEnded(status));
 
   const [written, setWritten] = useState({ runId: "", eventId: 0 });
-  const [shown, setShown] = useState(written);
-  useEffect(() => {
-    const timer = setTimeout(() => setShown(written), QUIET_BEFORE_RELOAD_MS);
-    return () => clearTimeout(timer);
-  }, [written]);
+  const shown = useSettled(written, QUIET_BEFORE_RELOAD_MS);
 
   function onEvents(runId: string, events: RunEvent[]): void {
     if (events.some(({ type }) => type === "status" || type === "gate" || type === "commit")) {

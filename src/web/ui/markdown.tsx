@@ -10,6 +10,12 @@ const components: Components = {
   ),
   // Loading an image would send its URL, and whatever a model put in it, to another host.
   img: ({ alt }) => <em>{alt}</em>,
+  table: ({ children }) => (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: a box that scrolls must be reachable by keyboard.
+    <div className="table-scroll" tabIndex={0}>
+      <table>{children}</table>
+    </div>
+  ),
   h1: "h3",
   h2: "h3",
 };

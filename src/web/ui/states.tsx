@@ -1,6 +1,7 @@
 import type { UseQueryResult } from "@tanstack/react-query";
-import { CircleAlert, LoaderCircle, type LucideIcon } from "lucide-react";
+import { CircleAlert, CircleCheck, Info, LoaderCircle, type LucideIcon, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
+import { errorInWords } from "./wording.ts";
 
 export function Spinner() {
   return <LoaderCircle className="spin" aria-hidden />;
@@ -26,11 +27,16 @@ export function Empty({
   );
 }
 
-function messageFor(error: Error | string): string {
-  if (error instanceof TypeError) {
-    return "The service can't be reached. Check that it is running.";
-  }
-  return typeof error === "string" ? error : error.message;
+const NOTICE_ICONS = { good: CircleCheck, warn: TriangleAlert, accent: Info };
+
+export function Notice({ tone, children }: { tone: keyof typeof NOTICE_ICONS; children: ReactNode }) {
+  const Icon = NOTICE_ICONS[tone];
+  return (
+    <div className={`notice ${tone}`} role="status">
+      <Icon aria-hidden />
+      <div className="row wrap grow">{children}</div>
+    </div>
+  );
 }
 
 export function Problem({ error }: { error: Error | string | null | undefined }) {
@@ -40,7 +46,7 @@ export function Problem({ error }: { error: Error | string | null | undefined })
   return (
     <p className="notice bad" role="alert">
       <CircleAlert aria-hidden />
-      {messageFor(error)}
+      {errorInWords(error)}
     </p>
   );
 }

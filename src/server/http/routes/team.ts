@@ -29,7 +29,10 @@ export function addTeamRoutes(
       summary: "List the commands that run in the background, and the latest that ended by themselves",
       request: { params: idParameter },
       responses: {
-        200: json(z.object({ servers: z.array(serverSchema), ended: z.array(serverSchema) }), "The servers"),
+        200: json(
+          z.object({ servers: z.array(serverSchema), ended: z.array(serverSchema).optional() }),
+          "The servers",
+        ),
         ...errors,
       },
     }),

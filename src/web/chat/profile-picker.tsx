@@ -1,7 +1,6 @@
-import type { EditRequest } from "../../api/client.ts";
+import type { Preferences } from "../../api/client.ts";
 import { useService } from "../service-context.ts";
-
-export type ProfileChoice = Pick<EditRequest, "profile" | "role" | "webFetch" | "mcpServers">;
+import { capitalised } from "../ui/wording.ts";
 
 const WEB_LABELS = { off: "Web: off", ask: "Web: ask", on: "Web: on" };
 
@@ -9,8 +8,8 @@ export function ProfilePicker({
   choice,
   onChoice,
 }: {
-  choice: ProfileChoice;
-  onChoice(choice: ProfileChoice): void;
+  choice: Preferences;
+  onChoice(choice: Preferences): void;
 }) {
   const { profiles } = useService();
   const profile = profiles.find(({ name }) => name === choice.profile);
@@ -24,12 +23,16 @@ export function ProfilePicker({
     <>
       <select
         aria-label="Profile"
-        title={profile?.description}
+        aria-describedby="choices-explained"
         value={choice.profile}
-        onChange={({ target }) => onChoice({ profile: target.value })}
+        onChange={({ target }) =>
+          onChoice({ supervised: choice.supervised, mode: choice.mode, profile: target.value })
+        }
       >
         {profiles.map(({ name }) => (
-          <option key={name}>{name}</option>
+          <option key={name} value={name}>
+            {capitalised(name)}
+          </option>
         ))}
       </select>
       {profile && profile.roles.length > 0 && (
@@ -38,10 +41,10 @@ export function ProfilePicker({
           value={choice.role ?? ""}
           onChange={({ target }) => onChoice({ ...choice, role: target.value || undefined })}
         >
-          <option value="">First: default</option>
+          <option value="">Starts as usual</option>
           {profile.roles.map(({ name }) => (
             <option key={name} value={name}>
-              First: {name}
+              Starts with the {name}
             </option>
           ))}
         </select>
@@ -51,7 +54,7 @@ export function ProfilePicker({
           aria-label="Fetching pages"
           value={choice.webFetch ?? profile.webFetch}
           onChange={({ target }) =>
-            onChoice({ ...choice, webFetch: target.value as ProfileChoice["webFetch"] })
+            onChoice({ ...choice, webFetch: target.value as Preferences["webFetch"] })
           }
         >
           {Object.entries(WEB_LABELS).map(([value, label]) => (

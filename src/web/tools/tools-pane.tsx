@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { ExternalLink, Square, Trash2 } from "lucide-react";
 import { api, useAction } from "../api.ts";
+import { useProject } from "../project/project-context.ts";
 import { useService } from "../service-context.ts";
 import { CodeBlock } from "../ui/code-block.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
@@ -23,19 +24,25 @@ function ToolNames({ tools }: { tools: string[] }) {
   );
 }
 
-export function TeamPane({ projectId }: { projectId: string }) {
+export function ToolsPane() {
+  const projectId = useProject().project.id;
   const { profiles } = useService();
   const team = useQuery({
     queryKey: ["team", projectId],
     queryFn: () =>
-      Promise.all([api.documents(projectId), api.servers(projectId), api.secretNames(projectId)]),
+      Promise.all([
+        api.documents(projectId),
+        api.servers(projectId),
+        api.endedServers(projectId),
+        api.secretNames(projectId),
+      ]),
     refetchInterval: POLL_MS,
   });
   const stop = useAction((id: string) => api.stopServer(projectId, id));
   const forget = useAction((name: string) => api.deleteSecret(projectId, name));
   return (
     <Loaded query={team}>
-      {([documents, servers, secrets]) => (
+      {([documents, servers, ended, secrets]) => (
         <div className="scroll padded stack sections">
           <Problem error={stop.error ?? forget.error} />
           <Group title="Plans and documents" whenEmpty="What the team's agents write down appears here.">
@@ -45,18 +52,29 @@ export function TeamPane({ projectId }: { projectId: string }) {
               </Fold>
             ))}
           </Group>
-          <Group title="Running servers" whenEmpty="Nothing is running in the background.">
-            {servers.map(({ id, command, url, output }) => (
+          <Group title="Background servers" whenEmpty="Nothing is running in the background.">
+            {[...servers, ...ended].map(({ id, command, url, output, exit }) => (
               <div key={id} className="card stack">
-                <div className="row">
+                <div className="row wrap">
                   <code className="grow one-line">{command}</code>
+                  {exit && (
+                    <span className={`badge ${exit.code === 0 ? "" : "bad"}`}>
+                      {exit.code === null ? "Was killed" : `Ended with exit status ${exit.code}`}
+                    </span>
+                  )}
                   {url && (
                     <a className="button" href={url} target="_blank" rel="noopener noreferrer">
                       <ExternalLink aria-hidden /> Open
                     </a>
                   )}
                   <button type="button" className="button" onClick={() => stop.mutate(id)}>
-                    <Square aria-hidden /> Stop server
+                    {exit ? (
+                      "Dismiss"
+                    ) : (
+                      <>
+                        <Square aria-hidden /> Stop server
+                      </>
+                    )}
                   </button>
                 </div>
                 {output && <CodeBlock label="Server output">{output}</CodeBlock>}
@@ -64,7 +82,7 @@ export function TeamPane({ projectId }: { projectId: string }) {
             ))}
           </Group>
           <Group
-            title="Secrets"
+            title="Secrets for commands"
             whenEmpty="An agent can ask you for one. Commands get its value; models never do."
           >
             {secrets.map((name) => (

@@ -1,0 +1,117 @@
+import {
+  ChevronRight,
+  CircleAlert,
+  CircleCheck,
+  CircleDashed,
+  CircleStop,
+  MessageCircle,
+  Play,
+  Square,
+  Undo2,
+  Unplug,
+} from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { type Commit, hasEnded, type Run } from "../../api/client.ts";
+import { api, useAction } from "../api.ts";
+import { useCommits } from "../project/head-queries.ts";
+import { useProject } from "../project/project-context.ts";
+import { ActionButton } from "../ui/action-button.tsx";
+import { Problem, Spinner } from "../ui/states.tsx";
+import { minutesAndSeconds, useNow } from "../ui/time.ts";
+import { counted } from "../ui/wording.ts";
+import { continueRun } from "./drafts.ts";
+import { RunDetails } from "./run-details.tsx";
+
+const ACTIVE = { queued: "Queued", running: "Working", waiting: "Waiting for you" };
+
+function isUndone(sha: string, commits: Commit[]): boolean {
+  return commits.some(
+    (commit) => commit.message.includes(`This reverts commit ${sha}`) && !isUndone(commit.sha, commits),
+  );
+}
+
+function headline(run: Run): [ReactNode, string] {
+  if (run.status === "cancelled") {
+    return [<CircleStop key="icon" aria-hidden />, "Stopped"];
+  }
+  if (run.status === "failed") {
+    return [<CircleAlert key="icon" className="bad-text" aria-hidden />, "Not finished"];
+  }
+  if (run.status !== "succeeded") {
+    return [<Spinner key="icon" />, ACTIVE[run.status] + (run.role ? ` · ${run.role}` : "")];
+  }
+  if (!run.commit) {
+    return [
+      <MessageCircle key="icon" aria-hidden />,
+      `${run.plan ? "Planned" : "Answered"} · Nothing changed`,
+    ];
+  }
+  const tried = run.gates.flatMap((gate) => gate.tried ?? []).length;
+  const inBrowser = tried > 0 ? ` · tried ${counted(tried, "thing")} in a browser` : "";
+  return run.verified
+    ? [<CircleCheck key="icon" className="good-text" aria-hidden />, `Verified${inBrowser}`]
+    : [<CircleDashed key="icon" className="warn-text" aria-hidden />, "Saved, but not fully checked"];
+}
+
+/** How a run stands, in one line. Hashes, tokens and gate names are behind it. */
+export function RunLine({ run, mayContinue }: { run: Run; mayContinue: boolean }) {
+  const { project, activeRun, choices, isCutOff } = useProject();
+  const [isOpen, setOpen] = useState(false);
+  const isActive = !hasEnded(run.status);
+  const now = useNow(isActive && !isCutOff);
+  const commits = useCommits(project).data ?? [];
+  const stop = useAction(() => api.cancel(run.id));
+  const resume = useAction(() => continueRun(run, choices));
+  const undo = useAction(() => api.editor(project.id).undo(run.commit ?? ""));
+
+  const wasUndone = run.commit !== null && (isUndone(run.commit, commits) || undo.data?.commit === null);
+  const mayUndo = !wasUndone && !activeRun && commits.some(({ sha, parent }) => sha === run.commit && parent);
+  const [icon, words] =
+    isActive && isCutOff
+      ? [<Unplug key="icon" aria-hidden />, "Out of touch"]
+      : wasUndone
+        ? [<Undo2 key="icon" aria-hidden />, "Undone"]
+        : headline(run);
+  return (
+    <section className="run-line stack" aria-label="Progress">
+      <div className="row">
+        <button
+          type="button"
+          className="headline"
+          title="Show the details"
+          aria-expanded={isOpen}
+          onClick={() => setOpen(!isOpen)}
+        >
+          {icon}
+          <span role="status">{words}</span>
+          {isActive && !isCutOff && run.startedAt && (
+            <span className="count">{minutesAndSeconds(now - Date.parse(run.startedAt))}</span>
+          )}
+          <ChevronRight className="chevron" aria-hidden />
+        </button>
+        <span className="grow" />
+        {isActive && (
+          <ActionButton action={stop} className="button" icon={Square}>
+            Stop
+          </ActionButton>
+        )}
+        {mayContinue && !activeRun && (
+          <ActionButton action={resume} icon={Play}>
+            Continue
+          </ActionButton>
+        )}
+        {mayUndo && (
+          <ActionButton action={undo} className="button quiet" icon={Undo2}>
+            Undo
+          </ActionButton>
+        )}
+      </div>
+      {run.status === "failed" && <p className="small">{run.message}</p>}
+      {wasUndone && run.migrations.length > 0 && (
+        <p className="small muted">Its changes to the database stay.</p>
+      )}
+      <Problem error={stop.error ?? resume.error ?? undo.error} />
+      {isOpen && <RunDetails run={run} />}
+    </section>
+  );
+}

@@ -1,0 +1,87 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useEffect } from "react";
+import { api, hasCode, useAction } from "../api.ts";
+import { useProject } from "../project/project-context.ts";
+import { readStored, store, useStored } from "../ui/stored.ts";
+import { type Edit, editKey } from "./edits.ts";
+
+function decode(bytes: Uint8Array): string | null {
+  try {
+    // The byte order mark stays in the text, so that a save keeps it.
+    return bytes.includes(0)
+      ? null
+      : new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch {
+    return null;
+  }
+}
+
+/** A file that isn't there is empty. One that isn't text gives null. */
+export function textAt(projectId: string, path: string, commit: string): Promise<string | null> {
+  return api
+    .file(projectId, path, commit)
+    .then(decode, (error) => (hasCode(error, "file_not_found") ? "" : Promise.reject(error)));
+}
+
+/** One file at head, with what the user has typed into it. Give its component a new `key` for another path. */
+export function useFile(path: string) {
+  const { id, head } = useProject().project;
+  const key = editKey(id, path);
+  const [edit] = useStored<Edit>(key);
+  const committed = useQuery({
+    queryKey: ["file", id, head, path],
+    queryFn: async () => ({ commit: head ?? "", text: await textAt(id, path, head ?? "") }),
+    placeholderData: keepPreviousData,
+    staleTime: "static",
+  });
+  const opened = committed.data;
+
+  // Saves take turns, and each sends what has been typed by the time of its turn.
+  const save = useAction(async () => {
+    const sent = readStored<Edit>(key);
+    if (sent && !sent.isSaved) {
+      const { commit } = await api.saveFile(id, path, sent.text, sent.base);
+      const { text } = readStored<Edit>(key) ?? sent;
+      const replaces = commit ? opened?.commit : sent.replaces;
+      store(key, { base: commit ?? sent.base, text, replaces, isSaved: text === sent.text } satisfies Edit);
+    }
+  }, key);
+
+  const isAtHead =
+    edit &&
+    opened &&
+    !save.isPending &&
+    !committed.isPlaceholderData &&
+    opened.commit !== edit.replaces &&
+    (edit.isSaved || edit.text === opened.text);
+  useEffect(() => {
+    if (isAtHead) {
+      store(key, undefined);
+    }
+  }, [isAtHead, key]);
+
+  return {
+    path,
+    committed,
+    edit: edit?.isSaved ? undefined : edit,
+    /** True from the first key until head, as the page knows it, has the text. */
+    isAheadOfHead: edit !== undefined,
+    text: edit?.text ?? opened?.text ?? "",
+    save,
+    type(text: string) {
+      const { base = opened?.commit ?? "", replaces } = readStored<Edit>(key) ?? {};
+      store(key, { base, text, replaces } satisfies Edit);
+    },
+    /** Settles a conflict: this text is now an edit of the version on screen. */
+    saveOver(text: string) {
+      store(key, { base: opened?.commit ?? "", text } satisfies Edit);
+      save.mutate(undefined);
+    },
+    discard() {
+      store(key, undefined);
+      save.reset();
+    },
+  };
+}
+
+export type FileInEditor = ReturnType<typeof useFile>;

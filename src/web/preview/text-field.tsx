@@ -1,0 +1,74 @@
+import { useEffect, useRef, useState } from "react";
+import { api, useAction } from "../api.ts";
+import { useProject } from "../project/project-context.ts";
+import { Problem, Spinner } from "../ui/states.tsx";
+import type { PickedText } from "./preview-messages.ts";
+
+const MIN_WIDTH_PX = 280;
+const INSET_PX = 9;
+
+/** A field over the text that was clicked. It is the studio's, so the app can't make a change by itself. */
+export function TextField({ picked, onClose }: { picked: PickedText; onClose(): void }) {
+  const { project } = useProject();
+  const field = useRef<HTMLTextAreaElement>(null);
+  const [text, setText] = useState(picked.text);
+  useEffect(() => field.current?.select(), []);
+  const save = useAction(async () => {
+    const { text: from, file, line } = picked;
+    if (text.trim() !== from) {
+      await api.editor(project.id).changeText({ from, to: text, file: file || undefined, line });
+    }
+    onClose();
+  });
+
+  const { left, top, fontSize, fontWeight } = picked.box;
+  const width = `min(100%, ${Math.max(MIN_WIDTH_PX, picked.box.width + 4 * INSET_PX)}px)`;
+  const place = {
+    width,
+    left: `clamp(0px, ${left - INSET_PX}px, 100% - ${width})`,
+    top: `clamp(0px, ${top - INSET_PX}px, 100% - 160px)`,
+  };
+  return (
+    <form
+      className="card text-field stack"
+      style={place}
+      onSubmit={(event) => {
+        event.preventDefault();
+        save.isPending || save.mutate(undefined);
+      }}
+    >
+      <textarea
+        ref={field}
+        aria-label="Text"
+        required
+        readOnly={save.isPending}
+        style={{ fontSize: Math.min(Math.max(fontSize, 13), 48), fontWeight }}
+        value={text}
+        onChange={({ target }) => setText(target.value)}
+        onKeyDown={(event) => {
+          if (event.key === "Enter" && !event.nativeEvent.isComposing) {
+            event.preventDefault();
+            event.currentTarget.form?.requestSubmit();
+          } else if (event.key === "Escape" && !save.isPending) {
+            onClose();
+          }
+        }}
+      />
+      <Problem error={save.error} />
+      {save.isPending ? (
+        <p className="aside muted" role="status">
+          <Spinner /> Trying the app with this text…
+        </p>
+      ) : (
+        <div className="row">
+          <button type="submit" className="button primary">
+            Save
+          </button>
+          <button type="button" className="button quiet" onClick={onClose}>
+            Cancel
+          </button>
+        </div>
+      )}
+    </form>
+  );
+}
