@@ -57,7 +57,7 @@ test("a prompt, a question, a preview, an edit, an undo and a restore, all in pl
     .toEqual(["Looked through the project", "Added the greeting", "Changed the app's main screen"]);
   const said = await chat(page).innerText();
   expect(said.match(/Say Howdy/g)).toHaveLength(1);
-  expect(said).not.toMatch(/builder_done|Write|tokens|render|\b[0-9a-f]{7}\b/);
+  expect(said).not.toMatch(/builder_done|Glob|tokens|render|\b[0-9a-f]{7}\b/);
   await button(page, /^Verified/).click();
   expect(await chat(page).innerText()).toMatch(
     /render.*committed as [0-9a-f]{7}.*claude-.*350 tokens.*About \$/s,
@@ -375,7 +375,7 @@ test("on a phone the studio signs in and out, shows one pane at a time, and says
   await page.getByText("The agent is waiting for your approval").waitFor();
   await expectAccessible(page, "phone-preview");
   await tab(page, "Show me");
-  await button(page, "Approve").waitFor();
+  await button(page, "Approve Enter").waitFor();
   await expectAccessible(page, "phone-chat");
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
   const heights = await page

@@ -277,9 +277,9 @@ test("Publish leads with the address and how far the site is behind, and a doubl
 test("a background server that crashes shows its exit status and output", async () => {
   const page = await openWith({}, "team");
   const agent = await service.edit(id, { profile: "team" });
-  const command = `node -e 'require("http").createServer(() => { console.error("out of cheese"); process.exit(3) }).listen(5199)'`;
+  const command = `node -e 'require("http").createServer(() => { console.error("out of cheese"); process.exit(3) }).listen(5197)'`;
   const starting = agent.mustPass("execute_command", { command, background: true });
-  await button(page, "Approve").click();
+  await button(page, "Approve Enter").click();
   await starting;
   await api.cancel(agent.run.id);
   await getByHost((await api.servers(id))[0].url).catch(() => {});

@@ -52,7 +52,7 @@ function ApprovalForm({ approval, reply }: { approval: Approval; reply: Reply })
       {!approval.command && !approval.diff && <ToolInput input={approval.input} />}
       <div className="row wrap">
         <button type="button" className="button primary" onClick={() => reply({ approve: true })}>
-          Approve <kbd aria-hidden>Enter</kbd>
+          Approve <kbd>Enter</kbd>
         </button>
         {approval.scope && (
           <button
@@ -64,7 +64,7 @@ function ApprovalForm({ approval, reply }: { approval: Approval; reply: Reply })
           </button>
         )}
         <button type="button" className="button" onClick={() => reply({ approve: false })}>
-          Reject <kbd aria-hidden>Esc</kbd>
+          Reject <kbd>Esc</kbd>
         </button>
       </div>
     </>

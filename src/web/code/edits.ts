@@ -6,8 +6,6 @@ export type Edit = {
   /** The commit whose version of the file it began from. */
   base: string;
   text: string;
-  /** After a save: the commit that was on screen, whose text is now out of date. */
-  replaces?: string;
   isSaved?: boolean;
 };
 

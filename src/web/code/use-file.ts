@@ -1,4 +1,4 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useQuery, useQueryClient } from "@tanstack/react-query";
 import { useEffect } from "react";
 import { api, hasCode, useAction } from "../api.ts";
 import { useProject } from "../project/project-context.ts";
@@ -26,6 +26,7 @@ export function textAt(projectId: string, path: string, commit: string): Promise
 /** One file at head, with what the user has typed into it. Give its component a new `key` for another path. */
 export function useFile(path: string) {
   const { id, head } = useProject().project;
+  const queries = useQueryClient();
   const key = editKey(id, path);
   const [edit] = useStored<Edit>(key);
   const committed = useQuery({
@@ -36,24 +37,26 @@ export function useFile(path: string) {
   });
   const opened = committed.data;
 
+  function amend(change: (latest: Edit) => Partial<Edit>): void {
+    const latest = readStored<Edit>(key);
+    store(key, latest && { ...latest, ...change(latest) });
+  }
+
   // Saves take turns, and each sends what has been typed by the time of its turn.
   const save = useAction(async () => {
     const sent = readStored<Edit>(key);
-    if (sent && !sent.isSaved) {
-      const { commit } = await api.saveFile(id, path, sent.text, sent.base);
-      const { text } = readStored<Edit>(key) ?? sent;
-      const replaces = commit ? opened?.commit : sent.replaces;
-      store(key, { base: commit ?? sent.base, text, replaces, isSaved: text === sent.text } satisfies Edit);
+    if (!sent || sent.isSaved) {
+      return;
     }
+    const { commit } = await api.saveFile(id, path, sent.text, sent.base);
+    amend(() => ({ base: commit ?? sent.base }));
+    // Until the page knows the new head, the text that it has for the file is out of date.
+    await queries.invalidateQueries({ queryKey: ["project"] });
+    amend(({ text }) => ({ isSaved: text === sent.text }));
   }, key);
 
-  const isAtHead =
-    edit &&
-    opened &&
-    !save.isPending &&
-    !committed.isPlaceholderData &&
-    opened.commit !== edit.replaces &&
-    (edit.isSaved || edit.text === opened.text);
+  const isCurrent = opened && !committed.isPlaceholderData && !save.isPending;
+  const isAtHead = isCurrent && edit && (edit.isSaved || edit.text === opened.text);
   useEffect(() => {
     if (isAtHead) {
       store(key, undefined);
@@ -69,8 +72,8 @@ export function useFile(path: string) {
     text: edit?.text ?? opened?.text ?? "",
     save,
     type(text: string) {
-      const { base = opened?.commit ?? "", replaces } = readStored<Edit>(key) ?? {};
-      store(key, { base, text, replaces } satisfies Edit);
+      const { base = opened?.commit ?? "" } = readStored<Edit>(key) ?? {};
+      store(key, { base, text } satisfies Edit);
     },
     /** Settles a conflict: this text is now an edit of the version on screen. */
     saveOver(text: string) {

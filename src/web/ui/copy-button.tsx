@@ -8,7 +8,7 @@ export function CopyButton({ text, label }: { text: string; label: string }) {
     <button
       type="button"
       className="button"
-      aria-label={label}
+      aria-label={copy.isIdle ? label : undefined}
       onClick={() => copy.mutate()}
       onBlur={copy.reset}
     >

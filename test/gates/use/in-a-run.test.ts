@@ -70,6 +70,7 @@ test("a verified run shows what was tried, and leaves the real database empty", 
   expect(signUp.status, "the check's account must not exist in the real database").toBe(200);
 
   const page = await openStudio(service, `/projects/${projectId}`);
+  await page.getByRole("button", { name: /^Verified · tried/ }).click();
   await page.getByRole("button", { name: "Signed up through the app's own form" }).click();
   await page.getByRole("dialog").getByRole("img").waitFor();
   await expectAccessible(page, "a picture of what was tried");

@@ -177,6 +177,7 @@ test("a run leaves spans, metrics, logs and a timeline, with a crash as a failur
       .getByRole("cell")
       .allTextContents(),
   ).toEqual(["1", "1", expect.stringContaining("ms")]);
+  await page.getByTitle("Show the details").click();
   await button(page, "Show the timeline").click();
   await page.getByText("gate render").waitFor();
   await expectAccessible(page, "timeline");

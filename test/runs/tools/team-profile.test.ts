@@ -303,15 +303,15 @@ test("the studio shows who acts, the approval, the plan and the server, which ou
   await page.getByLabel("Profile").selectOption("team");
   await page.getByLabel("First role").selectOption("planner");
   await sendPrompt(page, "A served greeting");
-  await page.getByText("planner → builder").waitFor();
+  await page.getByText("The builder takes over").waitFor();
   await button(page, "Approve ls for this run").waitFor();
   await expectAccessible(page, "team-approval");
   await button(page, "Approve ls for this run").click();
   await page.getByLabel("Command").getByText("createServer").waitFor();
   await button(page, /^Approve Enter/).click();
-  await page.getByText("Verified and committed").waitFor();
+  await page.getByText(/^Verified/).waitFor();
 
-  await page.getByRole("link", { name: "Team" }).click();
+  await page.getByRole("link", { name: "Plans & tools" }).click();
   await page.getByText("Serve it").waitFor();
   const url = await page.getByRole("link", { name: "Open", exact: true }).getAttribute("href");
   expect((await getByHost(`${url}a?b`)).body).toBe("served /a?b");
