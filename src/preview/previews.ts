@@ -22,7 +22,7 @@ import { Drafts } from "./drafts.ts";
 import { ownToolsOf, withOwnTools } from "./own-tools/own-template.ts";
 import { OwnViteBuilder } from "./own-tools/own-vite-builder.ts";
 import { Installs } from "./packages/installs.ts";
-import { updatedLockfile } from "./packages/update-lockfile.ts";
+import { withManifest } from "./packages/update-lockfile.ts";
 import { Outliners } from "./sandboxed/outliners.ts";
 import { SandboxBuilder } from "./sandboxed/sandbox-builder.ts";
 import { serveApp } from "./serve.ts";
@@ -119,9 +119,9 @@ export class Previews {
     return this.#builderOf(own).preparePackages(own, signal, names);
   }
 
-  /** The changes that make the tree's lockfile fit its package.json. */
-  lockfileFor(tree: Tree, signal: AbortSignal): Promise<Record<string, string | null>> {
-    return updatedLockfile(tree, { env: this.#env, signal });
+  /** The changes that give a tree this package.json, and a lockfile that fits it. */
+  withManifest(tree: Tree, manifest: string | Buffer, signal: AbortSignal): ReturnType<typeof withManifest> {
+    return withManifest(tree, manifest, { env: this.#env, signal });
   }
 
   /**

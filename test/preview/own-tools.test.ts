@@ -158,9 +158,9 @@ export default function App() {
 test("after a package is added, npm ci works, and the lockfile names no registry", async () => {
   const manifest = (dependencies) => JSON.stringify({ name: "app", dependencies });
   const first = new Tree().with({ "package.json": manifest({ clsx: "1.2.0" }), "bun.lock": "{}" });
-  const locked = first.with(await previews.lockfileFor(first, signal));
-  const added = locked.with({ "package.json": manifest({ clsx: "^1.2.0", "is-number": "^7.0.0" }) });
-  const tree = added.with(await previews.lockfileFor(added, signal));
+  const tree = first.with(
+    await previews.withManifest(first, manifest({ clsx: "^1.2.0", "is-number": "^7.0.0" }), signal),
+  );
   expect([...tree.files.keys()]).toEqual(["package-lock.json", "package.json"]);
   expect(tree.text("package-lock.json")).not.toContain("resolved");
   expect(JSON.parse(tree.text("package-lock.json")).packages["node_modules/clsx"].version).toBe("1.2.0");

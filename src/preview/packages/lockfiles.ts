@@ -15,6 +15,7 @@ const REGISTRY_FILE = /^https?:\/\/.+\/-\/.+\.tgz$/;
 const entrySchema = z.looseObject({
   version: z.string().optional(),
   resolved: z.string().optional(),
+  peerDependencies: z.record(z.string(), z.string()).optional(),
   optionalDependencies: z.record(z.string(), z.string()).optional(),
 });
 const npmSchema = z.looseObject({ packages: z.record(z.string(), entrySchema) });

@@ -46,23 +46,25 @@ function reason(error: { stderr?: string; code?: unknown; killed?: boolean; mess
     .replace(/\/\/[^/\s]*@/g, "//");
 }
 
-/** Runs npm in `dir` with install scripts off. `what` names the packages in the error. */
+/** Runs npm in `dir` with install scripts off, and gives its output. `what` names the packages in the error. */
 export async function npm(
   args: string[],
   { dir, what, env, signal }: { dir: string; what: string; env: NodeJS.ProcessEnv; signal: AbortSignal },
-): Promise<void> {
+): Promise<string> {
   const kept = Object.entries(env).filter(
     ([name]) => KEPT_VARIABLES.test(name) && !INHERITED_SETTINGS.test(name),
   );
   try {
-    await promisify(execFile)("npm", [...args, ...FLAGS], {
+    const { stdout } = await promisify(execFile)("npm", [...args, ...FLAGS], {
       cwd: dir,
       env: { PATH: process.env.PATH, HOME: process.env.HOME, ...Object.fromEntries(kept), NODE_OPTIONS },
       signal,
       timeout: DEADLINE_MS,
       killSignal: "SIGKILL",
       shell: process.platform === "win32",
+      maxBuffer: 16 * 2 ** 20,
     });
+    return stdout;
   } catch (error) {
     signal.throwIfAborted();
     throw new PreviewError(`Installing ${what} failed: ${reason(error as Error)}`);

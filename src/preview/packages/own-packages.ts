@@ -1,10 +1,9 @@
-import { rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
 import { z } from "zod";
 import type { App } from "../app.ts";
 import { PreviewError } from "../builder.ts";
-import { NPM_LOCKFILE, type NpmLockfile, pinnedByOthers, registryLockfile } from "./lockfiles.ts";
+import { type NpmLockfile, pinnedByOthers, registryLockfile } from "./lockfiles.ts";
 import { npm } from "./npm.ts";
+import { type NpmOptions, resolveVersions } from "./resolve-versions.ts";
 import {
   checkCount,
   isMentioned,
@@ -72,27 +71,16 @@ export function ownPackages({ template, tree }: Pick<App, "template" | "tree">):
 
 export async function installOwn(
   { dependencies, overrides, lockfile }: OwnPackages,
-  options: { dir: string; env: NodeJS.ProcessEnv; signal: AbortSignal },
+  place: Omit<NpmOptions, "what">,
 ): Promise<void> {
-  const { dir } = options;
-  // Exports often have peer ranges that only npm minds. Unlike --legacy-peer-deps, --force still adds the peers.
-  const install = () => npm(["install", "--force"], { ...options, what: "the app's packages" });
-  await writeFile(
-    join(dir, "package.json"),
-    JSON.stringify({ name: "app", private: true, dependencies, overrides }),
-  );
-  if (!lockfile) {
-    return install();
+  const options = { ...place, what: "the app's packages" };
+  async function install(locked?: NpmLockfile): Promise<void> {
+    await resolveVersions({ dependencies, overrides }, locked, options);
+    await npm(["install", "--force", "--prefer-offline"], options);
   }
-  await writeFile(join(dir, NPM_LOCKFILE), JSON.stringify(lockfile));
-  await install().catch(async (error: unknown) => {
-    if (!(error instanceof PreviewError && /ETARGET|E404|EINTEGRITY/.test(error.message))) {
-      throw error;
-    }
-    // A locked version has left the registry. The ranges may still be met.
-    await Promise.all(
-      [NPM_LOCKFILE, "node_modules"].map((name) => rm(join(dir, name), { recursive: true, force: true })),
-    );
-    await install();
+  await install(lockfile).catch((error: unknown) => {
+    // A locked version may have left the registry, and the ranges still be met.
+    const isGone = lockfile && error instanceof PreviewError && /ETARGET|E404|EINTEGRITY/.test(error.message);
+    return isGone ? install() : Promise.reject(error);
   });
 }

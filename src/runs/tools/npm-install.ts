@@ -71,8 +71,7 @@ export async function installFor(
   { previews, appFor, project, stage, signal }: ToolContext<"previews" | "appFor" | "project" | "stage">,
 ): Promise<Record<string, string | Buffer | null>> {
   try {
-    const lockfile = await previews.lockfileFor(stage.tree.with({ [MANIFEST]: manifest }), signal);
-    const changes = { [MANIFEST]: manifest, ...lockfile };
+    const changes = await previews.withManifest(stage.tree, manifest, signal);
     await previews.preparePackages(await appFor(project, stage.tree.with(changes)), signal, names);
     return changes;
   } catch (error) {
