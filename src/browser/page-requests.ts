@@ -32,7 +32,7 @@ export async function answerPage(
   const response = await serveApp(app, request, { build: async () => ({ site, faults: [] }) });
   const headers = new Headers(response.headers);
   // A tab sees one version of one app, so it needn't ask twice for a file.
-  if (/^\/_stagewright\/|^\/favicon/.test(new URL(url).pathname) && response.ok) {
+  if (/^\/(_stagewright|assets)\/|^\/favicon/.test(new URL(url).pathname) && response.ok) {
     headers.set("cache-control", "max-age=600");
   }
   return { status: response.status, headers: [...headers], body: await bodyOf(response) };

@@ -7,7 +7,12 @@ import type { Findings, SourceFault } from "../builder.ts";
 export function judgedByBuild(read: Findings, built: SourceFault[]): Findings {
   const concerns = (fault: SourceFault, { file = "", message }: SourceFault) => {
     const specifier = /"([^"]+)"/.exec(message)?.[1]?.replace(/^\W+/, "") ?? "";
-    return (fault.file === file || fault.message.includes(file)) && fault.message.includes(specifier);
+    // The rest may quote the source, with its other imports.
+    const cause = fault.message
+      .split("\n", 2)
+      .filter((line) => !/^\W*\d+ ?[:|│]/.test(line))
+      .join();
+    return (fault.file === file || cause.includes(file)) && cause.includes(specifier);
   };
   const importFaults = read.outline.importFaults.filter((found) =>
     built.some((fault) => concerns(fault, found)),

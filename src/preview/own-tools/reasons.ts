@@ -15,7 +15,7 @@ const IMITATED_IMPORT =
   /^(vite|vitest\/config|@vitejs\/plugin-react(-swc)?|@tailwindcss\/(vite|postcss)|lovable-tagger|(node:)?(path|url))$/;
 /** Those that the fast path imitates, and those that only the dev server reads. */
 const IMITATED_OPTION =
-  /^(plugins|resolve|alias|@|dedupe|esbuild|jsx|server|preview|host|port|strictPort|open|hmr|overlay|allowedHosts|optimizeDeps|include|exclude|@tailwindcss\/postcss|autoprefixer)$/;
+  /^(plugins|resolve|alias|@|dedupe|esbuild|jsx|server|preview|host|port|strictPort|open|hmr|overlay|allowedHosts|optimizeDeps|include|exclude|@tailwindcss\/postcss|tailwindcss|autoprefixer)$/;
 const SOURCE_FEATURES: [reason: string, file: RegExp, text: RegExp][] = [
   ["Sass, Less or Stylus", /\.(s[ac]ss|less|styl)$/, /^/],
   ["Tailwind 3", /\.css$/, /^\s*@tailwind\s+base/m],

@@ -1,6 +1,6 @@
 // What the report says of the project as it was stored.
 import type { ReportItem } from "../../api/projects.ts";
-import type { Checks } from "../../backend/checks.ts";
+import { type Checks, describeFindings } from "../../backend/checks.ts";
 import type { Functions } from "../../backend/functions/functions.ts";
 import { asHistory, MIGRATIONS, sqlFilesIn } from "../../backend/migration-files.ts";
 import { messageOf } from "../../platform/errors.ts";
@@ -31,18 +31,13 @@ function skippedItems(skipped: SkippedStatement[]): ReportItem[] {
   return more > 0 ? [...items, { status: "changed", topic: "database", message: rest }] : items;
 }
 
-function leakItem({ object, message, fix, file, line, likelyIntended }: Finding): ReportItem {
-  const prompt = likelyIntended
-    ? `${message} If the app needs that, declare it with db_migrate's access (${fix}). Otherwise close it.`
-    : `Close this leak in ${object} with db_migrate, and keep the app working: ${message} Suggested fix: ${fix}`;
-  return {
-    status: "needs_you",
-    topic: "security",
-    message: `${object}: ${message}`,
-    file,
-    line,
-    fix: prompt,
-  };
+/** All of one table's, function's or bucket's, since one migration mends them together. */
+function leakItem(findings: Finding[]): ReportItem {
+  const { object, message, file, line } = findings[0] as Finding;
+  const more =
+    findings.length > 1 ? ` The gate has ${counted(findings.length - 1, "more finding")} on ${object}.` : "";
+  const fix = `Close these leaks with db_migrate, and keep the app working. Declare in its access what the app needs to be open.\n${describeFindings(findings)}`;
+  return { status: "needs_you", topic: "security", message: message + more, file, line, fix };
 }
 
 export async function databaseItems(tree: Tree, checks: Checks): Promise<ReportItem[]> {
@@ -55,9 +50,10 @@ export async function databaseItems(tree: Tree, checks: Checks): Promise<ReportI
   const isAboutSkipped = ({ object }: Finding) =>
     skipped.some(({ file, line }) => object === `${file}:${line}`);
   const faults = findings.filter((finding) => finding.severity !== "warning" && !isAboutSkipped(finding));
-  const { unproven = [], leaks = [] } = Object.groupBy(faults, ({ code }) =>
-    code === "unproven" ? "unproven" : "leaks",
+  const { unproven = [], found = [] } = Object.groupBy(faults, ({ code }) =>
+    code === "unproven" ? "unproven" : "found",
   );
+  const leaks = [...Map.groupBy(found, ({ object }) => object).values()];
   const has = tables ? `has ${counted(tables.length, "table")}` : "is made from its migrations";
   const items: ReportItem[] = [
     {
@@ -70,7 +66,7 @@ export async function databaseItems(tree: Tree, checks: Checks): Promise<ReportI
   ];
   const notes = [
     leaks.length > MAX_LEAKS &&
-      `The project's database page lists ${counted(leaks.length - MAX_LEAKS, "more leak")}.`,
+      `The project's database page lists the leaks of ${leaks.length - MAX_LEAKS} more.`,
     unproven.length > 0 &&
       `The row-level security of ${listed(unproven.map(({ object }) => object))} could not be tried. Check it yourself.`,
   ];
@@ -81,7 +77,15 @@ export async function databaseItems(tree: Tree, checks: Checks): Promise<ReportI
   );
   return faults.length > 0
     ? items
-    : [...items, { status: "ok", topic: "security", message: "The row-level security check found no leak." }];
+    : [
+        ...items,
+        {
+          status: "ok",
+          topic: "security",
+          message:
+            "The row-level security check found no leak in the migrations. It can't see policies that were made in a dashboard.",
+        },
+      ];
 }
 
 export async function functionItems(tree: Tree, functions: Functions): Promise<ReportItem[]> {
