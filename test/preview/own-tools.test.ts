@@ -124,6 +124,14 @@ export default function App() {
     expect(await faultOf(withApp(sound))).toEqual([]);
   });
 
+  test("finds the classes in a package that Tailwind's config names by its path", async () => {
+    const config =
+      'module.exports = { content: ["./node_modules/tailwindcss-animate/README.md"], plugins: [require("tailwindcss-animate")] };';
+    const app = withApp("export default () => null;", { "tailwind.config.cjs": config });
+    const [stylesheet] = /\/assets\/[^"]+\.css/.exec(await (await get(previews, app, "/")).text());
+    expect(await (await get(previews, app, stylesheet)).text()).toContain(".zoom-in");
+  });
+
   test("runs its config in the sandbox, where the host's files are out of reach", async () => {
     const outside = scratchDir();
     writeFiles(outside, { "note.js": "export default 1;" });

@@ -1,6 +1,7 @@
+import { availableParallelism } from "node:os";
+import pLimit from "p-limit";
 import type { Sandbox } from "../../platform/sandbox/sandbox.ts";
 import { untilAborted } from "../../platform/until-aborted.ts";
-import type { Recipe } from "../../projects/templates.ts";
 import type { App } from "../app.ts";
 import {
   type Build,
@@ -38,6 +39,7 @@ export class OwnViteBuilder implements Builder {
   readonly #parts: Parts;
   readonly #runner: AppRunner;
   readonly #warm: WarmVites;
+  readonly #inTurn = pLimit(Math.max(2, Math.min(8, availableParallelism())));
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -52,9 +54,12 @@ export class OwnViteBuilder implements Builder {
   /** The first build bundles the packages, and later ones only the app. */
   keepWarm(app: App): Promise<void> {
     return this.#parts.installs.use(app, undefined, async (install) => {
-      const { vite, isNew } = await this.#take(app, install);
       await this.#parts.outliners.warm(app, install);
-      await Promise.all([isNew && vite.build(await this.#job(app)), this.#parts.typeChecker.warmTypes(app)]);
+      const building = this.#inTurn(async () => {
+        const { vite, isNew } = await this.#take(app, install);
+        await (isNew && vite.build(await this.#job(app)));
+      });
+      await Promise.all([building, this.#parts.typeChecker.warmTypes(app)]);
     });
   }
 
@@ -75,7 +80,7 @@ export class OwnViteBuilder implements Builder {
       const job = await this.#job(app, signal);
       const { files, faults, isProvisional } = await (mode === "development"
         ? this.#buildOnce(app, install, { ...job, env: { ...job.env, NODE_ENV: mode } }, signal)
-        : untilAborted((await this.#take(app, install)).vite.build(job, signal), signal));
+        : this.#buildWarm(app, install, job, signal));
       const site = files && new StaticSite(files, app);
       return { ...judgedByBuild(read, faults), site, isProvisional, entries: [] };
     });
@@ -120,15 +125,18 @@ export class OwnViteBuilder implements Builder {
       install.dirs,
       configs.map((path) => [path, app.tree.text(path)]),
     );
-    return this.#warm.take(app.projectId, setUp, () => this.#start(app, install));
+    return this.#warm.take(app.projectId, setUp, () => WarmVite.start(this.#runner, install, app));
   }
 
-  #start({ template }: App, install: Install): Promise<WarmVite> {
-    return WarmVite.start(this.#runner, install, template.sandbox as Recipe);
+  #buildWarm(app: App, install: Install, job: ViteJob, signal: AbortSignal): Promise<ViteResult> {
+    const building = this.#inTurn(async () => (await this.#take(app, install)).vite.build(job, signal));
+    return untilAborted(building, signal);
   }
 
-  async #buildOnce(app: App, install: Install, job: ViteJob, signal: AbortSignal): Promise<ViteResult> {
-    const vite = await this.#start(app, install);
-    return untilAborted(vite.build(job, signal), signal).finally(() => vite.stop());
+  #buildOnce(app: App, install: Install, job: ViteJob, signal: AbortSignal): Promise<ViteResult> {
+    return this.#inTurn(async () => {
+      const vite = await WarmVite.start(this.#runner, install, app);
+      return untilAborted(vite.build(job, signal), signal).finally(() => vite.stop());
+    });
   }
 }

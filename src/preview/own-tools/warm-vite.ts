@@ -6,6 +6,7 @@ import { z } from "zod";
 import type { SandboxedProcess } from "../../platform/sandbox/sandbox.ts";
 import type { Recipe } from "../../projects/templates.ts";
 import { Tree } from "../../projects/tree.ts";
+import type { App } from "../app.ts";
 import type { SourceFault } from "../builder.ts";
 import type { Install } from "../packages/installs.ts";
 import { APP_DIR, type AppRunner, entryOf, limitsFor, NEVER_COPIED } from "../sandboxed/app-runner.ts";
@@ -72,9 +73,11 @@ export class WarmVite {
   #tail = "";
   isAlive = true;
 
-  static async start(runner: AppRunner, install: Install, recipe: Recipe): Promise<WarmVite> {
+  static async start(runner: AppRunner, install: Install, { template, tree }: App): Promise<WarmVite> {
+    const recipe = template.sandbox as Recipe;
     const dir = await runner.folder(install);
     try {
+      await runner.linkNamedPackages(dir, install, tree);
       await mkdir(join(dir, OWN_DIR));
       for (const name of SCRIPTS) {
         await writeFile(join(dir, OWN_DIR, name), script(name));

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { mkdir, rm, writeFile } from "node:fs/promises";
+import { mkdir, rm, symlink, writeFile } from "node:fs/promises";
 import { type AddressInfo, createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
@@ -21,6 +21,7 @@ export const limitsFor = (cpuMs: number): { cpuMs: number; wallMs: number } => (
 export const APP_DIR = "/packages/extra/app";
 const WITH_PACKAGE_PROGRAMS = 'PATH="$2/node_modules/.bin:$1/node_modules/.bin:$PATH"; eval "$0"';
 export const NEVER_COPIED = /(^|\/)(\.env[^/]*|\.git|\.npmrc|node_modules|\.\.)(\/|$)/i;
+const PACKAGE_PATH = /\bnode_modules\/[@\w][\w.-]*/g;
 const MAX_OUTPUT = 200_000;
 const MAX_LINE = 4000;
 
@@ -77,6 +78,18 @@ export class AppRunner {
     }
     await Promise.all(files.map(([path, bytes]) => writeFile(join(dir, path), bytes)));
     return dir;
+  }
+
+  /** A config may name a package by its path, as Tailwind's `content` does. Call this before any command runs. */
+  async linkNamedPackages(dir: string, install: Install, tree: Tree): Promise<void> {
+    const status = await this.#sandbox.check();
+    const packages =
+      status.available && status.kind === "none" ? install.dirs[0] : (PACKAGE_DIRS[0] as string);
+    const configs = [...tree.files.keys()].filter((path) => /^[^/]+\.config\.\w+$|\.s?css$/.test(path));
+    const names = configs.flatMap((path) => tree.text(path)?.match(PACKAGE_PATH) ?? []);
+    for (const name of new Set(names.filter((path) => existsSync(join(install.dirs[0], path))))) {
+      await symlink(join(packages, name), join(dir, name));
+    }
   }
 
   async remove(dir: string): Promise<void> {

@@ -177,6 +177,7 @@ export class SandboxBuilder implements Builder {
     };
     const tree = withFrameworkFiles(app.tree, template.ownTools);
     const dir = await this.#runner.folder(install, tree.with({ [LOG_TAP_FILE]: null }));
+    await (template.ownTools && this.#runner.linkNamedPackages(dir, install, tree));
     return {
       dir,
       recipe: recipeOf(template),
