@@ -35,8 +35,8 @@ export const typesRequestSchema = z.strictObject({
 export const typesResultSchema = z.object({ faults });
 
 export const textChangeSchema = z.strictObject({
-  from: z.string().trim().min(1).max(2000).describe("As the page shows it"),
-  to: z.string().trim().min(1, "Give the new text").max(2000),
+  from: z.string().trim().min(1).max(1000).describe("As the page shows it"),
+  to: z.string().trim().min(1, "Give the new text").max(1000),
   file: path.optional().describe("Where its element is written"),
   line: z.number().int().positive().optional(),
 });

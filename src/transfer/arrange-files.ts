@@ -5,6 +5,8 @@ import type { Project } from "../projects/projects.ts";
 import { Tree } from "../projects/tree.ts";
 import { commitOnHead } from "../projects/versions.ts";
 
+const MAX_MOVED = 200;
+
 /** The file, or all that the folder holds. Each must be one that may be written. */
 function filesUnder({ policy }: Project, tree: Tree, path: string): string[] {
   const files = [...tree.files.keys()].filter((file) => file === path || file.startsWith(`${path}/`));
@@ -57,6 +59,13 @@ export async function moveFiles(project: Project, request: MoveRequest): Promise
     const moves = new Map(
       filesUnder(project, head, from).map((file) => [file, to + file.slice(from.length)]),
     );
+    if (moves.size > MAX_MOVED) {
+      throw new RequestError(
+        413,
+        "too_large",
+        `At most ${MAX_MOVED} files move at once. Move ${from} in parts, or with git.`,
+      );
+    }
     const files = new Map([...head.files].filter(([path]) => !moves.has(path)));
     for (const [source, target] of moves) {
       if (files.has(policy.writablePath(target))) {

@@ -11,7 +11,8 @@ import { checkNoSecrets } from "./no-secrets.ts";
 import { type Place, placesOf, withText } from "./shown-text.ts";
 
 const CODE_FILE = /^(?!journeys\/|supabase\/).*\.([cm]?[jt]sx?|svelte|vue|html|json)$/;
-const MAX_FILE_BYTES = 2 ** 19;
+// Each file is searched in one go, on the event loop.
+const MAX_FILE_BYTES = 2 ** 17;
 const MAX_QUOTED = 28;
 
 type Found = Place & { path: string; source: string };
@@ -92,7 +93,9 @@ export async function changeText(
   }
 
   const subject = `Change ${quoted(change.from)} to ${quoted(change.to)}`;
-  const message = [subject, "", CHECKED_NOTE, ...report.unverified].join("\n");
+  const isPartial = !report.verified && report.unverified.length === 0;
+  const leftOut = isPartial ? ["A check couldn't do all of its work."] : report.unverified;
+  const message = [subject, "", CHECKED_NOTE, ...leftOut].join("\n");
   const commit = await commitOnHead(project, message, (head) => {
     if (head.id !== base.id) {
       throw new RequestError(

@@ -23,6 +23,7 @@ const ENTITIES: Record<string, string[]> = {
 };
 const MARKUP_FILE = /\.([jt]sx|js|svelte|vue|html)$/;
 const NEARBY = 400;
+const MAX_MATCHES = 200;
 /** A string in these places is read by the program, and not by a person. */
 const NOT_SHOWN =
   /(\b(class|className|id|key|href|to|src|type|htmlFor|variant)=|[=!]==?|\b(case|from|import)|\.(from|select|eq|order)\()\s*$/;
@@ -38,7 +39,7 @@ function spellingsOf(character: string): string {
 export function placesOf(text: string, path: string, source: string): Place[] {
   const words = text.split(/\s+/).map((word) => [...word].map(spellingsOf).join(""));
   const pattern = new RegExp(words.join("(?:\\s|&nbsp;)+"), "gu");
-  return [...source.matchAll(pattern)].flatMap(({ 0: found, index: start }): Place[] => {
+  return [...source.matchAll(pattern).take(MAX_MATCHES)].flatMap(({ 0: found, index: start }): Place[] => {
     const end = start + found.length;
     const before = source.slice(Math.max(0, start - NEARBY), start).trimEnd();
     const after = source.slice(end, end + NEARBY).trimStart();

@@ -1,4 +1,6 @@
+import { unzipSync, zipSync } from "fflate";
 import { expect, test } from "vitest";
+import { git, startGitHost } from "../support/git.ts";
 import { greeting } from "../support/mcp-agent.ts";
 import { getByHost, startTestService } from "../support/service.ts";
 import { appIn, button, expectAccessible, openStudio, shows, tab } from "../support/studio.ts";
@@ -234,6 +236,7 @@ test("text that is clicked and changed in the preview becomes a checked commit, 
   await expectAccessible(page, "edit-text");
   await page.keyboard.press("Enter");
   await shows(page, "Fish & <chips> {today}");
+  await page.getByText("The text is changed, and verified.").waitFor();
   expect(await api.commits(id, { limit: 1 })).toMatchObject([
     { runId: null, message: expect.stringContaining('Change "Hello" to') },
   ]);
@@ -272,6 +275,45 @@ test("Publish leads with the address and how far the site is behind, and a doubl
   await expectAccessible(page, "publish");
   await button(page, "Update").click();
   await page.getByText("Up to date").waitFor();
+});
+
+test("an import's report offers a fix for a leak, and settings keep a remote in step", async () => {
+  const page = await openStudio(service);
+  await button(page, "Ask before each change").click();
+  await button(page, "Import").click();
+  await expectAccessible(page, "import");
+  await api.restore(id, project.head);
+  const files = unzipSync(await api.exportZip(id));
+  files["supabase/migrations/20240101000000_notes.sql"] = Buffer.from(
+    "create table public.notes (id int primary key, body text);\ngrant all on public.notes to anon;",
+  );
+  await page
+    .getByLabel("From a zip")
+    .setInputFiles({ name: "notes.zip", mimeType: "application/zip", buffer: Buffer.from(zipSync(files)) });
+  const needs = page.getByRole("region", { name: "Needs you" });
+  await needs.getByText(/notes/).first().waitFor({ timeout: 100_000 });
+  await expectAccessible(page, "imported");
+  await tab(page, "Open the project");
+  await shows(page, "Hello");
+  const asked = page.waitForRequest("**/edit");
+  await button(needs, "Fix this").first().click();
+  expect((await asked).postDataJSON()).toMatchObject({
+    supervised: true,
+    prompt: expect.stringContaining("leak"),
+  });
+  await page.getByText("No model is set up yet").waitFor();
+
+  const host = await startGitHost("a-token-of-the-host");
+  await tab(page, "Settings");
+  const remote = page.getByRole("region", { name: "Remote" });
+  await remote.getByLabel("Repository URL").fill(host.url);
+  await remote.getByLabel("User name").fill("user");
+  await remote.getByLabel("Access token").fill("a-token-of-the-host");
+  await page.keyboard.press("Enter");
+  await remote.getByText("in step just now").scrollIntoViewIfNeeded();
+  expect(await git(host.dir, "show", `main:${GREETING}`)).toContain("Hello");
+  await expectAccessible(page, "remote");
+  await api.deleteProject((await api.projects()).projects[0].id);
 });
 
 test("a background server that crashes shows its exit status and output", async () => {

@@ -21,14 +21,21 @@ function presentState(
   { status, name, path }: RunMigration,
   paths: string[] | undefined,
 ): keyof typeof STATES {
-  if (status !== "pending" || !paths || paths.includes(path)) {
+  if (!paths || paths.includes(path)) {
     return status;
   }
-  const isItsMigration = (other: string) =>
-    other.startsWith("supabase/migrations/") &&
-    fileOf(other).replace(/^\d+_/, "") === `${name}.sql` &&
-    fileOf(other) >= fileOf(path);
-  return paths.some(isItsMigration) ? "applied" : "discarded";
+  const isIn = (folder: string, since: string) =>
+    paths.some(
+      (other) =>
+        other.startsWith(folder) &&
+        fileOf(other).replace(/^\d+_/, "") === `${name}.sql` &&
+        fileOf(other) >= since,
+    );
+  if (status === "pending") {
+    return isIn("supabase/migrations/", fileOf(path)) ? "applied" : "discarded";
+  }
+  // Going back to a snapshot makes later migrations wait again.
+  return isIn("supabase/pending/", "") && !isIn("supabase/migrations/", "") ? "pending" : status;
 }
 
 export function Migrations({ run }: { run: Run }) {

@@ -54,7 +54,15 @@ function headline(run: Run): [ReactNode, string] {
 }
 
 /** How a run stands, in one line. Hashes, tokens and gate names are behind it. */
-export function RunLine({ run, mayContinue }: { run: Run; mayContinue: boolean }) {
+export function RunLine({
+  run,
+  isLatest,
+  mayContinue,
+}: {
+  run: Run;
+  isLatest: boolean;
+  mayContinue: boolean;
+}) {
   const { project, activeRun, choices, isCutOff } = useProject();
   const [isOpen, setOpen] = useState(false);
   const isActive = !hasEnded(run.status);
@@ -96,7 +104,7 @@ export function RunLine({ run, mayContinue }: { run: Run; mayContinue: boolean }
           </ActionButton>
         )}
         {mayContinue && !activeRun && (
-          <ActionButton action={resume} icon={Play}>
+          <ActionButton action={resume} className={isLatest ? "button primary" : "button quiet"} icon={Play}>
             Continue
           </ActionButton>
         )}

@@ -64,7 +64,7 @@ export function RunView({ run, runs, build, onEvents }: Props) {
       {run.plan && <PlanCard plan={run.plan} build={isLatest ? build : undefined} />}
       {run.pending && <PendingCard key={run.pending.id} runId={run.id} pending={run.pending} />}
       <Migrations run={run} />
-      <RunLine run={run} mayContinue={mayContinue(run, runs)} />
+      <RunLine run={run} isLatest={isLatest} mayContinue={mayContinue(run, runs)} />
     </article>
   );
 }

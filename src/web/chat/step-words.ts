@@ -7,6 +7,7 @@ const FORMS = {
   change: ["Changing", "Changed"],
   check: ["Checking", "Checked"],
   find: ["Finding", "Found"],
+  let: ["Letting", "Let"],
   "look at": ["Looking at", "Looked at"],
   "look through": ["Looking through", "Looked through"],
   make: ["Making", "Made"],
@@ -77,9 +78,13 @@ function migration(sql: string): Deed {
   const tables = [...sql.slice(0, 50_000).replace(/\s+/g, " ").matchAll(TABLE)].map(([, name = ""]) =>
     inWords(name),
   );
-  return tables.length > 0
-    ? { verb: "check", object: `who can read ${named(tables)}` }
-    : { verb: "check", object: "a change to the database" };
+  const isAboutAccess = tables.length > 0 && /\bcreate\s+(table|policy)\b/i.test(sql);
+  return {
+    verb: "check",
+    object: isAboutAccess
+      ? `who can read ${named(tables)}`
+      : `a change to ${named(tables) || "the database"}`,
+  };
 }
 
 /** An agent's arguments may be anything, so each is read as text. `diff` tells a new file from a changed one. */
@@ -148,7 +153,9 @@ export function deedOf(tool: string, input: unknown, diff?: string): Deed {
       return { verb: "ask", object: `the ${short("agent")}` };
     case "ask_human":
     case "ask_user":
-      return { verb: "ask", object: "you" };
+      return Array.isArray(values.hosts) && values.hosts.length > 0
+        ? { verb: "let", object: `the app reach ${named(values.hosts.map(String))}` }
+        : { verb: "ask", object: "you" };
     case "builder_done":
     case "task_complete":
       return { verb: "try", object: "the app" };

@@ -54,7 +54,7 @@ function changeLast(
   }
 }
 
-const isAsking = ({ deed }: ToolStep): boolean => deed.verb === "ask" && deed.object === "you";
+const isAsking = ({ call }: ToolStep): boolean => call.name === "ask_human" || call.name === "ask_user";
 
 /** Folds events into steps. Untouched steps keep their identity. */
 export function withEvents(earlier: Step[], events: RunEvent[]): Step[] {
@@ -85,11 +85,13 @@ export function withEvents(earlier: Step[], events: RunEvent[]): Step[] {
         outcome: "working",
       });
     } else if (event.type === "question") {
+      // Questions are put one at a time, in the order of their calls.
+      const asker = steps.find(
+        (step) => step.kind === "tool" && isAsking(step) && !step.result && !step.question,
+      );
       changeLast(
         steps,
-        (step) =>
-          isAsking(step) &&
-          { ...(step.call.input as { question?: string }) }.question?.trim?.() === event.question,
+        (step) => step === asker,
         () => ({ question: event.question }),
       );
     } else if (event.type === "output") {

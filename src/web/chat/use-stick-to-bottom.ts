@@ -17,6 +17,7 @@ export function useStickToBottom() {
       }
       lastHeight = box.scrollHeight;
     });
+    observer.observe(box);
     observer.observe(box.firstElementChild);
     return () => observer.disconnect();
   }, []);

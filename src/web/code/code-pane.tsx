@@ -1,4 +1,4 @@
-import { FilePlus, Pencil, Trash2, X } from "lucide-react";
+import { FilePlus, FolderTree, Pencil, Trash2, X } from "lucide-react";
 import { useState } from "react";
 import { useLocation, useSearchParams } from "react-router";
 import type { FileList } from "../../api/client.ts";
@@ -33,6 +33,7 @@ function Files({ committed }: { committed: FileList["files"] }) {
   const [stored = { paths: [] }, setStored] = useStored<Tabs>(`project:${id}:tabs`);
   const [search, setSearch] = useState("");
   const [action, setAction] = useState<FileAction>();
+  const [isBrowsing, setBrowsing] = useState(false);
   const files = withUnsaved(committed, useUnsavedPaths(id));
   const paths = [...files.keys()];
 
@@ -48,6 +49,7 @@ function Files({ committed }: { committed: FileList["files"] }) {
   const line = Number(parameters.get("line"));
 
   function open(path: string, at?: number, others = tabs) {
+    setBrowsing(false);
     setStored({ paths: [...new Set([...others, path])], active: path });
     setParameters({ file: path, ...(at && { line: String(at) }) }, { replace: true });
   }
@@ -58,7 +60,7 @@ function Files({ committed }: { committed: FileList["files"] }) {
   }
 
   return (
-    <div className="split">
+    <div className="split code" data-browsing={isBrowsing}>
       <nav className="sidebar file-tree" aria-label="Files">
         <div className="row sidebar-tools">
           <input
@@ -80,6 +82,9 @@ function Files({ committed }: { committed: FileList["files"] }) {
       </nav>
       <div className="detail">
         <nav className="file-tabs" aria-label="Open files">
+          <button type="button" className="button quiet narrow-only" onClick={() => setBrowsing(true)}>
+            <FolderTree aria-hidden /> Files
+          </button>
           {tabs.map((path) => (
             <span key={path} className="file-tab" data-active={path === active}>
               <button type="button" title={path} aria-current={path === active} onClick={() => open(path)}>

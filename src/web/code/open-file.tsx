@@ -57,7 +57,7 @@ export function OpenFile({ path, isProtected, jump, onJump, children }: Props) {
   const file = useFile(path);
   const { edit, save } = file;
   const build = useBuild(project);
-  const faults = useTypeFaults(file);
+  const faults = useTypeFaults(path);
   // The list stays up while it is checked again, so that the editor doesn't change its size at each key.
   const [listed, setListed] = useState<CodeFault[]>([]);
   if (faults && faults !== listed) {

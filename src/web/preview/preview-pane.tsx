@@ -9,6 +9,7 @@ import {
   Type,
 } from "lucide-react";
 import { useRef, useState } from "react";
+import type { TextResult } from "../../api/client.ts";
 import { BuildFault } from "../project/build-fault.tsx";
 import { useBuild } from "../project/head-queries.ts";
 import { useProject } from "../project/project-context.ts";
@@ -20,7 +21,7 @@ import { AppFrame } from "./app-frame.tsx";
 import { ErrorBanner, type Thrown } from "./error-banner.tsx";
 import { PEOPLE, type Person, usePeople } from "./people.ts";
 import { type PickedElement, type PickedText, readPreviewMessage } from "./preview-messages.ts";
-import { TextField } from "./text-field.tsx";
+import { TextChanged, TextField } from "./text-field.tsx";
 
 const MAX_ERRORS_SHOWN = 3;
 
@@ -48,6 +49,7 @@ export function PreviewPane({ isShown, stageChange, onPick }: Props) {
   const [reloads, setReloads] = useState(0);
   const [pickingIn, setPickingIn] = useState<{ version: string; kind: Picking }>();
   const [pickedText, setPickedText] = useState<PickedText>();
+  const [textResult, setTextResult] = useState<TextResult>();
   const [thrown, setThrown] = useState<Thrown[]>([]);
   const reload = () => setReloads((count) => count + 1);
   const people = usePeople(project.id, reload);
@@ -186,7 +188,10 @@ export function PreviewPane({ isShown, stageChange, onPick }: Props) {
             <TextField
               key={JSON.stringify(pickedText)}
               picked={pickedText}
-              onClose={() => setPickedText(undefined)}
+              onClose={(result) => {
+                setPickedText(undefined);
+                setTextResult(result);
+              }}
             />
           )}
         </div>
@@ -200,6 +205,9 @@ export function PreviewPane({ isShown, stageChange, onPick }: Props) {
         <div className="preview-notes stack">
           <Problem error={people.switchTo.error} />
           {isShown && <BuildFault />}
+          {textResult?.commit === project.head && !activeRun && (
+            <TextChanged result={textResult} onClose={() => setTextResult(undefined)} />
+          )}
           {!activeRun &&
             errors.map((error) => (
               <ErrorBanner

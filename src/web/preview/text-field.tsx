@@ -1,6 +1,10 @@
+import { Undo2, X } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
+import type { TextResult } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
 import { useProject } from "../project/project-context.ts";
+import { ActionButton } from "../ui/action-button.tsx";
+import { IconButton } from "../ui/icon-button.tsx";
 import { Problem, Spinner } from "../ui/states.tsx";
 import type { PickedText } from "./preview-messages.ts";
 
@@ -8,17 +12,36 @@ const MIN_WIDTH_PX = 280;
 const INSET_PX = 9;
 
 /** A field over the text that was clicked. It is the studio's, so the app can't make a change by itself. */
-export function TextField({ picked, onClose }: { picked: PickedText; onClose(): void }) {
+export function TextChanged({ result, onClose }: { result: TextResult; onClose(): void }) {
+  const { project } = useProject();
+  const undo = useAction(() => api.editor(project.id).undo(result.commit ?? ""));
+  return (
+    <div className="card stack">
+      <div className="row">
+        <span className="grow small" role="status">
+          {result.verified
+            ? "The text is changed, and verified."
+            : `The text is changed, but not fully checked. ${result.unverified[0] ?? ""}`}
+        </span>
+        <ActionButton action={undo} className="button" icon={Undo2}>
+          Undo
+        </ActionButton>
+        <IconButton icon={X} label="Dismiss" onClick={onClose} />
+      </div>
+      <Problem error={undo.error} />
+    </div>
+  );
+}
+
+export function TextField({ picked, onClose }: { picked: PickedText; onClose(result?: TextResult): void }) {
   const { project } = useProject();
   const field = useRef<HTMLTextAreaElement>(null);
   const [text, setText] = useState(picked.text);
   useEffect(() => field.current?.select(), []);
   const save = useAction(async () => {
     const { text: from, file, line } = picked;
-    if (text.trim() !== from) {
-      await api.editor(project.id).changeText({ from, to: text, file: file || undefined, line });
-    }
-    onClose();
+    const change = { from, to: text, file: file || undefined, line };
+    onClose(text.trim() === from ? undefined : await api.editor(project.id).changeText(change));
   });
 
   const { left, top, fontSize, fontWeight } = picked.box;
@@ -64,7 +87,7 @@ export function TextField({ picked, onClose }: { picked: PickedText; onClose(): 
           <button type="submit" className="button primary">
             Save
           </button>
-          <button type="button" className="button quiet" onClick={onClose}>
+          <button type="button" className="button quiet" onClick={() => onClose()}>
             Cancel
           </button>
         </div>

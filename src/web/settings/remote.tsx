@@ -11,8 +11,8 @@ const POLL_MS = 4000;
 const TONES = { in_step: "good", behind: "accent", conflict: "warn", failed: "warn" } as const;
 
 function RemoteForm({ projectId, remote }: { projectId: string; remote?: RemoteStatus }) {
-  const save = useAction(({ url = "", branch, password }: Record<string, string | undefined>) =>
-    api.setRemote(projectId, { url, branch, password }),
+  const save = useAction(({ url = "", branch, username, password }: Record<string, string | undefined>) =>
+    api.setRemote(projectId, { url, branch, username, password }),
   );
   return (
     <form className="stack" onSubmit={onSubmitFields(save.mutate)}>
@@ -26,6 +26,7 @@ function RemoteForm({ projectId, remote }: { projectId: string; remote?: RemoteS
       />
       <div className="row wrap end">
         <Field label="Branch" name="branch" placeholder="Its default" defaultValue={remote?.branch} />
+        <Field label="User name" name="username" placeholder="If the host needs one" autoComplete="off" />
         <Field
           label="Access token"
           name="password"

@@ -1,5 +1,6 @@
 import { X } from "lucide-react";
 import { type ReactNode, useEffect, useId, useRef } from "react";
+import { createPortal } from "react-dom";
 import { IconButton } from "./icon-button.tsx";
 
 /** Open for as long as it is rendered. The browser traps focus and handles Escape. */
@@ -20,7 +21,8 @@ export function Dialog({
     field?.focus();
     field?.setSelectionRange(field.value.length, field.value.length);
   }, []);
-  return (
+  // Outside whatever opened it, whose styles would reach it otherwise.
+  return createPortal(
     <dialog ref={dialog} aria-labelledby={titleId} onClose={onClose}>
       <div className="row">
         <h2 id={titleId} className="grow">
@@ -29,6 +31,7 @@ export function Dialog({
         <IconButton icon={X} label="Close" onClick={() => dialog.current?.close()} />
       </div>
       {children}
-    </dialog>
+    </dialog>,
+    document.body,
   );
 }

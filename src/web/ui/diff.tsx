@@ -4,7 +4,10 @@ const MAX_LINES = 1500;
 const LINE_CLASSES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
 
 function hunkLines(diff: string): string[] {
-  const lines = diff.trimEnd().split("\n");
+  const lines = diff
+    .trimEnd()
+    .split("\n")
+    .filter((line) => !line.startsWith("\\ No newline"));
   return lines.slice(
     Math.max(
       0,
