@@ -100,7 +100,6 @@ test("a restore takes a renamed migration for the same one, and doesn't blame th
   await clone.push({ [first]: null, [renamed]: "select 1;\n", "src/broken.ts": null });
   expect((await api.restore(id, before)).message).not.toMatch(/database/);
 
-  await clone.git("pull");
   await clone.push({ "supabase/migrations/20260101000000_b.sql": "select 2;\n", "src/broken.ts": null });
   const restored = await api.restore(id, before);
   expect(restored.keptMigrations).toHaveLength(1);

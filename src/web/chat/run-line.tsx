@@ -91,7 +91,7 @@ export function RunLine({
           onClick={() => setOpen(!isOpen)}
         >
           {icon}
-          <span role="status">{words}</span>
+          <span aria-live="polite">{words}</span>
           {isActive && !isCutOff && run.startedAt && (
             <span className="count">{minutesAndSeconds(now - Date.parse(run.startedAt))}</span>
           )}

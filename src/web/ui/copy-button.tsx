@@ -13,7 +13,9 @@ export function CopyButton({ text, label }: { text: string; label: string }) {
       onBlur={copy.reset}
     >
       {copy.isSuccess ? <Check aria-hidden /> : <Copy aria-hidden />}
-      <span role="status">{copy.isSuccess ? "Copied" : copy.isError ? "Select it to copy" : "Copy"}</span>
+      <span aria-live="polite">
+        {copy.isSuccess ? "Copied" : copy.isError ? "Select it to copy" : "Copy"}
+      </span>
     </button>
   );
 }
