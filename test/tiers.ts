@@ -21,3 +21,6 @@ export const QUICK = {
 export const AGAIN_ON_A_SHARED_STORE = [
   "test/{runs/life,platform/accounts/accounts,transfer/git,backend/embedded,deploys/local}.test.ts",
 ];
+
+/** These start first, so that no core idles while the last of them ends. */
+export const SLOWEST = /verdicts|frameworks|import|in-a-run|web\/|outages|backup\.|commands|render/;

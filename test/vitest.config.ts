@@ -1,6 +1,14 @@
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
-import { AGAIN_ON_A_SHARED_STORE } from "./tiers.ts";
+import { BaseSequencer } from "vitest/node";
+import { AGAIN_ON_A_SHARED_STORE, SLOWEST } from "./tiers.ts";
+
+class SlowestFirst extends BaseSequencer {
+  async sort(files) {
+    const rank = ({ moduleId }) => Number(!SLOWEST.test(moduleId));
+    return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
+  }
+}
 
 export default defineConfig({
   test: {
@@ -8,6 +16,7 @@ export default defineConfig({
     setupFiles: ["test/support/no-ambient-keys.ts"],
     // Most files start a database, a browser or both.
     maxWorkers: 2,
+    sequence: { sequencer: SlowestFirst },
     testTimeout: 180_000,
     hookTimeout: 300_000,
     // Node runs the source itself, as it does in the product.

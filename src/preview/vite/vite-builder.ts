@@ -16,7 +16,7 @@ import { type VendorRequest, vendorFolder } from "./vendor-request.ts";
 
 const DEADLINE_MS = 60_000;
 /** Entries that nearly every app imports, beside the main ones of the template's dependencies. */
-const COMMON_SUBPATHS = ["react-dom/client", "react-router/dom"];
+const COMMON_SUBPATHS = ["react-dom/client", "react-router/dom", "@hookform/resolvers/zod"];
 
 export type ViteBuilderOptions = { cacheDir: string; installs: Installs; idleMs: number };
 
