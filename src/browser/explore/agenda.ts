@@ -169,13 +169,17 @@ export class Agenda {
     ]);
     const cost = (task: Task) =>
       (task.last ? LATENESS[task.last] * 1000 : 0) +
-      (task.isTouched || this.#touchedRoutes.has(task.route) ? 0 : 100) +
+      (this.isTouched(task) ? 0 : 100) +
       (task.rank === RANKS.alike ? 50 : 0) +
       (atHand.has(task.key) ? 0 : task.route === here?.route ? 10 : 20) +
       task.rank;
     const [task] = this.#tasks.filter(isAllowed).sort((a, b) => cost(a) - cost(b));
     this.#tasks = this.#tasks.filter((other) => other !== task);
     return task;
+  }
+
+  isTouched({ isTouched, route }: Task): boolean {
+    return isTouched || this.#touchedRoutes.has(route);
   }
 
   #isUnknown(control: Control, route: string): boolean {

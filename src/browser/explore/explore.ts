@@ -27,6 +27,8 @@ export type ExploreRequest = {
   broken: string[];
   hasAccounts: boolean;
   touched: Touched;
+  /** Once the way in is found, how many things to try that the change didn't touch. By default, all. */
+  maxUntouched?: number;
 };
 
 export type Exploration = {
@@ -50,6 +52,7 @@ class Explorer {
   /** Routes that only the source names may belong to a router under another path. */
   readonly #guessed: Set<string>;
   #tasks = 0;
+  #untouchedLeft = Number.POSITIVE_INFINITY;
 
   constructor(actor: Actor, request: ExploreRequest) {
     this.#request = request;
@@ -66,6 +69,7 @@ class Explorer {
     await walk.restart();
     await this.#lookAround();
     const account = this.#request.hasAccounts ? await this.#getIn() : "none needed";
+    this.#untouchedLeft = this.#request.maxUntouched ?? this.#untouchedLeft;
     if (walk.session === "none") {
       await this.#useEverything(this.#asVisitor, "");
     } else {
@@ -156,7 +160,11 @@ class Explorer {
     if (walk.session === "none") {
       this.#retryAccountForms();
     }
-    for (let left = MAX_TASKS_AFTERWARDS; left > 0 && agenda.waiting.length > 0; left -= 1) {
+    for (
+      let left = MAX_TASKS_AFTERWARDS;
+      left > 0 && agenda.waiting.some((task) => this.#isWithinBudget(task, agenda));
+      left -= 1
+    ) {
       if (walk.session !== "none") {
         await walk.restart();
       }
@@ -214,15 +222,20 @@ class Explorer {
     }
   }
 
+  #isWithinBudget(task: Task, agenda: Agenda): boolean {
+    return this.#untouchedLeft > 0 || agenda.isTouched(task) || task.last === "signOut";
+  }
+
   /** Gives how many tasks it took up. */
   async #work(agenda: Agenda, budget: number, isAllowed: (task: Task) => boolean): Promise<number> {
     const walk = this.#walk;
     let count = 0;
     for (; count < budget && this.#mayGoOn; count += 1) {
-      const task = agenda.take(walk.here, isAllowed);
+      const task = agenda.take(walk.here, (one) => isAllowed(one) && this.#isWithinBudget(one, agenda));
       if (!task) {
         break;
       }
+      this.#untouchedLeft -= agenda.isTouched(task) ? 0 : 1;
       const session = walk.session;
       const after = await this.#runner.run(task, agenda);
       this.#tasks += after ? 1 : 0;

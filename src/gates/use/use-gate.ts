@@ -10,6 +10,8 @@ import { usesAccounts } from "../world/app-source.ts";
 import { faultOf, isOffline, ownPlace } from "./finding-faults.ts";
 import { touchedBy } from "./touched.ts";
 
+/** Such an app is large from its first day, and what is wrong far from a change was nearly always so before. */
+const MAX_UNTOUCHED_IN_IMPORTS = 20;
 const WAYS_IN: Record<Exploration["account"], string> = {
   "none needed": "",
   "own form": "Signed up through the app's own form. ",
@@ -55,7 +57,8 @@ async function requestFor(
   }
   const { outline } = await previews.build(app, signal);
   const broken = rendered.filter((visit) => visitFaults(visit).length > 0).map(({ path }) => path);
-  return { visits, revisit, broken, hasAccounts, touched: touchedBy(app.tree, base, outline) };
+  const maxUntouched = base && app.template.isImported ? MAX_UNTOUCHED_IN_IMPORTS : undefined;
+  return { visits, revisit, broken, hasAccounts, touched: touchedBy(app.tree, base, outline), maxUntouched };
 }
 
 async function explore(app: App, context: GateContext<Confirmed>): Promise<Verdict<Confirmed>> {

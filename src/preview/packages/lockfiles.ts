@@ -10,6 +10,7 @@ export const NPM_LOCKFILE = "package-lock.json";
 export const OTHER_LOCKFILES = ["pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"];
 
 const INSTALLED_PATH = /^(node_modules\/(@[\w.~-]+\/)?[\w~-][\w.~-]*(\/|$))+$/;
+const PUBLIC_REGISTRY = "https://registry.npmjs.org/";
 const REGISTRY_FILE = /^https?:\/\/.+\/-\/.+\.tgz$/;
 
 const entrySchema = z.looseObject({
@@ -39,20 +40,22 @@ export function readNpmLockfile(text: string | undefined): NpmLockfile | undefin
   return read(npmSchema, JSON.parse, text);
 }
 
-/** The lockfile with no address in it, so that npm asks the operator's registry and no other host. */
+/** The lockfile with no address but the public registry's, for which npm takes the operator's. It asks no other host. */
 export function registryLockfile(tree: Tree): NpmLockfile | undefined {
   const { packages } = readNpmLockfile(tree.text(NPM_LOCKFILE)) ?? {};
   const names = new Set(Object.keys(packages ?? {}).map((path) => path.split("node_modules/").at(-1)));
-  const kept = Object.entries(packages ?? {}).flatMap(([path, { resolved, ...entry }]) => {
+  const entries = Object.entries(packages ?? {}).flatMap(([path, { resolved, ...entry }]) => {
     const isFromRegistry = semver.valid(entry.version) && (!resolved || REGISTRY_FILE.test(resolved));
     // A lockfile from another system may lack this one's native parts, and npm wouldn't add them.
     const natives = Object.keys(entry.optionalDependencies ?? {}).filter((name) =>
       /linux-x64|darwin-arm64/.test(name),
     );
     const isWhole = natives.every((name) => names.has(name));
-    return INSTALLED_PATH.test(path) && isFromRegistry && isWhole ? [[path, entry] as const] : [];
+    // An address spares npm a request for each package.
+    const kept = { ...entry, ...(resolved?.startsWith(PUBLIC_REGISTRY) && { resolved }) };
+    return INSTALLED_PATH.test(path) && isFromRegistry && isWhole ? [[path, kept] as const] : [];
   });
-  return packages && { lockfileVersion: 3, packages: Object.fromEntries(kept) };
+  return packages && { lockfileVersion: 3, packages: Object.fromEntries(entries) };
 }
 
 function pnpmVersions(tree: Tree): [string, string][] {

@@ -44,7 +44,7 @@ function variableItems({ variables, unset, exposed }: Sorted): ReportItem[] {
     unset.length > 0 && {
       status: "needs_you",
       topic: "variables",
-      message: `Set ${listed(unset)} in the project's variables. An import takes no secret's value.`,
+      message: `Set ${listed(unset)} in the project's variables. The import found them named, and takes no secret's value.`,
       variables: unset,
     },
     exposed.length > 0 && {

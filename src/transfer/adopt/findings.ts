@@ -37,7 +37,17 @@ function leakItem(findings: Finding[]): ReportItem {
   const more =
     findings.length > 1 ? ` The gate has ${counted(findings.length - 1, "more finding")} on ${object}.` : "";
   const fix = `Close these leaks with db_migrate, and keep the app working. Declare in its access what the app needs to be open.\n${describeFindings(findings)}`;
-  return { status: "needs_you", topic: "security", message: message + more, file, line, fix };
+  return {
+    status: "needs_you",
+    topic: "security",
+    message:
+      message +
+      more +
+      (findings.every(({ likelyIntended }) => likelyIntended) ? " This looks intended." : ""),
+    file,
+    line,
+    fix,
+  };
 }
 
 export async function databaseItems(tree: Tree, checks: Checks): Promise<ReportItem[]> {
