@@ -8,7 +8,7 @@ import type { Project } from "../projects/projects.ts";
 import type { Tree } from "../projects/tree.ts";
 import { commitOnHead, filesAt } from "../projects/versions.ts";
 import { checkNoSecrets } from "./no-secrets.ts";
-import { type Place, placesOf, withText } from "./shown-text.ts";
+import { isAlsoCompared, type Place, placesOf, withText } from "./shown-text.ts";
 
 const CODE_FILE = /^(?!journeys\/|supabase\/).*\.([cm]?[jt]sx?|svelte|vue|html|json)$/;
 // Each file is searched in one go, on the event loop.
@@ -44,6 +44,10 @@ function choose(found: Found[], { from, file, line }: TextChange): Found {
   }
   if (others.length > 0) {
     const message = `${quoted(from)} is written in ${others.length + 1} places, and it isn't clear which this is. Ask for the change in the chat.`;
+    throw new RequestError(409, "text_ambiguous", message);
+  }
+  if (isAlsoCompared(only.source, only)) {
+    const message = `The app's logic also relies on the words ${quoted(from)}. Ask for the change in the chat.`;
     throw new RequestError(409, "text_ambiguous", message);
   }
   return only;

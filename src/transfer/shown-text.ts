@@ -24,9 +24,9 @@ const ENTITIES: Record<string, string[]> = {
 const MARKUP_FILE = /\.([jt]sx|js|svelte|vue|html)$/;
 const NEARBY = 400;
 const MAX_MATCHES = 200;
-/** A string in these places is read by the program, and not by a person. */
+/** A string in these places is not text that can be clicked on a page. */
 const NOT_SHOWN =
-  /(\b(class|className|id|key|href|to|src|type|htmlFor|variant)=|[=!]==?|\b(case|from|import)|\.(from|select|eq|order)\()\s*$/;
+  /(\b(class|className|id|key|href|to|src|type|htmlFor|variant|placeholder|aria-label|alt)=|[=!]==?|\b(case|from|import)|\.(from|select|eq|order)\()\s*$/;
 
 function spellingsOf(character: string): string {
   const code = character.codePointAt(0) ?? 0;
@@ -62,4 +62,12 @@ export function withText(source: string, { start, end, quote }: Place, text: str
       ? text.replace(new RegExp(`[\\\\${quote}]${quote === "`" ? "|\\$(?=\\{)" : ""}|(?<=<)/`, "g"), "\\$&")
       : text.replace(new RegExp(`[<>{}${quote ?? ""}]|&(?=[#\\w]+;)`, "g"), asEntity);
   return source.slice(0, start) + spelled + source.slice(end);
+}
+
+/** A label that the code also compares against would stop matching. */
+export function isAlsoCompared(source: string, { start, end, quote }: Place): boolean {
+  const literal = quote + source.slice(start, end) + quote;
+  return (
+    quote !== undefined && ["== ", "!= ", "case "].some((operator) => source.includes(operator + literal))
+  );
 }

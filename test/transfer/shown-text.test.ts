@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { placesOf, withText } from "../../src/transfer/shown-text.ts";
+import { isAlsoCompared, placesOf, withText } from "../../src/transfer/shown-text.ts";
 
 test.each([
   [
@@ -26,6 +26,13 @@ test.each([
   "const a = () => Hello < 1;",
   'if (tab === "Hello") {}',
   '<a className="Hello" />',
+  '<input placeholder="Hello" />',
 ])("code and parts of longer text are no match: %j", (source) => {
   expect(placesOf("Hello", "src/a.tsx", source)).toEqual([]);
+});
+
+test("a label that the code compares against is told from one that it only shows", () => {
+  const source = 'const tabs = ["All", "Done"];\nconst isDone = tab === "Done";';
+  const isCompared = (text) => isAlsoCompared(source, placesOf(text, "src/a.ts", source)[0]);
+  expect([isCompared("All"), isCompared("Done")]).toEqual([false, true]);
 });

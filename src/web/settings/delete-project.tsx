@@ -1,3 +1,4 @@
+import { useQueryClient } from "@tanstack/react-query";
 import { Trash2 } from "lucide-react";
 import { useState } from "react";
 import { useNavigate } from "react-router";
@@ -11,6 +12,7 @@ import { forgetStored } from "../ui/stored.ts";
 
 function Confirmation({ project, onClose }: { project: ProjectInfo; onClose(): void }) {
   const navigate = useNavigate();
+  const queries = useQueryClient();
   const isAtCloudflare = useDeploys(project.id).data?.some(
     ({ live, target }) => live && target === "cloudflare",
   );
@@ -19,6 +21,8 @@ function Confirmation({ project, onClose }: { project: ProjectInfo; onClose(): v
     forgetStored(`project:${project.id}`);
     forgetStored(`preview:${project.id}`);
     await navigate("/");
+    // Or Back would show it again until the service answers.
+    queries.removeQueries({ queryKey: ["project"] });
   });
   return (
     <Dialog title={`Delete ${project.title}?`} onClose={onClose}>
