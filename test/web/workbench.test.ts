@@ -292,6 +292,7 @@ test("an import's report offers a fix for a leak, and settings keep a remote in 
     .setInputFiles({ name: "notes.zip", mimeType: "application/zip", buffer: Buffer.from(zipSync(files)) });
   const needs = page.getByRole("region", { name: "Needs you" });
   await needs.getByText(/notes/).first().waitFor({ timeout: 100_000 });
+  await page.getByText("Notes was imported.").waitFor();
   await expectAccessible(page, "imported");
   await tab(page, "Open the project");
   await shows(page, "Hello");

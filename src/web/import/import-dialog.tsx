@@ -1,11 +1,15 @@
 import { Link, useNavigate } from "react-router";
 import type { GitImportRequest, ImportResult, Preferences } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
+import { inWords } from "../chat/step-words.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Field, onSubmitFields } from "../ui/form.tsx";
 import { Notice, Problem, Spinner } from "../ui/states.tsx";
+import { capitalised } from "../ui/wording.ts";
 import { ImportReport } from "./import-report.tsx";
+
+const MAX_TITLE_LENGTH = 60;
 
 function Imported({ project, choices }: { project: ImportResult; choices: Preferences }) {
   const navigate = useNavigate();
@@ -43,8 +47,18 @@ function Imported({ project, choices }: { project: ImportResult; choices: Prefer
 export function ImportDialog({ choices, onClose }: { choices: Preferences; onClose(): void }) {
   const start = useAction(async (source: File | GitImportRequest) => {
     const project = await (source instanceof File ? api.importZip(source) : api.importGit(source));
-    await api.changeProject(project.id, { preferences: choices });
-    return project;
+    // The service never sees a zip's name, which may be the only one that the app has.
+    const isNameless = source instanceof File && /^(imported )?app$/i.test(project.title);
+    const title = isNameless
+      ? capitalised(inWords(source.name.replace(/\.zip$/i, "")).slice(0, MAX_TITLE_LENGTH))
+      : "";
+    return {
+      ...project,
+      ...(await api.changeProject(project.id, {
+        preferences: choices,
+        title: title.toWellFormed().trim() || undefined,
+      })),
+    };
   });
   return (
     <Dialog title="Import a project" onClose={onClose}>

@@ -80,7 +80,7 @@ export function TextField({ picked, onClose }: { picked: PickedText; onClose(res
       <Problem error={save.error} />
       {save.isPending ? (
         <p className="aside muted" role="status">
-          <Spinner /> Trying the app with this text…
+          <Spinner /> Trying the app with this text. It can take half a minute.
         </p>
       ) : (
         <div className="row">
