@@ -15,7 +15,8 @@ import {
 } from "../support/studio.ts";
 
 const model = await startFakeAnthropic();
-const service = await startTestService(model.env);
+// A model whose prices are known.
+const service = await startTestService({ ...model.env, STAGEWRIGHT_MODEL: "claude-sonnet-5" });
 const { api } = service;
 afterAll(() => model.close());
 
