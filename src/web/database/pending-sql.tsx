@@ -12,7 +12,8 @@ const TONES = { error: "bad", review: "warn", warning: "" } as const;
 export function Findings({ findings }: { findings: Finding[] }) {
   return findings.map(({ code, object, severity, message, fix }) => (
     <p key={code + object + message} className={`notice ${TONES[severity]}`}>
-      {message} {fix}
+      {/* The fix of a finding for review tells an agent to ask the person who is reading this. */}
+      {message} {severity !== "review" && fix}
     </p>
   ));
 }
