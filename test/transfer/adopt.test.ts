@@ -111,6 +111,7 @@ test("what was made in the dashboard comes from the types, works, and doesn't se
         alter table tips enable row level security;
         create policy own on plants using (exists (select from beds where beds.id = bed_id));
         create policy own on visits using (auth.uid() = user_id);
+        alter table beds add column if not exists tags text[] default '{new}';
         this is not SQL;`,
     }),
   );
@@ -136,7 +137,8 @@ test("what was made in the dashboard comes from the types, works, and doesn't se
     password: "long enough",
   });
   const asAnn = { authorization: `Bearer ${access_token}`, prefer: "return=representation" };
-  const [bed] = await post("rest/v1/beds", { user_id: user.id, tags: ["sunny"] }, asAnn);
+  const [bed] = await post("rest/v1/beds", { user_id: user.id }, asAnn);
+  expect(bed.tags).toEqual(["new"]);
   expect(await post("rest/v1/plants?select=id,beds(kind)", { bed_id: bed.id }, asAnn)).toEqual([
     { id: 1, beds: { kind: "raised" } },
   ]);

@@ -25,7 +25,7 @@ type Manifest = {
   version?: string;
 };
 
-/** The moment just after the newest release of a package whose peer ranges take the app's other packages. */
+/** A moment when a package's newest release was the last whose peer ranges take the app's other packages. */
 async function lastFit(
   name: string,
   range: string,
@@ -41,7 +41,14 @@ async function lastFit(
     release && fits(release.peerDependencies) ? [release.version] : [],
   );
   const [newest] = semver.rsort(fitting);
-  return (newest && Date.parse([await view(name, "time")].flat()[0]?.[newest]) + 60_000) || undefined;
+  const [published = {}] = newest ? [await view(name, "time")].flat() : [];
+  const from = Date.parse(published[newest ?? ""]);
+  const later = Object.entries<string>(published).filter(
+    ([version, at]) => semver.valid(version) && Date.parse(at) > from,
+  );
+  // Packages that belong together come out minutes apart, so the middle between two releases is the safest.
+  const middle = (from + Math.min(...later.map(([, at]) => Date.parse(at)))) / 2;
+  return Number.isFinite(middle) ? middle : undefined;
 }
 
 /** When the packages last fitted each other, if their newest versions don't and older ones did. */

@@ -100,6 +100,20 @@ function bareTable(name: string, sql: string): Table {
   };
 }
 
+/** The history knows the real type and default of a column that it adds. A policy made here may need the owner's. */
+function withoutLaterColumns(table: Table, sql: string): Table {
+  const altered = /\balter\s+table\s+(?:if\s+exists\s+)?(?:"?public"?\.)?"?(\w+)([^;]*)/gi;
+  const changes = [...sql.matchAll(altered)].flatMap(([, name, rest = ""]) =>
+    name === table.name ? [rest] : [],
+  );
+  const added =
+    changes.join().match(/(?<=\badd\s+column\s+(if\s+not\s+exists\s+)?"?)\w+/gi) ?? ([] as string[]);
+  return {
+    ...table,
+    columns: table.columns.filter(({ name }) => name === ownerOf(table) || !added.includes(name)),
+  };
+}
+
 function addTables(plan: Plan, tables: Table[], declared: Schema, built: Schema, sql: string): void {
   const used = new Set(tables.flatMap(({ columns }) => columns.map(({ type }) => type)));
   const enums = [...declared.enums].filter(([name]) => used.has(name) && !built.enums.has(name));
@@ -111,7 +125,7 @@ function addTables(plan: Plan, tables: Table[], declared: Schema, built: Schema,
   const unguarded = tables.filter((table) => !hasPolicy(table));
   const statements = [
     ...[...enums, ...early].map(([name, labels]) => enumSql(name, labels)),
-    ...tables.map((table) => tableSql(table, declared)),
+    ...tables.map((table) => tableSql(withoutLaterColumns(table, sql), declared)),
     ...unguarded.flatMap((table) => (ownerOf(table) ? ownerPolicySql(table, ownerOf(table) as string) : [])),
   ];
   plan.before.push({ name: "missing_tables", sql: statements.join("\n\n") });
