@@ -7,7 +7,7 @@ import { collectCache } from "../../src/preview/cache/collect.ts";
 import { ensureEntry, newEntry, relyingOn } from "../../src/preview/cache/entries.ts";
 import { loadTemplates } from "../../src/projects/templates.ts";
 import { scratchDir } from "../support/folders.ts";
-import { appWith, expectSound, get, home, newPreviews, signal, withDependencies } from "./apps.ts";
+import { appWith, expectSound, get, home, newPreviews, signal, template } from "./apps.ts";
 
 const MB = 2 ** 20;
 const HOUR = 3_600_000;
@@ -115,14 +115,27 @@ describe("collecting", () => {
 test("a Vite app's packages and bundles come back after a collection, and after a deletion during its check", async () => {
   const cache = scratchDir();
   const previews = previewsIn(cache);
+  // It is installed three times, so it has only the packages that this app needs.
+  const manifest = JSON.parse(template.tree.text("package.json"));
+  const needed = Object.entries(manifest.dependencies).filter(([name]) =>
+    /^react(-dom|-router)?$|supabase|clsx|merge/.test(name),
+  );
+  const manifestWith = (extra) => ({
+    "package.json": JSON.stringify({
+      ...manifest,
+      dependencies: { ...Object.fromEntries(needed), ...extra },
+    }),
+  });
+  const small = { ...template, tree: template.tree.with(manifestWith({})) };
+  const smallAppWith = (...args) => ({ ...appWith(...args), template: small });
   const files = {
-    ...withDependencies({ zustand: "^5" }),
+    ...manifestWith({ zustand: "^5" }),
     ...home(`import { create } from "zustand";
 const useCount = create(() => ({ n: 3 }));
 void fetch("/_supabase/rest/v1/notes");
 export const Home = () => <p>{useCount().n}</p>;`),
   };
-  const page = await (await get(previews, appWith(files), "/")).text();
+  const page = await (await get(previews, smallAppWith(files), "/")).text();
   const [bundle] = /\/_stagewright\/vendor\/[^"]+\.js/.exec(page);
 
   vi.setSystemTime(Date.now() + HOUR);
@@ -130,14 +143,14 @@ export const Home = () => <p>{useCount().n}</p>;`),
   expect((await previewsIn(cache).collect(0)).removed).toBe(3);
   vi.useRealTimers();
   expect(readdirSync(cache, { recursive: true }).sort()).toEqual(["packages", "vendor"]);
-  expect((await get(previews, appWith(files), bundle)).status).toBe(200);
+  expect((await get(previews, smallAppWith(files), bundle)).status).toBe(200);
 
   const fetch = vi.fn(async () => new Response("[]"));
   fetch.mockImplementationOnce(async () => {
     rmSync(cache, { recursive: true });
     return new Response("[]");
   });
-  await expectSound(previews, appWith(files, { kind: "proxied", anonKey: "key", fetch }));
+  await expectSound(previews, smallAppWith(files, { kind: "proxied", anonKey: "key", fetch }));
   expect(fetch.mock.calls.length).toBeGreaterThan(1);
 });
 
