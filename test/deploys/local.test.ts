@@ -57,7 +57,7 @@ test("a build is opened before it goes live, and the studio asks before publishi
 
   const page = await openStudio(service, `/projects/${id}`);
   await button(page, "Publish").click();
-  await button(page, "Publish here").click();
+  await button(page, "Update").click();
   await page.getByText(/not published.*saved by hand/).waitFor();
   expect(await headingAt(sound.stableUrl)).toBe("One");
   await button(page, "Publish anyway").click();
