@@ -1,5 +1,5 @@
 import { unzipSync } from "fflate";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { newPage } from "../support/browser.ts";
 import { importCases, zipOf } from "../support/imports.ts";
 import { startTestService } from "../support/service.ts";
@@ -54,20 +54,31 @@ const PARTICULARS = {
   },
 };
 
-test.each([...importCases.keys()])("%s previews, takes an edit and publishes", async (id) => {
-  const { files, shows } = importCases.get(id);
-  const project = await api.importZip(zipOf(files));
-  expect(messages(project)).not.toMatch(/needs_you: The app/);
-  expect(await api.importReport(project.id)).toEqual(project.report);
-  const agent = await service.edit(project.id);
-  const page = await open(project.previewUrl, shows);
-  await PARTICULARS[id]?.({ project, agent, page });
+test.each([...importCases.keys()])(
+  "%s previews, takes an edit and publishes",
+  { timeout: 480_000 },
+  async (id) => {
+    const { files, shows } = importCases.get(id);
+    const project = await api.importZip(zipOf(files));
+    // A first install can outlast the import's answer.
+    await vi.waitFor(
+      async () => {
+        project.report = await api.importReport(project.id);
+        expect(messages(project)).not.toContain("had not finished");
+      },
+      { timeout: 200_000, interval: 1000 },
+    );
+    expect(messages(project)).toContain("ok: The app builds");
+    const agent = await service.edit(project.id);
+    const page = await open(project.previewUrl, shows);
+    await PARTICULARS[id]?.({ project, agent, page });
 
-  const file_path = Object.keys(files).find((path) => files[path].includes("Seeds"));
-  await agent.mustPass("Edit", { file_path, old_string: "Seeds", new_string: "Seeds and bulbs" });
-  const { text } = await agent.done();
-  expect(text.includes("there before")).toBe(id === "old-render-fault-blocks-edit");
-  const deploy = await api.getDeploy(project.id, (await api.deploy(project.id)).id, 100);
-  expect(deploy).toMatchObject({ status: "succeeded", error: null });
-  await (await open(deploy.url, "and bulbs")).getByText(shows).first().waitFor();
-});
+    const file_path = Object.keys(files).find((path) => files[path].includes("Seeds"));
+    await agent.mustPass("Edit", { file_path, old_string: "Seeds", new_string: "Seeds and bulbs" });
+    const { text } = await agent.done();
+    expect(text.includes("there before")).toBe(id === "old-render-fault-blocks-edit");
+    const deploy = await api.getDeploy(project.id, (await api.deploy(project.id)).id, 100);
+    expect(deploy).toMatchObject({ status: "succeeded", error: null });
+    await (await open(deploy.url, "and bulbs")).getByText(shows).first().waitFor();
+  },
+);
