@@ -69,6 +69,19 @@ describe("an app's own packages", () => {
     expect(packagesWith({ [name]: text }).dependencies.clsx).toBe("1.2.1");
   });
 
+  test.each([
+    [
+      "pnpm-lock.yaml",
+      "packages:\r\n  clsx@1.2.1:\r\n  '@a/b@1.0.0':\r\n  '@a/b@2.0.0(c@1.0.0)': {}\r\n  d@file:d:\r\n",
+    ],
+    ["yarn.lock", '"@a/b@^1":\n  version "1.0.0"\n"@a/b@^2":\n  version "2.0.0"\n'],
+  ])("keep the indirect versions of %s, the newest first", (name, text) => {
+    expect(Object.entries(packagesWith({ [name]: text }).pins)).toEqual([
+      ["@a/b@2.0.0", "2.0.0"],
+      ["@a/b@1.0.0", "1.0.0"],
+    ]);
+  });
+
   test("come from no address that a lockfile names", () => {
     const packages = {
       "node_modules/clsx": { version: "1.2.1", resolved: "http://127.0.0.1:1/clsx/-/clsx-1.2.1.tgz" },

@@ -4,7 +4,7 @@ import semver from "semver";
 import { parse as parseYaml } from "yaml";
 import { z } from "zod";
 import type { Tree } from "../../projects/tree.ts";
-import type { Ranges } from "./wanted.ts";
+import { isRegistryVersion, type Ranges } from "./wanted.ts";
 
 export const NPM_LOCKFILE = "package-lock.json";
 export const OTHER_LOCKFILES = ["pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"];
@@ -74,6 +74,23 @@ function bunVersions(tree: Tree): [string, string][] {
 function yarnVersions(tree: Tree): [string, string][] {
   const entries = (tree.text("yarn.lock") ?? "").matchAll(/^"?(@?[^@\s"]+)@.*\r?\n +version:? "?([^"\s]+)/gm);
   return [...entries].map(([, name = "", version = ""]) => [name, version]);
+}
+
+/**
+ * Overrides that keep indirect dependencies at the versions that pnpm, Bun or Yarn chose. npm applies one only to a
+ * range that its key's version is in, and takes the first that fits.
+ */
+export function indirectPins(direct: Ranges, tree: Tree): Ranges {
+  const inPnpm = (tree.text("pnpm-lock.yaml") ?? "").matchAll(/^ {2}['"/]?(@?[^@\s]+)@(\d[^\s:'"(]*)/gm);
+  const locked = [
+    ...[...inPnpm].map(([, name = "", version = ""]) => [name, version] as const),
+    ...bunVersions(tree),
+    ...yarnVersions(tree),
+  ].filter(
+    ([name, version]) => !(name in direct) && semver.valid(version) && isRegistryVersion(name, version),
+  );
+  locked.sort(([, a], [, b]) => semver.rcompare(a, b));
+  return Object.fromEntries(locked.map(([name, version]) => [`${name}@${version}`, version]));
 }
 
 /** The ranges, narrowed to the versions that pnpm, Bun or Yarn chose. */

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { App } from "../app.ts";
 import { PreviewError } from "../builder.ts";
-import { type NpmLockfile, pinnedByOthers, registryLockfile } from "./lockfiles.ts";
+import { indirectPins, type NpmLockfile, pinnedByOthers, registryLockfile } from "./lockfiles.ts";
 import { npm } from "./npm.ts";
 import { type NpmOptions, resolveVersions } from "./resolve-versions.ts";
 import {
@@ -25,6 +25,8 @@ export type OwnPackages = {
   dependencies: Ranges;
   overrides: Ranges;
   lockfile?: NpmLockfile;
+  /** What another package manager's lockfile says of indirect dependencies. */
+  pins: Ranges;
   refused: string[];
 };
 
@@ -65,22 +67,24 @@ export function ownPackages({ template, tree }: Pick<App, "template" | "tree">):
     dependencies: lockfile ? allowed : pinnedByOthers(allowed, tree),
     overrides: registryOverrides(tree.text("package.json") ?? "{}", allowed),
     lockfile,
+    pins: lockfile ? {} : indirectPins(allowed, tree),
     refused,
   };
 }
 
 export async function installOwn(
-  { dependencies, overrides, lockfile }: OwnPackages,
+  { dependencies, overrides, lockfile, pins }: OwnPackages,
   place: Omit<NpmOptions, "what">,
 ): Promise<void> {
   const options = { ...place, what: "the app's packages" };
-  async function install(locked?: NpmLockfile): Promise<void> {
-    await resolveVersions({ dependencies, overrides }, locked, options);
+  async function install(locked?: NpmLockfile, pinned: Ranges = {}): Promise<void> {
+    await resolveVersions({ dependencies, overrides: { ...overrides, ...pinned } }, locked, options);
     await npm(["install", "--force", "--prefer-offline"], options);
   }
-  await install(lockfile).catch((error: unknown) => {
+  await install(lockfile, pins).catch((error: unknown) => {
     // A locked version may have left the registry, and the ranges still be met.
-    const isGone = lockfile && error instanceof PreviewError && /ETARGET|E404|EINTEGRITY/.test(error.message);
+    const isLocked = lockfile || Object.keys(pins).length > 0;
+    const isGone = isLocked && error instanceof PreviewError && /ETARGET|E404|EINTEGRITY/.test(error.message);
     return isGone ? install() : Promise.reject(error);
   });
 }

@@ -3,6 +3,7 @@ import { tempFolder } from "../../platform/sandbox/owned-folders.ts";
 import { withEndingsOf } from "../../projects/stage/text-file.ts";
 import type { Tree } from "../../projects/tree.ts";
 import {
+  indirectPins,
   NPM_LOCKFILE,
   type NpmLockfile,
   OTHER_LOCKFILES,
@@ -39,13 +40,12 @@ async function resolveChange(from: Tree, to: Tree, given: Options): Promise<NpmL
   const options = { ...given, dir: tempFolder(), what: "the new packages" };
   try {
     // The packages that were there keep the versions that the preview has been using.
-    const locked =
-      registryLockfile(from) ??
-      (await resolveVersions(
-        manifestOf(from, (ranges) => pinnedByOthers(ranges, from)),
-        undefined,
-        options,
-      ));
+    const before = manifestOf(from, (ranges) => pinnedByOthers(ranges, from));
+    Object.assign(
+      before.overrides,
+      indirectPins({ ...before.dependencies, ...before.devDependencies }, from),
+    );
+    const locked = registryLockfile(from) ?? (await resolveVersions(before, undefined, options));
     return await resolveVersions(manifestOf(to), locked, options);
   } finally {
     await rm(options.dir, { recursive: true, force: true });
