@@ -62,7 +62,9 @@ test("the kit keeps its tokens under a bare index.css, and gets no other app's c
       "/_stagewright/app.css",
     ),
   ).toContain("77px");
-  const css = await text(appWith({ "src/index.css": '@import "tailwindcss";' }), "/_stagewright/app.css");
+  const button = home('export { Button as Home } from "./ui/button";');
+  const bare = appWith({ ...button, "src/index.css": '@import "tailwindcss";' });
+  const css = await text(bare, "/_stagewright/app.css");
   expect(css).toMatch(/\.bg-primary \{\s+background-color: var\(--primary\)/);
   expect(css).not.toContain("77px");
 });
