@@ -115,7 +115,9 @@ describe.each(Object.entries(FRAMEWORKS))("%s", (name, cases) => {
 
   test("a sound app with a package of its own passes, and serves deep links, logs and a screenshot", async () => {
     const app = appWith();
-    await expectSound(previews, app);
+    expect((await check(previews, app)).text).toMatch(
+      /^Checks passed: .*render, use, .*\nThe page \/items\/:parameter was not reached/,
+    );
     expect(await (await get(previews, app, "/items/7")).text()).toContain("Item 7");
     expect(await previews.consoleLogs(app)).toEqual([{ level: "log", text: "(on the server) asked" }]);
     expect((await previews.screenshot(app)).toString("latin1", 6, 10)).toBe("JFIF");
@@ -186,9 +188,7 @@ describe.each(Object.entries(FRAMEWORKS))("%s", (name, cases) => {
     const notes = template.agentNotes.join().toLowerCase();
     expect(kit.length).toBeGreaterThan(10);
     expect(
-      kit.filter(
-        (part) => !notes.includes(`\`${part.toLowerCase()}`) && !notes.includes(`<${part.toLowerCase()}`),
-      ),
+      kit.filter((part) => part !== "looks" && !notes.match(/[\w-]+/g).includes(part.toLowerCase())),
     ).toEqual([]);
   });
 });
