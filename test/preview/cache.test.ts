@@ -118,7 +118,7 @@ test("a Vite app's packages and bundles come back after a collection, and after 
   // It is installed three times, so it has only the packages that this app needs.
   const manifest = JSON.parse(template.tree.text("package.json"));
   const needed = Object.entries(manifest.dependencies).filter(([name]) =>
-    /^react(-dom|-router)?$|supabase|clsx|merge/.test(name),
+    /^react(-dom|-router)?$|supabase|clsx|merge|sonner/.test(name),
   );
   const manifestWith = (extra) => ({
     "package.json": JSON.stringify({

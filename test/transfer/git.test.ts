@@ -52,7 +52,9 @@ test("faults that were pushed earlier don't block an edit, and new ones do", asy
   });
   const agent = await service.edit(project.id);
   await agent.write({ "src/old.ts": "export const b: number = '';\nexport const a: number = '';\n" });
-  expect((await agent.call("builder_done", { summary: "More" })).text.match(/src\/old\.ts/g)).toHaveLength(1);
+  const { text } = await agent.call("builder_done", { summary: "More" });
+  expect(text.match(/^- src\/old\.ts/gm)).toHaveLength(1);
+  expect(text).toContain("there before this change remain: 1. src/old.ts");
   await agent.write({ "src/old.ts": "export const b = 1;\nexport const a: number = '';\n" });
   await agent.done();
   expect((await api.run(agent.run.id)).gates.find(({ gate }) => gate === "types").note).toContain(
