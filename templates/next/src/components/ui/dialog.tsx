@@ -2,7 +2,7 @@
 
 import { X } from "lucide-react";
 import { Dialog as Radix } from "radix-ui";
-import type { ComponentProps, ReactNode } from "react";
+import { type ComponentProps, type ReactNode, useLayoutEffect, useRef } from "react";
 import { cn } from "@/lib/cn";
 import { styled } from "@/lib/styled";
 import { buttonVariants } from "./button";
@@ -51,12 +51,23 @@ type DialogProps = ComponentProps<typeof Radix.Root> & {
 
 /** With a `title`, it is a whole dialog and its children are the body. */
 export function Dialog({ title, description, className, children, ...props }: DialogProps) {
+  // Radix gives the focus back only to a DialogTrigger, which this form has none of.
+  const opener = useRef<HTMLElement | null>(null);
+  useLayoutEffect(() => {
+    if (props.open) {
+      opener.current = document.activeElement as HTMLElement | null;
+    }
+  }, [props.open]);
   return (
     <Radix.Root {...props}>
       {title === undefined ? (
         children
       ) : (
-        <DialogContent className={className} {...(!description && { "aria-describedby": undefined })}>
+        <DialogContent
+          className={className}
+          onCloseAutoFocus={() => opener.current?.focus()}
+          {...(!description && { "aria-describedby": undefined })}
+        >
           <DialogHeader>
             <DialogTitle>{title}</DialogTitle>
             {description && <DialogDescription>{description}</DialogDescription>}
