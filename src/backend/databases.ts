@@ -75,6 +75,7 @@ export class Databases {
   readonly allowPrivate: string[];
   readonly #serviceKey: string;
   readonly #gate: SqlGate;
+  readonly #clusters: Clusters;
   readonly #records: LedgerRecords;
   readonly #connections: Connections;
   readonly #locks: Locks;
@@ -90,6 +91,7 @@ export class Databases {
     this.#records = new LedgerRecords(database);
     this.#connections = new Connections(database);
     const clusters = new Clusters(cacheDir);
+    this.#clusters = clusters;
     const logs = new AppLogs(database);
     this.logs = logs;
     this.mail = new Mail({ database, cipher, logs, smtp });
@@ -117,6 +119,12 @@ export class Databases {
       historyOf: async (project, files) => (await this.backendOf(project)).scratchHistory(files),
     });
     this.#locks = locks;
+  }
+
+  /** Makes the cached empty databases, which the first migration would otherwise wait for. */
+  async prepare(): Promise<void> {
+    // Whatever fails here fails again, and is reported, when a migration needs it.
+    await Promise.allSettled([this.#gate.prepare(), this.#clusters.empty()]);
   }
 
   async backendOf(project: Project): Promise<Backend> {

@@ -1,9 +1,11 @@
 import { hash } from "node:crypto";
+import { existsSync } from "node:fs";
 import { LRUCache } from "lru-cache";
 import pLimit, { type LimitFunction } from "p-limit";
 import { z } from "zod";
 import { assertWithinLimits, parseInput } from "./input.ts";
 import type { Examined } from "./probe/examine.ts";
+import { imagePath } from "./process/image-cache.ts";
 import type { Answer, Job } from "./process/messages.ts";
 import { ShadowProcess } from "./process/shadow-process.ts";
 import {
@@ -115,6 +117,14 @@ export class SqlGate {
   /** Starts a shadow database ahead of the first check. */
   async warm(): Promise<void> {
     await this.#withShadow((shadow, signal) => shadow.started(signal));
+  }
+
+  /** Makes the cached image that shadows start from, if there is none, and leaves no shadow running for it. */
+  async prepare(): Promise<void> {
+    const { cacheDir } = this.#options;
+    if (cacheDir !== undefined && !existsSync(await imagePath(cacheDir))) {
+      await this.#withShadow((shadow, signal) => shadow.started(signal).finally(() => shadow.stop()));
+    }
   }
 
   /** Stops every shadow database. Checks under way are rejected. */

@@ -1,8 +1,9 @@
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
+import { readdirSync } from "node:fs";
 import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { SqlGate } from "../../src/rls/index.ts";
 import { ShadowProcess } from "../../src/rls/process/shadow-process.ts";
-import { sharedCacheDir } from "../support/folders.ts";
+import { scratchDir, sharedCacheDir } from "../support/folders.ts";
 import { ownedTable } from "./cases.ts";
 
 afterEach(() => vi.restoreAllMocks());
@@ -16,6 +17,18 @@ describe("the pool of shadows", () => {
     expect(stop).not.toHaveBeenCalled();
     await vi.waitFor(() => expect(stop).toHaveResolvedTimes(1), { timeout: 10_000 });
     expect((await gate.check({ sql: ownedTable("notes") })).verdict).toBe("accept");
+  });
+
+  it("prepares its cached image once, and keeps no shadow for that", async () => {
+    const [started, stop] = ["started", "stop"].map((name) => vi.spyOn(ShadowProcess.prototype, name));
+    const cacheDir = scratchDir();
+    const gate = new SqlGate({ cacheDir });
+    onTestFinished(() => gate.close());
+    await gate.prepare();
+    await gate.prepare();
+    expect(readdirSync(cacheDir)).toEqual([expect.stringMatching(/^shadow-/)]);
+    expect(started).toHaveBeenCalledOnce();
+    expect(stop).toHaveResolved();
   });
 
   it("gives the job of a stalled shadow to a new one", async () => {

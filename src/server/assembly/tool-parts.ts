@@ -32,11 +32,12 @@ export async function openToolParts(
   const appFor: AppFor = (project, tree) => databases.appFor(project, tree, addresses);
   const checker = new Checker({ previews, appFor, scratch: databases.scratch, browserPath });
   onClose(() => checker.close());
-  await previews.prepare(projects.template(DEFAULT_TEMPLATE)).catch((error) => {
+  const packages = previews.prepare(projects.template(DEFAULT_TEMPLATE)).catch((error) => {
     console.error(
       `The default template's packages could not be installed; the first run tries again. ${messageOf(error)}`,
     );
   });
+  await Promise.all([packages, databases.prepare()]);
   const searches = new Searches(policy.caps.searchSeconds);
   onClose(() => searches.close());
   const conversions = new Conversions();
