@@ -58,6 +58,11 @@ export class Checks {
     return checks;
   }
 
+  /** Whatever fails here fails again, and is reported, in the check that follows. */
+  warm(): void {
+    this.#gate.warm().catch(() => {});
+  }
+
   /** For a caller's own SQL, which belongs to no project. */
   verdict(input: SqlCheckInput, signal?: AbortSignal): Promise<SqlCheckResult> {
     return this.#inTurn("direct", signal, () => this.#gate.check(input, { signal }));

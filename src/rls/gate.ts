@@ -59,6 +59,7 @@ export class SqlGate {
   /** By the files that the schema was built from, or built on. */
   readonly #examined = new LRUCache<string, Examined>({ max: 200 });
   readonly #closing = new AbortController();
+  #warming: Promise<void> | undefined;
 
   constructor(options: SqlGateOptions = {}) {
     this.#options = options;
@@ -116,7 +117,12 @@ export class SqlGate {
 
   /** Starts a shadow database ahead of the first check. */
   async warm(): Promise<void> {
-    await this.#withShadow((shadow, signal) => shadow.started(signal));
+    if (!this.#warming && this.#shadows.size === 0) {
+      this.#warming = this.#withShadow((shadow, signal) => shadow.started(signal)).finally(() => {
+        this.#warming = undefined;
+      });
+    }
+    await this.#warming;
   }
 
   /** Makes the cached image that shadows start from, if there is none, and leaves no shadow running for it. */
@@ -161,6 +167,8 @@ export class SqlGate {
           ),
         signal,
       );
+    // Waiting for the shadow that is starting beats starting another beside it.
+    await this.#warming?.catch(() => {});
     const first = await attempt();
     const last = "interrupted" in first ? await attempt() : first;
     if ("interrupted" in last && last.interrupted === "stalled") {

@@ -30,6 +30,7 @@ export async function openAgentSession(
     setTrouble(trouble) {
       budget.trouble = trouble;
     },
+    noteComingCall: (name) => dispatcher.noteComingCall(name),
     noteLostCall: (name) => dispatcher.noteLostCall(name),
     usersWords: () => usersWords(journal.record),
     beginModelCall(model) {

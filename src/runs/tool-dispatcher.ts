@@ -98,6 +98,10 @@ export class ToolDispatcher {
     this.#unansweredChanges.clear();
   }
 
+  noteComingCall(name: string): void {
+    this.#parts.toolset.known.find((tool) => tool.name === name)?.warm?.(this.#resources);
+  }
+
   noteLostCall(name: string): void {
     this.#unansweredChanges.add({ name, result: Promise.resolve({ isError: true, content: [] }) });
   }

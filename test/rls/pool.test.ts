@@ -31,6 +31,18 @@ describe("the pool of shadows", () => {
     expect(stop).toHaveResolved();
   });
 
+  it("gives a check the shadow that is warming up, and starts no second one", async () => {
+    const started = vi.spyOn(ShadowProcess.prototype, "started");
+    const gate = new SqlGate({ cacheDir: sharedCacheDir, concurrency: 2 });
+    onTestFinished(() => gate.close());
+    const [, , { verdict }] = await Promise.all([
+      gate.warm(),
+      gate.warm(),
+      gate.check({ sql: ownedTable("notes") }),
+    ]);
+    expect([verdict, new Set(started.mock.contexts).size]).toEqual(["accept", 1]);
+  });
+
   it("gives the job of a stalled shadow to a new one", async () => {
     const children = [];
     const note = ({ process: child }) => children.push(child);

@@ -22,6 +22,8 @@ export type AgentSession = {
   report(event: Extract<EventBody, { type: "notice" | "writing" }>): void;
   /** Why the model isn't answering, for the run's ending if time runs out. */
   setTrouble(trouble: string | undefined): void;
+  /** The model has begun to write a call of this tool. */
+  noteComingCall(name: string): void;
   /** A call of this reply that could not be run, so that the reply can't finish the run. */
   noteLostCall(name: string): void;
   /** What the user has written since this was last asked. */

@@ -58,6 +58,9 @@ export class StreamedReply {
     } else if (event.type === "text" || event.type === "thought") {
       this.#parts.push(event.type === "text" ? { type: "text", text: event.text } : event.thought);
     } else if (event.type === "writing") {
+      if (this.#unfinished?.id !== event.id) {
+        this.#session.noteComingCall(event.name);
+      }
       this.#unfinished = { ...event, type: "call" };
       this.#announce(event);
     } else {

@@ -119,6 +119,7 @@ export const dbMigrate = defineTool({
   }),
   effect: "changes",
   uses: ["databases", "project", "runId", "spec", "user", "stage", "unstoppable", "reportMigrations"],
+  warm: ({ databases }) => databases.checks.warm(),
   preview: (request, context) =>
     withLedger(context, async (ledger) => {
       const judged = await judge(ledger, request, context);

@@ -114,6 +114,8 @@ export type ToolDescription<Input extends z.ZodType> = {
   input: Input;
   /** Whether it has the key that it needs. The built-in agent isn't offered one that hasn't. */
   isSetUp?(settings: Settings): boolean;
+  /** Starts what a call will need, while the model is still writing that call. */
+  warm?(resources: Pick<ToolResources, "databases">): void;
   /** Set for an outside server's tool, and shown in place of `input`. */
   bridgedSchema?: McpTool["inputSchema"];
 };
