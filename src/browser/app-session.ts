@@ -115,20 +115,20 @@ export class AppSession {
     map: (result: JobOutput<Name>, site: Site, since: number) => Promise<Result>,
   ): Promise<Result> {
     const { app, previews, browser, surroundings, signal } = this.#parts;
-    return previews.withSite(app, { signal, mode }, async (previewed, { routes }) => {
+    return previews.withSite(app, { signal, mode }, async (previewed, { routes }, built) => {
       const site = mode ? previewed : (this.#parts.site ?? previewed);
       const since = performance.now();
       const job = { ...input, routes, checkId: `${this.#id} ${mode}` } as JobInput<Name>;
       await surroundings.reset();
       const { close, ...sockets } = socketsTo(app.backend);
-      const world = { ...this.#worldFor(site), ...sockets };
+      const world = { ...this.#worldFor(built, site), ...sockets };
       const result = await browser.run(name, job, { world, signal, isSuspect }).finally(close);
       return map(result, site, since);
     });
   }
 
-  #worldFor(site: Site): Omit<World, keyof Sockets> {
-    const { app, surroundings, signal } = this.#parts;
+  #worldFor(app: App, site: Site): Omit<World, keyof Sockets> {
+    const { surroundings, signal } = this.#parts;
     let since = performance.now();
     return {
       reset: () => surroundings.reset(),

@@ -181,18 +181,22 @@ export class Previews {
     return serveApp(own, request, { ...options, build });
   }
 
-  /** Keeps the app's build in the cache while `use` runs. It rejects if the app doesn't build. */
+  /**
+   * Keeps the app's build in the cache while `use` runs, and rejects if the app doesn't build. `built` has
+   * the variant of the template that built it, which says whether there is a server.
+   */
   withSite<T>(
     app: App,
     { signal, mode }: { signal?: AbortSignal; mode?: BuildMode },
-    use: (site: Site, outline: Outline) => Promise<T>,
+    use: (site: Site, outline: Outline, built: App) => Promise<T>,
   ): Promise<T> {
     return againIfDeleted(async () => {
-      const build = await this.#build(await this.#withTools(app), signal, mode);
+      const own = await this.#withTools(app);
+      const build = await this.#build(own, signal, mode);
       if (!build.site) {
         throw buildFailure(faultsOf(build));
       }
-      return relyingOn(build.entries, use(build.site, build.outline));
+      return relyingOn(build.entries, use(build.site, build.outline, own));
     });
   }
 
