@@ -76,7 +76,7 @@ test.each([...importCases.keys()])(
     const file_path = Object.keys(files).find((path) => files[path].includes("Seeds"));
     await agent.mustPass("Edit", { file_path, old_string: "Seeds", new_string: "Seeds and bulbs" });
     const { text } = await agent.done();
-    expect(text.includes("there before")).toBe(id === "old-render-fault-blocks-edit");
+    expect(text.includes("there before"), text).toBe(id === "old-render-fault-blocks-edit");
     const deploy = await api.getDeploy(project.id, (await api.deploy(project.id)).id, 100);
     expect(deploy).toMatchObject({ status: "succeeded", error: null });
     await (await open(deploy.url, "and bulbs")).getByText(shows).first().waitFor();
