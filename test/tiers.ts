@@ -23,4 +23,5 @@ export const AGAIN_ON_A_SHARED_STORE = [
 ];
 
 /** These start first, so that no core idles while the last of them ends. */
-export const SLOWEST = /verdicts|crashes|corpus|frameworks|import|in-a-run|web\/|outages|backup\.|commands|render/;
+export const SLOWEST =
+  /verdicts|crashes|corpus|frameworks|import|in-a-run|web\/|outages|backup\.|commands|render/;
