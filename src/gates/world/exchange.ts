@@ -1,3 +1,5 @@
+import { generalised } from "../../browser/findings.ts";
+
 export type Row = Record<string, unknown>;
 
 /** One request to the scratch backend, or to the app's own server, that may say something about the app. */
@@ -65,6 +67,6 @@ export function replyIn(text: string): Pick<Exchange, "code" | "message" | "deta
 }
 
 /** The same for all tries of one write, such as `POST items`. */
-export function operationOf({ method, target }: Pick<Exchange, "method" | "target">): string {
-  return `${method} ${target}`;
+export function operationOf({ api, method, target }: Exchange): string {
+  return `${method} ${api === "server" ? generalised(target) : target}`;
 }

@@ -1,5 +1,4 @@
 import type { ScratchBackend } from "../../backend/scratch/scratch-backend.ts";
-import { generalised } from "../../browser/findings.ts";
 import type { WireRequest, WireResponse } from "../../browser/observations.ts";
 import type { Circumstances, RequestProblem, Traffic } from "../../browser/world.ts";
 import type { AppBackend } from "../../preview/app.ts";
@@ -62,7 +61,7 @@ export class TrafficLog {
       this.#note({
         api: "server",
         method,
-        target: generalised(pathname),
+        target: pathname.slice(0, 300),
         sent: [],
         wantsRows: false,
         status,
