@@ -70,7 +70,7 @@ export class Projects {
   readonly #policies = new Map<Template, WritePolicy>();
   readonly #refreshes = new Turns();
   readonly #checkouts = new LRUCache<string, Checkout>({
-    max: 200,
+    max: 64,
     maxSize: CHECKOUT_CACHE_BYTES,
     sizeCalculation: ({ tree }) => tree.size + 1,
   });
