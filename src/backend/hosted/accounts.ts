@@ -188,6 +188,11 @@ export class Accounts {
         if (!hasCode(error, "supabase_unauthorized", "supabase_refused")) {
           throw error;
         }
+        // A node that lost the lock may have spent this refresh token, and stored the next.
+        const stored = await this.#tokens(projectId);
+        if (stored && stored.access !== tokens.access) {
+          return stored.access;
+        }
         await this.#forget(projectId);
         throw reconnectNeeded();
       }
