@@ -24,8 +24,10 @@ export async function situationOf(
   template: Template,
   records: RunRecords,
 ): Promise<Situation> {
-  const recent = await records.ofProject(run.projectId, MAX_EARLIER_RUNS + 1);
+  // Read before any wait, since an external agent's first call runs meanwhile.
+  const { tree } = workspace.stage;
   const files = workspace.stage.list();
+  const recent = await records.ofProject(run.projectId, MAX_EARLIER_RUNS + 1);
   const said: string[] = [];
   for (let id = run.spec.continues; id; ) {
     const earlier = recent.find((other) => other.id === id);
@@ -36,7 +38,7 @@ export async function situationOf(
     prompt: run.spec.prompt,
     isNew: run.spec.kind === "scaffold",
     files,
-    digest: digestOf(run.spec.prompt, files, workspace.stage.tree, template),
+    digest: digestOf(run.spec.prompt, files, tree, template),
     said,
     earlierRuns: recent
       .filter(({ id }) => id !== run.id)
