@@ -58,6 +58,23 @@ describe("an app's own packages", () => {
     expect([Object.keys(dependencies), refused]).toEqual([["vitest", "clsx"], ["xlsx"]]);
   });
 
+  test("keep the version that npm locked for a tag, also under an alias", () => {
+    const dependencies = { clsx: "latest", old: "npm:@scope/other@rc", zod: "^3", fresh: "next" };
+    const packages = Object.fromEntries(
+      ["clsx", "old", "zod"].map((name) => [`node_modules/${name}`, { version: "3.0.1" }]),
+    );
+    const wanted = packagesWith({
+      "package.json": JSON.stringify({ dependencies }),
+      "package-lock.json": JSON.stringify({ packages }),
+    });
+    expect(wanted.dependencies).toEqual({
+      clsx: "3.0.1",
+      old: "npm:@scope/other@3.0.1",
+      zod: "^3",
+      fresh: "next",
+    });
+  });
+
   test.each([
     [
       "pnpm-lock.yaml",

@@ -105,3 +105,13 @@ export function pinnedByOthers(ranges: Ranges, tree: Tree): Ranges {
   });
   return Object.fromEntries(pinned);
 }
+
+/** The ranges, with tags such as "latest" replaced by what npm locked. Without an address, npm looks a tag up anew. */
+export function pinnedTags(ranges: Ranges, { packages }: NpmLockfile): Ranges {
+  const pinned = Object.entries(ranges).map(([name, range]) => {
+    const [, alias = "", wanted = range] = /^(npm:@?[^@]+@)(.+)$/.exec(range) ?? [];
+    const version = packages[`node_modules/${name}`]?.version;
+    return [name, version && !semver.validRange(wanted) ? alias + version : range];
+  });
+  return Object.fromEntries(pinned);
+}

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { App } from "../app.ts";
 import { PreviewError } from "../builder.ts";
-import { indirectPins, type NpmLockfile, pinnedByOthers, registryLockfile } from "./lockfiles.ts";
+import { indirectPins, type NpmLockfile, pinnedByOthers, pinnedTags, registryLockfile } from "./lockfiles.ts";
 import { npm } from "./npm.ts";
 import { type NpmOptions, resolveVersions } from "./resolve-versions.ts";
 import {
@@ -64,7 +64,7 @@ export function ownPackages({ template, tree }: Pick<App, "template" | "tree">):
   const { allowed, refused } = splitByOrigin(wanted);
   const lockfile = registryLockfile(tree);
   return {
-    dependencies: lockfile ? allowed : pinnedByOthers(allowed, tree),
+    dependencies: lockfile ? pinnedTags(allowed, lockfile) : pinnedByOthers(allowed, tree),
     overrides: registryOverrides(tree.text("package.json") ?? "{}", allowed),
     lockfile,
     pins: lockfile ? {} : indirectPins(allowed, tree),
