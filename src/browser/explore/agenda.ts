@@ -44,6 +44,8 @@ const namesIn = ({ controls, forms }: Observation["screen"]): { name: string }[]
 ];
 
 export class Agenda {
+  /** Where a form to sign up or in was seen. */
+  readonly accountRoutes = new Set<string>();
   readonly #routes: Set<string>;
   readonly #touched: Touched;
   readonly #touchedRoutes = new Set<string>();
@@ -87,6 +89,9 @@ export class Agenda {
       const isTouched = [...form.fields, ...form.submits].some(({ name }) => mentions(name));
       const name = form.submits[0]?.name ?? form.fields[0]?.name ?? "";
       const rank = isAccountForm(form) ? RANKS.accountForm : RANKS.form;
+      if (rank === RANKS.accountForm) {
+        this.accountRoutes.add(route);
+      }
       if (this.#isNew(key, `${route} ${form.shape} ${form.fields.length}`)) {
         this.#tasks.push(
           ...firstVariants(form).map((variant) => ({

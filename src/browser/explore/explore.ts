@@ -15,6 +15,7 @@ import { Walk, type Warning } from "./walk.ts";
 /** Budgets are counts and never times, so that a busy machine gets as far as an idle one. */
 const MAX_TASKS = 160;
 const MAX_TASKS_TO_GET_IN = 40;
+const MAX_TASKS_AT_SIGN_IN = 20;
 const MAX_TASKS_AFTERWARDS = 30;
 const MAX_PAGES = 40;
 const MAX_SUSPECTS = 8;
@@ -114,7 +115,14 @@ class Explorer {
   async #getIn(): Promise<Exploration["account"]> {
     const walk = this.#walk;
     const isIn = () => walk.session === "member";
-    await this.#work(this.#asVisitor, MAX_TASKS_TO_GET_IN, ({ last }) => !last && !isIn());
+    const mayHelp = ({ last }: Task) => !last && !isIn();
+    await this.#work(this.#asVisitor, MAX_TASKS_TO_GET_IN, mayHelp);
+    // Large public pages can use up that budget before the way in gets its turn.
+    await this.#work(
+      this.#asVisitor,
+      MAX_TASKS_AT_SIGN_IN,
+      (task) => mayHelp(task) && this.#asVisitor.accountRoutes.has(task.route),
+    );
     if (isIn()) {
       await walk.photograph("Signed up through the app's own form");
       return "own form";

@@ -92,7 +92,14 @@ const commands = {
 
 export type Commands = typeof commands;
 
-if (window === top && location.protocol === "http:") {
+/** The backend's replies are sandboxed, so no callback runs in one, and any wait there would never end. */
+function runsCallbacks(): boolean {
+  const target = new EventTarget();
+  target.addEventListener("probe", (event) => event.preventDefault());
+  return !target.dispatchEvent(new Event("probe", { cancelable: true }));
+}
+
+if (window === top && location.protocol === "http:" && runsCallbacks()) {
   watchWork();
   installClock();
   watchRequests();

@@ -2,6 +2,8 @@ import type { Overflow } from "../observations.ts";
 import { all, ancestorsOf, placesOf } from "./elements.ts";
 
 const clips = (element: Element): boolean => getComputedStyle(element).overflowX !== "visible";
+/** Such a box, a toast for one, can stick out without adding to what scrolls. */
+const isFixed = (element: Element): boolean => getComputedStyle(element).position === "fixed";
 
 /** What makes the page scroll sideways, if it does. */
 export function findOverflow(): Overflow | undefined {
@@ -18,7 +20,10 @@ export function findOverflow(): Overflow | undefined {
     return Math.max(right + scrollX, clientWidth - left - scrollX) > clientWidth + 1;
   };
   const outside = all("body *").filter(
-    (element) => sticksOut(element) && !ancestorsOf(element.parentElement).slice(0, -2).some(clips),
+    (element) =>
+      sticksOut(element) &&
+      !ancestorsOf(element).some(isFixed) &&
+      !ancestorsOf(element.parentElement).slice(0, -2).some(clips),
   );
   const culprit =
     outside[0] ?? all("body *").findLast((box) => box.scrollWidth > clientWidth) ?? document.body;

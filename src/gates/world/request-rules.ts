@@ -210,6 +210,12 @@ async function rulingOn(exchange: Exchange, facts: Facts): Promise<Ruling> {
       }
       return DENIED.test(message) ? denied(exchange, facts) : status >= 500 ? fault("") : undefined;
     case "auth":
+      if (code === "not_available") {
+        return {
+          verdict: "notReached",
+          advice: "Social sign-in, phone and MFA need a connected Supabase project, and a check has none.",
+        };
+      }
       // A sign-up that a trigger refuses shows the user only that the database failed.
       return status === 500
         ? databaseRuling({ ...exchange, code: "", message: details || message }, facts)

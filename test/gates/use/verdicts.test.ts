@@ -45,6 +45,48 @@ test("a control that does nothing and a field with no name are warnings", async 
   );
 });
 
+const signUpForm = `<form action={(form) => void supabase.auth.signUp({ email: String(form.get("email")), password: String(form.get("password")) })}>
+  <h1>New here</h1><label>Email <input name="email" type="email" required /></label>
+  <label>Password <input name="password" type="password" required /></label><button>Register</button></form>`;
+
+test("buttons that leave for a social sign-in or a raw reply of the backend don't stall the check", async () => {
+  const files = home(`import { supabase } from "@/lib/supabase";
+export const Home = () => <main>${signUpForm}
+  <button onClick={() => supabase.auth.signInWithOAuth({ provider: "google" })}>Google</button>
+  <button onClick={() => location.assign("/_supabase/auth/v1/settings")}>Details</button></main>;`);
+  const { use, verified } = await check(previews, appWith(files));
+  expect(verified).toBe(true);
+  expect(use.note).toContain("own form");
+  expect(use.notReached).toEqual([expect.stringMatching(/not reached\. Social sign-in/)]);
+});
+
+test("the sign-up form gets its turn after a change to a public page with many controls", async () => {
+  // Each at its own depth, since the rows of a list count as one.
+  const topics = Array.from(
+    { length: 45 },
+    (_, depth) =>
+      `${"<div>".repeat(depth)}<button>Topic ${"x".repeat(depth)}</button>${"</div>".repeat(depth)}`,
+  );
+  const files = home(`import { Link, Route, Routes } from "react-router";
+import { Join } from "./Join";
+const Front = () => <main><h1>Topics</h1><Link to="/in">Come in</Link>
+  ${topics.join("")}</main>;
+export const Home = () => <Routes><Route path="/" element={<Front />} /><Route path="/in" element={<Join />} /></Routes>;`);
+  const joining = {
+    "src/components/Join.tsx": `import { supabase } from "@/lib/supabase";\nexport const Join = () => ${signUpForm};`,
+  };
+  const { use } = await check(previews, appWith({ ...files, ...joining }), { base: appWith(joining).tree });
+  expect(use.note).toContain("own form");
+});
+
+test("a toast that is fixed to the window isn't blamed for a wide page", async () => {
+  const wide = home(`export const Home = () => <main><ol className="fixed left-4 w-full"><li>Saved</li></ol>
+  <h1 className="w-[500px]">Hi</h1></main>;`);
+  expect((await check(previews, appWith(wide))).text).toContain(
+    '<h1 class="w-[500px]"> makes it 500 px wide',
+  );
+});
+
 test("a quiz is played to its last page", async () => {
   const quiz = home(`import { useState } from "react";
 const ANSWERS = "ash birch cedar elm fir hazel larch maple oak pine rowan spruce willow yew".split(" ");
