@@ -1,6 +1,10 @@
+import type { Checks } from "../backend/checks.ts";
+import { asHistory, MIGRATIONS, PENDING, sqlFilesIn } from "../backend/migration-files.ts";
 import { describeReport } from "../gates/describe-report.ts";
 import type { GateReport, GateResult } from "../gates/report.ts";
 import { Refusal } from "../platform/errors.ts";
+import type { Template } from "../projects/templates.ts";
+import type { Tree } from "../projects/tree.ts";
 import { storePictures } from "./gate-pictures.ts";
 import type { RunParts } from "./run-parts.ts";
 import type { FinishCall } from "./tool-dispatcher.ts";
@@ -20,12 +24,34 @@ function refusalOf(report: GateReport, toolName: string): Refusal {
   });
 }
 
+/**
+ * An imported app's types may name what its migrations lack. What breaks only because a migration had them written
+ * anew is an old fault, so the base gets the types of its own migrations.
+ */
+async function comparableBase(
+  { tree, base }: Candidate,
+  { isImported, databaseTypes }: Template,
+  checks: Checks,
+): Promise<Tree | undefined> {
+  if (
+    !isImported ||
+    !base?.files.has(databaseTypes) ||
+    base.text(databaseTypes) === tree.text(databaseTypes)
+  ) {
+    return base;
+  }
+  const { types } = await checks.replay(
+    asHistory([MIGRATIONS, PENDING].flatMap((folder) => sqlFilesIn(base, folder))),
+  );
+  return types ? base.with({ [databaseTypes]: types }) : base;
+}
+
 /** Runs the gates on the tree that would be committed. A report that doesn't pass is a refusal. */
 export async function verify(
-  { tree, base }: Candidate,
+  candidate: Candidate,
   call: FinishCall,
   { project, journal, controller }: Pick<RunParts, "project" | "journal" | "controller">,
-  { checker, blobs }: Pick<ToolServices, "checker" | "blobs">,
+  { checker, blobs, databases }: Pick<ToolServices, "checker" | "blobs" | "databases">,
 ): Promise<GateReport> {
   async function record(result: GateResult): Promise<void> {
     const { gate, status, milliseconds } = result;
@@ -38,8 +64,8 @@ export async function verify(
   }
 
   const { signal } = controller;
-  const report = await checker.verify(project, tree, {
-    base,
+  const report = await checker.verify(project, candidate.tree, {
+    base: await comparableBase(candidate, project.template, databases.checks.of(project.accountId)),
     signal,
     waivers: call.request.waive,
     onResult: record,

@@ -205,3 +205,27 @@ test("with no sandbox, the report says how the preview may differ", async () => 
     message: expect.stringMatching(/may differ.*Tailwind 3.*bubblewrap/),
   });
 });
+
+test("code that types a function which no migration creates doesn't block the first migration's run", async () => {
+  const uses = (part, name) =>
+    `import type { Database } from "./integrations/supabase/types";\nexport type Used = Database["public"]["${part}"]["${name}"];`;
+  const project = await api.importZip(
+    zipOf({
+      ...app,
+      "tsconfig.json": '{ "compilerOptions": { "strict": true }, "include": ["src"] }',
+      "src/integrations/supabase/types.ts":
+        "export type Database = { public: { Tables: { tips: { Row: { id: number } } }; Functions: { tally: { Returns: number } } } }",
+      "src/tally.ts": uses("Functions", "tally"),
+      "supabase/migrations/20250101000000_tips.sql":
+        "create table tips (id int primary key);\nalter table tips enable row level security;",
+    }),
+  );
+  const agent = await service.edit(project.id);
+  await agent.mustPass("db_migrate", { name: "note", sql: "alter table tips add note text;" });
+  await agent.write({ "src/new.ts": uses("Tables", "nowhere") });
+  expect((await agent.call("builder_done", { summary: "Add notes" })).text).toMatch(
+    /types:\n- src\/new\.ts[^\n]*\n\n/,
+  );
+  await agent.write({ "src/new.ts": uses("Tables", "tips") });
+  expect((await agent.done()).text).toMatch(/before this change remain: 1\. src\/tally\.ts/);
+});

@@ -59,6 +59,12 @@ async function denied(exchange: Exchange, facts: Facts): Promise<Ruling> {
   if (!userId && facts.hasAccounts && !policies.some(({ namesVisitors }) => namesVisitors)) {
     return undefined;
   }
+  const [, refusedFunction] = /permission denied for function (\S+)/.exec(message) ?? [];
+  if (refusedFunction) {
+    return fault(
+      `The role may not run ${refusedFunction}. Grant it execute with db_migrate, or stop using the function.`,
+    );
+  }
   if (message.includes("permission denied")) {
     return fault(
       "The role has no grant for this. Add the policy that allows it with db_migrate, or stop sending it.",

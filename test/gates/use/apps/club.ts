@@ -156,6 +156,14 @@ export const cases = casesOf(
           "on public.socios for select to authenticated using (club in (select club from public.socios where socio = auth.uid()))",
         ],
       ],
+      "a policy calls a function that users may not run": [
+        /may not run es_socio/,
+        [
+          "sql",
+          "alter publication",
+          "alter function public.es_socio set schema extensions;\nrevoke execute on function extensions.es_socio from public, anon, authenticated;\nalter publication",
+        ],
+      ],
       "the founder isn't made a member": [
         /Adding to "mensajes"/,
         ["sql", "insert into public.socios values (new.id, new.creador);", ""],
