@@ -84,9 +84,11 @@ export interface Builder {
 
 export { PreviewError };
 
+export function placed({ file, line, message }: SourceFault): string {
+  return file ? `${[file, line].filter(Boolean).join(":")}: ${message}` : message;
+}
+
 export function buildFailure(faults: SourceFault[]): PreviewError {
-  const lines = faults.map(
-    ({ file, line, message }) => `- ${[file, line].filter(Boolean).join(":")}: ${message}`,
-  );
+  const lines = faults.map((fault) => `- ${placed(fault)}`);
   return new PreviewError(`The app doesn't build:\n${lines.slice(0, 20).join("\n")}`);
 }

@@ -5,7 +5,7 @@ import type { Functions } from "../../backend/functions/functions.ts";
 import { asHistory, MIGRATIONS, sqlFilesIn } from "../../backend/migration-files.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { App } from "../../preview/app.ts";
-import { PreviewError, type SourceFault } from "../../preview/builder.ts";
+import { PreviewError, placed, type SourceFault } from "../../preview/builder.ts";
 import { ownToolsOf } from "../../preview/own-tools/own-template.ts";
 import { reasonsForOwnTools } from "../../preview/own-tools/reasons.ts";
 import type { Previews } from "../../preview/previews.ts";
@@ -17,9 +17,6 @@ const MAX_LEAKS = 40;
 const MAX_SKIPPED = 10;
 const BUILD_MS = 15 * 60_000;
 const TOOLS = { vite: "Vite", "tanstack-start": "TanStack Start", next: "Next.js", sveltekit: "SvelteKit" };
-
-const placed = ({ file, line, message }: SourceFault) =>
-  file ? `${[file, line].filter(Boolean).join(":")}: ${message}` : message;
 
 function skippedItems(skipped: SkippedStatement[]): ReportItem[] {
   const items = skipped.slice(0, MAX_SKIPPED).map(({ file, line, reason }): ReportItem => {
