@@ -88,8 +88,9 @@ export class Agenda {
       const key = this.#formKey(form, route);
       const isTouched = [...form.fields, ...form.submits].some(({ name }) => mentions(name));
       const name = form.submits[0]?.name ?? form.fields[0]?.name ?? "";
-      const rank = isAccountForm(form) ? RANKS.accountForm : RANKS.form;
-      if (rank === RANKS.accountForm) {
+      const isAccount = isAccountForm(form);
+      const rank = isAccount ? RANKS.accountForm : RANKS.form;
+      if (isAccount) {
         this.accountRoutes.add(route);
       }
       if (this.#isNew(key, `${route} ${form.shape} ${form.fields.length}`)) {
@@ -101,7 +102,7 @@ export class Agenda {
             rank,
             isTouched,
             variant,
-            isAccountForm: rank === RANKS.accountForm,
+            isAccountForm: isAccount,
           })),
         );
       }

@@ -4,7 +4,7 @@ import semver from "semver";
 import { parse as parseYaml } from "yaml";
 import { z } from "zod";
 import type { Tree } from "../../projects/tree.ts";
-import { isRegistryVersion, type Ranges } from "./wanted.ts";
+import { isRegistryVersion, type Ranges, splitAlias } from "./wanted.ts";
 
 export const NPM_LOCKFILE = "package-lock.json";
 export const OTHER_LOCKFILES = ["pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"];
@@ -109,7 +109,8 @@ export function pinnedByOthers(ranges: Ranges, tree: Tree): Ranges {
 /** The ranges, with tags such as "latest" replaced by what npm locked. Without an address, npm looks a tag up anew. */
 export function pinnedTags(ranges: Ranges, { packages }: NpmLockfile): Ranges {
   const pinned = Object.entries(ranges).map(([name, range]) => {
-    const [, alias = "", wanted = range] = /^(npm:@?[^@]+@)(.+)$/.exec(range) ?? [];
+    const { aliased, version: wanted } = splitAlias(range);
+    const alias = aliased ? `npm:${aliased}@` : "";
     const version = packages[`node_modules/${name}`]?.version;
     return [name, version && !semver.validRange(wanted) ? alias + version : range];
   });

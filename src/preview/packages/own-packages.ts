@@ -11,6 +11,7 @@ import {
   LINTERS_AND_TESTERS,
   type Ranges,
   readManifest,
+  splitAlias,
 } from "./wanted.ts";
 
 const BUILD_CONFIG = /^(vite|postcss|tailwind|next|svelte|babel)\.config\.\w+$/;
@@ -31,7 +32,7 @@ export type OwnPackages = {
 };
 
 function comesFromRegistry([name, range]: [string, string]): boolean {
-  const [, aliased = name, version = range] = /^npm:(@?[^@]+)@(.+)$/.exec(range) ?? [];
+  const { aliased = name, version } = splitAlias(range);
   return isRegistryVersion(name, "*") && isRegistryVersion(aliased, version);
 }
 

@@ -29,6 +29,12 @@ export function isRegistryVersion(name: string, range: string): boolean {
   return validateName(name).validForOldPackages && isVersion && !/\.(tgz|tar|tar\.gz)$/i.test(range);
 }
 
+/** The package and the version in a range such as `npm:other@^2`. A plain range is its own version. */
+export function splitAlias(range: string): { aliased?: string; version: string } {
+  const [, aliased, version = range] = /^npm:(@?[^@]+)@(.+)$/.exec(range) ?? [];
+  return { aliased, version };
+}
+
 export function isMentioned(name: string, tree: Tree, within = /^src\/.*\.([jt]sx?|css)$/): boolean {
   const quoted = [`"${name}"`, `'${name}'`, `"${name}/`, `'${name}/`];
   return [...tree.files].some(
