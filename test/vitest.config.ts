@@ -19,6 +19,8 @@ export default defineConfig({
     sequence: { sequencer: SlowestFirst },
     testTimeout: 180_000,
     hookTimeout: 300_000,
+    // The default second is too short while two files share the cores.
+    expect: { poll: { timeout: 30_000 } },
     // Node runs the source itself, as it does in the product.
     experimental: { viteModuleRunner: false },
     projects: [

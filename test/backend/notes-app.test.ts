@@ -77,7 +77,7 @@ test("two people sign up in the preview of a notes app, and neither sees the oth
   for (const { name, page } of people) {
     await page.reload();
     await page.getByText("1 notes").waitFor();
-    expect(await page.getByRole("listitem").allTextContents()).toEqual([`A secret of ${name}`]);
+    await expect.poll(() => page.getByRole("listitem").allTextContents()).toEqual([`A secret of ${name}`]);
   }
 });
 

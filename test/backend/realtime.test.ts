@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { createClient } from "@supabase/supabase-js";
-import { afterAll, afterEach, expect, test, vi } from "vitest";
+import { afterAll, afterEach, expect, test } from "vitest";
 import { upgradeToBackend } from "../../src/preview/backend-socket.ts";
 import { askBackend } from "../../src/preview/serve.ts";
 import { KEYS, PROJECT, scratchBackends, treeWith } from "../support/scratch.ts";
@@ -59,7 +59,7 @@ test("a change reaches only those whose policies let them read the row", async (
   await ann.from("tasks").update({ title: "Build" }).eq("id", data.id);
   await ann.from("tasks").delete().eq("id", data.id);
   await eve.from("tasks").insert({ team: 2, title: "Her own" });
-  await vi.waitFor(() => expect([his.length, hers.length]).toEqual([3, 1]));
+  await expect.poll(() => [his.length, hers.length]).toEqual([3, 1]);
   expect(his).toMatchObject([
     { eventType: "INSERT", new: data, table: "tasks" },
     { eventType: "UPDATE", new: { title: "Build" }, old: { id: data.id } },
@@ -83,8 +83,8 @@ test("filters and events narrow a subscription, and a write that is undone is ne
     { team: 1, title: "b", cost: 100 },
   ]);
   await ann.from("tasks").update({ title: "c" }).eq("title", "b");
-  await vi.waitFor(() => expect(named.map((change) => change.new.title)).toEqual(["a", "c"]));
-  expect(dear.map((change) => change.new.title)).toEqual(["b"]);
+  await expect.poll(() => named.map((change) => change.new.title)).toEqual(["a", "c"]);
+  await expect.poll(() => dear.map((change) => change.new.title)).toEqual(["b"]);
 });
 
 test("a subscription to a table outside the publication says how to add it", async () => {
@@ -100,9 +100,9 @@ test("broadcasts go by socket and by HTTP, and not back to their sender", async 
     [hers, his].map((channel) => listening(channel, "broadcast", { event: "move" })),
   );
   await hers.send({ type: "broadcast", event: "move", payload: { x: 1 } });
-  await vi.waitFor(() => expect(heard).toMatchObject([{ payload: { x: 1 } }]));
+  await expect.poll(() => heard).toMatchObject([{ payload: { x: 1 } }]);
   await visitor.channel("room").httpSend("move", { x: 2 });
-  await vi.waitFor(() => expect(own).toMatchObject([{ payload: { x: 2 } }]));
+  await expect.poll(() => own).toMatchObject([{ payload: { x: 2 } }]);
 });
 
 test("presence follows who joins and leaves", async () => {
@@ -111,9 +111,9 @@ test("presence follows who joins and leaves", async () => {
   await listening(hers, "presence", { event: "sync" });
   await hers.track({ mood: "busy" });
   await listening(his, "presence", { event: "sync" });
-  await vi.waitFor(() => expect(his.presenceState()).toMatchObject({ ann: [{ mood: "busy" }] }));
+  await expect.poll(() => his.presenceState()).toMatchObject({ ann: [{ mood: "busy" }] });
   await ann.removeChannel(hers);
-  await vi.waitFor(() => expect(his.presenceState()).toEqual({}));
+  await expect.poll(() => his.presenceState()).toEqual({});
 });
 
 test("a private channel follows the policies on realtime.messages, and hears the database", async () => {
@@ -122,5 +122,5 @@ test("a private channel follows the policies on realtime.messages, and hears the
   const heard = await join(bob);
   await expect(join(eve)).rejects.toThrow("Unauthorized");
   await scratch.query(`select realtime.send('{"n": 1}', 'ping', 'team:1')`);
-  await vi.waitFor(() => expect(heard).toMatchObject([{ event: "ping", payload: { n: 1 } }]));
+  await expect.poll(() => heard).toMatchObject([{ event: "ping", payload: { n: 1 } }]);
 });

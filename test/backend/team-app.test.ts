@@ -93,7 +93,7 @@ test("teammates see each other's change live and a stranger doesn't, a password 
     await page.getByLabel("Password").fill("correct horse");
     await page.getByRole("button", { name: "Sign in" }).click();
     await page.getByText("Live").waitFor();
-    expect(await page.getByRole("heading").innerText()).toBe("The </script> board");
+    await expect.poll(() => page.getByRole("heading").innerText()).toBe("The </script> board");
     pages[name] = page;
   }
   const { ann, bob, eve } = pages;
@@ -107,8 +107,8 @@ test("teammates see each other's change live and a stranger doesn't, a password 
     await page.getByText(title).waitFor();
   }
   await expect.poll(() => ann.getByRole("listitem").allInnerTexts()).toEqual(["Plan", "Build"]);
-  expect(await bob.getByRole("listitem").allInnerTexts()).toEqual(["Plan", "Build"]);
-  expect(await eve.getByRole("listitem").allInnerTexts()).toEqual(["Her own"]);
+  await expect.poll(() => bob.getByRole("listitem").allInnerTexts()).toEqual(["Plan", "Build"]);
+  await expect.poll(() => eve.getByRole("listitem").allInnerTexts()).toEqual(["Her own"]);
 
   await bob.getByRole("button", { name: "Pay" }).click();
   await bob.getByText("Paid: pi_1").waitFor();

@@ -106,7 +106,7 @@ test("the kit works by keyboard", async () => {
   await page.getByText("Inside").waitFor({ state: "detached" });
   await expect.poll(() => page.evaluate("document.activeElement.textContent")).toBe("Open");
   await page.getByRole("tab", { name: "A" }).press("ArrowLeft");
-  expect(await page.getByRole("tabpanel").textContent()).toBe("Second");
+  await expect.poll(() => page.getByRole("tabpanel").textContent()).toBe("Second");
 });
 
 test.each(["light", "dark"])("the kit has no accessibility violations in %s", async (scheme) => {

@@ -40,13 +40,13 @@ test("a production build runs from a plain file server, with its backend baked i
   const page = await newPage();
 
   await page.goto(`${origin}/deep/link`);
-  expect(await page.textContent("h1")).toBe(`${origin}/_supabase key`);
+  await expect.poll(() => page.textContent("h1")).toBe(`${origin}/_supabase key`);
   expect(await page.$eval("main", (main) => getComputedStyle(main).padding)).toBe("28px");
   expect(await page.$eval("img", (image) => image.decode().then(() => image.naturalWidth))).toBe(9);
 
   files = await build({ SUPABASE_URL: `${origin}/hosted`, SUPABASE_ANON_KEY: "other" });
   await page.reload();
-  expect(await page.textContent("h1")).toBe(`${origin}/hosted other`);
+  await expect.poll(() => page.textContent("h1")).toBe(`${origin}/hosted other`);
 });
 
 test("it holds hashed assets and public files, and nothing of the preview", async () => {

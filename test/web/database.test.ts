@@ -23,9 +23,9 @@ async function deadAddress() {
 test("with no key the first screen offers three ways on, and says what the machine lacks", async () => {
   const page = await openStudio(service);
   await button(page, "Connect your agent").click();
-  expect(await page.getByRole("figure", { name: "Claude Code" }).innerText()).toMatch(
-    /^claude mcp add stagewright -e STAGEWRIGHT_DATA_DIR=.* -- node \S+stagewright\.js mcp$/,
-  );
+  await expect
+    .poll(() => page.getByRole("figure", { name: "Claude Code" }).innerText())
+    .toMatch(/^claude mcp add stagewright -e STAGEWRIGHT_DATA_DIR=.* -- node \S+stagewright\.js mcp$/);
   await expectAccessible(page, "own-agent");
   await page.keyboard.press("Escape");
   await expectAccessible(page, "first-run");
@@ -63,9 +63,13 @@ test("SQL that waits shows what it breaks, and the chat says what became of it",
   await page.getByRole("link", { name: "waits for your review" }).first().click();
   const card = (name) => page.getByRole("region", { name: new RegExp(`Pending SQL .*${name}`) });
   await button(card("drop_check_ins"), "Update the code with it").waitFor();
-  expect(await card("drop_check_ins").innerText()).toMatch(/Rows affected: 0.*must change with it: src\//s);
+  await expect
+    .poll(() => card("drop_check_ins").innerText())
+    .toMatch(/Rows affected: 0.*must change with it: src\//s);
   const habits = page.getByRole("row", { name: /public\.habits/ }).getByRole("cell");
-  expect(await habits.allTextContents()).toEqual(["No access", "No access", "readaddchangedelete"]);
+  await expect
+    .poll(() => habits.allTextContents())
+    .toEqual(["No access", "No access", "readaddchangedelete"]);
   await expectAccessible(page, "database");
 
   await button(card("drop_habits"), "Discard").click();
@@ -86,7 +90,7 @@ test("a pasted address that doesn't answer gets a warning, and the published sit
   await page.getByLabel("Project URL").fill(await deadAddress());
   await page.getByLabel("Publishable or anon key").fill(`sb_secret_${"a1".repeat(12)}`);
   await button(page, "Connect").click();
-  expect(await page.getByRole("dialog").getByRole("alert").innerText()).toMatch(/secret/i);
+  await expect.poll(() => page.getByRole("dialog").getByRole("alert").innerText()).toMatch(/secret/i);
   await page.getByLabel("Publishable or anon key").fill("sb_publishable_made_up");
   await button(page, "Connect").click();
   await page.getByText(/didn't answer/).waitFor();

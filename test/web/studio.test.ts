@@ -1,4 +1,4 @@
-import { afterAll, expect, test, vi } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { newPage } from "../support/browser.ts";
 import { done, say, startFakeAnthropic, use, writes } from "../support/fake-anthropic.ts";
 import { greeting, smallApp } from "../support/mcp-agent.ts";
@@ -52,7 +52,9 @@ test("a prompt, a question, a preview, an edit, an undo and a restore, all in pl
   await button(page, "Howdy").click();
   await lineSays(page, /^Verified/);
   await shows(page, "Howdy");
-  expect(await page.locator(".prompt").allInnerTexts()).toEqual(["A friendly greeting page", "Howdy"]);
+  await expect
+    .poll(() => page.locator(".prompt").allInnerTexts())
+    .toEqual(["A friendly greeting page", "Howdy"]);
   await expect
     .poll(() => page.locator(".step summary .grow").allInnerTexts())
     .toEqual(["Looked through the project", "Added the greeting", "Changed the app's main screen"]);
@@ -60,9 +62,9 @@ test("a prompt, a question, a preview, an edit, an undo and a restore, all in pl
   expect(said.match(/Say Howdy/g)).toHaveLength(1);
   expect(said).not.toMatch(/builder_done|Glob|tokens|render|\b[0-9a-f]{7}\b/);
   await button(page, /^Verified/).click();
-  expect(await chat(page).innerText()).toMatch(
-    /render.*committed as [0-9a-f]{7}.*claude-.*350 tokens.*About \$/s,
-  );
+  await expect
+    .poll(() => chat(page).innerText())
+    .toMatch(/render.*committed as [0-9a-f]{7}.*claude-.*350 tokens.*About \$/s);
 
   model.script([
     use("Edit", { file_path: GREETING, old_string: "Howdy", new_string: "Ahoy" }),
@@ -72,7 +74,7 @@ test("a prompt, a question, a preview, an edit, an undo and a restore, all in pl
   await lineSays(page, /^Verified/, 2);
   await shows(page, "Ahoy");
   await page.getByText("Changed the greeting").click();
-  expect(await page.locator(".diff-line.added").innerText()).toContain("Ahoy");
+  await expect.poll(() => page.locator(".diff-line.added").innerText()).toContain("Ahoy");
   await expectAccessible(page, "project");
   await button(page, "Undo").click();
   await lineSays(page, "Undone", 2);
@@ -120,18 +122,16 @@ test("the shield and Plan hold from home, over a reload, in a reply and for the 
   await expectAccessible(page, "plan");
   const long = page.locator(".prompt p", { hasText: "The end." });
   const isCut = () => long.evaluate((text) => text.scrollHeight > text.clientHeight);
-  expect(await isCut()).toBe(true);
+  await expect.poll(isCut).toBe(true);
   await button(page, "Show all").click();
-  expect(await isCut()).toBe(false);
+  await expect.poll(isCut).toBe(false);
 
   model.script(writes({ [GREETING]: greeting("Planned") }));
   await button(page, "Build this plan").click();
   await approval(page).waitFor();
   expect(firstPrompt()).toMatch(/image\/webp.*Build this plan/);
-  expect([await isPressed(page, "Build"), await isPressed(page, "Ask before each change")]).toEqual([
-    true,
-    true,
-  ]);
+  await expect.poll(() => isPressed(page, "Build")).toBe(true);
+  expect(await isPressed(page, "Ask before each change")).toBe(true);
   const [project] = (await api.projects()).projects;
   const runs = await api.runs(project.id);
   expect(runs.map(({ mode, supervised }) => `${mode} ${supervised}`)).toEqual([
@@ -161,7 +161,9 @@ test("keys decide only on a card that has the focus, and a rejection has its own
   await button(page, "Ask before each change").click();
   await sendPrompt(page, "Change the greeting");
   await approval(page).getByText("Unwanted").waitFor();
-  expect(await approval(page).innerText()).toMatch(/May the agent change the greeting\?.*Greeting\.tsx/s);
+  await expect
+    .poll(() => approval(page).innerText())
+    .toMatch(/May the agent change the greeting\?.*Greeting\.tsx/s);
   await expectAccessible(page, "approval");
   const [{ id, pending }] = await api.runs(project.id);
 
@@ -202,7 +204,7 @@ test("a message reaches a working agent, and after a stop it continues the draft
   await sendPrompt(page, "And make it blue");
   await page.locator(".prompt", { hasText: "And make it blue" }).waitFor();
   await button(page, "Phone width").click();
-  expect((await page.locator("iframe").boundingBox()).width).toBe(390);
+  await expect.poll(() => page.locator("iframe").boundingBox()).toMatchObject({ width: 390 });
   await expectAccessible(page, "working");
 
   await button(page, "Stop").click();
@@ -213,7 +215,7 @@ test("a message reaches a working agent, and after a stop it continues the draft
   await sendPrompt(page, "keep going");
   await lineSays(page, /^Verified/, 3);
   await shows(page, "Half done");
-  expect(await page.locator(".prompt").last().innerText()).toBe("keep going");
+  await expect.poll(() => page.locator(".prompt").last().innerText()).toBe("keep going");
 
   const agent = await service.edit(project.id);
   await agent.write({ [GREETING]: greeting("Unwanted") });
@@ -266,9 +268,7 @@ test("each runtime error offers a fix behind the shield, and the picker takes a 
   await page.getByText(`button · ${GREETING}:8`).waitFor();
   model.script([done("Nothing to do")]);
   await sendPrompt(page, "Make this larger");
-  await vi.waitFor(() => expect(firstPrompt()).toMatch(/Make this larger.*Greeting\.tsx:8/), {
-    timeout: 20_000,
-  });
+  await expect.poll(firstPrompt).toMatch(/Make this larger.*Greeting\.tsx:8/);
 });
 
 test("a lost service and an ended session are said, and the chat catches up on a question that timed out", async () => {
@@ -305,7 +305,7 @@ test("signing in while the service is unreachable doesn't blame the token", asyn
   await page.route("**/v1/session", (route) => route.abort());
   await page.getByLabel("API token").fill(TOKEN);
   await page.keyboard.press("Enter");
-  expect(await page.getByRole("alert").innerText()).toContain("can't be reached");
+  await expect.poll(() => page.getByRole("alert").innerText()).toContain("can't be reached");
 });
 
 test("a model's text stays text, and a preview can't use the session", async () => {
@@ -350,7 +350,7 @@ test("a run with 2,000 events draws only its latest steps, and earlier runs can 
   expect((await service.events(run.id)).length).toBeGreaterThan(2000);
   const page = await openStudio(service, `/projects/${projectId}`);
   await button(page, "Show earlier steps (900)").waitFor();
-  expect(await page.locator(".step").count()).toBe(100);
+  await expect.poll(() => page.locator(".step").count()).toBe(100);
   await button(page, "Show earlier messages").click();
   await page.locator(".prompt", { hasText: "The very first" }).waitFor();
 });
@@ -368,7 +368,7 @@ test("on a phone the studio signs in and out, shows one pane at a time, and says
   await page.keyboard.press("Enter");
 
   await lineSays(page, /^Verified/);
-  expect(await page.locator("iframe").isVisible()).toBe(false);
+  await expect.poll(() => page.locator("iframe").isVisible()).toBe(false);
   await tab(page, "Preview");
   await shows(page, "Hello");
   model.script(changeTo("Ahoy"));
@@ -378,7 +378,7 @@ test("on a phone the studio signs in and out, shows one pane at a time, and says
   await tab(page, "Show me");
   await button(page, "Approve Enter").waitFor();
   await expectAccessible(page, "phone-chat");
-  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
+  await expect.poll(() => page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
   const heights = await page
     .locator("button:visible")
     .evaluateAll((all) => all.map((one) => one.offsetHeight));

@@ -11,7 +11,6 @@ const { api } = service;
 const GREETING = "src/components/Greeting.tsx";
 const editorOf = (page, path = GREETING) => page.getByRole("textbox", { name: `Contents of ${path}` });
 const saved = (page) => page.getByText("Saved", { exact: true }).waitFor();
-const eventually = (read) => expect.poll(read, { timeout: 20_000 });
 
 // Checking an app takes seconds, so the tests share one and start from its first commit.
 const project = await service.project();
@@ -55,10 +54,10 @@ test("unsaved code outlasts its tab, and saves in a row keep the cursor, the und
   await page.keyboard.press("Tab");
   await page.keyboard.type("// three");
   await page.keyboard.press("ControlOrMeta+s");
-  await eventually(() => service.text(id, GREETING)).toBe(`${original}// mine one two\r\n  // three`);
+  await expect.poll(() => service.text(id, GREETING)).toBe(`${original}// mine one two\r\n  // three`);
   await saved(page);
   await page.keyboard.press("ControlOrMeta+z");
-  expect(await editorOf(page).innerText()).toMatch(/two\s*$/);
+  await expect.poll(() => editorOf(page).innerText()).toMatch(/two\s*$/);
 });
 
 test("emptying a file while it is being saved stays as an unsaved edit", async () => {
@@ -76,7 +75,7 @@ test("emptying a file while it is being saved stays as an unsaved edit", async (
   await page.keyboard.press("Delete");
   emptied.resolve();
   await button(page, "Save").click();
-  await eventually(() => service.text(id, GREETING)).toBe("");
+  await expect.poll(() => service.text(id, GREETING)).toBe("");
 });
 
 test("a real conflict shows both sides, and both can be kept", async () => {
@@ -86,7 +85,7 @@ test("a real conflict shows both sides, and both can be kept", async () => {
   await api.saveFile(id, GREETING, greeting("Theirs") + rest);
   await page.keyboard.press("ControlOrMeta+s");
   const conflict = page.getByRole("region", { name: "Conflict" });
-  expect(await conflict.innerText()).toMatch(/Theirs.*\/\/ mine/s);
+  await expect.poll(() => conflict.innerText()).toMatch(/Theirs.*\/\/ mine/s);
   await expectAccessible(page, "conflict");
   await button(page, "Keep both").click();
   await saved(page);
@@ -100,19 +99,19 @@ test("a type error shows in its line before a save, and a broken import after on
     .getByRole("list", { name: "Type errors" })
     .getByText(/missing/)
     .waitFor();
-  expect(await page.locator(".cm-lintRange-error").allInnerTexts()).toContainEqual(
-    expect.stringContaining("import"),
-  );
+  await expect
+    .poll(() => page.locator(".cm-lintRange-error").allInnerTexts())
+    .toContainEqual(expect.stringContaining("import"));
   await page.keyboard.press("ControlOrMeta+s");
   const fault = page.getByRole("alert").filter({ hasText: "The app doesn't build" });
-  expect(await fault.innerText()).toMatch(/Undo.*Fix this.*Greeting\.tsx:4.*missing/s);
+  await expect.poll(() => fault.innerText()).toMatch(/Undo.*Fix this.*Greeting\.tsx:4.*missing/s);
   expect(await page.getByText("Saved", { exact: true }).count()).toBe(0);
   await page.keyboard.press("ControlOrMeta+f");
   await page.getByRole("textbox", { name: "Find" }).waitFor();
   await expectAccessible(page, "code");
   await button(fault, "Undo").click();
   await fault.waitFor({ state: "detached" });
-  await eventually(() => editorOf(page).innerText()).not.toContain("missing");
+  await expect.poll(() => editorOf(page).innerText()).not.toContain("missing");
 });
 
 test("files are found, opened in tabs, made, renamed and deleted, and a protected one says why", async () => {
@@ -125,8 +124,8 @@ test("files are found, opened in tabs, made, renamed and deleted, and a protecte
   await page.getByLabel("Search the project").fill("<H1>hello");
   await button(page, /<h1>Hello/).click();
   await editorOf(page).waitFor();
-  expect(await page.locator(".cm-activeLine").innerText()).toContain("Hello");
-  expect(await openTabs()).toEqual(["App.tsx", "Greeting.tsx"]);
+  await expect.poll(() => page.locator(".cm-activeLine").innerText()).toContain("Hello");
+  await expect.poll(openTabs).toEqual(["App.tsx", "Greeting.tsx"]);
   await expectAccessible(page, "search");
   await page.getByLabel("Search the project").fill("");
 
@@ -147,7 +146,7 @@ test("files are found, opened in tabs, made, renamed and deleted, and a protecte
   await editorOf(page, "src/notes.ts").waitFor();
   await button(page, "Delete this file").click();
   await button(page, "Delete").click();
-  await eventually(openTabs).toEqual(["App.tsx", "Welcome.tsx"]);
+  await expect.poll(openTabs).toEqual(["App.tsx", "Welcome.tsx"]);
   await expect(api.file(id, "src/notes.ts")).rejects.toMatchObject({ status: 404 });
 
   await button(page, "package.json").click();
@@ -174,10 +173,9 @@ test("the preview goes to a typed address or a listed page, and switches between
   const page = await openWith(WITH_PAGES, "preview");
   await page.getByLabel("Pages").selectOption("/about");
   await shows(page, "About us");
-  expect(await page.getByLabel("Pages").locator("option:not([hidden])").allTextContents()).toEqual([
-    "/",
-    "/about",
-  ]);
+  await expect
+    .poll(() => page.getByLabel("Pages").locator("option:not([hidden])").allTextContents())
+    .toEqual(["/", "/about"]);
   await page.getByLabel("Address").fill("item/7");
   await page.keyboard.press("Enter");
   await shows(page, "An item");
@@ -261,17 +259,17 @@ test("Publish leads with the address and how far the site is behind, and a doubl
   const [deploy, ...others] = await api.deploys(id);
   expect(others).toEqual([]);
   await button(page, "Copy the address").click();
-  expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(deploy.stableUrl);
-  expect(await page.getByRole("list", { name: "Deploys" }).innerText()).toMatch(
-    /Edit src\/components\/Greeting\.tsx\s+just now/,
-  );
+  await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(deploy.stableUrl);
+  await expect
+    .poll(() => page.getByRole("list", { name: "Deploys" }).innerText())
+    .toMatch(/Edit src\/components\/Greeting\.tsx\s+just now/);
 
   await api.saveFile(id, GREETING, greeting("Two"));
   await page.getByText("1 change behind").waitFor();
   await page.getByText("No data is open to the public").waitFor();
-  expect(await page.getByRole("list", { name: "Before you publish" }).innerText()).toMatch(
-    /wasn't tried after its latest change.*left-pad \(high\)/s,
-  );
+  await expect
+    .poll(() => page.getByRole("list", { name: "Before you publish" }).innerText())
+    .toMatch(/wasn't tried after its latest change.*left-pad \(high\)/s);
   await expectAccessible(page, "publish");
   await button(page, "Update").click();
   await page.getByText("Up to date").waitFor();
@@ -327,7 +325,9 @@ test("a background server that crashes shows its exit status and output", async 
   await api.cancel(agent.run.id);
   await getByHost((await api.servers(id))[0].url).catch(() => {});
   await page.getByText("Ended with exit status 3").waitFor();
-  expect(await page.getByRole("figure", { name: "Server output" }).innerText()).toContain("out of cheese");
+  await expect
+    .poll(() => page.getByRole("figure", { name: "Server output" }).innerText())
+    .toContain("out of cheese");
   await expectAccessible(page, "tools");
   await button(page, "Dismiss").click();
   await page.getByText("Nothing is running").waitFor();

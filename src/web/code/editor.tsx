@@ -136,7 +136,8 @@ export default function Editor({ id, path, text, faults, jump, isReadOnly, onCha
   }, [faults]);
 
   const { line, visit } = jump ?? {};
-  useEffect(() => {
+  // Before the first paint, or the file flashes at its top.
+  useLayoutEffect(() => {
     if (view.current && visit) {
       const { from } = lineAt(view.current.state.doc, line);
       view.current.dispatch({

@@ -171,12 +171,14 @@ test("a run leaves spans, metrics, logs and a timeline, with a crash as a failur
 
   const page = await openStudio(service, `/projects/${run.projectId}/team`);
   await page.getByText(/^ready · 4 tools · 1 restarts/).waitFor();
-  expect(
-    await page
-      .getByRole("row", { name: /odd_crash/ })
-      .getByRole("cell")
-      .allTextContents(),
-  ).toEqual(["1", "1", expect.stringContaining("ms")]);
+  await expect
+    .poll(() =>
+      page
+        .getByRole("row", { name: /odd_crash/ })
+        .getByRole("cell")
+        .allTextContents(),
+    )
+    .toEqual(["1", "1", expect.stringContaining("ms")]);
   await page.getByTitle("Show the details").click();
   await button(page, "Show the timeline").click();
   await page.getByText("gate render").waitFor();

@@ -137,7 +137,7 @@ describe.each(Object.entries(FRAMEWORKS))("%s", (name, cases) => {
       waitUntil: "networkidle",
     });
     expect(await response.text()).toContain("http://studio.localhost");
-    expect(await page.textContent("h1")).toBe("/rest/v1/rpc/server for anon-key in 2020");
+    await expect.poll(() => page.textContent("h1")).toBe("/rest/v1/rpc/server for anon-key in 2020");
     await page.getByText("Ask").click();
     await page.getByRole("dialog", { name: "/rest/v1/rpc/browser for anon-key" }).waitFor();
 
