@@ -168,6 +168,16 @@ GRANT ALL ON TABLE "public"."orders" TO "anon";\n`;
   });
 });
 
+test("a table that strangers read and change is reported for the change", async () => {
+  const sql = `create table crags (id int primary key, name text);
+alter table crags enable row level security;
+create policy look on crags for select using (true);
+create policy add on crags for insert with check (true);
+create policy edit on crags for update using (true);`;
+  const project = await api.importZip(zipOf({ ...app, "supabase/migrations/20250101000000_crags.sql": sql }));
+  expect(about(project, "security")[0].message).toMatch(/^A visitor (changed|added) .*public\.crags/);
+});
+
 test("of .env, only public values are taken, secrets are named, and the original backend is offered", async () => {
   const env = `\uFEFFVITE_SHOP_NAME="Green house"\r\nVITE_SUPABASE_URL=${ORIGINAL}\r\nVITE_SUPABASE_KEY=${ANON_KEY}\r\nRESEND_KEY=re_1\r\nVITE_AI=sk-ant-${"a".repeat(24)}\r\n`;
   const project = await api.importZip(

@@ -14,6 +14,7 @@ import type { Finding, SkippedStatement } from "../../rls/index.ts";
 import { counted, listed } from "./wording.ts";
 
 const MAX_LEAKS = 40;
+const WORSE_THAN_A_READ = new Set<Finding["code"]>(["rls_off", "write_leak", "escalation"]);
 const MAX_SKIPPED = 10;
 const BUILD_MS = 15 * 60_000;
 const TOOLS = { vite: "Vite", "tanstack-start": "TanStack Start", next: "Next.js", sveltekit: "SvelteKit" };
@@ -30,7 +31,9 @@ function skippedItems(skipped: SkippedStatement[]): ReportItem[] {
 
 /** All of one table's, function's or bucket's, since one migration mends them together. */
 function leakItem(findings: Finding[]): ReportItem {
-  const { object, message, file, line } = findings[0] as Finding;
+  // Told only that visitors read a price list, its owner would miss that they can change it too.
+  const worst = findings.find(({ code, likelyIntended }) => !likelyIntended && WORSE_THAN_A_READ.has(code));
+  const { object, message, file, line } = worst ?? (findings[0] as Finding);
   const more =
     findings.length > 1 ? ` The gate has ${counted(findings.length - 1, "more finding")} on ${object}.` : "";
   const fix = `Close these leaks with db_migrate, and keep the app working. Declare in its access what the app needs to be open.\n${describeFindings(findings)}`;
