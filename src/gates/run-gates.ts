@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { NotJudged } from "../browser/app-browser.ts";
 import type { App } from "../preview/app.ts";
-import { PreviewError } from "../preview/builder.ts";
+import { MissingPackage, PreviewError } from "../preview/builder.ts";
 import type { Tree } from "../projects/tree.ts";
 import { bundleGate } from "./bundle.ts";
 import { functionsGate } from "./functions/functions-gate.ts";
@@ -69,6 +69,13 @@ function merged(gate: string, found: FoundFault[]): Fault[] {
   });
 }
 
+/** One gate has the fault, so that it can be old like any other. Of several missing packages npm names any one. */
+function verdictWithoutPackages(gate: Gate, { message }: MissingPackage): Verdict {
+  return gate === importsGate
+    ? { faults: [{ file: "package.json", message, identity: "a missing package" }] }
+    : { skipped: "The app's packages must install first." };
+}
+
 async function check(gate: Gate, app: App, context: GateContext): Promise<Checked> {
   const started = performance.now();
   const elapsed = () => Math.round(performance.now() - started);
@@ -76,6 +83,9 @@ async function check(gate: Gate, app: App, context: GateContext): Promise<Checke
     return { gate, verdict: await gate.check(app, context), milliseconds: elapsed() };
   } catch (error) {
     context.signal.throwIfAborted();
+    if (error instanceof MissingPackage) {
+      return { gate, verdict: verdictWithoutPackages(gate, error), milliseconds: elapsed() };
+    }
     // A check that couldn't finish proves nothing, so it fails.
     const message =
       error instanceof PreviewError

@@ -2,6 +2,9 @@ import { PreviewError } from "../platform/errors.ts";
 import type { Template } from "../projects/templates.ts";
 import type { App } from "./app.ts";
 
+/** The registry lacks a package or version that the app names. Unlike an outage, that is a fault of the app. */
+export class MissingPackage extends PreviewError {}
+
 export type SourceFault = { message: string; file?: string; line?: number };
 
 /** `development` is slower, and spells out the errors that frameworks shorten in production. */

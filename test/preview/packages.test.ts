@@ -102,3 +102,14 @@ ReactDOM.createRoot(document.getElementById("app")).render(
   expect((await previews.consoleLogs(app))[0].text).toMatch(/^18\./);
   expect(await (await get(previews, app, "/_stagewright/app.css")).text()).toContain("#123456");
 });
+
+test("a version that the registry lacks fails the change that adds it, and leaves later ones unverified", async () => {
+  const broken = appWith(withDependencies({ zustand: "^999.0.0" }));
+  const added = await check(previews, broken, { base: appWith({}).tree });
+  expect(added).toMatchObject({ passed: false, imports: { faults: [{ file: "package.json" }] } });
+
+  const edited = { ...broken, tree: broken.tree.with(home("export const Home = () => <p>Edited</p>;")) };
+  const later = await check(previews, edited, { base: broken.tree });
+  expect(later).toMatchObject({ passed: true, verified: false, render: { status: "skipped" } });
+  expect(later.text).toMatch(/before this change remain: 1\. package\.json: Installing zustand failed/);
+});

@@ -4,7 +4,7 @@ import { undefinedIfMissing } from "../../platform/errors.ts";
 import type { Template } from "../../projects/templates.ts";
 import type { Tree } from "../../projects/tree.ts";
 import type { App } from "../app.ts";
-import { PreviewError } from "../builder.ts";
+import { MissingPackage, PreviewError } from "../builder.ts";
 import { againIfDeleted, cacheKey, ensureEntry, markUsed, relyingOn, SHELVES } from "../cache/entries.ts";
 import { SharedWork } from "../shared-work.ts";
 import { npm } from "./npm.ts";
@@ -48,6 +48,11 @@ type InstalledManifest = {
 
 async function installedManifest(dir: string, name: string): Promise<InstalledManifest> {
   return JSON.parse(await readFile(join(dir, "node_modules", name, "package.json"), "utf8"));
+}
+
+function blameTheApp(error: unknown): never {
+  const isMissing = error instanceof PreviewError && /\bcode (ETARGET|E404)\b/.test(error.message);
+  throw isMissing ? new MissingPackage(error.message) : error;
 }
 
 /** Throws if one of `names` (by default, any package) comes from somewhere other than the registry. */
@@ -95,7 +100,9 @@ export class Installs {
     await mkdir(this.#root, { recursive: true });
     const dir = join(await realpath(this.#root), cacheKey(FORMAT, wanted, process.platform, process.arch));
     await this.#work.join(dir, signal, (shared) =>
-      ensureEntry(dir, (draft) => installOwn(wanted, { dir: draft, env: this.#env, signal: shared })),
+      ensureEntry(dir, (draft) =>
+        installOwn(wanted, { dir: draft, env: this.#env, signal: shared }).catch(blameTheApp),
+      ),
     );
     const names = Object.keys(wanted.dependencies);
     return { dirs: [dir], importable: names, extra: names, refused: wanted.refused };
@@ -116,7 +123,7 @@ export class Installs {
     // Inside the template's folder, so that Node's resolution finds the template's React from there.
     const dir = join(base.dir, SHELVES.extra, cacheKey(extra));
     const installing = this.#work.join(dir, signal, (shared) =>
-      ensureEntry(dir, (draft) => this.#installExtra(draft, extra, base, shared)),
+      ensureEntry(dir, (draft) => this.#installExtra(draft, extra, base, shared).catch(blameTheApp)),
     );
     await relyingOn([base.dir], installing);
     const edition = cacheKey(
