@@ -32,10 +32,12 @@ const DISABLED_FEATURES = [
 /** Chromium puts a socket in its temporary folder, and refuses to start if the path is too long for one. */
 const MAX_TEMP_LENGTH = 60;
 
-// Playwright starts the browser in a session of its own, and doesn't give out its id.
+const NO_OTHER_HOSTS = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1";
+
+// Playwright doesn't give out the browser's id. This hears of every child, so an argument tells ours apart.
 subscribe("child_process", (message) => {
   const child = (message as { process: ChildProcess }).process;
-  child.once("spawn", () => runInBackground(child.pid));
+  child.once("spawn", () => child.spawnargs.includes(NO_OTHER_HOSTS) && runInBackground(child.pid));
 });
 
 export type Launched = { browser: Browser; sandboxed: boolean };
@@ -60,7 +62,7 @@ export async function launchBrowser(executablePath: string, proxyPort: number): 
     `--proxy-server=http://127.0.0.1:${proxyPort}`,
     // Loopback would otherwise skip the proxy, and DNS and WebRTC's UDP never use one.
     "--proxy-bypass-list=<-loopback>",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    NO_OTHER_HOSTS,
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-quic",

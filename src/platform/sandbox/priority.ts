@@ -1,4 +1,4 @@
-import { writeFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
 import { getPriority, setPriority } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -9,8 +9,10 @@ export const LAST = 10;
 const TRIES = 10;
 const RETRY_MS = 110;
 
+const groupOf = (pid: number | "self"): Promise<string> => readFile(`/proc/${pid}/autogroup`, "latin1");
+
 /**
- * Has a child that leads a session of its own, and all that it starts, give way to the service's requests.
+ * Has a child, and all that it starts, give way to the service's requests.
  * It never rejects: the child may have ended already, and works the same at any priority.
  */
 export async function runInBackground(pid: number | undefined, priority = BACKGROUND): Promise<void> {
@@ -19,6 +21,10 @@ export async function runInBackground(pid: number | undefined, priority = BACKGR
   }
   try {
     setPriority(pid, Math.max(priority, getPriority(pid)));
+    // Lowering a session that they share would lower the service, and the terminal that started it.
+    if ((await groupOf(pid)) === (await groupOf("self"))) {
+      return;
+    }
   } catch {
     return;
   }
