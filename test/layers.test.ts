@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
@@ -62,4 +63,14 @@ function pointsDown({ file, target }) {
 test("imports point down the layers", () => {
   expect(imports.length).toBeGreaterThan(100);
   expect(imports.filter((entry) => !pointsDown(entry))).toEqual([]);
+});
+
+test("the service's process doesn't load what only its children use", () => {
+  const program = `import { registerHooks } from "node:module";
+registerHooks({ resolve: (name, context, next) => (console.log(name), next(name, context)) });
+await import("./server/service.ts");`;
+  const args = ["--input-type=module", "-e", program];
+  const loaded = execFileSync(process.execPath, args, { cwd: src, encoding: "utf8" }).split("\n");
+  expect(loaded).toContain("simple-git");
+  expect(loaded.filter((name) => /^(playwright-core|typescript|axe-core)$/.test(name))).toEqual([]);
 });

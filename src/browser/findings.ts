@@ -1,7 +1,14 @@
 // What counts as evidence against an app, in a page that has settled.
 import type { Step } from "../api/journeys.ts";
-import { isStuck, type Overflow, type PageLog, type Place, type Screen, thrownBy } from "./observations.ts";
-import { PHONE } from "./tab.ts";
+import {
+  isStuck,
+  type Overflow,
+  type PageLog,
+  PHONE,
+  type Place,
+  type Screen,
+  thrownBy,
+} from "./observations.ts";
 import type { RequestProblem, Traffic } from "./world.ts";
 
 export type Finding = {

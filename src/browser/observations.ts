@@ -1,5 +1,8 @@
 export type Viewport = { width: number; height: number };
 
+export const DESKTOP = { width: 1280, height: 800 };
+export const PHONE = { width: 360, height: 740 };
+
 /** `declared` routes come from the running router, `guessed` ones from reading the source. */
 export type RouteOrigin = "declared" | "guessed" | "linked";
 

@@ -1,6 +1,6 @@
-import type { Viewport } from "./observations.ts";
+import { DESKTOP, type Viewport } from "./observations.ts";
 import { EMPTY_PAGE } from "./proxy.ts";
-import { DESKTOP, type Tab } from "./tab.ts";
+import type { Tab } from "./tab.ts";
 import type { Tabs } from "./tab-supply.ts";
 import type { World } from "./world.ts";
 

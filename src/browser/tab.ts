@@ -2,14 +2,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Browser, CDPSession, Page } from "playwright-core";
 import { untilAborted } from "../platform/until-aborted.ts";
 import { untilFrozen } from "./freezing.ts";
-import type { Overflow, PageState, Screen, Viewport } from "./observations.ts";
+import { DESKTOP, type Overflow, type PageState, PHONE, type Screen, type Viewport } from "./observations.ts";
 import type { Commands } from "./page/main.ts";
 import { PageEvents } from "./page-events.ts";
 import { pageScript } from "./page-script.ts";
 import { type AppProxy, EMPTY_PAGE } from "./proxy.ts";
-
-export const DESKTOP = { width: 1280, height: 800 };
-export const PHONE = { width: 360, height: 740 };
 
 /** How far the page's clock runs before the page is judged. */
 const SETTLE_MS = 2000;
