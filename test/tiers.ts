@@ -2,19 +2,23 @@
 export const QUICK = {
   nothing: [
     "test/whole-run.test.ts",
-    "test/layers.test.ts",
+    "test/{layers,tiers}.test.ts",
     "test/api/client.test.ts",
     "test/backend/{migration-files,rest}.test.ts",
     "test/gates/{secrets,syntax}.test.ts",
     "test/integrations/{shell,web}/*.test.ts",
     "test/launch/node-runtime.test.ts",
-    "test/platform/{settings,store/cipher,store/format-1}.test.ts",
+    "test/platform/{settings,store/cipher}.test.ts",
     "test/platform/policy/*.test.ts",
     "test/preview/{vite/sources,sandboxed/rewrite}.test.ts",
     "test/projects/**/*.test.ts",
     "test/runs/{redaction,tools/tools,tools/npm-registry}.test.ts",
   ],
-  browser: ["test/gates/source.test.ts", "test/preview/{serve,confinement}.test.ts"],
+  browser: [
+    "test/gates/source.test.ts",
+    "test/platform/store/format-1.test.ts",
+    "test/preview/{serve,confinement}.test.ts",
+  ],
   sandbox: ["test/platform/sandbox/sandbox.test.ts"],
 };
 
