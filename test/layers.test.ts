@@ -12,7 +12,7 @@ const LAYERS = {
     ["runs"],
     ["transfer", "deploys"],
     ["gates"],
-    ["backend", "integrations"],
+    ["backend", "integrations", "models"],
     ["browser"],
     ["preview"],
     ["projects"],
@@ -20,15 +20,15 @@ const LAYERS = {
     ["api"],
     ["rls", "edge"],
   ],
-  server: [["*"], ["assembly"], ["http"], ["upkeep"]],
-  runs: [["*"], ["agents", "tools"]],
+  server: [["*"], ["assembly"], ["http"], ["a2a", "upkeep"]],
+  runs: [["queue"], ["life"], ["session"], ["briefing"], ["*"], ["record"], ["agents", "tools"]],
   integrations: [["bridge", "shell", "web", "images"], ["*"]],
   platform: [["accounts", "nodes", "processes"], ["policy", "store", "sandbox", "telemetry"], ["*"]],
 };
 const MAY_IMPORT_ONLY = {
   "web/": ["api/"],
   "platform/sandbox/": [],
-  "runs/agents/": ["api/", "platform/errors.ts"],
+  "runs/agents/": ["api/", "models/", "platform/errors.ts"],
 };
 
 const src = join(repoRoot, "src");

@@ -12,7 +12,7 @@ export const QUICK = {
     "test/platform/policy/*.test.ts",
     "test/preview/{vite/sources,sandboxed/rewrite}.test.ts",
     "test/projects/**/*.test.ts",
-    "test/runs/{redaction,tools/tools,tools/npm-registry}.test.ts",
+    "test/runs/{record/redaction,tools/tools,tools/npm-registry}.test.ts",
   ],
   browser: [
     "test/gates/source.test.ts",

@@ -2,12 +2,12 @@ import { execFile } from "node:child_process";
 import { access, constants, mkdir } from "node:fs/promises";
 import { promisify } from "node:util";
 import { findBrowser } from "../browser/find-browser.ts";
+import { hasModelSetUp } from "../models/models.ts";
 import { messageOf } from "../platform/errors.ts";
 import { packagePath } from "../platform/package-info.ts";
 import { loadPolicy } from "../platform/policy/policy.ts";
 import { Sandbox } from "../platform/sandbox/sandbox.ts";
 import { readSettings, type Settings } from "../platform/settings.ts";
-import { hasModelSetUp } from "../runs/models.ts";
 import { jsonOption, readArguments } from "./arguments.ts";
 import { findService } from "./connection.ts";
 

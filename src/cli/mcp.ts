@@ -6,7 +6,7 @@ import { messageOf } from "../platform/errors.ts";
 import { packagePath } from "../platform/package-info.ts";
 import { loadPolicy } from "../platform/policy/policy.ts";
 import { readSettings } from "../platform/settings.ts";
-import { describeTool, mcpServer } from "../runs/mcp-server.ts";
+import { describeTool, mcpServer } from "../runs/session/mcp-server.ts";
 import { resolveProfiles } from "../runs/tools/catalog.ts";
 import { readArguments } from "./arguments.ts";
 import { askDirectly } from "./ask-directly.ts";

@@ -1,6 +1,6 @@
 import { findBrowser } from "../browser/find-browser.ts";
+import { hasModelSetUp } from "../models/models.ts";
 import { readSettings, type Settings } from "../platform/settings.ts";
-import { hasModelSetUp } from "../runs/models.ts";
 import { type Drainable, type Service, startService, startWorker } from "../server/service.ts";
 import { readArguments } from "./arguments.ts";
 import { stopRequested } from "./stop-signal.ts";

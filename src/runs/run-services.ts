@@ -1,4 +1,5 @@
 import type { Capabilities } from "../integrations/bridge/capabilities.ts";
+import type { Models } from "../models/models.ts";
 import type { Quotas } from "../platform/accounts/quotas.ts";
 import type { Webhooks } from "../platform/accounts/webhooks.ts";
 import type { Nodes } from "../platform/nodes/nodes.ts";
@@ -9,10 +10,9 @@ import type { Telemetry } from "../platform/telemetry/telemetry.ts";
 import type { PreviewAddresses } from "../preview/addresses.ts";
 import type { Project, Projects } from "../projects/projects.ts";
 import type { ProjectSecrets } from "../projects/secrets.ts";
-import type { EventLog } from "./event-log.ts";
-import type { Models } from "./models.ts";
-import type { RunRecords } from "./records.ts";
-import type { Redact } from "./redaction.ts";
+import type { EventLog } from "./record/event-log.ts";
+import type { RunRecords } from "./record/records.ts";
+import type { Redact } from "./record/redaction.ts";
 import type { Profile } from "./tools/catalog.ts";
 import type { ToolServices } from "./tools/tool.ts";
 

@@ -1,10 +1,10 @@
 import type { Tool } from "@modelcontextprotocol/sdk/types.js";
+import { withPlainSchema } from "../../models/arguments.ts";
+import { type Message, type Model, type Text, text, type UserMessage } from "../../models/model.ts";
 import { RunAbort } from "../../platform/errors.ts";
 import { compacted, messagesToSend } from "./conversation.ts";
 import type { AgentSession, Driver } from "./driver.ts";
 import { ModelCaller } from "./model-caller.ts";
-import { withPlainSchema } from "./models/arguments.ts";
-import { type Message, type Model, type Text, text, type UserMessage } from "./models/model.ts";
 
 const CUT_OFF_TEXT = "Your reply was cut off by its length. Go on with the tools, in smaller steps.";
 const BROKE_OFF =

@@ -10,7 +10,7 @@ import {
   type Text,
   text,
   type UserMessage,
-} from "./models/model.ts";
+} from "../../models/model.ts";
 
 const MAX_STEPS_RECALLED = 150;
 const MAX_RECALLED_LENGTH = 4000;

@@ -2,7 +2,7 @@ import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { type CallToolResult, CallToolResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import type { EventBody } from "../../api/events.ts";
 import type { PromptImage, Usage } from "../../api/runs.ts";
-import type { Model } from "./models/model.ts";
+import type { Model } from "../../models/model.ts";
 
 // The run's clock ends a slow tool, so the SDK's own one-minute timeout must never come first.
 const LONGEST_TIMER_MS = 2 ** 31 - 1;

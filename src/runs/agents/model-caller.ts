@@ -1,10 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Usage } from "../../api/runs.ts";
+import { adviceOn, kindOf } from "../../models/faults.ts";
+import {
+  type Ending,
+  type Model,
+  type ModelEvent,
+  ModelFault,
+  type ModelRequest,
+} from "../../models/model.ts";
 import { RunAbort } from "../../platform/errors.ts";
 import { hasImages, withoutImages } from "./conversation.ts";
 import type { AgentSession } from "./driver.ts";
-import { adviceOn, kindOf } from "./models/faults.ts";
-import { type Ending, type Model, type ModelEvent, ModelFault, type ModelRequest } from "./models/model.ts";
 import { StreamedReply } from "./streamed-reply.ts";
 
 const FIRST_DELAY_MS = 500;

@@ -1,8 +1,15 @@
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
+import { argumentsIn } from "../../models/arguments.ts";
+import {
+  type Call,
+  type Ending,
+  type ModelEvent,
+  type Reply,
+  type Result,
+  text,
+} from "../../models/model.ts";
 import { resultOf } from "./conversation.ts";
 import { type AgentSession, callTool } from "./driver.ts";
-import { argumentsIn } from "./models/arguments.ts";
-import { type Call, type Ending, type ModelEvent, type Reply, type Result, text } from "./models/model.ts";
 
 /** The reason for a reply's end follows its last call at once, and may disown that call. */
 const GRACE_MS = 40;

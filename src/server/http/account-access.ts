@@ -3,7 +3,7 @@ import type { Account } from "../../api/accounts.ts";
 import { RequestError } from "../../platform/errors.ts";
 import { publicAddresses, systemResolver } from "../../platform/public-address.ts";
 import { projectNotFound } from "../../projects/projects.ts";
-import { runNotFound } from "../../runs/records.ts";
+import { runNotFound } from "../../runs/record/records.ts";
 import type { ApiServices } from "./api-services.ts";
 
 const FOR_ANY_ACCOUNT =

@@ -10,7 +10,7 @@ import {
   RequestError,
 } from "../../platform/errors.ts";
 import { isConnectionFault, storeUnavailable } from "../../platform/store/database.ts";
-import type { Redact } from "../../runs/redaction.ts";
+import type { Redact } from "../../runs/record/redaction.ts";
 
 const MAX_LISTED_ISSUES = 5;
 const MAX_MESSAGE_LENGTH = 2000;

@@ -1,8 +1,8 @@
 import { sql } from "kysely";
 import type { Database } from "../../platform/store/database.ts";
 import type { Repository } from "../../projects/repository.ts";
-import { DRAFT_NOTE, DRAFTS } from "../../runs/drafts.ts";
-import type { RunRecords } from "../../runs/records.ts";
+import { DRAFT_NOTE, DRAFTS } from "../../runs/record/drafts.ts";
+import type { RunRecords } from "../../runs/record/records.ts";
 
 export async function projectsWithManyUnfinishedRuns(database: Database, most: number): Promise<string[]> {
   const rows = await database

@@ -1,7 +1,7 @@
 import type { RunEvent } from "../../api/events.ts";
 import { readFact, writeFact } from "../../platform/store/facts.ts";
 import type { Store } from "../../platform/store/store.ts";
-import { screenshotKey } from "../../runs/gate-pictures.ts";
+import { screenshotKey } from "../../runs/record/gate-pictures.ts";
 
 const DAY_MS = 24 * 60 * 60_000;
 const RUNS_AT_ONCE = 20;

@@ -4,7 +4,7 @@ import type { Database } from "../../platform/store/database.ts";
 import type { Store } from "../../platform/store/store.ts";
 import { IS_ACTIVE, isUuid } from "../../platform/store/tables.ts";
 import { PACKS } from "../../projects/repository-record.ts";
-import { CHECKPOINTS } from "../../runs/checkpoints.ts";
+import { CHECKPOINTS } from "../../runs/life/checkpoints.ts";
 
 // A blob is stored before the row that names it, so a young one may be about to be named.
 const GRACE_MS = 6 * 60 * 60_000;

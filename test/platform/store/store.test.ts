@@ -7,9 +7,9 @@ import { JobQueue } from "../../../src/platform/store/job-queue.ts";
 import { log } from "../../../src/projects/history.ts";
 import { Tree } from "../../../src/projects/tree.ts";
 import { commitOnHead } from "../../../src/projects/versions.ts";
-import { EventLog } from "../../../src/runs/event-log.ts";
-import { LeaseLost } from "../../../src/runs/lease.ts";
-import { RunRecords } from "../../../src/runs/records.ts";
+import { EventLog } from "../../../src/runs/record/event-log.ts";
+import { LeaseLost } from "../../../src/runs/record/lease.ts";
+import { RunRecords } from "../../../src/runs/record/records.ts";
 import { newInstallation, openParts } from "../../support/service.ts";
 
 const treeOf = (text) => new Tree([["a.txt", Buffer.from(text)]]);

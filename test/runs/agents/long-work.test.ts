@@ -1,7 +1,7 @@
 import { afterAll, expect, test, vi } from "vitest";
+import { withPlainSchema } from "../../../src/models/arguments.ts";
 import { messagesToSend } from "../../../src/runs/agents/conversation.ts";
-import { withPlainSchema } from "../../../src/runs/agents/models/arguments.ts";
-import { digestOf } from "../../../src/runs/project-digest.ts";
+import { digestOf } from "../../../src/runs/briefing/project-digest.ts";
 import { template } from "../../preview/apps.ts";
 import { done, say, startFakeAnthropic, use } from "../../support/fake-anthropic.ts";
 import { smallApp } from "../../support/mcp-agent.ts";

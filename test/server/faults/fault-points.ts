@@ -5,7 +5,7 @@ import { LedgerRecords } from "../../../src/backend/ledger-records.ts";
 import { DeployRecords } from "../../../src/deploys/deploy-records.ts";
 import { Repository } from "../../../src/projects/repository.ts";
 import { RepositoryRecord } from "../../../src/projects/repository-record.ts";
-import { EventLog } from "../../../src/runs/event-log.ts";
+import { EventLog } from "../../../src/runs/record/event-log.ts";
 import { familyOf } from "../../support/processes.ts";
 
 const file = process.env.FAULT_FILE;

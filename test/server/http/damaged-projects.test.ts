@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { zipSync } from "fflate";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Repository } from "../../../src/projects/repository.ts";
-import { RunRecords } from "../../../src/runs/records.ts";
+import { RunRecords } from "../../../src/runs/record/records.ts";
 import { template } from "../../preview/apps.ts";
 import { cloneOf, git } from "../../support/git.ts";
 import { greeting, smallApp } from "../../support/mcp-agent.ts";

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import { expect, onTestFinished, test } from "vitest";
-import { screenshotKey } from "../../../src/runs/gate-pictures.ts";
+import { screenshotKey } from "../../../src/runs/record/gate-pictures.ts";
 import { removeOldEvents } from "../../../src/server/upkeep/old-events.ts";
 import { openParts, startTestService } from "../../support/service.ts";
 

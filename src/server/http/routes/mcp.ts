@@ -2,8 +2,8 @@ import { WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/
 import type { Context } from "hono";
 import { RequestError } from "../../../platform/errors.ts";
 import { isSame } from "../../../platform/is-same.ts";
-import { endingNotes } from "../../../runs/external-notes.ts";
-import type { RunRecord } from "../../../runs/records.ts";
+import { endingNotes } from "../../../runs/life/external-notes.ts";
+import type { RunRecord } from "../../../runs/record/records.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
 import { presentedToken } from "../credentials.ts";

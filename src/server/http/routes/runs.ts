@@ -3,8 +3,8 @@ import { streamSSE } from "hono/streaming";
 import { z } from "zod";
 import { answerSchema, runMessageSchema, runSchema } from "../../../api/runs.ts";
 import { RequestError } from "../../../platform/errors.ts";
-import { loadImages } from "../../../runs/attachments.ts";
-import { discardDraft } from "../../../runs/drafts.ts";
+import { loadImages } from "../../../runs/record/attachments.ts";
+import { discardDraft } from "../../../runs/record/drafts.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
 import {

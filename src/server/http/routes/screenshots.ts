@@ -1,7 +1,7 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { RequestError } from "../../../platform/errors.ts";
-import { screenshotKey } from "../../../runs/gate-pictures.ts";
+import { screenshotKey } from "../../../runs/record/gate-pictures.ts";
 import type { ApiServices } from "../api-services.ts";
 import { type Api, bytes, errors, idParameter, inertResponse } from "../openapi.ts";
 

@@ -8,8 +8,8 @@ import {
   runSchema,
   scaffoldRequestSchema,
 } from "../../../api/runs.ts";
-import type { Caller } from "../../../runs/intake.ts";
-import type { RunRecord } from "../../../runs/records.ts";
+import type { Caller } from "../../../runs/queue/intake.ts";
+import type { RunRecord } from "../../../runs/record/records.ts";
 import { accountOf } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { allowEmptyBody, limitBody, MIB } from "../body-limit.ts";

@@ -1,0 +1,69 @@
+import { join } from "node:path";
+import { WorkingCopy } from "../../projects/stage/working-copy.ts";
+import type { RunServices } from "../run-services.ts";
+import { liveOutput } from "../session/live-output.ts";
+import type { RunParts } from "../session/run-parts.ts";
+import { ToolDispatcher } from "../session/tool-dispatcher.ts";
+import type { ToolResources } from "../tools/tool.ts";
+import { type CheckpointServices, Checkpoints } from "./checkpoints.ts";
+import { Team, type TeamServices } from "./team.ts";
+import { Workspace } from "./workspace.ts";
+
+/** A run whose agent can call tools. */
+export type OpenRun = RunParts & {
+  workspace: Workspace;
+  team: Team;
+  dispatcher: ToolDispatcher;
+  checkpoints: Checkpoints;
+};
+
+/** Makes the stage: from a checkpoint, or from head with the draft of the run that this one continues. */
+export async function openWorkspace(
+  { project, journal, controller, checkpoint }: RunParts,
+  { records, stagesDir, addresses }: Pick<RunServices, "records" | "stagesDir" | "addresses">,
+): Promise<Workspace> {
+  const { id, spec } = journal.record;
+  const previewUrl = addresses.url(project.name);
+  const parts = { project, journal, controller, previewUrl, dir: join(stagesDir, id) };
+  return checkpoint
+    ? Workspace.reopen(parts, checkpoint)
+    : Workspace.open(parts, spec.continues ? await records.get(spec.continues) : undefined);
+}
+
+/** Puts the tools to work on the stage. */
+export async function openTools(
+  run: RunParts,
+  workspace: Workspace,
+  services: CheckpointServices & TeamServices & Pick<RunServices, "toolServices" | "stagesDir">,
+): Promise<OpenRun> {
+  const { project, journal, controller } = run;
+  const { toolServices, stagesDir } = services;
+  const { id, spec, attempt } = journal.record;
+  if (attempt > 1) {
+    // The turn that was cut off may have applied a migration, which no checkpoint has.
+    await workspace.stage.writeAsService(await toolServices.databases.uncommittedFiles(project, id));
+  }
+  if (spec.mode === "build") {
+    toolServices.checker.keepWarm(project, () => workspace.stage.tree, controller.signal);
+  }
+
+  const { scratchFolders } = toolServices.policy.commands;
+  const resources: Omit<ToolResources, "team"> = {
+    ...toolServices,
+    runId: id,
+    spec,
+    project,
+    stage: workspace.stage,
+    user: run.questions,
+    secrets: run.secrets,
+    commands: { copy: new WorkingCopy(join(stagesDir, id, "commands"), project.policy, scratchFolders) },
+    redact: journal.redact,
+    unstoppable: (step) => workspace.unstoppable(step),
+    liveOutput: () => liveOutput(journal),
+    reportMigrations: (migrations) => journal.update({ migrations }),
+  };
+  const team = new Team(run, resources, services);
+  const dispatcher = new ToolDispatcher(run, { ...resources, team });
+  const checkpoints = new Checkpoints({ ...run, workspace, team }, services);
+  return { ...run, workspace, team, dispatcher, checkpoints };
+}
