@@ -102,8 +102,8 @@ export async function getByHost(url, headers = {}) {
   return { status: response.statusCode, headers: response.headers, body: await text(response) };
 }
 
-function clientSide(url, env) {
-  const api = new StagewrightClient({ url, token: TOKEN });
+function clientSide(url, env, token = TOKEN) {
+  const api = new StagewrightClient({ url, token });
   const external = { prompt: "A greeting", agent: "external" };
   const side = {
     url,
@@ -112,7 +112,7 @@ function clientSide(url, env) {
     /** For the first node on a shared store, its own folder. */
     dataDir: join(env.STAGEWRIGHT_DATA_DIR, env.STAGEWRIGHT_DATABASE_URL ? "nodes/1" : ""),
     fetch: (path, init = {}) =>
-      fetch(url + path, { ...init, headers: { authorization: `Bearer ${TOKEN}`, ...init.headers } }),
+      fetch(url + path, { ...init, headers: { authorization: `Bearer ${token}`, ...init.headers } }),
     post: (path, body, headers = {}) =>
       side.fetch(path, {
         method: "POST",
@@ -144,7 +144,8 @@ export async function startTestService(extra = {}) {
   const env = await testEnv(extra);
   const service = await startService(env);
   stops.push(service.close);
-  return { ...clientSide(service.url, env), close: service.close, drain: service.drain };
+  const { url, token, close, drain } = service;
+  return { ...clientSide(url, env, token), token, close, drain };
 }
 
 /** `node` is the command that runs the script, for a test that wraps it or preloads a fault. */

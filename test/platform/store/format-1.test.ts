@@ -1,19 +1,11 @@
-import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { zstdDecompressSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { newPage } from "../../support/browser.ts";
-import { scratchDir } from "../../support/folders.ts";
 import { agentFor } from "../../support/mcp-agent.ts";
+import { releasedFolder } from "../../support/released-data.ts";
 import { startTestService } from "../../support/service.ts";
 
-// A whole data folder of format 1, with throwaway keys. Never make it again: it stands for what users have.
-const archive = zstdDecompressSync(readFileSync(new URL("format-1.tar.zst", import.meta.url)));
-
 test("a data folder of format 1 opens whole", async () => {
-  const dir = scratchDir();
-  execFileSync("tar", ["-xf", "-"], { cwd: dir, input: archive });
-  const service = await startTestService({ STAGEWRIGHT_DATA_DIR: dir });
+  const service = await startTestService(releasedFolder("format-1"));
   const { api } = service;
 
   const [project] = (await api.projects()).projects;

@@ -1,9 +1,7 @@
-import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { zstdDecompressSync } from "node:zlib";
 import { Webhook } from "standardwebhooks";
 import { create, extract } from "tar";
 import { afterAll, expect, test, vi } from "vitest";
@@ -13,6 +11,7 @@ import { scratchDir } from "../../support/folders.ts";
 import { cloneOf, git } from "../../support/git.ts";
 import { serveOnLoopback } from "../../support/loopback.ts";
 import { agentFor } from "../../support/mcp-agent.ts";
+import { expectAllOf65828ef, releasedBackup, releasedFolder } from "../../support/released-data.ts";
 import { getByHost, newInstallation, spawnCli, startTestService, testEnv } from "../../support/service.ts";
 import { visitorOf } from "../../support/supabase-client.ts";
 import { scriptRun } from "../faults/scenario.ts";
@@ -30,19 +29,10 @@ async function backUp(installation) {
   return file;
 }
 
-async function restored(file, setUp) {
+async function restored(file, setUp, settings = {}) {
   const installation = await newInstallation(setUp);
   expect(await cli(["restore", file], installation)).toMatchObject({ code: 0, stderr: "" });
-  return startTestService({ ...installation, ...model.env });
-}
-
-function formatOneFolder() {
-  const dir = scratchDir();
-  const archive = zstdDecompressSync(
-    readFileSync(new URL("../../platform/store/format-1.tar.zst", import.meta.url)),
-  );
-  execFileSync("tar", ["-xf", "-"], { cwd: dir, input: archive });
-  return { STAGEWRIGHT_DATA_DIR: dir };
+  return startTestService({ ...installation, ...model.env, ...settings });
 }
 
 /** All that the API and the app show of an installation, less the ports. */
@@ -80,7 +70,7 @@ async function habitsIn(service, projectId) {
 }
 
 test("a running installation moves to Postgres and S3 and back, with nothing lost", async () => {
-  const first = await startTestService(formatOneFolder());
+  const first = await startTestService(releasedFolder("format-1"));
   const [project] = (await first.api.projects()).projects;
   const { key } = await first.api.createKey(project.accountId);
   const odd = await first.api.scaffold({
@@ -165,7 +155,7 @@ test("a webhook that wasn't taken yet is sent after the restore, and one that wa
 });
 
 test("a backup that the running service can't finish leaves no file", async () => {
-  const service = await startTestService(formatOneFolder());
+  const service = await startTestService(releasedFolder("format-1"));
   const [{ id }] = (await service.api.projects()).projects;
   rmSync(join(service.dataDir, "repositories", `${id}.git`, "objects"), { recursive: true });
   const dir = scratchDir();
@@ -185,8 +175,22 @@ test("a stored backup of format 1 restores whole", async () => {
   expect(await service.api.keys(project.accountId)).toHaveLength(1);
 });
 
+test("a stored backup of d53d397 brings back a published app with its rows", async () => {
+  const service = await restored(await releasedBackup("d53d397"), "embedded");
+  const [{ id }] = (await service.api.projects()).projects;
+  const [deploy] = await service.api.deploys(id);
+  expect((await getByHost(deploy.stableUrl)).status).toBe(200);
+  expect((await habitsIn(service, id)).rows).toMatchObject([{ name: "Water the plants" }]);
+});
+
+test("a stored backup of 65828ef restores whole", async () => {
+  await expectAllOf65828ef(
+    await restored(await releasedBackup("65828ef"), "embedded", { STAGEWRIGHT_API_TOKEN: "" }),
+  );
+});
+
 test("a damaged or newer backup, a full target and a cut-off restore are each refused with the fix", async () => {
-  const source = formatOneFolder();
+  const source = releasedFolder("format-1");
   const file = await backUp(source);
   const bytes = readFileSync(file);
   const target = await newInstallation("embedded");
