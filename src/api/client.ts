@@ -44,12 +44,14 @@ export type * from "./capabilities.ts";
 export type * from "./database.ts";
 export type * from "./deploys.ts";
 export type * from "./editor.ts";
-export { hasEnded, type RunEvent } from "./events.ts";
+export { hasEnded, type RunEvent, type ToolOutcome } from "./events.ts";
+export type { Gap, GapKind } from "./gaps.ts";
 export type * from "./models.ts";
 export type * from "./projects.ts";
 export type * from "./remote.ts";
 export type * from "./runs.ts";
 export type { ServiceInfo } from "./service.ts";
+export type { StepWords } from "./step-words.ts";
 export type * from "./team.ts";
 export { ApiError, type CallOptions, type ClientOptions } from "./transport.ts";
 

@@ -1,5 +1,7 @@
 // What a person who changes a project without an agent asks for.
+
 import { z } from "zod";
+import { gapSchema } from "./runs.ts";
 
 const path = z.string().min(1).max(1000);
 const faults = z.array(
@@ -43,6 +45,7 @@ export const textChangeSchema = z.strictObject({
 
 export const textResultSchema = changeResultSchema.extend({
   verified: z.boolean(),
+  gaps: z.array(gapSchema),
   unverified: z.array(z.string()),
 });
 

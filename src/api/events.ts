@@ -1,7 +1,11 @@
 import type { Approval, Question, Run, RunStatus } from "./runs.ts";
+import type { StepWords } from "./step-words.ts";
 
 /** What a tool tells the user beyond its text for the model. */
-export type ToolDetails = { path?: string; diff?: string; outputId?: string };
+export type ToolDetails = { path?: string; diff?: string; outputId?: string; answer?: string };
+
+/** `rejected` is the user's no, `timed_out` their silence, and `stopped` the end of the run or of its process. */
+export type ToolOutcome = "done" | "failed" | "rejected" | "timed_out" | "stopped";
 
 export type EventBody =
   | ({ type: "status" } & Pick<Run, "status" | "reason" | "message" | "turns" | "usage">)
@@ -12,7 +16,7 @@ export type EventBody =
   | { type: "message"; text: string }
   /** The model is still writing this call. `subject` is its file or its name. */
   | { type: "writing"; name: string; subject: string }
-  | { type: "tool_call"; callId: string; name: string; input: unknown; role?: string }
+  | { type: "tool_call"; callId: string; name: string; input: unknown; step: StepWords; role?: string }
   /** What the running command has printed since the last of these. */
   | { type: "output"; text: string }
   | { type: "handoff"; from: string; to: string; message: string }
@@ -20,6 +24,9 @@ export type EventBody =
       type: "tool_result";
       callId: string;
       name: string;
+      outcome: ToolOutcome;
+      /** Replaces that of the call, now that more is known. */
+      step?: StepWords;
       isError: boolean;
       changed: boolean;
       text: string;

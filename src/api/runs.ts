@@ -1,7 +1,9 @@
 import { z } from "zod";
 import { impactSchema } from "./backend.ts";
 import { runMigrationSchema } from "./database.ts";
+import { GAP_KINDS } from "./gaps.ts";
 import { modelNameSchema } from "./models.ts";
+import { VERBS } from "./step-words.ts";
 
 export const MAX_PROMPT_LENGTH = 50_000;
 export const MAX_IMAGES = 4;
@@ -100,6 +102,15 @@ export const changePreviewSchema = z.object({
     .describe("What `approveAll` would cover. Without it, an approval is for one call"),
 });
 
+const stepWordsSchema = z
+  .object({
+    verb: z.enum(VERBS),
+    object: z.string(),
+    goal: z.string().optional(),
+    kind: z.enum(["looks", "asks", "finishes"]).optional(),
+  })
+  .describe("What the call does, for a person");
+
 const waitSchema = z.object({ id: z.string(), expiresAt: z.iso.datetime() });
 
 export const questionSchema = waitSchema.extend({
@@ -116,6 +127,7 @@ export const approvalSchema = waitSchema.extend({
   kind: z.literal("approval"),
   tool: z.string(),
   input: z.unknown(),
+  step: stepWordsSchema,
   ...changePreviewSchema.shape,
 });
 
@@ -135,6 +147,8 @@ export const faultSchema = z.object({
   screenshot,
 });
 
+export const gapSchema = z.object({ kind: z.enum(GAP_KINDS), message: z.string() }).meta({ id: "Gap" });
+
 export const gateResultSchema = z
   .object({
     gate: z.string(),
@@ -143,11 +157,12 @@ export const gateResultSchema = z
     note: z.string().optional(),
     milliseconds: z.number(),
     warnings: z.array(faultSchema).optional(),
-    notReached: z.array(z.string()).optional(),
-    isIncomplete: z
-      .boolean()
+    gaps: z.array(gapSchema).describe("What it left out"),
+    notReached: z
+      .array(z.string())
       .optional()
-      .describe("It found no new fault, but couldn't do the main part of its work"),
+      .describe("The messages of its incomplete and not_reached gaps"),
+    isIncomplete: z.boolean().optional().describe("It has an incomplete gap"),
     waived: z.array(faultSchema.extend({ why: z.string() })).optional(),
     tried: z.array(z.object({ caption: z.string(), screenshot })).optional(),
     journeys: z
@@ -198,8 +213,11 @@ export const runSchema = z
     previewUrl: z.string().nullable(),
     stageUrl: z.string().nullable().describe("Previews the work in progress, while the run lasts"),
     gates: z.array(gateResultSchema).describe("The latest check"),
-    verified: z.boolean().describe("Every gate ran and passed on the commit, and nothing was waived"),
-    unverified: z.array(z.string()).describe("What was skipped, not reached or waived"),
+    gaps: z
+      .array(gapSchema)
+      .describe("What the commit's check skipped, waived, didn't reach or didn't judge"),
+    verified: z.boolean().describe("Every gate passed on the commit, with no gap other than not_reached"),
+    unverified: z.array(z.string()).describe("The messages of the gaps"),
     migrations: z.array(runMigrationSchema).describe("What db_migrate recorded, however the run ended"),
     usage: usageSchema,
     cost: z.number().nullable().describe("In US dollars at list prices, where the model's are known"),

@@ -1,5 +1,6 @@
 import { styleText } from "node:util";
 import type { RunEvent } from "../api/client.ts";
+import { messagesOf } from "../api/gaps.ts";
 
 const MAX_DETAIL_LENGTH = 100;
 const GATE_MARKS = { passed: ["green", "✓"], failed: ["red", "✗"], skipped: ["yellow", "-"] } as const;
@@ -37,7 +38,8 @@ function lineFor(event: RunEvent): string | undefined {
       const notes = [
         event.note,
         ...event.faults.map((fault) => [fault.file, fault.message].filter(Boolean).join(": ")),
-        ...(event.notReached ?? []),
+        ...messagesOf(event.gaps, "incomplete"),
+        ...messagesOf(event.gaps, "not_reached"),
         ...(event.waived ?? []).map(({ why }) => `Waived: ${why}`),
         ...(event.journeys ?? []).map(({ file, change }) => `${file} was ${change}.`),
       ];

@@ -1,15 +1,14 @@
-import { unexplained } from "../preview/sandboxed/output-faults.ts";
 import type { Gate } from "./gate.ts";
 
 /** Scripts and stylesheets compile into something that a browser can load. */
 export const bundleGate: Gate = {
   name: "bundle",
+  readsSourceOnly: true,
   async check(app, { previews, signal }) {
     const { faults: found, site } = await previews.build(app, signal);
     // The end of a tool's output differs from one run to the next, so it can't tell an old failure from a new one.
-    const identity = unexplained("build");
     const faults = found.map((fault) =>
-      fault.message.startsWith(identity) ? { ...fault, identity } : fault,
+      fault.cause === "unexplained" ? { ...fault, identity: fault.cause } : fault,
     );
     return site || faults.length > 0 ? { faults } : { skipped: "The imports must be fixed first." };
   },

@@ -9,8 +9,8 @@ import type { Project } from "../projects/projects.ts";
 import type { Template } from "../projects/templates.ts";
 import type { Tree } from "../projects/tree.ts";
 import { renderGate } from "./render.ts";
-import type { Fault, GateReport, GateResult } from "./report.ts";
-import { runGates, type Waiver } from "./run-gates.ts";
+import type { Fault, GateReport } from "./report.ts";
+import { type GateOptions, runGates } from "./run-gates.ts";
 import { inWorld, type WorldParts } from "./world/check-world.ts";
 
 type Parts = {
@@ -20,13 +20,6 @@ type Parts = {
   appFor?: AppFor;
   browserPath?: string;
   idleMs?: number;
-};
-
-type VerifyOptions = {
-  signal: AbortSignal;
-  base?: Tree;
-  waivers?: Waiver[];
-  onResult?(result: GateResult): Promise<void> | void;
 };
 
 /** Starting a server only to warm the browser would cost more than it saves. */
@@ -47,7 +40,7 @@ export class Checker {
     this.#browser = new AppBrowser({ browserPath: parts.browserPath, idleMs: parts.idleMs ?? IDLE_MS });
   }
 
-  verify(project: Project, tree: Tree, { base, ...options }: VerifyOptions): Promise<GateReport> {
+  verify(project: Project, tree: Tree, { base, ...options }: GateOptions): Promise<GateReport> {
     const head = base && projectApp(project, base).tree;
     return runGates(projectApp(project, tree), { ...this.#worldParts(project), ...options, base: head });
   }

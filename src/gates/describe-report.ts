@@ -1,5 +1,6 @@
 // The report as the agent reads it.
-import type { Fault, GateReport, GateResult } from "./report.ts";
+import { oldFaultsNote } from "./old-faults.ts";
+import { type Fault, type GateReport, type GateResult, wasNotJudged } from "./report.ts";
 
 const MAX_FAULTS_DESCRIBED = 40;
 const MAX_WARNINGS_DESCRIBED = 8;
@@ -18,18 +19,20 @@ export function describeFault({ file, line, route, message, steps, reply, id }: 
     .join("\n");
 }
 
-function remarks({ results, unverified }: GateReport): string[] {
+function remarks({ results, gaps }: GateReport): string[] {
   const skipped = results
     .filter(({ status }) => status === "skipped")
     .map(({ gate, note }) => `Skipped ${gate}: ${note}`);
-  const old = results.flatMap(({ note }) => note?.match(/Faults that were there before.*/s) ?? []);
+  // A gate that was not judged has said so in its fault.
+  const otherGaps = gaps.filter(({ kind }) => kind !== "skipped" && kind !== "not_judged");
+  const old = results.flatMap(({ oldFaults }) => (oldFaults ? oldFaultsNote(oldFaults) : []));
   const warnings = results.flatMap((result) => result.warnings ?? []).slice(0, MAX_WARNINGS_DESCRIBED);
   const journeys = results
     .flatMap((result) => result.journeys ?? [])
     .map(({ file, change }) => `${file} was ${change}.`);
   return [
     ...skipped,
-    ...unverified.filter((text) => !/^The \w+ check was skipped/.test(text)),
+    ...otherGaps.map(({ message }) => message),
     ...old,
     ...journeys,
     ...(warnings.length > 0 ? [["Warnings:", ...warnings.map(describeFault)].join("\n")] : []),
@@ -61,7 +64,7 @@ function sectionsOf(results: GateResult[]): string[] {
   return sections;
 }
 
-export function describeReport(report: GateReport): string {
+export function describeReport(report: GateReport, finishingTool = "builder_done"): string {
   const { passed, results } = report;
   if (passed) {
     const names = results.filter(({ status }) => status === "passed").map(({ gate }) => gate);
@@ -73,8 +76,8 @@ export function describeReport(report: GateReport): string {
         "take_screenshot and get_console_logs take these steps too. If a fault with an id is how the app is meant to work, pass it in `waive` with a reason for the user; the run is then not verified.",
       ]
     : [];
-  const opening = failed.every(({ isNotJudged }) => isNotJudged)
-    ? "The app was not judged. Call builder_done again."
-    : "The app is not finished. Fix all of these, then call builder_done again.";
+  const opening = wasNotJudged(report)
+    ? `The app was not judged. Call ${finishingTool} again.`
+    : `The app is not finished. Fix all of these, then call ${finishingTool} again.`;
   return [opening, ...sectionsOf(results), ...advice, ...remarks(report)].join("\n\n");
 }

@@ -1,17 +1,19 @@
 import type { App } from "../preview/app.ts";
+import type { SourceFault } from "../preview/builder.ts";
 import type { Previews } from "../preview/previews.ts";
 import type { Tree } from "../projects/tree.ts";
 import type { Fault, GateResult } from "./report.ts";
 import type { CheckWorld } from "./world/check-world.ts";
 
 /** A fault as its gate gives it. */
-export type FoundFault<Evidence = unknown> = Omit<Fault, "id"> & {
-  /** What head's twin of this fault would share with it. By default, its route, file and message. */
-  identity?: string;
-  mayBeWaived?: boolean;
-  /** Comes back to the gate in `suspects`. */
-  evidence?: Evidence;
-};
+export type FoundFault<Evidence = unknown> = Omit<Fault, "id"> &
+  Pick<SourceFault, "cause"> & {
+    /** What head's twin of this fault would share with it. By default, its route, file and message. */
+    identity?: string;
+    mayBeWaived?: boolean;
+    /** Comes back to the gate in `suspects`. */
+    evidence?: Evidence;
+  };
 
 export type GateContext<Evidence = unknown> = {
   previews: Previews;
@@ -25,14 +27,15 @@ export type GateContext<Evidence = unknown> = {
 };
 
 export type Verdict<Evidence = unknown> =
-  | ({ faults: FoundFault<Evidence>[] } & Pick<
-      GateResult,
-      "note" | "warnings" | "notReached" | "pictures" | "journeys" | "isIncomplete"
+  | ({ faults: FoundFault<Evidence>[] } & Partial<
+      Pick<GateResult, "note" | "warnings" | "gaps" | "pictures" | "journeys">
     >)
   | ({ skipped: string } & Pick<GateResult, "journeys">);
 
 /** One check of `builder_done`. Gates run side by side, share one build, and take turns in the world. */
 export type Gate<Evidence = unknown> = {
   name: string;
+  /** It neither opens the app nor calls its backend, so it answers in seconds and needs no turn in the world. */
+  readsSourceOnly?: boolean;
   check(app: App, context: GateContext<Evidence>): Promise<Verdict<Evidence>>;
 };

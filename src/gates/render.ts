@@ -1,3 +1,4 @@
+import { gapsOf } from "../api/gaps.ts";
 import { isStuck, thrownBy, type Visit } from "../browser/observations.ts";
 import type { FoundFault, Gate } from "./gate.ts";
 import { errorIdentity, thrownMessage } from "./use/finding-faults.ts";
@@ -77,7 +78,9 @@ export const renderGate: Gate = {
     return {
       faults: visits.flatMap(visitFaults),
       note: notes.join(" "),
-      ...(unvisited.length > 0 && { notReached: [`Not opened: ${unvisited.slice(0, 20).join(", ")}.`] }),
+      ...(unvisited.length > 0 && {
+        gaps: gapsOf("not_reached", [`Not opened: ${unvisited.slice(0, 20).join(", ")}.`]),
+      }),
     };
   },
 };

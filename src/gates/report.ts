@@ -1,3 +1,4 @@
+import type { Gap, Verification } from "../api/gaps.ts";
 import type { Step } from "../api/journeys.ts";
 
 /** One thing wrong with an app. `message` gives the cause and the fix. */
@@ -23,38 +24,20 @@ export type GateResult = {
   note?: string;
   milliseconds: number;
   warnings?: Fault[];
-  notReached?: string[];
+  gaps: Gap[];
+  /** Those that head has too, which don't fail the change. */
+  oldFaults?: Fault[];
   waived?: (Fault & { why: string })[];
   /** What was tried, in order. */
   pictures?: { caption: string; image: Uint8Array }[];
   /** The journeys that this change alters or removes. */
   journeys?: { file: string; change: "changed" | "removed" }[];
-  /** It found no new fault, but couldn't do the main part of its work. */
-  isIncomplete?: boolean;
-  /** The service failed, and the app may be sound. */
-  isNotJudged?: boolean;
 };
 
-export type GateReport = {
-  passed: boolean;
-  /** Every gate ran and passed, and nothing was waived. */
-  verified: boolean;
-  /** What was skipped, not reached or waived, in words. */
-  unverified: string[];
-  results: GateResult[];
-};
+export type GateReport = Verification & { passed: boolean; results: GateResult[] };
 
-type Judged = Pick<GateResult, "gate" | "status" | "note" | "notReached" | "isIncomplete"> & {
-  waived?: { message: string; why: string }[];
-};
-
-export function verificationOf(results: Judged[]): Pick<GateReport, "verified" | "unverified"> {
-  const unverified = results.flatMap(({ gate, status, note, notReached = [], waived = [] }) => [
-    ...(status === "skipped" ? [`The ${gate} check was skipped. ${note}`] : []),
-    ...waived.map(({ message, why }) => `Waived: ${message.split("\n")[0]} The agent's reason: ${why}`),
-    ...notReached,
-  ]);
-  const isClean = ({ status, waived, isIncomplete }: Judged) =>
-    status === "passed" && !waived && !isIncomplete;
-  return { verified: results.length > 0 && results.every(isClean), unverified };
+/** Whether only the service's own trouble failed the check, so that the same tree may pass next time. */
+export function wasNotJudged({ passed, results }: GateReport): boolean {
+  const failed = results.filter(({ status }) => status === "failed");
+  return !passed && failed.every(({ gaps }) => gaps.some(({ kind }) => kind === "not_judged"));
 }

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { gapsOf, verificationOf } from "../api/gaps.ts";
 import { NotJudged } from "../browser/app-browser.ts";
 import type { App } from "../preview/app.ts";
 import { MissingPackage, PreviewError } from "../preview/builder.ts";
@@ -10,12 +11,12 @@ import { importsGate } from "./imports.ts";
 import { journeysGate } from "./journeys.ts";
 import { identityOf, oldFaultsNote, splitByAge } from "./old-faults.ts";
 import { renderGate } from "./render.ts";
-import { type Fault, type GateReport, type GateResult, verificationOf } from "./report.ts";
+import type { Fault, GateReport, GateResult } from "./report.ts";
 import { redactSecrets, secretsGate } from "./secrets.ts";
 import { typesGate } from "./types.ts";
 import { useGate } from "./use/use-gate.ts";
 import { wiringGate } from "./wiring.ts";
-import { inWorld, type WorldParts } from "./world/check-world.ts";
+import { type CheckWorld, inWorld, type WorldParts } from "./world/check-world.ts";
 
 /** In the order of the report. Where two gates fault one line, the earlier says it better. */
 const GATES = [
@@ -35,12 +36,16 @@ const MAX_MESSAGE_LENGTH = 900;
 
 export type Waiver = { fault: string; why: string };
 
-type Options = WorldParts & {
+export type GateOptions = {
   signal: AbortSignal;
   base?: Tree;
   waivers?: Waiver[];
+  /** Once a gate that reads the source has failed, those that use the app are cut short and skipped. */
+  stopsAtSourceFaults?: boolean;
   onResult?(result: GateResult): Promise<void> | void;
 };
+
+type Options = WorldParts & GateOptions;
 
 type Checked = { gate: Gate; verdict: Verdict; milliseconds: number; failure?: "notJudged" | "refused" };
 
@@ -57,7 +62,7 @@ function merged(gate: string, found: FoundFault[]): Fault[] {
   );
   return [...byCause.values()].slice(0, MAX_FAULTS_KEPT).map((same) => {
     const first = same[0] as FoundFault;
-    const { identity: _identity, evidence: _evidence, mayBeWaived, ...fault } = first;
+    const { identity: _identity, evidence: _evidence, cause: _cause, mayBeWaived, ...fault } = first;
     const id = `${gate}-${createHash("sha256").update(identityOf(first)).digest("hex").slice(0, 6)}`;
     return {
       ...fault,
@@ -98,12 +103,15 @@ async function check(gate: Gate, app: App, context: GateContext): Promise<Checke
 
 const faultsOf = ({ verdict }: Checked): FoundFault[] => ("faults" in verdict ? verdict.faults : []);
 
+const mayBeOld = (checked: Checked): boolean => !checked.failure && faultsOf(checked).length > 0;
+
 function resultOf(checked: Checked, atHead: FoundFault[], waivers: Waiver[]): GateResult {
   const { verdict, milliseconds, failure } = checked;
   const gate = checked.gate.name;
   if ("skipped" in verdict) {
     const { skipped: note, ...rest } = verdict;
-    return { ...rest, gate, status: "skipped", faults: [], note, milliseconds };
+    const gaps = gapsOf("skipped", [`The ${gate} check was skipped. ${note}`]);
+    return { ...rest, gate, status: "skipped", faults: [], gaps, note, milliseconds };
   }
   const { old, added } = splitByAge(verdict.faults, atHead);
   const all = merged(gate, added).map((fault) => ({
@@ -112,58 +120,123 @@ function resultOf(checked: Checked, atHead: FoundFault[], waivers: Waiver[]): Ga
   }));
   const faults = all.flatMap(({ fault, why }) => (why ? [] : [fault]));
   const waived = all.flatMap(({ fault, why }) => (why ? [{ ...fault, why }] : []));
-  const notes = [verdict.note, old.length > 0 && presentable(oldFaultsNote(old))];
+  const oldFaults = old.map(({ route, file, message }) => ({ route, file, message: presentable(message) }));
+  const notes = [verdict.note, old.length > 0 && oldFaultsNote(oldFaults)];
+  const excuses = waived.map(
+    ({ message, why }) => `Waived: ${message.split("\n")[0]} The agent's reason: ${why}`,
+  );
+  const unjudged = failure === "notJudged" ? faults.map(({ message }) => message) : [];
   return {
     ...verdict,
     gate,
     status: faults.length > 0 ? "failed" : "passed",
     faults,
+    gaps: [...gapsOf("not_judged", unjudged), ...gapsOf("waived", excuses), ...(verdict.gaps ?? [])],
     note: notes.filter(Boolean).join(" ") || undefined,
     milliseconds,
     ...(verdict.warnings && { warnings: merged(gate, verdict.warnings).slice(0, MAX_WARNINGS_KEPT) }),
     ...(waived.length > 0 && { waived }),
-    ...(failure === "notJudged" && { isNotJudged: true }),
+    ...(old.length > 0 && { oldFaults }),
   };
+}
+
+/** One check of one tree. */
+class GateRun {
+  readonly #options: Options;
+  readonly #results = new Map<Gate, GateResult>();
+
+  constructor(options: Options) {
+    this.#options = options;
+  }
+
+  async run(app: App): Promise<GateReport> {
+    const { base } = this.#options;
+    const cutShort = new AbortController();
+    const signal = AbortSignal.any([this.#options.signal, cutShort.signal]);
+    const doubtful = await inWorld(app, { ...this.#options, signal }, async (world) => {
+      const source = this.#checkSource(world).then((mayGoOn) => {
+        if (!mayGoOn) {
+          cutShort.abort();
+        }
+        return mayGoOn;
+      });
+      const inUse = GATES.filter((gate) => !gate.readsSourceOnly);
+      const checks = inUse.map((gate) => this.#checkInUse(gate, { world, signal }, source));
+      return (await Promise.all(checks)).flat();
+    });
+    if (base && doubtful.length > 0) {
+      await inWorld({ ...app, tree: base }, this.#options, (world) =>
+        Promise.all(doubtful.map((checked) => this.#compare(checked, world.app, world))),
+      );
+    }
+    const results = GATES.map((gate) => this.#results.get(gate) as GateResult);
+    return {
+      passed: results.every(({ status }) => status !== "failed"),
+      ...verificationOf(results),
+      results,
+    };
+  }
+
+  /** Says whether the gates that use the app are still of interest. */
+  async #checkSource(world: CheckWorld): Promise<boolean> {
+    const { previews, signal, base, stopsAtSourceFaults } = this.#options;
+    const gates = GATES.filter((gate) => gate.readsSourceOnly);
+    await Promise.all(
+      gates.map(async (gate) => {
+        const checked = await check(gate, world.app, { previews, world, signal, base });
+        // What head's build asks of the backend must stay out of the traffic that the other gates judge.
+        const head = base && { ...world.app, tree: base, backend: world.scratch.app };
+        await (head && mayBeOld(checked) ? this.#compare(checked, head, world) : this.#conclude(checked));
+      }),
+    );
+    return !stopsAtSourceFaults || gates.every((gate) => this.#results.get(gate)?.status !== "failed");
+  }
+
+  /** Gives the check back if head must be asked about its faults. */
+  async #checkInUse(
+    gate: Gate,
+    { world, signal }: Pick<GateContext, "world" | "signal">,
+    source: Promise<boolean>,
+  ): Promise<Checked[]> {
+    const { previews, base } = this.#options;
+    const checking = check(gate, world.app, { previews, world, signal, base });
+    // It waits for the source even if it is done first, so that the report doesn't depend on which was faster.
+    await Promise.allSettled([checking, source]);
+    const checked: Checked = (await source)
+      ? await checking
+      : { gate, verdict: { skipped: "The faults in the source must be fixed first." }, milliseconds: 0 };
+    if (base && mayBeOld(checked)) {
+      return [checked];
+    }
+    await this.#conclude(checked);
+    return [];
+  }
+
+  async #compare(checked: Checked, head: App, world: CheckWorld): Promise<void> {
+    const { previews, signal, base } = this.#options;
+    const before = await check(checked.gate, head, {
+      previews,
+      world,
+      signal,
+      base,
+      suspects: faultsOf(checked),
+    });
+    await (before.failure === "notJudged"
+      ? this.#conclude(before)
+      : this.#conclude(checked, faultsOf(before)));
+  }
+
+  async #conclude(checked: Checked, atHead: FoundFault[] = []): Promise<void> {
+    const { signal, waivers = [], onResult } = this.#options;
+    signal.throwIfAborted();
+    const result = resultOf(checked, atHead, waivers);
+    this.#results.set(checked.gate, result);
+    await onResult?.(result);
+  }
 }
 
 /** Runs every gate, and judges the change by what it adds. It rejects only when the signal aborts. */
 export async function runGates(app: App, options: Options): Promise<GateReport> {
-  const { previews, signal, base, waivers = [], onResult } = options;
-  const results = new Map<Gate, GateResult>();
-  const mayBeOld = (checked: Checked) =>
-    base !== undefined && !checked.failure && faultsOf(checked).length > 0;
-  async function conclude(checked: Checked, atHead: FoundFault[]): Promise<void> {
-    signal.throwIfAborted();
-    const result = resultOf(checked, atHead, waivers);
-    results.set(checked.gate, result);
-    await onResult?.(result);
-  }
-
-  signal.throwIfAborted();
-  const all = await inWorld(app, options, (world) =>
-    Promise.all(
-      GATES.map(async (gate) => {
-        const checked = await check(gate, world.app, { previews, world, signal, base });
-        return mayBeOld(checked) ? [checked] : conclude(checked, []).then(() => []);
-      }),
-    ),
-  );
-  const doubtful = all.flat();
-  if (base && doubtful.length > 0) {
-    await inWorld({ ...app, tree: base }, options, (world) =>
-      Promise.all(
-        doubtful.map(async (checked) => {
-          const suspects = faultsOf(checked);
-          const head = await check(checked.gate, world.app, { previews, world, signal, base, suspects });
-          await (head.failure === "notJudged" ? conclude(head, []) : conclude(checked, faultsOf(head)));
-        }),
-      ),
-    );
-  }
-  const inOrder = GATES.map((gate) => results.get(gate) as GateResult);
-  return {
-    passed: inOrder.every(({ status }) => status !== "failed"),
-    ...verificationOf(inOrder),
-    results: inOrder,
-  };
+  options.signal.throwIfAborted();
+  return new GateRun(options).run(app);
 }

@@ -76,6 +76,7 @@ export function findSecrets(text: string): { kind: string; line: number }[] {
 
 export const secretsGate: Gate = {
   name: "secrets",
+  readsSourceOnly: true,
   async check({ tree, template }, { signal, base = template.tree }) {
     const faults: Fault[] = [];
     let lastYield = performance.now();

@@ -33,6 +33,7 @@ function propFirst(fault: SourceFault): SourceFault {
 
 export const typesGate: Gate = {
   name: "types",
+  readsSourceOnly: true,
   async check(app, { previews, signal }) {
     // Code that overwhelmed the bundler would keep the compiler busy until its deadline.
     const hopeless = new AbortController();

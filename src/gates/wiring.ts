@@ -60,6 +60,7 @@ function wiringFaults({ template, tree }: App, symbols: Symbols): Fault[] {
 /** The entry is no longer the placeholder, and really uses a component that the template didn't bring. */
 export const wiringGate: Gate = {
   name: "wiring",
+  readsSourceOnly: true,
   async check(app, { previews, signal, suspects }) {
     // A head that holds only the template, and perhaps a migration, is no excuse for leaving it so.
     if (suspects && app.tree.text(app.template.entry) === app.template.tree.text(app.template.entry)) {
@@ -75,9 +76,7 @@ export const wiringGate: Gate = {
     const faults = wiringFaults(app, outline.symbols);
     const isPlaceholder = outline.symbols.get(`${app.template.entry}#export default`)?.isPlaceholder;
     // A file that doesn't parse has no symbols, and would be blamed here for the wrong thing.
-    const unreadable = buildFaults.some(
-      ({ file = "", message }) => message.startsWith("Syntax error") && !file.endsWith(".css"),
-    );
+    const unreadable = buildFaults.some(({ cause }) => cause === "syntax");
     return faults.length > 0 && unreadable && !isPlaceholder
       ? { skipped: "The syntax errors must be fixed first." }
       : { faults };

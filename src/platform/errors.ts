@@ -3,9 +3,12 @@ export class Refusal extends Error {
   readonly images?: { mediaType: string; bytes: Buffer }[];
   /** The service was at fault, so the same call may succeed. */
   readonly isWorthRepeating?: boolean;
+  /** Set when the cause is the user's no, or their silence. */
+  readonly outcome?: "rejected" | "timed_out";
 
-  constructor(message: string, details: Pick<Refusal, "images" | "isWorthRepeating"> = {}) {
+  constructor(message: string, details: Pick<Refusal, "images" | "isWorthRepeating" | "outcome"> = {}) {
     super(message);
+    this.outcome = details.outcome;
     this.images = details.images;
     this.isWorthRepeating = details.isWorthRepeating;
   }

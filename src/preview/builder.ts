@@ -5,7 +5,13 @@ import type { App } from "./app.ts";
 /** The registry lacks a package or version that the app names. Unlike an outage, that is a fault of the app. */
 export class MissingPackage extends PreviewError {}
 
-export type SourceFault = { message: string; file?: string; line?: number };
+export type SourceFault = {
+  message: string;
+  file?: string;
+  line?: number;
+  /** `syntax`: a script doesn't parse. `unexplained`: a tool failed, and the message is the end of its output. */
+  cause?: "syntax" | "unexplained";
+};
 
 /** `development` is slower, and spells out the errors that frameworks shorten in production. */
 export type BuildMode = "production" | "development";

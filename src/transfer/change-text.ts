@@ -97,9 +97,7 @@ export async function changeText(
   }
 
   const subject = `Change ${quoted(change.from)} to ${quoted(change.to)}`;
-  const isPartial = !report.verified && report.unverified.length === 0;
-  const leftOut = isPartial ? ["A check couldn't do all of its work."] : report.unverified;
-  const message = [subject, "", CHECKED_NOTE, ...leftOut].join("\n");
+  const message = [subject, "", CHECKED_NOTE, ...report.unverified].join("\n");
   const commit = await commitOnHead(project, message, (head) => {
     if (head.id !== base.id) {
       throw new RequestError(
@@ -110,5 +108,5 @@ export async function changeText(
     }
     return tree;
   });
-  return { commit, verified: report.verified, unverified: report.unverified };
+  return { commit, gaps: report.gaps, verified: report.verified, unverified: report.unverified };
 }

@@ -147,7 +147,7 @@ Deno.serve(async (request) => {
   const scratch = await backends.lease(PROJECT, tree);
 
   const world = { scratch, traffic: { forget() {} }, inTurn: pLimit(1) };
-  const { faults, notReached } = await functionsGate.check(
+  const { faults, gaps } = await functionsGate.check(
     { tree },
     { world, signal: new AbortController().signal },
   );
@@ -162,5 +162,5 @@ Deno.serve(async (request) => {
     expect.stringMatching(/^idle: .*serves nothing/s),
     "mistyped:3 Property 'nothing' does not exist on type 'Request'.",
   ]);
-  expect(notReached).toEqual([]);
+  expect(gaps).toEqual([]);
 });

@@ -49,16 +49,23 @@ test("a scaffold and an edit each become one commit that works in a browser", as
   expect(readdirSync(join(service.dataDir, "stages"))).toEqual([]);
 });
 
-test("a rejected builder_done leaves the run going, and an untouched template is rejected", async () => {
+test("a rejected builder_done leaves the run going, and a fault in the source doesn't wait for the browser", async () => {
   const agent = await service.scaffold();
   expect(await agent.call("builder_done", { summary: "Nothing" })).toMatchObject({
     isError: true,
     text: expect.stringContaining("App.tsx"),
   });
-  await agent.write(smallApp());
+  await agent.write({ ...smallApp(), "src/count.ts": 'export const count: number = "one";\n' });
+  expect((await agent.call("builder_done", { summary: "Count" })).text).toMatch(/types:\n- src\/count\.ts:1/);
+  const statuses = Object.fromEntries(
+    (await api.run(agent.run.id)).gates.map(({ gate, status }) => [gate, status]),
+  );
+  expect(statuses).toMatchObject({ bundle: "passed", types: "failed", render: "skipped", use: "skipped" });
+
+  await agent.mustPass("Delete", { file_path: "src/count.ts" });
   await agent.done();
   const run = await api.run(agent.run.id);
-  expect(run.status).toBe("succeeded");
+  expect(run).toMatchObject({ status: "succeeded", verified: true, gaps: [] });
   expect(run.gates.map((gate) => gate.status)).not.toContain("failed");
 });
 
@@ -184,6 +191,20 @@ test("a question pauses the clock, takes one answer, and only two may be asked",
   await api.cancel(ignored.run.id);
 });
 
+test("one question asks for several secrets, and each is stored unseen", async () => {
+  const agent = await service.scaffold();
+  const secrets = ["STRIPE_KEY", "STRIPE_WEBHOOK_SECRET", "MAIL_KEY"];
+  const asking = agent.call("ask_human", { question: "Your keys?", secrets });
+  for (const secret of secrets) {
+    const { pending } = await api.run(agent.run.id, { wait: 30 });
+    expect(pending.secret).toBe(secret);
+    await api.answer(agent.run.id, { id: pending.id, text: `value-of-${secret}` });
+  }
+  expect((await asking).text.match(/is stored/g)).toHaveLength(3);
+  await api.cancel(agent.run.id);
+  expect(JSON.stringify(await service.events(agent.run.id))).not.toContain("value-of");
+});
+
 test("a supervised run asks before each change, and never for a read or a refusal", async () => {
   const agent = await service.scaffold({ supervised: true });
   await agent.mustPass("Read", { file_path: "src/App.tsx" });
@@ -208,6 +229,9 @@ test("a supervised run asks before each change, and never for a read or a refusa
   expect((await agent.call("Read", { file_path: "src/a.ts" })).isError).toBe(true);
   expect((await decide({ approve: true })).isError).toBe(false);
   await api.cancel(agent.run.id);
+  const results = (await service.events(agent.run.id)).filter(({ type }) => type === "tool_result");
+  expect(results.map(({ outcome }) => outcome)).toEqual(["done", "failed", "rejected", "failed", "done"]);
+  expect(results.at(-1).step).toEqual({ verb: "add", object: "the code for a" });
 });
 
 test("a plan changes nothing and ends in the plan", async () => {

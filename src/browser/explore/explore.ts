@@ -1,4 +1,5 @@
 // Uses an app as a new user would: finds the way in, opens every page, tries what is there, and signs out last.
+import { type Gap, gapsOf } from "../../api/gaps.ts";
 import type { Step } from "../../api/journeys.ts";
 import { Actor, type Observation } from "../actor.ts";
 import type { Confirmed, Picture } from "../findings.ts";
@@ -36,7 +37,7 @@ export type Exploration = {
   account: "none needed" | "own form" | "made" | "guest" | "impossible";
   findings: Confirmed[];
   warnings: Warning[];
-  notReached: string[];
+  gaps: Gap[];
   pictures: Picture[];
   pages: number;
   tasks: number;
@@ -52,6 +53,7 @@ class Explorer {
   readonly #accountForms: Task[] = [];
   /** Routes that only the source names may belong to a router under another path. */
   readonly #guessed: Set<string>;
+  readonly #gaps: Gap[] = [];
   #tasks = 0;
   #untouchedLeft = Number.POSITIVE_INFINITY;
 
@@ -77,7 +79,7 @@ class Explorer {
       await this.#useEverything(this.#asMember, ", signed in");
       await this.#finishAsVisitor();
     }
-    const notReached = this.#notReached();
+    const gaps = [...this.#gaps, ...gapsOf("not_reached", this.#notReached())];
     const findings: Confirmed[] = [];
     for (const suspect of walk.suspects.values()) {
       const isRule = walk.works.has(suspect.finding.request?.unlessWorks ?? "");
@@ -86,7 +88,7 @@ class Explorer {
     }
     const { pictures, reached } = walk;
     const warnings = [...walk.warnings.values()];
-    return { account, findings, warnings, notReached, pictures, pages: reached.size, tasks: this.#tasks };
+    return { account, findings, warnings, gaps, pictures, pages: reached.size, tasks: this.#tasks };
   }
 
   get #mayGoOn(): boolean {
@@ -135,7 +137,7 @@ class Explorer {
     const { problem, step } = await walk.take({ as: "ann" });
     walk.entry = problem ? [] : [step];
     if (problem) {
-      walk.notReached.add(`Nothing behind the sign-in was tried. ${problem}`);
+      this.#gaps.push({ kind: "incomplete", message: `Nothing behind the sign-in was tried. ${problem}` });
     }
     return problem ? "impossible" : "made";
   }

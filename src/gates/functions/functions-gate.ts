@@ -1,3 +1,4 @@
+import { gapsOf } from "../../api/gaps.ts";
 import type { FunctionSource } from "../../backend/functions/sources.ts";
 import type { ScratchBackend } from "../../backend/scratch/scratch-backend.ts";
 import type { Tree } from "../../projects/tree.ts";
@@ -114,7 +115,7 @@ export const functionsGate: Gate = {
     const found: Found = { faults: sources.flatMap(({ faults }) => faults), warnings: [], notReached: [] };
     const unavailable = await scratch.functions.unavailable();
     if (unavailable) {
-      return found.faults.length > 0 ? found : { skipped: unavailable };
+      return found.faults.length > 0 ? { faults: found.faults } : { skipped: unavailable };
     }
     await Promise.all(
       sources
@@ -132,6 +133,6 @@ export const functionsGate: Gate = {
     // A fault in a shared file is found once for each function that imports it.
     const faults = [...new Map(found.faults.map((fault) => [JSON.stringify(fault), fault])).values()];
     const note = `Checked: ${sources.map(({ name }) => name).join(", ")}.`;
-    return { faults, warnings: found.warnings, notReached: [...new Set(found.notReached)], note };
+    return { faults, warnings: found.warnings, gaps: gapsOf("not_reached", found.notReached), note };
   },
 };

@@ -1,3 +1,4 @@
+import { gapsOf } from "../../api/gaps.ts";
 import { SEED } from "../../backend/scratch/scratch-backends.ts";
 import type { Exploration, ExploreRequest } from "../../browser/explore/explore.ts";
 import type { Confirmed } from "../../browser/findings.ts";
@@ -12,6 +13,7 @@ import { touchedBy } from "./touched.ts";
 
 /** Such an app is large from its first day, and what is wrong far from a change was nearly always so before. */
 const MAX_UNTOUCHED_IN_IMPORTS = 20;
+const ACCOUNT_WAS_MADE = "The app's own sign-up was not completed: an account was made for the check.";
 const WAYS_IN: Record<Exploration["account"], string> = {
   "none needed": "",
   "own form": "Signed up through the app's own form. ",
@@ -75,15 +77,15 @@ async function explore(app: App, context: GateContext<Confirmed>): Promise<Verdi
     faults: real.map((finding) => faultOf(app, finding)),
     note: `${WAYS_IN[found.account]}Pages opened: ${found.pages}. Things tried: ${found.tasks}.`,
     warnings: found.warnings.map(({ places, ...warning }) => ({ ...warning, ...ownPlace(app, places) })),
-    notReached: [
-      ...(found.account === "made"
-        ? ["The app's own sign-up was not completed: an account was made for the check."]
-        : []),
-      ...found.notReached,
-      ...new Set(offline.map(({ route }) => `Part of ${route} was not reached: it needs an outside site.`)),
+    gaps: [
+      ...gapsOf("not_reached", found.account === "made" ? [ACCOUNT_WAS_MADE] : []),
+      ...found.gaps,
+      ...gapsOf(
+        "not_reached",
+        offline.map(({ route }) => `Part of ${route} was not reached: it needs an outside site.`),
+      ),
     ],
     pictures: found.pictures,
-    isIncomplete: found.account === "impossible",
   };
 }
 
@@ -110,11 +112,7 @@ export const useGate: Gate<Confirmed> = {
     }
     const broken = await backendFault(app, context);
     if (broken) {
-      return {
-        faults: [broken],
-        notReached: [`The app was not used: ${broken.message}`],
-        isIncomplete: true,
-      };
+      return { faults: [broken], gaps: gapsOf("incomplete", [`The app was not used: ${broken.message}`]) };
     }
     const suspects = context.suspects?.flatMap(({ evidence }) => evidence ?? []);
     return suspects ? faultsAtHead(app, context, suspects) : explore(app, context);

@@ -48,9 +48,6 @@ export function limitReached(
   return stoppedBy === "processes" ? "started too many processes" : undefined;
 }
 
-/** Starts a fault that is only the end of a command's output. */
-export const unexplained = (step: "build" | "check"): string => `The ${step} failed:`;
-
 /** What a command's output says went wrong. A failure that no pattern explains is reported by its last words. */
 export function outputFaults(
   step: "build" | "check",
@@ -89,7 +86,7 @@ export function outputFaults(
     ];
   }
   const { stack, ...place } = ownFrames(outcome.output, paths);
-  return [{ ...place, message: `${unexplained(step)}\n${stack.slice(-TAIL_LENGTH)}` }];
+  return [{ ...place, cause: "unexplained", message: `The ${step} failed:\n${stack.slice(-TAIL_LENGTH)}` }];
 }
 
 /** Tailwind blames the stylesheet that it started from, and quotes what it found in an imported one. */

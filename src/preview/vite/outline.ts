@@ -176,7 +176,7 @@ function readScript(sources: Sources, file: string, outline: SourceOutline): str
   const [error] = errors;
   if (error) {
     const line = lineAt(text, error.labels[0]?.start ?? 0);
-    outline.syntaxFaults.push({ file, line, message: `Syntax error: ${error.message}` });
+    outline.syntaxFaults.push({ file, line, cause: "syntax", message: `Syntax error: ${error.message}` });
     return [];
   }
   outline.scripts.set(file, text);

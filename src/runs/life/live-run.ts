@@ -104,7 +104,7 @@ export class LiveRun {
         return this.#withoutCommit({ kind: "unchanged", summary: call }, "").outcome;
       }
       try {
-        const { outcome, reply } = await this.#finish(call, run);
+        const { outcome, reply } = await run.clock.pausedDuring(() => this.#finish(call, run));
         controller.release();
         call.accept(reply);
         return outcome;
@@ -161,7 +161,7 @@ export class LiveRun {
   /** Waits for what is under way. Then stores the outcome, unless the run is to go on elsewhere. */
   async #conclude(outcome: Outcome): Promise<void> {
     const { journal, project, trace, clock } = this.parts;
-    clock.pause();
+    clock.stop();
     this.#opened.resolve(undefined);
     const run = await this.#opened.promise;
     await run?.dispatcher.close();

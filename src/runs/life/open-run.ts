@@ -55,6 +55,7 @@ export async function openTools(
     project,
     stage: workspace.stage,
     user: run.questions,
+    clock: run.clock,
     secrets: run.secrets,
     commands: { copy: new WorkingCopy(join(stagesDir, id, "commands"), project.policy, scratchFolders) },
     redact: journal.redact,

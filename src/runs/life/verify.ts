@@ -1,7 +1,7 @@
 import type { Checks } from "../../backend/checks.ts";
 import { asHistory, MIGRATIONS, PENDING, sqlFilesIn } from "../../backend/migration-files.ts";
 import { describeReport } from "../../gates/describe-report.ts";
-import type { GateReport, GateResult } from "../../gates/report.ts";
+import { type GateReport, type GateResult, wasNotJudged } from "../../gates/report.ts";
 import { Refusal } from "../../platform/errors.ts";
 import type { Template } from "../../projects/templates.ts";
 import type { Tree } from "../../projects/tree.ts";
@@ -16,11 +16,11 @@ const MAX_IMAGES_FOR_AGENT = 2;
 function refusalOf(report: GateReport, toolName: string): Refusal {
   const failed = report.results.filter(({ status }) => status === "failed");
   const images = failed.flatMap(({ faults }) => faults.flatMap(({ image }) => image ?? []));
-  return new Refusal(describeReport(report).replaceAll("builder_done", toolName), {
+  return new Refusal(describeReport(report, toolName), {
     images: images
       .slice(0, MAX_IMAGES_FOR_AGENT)
       .map((image) => ({ mediaType: "image/jpeg", bytes: Buffer.from(image) })),
-    isWorthRepeating: failed.every(({ isNotJudged }) => isNotJudged),
+    isWorthRepeating: wasNotJudged(report),
   });
 }
 
@@ -68,6 +68,7 @@ export async function verify(
     base: await comparableBase(candidate, project.template, databases.checks.of(project.accountId)),
     signal,
     waivers: call.request.waive,
+    stopsAtSourceFaults: true,
     onResult: record,
   });
   if (!report.passed) {

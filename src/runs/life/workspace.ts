@@ -1,3 +1,4 @@
+import type { Verification } from "../../api/gaps.ts";
 import { Refusal, RunAbort } from "../../platform/errors.ts";
 import { commitMessage } from "../../projects/history.ts";
 import { mergeTrees } from "../../projects/merge.ts";
@@ -8,7 +9,7 @@ import type { Situation } from "../agents/briefing.ts";
 import { resumeDraft } from "../record/drafts.ts";
 import type { Journal } from "../record/journal.ts";
 import { fenceOf, LeaseLost } from "../record/lease.ts";
-import { progressOf, type Success, type Verification } from "../record/outcome.ts";
+import { progressOf, type Success } from "../record/outcome.ts";
 import type { RunRecord } from "../record/records.ts";
 import type { Checkpoint } from "../session/checkpoint.ts";
 import type { RunController } from "../session/run-controller.ts";
@@ -114,7 +115,7 @@ export class Workspace {
   commit(
     tree: Tree,
     summary: string,
-    { verified, unverified }: Verification,
+    { gaps, verified, unverified }: Verification,
   ): Promise<Committed | undefined> {
     return this.unstoppable(async () => {
       const { project, journal, previewUrl } = this.#parts;
@@ -137,7 +138,14 @@ export class Workspace {
       if (!sha) {
         return undefined;
       }
-      const committed: Committed = { kind: "committed", commit: sha, summary: text, verified, unverified };
+      const committed: Committed = {
+        kind: "committed",
+        commit: sha,
+        summary: text,
+        gaps,
+        verified,
+        unverified,
+      };
       const event = { type: "commit", sha, message: commitMessage(text), previewUrl, files } as const;
       await journal.emit(event, progressOf(committed));
       return committed;

@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { verificationOf } from "../../gates/report.ts";
+import { verificationOf } from "../../api/gaps.ts";
 import { messageOf, RunAbort } from "../../platform/errors.ts";
 import { log } from "../../projects/history.ts";
 import { type Project, treeAt } from "../../projects/projects.ts";
@@ -68,6 +68,7 @@ async function catchUpWithFacts(
       type: "tool_result",
       callId,
       name,
+      outcome: "stopped",
       isError: true,
       changed: false,
       text: INTERRUPTED,

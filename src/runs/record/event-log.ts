@@ -4,6 +4,7 @@ import type { RunStatus } from "../../api/runs.ts";
 import { type Database, persistently } from "../../platform/store/database.ts";
 import type { Store } from "../../platform/store/store.ts";
 import { type Claim, LeaseLost } from "./lease.ts";
+import { currentEvent } from "./older-records.ts";
 import type { RunProgress, RunRecord } from "./records.ts";
 
 const PAGE_SIZE = 200;
@@ -118,7 +119,7 @@ export class EventLog {
       .limit(PAGE_SIZE)
       .execute();
     return rows.map((row) => ({
-      ...(row.data as EventBody),
+      ...currentEvent(row.data as EventBody),
       eventId: row.id,
       at: row.created_at.toISOString(),
     }));

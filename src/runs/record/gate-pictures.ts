@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { messagesOf } from "../../api/gaps.ts";
 import type { Run } from "../../api/runs.ts";
 import type { Fault, GateResult } from "../../gates/report.ts";
 import type { Blobs } from "../../platform/store/blobs.ts";
@@ -18,7 +19,8 @@ export async function storePictures(
   run: Owner,
   result: GateResult,
 ): Promise<Run["gates"][number]> {
-  const { pictures, faults, waived, isNotJudged: _notJudged, ...rest } = result;
+  const { pictures, faults, waived, oldFaults: _inTheNote, ...rest } = result;
+  const notReached = [...messagesOf(result.gaps, "incomplete"), ...messagesOf(result.gaps, "not_reached")];
   async function withAddress<Item extends Pick<Fault, "image">>({ image, ...item }: Item) {
     if (!image) {
       return item;
@@ -29,6 +31,8 @@ export async function storePictures(
   }
   return {
     ...rest,
+    notReached,
+    isIncomplete: result.gaps.some(({ kind }) => kind === "incomplete"),
     faults: await Promise.all(faults.map(withAddress)),
     ...(waived && { waived: await Promise.all(waived.map(withAddress)) }),
     ...(pictures && { tried: await Promise.all(pictures.map(withAddress)) }),

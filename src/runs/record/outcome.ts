@@ -1,7 +1,6 @@
+import { preventsVerified, type Verification } from "../../api/gaps.ts";
 import { RunAbort } from "../../platform/errors.ts";
 import type { RunProgress, RunRecord } from "./records.ts";
-
-export type Verification = Pick<RunProgress, "verified" | "unverified">;
 
 export type Success =
   | ({ kind: "committed"; commit: string; summary: string } & Verification)
@@ -22,12 +21,12 @@ export function outOfTime({ spec }: RunRecord, trouble = ""): RunAbort {
 export function progressOf(success: Success): Partial<RunProgress> {
   switch (success.kind) {
     case "committed": {
-      const { commit, summary, verified, unverified } = success;
+      const { commit, summary, gaps, verified, unverified } = success;
       const short = commit.slice(0, 7);
       const message = verified
         ? `Verified and committed as ${short}.`
-        : `Committed as ${short}, with checks left out. ${unverified[0] ?? ""}`.trim();
-      return { commit, summary, verified, unverified, message };
+        : `Committed as ${short}, with checks left out. ${gaps.find(preventsVerified)?.message ?? ""}`.trim();
+      return { commit, summary, gaps, verified, unverified, message };
     }
     case "unchanged":
       return { summary: success.summary, message: "Nothing changed, so there is no commit." };
@@ -41,11 +40,12 @@ export function recordedSuccess({
   commit,
   summary,
   plan,
+  gaps,
   verified,
   unverified,
 }: RunProgress): Success | undefined {
   if (commit !== null) {
-    return { kind: "committed", commit, summary: summary ?? "", verified, unverified };
+    return { kind: "committed", commit, summary: summary ?? "", gaps, verified, unverified };
   }
   if (plan !== null) {
     return { kind: "planned", plan };

@@ -3,6 +3,7 @@ import type { Run, RunStatus } from "../../api/runs.ts";
 import { RequestError } from "../../platform/errors.ts";
 import { type Database, persistently, violates } from "../../platform/store/database.ts";
 import { IS_ACTIVE, isUuid, type Tables } from "../../platform/store/tables.ts";
+import { currentProgress } from "./older-records.ts";
 
 const OF_PROJECT = [
   sql<string>`(select name from projects where id = runs.project_id)`.as("project_name"),
@@ -72,6 +73,7 @@ const NOT_STARTED: RunProgress = {
   checkpoints: [],
   deaths: 0,
   gates: [],
+  gaps: [],
   verified: false,
   unverified: [],
   migrations: [],
@@ -99,7 +101,7 @@ function fromRow(
     status: row.status as RunStatus,
     // Fields that were added after a run was stored get their starting values.
     spec: { ...LATER_SPEC, ...(row.spec as RunSpec) },
-    progress: { ...NOT_STARTED, ...(row.progress as RunProgress) },
+    progress: { ...NOT_STARTED, ...currentProgress(row.progress as RunProgress) },
     createdAt: row.created_at,
   };
 }

@@ -5,6 +5,8 @@ import { Refusal, RequestError } from "../../platform/errors.ts";
 import { untilAborted } from "../../platform/until-aborted.ts";
 import type { ProjectSecrets } from "../../projects/secrets.ts";
 import type { Journal } from "../record/journal.ts";
+import { redactDeep } from "../record/redaction.ts";
+import { stepOf } from "../tools/catalog.ts";
 import type { User } from "../tools/tool.ts";
 import type { Clock } from "./clock.ts";
 
@@ -55,7 +57,8 @@ export class Questions implements User {
   }
 
   async ask(question: string, choices?: string[]): Promise<string | undefined> {
-    const text = await this.#question({ kind: "question", question, choices });
+    this.#countQuestion();
+    const text = (await this.#waitFor({ kind: "question", question, choices }))?.text;
     const { journal } = this.#parts;
     this.#answers.push(text ?? "");
     if (text !== undefined) {
@@ -66,16 +69,29 @@ export class Questions implements User {
     return text;
   }
 
-  async askUnseen(question: string, name: string): Promise<string | undefined> {
-    return (await this.#question({ kind: "question", question, secret: name }))?.trim();
+  async askUnseen(
+    question: string,
+    names: string[],
+    keep: (name: string, value: string) => Promise<unknown>,
+  ): Promise<string[]> {
+    this.#countQuestion();
+    for (const [index, secret] of names.entries()) {
+      const which = names.length > 1 ? ` (${secret}, ${index + 1} of ${names.length})` : "";
+      const answer = await this.#waitFor({ kind: "question", question: question + which, secret });
+      // Whoever let one time out is not there for the rest.
+      if (answer?.text === undefined) {
+        return names.slice(index);
+      }
+      await keep(secret, answer.text.trim());
+    }
+    return [];
   }
 
   async askSecret(question: string, name: string): Promise<boolean> {
-    const value = await this.askUnseen(question, name);
-    if (value !== undefined) {
-      await this.#parts.secrets.set(name, value);
-    }
-    return value !== undefined;
+    const missing = await this.askUnseen(question, [name], (_, value) =>
+      this.#parts.secrets.set(name, value),
+    );
+    return missing.length === 0;
   }
 
   async review(tool: string, input: unknown, preview: ChangePreview): Promise<boolean> {
@@ -100,29 +116,31 @@ export class Questions implements User {
     }
   }
 
-  async #question(request: Request): Promise<string | undefined> {
+  #countQuestion(): void {
     if (this.#asked >= this.#parts.maxQuestions) {
       throw new Refusal(
         "No more questions can be asked. Pick a sensible default, and say which in your summary.",
       );
     }
     this.#asked += 1;
-    return (await this.#waitFor(request))?.text;
   }
 
   async #approval(tool: string, input: unknown, preview: ChangePreview): Promise<Answer> {
     const answer = await this.#decision(tool, input, preview);
     if (!answer) {
-      throw new Refusal("No approval came in time, so this call was not run. Ask again or do without it.");
+      throw new Refusal("No approval came in time, so this call was not run. Ask again or do without it.", {
+        outcome: "timed_out",
+      });
     }
     return answer;
   }
 
   async #decision(tool: string, input: unknown, preview: ChangePreview): Promise<Answer | undefined> {
-    const answer = await this.#waitFor({ kind: "approval", tool, input, ...preview });
+    const step = stepOf(tool, redactDeep(input, this.#parts.journal.redact), preview.diff);
+    const answer = await this.#waitFor({ kind: "approval", tool, input, step, ...preview });
     if (answer && !answer.approve) {
       const why = answer.text ? ` They said: ${answer.text}` : " Try another way, or leave it out.";
-      throw new Refusal(`The user rejected this call, so it was not run.${why}`);
+      throw new Refusal(`The user rejected this call, so it was not run.${why}`, { outcome: "rejected" });
     }
     return answer;
   }
@@ -166,20 +184,18 @@ export class Questions implements User {
       const close = async (answer?: Answer) => {
         this.#open = undefined;
         clearTimeout(timeout);
-        clock.start();
         await journal.setStatus("running", { pending: null });
         answered.resolve(answer);
       };
       const timeout = setTimeout(close, waitMs);
 
-      clock.pause();
       this.#open = { pending, close };
       void journal.setStatus("waiting", { pending });
       void journal.emit(
         pending.kind === "question" ? { type: "question", ...pending } : { type: "approval", ...pending },
       );
       try {
-        return await untilAborted(answered.promise, signal);
+        return await clock.pausedDuring(() => untilAborted(answered.promise, signal));
       } finally {
         this.#open = undefined;
         clearTimeout(timeout);

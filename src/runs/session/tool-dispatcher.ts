@@ -1,11 +1,13 @@
 import { createHash, randomUUID } from "node:crypto";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
+import type { ToolOutcome } from "../../api/events.ts";
 import { isDiskFull, messageOf, Refusal } from "../../platform/errors.ts";
 import type { Span } from "../../platform/telemetry/span.ts";
 import { toolSpan } from "../../platform/telemetry/telemetry.ts";
 import { untilAborted } from "../../platform/until-aborted.ts";
 import { redactDeep } from "../record/redaction.ts";
+import { stepOf } from "../tools/catalog.ts";
 import {
   contextFor,
   type FinishRequest,
@@ -20,7 +22,7 @@ const REPEATS_BEFORE_WARNING = 3;
 const MAX_RECORDED_LENGTH = 2 ** 20;
 const RUN_ENDED = "The run has ended.";
 
-type Parts = Pick<RunParts, "profile" | "toolset" | "journal" | "trace" | "controller">;
+type Parts = Pick<RunParts, "profile" | "toolset" | "journal" | "trace" | "controller" | "clock">;
 
 /** A call of a tool that finishes. It stays open until the run has judged it. */
 export type FinishCall = {
@@ -30,6 +32,8 @@ export type FinishCall = {
   accept(text: string): void;
   refuse(error: unknown): void;
 };
+
+type Result = Omit<ToolReply, "outcome"> & { outcome: ToolOutcome; isError: boolean };
 
 type Change = { name: string; result: Promise<CallToolResult> };
 
@@ -132,35 +136,40 @@ export class ToolDispatcher {
       return runEndedResult();
     }
     const callId = randomUUID();
+    // A step's words are cut and reshaped, after which a secret in them would no longer be recognised.
+    const shown = redactDeep(clipped(input), redact);
     void journal.emit({
       type: "tool_call",
       callId,
       name,
-      input: clipped(input),
+      input: shown,
+      step: stepOf(name, shown),
       role: toolset.role ?? undefined,
     });
 
     const span = trace.current.child(toolSpan(tool?.name ?? "unknown", callId));
     const treeBefore = stage.tree;
-    let reply: ToolReply;
+    let reply: Result;
     try {
       await checkNoneFailed(unanswered);
-      reply = await this.#run(this.#checkOffered(name, tool), input, span);
+      const { outcome = "done", ...rest } = await this.#run(this.#checkOffered(name, tool), input, span);
+      reply = { ...rest, outcome, isError: outcome === "failed" };
       span.end(reply.isError ? "tool_error" : undefined);
     } catch (error) {
       span.end(signal.aborted ? "cancelled" : error instanceof Refusal ? "refused" : "internal_error");
-      reply = {
-        isError: true,
-        text: this.#explain(error, name, input),
-        images: error instanceof Refusal ? error.images : undefined,
-      };
+      const text = this.#explain(error, name, input);
+      const refusal = error instanceof Refusal ? error : undefined;
+      const outcome = signal.aborted ? "stopped" : (refusal?.outcome ?? "failed");
+      reply = { outcome, isError: true, text, images: refusal?.images };
     }
-    const { isError = false } = reply;
+    const { outcome, isError } = reply;
     const changed = makesChanges(tool) && stage.tree !== treeBefore;
     await journal.emit({
       type: "tool_result",
       callId,
       name,
+      outcome,
+      step: reply.details?.diff ? stepOf(name, shown, reply.details.diff) : undefined,
       isError,
       changed,
       text: reply.text,
@@ -197,18 +206,20 @@ export class ToolDispatcher {
       );
     }
     const context = contextFor(tool, this.#resources, { signal, span });
+    const timed = <Value>(work: () => Promise<Value>) => {
+      const abortable = () => untilAborted(work(), signal);
+      return tool.pausesClock ? this.#parts.clock.pausedDuring(abortable) : abortable();
+    };
     const rule = this.#approvalRule(tool);
     if (rule) {
-      const preview = makesChanges(tool)
-        ? await untilAborted(tool.preview(parsed.data, context), signal)
-        : {};
+      const preview = makesChanges(tool) ? await timed(() => tool.preview(parsed.data, context)) : {};
       const scope = rule === "ask" ? preview.scope : undefined;
       await this.#resources.user.approve(tool.name, clipped(input), { ...preview, scope });
     }
     signal.throwIfAborted();
     return tool.effect === "finishes"
       ? this.#askToFinish(tool.name, tool.request(parsed.data), span)
-      : untilAborted(tool.run(parsed.data, context), signal);
+      : timed(() => tool.run(parsed.data, context));
   }
 
   #approvalRule(tool: Tool): "ask" | "always_ask" | undefined {

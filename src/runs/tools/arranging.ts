@@ -2,6 +2,7 @@ import { z } from "zod";
 import { Refusal } from "../../platform/errors.ts";
 import type { Stage } from "../../projects/stage/stage.ts";
 import { brokenImportsNote } from "./broken-imports.ts";
+import { fileStep } from "./steps.ts";
 import { type ChangingTool, defineTool, type ToolDescription } from "./tool.ts";
 
 const ANY_FILE = "any file";
@@ -71,6 +72,7 @@ export const deleteTool = arrangingTool(
     name: "Delete",
     description: "Delete one file. Lists the imports that this breaks.",
     input: z.object({ file_path: z.string() }),
+    step: ({ file_path }) => fileStep("remove", file_path),
   },
   ({ file_path }, stage) => deletion(file_path, stage),
 );
@@ -80,6 +82,7 @@ export const moveTool = arrangingTool(
     name: "Move",
     description: "Move or rename one file. Lists the imports that this breaks, for you to update.",
     input: z.object({ from: z.string(), to: z.string() }),
+    step: ({ from }) => fileStep("move", from),
   },
   ({ from, to }, stage) => move(from, to, stage),
 );
@@ -89,6 +92,7 @@ export const deleteFile = arrangingTool(
     name: "delete_file",
     description: "Delete one file, with the user's approval.",
     input: z.object({ path: z.string() }),
+    step: ({ path }) => fileStep("remove", path),
   },
   ({ path }, stage) => deletion(path, stage),
 );
@@ -98,6 +102,7 @@ export const moveFile = arrangingTool(
     name: "move_file",
     description: "Move or rename one file, with the user's approval. Update its imports yourself.",
     input: z.object({ source: z.string(), destination: z.string() }),
+    step: ({ source }) => fileStep("move", source),
   },
   ({ source, destination }, stage) => move(source, destination, stage),
 );
@@ -107,6 +112,7 @@ export const deleteDirectory = arrangingTool(
     name: "delete_directory",
     description: "Delete a folder and all that is in it, with the user's approval.",
     input: z.object({ path: z.string() }),
+    step: ({ path }) => ({ verb: "remove", object: `the folder ${path}` }),
   },
   (input, stage) => {
     const path = stage.policy.readablePath(input.path);
@@ -137,6 +143,7 @@ export const createDirectory = defineTool({
   name: "create_directory",
   description: "Make a folder. create_file makes the folders that it needs, and git keeps no empty one.",
   input: z.object({ path: z.string().min(1) }),
+  step: ({ path }) => ({ verb: "make", object: `the folder ${path}` }),
   effect: "changes",
   uses: ["stage"],
   preview: async ({ path }, { stage }) => ({ path: folderAt(path, stage) }),

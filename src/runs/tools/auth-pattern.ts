@@ -15,6 +15,7 @@ export const authPattern = defineTool({
   name: "auth_pattern",
   description: "A short reminder of how sign-in is done here. Call it before you build any.",
   input: z.object({}),
+  step: () => ({ verb: "read", object: "how to add sign-in" }),
   effect: "reads",
   uses: [],
   run: async () => ({ text: REMINDER }),

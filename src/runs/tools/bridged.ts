@@ -2,7 +2,8 @@ import { z } from "zod";
 import type { Capability } from "../../integrations/bridge/capabilities.ts";
 import { messageOf, Refusal } from "../../platform/errors.ts";
 import { excerpt } from "./listing.ts";
-import type { Tool, ToolContext } from "./tool.ts";
+import { toolStep } from "./steps.ts";
+import type { Tool, ToolContext, ToolReply } from "./tool.ts";
 
 const MAX_TEXT_LENGTH = 80_000;
 
@@ -13,8 +14,9 @@ export function bridgedTool(capability: Capability): Tool {
     description: capability.description,
     input: z.looseObject({}),
     bridgedSchema: capability.inputSchema,
+    step: () => toolStep(capability.name),
     uses: [],
-    async run(input: unknown, { signal, span }: ToolContext) {
+    async run(input: unknown, { signal, span }: ToolContext): Promise<ToolReply> {
       const { content, structuredContent, isError } = await capability
         .call(input as Record<string, unknown>, { signal, span })
         .catch((error) => Promise.reject(new Refusal(messageOf(error))));
@@ -27,7 +29,7 @@ export function bridgedTool(capability: Capability): Tool {
       });
       const text = texts.join("\n") || JSON.stringify(structuredContent ?? "(no result)");
       return {
-        isError,
+        outcome: isError ? "failed" : "done",
         text: excerpt(text, MAX_TEXT_LENGTH),
         images: images.map(({ mimeType, data }) => ({
           mediaType: mimeType,

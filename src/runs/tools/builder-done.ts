@@ -20,6 +20,7 @@ export const builderDone = defineTool({
         "Faults, by their id, that are how the app is meant to work. The user sees why, and the run is not verified",
       ),
   }),
+  step: () => ({ verb: "try", object: "the app", kind: "finishes" }),
   effect: "finishes",
   request: ({ summary, waive }) => ({ status: "done", summary, waive }),
 });

@@ -1,3 +1,4 @@
+import type { StepWords } from "../../api/step-words.ts";
 import type { Policy } from "../../platform/policy/policy.ts";
 import { createDirectory, deleteDirectory, deleteFile, deleteTool, moveFile, moveTool } from "./arranging.ts";
 import { askHuman } from "./ask-human.ts";
@@ -12,6 +13,7 @@ import { grep } from "./grep.ts";
 import { npmInstall } from "./npm-install.ts";
 import { read, readMedia } from "./read.ts";
 import { searchPexels } from "./search-pexels.ts";
+import { toolStep } from "./steps.ts";
 import { bash } from "./studio/bash.ts";
 import { loadSkill } from "./studio/load-skill.ts";
 import { notebookEdit } from "./studio/notebook-edit.ts";
@@ -67,6 +69,16 @@ const TOOLS: Tool[] = [
 ];
 
 export const TOOL_NAMES = TOOLS.map(({ name }) => name);
+
+const MAX_STEP_LENGTH = 160;
+
+/** What a call does, in its tool's own words. Of an outside tool, or with wrong arguments, only the name is known. */
+export function stepOf(name: string, input: unknown, diff?: string): StepWords {
+  const tool = TOOLS.find((candidate) => candidate.name === name);
+  const parsed = tool?.input.safeParse(input);
+  const step = tool && parsed?.success ? tool.step(parsed.data, diff) : toolStep(name);
+  return { ...step, object: step.object.slice(0, MAX_STEP_LENGTH).toWellFormed() };
+}
 
 export type Profile = Omit<Policy["profiles"][string], "tools"> & {
   tools: Tool[];

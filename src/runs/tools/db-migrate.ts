@@ -9,6 +9,7 @@ import { redactSecrets } from "../../gates/secrets.ts";
 import { Refusal, RequestError } from "../../platform/errors.ts";
 import { accessSchema, SQL_LIMITS } from "../../rls/index.ts";
 import { previewChange } from "./file-change.ts";
+import { migrationStep } from "./steps.ts";
 import { defineTool, type ToolContext } from "./tool.ts";
 
 const DESCRIPTION = [
@@ -117,6 +118,8 @@ export const dbMigrate = defineTool({
         'Exceptions by table, view or bucket: {"posts": ["public_read"], "storage:avatars": ["public_read"]}. public_read: anyone reads. public_insert: anyone adds rows. shared_read: any signed-in user reads. shared_write: any signed-in user reads and writes. The user is shown each one. There is no public write: an app without accounts signs in anonymously.',
       ),
   }),
+  step: ({ sql }) => migrationStep(sql),
+  pausesClock: true,
   effect: "changes",
   uses: ["databases", "project", "runId", "spec", "user", "stage", "unstoppable", "reportMigrations"],
   warm: ({ databases }) => databases.checks.warm(),

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { replaceText } from "../../projects/stage/replace-text.ts";
 import { fileChangeTool, rewriteOf } from "./file-change.ts";
+import { fileStep } from "./steps.ts";
 
 export const edit = fileChangeTool({
   name: "Edit",
@@ -11,6 +12,7 @@ export const edit = fileChangeTool({
     new_string: z.string(),
     replace_all: z.boolean().optional().describe("Replace every match, where one is otherwise required"),
   }),
+  step: ({ file_path }) => fileStep("change", file_path),
   plan({ file_path, old_string, new_string, replace_all = false }, stage) {
     const replacement = { oldText: old_string, newText: new_string, all: replace_all };
     return rewriteOf(stage, file_path, (text) =>

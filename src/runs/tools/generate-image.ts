@@ -26,6 +26,7 @@ export const generateImage = defineTool({
     prompt: z.string().trim().min(1).max(4000).describe("Subject, style, colours and shape"),
     filename: z.string().max(200).optional().describe("Such as hero"),
   }),
+  step: () => ({ verb: "make", object: "a picture" }),
   isSetUp: ({ gemini }) => gemini.apiKey !== undefined,
   effect: "changes",
   uses: ["settings", "project", "stage"],

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { listing } from "./listing.ts";
+import { lookingStep } from "./steps.ts";
 import { defineTool } from "./tool.ts";
 
 const MAX_PATHS = 500;
@@ -11,6 +12,7 @@ export const glob = defineTool({
     pattern: z.string().min(1).max(1000).describe("Such as src/**/*.tsx"),
     path: z.string().optional().describe("The folder to look in. Default: the project root"),
   }),
+  step: lookingStep,
   effect: "reads",
   uses: ["searches", "stage"],
   async run(query, { searches, stage, signal }) {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { listing } from "./listing.ts";
+import { lookingStep } from "./steps.ts";
 import { defineTool } from "./tool.ts";
 
 const MAX_LINES = 200;
@@ -13,6 +14,7 @@ export const grep = defineTool({
     glob: z.string().max(1000).optional().describe("Search only the files that match, such as *.tsx"),
     "-i": z.boolean().optional().describe("Ignore case"),
   }),
+  step: lookingStep,
   effect: "reads",
   uses: ["searches", "stage"],
   async run(query, { searches, stage, signal }) {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { named } from "../../api/step-words.ts";
 import { Refusal } from "../../platform/errors.ts";
 import { readManifest } from "../../platform/policy/dependency-changes.ts";
 import { packageFault } from "../../platform/policy/package-policy.ts";
@@ -86,6 +87,8 @@ export const npmInstall = defineTool({
   input: z.object({
     packages: z.array(z.string().max(300)).min(1).describe('Such as ["date-fns", "@dnd-kit/core"]'),
   }),
+  step: ({ packages }) => ({ verb: "add", object: named(packages) }),
+  pausesClock: true,
   effect: "changes",
   uses: ["policy", "settings", "stage", "previews", "appFor", "project"],
   async preview({ packages }, context) {

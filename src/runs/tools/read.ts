@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { DEFAULT_LINES, showMedia, showText } from "./file-text.ts";
+import { lookingStep } from "./steps.ts";
 import { defineTool } from "./tool.ts";
 
 const NUMBERING = "Each line starts with its number and a tab, which are not part of the file.";
@@ -13,6 +14,7 @@ export const read = defineTool({
   name: "Read",
   description: `Read a text file. ${NUMBERING}`,
   input: z.object({ file_path: z.string().describe("Relative to the project root"), ...lineRange }),
+  step: lookingStep,
   effect: "reads",
   uses: ["stage"],
   run: async ({ file_path, ...range }, { stage }) => showText(stage.read(file_path), range),

@@ -75,7 +75,7 @@ export async function runCommand(
     await blobs.put(outputKey(project.id, runId, outputId), Buffer.from(output));
   }
   return {
-    isError: result.problem !== undefined,
+    outcome: result.problem ? "failed" : "done",
     text: [shown || "(no output)", result.problem, ...report].filter(Boolean).join("\n"),
     details: { outputId },
   };

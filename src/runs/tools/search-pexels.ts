@@ -34,6 +34,7 @@ export const searchPexels = defineTool({
     orientation: z.enum(["landscape", "portrait", "square"]).optional(),
     filename: z.string().max(200).optional().describe("Such as hero"),
   }),
+  step: ({ query }) => ({ verb: "find", object: `a photo of ${query}` }),
   isSetUp: ({ pexels }) => pexels.apiKey !== undefined,
   effect: "changes",
   uses: ["settings", "project", "stage"],

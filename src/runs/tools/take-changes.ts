@@ -10,7 +10,15 @@ const MANIFEST = "package.json";
 const MAX_CHANGES = 1000;
 const MAX_LISTED = 30;
 
-export const TAKE_CHANGES_USES = ["stage", "policy", "secrets", "previews", "appFor", "project"] as const;
+export const TAKE_CHANGES_USES = [
+  "stage",
+  "policy",
+  "secrets",
+  "previews",
+  "appFor",
+  "project",
+  "clock",
+] as const;
 
 type Context = ToolContext<(typeof TAKE_CHANGES_USES)[number]>;
 
@@ -18,7 +26,7 @@ async function takeManifest(bytes: Buffer, context: Context): Promise<void> {
   const { stage, policy } = context;
   const text = new TextDecoder().decode(bytes);
   const names = changedDependencies(stage.tree.text(MANIFEST) ?? "{}", text, policy.packages);
-  await stage.writeAsService(await installFor(bytes, names, context));
+  await stage.writeAsService(await context.clock.pausedDuring(() => installFor(bytes, names, context)));
 }
 
 async function takeFile(path: string, bytes: Buffer | null, context: Context): Promise<void> {

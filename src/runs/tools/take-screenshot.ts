@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { lookAtStage, outlineOf, STAGED_PAGE_USES, stagedPageInput } from "./staged-page.ts";
+import { pageInWords } from "./steps.ts";
 import { defineTool } from "./tool.ts";
 
 const DEVICES = {
@@ -22,6 +23,8 @@ export const takeScreenshot = defineTool({
       .optional()
       .describe("Default desktop"),
   }),
+  step: ({ path }) => ({ verb: "look at", object: pageInWords(path) }),
+  pausesClock: true,
   effect: "reads",
   uses: STAGED_PAGE_USES,
   async run({ viewport: wanted = "desktop", ...input }, context) {
@@ -30,7 +33,7 @@ export const takeScreenshot = defineTool({
     const heading = look.trouble ?? `${look.screen.address} at ${viewport.width}×${viewport.height}.`;
     return {
       text: [heading, outlineOf(look)].filter(Boolean).join("\n\n"),
-      isError: look.trouble !== undefined,
+      outcome: look.trouble ? "failed" : "done",
       images: look.image && [{ mediaType: "image/jpeg", bytes: Buffer.from(look.image) }],
     };
   },

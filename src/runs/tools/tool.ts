@@ -3,6 +3,7 @@ import type { z } from "zod";
 import type { RunMigration } from "../../api/database.ts";
 import type { ToolDetails } from "../../api/events.ts";
 import type { ChangePreview, Run } from "../../api/runs.ts";
+import type { StepWords } from "../../api/step-words.ts";
 import type { Databases } from "../../backend/databases.ts";
 import type { Checker } from "../../gates/checker.ts";
 import type { Waiver } from "../../gates/run-gates.ts";
@@ -49,8 +50,15 @@ export interface User {
   ask(question: string, choices?: string[]): Promise<string | undefined>;
   /** Stores the answer as a secret, and says whether one came. */
   askSecret(question: string, name: string): Promise<boolean>;
-  /** Gives the answer to the tool alone. It is in no event, and no part of `words`. */
-  askUnseen(question: string, name: string): Promise<string | undefined>;
+  /**
+   * One question for several values, which go to `keep` alone: they are in no event, and no part of `words`.
+   * Gives the names for which none came.
+   */
+  askUnseen(
+    question: string,
+    names: string[],
+    keep: (name: string, value: string) => Promise<unknown>,
+  ): Promise<string[]>;
   /** False if no answer came in time. A rejection refuses the call. */
   review(tool: string, input: unknown, preview: ChangePreview): Promise<boolean>;
   /** Returns if they approve the call, and refuses it otherwise. */
@@ -72,6 +80,8 @@ export type ToolResources = ToolServices & {
   project: Project;
   stage: Stage;
   user: User;
+  /** For a tool of which only a part is the service's work. Otherwise see `pausesClock`. */
+  clock: { pausedDuring<Result>(work: () => Promise<Result>): Promise<Result> };
   team: Teamwork;
   secrets: ProjectSecrets;
   /** What the run's commands share. */
@@ -100,8 +110,8 @@ export type FinishRequest = {
 
 export type ToolReply = {
   text: string;
-  /** For work that was done and went badly. What was not done throws a Refusal. */
-  isError?: boolean;
+  /** Default `done`. `failed` is work that went badly, and `timed_out` a question with no answer. What was not done throws a Refusal. */
+  outcome?: "done" | "failed" | "timed_out";
   images?: { mediaType: string; bytes: Buffer }[];
   structured?: Record<string, unknown>;
   /** Goes to the event, not to the model. */
@@ -112,6 +122,10 @@ export type ToolDescription<Input extends z.ZodType> = {
   name: string;
   description: string;
   input: Input;
+  /** Says what a call does, for the chat. `diff` is given once the change is known. */
+  step(input: z.infer<Input>, diff?: string): StepWords;
+  /** A call is the service's work, with limits of its own, so it costs the agent no time. */
+  pausesClock?: boolean;
   /** Whether it has the key that it needs. The built-in agent isn't offered one that hasn't. */
   isSetUp?(settings: Settings): boolean;
   /** Starts what a call will need, while the model is still writing that call. */
@@ -152,6 +166,7 @@ export type Tool =
  *   name: "count_files",
  *   description: "Count the project's files.",
  *   input: z.object({}),
+ *   step: () => ({ verb: "look through", object: "the project" }),
  *   effect: "reads",
  *   uses: ["stage"],
  *   run: async (_input, { stage }) => ({ text: String(stage.list().length) }),

@@ -1,11 +1,11 @@
 import { Database } from "lucide-react";
 import { Link } from "react-router";
 import type { Run, RunMigration } from "../../api/client.ts";
+import { inWords } from "../../api/step-words.ts";
 import { openingsInWords } from "../database/openings.ts";
 import { useFiles } from "../project/head-queries.ts";
 import { useProject } from "../project/project-context.ts";
 import { capitalised } from "../ui/wording.ts";
-import { inWords } from "./step-words.ts";
 
 const STATES = {
   applied: ["good", "applied"],

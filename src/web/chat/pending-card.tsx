@@ -1,6 +1,7 @@
 import { Timer } from "lucide-react";
 import { type KeyboardEvent, useEffect, useRef } from "react";
 import type { Answer, Approval, Pending, Question } from "../../api/client.ts";
+import { goalOf } from "../../api/step-words.ts";
 import { api, useAction } from "../api.ts";
 import { ImpactNotes } from "../database/impact.tsx";
 import { CodeBlock } from "../ui/code-block.tsx";
@@ -9,7 +10,6 @@ import { onSubmitFields } from "../ui/form.tsx";
 import { Problem, Spinner } from "../ui/states.tsx";
 import { minutesAndSeconds, useNow } from "../ui/time.ts";
 import { ToolInput } from "./raw-call.tsx";
-import { deedOf } from "./step-words.ts";
 
 type Reply = (answer: Omit<Answer, "id">) => void;
 
@@ -78,8 +78,7 @@ function headline(pending: Pending): string {
   if (pending.tool === "ask_human") {
     return `Let the app reach ${pending.url}?`;
   }
-  const { verb, object } = deedOf(pending.tool, pending.input, pending.diff);
-  return `May the agent ${pending.tool === "db_migrate" ? "change the database" : `${verb} ${object}`}?`;
+  return `May the agent ${goalOf(pending.step)}?`;
 }
 
 function isInView(card: Element): boolean {

@@ -1,16 +1,15 @@
 import { ArrowRight, Clock, Info } from "lucide-react";
 import { useMemo, useState } from "react";
 import { hasEnded, type Run, type RunEvent } from "../../api/client.ts";
+import { fileInWords } from "../../api/step-words.ts";
 import { Markdown } from "../ui/markdown.tsx";
 import { Spinner } from "../ui/states.tsx";
 import { StepRow } from "./step-row.tsx";
-import { fileInWords } from "./step-words.ts";
 import { type Block, blocksOf, type ToolStep } from "./steps.ts";
 import { useSteps } from "./use-steps.ts";
 import { UserMessage } from "./user-message.tsx";
 
 const ROWS_PER_PAGE = 100;
-const ANSWERED = "The user answered: ";
 
 function Exchange({ step: { question, outcome, result } }: { step: ToolStep }) {
   // Until then, its card shows it.
@@ -26,15 +25,7 @@ function Exchange({ step: { question, outcome, result } }: { step: ToolStep }) {
           one.
         </p>
       )}
-      {outcome === "done" && (
-        <UserMessage
-          text={
-            result.text.startsWith(ANSWERED)
-              ? result.text.slice(ANSWERED.length)
-              : "Given, and stored as a secret."
-          }
-        />
-      )}
+      {outcome === "done" && <UserMessage text={result.answer ?? "Given, and stored as a secret."} />}
     </>
   );
 }

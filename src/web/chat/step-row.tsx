@@ -1,11 +1,11 @@
 import { Ban, Check, CircleStop, Clock, RotateCcw } from "lucide-react";
 import { useState } from "react";
+import { doing, done, goalOf } from "../../api/step-words.ts";
 import { CodeBlock } from "../ui/code-block.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Spinner } from "../ui/states.tsx";
 import { RawCall } from "./raw-call.tsx";
-import { doing, done } from "./step-words.ts";
-import { FINISHING_TOOLS, type Outcome, type ToolStep } from "./steps.ts";
+import type { Outcome, ToolStep } from "./steps.ts";
 
 const LIVE_LINES = 10;
 const CALLS_PER_PAGE = 20;
@@ -19,13 +19,13 @@ const ICONS = {
   stopped: <CircleStop className="muted" role="img" aria-label="Stopped" />,
 };
 
-function sentence({ deed, call }: ToolStep, outcome: Outcome): string {
-  const change = call.name === "db_migrate" ? "change the database" : `${deed.verb} ${deed.object}`;
+function sentence({ words }: ToolStep, outcome: Outcome): string {
+  const change = goalOf(words);
   switch (outcome) {
     case "working":
-      return `${doing(deed)}…`;
+      return `${doing(words)}…`;
     case "done":
-      return done(deed);
+      return done(words);
     case "rejected":
       return `You chose not to ${change}`;
     case "timed_out":
@@ -33,7 +33,7 @@ function sentence({ deed, call }: ToolStep, outcome: Outcome): string {
     case "stopped":
       return `Stopped before it could ${change}`;
     case "failed":
-      return FINISHING_TOOLS.includes(call.name) ? "Found something to fix" : `Couldn't ${change} that way`;
+      return words.kind === "finishes" ? "Found something to fix" : `Couldn't ${change} that way`;
   }
 }
 
@@ -56,7 +56,7 @@ function RawCalls({ runId, steps }: { runId: string; steps: ToolStep[] }) {
 /** One line for one or more calls that say the same. The calls themselves are a click away. */
 export function StepRow({ runId, steps }: { runId: string; steps: ToolStep[] }) {
   const last = steps.at(-1) as ToolStep;
-  const outcome = last.outcome === "failed" && last.deed.verb === "look through" ? "done" : last.outcome;
+  const outcome = last.outcome === "failed" && last.words.kind === "looks" ? "done" : last.outcome;
   const summary = (
     <>
       {ICONS[outcome]}

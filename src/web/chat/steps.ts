@@ -1,14 +1,13 @@
-import type { RunEvent } from "../../api/client.ts";
-import { type Deed, deedOf } from "./step-words.ts";
+import type { RunEvent, StepWords, ToolOutcome } from "../../api/client.ts";
 
 type EventOf<Type> = Extract<RunEvent, { type: Type }>;
 
-export type Outcome = "working" | "done" | "failed" | "rejected" | "timed_out" | "stopped";
+export type Outcome = "working" | ToolOutcome;
 
 export type ToolStep = {
   kind: "tool";
   id: number;
-  deed: Deed;
+  words: StepWords;
   outcome: Outcome;
   call: EventOf<"tool_call">;
   result?: EventOf<"tool_result">;
@@ -26,22 +25,6 @@ export type Block =
   | (ToolStep & { question: string })
   | { kind: "work"; id: number; rows: ToolStep[][] };
 
-export const FINISHING_TOOLS = ["builder_done", "task_complete"];
-
-function outcomeOf({ isError, text }: EventOf<"tool_result">, asked: boolean): Outcome {
-  if ((isError || asked) && /^No (answer|approval) came/.test(text)) {
-    return "timed_out";
-  }
-  if (!isError) {
-    return "done";
-  }
-  return text.startsWith("The user rejected")
-    ? "rejected"
-    : text === "The run has ended."
-      ? "stopped"
-      : "failed";
-}
-
 function changeLast(
   steps: Step[],
   matches: (step: ToolStep) => boolean,
@@ -54,7 +37,7 @@ function changeLast(
   }
 }
 
-const isAsking = ({ call }: ToolStep): boolean => call.name === "ask_human" || call.name === "ask_user";
+const isAsking = ({ words }: ToolStep): boolean => words.kind === "asks";
 
 /** Folds events into steps. Untouched steps keep their identity. */
 export function withEvents(earlier: Step[], events: RunEvent[]): Step[] {
@@ -81,7 +64,7 @@ export function withEvents(earlier: Step[], events: RunEvent[]): Step[] {
         kind: "tool",
         id,
         call: event,
-        deed: deedOf(event.name, event.input),
+        words: event.step,
         outcome: "working",
       });
     } else if (event.type === "question") {
@@ -106,8 +89,8 @@ export function withEvents(earlier: Step[], events: RunEvent[]): Step[] {
         ({ call }) => call.callId === event.callId,
         (step) => ({
           result: event,
-          outcome: outcomeOf(event, isAsking(step)),
-          deed: deedOf(event.name, step.call.input, event.diff),
+          outcome: event.outcome,
+          words: event.step ?? step.words,
         }),
       );
     }
@@ -119,8 +102,8 @@ function saysTheSame(row: ToolStep[], step: ToolStep): boolean {
   const [first] = row as [ToolStep];
   const isOrdinary = ({ outcome }: ToolStep) => outcome === "done" || outcome === "working";
   // Looking for a file that isn't there is part of looking.
-  const mayJoin = first.deed.verb === "look through" || (isOrdinary(first) && isOrdinary(step));
-  return mayJoin && first.deed.verb === step.deed.verb && first.deed.object === step.deed.object;
+  const mayJoin = first.words.kind === "looks" || (isOrdinary(first) && isOrdinary(step));
+  return mayJoin && first.words.verb === step.words.verb && first.words.object === step.words.object;
 }
 
 /** `ending` is the run's summary or plan, which shows once, after the steps. */
@@ -139,7 +122,7 @@ export function blocksOf(
       blocks.push(...(isSpent ? [] : [step]));
     } else if (step.question !== undefined) {
       blocks.push({ ...step, question: step.question });
-    } else if (!(FINISHING_TOOLS.includes(step.call.name) && step.outcome === "done")) {
+    } else if (!(step.words.kind === "finishes" && step.outcome === "done")) {
       const shown = isOver && step.outcome === "working" ? { ...step, outcome: "stopped" as const } : step;
       const row = last?.kind === "work" ? last.rows.at(-1) : undefined;
       if (row && saysTheSame(row, shown)) {

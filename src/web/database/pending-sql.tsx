@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import type { DatabaseInfo, Finding } from "../../api/client.ts";
+import { inWords } from "../../api/step-words.ts";
 import { api, useAction } from "../api.ts";
-import { inWords } from "../chat/step-words.ts";
 import { useProject } from "../project/project-context.ts";
 import { CodeBlock } from "../ui/code-block.tsx";
 import { Problem, Spinner } from "../ui/states.tsx";

@@ -1,7 +1,7 @@
 import { Link, useNavigate } from "react-router";
 import type { GitImportRequest, ImportResult, Preferences } from "../../api/client.ts";
+import { inWords } from "../../api/step-words.ts";
 import { api, useAction } from "../api.ts";
-import { inWords } from "../chat/step-words.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Field, onSubmitFields } from "../ui/form.tsx";

@@ -6,6 +6,7 @@ export const bash = defineTool({
   name: "Bash",
   description: `Run a shell command that ends by itself. ${ABOUT_THE_SANDBOX}`,
   input: z.object({ command: commandInput }),
+  step: () => ({ verb: "run", object: "a command" }),
   effect: "changes",
   uses: COMMAND_USES,
   preview: async ({ command }) => ({ command }),

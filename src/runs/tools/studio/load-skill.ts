@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { inWords } from "../../../api/step-words.ts";
 import { Refusal } from "../../../platform/errors.ts";
 import { skillsWith } from "../../../platform/policy/skills.ts";
 import { excerpt } from "../listing.ts";
@@ -10,6 +11,7 @@ export const loadSkill = defineTool({
   name: "load_skill",
   description: "Read one of the skills that your instructions list.",
   input: z.object({ name: z.string().max(100) }),
+  step: ({ name }) => ({ verb: "read", object: `the guide to ${inWords(name)}` }),
   effect: "reads",
   uses: ["skills", "stage"],
   async run({ name }, { skills, stage }) {

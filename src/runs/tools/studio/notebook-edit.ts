@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { editNotebook } from "../../../projects/stage/notebook.ts";
 import { fileChangeTool, rewriteOf } from "../file-change.ts";
+import { fileStep } from "../steps.ts";
 
 export const notebookEdit = fileChangeTool({
   name: "NotebookEdit",
@@ -15,6 +16,7 @@ export const notebookEdit = fileChangeTool({
     cell_type: z.enum(["code", "markdown"]).optional(),
     edit_mode: z.enum(["replace", "insert", "delete"]).default("replace"),
   }),
+  step: ({ notebook_path }) => fileStep("change", notebook_path),
   plan: ({ notebook_path, cell_id, new_source, cell_type, edit_mode }, stage) =>
     rewriteOf(stage, notebook_path, (text) =>
       editNotebook(notebook_path, text, {

@@ -9,6 +9,7 @@ export const webFetch = defineTool({
   name: "WebFetch",
   description: "Read one public web page as Markdown.",
   input: z.object({ url: z.string().max(4000) }),
+  step: ({ url }) => ({ verb: "read", object: `a page on ${URL.parse(url)?.hostname ?? "the web"}` }),
   effect: "reads",
   uses: ["policy", "conversions"],
   async run({ url }, { policy, conversions, signal }) {

@@ -7,6 +7,7 @@ export const webSearch = defineTool({
   name: "WebSearch",
   description: "Search the web. Answers with titles, URLs and snippets.",
   input: z.object({ query: z.string().trim().min(1).max(400) }),
+  step: ({ query }) => ({ verb: "search", object: `the web for “${query}”` }),
   effect: "reads",
   uses: ["settings", "policy"],
   async run({ query }, { settings, policy, signal }) {

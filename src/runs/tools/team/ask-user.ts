@@ -19,6 +19,7 @@ export const askUser = defineTool({
       .optional()
       .describe("For a secret: its variable, such as STRIPE_KEY"),
   }),
+  step: () => ({ verb: "ask", object: "you", kind: "asks" }),
   effect: "reads",
   uses: ["user"],
   async run({ type, name, ...question }, context) {
@@ -29,10 +30,8 @@ export const askUser = defineTool({
       throw new Refusal("Give the secret a `name` of its own, such as STRIPE_KEY.");
     }
     const wasGiven = await context.user.askSecret(question.question, name);
-    return {
-      text: wasGiven
-        ? `The secret is stored. Commands get it as $${name}.`
-        : "No answer came. Go on without the secret.",
-    };
+    return wasGiven
+      ? { text: `The secret is stored. Commands get it as $${name}.` }
+      : { text: "No answer came. Go on without the secret.", outcome: "timed_out" };
   },
 });

@@ -37,6 +37,7 @@ export const readDocument = defineTool({
   name: "read_document",
   description: "Read one of the project's plans and documents, or list them when no name is given.",
   input: z.object({ name: name.optional() }),
+  step: (input) => ({ verb: "read", object: input.name ? `the notes “${input.name}”` : "the list of notes" }),
   effect: "reads",
   uses: ["documents", "project"],
   async run(input, context) {
@@ -59,6 +60,7 @@ export const writeDocument = defineTool({
     kind: z.enum(["plan", "document"]).default("document"),
     content: z.string().min(1).max(MAX_DOCUMENT_LENGTH),
   }),
+  step: (input) => ({ verb: "write", object: `the notes “${input.name}”` }),
   effect: "changes_documents",
   uses: ["documents", "project", "redact"],
   preview: async (document) =>
@@ -80,6 +82,7 @@ export const editDocument = defineTool({
   name: "edit_document",
   description: "Make exact replacements in a plan or a document, such as ticking off a step.",
   input: editInput,
+  step: (input) => ({ verb: "write", object: `the notes “${input.name}”` }),
   effect: "changes_documents",
   uses: ["documents", "project", "redact"],
   async preview(input, context) {

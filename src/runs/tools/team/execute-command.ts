@@ -36,6 +36,7 @@ export const executeCommand = defineTool({
       .optional()
       .describe("For a server: it keeps running, and its address is reported"),
   }),
+  step: () => ({ verb: "run", object: "a command" }),
   effect: "changes",
   uses: [...COMMAND_USES, "servers"],
   async preview({ command, background }, context) {

@@ -7,6 +7,7 @@ import { showMedia } from "../file-text.ts";
 import { grep } from "../grep.ts";
 import { listing } from "../listing.ts";
 import { lineRange } from "../read.ts";
+import { lookingStep } from "../steps.ts";
 import { defineTool, type ToolContext } from "../tool.ts";
 
 const MAX_ENTRIES = 500;
@@ -43,6 +44,7 @@ export const readFile = defineTool({
   name: "read_file",
   description: "Read a text file, a PDF or an image. Each line starts with its number and a tab.",
   input: z.object({ path, ...lineRange }),
+  step: lookingStep,
   effect: "reads",
   uses: ["stage", "project", "policy", "user", "conversions"],
   async run({ path: spelled, ...range }, context) {
@@ -55,6 +57,7 @@ export const listDir = defineTool({
   name: "list_dir",
   description: "List what one folder holds. Folders end in a slash.",
   input: z.object({ path: path.optional() }),
+  step: lookingStep,
   effect: "reads",
   uses: ["stage", "project", "policy", "user"],
   async run(input, context) {

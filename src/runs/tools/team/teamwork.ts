@@ -10,6 +10,7 @@ export const askAgent = defineTool({
   description:
     "Ask another role a question, and wait for its answer. It can read the project and changes nothing.",
   input: z.object({ agent, question: text }),
+  step: (input) => ({ verb: "ask", object: `the ${input.agent}` }),
   effect: "reads",
   uses: ["team"],
   run: async (input, { team }) => ({ text: await team.consult(input.agent, input.question) }),
@@ -20,6 +21,7 @@ export const handoffToAgent = defineTool({
   description:
     "Pass the work to another role. It sees the request, the files and your message, not this conversation.",
   input: z.object({ agent, message: text.describe("What is done, and what it should do") }),
+  step: (input) => ({ verb: "ask", object: `the ${input.agent}` }),
   effect: "hands_off",
   uses: ["team"],
   run: async (input, { team }) => ({ text: team.handOff(input.agent, input.message) }),
@@ -32,6 +34,7 @@ export const taskComplete = defineTool({
   input: builderDone.input.extend({
     status: z.enum(["done", "not_possible", "needs_input"]).default("done"),
   }),
+  step: builderDone.step,
   effect: "finishes",
   request: (input) => input,
 });

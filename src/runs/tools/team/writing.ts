@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { replaceEach } from "../../../projects/stage/replace-text.ts";
 import { fileChangeTool, rewriteOf, writeOf } from "../file-change.ts";
+import { fileStep, writingStep } from "../steps.ts";
 
 export const changesInput = z
   .array(
@@ -19,6 +20,7 @@ export const createFile = fileChangeTool({
     path: z.string(),
     content: z.string().describe("The whole file, with nothing left out"),
   }),
+  step: ({ path }, diff) => writingStep(path, diff),
   plan: ({ path, content }, stage) => writeOf(stage, path, content),
 });
 
@@ -26,6 +28,7 @@ export const editFile = fileChangeTool({
   name: "edit_file",
   description: "Make one or more exact replacements in a file. Reports syntax errors.",
   input: z.object({ path: z.string(), changes: changesInput }),
+  step: ({ path }) => fileStep("change", path),
   plan: ({ path, changes }, stage) =>
     rewriteOf(stage, path, (text) => replaceEach(text, changes, stage.policy.limits.maxWriteBytes)),
 });
