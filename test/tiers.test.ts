@@ -1,13 +1,15 @@
-import { globSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+// @tags quick
 import { expect, test } from "vitest";
-import { repoRoot } from "./support/folders.ts";
-import { QUICK } from "./tiers.ts";
+import { isQuick, TAGS, testFiles } from "./tiers.ts";
+
+test("every tag is a known one", () => {
+  const known = Object.keys(TAGS);
+  expect(testFiles.filter(({ tags }) => tags.some((tag) => !known.includes(tag)))).toEqual([]);
+});
 
 // CI always has a browser, so it wouldn't notice.
-test("a quick test that opens a page is listed as needing a browser", () => {
-  const opensPage = (file) => /support\/browser\.ts"/.test(readFileSync(join(repoRoot, file), "utf8"));
-  const opening = (patterns) => globSync(patterns, { cwd: repoRoot }).filter(opensPage);
-  expect(opening(QUICK.browser)).not.toEqual([]);
-  expect(opening([...QUICK.nothing, ...QUICK.sandbox])).toEqual([]);
+test("a quick test that opens a page is tagged as needing a browser", () => {
+  const opening = testFiles.filter(isQuick).filter(({ imports }) => imports("browser") || imports("studio"));
+  expect(opening).not.toEqual([]);
+  expect(opening.filter(({ tags }) => !tags.includes("browser"))).toEqual([]);
 });

@@ -1,31 +1,31 @@
-/** The quick tier, by what its files need beyond git and the npm packages. The full tier is every other file. */
-export const QUICK = {
-  nothing: [
-    "test/whole-run.test.ts",
-    "test/{layers,tiers}.test.ts",
-    "test/api/client.test.ts",
-    "test/backend/{migration-files,rest}.test.ts",
-    "test/gates/{secrets,syntax}.test.ts",
-    "test/integrations/{shell,web}/*.test.ts",
-    "test/launch/node-runtime.test.ts",
-    "test/platform/{settings,store/cipher}.test.ts",
-    "test/platform/policy/*.test.ts",
-    "test/preview/{vite/sources,sandboxed/rewrite}.test.ts",
-    "test/projects/**/*.test.ts",
-    "test/runs/{record/redaction,tools/tools,tools/npm-registry}.test.ts",
-  ],
-  browser: [
-    "test/gates/source.test.ts",
-    "test/platform/store/format-1.test.ts",
-    "test/preview/{serve,confinement}.test.ts",
-  ],
-  sandbox: ["test/platform/sandbox/sandbox.test.ts"],
+// A test file says where it belongs in a line such as `// @tags quick browser`. With none, it is in the full tier.
+import { globSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const TAGS = {
+  quick: "`npm test` runs it. It needs git and the npm packages alone",
+  browser: "A quick file that is skipped where there is no browser",
+  sandbox: "A quick file that is skipped where there is no sandbox",
+  "again-on-shared-store": "`npm run test:deep` runs it again, on Postgres and S3",
 };
 
-export const AGAIN_ON_A_SHARED_STORE = [
-  "test/{runs/life,platform/accounts/accounts,transfer/git,backend/embedded,deploys/local}.test.ts",
-];
+export const root = fileURLToPath(new URL("..", import.meta.url));
+
+export const testFiles = globSync("test/**/*.test.ts", { cwd: root }).map((path) => {
+  const source = readFileSync(join(root, path), "utf8");
+  return {
+    path,
+    tags: /^\/\/ @tags (.+)$/m.exec(source)?.[1].split(" ") ?? [],
+    imports: (name) => new RegExp(`from "[./]+support/${name}\\.ts"`).test(source),
+  };
+});
+
+export const isQuick = ({ tags }) => tags.includes("quick");
+export const isRepeatedOnSharedStore = ({ tags }) => tags.includes("again-on-shared-store");
+/** The other tiers run a sample of its cases. */
+export const hasDeepCases = ({ imports }) => imports("depth");
 
 /** These start first, so that no core idles while the last of them ends. */
 export const SLOWEST =
-  /verdicts|crashes|corpus|frameworks|import|in-a-run|web\/|outages|backup\.|commands|render/;
+  /package\.|verdicts|crashes|corpus|frameworks|import|in-a-run|web\/|outages|backup\.|commands|render|nodes\/|whole-run/;

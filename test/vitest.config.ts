@@ -1,7 +1,7 @@
-import { fileURLToPath } from "node:url";
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
-import { AGAIN_ON_A_SHARED_STORE, SLOWEST } from "./tiers.ts";
+import { hasDeepCases, isRepeatedOnSharedStore, root, SLOWEST, testFiles } from "./tiers.ts";
 
 class SlowestFirst extends BaseSequencer {
   async sort(files) {
@@ -10,29 +10,31 @@ class SlowestFirst extends BaseSequencer {
   }
 }
 
+function project(name, isIncluded, env = {}) {
+  return {
+    extends: true,
+    test: { name, include: testFiles.filter(isIncluded).map(({ path }) => path), env },
+  };
+}
+
+const deepProjects = () => [
+  project("all", (file) => hasDeepCases(file) || !isRepeatedOnSharedStore(file)),
+  project("again on Postgres and S3", isRepeatedOnSharedStore, { TEST_SET_UP: "shared" }),
+];
+
 export default defineConfig({
   test: {
-    root: fileURLToPath(new URL("..", import.meta.url)),
+    root,
     setupFiles: ["test/support/no-ambient-keys.ts"],
-    // Most files start a database, a browser or both.
-    maxWorkers: 2,
+    // A file keeps about one core busy, with the databases and browsers that it starts, and takes up to 2 GB.
+    maxWorkers: Math.min(4, Math.max(2, availableParallelism())),
     sequence: { sequencer: SlowestFirst },
     testTimeout: 180_000,
     hookTimeout: 300_000,
-    // The default second is too short while two files share the cores.
+    // The default second is too short while files share the cores.
     expect: { poll: { timeout: 30_000 } },
     // Node runs the source itself, as it does in the product.
     experimental: { viteModuleRunner: false },
-    projects: [
-      { extends: true, test: { name: "all", include: ["test/**/*.test.ts"] } },
-      {
-        extends: true,
-        test: {
-          name: "again on Postgres and S3",
-          include: AGAIN_ON_A_SHARED_STORE,
-          env: { TEST_SET_UP: "shared" },
-        },
-      },
-    ],
+    projects: process.env.TEST_TIER === "deep" ? deepProjects() : [project("all", () => true)],
   },
 });

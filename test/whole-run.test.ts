@@ -1,3 +1,4 @@
+// @tags quick
 // The main job, on any machine: with no browser it commits all the same, and says that it isn't verified.
 import { expect, test } from "vitest";
 import { findBrowser } from "../src/browser/find-browser.ts";

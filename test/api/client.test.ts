@@ -1,3 +1,4 @@
+// @tags quick
 import { expect, test } from "vitest";
 import { StagewrightClient } from "../../src/api/client.ts";
 import { serveOnLoopback } from "../support/loopback.ts";

@@ -1,3 +1,4 @@
+// @tags again-on-shared-store
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";

@@ -1,3 +1,4 @@
+// @tags quick
 import { beforeEach, describe, expect, test } from "vitest";
 import { clientOf, KEYS, PROJECT, scratchBackends, treeWith, userOf } from "../support/scratch.ts";
 

@@ -1,3 +1,4 @@
+// @tags again-on-shared-store
 import { expect, test } from "vitest";
 import { newPage } from "../support/browser.ts";
 import { greeting, smallApp } from "../support/mcp-agent.ts";

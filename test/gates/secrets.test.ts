@@ -1,3 +1,4 @@
+// @tags quick
 import { expect, test } from "vitest";
 import { findSecrets, redactSecrets } from "../../src/gates/secrets.ts";
 

@@ -1,3 +1,4 @@
+// @tags quick browser
 import { describe, expect, test } from "vitest";
 import { appWith, check, home, previewsForFile, signal, template } from "../preview/apps.ts";
 import { sampleApp } from "../support/sample-app.ts";

@@ -1,3 +1,4 @@
+// @tags quick
 import { expect, test } from "vitest";
 import { syntaxFaults } from "../../src/gates/syntax.ts";
 import { template } from "../preview/apps.ts";

@@ -1,3 +1,4 @@
+// @tags quick
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";

@@ -1,3 +1,4 @@
+// @tags quick browser
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { existsSync, writeFileSync } from "node:fs";

@@ -4,6 +4,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { getPriority } from "node:os";
 import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { Previews } from "../../src/preview/previews.ts";
+import { sample } from "../support/depth.ts";
 import { scratchDir, sharedCacheDir } from "../support/folders.ts";
 import { serveOnLoopback } from "../support/loopback.ts";
 import { descendants, isRunning, liveProcesses } from "../support/processes.ts";
@@ -65,7 +66,10 @@ function appThatMeets(interrupt: () => void) {
   return appWith(ASKS_BACKEND, { kind: "proxied", anonKey: "key", fetch });
 }
 
-describe.each(Object.entries(PARTS))("when %s is killed", (_, part) => {
+// Each of these two has its own way to recover.
+const KILLED = sample(Object.entries(PARTS), ([name]) => /Chromium|network/.test(name));
+
+describe.each(KILLED)("when %s is killed", (_, part) => {
   test("between checks or during one, a sound app passes", async () => {
     const { previews, kill } = watchedPreviews();
     await previews.warmed(template);
@@ -97,7 +101,7 @@ test("a screenshot and a page's logs get a new browser too", async () => {
   expect(await previews.consoleLogs(interrupted())).toEqual([]);
 });
 
-test.each(["Chromium", "the process that drives it"])(
+test.each(sample(["Chromium", "the process that drives it"], (name) => name !== "Chromium"))(
   "when %s is killed every time, the gate says so and doesn't blame the app",
   async (name) => {
     const { previews, kill } = watchedPreviews();

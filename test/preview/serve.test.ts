@@ -1,3 +1,4 @@
+// @tags quick browser
 import { expect, test } from "vitest";
 import { appWith, expectSound, get, home, previewsForFile } from "./apps.ts";
 

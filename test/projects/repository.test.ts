@@ -1,3 +1,4 @@
+// @tags quick
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";

@@ -1,3 +1,4 @@
+// @tags quick
 import { expect, test } from "vitest";
 import { Tree } from "../../src/projects/tree.ts";
 

@@ -1,7 +1,9 @@
+import { hash } from "node:crypto";
 import { loadModule } from "libpg-query";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { SqlGate, sqlCheckResultSchema } from "../../src/rls/index.ts";
 import { parseMigration } from "../../src/rls/replay/migration.ts";
+import { sample } from "../support/depth.ts";
 import { sharedCacheDir } from "../support/folders.ts";
 import { LEAKS, readCases } from "./cases.ts";
 import { renamed } from "./rename.ts";
@@ -9,7 +11,13 @@ import { renamed } from "./rename.ts";
 // Two shadows work through the cases side by side.
 const gate = new SqlGate({ cacheDir: sharedCacheDir, concurrency: 2 });
 const hasty = new SqlGate({ cacheDir: sharedCacheDir, timeoutMs: 3000 });
-const cases = readCases();
+const corpus = readCases();
+/** By its id, so that a new case moves no other in or out of the sample. */
+const isOneIn = (count, { id }) => hash("sha256", id, "buffer")[0] % count === 0;
+const isFirstOfItsKind = (each) =>
+  each === corpus.find(({ kind, verdict }) => kind === each.kind && verdict === each.verdict);
+const cases = sample(corpus, (each) => isFirstOfItsKind(each) || isOneIn(4, each));
+const checkedAgain = sample(corpus, (each) => isOneIn(16, each));
 /** One case has 82 functions, to show that findings survive a deadline. It gets a short one. */
 const isHuge = ({ sql }) => sql.length > 20_000;
 const fullResults = new Map();
@@ -44,7 +52,7 @@ describe.concurrent("verdicts", () => {
 });
 
 describe.concurrent("a check that builds on an earlier one agrees with a full check", () => {
-  it.each(cases.filter((each) => each.kind !== "broken" && !isHuge(each)))("$id", async (each) => {
+  it.each(checkedAgain.filter((each) => each.kind !== "broken" && !isHuge(each)))("$id", async (each) => {
     const { history, sql, access } = each;
     const full = summaryOf(await fullCheck(each));
     if (history.length > 0) {
@@ -64,7 +72,7 @@ describe.concurrent("a check that builds on an earlier one agrees with a full ch
 });
 
 describe.concurrent("no name turns a leak into accept", () => {
-  const leaks = cases.filter(
+  const leaks = checkedAgain.filter(
     (each) => LEAKS.includes(each.kind) && each.verdict === "reject" && !isHuge(each),
   );
 

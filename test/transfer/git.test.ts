@@ -1,3 +1,4 @@
+// @tags again-on-shared-store
 import { chmodSync, lstatSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";

@@ -1,6 +1,7 @@
 import { unzipSync } from "fflate";
 import { expect, test, vi } from "vitest";
 import { newPage } from "../support/browser.ts";
+import { sample } from "../support/depth.ts";
 import { importCases, zipOf } from "../support/imports.ts";
 import { startTestService } from "../support/service.ts";
 
@@ -54,7 +55,10 @@ const PARTICULARS = {
   },
 };
 
-test.each([...importCases.keys()])(
+// An app with its own Vite, one with a database, and one that came with a fault.
+const SAMPLE = ["tailwind3-changed-look", "history-does-not-replay", "old-render-fault-blocks-edit"];
+
+test.each(sample([...importCases.keys()], (id) => SAMPLE.includes(id)))(
   "%s previews, takes an edit and publishes",
   { timeout: 480_000 },
   async (id) => {

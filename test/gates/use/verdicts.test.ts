@@ -19,7 +19,23 @@ function appOf({ template: name = "vite-react", sql, files }) {
 const ONLY_IN_BENCH =
   /known miss|^office|^(next|sveltekit)$|no bucket|missing column|unknown relation|last step|isn't made|without its author|menu item|phone$(?<!a-phone)/;
 
-test.each(cases.filter(({ id }) => !ONLY_IN_BENCH.test(id)).map((one) => [one.id, one]))(
+// One case for each kind of evidence, and for each kind of app.
+const SAMPLE = [
+  "pantry: sound-duplicate-refused",
+  "pantry: sign-up-trigger-fails",
+  "pantry: insert-omits-owner",
+  "pantry: save-changes-nothing",
+  "pantry: dialog-throws",
+  "pantry: loading-forever-after-reload",
+  "pantry: request-loop",
+  "salon: upload outside the user's folder",
+  "board: a date comes back from storage as text",
+  "club",
+  "sveltekit: no owner",
+];
+const judged = cases.filter(({ id }) => !ONLY_IN_BENCH.test(id));
+
+test.each(sample(judged, ({ id }) => SAMPLE.includes(id)).map((one) => [one.id, one]))(
   "%s",
   async (_, one) => {
     const report = await check(previews, appOf(one));
@@ -71,6 +87,7 @@ test("the sign-up form gets its turn after a change to a public page with many c
   );
   const files = home(`import { Link, Route, Routes } from "react-router";
 import { Join } from "./Join";
+import { sample } from "../../support/depth.ts";
 const Front = () => <main><h1>Topics</h1><Link to="/in">Come in</Link>
   ${topics.join("")}</main>;
 export const Home = () => <Routes><Route path="/" element={<Front />} /><Route path="/in" element={<Join />} /></Routes>;`);

@@ -1,3 +1,4 @@
+// @tags quick
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { soleProgram } from "../../../src/integrations/shell/command-line.ts";

@@ -1,3 +1,4 @@
+// @tags quick
 import { gzipSync } from "node:zlib";
 import { afterAll, expect, test } from "vitest";
 import { Conversions } from "../../../src/integrations/conversions.ts";

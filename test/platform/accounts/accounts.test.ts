@@ -1,3 +1,4 @@
+// @tags again-on-shared-store
 import { Webhook } from "standardwebhooks";
 import { afterAll, expect, test, vi } from "vitest";
 import { StagewrightClient } from "../../../src/api/client.ts";

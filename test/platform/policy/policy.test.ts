@@ -1,3 +1,4 @@
+// @tags quick
 import { expect, test } from "vitest";
 import { packagePath } from "../../../src/platform/package-info.ts";
 import { packageFault } from "../../../src/platform/policy/package-policy.ts";

@@ -1,3 +1,4 @@
+// @tags quick sandbox
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";

@@ -1,3 +1,4 @@
+// @tags quick
 import { expect, test } from "vitest";
 import { Cipher } from "../../../src/platform/store/cipher.ts";
 

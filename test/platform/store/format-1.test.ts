@@ -1,3 +1,4 @@
+// @tags quick browser
 import { expect, test } from "vitest";
 import { newPage } from "../../support/browser.ts";
 import { agentFor } from "../../support/mcp-agent.ts";

@@ -6,6 +6,7 @@ import { usualWay } from "../../../bench/usual-way.ts";
 import { loadTemplates } from "../../../src/projects/templates.ts";
 import { Tree } from "../../../src/projects/tree.ts";
 import { newPage } from "../../support/browser.ts";
+import { deepTest } from "../../support/depth.ts";
 import { repoRoot } from "../../support/folders.ts";
 import { check, expectSound, get, previewsForFile, signal } from "../apps.ts";
 
@@ -108,8 +109,14 @@ describe.each(Object.entries(FRAMEWORKS))("%s", (name, cases) => {
   });
   beforeAll(() => previews.prepare(template));
 
-  test("the template installs and builds by itself, from a lockfile that names no registry", async () => {
+  // What the service does with a server is the same for both, and each build takes long.
+  const onceUnlessDeep = name === "next" ? test : deepTest;
+
+  test("its lockfile names no registry", () => {
     expect(template.tree.text("package-lock.json")).not.toContain('"resolved"');
+  });
+
+  deepTest("the template installs and builds by itself", async () => {
     await expect(usualWay(template.dir, {})).resolves.toBeTypeOf("number");
   });
 
@@ -124,7 +131,7 @@ describe.each(Object.entries(FRAMEWORKS))("%s", (name, cases) => {
     expect(await previews.buildForProduction(app, { env: {}, signal })).toEqual({ kind: "server" });
   });
 
-  test("server and browser both reach the backend, and a reload shows the edit", async () => {
+  onceUnlessDeep("server and browser both reach the backend, and a reload shows the edit", async () => {
     let app = appWith();
     const fetch = (request) => previews.serve(app, request, { studioOrigins: ["http://studio.localhost"] });
     const server = serve({ fetch, port: 0, hostname: "127.0.0.1", overrideGlobalObjects: false });
@@ -147,33 +154,39 @@ describe.each(Object.entries(FRAMEWORKS))("%s", (name, cases) => {
     expect(errors).toEqual([]);
   });
 
-  test("faults in types, on the server, in the browser and in links come with their places", async () => {
-    const [onServer, inBrowser, mistyped] = ["server", "(group)/browser", "types"].map(cases.page);
-    const files = { [onServer]: cases.onServer, [inBrowser]: cases.inBrowser, [mistyped]: cases.mistyped };
-    const { types, render } = await check(previews, appWith(files));
-    expect(types.faults).toMatchObject([
-      { file: mistyped, line: 2, message: expect.stringContaining("not assignable") },
-    ]);
-    expect(render.faults.toSorted((a, b) => a.route.localeCompare(b.route))).toMatchObject([
-      { route: "/browser", file: inBrowser, line: 3, message: expect.stringContaining("boom") },
-      { route: "/nowhere", message: expect.stringContaining("404") },
-      { route: "/server", file: onServer, line: 3, message: expect.stringContaining("reading 'b'") },
-    ]);
-  });
+  onceUnlessDeep(
+    "faults in types, on the server, in the browser and in links come with their places",
+    async () => {
+      const [onServer, inBrowser, mistyped] = ["server", "(group)/browser", "types"].map(cases.page);
+      const files = { [onServer]: cases.onServer, [inBrowser]: cases.inBrowser, [mistyped]: cases.mistyped };
+      const { types, render } = await check(previews, appWith(files));
+      expect(types.faults).toMatchObject([
+        { file: mistyped, line: 2, message: expect.stringContaining("not assignable") },
+      ]);
+      expect(render.faults.toSorted((a, b) => a.route.localeCompare(b.route))).toMatchObject([
+        { route: "/browser", file: inBrowser, line: 3, message: expect.stringContaining("boom") },
+        { route: "/nowhere", message: expect.stringContaining("404") },
+        { route: "/server", file: onServer, line: 3, message: expect.stringContaining("reading 'b'") },
+      ]);
+    },
+  );
 
-  test("faults of the framework's build come with their places, and go when they are fixed", async () => {
-    const [code, cause] = cases.unbuildable;
-    expect((await previews.build(appWith({ [cases.home]: code }), signal)).faults).toContainEqual({
-      file: cases.home,
-      line: 3,
-      message: expect.stringContaining(cause),
-    });
-    const badStyles = appWith({ [cases.styles]: '@import "tailwindcss";\n.a { @apply nope-3; }' });
-    expect((await previews.build(badStyles, signal)).faults).toEqual([
-      { file: cases.styles, line: 2, message: expect.stringContaining("nope-3") },
-    ]);
-    expect((await previews.build(appWith({ "README.md": "Fixed" }), signal)).faults).toEqual([]);
-  });
+  onceUnlessDeep(
+    "faults of the framework's build come with their places, and go when they are fixed",
+    async () => {
+      const [code, cause] = cases.unbuildable;
+      expect((await previews.build(appWith({ [cases.home]: code }), signal)).faults).toContainEqual({
+        file: cases.home,
+        line: 3,
+        message: expect.stringContaining(cause),
+      });
+      const badStyles = appWith({ [cases.styles]: '@import "tailwindcss";\n.a { @apply nope-3; }' });
+      expect((await previews.build(badStyles, signal)).faults).toEqual([
+        { file: cases.styles, line: 2, message: expect.stringContaining("nope-3") },
+      ]);
+      expect((await previews.build(appWith({ "README.md": "Fixed" }), signal)).faults).toEqual([]);
+    },
+  );
 
   test("a missing file is found before any build", async () => {
     const { outline, site } = await previews.build(appWith({ [cases.home]: cases.unresolved }), signal);

@@ -1,3 +1,4 @@
+// @tags quick
 import { expect, test } from "vitest";
 import { Sources } from "../../../src/preview/vite/sources.ts";
 

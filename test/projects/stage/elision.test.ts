@@ -1,3 +1,4 @@
+// @tags quick
 import { expect, test } from "vitest";
 import { checkNothingElided } from "../../../src/projects/stage/elision.ts";
 

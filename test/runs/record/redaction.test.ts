@@ -1,3 +1,4 @@
+// @tags quick
 import { expect, test, vi } from "vitest";
 import { readSettings } from "../../../src/platform/settings.ts";
 import { startTracing } from "../../../src/platform/telemetry/otlp.ts";

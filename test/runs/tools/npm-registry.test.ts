@@ -1,3 +1,4 @@
+// @tags quick
 import { afterAll, expect, test } from "vitest";
 import { latestVersion } from "../../../src/runs/tools/npm-registry.ts";
 import { startFakeRegistry } from "../../support/fake-registry.ts";

@@ -1,3 +1,4 @@
+// @tags quick
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { smallApp } from "../../support/mcp-agent.ts";
 import { policy } from "../../support/policy.ts";

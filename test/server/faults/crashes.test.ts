@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { StagewrightClient } from "../../../src/api/client.ts";
+import { isDeep, sample } from "../../support/depth.ts";
 import { startFakeAnthropic, turnOf } from "../../support/fake-anthropic.ts";
 import { serveOnLoopback } from "../../support/loopback.ts";
 import { getByHost, newInstallation, spawnService } from "../../support/service.ts";
@@ -53,7 +54,10 @@ describe.each(["embedded", "shared"])(`killed on the %s store, with seed ${seed}
     service = await spawnService(service.env, fault.node);
   }
 
-  test.each(FAULTS)(
+  const isSampled = ({ point }) =>
+    setUp === "shared" ? point === "committed, no status" : point !== "any write to the run";
+
+  test.each(sample(FAULTS, isSampled))(
     "at $point ($skip), a run goes on from its last turn to one commit",
     async ({ table, ...at }) => {
       const text = `Version ${acknowledged.commits.length}`;
@@ -98,7 +102,7 @@ describe.each(["embedded", "shared"])(`killed on the %s store, with seed ${seed}
     expect(await projectIds()).toEqual([projectId]);
   });
 
-  test("mid-deploy, the deploy is finished and goes live", async () => {
+  test.runIf(isDeep || setUp === "embedded")("mid-deploy, the deploy is finished and goes live", async () => {
     fault.arm({ point: "mid-deploy" });
     const { id } = await service.api.deploy(projectId);
     await restart();

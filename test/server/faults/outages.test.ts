@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, describe, expect, test, vi } from "vitest";
+import { sample } from "../../support/depth.ts";
 import { startFakeAnthropic } from "../../support/fake-anthropic.ts";
 import { scratchDir } from "../../support/folders.ts";
 import { familyOf, readProc } from "../../support/processes.ts";
@@ -36,7 +37,9 @@ async function expectCleanStop(service) {
   await expectNoProcessLeft(family);
 }
 
-describe.each(["embedded", "shared"])(`on the %s store, with seed ${seed}`, (setUp) => {
+const STORES = sample(["embedded", "shared"], (setUp) => setUp === "embedded");
+
+describe.each(STORES)(`on the %s store, with seed ${seed}`, (setUp) => {
   test("a full disk stops a run and loses nothing, and all works again once there is room", async () => {
     const [disk, installation] = [await smallDisk(), await newInstallation(setUp)];
     disk.copyIn(installation.STAGEWRIGHT_DATA_DIR);
@@ -80,7 +83,7 @@ describe.each(["embedded", "shared"])(`on the %s store, with seed ${seed}`, (set
       expect(browser.length).toBeGreaterThan(0);
       process.kill(browser[0], "SIGKILL");
     }
-    for (const delayMs of [0, ...below(400, ROUNDS)]) {
+    for (const delayMs of sample([0, ...below(400, ROUNDS)], (_, index) => index < 2)) {
       let killed = Promise.resolve();
       const run = await editWith(state, 3, () => {
         killed = sleep(delayMs).then(killBrowser);
