@@ -13,7 +13,7 @@ RUN npm install --global --no-audit --no-fund /tmp/stagewright-*.tgz \
   && install -d -o node -g node -m 700 /data /cache
 
 USER node
-ENV STAGEWRIGHT_HOST=0.0.0.0 STAGEWRIGHT_DATA_DIR=/data STAGEWRIGHT_CACHE_DIR=/cache
+ENV STAGEWRIGHT_HOST=0.0.0.0 STAGEWRIGHT_DATA_DIR=/data STAGEWRIGHT_CACHE_DIR=/cache STAGEWRIGHT_INSTALL_MISSING=false
 VOLUME /data
 EXPOSE 8787 8788
 # tini reaps what browsers and sandboxes leave behind.

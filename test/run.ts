@@ -54,6 +54,8 @@ if (tier !== "quick") {
   await import("./install-programs.ts");
 }
 process.env.TEST_TIER = tier;
+// The tests have a cache of their own, so they wouldn't find a browser that `npm start` downloaded.
+process.env.STAGEWRIGHT_BROWSER ||= findBrowser() ?? "";
 // Every service, worker and child process compiles the same source.
 process.env.NODE_COMPILE_CACHE ??= join(tmpdir(), `stagewright-test-code-${process.getuid?.() ?? 0}`);
 const files = filter.length > 0 ? filter : (await FILES[tier]()).map(({ path }) => path);

@@ -9,7 +9,8 @@ import { PortInUse } from "../server/http/listener.ts";
 import type { Service } from "../server/service.ts";
 
 const PROBE_MS = 3000;
-const WAIT_FOR_OTHER_START_MS = 120_000;
+/** A first start may be downloading a browser. */
+const WAIT_FOR_OTHER_START_MS = 600_000;
 
 export type Connection = Service & {
   client: StagewrightClient;
@@ -17,6 +18,9 @@ export type Connection = Service & {
   /** The service runs in this process, and stops with it. */
   isOwn: boolean;
 };
+
+/** `opensApps: false` is for a command that needs no browser or sandbox, and so shouldn't install them. */
+type Needs = { opensApps?: boolean };
 
 export async function readTrimmed(dir: string, name: string): Promise<string | undefined> {
   return (await readFile(join(dir, name), "utf8").catch(undefinedIfMissing))?.trim();
@@ -64,7 +68,10 @@ export async function findService(settings: Settings): Promise<Service | undefin
   return undefined;
 }
 
-async function startOwnService(env: NodeJS.ProcessEnv): Promise<Service> {
+async function startOwnService(env: NodeJS.ProcessEnv, { opensApps = true }: Needs): Promise<Service> {
+  if (opensApps) {
+    await (await import("./set-up/prepare-machine.ts")).prepareMachine(readSettings(env));
+  }
   const { startService } = await import("../server/service.ts");
   // The default ports are a convenience; ports that the user set stay as set.
   const onFreePorts = { STAGEWRIGHT_PORT: "0", STAGEWRIGHT_PREVIEW_PORT: "0", ...env };
@@ -76,7 +83,7 @@ async function startOwnService(env: NodeJS.ProcessEnv): Promise<Service> {
 }
 
 /** Uses the running service, or starts one. */
-export async function connect(env: NodeJS.ProcessEnv): Promise<Connection> {
+export async function connect(env: NodeJS.ProcessEnv, needs: Needs = {}): Promise<Connection> {
   const settings = readSettings(env);
   const giveUpAt = Date.now() + WAIT_FOR_OTHER_START_MS;
   for (let attempt = 0; ; attempt += 1) {
@@ -85,7 +92,7 @@ export async function connect(env: NodeJS.ProcessEnv): Promise<Connection> {
       if (!running && attempt === 0) {
         console.error("No service is running. Starting one.");
       }
-      const service = running ?? (await startOwnService(env));
+      const service = running ?? (await startOwnService(env, needs));
       return { ...service, settings, isOwn: !running, client: new StagewrightClient(service) };
     } catch (error) {
       // Another process holds the folder and doesn't answer yet, so it is still starting.
@@ -97,8 +104,11 @@ export async function connect(env: NodeJS.ProcessEnv): Promise<Connection> {
   }
 }
 
-export async function withConnection(work: (connection: Connection) => Promise<number>): Promise<number> {
-  const connection = await connect(process.env);
+export async function withConnection(
+  work: (connection: Connection) => Promise<number>,
+  needs?: Needs,
+): Promise<number> {
+  const connection = await connect(process.env, needs);
   try {
     return await work(connection);
   } finally {

@@ -38,13 +38,16 @@ export function deployCommand(args: string[]): Promise<number> {
 
 export function deploysCommand(args: string[]): Promise<number> {
   const { values, positionals } = readArguments(args, ["<project>"], jsonOption);
-  return withConnection(async ({ client }) => {
-    const deploys = await client.deploys(positionals[0] ?? "");
-    const lines = deploys.map(({ id, commit, status, live, url }) =>
-      [id, commit.slice(0, 7), (live ? "live" : status).padEnd(9), url].join(" "),
-    );
-    return printResult(values.json, { deploys }, lines.length > 0 ? lines : ["There are no deploys yet."]);
-  });
+  return withConnection(
+    async ({ client }) => {
+      const deploys = await client.deploys(positionals[0] ?? "");
+      const lines = deploys.map(({ id, commit, status, live, url }) =>
+        [id, commit.slice(0, 7), (live ? "live" : status).padEnd(9), url].join(" "),
+      );
+      return printResult(values.json, { deploys }, lines.length > 0 ? lines : ["There are no deploys yet."]);
+    },
+    { opensApps: false },
+  );
 }
 
 export function rollbackCommand(args: string[]): Promise<number> {

@@ -24,25 +24,35 @@ async function allProjects(client: StagewrightClient): Promise<ProjectInfo[]> {
 
 export function listCommand(args: string[]): Promise<number> {
   const { values } = readArguments(args, [], jsonOption);
-  return withConnection(async ({ client }) => {
-    const projects = await allProjects(client);
-    const lines = projects.map(({ name, template, head, previewUrl }) =>
-      [name.padEnd(34), template.padEnd(11), head?.slice(0, 7) ?? "(empty)", previewUrl].join(" "),
-    );
-    return printResult(values.json, { projects }, lines.length > 0 ? lines : ["There are no projects yet."]);
-  });
+  return withConnection(
+    async ({ client }) => {
+      const projects = await allProjects(client);
+      const lines = projects.map(({ name, template, head, previewUrl }) =>
+        [name.padEnd(34), template.padEnd(11), head?.slice(0, 7) ?? "(empty)", previewUrl].join(" "),
+      );
+      return printResult(
+        values.json,
+        { projects },
+        lines.length > 0 ? lines : ["There are no projects yet."],
+      );
+    },
+    { opensApps: false },
+  );
 }
 
 export function exportCommand(args: string[]): Promise<number> {
   const { values, positionals } = readArguments(args, ["<project>", "[file]"], jsonOption);
-  return withConnection(async ({ client }) => {
-    const project = await client.project(positionals[0] ?? "");
-    const file = resolve(positionals[1] ?? `${project.name}.zip`);
-    await writeFile(file, await client.exportZip(project.id), { flag: "wx" }).catch((error) => {
-      throw hasCode(error, "EEXIST") ? new Error(`${file} exists. Remove it or name another file.`) : error;
-    });
-    return printResult(values.json, { file }, [`Saved ${file}.`]);
-  });
+  return withConnection(
+    async ({ client }) => {
+      const project = await client.project(positionals[0] ?? "");
+      const file = resolve(positionals[1] ?? `${project.name}.zip`);
+      await writeFile(file, await client.exportZip(project.id), { flag: "wx" }).catch((error) => {
+        throw hasCode(error, "EEXIST") ? new Error(`${file} exists. Remove it or name another file.`) : error;
+      });
+      return printResult(values.json, { file }, [`Saved ${file}.`]);
+    },
+    { opensApps: false },
+  );
 }
 
 const HEADINGS = { ok: "Works", changed: "Changed", needs_you: "Needs you" };

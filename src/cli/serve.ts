@@ -3,6 +3,7 @@ import { hasModelSetUp } from "../models/models.ts";
 import { readSettings, type Settings } from "../platform/settings.ts";
 import { type Drainable, type Service, startService, startWorker } from "../server/service.ts";
 import { readArguments } from "./arguments.ts";
+import { prepareMachine } from "./set-up/prepare-machine.ts";
 import { stopRequested } from "./stop-signal.ts";
 import { commandPrefix, studioLink } from "./studio-link.ts";
 
@@ -13,6 +14,7 @@ async function runUntilStopped<Node extends Drainable & Pick<Service, "close">>(
 ): Promise<number> {
   // One stray failure must not end everyone's runs.
   process.on("unhandledRejection", (error) => console.error(error));
+  await prepareMachine(readSettings(process.env));
   const stopped = stopRequested();
   const node = await start({ STAGEWRIGHT_LOG: "activity", ...process.env });
   sayReady(node);
@@ -31,10 +33,8 @@ function sayServiceReady(service: Service, settings: Settings): void {
       `\nNo model key, such as ANTHROPIC_API_KEY, is set. Enter one in the studio if you haven't, or with none try the demo: ${command} demo`,
     );
   }
-  if (!findBrowser(settings.browserPath)) {
-    console.log(
-      `\nNo browser was found, so the render check will be skipped. For the fix: ${command} doctor`,
-    );
+  if (!findBrowser(settings.browserPath, settings.cacheDir)) {
+    console.log(`\nNo browser was found, so runs will commit unverified. For the fix: ${command} doctor`);
   }
 }
 

@@ -27,6 +27,7 @@ const environmentSchema = z.object({
   STAGEWRIGHT_CONCURRENCY: z.coerce.number().int().min(0).default(10),
   STAGEWRIGHT_DRAIN_SECONDS: z.coerce.number().min(0).max(86_400).default(25),
   STAGEWRIGHT_BROWSER: z.string().optional(),
+  STAGEWRIGHT_INSTALL_MISSING: z.stringbool().default(true),
   STAGEWRIGHT_MODEL: z.string().default("claude-sonnet-5-6"),
   PEXELS_API_KEY: z.string().optional(),
   STAGEWRIGHT_PEXELS_URL: httpUrl.default("https://api.pexels.com"),
@@ -188,6 +189,7 @@ export function readSettings(env: NodeJS.ProcessEnv) {
     drainSeconds: values.STAGEWRIGHT_DRAIN_SECONDS,
     cluster: clusterSettings(values),
     browserPath: values.STAGEWRIGHT_BROWSER,
+    installsMissing: values.STAGEWRIGHT_INSTALL_MISSING,
     models: {
       model: values.STAGEWRIGHT_MODEL,
       providers: {

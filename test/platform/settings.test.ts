@@ -9,7 +9,7 @@ import { repoRoot } from "../support/folders.ts";
 
 // Paths, addresses and timings that the image and the compose file decide.
 const FIXED =
-  /^STAGEWRIGHT_(URL|BROWSER|SANDBOX|MCP_CONFIG|S3_\w+|\w*(HOST|PORT)|\w+_DIR|(DRAIN|LEASE)_SECONDS)$/;
+  /^STAGEWRIGHT_(URL|BROWSER|INSTALL_MISSING|SANDBOX|MCP_CONFIG|S3_\w+|\w*(HOST|PORT)|\w+_DIR|(DRAIN|LEASE)_SECONDS)$/;
 
 test("compose passes every other setting to its nodes, and may leave each empty", () => {
   const { services } = parse(readFileSync(join(repoRoot, "compose.yaml"), "utf8"), { merge: true });

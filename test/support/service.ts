@@ -76,6 +76,7 @@ export async function testEnv(extra = {}) {
     STAGEWRIGHT_API_TOKEN: TOKEN,
     STAGEWRIGHT_LOG: "errors",
     STAGEWRIGHT_CACHE_DIR: sharedCacheDir,
+    STAGEWRIGHT_INSTALL_MISSING: "false",
     ...(extra.STAGEWRIGHT_DATA_DIR ? {} : await newInstallation()),
     ...extra,
   };

@@ -1,4 +1,5 @@
 import { rm } from "node:fs/promises";
+import { workingDownload } from "../../browser/find-browser.ts";
 import { Checker } from "../../gates/checker.ts";
 import { Conversions } from "../../integrations/conversions.ts";
 import { LocalServers } from "../../integrations/shell/local-servers.ts";
@@ -23,13 +24,15 @@ export async function openToolParts(
   addresses: PreviewAddresses,
   onClose: OnClose,
 ): Promise<ToolServices> {
-  const { cacheDir, browserPath, env, policyDir } = settings;
+  const { cacheDir, env, policyDir } = settings;
   const { database, blobs } = store;
   const skills = await loadSkills(packagePath("policies"), ...(policyDir ? [policyDir] : []));
 
   const previews = new Previews({ cacheDir, env });
   onClose(() => previews.close());
   const appFor: AppFor = (project, tree) => databases.appFor(project, tree, addresses);
+  // Any other browser is looked for at each check, so one that is installed later needs no restart.
+  const browserPath = settings.browserPath ?? workingDownload(cacheDir);
   const checker = new Checker({ previews, appFor, scratch: databases.scratch, browserPath });
   onClose(() => checker.close());
   const packages = previews.prepare(projects.template(DEFAULT_TEMPLATE)).catch((error) => {

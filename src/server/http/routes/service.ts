@@ -45,7 +45,9 @@ export async function health({
 async function missingParts({ settings, previews }: Services): Promise<ServiceInfo["missing"]> {
   const sandbox = await previews.sandbox.check();
   return [
-    ...(findBrowser(settings.browserPath) ? [] : [{ part: "browser" as const, fix: NO_BROWSER }]),
+    ...(findBrowser(settings.browserPath, settings.cacheDir)
+      ? []
+      : [{ part: "browser" as const, fix: NO_BROWSER }]),
     ...(sandbox.available ? [] : [{ part: "sandbox" as const, fix: sandbox.fix }]),
   ];
 }
