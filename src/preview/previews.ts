@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { PreviewError } from "../platform/errors.ts";
 import { sweepTempFolders } from "../platform/sandbox/owned-folders.ts";
 import { Sandbox } from "../platform/sandbox/sandbox.ts";
 import type { OwnTools, Template } from "../projects/templates.ts";
@@ -10,7 +11,6 @@ import {
   type BuildMode,
   buildFailure,
   type Outline,
-  PreviewError,
   type ProductionBuild,
   type ProductionOptions,
   type Site,
@@ -29,7 +29,7 @@ import { serveApp } from "./serve.ts";
 import { SharedWork } from "./shared-work.ts";
 import { ViteBuilder } from "./vite/vite-builder.ts";
 
-export { PreviewError, type ProductionBuild };
+export { PreviewError };
 
 export const IDLE_MS = 45_000;
 

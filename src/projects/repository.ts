@@ -183,21 +183,8 @@ export class Repository {
       if (error instanceof GitError && (await this.head()) !== change.parent) {
         return undefined;
       }
-      if (error instanceof GitError && (await this.#moveBranchesFromUnderMain())) {
-        return this.commit(change);
-      }
       throw error;
     }
-  }
-
-  /** An earlier release took a push to `main/x`, which leaves main no place. It becomes `main-x`. */
-  async #moveBranchesFromUnderMain(): Promise<boolean> {
-    const inTheWay = Object.entries(await this.refs()).filter(([ref]) => ref.startsWith(`${MAIN}/`));
-    for (const [ref, id] of inTheWay) {
-      const input = `create ${ref.replace(`${MAIN}/`, `${MAIN}-`)}\0${id}\0delete ${ref}\0${id}\0`;
-      await this.#write((dir) => gitIn(dir, ["update-ref", "--stdin", "-z"], { input }));
-    }
-    return inTheWay.length > 0;
   }
 
   async removeRef(ref: string, fence?: Fence): Promise<void> {

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import mime from "mime";
 import { expect, onTestFinished, test } from "vitest";
-import { PreviewError } from "../../src/preview/previews.ts";
+import { PreviewError } from "../../src/platform/errors.ts";
 import { newPage } from "../support/browser.ts";
 import { appWith, home, previewsForFile, signal } from "./apps.ts";
 

@@ -8,7 +8,6 @@ import type { Announcements, Subscription } from "./changes/audience.ts";
 import type { Watch } from "./changes/published.ts";
 import type { TopicRights } from "./changes/topic-rights.ts";
 
-export type { MailMessage };
 export type Keys = { jwtSecret: string; anonKey: string; secretKey: string };
 export type Applied = Tracked & { hash: string };
 export type Failure = { code: string; message: string };

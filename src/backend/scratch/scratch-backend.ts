@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Session } from "@supabase/supabase-js";
-import type { LogEntry } from "../../api/backend.ts";
+import type { LogEntry, MailMessage } from "../../api/backend.ts";
 import { RequestError } from "../../platform/errors.ts";
 import type { AppBackend, AppEnvironment } from "../../preview/app.ts";
 import { BACKEND_PATH } from "../../preview/serve.ts";
@@ -8,7 +8,7 @@ import type { Tree } from "../../projects/tree.ts";
 import { announcing, answer, type Use } from "../embedded/answer.ts";
 import { gatewayTo } from "../embedded/gateway.ts";
 import type { Instance } from "../embedded/instance.ts";
-import type { Keys, MailMessage, Site, WireRequest } from "../embedded/messages.ts";
+import type { Keys, Site, WireRequest } from "../embedded/messages.ts";
 import type { Functions } from "../functions/functions.ts";
 import { checkEnvironment } from "../owner/environment.ts";
 import type { Values } from "../owner/variables.ts";

@@ -2,7 +2,12 @@ import type { Database } from "./database.ts";
 
 /** What the database knows of the installation as a whole. */
 type Fact =
-  "model choice" | "service key hash" | "restore began" | "collected at" | "events removed up to run";
+  | "model choice"
+  | "service key hash"
+  | "restore began"
+  | "collected at"
+  | "events removed up to run"
+  | "branches under main moved";
 
 export async function readFact(database: Database, name: Fact): Promise<string | undefined> {
   return (await database.selectFrom("facts").select("value").where("name", "=", name).executeTakeFirst())

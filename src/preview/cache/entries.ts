@@ -3,8 +3,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { mkdir, mkdtemp, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { hasCode, undefinedIfMissing } from "../../platform/errors.ts";
-import { PreviewError } from "../builder.ts";
+import { hasCode, PreviewError, undefinedIfMissing } from "../../platform/errors.ts";
 
 const STAMP = ".used";
 const DRAFT = ".draft-";

@@ -1,4 +1,6 @@
 // An app with tools of its own is built by a variant of its template.
+
+import { PreviewError } from "../../platform/errors.ts";
 import {
   cameFromTemplate,
   type OwnTools,
@@ -7,7 +9,6 @@ import {
   type Template,
 } from "../../projects/templates.ts";
 import type { App } from "../app.ts";
-import { PreviewError } from "../builder.ts";
 import { readManifest } from "../packages/wanted.ts";
 import { reasonsForOwnTools } from "./reasons.ts";
 

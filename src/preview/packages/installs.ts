@@ -1,10 +1,10 @@
 import { mkdir, readFile, realpath, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { undefinedIfMissing } from "../../platform/errors.ts";
+import { PreviewError, undefinedIfMissing } from "../../platform/errors.ts";
 import type { Template } from "../../projects/templates.ts";
 import type { Tree } from "../../projects/tree.ts";
 import type { App } from "../app.ts";
-import { MissingPackage, PreviewError } from "../builder.ts";
+import { MissingPackage } from "../builder.ts";
 import { againIfDeleted, cacheKey, ensureEntry, markUsed, relyingOn, SHELVES } from "../cache/entries.ts";
 import { SharedWork } from "../shared-work.ts";
 import { npm } from "./npm.ts";

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { PreviewError } from "../builder.ts";
+import { PreviewError } from "../../platform/errors.ts";
 
 const DEADLINE_MS = 300_000;
 const KEPT_VARIABLES =

@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { PreviewError } from "../../platform/errors.ts";
 import type { App } from "../app.ts";
-import { PreviewError } from "../builder.ts";
 import { indirectPins, type NpmLockfile, pinnedByOthers, pinnedTags, registryLockfile } from "./lockfiles.ts";
 import { npm } from "./npm.ts";
 import { type NpmOptions, resolveVersions } from "./resolve-versions.ts";

@@ -2,7 +2,7 @@ import { readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import semver from "semver";
 import { z } from "zod";
-import { PreviewError } from "../builder.ts";
+import { PreviewError } from "../../platform/errors.ts";
 import { NPM_LOCKFILE, type NpmLockfile } from "./lockfiles.ts";
 import { npm } from "./npm.ts";
 import type { Ranges } from "./wanted.ts";

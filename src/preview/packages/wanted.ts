@@ -1,8 +1,8 @@
 import semver from "semver";
 import validateName from "validate-npm-package-name";
 import { z } from "zod";
+import { PreviewError } from "../../platform/errors.ts";
 import type { Tree } from "../../projects/tree.ts";
-import { PreviewError } from "../builder.ts";
 
 const MAX_PACKAGES = 200;
 /** The builder stands in for these, so an app's own versions of them are not installed. */

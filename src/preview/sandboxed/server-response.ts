@@ -1,5 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import { PreviewError } from "../builder.ts";
+import { PreviewError } from "../../platform/errors.ts";
 import { BACKEND_PATH } from "../serve.ts";
 import { withoutHopHeaders } from "./backend-gateway.ts";
 

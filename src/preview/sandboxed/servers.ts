@@ -1,4 +1,4 @@
-import { PreviewError } from "../builder.ts";
+import { PreviewError } from "../../platform/errors.ts";
 import type { AppServer } from "./app-server.ts";
 
 type Owner = object | string;

@@ -2,7 +2,7 @@ import { readFile, writeFile } from "node:fs/promises";
 import { isBuiltin } from "node:module";
 import { basename, join, sep } from "node:path";
 import { type BuildFailure, build, type Message, type Metafile, type Plugin } from "esbuild";
-import { PreviewError } from "../builder.ts";
+import { PreviewError } from "../../platform/errors.ts";
 import { ensureEntry } from "../cache/entries.ts";
 import type { Install } from "../packages/installs.ts";
 import { VENDOR_URL } from "./urls.ts";

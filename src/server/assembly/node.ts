@@ -32,6 +32,7 @@ import type { ApiServices } from "../http/api-services.ts";
 import { Credentials } from "../http/credentials.ts";
 import { listen } from "../http/listener.ts";
 import { createNodeHost } from "../http/node-host.ts";
+import { moveBranchesFromUnderMain } from "../upkeep/branches-under-main.ts";
 import { Collector } from "../upkeep/collector.ts";
 import { checkNotHalfRestored } from "../upkeep/restore-backup.ts";
 import type { OnClose } from "./closing.ts";
@@ -52,6 +53,7 @@ export async function startNode(
   const { settings, policy, folder, store, serviceKey, roster, nodes, projects, databases } = stored;
   const { database, blobs, locks, shared } = store;
   await checkNotHalfRestored(store);
+  await locks.take("schema", () => moveBranchesFromUnderMain(stored));
   const profiles = resolveProfiles(policy);
   const token = settings.apiToken ?? (await lastingKey(store, TOKEN_FILE));
   const cipher = new Cipher(serviceKey);

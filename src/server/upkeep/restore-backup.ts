@@ -128,6 +128,8 @@ export async function restoreBackup(target: Installation, file: string): Promise
     const manifest = await unpack(file, dir);
     await writeFact(store.database, "restore began", new Date().toISOString());
     await clear(target);
+    // The backup may be older than this migration, so the next start makes it again.
+    await writeFact(store.database, "branches under main moved");
     await loadRows(store, dir, GLOBAL_TABLES);
     for (const id of manifest.projects) {
       await loadProject(target, id, join(dir, "projects", id));

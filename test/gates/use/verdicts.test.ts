@@ -4,6 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { loadTemplates } from "../../../src/projects/templates.ts";
 import { appWith, check, expectSound, home, previewsForFile } from "../../preview/apps.ts";
 import { databaseFiles } from "../../support/database-files.ts";
+import { sample } from "../../support/depth.ts";
 import { repoRoot } from "../../support/folders.ts";
 import { cases } from "./cases.ts";
 
@@ -87,7 +88,6 @@ test("the sign-up form gets its turn after a change to a public page with many c
   );
   const files = home(`import { Link, Route, Routes } from "react-router";
 import { Join } from "./Join";
-import { sample } from "../../support/depth.ts";
 const Front = () => <main><h1>Topics</h1><Link to="/in">Come in</Link>
   ${topics.join("")}</main>;
 export const Home = () => <Routes><Route path="/" element={<Front />} /><Route path="/in" element={<Join />} /></Routes>;`);

@@ -30,15 +30,6 @@ async function emptyProject() {
   return run.projectId;
 }
 
-test("a project that has a branch under main/ is listed, and gets its first commit", async () => {
-  const id = await emptyProject();
-  await git(repositoryOf(id), "fetch", repositoryOf((await imported()).id), "main:refs/heads/main/x");
-  expect((await api.projects()).projects).toContainEqual(expect.objectContaining({ id, head: null }));
-  const { commit } = await api.saveFile(id, GREETING, greeting("First"));
-  expect((await api.project(id)).head).toBe(commit);
-  expect(await service.text(id, GREETING, "main-x")).toContain("Hello");
-});
-
 test("a repository that can't be read breaks no list", async () => {
   const id = await emptyProject();
   mkdirSync(join(repositoryOf(id), "refs/heads"), { recursive: true });

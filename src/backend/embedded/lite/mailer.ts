@@ -1,5 +1,6 @@
 import { html } from "hono/html";
-import type { MailMessage, Site } from "../messages.ts";
+import type { MailMessage } from "../../../api/backend.ts";
+import type { Site } from "../messages.ts";
 
 type LinkType = "signup" | "recovery" | "magiclink" | "email_change" | "invite";
 

@@ -1,7 +1,6 @@
 import { createRoute } from "@hono/zod-openapi";
 import pLimit from "p-limit";
-import { RequestError } from "../../../platform/errors.ts";
-import { PreviewError } from "../../../preview/previews.ts";
+import { PreviewError, RequestError } from "../../../platform/errors.ts";
 import { blobKey, type Project } from "../../../projects/projects.ts";
 import { requireHead } from "../../../projects/versions.ts";
 import type { ApiServices } from "../api-services.ts";
