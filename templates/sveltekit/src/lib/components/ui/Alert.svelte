@@ -1,5 +1,6 @@
 <script lang="ts">
 import type { SvelteHTMLElements } from "svelte/elements";
+import { cn } from "#lib/cn.ts";
 
 const look = "rounded-lg border px-4 py-3 text-sm";
 const variants = {

@@ -1,5 +1,6 @@
 <script lang="ts">
 import type { SvelteHTMLElements } from "svelte/elements";
+import { cn } from "#lib/cn.ts";
 
 const look = "inline-flex items-center gap-1 rounded-full px-2.5 py-0.5 text-xs font-medium";
 const variants = {

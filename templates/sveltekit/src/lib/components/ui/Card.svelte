@@ -1,5 +1,6 @@
 <script lang="ts">
 import type { SvelteHTMLElements } from "svelte/elements";
+import { cn } from "#lib/cn.ts";
 
 const look = "rounded-xl border bg-card p-6 text-card-foreground shadow-xs";
 

@@ -1,5 +1,6 @@
 <script lang="ts">
 import type { SvelteHTMLElements } from "svelte/elements";
+import { cn } from "#lib/cn.ts";
 
 const look = "size-4 shrink-0 cursor-pointer accent-primary disabled:opacity-50";
 

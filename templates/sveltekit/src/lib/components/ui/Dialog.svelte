@@ -1,6 +1,9 @@
 <!-- A modal on the native element, which traps focus, closes on Escape and gives focus back. -->
 <script lang="ts">
+import X from "@lucide/svelte/icons/x";
 import type { Snippet } from "svelte";
+import { cn } from "#lib/cn.ts";
+import Button from "./Button.svelte";
 
 type Props = { open: boolean; title: string; description?: string; class?: string; children?: Snippet };
 let { open = $bindable(), title, description, class: className, children }: Props = $props();

@@ -1,5 +1,6 @@
 <script lang="ts">
 import type { SvelteHTMLElements } from "svelte/elements";
+import { cn } from "#lib/cn.ts";
 
 const look = "rounded-lg bg-muted motion-safe:animate-pulse";
 

@@ -1,5 +1,6 @@
 <script lang="ts">
 import type { SvelteHTMLElements } from "svelte/elements";
+import { cn } from "#lib/cn.ts";
 
 const look =
   "min-h-24 py-2 w-full min-w-0 rounded-lg border border-input bg-card px-3 text-base text-card-foreground shadow-xs placeholder:text-muted-foreground focus-visible:outline-offset-0 disabled:opacity-50 aria-invalid:border-destructive sm:text-sm";
