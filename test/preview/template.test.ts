@@ -3,10 +3,12 @@ import { expect, test } from "vitest";
 import { usualWay } from "../../bench/usual-way.ts";
 import { buildFiles } from "../../src/preview/build-files.ts";
 import { KIT_DIR, loadTemplates } from "../../src/projects/templates.ts";
+import { deepTest } from "../support/depth.ts";
 import { sampleApp } from "../support/sample-app.ts";
 import { template } from "./apps.ts";
 
-test("the template installs and builds by itself", async () => {
+// The test of an export builds it too.
+deepTest("the template installs and builds by itself", async () => {
   await expect(usualWay(template.dir, sampleApp(8))).resolves.toBeTypeOf("number");
 });
 

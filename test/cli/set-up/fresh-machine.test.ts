@@ -1,5 +1,5 @@
 // The first run where there is no browser. The one that arrives is this machine's own, under the download's name.
-import { mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import which from "which";
@@ -17,8 +17,12 @@ function freshMachine() {
   symlinkSync(which.sync("bwrap"), join(bin, "bwrap"));
   const cache = scratchDir();
   mkdirSync(sharedCacheDir, { recursive: true });
-  for (const name of readdirSync(sharedCacheDir).filter((entry) => /^(packages|vendor)$/.test(entry))) {
-    symlinkSync(join(sharedCacheDir, name), join(cache, name));
+  for (const name of readdirSync(sharedCacheDir)) {
+    if (/^(packages|vendor|shadow-\w+\.tar\.gz)$/.test(name)) {
+      symlinkSync(join(sharedCacheDir, name), join(cache, name));
+    } else if (/^empty-backend-\w+$/.test(name)) {
+      cpSync(join(sharedCacheDir, name), join(cache, name), { recursive: true });
+    }
   }
   return { ...env, STAGEWRIGHT_CACHE_DIR: cache };
 }

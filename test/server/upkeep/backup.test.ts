@@ -6,6 +6,7 @@ import { Webhook } from "standardwebhooks";
 import { create, extract } from "tar";
 import { afterAll, expect, test, vi } from "vitest";
 import { StagewrightClient } from "../../../src/api/client.ts";
+import { deepTest, sample } from "../../support/depth.ts";
 import { startFakeAnthropic, turnOf } from "../../support/fake-anthropic.ts";
 import { scratchDir } from "../../support/folders.ts";
 import { cloneOf, git } from "../../support/git.ts";
@@ -175,7 +176,7 @@ test("a stored backup of format 1 restores whole", async () => {
   expect(await service.api.keys(project.accountId)).toHaveLength(1);
 });
 
-test("a stored backup of d53d397 brings back a published app with its rows", async () => {
+deepTest("a stored backup of d53d397 brings back a published app with its rows", async () => {
   const service = await restored(await releasedBackup("d53d397"), "embedded");
   const [{ id }] = (await service.api.projects()).projects;
   const [deploy] = await service.api.deploys(id);
@@ -213,7 +214,7 @@ test("a damaged or newer backup, a full target and a cut-off restore are each re
 
   const flipped = Buffer.from(bytes);
   flipped[bytes.length >> 1] ^= 1;
-  for (const damaged of [bytes.subarray(0, -5), flipped, ""]) {
+  for (const damaged of sample([bytes.subarray(0, -5), flipped, ""], (content) => content === flipped)) {
     expect(await refusal(["restore", variant(damaged)])).toMatch(/^1 .*not a whole Stagewright backup/);
   }
   const newer = await edited(

@@ -35,7 +35,7 @@ test("a stored project with a branch under main/ keeps that work, even if its ne
 });
 
 test.each(sample(["embedded", "shared"], (setUp) => setUp === "embedded"))(
-  "so does one from a backup, restored to an %s store that has been started before",
+  "so does one from a backup, restored to a store (%s) that has been started before",
   async (setUp) => {
     const [cwd, file] = [scratchDir(), join(scratchDir(), "backup.tar.gz")];
     await extract({ file: fileURLToPath(new URL("format-1.backup.tar.gz", import.meta.url)), cwd });
