@@ -20,7 +20,7 @@ function appOf({ template: name = "vite-react", sql, files }) {
 const ONLY_IN_BENCH =
   /known miss|^office|^(next|sveltekit)$|no bucket|missing column|unknown relation|last step|isn't made|without its author|menu item|phone$(?<!a-phone)/;
 
-// One case for each kind of evidence, and for each kind of app.
+// One case for each kind of evidence, one with files, one with groups and one with a server.
 const SAMPLE = [
   "pantry: sound-duplicate-refused",
   "pantry: sign-up-trigger-fails",
@@ -30,7 +30,6 @@ const SAMPLE = [
   "pantry: loading-forever-after-reload",
   "pantry: request-loop",
   "salon: upload outside the user's folder",
-  "board: a date comes back from storage as text",
   "club",
   "sveltekit: no owner",
 ];
