@@ -16,7 +16,7 @@ import type { ChangeResult } from "./editor.ts";
 import { EditorClient } from "./editor-client.ts";
 import type { RunEvent } from "./events.ts";
 import { type FollowOptions, followEvents } from "./follow-events.ts";
-import type { ModelChoice, ModelSettings } from "./models.ts";
+import type { ModelChoice, ModelSettings, ModelTest } from "./models.ts";
 import type {
   Commit,
   CommitDetail,
@@ -33,7 +33,7 @@ import type {
   SaveResult,
 } from "./projects.ts";
 import type { RemoteAnswer, RemoteRequest, RemoteStatus, SyncRequest } from "./remote.ts";
-import type { Answer, ContinueRequest, EditRequest, Run, ScaffoldRequest } from "./runs.ts";
+import type { Answer, ContinueRequest, EditRequest, ProjectUsage, Run, ScaffoldRequest } from "./runs.ts";
 import type { ServiceInfo } from "./service.ts";
 import type { ProjectDocument, ServerInfo } from "./team.ts";
 import { type CallOptions, type ClientOptions, route, Transport } from "./transport.ts";
@@ -130,6 +130,16 @@ export class StagewrightClient {
 
   chooseModel(choice: ModelChoice): Promise<ModelSettings> {
     return this.#http.json("PUT", "/v1/model", { json: choice });
+  }
+
+  /** Has the model make one small tool call, as if `choice` had been made. Nothing is stored. */
+  testModel(choice: ModelChoice = {}, options?: CallOptions): Promise<ModelTest> {
+    return this.#http.json("POST", "/v1/model/test", { ...options, json: choice });
+  }
+
+  /** The tokens and cost of all of a project's runs. */
+  projectUsage(projectId: string): Promise<ProjectUsage> {
+    return this.#http.json("GET", route`/v1/projects/${projectId}/usage`);
   }
 
   cancel(runId: string): Promise<Run> {

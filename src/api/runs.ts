@@ -49,7 +49,7 @@ export const editRequestSchema = z
       .describe(
         "true: a migration that needs review is put to the user during the run, and lands with its code",
       ),
-    limits: limitsSchema.partial().optional().describe("May only lower the policy's"),
+    limits: limitsSchema.partial().optional().describe("May only lower the caps"),
     role: z.string().max(40).optional().describe("In a team, the role that begins"),
     webFetch: webFetchSchema
       .optional()
@@ -80,6 +80,7 @@ export const answerSchema = z
       .optional()
       .describe("The answer to a question, or the reason for a rejection"),
     approve: z.boolean().optional(),
+    skip: z.boolean().optional().describe("true: go on at once, as if the time had run out"),
     approveAll: z
       .boolean()
       .optional()
@@ -179,6 +180,15 @@ export const usageSchema = z.object({
   cacheWriteTokens: z.number(),
 });
 
+export const projectUsageSchema = z
+  .object({
+    runs: z.number(),
+    usage: usageSchema,
+    cost: z.number().describe("In US dollars, of the runs that have one"),
+    unpricedRuns: z.number().describe("Those that used tokens of a model with no price"),
+  })
+  .meta({ id: "ProjectUsage" });
+
 export const runSchema = z
   .object({
     id: z.uuid(),
@@ -220,7 +230,7 @@ export const runSchema = z
     unverified: z.array(z.string()).describe("The messages of the gaps"),
     migrations: z.array(runMigrationSchema).describe("What db_migrate recorded, however the run ended"),
     usage: usageSchema,
-    cost: z.number().nullable().describe("In US dollars at list prices, where the model's are known"),
+    cost: z.number().nullable().describe("In US dollars, if the model has a price"),
     messages: z.array(z.string()).describe("What the user wrote while it worked"),
     pending: z.discriminatedUnion("kind", [questionSchema, approvalSchema]).nullable(),
     createdAt: z.iso.datetime(),
@@ -237,6 +247,7 @@ export type Run = z.infer<typeof runSchema>;
 export type RunStatus = Run["status"];
 export type Limits = Run["limits"];
 export type Usage = Run["usage"];
+export type ProjectUsage = z.infer<typeof projectUsageSchema>;
 export type Pending = NonNullable<Run["pending"]>;
 export type Question = z.infer<typeof questionSchema>;
 export type Approval = z.infer<typeof approvalSchema>;

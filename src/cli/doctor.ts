@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { access, constants, mkdir } from "node:fs/promises";
 import { promisify } from "node:util";
+import { StagewrightClient } from "../api/client.ts";
 import { findBrowser } from "../browser/find-browser.ts";
 import { hasModelSetUp } from "../models/models.ts";
 import { messageOf } from "../platform/errors.ts";
@@ -8,8 +9,8 @@ import { packagePath } from "../platform/package-info.ts";
 import { loadPolicy } from "../platform/policy/policy.ts";
 import { Sandbox } from "../platform/sandbox/sandbox.ts";
 import { readSettings, type Settings } from "../platform/settings.ts";
-import { jsonOption, readArguments } from "./arguments.ts";
-import { findService } from "./connection.ts";
+import { jsonOption, readArguments, UsageError } from "./arguments.ts";
+import { connect, findService } from "./connection.ts";
 
 type Check = {
   name: string;
@@ -60,12 +61,18 @@ const CHECKS: Check[] = [
   {
     name: "Model",
     optional: true,
-    run: async (settings) =>
-      hasModelSetUp(settings)
-        ? settings.models.model
-        : fail(
-            "Set ANTHROPIC_API_KEY, or enter any provider's key in the studio, to use the built-in agent. `demo` and `mcp` work without one.",
-          ),
+    async run(settings) {
+      // Only a service can read what was entered in the studio. One that can't be asked has a line of its own.
+      const service = await findService(settings).catch(() => undefined);
+      const set = hasModelSetUp(settings) ? settings.models.model : null;
+      const model = service ? (await new StagewrightClient(service).service()).model : set;
+      return (
+        model ??
+        fail(
+          "Set ANTHROPIC_API_KEY, or enter any provider's key in the studio, to use the built-in agent. `demo` and `mcp` work without one.",
+        )
+      );
+    },
   },
   {
     name: "Data folder",
@@ -96,21 +103,43 @@ const CHECKS: Check[] = [
   { name: "Service", run: async (settings) => (await findService(settings))?.url ?? "not running" },
 ];
 
+/** It goes through the service, which has the keys that were entered and is where a run's calls come from. */
+function modelCall(wanted: string | undefined): Check {
+  return {
+    name: "Model call",
+    async run({ env }) {
+      const connection = await connect(env);
+      const { model, works, message } = await connection.client
+        .testModel({ model: wanted })
+        .finally(connection.close);
+      return works ? `${model}: ${message}` : fail(`${model}: ${message}`);
+    },
+  };
+}
+
+async function resultOf({ name, optional, run }: Check, settings: Settings) {
+  try {
+    return { name, status: "ok" as const, detail: await run(settings) };
+  } catch (error) {
+    return { name, status: optional ? ("warning" as const) : ("error" as const), detail: messageOf(error) };
+  }
+}
+
 export async function doctorCommand(args: string[]): Promise<number> {
-  const { values } = readArguments(args, [], jsonOption);
+  const { values, positionals } = readArguments(args, ["[model]"], {
+    ...jsonOption,
+    model: { type: "boolean" },
+  });
+  const [model] = positionals;
+  if (model && !values.model) {
+    throw new UsageError(`To test that model, write --model ${model}.`);
+  }
   const settings = readSettings(process.env);
-  const checks = await Promise.all(
-    CHECKS.map(({ name, optional, run }) =>
-      run(settings).then(
-        (detail) => ({ name, status: "ok" as const, detail }),
-        (error) => ({
-          name,
-          status: optional ? ("warning" as const) : ("error" as const),
-          detail: messageOf(error),
-        }),
-      ),
-    ),
-  );
+  const checks = await Promise.all(CHECKS.map((check) => resultOf(check, settings)));
+  // It comes last, since it may start a service that the other checks would find.
+  if (values.model) {
+    checks.push(await resultOf(modelCall(model), settings));
+  }
   const lines = checks.map(({ name, status, detail }) => `${MARKS[status]} ${name.padEnd(12)} ${detail}`);
   console.log(values.json ? JSON.stringify({ checks }, null, 2) : lines.join("\n"));
   return checks.some(({ status }) => status === "error") ? 1 : 0;

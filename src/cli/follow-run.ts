@@ -1,4 +1,5 @@
 import { ApiError, type Pending, type Run, type StagewrightClient } from "../api/client.ts";
+import { inDollars } from "../api/dollars.ts";
 import { messageOf } from "../platform/errors.ts";
 import { withConnection } from "./connection.ts";
 import { printable, progressPrinter } from "./progress.ts";
@@ -30,6 +31,7 @@ function outcomeLines(run: Run): string[] {
   return [
     run.plan ?? run.summary,
     `${label}${run.message}`,
+    run.cost !== null && `Cost: about ${inDollars(run.cost)}`,
     run.previewUrl && `Preview: ${run.previewUrl}`,
     run.draft && `To continue: ${commandPrefix(process.env)} continue ${run.id}`,
   ].filter((line): line is string => Boolean(line));

@@ -11,7 +11,7 @@ import { resolveProfiles } from "../runs/tools/catalog.ts";
 import { readArguments } from "./arguments.ts";
 import { askDirectly } from "./ask-directly.ts";
 import { connect } from "./connection.ts";
-import { McpSession, startRunInput, textResult } from "./mcp-session.ts";
+import { McpSession, PATIENCE_MS, startRunInput, textResult } from "./mcp-session.ts";
 import { stopRequested } from "./stop-signal.ts";
 
 const INSTRUCTIONS =
@@ -26,7 +26,7 @@ const RUN_TOOLS = [
   },
   {
     name: "get_run",
-    description: "The status, commit and preview URL of the current run.",
+    description: "The status, commit and preview URL of the current run, and the faults of its latest check.",
     input: z.object({}),
     effect: "reads",
   },
@@ -57,7 +57,7 @@ export async function mcpCommand(args: string[]): Promise<number> {
   }));
   const ready = connecting.catch((error) => console.error(messageOf(error)));
 
-  async function call(name: string, input: unknown): Promise<CallToolResult> {
+  async function call(name: string, input: unknown, hearsProgress: boolean): Promise<CallToolResult> {
     const { connection, session } = await connecting;
     switch (name) {
       case "start_run":
@@ -67,19 +67,19 @@ export async function mcpCommand(args: string[]): Promise<number> {
       case "cancel_run":
         return session.cancel();
       case "ask_human":
-        return askDirectly(server, input);
+        return askDirectly(server, session, input);
       case "list_projects":
         return textResult(JSON.stringify((await connection.client.projects()).projects, null, 2));
       default:
-        return session.forward(name, input);
+        return session.forward(name, input, hearsProgress ? undefined : PATIENCE_MS);
     }
   }
 
   const server = mcpServer({
     instructions: INSTRUCTIONS,
     tools: [...RUN_TOOLS, ...builderTools].map(describeTool),
-    call: (name, input) =>
-      call(name, input).catch((error) =>
+    call: (name, input, { hearsProgress }) =>
+      call(name, input, hearsProgress).catch((error) =>
         textResult(error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error), true),
       ),
   });

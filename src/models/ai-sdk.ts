@@ -1,4 +1,5 @@
 // Any model that has an AI SDK provider. Providers are called directly, as the loop and its retries are ours.
+
 import {
   APICallError,
   type JSONSchema7,
@@ -8,24 +9,36 @@ import {
   type LanguageModelV4StreamPart,
   type SharedV4ProviderOptions,
 } from "@ai-sdk/provider";
-import { messageOf } from "../platform/errors.ts";
+import { z } from "zod";
 import { argumentsIn } from "./arguments.ts";
 import {
   type Ending,
   type Extra,
   type Image,
-  type Model,
   type ModelAccess,
   type ModelEvent,
   ModelFault,
   type Reply,
+  type Stream,
   type Text,
   type Thought,
-  text,
   type UserMessage,
+  unanswered,
 } from "./model.ts";
+import { splitResults, wordsIn } from "./user-message.ts";
+import { watchedFetch } from "./watched-fetch.ts";
 
 const ENDINGS: Record<string, Ending> = { length: "too_long", "content-filter": "refused" };
+
+/** Gemini's reasons for a reply that it dropped, though the request was sound. */
+const GARBLED = new Set([
+  "MALFORMED_FUNCTION_CALL",
+  "MALFORMED_RESPONSE",
+  "UNEXPECTED_TOOL_CALL",
+  "RECITATION",
+]);
+
+const chargeSchema = z.object({ openrouter: z.object({ usage: z.object({ cost: z.number() }) }) });
 
 const optionsOf = (extra?: Extra) => ({ providerOptions: extra as SharedV4ProviderOptions | undefined });
 
@@ -35,21 +48,15 @@ function contentOf(part: Text | Image): Text | LanguageModelV4FilePart {
     : { type: "file", mediaType: part.mediaType, data: { type: "data", data: part.data } };
 }
 
-/** Chat Completions takes no image in a tool's result, so images follow in a user message. */
-function fromUser({ parts }: UserMessage): LanguageModelV4Message[] {
-  const results = parts.filter((part) => part.type === "result");
-  const images = results.flatMap((result) => result.parts.filter((part) => part.type === "image"));
-  const rest = [
-    ...(images.length > 0 ? [text("The pictures in those results:"), ...images] : []),
-    ...parts.filter((part) => part.type !== "result"),
-  ];
+function fromUser(message: UserMessage): LanguageModelV4Message[] {
+  const { results, rest } = splitResults(message);
   const answers = results.map(({ id, name, isError, parts: said }) => ({
     type: "tool-result" as const,
     toolCallId: id,
     toolName: name,
     output: {
       type: isError ? ("error-text" as const) : ("text" as const),
-      value: said.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n"),
+      value: wordsIn(said),
     },
   }));
   const messages: LanguageModelV4Message[] = [
@@ -70,9 +77,8 @@ function fromModel({ parts }: Reply): LanguageModelV4Message {
         ...optionsOf(part.extra),
       };
     }
-    return part.type === "thought"
-      ? { type: "reasoning" as const, text: part.text, ...optionsOf(part.extra) }
-      : part;
+    const type = part.type === "thought" ? ("reasoning" as const) : part.type;
+    return { type, text: part.text, ...optionsOf(part.extra) };
   });
   return { role: "assistant", content };
 }
@@ -88,26 +94,33 @@ function faultOf(error: unknown): ModelFault {
     });
   }
   if (error instanceof Error || typeof error !== "object") {
-    return error instanceof ModelFault ? error : new ModelFault(messageOf(error));
+    return unanswered(error);
   }
-  const { message, code, statusCode } = Object(error) as {
+  const { message, code, statusCode, metadata } = Object(error) as {
     message?: string;
     code?: unknown;
     statusCode?: number;
+    /** OpenRouter's own message says only that the provider behind it failed. */
+    metadata?: { raw?: unknown };
   };
   const body = JSON.stringify(error);
-  return new ModelFault(message ?? body, { status: statusCode ?? (Number(code) || undefined), body });
+  const words = typeof metadata?.raw === "string" ? metadata.raw : message;
+  return new ModelFault(words ?? body, { status: statusCode ?? (Number(code) || undefined), body });
 }
 
 async function* eventsOf(stream: AsyncIterable<LanguageModelV4StreamPart>): AsyncGenerator<ModelEvent> {
   const calls = new Map<string, { name: string; json: string; extra: Extra; isWhole?: boolean }>();
   let thinking = "";
+  let aboutText: Extra = {};
   for await (const part of stream) {
-    if (part.type === "text-delta") {
-      yield { type: "text", text: part.delta };
+    if (part.type === "text-start") {
+      aboutText = { ...part.providerMetadata };
+    } else if (part.type === "text-delta") {
+      yield { type: "text", text: part.delta, extra: Object.assign(aboutText, part.providerMetadata) };
+    } else if (part.type === "text-end") {
+      Object.assign(aboutText, part.providerMetadata);
     } else if (part.type === "reasoning-delta") {
       thinking += part.delta;
-      yield { type: "alive" };
     } else if (part.type === "reasoning-end") {
       const thought: Thought = { type: "thought", text: thinking, extra: part.providerMetadata };
       thinking = "";
@@ -127,7 +140,9 @@ async function* eventsOf(stream: AsyncIterable<LanguageModelV4StreamPart>): Asyn
       const extra = Object.assign(call?.extra ?? {}, part.providerMetadata);
       calls.delete(part.toolCallId);
       if (!call?.isWhole) {
-        yield { type: "call", id: part.toolCallId, name: part.toolName, json: part.input, extra };
+        // OpenRouter's package puts an empty object in place of arguments that don't parse.
+        const json = part.input === "{}" && call?.json ? call.json : part.input;
+        yield { type: "call", id: part.toolCallId, name: part.toolName, json, extra };
       }
     } else if (part.type === "error") {
       throw faultOf(part.error);
@@ -143,47 +158,45 @@ async function* eventsOf(stream: AsyncIterable<LanguageModelV4StreamPart>): Asyn
           cacheReadTokens: cacheRead,
           cacheWriteTokens: cacheWrite,
         },
+        cost: chargeSchema.safeParse(part.providerMetadata).data?.openrouter.usage.cost,
       };
       // With no reason, the stream ended early.
-      if (raw !== undefined || (unified !== "error" && unified !== "other")) {
-        yield { type: "end", ending: ENDINGS[unified] ?? "done", reason: raw ?? unified };
+      const reason = raw ?? unified;
+      if (reason !== "error" && reason !== "other") {
+        yield { type: "end", ending: GARBLED.has(reason) ? "garbled" : (ENDINGS[unified] ?? "done"), reason };
       }
     }
   }
 }
 
-export function aiSdkModel(
-  { provider, name, settings }: ModelAccess,
-  model: LanguageModelV4,
-  providerOptions?: SharedV4ProviderOptions,
-): Model {
-  return {
-    provider,
-    name,
-    settings,
-    async *stream({ system, tools, messages }, abortSignal) {
-      try {
-        const { stream } = await model.doStream({
-          prompt: [
-            { role: "system", content: system },
-            ...messages.flatMap((message) =>
-              message.role === "user" ? fromUser(message) : fromModel(message),
-            ),
-          ],
-          tools: tools.map((tool) => ({
-            type: "function",
-            name: tool.name,
-            description: tool.description,
-            inputSchema: tool.inputSchema as JSONSchema7,
-            strict: provider === "openai" ? false : undefined,
-          })),
-          providerOptions,
-          abortSignal,
-        });
-        yield* eventsOf(stream);
-      } catch (error) {
-        throw faultOf(error);
-      }
-    },
+type Provider = {
+  open(fetch: typeof globalThis.fetch): LanguageModelV4;
+  options?(isPlain: boolean): SharedV4ProviderOptions;
+};
+
+export function aiSdkStream(access: ModelAccess, { open, options }: Provider): Stream {
+  return async function* ({ system, tools, messages, isPlain = false }, exchange) {
+    try {
+      const { stream } = await open(watchedFetch(access, exchange)).doStream({
+        prompt: [
+          { role: "system", content: system },
+          ...messages.flatMap((message) =>
+            message.role === "user" ? fromUser(message) : fromModel(message),
+          ),
+        ],
+        tools: tools.map((tool) => ({
+          type: "function",
+          name: tool.name,
+          description: tool.description,
+          inputSchema: tool.inputSchema as JSONSchema7,
+          strict: access.provider === "openai" ? false : undefined,
+        })),
+        providerOptions: options?.(isPlain),
+        abortSignal: exchange.signal,
+      });
+      yield* eventsOf(stream);
+    } catch (error) {
+      throw faultOf(error);
+    }
   };
 }

@@ -5,7 +5,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { afterAll, expect, test, vi } from "vitest";
 import { newPage } from "../support/browser.ts";
-import { done, say, startFakeAnthropic, use, writes } from "../support/fake-anthropic.ts";
+import { done, READY, say, startFakeAnthropic, use, writes } from "../support/fake-anthropic.ts";
 import { repoRoot, scratchDir } from "../support/folders.ts";
 import { callOn, greeting, smallApp } from "../support/mcp-agent.ts";
 import { spawnCli, startTestService, TOKEN, testEnv } from "../support/service.ts";
@@ -93,6 +93,16 @@ test("doctor says how to get a browser, and a bad setting is named", async () =>
   expect(doctor).toMatchObject({ code: 0, stdout: expect.stringMatching(/! Browser.*Install Chromium/) });
   const serve = await spawnCli(["serve"], { ...service.env, STAGEWRIGHT_PORT: "eighty" }).exited;
   expect(serve).toMatchObject({ code: 2, stderr: expect.stringContaining("STAGEWRIGHT_PORT") });
+});
+
+test("doctor --model has the model make one call, and says what is wrong", async () => {
+  model.script(READY);
+  const [right, wrong] = await Promise.all([
+    cli("doctor", "--model").exited,
+    cli("doctor", "--model", "sonet").exited,
+  ]);
+  expect(right).toMatchObject({ code: 0, stdout: expect.stringMatching(/✓ Model call .*called one/) });
+  expect(wrong).toMatchObject({ code: 1, stdout: expect.stringMatching(/✗ Model call .*name, "sonet"/) });
 });
 
 test("with no service and no key, demo starts one and replays an app with private habits", async () => {

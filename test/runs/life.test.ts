@@ -3,7 +3,9 @@ import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { McpSession } from "../../src/cli/mcp-session.ts";
+import { Clock } from "../../src/runs/session/clock.ts";
 import { newPage } from "../support/browser.ts";
 import { agentFor, greeting, smallApp } from "../support/mcp-agent.ts";
 import { policyDir, startTestService } from "../support/service.ts";
@@ -70,6 +72,58 @@ test("a rejected builder_done leaves the run going, and a fault in the source do
   expect(run.gates.map((gate) => gate.status)).not.toContain("failed");
 });
 
+test("builder_done again joins the running check, costs no turn, and still succeeds after the commit", async () => {
+  const agent = await service.scaffold({ limits: { turns: 1 } });
+  await agent.write(smallApp());
+  const results = await Promise.all(Array.from({ length: 12 }, (_, index) => agent.done(`Try ${index}`)));
+  expect(new Set(results.map(({ text }) => text)).size).toBe(1);
+  expect((await agent.done()).text).toContain("Verified and committed");
+  const calls = (await service.events(agent.run.id)).filter(({ type }) => type === "tool_call");
+  expect(calls.map(({ name }) => name)).toEqual(["Write", "Write", "builder_done"]);
+});
+
+test("the clock stands still during a check, and runs again after it", async () => {
+  const spells = vi.spyOn(Clock.prototype, "pausedDuring");
+  const agent = await service.scaffold();
+  const pausesDuring = async (name, input) => {
+    spells.mockClear();
+    await agent.call(name, input);
+    return spells.mock.settledResults.map(({ type }) => type !== "incomplete");
+  };
+  expect(await pausesDuring("Glob", { pattern: "*" })).toEqual([]);
+  expect(await pausesDuring("npm_install", { packages: ["react"] })).toEqual([true]);
+  expect(await pausesDuring("builder_done", { summary: "Nothing" })).toEqual([true]);
+  spells.mockRestore();
+  await api.cancel(agent.run.id);
+});
+
+test("a stdio client with no patience is told to call again, and get_run has the check's faults", async () => {
+  const session = new McpSession(api);
+  const textOf = ({ content }) => content[0].text;
+  const { id } = JSON.parse(textOf(await session.start({ prompt: "A greeting" })));
+  expect(textOf(await session.forward("builder_done", { summary: "One" }, 0))).toMatch(/^Still checking/);
+  await vi.waitUntil(async () => !JSON.parse(textOf(await session.status())).isChecking, 60_000);
+  expect(JSON.parse(textOf(await session.status())).faults[0]).toMatchObject({
+    gate: "wiring",
+    file: "src/App.tsx",
+  });
+  expect(textOf(await session.forward("builder_done", { summary: "Two" }))).toContain(
+    "still the placeholder",
+  );
+
+  await session.beginQuestion({ question: "Which colour?" });
+  expect((await api.run(id)).status).toBe("waiting");
+  await session.forward("auth_pattern", {});
+  expect((await api.run(id)).status).toBe("running");
+  await session.beginQuestion({ question: "Which size?" });
+  await session.endQuestion("Large");
+  expect(textOf(await session.beginQuestion({ question: "A third?" }))).toContain("No more questions");
+  await session.cancel();
+  const results = (await service.events(id)).filter(({ type }) => type === "tool_result");
+  expect(results.filter(({ name }) => name === "builder_done")).toHaveLength(1);
+  expect(results.flatMap(({ answer }) => answer ?? [])).toEqual(["Large"]);
+});
+
 test("an edit that changes nothing makes no commit and says so", async () => {
   const project = await service.project();
   const agent = await service.edit(project.id);
@@ -97,7 +151,10 @@ test("a cancelled run leaves main unchanged, and its draft can be continued", as
     draft: expect.any(String),
   });
   expect((await api.project(project.id)).head).toBe(project.head);
-  await expect(agent.call("auth_pattern")).rejects.toMatchObject({ code: 401 });
+  expect(await agent.call("auth_pattern")).toMatchObject({
+    isError: true,
+    text: expect.stringMatching(/^The run has ended\.\nThe run was cancelled.*\/continue/),
+  });
 
   const resumed = await agentFor(await api.continue(agent.run.id));
   await resumed.done("Finish the draft");

@@ -1,19 +1,30 @@
+import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import sharp from "sharp";
 
 export const FAKE_KEY = "fake-key-for-the-loopback-model";
+
+/** A key that can act in several workspaces, so that each request must name one. */
+export const SHARED_KEY = "fake-key-for-several-workspaces";
 
 const ERROR_TYPES = {
   400: "invalid_request_error",
   401: "authentication_error",
+  404: "not_found_error",
   429: "rate_limit_error",
   500: "api_error",
   529: "overloaded_error",
 };
 
 export const say = (text) => ({ type: "text", text });
+/** Reasoning, and a note for the user that newer models also send as thinking. */
+export const think = (thinking) => ({ type: "thinking", thinking });
+export const update = (thinking) => ({ type: "thinking", thinking, isUpdate: true });
+/** What a model that works answers to the test of its settings. */
+export const READY = [{ type: "tool_use", name: "report_ready", input: { word: "ready" } }];
 export const use = (name, input = {}) => ({ type: "tool_use", name, input });
 export const writes = (files) =>
   Object.entries(files).map(([file_path, content]) => use("Write", { file_path, content }));
@@ -37,6 +48,9 @@ function requestFault(body) {
     if (content.length === 0 || content.some((block) => block.type === "text" && !block.text.trim())) {
       return `messages.${index}: content must be non-empty`;
     }
+    if (content.some((block) => "extra" in block)) {
+      return `messages.${index}: Extra inputs are not permitted`;
+    }
     const asked = content.filter((block) => block.type === "tool_use").map((block) => block.id);
     const answers = body.messages[index + 1]?.content.slice(0, asked.length) ?? [];
     if (asked.some((id) => !answers.some((block) => block.tool_use_id === id))) {
@@ -45,13 +59,62 @@ function requestFault(body) {
   }
 }
 
-function* blockEvents(block, index, id) {
+/** Binds a thinking block to all that came before it. Cache marks may move. */
+function signatureAfter({ system, tools, messages }, count) {
+  const prefix = JSON.stringify([system, tools, messages.slice(0, count)], (key, value) =>
+    key === "cache_control" ? undefined : value,
+  );
+  return createHash("sha256").update(prefix).digest("base64");
+}
+
+function thinkingFault(body, betas = "") {
+  const { display, block_binding } = body.thinking ?? {};
+  if (display === "updates" && !betas.includes("thinking-display-updates-2026-08-18")) {
+    return "thinking.adaptive.display: Input should be 'summarized' or 'omitted'";
+  }
+  if (block_binding && !betas.includes("thinking-binding-controls-2026-08-01")) {
+    return "thinking.adaptive.block_binding: Extra inputs are not permitted";
+  }
+  const stale = body.messages.findIndex(({ content }, index) =>
+    content.some(({ type, signature }) => type === "thinking" && signature !== signatureAfter(body, index)),
+  );
+  if (stale >= 0 && block_binding?.prefix_mismatch_behavior !== "drop_block") {
+    return `messages.${stale}.content.0: Invalid \`signature\` in \`thinking\` block. The block is bound to a different conversation.`;
+  }
+}
+
+async function imageFault({ messages }) {
+  const blocks = messages.flatMap(({ content }) => content).flatMap((block) => block.content ?? block);
+  const images = blocks.filter(({ type }) => type === "image");
+  const longest = images.length > 20 ? 2000 : 8000;
+  for (const { source } of images) {
+    const { width, height } = await sharp(Buffer.from(source.data, "base64")).metadata();
+    if (Math.max(width, height) > longest) {
+      return `At least one of the image dimensions exceed max allowed size: ${longest} pixels`;
+    }
+  }
+}
+
+function* blockEvents(block, index, id, body) {
   const chunks = (text) => text.match(/.{1,400}/gs) ?? [];
   if (block.type === "text") {
     yield { type: "content_block_start", index, content_block: { type: "text", text: "" } };
     for (const text of block.chunks ?? chunks(block.text)) {
       yield { type: "content_block_delta", index, delta: { type: "text_delta", text } };
     }
+  } else if (block.type === "thinking") {
+    const { display } = body.thinking;
+    const isShown = display === "summarized" || (display === "updates" && block.isUpdate);
+    yield {
+      type: "content_block_start",
+      index,
+      content_block: { type: "thinking", thinking: "", signature: "" },
+    };
+    for (const thinking of isShown ? chunks(block.thinking) : []) {
+      yield { type: "content_block_delta", index, delta: { type: "thinking_delta", thinking } };
+    }
+    const signature = signatureAfter(body, body.messages.length);
+    yield { type: "content_block_delta", index, delta: { type: "signature_delta", signature } };
   } else {
     yield {
       type: "content_block_start",
@@ -83,11 +146,25 @@ export async function startFakeAnthropic() {
       response.writeHead(status, { "content-type": "application/json", ...headers });
       response.end(JSON.stringify({ type: "error", error: { type: ERROR_TYPES[status], message } }));
     };
-    if (request.headers.authorization !== `Bearer ${FAKE_KEY}` && request.headers["x-api-key"] !== FAKE_KEY) {
+    const key = request.headers["x-api-key"] ?? request.headers.authorization?.slice("Bearer ".length);
+    if (key !== FAKE_KEY && key !== SHARED_KEY) {
       return refuse(401, "invalid x-api-key");
     }
+    if (key === SHARED_KEY && !request.headers["anthropic-workspace-id"]) {
+      return refuse(
+        400,
+        "anthropic-workspace-id is required when authenticating with an identity-linked API key",
+      );
+    }
+    if (!body.model?.startsWith("claude-")) {
+      return refuse(404, `model: ${body.model}`);
+    }
     const fault =
-      request.url.startsWith("/v1/messages") && body.stream ? requestFault(body) : "only streams are served";
+      request.url.startsWith("/v1/messages") && body.stream
+        ? (requestFault(body) ??
+          thinkingFault(body, request.headers["anthropic-beta"]) ??
+          (await imageFault(body)))
+        : "only streams are served";
     if (fault) {
       return refuse(400, fault);
     }
@@ -117,7 +194,7 @@ export async function startFakeAnthropic() {
     send({ type: "message_start", message: { ...message, stop_reason: null, stop_sequence: null, usage } });
     send({ type: "ping" });
     for (const [index, block] of reply.blocks.entries()) {
-      for (const event of blockEvents(block, index, `toolu_${number}_${index}`)) {
+      for (const event of blockEvents(block, index, `toolu_${number}_${index}`, body)) {
         send(event);
         if (reply.charactersPerSecond && event.delta) {
           await sleep(

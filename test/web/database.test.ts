@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { afterAll, expect, test } from "vitest";
-import { FAKE_KEY, say, startFakeAnthropic } from "../support/fake-anthropic.ts";
+import { FAKE_KEY, READY, say, startFakeAnthropic } from "../support/fake-anthropic.ts";
 import { getByHost, startTestService } from "../support/service.ts";
 import { appIn, button, expectAccessible, lineSays, openStudio, sendPrompt, tab } from "../support/studio.ts";
 
@@ -44,13 +44,24 @@ test("with no key the first screen offers three ways on, and says what the machi
   await page.getByText("Replay of a model-written recording", { exact: true }).waitFor();
 
   await button(page, "Enter a key").click();
+  await page.getByLabel("API key").fill("a-wrong-key");
+  await page.keyboard.press("Enter");
+  await page.getByText(/invalid x-api-key.*Nothing was saved/).waitFor();
+  expect((await api.service()).model).toBeNull();
+  await page.getByText("Price and limits").click();
+  await page.getByLabel("Input", { exact: true }).fill("1000");
+  await page.getByLabel("Output", { exact: true }).fill("0");
+  await page.getByLabel("Seconds for a change").fill("900");
   await page.getByLabel("API key").fill(FAKE_KEY);
   await expectAccessible(page, "model");
+  model.script(READY);
   await page.keyboard.press("Enter");
   await page.getByRole("dialog").waitFor({ state: "detached" });
   model.script([say("It tracks habits.")]);
   await sendPrompt(page, "What is this?");
   await lineSays(page, "Answered", 2);
+  await page.getByText("$0.25", { exact: true }).waitFor();
+  expect((await api.modelSettings()).models).toMatchObject([{ caps: { edit: { seconds: 900 } } }]);
 });
 
 test("SQL that waits shows what it breaks, and the chat says what became of it", async () => {

@@ -9,7 +9,8 @@ export const BRIEFING_HEADING = "# Your briefing for this run";
 const MAX_LIST_LENGTH = 8000;
 const MAX_RECAP_LENGTH = 600;
 
-export type EarlierRun = { prompt: string; outcome: string };
+/** `isWhole`: its outcome is the plan that the user is still working on. */
+export type EarlierRun = { prompt: string; outcome: string; isWhole?: boolean };
 
 /** `ranked` has the app's own source files, the likeliest to matter first. `files` are the first of those that fit. */
 export type Digest = {
@@ -56,11 +57,17 @@ export function systemPrompt({ templateNotes, mode, skills, role, roles }: Setti
   return sections.filter(Boolean).join("\n");
 }
 
-/** Some clients keep only the first 2 KB, so the request leads, and the first result repeats the rest. */
-export function externalInstructions(prompt: string, system: string): string {
+/** Some clients keep only the first 2 KB of these, so the rules come with the first result instead. */
+export function externalInstructions(prompt: string): string {
   const lead =
     "Work with this server's tools alone: the project is not on your disk. Nothing is saved until the finishing tool, builder_done or task_complete, passes. The result of your first call also holds the project's files, its schema and the rules: begin with a Glob or another call that only reads.";
-  return `${lead}\n\n# The user's request\n\n${prompt}\n\n${system}`;
+  return `${lead}\n\n# The user's request\n\n${prompt}`;
+}
+
+export function unusableToolsNote(names: string[]): string {
+  return names.length > 0
+    ? `This service has no key for ${names.join(" or ")}, so don't call ${names.length > 1 ? "them" : "it"}.`
+    : "";
 }
 
 function fileList(files: string[], { ranked }: Digest): string {
@@ -87,7 +94,8 @@ function draftNote({ changed, conflicts }: NonNullable<Situation["draft"]>): str
 
 export function taskMessage({ prompt, isNew, files, digest, said, earlierRuns, draft }: Situation): string {
   const recaps = earlierRuns.map(
-    (run) => `- Asked: ${shortened(run.prompt)}\n  Result: ${shortened(run.outcome)}`,
+    (run) =>
+      `- Asked: ${shortened(run.prompt)}\n  Result: ${run.isWhole ? run.outcome : shortened(run.outcome)}`,
   );
   const sections = {
     project_files: fileList(files, digest),

@@ -1,4 +1,5 @@
 // The stored conversation only grows. These give the part of it that a model is sent.
+
 import type Anthropic from "@anthropic-ai/sdk";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { imageTypeSchema } from "../../api/runs.ts";
@@ -11,6 +12,7 @@ import {
   text,
   type UserMessage,
 } from "../../models/model.ts";
+import { wordsIn } from "../../models/user-message.ts";
 
 const MAX_STEPS_RECALLED = 150;
 const MAX_RECALLED_LENGTH = 4000;
@@ -102,9 +104,6 @@ export function resultOf({ id, name }: Call, { content, isError }: CallToolResul
   return { type: "result", id, name, isError: isError === true, parts };
 }
 
-const wordsOf = (parts: Part[]): string =>
-  parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
-
 /**
  * A fresh start for a full context. The files hold the work, so the model needs only the task, the user's
  * words, what was done and what it last heard. No model is asked: it would have to read what didn't fit.
@@ -123,7 +122,7 @@ export function compacted(conversation: unknown[], usersWords: string[]): UserMe
   });
   const lastFailure = [...results.values()].slice(-10).findLast(({ isError }) => isError);
   const lastWords = messages
-    .flatMap(({ role, parts: said }) => (role === "assistant" && wordsOf(said)) || [])
+    .flatMap(({ role, parts: said }) => (role === "assistant" && wordsIn(said)) || [])
     .at(-1);
   const recap = [
     "You are part of the way through this task. The conversation grew too long and was shortened. Your changes are in the files: read what you need again, a little at a time.",
@@ -131,7 +130,7 @@ export function compacted(conversation: unknown[], usersWords: string[]): UserMe
     `Your calls so far:\n${steps.slice(-MAX_STEPS_RECALLED).join("\n")}`,
     lastWords && `You last said: ${lastWords.slice(-MAX_RECALLED_LENGTH)}`,
     lastFailure &&
-      `The last call that failed, ${lastFailure.name}, answered: ${wordsOf(lastFailure.parts).slice(0, MAX_RECALLED_LENGTH)}`,
+      `The last call that failed, ${lastFailure.name}, answered: ${wordsIn(lastFailure.parts).slice(0, MAX_RECALLED_LENGTH)}`,
   ];
   const task = (messages[0] as UserMessage).parts;
   return { role: "user", startsOver: true, parts: [...task, text(recap.filter(Boolean).join("\n\n"))] };

@@ -7,7 +7,7 @@ import type { Model } from "../../models/model.ts";
 // The run's clock ends a slow tool, so the SDK's own one-minute timeout must never come first.
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-export type ModelCallOutcome = { usage?: Usage; stopReason?: string; errorType?: string };
+export type ModelCallOutcome = { usage?: Usage; cost?: number; stopReason?: string; errorType?: string };
 
 /** All that a driver has of a run. The system prompt is the MCP server's `instructions`. */
 export type AgentSession = {
@@ -38,8 +38,8 @@ export type AgentSession = {
   endTurn?(): Promise<unknown>;
   /** Whether the work has been handed to another agent. */
   isRelieved?(): boolean;
-  /** Whether the task is a question, which a reply in plain text ends. */
-  wantsAnswer(): boolean;
+  /** A reply in plain text ends a question. If the task only looks like one, the model is first asked what it meant. */
+  taskKind(): "question" | "maybe_question" | "work";
 };
 
 /** Works until the signal aborts. It returns earlier when relieved, with an answer, or when it gives up. */

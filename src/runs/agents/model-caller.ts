@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Usage } from "../../api/runs.ts";
-import { adviceOn, kindOf } from "../../models/faults.ts";
+import { causeOf, explained, kindOf } from "../../models/faults.ts";
 import {
   type Ending,
   type Model,
@@ -10,7 +9,7 @@ import {
 } from "../../models/model.ts";
 import { RunAbort } from "../../platform/errors.ts";
 import { hasImages, withoutImages } from "./conversation.ts";
-import type { AgentSession } from "./driver.ts";
+import type { AgentSession, ModelCallOutcome } from "./driver.ts";
 import { StreamedReply } from "./streamed-reply.ts";
 
 const FIRST_DELAY_MS = 500;
@@ -19,6 +18,12 @@ const LONGEST_RETRY_AFTER_MS = 86_400_000;
 const MAX_OTHER_RETRIES = 3;
 const SLOW_MS = 30_000;
 const SILENT_MS = 120_000;
+/** Ollama sends nothing while it loads, reads the prompt or writes a call, nor does a model that thinks with no summaries. */
+const LONG_SILENT_MS = 1_200_000;
+
+const STOPPED_ANSWERING = "The model had stopped answering. Try again later, or choose another model.";
+const TOO_SLOW =
+  "The model is slow on this machine. Raise its time in the studio's model settings, or choose a smaller one.";
 
 type End = Extract<ModelEvent, { type: "end" }>;
 
@@ -37,7 +42,8 @@ export class ModelCaller {
   readonly #model: Model;
   readonly #session: AgentSession;
   #seesImages = true;
-  /** The text of this turn that the user has seen, from a try that failed too. */
+  #isPlain = false;
+  /** The text that the user has seen since the last call, from a try that failed too. */
   #shown = "";
 
   constructor(model: Model, session: AgentSession) {
@@ -48,13 +54,16 @@ export class ModelCaller {
   /** A busy provider is asked again for as long as the run lasts, and one with a passing fault a few times. */
   async ask(request: ModelRequest): Promise<Answer> {
     const session = this.#session;
-    this.#shown = "";
+    let lastNotice = "";
     for (let attempt = 0, passing = 0; ; attempt += 1) {
       const reply = new StreamedReply(session);
       const messages = this.#seesImages ? request.messages : withoutImages(request.messages);
-      const end = await this.#stream({ ...request, messages }, reply);
+      const end = await this.#stream({ ...request, messages, isPlain: this.#isPlain }, reply);
       session.signal.throwIfAborted();
       reply.close(end instanceof ModelFault ? undefined : end.ending);
+      if (reply.hasCalls) {
+        this.#shown = "";
+      }
       if (!(end instanceof ModelFault)) {
         session.setTrouble(undefined);
         return { ...end, reply };
@@ -66,10 +75,14 @@ export class ModelCaller {
         });
         return { reply, ending: "broken" };
       }
-      const kind = kindOf(end, hasImages(messages));
+      const kind = kindOf(end, { hasImages: hasImages(messages), isPlain: this.#isPlain });
       passing += kind === "passing" ? 1 : 0;
       if (kind === "context_full") {
         return { reply, ending: "context_full" };
+      }
+      if (kind === "only_plain") {
+        this.#isPlain = true;
+        continue;
       }
       if (kind === "no_vision") {
         this.#seesImages = false;
@@ -79,15 +92,18 @@ export class ModelCaller {
         });
         continue;
       }
-      const cause = `The model call failed: ${end.message.slice(0, 500).replace(/\.?\s*$/, ".")}`;
-      const trouble = `${cause} ${adviceOn(end, kind, this.#model)}`;
+      const trouble = explained(end, kind, this.#model);
       if (kind === "fatal" || kind === "out_of_credit" || passing > MAX_OTHER_RETRIES) {
         throw new RunAbort("model_error", trouble);
       }
       const delay = delayAfter(end, attempt);
-      const state = kind === "busy" ? "The model's provider is busy or has limited this key." : cause;
+      const state = kind === "busy" ? "The model's provider is busy or has limited this key." : causeOf(end);
       session.setTrouble(kind === "busy" ? `${state} ${trouble}` : trouble);
-      session.report({ type: "notice", text: `${state} Trying again in ${Math.ceil(delay / 1000)} s.` });
+      const notice = `${state} Trying again${delay > LONGEST_DELAY_MS ? ` in ${Math.ceil(delay / 1000)} s` : ""}.`;
+      if (state !== lastNotice) {
+        session.report({ type: "notice", text: notice });
+        lastNotice = state;
+      }
       await sleep(delay, undefined, { signal: session.signal });
     }
   }
@@ -96,32 +112,35 @@ export class ModelCaller {
     const session = this.#session;
     const endCall = session.beginModelCall(this.#model);
     const silence = new AbortController();
+    const silentMs = this.#model.isOwnServer || this.#isPlain ? LONG_SILENT_MS : SILENT_MS;
     const slow = setTimeout(() => {
-      session.setTrouble("The model had stopped answering. Try again later, or choose another model.");
+      // Once is enough, and a timer that has been cleared can't be refreshed.
+      clearTimeout(slow);
+      session.setTrouble(this.#model.isOwnServer ? TOO_SLOW : STOPPED_ANSWERING);
       session.report({
         type: "notice",
         text: `The model has sent nothing for ${SLOW_MS / 1000} s. Still waiting.`,
       });
     }, SLOW_MS);
-    const silent = setTimeout(() => silence.abort(), SILENT_MS);
+    const silent = setTimeout(() => silence.abort(), silentMs);
+    const onBytes = () => {
+      slow.refresh();
+      silent.refresh();
+    };
+    const signal = AbortSignal.any([session.signal, silence.signal]);
     // Kept as it arrives, because a stream that breaks off is billed too.
-    let usage: Usage | undefined;
+    let spent: Pick<ModelCallOutcome, "usage" | "cost"> = {};
     let end: End | ModelFault = new ModelFault("its reply ended early");
     try {
-      for await (const event of this.#model.stream(
-        request,
-        AbortSignal.any([session.signal, silence.signal]),
-      )) {
-        slow.refresh();
-        silent.refresh();
+      for await (const event of this.#model.stream(request, { signal, onBytes })) {
         if (event.type === "usage") {
-          usage = event.usage;
+          spent = { usage: event.usage, cost: event.cost };
         } else if (event.type === "end") {
           end = event;
-        } else if (event.type !== "alive") {
+        } else {
           reply.add(event);
-          if (event.type === "text") {
-            this.#show(reply.words);
+          if (event.type === "text" || event.type === "note") {
+            this.#show(reply.said);
           }
         }
       }
@@ -131,14 +150,14 @@ export class ModelCaller {
     clearTimeout(slow);
     clearTimeout(silent);
     if (!(end instanceof ModelFault)) {
-      endCall({ usage, stopReason: end.reason });
+      endCall({ ...spent, stopReason: end.reason });
       return end;
     }
     endCall({
-      usage,
+      ...spent,
       errorType: String(end.status ?? (session.signal.aborted ? "cancelled" : "stream_failed")),
     });
-    return silence.signal.aborted ? new ModelFault(`it sent nothing for ${SILENT_MS / 1000} s`) : end;
+    return silence.signal.aborted ? new ModelFault(`it sent nothing for ${silentMs / 1000} s`) : end;
   }
 
   /** A second try mostly begins as the first did, and that part isn't shown twice. */

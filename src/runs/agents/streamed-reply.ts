@@ -8,6 +8,7 @@ import {
   type Result,
   text,
 } from "../../models/model.ts";
+import { wordsIn } from "../../models/user-message.ts";
 import { resultOf } from "./conversation.ts";
 import { type AgentSession, callTool } from "./driver.ts";
 
@@ -28,6 +29,9 @@ export class StreamedReply {
   readonly #parts: Reply["parts"] = [];
   readonly #results: Promise<Result>[] = [];
   readonly #announced = new Set<string>();
+  /** Its text and its notes, as the user sees them. */
+  #said = "";
+  #lastSpoke: "text" | "note" | undefined;
   #held: CallEvent | undefined;
   #unfinished: CallEvent | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -41,14 +45,18 @@ export class StreamedReply {
   }
 
   get words(): string {
-    return this.#parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+    return wordsIn(this.#parts, "\n\n");
+  }
+
+  get said(): string {
+    return this.#said;
   }
 
   /** As it goes back in the next request, where blank text and empty messages are refused. */
   get message(): Reply {
     const parts = this.#parts
       .filter((part) => part.type !== "text" || part.text.trim())
-      .map((part) => (part.type === "text" ? text(part.text) : part));
+      .map((part) => (part.type === "text" ? { ...part, ...text(part.text) } : part));
     const hasContent = parts.some(({ type }) => type !== "thought");
     return { role: "assistant", parts: hasContent ? parts : [text("(no reply)")] };
   }
@@ -57,13 +65,21 @@ export class StreamedReply {
     return Promise.all(this.#results);
   }
 
-  add(event: Extract<ModelEvent, { type: "text" | "thought" | "writing" | "call" }>): void {
+  add(event: Extract<ModelEvent, { type: "text" | "note" | "thought" | "writing" | "call" }>): void {
     this.#startHeld();
     const last = this.#parts.at(-1);
-    if (event.type === "text" && last?.type === "text") {
+    if (event.type === "note") {
+      this.#say(event);
+    } else if (event.type === "text" && last?.type === "text" && last.extra === event.extra) {
+      this.#say(event);
       last.text += event.text;
-    } else if (event.type === "text" || event.type === "thought") {
-      this.#parts.push(event.type === "text" ? { type: "text", text: event.text } : event.thought);
+    } else if (event.type === "text") {
+      this.#lastSpoke = undefined;
+      this.#say(event);
+      this.#parts.push({ ...event });
+    } else if (event.type === "thought") {
+      this.#lastSpoke = undefined;
+      this.#parts.push(event.thought);
     } else if (event.type === "writing") {
       if (this.#unfinished?.id !== event.id) {
         this.#session.noteComingCall(event.name);
@@ -90,6 +106,12 @@ export class StreamedReply {
       this.#startHeld();
     }
     clearTimeout(this.#timer);
+  }
+
+  /** Each message or note is a paragraph of its own. */
+  #say({ type, text: piece }: Extract<ModelEvent, { type: "text" | "note" }>): void {
+    this.#said += this.#said && this.#lastSpoke !== type ? `\n\n${piece}` : piece;
+    this.#lastSpoke = type;
   }
 
   #announce({ id, name, json }: Omit<CallEvent, "type">): void {

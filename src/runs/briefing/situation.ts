@@ -7,9 +7,9 @@ import { digestOf } from "./project-digest.ts";
 const MAX_EARLIER_RUNS = 10;
 
 // A failure's reason is left out: it would tell the model of the caps.
-function recap({ spec, status, progress }: RunRecord): EarlierRun {
+function recap({ spec, status, progress }: RunRecord, isWhole: boolean): EarlierRun {
   const outcome = progress.plan ? `Planned only: ${progress.plan}` : (progress.summary ?? "Done.");
-  return { prompt: spec.prompt, outcome: status === "succeeded" ? outcome : "Not finished." };
+  return { prompt: spec.prompt, outcome: status === "succeeded" ? outcome : "Not finished.", isWhole };
 }
 
 /** What the user said after the prompt. */
@@ -34,6 +34,9 @@ export async function situationOf(
     said.unshift(...(earlier ? usersWords(earlier) : []));
     id = earlier?.spec.continues ?? null;
   }
+  const plan = recent.find(({ progress }) => progress.plan || progress.commit)?.progress.plan;
+  // The request to build a plan holds that plan itself.
+  const openPlan = plan && !run.spec.prompt.includes(plan.trim()) ? plan : undefined;
   return {
     prompt: run.spec.prompt,
     isNew: run.spec.kind === "scaffold",
@@ -43,7 +46,7 @@ export async function situationOf(
     earlierRuns: recent
       .filter(({ id }) => id !== run.id)
       .reverse()
-      .map(recap),
+      .map((earlier) => recap(earlier, earlier.progress.plan === openPlan)),
     draft: workspace.draft,
   };
 }

@@ -1,5 +1,5 @@
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
-import { loadPrices } from "../../models/models.ts";
+import { loadPrices } from "../../models/prices.ts";
 import type { Quotas } from "../../platform/accounts/quotas.ts";
 import type { AgentSession } from "../agents/driver.ts";
 import { usersWords } from "../briefing/situation.ts";
@@ -13,10 +13,10 @@ export async function openAgentSession(
   { budget, journal, controller, trace }: Pick<RunParts, "budget" | "journal" | "controller" | "trace">,
   dispatcher: ToolDispatcher,
   quotas: Quotas,
-): Promise<Omit<AgentSession, "task" | "images" | "conversation" | "takeMessages" | "wantsAnswer">> {
+): Promise<Omit<AgentSession, "task" | "images" | "conversation" | "takeMessages" | "taskKind">> {
   const { accountId } = journal.record;
   const { signal } = controller;
-  const price = await loadPrices();
+  const costOf = await loadPrices();
   return {
     client: await connectInMemory(server),
     signal,
@@ -38,7 +38,7 @@ export async function openAgentSession(
       return (outcome) => {
         endSpan(outcome);
         if (outcome.usage) {
-          budget.addUsage(outcome.usage, price(model, outcome.usage));
+          budget.addUsage(outcome.usage, costOf(model, outcome.usage, outcome.cost));
         }
         if (outcome.usage && accountId) {
           quotas

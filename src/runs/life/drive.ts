@@ -30,6 +30,8 @@ export async function drive(run: OpenRun, services: Services): Promise<string | 
   const images = await loadImages(services.blobs, journal.record);
   // A stage that was resumed may hold changes already.
   const untouched = run.checkpoint || workspace.draft ? undefined : workspace.stage.tree;
+  const { prompt, mode } = journal.record.spec;
+  const mayBeQuestion = mode === "plan" || QUESTION.test(prompt);
 
   let conversation: unknown[];
   let answer: string | undefined;
@@ -45,7 +47,7 @@ export async function drive(run: OpenRun, services: Services): Promise<string | 
       images,
       conversation,
       takeMessages: () => (team.conversation === conversation ? inbox.take() : []),
-      wantsAnswer: () => workspace.stage.tree === untouched && QUESTION.test(journal.record.spec.prompt),
+      taskKind: () => (mayBeQuestion && workspace.stage.tree === untouched ? "maybe_question" : "work"),
       endTurn: async () => controller.signal.aborted || checkpoints.save(),
       isRelieved: () => team.conversation !== conversation,
     });

@@ -207,6 +207,11 @@ export class LiveRun {
     if (!run) {
       return runEndedResult();
     }
+    // A client whose own timeout is shorter than the check calls again. That costs it nothing.
+    const joined = run.dispatcher.runningCheck(name, input);
+    if (joined) {
+      return withNotes(await joined, this.isEnding ? [] : run.inbox.take());
+    }
     const briefing = run.budget.externalCalls === 0 ? briefingFor(run, this.#services.records) : undefined;
     run.budget.countExternalCall();
     const before = this.stageTree;

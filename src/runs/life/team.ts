@@ -59,7 +59,7 @@ export class Team implements Teamwork {
       images: [],
       conversation: [],
       takeMessages: () => [],
-      wantsAnswer: () => true,
+      taskKind: () => "question",
     });
     return answer || `The ${role} gave no answer.`;
   }

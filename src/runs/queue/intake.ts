@@ -75,8 +75,8 @@ export class Intake {
       const project = await projects.get(projectId);
       // What follows a plan is about the pictures that the plan was made from.
       const [last] = await records.ofProject(project.id, 1);
-      const images =
-        request.images?.length || !last?.progress.plan ? request.images : await loadImages(blobs, last);
+      const followsPlan = last?.spec.mode === "plan" && last.status === "succeeded";
+      const images = followsPlan && !request.images?.length ? await loadImages(blobs, last) : request.images;
       return {
         kind: (await project.repository.head()) ? "edit" : "scaffold",
         request: { ...request, images, supervised: request.supervised ?? project.preferences?.supervised },
@@ -94,13 +94,13 @@ export class Intake {
         throw new RequestError(409, "not_continuable", message);
       }
       const project = await projects.get(earlier.projectId);
-      const { kind, limits: _spent, model, firstRole, ...same } = earlier.spec;
+      const { kind, limits: _spent, model, isModelNamed, firstRole, ...same } = earlier.spec;
       const keepsRole =
         (changes.profile ?? same.profile) === same.profile && (changes.mode ?? same.mode) === same.mode;
       const request = {
         ...same,
-        // After a model's failure the owner may have chosen another.
-        model: earlier.progress.reason === "model_error" ? undefined : (model ?? undefined),
+        // The owner may have chosen another since. A model that was asked for by name stays, unless it failed.
+        model: isModelNamed && earlier.progress.reason !== "model_error" ? (model ?? undefined) : undefined,
         supervised: same.supervised || project.preferences?.supervised,
         role: keepsRole ? (earlier.progress.role ?? firstRole ?? undefined) : undefined,
         ...changes,

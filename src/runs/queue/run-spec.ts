@@ -1,4 +1,5 @@
 import type { EditRequest, Limits, Run } from "../../api/runs.ts";
+import type { RunCaps } from "../../models/models.ts";
 import { RequestError } from "../../platform/errors.ts";
 import type { Policy } from "../../platform/policy/policy.ts";
 import type { RunSpec } from "../record/records.ts";
@@ -9,11 +10,21 @@ export type RunRequest = Omit<EditRequest, "agent"> & { agent?: Run["agent"]; co
 
 export type SpecServices = Pick<RunServices, "capabilities" | "profiles" | "models" | "policy" | "redact">;
 
-function limitsFor(kind: Run["kind"], asked: Partial<Limits>, caps: Policy["caps"]): Limits {
-  const most = { ...caps[kind], answerSeconds: caps.answerSeconds };
+function limitsFor(
+  kind: Run["kind"],
+  asked: Partial<Limits>,
+  caps: Policy["caps"],
+  ofModel?: RunCaps,
+): Limits {
+  const ofPolicy = { ...caps[kind], answerSeconds: caps.answerSeconds };
+  const most = { ...ofPolicy, ...ofModel?.[kind] };
   for (const name of Object.keys(most) as (keyof typeof most)[]) {
     if ((asked[name] ?? 0) > most[name]) {
-      const message = `limits.${name} may only lower the policy's ${most[name]}. Lower it, or raise the cap in caps.json.`;
+      const [whose, where] =
+        most[name] === ofPolicy[name]
+          ? ["policy's", "caps.json"]
+          : ["model's", "the studio's model settings"];
+      const message = `limits.${name} may only lower the ${whose} ${most[name]}. Lower it, or raise the cap in ${where}.`;
       throw new RequestError(400, "limit_too_high", message);
     }
   }
@@ -61,15 +72,16 @@ export async function runSpec(
   }
   const { mcpServers = [] } = request;
   checkServers(mcpServers, rules, services);
-  const limits = limitsFor(kind, request.limits ?? {}, services.policy.caps);
-  const model = agent === "builtin" ? await services.models.choose(request.model) : (request.model ?? null);
+  const chosen = agent === "builtin" ? await services.models.choose(request.model) : undefined;
+  const limits = limitsFor(kind, request.limits ?? {}, services.policy.caps, chosen?.caps);
   return {
     kind,
     prompt: services.redact(request.prompt),
     images: (request.images ?? []).map(({ mediaType }) => ({ mediaType })),
     agent,
     profile,
-    model,
+    model: chosen?.model ?? request.model ?? null,
+    isModelNamed: request.model !== undefined,
     mode,
     supervised,
     reviewMigrations: request.reviewMigrations ?? false,

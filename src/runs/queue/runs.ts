@@ -9,7 +9,7 @@ import { NodeGone, undefinedIfGone } from "../../platform/nodes/nodes.ts";
 import type { Database } from "../../platform/store/database.ts";
 import type { JobQueue } from "../../platform/store/job-queue.ts";
 import type { Project } from "../../projects/projects.ts";
-import { endingNotes, withNotes } from "../life/external-notes.ts";
+import { lateResult } from "../life/external-notes.ts";
 import { EventLog } from "../record/event-log.ts";
 import { cutOffResult } from "../record/lease.ts";
 import { outOfTime } from "../record/outcome.ts";
@@ -179,10 +179,10 @@ export class Runs {
     return this.present(record);
   }
 
-  /** The record of an external run that hasn't ended. */
+  /** The record of an external run. One that has ended answers every call with how it did. */
   async external(id: string): Promise<RunRecord | undefined> {
     const record = this.#worker.live(id)?.parts.journal.record ?? (await this.#services.records.find(id));
-    return record?.spec.agent === "external" && !hasEnded(record.status) ? record : undefined;
+    return record?.spec.agent === "external" ? record : undefined;
   }
 
   /** An external agent's server. Its calls go to the node that has the run, once one does. */
@@ -196,11 +196,12 @@ export class Runs {
   }
 
   async #call(call: Call, signal: AbortSignal): Promise<CallToolResult> {
-    const { events, records } = this.#services;
+    const { events, records, profiles } = this.#services;
     for await (const _ of events.changes(call.id, signal)) {
       const record = this.#worker.live(call.id)?.parts.journal.record ?? (await records.get(call.id));
       if (hasEnded(record.status)) {
-        return withNotes(runEndedResult(), endingNotes(record));
+        const tool = profiles.get(record.spec.profile)?.tools.find(({ name }) => name === call.name);
+        return lateResult(record, tool?.effect === "finishes");
       }
       const holder = holderOf(record);
       const result =

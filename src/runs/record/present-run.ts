@@ -5,7 +5,7 @@ import type { RunRecord } from "./records.ts";
 
 export function presentRun(record: RunRecord, addresses: PreviewAddresses): Run {
   const { id, projectId, projectName, status } = record;
-  const { firstRole, ...spec } = record.spec;
+  const { firstRole, isModelNamed: _isModelNamed, ...spec } = record.spec;
   const {
     base,
     checkpoints: _checkpoints,

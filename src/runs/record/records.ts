@@ -26,7 +26,11 @@ export type RunSpec = Pick<
   | "continues"
   | "webFetch"
   | "mcpServers"
-> & { firstRole: string | null };
+> & {
+  firstRole: string | null;
+  /** The request named its model, rather than taking the service's. */
+  isModelNamed?: boolean;
+};
 
 export type RunProgress = Omit<
   Run,

@@ -1,6 +1,7 @@
 import type { Usage } from "../../api/runs.ts";
 import { RunAbort } from "../../platform/errors.ts";
 import type { Journal } from "../record/journal.ts";
+import { addedUsage } from "../record/project-usage.ts";
 import type { RunTrace } from "../record/run-trace.ts";
 import type { RunController } from "./run-controller.ts";
 
@@ -50,10 +51,7 @@ export class Budget {
 
   addUsage(added: Usage, price: number | undefined): void {
     const earlier = this.#journal.record.progress.cost;
-    const usage = { ...this.#journal.record.progress.usage };
-    for (const kind of Object.keys(usage) as (keyof Usage)[]) {
-      usage[kind] += added[kind];
-    }
+    const usage = addedUsage(this.#journal.record.progress.usage, added);
     void this.#journal.update({ usage, cost: price === undefined ? earlier : (earlier ?? 0) + price });
   }
 }

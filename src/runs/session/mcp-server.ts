@@ -8,6 +8,7 @@ import {
   type Tool as McpTool,
 } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
+import { portableSchema } from "../../models/portable-schema.ts";
 import { VERSION } from "../../platform/package-info.ts";
 import type { Tool } from "../tools/tool.ts";
 
@@ -17,7 +18,12 @@ const IDENTITY = { name: "stagewright", version: VERSION };
 export type ToolHost = {
   instructions: string;
   tools: McpTool[];
-  call(name: string, input: Record<string, unknown>): Promise<CallToolResult>;
+  /** `hearsProgress`: the client asked for progress, by which it can tell a long call from a lost one. */
+  call(
+    name: string,
+    input: Record<string, unknown>,
+    client: { hearsProgress: boolean },
+  ): Promise<CallToolResult>;
 };
 
 export function describeTool(
@@ -27,7 +33,7 @@ export function describeTool(
   return {
     name: tool.name,
     description: tool.description,
-    inputSchema: schema as McpTool["inputSchema"],
+    inputSchema: portableSchema(schema) as McpTool["inputSchema"],
     annotations: { readOnlyHint: tool.effect === "reads" },
   };
 }
@@ -49,7 +55,7 @@ export function mcpServer({ instructions, tools, call }: ToolHost): Server {
       }
     }, PROGRESS_EVERY_MS);
     try {
-      return await call(params.name, params.arguments ?? {});
+      return await call(params.name, params.arguments ?? {}, { hearsProgress: progressToken !== undefined });
     } finally {
       clearInterval(ticker);
     }

@@ -150,6 +150,9 @@ export class Questions implements User {
     if (open?.pending.id !== answer.id) {
       throw nothingPending();
     }
+    if (answer.skip) {
+      return open.close();
+    }
     if (open.pending.kind === "question" && !answer.text?.trim()) {
       throw new RequestError(400, "invalid_answer", "A question takes its answer in `text`.");
     }

@@ -55,6 +55,11 @@ function clipped(input: unknown): unknown {
   );
 }
 
+/** The same for two calls to finish that ask for the same check. A summary is seldom written twice in the same words. */
+export function finishKey(name: string, input: unknown): string {
+  return JSON.stringify([name, clipped({ ...(input as object), summary: undefined })]);
+}
+
 export function runEndedResult(): CallToolResult {
   return { isError: true, content: [{ type: "text", text: RUN_ENDED }] };
 }
@@ -71,6 +76,8 @@ export class ToolDispatcher {
   #allCalls: Promise<unknown> = Promise.resolve();
   #nextFinishCall = Promise.withResolvers<FinishCall>();
   #lastFinishCall: FinishCall | undefined;
+  /** The call to finish that has no result yet, unless a change has been sent after it. */
+  #openFinish: { key: string; result: Promise<CallToolResult> } | undefined;
 
   constructor(parts: Parts, resources: ToolResources) {
     this.#parts = parts;
@@ -93,8 +100,19 @@ export class ToolDispatcher {
     this.#allCalls = Promise.all([this.#allCalls, result]).then(() => {});
     if (isExclusive) {
       this.#lastExclusive = result;
+      const open = tool.effect === "finishes" ? { key: finishKey(name, input), result } : undefined;
+      this.#openFinish = open;
+      void result.then(() => {
+        this.#openFinish = this.#openFinish === open ? undefined : this.#openFinish;
+      });
     }
     return result;
+  }
+
+  /** The result to come of the check that this call would only repeat, if one is running. */
+  runningCheck(name: string, input: unknown): Promise<CallToolResult> | undefined {
+    const open = this.#openFinish;
+    return open && open.key === finishKey(name, input) ? open.result : undefined;
   }
 
   beginReply(): void {

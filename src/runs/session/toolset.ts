@@ -53,9 +53,18 @@ export class Toolset {
     return this.known.filter(
       (tool) =>
         (tool.bridgedSchema || (names?.includes(tool.name) ?? true)) &&
-        (record.spec.agent !== "builtin" || (tool.isSetUp?.(this.#services.toolServices.settings) ?? true)) &&
+        (record.spec.agent !== "builtin" || this.#isSetUp(tool)) &&
         !(isPlanning && tool.effect === "changes"),
     );
+  }
+
+  /** Those that are offered though they lack their key, since an external agent's list is the same everywhere. */
+  get unusable(): Tool[] {
+    return this.offered.filter((tool) => !this.#isSetUp(tool));
+  }
+
+  #isSetUp(tool: Tool): boolean {
+    return tool.isSetUp?.(this.#services.toolServices.settings) ?? true;
   }
 
   readOnlyFor(role: string): Toolset {
@@ -64,8 +73,7 @@ export class Toolset {
 
   async mcpServer(call: ToolHost["call"]): Promise<Server> {
     const { agent, prompt } = this.#parts.record.spec;
-    const system = await this.systemPrompt();
-    const instructions = agent === "external" ? externalInstructions(prompt, system) : system;
+    const instructions = agent === "external" ? externalInstructions(prompt) : await this.systemPrompt();
     return mcpServer({ instructions, tools: this.offered.map(describeTool), call });
   }
 

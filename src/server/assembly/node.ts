@@ -57,7 +57,7 @@ export async function startNode(
   const profiles = resolveProfiles(policy);
   const token = settings.apiToken ?? (await lastingKey(store, TOKEN_FILE));
   const cipher = new Cipher(serviceKey);
-  const models = new Models(settings.models, database, cipher);
+  const models = new Models({ settings: settings.models, caps: policy.caps, database, cipher });
   const redact = redactor([token, serviceKey, ...settings.secrets], models.enteredKeys);
 
   const telemetry = new Telemetry({

@@ -1,4 +1,4 @@
-import type { ContinueRequest, Preferences, Run } from "../../api/client.ts";
+import { type ContinueRequest, hasEnded, type Preferences, type Run } from "../../api/client.ts";
 import { api } from "../api.ts";
 
 /** The run whose unfinished work the next message goes on from. Planning in between leaves it waiting. */
@@ -16,14 +16,25 @@ export function mayContinue(run: Run, runs: Run[]): boolean {
   );
 }
 
-/** An agent that drove the run from outside has gone, so the built-in one takes over. */
-export function continueRun(run: Run, { supervised }: Preferences, more: ContinueRequest = {}): Promise<Run> {
-  const needsModel = run.agent === "external" || more.prompt !== undefined;
+/** The plan that can be built: questions about it leave it standing, and building or a newer plan ends it. */
+export function openPlan(runs: Run[]): Run | undefined {
+  const latest = runs.find(
+    ({ plan, commit, mode, status }) => plan || commit || (mode === "build" && status !== "succeeded"),
+  );
+  return latest?.plan && runs.every(({ status }) => hasEnded(status)) ? latest : undefined;
+}
+
+/** It goes on with the present choices. An agent that drove the run from outside has gone, so the built-in one takes over. */
+export function continueRun(run: Run, choices: Preferences, more: ContinueRequest = {}): Promise<Run> {
+  // The role that begins a new run would take the work from the one that has it.
+  const { role: _first, ...present } = choices;
+  const isSameWork =
+    more.prompt === undefined && present.mode === run.mode && present.profile === run.profile;
   return api.continue(run.id, {
-    supervised,
+    ...present,
     reviewMigrations: true,
     ...more,
-    ...(needsModel && { agent: "builtin" }),
+    ...(!(run.agent === "replay" && isSameWork) && { agent: "builtin" }),
   });
 }
 

@@ -1,13 +1,14 @@
 import { ChartGantt, Check, Minus, X } from "lucide-react";
 import { useState } from "react";
 import type { Run } from "../../api/client.ts";
+import { inDollars } from "../../api/dollars.ts";
+import { ModelButton } from "../model/model-dialog.tsx";
 import { placeOf } from "../ui/wording.ts";
 import { TimelineDialog } from "./timeline-dialog.tsx";
 import { Tried } from "./tried.tsx";
 
 const GATE_LOOKS = { passed: [Check, "good"], failed: [X, "bad"], skipped: [Minus, "warn"] } as const;
 const AGENTS = { replay: "Replay of a model-written recording", external: "Your own agent" };
-const DOLLARS = new Intl.NumberFormat("en", { style: "currency", currency: "USD", maximumFractionDigits: 3 });
 
 function Gates({ gates }: Pick<Run, "gates">) {
   return (
@@ -49,7 +50,10 @@ export function RunDetails({ run }: { run: Run }) {
           {run.turns} of {run.limits.turns} turns
         </span>
         {tokens > 0 && <span>{tokens.toLocaleString("en")} tokens</span>}
-        {run.cost !== null && <span>About {DOLLARS.format(run.cost)}</span>}
+        {run.cost !== null && <span>About {inDollars(run.cost)}</span>}
+        {run.cost === null && tokens > 0 && (
+          <ModelButton className="link">Enter this model's price</ModelButton>
+        )}
       </p>
       <button type="button" className="button start" onClick={() => setShowsTimeline(true)}>
         <ChartGantt aria-hidden /> Show the timeline

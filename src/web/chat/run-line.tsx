@@ -12,7 +12,9 @@ import {
 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { type Commit, hasEnded, type Run } from "../../api/client.ts";
+import { inDollars } from "../../api/dollars.ts";
 import { api, useAction } from "../api.ts";
+import { ModelButton } from "../model/model-dialog.tsx";
 import { useCommits } from "../project/head-queries.ts";
 import { useProject } from "../project/project-context.ts";
 import { ActionButton } from "../ui/action-button.tsx";
@@ -28,6 +30,11 @@ function isUndone(sha: string, commits: Commit[]): boolean {
   return commits.some(
     (commit) => commit.message.includes(`This reverts commit ${sha}`) && !isUndone(commit.sha, commits),
   );
+}
+
+/** The model settings can mend these: a key, a name, or the caps of a slow model. */
+function isModelsDoing({ agent, reason }: Run): boolean {
+  return agent === "builtin" && (reason === "model_error" || reason === "time_cap" || reason === "turn_cap");
 }
 
 function headline(run: Run): [ReactNode, string] {
@@ -97,6 +104,11 @@ export function RunLine({
           )}
           <ChevronRight className="chevron" aria-hidden />
         </button>
+        {run.cost !== null && (
+          <span className="count" title="About what the model cost">
+            {inDollars(run.cost)}
+          </span>
+        )}
         <span className="grow" />
         {isActive && (
           <ActionButton action={stop} className="button" icon={Square}>
@@ -114,7 +126,12 @@ export function RunLine({
           </ActionButton>
         )}
       </div>
-      {run.status === "failed" && <p className="small">{run.message}</p>}
+      {run.status === "failed" && (
+        <p className="small">
+          {run.message}{" "}
+          {isModelsDoing(run) && <ModelButton className="link">Open the model settings</ModelButton>}
+        </p>
+      )}
       {wasUndone && run.migrations.length > 0 && (
         <p className="small muted">Its changes to the database stay.</p>
       )}

@@ -5,7 +5,7 @@ import { useAction } from "../api.ts";
 import { ActionButton } from "../ui/action-button.tsx";
 import { Markdown } from "../ui/markdown.tsx";
 import { Problem } from "../ui/states.tsx";
-import { mayContinue, ownPrompt } from "./drafts.ts";
+import { mayContinue, openPlan, ownPrompt } from "./drafts.ts";
 import { Migrations } from "./migrations.tsx";
 import { PendingCard } from "./pending-card.tsx";
 import { RunLine } from "./run-line.tsx";
@@ -61,7 +61,7 @@ export function RunView({ run, runs, build, onEvents }: Props) {
         </>
       )}
       {run.summary && <Markdown text={run.summary} />}
-      {run.plan && <PlanCard plan={run.plan} build={isLatest ? build : undefined} />}
+      {run.plan && <PlanCard plan={run.plan} build={run === openPlan(runs) ? build : undefined} />}
       {run.pending && <PendingCard key={run.pending.id} runId={run.id} pending={run.pending} />}
       <Migrations run={run} />
       <RunLine run={run} isLatest={isLatest} mayContinue={mayContinue(run, runs)} />

@@ -3,6 +3,7 @@ import { api, useAction } from "../api.ts";
 import { SaveProblem } from "../code/save-problem.tsx";
 import { useFile } from "../code/use-file.ts";
 import { ModelButton } from "../model/model-dialog.tsx";
+import { ProjectCost } from "../model/project-cost.tsx";
 import { useFiles } from "../project/head-queries.ts";
 import { useProject } from "../project/project-context.ts";
 import { useService } from "../service-context.ts";
@@ -90,6 +91,7 @@ export function SettingsPane() {
             </p>
             <ModelButton>Choose a model</ModelButton>
           </div>
+          <ProjectCost projectId={project.id} />
         </section>
         <Variables projectId={project.id} />
         <Remote projectId={project.id} />

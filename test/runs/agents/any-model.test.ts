@@ -1,6 +1,6 @@
 // One suite, against a fake of each provider's own wire format.
 import { afterAll, describe, expect, test, vi } from "vitest";
-import { done, FAKE_KEY, say, startFakeAnthropic, use, writes } from "../../support/fake-anthropic.ts";
+import { done, FAKE_KEY, READY, say, startFakeAnthropic, use, writes } from "../../support/fake-anthropic.ts";
 import { startFakeProviders } from "../../support/fake-providers.ts";
 import { startTestService } from "../../support/service.ts";
 
@@ -34,6 +34,66 @@ test("the owner enters a key and a model with no restart, and the key is never s
   await expect(api.chooseModel({ model: "openai:gpt-5.5", url: others.url })).rejects.toThrow("Only ollama:");
 });
 
+test("a choice is tested before it is stored, and nothing that was entered is lost", async () => {
+  const providerOf = ({ providers }) => providers.find(({ name }) => name === "compatible");
+  const before = await api.modelSettings();
+  expect(providerOf(before)).toMatchObject({ url: `${others.url}/v1`, hasKey: true });
+  others.script(READY);
+  expect(await api.testModel({ key: "ollama" })).toMatchObject({ model: "compatible:local", works: false });
+  expect(await api.testModel({ model: "openai:gpt-5.5" })).toMatchObject({
+    model: "openai:gpt-5.5",
+    works: true,
+  });
+  expect(await api.chooseModel({ url: `${others.url}/v1/` })).toEqual(before);
+  expect((await api.testModel()).works).toBe(true);
+  expect((await api.testModel({ url: `${others.url}/api/v1` })).message).toContain("Incorrect API key");
+  await expect(api.chooseModel({ key: "   " })).rejects.toMatchObject({ status: 400 });
+});
+
+test("the owner's price and caps hold for that model's runs, and a project's costs add up", async () => {
+  const before = await api.projectUsage(projectId);
+  await api.chooseModel({
+    price: { input: 1000, output: 2000, cacheRead: 0 },
+    caps: { edit: { seconds: 3600 } },
+  });
+  others.script([done("No change")]);
+  const run = async (model) => service.ended((await api.edit(projectId, { prompt: "Hello", model })).id);
+  expect(await run()).toMatchObject({ cost: 0.2, limits: { seconds: 3600, turns: 20 } });
+  expect(await run("compatible:other")).toMatchObject({ cost: null, limits: { seconds: 300 } });
+  expect(await api.projectUsage(projectId)).toMatchObject({
+    runs: before.runs + 2,
+    cost: 0.2,
+    unpricedRuns: 1,
+  });
+  expect((await api.chooseModel({ price: null, caps: null })).models).toEqual([]);
+});
+
+test("a run that is continued takes the model that is chosen now, unless it named its own", async () => {
+  others.script([use("auth_pattern")]);
+  const continued = async (model) => {
+    await api.chooseModel({ model: "compatible:before" });
+    const { id } = await service.ended(
+      (await api.edit(projectId, { prompt: "Go", model, limits: { turns: 1 } })).id,
+    );
+    await api.chooseModel({ model: "compatible:local" });
+    return (await service.ended((await api.continue(id, { limits: { turns: 1 } })).id)).model;
+  };
+  expect([await continued(), await continued("compatible:named")]).toEqual([
+    "compatible:local",
+    "compatible:named",
+  ]);
+});
+
+test.each(["MALFORMED_FUNCTION_CALL", "RECITATION"])(
+  "Gemini is asked again after %s",
+  async (finishReason) => {
+    const garbled = { blocks: [], finishReason };
+    others.script(garbled, garbled, [done("No change")]);
+    const { id } = await api.edit(projectId, { prompt: "Change it", model: "google:gemini-3.8-flash" });
+    expect(await service.ended(id)).toMatchObject({ status: "succeeded", turns: 3 });
+  },
+);
+
 describe.each([
   ["claude-sonnet-5", true],
   ["openai:gpt-5.5", true],
@@ -58,7 +118,7 @@ describe.each([
       status: "succeeded",
       model,
       turns: 2,
-      usage: { inputTokens: 200, outputTokens: 100, cacheReadTokens: 40 },
+      usage: { inputTokens: 200, outputTokens: 100, cacheReadTokens: model.startsWith("ollama") ? 0 : 40 },
     });
     expect(ended.cost > 0).toBe(hasPrice);
     expect(sent(0)).toContain(PIXEL);

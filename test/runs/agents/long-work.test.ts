@@ -1,3 +1,4 @@
+import sharp from "sharp";
 import { afterAll, expect, test, vi } from "vitest";
 import { withPlainSchema } from "../../../src/models/arguments.ts";
 import { messagesToSend } from "../../../src/runs/agents/conversation.ts";
@@ -56,9 +57,42 @@ test("a question that is answered in text alone succeeds with no commit", async 
   expect(await run({ prompt: "何をするアプリですか？" })).toMatchObject({
     status: "succeeded",
     commit: null,
-    turns: 1,
+    turns: 2,
     summary: "It greets people.",
   });
+});
+
+test("a request in the form of a question is not ended by words alone", async () => {
+  model.script([say("Yes, I can.")], [use("Write", { file_path: "src/dark.css", content: "" })], {
+    status: 400,
+  });
+  expect(await run({ prompt: "Can you add dark mode?" })).toMatchObject({
+    status: "failed",
+    draft: expect.any(String),
+  });
+  expect(sent(1)).toContain("even in the form of a question");
+});
+
+test("a long plan reaches the run that refines it whole, also after a question about it", async () => {
+  const plan = `${"A step of the plan. ".repeat(100)}The last step.`;
+  model.script([done(plan)], [say("Because it is simpler.")], []);
+  await run({ mode: "plan" });
+  expect(await run({ mode: "plan", prompt: "Your reason for that" })).toMatchObject({
+    plan: null,
+    summary: "Because it is simpler.",
+  });
+  model.script([done("Shorter")]);
+  await run({ mode: "plan", prompt: "Make it shorter" });
+  expect(sent(0)).toContain(plan);
+});
+
+test("an oversized picture is scaled down, and the model keeps its sight", async () => {
+  const bytes = await sharp({ create: { width: 9000, height: 20, channels: 3, background: "red" } })
+    .png()
+    .toBuffer();
+  model.script([done("No change")]);
+  await run({ images: [{ mediaType: "image/png", data: bytes.toString("base64") }] });
+  expect(model.requests.map(({ messages }) => messages[0].content[0].type)).toEqual(["image"]);
 });
 
 test("the text of a stream that is tried again shows once", async () => {
@@ -93,6 +127,8 @@ test("an external agent gets the request first, the briefing with its first resu
   await api.sendMessage(agent.run.id, "And be quick");
   const moved = await agent.mustPass("Move", { from: "src/components/Greeting.tsx", to: "src/Hi.tsx" });
   expect(moved.briefing).toMatch(/# The template.*src\/components\/Greeting\.tsx.*Welsh/s);
+  expect(moved.briefing).toContain("no key for search_pexels or generate_image");
+  expect(agent.client.getInstructions()).not.toContain("# The template");
   expect(moved.text).toMatch(/now broken:\n- src\/App\.tsx:1: "@\/components\/Greeting"\n.*And be quick/);
 
   expect((await agent.call("Delete", { file_path: "src/main.tsx" })).isError).toBe(true);

@@ -181,7 +181,7 @@ test("Read takes images, PDFs and notebooks, and NotebookEdit changes one cell",
   expect((await read("a.pdf")).text).toContain("Price list");
   expect((await read("scan.pdf")).text).toContain("scan");
   expect((await read("a.ipynb")).text).toMatch(/id sum, code.*1 \+ 1.*output.*2/s);
-  expect(agent.client.getInstructions()).toContain("- tone: How we write");
+  expect((await agent.call("Glob", { pattern: "*" })).briefing).toContain("- tone: How we write");
   expect((await agent.mustPass("load_skill", { name: "tone" })).text).toMatch(/^Be brief\./);
 
   const notebook_path = "a.ipynb";

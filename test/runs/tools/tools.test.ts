@@ -22,7 +22,7 @@ const refusal = async (name, input) => {
 test("the profile's tools are listed, with the template's notes as instructions", async () => {
   const { tools } = await agent.client.listTools();
   expect(tools.map((tool) => tool.name)).toEqual(policy.profiles.builder.tools);
-  expect(agent.client.getInstructions()).toMatch(/A greeting.*src\/App\.tsx/s);
+  expect(agent.client.getInstructions()).toContain("A greeting");
 });
 
 test("an unknown tool or a wrong argument is a tool error that says what to send", async () => {

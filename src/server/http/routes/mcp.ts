@@ -2,7 +2,6 @@ import { WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/
 import type { Context } from "hono";
 import { RequestError } from "../../../platform/errors.ts";
 import { isSame } from "../../../platform/is-same.ts";
-import { endingNotes } from "../../../runs/life/external-notes.ts";
 import type { RunRecord } from "../../../runs/record/records.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
@@ -14,7 +13,7 @@ const MAX_MESSAGE_BYTES = 32 * MIB;
 
 export function addMcpRoute(
   api: Api,
-  { runs, records, credentials }: Pick<ApiServices, "runs" | "records" | "credentials">,
+  { runs, credentials }: Pick<ApiServices, "runs" | "credentials">,
 ): void {
   api.openAPIRegistry.registerPath({
     method: "post",
@@ -30,10 +29,7 @@ export function addMcpRoute(
     const isRunsToken = isSame(presentedToken(context.req.header("authorization")), credentials.runToken(id));
     const record = isRunsToken && (await runs.external(id));
     if (!record) {
-      const ended = isRunsToken ? await records.find(id) : undefined;
-      const [
-        message = "This URL takes its own run's `mcp.token`, while that run lasts. Start a new run to get one.",
-      ] = ended ? endingNotes(ended) : [];
+      const message = "This URL takes its own run's `mcp.token`. Start a new run to get one.";
       throw new RequestError(401, "unauthorized", message);
     }
     return record;

@@ -1,10 +1,11 @@
 import { createRoute } from "@hono/zod-openapi";
 import { streamSSE } from "hono/streaming";
 import { z } from "zod";
-import { answerSchema, runMessageSchema, runSchema } from "../../../api/runs.ts";
+import { answerSchema, projectUsageSchema, runMessageSchema, runSchema } from "../../../api/runs.ts";
 import { RequestError } from "../../../platform/errors.ts";
 import { loadImages } from "../../../runs/record/attachments.ts";
 import { discardDraft } from "../../../runs/record/drafts.ts";
+import { usageOfProject } from "../../../runs/record/project-usage.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
 import {
@@ -197,6 +198,21 @@ export function addRunRoutes(
       const project = await projects.get(context.req.valid("param").id);
       const { limit, before } = context.req.valid("query");
       return context.json({ runs: await runs.ofProject(project, limit, before) }, 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/v1/projects/{id}/usage",
+      tags,
+      summary: "The tokens and cost of all of a project's runs",
+      request: { params: idParameter },
+      responses: { 200: json(projectUsageSchema, "The sums"), ...errors },
+    }),
+    async (context) => {
+      const project = await projects.get(context.req.valid("param").id);
+      return context.json(await usageOfProject(project.id, records), 200);
     },
   );
 }
