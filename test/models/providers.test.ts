@@ -1,3 +1,4 @@
+// @tags quick
 // What each provider needs beyond the shared suite, with no service.
 import sharp from "sharp";
 import { afterAll, afterEach, expect, test, vi } from "vitest";

@@ -1,3 +1,4 @@
+// @tags quick
 import { expect, test, vi } from "vitest";
 import { continueRun, openPlan } from "../../src/web/chat/drafts.ts";
 

@@ -1,3 +1,4 @@
+// @tags quick
 import { expect, test } from "vitest";
 import { verificationOf } from "../../../src/api/gaps.ts";
 import { done, goalOf } from "../../../src/api/step-words.ts";

@@ -1,3 +1,4 @@
+// @tags quick
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Clock } from "../../../src/runs/session/clock.ts";
 
