@@ -52,6 +52,8 @@ export const findingSchema = z.object({
     "history_skipped",
     "self_granted",
     "forged_author",
+    "trusts_address",
+    "drift",
   ]),
   severity: z.enum(["error", "review", "warning"]).describe("error rejects; review needs a person"),
   object: z.string(),

@@ -25,6 +25,8 @@ const RULES: Record<Finding["code"], string> = {
   history_skipped: "A statement of the history was skipped",
   self_granted: "A user can set their own entitlement",
   forged_author: "A member can change a row's author",
+  trusts_address: "A rule trusts an email address",
+  drift: "The database differs from its migrations",
 };
 
 /** SARIF 2.1.0, with paths relative to the working directory, as code scanning wants them. */

@@ -6,6 +6,7 @@ import type { Model } from "../seed/model.ts";
 import { daysFromNow } from "../seed/values.ts";
 import { type Openings, permits } from "../sql/openings.ts";
 import { identifier } from "../sql/quote.ts";
+import { trustedAddresses } from "./addresses.ts";
 
 /** What differs between the shadow and a real project, or is the caller's to choose. */
 const UNREPEATABLE =
@@ -51,6 +52,7 @@ export function* inspect(model: Model, openings: Openings): Generator<Fault> {
       fix,
     );
   }
+  yield* trustedAddresses(model);
   yield* routines.filter(changesRole).map(roleChange);
   for (const routine of routines) {
     yield* sensitiveColumns(routine, routine.outputs, routine.callableBy, openings);
