@@ -8,6 +8,7 @@ import type { Examined } from "./probe/examine.ts";
 import { imagePath } from "./process/image-cache.ts";
 import type { Answer, Job } from "./process/messages.ts";
 import { ShadowProcess } from "./process/shadow-process.ts";
+import type { AppDescription } from "./roles/description.ts";
 import {
   type Access,
   accessSchema,
@@ -113,6 +114,22 @@ export class SqlGate {
       throw refusal(result);
     }
     return { ...result.replay, ...(result.types && { types: result.types }) };
+  }
+
+  /** The roles of the app that the files make, and rows to try it with. Nothing is judged. */
+  async describe(files: SqlFile[], options: Pick<CheckOptions, "signal"> = {}): Promise<AppDescription> {
+    const job: Job = {
+      task: "describe",
+      files: parseInput(z.array(sqlFileSchema), files),
+      access: {},
+      types: false,
+    };
+    assertWithinLimits(job.files, job.access);
+    const { result, description } = await this.#answer(job, options);
+    if (!description) {
+      throw refusal(result);
+    }
+    return description;
   }
 
   /** Starts a shadow database ahead of the first check. */

@@ -10,6 +10,7 @@ import { inspect } from "./probe/inspection.ts";
 import type { Answer, Job, Progress } from "./process/messages.ts";
 import { gapFindings, reportOf } from "./replay/gaps.ts";
 import { type Migration, parseMigration } from "./replay/migration.ts";
+import { describeApp } from "./roles/describe.ts";
 import type { SqlCheckResult } from "./schemas.ts";
 import { modelOf } from "./seed/model.ts";
 import type { Shadow } from "./shadow/shadow.ts";
@@ -63,6 +64,9 @@ export async function judge(
   };
 
   await report({ done: 0, total: 1, untried: ["anything"], faults: [] });
+  if (job.task === "describe") {
+    return { result: resultOf([]), description: describeApp(shadow, after) };
+  }
   const types = job.types ? await generateTypes(shadow) : undefined;
   if (job.task === "replay") {
     return { result: { ...resultOf([]), replay, types } };

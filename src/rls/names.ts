@@ -58,6 +58,7 @@ export const END_DATE = /expir|end|until|due|out|finish|deadline|_to$/i;
 export const MAIL = /mail/i;
 export const FILE_PATH = /path|file|key|url/i;
 export const FILE_NAME = /path|file|key|name|url|slug/i;
+export const ROLE_COLUMN = /^(\w+_)?roles?$|^(user|account)_?type$|^is_?(super_?)?(admin|staff|moderator)$/i;
 export const RANK_COLUMN = /role|admin|permission|level|^can_/i;
 export const STANDING = /role|permission|level|status|state/i;
 export const KIND = /role|status|type|level/i;

@@ -34,6 +34,7 @@ export function setScene(shadow: Shadow, model: Model, openings: Openings): [Sce
   const seeder = new Seeder(shadow, model, maker);
   shadow.superuser(["set local event_triggers = off", ...shadow.superuser(LIFT_RESTRICTIONS)].join(";"));
   seeder.trimSeedData();
+  const presets = new Set(model.tables.filter((table) => readRows(shadow, table).length > 0));
   const profiles = model.tables.filter(
     (table) =>
       model.isProfile(table) &&
@@ -76,6 +77,7 @@ export function setScene(shadow: Shadow, model: Model, openings: Openings): [Sce
     openings,
     owner,
     guarded,
+    presets,
     appointments: new Set(model.tables.filter(isRoleList)),
     failingRows: new Set(),
     readByStrangers: new Set(),

@@ -19,6 +19,8 @@ export interface Scene {
   owner: Person;
   /** Keys of all the rows that were there before any stranger signed up. */
   guarded: Map<Relation, Set<string>>;
+  /** Tables that the migrations filled. */
+  presets: Set<Relation>;
   /** Tables where a row makes its person an administrator. */
   appointments: Set<Relation>;
   /** Tables of which a stranger read a row with no earlier write. */

@@ -1,9 +1,10 @@
 import type { Examined } from "../probe/examine.ts";
+import type { AppDescription } from "../roles/description.ts";
 import type { Access, SqlCheckResult, SqlFile } from "../schemas.ts";
 
 export interface Job {
-  /** `migration` judges the last file against those before it. `replay` only applies the files. */
-  task: "migration" | "end-state" | "replay";
+  /** `migration` judges the last file against those before it. `replay` only applies the files, and `describe` finds their roles. */
+  task: "migration" | "end-state" | "replay" | "describe";
   files: SqlFile[];
   access: Access;
   types: boolean;
@@ -15,6 +16,7 @@ export interface Answer {
   result: SqlCheckResult;
   /** Absent if probing didn't finish. */
   examined?: Examined;
+  description?: AppDescription;
 }
 
 export interface Progress {

@@ -82,15 +82,18 @@ export class Seeder {
         .links(table)
         .filter((link) => link.nullable && this.#model.conditions(table).includes(link.columns[0] ?? ""));
       const variants = [...this.#maker.variants(table).slice(1), ...orphans.map(unlinked)];
-      const unseeded = variants.filter((variant) => {
-        const values = { ...this.#newRow(person, table, false), ...variant };
-        const fixed = [...Object.keys(variant), ...this.#model.linkedColumns(table)];
-        return this.#maker.solve(table, values, fixed, (row) =>
-          this.#shadow.write(asAdmin(person), insertSql(table, row, true), false),
-        ).error;
-      });
+      const unseeded = variants.filter((variant) => !this.seedVariant(person, table, variant));
       this.unseededVariants.set(table, unseeded);
     }
+  }
+
+  /** One more row of the person's, with these values. False if the table takes none. */
+  seedVariant(person: Person, table: Relation, variant: Values): boolean {
+    const values = { ...this.#newRow(person, table, false), ...variant };
+    const fixed = [...Object.keys(variant), ...this.#model.linkedColumns(table)];
+    return !this.#maker.solve(table, values, fixed, (row) =>
+      this.#shadow.write(asAdmin(person), insertSql(table, row, true), false),
+    ).error;
   }
 
   #seedMainRow(person: Person, table: Relation): Failure | undefined {

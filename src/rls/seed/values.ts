@@ -1,6 +1,13 @@
 import { createHash } from "node:crypto";
 import RandExp from "randexp";
-import { type Catalog, type DataType, type Typed, typeOf } from "../catalog/catalog.ts";
+import {
+  type Catalog,
+  type Column,
+  type DataType,
+  type Relation,
+  type Typed,
+  typeOf,
+} from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
 import { END_DATE, MAIL } from "../names.ts";
 
@@ -35,6 +42,17 @@ const POSIX_CLASSES: Record<string, string> = {
 export function sampleValues(catalog: Catalog, target: Typed, seed: string, hints: string): string[] {
   const type = typeOf(catalog, target.typeId);
   return [...new Set(samplesOf(catalog, type, target, seed, `${hints} ${type.checks.join(" ")}`))];
+}
+
+/** Every value of a flag, an enum, or a text that a CHECK holds to a list. None for any other column. */
+export function listedValues(catalog: Catalog, table: Relation, { name, typeId }: Column): string[] {
+  const { category, labels } = typeOf(catalog, typeId);
+  const list = table.checks.find(
+    ({ columns, expression }) =>
+      `${columns}` === name && /= (ANY|')/.test(expression) && !/[<>~]/.test(expression),
+  );
+  const texts = list ? literalsIn(list.expression).filter((value) => !value.startsWith("{")) : [];
+  return { B: ["false", "true"], E: labels, S: texts }[category] ?? [];
 }
 
 export function arrayOf(values: string[]): string {

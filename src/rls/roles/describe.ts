@@ -1,0 +1,35 @@
+import type { State } from "../history.ts";
+import { setScene } from "../probe/cast.ts";
+import { findBuckets } from "../probe/storage.ts";
+import { Model } from "../seed/model.ts";
+import type { Shadow } from "../shadow/shadow.ts";
+import { Versions } from "../shadow/versions.ts";
+import type { AppDescription } from "./description.ts";
+import { Roles } from "./roles.ts";
+import { sampleOf } from "./sample.ts";
+
+/** The roles and sample rows of the applied schema. */
+export function describeApp(shadow: Shadow, { catalog, openings }: State): AppDescription {
+  const model = new Model(catalog);
+  const found = shadow.trial(() => {
+    const [scene, { newcomer }] = setScene(shadow, model, openings);
+    findBuckets(scene);
+    const roles = new Roles(scene, newcomer);
+    return [...roles.global, ...roles.members];
+  });
+  // A table that others point at, such as `sellers`, is needed for their rows.
+  const isParent = (label: string): boolean =>
+    model.tables.some((other) => model.links(other).some(({ parent }) => parent?.label === label));
+  const reserved = found.filter(({ storedIn, table }) => storedIn === "table" && !isParent(table.label));
+  shadow.versions = new Versions(catalog.relations.filter(({ kind }) => kind === "table"));
+  return {
+    roles: found.map(({ name, storedIn, table, opens, sql }) => ({
+      name,
+      storedIn,
+      object: table.label,
+      opens: opens.map(({ label }) => label),
+      sql,
+    })),
+    sample: sampleOf(shadow, model, new Set(reserved.map(({ table }) => table))),
+  };
+}
