@@ -7,6 +7,7 @@ export const accountLimitsSchema = z.strictObject({
   concurrentRuns: count.describe("Queued, running or waiting"),
   requestsPerMinute: count,
   tokensPerDay: count.describe("All four kinds together, by UTC day"),
+  storageBytes: count.default(10 * 2 ** 30).describe("Rows and files of all its apps' embedded databases"),
 });
 
 export const accountRequestSchema = z.strictObject({
@@ -14,7 +15,11 @@ export const accountRequestSchema = z.strictObject({
     .string()
     .trim()
     .regex(/^[^\p{C}]{1,200}$/u, "Use one line of at most 200 characters"),
-  limits: accountLimitsSchema.partial().optional().describe("Those left out are the policy's"),
+  limits: accountLimitsSchema
+    .extend({ storageBytes: count })
+    .partial()
+    .optional()
+    .describe("Those left out are the policy's"),
   webhookUrl: z
     .url({ protocol: /^https?$/, normalize: true })
     .max(2000)

@@ -1,9 +1,16 @@
 import type {
+  AppLimits,
   AppUser,
+  AuthChange,
   AuthSettings,
+  EnvironmentKind,
+  LimitsAndUse,
   LogEntry,
   MailMessage,
   PendingDetail,
+  Restored,
+  RestoreLoss,
+  RestoreRequest,
   RowChange,
   RowPage,
   Snapshot,
@@ -22,14 +29,16 @@ type FileName = Pick<StoredFile, "bucket" | "name">;
 export class BackendClient {
   readonly #http: Transport;
   readonly #base: string;
+  readonly #env: EnvironmentKind | undefined;
 
-  constructor(http: Transport, projectId: string) {
+  constructor(http: Transport, projectId: string, env?: EnvironmentKind) {
     this.#http = http;
+    this.#env = env;
     this.#base = route`/v1/projects/${projectId}`;
   }
 
   rows(table: string, query: Page & { sort?: string } = {}): Promise<RowPage> {
-    return this.#http.json("GET", this.#base + route`/database/tables/${table}/rows`, { query });
+    return this.#json("GET", this.#base + route`/database/tables/${table}/rows`, { query });
   }
 
   addRow(table: string, values: Row): Promise<Row> {
@@ -46,28 +55,30 @@ export class BackendClient {
 
   /** Below the service's address. */
   csvPath(table: string, query: { sort?: string; search?: string } = {}): string {
-    const given = Object.entries(query).filter(([, value]) => value);
+    const given = Object.entries({ ...query, env: this.#env }).filter((entry): entry is [string, string] =>
+      Boolean(entry[1]),
+    );
     return `${this.#base}${route`/database/tables/${table}/csv`}?${new URLSearchParams(given)}`;
   }
 
   query(sql: string): Promise<SqlResult> {
-    return this.#http.json("POST", `${this.#base}/database/query`, { json: { sql } });
+    return this.#json("POST", `${this.#base}/database/query`, { json: { sql } });
   }
 
   users(query: Page = {}): Promise<{ users: AppUser[]; next: string | null }> {
-    return this.#http.json("GET", `${this.#base}/database/users`, { query });
+    return this.#json("GET", `${this.#base}/database/users`, { query });
   }
 
   setAdmin(userId: string, admin: boolean): Promise<AppUser> {
-    return this.#http.json("PATCH", this.#base + route`/database/users/${userId}`, { json: { admin } });
+    return this.#json("PATCH", this.#base + route`/database/users/${userId}`, { json: { admin } });
   }
 
   files(query: Page = {}): Promise<{ files: StoredFile[]; next: string | null }> {
-    return this.#http.json("GET", `${this.#base}/database/files`, { query });
+    return this.#json("GET", `${this.#base}/database/files`, { query });
   }
 
   filePath({ bucket, name }: FileName): string {
-    return `${this.#base}/database/file?${new URLSearchParams({ bucket, name })}`;
+    return `${this.#base}/database/file?${new URLSearchParams({ bucket, name, ...(this.#env && { env: this.#env }) })}`;
   }
 
   async deleteFile(file: FileName): Promise<void> {
@@ -75,69 +86,87 @@ export class BackendClient {
   }
 
   pending(name: string): Promise<PendingDetail> {
-    return this.#http.json("GET", this.#base + route`/database/pending/${name}`);
+    return this.#json("GET", this.#base + route`/database/pending/${name}`);
   }
 
   async snapshots(): Promise<Snapshot[]> {
-    return (await this.#http.json<{ snapshots: Snapshot[] }>("GET", `${this.#base}/database/snapshots`))
-      .snapshots;
+    return (await this.#json<{ snapshots: Snapshot[] }>("GET", `${this.#base}/database/snapshots`)).snapshots;
   }
 
-  restoreSnapshot(id: string): Promise<{ commit: string | null }> {
-    return this.#http.json("POST", this.#base + route`/database/snapshots/${id}/restore`);
+  /** What restoring it whole would lose. */
+  restoreLoss(id: string): Promise<RestoreLoss> {
+    return this.#json("GET", this.#base + route`/database/snapshots/${id}`);
+  }
+
+  restoreSnapshot(id: string, request: RestoreRequest = {}): Promise<Restored> {
+    return this.#json("POST", this.#base + route`/database/snapshots/${id}/restore`, { json: request });
+  }
+
+  /** Makes the preview's database a copy of live's, or an empty one, with head's migrations. */
+  async refreshPreview(from: "live" | "migrations" = "live"): Promise<void> {
+    await this.#http.send("POST", `${this.#base}/database/refresh`, { json: { from } });
+  }
+
+  /** With `limits`, changes those. */
+  limits(limits?: Partial<AppLimits>): Promise<LimitsAndUse> {
+    return this.#json(limits ? "PUT" : "GET", `${this.#base}/limits`, { json: limits });
   }
 
   async mail(): Promise<MailMessage[]> {
-    return (await this.#http.json<{ messages: MailMessage[] }>("GET", `${this.#base}/mail`)).messages;
+    return (await this.#json<{ messages: MailMessage[] }>("GET", `${this.#base}/mail`)).messages;
   }
 
   async logs(): Promise<LogEntry[]> {
-    return (await this.#http.json<{ logs: LogEntry[] }>("GET", `${this.#base}/logs`)).logs;
+    return (await this.#json<{ logs: LogEntry[] }>("GET", `${this.#base}/logs`)).logs;
   }
 
   async variables(): Promise<Variable[]> {
-    return (await this.#http.json<{ variables: Variable[] }>("GET", `${this.#base}/env`)).variables;
+    return (await this.#json<{ variables: Variable[] }>("GET", `${this.#base}/env`)).variables;
   }
 
   setVariable(name: string, value: string): Promise<Variable> {
-    return this.#http.json("PUT", this.#base + route`/env/${name}`, { json: { value } });
+    return this.#json("PUT", this.#base + route`/env/${name}`, { json: { value } });
   }
 
   async deleteVariable(name: string): Promise<void> {
-    await this.#http.send("DELETE", this.#base + route`/env/${name}`);
+    await this.#http.send("DELETE", this.#base + route`/env/${name}`, { query: { env: this.#env } });
   }
 
   /** With `hosts`, replaces the list. */
   async outbound(hosts?: string[]): Promise<string[]> {
     const call = { json: hosts && { hosts } };
-    return (await this.#http.json<{ hosts: string[] }>(hosts ? "PUT" : "GET", `${this.#base}/outbound`, call))
+    return (await this.#json<{ hosts: string[] }>(hosts ? "PUT" : "GET", `${this.#base}/outbound`, call))
       .hosts;
   }
 
   /** With `settings`, changes them. */
-  auth(settings?: AuthSettings): Promise<AuthSettings> {
-    return this.#http.json(settings ? "PUT" : "GET", `${this.#base}/auth`, { json: settings });
+  auth(settings?: AuthChange): Promise<AuthSettings> {
+    return this.#json(settings ? "PUT" : "GET", `${this.#base}/auth`, { json: settings });
   }
 
   useAccessToken(token: string): Promise<SupabaseConnection> {
-    return this.#http.json("PUT", `${this.#base}/supabase/token`, { json: { token } });
+    return this.#json("PUT", `${this.#base}/supabase/token`, { json: { token } });
   }
 
   async deployFunctions(): Promise<void> {
-    await this.#http.send("POST", `${this.#base}/supabase/functions`);
+    await this.#http.send("POST", `${this.#base}/supabase/functions`, { query: { env: this.#env } });
   }
 
   hostedAuth(): Promise<HostedAuthOffer> {
-    return this.#http.json("GET", `${this.#base}/supabase/auth`);
+    return this.#json("GET", `${this.#base}/supabase/auth`);
   }
 
   setHostedAuth(settings: Partial<HostedAuth>): Promise<HostedAuth> {
-    return this.#http.json("PUT", `${this.#base}/supabase/auth`, { json: settings });
+    return this.#json("PUT", `${this.#base}/supabase/auth`, { json: settings });
+  }
+
+  #json<Reply>(method: string, path: string, call: Parameters<Transport["json"]>[2] = {}): Promise<Reply> {
+    return this.#http.json(method, path, { ...call, query: { ...call.query, env: this.#env } });
   }
 
   async #changeRow(method: string, table: string, json: RowChange): Promise<Row> {
     return (
-      await this.#http.json<{ row: Row }>(method, this.#base + route`/database/tables/${table}/rows`, {
+      await this.#json<{ row: Row }>(method, this.#base + route`/database/tables/${table}/rows`, {
         json,
       })
     ).row;

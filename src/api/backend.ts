@@ -7,6 +7,10 @@ const hostPattern = /^(\*\.)?([a-z0-9]([a-z0-9-]*[a-z0-9])?\.)*[a-z0-9]([a-z0-9-
 
 export const PUBLIC_NAME = /^(VITE_|NEXT_PUBLIC_|PUBLIC_)/;
 
+export const environmentSchema = z.enum(["preview", "live"]);
+
+export const environmentQuerySchema = z.object({ env: environmentSchema.default("preview") });
+
 export const mailMessageSchema = z
   .object({
     to: z.string(),
@@ -35,6 +39,8 @@ export const variableSchema = z
     name: z.string(),
     secret: z.boolean(),
     value: z.string().optional().describe("Of a public variable. A secret is never read back"),
+    isOwn: z.boolean().optional().describe("The other environment has another value, or none"),
+    waitsForPublish: z.boolean().optional().describe("The live app gets this value with the next publish"),
   })
   .meta({ id: "Variable" });
 
@@ -57,8 +63,68 @@ export const hostSchema = z
 
 export const outboundSchema = z.strictObject({ hosts: z.array(hostSchema).max(100) });
 
-export const authSettingsSchema = z.strictObject({
-  confirmEmail: z.boolean().describe("A new user must follow a mailed link before signing in"),
+export const smtpSchema = z.strictObject({
+  url: z
+    .url({ protocol: /^smtps?$/, error: "Give a URL such as smtps://user:password@host:465" })
+    .max(2000)
+    .regex(/^[^?#]*$/, "Leave out the query, and escape ? and # in the password"),
+  from: z
+    .string()
+    .trim()
+    .regex(/^[^\p{C}]{0,200}@[^\p{C}]{1,200}$/u, "Give the sender, such as Studio <hello@example.com>"),
+});
+
+export const authChangeSchema = z.strictObject({
+  confirmEmail: z
+    .boolean()
+    .optional()
+    .describe(
+      "A new user must follow a mailed link before signing in. Always so on live, if it can send mail",
+    ),
+  guests: z
+    .boolean()
+    .nullable()
+    .optional()
+    .describe("Whether signInAnonymously works. null: if the app's code calls it"),
+  smtp: smtpSchema.nullable().optional().describe("Live's own mail server. It is tried before it is stored"),
+});
+
+export const authSettingsSchema = z.object({
+  confirmEmail: z.boolean(),
+  guests: z.boolean().nullable(),
+  sendsMail: z.boolean().describe("Otherwise mail stays in the inbox"),
+  smtp: z.object({ host: z.string(), from: z.string() }).nullable(),
+});
+
+const limit = z.number().int().min(1);
+
+export const appLimitsSchema = z
+  .strictObject({
+    rowBytes: limit.describe(
+      "Tables with their indexes. Past it the database is read-only, apart from deletes",
+    ),
+    fileBytes: limit,
+    visitorStatementSeconds: limit.max(60),
+    userStatementSeconds: limit.max(60),
+    wrongPasswordsPerAddress: limit.describe("In 5 minutes"),
+    wrongPasswordsPerCaller: limit.describe("In 5 minutes"),
+    signUpsPerCaller: limit.describe("In 5 minutes, and of guests in an hour"),
+    mailsPerAddress: limit.describe("In a minute"),
+    mailsPerCaller: limit.describe("In 5 minutes"),
+    mailsPerHour: limit,
+    strangerBytesPerHour: limit.describe("What one caller may store with no account"),
+  })
+  .meta({ id: "AppLimits" });
+
+export const appUseSchema = z.object({ rowBytes: z.number(), fileBytes: z.number() });
+
+export const limitsAndUseSchema = z.object({
+  limits: appLimitsSchema,
+  use: appUseSchema,
+  account: z
+    .object({ bytes: z.number(), limit: z.number() })
+    .nullable()
+    .describe("All the account's apps together"),
 });
 
 export const rowsQuerySchema = z.object({
@@ -114,11 +180,43 @@ export const storedFileSchema = z
 export const snapshotSchema = z
   .object({
     id: z.string(),
-    before: z.string().describe("The migration that came next, or `restore`"),
+    before: z
+      .string()
+      .describe("What came next: a migration's name, `publish`, `restore`, `refresh` or `undo`. Or `daily`"),
     bytes: z.number(),
     createdAt: z.iso.datetime(),
   })
   .meta({ id: "Snapshot" });
+
+export const restoreLossSchema = z.object({
+  users: z.number(),
+  rows: z.number(),
+  files: z.number().describe("These three are newer than the snapshot, and would be lost"),
+  changedRows: z.number(),
+  tables: z.array(
+    z.object({ table: z.string(), newer: z.number(), changed: z.number(), deleted: z.number() }),
+  ),
+  deployId: z
+    .string()
+    .nullable()
+    .describe("The deploy that live would go back to, since the present one needs a later schema"),
+  message: z.string(),
+});
+
+export const restoreSnapshotSchema = z.strictObject({
+  table: sqlText
+    .max(200)
+    .optional()
+    .describe("Put back only this table's changed and deleted rows, and keep newer ones"),
+  confirm: z.boolean().optional().describe("Needed on live, if anything would be lost"),
+});
+
+export const restoredSchema = z.object({
+  commit: z.string().nullable().describe("The commit that records it, for the preview"),
+  rows: z.object({ changed: z.number(), added: z.number() }).optional().describe("With `table`"),
+});
+
+export const refreshSchema = z.strictObject({ from: z.enum(["live", "migrations"]).default("live") });
 
 export const impactSchema = z.object({
   rowsAffected: z
@@ -145,3 +243,12 @@ export type StoredFile = z.infer<typeof storedFileSchema>;
 export type Snapshot = z.infer<typeof snapshotSchema>;
 export type Impact = z.infer<typeof impactSchema>;
 export type PendingDetail = z.infer<typeof pendingDetailSchema>;
+export type EnvironmentKind = z.infer<typeof environmentSchema>;
+export type Smtp = z.infer<typeof smtpSchema>;
+export type AuthChange = z.infer<typeof authChangeSchema>;
+export type AppLimits = z.infer<typeof appLimitsSchema>;
+export type AppUse = z.infer<typeof appUseSchema>;
+export type LimitsAndUse = z.infer<typeof limitsAndUseSchema>;
+export type RestoreLoss = z.infer<typeof restoreLossSchema>;
+export type RestoreRequest = z.infer<typeof restoreSnapshotSchema>;
+export type Restored = z.infer<typeof restoredSchema>;

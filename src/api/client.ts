@@ -1,4 +1,5 @@
 import type { Account, AccountRequest, ApiKey, DayUsage } from "./accounts.ts";
+import type { EnvironmentKind } from "./backend.ts";
 import { BackendClient } from "./backend-client.ts";
 import type { CapabilityStats, McpServerInfo, TimelineSpan } from "./capabilities.ts";
 import type {
@@ -11,7 +12,7 @@ import type {
   SqlCheckResult,
   SupabaseConnection,
 } from "./database.ts";
-import type { Advisories, Deploy, DeployRequest } from "./deploys.ts";
+import type { Advisories, Deploy, DeployRequest, SiteInfo } from "./deploys.ts";
 import type { ChangeResult } from "./editor.ts";
 import { EditorClient } from "./editor-client.ts";
 import type { RunEvent } from "./events.ts";
@@ -256,13 +257,16 @@ export class StagewrightClient {
     return this.#http.json("POST", "/v1/sql/check", { ...options, json: request });
   }
 
-  database(projectId: string, options?: CallOptions): Promise<DatabaseInfo> {
-    return this.#http.json("GET", route`/v1/projects/${projectId}/database`, options);
+  database(
+    projectId: string,
+    { env, ...options }: CallOptions & { env?: EnvironmentKind } = {},
+  ): Promise<DatabaseInfo> {
+    return this.#http.json("GET", route`/v1/projects/${projectId}/database`, { ...options, query: { env } });
   }
 
-  /** An app's rows, users, files, mail, logs, snapshots and settings. */
-  backend(projectId: string): BackendClient {
-    return new BackendClient(this.#http, projectId);
+  /** An app's rows, users, files, mail, logs, snapshots and settings. With no `env` it is the preview's, and a variable is set for both. */
+  backend(projectId: string, env?: EnvironmentKind): BackendClient {
+    return new BackendClient(this.#http, projectId, env);
   }
 
   /** Checks pending SQL again and applies it. */
@@ -279,18 +283,25 @@ export class StagewrightClient {
     return this.#http.json("DELETE", route`/v1/projects/${projectId}/database/pending/${name}`);
   }
 
-  supabase(projectId: string): Promise<SupabaseConnection> {
-    return this.#http.json("GET", route`/v1/projects/${projectId}/supabase`);
+  supabase(projectId: string, env?: EnvironmentKind): Promise<SupabaseConnection> {
+    return this.#http.json("GET", route`/v1/projects/${projectId}/supabase`, { query: { env } });
   }
 
-  /** Sets the mode. Picking a hosted project replays the migrations that it lacks. */
-  connectSupabase(projectId: string, request: ConnectRequest): Promise<SupabaseConnection> {
-    return this.#http.json("PUT", route`/v1/projects/${projectId}/supabase`, { json: request });
+  /** Sets the mode. The preview moves at once and gets the migrations that it lacks. Live moves with the next publish. */
+  connectSupabase(
+    projectId: string,
+    request: ConnectRequest,
+    env?: EnvironmentKind,
+  ): Promise<SupabaseConnection> {
+    return this.#http.json("PUT", route`/v1/projects/${projectId}/supabase`, {
+      json: request,
+      query: { env },
+    });
   }
 
   /** Forgets the account and goes back to the embedded database. */
-  disconnectSupabase(projectId: string): Promise<SupabaseConnection> {
-    return this.#http.json("DELETE", route`/v1/projects/${projectId}/supabase`);
+  disconnectSupabase(projectId: string, env?: EnvironmentKind): Promise<SupabaseConnection> {
+    return this.#http.json("DELETE", route`/v1/projects/${projectId}/supabase`, { query: { env } });
   }
 
   /** The browser comes back to `/projects/{id}/database`, with `?supabase=authorized` or `?supabase_error=…`. */
@@ -321,8 +332,20 @@ export class StagewrightClient {
     return this.#http.json("GET", route`/v1/projects/${projectId}/advisories`);
   }
 
-  rollBack(projectId: string, deployId: string): Promise<Deploy> {
-    return this.#http.json("POST", route`/v1/projects/${projectId}/deploys/${deployId}/rollback`);
+  /** Puts an earlier deploy live, or one that was held. Unless confirmed, it rejects if its rehearsal fails. */
+  rollBack(projectId: string, deployId: string, options: { confirm?: boolean } = {}): Promise<Deploy> {
+    return this.#http.json("POST", route`/v1/projects/${projectId}/deploys/${deployId}/rollback`, {
+      json: options,
+    });
+  }
+
+  site(projectId: string): Promise<SiteInfo> {
+    return this.#http.json("GET", route`/v1/projects/${projectId}/site`);
+  }
+
+  /** Its data stays, and the next publish or rollback brings it back. */
+  async takeOffline(projectId: string): Promise<void> {
+    await this.#http.send("DELETE", route`/v1/projects/${projectId}/site`);
   }
 
   async servers(projectId: string): Promise<ServerInfo[]> {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { findingSchema, gridRowSchema, sqlCheckResultSchema, tableSchema } from "../rls/schemas.ts";
+import { environmentSchema } from "./backend.ts";
 
 export type {
   Abilities,
@@ -19,8 +20,10 @@ export const runMigrationSchema = z
     name: z.string(),
     path: z.string(),
     status: z
-      .enum(["applied", "pending", "saved"])
-      .describe("pending: waits for the owner's review. saved: sound, for the owner to run (paste mode)"),
+      .enum(["draft", "applied", "pending", "saved"])
+      .describe(
+        "draft: only the run has it, until it commits. pending: waits for the owner's review. saved: sound, for the owner to run (paste mode)",
+      ),
     verdict: z.enum(["accept", "review"]),
     findings,
     openings,
@@ -29,6 +32,7 @@ export const runMigrationSchema = z
 
 export const databaseSchema = z
   .object({
+    environment: environmentSchema,
     mode: modeSchema,
     tables: z.array(tableSchema),
     grid: z.array(gridRowSchema),

@@ -9,8 +9,47 @@ export const deployRequestSchema = z.strictObject({
   holdIfBroken: z
     .boolean()
     .optional()
-    .describe("true: a build whose check fails gets its own URL, and goes live only by a rollback to it"),
+    .describe("Default true. false puts it live despite a fault, a leak or a check that couldn't be made"),
+  confirm: z
+    .boolean()
+    .optional()
+    .describe("true accepts what its migrations do to existing rows and to open tabs"),
+  copyData: z.boolean().optional().describe("false starts the first publish with no rows, users or files"),
 });
+
+export const rollbackRequestSchema = z.strictObject({
+  confirm: z.boolean().optional().describe("true puts it live whatever a rehearsal shows"),
+});
+
+export const holdSchema = z
+  .object({
+    kind: z.enum([
+      "fault",
+      "leak",
+      "not_checked",
+      "drift",
+      "trusts_address",
+      "open_tabs",
+      "changes_rows",
+      "sql_to_run",
+      "moves_database",
+      "replaces_hosted",
+      "migration_failed",
+      "superseded",
+    ]),
+    message: z.string(),
+  })
+  .meta({ id: "Hold" });
+
+export const rehearsalSchema = z
+  .object({
+    migrations: z.array(z.string()).describe("The files that live lacked"),
+    rows: z.array(
+      z.object({ table: z.string(), added: z.number(), changed: z.number(), removed: z.number() }),
+    ),
+    notes: z.array(z.string()).describe("What the owner should know, and that holds nothing"),
+  })
+  .meta({ id: "Rehearsal" });
 
 export const deploySchema = z
   .object({
@@ -27,15 +66,30 @@ export const deploySchema = z
         note: z.string().optional().describe("Why it was skipped"),
       })
       .nullable()
-      .describe("What opening the build's pages in a browser showed"),
+      .describe("What trying the build in a browser showed, on a copy of live"),
+    held: z.array(holdSchema).nullable().describe("Why it didn't go live"),
+    rehearsal: rehearsalSchema.nullable(),
     url: z.string().describe("This deploy, for good"),
     stableUrl: z.string().describe("The project's live deploy on this target"),
     live: z.boolean().describe("Whether stableUrl serves this deploy"),
-    usesEarlierDatabase: z.boolean().describe("The project has moved to another database since this build"),
+    usesEarlierDatabase: z
+      .boolean()
+      .describe("Live has moved, or is to move, to another database since this build"),
     uploadedFiles: z.number().describe("Files that the target didn't have yet"),
     createdAt: z.iso.datetime(),
   })
   .meta({ id: "Deploy" });
+
+export const siteSchema = z
+  .object({
+    name: z.string(),
+    url: z.string(),
+    status: z.enum(["unpublished", "live", "offline"]),
+    warnings: z
+      .array(z.object({ kind: z.enum(["no_mail"]), message: z.string() }))
+      .describe("To read before publishing"),
+  })
+  .meta({ id: "Site" });
 
 export const advisoriesSchema = z
   .object({
@@ -49,3 +103,6 @@ export const advisoriesSchema = z
 export type Advisories = z.infer<typeof advisoriesSchema>;
 export type DeployRequest = z.infer<typeof deployRequestSchema>;
 export type Deploy = z.infer<typeof deploySchema>;
+export type Hold = z.infer<typeof holdSchema>;
+export type Rehearsal = z.infer<typeof rehearsalSchema>;
+export type SiteInfo = z.infer<typeof siteSchema>;

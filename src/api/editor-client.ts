@@ -7,6 +7,7 @@ import type {
   TestSession,
   TextChange,
   TextResult,
+  UndoOffer,
 } from "./editor.ts";
 import { type CallOptions, route, type Transport } from "./transport.ts";
 
@@ -29,8 +30,13 @@ export class EditorClient {
   }
 
   /** Takes back one commit's changes to the code, and keeps later ones. */
-  undo(commit: string): Promise<ChangeResult> {
-    return this.#http.json("POST", `${this.#base}/undo`, { json: { commit } });
+  undo(commit: string, options: { withMigrations?: boolean } = {}): Promise<ChangeResult> {
+    return this.#http.json("POST", `${this.#base}/undo`, { json: { commit, ...options } });
+  }
+
+  /** Whether that can take back the commit's migrations too. */
+  undoOffer(commit: string): Promise<UndoOffer> {
+    return this.#http.json("GET", `${this.#base}/undo`, { query: { commit } });
   }
 
   /** Changes a piece of text that the app shows. It is committed if the gates pass. */

@@ -12,6 +12,19 @@ export const changeResultSchema = z.object({
   commit: z.string().nullable().describe("null when nothing changed"),
 });
 
+export const undoRequestSchema = z.strictObject({
+  commit: z.string().min(1).max(200),
+  withMigrations: z
+    .boolean()
+    .optional()
+    .describe("Also take the preview's database back to before that commit's migrations"),
+});
+
+export const undoOfferSchema = z.object({
+  migrations: z.array(z.string()).describe("Those that the commit added"),
+  whyKept: z.string().nullable().describe("Why they can't be taken back, if they can't"),
+});
+
 export const moveRequestSchema = z.strictObject({ from: path.describe("A file or a folder"), to: path });
 
 export const searchQuerySchema = z.object({
@@ -66,3 +79,4 @@ export type CodeFault = BuildInfo["faults"][number];
 export type TextChange = z.infer<typeof textChangeSchema>;
 export type TextResult = z.infer<typeof textResultSchema>;
 export type TestSession = z.infer<typeof testSessionSchema>;
+export type UndoOffer = z.infer<typeof undoOfferSchema>;

@@ -14,7 +14,7 @@ export type Migration = { version: string; name: string; sql: string };
 export type MigrationFile = Migration & { path: string };
 
 export function pathIn(folder: string, { version, name }: Omit<Migration, "sql">): string {
-  return `${folder}/${version}_${name}.sql`;
+  return `${folder}/${nameOf({ version, name })}.sql`;
 }
 
 export function byVersion(a: { version: string }, b: { version: string }): number {
@@ -29,6 +29,8 @@ export function sqlFilesIn(tree: Tree, folder: string): MigrationFile[] {
   });
   return files.sort(byVersion);
 }
+
+export const nameOf = ({ version, name }: Omit<Migration, "sql">): string => `${version}_${name}`;
 
 export function asHistory(files: MigrationFile[]): SqlFile[] {
   return files.map(({ path, sql }) => ({ name: path, sql }));

@@ -1,8 +1,6 @@
 import { z } from "zod";
 import { RequestError } from "../platform/errors.ts";
-import type { Backend } from "./backend.ts";
-import type { Connection } from "./connections.ts";
-import { asHistory } from "./migration-files.ts";
+import type { Connection } from "./environments/environments.ts";
 
 const PROBE_MS = 5000;
 const WHERE = "Copy the publishable (or legacy anon) key from Project Settings > API Keys.";
@@ -73,25 +71,4 @@ export async function connectionWarning({
   return response.ok && response.headers.get("content-type")?.includes("json")
     ? undefined
     : `${host} didn't answer as a Supabase project does. Check the URL, and that the project isn't paused.`;
-}
-
-/** A hosted project known only by its URL and public key. Migrations are saved for the owner to run. */
-export function pasteBackend({ url, anonKey }: { url: string; anonKey: string }): Backend {
-  return {
-    mode: "paste",
-    target: `paste:${url}`,
-    doubtMs: 0,
-    hosted: { url, anonKey },
-    async query() {
-      const message =
-        "A URL and a public key can't read this database. Use Supabase's dashboard, or connect your account.";
-      throw new RequestError(409, "not_readable", message);
-    },
-    history: async (files) => asHistory(files),
-    scratchHistory: async (files) => asHistory(files),
-    tracked: async () => [],
-    inEffect: async () => [],
-    apply: async ({ migration }) => ({ version: migration.version, status: "saved" }),
-    adopt: async ({ migration }) => ({ version: migration.version, status: "saved" }),
-  };
 }

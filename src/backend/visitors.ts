@@ -1,21 +1,34 @@
+import type { Notices } from "../platform/store/notices.ts";
+import { Remembered } from "../platform/store/remembered.ts";
 import type { PreviewAddresses } from "../preview/addresses.ts";
-import type { AppBackend } from "../preview/app.ts";
+import type { App, AppBackend } from "../preview/app.ts";
+import { projectApp } from "../preview/project-app.ts";
 import { BACKEND_PATH } from "../preview/serve.ts";
 import type { Project } from "../projects/projects.ts";
 import type { Tree } from "../projects/tree.ts";
-import type { Backend } from "./backend.ts";
-import type { EmbeddedBackends } from "./embedded/embedded-backends.ts";
-import { gatewayTo } from "./embedded/gateway.ts";
-import type { Site, WireRequest, WireResponse } from "./embedded/messages.ts";
+import type { AppApi } from "./api/app-api.ts";
+import { type ApiReply, type ApiRequest, gatewayTo } from "./api/gateway.ts";
+import type { Site } from "./auth/call.ts";
+import type { AppDatabases } from "./environments/app-databases.ts";
+import { APPS_CHANGED, type Environment, type Environments, labelOf } from "./environments/environments.ts";
 import type { Functions } from "./functions/functions.ts";
+import { signsInGuests } from "./hosted/auth-offer.ts";
 import type { AppLogs } from "./owner/app-logs.ts";
 import type { AppSettings } from "./owner/app-settings.ts";
 import { visitorEnvironment } from "./owner/environment.ts";
 import type { Mail } from "./owner/mail.ts";
-import type { Variables } from "./owner/variables.ts";
+import type { Values, Variables } from "./owner/variables.ts";
+import { onceOpen } from "./realtime/socket-relay.ts";
+import type { PreviewSchema } from "./schema/preview-schema.ts";
 
-export type VisitorParts = {
-  embedded: EmbeddedBackends;
+const OWN_MACHINE = /^http:\/\/(localhost|127\.0\.0\.1)(:\d+)?$/;
+
+type Parts = {
+  notices: Notices;
+  addresses: PreviewAddresses;
+  environments: Environments;
+  databases: AppDatabases;
+  schema: PreviewSchema;
   functions: Functions;
   variables: Variables;
   settings: AppSettings;
@@ -24,75 +37,126 @@ export type VisitorParts = {
   allowPrivate: string[];
 };
 
-type Version = { project: Project; tree: Tree; addresses: PreviewAddresses };
+/** An environment's address, and for a host that is one of its others, that one's. */
+export type Home = { url: string; rootOf(hostname: string): string | undefined };
 
-/** A mailed link carries a session, so it leads only to the app's own addresses, or to the reader's own machine. */
-function siteOf({ url }: WireRequest, { project, addresses }: Version): Omit<Site, "confirmsEmail"> {
-  const rootOf = ({ hostname }: URL) => {
-    const address = addresses.parse(hostname);
-    return addresses.url(project.name, address?.name === project.name ? address.version : undefined);
-  };
-  const root = rootOf(new URL(url));
-  const wanted = URL.parse(new URL(url).searchParams.get("redirect_to") ?? "/", root);
+/** A database that stands in for the environment's own. */
+type Stage = { owner: string; api(): Promise<AppApi> };
+
+/** A mailed link carries a session, so it leads only to the environment's own addresses, or to the reader's own machine. */
+function linksFor(url: URL, home: Home): Pick<Site, "apiUrl" | "redirectTo"> {
+  const root = home.rootOf(url.hostname) ?? home.url;
+  const wanted = URL.parse(url.searchParams.get("redirect_to") ?? "/", root);
   const isAllowed =
-    wanted &&
-    (wanted.href.startsWith(rootOf(wanted)) ||
-      /^http:\/\/(localhost|127\.0\.0\.1)(:\d+)?$/.test(wanted.origin));
+    wanted && (`${wanted.origin}/` === home.rootOf(wanted.hostname) || OWN_MACHINE.test(wanted.origin));
   return { apiUrl: new URL(BACKEND_PATH, root).href, redirectTo: isAllowed ? wanted.href : root };
 }
 
-function refusalIn({ method, url }: WireRequest, { status, body, failure }: WireResponse): string {
-  const said = failure ?? Buffer.from(body.subarray(0, 1000)).toString();
-  return `${method} ${new URL(url).pathname} answered ${status}: ${said}`;
+function refusalIn({ method, url }: ApiRequest, { status, body, failure }: ApiReply): string {
+  return `${method} ${url.pathname} answered ${status}: ${failure ?? (typeof body === "string" ? body.slice(0, 1000) : "")}`;
 }
 
-/** What one version of an app talks to when real people use it. It starts nothing. */
-export async function backendForVisitors(
-  backend: Backend,
-  version: Version,
-  parts: VisitorParts,
-): Promise<AppBackend> {
-  const { project, tree } = version;
-  const { embedded, functions, logs, mail, allowPrivate } = parts;
-  const [values, { hosts, confirmEmail }] = await Promise.all([
-    parts.variables.of(project.id),
-    parts.settings.of(project.id),
-  ]);
-  const keys = embedded.keysOf(project.id);
-  const environment = visitorEnvironment(values, { hosts, allowPrivate }, (entry) =>
-    logs.add(project.id, { ...entry, message: entry.message.replaceAll(keys.secretKey, "[secret removed]") }),
-  );
-  if (backend.hosted) {
-    return { kind: "hosted", ...backend.hosted, environment };
+/** What versions of apps talk to when real people use them. Asking for one starts nothing. */
+export class Visitors {
+  readonly #parts: Parts;
+  readonly #settings: Remembered<{ values: Values; hosts: string[] }>;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#settings = new Remembered(parts.notices, APPS_CHANGED);
   }
 
-  async function serve(request: WireRequest): Promise<WireResponse> {
-    const site = { ...siteOf(request, version), confirmsEmail: confirmEmail };
-    const reply = await embedded.serve(project, { ...request, site }).catch((error: Error) => {
-      environment.log({ source: "backend", level: "error", message: error.message });
-      throw error;
+  /** Any version of the project, on the preview's backend. */
+  async previewApp(project: Project, tree: Tree, stage?: Stage): Promise<App> {
+    const { addresses, environments } = this.#parts;
+    const home: Home = {
+      url: addresses.url(project.previewName),
+      rootOf(hostname) {
+        const address = addresses.parse(hostname);
+        return address?.name === project.previewName
+          ? addresses.url(address.name, address.version)
+          : undefined;
+      },
+    };
+    const app = projectApp(project, tree);
+    return {
+      ...app,
+      backend: await this.backend(
+        project,
+        await environments.recent(project.id, "preview"),
+        app.tree,
+        home,
+        stage,
+      ),
+    };
+  }
+
+  /** `tree` has the functions. */
+  async backend(
+    project: Project,
+    place: Environment,
+    tree: Tree,
+    home: Home,
+    stage?: Stage,
+  ): Promise<AppBackend> {
+    const { databases, schema, functions, variables, settings, logs, mail, allowPrivate } = this.#parts;
+    const { values, hosts } = await this.#settings.get(
+      `${labelOf(place)} ${place.values ? "published" : "as set"}`,
+      async () => ({
+        values: variables.open(project.id, await variables.inForce(place)),
+        hosts: (await settings.of(project.id)).hosts,
+      }),
+    );
+    const keys = databases.keysOf(place);
+    const environment = visitorEnvironment(values, { hosts, allowPrivate }, (entry) =>
+      logs.add(place, { ...entry, message: entry.message.replaceAll(keys.secretKey, "[secret removed]") }),
+    );
+    if (place.connection.mode !== "embedded" && !stage) {
+      return { kind: "hosted", url: place.connection.url, anonKey: place.connection.anonKey, environment };
+    }
+    const apiOf = stage?.api ?? (async () => databases.served(await schema.ready(project, place.kind)).api);
+    const siteOf = ({ url }: ApiRequest): Site => ({
+      ...linksFor(url, home),
+      confirmsEmail: mail.confirmsEmail(place),
+      allowsGuests: place.guests ?? signsInGuests(tree),
+      deliver: (message) => mail.deliver(place, message),
     });
-    for (const message of reply.mail ?? []) {
-      await mail.deliver(project.id, message);
-    }
-    if (reply.status >= 400) {
-      const level = reply.status >= 500 ? "error" : "warn";
-      environment.log({ source: "backend", level, message: refusalIn(request, reply) });
-    }
-    return reply;
-  }
 
-  const app: AppBackend & { environment: typeof environment } = {
-    kind: "proxied",
-    anonKey: keys.anonKey,
-    secretKey: keys.secretKey,
-    environment,
-    openSocket: (url, client) => embedded.openSocket(project, url, client),
-    fetch: gatewayTo({
+    async function serve(request: ApiRequest): Promise<ApiReply> {
+      try {
+        const reply = await (await apiOf()).serve(request, () => siteOf(request));
+        if (reply.status >= 400) {
+          environment.log({
+            source: "backend",
+            level: reply.status >= 500 ? "error" : "warn",
+            message: refusalIn(request, reply),
+          });
+        }
+        return reply;
+      } catch (error) {
+        environment.log({ source: "backend", level: "error", message: (error as Error).message });
+        throw error;
+      }
+    }
+
+    const owner = stage?.owner ?? labelOf(place);
+    const fetchAt = gatewayTo({
       serve,
-      invoke: (request) =>
-        functions.fetch({ owner: project.id, isCheck: false, tree, keys, backend: app }, request),
-    }),
-  };
-  return app;
+      invoke: (request) => functions.fetch({ owner, isCheck: false, tree, keys, backend }, request),
+    });
+    const backend: AppBackend & { environment: typeof environment } = {
+      kind: "proxied",
+      anonKey: keys.anonKey,
+      secretKey: keys.secretKey,
+      environment,
+      fetch: (request) => fetchAt(request),
+      fetchAt,
+      openSocket: (url, client) =>
+        onceOpen(
+          apiOf().then(({ realtime }) => realtime.connect(url, client)),
+          client,
+        ),
+    };
+    return backend;
+  }
 }

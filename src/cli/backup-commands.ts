@@ -8,7 +8,7 @@ import { readSettings, type Settings } from "../platform/settings.ts";
 import { writeAtomically } from "../platform/store/atomic-write.ts";
 import { ADDRESS_FILE, DataFolderInUse, SERVICE_KEY_FILE } from "../platform/store/data-folder.ts";
 import { closable } from "../server/assembly/closing.ts";
-import { openStoredParts, takeFolder } from "../server/assembly/stored-parts.ts";
+import { NO_URLS, openStoredParts, takeFolder } from "../server/assembly/stored-parts.ts";
 import { BACKUP_PATH, backupPass, type Installation } from "../server/upkeep/backup-format.ts";
 import { checkBackup } from "../server/upkeep/check-backup.ts";
 import { makeBackup } from "../server/upkeep/make-backup.ts";
@@ -21,7 +21,7 @@ async function withInstallation<Result>(
   work: (installation: Installation) => Promise<Result>,
 ): Promise<Result> {
   const installation = await closable(async (onClose) =>
-    openStoredParts(settings, await takeFolder(settings, onClose), "", onClose),
+    openStoredParts(settings, await takeFolder(settings, onClose), NO_URLS, onClose),
   );
   try {
     return await work(installation);

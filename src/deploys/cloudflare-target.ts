@@ -47,15 +47,15 @@ export function cloudflareTarget({ url, token }: EdgeSettings): Target {
     url: ({ name }, deployId) =>
       url ? new PreviewAddresses(url).url(name, deployId && DEPLOY_VERSION_PREFIX + deployId) : "",
 
-    check(app) {
+    check(app, connection) {
       if (!url || !token) {
         const message =
           "Cloudflare is not set up. Deploy the Worker, then set STAGEWRIGHT_EDGE_URL and STAGEWRIGHT_EDGE_TOKEN.";
         throw new RequestError(400, "target_not_configured", message);
       }
-      if (app.backend?.kind !== "hosted" && usesDatabase(app)) {
+      if (connection.mode === "embedded" && usesDatabase(app)) {
         const message =
-          "This app uses the embedded database, which Cloudflare can't reach. Connect Supabase first, or deploy to the local target.";
+          "This app uses the embedded database, which Cloudflare can't reach. Connect Supabase for live first, or deploy to the local target.";
         throw new RequestError(409, "embedded_backend", message);
       }
     },
@@ -80,6 +80,10 @@ export function cloudflareTarget({ url, token }: EdgeSettings): Target {
 
     async makeLive({ name }, manifest) {
       await send("PUT", `sites/${name}`, JSON.stringify(manifest));
+    },
+
+    async takeDown({ name }, forGood) {
+      await send("DELETE", `sites/${name}${forGood ? "?files=true" : ""}`);
     },
   };
 }

@@ -1,10 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { type Selectable, sql, type Updateable } from "kysely";
-import type { Deploy } from "../api/deploys.ts";
+import type { Deploy, DeployRequest } from "../api/deploys.ts";
+import type { SiteManifest } from "../edge/site.ts";
 import type { Database } from "../platform/store/database.ts";
 import type { Tables } from "../platform/store/tables.ts";
 
 const MAX_LISTED = 200;
+/** A tab may stay open through this many publishes. */
+const EARLIER_KEPT = 50;
 
 export type DeployRow = Selectable<Tables["deploys"]>;
 
@@ -19,7 +22,7 @@ export class DeployRecords {
     transaction: Database,
     projectId: string,
     commit: string,
-    { target, holdIfBroken }: { target: Deploy["target"]; holdIfBroken: boolean },
+    { target, holdIfBroken = true, confirm = false, copyData = true }: DeployRequest & Pick<Deploy, "target">,
   ): Promise<DeployRow> {
     const values = {
       id: randomBytes(6).toString("hex"),
@@ -27,6 +30,8 @@ export class DeployRecords {
       commit,
       target,
       holds_if_broken: holdIfBroken,
+      is_confirmed: confirm,
+      copies_data: copyData,
       status: "building" as const,
     };
     return transaction.insertInto("deploys").values(values).returningAll().executeTakeFirstOrThrow();
@@ -51,11 +56,46 @@ export class DeployRecords {
   }
 
   live(projectId: string, target: Deploy["target"]): Promise<DeployRow | undefined> {
-    const promoted = this.#select()
-      .where("project_id", "=", projectId)
-      .where("target", "=", target)
-      .where("promotion", "is not", null);
-    return promoted.orderBy("promotion", "desc").limit(1).executeTakeFirst();
+    return this.#promoted(projectId, target).limit(1).executeTakeFirst();
+  }
+
+  /** Those that have been live, the latest first. */
+  promoted(projectId: string, target?: Deploy["target"]): Promise<DeployRow[]> {
+    return this.#promoted(projectId, target).limit(EARLIER_KEPT).execute();
+  }
+
+  /** A tab that is still open asks for the chunks of the version that it loaded. Their names are their own for good. */
+  async withEarlierAssets({ project_id, target }: DeployRow, manifest: SiteManifest): Promise<SiteManifest> {
+    const earlier = (await this.promoted(project_id, target)).flatMap((row) =>
+      Object.entries((row.manifest as SiteManifest | null)?.files ?? {}),
+    );
+    return {
+      ...manifest,
+      files: { ...Object.fromEntries(earlier.filter(([, { immutable }]) => immutable)), ...manifest.files },
+    };
+  }
+
+  async targetsOf(projectId: string): Promise<Deploy["target"][]> {
+    const query = this.#database
+      .selectFrom("deploys")
+      .select("target")
+      .distinct()
+      .where("project_id", "=", projectId);
+    return (await query.where("connection", "is not", null).execute()).map(({ target }) => target);
+  }
+
+  /** Those that are being put live, or were when a process died. */
+  marked(projectId?: string): Promise<DeployRow[]> {
+    const query = this.#select().where("switch", "is not", null);
+    return (projectId ? query.where("project_id", "=", projectId) : query).execute();
+  }
+
+  mark(id: string, mark: object | null): Promise<void> {
+    return this.note(id, { switch: mark && JSON.stringify(mark) });
+  }
+
+  async note(id: string, values: Updateable<Tables["deploys"]>): Promise<void> {
+    await this.#database.updateTable("deploys").set(values).where("id", "=", id).execute();
   }
 
   /** One that has ended stays as it is. */
@@ -69,13 +109,18 @@ export class DeployRecords {
   }
 
   /** The deploy that was promoted last is the live one, so one row changes and no moment has none. */
-  async promote(id: string): Promise<void> {
+  async promote(id: string, transaction: Database): Promise<void> {
     const promotion = sql<number>`nextval('deploy_promotions')`;
-    await this.#database
+    await transaction
       .updateTable("deploys")
-      .set({ status: "succeeded", promotion })
+      .set({ status: "succeeded", promotion, held: null, switch: null })
       .where("id", "=", id)
       .execute();
+  }
+
+  #promoted(projectId: string, target?: Deploy["target"]) {
+    const query = this.#select().where("project_id", "=", projectId).where("promotion", "is not", null);
+    return (target ? query.where("target", "=", target) : query).orderBy("promotion", "desc");
   }
 
   #select() {

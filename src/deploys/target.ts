@@ -1,28 +1,31 @@
 import { createHash } from "node:crypto";
+import type { Connection } from "../backend/environments/environments.ts";
 import type { SiteManifest } from "../edge/site.ts";
 import type { App } from "../preview/app.ts";
-import type { Project } from "../projects/projects.ts";
 import type { Tree } from "../projects/tree.ts";
+import type { SiteRecord } from "./sites.ts";
 
 const HASHED_NAME = /[-.][\w-]{8,}\.\w+$/;
 
-/** The label of a deploy's own host, after the project's name. */
+/** The label of a deploy's own host, after the site's name. */
 export const DEPLOY_VERSION_PREFIX = "deploy-";
 
 /** Where deploys are kept and served. */
 export interface Target {
-  /** One deploy's URL, or without an id the project's stable one. */
-  url(project: Project, deployId?: string): string;
+  /** One deploy's URL, or without an id the site's stable one. */
+  url(site: SiteRecord, deployId?: string): string;
   /** Throws, with what to do, if this app can't be served here. */
-  check(app: App): void;
+  check(app: App, connection: Connection): void;
   /** Stores a site's files, by hash, and gives how many were new. `manifest` is null for an app that needs a server. */
   upload(
-    project: Project,
+    site: SiteRecord,
     deployId: string,
     manifest: SiteManifest | null,
     files: Map<string, Buffer>,
   ): Promise<number>;
-  makeLive(project: Project, manifest: SiteManifest | null): Promise<void>;
+  makeLive(site: SiteRecord, manifest: SiteManifest | null): Promise<void>;
+  /** No address of the site answers until it is made live again. With `forGood`, its files are removed. */
+  takeDown(site: SiteRecord, forGood: boolean): Promise<void>;
 }
 
 /** A build's manifest and its files by hash. */

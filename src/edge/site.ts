@@ -23,7 +23,11 @@ function inMemory(bytes: Uint8Array<ArrayBuffer>): StoredFile {
 }
 
 /** The one range that a request asks for. RFC 9110 lets a server answer any other `Range` with the whole file. */
-function rangeOf(request: Request, etag: string, size: number): ByteRange | "unsatisfiable" | undefined {
+function rangeOf(
+  request: Pick<Request, "headers">,
+  etag: string,
+  size: number,
+): ByteRange | "unsatisfiable" | undefined {
   const [, first, last] = /^bytes=(\d*)-(\d*)$/i.exec(request.headers.get("range") ?? "") ?? [];
   const isCurrent = (request.headers.get("if-range") ?? etag) === etag;
   if (!isCurrent || size === 0 || (!first && !last) || (first && last && Number(last) < Number(first))) {
@@ -94,16 +98,16 @@ export async function serveSite(
     return new Response(null, { headers });
   }
   const found = await readFile(file.hash);
-  return found
-    ? fileResponse(found instanceof Uint8Array ? inMemory(found) : found, request, headers)
-    : notFound();
+  return found ? fileResponse(found, request, headers) : notFound();
 }
 
-async function fileResponse(
-  file: StoredFile,
-  request: Request,
+/** The file, or the range of it that the request asks for. */
+export async function fileResponse(
+  found: StoredFile | Uint8Array<ArrayBuffer>,
+  request: Pick<Request, "headers">,
   headers: { etag: string },
 ): Promise<Response> {
+  const file = found instanceof Uint8Array ? inMemory(found) : found;
   const range = rangeOf(request, headers.etag, file.size);
   if (range === "unsatisfiable") {
     return new Response(null, { status: 416, headers: { "content-range": `bytes */${file.size}` } });

@@ -2,6 +2,8 @@ import { Hono } from "hono";
 import { bearerAuth } from "hono/bearer-auth";
 import { type ByteRange, notFound, type SiteManifest, type StoredFile, serveSite } from "./site.ts";
 
+const MAX_DELETED_AT_ONCE = 1000;
+
 /** The part of R2's binding that is used here. */
 type Bucket = {
   get(
@@ -9,6 +11,8 @@ type Bucket = {
     options?: { range: ByteRange },
   ): Promise<{ size: number; body: ReadableStream; json(): Promise<unknown> } | null>;
   put(key: string, value: ArrayBuffer, options?: { sha256?: string }): Promise<unknown>;
+  head(key: string): Promise<object | null>;
+  delete(keys: string | string[]): Promise<void>;
   list(options: {
     prefix: string;
     cursor?: string;
@@ -45,16 +49,22 @@ worker.use("/_stagewright/*", (context, next) => {
   return bearerAuth<Environment>({ token })(context, next);
 });
 
-worker.get("/_stagewright/files/:project{[a-z0-9-]+}", async (context) => {
-  const prefix = `files/${context.req.param("project")}/`;
-  const hashes: string[] = [];
+async function keysUnder(bucket: Bucket, prefix: string): Promise<string[]> {
+  const keys: string[] = [];
   let cursor: string | undefined;
   do {
-    const page = await context.env.SITES.list({ prefix, cursor });
-    hashes.push(...page.objects.map(({ key }) => key.slice(prefix.length)));
+    const page = await bucket.list({ prefix, cursor });
+    keys.push(...page.objects.map(({ key }) => key));
     cursor = page.truncated ? page.cursor : undefined;
   } while (cursor);
-  return context.json({ hashes });
+  return keys;
+}
+
+worker.get("/_stagewright/files/:project{[a-z0-9-]+}", async (context) => {
+  const prefix = `files/${context.req.param("project")}/`;
+  return context.json({
+    hashes: (await keysUnder(context.env.SITES, prefix)).map((key) => key.slice(prefix.length)),
+  });
 });
 
 worker.put("/_stagewright/files/:project{[a-z0-9-]+}/:hash{[0-9a-f]{64}}", async (context) => {
@@ -64,7 +74,27 @@ worker.put("/_stagewright/files/:project{[a-z0-9-]+}/:hash{[0-9a-f]{64}}", async
 });
 
 worker.put("/_stagewright/sites/:label{[a-z0-9-]+}", async (context) => {
-  await context.env.SITES.put(`sites/${context.req.param("label")}`, await context.req.arrayBuffer());
+  const label = context.req.param("label");
+  await context.env.SITES.put(`sites/${label}`, await context.req.arrayBuffer());
+  await context.env.SITES.delete(`offline/${label}`);
+  return context.body(null, 204);
+});
+
+worker.delete("/_stagewright/sites/:project{[a-z0-9-]+}", async (context) => {
+  const { SITES } = context.env;
+  const project = context.req.param("project");
+  await SITES.put(`offline/${project}`, new ArrayBuffer(0));
+  await SITES.delete(`sites/${project}`);
+  if (context.req.query("files")) {
+    const keys = [
+      ...(await keysUnder(SITES, `sites/${project}--`)),
+      ...(await keysUnder(SITES, `files/${project}/`)),
+      `offline/${project}`,
+    ];
+    for (let start = 0; start < keys.length; start += MAX_DELETED_AT_ONCE) {
+      await SITES.delete(keys.slice(start, start + MAX_DELETED_AT_ONCE));
+    }
+  }
   return context.body(null, 204);
 });
 
@@ -73,7 +103,7 @@ worker.all("*", async ({ req, env }) => {
   const [label = ""] = new URL(req.url).hostname.split(".");
   const [project] = label.split("--");
   const manifest = (await (await env.SITES.get(`sites/${label}`))?.json()) as SiteManifest | undefined;
-  if (!manifest) {
+  if (!manifest || (label !== project && (await env.SITES.head(`offline/${project}`)))) {
     return notFound();
   }
   return serveSite(manifest, (hash) => storedFile(env.SITES, `files/${project}/${hash}`), req.raw);

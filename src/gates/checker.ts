@@ -8,8 +8,8 @@ import { type AppFor, projectApp } from "../preview/project-app.ts";
 import type { Project } from "../projects/projects.ts";
 import type { Template } from "../projects/templates.ts";
 import type { Tree } from "../projects/tree.ts";
-import { renderGate } from "./render.ts";
-import type { Fault, GateReport } from "./report.ts";
+import { type RehearsalOptions, rehearse, type Tried } from "./rehearse.ts";
+import type { GateReport } from "./report.ts";
 import { type GateOptions, runGates } from "./run-gates.ts";
 import { inWorld, type WorldParts } from "./world/check-world.ts";
 
@@ -58,16 +58,9 @@ export class Checker {
     });
   }
 
-  /** The render gate alone, on a build that is about to go live. */
-  render(
-    project: Project,
-    tree: Tree,
-    { site, signal }: { site?: Site; signal: AbortSignal },
-  ): Promise<{ faults: Fault[] } | { skipped: string }> {
-    const parts = { ...this.#worldParts(project), signal, site };
-    return inWorld(projectApp(project, tree), parts, (world) =>
-      renderGate.check(world.app, { previews: parts.previews, world, signal }),
-    );
+  /** Tries a build that is about to go live, or that is live, on the backend that `lease` gives. */
+  rehearse(project: Project, tree: Tree, options: RehearsalOptions): Promise<Tried> {
+    return rehearse(projectApp(project, tree), { ...this.#worldParts(project), ...options });
   }
 
   /** Starts what the gates need, and keeps it up until the signal aborts, however idle. */

@@ -6,6 +6,9 @@ import { z } from "zod";
 
 const port = z.coerce.number().int().min(0).max(65_535);
 const httpUrl = z.url({ protocol: /^https?$/ });
+const postgresUrl = z
+  .string()
+  .regex(/^postgres(ql)?:\/\//i, "Give a URL such as postgres://user:password@host:5432/database");
 const originList = z
   .string()
   .transform((list) => list.split(/[\s,]+/).filter(Boolean))
@@ -38,10 +41,9 @@ const environmentSchema = z.object({
   STAGEWRIGHT_SEARCH_URL: httpUrl.optional(),
   STAGEWRIGHT_EDGE_URL: httpUrl.optional(),
   STAGEWRIGHT_EDGE_TOKEN: z.string().optional(),
-  STAGEWRIGHT_DATABASE_URL: z
-    .string()
-    .regex(/^postgres(ql)?:\/\//i, "Give a URL such as postgres://user:password@host:5432/database")
-    .optional(),
+  STAGEWRIGHT_DATABASE_URL: postgresUrl.optional(),
+  STAGEWRIGHT_APPS_DATABASE_URL: postgresUrl.optional(),
+  STAGEWRIGHT_TRUSTED_PROXIES: z.coerce.number().int().min(0).max(10).default(0),
   STAGEWRIGHT_S3_BUCKET: z.string().optional(),
   STAGEWRIGHT_S3_PREFIX: z.string().default(""),
   STAGEWRIGHT_S3_ENDPOINT: httpUrl.optional(),
@@ -103,6 +105,11 @@ function clusterSettings(values: Values) {
   }
   if (!databaseUrl || !bucket) {
     throw wrongSettings(["STAGEWRIGHT_DATABASE_URL, STAGEWRIGHT_S3_BUCKET: Set both, or neither"]);
+  }
+  if (!values.STAGEWRIGHT_APPS_DATABASE_URL) {
+    throw wrongSettings([
+      "STAGEWRIGHT_APPS_DATABASE_URL: Several machines need a second Postgres server, for the apps' databases. Those that are stored move there at the next start",
+    ]);
   }
   if (Boolean(accessKeyId) !== Boolean(secretAccessKey)) {
     throw wrongSettings([
@@ -209,6 +216,8 @@ export function readSettings(env: NodeJS.ProcessEnv) {
     },
     search: { url: values.STAGEWRIGHT_SEARCH_URL, braveKey: values.BRAVE_API_KEY },
     edge: { url: values.STAGEWRIGHT_EDGE_URL, token: values.STAGEWRIGHT_EDGE_TOKEN },
+    appsDatabaseUrl: values.STAGEWRIGHT_APPS_DATABASE_URL,
+    trustedProxies: values.STAGEWRIGHT_TRUSTED_PROXIES,
     maxDatabases: values.STAGEWRIGHT_MAX_DATABASES ?? defaultMaxDatabases(),
     smtp: smtpSettings(values),
     mcpConfig: values.STAGEWRIGHT_MCP_CONFIG,

@@ -27,6 +27,8 @@ export type AppBackend = {
       kind: "proxied";
       anonKey: string;
       fetch(request: Request): Promise<Response>;
+      /** The same for a request whose own URL is another, which saves making it again. */
+      fetchAt?(request: Request, url: URL): Promise<Response>;
       /** Joins a client to Realtime, and gives the end that takes its frames. */
       openSocket?(url: string, client: SocketEnd): SocketEnd;
     }

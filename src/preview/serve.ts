@@ -71,6 +71,9 @@ export async function askBackend(backend: AppBackend | undefined, request: Reque
     return Response.json({ code: "no_backend", message: "This app has no database yet." }, { status: 404 });
   }
   url.pathname = url.pathname.slice(BACKEND_PATH.length);
+  if (backend.fetchAt) {
+    return backend.fetchAt(request, url);
+  }
   const { method, headers, body, signal } = request;
   return backend.fetch(new Request(url, { method, headers, body, signal, duplex: "half" } as RequestInit));
 }

@@ -19,6 +19,8 @@ import { importedVariant, type Layout, type Template } from "./templates.ts";
 import type { Tree } from "./tree.ts";
 
 export const DEFAULT_TEMPLATE = "vite-react";
+/** A project of an older one is upgraded at start. */
+export const PROJECT_FORMAT = 2;
 
 // Longer than any git command may run.
 const COPY_IDLE_MS = 60 * 60_000;
@@ -29,6 +31,8 @@ export type Project = {
   id: string;
   position: number;
   name: string;
+  /** The secret part of its preview's address. */
+  previewName: string;
   title: string;
   preferences: Preferences | null;
   createdAt: Date;
@@ -119,6 +123,7 @@ export class Projects {
     const row = {
       id,
       name: uniqueName(title),
+      format: PROJECT_FORMAT,
       title,
       template: template.name,
       layout,
@@ -154,7 +159,23 @@ export class Projects {
       .selectAll()
       .where(isUuid(idOrName) ? "id" : "name", "=", idOrName)
       .executeTakeFirst();
-    return row && this.#fromRow(row);
+    return row && this.#upgraded(row);
+  }
+
+  async withPreviewName(name: string): Promise<Project | undefined> {
+    const query = this.#parts.store.database.selectFrom("projects").selectAll();
+    const row = await query.where(sql`coalesce(preview_name, name)`, "=", name).executeTakeFirst();
+    return row && this.#upgraded(row);
+  }
+
+  async getOfAnyFormat(id: string): Promise<Project> {
+    return this.#fromRow(
+      await this.#parts.store.database
+        .selectFrom("projects")
+        .selectAll()
+        .where("id", "=", id)
+        .executeTakeFirstOrThrow(),
+    );
   }
 
   async get(idOrName: string): Promise<Project> {
@@ -248,6 +269,19 @@ export class Projects {
     this.#onCommit = listener;
   }
 
+  /** One that isn't would look unpublished and empty. */
+  #upgraded(row: Selectable<Tables["projects"]>): Project {
+    const project = this.#fromRow(row);
+    if (row.format < PROJECT_FORMAT) {
+      throw new RequestError(
+        503,
+        "not_upgraded",
+        "This project could not be upgraded. The service's log has the cause: mend that, and start it again.",
+      );
+    }
+    return project;
+  }
+
   #fromRow(row: Selectable<Tables["projects"]>): Project {
     const base = this.template(row.template);
     const template = row.layout ? importedVariant(base, row.layout as Layout) : base;
@@ -255,6 +289,7 @@ export class Projects {
       id: row.id,
       position: Number(row.position),
       name: row.name,
+      previewName: row.preview_name ?? row.name,
       title: row.title,
       preferences: row.preferences as Preferences | null,
       createdAt: row.created_at,

@@ -45,13 +45,18 @@ export function startService(
     const folder = await takeFolder(settings, onClose);
     const apiPort = await listen(settings.host, settings.port, "STAGEWRIGHT_PORT");
     onClose(() => apiPort.close());
-    const previewPort = await listen(settings.host, settings.previewPort, "STAGEWRIGHT_PREVIEW_PORT");
+    const previewPort = await listen(
+      settings.host,
+      settings.previewPort,
+      "STAGEWRIGHT_PREVIEW_PORT",
+      settings.trustedProxies,
+    );
     onClose(() => previewPort.close());
     const { url } = apiPort;
     const publicUrl = settings.publicUrl ? new URL(settings.publicUrl).origin : url;
     const addresses = new PreviewAddresses(settings.previewUrl ?? `http://localhost:${previewPort.port}`);
 
-    const stored = await openStoredParts(settings, folder, publicUrl, onClose);
+    const stored = await openStoredParts(settings, folder, { publicUrl, addresses }, onClose);
     const { services, token, drain } = await startNode(stored, { extensions, publicUrl, addresses }, onClose);
     if (settings.cluster && !settings.apiToken) {
       await writeAtomically(folder.path(TOKEN_FILE), token);
@@ -84,7 +89,12 @@ export function startWorker(
     }
     const publicUrl = new URL(settings.publicUrl ?? `http://127.0.0.1:${settings.port}`).origin;
     const addresses = new PreviewAddresses(settings.previewUrl ?? `http://localhost:${settings.previewPort}`);
-    const stored = await openStoredParts(settings, await takeFolder(settings, onClose), publicUrl, onClose);
+    const stored = await openStoredParts(
+      settings,
+      await takeFolder(settings, onClose),
+      { publicUrl, addresses },
+      onClose,
+    );
     const { nodeUrl = "", drain } = await startNode(stored, { extensions, publicUrl, addresses }, onClose);
     return { url: nodeUrl, drain };
   });

@@ -1,6 +1,6 @@
 import { createClient } from "@supabase/supabase-js";
 import { afterAll } from "vitest";
-import { keysOf } from "../../src/backend/embedded/keys.ts";
+import { keysOf } from "../../src/backend/api/keys.ts";
 import { ScratchBackends } from "../../src/backend/scratch/scratch-backends.ts";
 import { Tree } from "../../src/projects/tree.ts";
 import { scratchDir, sharedCacheDir } from "./folders.ts";

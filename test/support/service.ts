@@ -11,7 +11,7 @@ import { hasEnded } from "../../src/api/events.ts";
 import { readSettings } from "../../src/platform/settings.ts";
 import { openEmbeddedPostgres } from "../../src/platform/store/embedded-postgres.ts";
 import { closable } from "../../src/server/assembly/closing.ts";
-import { openStoredParts, takeFolder } from "../../src/server/assembly/stored-parts.ts";
+import { NO_URLS, openStoredParts, takeFolder } from "../../src/server/assembly/stored-parts.ts";
 import { startService } from "../../src/server/service.ts";
 import { repoRoot, scratchDir, sharedCacheDir } from "./folders.ts";
 import { agentFor, smallApp } from "./mcp-agent.ts";
@@ -64,7 +64,7 @@ export async function newInstallation(setUp = isShared ? "shared" : "embedded") 
 export function openParts(installation) {
   const settings = readSettings(installation);
   return closable(async (onClose) =>
-    openStoredParts(settings, await takeFolder(settings, onClose), "", onClose),
+    openStoredParts(settings, await takeFolder(settings, onClose), NO_URLS, onClose),
   );
 }
 

@@ -67,7 +67,7 @@ function run(program, args, options, stopSignal) {
   };
 }
 
-async function startPostgres() {
+export async function startPostgres() {
   const dir = mkdtempSync(join(tmpdir(), "stagewright-postgres-"));
   if (UNPRIVILEGED.uid) {
     chownSync(dir, UNPRIVILEGED.uid, UNPRIVILEGED.gid);
@@ -118,17 +118,18 @@ async function startS3() {
   return { dir, endpoint, client, start, stop: () => running.stop(), pid: () => running.pid };
 }
 
-/** A real Postgres and a real S3 server on loopback. */
+/** The service's Postgres, the apps' Postgres and an S3 server, all real and on loopback. */
 export async function startSharedServers() {
   if (!findS3Server()) {
     throw new Error(
       "This file needs Postgres and MinIO. Run it with `npm run test:full -- <file>`, which installs them.",
     );
   }
-  const [postgres, s3] = await Promise.all([startPostgres(), startS3()]);
+  const [postgres, apps, s3] = await Promise.all([startPostgres(), startPostgres(), startS3()]);
   let count = 0;
   return {
     postgres,
+    apps,
     s3,
     /** The settings for an empty database and bucket. */
     async newInstallation() {
@@ -137,6 +138,7 @@ export async function startSharedServers() {
       await s3.client.createBucket({ Bucket: name });
       return {
         STAGEWRIGHT_DATABASE_URL: postgres.urlOf(name),
+        STAGEWRIGHT_APPS_DATABASE_URL: apps.urlOf("postgres"),
         STAGEWRIGHT_S3_BUCKET: name,
         STAGEWRIGHT_S3_ENDPOINT: s3.endpoint,
         STAGEWRIGHT_S3_ACCESS_KEY_ID: CREDENTIALS.accessKeyId,
@@ -145,7 +147,7 @@ export async function startSharedServers() {
       };
     },
     async stop() {
-      for (const server of [postgres, s3]) {
+      for (const server of [postgres, apps, s3]) {
         await server.stop();
         rmSync(server.dir, { recursive: true, force: true, maxRetries: 5 });
       }

@@ -1,30 +1,22 @@
 import { realpathSync } from "node:fs";
-import { extname } from "node:path";
+import { extname, resolve, sep } from "node:path";
+import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { messageOf, RequestError } from "../../platform/errors.ts";
 import { JobLost, JobOverran, JobProcess } from "../../platform/processes/job-process.ts";
 import type { Input, Output } from "../../platform/processes/jobs.ts";
 import { confinement } from "../../rls/process/shadow-process.ts";
-import type { Jobs } from "./messages.ts";
+import { timedOut } from "../sql/database.ts";
+import { syncPath } from "./folders.ts";
+import { type Jobs, SYNCED } from "./messages.ts";
 
 const ENTRY = new URL(`./child${extname(import.meta.url)}`, import.meta.url);
 const SOURCE = fileURLToPath(new URL("../..", import.meta.url));
 
 /** Milliseconds of the process's own CPU time. */
-const DEADLINES: Partial<Record<keyof Jobs, number>> = {
-  create: 180_000,
-  open: 120_000,
-  warmUp: 120_000,
-  serve: 10_000,
-  close: 10_000,
-};
-const OTHER_JOBS_MS = 60_000;
+const DEADLINES: Record<keyof Jobs, number> = { create: 180_000, open: 300_000, exec: 60_000, close: 10_000 };
 
-function explained(error: unknown, deadlineMs: number): RequestError {
-  if (error instanceof JobOverran) {
-    const message = `The embedded database was stopped after ${deadlineMs / 1000} seconds of work. Look for SQL that loops.`;
-    return new RequestError(503, "backend_timeout", message);
-  }
+function failed(error: unknown): RequestError {
   const cause =
     error instanceof JobLost
       ? "it crashed, or ran out of memory or disk space"
@@ -45,6 +37,20 @@ export class BackendProcess {
     ];
     const confined = { args: [dir], execArgv: [...confinement(), ...rights] };
     this.#process = new JobProcess({ entry: ENTRY, label: "embedded database", confined });
+    const channel = this.#process.sideChannel.on("error", () => {}).unref();
+    createInterface({ input: channel })
+      .on("error", () => {})
+      .on("line", async (path) => {
+        const isOwn = resolve(path).startsWith(dir + sep);
+        channel.write(
+          isOwn
+            ? await syncPath(path).then(
+                () => SYNCED,
+                () => "n",
+              )
+            : "n",
+        );
+      });
   }
 
   get isAlive(): boolean {
@@ -52,13 +58,16 @@ export class BackendProcess {
   }
 
   /** Postgres in WebAssembly can't be interrupted, so a job past its deadline ends the process. */
-  async run<Job extends keyof Jobs>(job: Job, input: Input<Jobs, Job>): Promise<Output<Jobs, Job>> {
-    const deadlineMs = DEADLINES[job] ?? OTHER_JOBS_MS;
+  async run<Job extends keyof Jobs>(
+    job: Job,
+    input: Input<Jobs, Job>,
+    deadlineMs = DEADLINES[job],
+  ): Promise<Output<Jobs, Job>> {
     try {
       return (await this.#process.run(job, input, { deadlineMs })) as Output<Jobs, Job>;
     } catch (error) {
       await this.kill();
-      throw explained(error, deadlineMs);
+      throw error instanceof JobOverran && job === "exec" ? timedOut() : failed(error);
     }
   }
 

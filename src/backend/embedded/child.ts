@@ -1,151 +1,103 @@
-// The process of one embedded backend. Its argument is the only folder that it may write.
+// The process of one embedded database. Its argument is the only folder that it may write.
 
-import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { PGlite } from "@electric-sql/pglite";
-import type { App } from "@supabase/lite";
-import { isSame } from "../../platform/is-same.ts";
+import { PGlite, protocol } from "@electric-sql/pglite";
 import { serveJobs } from "../../platform/processes/jobs.ts";
-import { bearerOf, callerOf } from "./caller.ts";
-import { hasChanges, takeChanges } from "./changes/audience.ts";
-import { type Published, readPublished, watchFault } from "./changes/published.ts";
-import { topicRights } from "./changes/topic-rights.ts";
-import { fetchStorage } from "./lite/storage-api.ts";
-import type { Applied, Jobs, Keys, WireRequest, WireResponse } from "./messages.ts";
-import { applyMigration, createCluster, newSession, openCluster } from "./postgres.ts";
-import { runQuery } from "./query.ts";
-import { type Catalog, readCatalog } from "./rest/catalog.ts";
-import { RestError } from "./rest/errors.ts";
-import { fetchRest } from "./rest/rest-api.ts";
-import { backToSeed, seed, undoSeed } from "./saved-rows.ts";
+import { refuseAfterPanic } from "../../platform/store/after-panic.ts";
+import { readSql } from "../../rls/shadow/bootstrap.ts";
+import { loadExtensions } from "../../rls/shadow/extensions.ts";
+import type { Login, SqlFailure } from "../sql/database.ts";
+import { ResultReader } from "../sql/result-reader.ts";
+import { IS_BEHIND, SETUP, UPGRADE, WATCH_PUBLISHED } from "../sql/setup.ts";
+import { DURABLE_SETTINGS, DurableFolder } from "./durable-folder.ts";
+import type { Answer, Jobs } from "./messages.ts";
 
 const MAX_RESIDENT_BYTES = 1536 * 2 ** 20;
-const CHECKPOINT_EVERY_MS = 60_000;
-const NO_SITE = { apiUrl: "http://localhost", redirectTo: "http://localhost/", confirmsEmail: false };
+const ROLES: Record<Login, string> = { visitor: "authenticator", owner: "postgres", admin: "supabase_admin" };
+const SETTINGS = [
+  "shared_buffers=8MB",
+  "min_wal_size=32MB",
+  "max_wal_size=128MB",
+  "timezone=UTC",
+  "max_stack_depth=200kB",
+  'search_path="$user",public,extensions',
+  "client_min_messages=error",
+  "log_min_messages=panic",
+];
 
-type Answer = Pick<WireResponse, "mail" | "failure"> & { response: Response };
-
-const dir = process.argv[2] ?? "";
+const dir = join(process.argv[2] ?? "", "postgres");
+const startParams = (settings: string[]) => [
+  ...PGlite.defaultStartParams,
+  ...settings.flatMap((setting) => ["-c", setting]),
+];
 let postgres: PGlite;
-let keys: Keys;
-let isScratch = false;
-let app: App | undefined;
-/** Read again after each migration. */
-let schema: { catalog: Catalog; published: Published[] } | undefined;
-let checkpointedAt = Date.now();
+let isInTransaction = false;
 
-/** Lite is loaded by the first request that needs it. */
-async function readyLite(): Promise<App> {
-  if (!app) {
-    await newSession(postgres, "supabase_admin");
-    const { startLite } = await import("./lite/lite.ts");
-    app = await startLite(postgres, { ...keys, storageDir: join(dir, "storage") });
-  }
-  return app;
-}
-
-async function readySchema(): Promise<NonNullable<typeof schema>> {
-  if (!schema) {
-    await newSession(postgres, "supabase_admin", "pg_catalog");
-    schema = { catalog: await readCatalog(postgres), published: await readPublished(postgres) };
-  }
-  return schema;
-}
-
-async function route({ url, body, site = NO_SITE, ...init }: WireRequest): Promise<Answer> {
-  const request = new Request(url, { ...init, body: body as BodyInit | undefined });
-  if (body) {
-    // Lite holds an upload against its bucket's limit by this header alone.
-    request.headers.set("content-length", String(body.length));
-  }
-  const { pathname } = new URL(url);
-  if (pathname.startsWith("/rest/")) {
-    const claims = await callerOf(keys, request);
-    return {
-      response: await fetchRest({ postgres, catalog: (await readySchema()).catalog, claims }, request),
-    };
-  }
-  const lite = await readyLite();
-  if (pathname.startsWith("/storage/")) {
-    const token = bearerOf(request) ?? request.headers.get("apikey") ?? "";
-    const isService = isSame(token, keys.secretKey);
-    if (isService || token === keys.anonKey) {
-      // Lite takes a key for a broken token unless it is in both headers.
-      request.headers.set("apikey", token);
+function exec(script: string, maxRows?: number): Answer {
+  const reader = new ResultReader(maxRows);
+  let failure: SqlFailure | undefined;
+  new protocol.Parser().parse(postgres.execProtocolRawSync(protocol.serialize.query(script)), (message) => {
+    switch (message.name) {
+      case "rowDescription":
+        return reader.handleRowDescription(message as never);
+      case "dataRow":
+        return reader.handleDataRow(message as never);
+      case "commandComplete":
+        return reader.handleCommandComplete(message as never);
+      case "readyForQuery":
+        isInTransaction = (message as unknown as { status: string }).status !== "I";
+        return;
+      case "error": {
+        const { code, message: text, detail, hint } = message as unknown as SqlFailure;
+        failure = { code, message: text, detail, hint };
+      }
     }
-    await newSession(postgres, isService ? "stagewright_storage_service" : "supabase_storage_admin");
-    return { response: await fetchStorage(lite, request) };
-  }
-  await newSession(postgres, "supabase_auth_admin", "auth");
-  const { Auth } = await import("./lite/auth.ts");
-  const auth = new Auth({ app: lite, postgres, keys, site, isScratch });
-  return { response: await auth.fetch(request), mail: auth.mail, failure: auth.failure };
+  });
+  return { results: reader.results, failure };
 }
 
-async function serve(request: WireRequest): Promise<WireResponse> {
-  const { response, ...effects } = await route(request).catch((error): Answer | Promise<Answer> =>
-    error instanceof RestError ? { response: error.toResponse() } : Promise.reject(error),
-  );
-  const body = new Uint8Array(await response.arrayBuffer());
-  // Single-user Postgres has no checkpointer, and recovery replays everything since the last checkpoint.
-  if (Date.now() - checkpointedAt > CHECKPOINT_EVERY_MS) {
-    checkpointedAt = Date.now();
-    await newSession(postgres, "supabase_admin");
-    await postgres.exec("checkpoint");
+function mustExec(script: string): Answer {
+  const answer = exec(script);
+  if (answer.failure) {
+    throw new Error(answer.failure.message);
   }
-  const isRead = /^(GET|HEAD)$/.test(request.method) && !request.url.includes("/auth/v1/verify");
-  const { status, headers } = response;
-  return {
-    status,
-    headers: [...headers],
-    body,
-    ...effects,
-    hasChanges: !isRead && (await hasChanges(postgres)),
-  };
+  return answer;
 }
 
 const jobs: Jobs = {
-  create: () => createCluster(join(dir, "postgres")),
-  async open(given) {
-    ({ isScratch, ...keys } = given);
-    if (isScratch) {
-      process.env.LITE_AUTH_BCRYPT_COST = "4";
+  async create() {
+    postgres = await PGlite.create(dir, {
+      extensions: await loadExtensions(),
+      startParams: startParams(["shared_buffers=8MB"]),
+    });
+    for (const script of [readSql("demote-postgres"), SETUP, UPGRADE]) {
+      mustExec(script);
     }
-    postgres = await openCluster(join(dir, "postgres"));
-    return (await postgres.query<Applied>("select version, name, hash from stagewright.migrations")).rows;
+    await postgres.close();
   },
-  apply(migration) {
-    schema = undefined;
-    return applyMigration(postgres, migration);
-  },
-  async warmUp() {
-    await readySchema();
-    if (isScratch) {
-      await readyLite();
+  async open({ isDurable }) {
+    postgres = await PGlite.create({
+      ...(isDurable ? { fs: new DurableFolder(dir) } : { dataDir: dir }),
+      extensions: await loadExtensions(),
+      username: ROLES.admin,
+      startParams: startParams([...SETTINGS, ...(isDurable ? DURABLE_SETTINGS : [])]),
+    });
+    // The next request starts a new process, which recovers from the log.
+    refuseAfterPanic(postgres, () => process.exit(1));
+    if (mustExec(IS_BEHIND).results[0]?.count) {
+      mustExec(`${UPGRADE}; ${WATCH_PUBLISHED}`);
     }
   },
-  serve,
-  query: async (query) => ({ ...(await runQuery(postgres, query)), hasChanges: await hasChanges(postgres) }),
-  takeChanges: async (subscriptions) => takeChanges(postgres, (await readySchema()).published, subscriptions),
-  async watchFault({ watches, claims }) {
-    let fault: string | undefined;
-    for (const watch of watches) {
-      fault ??= await watchFault(postgres, (await readySchema()).published, watch, claims);
+  async exec({ script, login, maxRows }) {
+    // There is one connection. This makes it as good as a new one, so that no caller inherits another's state.
+    if (login) {
+      mustExec(`${isInTransaction ? "rollback;" : ""} set session authorization ${ROLES[login]};
+        reset all; close all; discard temp; discard sequences`);
     }
-    return fault;
+    return exec(script, maxRows);
   },
-  topicRights: ({ topic, claims }) => topicRights(postgres, topic, claims),
-  seed(file) {
-    schema = undefined;
-    return seed(postgres, file);
-  },
-  async backToSeed() {
-    await backToSeed(postgres);
-    await rm(join(dir, "storage"), { recursive: true, force: true });
-  },
-  undoSeed: () => undoSeed(postgres),
   close: () => postgres.close(),
 };
 
-globalThis.fetch = () => Promise.reject(new Error("The embedded backend makes no outbound requests."));
+globalThis.fetch = () => Promise.reject(new Error("The embedded database makes no outbound requests."));
 serveJobs(jobs, { maxResidentBytes: MAX_RESIDENT_BYTES });

@@ -1,14 +1,14 @@
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
-import { cp, mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { hasCode, RequestError, undefinedIfMissing } from "../../platform/errors.ts";
 import { hashOf } from "../checks.ts";
+import { SETUP, UPGRADE } from "../sql/setup.ts";
 import { BackendProcess } from "./backend-process.ts";
-import { setupScripts } from "./setup.ts";
+import { copyFolder } from "./folders.ts";
 
-/** Raise it, and upgrade older folders, whenever setup.sql or Postgres's major version changes. */
+/** Raise it, and upgrade older folders, whenever Postgres's major version changes. */
 const FORMAT = "1";
 const CONTENTS = "contents";
 
@@ -25,6 +25,18 @@ async function isWhole(dir: string): Promise<boolean> {
   return listed !== undefined && listed === (await contentsOf(dir).catch(undefinedIfMissing));
 }
 
+export async function checkFormat(dir: string): Promise<void> {
+  const format = await readFile(join(dir, "format"), "utf8").catch(undefinedIfMissing);
+  if (format === undefined) {
+    const message = "This app's database is missing from the data folder. Restore a snapshot or a backup.";
+    throw new RequestError(503, "backend_missing", message);
+  }
+  if (format !== FORMAT) {
+    const message = "This app's database was written by a newer Stagewright. Upgrade Stagewright.";
+    throw new RequestError(503, "backend_too_new", message);
+  }
+}
+
 /** Makes the folders of embedded databases, by copying an empty one that is made once. */
 export class Clusters {
   readonly #cacheDir: string;
@@ -32,20 +44,6 @@ export class Clusters {
 
   constructor(cacheDir: string) {
     this.#cacheDir = cacheDir;
-  }
-
-  /** After a crash the folder is whole or absent. */
-  async ensure(dir: string): Promise<void> {
-    if (!existsSync(dir)) {
-      const partial = `${dir}.partial`;
-      await mkdir(dirname(dir), { recursive: true, mode: 0o700 });
-      await this.#copyEmpty(partial);
-      await rename(partial, dir);
-    }
-    if ((await readFile(join(dir, "format"), "utf8")) !== FORMAT) {
-      const message = "This app's database was written by a newer Stagewright. Upgrade Stagewright.";
-      throw new RequestError(503, "backend_too_new", message);
-    }
   }
 
   empty(): Promise<string> {
@@ -56,10 +54,11 @@ export class Clusters {
   }
 
   /** The copy is checked too, because a cleaner may come while it is made. */
-  async #copyEmpty(target: string): Promise<void> {
+  async copyEmpty(target: string): Promise<void> {
+    await mkdir(dirname(target), { recursive: true, mode: 0o700 });
     for (let tries = 0; tries < 2; tries += 1) {
       await rm(target, { recursive: true, force: true });
-      await cp(await this.empty(), target, { recursive: true }).catch(undefinedIfMissing);
+      await copyFolder(await this.empty(), target).catch(undefinedIfMissing);
       if (await isWhole(target)) {
         return rm(join(target, CONTENTS));
       }
@@ -76,7 +75,8 @@ export class Clusters {
     const recipe = [
       FORMAT,
       await readFile(join(pglite, "..", "package.json"), "utf8"),
-      setupScripts(),
+      SETUP,
+      UPGRADE,
       CONTENTS,
     ];
     const dir = join(this.#cacheDir, `empty-backend-${hashOf(recipe).slice(0, 16)}`);

@@ -1,126 +1,109 @@
-import { rm } from "node:fs/promises";
-import pLimit, { type LimitFunction } from "p-limit";
-import { RequestError } from "../../platform/errors.ts";
-import { Turns } from "../../platform/store/turns.ts";
-import type { Clusters } from "./clusters.ts";
-import type { Replica } from "./database-storage.ts";
-import { Instance } from "./instance.ts";
-import type { Keys } from "./messages.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import pLimit from "p-limit";
+import { LocalDatabase } from "./local-database.ts";
 
-const MAX_WAITING = 200;
+export type PoolOptions = { maxRunning: number; idleMs: number; liveIdleMs: number; tidyEveryMs: number };
 
-/** A database by its folder. The copy of a replica is deleted when it stops. */
-export type Place = Keys & { dir: string; replica?: Replica };
-export type PoolOptions = { maxRunning: number; idleMs: number };
+const CHECKPOINT_EVERY_MS = 60_000;
+const WAIT_MS = 50;
 
-type Running = { place: Place; instance: Instance };
+type Entry = {
+  database: LocalDatabase;
+  isLive: boolean;
+  isStarting: boolean;
+  tidiedAt: number;
+  checkpointedAt: number;
+};
 
-/** Starts databases on demand, gives each one job at a time, and stops those that are idle or in the way. */
+/** Keeps the number of running databases within a limit, stops those that are idle, and tidies those that are used. */
 export class Pool {
-  readonly #clusters: Clusters;
   readonly #options: PoolOptions;
-  readonly #turns = new Turns();
-  readonly #slots: LimitFunction;
-  /** Running and not at work, least recently used first. */
-  readonly #idle = new Map<string, Running & { idleTimer: NodeJS.Timeout }>();
-  readonly #stopping = new Map<string, Promise<void>>();
-  #isClosed = false;
+  readonly #entries = new Map<string, Entry>();
+  readonly #makingRoom = { live: pLimit(1), preview: pLimit(1) };
+  readonly #timer: NodeJS.Timeout;
+  #isLooking = false;
 
-  constructor(clusters: Clusters, options: PoolOptions) {
-    this.#clusters = clusters;
+  constructor(options: PoolOptions) {
     this.#options = options;
-    this.#slots = pLimit(options.maxRunning);
+    this.#timer = setInterval(() => this.#lookRound(), options.tidyEveryMs).unref();
   }
 
-  async use<Result>(place: Place, work: (instance: Instance) => Promise<Result>): Promise<Result> {
-    if (this.#turns.waiting(place.dir) >= MAX_WAITING) {
-      throw new RequestError(
-        429,
-        "backend_busy",
-        `${MAX_WAITING} requests are waiting for this database. Send fewer.`,
-      );
-    }
-    return this.#turns.take(place.dir, () =>
-      this.#slots(async () => {
-        const running = await this.#take(place);
-        try {
-          return await work(running.instance);
-        } finally {
-          await this.#putBack(running);
-        }
-      }),
-    );
+  open(dir: string, isLive = false): LocalDatabase {
+    const entry: Entry = this.#entries.get(dir) ?? {
+      database: new LocalDatabase(dir, { isDurable: true, beforeStart: () => this.#makeRoom(entry) }),
+      isLive,
+      isStarting: false,
+      tidiedAt: 0,
+      checkpointedAt: Date.now(),
+    };
+    entry.isLive ||= isLive;
+    this.#entries.set(dir, entry);
+    return entry.database;
   }
 
-  /** Runs `work` while no process has the folder open. */
-  whileStopped<Result>(dir: string, work: () => Promise<Result>): Promise<Result> {
-    return this.#turns.take(dir, async () => {
-      await this.#stop(dir);
-      return work();
-    });
-  }
-
-  remove(dir: string): Promise<void> {
-    return this.whileStopped(dir, async () => {
-      await Promise.all([dir, `${dir}.partial`].map((path) => rm(path, { recursive: true, force: true })));
-    });
+  /** Work that is waiting for it is done first. */
+  async forget(dir: string): Promise<void> {
+    await this.#entries.get(dir)?.database.close();
+    this.#entries.delete(dir);
   }
 
   async close(): Promise<void> {
-    this.#isClosed = true;
-    await this.#turns.idle();
-    await Promise.all([...this.#idle.keys(), ...this.#stopping.keys()].map((dir) => this.#stop(dir)));
+    clearInterval(this.#timer);
+    await Promise.all([...this.#entries.values()].map(({ database }) => database.close()));
   }
 
-  async #take(place: Place): Promise<Running> {
-    if (this.#isClosed) {
-      throw new RequestError(503, "stopping", "The service is stopping. Try again when it is back.");
-    }
-    const isCurrent = (await this.#idle.get(place.dir)?.place.replica?.isCurrent()) ?? true;
-    const running = this.#idle.get(place.dir);
-    if (isCurrent && running?.instance.isAlive) {
-      clearTimeout(running.idleTimer);
-      this.#idle.delete(place.dir);
-      return running;
-    }
-    await this.#stop(place.dir);
-    for (const dir of this.#idle.keys()) {
-      if (this.#idle.size + this.#slots.activeCount > this.#options.maxRunning) {
-        await this.#stop(dir);
+  /**
+   * A preview gives way to anyone, and a live database only to another. So that building can always go on, one
+   * preview may run even when live databases fill the pool.
+   */
+  #makeRoom(wanting: Entry): Promise<void> {
+    return this.#makingRoom[wanting.isLive ? "live" : "preview"](async () => {
+      for (;;) {
+        const others = [...this.#entries.values()].filter(
+          (entry) =>
+            entry !== wanting && (entry.database.isRunning || (entry.isStarting && entry.database.isBusy)),
+        );
+        const rivals = others.filter(({ isLive }) => wanting.isLive || !isLive);
+        if (others.length < this.#options.maxRunning || rivals.length === 0) {
+          wanting.isStarting = true;
+          return;
+        }
+        const [oldest] = rivals.toSorted(
+          (a, b) => Number(a.isLive) - Number(b.isLive) || a.database.usedAt - b.database.usedAt,
+        );
+        await (oldest?.database.isRunning ? this.#stop(oldest) : sleep(WAIT_MS));
       }
-    }
-    await place.replica?.fetch();
-    await this.#clusters.ensure(place.dir);
-    const keys = { jwtSecret: place.jwtSecret, anonKey: place.anonKey, secretKey: place.secretKey };
-    return { place, instance: await Instance.open(place.dir, keys) };
+    });
   }
 
-  async #putBack({ place, instance }: Running): Promise<void> {
-    try {
-      await place.replica?.save();
-    } catch (error) {
-      // It holds a write that is not stored, which no later request may see.
-      await instance.close();
-      throw error;
-    } finally {
-      const idleTimer = setTimeout(() => this.#stop(place.dir), this.#options.idleMs).unref();
-      this.#idle.set(place.dir, { place, instance, idleTimer });
-    }
+  #stop(entry: Entry): Promise<void> {
+    entry.isStarting = false;
+    return entry.database.stop();
   }
 
-  /** Resolves when no process has the folder open, unless one is at work. */
-  async #stop(dir: string): Promise<void> {
-    const running = this.#idle.get(dir);
-    if (running) {
-      clearTimeout(running.idleTimer);
-      this.#idle.delete(dir);
-      const stopped = running.instance
-        .close()
-        .then(() => (running.place.replica ? rm(dir, { recursive: true, force: true }) : undefined))
-        .catch(console.error)
-        .finally(() => this.#stopping.delete(dir));
-      this.#stopping.set(dir, stopped);
+  async #lookRound(): Promise<void> {
+    if (this.#isLooking) {
+      return;
     }
-    await this.#stopping.get(dir);
+    this.#isLooking = true;
+    for (const entry of [...this.#entries.values()].filter(({ database }) => database.isRunning)) {
+      // What fails here fails the next request too, which reports it.
+      await this.#look(entry).catch(() => {});
+    }
+    this.#isLooking = false;
+  }
+
+  async #look(entry: Entry): Promise<void> {
+    const { database, isLive } = entry;
+    const now = Date.now();
+    entry.isStarting = false;
+    if (database.usedAt >= entry.tidiedAt) {
+      const checkpoint = now - entry.checkpointedAt > CHECKPOINT_EVERY_MS;
+      entry.tidiedAt = now;
+      entry.checkpointedAt = checkpoint ? now : entry.checkpointedAt;
+      await database.tidy({ checkpoint });
+    } else if (!database.isBusy && now - database.usedAt > this.#options[isLive ? "liveIdleMs" : "idleMs"]) {
+      await this.#stop(entry);
+    }
   }
 }

@@ -5,7 +5,7 @@ import { freePort } from "../../preview/sandboxed/app-runner.ts";
 import { AppServer, levelOf } from "../../preview/sandboxed/app-server.ts";
 import { innerBackendUrl, openGateway } from "../../preview/sandboxed/backend-gateway.ts";
 import { proxyVariables } from "../../preview/sandboxed/outbound.ts";
-import type { Keys } from "../embedded/messages.ts";
+import type { Keys } from "../api/keys.ts";
 import { type Deno, withProjectPaths } from "./deno.ts";
 import type { FunctionSource } from "./sources.ts";
 

@@ -8,9 +8,9 @@ import type { AppBackend, AppEnvironment } from "../../preview/app.ts";
 import type { SourceFault } from "../../preview/builder.ts";
 import { Servers } from "../../preview/sandboxed/servers.ts";
 import type { Tree } from "../../projects/tree.ts";
+import { bearerOf, claimsOf } from "../api/caller.ts";
+import type { Keys } from "../api/keys.ts";
 import { hashOf } from "../checks.ts";
-import { bearerOf, claimsOf } from "../embedded/caller.ts";
-import type { Keys } from "../embedded/messages.ts";
 import { standInFor } from "../owner/variables.ts";
 import { checkTypes } from "./check-types.ts";
 import { Deno, withProjectPaths } from "./deno.ts";
@@ -29,7 +29,7 @@ type Parts = { cacheDir: string; env: NodeJS.ProcessEnv; packages: Policy["packa
 
 /** One version of one app's functions, and what they run against. */
 export type FunctionApp = {
-  /** The project's id, or for a check an id of its own. */
+  /** The environment's label, or for a check or a run an id of its own. */
   owner: string;
   isCheck: boolean;
   tree: Tree;

@@ -1,63 +1,102 @@
-import type { SqlFile } from "../../rls/index.ts";
-import { declarationLines } from "../../rls/sql/openings.ts";
-import type { Attempt, Backend, Outcome } from "../backend.ts";
+import { loadModule } from "libpg-query";
+import { RequestError } from "../../platform/errors.ts";
+import type { Backend, Comparison } from "../backend.ts";
 import type { Checks } from "../checks.ts";
-import type { Entry } from "../ledger-records.ts";
-import { asHistory, type MigrationFile } from "../migration-files.ts";
+import type { HostedState } from "../environments/environments.ts";
+import { asHistory, type MigrationFile, migrationName, STAND_IN } from "../migration-files.ts";
+import { digestOf, openingsFile } from "../schema/compare.ts";
 import type { RemoteProject } from "./remote-project.ts";
 import { hostedSchema } from "./schema.ts";
 import { scratchHistory } from "./scratch-history.ts";
 
-const DOUBT_MS = 10 * 60_000;
-const RAN_BY_HAND = "-- The owner ran this migration by hand. Its SQL is in supabase/migrations.\nselect 1;";
+type Address = { url: string; anonKey: string };
 
-type Sources = { checks: Checks; entries(): Promise<readonly Entry[]> };
-
-/**
- * Openings are declared in git, and the database doesn't keep them. Where git's migrations lean on tables that
- * only the hosted side has, they can't be replayed, and the ledger has the openings as last judged.
- */
-export async function openingsFile(
-  files: MigrationFile[],
-  { checks, entries }: Sources,
-  signal?: AbortSignal,
-): Promise<SqlFile> {
-  const declares = files.some(({ sql }) => /stagewright:/i.test(sql));
-  const state = await checks.endState(declares ? asHistory(files) : [], signal);
-  const judged = state.tables ? state : (await entries()).findLast(({ status }) => status === "applied");
-  const lines = declarationLines(new Map(Object.entries(judged?.openings ?? {})));
-  return { name: "declared openings", sql: lines.join("\n") };
+async function changedSince(files: MigrationFile[], { migrations }: HostedState): Promise<MigrationFile[]> {
+  await loadModule();
+  return files.filter(({ version, sql }) => version in migrations && migrations[version] !== digestOf(sql));
 }
 
-export function hostedTarget({ ref }: RemoteProject): string {
-  return `oauth:${ref}`;
+async function compare(
+  remote: RemoteProject,
+  state: HostedState,
+  checks: Checks,
+  files: MigrationFile[],
+  signal?: AbortSignal,
+): Promise<Comparison> {
+  const schema = await hostedSchema(remote);
+  const tracked = await remote.tracked();
+  // Supabase once chose the versions. Such a migration has the file's own in its name.
+  const isHeld = (file: MigrationFile) =>
+    tracked.some(
+      ({ version, name }) =>
+        version === file.version || name === `${migrationName(file.name)}_${file.version}`,
+    );
+  const isStandIn = ({ sql }: MigrationFile) => sql.startsWith(STAND_IN);
+  const held = files.filter(isHeld);
+  // An import's guesses must not reach the app's original project, which has the real thing.
+  const isOriginal =
+    files.some(isStandIn) &&
+    !held.some(isStandIn) &&
+    (await checks.endState([schema], signal)).tables?.length !== 0;
+  return {
+    history: [schema, await openingsFile(held, checks, signal)],
+    waiting: files.filter((file) => !isHeld(file) && !(isOriginal && isStandIn(file))),
+    changed: await changedSince(held, state),
+    ahead: tracked
+      .filter(({ version }) => version in state.migrations && !files.some((file) => file.version === version))
+      .map(({ version, name }) => `${version}_${name}`),
+  };
 }
 
 /** A project in the owner's Supabase account. What it holds is read from it, because git may not know. */
 export function hostedBackend(
-  { url, anonKey }: { url: string; anonKey: string },
+  { url, anonKey }: Address,
   remote: RemoteProject,
-  sources: Sources,
+  state: HostedState,
+  checks: Checks,
 ): Backend {
-  const send = async ({ id, migration, namesakes }: Attempt, sql: string): Promise<Outcome> => ({
-    version: await remote.apply({ id, name: migration.name, sql, namesakes }),
-    status: "applied",
-  });
+  const query = async (sql: string) => ({ rows: await remote.query(sql) });
   return {
     mode: "oauth",
-    target: hostedTarget(remote),
-    doubtMs: DOUBT_MS,
     hosted: { url, anonKey },
-    query: async (sql) => ({ rows: await remote.query(sql) }),
-    history: async (files, signal) => [
-      await hostedSchema(remote),
-      await openingsFile(files, sources, signal),
-    ],
+    query,
+    aside: {
+      query,
+      // The Management API keeps no cursor, so one moment's rows take one query.
+      async *pages(columns, from) {
+        const rows = await remote.query(
+          `select to_json(array[${columns.map((column) => `(${column})::text`)}]) as line from ${from}`,
+        );
+        yield rows.map(({ line }) => line as (string | null)[]);
+      },
+    },
+    compare: (files, signal) => compare(remote, state, checks, files, signal),
     scratchHistory: (files) => scratchHistory(remote, files),
-    tracked: () => remote.tracked(),
-    inEffect: async () => (await remote.tracked()).map(({ version }) => version),
-    apply: (attempt) => send(attempt, attempt.migration.sql),
-    // Tracking it there too keeps the Supabase CLI from running it again.
-    adopt: (attempt) => send(attempt, RAN_BY_HAND),
+  };
+}
+
+/** A hosted project known only by its URL and public key. Its owner runs the migrations, and says so. */
+export function pasteBackend({ url, anonKey }: Address, state: HostedState): Backend {
+  function unreadable(): never {
+    const message =
+      "A URL and a public key can't read this database. Use Supabase's dashboard, or connect your account.";
+    throw new RequestError(409, "not_readable", message);
+  }
+  const query = async () => unreadable();
+  return {
+    mode: "paste",
+    hosted: { url, anonKey },
+    query,
+    aside: { query, pages: unreadable },
+    async compare(files) {
+      const { held = [], waiting = [] } = Object.groupBy(files, ({ version }) =>
+        version in state.migrations ? "held" : "waiting",
+      );
+      const ahead = Object.keys(state.migrations).filter(
+        (version) => !files.some((file) => file.version === version),
+      );
+      return { history: asHistory(held), waiting, changed: await changedSince(held, state), ahead };
+    },
+    scratchHistory: async (files) => asHistory(files),
   };
 }

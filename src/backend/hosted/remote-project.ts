@@ -1,19 +1,23 @@
 import { readFileSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
+import { loadModule } from "libpg-query";
 import { z } from "zod";
+import type { Smtp } from "../../api/backend.ts";
 import type { HostedAuth } from "../../api/database.ts";
-import { hasCode, messageOf, RequestError } from "../../platform/errors.ts";
+import { RequestError } from "../../platform/errors.ts";
 import { transactionalSql } from "../../rls/index.ts";
+import { parseMigration } from "../../rls/replay/migration.ts";
 import { literal } from "../../rls/sql/quote.ts";
-import { NotApplied, type Tracked } from "../backend.ts";
+import { MigrationRefused, NotApplied } from "../backend.ts";
 import type { FunctionSource } from "../functions/sources.ts";
-import { nextVersion } from "../migration-files.ts";
+import type { Migration } from "../migration-files.ts";
+import { addedValue, UNSAFE_NEW_VALUE } from "../sql/enum-values.ts";
 import { type Call, projectPaused } from "./management-api.ts";
 
 const APPLY_MS = 120_000;
-const ONLY_ONCE = readFileSync(new URL("./only-once.sql", import.meta.url), "utf8");
 const TRACK = readFileSync(new URL("./track.sql", import.meta.url), "utf8");
 const HISTORY = "supabase_migrations.schema_migrations";
+const TRIED = "SW002";
+const UNDO = `do $$ begin raise exception 'Only tried' using errcode = '${TRIED}'; end $$`;
 
 export const projectSchema = z
   .object({
@@ -33,11 +37,20 @@ const authSchema = z.object({
   site_url: z.string().nullish(),
   uri_allow_list: z.string().nullish(),
   external_anonymous_users_enabled: z.boolean().nullish(),
+  mailer_autoconfirm: z.boolean().nullish(),
+  smtp_host: z.string().nullish(),
 });
 
-/** Supabase offers its migrations endpoint to selected partners only. */
-function ifForbidden<Result>(instead: () => Promise<Result>): (error: unknown) => Promise<Result> {
-  return (error) => (hasCode(error, "supabase_forbidden") ? instead() : Promise.reject(error));
+const isRefusal = (error: unknown, state: string) =>
+  error instanceof MigrationRefused && error.state === state;
+
+/** A migration as it runs inside an outer transaction, whether or not its enums have their new values already. */
+async function repeatable(sql: string): Promise<string> {
+  const text = await transactionalSql(sql);
+  return parseMigration({ name: "", sql: text }).statements.reduce(
+    (all, each) => all.replace(each.text, () => addedValue(each) ?? each.text),
+    text,
+  );
 }
 
 type Send = <Reply>(path: string, schema: z.ZodType<Reply>, call: Call) => Promise<Reply>;
@@ -123,11 +136,44 @@ export class RemoteProject {
     });
   }
 
+  async functionNames(): Promise<string[]> {
+    return (await this.#call("/functions", z.array(z.object({ slug: z.string() })))).map(({ slug }) => slug);
+  }
+
+  async secretNames(): Promise<string[]> {
+    return (await this.#call("/secrets", z.array(z.object({ name: z.string() })))).map(({ name }) => name);
+  }
+
   async removeFunction(name: string): Promise<void> {
-    const deployed = await this.#call("/functions", z.array(z.object({ slug: z.string() })));
-    if (deployed.some(({ slug }) => slug === name)) {
+    if ((await this.functionNames()).includes(name)) {
       await this.#call(`/functions/${name}`, z.unknown(), { method: "DELETE" });
     }
+  }
+
+  /** With no server of its own, a project mails only the members of its organization. */
+  async mail(): Promise<{ canSend: boolean; confirmsEmail: boolean }> {
+    const config = await this.#call("/config/auth", authSchema);
+    return { canSend: Boolean(config.smtp_host), confirmsEmail: !config.mailer_autoconfirm };
+  }
+
+  /** Addresses are confirmed from then on. */
+  async useSmtp({ url: address, from }: Smtp): Promise<void> {
+    const url = new URL(address);
+    const [, name, email = from] = /^\s*"?(.*?)"?\s*<(.+)>\s*$/.exec(from) ?? [];
+    const json = {
+      smtp_host: url.hostname,
+      smtp_port: url.port || (url.protocol === "smtps:" ? "465" : "587"),
+      smtp_user: decodeURIComponent(url.username),
+      smtp_pass: decodeURIComponent(url.password),
+      smtp_admin_email: email,
+      smtp_sender_name: name || email,
+      mailer_autoconfirm: false,
+    };
+    await this.#call("/config/auth", z.unknown(), {
+      method: "PATCH",
+      json,
+      secrets: [json.smtp_pass].filter(Boolean),
+    });
   }
 
   /** Changes the settings that are given, and gives them all. */
@@ -146,68 +192,68 @@ export class RemoteProject {
     };
   }
 
-  async tracked(): Promise<Tracked[]> {
-    const rows = await this.#call("/database/migrations", z.array(trackedSchema)).catch(
-      ifForbidden(async () => {
-        const [table] = await this.read(
-          `select to_regclass('${HISTORY}') is not null as found`,
-          z.object({ found: z.boolean() }),
-        );
-        const select = `select version, to_jsonb(m) ->> 'name' as name from ${HISTORY} m order by version`;
-        return table?.found ? this.read(select, trackedSchema) : [];
-      }),
+  async tracked(): Promise<Omit<Migration, "sql">[]> {
+    const [table] = await this.read(
+      `select to_regclass('${HISTORY}') is not null as found`,
+      z.object({ found: z.boolean() }),
     );
+    const select = `select version, to_jsonb(m) ->> 'name' as name from ${HISTORY} m order by version`;
+    const rows = table?.found ? await this.read(select, trackedSchema) : [];
     return rows.map(({ version, name }) => ({ version, name: name ?? "" }));
   }
 
   /**
-   * Gives the version that Supabase chose. Its idempotency key promises only that a migration is tracked once,
-   * so the SQL itself stops if a version other than `namesakes` already has its name.
+   * The statements of one query are one transaction, so migrations and their history rows come together or not at all.
+   * The rows go first, under the files' own versions: a repeat stops at them, even while the first try is still running.
+   * A `try` is undone, and `record` is for SQL that the owner ran by hand.
    */
-  async apply(migration: { id: string; name: string; sql: string; namesakes: string[] }): Promise<string> {
-    const { id, name, namesakes } = migration;
-    const values: Record<string, string> = {
-      name: literal(name),
-      namesakes: `array[${namesakes.map(literal)}]::text[]`,
-    };
-    const guard = ONLY_ONCE.replace(/:(name|namesakes)\b/g, (_all, key: string) => values[key] ?? "");
-    const json = { name, query: `${guard}\n${await transactionalSql(migration.sql)}\n;` };
-    const call = {
-      method: "POST",
-      json,
-      headers: { "idempotency-key": id },
-      deadlineMs: APPLY_MS,
-    } satisfies Call;
-    const send = () =>
-      this.#call("/database/migrations", z.unknown(), call).catch(
-        ifForbidden(() => this.#applyByQuery(json, migration.sql)),
+  async apply(files: Migration[], mode: "apply" | "try" | "record"): Promise<void> {
+    await loadModule();
+    const values = files.flatMap((file) =>
+      parseMigration(file).statements.flatMap((each) => addedValue(each) ?? []),
+    );
+    const send = async (added: string[] = []) => {
+      const rows = files.map(
+        ({ version, name, sql }) =>
+          `insert into ${HISTORY} (version, name, statements) values (${literal(version)}, ${literal(name)}, array[${literal(sql)}])`,
       );
-    await send().catch(async (error) => {
-      // A version is a time in whole seconds, so the migration before may have taken this one.
-      if (!hasCode(error, "migration_failed") || !messageOf(error).includes("schema_migrations_pkey")) {
+      const scripts = mode === "record" ? [] : await Promise.all(files.map(({ sql }) => repeatable(sql)));
+      for (const value of added) {
+        // One whose type these migrations make is added with them.
+        await this.#run(value).catch((error) =>
+          error instanceof MigrationRefused ? undefined : Promise.reject(error),
+        );
+      }
+      await this.#run(
+        [
+          TRACK,
+          ...rows,
+          ...scripts.map((script) => `${script}\n; reset role; reset all`),
+          ...(mode === "try" ? [UNDO] : []),
+        ].join(";\n"),
+      );
+    };
+    try {
+      await send().catch((error) =>
+        mode === "apply" && isRefusal(error, UNSAFE_NEW_VALUE) ? send(values) : Promise.reject(error),
+      );
+    } catch (error) {
+      const tracked = mode === "try" ? [] : await this.tracked().catch(() => []);
+      const isIn = files.every((file) =>
+        tracked.some(({ version, name }) => version === file.version && name === file.name),
+      );
+      if (!isIn && !(mode === "try" && (isRefusal(error, TRIED) || isRefusal(error, UNSAFE_NEW_VALUE)))) {
         throw error;
       }
-      await sleep(1000);
-      await send();
-    });
-    const tracked = await this.tracked().catch(() => []);
-    const found = tracked.find((row) => row.name === name && !namesakes.includes(row.version));
-    if (!found) {
-      throw new RequestError(
-        502,
-        "supabase_failed",
-        "Supabase took the migration but didn't tell its version. Try again.",
-      );
     }
-    return found.version;
   }
 
-  /** The statements of one query are one transaction, so the history row comes with the migration or not at all. */
-  async #applyByQuery({ name, query }: { name: string; query: string }, sql: string): Promise<unknown> {
-    const version = nextVersion((await this.tracked()).filter(({ version }) => /^\d+$/.test(version)));
-    const row = `insert into ${HISTORY} (version, name, statements) values ('${version}', ${literal(name)}, array[${literal(sql)}]);`;
-    const json = { query: `${TRACK}\n${query}\nreset role;\n${row}` };
-    return this.#call("/database/query", z.unknown(), { method: "POST", json, deadlineMs: APPLY_MS });
+  #run(query: string): Promise<unknown> {
+    return this.#call("/database/query", z.unknown(), {
+      method: "POST",
+      json: { query },
+      deadlineMs: APPLY_MS,
+    });
   }
 
   #call<Reply>(path: string, schema: z.ZodType<Reply>, call: Call = {}): Promise<Reply> {

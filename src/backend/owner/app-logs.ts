@@ -1,17 +1,18 @@
 import type { LogEntry } from "../../api/backend.ts";
 import { type Database, violates } from "../../platform/store/database.ts";
+import { labelOf, type Place } from "../environments/environments.ts";
 import { keepNewest } from "./keep-newest.ts";
 
 const KEPT = 1000;
 const MAX_MESSAGE_LENGTH = 4000;
 const WRITE_EVERY_MS = 1000;
-/** For one project in that time. A function that logs in a loop must not keep the store busy. */
+/** For one environment in that time. A function that logs in a loop must not keep the store busy. */
 const MAX_WAITING = { info: 50, warn: 75, error: 100 };
 
 /** What apps' backends, functions and servers logged for real visitors. It may quote rows, so no agent reads it. */
 export class AppLogs {
   readonly #database: Database;
-  #waiting = new Map<string, LogEntry[]>();
+  #waiting = new Map<string, { place: Place; entries: LogEntry[] }>();
   #timer: NodeJS.Timeout | undefined;
   #writing: Promise<void> = Promise.resolve();
 
@@ -19,8 +20,8 @@ export class AppLogs {
     this.#database = database;
   }
 
-  add(projectId: string, { source, level, message }: Omit<LogEntry, "at">): void {
-    const entries = this.#waiting.get(projectId) ?? [];
+  add(place: Place, { source, level, message }: Omit<LogEntry, "at">): void {
+    const entries = this.#waiting.get(labelOf(place))?.entries ?? [];
     if (entries.length < MAX_WAITING[level]) {
       entries.push({
         at: new Date().toISOString(),
@@ -29,15 +30,17 @@ export class AppLogs {
         message: message.slice(0, MAX_MESSAGE_LENGTH),
       });
     }
-    this.#waiting.set(projectId, entries);
+    this.#waiting.set(labelOf(place), { place, entries });
     this.#timer ??= setTimeout(() => this.flush(), WRITE_EVERY_MS).unref();
   }
 
   /** Newest first. */
-  async of(projectId: string): Promise<LogEntry[]> {
+  async of({ projectId, kind }: Place): Promise<LogEntry[]> {
     await this.flush();
     const query = this.#database.selectFrom("app_logs").select("entry").where("project_id", "=", projectId);
-    return (await query.orderBy("position", "desc").execute()).map(({ entry }) => entry as LogEntry);
+    return (await query.where("environment", "=", kind).orderBy("position", "desc").execute()).map(
+      ({ entry }) => entry as LogEntry,
+    );
   }
 
   flush(): Promise<void> {
@@ -45,17 +48,21 @@ export class AppLogs {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     this.#waiting = new Map();
-    for (const [projectId, entries] of waiting) {
+    for (const { place, entries } of waiting.values()) {
       this.#writing = this.#writing
-        .then(() => this.#write(projectId, entries))
+        .then(() => this.#write(place, entries))
         .catch((error) => (violates(error, "app_logs_project_id_fkey") ? undefined : console.error(error)));
     }
     return this.#writing;
   }
 
-  async #write(projectId: string, entries: LogEntry[]): Promise<void> {
-    const rows = entries.map((entry) => ({ project_id: projectId, entry: JSON.stringify(entry) }));
+  async #write(place: Place, entries: LogEntry[]): Promise<void> {
+    const rows = entries.map((entry) => ({
+      project_id: place.projectId,
+      environment: place.kind,
+      entry: JSON.stringify(entry),
+    }));
     await this.#database.insertInto("app_logs").values(rows).execute();
-    await keepNewest(this.#database, "app_logs", projectId, KEPT);
+    await keepNewest(this.#database, "app_logs", place, KEPT);
   }
 }

@@ -4,13 +4,13 @@ import type { Database } from "../../platform/store/database.ts";
 export type AppSettingValues = {
   /** What functions and servers may reach. */
   hosts: string[];
-  confirmEmail: boolean;
-  /** What a hosted project was last sent: a hash for each function and secret. */
-  deployed: { target: string; functions: Record<string, string>; secrets: Record<string, string> } | null;
+  /** Until when one of the app's databases was, or may be, being copied. */
+  copiedUntil: number;
 };
 
-const DEFAULTS: AppSettingValues = { hosts: [], confirmEmail: false, deployed: null };
+const DEFAULTS: AppSettingValues = { hosts: [], copiedUntil: 0 };
 
+/** What holds for both of an app's environments. */
 export class AppSettings {
   readonly #database: Database;
 

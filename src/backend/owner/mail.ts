@@ -1,39 +1,68 @@
-import { LRUCache } from "lru-cache";
-import type { MailMessage } from "../../api/backend.ts";
+import type { MailMessage, Smtp } from "../../api/backend.ts";
 import { messageOf } from "../../platform/errors.ts";
-import type { Settings } from "../../platform/settings.ts";
+import { publicAddresses, systemResolver } from "../../platform/public-address.ts";
 import type { Cipher } from "../../platform/store/cipher.ts";
 import type { Database } from "../../platform/store/database.ts";
+import type { Environment, Place } from "../environments/environments.ts";
 import type { AppLogs } from "./app-logs.ts";
 import { keepNewest } from "./keep-newest.ts";
 
 const KEPT = 200;
-/** Any visitor can make an app send mail to any address. */
-const MAX_SENT_PER_HOUR = 30;
+const TIMEOUTS = { connectionTimeout: 10_000, greetingTimeout: 10_000, socketTimeout: 20_000 };
 
-type Parts = { database: Database; cipher: Cipher; logs: AppLogs; smtp: Settings["smtp"] };
+type Parts = {
+  database: Database;
+  cipher: Cipher;
+  logs: AppLogs;
+  smtp: Smtp | undefined;
+  allowPrivate: string[];
+};
 
-/** Apps' mail goes out by SMTP if that is set. Otherwise, or if that fails, it lands in the project's inbox. */
+/**
+ * Live's mail goes out by the app's own SMTP server, or else the service's. With neither, if sending fails, and always
+ * in the preview, whose users may be copies of real ones, it lands in the environment's inbox.
+ */
 export class Mail {
   readonly #parts: Parts;
-  readonly #sent = new LRUCache<string, number>({ max: 10_000, ttl: 3_600_000, noUpdateTTL: true });
   readonly #sending = new Set<Promise<void>>();
 
   constructor(parts: Parts) {
     this.#parts = parts;
   }
 
-  async deliver(projectId: string, message: MailMessage): Promise<void> {
-    const { smtp, logs } = this.#parts;
-    if (!smtp) {
-      return this.#keep(projectId, message);
+  ownServerOf({ projectId, smtp }: Environment): Smtp | undefined {
+    const text = smtp && this.#parts.cipher.open(smtp, `${projectId} smtp`);
+    return text ? JSON.parse(text) : undefined;
+  }
+
+  seal(projectId: string, smtp: Smtp): string {
+    return this.#parts.cipher.seal(JSON.stringify(smtp), `${projectId} smtp`);
+  }
+
+  canSend(environment: Environment): boolean {
+    return environment.kind === "live" && (this.ownServerOf(environment) ?? this.#parts.smtp) !== undefined;
+  }
+
+  /** Wherever mail can be sent, an address counts only once its owner has confirmed it. */
+  confirmsEmail(environment: Environment): boolean {
+    return environment.confirmEmail || this.canSend(environment);
+  }
+
+  /** Signs in to the server, and sends nothing. */
+  async tryServer(projectId: string, smtp: Smtp): Promise<void> {
+    await (await this.#transport(smtp, projectId)).verify();
+  }
+
+  async deliver(environment: Environment, message: MailMessage): Promise<void> {
+    if (!this.canSend(environment)) {
+      return this.#keep(environment, message);
     }
     // Not awaited: a slower answer would tell a visitor that the address has an account.
-    const sending = this.#send(projectId, message, smtp)
+    const sending = this.#send(environment, message)
       .catch((error) => {
         const why = `"${message.subject}" was not sent to ${message.to}, and is in the inbox: ${messageOf(error)}`;
-        logs.add(projectId, { source: "mail", level: "error", message: why });
-        return this.#keep(projectId, message);
+        this.#parts.logs.add(environment, { source: "mail", level: "error", message: why });
+        return this.#keep(environment, message);
       })
       .catch(console.error)
       .finally(() => this.#sending.delete(sending));
@@ -41,10 +70,10 @@ export class Mail {
   }
 
   /** Newest first. */
-  async inbox(projectId: string): Promise<MailMessage[]> {
+  async inbox({ projectId, kind }: Place): Promise<MailMessage[]> {
     const { database, cipher } = this.#parts;
     const query = database.selectFrom("app_mail").select("sealed").where("project_id", "=", projectId);
-    const rows = await query.orderBy("position", "desc").execute();
+    const rows = await query.where("environment", "=", kind).orderBy("position", "desc").execute();
     return rows.flatMap(({ sealed }) => JSON.parse(cipher.open(sealed, `${projectId} mail`) ?? "[]"));
   }
 
@@ -52,30 +81,59 @@ export class Mail {
     await Promise.all(this.#sending);
   }
 
-  async #send(
-    projectId: string,
-    { to, subject, html }: MailMessage,
-    smtp: { url: string; from: string },
-  ): Promise<void> {
-    const count = (this.#sent.get(projectId) ?? 0) + 1;
-    this.#sent.set(projectId, count);
-    if (count > MAX_SENT_PER_HOUR) {
-      throw new Error(`An app may send ${MAX_SENT_PER_HOUR} messages an hour.`);
-    }
+  /** A server that an account chose must be on the public internet, and is reached at the address that was checked. */
+  async #transport({ url: address }: Smtp, chosenBy?: string) {
+    const { database, allowPrivate } = this.#parts;
     const { createTransport } = await import("nodemailer");
-    const timeouts = { connectionTimeout: 10_000, greetingTimeout: 10_000, socketTimeout: 20_000 };
-    // As an object, an address with a comma in it stays one address.
-    const message = { from: smtp.from, to: { name: "", address: to }, subject, html };
-    await createTransport({ url: smtp.url, ...timeouts }).sendMail(message);
+    const project = chosenBy
+      ? await database
+          .selectFrom("projects")
+          .select("account_id")
+          .where("id", "=", chosenBy)
+          .executeTakeFirst()
+      : undefined;
+    if (!project?.account_id) {
+      return createTransport({ url: address, ...TIMEOUTS });
+    }
+    const url = new URL(address);
+    const secure = url.protocol === "smtps:";
+    const port = Number(url.port) || (secure ? 465 : 587);
+    const [checked] = await publicAddresses(
+      new URL(`http://${url.hostname}:${port}`),
+      allowPrivate,
+      systemResolver,
+    );
+    const auth = url.username
+      ? { user: decodeURIComponent(url.username), pass: decodeURIComponent(url.password) }
+      : undefined;
+    return createTransport({
+      host: checked?.address,
+      port,
+      secure,
+      auth,
+      tls: { servername: url.hostname },
+      ...TIMEOUTS,
+    });
   }
 
-  async #keep(projectId: string, message: MailMessage): Promise<void> {
+  async #send(environment: Environment, { to, subject, html }: MailMessage): Promise<void> {
+    const own = this.ownServerOf(environment);
+    const smtp = (own ?? this.#parts.smtp) as Smtp;
+    const transport = await this.#transport(smtp, own && environment.projectId);
+    // As an object, an address with a comma in it stays one address.
+    await transport.sendMail({ from: smtp.from, to: { name: "", address: to }, subject, html });
+  }
+
+  async #keep(place: Place, message: MailMessage): Promise<void> {
     const { database, cipher } = this.#parts;
     const sealed = cipher.seal(
       JSON.stringify({ ...message, sentAt: new Date().toISOString() }),
-      `${projectId} mail`,
+      `${place.projectId} mail`,
     );
-    await database.insertInto("app_mail").values({ project_id: projectId, sealed }).execute();
-    await keepNewest(database, "app_mail", projectId, KEPT);
+    await database
+      .insertInto("app_mail")
+      .values({ project_id: place.projectId, environment: place.kind, sealed })
+      .execute();
+    await keepNewest(database, "app_mail", place, KEPT);
   }
 }

@@ -3,18 +3,16 @@ import { stringify } from "csv-stringify/sync";
 import type { RowChange, RowPage, RowsQuery } from "../../api/backend.ts";
 import { RequestError } from "../../platform/errors.ts";
 import { identifier, literal } from "../../rls/sql/quote.ts";
-import type { Backend } from "../backend.ts";
-import type { Row } from "../embedded/messages.ts";
+import type { Backend, Reader } from "../backend.ts";
+import type { Row } from "../sql/results.ts";
 
-const EXPORT_PAGE = 1000;
 const NUMBER_TYPE = /^(smallint|integer|bigint|numeric|real|double precision)/;
 /** A spreadsheet takes a cell that starts so for a formula. */
 const FORMULA = /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/;
 
-type Source = Pick<Backend, "query">;
 type Table = { sql: string; columns: RowPage["columns"] };
 
-async function findTable(backend: Source, name: string): Promise<Table> {
+async function findTable(backend: Reader, name: string): Promise<Table> {
   const { rows } = await backend.query(`
     select format('%I.%I', n.nspname, c.relname) as sql, a.attname as name, format_type(a.atttypid, a.atttypmod) as type,
       exists (select from pg_constraint where conrelid = c.oid and contype = 'p' and a.attnum = any (conkey)) as "isKey"
@@ -54,7 +52,7 @@ function matchingSql({ sql }: Table, search?: string): string {
 }
 
 async function pageOf(
-  backend: Source,
+  backend: Reader,
   table: Table,
   { limit, cursor = 0, sort, search }: RowsQuery,
 ): Promise<Row[]> {
@@ -62,36 +60,41 @@ async function pageOf(
   return (await backend.query(sql)).rows;
 }
 
-export async function listRows(backend: Source, name: string, query: RowsQuery): Promise<RowPage> {
+/** Searching and sorting read the whole table. */
+export async function listRows(backend: Backend, name: string, query: RowsQuery): Promise<RowPage> {
   const table = await findTable(backend, name);
-  const rows = await pageOf(backend, table, query);
-  const counted = await backend.query(`select count(*) as count from ${matchingSql(table, query.search)}`);
+  const reader = query.search || query.sort ? backend.aside : backend;
+  const rows = await pageOf(reader, table, query);
+  const counted = await reader.query(`select count(*) as count from ${matchingSql(table, query.search)}`);
   const count = Number(counted.rows[0]?.count);
   const end = (query.cursor ?? 0) + rows.length;
   return { rows, count, next: end < count ? String(end) : null, columns: table.columns };
 }
 
-function cellOf(value: unknown, type: string): string {
-  const text = typeof value === "object" && value !== null ? JSON.stringify(value) : String(value ?? "");
-  return FORMULA.test(text) && !NUMBER_TYPE.test(type) ? `'${text}` : text;
+function cellOf(text: string | null | undefined, type: string): string {
+  return text && FORMULA.test(text) && !NUMBER_TYPE.test(type) ? `'${text}` : (text ?? "");
+}
+
+/** Times and lists are written as JSON has them, which spreadsheets and programs both read. */
+function valueSql({ name, type }: Table["columns"][number]): string {
+  const column = `listed.${identifier(name)}`;
+  return /^timestamp|\[\]$/.test(type) ? `to_json(${column}) #>> '{}'` : column;
 }
 
 /** Rejects for a wrong table or column before any of the file is given. */
 export async function exportRows(
-  backend: Source,
+  backend: Backend,
   name: string,
   query: Pick<RowsQuery, "sort" | "search">,
 ): Promise<AsyncGenerator<Buffer>> {
   const table = await findTable(backend, name);
-  const page = (cursor: number) => pageOf(backend, table, { ...query, limit: EXPORT_PAGE, cursor });
+  const from = `${matchingSql(table, query.search)} order by ${orderSql(table, query.sort)}`;
   const csv = (lines: string[][], bom = false) =>
     Buffer.from(stringify(lines, { bom, record_delimiter: "windows", quoted_match: /[\r\n;\t]/ }));
-  let rows = await page(0);
   return (async function* () {
     yield csv([table.columns.map((column) => cellOf(column.name, "text"))], true);
-    for (let cursor = EXPORT_PAGE; rows.length > 0; cursor += EXPORT_PAGE) {
-      yield csv(rows.map((row) => table.columns.map((column) => cellOf(row[column.name], column.type))));
-      rows = rows.length === EXPORT_PAGE ? await page(cursor) : [];
+    for await (const rows of backend.aside.pages(table.columns.map(valueSql), from)) {
+      yield csv(rows.map((row) => table.columns.map(({ type }, index) => cellOf(row[index], type))));
     }
   })();
 }
@@ -143,7 +146,7 @@ function changeSql(
 
 /** Gives the row as it is now, or as it was before it was deleted. */
 export async function changeRow(
-  backend: Source,
+  backend: Reader,
   name: string,
   method: "post" | "patch" | "delete",
   change: RowChange,

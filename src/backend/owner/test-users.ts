@@ -2,39 +2,21 @@ import { createHmac } from "node:crypto";
 import type { TestSession } from "../../api/editor.ts";
 import { RequestError } from "../../platform/errors.ts";
 import type { Project } from "../../projects/projects.ts";
-import type { Databases } from "../databases.ts";
+import { TEST_USER_DOMAIN } from "../sql/people.ts";
+import { asService, type OwnParts } from "./own-request.ts";
 
 const NAME_KEYS = ["name", "full_name", "display_name", "first_name", "username"];
 
 /** Signs a test user in, and makes the account first if need be. Its password follows from the project's key. */
-export async function testSession(
-  databases: Pick<Databases, "backendOf" | "embedded">,
-  project: Project,
-  name: string,
-): Promise<TestSession> {
-  if ((await databases.backendOf(project)).hosted) {
-    throw new RequestError(
-      409,
-      "not_embedded",
-      "No test account is made in your Supabase project. Sign in with one of its users.",
-    );
-  }
-  const { secretKey } = databases.embedded.keysOf(project.id);
-  const email = `${name.toLowerCase()}@test-user.example`;
+export async function testSession(parts: OwnParts, project: Project, name: string): Promise<TestSession> {
+  const ifHosted = "No test account is made in your Supabase project. Sign in with one of its users.";
+  const { ask, secretKey } = await asService(parts, project, "preview", ifHosted);
+  const email = `${name.toLowerCase()}@${TEST_USER_DOMAIN}`;
   const password = createHmac("sha256", secretKey).update(email).digest("base64url");
 
   async function askAuth(path: string, json: object) {
-    const { status, body } = await databases.embedded.serve(project, {
-      method: "POST",
-      url: `http://localhost/auth/v1/${path}`,
-      headers: Object.entries({
-        apikey: secretKey,
-        authorization: `Bearer ${secretKey}`,
-        "content-type": "application/json",
-      }),
-      body: Buffer.from(JSON.stringify(json)),
-    });
-    const reply: Record<string, unknown> = JSON.parse(Buffer.from(body).toString());
+    const { status, body } = await ask("POST", "auth", path, json);
+    const reply: Record<string, unknown> = JSON.parse(String(body));
     return { isOk: status < 400, reply };
   }
 

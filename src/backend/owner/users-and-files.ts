@@ -46,7 +46,7 @@ export async function listFiles(
   return { files: items, next };
 }
 
-/** The role is in `app_metadata`, which no user can write. It reaches the user's token at the next sign-in or refresh. */
+/** The role is in `app_metadata`, which no user can write. A new admin has it from their next sign-in or refresh. */
 export async function setAdmin(backend: Source, userId: string, isAdmin: boolean): Promise<AppUser> {
   const change = isAdmin ? `|| '{"role": "admin"}'` : "- 'role'";
   const { rows } = await backend.query(

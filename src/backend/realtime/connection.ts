@@ -2,10 +2,10 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { messageOf } from "../../platform/errors.ts";
 import type { SocketEnd } from "../../preview/app.ts";
-import type { Claims } from "../embedded/caller.ts";
-import type { Watch } from "../embedded/changes/published.ts";
-import type { TopicRights } from "../embedded/changes/topic-rights.ts";
+import type { Claims } from "../api/caller.ts";
 import { decode, encode, encodeBytes, type Frame, type Message } from "./frames.ts";
+import type { Watch } from "./published.ts";
+import type { TopicRights } from "./topic-rights.ts";
 import type { Channel, Topics } from "./topics.ts";
 
 const PREFIX = "realtime:";

@@ -8,7 +8,7 @@ import type { Frame } from "./frames.ts";
 
 const MAX_UNREAD_FRAMES = 10_000;
 
-type Opening = { projectId: string; url: string };
+type Opening = { runId: string; url: string };
 
 /** Base64 keeps a frame on one line. */
 const toLine = (frame: Frame) =>
@@ -29,7 +29,7 @@ export function onceOpen(opening: Promise<SocketEnd>, client: SocketEnd): Socket
 }
 
 /**
- * Carries a socket to the node that has the project's database: the server's frames come back as one long
+ * Carries a socket to the node that has a run's copy of the database: the server's frames come back as one long
  * response, and each of the client's is a call. Gives the function that opens one on a node.
  */
 export function socketRelay(

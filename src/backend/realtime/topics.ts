@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import type { Claims } from "../embedded/caller.ts";
-import type { Subscription } from "../embedded/changes/audience.ts";
-import type { Watch } from "../embedded/changes/published.ts";
-import type { TopicRights } from "../embedded/changes/topic-rights.ts";
+import type { Claims } from "../api/caller.ts";
+import type { Subscription } from "./audience.ts";
+import type { Watch } from "./published.ts";
+import type { TopicRights } from "./topic-rights.ts";
 
 /** One socket's place in one topic. */
 export type Channel = {
@@ -16,12 +16,20 @@ export type Channel = {
   hearsItself: boolean;
   watches: (Watch & { id: number })[];
   presenceKey: string;
-  presence?: object;
+  presence?: Present;
   push(event: string, json: string): void;
   pushBytes(event: string, bytes: Uint8Array): void;
 };
 
-type Address = Pick<Channel, "topic" | "isPrivate">;
+export type Address = Pick<Channel, "topic" | "isPrivate">;
+
+/** One channel's presence. Each state has a `phx_ref` of its own. */
+export type Present = Address & { key: string; state: { phx_ref: string } };
+
+type Message = { event?: unknown; payload?: unknown };
+export type TopicNews = { address: Address; message: Message } | { joins: Present[]; leaves: Present[] };
+
+const OWN = "";
 
 function isExpired({ claims }: Channel): boolean {
   return (claims.exp ?? Infinity) * 1000 < Date.now();
@@ -31,6 +39,17 @@ function isExpired({ claims }: Channel): boolean {
 export class Topics {
   readonly #members = new Map<string, Set<Channel>>();
   readonly #watching = new Map<number, Channel>();
+  /** By node, and by `phx_ref`. */
+  readonly #present = new Map<string, Map<string, Present>>();
+  readonly #tellOthers: (news: TopicNews) => void;
+
+  constructor(tellOthers: (news: TopicNews) => void) {
+    this.#tellOthers = tellOthers;
+  }
+
+  get ownPresent(): Present[] {
+    return [...(this.#present.get(OWN)?.values() ?? [])];
+  }
 
   get subscriptions(): Subscription[] {
     return [...new Set(this.#watching.values())]
@@ -45,7 +64,9 @@ export class Topics {
       this.#watching.set(id, channel);
     }
     if (channel.rights.read.includes("presence")) {
-      const present = this.#in(channel).filter(({ presence }) => presence);
+      const present = [...this.#present.values()].flatMap((all) =>
+        [...all.values()].filter((one) => keyOf(one) === key),
+      );
       channel.push("presence_state", JSON.stringify(presenceOf(present)));
     }
   }
@@ -67,15 +88,50 @@ export class Topics {
     if (!state && !channel.presence) {
       return;
     }
-    const leaves = presenceOf(channel.presence ? [channel] : []);
-    channel.presence = state && { ...state, phx_ref: randomUUID() };
-    const diff = JSON.stringify({ joins: presenceOf(state ? [channel] : []), leaves });
-    for (const member of this.#in(channel).filter(({ rights }) => rights.read.includes("presence"))) {
-      member.push("presence_diff", diff);
+    const { topic, isPrivate, presenceKey: key, presence: before } = channel;
+    channel.presence = state && { topic, isPrivate, key, state: { ...state, phx_ref: randomUUID() } };
+    const news = { joins: channel.presence ? [channel.presence] : [], leaves: before ? [before] : [] };
+    this.hear(news, OWN);
+    this.#tellOthers(news);
+  }
+
+  broadcast({ topic, isPrivate }: Address, message: Message, sender?: Channel): void {
+    this.#push({ topic, isPrivate }, message, sender);
+    this.#tellOthers({ address: { topic, isPrivate }, message });
+  }
+
+  /** Passes news on to this node's channels alone. */
+  hear(news: TopicNews, nodeId: string): void {
+    if ("message" in news) {
+      this.#push(news.address, news.message);
+      return;
+    }
+    const present = this.#present.get(nodeId) ?? new Map<string, Present>();
+    const leaves = news.leaves.filter(({ state }) => present.delete(state.phx_ref));
+    const joins = news.joins.filter(
+      (one) => !present.has(one.state.phx_ref) && present.set(one.state.phx_ref, one),
+    );
+    this.#present[present.size > 0 ? "set" : "delete"](nodeId, present);
+    for (const [key, [address]] of Map.groupBy([...joins, ...leaves], keyOf)) {
+      const here = (all: Present[]) => presenceOf(all.filter((one) => keyOf(one) === key));
+      const diff = JSON.stringify({ joins: here(joins), leaves: here(leaves) });
+      for (const member of this.#in(address as Present).filter(({ rights }) =>
+        rights.read.includes("presence"),
+      )) {
+        member.push("presence_diff", diff);
+      }
     }
   }
 
-  broadcast(address: Address, message: { event?: unknown; payload?: unknown }, sender?: Channel): void {
+  replacePresent(nodeId: string, joins: Present[]): void {
+    const kept = new Set(joins.map(({ state }) => state.phx_ref));
+    const leaves = [...(this.#present.get(nodeId)?.values() ?? [])].filter(
+      ({ state }) => !kept.has(state.phx_ref),
+    );
+    this.hear({ joins, leaves }, nodeId);
+  }
+
+  #push(address: Address, message: Message, sender?: Channel): void {
     const { event, payload } = message;
     const json = payload instanceof Uint8Array ? "" : JSON.stringify({ type: "broadcast", ...message });
     for (const member of this.#in(address)) {
@@ -105,9 +161,9 @@ function keyOf({ topic, isPrivate }: Address): string {
   return `${isPrivate} ${topic}`;
 }
 
-function presenceOf(channels: Channel[]): object {
-  const byKey = Map.groupBy(channels, ({ presenceKey }) => presenceKey);
+function presenceOf(present: Present[]): object {
+  const byKey = Map.groupBy(present, ({ key }) => key);
   return Object.fromEntries(
-    [...byKey].map(([key, same]) => [key, { metas: same.map(({ presence }) => presence) }]),
+    [...byKey].map(([key, same]) => [key, { metas: same.map(({ state }) => state) }]),
   );
 }

@@ -1,28 +1,36 @@
 import { randomUUID } from "node:crypto";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
 import type { Session } from "@supabase/supabase-js";
 import type { LogEntry, MailMessage } from "../../api/backend.ts";
 import { RequestError } from "../../platform/errors.ts";
+import { diskBlobs } from "../../platform/store/blobs.ts";
 import type { AppBackend, AppEnvironment } from "../../preview/app.ts";
 import { BACKEND_PATH } from "../../preview/serve.ts";
 import type { Tree } from "../../projects/tree.ts";
-import { announcing, answer, type Use } from "../embedded/answer.ts";
-import { gatewayTo } from "../embedded/gateway.ts";
-import type { Instance } from "../embedded/instance.ts";
-import type { Keys, Site, WireRequest } from "../embedded/messages.ts";
+import { literal } from "../../rls/sql/quote.ts";
+import { AppApi } from "../api/app-api.ts";
+import { type ApiRequest, gatewayTo } from "../api/gateway.ts";
+import { UNGUARDED } from "../api/guard.ts";
+import type { Keys } from "../api/keys.ts";
+import { COMMIT } from "../api/session.ts";
+import type { Site } from "../auth/call.ts";
 import type { Functions } from "../functions/functions.ts";
 import { checkEnvironment } from "../owner/environment.ts";
 import type { Values } from "../owner/variables.ts";
-import { Realtime } from "../realtime/realtime.ts";
+import { type AppDatabase, SqlError } from "../sql/database.ts";
+import { rowsOf } from "../sql/results.ts";
+import { type AppFiles, filesIn } from "../storage/app-files.ts";
 
-/** A check's own backend. It has the app's schema and seed, and no real row, secret or outside host. */
+/** A check's own backend. It has no real secret and reaches no outside host. */
 export interface ScratchBackend {
   readonly app: AppBackend & { environment: AppEnvironment };
   readonly functions: Pick<Functions, "in" | "unavailable" | "checkTypes">;
-  /** Back to just after the seed: rows, users, files, mail and sequences. It is free if nothing was written. */
+  /** Back to how it began: rows, users, files, mail and sequences. It is free if nothing was written. */
   reset(): Promise<void>;
   /** A confirmed user, made as a sign-up makes one. It throws with the database's reply if a trigger fails. */
   createUser(email: string, password: string, details?: Record<string, string>): Promise<Session>;
-  /** As the admin, past row-level security. */
+  /** As the admin, past row-level security. With `params` it is one statement. */
   query(sql: string, params?: unknown[]): Promise<Record<string, unknown>[]>;
   /** Newest first. */
   mail(): Promise<MailMessage[]>;
@@ -36,21 +44,29 @@ export type Lease = {
   tree: Tree;
   values: Values;
   functions: Functions;
-  use<Result>(mayWrite: boolean, work: (instance: Instance) => Promise<Result>): Promise<Result>;
+  database: AppDatabase;
+  /** Where uploads may go, and the files that the database's rows name already. */
+  dir: string;
+  files?: AppFiles;
   reset(): Promise<void>;
   release(): void;
 };
 
 const MAX_LOGS = 200;
 
-function mayWrite({ method, url }: WireRequest): boolean {
-  return !/^(GET|HEAD)$/.test(method) || /\/auth\/v1\/(verify|reauthenticate)/.test(url);
+/** Files that are thrown away with their database. */
+export function filesBeside(dir: string, source?: AppFiles): AppFiles {
+  return filesIn(diskBlobs(dir), "files", { source, copiedUntil: async () => 0 });
 }
 
-function siteOf({ url }: WireRequest): Site {
-  const { origin, searchParams } = new URL(url);
-  const redirectTo = URL.parse(searchParams.get("redirect_to") ?? "/", origin)?.href ?? origin;
-  return { apiUrl: origin + BACKEND_PATH, redirectTo, confirmsEmail: false };
+function valueSql(value: unknown): string {
+  const text = (each: unknown) => (typeof each === "object" ? JSON.stringify(each) : String(each));
+  if (Array.isArray(value)) {
+    return literal(
+      `{${value.map((each) => (each === null ? "null" : `"${text(each).replace(/["\\]/g, "\\$&")}"`))}}`,
+    );
+  }
+  return literal(value === null || value === undefined ? null : text(value));
 }
 
 export function scratchBackend({
@@ -58,31 +74,43 @@ export function scratchBackend({
   tree,
   values,
   functions,
-  use,
+  database,
+  dir: root,
+  files,
   reset,
   release,
 }: Lease): ScratchBackend {
+  const owner = randomUUID();
+  const dir = join(root, owner);
   const mail: MailMessage[] = [];
   const logs: Omit<LogEntry, "at">[] = [];
   const environment = checkEnvironment(values, (entry) => void (logs.push(entry) > MAX_LOGS && logs.shift()));
-  const reading: Use = (work) => use(false, work);
-  const writing: Use = (work) => use(true, work);
-  const realtime = new Realtime({
+  let isWritten = false;
+  const wrote = () => {
+    isWritten = true;
+  };
+  const guard = { ...UNGUARDED, wrote };
+  const api = new AppApi({
+    database,
     keys,
-    use: reading,
-    log: (message) => environment.log({ source: "backend", level: "error", message }),
+    guard,
+    files: filesBeside(dir, files),
+    isScratch: true,
+    log: environment.log,
   });
-  async function serve(request: WireRequest) {
-    const reply = await answer(() => realtime, mayWrite(request) ? writing : reading, {
-      ...request,
-      site: siteOf(request),
-    });
-    mail.push(...(reply.mail ?? []));
-    return reply;
+
+  function siteOf({ url: { origin, searchParams } }: ApiRequest): Site {
+    const redirectTo = URL.parse(searchParams.get("redirect_to") ?? "/", origin)?.href ?? origin;
+    const deliver = async (message: MailMessage) => void mail.push(message);
+    return { apiUrl: origin + BACKEND_PATH, redirectTo, confirmsEmail: false, allowsGuests: true, deliver };
   }
-  const owner = randomUUID();
+
   const fetch = gatewayTo({
-    serve,
+    serve(request) {
+      // A write that is refused has still moved its sequence.
+      isWritten ||= !/^(GET|HEAD)$/.test(request.method);
+      return api.serve(request, () => siteOf(request));
+    },
     invoke: (request) => functions.fetch({ owner, isCheck: true, tree, keys, backend: app }, request),
   });
   const app: ScratchBackend["app"] = {
@@ -91,18 +119,26 @@ export function scratchBackend({
     secretKey: keys.secretKey,
     environment,
     fetch,
-    openSocket: (url, client) => realtime.connect(url, client),
+    openSocket: (url, client) => api.realtime.connect(url, client),
   };
+
+  async function resetIfWritten(): Promise<void> {
+    mail.length = 0;
+    if (isWritten) {
+      isWritten = false;
+      await Promise.all([reset(), rm(dir, { recursive: true, force: true })]);
+    }
+  }
+
   return {
     app,
     functions,
-    reset() {
-      mail.length = 0;
-      return reset();
-    },
+    reset: resetIfWritten,
     release() {
-      realtime.close();
+      api.realtime.close();
       void functions.stop(owner);
+      // A reset that fails ends the process, and the next use starts over.
+      resetIfWritten().catch(() => undefined);
       release();
     },
     async createUser(email, password, data) {
@@ -117,15 +153,20 @@ export function scratchBackend({
       return reply;
     },
     async query(sql, params = []) {
-      const reply = await announcing(
-        () => realtime,
-        writing,
-        (instance) => instance.run("query", { sql, params, as: "admin" }),
-      );
-      if (reply.failure) {
-        throw new RequestError(400, reply.failure.code, reply.failure.message);
-      }
-      return reply.rows;
+      const script =
+        params.length > 0
+          ? `deallocate all; prepare asked as ${sql}\n; execute asked (${params.map(valueSql)})`
+          : sql;
+      wrote();
+      const results = await database
+        .use("admin", (connection) => connection.exec(`begin; ${script}\n; ${COMMIT}`))
+        .catch((error) =>
+          Promise.reject(
+            error instanceof SqlError ? new RequestError(400, error.code, error.message) : error,
+          ),
+        );
+      await api.data.announce(results.at(-2));
+      return rowsOf(results.at(-3));
     },
     mail: async () => mail.toReversed(),
     takeLogs: () => logs.splice(0),

@@ -1,13 +1,11 @@
-import { randomUUID } from "node:crypto";
-import { rmSync } from "node:fs";
-import { join } from "node:path";
 import { RequestError } from "../../platform/errors.ts";
 import { FairSlots } from "../../platform/processes/fair-slots.ts";
 import type { Project } from "../../projects/projects.ts";
 import type { Tree } from "../../projects/tree.ts";
 import type { SqlFile } from "../../rls/index.ts";
-import type { Clusters } from "../embedded/clusters.ts";
-import type { Keys } from "../embedded/messages.ts";
+import type { Keys } from "../api/keys.ts";
+import type { Copies } from "../embedded/copies.ts";
+import { localMigrator } from "../embedded/local-database.ts";
 import type { Functions } from "../functions/functions.ts";
 import { MIGRATIONS, type MigrationFile, sqlFilesIn } from "../migration-files.ts";
 import type { Values } from "../owner/variables.ts";
@@ -19,8 +17,7 @@ export const SEED = "supabase/seed.sql";
 const LIMITS = { leases: 4, kept: 4, idleMs: 120_000 };
 
 type Parts = {
-  dir: string;
-  clusters: Clusters;
+  copies: Copies;
   functions: Functions;
   /** The public variables, and stand-ins for the secrets. */
   valuesOf(projectId: string): Promise<Values>;
@@ -44,7 +41,6 @@ export class ScratchBackends {
     this.#parts = parts;
     this.#limits = parts.limits ?? LIMITS;
     this.#slots = new FairSlots(this.#limits.leases);
-    rmSync(parts.dir, { recursive: true, force: true });
   }
 
   /** Waits its turn, fairly between accounts. No process starts until the backend is first used. */
@@ -59,19 +55,21 @@ export class ScratchBackends {
       values,
       functions: this.#parts.functions,
       keys: this.#parts.keysOf(project.id),
-      use: async (mayWrite, work) => {
-        if (isReleased || this.#isClosed) {
-          throw new RequestError(503, "check_ended", "The check that this database belongs to has ended.");
-        }
-        database ??= this.#take(project.id, recipe);
-        this.#leased.add(database);
-        return database.use(recipe, mayWrite, work);
+      dir: this.#parts.copies.dir,
+      database: {
+        migrator: localMigrator,
+        use: async (login, work) => {
+          if (isReleased || this.#isClosed) {
+            throw new RequestError(503, "check_ended", "The check that this database belongs to has ended.");
+          }
+          database ??= this.#take(project.id, recipe);
+          this.#leased.add(database);
+          return database.use(recipe, (ready) => ready.use(login, work));
+        },
       },
       reset: async () => (isReleased ? undefined : database?.reset()),
       release: () => {
         if (database && !isReleased && this.#leased.delete(database)) {
-          // A reset that fails ends the process, and the next use starts over.
-          database.reset().catch(() => undefined);
           this.#keep(database);
         }
         isReleased = true;
@@ -88,7 +86,7 @@ export class ScratchBackends {
       if (recipe.history.length > 0 && !isInUse && !this.#isClosed) {
         const database = this.#take(project.id, recipe);
         this.#keep(database);
-        await database.use(recipe, false, (instance) => instance.warmUp());
+        await database.use(recipe, async () => {});
       }
     };
     // A failure comes again, to the check that needs the database.
@@ -118,13 +116,7 @@ export class ScratchBackends {
       this.#stopKeeping(kept);
       return kept;
     }
-    const { dir, clusters, keysOf } = this.#parts;
-    return new ScratchDatabase({
-      projectId,
-      dir: join(dir, randomUUID()),
-      clusters,
-      keys: keysOf(projectId),
-    });
+    return new ScratchDatabase(projectId, this.#parts.copies);
   }
 
   #keep(database: ScratchDatabase): void {

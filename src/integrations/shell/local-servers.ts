@@ -43,7 +43,7 @@ function infoOf({ id, command, startedAt, output, redact }: Server, url: string 
   };
 }
 
-type Owner = Pick<Project, "id" | "name">;
+type Owner = Pick<Project, "id" | "name" | "previewName">;
 
 /** The background commands of this node. They go on after their run, until they are stopped or the node is. */
 export class LocalServers {
@@ -148,7 +148,7 @@ export class LocalServers {
 
   async #describe(server: Server): Promise<ServerInfo> {
     const { id, project } = server;
-    const url = (await portOf(server)) ? this.#addresses.url(project.name, VERSION_PREFIX + id) : null;
+    const url = (await portOf(server)) ? this.#addresses.url(project.previewName, VERSION_PREFIX + id) : null;
     return infoOf(server, url);
   }
 }

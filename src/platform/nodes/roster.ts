@@ -45,6 +45,13 @@ export class Roster {
     return (await this.#living().limit(1).executeTakeFirst()) !== undefined;
   }
 
+  async others(): Promise<string[]> {
+    const rows = this.#store.shared
+      ? await this.#living().select("id").where("id", "<>", this.ownId).execute()
+      : [];
+    return rows.map(({ id }) => id);
+  }
+
   /** Nothing for a node that has left or gone quiet. */
   async urlOf(id: string): Promise<string | undefined> {
     return (await this.#living().where("id", "=", id).executeTakeFirst())?.url ?? undefined;

@@ -2,6 +2,7 @@ import { readdir, readFile } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
 import { z } from "zod";
 import { accountLimitsSchema } from "../../api/accounts.ts";
+import { appLimitsSchema } from "../../api/backend.ts";
 import { webFetchSchema } from "../../api/runs.ts";
 import { messageOf, undefinedIfMissing } from "../errors.ts";
 
@@ -43,10 +44,12 @@ const schemas = {
     webhookRetries: z.number().int().min(0),
     webhookFirstRetrySeconds: count,
   }),
+  apps: appLimitsSchema,
   storage: z.strictObject({
     draftsPerProject: count,
     snapshotsPerProject: count,
-    /** For each project. */
+    dailySnapshots: count,
+    /** For each environment. The newest two are kept whatever their size. */
     snapshotBytes: count,
     eventDays: count,
     cacheBytes: count,

@@ -1,9 +1,10 @@
 import { type ChildProcess, fork } from "node:child_process";
+import type { Socket } from "node:net";
 import { PreviewError } from "../errors.ts";
 import { cpuDeadline } from "../sandbox/cpu-deadline.ts";
 import { removeOnceUnused, tempFolder } from "../sandbox/owned-folders.ts";
 import { runInBackground } from "../sandbox/priority.ts";
-import type { Ask, FromChild, ToChild } from "./jobs.ts";
+import { type Ask, type FromChild, SIDE_CHANNEL, type ToChild } from "./jobs.ts";
 
 const GRACE_MS = 1500;
 /** A busy service never lets a process go idle, and the bundler's grows a little with each job. */
@@ -56,7 +57,7 @@ export class JobProcess {
       execArgv: confined?.execArgv ?? [`--max-old-space-size=${HEAP_MB}`, "--no-warnings"],
       serialization: "advanced",
       // What a child prints may hold an app's data.
-      stdio: ["ignore", "ignore", "ignore", "ipc"],
+      stdio: ["ignore", "ignore", "ignore", "ipc", confined ? "pipe" : "ignore"],
       // Its own process group, so that the compilers it starts end with it.
       detached: process.platform !== "win32",
     });
@@ -77,6 +78,10 @@ export class JobProcess {
 
   get alive(): boolean {
     return this.#alive && this.#child.connected;
+  }
+
+  get sideChannel(): Socket {
+    return this.#child.stdio[SIDE_CHANNEL] as Socket;
   }
 
   get isWorn(): boolean {

@@ -4,6 +4,9 @@ import { messageOf, PreviewError } from "../errors.ts";
 
 const WATCHDOG = new URL(`./watchdog${extname(import.meta.url)}`, import.meta.url);
 
+/** The descriptor of a confined child's pipe to the service, for what it must wait for without returning to its event loop. */
+export const SIDE_CHANNEL = 4;
+
 /** Puts a question to the service from inside a job. */
 export type Ask = (question: unknown) => Promise<unknown>;
 export type Jobs = Record<string, (input: never, ask: Ask) => Promise<unknown>>;

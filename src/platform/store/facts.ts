@@ -5,6 +5,7 @@ type Fact =
   | "model choice"
   | "service key hash"
   | "restore began"
+  | "apps' server"
   | "collected at"
   | "events removed up to run"
   | "branches under main moved";

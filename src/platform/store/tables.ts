@@ -6,11 +6,15 @@ export type JsonColumn = ColumnType<unknown, string, string>;
 /** For `runs`. Written out, so that Postgres uses the index that has this condition. */
 export const IS_ACTIVE = sql<boolean>`status in ('queued', 'running', 'waiting')`;
 
+type Environment = "preview" | "live";
+
 export type Tables = {
   projects: {
     id: string;
     position: Generated<number>;
     name: string;
+    preview_name: string | null;
+    format: number;
     title: string;
     template: string;
     layout: ColumnType<unknown, string | null | undefined, never>;
@@ -40,6 +44,7 @@ export type Tables = {
     data: JsonColumn;
     created_at: Generated<Date>;
   };
+  /** This, `supabase_connections` and `database_replicas` hold rows only until their projects are upgraded. */
   migration_ledger: {
     id: string;
     position: Generated<number>;
@@ -60,6 +65,11 @@ export type Tables = {
     check: ColumnType<unknown, never, string>;
     connection: ColumnType<unknown, never, string>;
     holds_if_broken: boolean;
+    is_confirmed: boolean;
+    copies_data: boolean;
+    held: ColumnType<unknown, never, string | null>;
+    rehearsal: ColumnType<unknown, never, string>;
+    switch: ColumnType<unknown, never, string | null>;
     uploaded_files: Generated<number>;
     promotion: number | null;
     created_at: Generated<Date>;
@@ -73,10 +83,27 @@ export type Tables = {
   };
   secrets: { project_id: string; name: string; sealed: string };
   app_settings: { project_id: string; settings: JsonColumn };
-  app_variables: { project_id: string; name: string; sealed: string };
-  app_mail: { project_id: string; position: Generated<number>; sealed: string };
-  app_logs: { project_id: string; position: Generated<number>; entry: JsonColumn };
-  database_snapshots: { id: string; position: Generated<number>; project_id: string; snapshot: JsonColumn };
+  environments: { project_id: string; kind: Environment; state: JsonColumn };
+  sites: { project_id: string; name: string; is_offline: Generated<boolean> };
+  app_usage: {
+    project_id: string;
+    environment: Environment;
+    row_bytes: number;
+    file_bytes: number;
+    measured_at: Generated<Date>;
+    tended_at: Generated<Date>;
+  };
+  app_rates: { key: string };
+  app_variables: { project_id: string; environment: Environment | "both"; name: string; sealed: string };
+  app_mail: { project_id: string; environment: Environment; position: Generated<number>; sealed: string };
+  app_logs: { project_id: string; environment: Environment; position: Generated<number>; entry: JsonColumn };
+  database_snapshots: {
+    id: string;
+    position: Generated<number>;
+    project_id: string;
+    environment: Environment;
+    snapshot: JsonColumn;
+  };
   accounts: {
     id: string;
     name: string;

@@ -9,7 +9,7 @@ export const CHECKPOINTS = "checkpoints";
 
 export type CheckpointServices = Pick<RunServices, "blobs" | "cipher">;
 
-type Sources = Omit<OpenRun, "dispatcher" | "checkpoints">;
+type Sources = Omit<OpenRun, "dispatcher" | "checkpoints" | "ownDatabase">;
 
 /** What is new since the step before. The first counts from the files at its base. */
 type Step = {

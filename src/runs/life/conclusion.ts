@@ -6,13 +6,14 @@ import type { Journal } from "../record/journal.ts";
 import type { Outcome } from "../record/outcome.ts";
 import type { RunServices } from "../run-services.ts";
 import { removeCheckpoints } from "./checkpoints.ts";
+import { landedMigrations } from "./own-migrations.ts";
 
 export type ConclusionServices = Pick<RunServices, "telemetry" | "databases" | "records" | "blobs">;
 
 /** `tree` is the run's work so far. */
 type Ending = { journal: Journal; project: Project; outcome: Outcome; tree?: Tree };
 
-/** Brings main up to the database, keeps unfinished work as a draft, and stores the final status. */
+/** Keeps unfinished work as a draft, brings a hosted preview up to a commit, and stores the final status. */
 export async function conclude(
   { journal, project, outcome, tree }: Ending,
   services: ConclusionServices,
@@ -21,7 +22,10 @@ export async function conclude(
   const report = (what: string) => (error: unknown) =>
     services.telemetry.log("error", what, { runId: record.id, error: journal.redact(messageOf(error)) });
   const hasCheckpoints = record.progress.checkpoints.length > 0;
-  const migrations = await services.databases.settle(project, record.id);
+  const migrations =
+    outcome.kind === "committed"
+      ? await landedMigrations(project, record, services.databases)
+      : record.progress.migrations;
   const end = { migrations, pending: null, checkpoints: [], endedAt: new Date().toISOString() };
   if (outcome.kind !== "stopped") {
     await journal.setStatus("succeeded", end);
@@ -34,7 +38,7 @@ export async function conclude(
     const draft = await saving.catch(report("A draft could not be saved"));
     const kept = draft ? { draft } : await inheritedDraft(record, services.records);
     const isCancelled = abort.reason === "cancelled";
-    const message = unfinishedMessage(abort.message, kept.draft, migrations);
+    const message = unfinishedMessage(abort.message, kept.draft);
     const unfinished = { ...end, ...kept, message, reason: isCancelled ? null : abort.reason };
     await journal.setStatus(isCancelled ? "cancelled" : "failed", unfinished);
   }

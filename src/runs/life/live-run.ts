@@ -2,17 +2,18 @@ import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { describeReport } from "../../gates/describe-report.ts";
 import { Refusal, RunAbort } from "../../platform/errors.ts";
 import { untilAborted } from "../../platform/until-aborted.ts";
+import type { App } from "../../preview/app.ts";
 import type { Tree } from "../../projects/tree.ts";
 import { cutOffResult, HandOver, LeaseLost } from "../record/lease.ts";
 import { type Outcome, progressOf, type Success } from "../record/outcome.ts";
 import type { RunServices } from "../run-services.ts";
 import { createRunParts, type RunParts, type RunStart } from "../session/run-parts.ts";
 import { type FinishCall, runEndedResult } from "../session/tool-dispatcher.ts";
-import { applyApproved } from "./approved-migrations.ts";
 import { conclude } from "./conclusion.ts";
 import { drive } from "./drive.ts";
 import { briefingFor, endingNotes, withNotes } from "./external-notes.ts";
 import { type OpenRun, openTools, openWorkspace } from "./open-run.ts";
+import { landWithMigrations, renewMigrations } from "./own-migrations.ts";
 import { verify } from "./verify.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -135,15 +136,19 @@ export class LiveRun {
     const { signal } = run.controller;
     // Main may move while the gates run, and what is committed must be what was checked.
     for (;;) {
-      const candidate = await untilAborted(workspace.catchUp(), signal);
+      const candidate = await untilAborted(
+        workspace.catchUp().then((caught) => renewMigrations(caught, run)),
+        signal,
+      );
       if (candidate.base && candidate.tree.changesSince(candidate.base).length === 0) {
         return this.#withoutCommit({ kind: "unchanged", summary }, "Nothing changed, so there is no commit.");
       }
       const report = await untilAborted(verify(candidate, call, run, this.#services.toolServices), signal);
       checkNoNews(run);
       run.inbox.isClosed = true;
-      const tree = await applyApproved(candidate.tree, run, this.#services.databases);
-      const outcome = await workspace.commit(tree, summary, report);
+      const outcome = await workspace.commit(candidate.tree, summary, report, (commit) =>
+        landWithMigrations(run, this.#services.databases, commit),
+      );
       if (outcome) {
         return {
           outcome,
@@ -167,6 +172,7 @@ export class LiveRun {
     await run?.dispatcher.close();
     await run?.workspace.settled();
     await run?.checkpoints.settled();
+    await run?.ownDatabase.close();
 
     const abort = outcome.kind === "stopped" ? outcome.abort : undefined;
     const isLost = abort instanceof LeaseLost || !(await journal.isHeld());
@@ -229,6 +235,12 @@ export class LiveRun {
 
   get stageTree(): Tree | undefined {
     return this.#workspace?.stage.tree;
+  }
+
+  /** A version of the stage, on the run's own database once it has one. Nothing before the run is open. */
+  async stageApp(tree?: Tree): Promise<App | undefined> {
+    const run = await this.#opened.promise;
+    return run?.ownDatabase.appFor(await run.workspace.work(), tree);
   }
 
   get isEnding(): boolean {

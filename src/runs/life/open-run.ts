@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { RunDatabase } from "../../backend/schema/run-database.ts";
 import { WorkingCopy } from "../../projects/stage/working-copy.ts";
 import type { RunServices } from "../run-services.ts";
 import { liveOutput } from "../session/live-output.ts";
@@ -12,6 +13,7 @@ import { Workspace } from "./workspace.ts";
 /** A run whose agent can call tools. */
 export type OpenRun = RunParts & {
   workspace: Workspace;
+  ownDatabase: RunDatabase;
   team: Team;
   dispatcher: ToolDispatcher;
   checkpoints: Checkpoints;
@@ -23,7 +25,7 @@ export async function openWorkspace(
   { records, stagesDir, addresses }: Pick<RunServices, "records" | "stagesDir" | "addresses">,
 ): Promise<Workspace> {
   const { id, spec } = journal.record;
-  const previewUrl = addresses.url(project.name);
+  const previewUrl = addresses.url(project.previewName);
   const parts = { project, journal, controller, previewUrl, dir: join(stagesDir, id) };
   return checkpoint
     ? Workspace.reopen(parts, checkpoint)
@@ -38,15 +40,12 @@ export async function openTools(
 ): Promise<OpenRun> {
   const { project, journal, controller } = run;
   const { toolServices, stagesDir } = services;
-  const { id, spec, attempt } = journal.record;
-  if (attempt > 1) {
-    // The turn that was cut off may have applied a migration, which no checkpoint has.
-    await workspace.stage.writeAsService(await toolServices.databases.uncommittedFiles(project, id));
-  }
+  const { id, spec } = journal.record;
   if (spec.mode === "build") {
     toolServices.checker.keepWarm(project, () => workspace.stage.tree, controller.signal);
   }
 
+  const ownDatabase = new RunDatabase(project, id, toolServices.databases);
   const { scratchFolders } = toolServices.policy.commands;
   const resources: Omit<ToolResources, "team"> = {
     ...toolServices,
@@ -54,6 +53,8 @@ export async function openTools(
     spec,
     project,
     stage: workspace.stage,
+    ownDatabase,
+    work: () => workspace.work(),
     user: run.questions,
     clock: run.clock,
     secrets: run.secrets,
@@ -61,10 +62,18 @@ export async function openTools(
     redact: journal.redact,
     unstoppable: (step) => workspace.unstoppable(step),
     liveOutput: () => liveOutput(journal),
-    reportMigrations: (migrations) => journal.update({ migrations }),
+    reportMigration: (added) =>
+      journal.update({
+        migrations: [
+          ...journal.record.progress.migrations.filter(
+            (old) => old.name !== added.name || workspace.stage.tree.files.has(old.path),
+          ),
+          added,
+        ],
+      }),
   };
   const team = new Team(run, resources, services);
   const dispatcher = new ToolDispatcher(run, { ...resources, team });
   const checkpoints = new Checkpoints({ ...run, workspace, team }, services);
-  return { ...run, workspace, team, dispatcher, checkpoints };
+  return { ...run, workspace, ownDatabase, team, dispatcher, checkpoints };
 }

@@ -1,4 +1,5 @@
 import type { Verification } from "../../api/gaps.ts";
+import type { Work } from "../../backend/schema/run-database.ts";
 import { Refusal, RunAbort } from "../../platform/errors.ts";
 import { commitMessage } from "../../projects/history.ts";
 import { mergeTrees } from "../../projects/merge.ts";
@@ -6,7 +7,7 @@ import { type Project, treeAt } from "../../projects/projects.ts";
 import { Stage } from "../../projects/stage/stage.ts";
 import type { Tree } from "../../projects/tree.ts";
 import type { Situation } from "../agents/briefing.ts";
-import { resumeDraft } from "../record/drafts.ts";
+import { resumeDraft, withoutRivalTypes } from "../record/drafts.ts";
 import type { Journal } from "../record/journal.ts";
 import { fenceOf, LeaseLost } from "../record/lease.ts";
 import { progressOf, type Success } from "../record/outcome.ts";
@@ -74,6 +75,10 @@ export class Workspace {
     return this.#parts.journal.record.progress.base;
   }
 
+  async work(): Promise<Work> {
+    return { base: await treeAt(this.#parts.project, this.#base), tree: this.stage.tree };
+  }
+
   /** Runs a step that the end of the run must wait for, because half of it would be worse than none. */
   unstoppable<Result>(step: () => Promise<Result>): Promise<Result> {
     this.#parts.controller.signal.throwIfAborted();
@@ -94,10 +99,11 @@ export class Workspace {
     const head = await project.repository.head();
     const main = await treeAt(project, head);
     if (head !== this.#base) {
+      const base = await treeAt(project, this.#base);
       const merge = await mergeTrees({
-        base: await treeAt(project, this.#base),
+        base,
         main,
-        draft: this.stage.tree,
+        draft: withoutRivalTypes(project, { base, main, draft: this.stage.tree }),
       });
       if (merge.conflicts.length > 0) {
         const message = `Someone changed ${merge.conflicts.join(", ")} during the run, in the same places as the agent.`;
@@ -111,11 +117,12 @@ export class Workspace {
     return { tree: this.stage.tree, base: head ? main : undefined };
   }
 
-  /** Gives nothing if main has moved since `catchUp`. */
+  /** Gives nothing if main has moved since `catchUp`. `alongside` makes the commit together with what else must change. */
   commit(
     tree: Tree,
     summary: string,
     { gaps, verified, unverified }: Verification,
+    alongside: (commit: () => Promise<string | undefined>) => Promise<string | undefined>,
   ): Promise<Committed | undefined> {
     return this.unstoppable(async () => {
       const { project, journal, previewUrl } = this.#parts;
@@ -129,12 +136,11 @@ export class Workspace {
 
       const text = journal.redact(summary);
       const message = commitMessage(text, journal.record.id);
-      const sha = await project.repository.commit({
-        parent: this.#base,
-        tree,
-        message,
-        fence: fenceOf(journal.record),
-      });
+      const fence = fenceOf(journal.record);
+      const sha = await alongside(
+        async () =>
+          (await project.repository.commit({ parent: this.#base, tree, message, fence })) ?? undefined,
+      );
       if (!sha) {
         return undefined;
       }

@@ -1,5 +1,7 @@
+import { onceOpen, socketRelay } from "../../backend/realtime/socket-relay.ts";
 import { undefinedIfGone } from "../../platform/nodes/nodes.ts";
 import { STAGE_PREFIX, stageVersion } from "../../preview/addresses.ts";
+import type { SocketEnd } from "../../preview/app.ts";
 import { PreviewError, type Previews } from "../../preview/previews.ts";
 import type { AppFor } from "../../preview/project-app.ts";
 import type { Project } from "../../projects/projects.ts";
@@ -20,18 +22,30 @@ export class StagePreviews {
   readonly #parts: Parts;
   readonly #lastBuilt = new WeakMap<LiveRun, Tree>();
   readonly #serveOn;
+  readonly #openOn;
 
   constructor(parts: Parts) {
-    const { nodes, worker, previews, appFor } = parts;
+    const { nodes, worker, previews } = parts;
     this.#parts = parts;
     this.#serveOn = nodes.relay<{ runId: string; studioOrigins: string[] }>(
       "stage",
       async (request, about) => {
         const run = worker.live(about.runId);
         const tree = run && ((await this.#lastThatBuilt(run)) ?? (await headOf(run.parts.project)));
-        return tree && previews.serve(await appFor(run.parts.project, tree), request, about);
+        const app = tree && (await run.stageApp(tree));
+        return app && previews.serve(app, request, about);
       },
     );
+    this.#openOn = socketRelay(nodes, ({ runId, url }, client) => {
+      const open = async () => {
+        const backend = (await worker.live(runId)?.stageApp())?.backend;
+        return (
+          (backend?.kind === "proxied" && backend.openSocket?.(url, client)) ||
+          Promise.reject(new Error("The stage has no Realtime."))
+        );
+      };
+      return onceOpen(open(), client);
+    });
   }
 
   /** Gives nothing unless `version` names the stage of a run that a node is working on. */
@@ -41,13 +55,29 @@ export class StagePreviews {
     request: Request,
     studioOrigins: string[],
   ): Promise<Response | undefined> {
+    const run = await this.#runAt(project, version);
+    return run && this.#serveOn(run.nodeId, request, { runId: run.id, studioOrigins }).catch(undefinedIfGone);
+  }
+
+  /** The same for its Realtime. */
+  async socketsOf(
+    project: Project,
+    version: string | undefined,
+  ): Promise<((url: string, client: SocketEnd) => SocketEnd) | undefined> {
+    const run = await this.#runAt(project, version);
+    return (
+      run && ((url, client) => onceOpen(this.#openOn(run.nodeId, { runId: run.id, url }, client), client))
+    );
+  }
+
+  async #runAt(
+    project: Project,
+    version: string | undefined,
+  ): Promise<{ id: string; nodeId: string } | undefined> {
     const run = version?.startsWith(STAGE_PREFIX)
       ? await this.#parts.records.activeIn(project.id)
       : undefined;
-    if (!run?.nodeId || version !== stageVersion(run.id)) {
-      return undefined;
-    }
-    return this.#serveOn(run.nodeId, request, { runId: run.id, studioOrigins }).catch(undefinedIfGone);
+    return run?.nodeId && version === stageVersion(run.id) ? { id: run.id, nodeId: run.nodeId } : undefined;
   }
 
   /** Halfway through a change a stage often doesn't build, and its watcher would see only errors. */

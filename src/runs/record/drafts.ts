@@ -1,6 +1,4 @@
 import { isUtf8 } from "node:buffer";
-import type { RunMigration } from "../../api/database.ts";
-import { isDatabaseFile } from "../../backend/migration-files.ts";
 import { commitMessage } from "../../projects/history.ts";
 import { type Merge, mergeTrees } from "../../projects/merge.ts";
 import { type Project, treeAt } from "../../projects/projects.ts";
@@ -20,8 +18,7 @@ export async function saveDraft(
   redact: Redact,
 ): Promise<string | null> {
   const changes = tree.changesSince(await treeAt(project, run.progress.base));
-  // Database files reach main by themselves, so they alone leave nothing to continue.
-  if (changes.every(({ path }) => isDatabaseFile(project, path))) {
+  if (changes.length === 0) {
     return null;
   }
   // A draft passed no gate, so it may hold a key that must not reach git.
@@ -58,6 +55,15 @@ export async function inheritedDraft(
   return earlier?.draft ? { draft: earlier.draft, base: earlier.base } : { draft: null };
 }
 
+/** Where main's types have changed too, the draft's give way. They are written anew before the next commit. */
+export function withoutRivalTypes(
+  { template }: Project,
+  { base, main, draft }: Record<"base" | "main" | "draft", Tree>,
+): Tree {
+  const path = template.databaseTypes;
+  return main.text(path) === base.text(path) ? draft : draft.with({ [path]: base.files.get(path) ?? null });
+}
+
 /** A run's draft, carried over to `main`. No conflict marker goes where the agent couldn't remove it. */
 export async function resumeDraft(project: Project, run: RunRecord, main: Tree): Promise<Merge> {
   if (!run.progress.draft) {
@@ -65,12 +71,11 @@ export async function resumeDraft(project: Project, run: RunRecord, main: Tree):
   }
   const base = await treeAt(project, run.progress.base);
   const draft = await treeAt(project, run.progress.draft);
-  // The draft's migrations reached main when its run ended, and may have moved on since.
-  const settled = draft.changesSince(base).filter(({ path }) => isDatabaseFile(project, path));
-  const code = draft.with(
-    Object.fromEntries(settled.map(({ path }) => [path, base.files.get(path) ?? null])),
-  );
-  const { tree, conflicts } = await mergeTrees({ base, main, draft: code });
+  const { tree, conflicts } = await mergeTrees({
+    base,
+    main,
+    draft: withoutRivalTypes(project, { base, main, draft }),
+  });
   const locked = conflicts.filter((path) => !project.policy.isWritable(path));
   return {
     tree: tree.with(Object.fromEntries(locked.map((path) => [path, main.files.get(path) ?? null]))),
@@ -79,15 +84,6 @@ export async function resumeDraft(project: Project, run: RunRecord, main: Tree):
 }
 
 /** The Run's `message` for a run that made no commit of its own. */
-export function unfinishedMessage(
-  cause: string,
-  draft: string | null,
-  migrations: RunMigration[] = [],
-): string {
-  const next = draft ? DRAFT_NOTE : "";
-  if (migrations.length === 0) {
-    return `${cause} ${draft ? "The app is unchanged." : "Nothing changed."}${next}`;
-  }
-  const listed = migrations.map(({ name, status }) => `${name} (${status})`).join(", ");
-  return `${cause} The app's code is unchanged, but its migrations were committed: ${listed}.${next}`;
+export function unfinishedMessage(cause: string, draft: string | null): string {
+  return `${cause} ${draft ? `The app is unchanged.${DRAFT_NOTE}` : "Nothing changed."}`;
 }

@@ -4,7 +4,7 @@ import { type PreviewAddresses, stageVersion } from "../../preview/addresses.ts"
 import type { RunRecord } from "./records.ts";
 
 export function presentRun(record: RunRecord, addresses: PreviewAddresses): Run {
-  const { id, projectId, projectName, status } = record;
+  const { id, projectId, previewName, status } = record;
   const { firstRole, isModelNamed: _isModelNamed, ...spec } = record.spec;
   const {
     base,
@@ -21,8 +21,8 @@ export function presentRun(record: RunRecord, addresses: PreviewAddresses): Run 
     ...spec,
     ...progress,
     role: progress.role ?? firstRole,
-    previewUrl: hasApp ? addresses.url(projectName) : null,
-    stageUrl: hasEnded(status) ? null : addresses.url(projectName, stageVersion(id)),
+    previewUrl: hasApp ? addresses.url(previewName) : null,
+    stageUrl: hasEnded(status) ? null : addresses.url(previewName, stageVersion(id)),
     createdAt: record.createdAt.toISOString(),
   };
 }

@@ -6,7 +6,9 @@ import { IS_ACTIVE, isUuid, type Tables } from "../../platform/store/tables.ts";
 import { currentProgress } from "./older-records.ts";
 
 const OF_PROJECT = [
-  sql<string>`(select name from projects where id = runs.project_id)`.as("project_name"),
+  sql<string>`(select coalesce(preview_name, name) from projects where id = runs.project_id)`.as(
+    "preview_name",
+  ),
   sql<string | null>`(select account_id from projects where id = runs.project_id)`.as("account_id"),
 ] as const;
 
@@ -49,7 +51,7 @@ export type RunProgress = Omit<
 export type RunRecord = {
   id: string;
   projectId: string;
-  projectName: string;
+  previewName: string;
   accountId: string | null;
   /** The node that claimed it last, and how many claims there have been. Only the last may write. */
   nodeId: string | null;
@@ -93,12 +95,12 @@ const NOT_STARTED: RunProgress = {
 const LATER_SPEC: Partial<RunSpec> = { model: null, reviewMigrations: false };
 
 function fromRow(
-  row: Selectable<Tables["runs"]> & { project_name: string; account_id: string | null },
+  row: Selectable<Tables["runs"]> & { preview_name: string; account_id: string | null },
 ): RunRecord {
   return {
     id: row.id,
     projectId: row.project_id,
-    projectName: row.project_name,
+    previewName: row.preview_name,
     accountId: row.account_id,
     nodeId: row.node_id,
     attempt: row.attempt,

@@ -38,7 +38,7 @@ async function askSecrets(
     checkVariableName(name);
   }
   const missing = await user.askUnseen(question, names, (name, value) =>
-    databases.variables.set(project.id, name, value),
+    databases.variables.setWhileBuilding(project.id, name, value),
   );
   const lines = names
     .filter((name) => !missing.includes(name))
@@ -77,6 +77,7 @@ async function askHosts(
     );
   }
   await databases.settings.change(project.id, hosts.data);
+  databases.environments.changed();
   return { text: `The user allowed ${missing.join(", ")}. A check still reaches no outside host.` };
 }
 

@@ -1,12 +1,11 @@
 import { z } from "zod";
-import { NotApplied } from "../../backend/backend.ts";
+import type { RunMigration } from "../../api/database.ts";
 import { describeFindings } from "../../backend/checks.ts";
-import { type Entry, pathOf, reportOf } from "../../backend/ledger-records.ts";
-import { judgeMigration, type MigrationRequest, recordMigration } from "../../backend/migrate.ts";
-import { MIGRATIONS, PENDING } from "../../backend/migration-files.ts";
-import type { MigrationLedger } from "../../backend/migration-ledger.ts";
+import { MIGRATIONS, migrationName, PENDING } from "../../backend/migration-files.ts";
+import type { MigrationRequest, Proposal } from "../../backend/schema/run-database.ts";
 import { redactSecrets } from "../../gates/secrets.ts";
 import { Refusal, RequestError } from "../../platform/errors.ts";
+import { replaceEach } from "../../projects/stage/replace-text.ts";
 import { accessSchema, SQL_LIMITS } from "../../rls/index.ts";
 import { previewChange } from "./file-change.ts";
 import { migrationStep } from "./steps.ts";
@@ -18,92 +17,106 @@ const DESCRIPTION = [
   "So enable row level security on every table, give it `user_id uuid not null default auth.uid() references auth.users on delete cascade` with an index, and write policies such as `for all to authenticated using (user_id = (select auth.uid())) with check (user_id = (select auth.uid()))`. Views need `security_invoker = true`. Functions need `set search_path = ''` and qualified names, and a trigger on auth.users needs `security definer`. Never let users write a column that a policy trusts.",
   "Declare what is meant to be open in `access`, and write the policy for it too.",
   "The grants that your policies need are added for you. A signed-out query of a private table gets error 42501, not an empty list, so query it only with a session.",
-  "Verdicts: accept applies it in one transaction. reject changes nothing and lists fixes. review (it could lose data, or exposes contact details) is put to the user, at once or after the run; the result says which. No rows are returned.",
+  "Verdicts: accept applies it to this run's own copy of the database, and it reaches the preview with your commit. reject changes nothing and lists fixes; send small ones as `amend`. review (it could lose data, or exposes contact details) is put to the user, at once or after the run; the result says which. No rows are returned.",
 ].join("\n");
 
-function outcomeOf(entry: Entry, typesPath: string): string {
-  const path = pathOf(entry);
-  switch (entry.status) {
-    case "pending":
-      if (entry.atCommit) {
-        return `Verdict: ${entry.verdict}${entry.verdict === "review" ? ", and the user approved it" : ""}. ${typesPath} is updated and checks use the new schema, so change all code that it affects now. The database changes when builder_done commits.`;
-      }
-      return `Verdict: review. Nothing was applied and the types are unchanged. It is saved as ${path} for the user to approve. Keep the app working on the database as it is, and say in your summary what waits for them.`;
-    case "saved":
-      return `Verdict: accept. Saved as ${path} and not applied, because this Supabase project is connected by URL and key only. ${typesPath} is updated. Tell the user to run that file in Supabase's SQL editor; until then its tables don't answer.`;
-    default:
-      return `Verdict: ${entry.verdict}. Applied and recorded as ${path}. ${typesPath} is updated.`;
-  }
-}
+const USES = [
+  "databases",
+  "ownDatabase",
+  "work",
+  "project",
+  "spec",
+  "user",
+  "stage",
+  "unstoppable",
+  "reportMigration",
+] as const;
 
-function describe(entry: Entry, { project }: ToolContext<"project">): string {
-  const openings = Object.entries(entry.openings).map(([object, list]) => `${object} (${list.join(", ")})`);
-  return [
-    outcomeOf(entry, project.template.databaseTypes),
-    openings.length > 0 && `Open by declaration: ${openings.join("; ")}.`,
-    entry.findings.length > 0 && `Findings:\n${describeFindings(entry.findings)}`,
-  ]
-    .filter(Boolean)
-    .join("\n");
-}
+type Context = ToolContext<(typeof USES)[number]>;
+type Call = Omit<MigrationRequest, "sql"> & {
+  sql?: string;
+  amend?: { old_string: string; new_string: string }[];
+};
 
-async function withLedger<Result>(
-  context: ToolContext<"databases" | "project">,
-  work: (ledger: MigrationLedger) => Promise<Result>,
-): Promise<Result> {
+/** The service's own errors go back to the agent. */
+async function refusing<Result>(work: () => Promise<Result>): Promise<Result> {
   try {
-    return await context.databases.withLedger(context.project, work);
+    return await work();
   } catch (error) {
     if (!(error instanceof RequestError)) {
       throw error;
     }
-    const mayRetry = error.status >= 500 && !(error instanceof NotApplied);
-    throw new Refusal(
-      mayRetry
-        ? `${error.message} The same call is safe to repeat: it is never applied twice.`
-        : error.message,
-    );
+    throw new Refusal(error.message, { isWorthRepeating: error.status >= 500 });
   }
 }
 
-function judge(
-  ledger: MigrationLedger,
-  request: MigrationRequest,
-  { databases, runId, signal, spec }: ToolContext<"databases" | "runId" | "spec">,
-) {
-  // A migration can't be edited afterwards, and reaches git even if the secrets gate never passes.
-  if (redactSecrets(request.sql, "") !== request.sql) {
+function requestOf({ name, sql, amend, access }: Call, { ownDatabase }: Context): MigrationRequest {
+  const rejected = ownDatabase.rejected.get(migrationName(name));
+  if (sql === undefined && !(amend && rejected)) {
+    throw new Refusal(
+      `Give \`sql\`. \`amend\` changes a migration that this run had rejected under the same name, and there is none named ${name}.`,
+    );
+  }
+  const changes =
+    amend?.map(({ old_string, new_string }) => ({ oldText: old_string, newText: new_string })) ?? [];
+  const whole = replaceEach(sql ?? rejected?.sql ?? "", changes, SQL_LIMITS.fileBytes);
+  // A migration can't be edited afterwards, so the secrets gate would come too late.
+  if (redactSecrets(whole, "") !== whole) {
     throw new Refusal("The SQL holds a secret key, which would be committed to git. Leave it out.");
   }
-  return judgeMigration(ledger, databases.checks, {
-    ...request,
-    runId,
-    signal,
-    mayAsk: mayAsk(ledger, spec),
-  });
+  return { name, sql: whole, access: access ?? (sql === undefined ? rejected?.access : undefined) };
 }
 
 /** With a URL and a key the owner runs every migration by hand, so there is nothing to approve. */
-function mayAsk({ backend }: MigrationLedger, spec: ToolContext<"spec">["spec"]): boolean {
-  return Boolean(spec.reviewMigrations) && backend.mode !== "paste";
+async function isPasted({ databases, project }: Context): Promise<boolean> {
+  return (await databases.environments.of(project.id, "preview")).connection.mode === "paste";
 }
 
-/** The user is asked outside the database's lock, which a backup would otherwise wait minutes for. */
+async function judge(call: Call, context: Context) {
+  const { ownDatabase, spec, signal } = context;
+  const [request, work] = [requestOf(call, context), await context.work()];
+  const mayAsk = Boolean(spec.reviewMigrations) && !(await isPasted(context));
+  const repeats = ownDatabase.repeated(work, request, mayAsk);
+  return repeats
+    ? { repeats }
+    : { request, mayAsk, proposal: await ownDatabase.judge(work, request, signal) };
+}
+
 async function isApproved(
   request: MigrationRequest,
-  context: ToolContext<"databases" | "project" | "runId" | "spec" | "stage" | "user">,
+  { name, sql, findings, impact }: Proposal,
+  { user }: Context,
 ): Promise<boolean> {
-  const preview = await withLedger(context, async (ledger) => {
-    const judged = mayAsk(ledger, context.spec) && (await judge(ledger, request, context));
-    if (!judged || "repeats" in judged || judged.proposal.verdict !== "review") {
-      return undefined;
-    }
-    const { name, sql, findings } = judged.proposal;
-    const reasons = findings.filter(({ severity }) => severity === "review").map(({ message }) => message);
-    const impact = { ...(await judged.impact(context.stage.tree)), reasons };
-    return { ...previewChange({ path: `${MIGRATIONS}/${name}.sql`, before: undefined, after: sql }), impact };
-  });
-  return preview !== undefined && context.user.review("db_migrate", request, preview);
+  const reasons = findings.filter(({ severity }) => severity === "review").map(({ message }) => message);
+  const preview = previewChange({ path: `${MIGRATIONS}/${name}.sql`, before: undefined, after: sql });
+  return user.review("db_migrate", request, { ...preview, impact: { ...(await impact()), reasons } });
+}
+
+async function outcomeOf({ path, verdict }: RunMigration, context: Context): Promise<string> {
+  const types = `${context.project.template.databaseTypes} is updated`;
+  if (path.startsWith(PENDING)) {
+    return `Verdict: review. Nothing was applied and the types are unchanged. It is saved as ${path} for the user to approve. Keep the app working on the database as it is, and say in your summary what waits for them.`;
+  }
+  if (await isPasted(context)) {
+    return `Verdict: accept. Saved as ${path} and not applied, because this Supabase project is connected by URL and key only. ${types}. Tell the user to run that file in Supabase's SQL editor; until then its tables don't answer.`;
+  }
+  const recorded = `Recorded as ${path}. ${types} and checks use the new schema`;
+  return verdict === "review"
+    ? `Verdict: review, and the user approved it. ${recorded}, so change all code that it affects now. The preview's database changes when you finish.`
+    : `Verdict: accept. ${recorded}. The preview's database changes when you finish.`;
+}
+
+async function describe(migration: RunMigration, context: Context): Promise<string> {
+  const openings = Object.entries(migration.openings).map(
+    ([object, list]) => `${object} (${list.join(", ")})`,
+  );
+  return [
+    await outcomeOf(migration, context),
+    openings.length > 0 && `Open by declaration: ${openings.join("; ")}.`,
+    migration.findings.length > 0 && `Findings:\n${describeFindings(migration.findings)}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
 }
 
 export const dbMigrate = defineTool({
@@ -111,47 +124,56 @@ export const dbMigrate = defineTool({
   description: DESCRIPTION,
   input: z.object({
     name: z.string().trim().min(1).max(200).describe("Such as create_notes"),
-    sql: z.string().max(SQL_LIMITS.fileBytes).regex(/\S/, "Give the migration's SQL"),
+    sql: z
+      .string()
+      .max(SQL_LIMITS.fileBytes)
+      .regex(/\S/, "Give the migration's SQL")
+      .optional()
+      .describe("Required, unless you amend"),
+    amend: z
+      .array(z.object({ old_string: z.string(), new_string: z.string() }))
+      .min(1)
+      .max(50)
+      .optional()
+      .describe("In place of sql: changes to the SQL that was just rejected under this name"),
     access: accessSchema
       .optional()
       .describe(
         'Exceptions by table, view or bucket: {"posts": ["public_read"], "storage:avatars": ["public_read"]}. public_read: anyone reads. public_insert: anyone adds rows. shared_read: any signed-in user reads. shared_write: any signed-in user reads and writes. The user is shown each one. There is no public write: an app without accounts signs in anonymously.',
       ),
   }),
-  step: ({ sql }) => migrationStep(sql),
+  step: ({ sql = "" }) => migrationStep(sql),
   pausesClock: true,
   effect: "changes",
-  uses: ["databases", "project", "runId", "spec", "user", "stage", "unstoppable", "reportMigrations"],
+  uses: USES,
   warm: ({ databases }) => databases.checks.warm(),
-  preview: (request, context) =>
-    withLedger(context, async (ledger) => {
-      const judged = await judge(ledger, request, context);
-      const { name, sql, verdict } = "repeats" in judged ? judged.repeats : judged.proposal;
-      const path = `${verdict === "review" ? PENDING : MIGRATIONS}/${name}.sql`;
-      return previewChange({ path, before: undefined, after: sql });
+  preview: (call, context) =>
+    refusing(async () => {
+      const { repeats, proposal } = await judge(call, context);
+      const path =
+        repeats?.path ?? `${proposal?.verdict === "review" ? PENDING : MIGRATIONS}/${proposal?.name}.sql`;
+      return previewChange({ path, before: undefined, after: (repeats ?? proposal).sql });
     }),
-  async run(request, context) {
-    const approved = Boolean(context.spec.reviewMigrations) && (await isApproved(request, context));
-    return withLedger(context, async (ledger) => {
-      const judged = await judge(ledger, request, context);
-      const entry = await context.unstoppable(async () => {
-        const recorded =
-          "repeats" in judged ? judged.repeats : await recordMigration(ledger, judged.proposal, approved);
-        await context.stage.writeAsService(ledger.filesFor(context.runId));
-        await context.reportMigrations(
-          ledger.entries.filter(({ runId }) => runId === context.runId).flatMap(reportOf),
-        );
-        return recorded;
+  run: (call, context) =>
+    refusing(async () => {
+      const { repeats, request, mayAsk, proposal } = await judge(call, context);
+      if (repeats) {
+        return {
+          text: `This same call was made before, as ${repeats.path}, so nothing was done again. To run it once more, give it another name.`,
+        };
+      }
+      const { name, sql, verdict, findings, openings } = proposal;
+      const isPending = verdict === "review" && !(mayAsk && (await isApproved(request, proposal, context)));
+      const { path, changes } = await context.ownDatabase.record(await context.work(), proposal, isPending);
+      const migration: RunMigration = { name, path, status: "draft", verdict, findings, openings };
+      await context.unstoppable(async () => {
+        await context.stage.writeAsService(changes);
+        await context.reportMigration(migration);
       });
       context.databases.scratch.warm(context.project, context.stage.tree);
-      const repeated =
-        "repeats" in judged
-          ? "This same call was made before, so nothing was done again. To run it once more, give it another name.\n"
-          : "";
       return {
-        text: repeated + describe(entry, context),
-        details: previewChange({ path: pathOf(entry), before: undefined, after: entry.sql }),
+        text: await describe(migration, context),
+        details: previewChange({ path, before: undefined, after: sql }),
       };
-    });
-  },
+    }),
 });

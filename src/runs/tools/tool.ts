@@ -5,6 +5,7 @@ import type { ToolDetails } from "../../api/events.ts";
 import type { ChangePreview, Run } from "../../api/runs.ts";
 import type { StepWords } from "../../api/step-words.ts";
 import type { Databases } from "../../backend/databases.ts";
+import type { RunDatabase, Work } from "../../backend/schema/run-database.ts";
 import type { Checker } from "../../gates/checker.ts";
 import type { Waiver } from "../../gates/run-gates.ts";
 import type { Conversions } from "../../integrations/conversions.ts";
@@ -79,6 +80,9 @@ export type ToolResources = ToolServices & {
   spec: Pick<Run, "mode" | "webFetch" | "reviewMigrations">;
   project: Project;
   stage: Stage;
+  /** The run's own database, and its files with those that it started from. */
+  ownDatabase: RunDatabase;
+  work(): Promise<Work>;
   user: User;
   /** For a tool of which only a part is the service's work. Otherwise see `pausesClock`. */
   clock: { pausedDuring<Result>(work: () => Promise<Result>): Promise<Result> };
@@ -90,7 +94,7 @@ export type ToolResources = ToolServices & {
   liveOutput(): { write(chunk: Buffer): void; stop(): void };
   /** Runs a step that the end of the run must wait for. */
   unstoppable<Result>(step: () => Promise<Result>): Promise<Result>;
-  reportMigrations(migrations: RunMigration[]): Promise<void>;
+  reportMigration(migration: RunMigration): Promise<void>;
 };
 
 export type Resource = keyof ToolResources;

@@ -1,7 +1,9 @@
 import { cloudflareTarget } from "../../deploys/cloudflare-target.ts";
 import { DeployRecords } from "../../deploys/deploy-records.ts";
 import { Deploys } from "../../deploys/deploys.ts";
+import { LiveSites } from "../../deploys/live-site.ts";
 import { localTarget } from "../../deploys/local-target.ts";
+import { Sites } from "../../deploys/sites.ts";
 import { configuredCapabilities, type Extensions } from "../../integrations/bridge/configured.ts";
 import { Models } from "../../models/models.ts";
 import { Accounts } from "../../platform/accounts/accounts.ts";
@@ -14,6 +16,7 @@ import { lastingKey } from "../../platform/store/keys.ts";
 import { startTracing } from "../../platform/telemetry/otlp.ts";
 import { Telemetry } from "../../platform/telemetry/telemetry.ts";
 import type { PreviewAddresses } from "../../preview/addresses.ts";
+import { log } from "../../projects/history.ts";
 import { ProjectSecrets } from "../../projects/secrets.ts";
 import { sqlCheckInputSchema } from "../../rls/schemas.ts";
 import { Intake } from "../../runs/queue/intake.ts";
@@ -111,18 +114,26 @@ export async function startNode(
   const worker = new Worker(runServices, queue);
   const runs = new Runs(runServices, queue, worker);
   const intake = new Intake(runServices, runs);
-  const deploys = new Deploys({
+  const publishing = {
     records: new DeployRecords(database),
-    queue: new JobQueue(store, { name: "deploys", concurrency: Math.min(1, settings.concurrency), report }),
-    targets: { local: localTarget(blobs, addresses), cloudflare: cloudflareTarget(settings.edge) },
-    locks,
+    sites: new Sites(database),
     projects,
     previews,
-    checker: tools.checker,
-    databases: tools.databases,
+    databases,
     addresses,
-    blobs,
-    redact,
+  };
+  const liveSites = new LiveSites({ ...publishing, notices: store.notices, blobs });
+  const deploys = new Deploys({
+    ...publishing,
+    ...{ database, locks, liveSites, redact, report },
+    queue: new JobQueue(store, { name: "deploys", concurrency: Math.min(1, settings.concurrency), report }),
+    targets: { local: localTarget(blobs, addresses), cloudflare: cloudflareTarget(settings.edge) },
+    checker: tools.checker,
+    async isVerified({ repository }, commit) {
+      const [{ runId = null } = {}] = await log(repository, commit, 1);
+      const run = runId ? await records.find(runId) : undefined;
+      return run?.progress.commit === commit && run.progress.verified;
+    },
   });
   const remotes = new Remotes({ database, locks, cipher, projects, policy, env: settings.env, report });
   const collector = new Collector({ ...stored, records, worker, previews, telemetry });
@@ -136,6 +147,8 @@ export async function startNode(
     intake,
     runs,
     deploys,
+    liveSites,
+    notices: store.notices,
     remotes,
     database,
     longTasks: new RunTasks({ ...runServices, tasks: new TaskRecords(database) }, intake, runs),
@@ -166,6 +179,8 @@ export async function startNode(
   nodePort?.serve(createNodeHost(nodes, services).fetch);
   await roster.join(nodePort?.url ?? null);
   onClose(() => roster.leave());
+  onClose(() => databases.peers.stop());
+  await (shared && databases.peers.start());
 
   await locks.take("schema", () => webhooks.start());
   onClose(() => webhooks.stop());
@@ -175,7 +190,6 @@ export async function startNode(
   await deploys.start();
   onClose(() => worker.stop());
   await worker.start();
-  await databases.settleAll(projects);
   runs.start();
   onClose(() => runs.stop());
   collector.start();

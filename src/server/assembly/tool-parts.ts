@@ -30,7 +30,7 @@ export async function openToolParts(
 
   const previews = new Previews({ cacheDir, env });
   onClose(() => previews.close());
-  const appFor: AppFor = (project, tree) => databases.appFor(project, tree, addresses);
+  const appFor: AppFor = (project, tree) => databases.visitors.previewApp(project, tree);
   // Any other browser is looked for at each check, so one that is installed later needs no restart.
   const browserPath = settings.browserPath ?? workingDownload(cacheDir);
   const checker = new Checker({ previews, appFor, scratch: databases.scratch, browserPath });

@@ -1,7 +1,9 @@
 import type { Deploys } from "../../deploys/deploys.ts";
+import type { LiveSites } from "../../deploys/live-site.ts";
 import type { LongTasks } from "../../integrations/bridge/a2a-handler.ts";
 import type { Accounts } from "../../platform/accounts/accounts.ts";
 import type { Database } from "../../platform/store/database.ts";
+import type { Notices } from "../../platform/store/notices.ts";
 import type { Intake } from "../../runs/queue/intake.ts";
 import type { Runs } from "../../runs/queue/runs.ts";
 import type { StagePreviews } from "../../runs/queue/stage-previews.ts";
@@ -36,6 +38,8 @@ export type ApiServices = ToolServices &
     accounts: Accounts;
     longTasks: LongTasks;
     deploys: Deploys;
+    liveSites: LiveSites;
+    notices: Notices;
     remotes: Remotes;
     database: Database;
     backupSource: Installation;

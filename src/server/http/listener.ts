@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Duplex } from "node:stream";
 import { getRequestListener } from "@hono/node-server";
+import ipaddr from "ipaddr.js";
 import { hasCode } from "../../platform/errors.ts";
 
 type Handler = (request: Request) => Response | Promise<Response>;
@@ -31,12 +32,47 @@ function localUrl(host: string, port: number): string {
   return `http://${reachable.includes(":") ? `[${reachable}]` : reachable}:${port}`;
 }
 
-/** Takes the port first, so that a clash shows before any slow start-up and port 0 is known early. */
-export async function listen(host: string, port: number, setting: string): Promise<Listener> {
-  let current: Handler = notReady;
-  const server = createServer(
-    getRequestListener((request) => current(request), { overrideGlobalObjects: false }),
+/** Who sent a request. Each trusted proxy has added the address that it heard from, and what comes before those is anyone's word. */
+export function callerAddress(
+  forwardedFor: string | undefined,
+  peer: string,
+  trustedProxies: number,
+): string {
+  const hops = [...(forwardedFor?.split(",") ?? []), peer].map((hop) => hop.trim());
+  const given = hops[Math.max(0, hops.length - 1 - trustedProxies)] ?? peer;
+  return ipaddr.isValid(given) ? ipaddr.process(given).toString() : peer;
+}
+
+/** Leaves the caller's address as the only one in `X-Forwarded-For`. */
+function nameCaller(request: IncomingMessage, trustedProxies: number): void {
+  const { rawHeaders, headers, socket } = request;
+  const address = callerAddress(
+    headers["x-forwarded-for"] as string | undefined,
+    socket.remoteAddress ?? "",
+    trustedProxies,
   );
+  const others = rawHeaders.filter(
+    (_, index) => rawHeaders[index - (index % 2)]?.toLowerCase() !== "x-forwarded-for",
+  );
+  request.rawHeaders = [...others, "x-forwarded-for", address];
+  headers["x-forwarded-for"] = address;
+}
+
+/** Takes the port first, so that a clash shows before any slow start-up and port 0 is known early. Give `trustedProxies` for a port that the public reaches. */
+export async function listen(
+  host: string,
+  port: number,
+  setting: string,
+  trustedProxies?: number,
+): Promise<Listener> {
+  let current: Handler = notReady;
+  const answer = getRequestListener((request) => current(request), { overrideGlobalObjects: false });
+  const server = createServer((request, response) => {
+    if (trustedProxies !== undefined) {
+      nameCaller(request, trustedProxies);
+    }
+    void answer(request, response);
+  });
   // Longer than clients keep an idle connection, so that they never reuse one as it closes.
   server.keepAliveTimeout = 75_000;
   try {

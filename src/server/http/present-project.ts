@@ -23,7 +23,7 @@ export async function presentProject(project: Project, addresses: PreviewAddress
     template: project.template.name,
     accountId: project.accountId,
     head: await headOf(project),
-    previewUrl: addresses.url(project.name),
+    previewUrl: addresses.url(project.previewName),
     preferences: project.preferences,
     createdAt: project.createdAt.toISOString(),
   };

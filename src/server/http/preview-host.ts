@@ -1,7 +1,9 @@
 import { Hono } from "hono";
 import { html } from "hono/html";
+import { APPS_CHANGED } from "../../backend/environments/environments.ts";
+import { Remembered } from "../../platform/store/remembered.ts";
 import { STAGE_PREFIX } from "../../preview/addresses.ts";
-import { upgradeToBackend } from "../../preview/backend-socket.ts";
+import { upgradeSocket, upgradeToBackend } from "../../preview/backend-socket.ts";
 import type { Project } from "../../projects/projects.ts";
 import type { Tree } from "../../projects/tree.ts";
 import type { ApiServices } from "./api-services.ts";
@@ -15,11 +17,12 @@ type Services = Pick<
   | "stagePreviews"
   | "previews"
   | "servers"
-  | "deploys"
+  | "liveSites"
   | "appFor"
   | "redact"
   | "publicUrl"
   | "settings"
+  | "notices"
 >;
 
 function notice(text: string) {
@@ -40,10 +43,11 @@ function studioOrigins({ publicUrl, settings }: Pick<ApiServices, "publicUrl" | 
   return [...new Set([own.origin, ...loopback, ...settings.allowedOrigins])];
 }
 
-/** Serves each project on a host of its own. It knows no token and sets no cookie. */
+/** Serves each project's preview and each live site on a host of its own. It knows no token and sets no cookie. */
 export function createPreviewHost(services: Services): Hono {
-  const { addresses, projects, stagePreviews, previews, servers, deploys, appFor, redact } = services;
+  const { addresses, projects, stagePreviews, previews, servers, liveSites, appFor, redact } = services;
   const options = { studioOrigins: studioOrigins(services) };
+  const byName = new Remembered<Project | undefined>(services.notices, APPS_CHANGED);
 
   async function treeOf(project: Project, version: string | undefined): Promise<Tree | undefined> {
     const { repository } = project;
@@ -54,20 +58,24 @@ export function createPreviewHost(services: Services): Hono {
     return commit ? repository.tree(commit) : undefined;
   }
 
-  /** What is not simply a commit: a background server, a run's stage or a deploy. */
+  /** What is not simply a commit: a background server or a run's stage. */
   async function serveOthers(project: Project, version: string | undefined, request: Request) {
     return (
       (await servers.serve(project, version, request)) ??
-      (await stagePreviews.serve(project, version, request, options.studioOrigins)) ??
-      deploys.serve(project, version, request)
+      stagePreviews.serve(project, version, request, options.studioOrigins)
     );
   }
 
   const host = new Hono();
   host.onError((error, context) => errorResponse(error, context, redact));
   host.all("*", async (context) => {
-    const address = addresses.parse(new URL(context.req.url).hostname);
-    const project = address && (await projects.find(address.name));
+    const url = new URL(context.req.url);
+    const site = await liveSites.at(url.hostname);
+    if (site) {
+      return site.fetch(context.req.raw, url);
+    }
+    const address = addresses.parse(url.hostname);
+    const project = address && (await byName.get(address.name, () => projects.withPreviewName(address.name)));
     const served = project && (await serveOthers(project, address.version, context.req.raw));
     if (served) {
       return served;
@@ -84,14 +92,28 @@ export function createPreviewHost(services: Services): Hono {
   return host;
 }
 
-/** Realtime is the same for every version of a project, except that a deploy keeps its own database. */
-export function previewSockets({ addresses, projects, deploys, appFor }: Services): UpgradeHandler {
+/** Realtime is the same for every version of an environment, except that a run's stage may have its own database. */
+export function previewSockets({
+  addresses,
+  projects,
+  liveSites,
+  stagePreviews,
+  appFor,
+}: Services): UpgradeHandler {
   return async (request, socket, head) => {
-    const address = addresses.parse(new URL(`http://${request.headers.host}`).hostname);
-    const project = address && (await projects.find(address.name));
-    const app =
-      project &&
-      ((await deploys.appOf(project, address.version)) ?? (await appFor(project, project.template.tree)));
-    upgradeToBackend(app?.backend, request, socket, head);
+    const { hostname } = new URL(`http://${request.headers.host}`);
+    const site = await liveSites.at(hostname);
+    const address = site ? undefined : addresses.parse(hostname);
+    const project = address && (await projects.withPreviewName(address.name));
+    const toStage = project && (await stagePreviews.socketsOf(project, address.version));
+    if (toStage) {
+      return upgradeSocket(toStage, request, socket, head);
+    }
+    upgradeToBackend(
+      project ? (await appFor(project, project.template.tree)).backend : site?.backend,
+      request,
+      socket,
+      head,
+    );
   };
 }

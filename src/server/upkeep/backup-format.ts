@@ -1,6 +1,7 @@
 // A backup is a gzipped tar of:
 //   manifest.json, webhooks.json, rows/<table>.jsonl
-//   projects/<id>/: rows/<table>.jsonl, refs.json, repository.pack, database/<n>, blobs/<key>
+//   projects/<id>/: rows/<table>.jsonl, refs.json, repository.pack, databases/<id>.<format>/<n>, blobs/<key>
+// Format 1 has one folder image in database/<n>, with the app's files in it.
 import { z } from "zod";
 import type { Databases } from "../../backend/databases.ts";
 import type { Roster } from "../../platform/nodes/roster.ts";
@@ -11,7 +12,7 @@ import type { Store } from "../../platform/store/store.ts";
 import type { Tables } from "../../platform/store/tables.ts";
 import type { Projects } from "../../projects/projects.ts";
 
-export const BACKUP_FORMAT = 1;
+export const BACKUP_FORMAT = 2;
 export const BACKUP_PATH = "/backup";
 
 export const manifestSchema = z.object({
@@ -50,6 +51,10 @@ const OWNERS: Record<keyof Tables, "global" | "none" | "id" | "project_id" | "ru
   deploys: "project_id",
   documents: "project_id",
   secrets: "project_id",
+  environments: "project_id",
+  sites: "project_id",
+  app_usage: "project_id",
+  app_rates: "none",
   app_settings: "project_id",
   app_variables: "project_id",
   app_mail: "project_id",

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { labelOf } from "../../backend/environments/environments.ts";
 import { readFact, writeFact } from "../../platform/store/facts.ts";
 import type { Telemetry } from "../../platform/telemetry/telemetry.ts";
 import { untilAborted } from "../../platform/until-aborted.ts";
@@ -10,6 +11,7 @@ import { finishDeletions } from "./deleted-projects.ts";
 import { projectsWithManyUnfinishedRuns, removeOldDrafts } from "./old-drafts.ts";
 import { removeOldEvents } from "./old-events.ts";
 import { removeStrayBlobs } from "./stray-blobs.ts";
+import { tend } from "./tend-apps.ts";
 
 // Soon enough for a service that never stays up for a whole interval.
 const FIRST_ROUND_MS = 5 * 60_000;
@@ -55,7 +57,10 @@ export class Collector {
       await this.#step("repository copies", () => projects.removeIdleCopies());
       await this.#step("shared data", async () => {
         if (await this.#isOurTurn(everyMs)) {
-          await databases.settleAll(projects);
+          for (const place of await databases.usage.dueForTending()) {
+            await this.#step(`the day's work for ${labelOf(place)}`, () => tend(place, this.#parts));
+          }
+          await this.#step("stray databases", () => databases.databases.removeStrays());
           await this.#collectDrafts();
           await this.#step("old events", () => removeOldEvents(store, policy.storage.eventDays, signal));
           await this.#step("deleted projects", () => finishDeletions(this.#parts));

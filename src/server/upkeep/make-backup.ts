@@ -1,14 +1,14 @@
 import { mkdir, mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { sql } from "kysely";
-import { DATABASE_PARTS } from "../../backend/embedded/bucket-storage.ts";
+import { databasesOf } from "../../backend/environments/app-databases.ts";
 import { undeliveredWebhooks } from "../../platform/accounts/webhook-queue.ts";
 import { SERVICE_KEY_FILE, TOKEN_FILE } from "../../platform/store/data-folder.ts";
-import type { Database } from "../../platform/store/database.ts";
+import { type Database, violates } from "../../platform/store/database.ts";
 import { storedKey } from "../../platform/store/keys.ts";
 import { knownMigrations } from "../../platform/store/migrate.ts";
 import { readRows } from "../../platform/store/table-rows.ts";
-import { blobKey } from "../../projects/projects.ts";
+import { blobKey, PROJECT_FORMAT } from "../../projects/projects.ts";
 import { PACKS } from "../../projects/repository-record.ts";
 import {
   BACKUP_FORMAT,
@@ -57,15 +57,18 @@ async function saveProject(source: Installation, id: string, dir: string): Promi
   const { refs, pack } = await projects.repository(id).snapshot();
   await put(join(dir, "refs.json"), JSON.stringify(refs));
   await put(join(dir, "repository.pack"), pack);
-  await databases.embedded.export(id, async (part, index) => {
-    if (index === 0) {
-      await rm(join(dir, "database"), { recursive: true, force: true });
+  for (const kind of ["preview", "live"] as const) {
+    for (const database of databasesOf(await databases.environments.of(id, kind))) {
+      const { format, parts } = databases.engine.image(database);
+      let index = 0;
+      for await (const part of parts) {
+        await put(join(dir, "databases", `${database}.${format}`, String(index++)), part);
+      }
     }
-    await put(join(dir, "database", String(index)), part);
-  });
+  }
   for await (const { key } of store.blobs.list(blobKey(id))) {
     const name = key.slice(blobKey(id).length + 1);
-    const isSavedAbove = [PACKS, DATABASE_PARTS].some((folder) => name.startsWith(`${folder}/`));
+    const isSavedAbove = name.startsWith(`${PACKS}/`);
     const bytes = !isSavedAbove && (await store.blobs.get(key));
     if (bytes) {
       await put(join(dir, "blobs", name), bytes);
@@ -80,12 +83,21 @@ async function gather(source: Installation, dir: string): Promise<void> {
     for (const table of GLOBAL_TABLES) {
       await put(join(dir, "rows", `${table}.jsonl`), readRows(transaction, table));
     }
-    return transaction.selectFrom("projects").select("id").orderBy("position").execute();
+    return transaction.selectFrom("projects").select(["id", "format"]).orderBy("position").execute();
   });
+  const old = rows.find(({ format }) => format < PROJECT_FORMAT);
+  if (old) {
+    throw new Error(
+      `Project ${old.id} could not be upgraded, so a backup would lack its data. The log has the cause.`,
+    );
+  }
   const projects: string[] = [];
   for (const { id } of rows) {
-    const isSaved = await databases.withLock(id, async ({ signal }) => {
-      const isThere = await saveProject(source, id, join(dir, "projects", id));
+    const isSaved = await databases.environments.withLock(id, async ({ signal }) => {
+      const save = () => saveProject(source, id, join(dir, "projects", id));
+      const isThere = await databases.files
+        .whileCopying(id, save)
+        .catch((error) => (violates(error, "app_settings_project_id_fkey") ? false : Promise.reject(error)));
       // Without the lock, a migration may have come between the repository and the database.
       signal.throwIfAborted();
       return isThere;

@@ -1,6 +1,8 @@
 import { createReadStream, existsSync } from "node:fs";
 import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { join, relative } from "node:path";
+import { using } from "../../backend/embedded/copies.ts";
+import { isDatabaseId } from "../../backend/sql/engine.ts";
 import { openWebhookQueue, type QueuedWebhook, queueWebhook } from "../../platform/accounts/webhook-queue.ts";
 import { isDiskFull, messageOf, undefinedIfMissing } from "../../platform/errors.ts";
 import { SERVICE_KEY_FILE, TOKEN_FILE } from "../../platform/store/data-folder.ts";
@@ -84,6 +86,27 @@ async function* databaseParts(dir: string): AsyncGenerator<Buffer> {
   }
 }
 
+/** Either format goes to either engine, by way of a copy in PGlite. */
+async function loadDatabases(
+  { copies, files, engine }: Installation["databases"],
+  projectId: string,
+  dir: string,
+): Promise<void> {
+  const named = (await readdir(join(dir, "databases")).catch(undefinedIfMissing)) ?? [];
+  const images = named.map((name) => [join("databases", name), ...name.split(".")]);
+  for (const [folder = "", id = "", format] of existsSync(join(dir, "database"))
+    ? [["database", projectId, "folder"]]
+    : images) {
+    if (!isDatabaseId(id) || (format !== "folder" && format !== "rows")) {
+      throw new Error(`The backup has a database, ${folder}, of a kind that this Stagewright doesn't know.`);
+    }
+    await using(copies.of({ format, parts: databaseParts(join(dir, folder)) }), async (copy) => {
+      await files.takeFromFolder(projectId, copy);
+      await engine.create(id, copy);
+    });
+  }
+}
+
 async function loadProject(
   { store, projects, databases }: Installation,
   id: string,
@@ -92,9 +115,7 @@ async function loadProject(
   await loadRows(store, dir, PROJECT_TABLES.keys());
   const refs = JSON.parse(await readFile(join(dir, "refs.json"), "utf8"));
   await projects.repository(id).load({ refs, pack: await readFile(join(dir, "repository.pack")) });
-  if (existsSync(join(dir, "database"))) {
-    await databases.embedded.import(id, databaseParts(join(dir, "database")));
-  }
+  await loadDatabases(databases, id, dir);
   const blobs = join(dir, "blobs");
   const entries = await readdir(blobs, { recursive: true, withFileTypes: true }).catch(undefinedIfMissing);
   for (const entry of entries?.filter((found) => found.isFile()) ?? []) {
@@ -112,9 +133,10 @@ async function loadWebhooks({ store: { boss }, policy }: Installation, dir: stri
 }
 
 /** Removes what a restore that was cut off had written. */
-async function clear({ store: { database }, projects }: Installation): Promise<void> {
+async function clear({ store: { database }, projects, databases }: Installation): Promise<void> {
   for (const row of await database.selectFrom("projects").select("id").execute()) {
     await projects.remove(row);
+    await databases.databases.removeAll(row.id);
   }
   await database.deleteFrom("accounts").execute();
 }

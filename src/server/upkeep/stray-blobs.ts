@@ -1,5 +1,4 @@
-import { DATABASE_PARTS, type StoredPart } from "../../backend/embedded/bucket-storage.ts";
-import { SNAPSHOTS } from "../../backend/embedded/snapshots.ts";
+import { SNAPSHOTS } from "../../backend/environments/snapshots.ts";
 import type { Database } from "../../platform/store/database.ts";
 import type { Store } from "../../platform/store/store.ts";
 import { IS_ACTIVE, isUuid } from "../../platform/store/tables.ts";
@@ -14,8 +13,7 @@ async function neededBy(database: Database, id: string): Promise<Map<string, str
   const row = await database
     .selectFrom("projects")
     .leftJoin("repositories", "repositories.project_id", "projects.id")
-    .leftJoin("database_replicas", "database_replicas.project_id", "projects.id")
-    .select(["packs", "parts"])
+    .select("packs")
     .select((query) =>
       query.selectFrom("runs").select("id").where("project_id", "=", id).where(IS_ACTIVE).as("runId"),
     )
@@ -30,7 +28,6 @@ async function neededBy(database: Database, id: string): Promise<Map<string, str
     row &&
     new Map([
       [PACKS, (row.packs ?? []) as string[]],
-      [DATABASE_PARTS, ((row.parts ?? []) as StoredPart[]).map(({ name }) => name)],
       [SNAPSHOTS, snapshots.map((snapshot) => snapshot.id)],
       [CHECKPOINTS, row.runId ? [row.runId] : []],
     ])

@@ -11,6 +11,7 @@ const STATES = {
   applied: ["good", "applied"],
   pending: ["warn", "waits for your review"],
   saved: ["warn", "saved for you to run"],
+  draft: ["", "not applied"],
   discarded: ["", "discarded"],
 };
 
@@ -21,7 +22,7 @@ function presentState(
   { status, name, path }: RunMigration,
   paths: string[] | undefined,
 ): keyof typeof STATES {
-  if (!paths || paths.includes(path)) {
+  if (!paths || paths.includes(path) || status === "draft") {
     return status;
   }
   const isIn = (folder: string, since: string) =>

@@ -3,6 +3,8 @@ import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import {
   appUserSchema,
+  type EnvironmentKind,
+  environmentQuerySchema,
   queryRequestSchema,
   queryResultSchema,
   rowChangeSchema,
@@ -23,15 +25,18 @@ const base = "/v1/projects/{id}/database";
 const middleware = [limitBody(MIB)];
 const name = z.string().regex(/^[^\0]{1,1024}$/);
 const tableParameters = idParameter.extend({ table: name });
-const pageQuery = rowsQuerySchema.omit({ sort: true });
-const fileRequest = { params: idParameter, query: z.object({ bucket: name, name }) };
+const query = environmentQuerySchema;
+const rowsQuery = rowsQuerySchema.extend(query.shape);
+const pageQuery = rowsQuery.omit({ sort: true });
+const fileRequest = { params: idParameter, query: query.extend({ bucket: name, name }) };
 const next = z.string().nullable();
 
 export function addAppDataRoutes(
   api: Api,
   { projects, databases }: Pick<ApiServices, "projects" | "databases">,
 ): void {
-  const backendOf = async ({ id }: { id: string }) => databases.backendOf(await projects.get(id));
+  const backendOf = async ({ id }: { id: string }, { env }: { env: EnvironmentKind }) =>
+    databases.backendOf(await projects.get(id), env);
 
   api.openapi(
     createRoute({
@@ -39,13 +44,17 @@ export function addAppDataRoutes(
       path: `${base}/tables/{table}/rows`,
       tags,
       summary: "Get a page of a table's rows",
-      request: { params: tableParameters, query: rowsQuerySchema },
+      request: { params: tableParameters, query: rowsQuery },
       responses: { 200: json(rowPageSchema, "The rows"), ...errors },
     }),
     async (context) => {
       const parameters = context.req.valid("param");
       return context.json(
-        await listRows(await backendOf(parameters), parameters.table, context.req.valid("query")),
+        await listRows(
+          await backendOf(parameters, context.req.valid("query")),
+          parameters.table,
+          context.req.valid("query"),
+        ),
         200,
       );
     },
@@ -63,13 +72,13 @@ export function addAppDataRoutes(
         tags,
         summary,
         middleware,
-        request: { params: tableParameters, body: jsonBody(rowChangeSchema) },
+        request: { params: tableParameters, query, body: jsonBody(rowChangeSchema) },
         responses: { 200: json(z.object({ row: z.record(z.string(), z.unknown()) }), "The row"), ...errors },
       }),
       async (context) => {
         const parameters = context.req.valid("param");
         const row = await changeRow(
-          await backendOf(parameters),
+          await backendOf(parameters, context.req.valid("query")),
           parameters.table,
           method,
           context.req.valid("json"),
@@ -85,12 +94,16 @@ export function addAppDataRoutes(
       path: `${base}/tables/{table}/csv`,
       tags,
       summary: "Export a table's rows",
-      request: { params: tableParameters, query: rowsQuerySchema.pick({ sort: true, search: true }) },
+      request: { params: tableParameters, query: rowsQuery.pick({ sort: true, search: true, env: true }) },
       responses: { 200: bytes("text/csv", "Text that looks like a formula gets a ' before it"), ...errors },
     }),
     async (context) => {
       const { id, table } = context.req.valid("param");
-      const lines = await exportRows(await backendOf({ id }), table, context.req.valid("query"));
+      const lines = await exportRows(
+        await backendOf({ id }, context.req.valid("query")),
+        table,
+        context.req.valid("query"),
+      );
       return new Response(Readable.toWeb(Readable.from(lines)) as ReadableStream, {
         headers: {
           "content-type": "text/csv; charset=utf-8",
@@ -108,12 +121,15 @@ export function addAppDataRoutes(
       tags,
       summary: "Run SQL as the owner. Schema changes are refused",
       middleware,
-      request: { params: idParameter, body: jsonBody(queryRequestSchema) },
+      request: { params: idParameter, query, body: jsonBody(queryRequestSchema) },
       responses: { 200: json(queryResultSchema, "The result"), ...errors },
     }),
     async (context) =>
       context.json(
-        await runOwnerSql(await backendOf(context.req.valid("param")), context.req.valid("json").sql),
+        await runOwnerSql(
+          await backendOf(context.req.valid("param"), context.req.valid("query")),
+          context.req.valid("json").sql,
+        ),
         200,
       ),
   );
@@ -129,7 +145,10 @@ export function addAppDataRoutes(
     }),
     async (context) =>
       context.json(
-        await listUsers(await backendOf(context.req.valid("param")), context.req.valid("query")),
+        await listUsers(
+          await backendOf(context.req.valid("param"), context.req.valid("query")),
+          context.req.valid("query"),
+        ),
         200,
       ),
   );
@@ -143,6 +162,7 @@ export function addAppDataRoutes(
       middleware,
       request: {
         params: idParameter.extend({ userId: name }),
+        query,
         body: jsonBody(z.strictObject({ admin: z.boolean() })),
       },
       responses: { 200: json(appUserSchema, "The user"), ...errors },
@@ -150,7 +170,11 @@ export function addAppDataRoutes(
     async (context) => {
       const parameters = context.req.valid("param");
       return context.json(
-        await setAdmin(await backendOf(parameters), parameters.userId, context.req.valid("json").admin),
+        await setAdmin(
+          await backendOf(parameters, context.req.valid("query")),
+          parameters.userId,
+          context.req.valid("json").admin,
+        ),
         200,
       );
     },
@@ -170,7 +194,10 @@ export function addAppDataRoutes(
     }),
     async (context) =>
       context.json(
-        await listFiles(await backendOf(context.req.valid("param")), context.req.valid("query")),
+        await listFiles(
+          await backendOf(context.req.valid("param"), context.req.valid("query")),
+          context.req.valid("query"),
+        ),
         200,
       ),
   );

@@ -62,7 +62,7 @@ export function addCommitRoutes(api: Api, services: Services): void {
         diffOf(project.repository, sha),
       ]);
       return context.json(
-        { ...(commit as Commit), diff, previewUrl: addresses.commitUrl(project.name, sha) },
+        { ...(commit as Commit), diff, previewUrl: addresses.commitUrl(project.previewName, sha) },
         200,
       );
     },

@@ -1,7 +1,13 @@
 import { createRoute } from "@hono/zod-openapi";
 import pLimit from "p-limit";
 import { z } from "zod";
-import { advisoriesSchema, deployRequestSchema, deploySchema } from "../../../api/deploys.ts";
+import {
+  advisoriesSchema,
+  deployRequestSchema,
+  deploySchema,
+  rollbackRequestSchema,
+  siteSchema,
+} from "../../../api/deploys.ts";
 import { advisoriesOf } from "../../../deploys/advisories.ts";
 import { filesAt } from "../../../projects/versions.ts";
 import type { ApiServices } from "../api-services.ts";
@@ -39,7 +45,7 @@ export function addDeployRoutes(
       method: "post",
       path: "/v1/projects/{id}/deploys",
       tags,
-      summary: "Make a production build of a commit, and put it live if it succeeds",
+      summary: "Build a commit, rehearse it on a copy of live, and put it live unless it is held",
       middleware: [allowEmptyBody, limitBody(MIB)],
       request: { params: idParameter, body: jsonBody(deployRequestSchema, false) },
       responses: { 202: json(deploySchema, "The deploy has begun"), ...errors },
@@ -85,13 +91,49 @@ export function addDeployRoutes(
       method: "post",
       path: "/v1/projects/{id}/deploys/{deployId}/rollback",
       tags,
-      summary: "Point the stable URL at this deploy, at once",
-      request: { params: deployParameters },
+      summary: "Rehearse this deploy again and put it live. 409 if the rehearsal fails, unless confirmed",
+      middleware: [allowEmptyBody, limitBody(MIB)],
+      request: { params: deployParameters, body: jsonBody(rollbackRequestSchema, false) },
       responses: answersWithDeploy,
     }),
     async (context) => {
       const { id, deployId } = context.req.valid("param");
-      return context.json(await deploys.rollBackTo(await projects.get(id), deployId), 200);
+      return context.json(
+        await deploys.rollBackTo(
+          await projects.get(id),
+          deployId,
+          context.req.valid("json").confirm ?? false,
+        ),
+        200,
+      );
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: "/v1/projects/{id}/site",
+      tags,
+      summary: "Get the live site",
+      request: { params: idParameter },
+      responses: { 200: json(siteSchema, "The site"), ...errors },
+    }),
+    async (context) =>
+      context.json(await deploys.site(await projects.get(context.req.valid("param").id)), 200),
+  );
+
+  api.openapi(
+    createRoute({
+      method: "delete",
+      path: "/v1/projects/{id}/site",
+      tags,
+      summary: "Take the live site offline. Its data stays, and a publish or a rollback brings it back",
+      request: { params: idParameter },
+      responses: { 204: { description: "It is offline" }, ...errors },
+    }),
+    async (context) => {
+      await deploys.takeOffline(await projects.get(context.req.valid("param").id));
+      return context.body(null, 204);
     },
   );
 }

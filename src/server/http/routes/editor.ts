@@ -12,15 +12,16 @@ import {
   textResultSchema,
   typesRequestSchema,
   typesResultSchema,
+  undoOfferSchema,
+  undoRequestSchema,
 } from "../../../api/editor.ts";
-import { restoreRequestSchema } from "../../../api/projects.ts";
 import { testSession } from "../../../backend/owner/test-users.ts";
 import { Turns } from "../../../platform/store/turns.ts";
 import { commitNamed, requireHead } from "../../../projects/versions.ts";
 import { moveFiles } from "../../../transfer/arrange-files.ts";
 import { changeText } from "../../../transfer/change-text.ts";
 import { searchFiles } from "../../../transfer/search-files.ts";
-import { undo } from "../../../transfer/undo.ts";
+import { undo, undoOffer } from "../../../transfer/undo.ts";
 import { accountOf } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
@@ -125,14 +126,35 @@ export function addEditorRoutes(api: Api, services: Services): void {
     createRoute({
       ...posts,
       path: `${base}/undo`,
-      summary: "Take back one commit's changes to the code. Later changes and the database stay",
-      request: { params: idParameter, body: jsonBody(restoreRequestSchema) },
+      summary:
+        "Take back one commit's changes to the code. Later changes stay, and the database unless `withMigrations`",
+      request: { params: idParameter, body: jsonBody(undoRequestSchema) },
       responses: answersWithCommit,
     }),
     async (context) => {
       const project = await idleProject(services, context.req.valid("param").id);
-      return context.json(await undo(project, context.req.valid("json").commit), 200);
+      return context.json(await undo(project, context.req.valid("json"), databases), 200);
     },
+  );
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: `${base}/undo`,
+      tags,
+      summary: "Ask whether undoing a commit can take back its migrations too",
+      request: { params: idParameter, query: undoRequestSchema.pick({ commit: true }) },
+      responses: { 200: json(undoOfferSchema, "Its migrations"), ...errors },
+    }),
+    async (context) =>
+      context.json(
+        await undoOffer(
+          await projects.get(context.req.valid("param").id),
+          context.req.valid("query").commit,
+          databases,
+        ),
+        200,
+      ),
   );
 
   api.openapi(

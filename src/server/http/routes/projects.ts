@@ -1,13 +1,14 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { projectChangeSchema, projectPageSchema, projectSchema } from "../../../api/projects.ts";
+import { removeProject } from "../../upkeep/deleted-projects.ts";
 import { accountOf } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
 import { presentProject } from "../present-project.ts";
 
-type Services = Pick<ApiServices, "projects" | "intake" | "servers" | "addresses" | "databases">;
+type Services = Pick<ApiServices, "projects" | "intake" | "servers" | "addresses" | "databases" | "deploys">;
 
 const tags = ["Projects"];
 
@@ -17,7 +18,7 @@ const pageQuery = z.object({
 });
 
 export function addProjectRoutes(api: Api, services: Services): void {
-  const { projects, intake, servers, addresses, databases } = services;
+  const { projects, intake, servers, addresses, databases, deploys } = services;
 
   api.openapi(
     createRoute({
@@ -75,7 +76,7 @@ export function addProjectRoutes(api: Api, services: Services): void {
       method: "delete",
       path: "/v1/projects/{id}",
       tags,
-      summary: "Delete a project with its history, runs and embedded database",
+      summary: "Delete a project with its history, runs, embedded databases and live site",
       request: { params: idParameter },
       responses: { 204: { description: "Deleted" }, ...errors },
     }),
@@ -83,7 +84,8 @@ export function addProjectRoutes(api: Api, services: Services): void {
       const project = await projects.get(context.req.valid("param").id);
       await intake.whileIdle(project.id, async () => {
         await servers.stopAll(project);
-        await databases.remove(project, () => projects.remove(project));
+        await deploys.takeOffline(project, { forGood: true });
+        await removeProject(project, projects, databases);
       });
       return context.body(null, 204);
     },

@@ -1,6 +1,8 @@
 import { createRoute } from "@hono/zod-openapi";
 import { html } from "hono/html";
 import { z } from "zod";
+import { type EnvironmentKind, environmentQuerySchema } from "../../../api/backend.ts";
+import type { SupabaseConnection } from "../../../api/database.ts";
 import {
   accessTokenSchema,
   authorizationSchema,
@@ -10,9 +12,12 @@ import {
   hostedProjectSchema,
   supabaseConnectionSchema,
 } from "../../../api/database.ts";
+import { connect, disconnect } from "../../../backend/environments/connect.ts";
 import { CALLBACK_PATH } from "../../../backend/hosted/accounts.ts";
 import { suggestedAuth } from "../../../backend/hosted/auth-offer.ts";
 import { connectionWarning } from "../../../backend/paste.ts";
+import { notPublished } from "../../../backend/schema/preview-schema.ts";
+import { nextConnection } from "../../../deploys/live-data.ts";
 import { hasCode, messageOf, RequestError } from "../../../platform/errors.ts";
 import { type Project, treeAt } from "../../../projects/projects.ts";
 import { checkMayReach } from "../account-access.ts";
@@ -28,7 +33,7 @@ type Services = Pick<
 
 const tags = ["Supabase"];
 const path = "/v1/projects/{id}/supabase";
-const request = { params: idParameter };
+const request = { params: idParameter, query: environmentQuerySchema };
 const responses = { 200: json(supabaseConnectionSchema, "The connection"), ...errors };
 
 function spentLinkPage(reason: string) {
@@ -45,7 +50,50 @@ function spentLinkPage(reason: string) {
 
 export function addSupabaseRoutes(api: Api, services: Services): void {
   const { projects, databases, addresses, redact } = services;
-  const connectionOf = (project: Project) => databases.connection(project, addresses.url(project.name));
+  const { environments, hosted } = databases;
+
+  /** Live's is the one that the next publish uses. */
+  const chosenFor = async ({ id }: Project, env: EnvironmentKind) =>
+    env === "live" ? nextConnection(id, databases) : (await environments.of(id, env)).connection;
+
+  async function homeOf(project: Project, env: EnvironmentKind): Promise<string> {
+    const { sites, targets } = services.deploys.parts;
+    return env === "live" ? targets.local.url(await sites.of(project)) : addresses.url(project.previewName);
+  }
+
+  async function connectionOf(project: Project, env: EnvironmentKind): Promise<SupabaseConnection> {
+    const connection = await chosenFor(project, env);
+    const own = {
+      url: new URL("_supabase", await homeOf(project, env)).href,
+      ...databases.databases.keysOf(await environments.of(project.id, env)),
+    };
+    const { url, anonKey } = connection.mode === "embedded" ? own : connection;
+    const projectRef = "projectRef" in connection ? connection.projectRef : null;
+    return {
+      mode: connection.mode,
+      url,
+      anonKey,
+      projectRef,
+      oauth: await databases.accounts.status(project.id),
+    };
+  }
+
+  /** Live gets what is published, with its secrets as they are in force. */
+  function sendFunctions(project: Project, env: EnvironmentKind): Promise<void> {
+    return environments.withLock(project.id, async () => {
+      const [published] = env === "live" ? await services.deploys.parts.records.promoted(project.id) : [];
+      if (!published) {
+        return env === "live" ? Promise.reject(notPublished()) : hosted.sendHead(project);
+      }
+      const live = await environments.of(project.id, env);
+      await hosted.sendFunctions(
+        project,
+        live,
+        await project.repository.tree(published.commit),
+        await databases.variables.inForce(live),
+      );
+    });
+  }
 
   api.openapi(
     createRoute({
@@ -57,7 +105,10 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
       responses,
     }),
     async (context) =>
-      context.json(await connectionOf(await projects.get(context.req.valid("param").id)), 200),
+      context.json(
+        await connectionOf(await projects.get(context.req.valid("param").id), context.req.valid("query").env),
+        200,
+      ),
   );
 
   api.openapi(
@@ -65,7 +116,8 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
       method: "put",
       path,
       tags,
-      summary: "Set the mode. Picking a hosted project replays the migrations that it lacks",
+      summary:
+        "Set the mode. The preview moves at once and gets the migrations that it lacks; live moves with the next publish",
       middleware: [limitBody(MIB)],
       request: { ...request, body: jsonBody(connectRequestSchema) },
       responses,
@@ -76,8 +128,8 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
       if (wanted.mode === "paste") {
         await checkMayReach(context, wanted.url, services);
       }
-      await databases.connect(project, wanted);
-      const connection = await connectionOf(project);
+      await connect(project, context.req.valid("query").env, wanted, databases);
+      const connection = await connectionOf(project, context.req.valid("query").env);
       const warning = wanted.mode === "paste" ? await connectionWarning(connection) : undefined;
       return context.json({ ...connection, warning }, 200);
     },
@@ -94,8 +146,8 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
     }),
     async (context) => {
       const project = await idleProject(services, context.req.valid("param").id);
-      await databases.disconnect(project);
-      return context.json(await connectionOf(project), 200);
+      await disconnect(project, context.req.valid("query").env, databases);
+      return context.json(await connectionOf(project, context.req.valid("query").env), 200);
     },
   );
 
@@ -129,7 +181,7 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
     async (context) => {
       const project = await projects.get(context.req.valid("param").id);
       await databases.accounts.usePersonalToken(project.id, context.req.valid("json").token);
-      return context.json(await connectionOf(project), 200);
+      return context.json(await connectionOf(project, context.req.valid("query").env), 200);
     },
   );
 
@@ -138,12 +190,13 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
       method: "post",
       path: `${path}/functions`,
       tags,
-      summary: "Deploy head's functions and the secrets to the hosted project",
+      summary:
+        "Send the hosted project its functions and secrets: head's to the preview, and the published ones to live",
       request,
       responses: { 204: { description: "They are up to date" }, ...errors },
     }),
     async (context) => {
-      await databases.deploy(await projects.get(context.req.valid("param").id));
+      await sendFunctions(await projects.get(context.req.valid("param").id), context.req.valid("query").env);
       return context.body(null, 204);
     },
   );
@@ -159,9 +212,11 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
     }),
     async (context) => {
       const project = await projects.get(context.req.valid("param").id);
-      const current = await (await databases.remoteOf(project)).auth();
-      const published = (await services.deploys.list(project)).filter(({ live }) => live);
-      const urls = [...published.map(({ stableUrl }) => stableUrl), addresses.url(project.name)];
+      const { env } = context.req.valid("query");
+      const current = await hosted.remoteOf(project.id, await chosenFor(project, env)).auth();
+      const urls = [
+        env === "live" ? (await services.deploys.site(project)).url : addresses.url(project.previewName),
+      ];
       const head = await treeAt(project, await project.repository.head());
       return context.json({ current, suggested: suggestedAuth(current, head, urls) }, 200);
     },
@@ -178,7 +233,8 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
       responses: { 200: json(hostedAuthSchema, "The settings"), ...errors },
     }),
     async (context) => {
-      const remote = await databases.remoteOf(await projects.get(context.req.valid("param").id));
+      const project = await projects.get(context.req.valid("param").id);
+      const remote = hosted.remoteOf(project.id, await chosenFor(project, context.req.valid("query").env));
       return context.json(await remote.auth(context.req.valid("json")), 200);
     },
   );

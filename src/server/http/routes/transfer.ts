@@ -110,7 +110,7 @@ export function addTransferRoutes(api: Api, services: Services): void {
     }),
     async (context) => {
       const project = await projects.get(context.req.valid("param").id);
-      const zip = await exportZip(project, appFor, addresses.url(project.name));
+      const zip = await exportZip(project, appFor, addresses.url(project.previewName));
       return inertResponse(zip, "application/zip", {
         "content-disposition": `attachment; filename="${project.name}.zip"`,
       });
