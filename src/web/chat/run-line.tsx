@@ -11,9 +11,10 @@ import {
   Unplug,
 } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { type Commit, hasEnded, type Run } from "../../api/client.ts";
+import { type Commit, hasEnded, type Run, type UndoOffer } from "../../api/client.ts";
 import { inDollars } from "../../api/dollars.ts";
 import { api, useAction } from "../api.ts";
+import { UndoDialog } from "./undo-dialog.tsx";
 import { ModelButton } from "../model/model-dialog.tsx";
 import { useCommits } from "../project/head-queries.ts";
 import { useProject } from "../project/project-context.ts";
@@ -77,7 +78,15 @@ export function RunLine({
   const commits = useCommits(project).data ?? [];
   const stop = useAction(() => api.cancel(run.id));
   const resume = useAction(() => continueRun(run, choices));
-  const undo = useAction(() => api.editor(project.id).undo(run.commit ?? ""));
+  const editor = api.editor(project.id);
+  const [offer, setOffer] = useState<UndoOffer>();
+  const undo = useAction((withMigrations: boolean) =>
+    editor.undo(run.commit ?? "", { withMigrations }).finally(() => setOffer(undefined)),
+  );
+  const askToUndo = useAction(async () => {
+    const found = await editor.undoOffer(run.commit ?? "");
+    await (found.migrations.length > 0 ? setOffer(found) : undo.mutateAsync(false));
+  });
 
   const wasUndone = run.commit !== null && (isUndone(run.commit, commits) || undo.data?.commit === null);
   const mayUndo = !wasUndone && !activeRun && commits.some(({ sha, parent }) => sha === run.commit && parent);
@@ -121,7 +130,7 @@ export function RunLine({
           </ActionButton>
         )}
         {mayUndo && (
-          <ActionButton action={undo} className="button quiet" icon={Undo2}>
+          <ActionButton action={askToUndo} className="button quiet" icon={Undo2}>
             Undo
           </ActionButton>
         )}
@@ -132,10 +141,8 @@ export function RunLine({
           {isModelsDoing(run) && <ModelButton className="link">Open the model settings</ModelButton>}
         </p>
       )}
-      {wasUndone && run.migrations.length > 0 && (
-        <p className="small muted">Its changes to the database stay.</p>
-      )}
-      <Problem error={stop.error ?? resume.error ?? undo.error} />
+      {offer && <UndoDialog offer={offer} undo={undo} onClose={() => setOffer(undefined)} />}
+      <Problem error={stop.error ?? resume.error ?? askToUndo.error ?? undo.error} />
       {isOpen && <RunDetails run={run} />}
     </section>
   );

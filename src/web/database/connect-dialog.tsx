@@ -1,12 +1,12 @@
 import { useQuery } from "@tanstack/react-query";
-import type { ConnectRequest, SupabaseConnection } from "../../api/client.ts";
+import type { ConnectRequest, EnvironmentKind, SupabaseConnection } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
 import { useDeploys } from "../publish/use-deploys.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { Field, onSubmitFields } from "../ui/form.tsx";
 import { Loaded, Notice, Problem, Spinner } from "../ui/states.tsx";
 
-type Props = { projectId: string; connection: SupabaseConnection; onClose(): void; onPicked(): void };
+type Props = { projectId: string; env: EnvironmentKind; connection: SupabaseConnection; onClose(): void; onPicked(): void };
 
 function HostedProjects({ projectId, onPick }: { projectId: string; onPick(projectRef: string): void }) {
   const hosted = useQuery({
@@ -31,9 +31,9 @@ function HostedProjects({ projectId, onPick }: { projectId: string; onPick(proje
   );
 }
 
-export function ConnectDialog({ projectId, connection: { mode, oauth }, onClose, onPicked }: Props) {
+export function ConnectDialog({ projectId, env, connection: { mode, oauth }, onClose, onPicked }: Props) {
   const connect = useAction(async (request: ConnectRequest) => {
-    const { warning } = await api.connectSupabase(projectId, request);
+    const { warning } = await api.connectSupabase(projectId, request, env);
     if (warning) {
       return warning;
     }
@@ -44,12 +44,12 @@ export function ConnectDialog({ projectId, connection: { mode, oauth }, onClose,
   });
   const isPublished = useDeploys(projectId).data?.some(({ live }) => live);
   const saveToken = useAction((token: string) => api.backend(projectId).useAccessToken(token));
-  const disconnect = useAction(() => api.disconnectSupabase(projectId).then(onClose));
+  const disconnect = useAction(() => api.disconnectSupabase(projectId, env).then(onClose));
   const authorize = useAction(async () =>
     location.assign((await api.authorizeSupabase(projectId)).authorizeUrl),
   );
   return (
-    <Dialog title="Connect Supabase" onClose={onClose}>
+    <Dialog title={`Connect Supabase for ${env === "live" ? "live" : "the preview"}`} onClose={onClose}>
       <Problem error={connect.error ?? saveToken.error ?? authorize.error ?? disconnect.error} />
       {connect.data && <Notice tone="warn">Saved, but {connect.data}</Notice>}
       {connect.isPending && (
@@ -58,9 +58,13 @@ export function ConnectDialog({ projectId, connection: { mode, oauth }, onClose,
           {connect.variables.mode === "oauth" ? "Copying the tables to Supabase…" : "Trying the address…"}
         </p>
       )}
-      {isPublished && (
-        <Notice tone="accent">The published site keeps its present database until you update it.</Notice>
-      )}
+      <Notice tone="accent">
+        {env === "live"
+          ? "Live moves there with the next publish."
+          : isPublished
+            ? "This is for the preview alone. Live keeps its own database."
+            : "At the first publish this project becomes live, and the preview goes back to this server."}
+      </Notice>
       <fieldset className="stack" disabled={connect.isPending}>
         <h3>With your account</h3>
         <p className="muted small">

@@ -8,11 +8,11 @@ import { DataTable } from "./data-table.tsx";
 import { Pager, Search, usePaging } from "./paging.tsx";
 import { localTime, sizeInWords, type ViewProps } from "./view.ts";
 
-export function FilesView({ projectId, database }: ViewProps) {
-  const backend = api.backend(projectId);
+export function FilesView({ projectId, env, database }: ViewProps) {
+  const backend = api.backend(projectId, env);
   const paging = usePaging();
   const page = useQuery({
-    queryKey: ["stored-files", projectId, paging.page],
+    queryKey: ["stored-files", projectId, env, paging.page],
     queryFn: () => backend.files(paging.page),
     placeholderData: keepPreviousData,
   });

@@ -10,10 +10,10 @@ function paragraphsOf(html: string): string {
   return [...body.querySelectorAll("p:not(:has(a))")].map(({ textContent }) => textContent).join(" ");
 }
 
-export function InboxView({ projectId }: ViewProps) {
+export function InboxView({ projectId, env }: ViewProps) {
   const mail = useQuery({
-    queryKey: ["mail", projectId],
-    queryFn: () => api.backend(projectId).mail(),
+    queryKey: ["mail", projectId, env],
+    queryFn: () => api.backend(projectId, env).mail(),
     refetchInterval: REFRESH_MS,
   });
   return (
@@ -22,7 +22,8 @@ export function InboxView({ projectId }: ViewProps) {
         messages.length === 0 ? (
           <Empty icon={Inbox} title="No mail yet">
             <p className="muted">
-              Password resets, sign-in links and confirmations land here, unless they are sent for real.
+              Password resets, sign-in links and confirmations land here
+              {env === "live" ? ", unless they can be sent." : ". The preview never sends them."}
             </p>
           </Empty>
         ) : (

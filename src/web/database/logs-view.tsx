@@ -7,11 +7,11 @@ import { localTime, REFRESH_MS, type ViewProps } from "./view.ts";
 
 const TONES = { info: "", warn: "warn", error: "bad" } as const;
 
-export function LogsView({ projectId }: ViewProps) {
+export function LogsView({ projectId, env }: ViewProps) {
   const [search, setSearch] = useState("");
   const logs = useQuery({
-    queryKey: ["logs", projectId],
-    queryFn: () => api.backend(projectId).logs(),
+    queryKey: ["logs", projectId, env],
+    queryFn: () => api.backend(projectId, env).logs(),
     refetchInterval: REFRESH_MS,
   });
   return (

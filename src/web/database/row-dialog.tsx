@@ -1,11 +1,11 @@
 import { useState } from "react";
-import type { RowPage } from "../../api/client.ts";
+import type { EnvironmentKind, RowPage } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { Problem } from "../ui/states.tsx";
 import { type Row, textOf } from "./data-table.tsx";
 
-type Props = { projectId: string; table: string; columns: RowPage["columns"]; row?: Row; onClose(): void };
+type Props = { projectId: string; env: EnvironmentKind; table: string; columns: RowPage["columns"]; row?: Row; onClose(): void };
 
 const isJson = (type: string) => /^jsonb?$|\[\]$/.test(type);
 
@@ -19,8 +19,8 @@ function parsed(text: string, { name, type }: RowPage["columns"][number]): unkno
 }
 
 /** Adds a row, or with `row` changes or deletes it. Only the fields that were touched are sent. */
-export function RowDialog({ projectId, table, columns, row, onClose }: Props) {
-  const backend = api.backend(projectId);
+export function RowDialog({ projectId, env, table, columns, row, onClose }: Props) {
+  const backend = api.backend(projectId, env);
   const [typed, setTyped] = useState(new Map<string, string>());
   const key = Object.fromEntries(columns.filter(({ isKey }) => isKey).map(({ name }) => [name, row?.[name]]));
   const save = useAction(async () => {

@@ -9,13 +9,13 @@ import { Pager, Search, usePaging } from "./paging.tsx";
 import { RowDialog } from "./row-dialog.tsx";
 import type { ViewProps } from "./view.ts";
 
-function TableRows({ projectId, table }: { projectId: string; table: string }) {
-  const backend = api.backend(projectId);
+function TableRows({ projectId, env, table }: Omit<ViewProps, "database"> & { table: string }) {
+  const backend = api.backend(projectId, env);
   const paging = usePaging();
   const [sort, setSort] = useState<string>();
   const [editing, setEditing] = useState<{ row?: Row }>();
   const page = useQuery({
-    queryKey: ["rows", projectId, table, paging.page, sort],
+    queryKey: ["rows", projectId, env, table, paging.page, sort],
     queryFn: () => backend.rows(table, { ...paging.page, sort }),
     placeholderData: keepPreviousData,
   });
@@ -54,7 +54,7 @@ function TableRows({ projectId, table }: { projectId: string; table: string }) {
             <Pager paging={paging} next={next} />
             {editing && (
               <RowDialog
-                projectId={projectId}
+                projectId={projectId} env={env}
                 table={table}
                 columns={columns}
                 row={editing.row}
@@ -68,7 +68,7 @@ function TableRows({ projectId, table }: { projectId: string; table: string }) {
   );
 }
 
-export function RowsView({ projectId, database: { tables } }: ViewProps) {
+export function RowsView({ projectId, env, database: { tables } }: ViewProps) {
   const [chosen, setChosen] = useState<string>();
   const table = (tables.find(({ name }) => name === chosen) ?? tables[0])?.name;
   if (!table) {
@@ -88,7 +88,7 @@ export function RowsView({ projectId, database: { tables } }: ViewProps) {
           </option>
         ))}
       </select>
-      <TableRows key={table} projectId={projectId} table={table} />
+      <TableRows key={table} projectId={projectId} env={env} table={table} />
     </div>
   );
 }

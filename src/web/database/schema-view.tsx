@@ -5,13 +5,14 @@ import { Findings, PendingSql } from "./pending-sql.tsx";
 import { Snapshots } from "./snapshots.tsx";
 import type { ViewProps } from "./view.ts";
 
-export function SchemaView({ projectId, database }: ViewProps) {
+export function SchemaView({ projectId, env, database }: ViewProps) {
   const { mode, tables, grid, openings, findings, pending, migrations } = database;
   return (
     <>
       {pending.map((item) => (
         <PendingSql key={item.name} projectId={projectId} mode={mode} pending={item} />
       ))}
+      <Findings findings={findings.filter(({ severity }) => severity === "error")} />
       {tables.length === 0 ? (
         <Empty icon={Database} title="No tables yet">
           <p className="muted">Ask for something that saves data, and its tables appear here.</p>
@@ -19,7 +20,7 @@ export function SchemaView({ projectId, database }: ViewProps) {
       ) : (
         <>
           <AccessGrid grid={grid} openings={openings} />
-          <Findings findings={findings} />
+          <Findings findings={findings.filter(({ severity }) => severity !== "error")} />
           <Tables tables={tables} />
         </>
       )}
@@ -30,13 +31,13 @@ export function SchemaView({ projectId, database }: ViewProps) {
             <p key={path} className="row">
               <code className="grow one-line">{path}</code>
               <span className={`badge ${status === "applied" ? "good" : "warn"}`}>
-                {status === "applied" ? "Applied" : "For you to run"}
+                {status === "applied" ? "Applied" : env === "live" ? "With the next publish" : "For you to run"}
               </span>
             </p>
           ))}
         </section>
       )}
-      {mode === "embedded" && <Snapshots projectId={projectId} database={database} />}
+      {mode === "embedded" && <Snapshots projectId={projectId} env={env} database={database} />}
     </>
   );
 }

@@ -7,7 +7,9 @@ import { ActionButton } from "../ui/action-button.tsx";
 import { Field, onSubmitFields } from "../ui/form.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
 import { Loaded, Problem } from "../ui/states.tsx";
-import type { ViewProps } from "./view.ts";
+import { RefreshPreview } from "./refresh-preview.tsx";
+import { SignInSettings } from "./sign-in-settings.tsx";
+import type { SettingsProps } from "./view.ts";
 
 type Props = { projectId: string };
 
@@ -47,30 +49,9 @@ function Outbound({ projectId }: Props) {
   );
 }
 
-function EmbeddedSignIn({ projectId }: Props) {
-  const backend = api.backend(projectId);
-  const auth = useQuery({ queryKey: ["auth", projectId], queryFn: () => backend.auth() });
-  const save = useAction((confirmEmail: boolean) => backend.auth({ confirmEmail }));
-  return (
-    <section className="stack">
-      <h2>Sign-in</h2>
-      <label className="row">
-        <input
-          type="checkbox"
-          checked={auth.data?.confirmEmail ?? false}
-          disabled={!auth.data}
-          onChange={(event) => save.mutate(event.target.checked)}
-        />
-        New users must confirm their email address
-      </label>
-      <Problem error={auth.error ?? save.error} />
-    </section>
-  );
-}
-
-function HostedProject({ projectId }: Props) {
-  const backend = api.backend(projectId);
-  const offer = useQuery({ queryKey: ["hosted-auth", projectId], queryFn: () => backend.hostedAuth() });
+function HostedProject({ projectId, env }: SettingsProps) {
+  const backend = api.backend(projectId, env);
+  const offer = useQuery({ queryKey: ["hosted-auth", projectId, env], queryFn: () => backend.hostedAuth() });
   const accept = useAction((settings: HostedAuth) => backend.setHostedAuth(settings));
   const deploy = useAction(() => backend.deployFunctions());
   return (
@@ -79,7 +60,7 @@ function HostedProject({ projectId }: Props) {
       <Loaded query={offer}>
         {({ current, suggested }) =>
           JSON.stringify(current) === JSON.stringify(suggested) ? (
-            <p className="notice good">Sign-in is set up for this app's addresses.</p>
+            <p className="notice good">Mailed links lead to this app's address.</p>
           ) : (
             <div className="card stack">
               <p>For mailed links and guests to work, Supabase needs these settings.</p>
@@ -103,7 +84,7 @@ function HostedProject({ projectId }: Props) {
           Deploy functions and secrets
         </ActionButton>
         <span className="muted small" role="status">
-          {deploy.isSuccess ? "They are up to date." : "This also happens after each run."}
+          {deploy.isSuccess ? "They are up to date." : `This also happens with each ${env === "live" ? "publish" : "run"}.`}
         </span>
       </div>
       <Problem error={accept.error ?? deploy.error} />
@@ -111,13 +92,15 @@ function HostedProject({ projectId }: Props) {
   );
 }
 
-export function SettingsView({ projectId, database: { mode } }: ViewProps) {
+export function SettingsView(props: SettingsProps) {
+  const { projectId, env, mode } = props;
   return (
     <>
-      {mode === "oauth" && <HostedProject projectId={projectId} />}
-      <Variables projectId={projectId} />
+      {mode === "oauth" && <HostedProject {...props} />}
+      <Variables projectId={projectId} env={env} />
       <Outbound projectId={projectId} />
-      {mode === "embedded" && <EmbeddedSignIn projectId={projectId} />}
+      {mode !== "paste" && <SignInSettings {...props} />}
+      {mode === "embedded" && env === "preview" && <RefreshPreview projectId={projectId} />}
     </>
   );
 }

@@ -5,9 +5,9 @@ import { Problem } from "../ui/states.tsx";
 import { DataTable } from "./data-table.tsx";
 import type { ViewProps } from "./view.ts";
 
-export function SqlView({ projectId }: ViewProps) {
+export function SqlView({ projectId, env }: ViewProps) {
   const [sql, setSql] = useState("");
-  const run = useAction(() => api.backend(projectId).query(sql));
+  const run = useAction(() => api.backend(projectId, env).query(sql));
   const { rows = [], affected, truncated } = run.data ?? {};
   return (
     <div className="stack">
@@ -25,7 +25,7 @@ export function SqlView({ projectId }: ViewProps) {
       <div className="row">
         <ActionButton action={run}>Run</ActionButton>
         <span className="muted small">
-          It runs on the real data, past the access rules. To change tables, ask in the chat.
+          It runs on {env === "live" ? "your customers'" : "the preview's"} data, past the access rules. To change tables, ask in the chat.
         </span>
       </div>
       <Problem error={run.error} />

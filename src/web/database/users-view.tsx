@@ -6,11 +6,11 @@ import { DataTable } from "./data-table.tsx";
 import { Pager, Search, usePaging } from "./paging.tsx";
 import { localTime, type ViewProps } from "./view.ts";
 
-export function UsersView({ projectId }: ViewProps) {
-  const backend = api.backend(projectId);
+export function UsersView({ projectId, env }: ViewProps) {
+  const backend = api.backend(projectId, env);
   const paging = usePaging();
   const page = useQuery({
-    queryKey: ["users", projectId, paging.page],
+    queryKey: ["users", projectId, env, paging.page],
     queryFn: () => backend.users(paging.page),
     placeholderData: keepPreviousData,
   });

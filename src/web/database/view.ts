@@ -1,6 +1,7 @@
-import type { DatabaseInfo } from "../../api/client.ts";
+import type { DatabaseInfo, EnvironmentKind } from "../../api/client.ts";
 
-export type ViewProps = { projectId: string; database: DatabaseInfo };
+export type ViewProps = { projectId: string; env: EnvironmentKind; database: DatabaseInfo };
+export type SettingsProps = Omit<ViewProps, "database"> & Pick<DatabaseInfo, "mode">;
 
 /** For what visitors change while the owner looks. */
 export const REFRESH_MS = 4000;
@@ -10,5 +11,8 @@ export function localTime(time: string | null | undefined): string {
 }
 
 export function sizeInWords(bytes: number): string {
+  if (bytes >= 2 ** 30) {
+    return `${(bytes / 2 ** 30).toFixed(1)} GB`;
+  }
   return bytes >= 2 ** 20 ? `${(bytes / 2 ** 20).toFixed(1)} MB` : `${Math.ceil(bytes / 1024)} kB`;
 }

@@ -1,6 +1,7 @@
-import { useQueryClient } from "@tanstack/react-query";
+import { useQuery, useQueryClient } from "@tanstack/react-query";
 import { Globe, Rocket } from "lucide-react";
 import { useState } from "react";
+import { Link } from "react-router";
 import type { Deploy } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
 import { useCommits } from "../project/head-queries.ts";
@@ -20,18 +21,23 @@ const TARGETS = {
   cloudflare: { place: "Cloudflare", button: "Publish to Cloudflare" },
 };
 
-function Site({ target, deploys }: { target: Deploy["target"]; deploys: Deploy[] }) {
+type SiteProps = { target: Deploy["target"]; deploys: Deploy[]; onClose(): void };
+
+function Site({ target, deploys, onClose }: SiteProps) {
   const { project } = useProject();
   const queries = useQueryClient();
   const commits = useCommits(project).data;
+  const live = deploys.find((deploy) => deploy.live);
+  const site = useQuery({ queryKey: ["site", project.id, live?.id], queryFn: () => api.site(project.id) }).data;
+  const [copyData, setCopyData] = useState(true);
+  const takeOffline = useAction(() => api.takeOffline(project.id));
   const publish = useAction(async () => {
-    await api.deploy(project.id, { target, holdIfBroken: true });
+    await api.deploy(project.id, { target, copyData });
     await queries.invalidateQueries({ queryKey: ["deploys"] });
   });
   const isBuilding = publish.isPending || deploys.some(({ status }) => status === "building");
   const action = { ...publish, isPending: isBuilding };
 
-  const live = deploys.find((deploy) => deploy.live);
   const isCurrent = live?.commit === project.head && !live.usesEarlierDatabase;
   const behindBy = commits?.findIndex(({ sha }) => sha === live?.commit) ?? 0;
   const behind = behindBy > 0 ? `${counted(behindBy, "change")} behind` : "Behind";
@@ -48,13 +54,15 @@ function Site({ target, deploys }: { target: Deploy["target"]; deploys: Deploy[]
               <CopyButton text={live.stableUrl} label="Copy the address" />
             </>
           ) : (
-            <p className="muted">Not published yet. Its address appears here.</p>
+            <p className="muted">
+              {site?.status === "offline" ? "The site is offline. Its data is kept." : "Not published yet. Its address appears here."}
+            </p>
           )}
         </div>
         <div className="row">
           <span className="grow" role="status">
             {isBuilding ? (
-              <span className="muted small">Building it, and opening its pages…</span>
+              <span className="muted small">Building it, and trying it on a copy of live…</span>
             ) : (
               live && (
                 <span className={`badge ${isCurrent ? "good" : "warn"}`}>
@@ -82,19 +90,43 @@ function Site({ target, deploys }: { target: Deploy["target"]; deploys: Deploy[]
             </ActionButton>
           )}
         </div>
+        {site?.status === "unpublished" && (
+          <label className="row small">
+            <input type="checkbox" checked={copyData} onChange={(event) => setCopyData(event.target.checked)} />
+            Start with the preview's rows, users and files. Test users are left out.
+          </label>
+        )}
+        {site?.warnings.map(({ kind, message }) => (
+          <Notice key={kind} tone="warn">
+            {message}
+            <Link to={`/projects/${project.id}/database?env=live&view=Settings`} onClick={onClose}>
+              Add a mail server
+            </Link>
+          </Notice>
+        ))}
         {live?.usesEarlierDatabase && <Notice tone="warn">{EARLIER_DATABASE}</Notice>}
-        <Problem error={publish.error} />
+        <Problem error={publish.error ?? takeOffline.error} />
       </section>
       {!isCurrent && <BeforePublishing />}
       {deploys.length > 0 && (
         <section className="stack tight">
           <h3>Published versions</h3>
           <ul className="plain" aria-label="Deploys">
-            {deploys.map((deploy) => (
-              <DeployRow key={deploy.id} projectId={project.id} deploy={deploy} />
+            {deploys.map((deploy, index) => (
+              <DeployRow key={deploy.id} deploy={deploy} isLatest={index === 0} />
             ))}
           </ul>
         </section>
+      )}
+      {live && (
+        <button
+          type="button"
+          className="button quiet start"
+          disabled={takeOffline.isPending}
+          onClick={() => confirm("Take the site offline? Its data is kept.") && takeOffline.mutate(undefined)}
+        >
+          Take the site offline
+        </button>
       )}
     </>
   );
@@ -118,7 +150,7 @@ export function PublishDialog({ onClose }: { onClose(): void }) {
       )}
       <Loaded query={deploys}>
         {(list) => (
-          <Site key={target} target={target} deploys={list.filter((deploy) => deploy.target === target)} />
+          <Site key={target} target={target} deploys={list.filter((deploy) => deploy.target === target)} onClose={onClose} />
         )}
       </Loaded>
     </Dialog>
