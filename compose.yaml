@@ -1,8 +1,9 @@
-# One API node, two workers, Postgres and an S3 server. See docs/operations.md.
+# One API node, two workers, Postgres for the service and for apps, and an S3 server. See docs/operations.md.
 x-node: &node
   build: .
   environment:
     STAGEWRIGHT_DATABASE_URL: postgres://stagewright:${POSTGRES_PASSWORD:?Set it, in letters and digits}@postgres/stagewright
+    STAGEWRIGHT_APPS_DATABASE_URL: postgres://postgres:${APPS_POSTGRES_PASSWORD:?Set it, in letters and digits}@apps/postgres
     STAGEWRIGHT_S3_ENDPOINT: http://s3:8333
     STAGEWRIGHT_S3_BUCKET: stagewright
     STAGEWRIGHT_S3_ACCESS_KEY_ID: stagewright
@@ -31,7 +32,7 @@ x-node: &node
     STAGEWRIGHT_SUPABASE_API_URL: ${STAGEWRIGHT_SUPABASE_API_URL:-}
     STAGEWRIGHT_SMTP_URL: ${STAGEWRIGHT_SMTP_URL:-}
     STAGEWRIGHT_MAIL_FROM: ${STAGEWRIGHT_MAIL_FROM:-}
-    STAGEWRIGHT_MAX_DATABASES: ${STAGEWRIGHT_MAX_DATABASES:-}
+    STAGEWRIGHT_TRUSTED_PROXIES: ${STAGEWRIGHT_TRUSTED_PROXIES:-}
     PEXELS_API_KEY: ${PEXELS_API_KEY:-}
     STAGEWRIGHT_PEXELS_URL: ${STAGEWRIGHT_PEXELS_URL:-}
     GEMINI_API_KEY: ${GEMINI_API_KEY:-}
@@ -52,6 +53,8 @@ x-node: &node
   restart: unless-stopped
   depends_on:
     postgres:
+      condition: service_healthy
+    apps:
       condition: service_healthy
     bucket:
       condition: service_completed_successfully
@@ -83,6 +86,20 @@ services:
       retries: 30
     restart: unless-stopped
 
+  # It runs SQL that agents wrote, so it is a server apart. This is Postgres's own image, with pgvector added.
+  apps:
+    image: pgvector/pgvector:pg17
+    command: postgres -c max_connections=500
+    environment:
+      POSTGRES_PASSWORD: ${APPS_POSTGRES_PASSWORD}
+    volumes:
+      - apps:/var/lib/postgresql/data
+    healthcheck:
+      test: pg_isready --host 127.0.0.1 --username postgres
+      interval: 2s
+      retries: 30
+    restart: unless-stopped
+
   s3:
     image: chrislusf/seaweedfs:4.18
     command: mini -dir=/data -ip=s3 -admin.ui=false -webdav=false
@@ -108,4 +125,5 @@ services:
 
 volumes:
   postgres:
+  apps:
   s3:

@@ -16,6 +16,7 @@ type Check = {
   name: string;
   /** Without it, something is skipped or refused but the service works. */
   optional?: boolean;
+  appliesTo?(settings: Settings): boolean;
   /** Says what was found, or throws the fix. */
   run(settings: Settings): Promise<string>;
 };
@@ -34,7 +35,7 @@ async function versionOf(program: string, fix: string): Promise<string> {
 }
 
 const GET_A_BROWSER =
-  "No browser was found, so the render check is skipped. Install Chromium (`sudo apt-get install chromium` on Debian) or Google Chrome, or set STAGEWRIGHT_BROWSER to its path.";
+  "No browser was found, so the render check is skipped. `stagewright serve` fetches one when it starts. Or install Chromium (`sudo apt-get install chromium` on Debian) or Google Chrome, or set STAGEWRIGHT_BROWSER to its path.";
 
 const CHECKS: Check[] = [
   { name: "Node", run: async () => process.version },
@@ -43,7 +44,8 @@ const CHECKS: Check[] = [
   {
     name: "Browser",
     optional: true,
-    run: async ({ browserPath }) => versionOf(findBrowser(browserPath) ?? fail(GET_A_BROWSER), GET_A_BROWSER),
+    run: async ({ browserPath, cacheDir }) =>
+      versionOf(findBrowser(browserPath, cacheDir) ?? fail(GET_A_BROWSER), GET_A_BROWSER),
   },
   {
     name: "Sandbox",
@@ -94,6 +96,24 @@ const CHECKS: Check[] = [
     },
   },
   {
+    name: "Apps' data",
+    async run({ appsDatabaseUrl: url }) {
+      const server =
+        url && (await (await import("../backend/postgres/check-server.ts")).checkAppsServer(url));
+      return server ? `Postgres ${server.version}, with ${server.connections} connections` : "embedded";
+    },
+  },
+  {
+    name: "Apps' server",
+    optional: true,
+    appliesTo: ({ appsDatabaseUrl }) => appsDatabaseUrl !== undefined,
+    async run({ appsDatabaseUrl = "", cluster }) {
+      const { remarksOnAppsServer } = await import("../backend/postgres/check-server.ts");
+      const remarks = await remarksOnAppsServer(appsDatabaseUrl, cluster?.databaseUrl);
+      return remarks.length > 0 ? fail(remarks.join(" ")) : "apart, closed, and with every extension";
+    },
+  },
+  {
     name: "Policies",
     async run({ policyDir }) {
       await loadPolicy(packagePath("policies"), policyDir);
@@ -135,7 +155,8 @@ export async function doctorCommand(args: string[]): Promise<number> {
     throw new UsageError(`To test that model, write --model ${model}.`);
   }
   const settings = readSettings(process.env);
-  const checks = await Promise.all(CHECKS.map((check) => resultOf(check, settings)));
+  const due = CHECKS.filter(({ appliesTo }) => appliesTo?.(settings) ?? true);
+  const checks = await Promise.all(due.map((check) => resultOf(check, settings)));
   // It comes last, since it may start a service that the other checks would find.
   if (values.model) {
     checks.push(await resultOf(modelCall(model), settings));

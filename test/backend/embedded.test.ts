@@ -1,9 +1,6 @@
-// @tags again-on-shared-store
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { smallApp } from "../support/mcp-agent.ts";
-import { startTestService } from "../support/service.ts";
+import { databasesOf, startTestService } from "../support/service.ts";
 import { fetchByHost, NOTES, signedUp, visitorOf } from "../support/supabase-client.ts";
 
 const SCHEMA = `${NOTES}
@@ -140,6 +137,8 @@ test("sign-up fires triggers, and a password, a refresh and a sign-out work", as
 
 test("an anonymous user owns rows, and keeps them on taking an email and a password", async () => {
   const guest = visitorOf(connection);
+  expect((await guest.auth.signInAnonymously()).error.code).toBe("anonymous_provider_disabled");
+  await service.api.backend(projectId).auth({ guests: true });
   const { data, error } = await guest.auth.signInAnonymously({ options: { data: { nickname: "Guest" } } });
   expect(error).toBeNull();
   expect(data.user.is_anonymous).toBe(true);
@@ -174,7 +173,7 @@ test("no admin route, other schema or unsigned role is reachable", async () => {
   const part = (value) => Buffer.from(JSON.stringify(value)).toString("base64url");
   const unsigned = `Bearer ${part({ alg: "HS256" })}.${part({ role: "service_role" })}.c2ln`;
   expect((await get("/_system/config")).status).toBe(404);
-  expect((await get("/auth/v1/admin/users")).status).toBe(400);
+  expect((await get("/auth/v1/admin/users")).status).toBe(403);
   expect((await get("/rest/v1/users", { "accept-profile": "auth" })).status).toBe(406);
   expect((await get("/rest/v1/notes", { authorization: unsigned })).status).toBe(401);
   expect((await fetchByHost(`${connection.url}/rest/v1/notes`)).status).toBe(401);
@@ -204,14 +203,14 @@ test("a migration that the stored rows refuse is undone, and quotes none of them
   expect((await ann.from("posts").select()).data).toEqual([{ id: 1, title: "Hello" }]);
 });
 
-test("an endless query is stopped, and rows and sessions outlive the process", async () => {
+test("an endless query is stopped, and rows and sessions outlive it", async () => {
+  await service.api.backend(projectId).limits({ userStatementSeconds: 1 });
   expect((await ann.rpc("spin")).error.code).toBe("57014");
   expect((await ann.rpc("count_notes", { prefix: "ann" })).data).toBe(20);
 });
 
 test("deleting the project deletes its database", async () => {
-  const dir = join(service.dataDir, "databases", projectId);
-  expect(existsSync(dir)).toBe(true);
+  expect(await databasesOf(service, projectId)).toHaveLength(1);
   await service.api.deleteProject(projectId);
-  expect(existsSync(dir)).toBe(false);
+  expect(await databasesOf(service, projectId)).toEqual([]);
 });

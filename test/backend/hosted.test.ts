@@ -1,12 +1,12 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { PUBLISHABLE_KEY, REF, startFakeSupabase } from "../support/fake-supabase.ts";
 import { smallApp } from "../support/mcp-agent.ts";
 import { spawnService } from "../support/service.ts";
 import { NOTES, visitorOf } from "../support/supabase-client.ts";
 
-const APPLY = /^POST .*\/migrations$/;
+const APPLY = /^POST (?!.*Only tried).*insert into supabase_migrations/s;
 const POSTS = `create table posts (id serial primary key, title text not null, draft text);
 alter table posts enable row level security;
 create policy anyone on posts for select using (true);`;
@@ -35,8 +35,16 @@ async function inRun(work) {
   try {
     await work(agent);
   } finally {
-    await service.api.cancel(agent.run.id);
+    await service.api.cancel(agent.run.id).catch(() => {});
   }
+}
+
+async function committed(...migrations) {
+  const agent = await service.edit(projectId);
+  for (const migration of migrations) {
+    await agent.mustPass("db_migrate", migration);
+  }
+  await agent.done();
 }
 
 test("a state works once, and a refusal of consent comes back as a message", async () => {
@@ -64,8 +72,8 @@ test("a replay that clashes with the hosted project applies nothing", async () =
   await fake.postgres.exec("drop table posts");
 });
 
-test("moving to a hosted project replays the migrations, also after a cut, and takes its versions", async () => {
-  fake.faults.push({ matches: APPLY, instead: (work) => work() });
+test("moving to a hosted project replays the migrations, also after a cut", async () => {
+  fake.faults.push({ matches: APPLY, instead: () => {} });
   await expect(pick()).rejects.toMatchObject({ status: 502 });
   expect((await service.api.supabase(projectId)).mode).toBe("embedded");
   expect(await pick()).toMatchObject({
@@ -105,72 +113,48 @@ test("the gate sees tables, policies and functions that git doesn't know", async
     });
     const sql = 'drop policy "any one" on "Diary"; create policy own on "Diary" using (user_id = auth.uid())';
     await agent.mustPass("db_migrate", { name: "mend", sql });
+    await agent.done();
   });
   await expectNoDrift();
   expect(await service.text(projectId, "src/lib/database.types.ts")).toMatch(/Diary: \{.*diary_sizes/s);
 });
 
-test("a lost reply never applies a migration twice", async () => {
+test("a run that is cancelled sends Supabase nothing, and SQL that its rows refuse is never committed", async () => {
+  await inRun((agent) => agent.mustPass("db_migrate", addPost("cancelled")));
+  await fake.postgres.exec("insert into posts (title) values ('twice'), ('twice')");
   await inRun(async (agent) => {
-    fake.faults.push({ matches: APPLY, instead: (work) => work() });
-    await agent.mustPass("db_migrate", addPost("lost"));
-    await agent.mustPass("db_migrate", addPost("lost"));
-
-    // This one is still on its way when the service asks about it, and lands just before the retry.
-    let land = async () => {};
-    fake.faults.push({
-      matches: APPLY,
-      instead: (work) => {
-        land = work;
-      },
-    });
-    expect((await agent.call("db_migrate", addPost("late"))).text).toContain("safe to repeat");
-    fake.faults.push({ matches: APPLY, instead: (work) => land().then(work) });
-    await agent.mustPass("db_migrate", addPost("late"));
+    await agent.mustPass("db_migrate", addPost("clash"));
+    await agent.mustPass("db_migrate", { name: "unique", sql: "create unique index on posts (title)" });
+    expect((await agent.call("builder_done", { summary: "Clash" })).text).toContain("23505");
   });
-  expect([await postsTitled("lost"), await postsTitled("late")]).toEqual([1, 1]);
+  expect([await postsTitled("cancelled"), await postsTitled("clash")]).toEqual([0, 0]);
   await expectNoDrift();
 });
 
-test("a migration in the same second as the one before lands once, also when the refusal is lost", async () => {
-  await inRun(async (agent) => {
-    fake.clashes = 1;
-    await agent.mustPass("db_migrate", addPost("quick"));
+test("a lost reply never applies a migration twice, nor does one that was still on its way", async () => {
+  fake.faults.push({ matches: APPLY, instead: (work) => work() });
+  await committed(addPost("lost"));
 
-    fake.clashes = 1;
-    fake.faults.push({ matches: APPLY, instead: (work) => work() });
-    expect((await agent.call("db_migrate", addPost("unheard"))).text).toMatch(/^No answer.*safe to repeat/);
-    await agent.mustPass("db_migrate", addPost("unheard"));
-  });
-  expect(fake.clashes).toBe(0);
-  expect([await postsTitled("quick"), await postsTitled("unheard")]).toEqual([1, 1]);
-  await expectNoDrift();
+  let land = async () => {};
+  const delay = (work) => {
+    land = work;
+  };
+  fake.faults.push(
+    { matches: APPLY, instead: delay },
+    { matches: APPLY, instead: (work) => land().then(work) },
+  );
+  await committed(addPost("late"));
+  await vi.waitFor(expectNoDrift, { timeout: 30_000 });
+  expect([await postsTitled("lost"), await postsTitled("late")]).toEqual([1, 1]);
 });
 
 test("SQL for review isn't applied, and can be marked as run by hand", async () => {
-  await inRun((agent) =>
-    agent.mustPass("db_migrate", { name: "drop_draft", sql: "alter table posts drop draft" }),
-  );
+  await committed({ name: "drop_draft", sql: "alter table posts drop draft" });
   await fake.postgres.exec("alter table posts drop draft");
   const { pending } = await service.api.database(projectId);
   await service.api.markPendingApplied(projectId, pending[0].name);
   await expectNoDrift();
   expect(await service.text(projectId, "src/lib/database.types.ts")).not.toContain("draft");
-});
-
-test("where the migrations endpoint is closed, SQL and its history row go through the query endpoint together", async () => {
-  fake.isPartner = false;
-  await inRun(async (agent) => {
-    await agent.mustPass("db_migrate", addPost("by_query"));
-    const clash = {
-      name: "clash",
-      sql: "insert into posts (title) values ('clash'); create unique index on posts ((true));",
-    };
-    expect((await agent.call("db_migrate", clash)).text).toContain("23505");
-  });
-  expect([await postsTitled("by_query"), await postsTitled("clash")]).toEqual([1, 0]);
-  await expectNoDrift();
-  fake.isPartner = true;
 });
 
 test("functions and secrets follow head, and the owner reads rows and accepts the sign-in settings", async () => {
@@ -195,7 +179,7 @@ test("functions and secrets follow head, and the owner reads rows and accepts th
   await backend.deleteVariable("SHOP_KEY");
   expect([fake.functions.size, [...fake.secrets.keys()]]).toEqual([0, ["THEIR_OWN"]]);
 
-  expect((await backend.rows("posts", { search: "by_query" })).count).toBe(1);
+  expect((await backend.rows("posts", { search: "lost" })).count).toBe(1);
   await backend.setHostedAuth((await backend.hostedAuth()).suggested);
   const { previewUrl } = await service.api.project(projectId);
   expect(fake.auth).toMatchObject({ site_url: previewUrl, uri_allow_list: `${previewUrl}**` });
@@ -222,23 +206,17 @@ test("calls that all meet an expired token share one refresh", async () => {
   expect(fake.refreshes).toBe(1);
 });
 
-test("a migration reaches git when the service is killed between applying and recording it", async () => {
+test("a committed migration reaches Supabase when the service is killed before sending it", async () => {
   const agent = await service.edit(projectId);
-  fake.faults.push({ matches: APPLY, instead: (work) => work().then(() => service.stop("SIGKILL")) });
-  agent.call("db_migrate", addPost("killed")).catch(() => {});
+  await agent.mustPass("db_migrate", addPost("killed"));
+  fake.faults.push({ matches: APPLY, instead: () => service.stop("SIGKILL") });
+  agent.done().catch(() => {});
   const { stdout, stderr } = await service.exited;
   await agent.client.close();
   expect(fake.issued.filter((token) => (stdout + stderr).includes(token))).toEqual([]);
 
   service = await spawnService(service.env);
-  const run = await service.api.run(agent.run.id);
-  expect(run).toMatchObject({
-    reason: "interrupted",
-    commit: null,
-    migrations: [{ name: "killed", status: "applied" }],
-  });
-  await expectNoDrift();
-  await inRun((again) => again.mustPass("db_migrate", addPost("killed")));
+  await vi.waitFor(expectNoDrift, { timeout: 30_000 });
   expect(await postsTitled("killed")).toBe(1);
 });
 

@@ -1,9 +1,7 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { unzipSync, zipSync } from "fflate";
 import { afterAll, describe, expect, test } from "vitest";
 import { agentFor, smallApp } from "../support/mcp-agent.ts";
-import { startTestService } from "../support/service.ts";
+import { databasesOf, startTestService } from "../support/service.ts";
 import { NOTES, signedUp } from "../support/supabase-client.ts";
 
 const TYPES = "src/lib/database.types.ts";
@@ -18,13 +16,15 @@ async function sqlPaths(projectId) {
   return (await service.api.files(projectId)).map(({ path }) => path).filter((path) => path.endsWith(".sql"));
 }
 
-/** A project whose only run made these migrations and was cancelled. */
+/** A project whose only run made these migrations. */
 async function migrated(...calls) {
   const agent = await service.scaffold();
   for (const call of calls) {
     await agent.mustPass("db_migrate", call);
   }
-  return service.api.cancel(agent.run.id);
+  await agent.write(smallApp());
+  await agent.done();
+  return service.api.run(agent.run.id);
 }
 
 test("a run's migrations land in its one commit, with rising versions, and a retry adds none", async () => {
@@ -47,24 +47,46 @@ test("a run's migrations land in its one commit, with rising versions, and a ret
   expect(grid).toMatchObject([{ object: "public.notes", owner: { read: true }, otherUser: { read: false } }]);
 });
 
-test("a run that ends without a commit keeps its migration on main, says so, and can be continued", async () => {
-  const agent = await service.scaffold();
-  await agent.mustPass("db_migrate", notes);
-  await agent.write(smallApp());
+test("a run that ends without a commit changes nothing, and its draft carries the SQL past later migrations", async () => {
+  const { projectId, commit } = await migrated(notes);
+  const ann = await signedUp(await service.api.supabase(projectId), "ann@example.com");
+  const agent = await service.edit(projectId);
+  const required = { name: "required", sql: "alter table notes add title text not null" };
+  await agent.mustPass("db_migrate", required);
   const run = await service.api.cancel(agent.run.id);
-  expect(run.message).toContain("create_notes (applied)");
-  expect(await service.api.commits(run.projectId)).toMatchObject([{ runId: null }]);
-  expect(await service.text(run.projectId, TYPES)).toContain("notes");
-  expect(await service.text(run.projectId, "src/App.tsx")).not.toContain("Greeting");
+  expect(run).toMatchObject({ commit: null, migrations: [{ name: "required", status: "draft" }] });
+  expect((await service.api.project(projectId)).head).toBe(commit);
+  const { data } = await ann.from("notes").insert({ body: "Saved" }).select().throwOnError();
+  await ann.from("notes").delete().eq("id", data[0].id);
 
-  const other = await service.edit(run.projectId);
+  const other = await service.edit(projectId);
   await other.mustPass("db_migrate", addColumn("later"));
-  await service.api.cancel(other.run.id);
+  await other.done();
   const continued = await agentFor(await service.api.continue(run.id, { agent: "external" }));
-  expect((await continued.mustPass("db_migrate", notes)).text).toContain("nothing was done again");
+  expect((await continued.mustPass("db_migrate", required)).text).toContain("nothing was done again");
   await continued.done();
-  expect(await sqlPaths(run.projectId)).toHaveLength(2);
-  expect(await service.text(run.projectId, TYPES)).toContain("later");
+  expect(await sqlPaths(projectId)).toEqual(
+    ["notes", "later", "required"].map((name) => expect.stringContaining(name)),
+  );
+  expect(await service.text(projectId, TYPES)).toMatch(/later.*title/s);
+  expect((await ann.from("notes").select("later, title")).error).toBeNull();
+});
+
+test("undo offers to take a run's migrations back in the preview", async () => {
+  const { projectId } = await migrated(notes);
+  const ann = await signedUp(await service.api.supabase(projectId), "ann@example.com");
+  await ann.from("notes").insert({ body: "Kept" });
+  const agent = await service.edit(projectId);
+  await agent.mustPass("db_migrate", addColumn("a"));
+  await agent.done();
+  const { commit, migrations } = await service.api.run(agent.run.id);
+  const editor = service.api.editor(projectId);
+  expect(await editor.undoOffer(commit)).toEqual({ migrations: [migrations[0].path], whyKept: null });
+  await editor.undo(commit, { withMigrations: true });
+  expect(await sqlPaths(projectId)).toHaveLength(1);
+  expect((await ann.from("notes").select()).data).toEqual([
+    { id: 1, user_id: expect.any(String), body: "Kept" },
+  ]);
 });
 
 describe("a rejected migration leaves no trace, and says how to fix it", async () => {
@@ -134,7 +156,7 @@ test("SQL for review outlives its run, and is applied only when approved", async
 
 test("an imported migrations folder is applied by the first request, and new versions follow a future one", async () => {
   const { id } = await service.project();
-  expect(existsSync(join(service.dataDir, "databases", id))).toBe(false);
+  expect(await databasesOf(service, id)).toEqual([]);
   const files = unzipSync(await service.api.exportZip(id));
   const root = Object.keys(files)
     .find((path) => path.endsWith("package.json"))
@@ -148,8 +170,10 @@ test("an imported migrations folder is applied by the first request, and new ver
 
   const agent = await service.edit(imported.id);
   await agent.mustPass("db_migrate", addColumn("a"));
+  expect((await ann.from("notes").select("a")).error.code).toBe("42703");
+  await agent.done();
   expect((await ann.from("notes").select("a")).data).toEqual([{ a: null }]);
-  expect((await service.api.cancel(agent.run.id)).migrations[0].path).toContain("21000101000000_add_a");
+  expect((await service.api.run(agent.run.id)).migrations[0].path).toContain("21000101000000_add_a");
 });
 
 test("paste mode saves SQL and types, applies nothing, and refuses a key that isn't public", async () => {
@@ -176,7 +200,7 @@ test("paste mode saves SQL and types, applies nothing, and refuses a key that is
   await agent.done();
   expect((await service.api.run(agent.run.id)).migrations).toMatchObject([{ status: "saved" }]);
   expect(await service.text(id, TYPES)).toContain("notes");
-  expect(existsSync(join(service.dataDir, "databases", id))).toBe(false);
+  expect(await databasesOf(service, id)).toEqual([]);
 });
 
 test("a supervised run shows the SQL and applies nothing that is refused, and plan mode lacks the tool", async () => {

@@ -1,7 +1,4 @@
-import { once } from "node:events";
-import { text } from "node:stream/consumers";
-import { SMTPServer } from "smtp-server";
-import { afterAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { smallApp } from "../support/mcp-agent.ts";
 import { policyDir, startTestService } from "../support/service.ts";
 import { button, expectAccessible, openStudio } from "../support/studio.ts";
@@ -17,20 +14,7 @@ const reading = (column) => ({
 });
 const RENAME = { name: "rename", sql: "alter table notes rename body to words;" };
 
-const sent = [];
-const smtp = new SMTPServer({
-  authOptional: true,
-  disabledCommands: ["STARTTLS"],
-  onRcptTo: ({ address }, _session, done) =>
-    done(address.startsWith("sent") ? undefined : new Error("No such mailbox")),
-  onData: (stream, _session, done) => text(stream).then((message) => done(void sent.push(message))),
-});
-await once(smtp.listen(0, "127.0.0.1"), "listening");
-afterAll(() => smtp.close());
-
 const service = await startTestService({
-  STAGEWRIGHT_SMTP_URL: `smtp://127.0.0.1:${smtp.server.address().port}`,
-  STAGEWRIGHT_MAIL_FROM: "apps@example.com",
   STAGEWRIGHT_POLICY_DIR: policyDir({ "storage.json": { snapshotsPerProject: 3 } }),
 });
 const { api } = service;
@@ -75,6 +59,15 @@ test("rows are paged, sorted, searched and changed", async () => {
 test.each([
   ["row_not_found", () => backend.deleteRow("notes", { id: 99 })],
   ["invalid_key", () => backend.deleteRow("notes", {})],
+  [
+    expect.stringMatching(/^invalid_/),
+    async () => {
+      const reply = await service.fetch(`/v1/projects/${projectId}/database/tables/notes/rows`, {
+        method: "DELETE",
+      });
+      throw (await reply.json()).error;
+    },
+  ],
   ["table_not_found", () => backend.rows("auth.users")],
   ["unknown_column", () => backend.rows("notes", { sort: "id; select 1" })],
   ["query_failed", () => backend.changeRow("notes", { id: 1 }, { amount: "much" })],
@@ -118,21 +111,16 @@ test("stored files are listed, downloaded and deleted", async () => {
   expect((await backend.files()).files).toEqual([]);
 });
 
-test("mail goes out by SMTP, or lands in the inbox if it can't, and its link leads only to the app", async () => {
+test("the preview's mail lands in its inbox, and its link leads only to the app", async () => {
   await backend.auth({ confirmEmail: true });
   const { auth } = visitorOf(connection);
   const account = { email: "kept@example.com", password: "correct horse" };
-  await auth.signUp({ ...account, email: "sent@example.com" });
-  await expect
-    .poll(() => sent)
-    .toEqual([expect.stringMatching(/From: apps@example.com.*To: sent@example.com/s)]);
   await auth.signUp({ ...account, options: { emailRedirectTo: "https://elsewhere.example/" } });
   expect((await auth.signInWithPassword(account)).error.code).toBe("email_not_confirmed");
   await expect.poll(() => backend.mail()).toMatchObject([{ to: account.email }]);
   const landing = (await fetchByHost((await backend.mail())[0].links[0])).headers.get("location");
   expect(new URL(landing).origin).toBe(new URL(connection.url).origin);
   expect((await auth.signInWithPassword(account)).error).toBeNull();
-  expect(await backend.logs()).toContainEqual(expect.objectContaining({ source: "mail", level: "error" }));
 });
 
 async function migrateAnswering(agent, migration, answer) {
@@ -142,7 +130,7 @@ async function migrateAnswering(agent, migration, answer) {
   return { pending, ...(await call) };
 }
 
-test("an approved rename whose run is cancelled changes nothing, and waits with what it would break", async () => {
+test("an approved rename whose run is cancelled changes nothing, and one that nobody approves waits with what it would break", async () => {
   const agent = await service.edit(projectId, { reviewMigrations: true });
   expect((await migrateAnswering(agent, RENAME, { approve: false })).isError).toBe(true);
   const { pending } = await migrateAnswering(agent, RENAME, { approve: true });
@@ -153,6 +141,11 @@ test("an approved rename whose run is cancelled changes nothing, and waits with 
   await service.ended(agent.run.id);
   expect(await columns()).toContain("body");
   expect(await service.text(projectId, "src/lib/database.types.ts")).not.toContain("words");
+  expect((await api.database(projectId)).pending).toEqual([]);
+
+  const unwatched = await service.edit(projectId);
+  await unwatched.mustPass("db_migrate", RENAME);
+  await unwatched.done();
   const [{ name }] = (await api.database(projectId)).pending;
   expect(await backend.pending(name)).toMatchObject({ ...impact, sql: expect.stringContaining("rename") });
 });
@@ -181,7 +174,8 @@ test("the studio shows the owner's data", async () => {
   for (const [view, shown] of [
     ["Files", "Nothing here"],
     ["Inbox", "To kept@example.com"],
-    ["Logs", "No such mailbox"],
+    ["Logs", "email_not_confirmed"],
+    ["Limits", /^Rows: .* of 500/],
   ]) {
     await button(page, view).click();
     await page.getByText(shown).waitFor();
@@ -200,16 +194,19 @@ test("an approved rename changes the types at once, and the database with the co
   await migrateAnswering(agent, RENAME, { approve: true });
   await agent.mustPass("db_migrate", {
     name: "short",
-    sql: "alter table notes add check (length(words) < 2);",
+    sql: "alter table notes add check (words <> 'Late');",
   });
   expect((await agent.call("builder_done", { summary: "Rename" })).text).toContain("src/notes.ts:4");
   expect(await columns()).toContain("body");
   await agent.write(reading("words"));
-  expect((await agent.call("builder_done", { summary: "Rename" })).text).toContain("could not be applied");
+  await ann.from("notes").insert({ body: "Late" }).throwOnError();
+  expect((await agent.call("builder_done", { summary: "Rename" })).text).toContain("23514");
+  expect(await columns()).toContain("body");
+  await ann.from("notes").delete().eq("body", "Late");
   await agent.done();
   expect(await columns()).toContain("words");
   const { pending, migrations } = await api.database(projectId);
-  expect([pending, migrations.map(({ name }) => name)]).toEqual([[], ["notes", "rename"]]);
+  expect([pending, migrations.map(({ name }) => name)]).toEqual([[], ["notes", "rename", "short"]]);
   expect((await service.ended(agent.run.id)).commit).toBe((await api.project(projectId)).head);
 });
 
@@ -221,6 +218,7 @@ test("a snapshot brings the rows and the schema back, and so does the one from b
   expect((await ann.from("notes").select("body")).data).toHaveLength(3);
   expect((await api.database(projectId)).pending).toMatchObject([
     { name: expect.stringContaining("rename") },
+    { name: expect.stringContaining("short") },
   ]);
   expect(await service.text(projectId, "src/lib/database.types.ts")).not.toContain("words");
 

@@ -1,10 +1,12 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Clusters } from "../../src/backend/embedded/clusters.ts";
 import { Pool } from "../../src/backend/embedded/pool.ts";
+import { ask } from "../../src/backend/sql/database.ts";
 import { scratchDir, sharedCacheDir } from "../support/folders.ts";
+import { smallApp } from "../support/mcp-agent.ts";
 import { spawnService } from "../support/service.ts";
 import { NOTES, signedUp, visitorOf } from "../support/supabase-client.ts";
 
@@ -14,38 +16,64 @@ function backendsUnder(dir) {
   return commands.filter((command) => command.includes("embedded/child") && command.includes(dir)).length;
 }
 
-test("databases make room for each other, stop when idle, and keep their data", async () => {
+async function foldersFor(...names) {
   const dir = scratchDir();
-  const pool = new Pool(new Clusters(sharedCacheDir), { maxRunning: 1, idleMs: 500 });
-  const place = (name) => ({
-    dir: join(dir, name),
-    jwtSecret: "secret",
-    anonKey: "key",
-    secretKey: "other",
-  });
+  for (const name of names) {
+    await new Clusters(sharedCacheDir).copyEmpty(join(dir, name));
+  }
+  return dir;
+}
+
+const OPTIONS = { maxRunning: 1, idleMs: 300, liveIdleMs: 600_000, tidyEveryMs: 100 };
+
+test("previews make room for each other, stop when idle, and keep their data", async () => {
+  const dir = await foldersFor("a", "b");
+  const pool = new Pool(OPTIONS);
+  const open = (name) => pool.open(join(dir, name));
   await Promise.all(
-    ["a", "b"].map((name) =>
-      pool.use(place(name), async (instance) => {
-        await instance.apply({ version: "1", name, sql: NOTES });
-        expect(backendsUnder(dir)).toBe(1);
-      }),
-    ),
+    ["a", "b"].map(async (name) => {
+      await ask(open(name), `create table named as select '${name}' as name`);
+      expect(backendsUnder(dir)).toBeLessThanOrEqual(1);
+    }),
   );
   await vi.waitFor(() => expect(backendsUnder(dir)).toBe(0), { timeout: 20_000 });
-  expect(await pool.use(place("a"), async ({ applied }) => applied)).toMatchObject([{ name: "a" }]);
+  expect(await ask(open("a"), "select name from named")).toEqual([{ name: "a" }]);
 
   writeFileSync(join(dir, "b", "format"), "2");
-  await expect(pool.use(place("b"), async () => {})).rejects.toThrow("newer Stagewright");
+  await expect(ask(open("b"), "select 1")).rejects.toThrow("newer Stagewright");
   await pool.close();
   expect(backendsUnder(dir)).toBe(0);
 });
 
-test("after kill -9 the backend is gone, its rows are kept, and its migration reaches main", async () => {
+test("a live database outlasts idleness and previews, and is vacuumed and analysed", async () => {
+  const dir = await foldersFor("live", "preview");
+  const pool = new Pool(OPTIONS);
+  onTestFinished(() => pool.close());
+  const [live, preview] = [pool.open(join(dir, "live"), true), pool.open(join(dir, "preview"))];
+  await ask(live, "create table churned as select n, md5(n::text) from generate_series(1, 11000) n");
+  const facts = async () =>
+    (
+      await ask(
+        live,
+        "select pg_relation_size(oid) as bytes, reltuples from pg_class where relname = 'churned'",
+      )
+    )[0];
+  const first = await facts();
+  for (let round = 0; round < 10; round += 1) {
+    await ask(live, "update churned set n = n + 1");
+    await live.tidy({ checkpoint: false });
+  }
+  expect((await facts()).reltuples).toBe(11_000);
+  expect((await facts()).bytes).toBeLessThan(3 * first.bytes);
+
+  await ask(preview, "select 1");
+  await vi.waitFor(() => expect(preview.isRunning).toBe(false), { timeout: 20_000 });
+  expect(live.isRunning).toBe(true);
+});
+
+test("after kill -9 the backends are gone, rows are kept, and the run's migration is nowhere but in its draft", async () => {
   let service = await spawnService();
-  const agent = await service.scaffold();
-  const { id, projectId } = agent.run;
-  await agent.mustPass("db_migrate", { name: "notes", sql: NOTES });
-  await service.api.cancel(id);
+  const { id: projectId, head } = await service.project(smallApp(), { name: "notes", sql: NOTES });
   const ann = await signedUp(await service.api.supabase(projectId), "ann@example.com");
   await ann.from("notes").insert({ body: "kept" });
 
@@ -58,12 +86,14 @@ test("after kill -9 the backend is gone, its rows are kept, and its migration re
 
   service = await spawnService(service.env);
   const run = await service.api.run(editor.run.id);
-  expect(run).toMatchObject({ reason: "interrupted", message: expect.stringContaining("title (applied)") });
-  expect(await service.text(projectId, run.migrations[0].path)).toContain("add title");
-  expect(await service.text(projectId, "src/lib/database.types.ts")).toContain("title");
+  expect(run).toMatchObject({ reason: "interrupted", commit: null });
+  expect(await service.text(projectId, run.migrations[0].path, run.draft)).toContain("add title");
+  expect((await service.api.project(projectId)).head).toBe(head);
   const again = visitorOf(await service.api.supabase(projectId));
   await again.auth.setSession((await ann.auth.getSession()).data.session);
-  expect((await again.from("notes").select("body, title")).data).toEqual([{ body: "kept", title: null }]);
+  expect((await again.from("notes").select()).data).toEqual([
+    { id: 1, user_id: expect.any(String), body: "kept" },
+  ]);
 });
 
 test("an empty database that lost files in the cache is made again, and not copied", async () => {
@@ -73,6 +103,6 @@ test("an empty database that lost files in the cache is made again, and not copi
   cpSync(whole, damaged, { recursive: true });
   rmSync(join(damaged, "postgres/global/pg_control"));
   const dir = join(scratchDir(), "new");
-  await new Clusters(cacheDir).ensure(dir);
+  await new Clusters(cacheDir).copyEmpty(dir);
   expect(existsSync(join(dir, "postgres/global/pg_control"))).toBe(true);
 });

@@ -53,20 +53,21 @@ const TASKS = { event: "*", schema: "public", table: "tasks" };
 const watch = (client, more = {}) =>
   listening(client.channel(crypto.randomUUID()), "postgres_changes", { ...TASKS, ...more });
 
-test("a change reaches only those whose policies let them read the row", async () => {
+test("a change reaches only those whose policies let them read the row, and a deletion gives all its key alone", async () => {
   const [his, hers, nobodys] = await Promise.all([bob, eve, visitor].map((client) => watch(client)));
   const { data } = await ann.from("tasks").insert({ team: 1, title: "Plan" }).select().single();
   await ann.from("tasks").update({ title: "Build" }).eq("id", data.id);
   await ann.from("tasks").delete().eq("id", data.id);
   await eve.from("tasks").insert({ team: 2, title: "Her own" });
-  await expect.poll(() => [his.length, hers.length]).toEqual([3, 1]);
+  await expect.poll(() => [his.length, hers.length]).toEqual([3, 2]);
   expect(his).toMatchObject([
     { eventType: "INSERT", new: data, table: "tasks" },
     { eventType: "UPDATE", new: { title: "Build" }, old: { id: data.id } },
     { eventType: "DELETE" },
   ]);
   expect(his[2].old).toEqual({ id: data.id });
-  expect(hers[0].new.title).toBe("Her own");
+  expect(hers).toMatchObject([{ eventType: "DELETE" }, { new: { title: "Her own" } }]);
+  expect(hers[0].old).toEqual({ id: data.id });
   expect(nobodys).toEqual([]);
 });
 

@@ -6,11 +6,8 @@ import { getByHost, spawnCli, spawnService, startTestService } from "../support/
 import { button, expectAccessible, openStudio } from "../support/studio.ts";
 
 const service = await startTestService();
-const { api } = service;
+const { api, deployed } = service;
 const GREETING = "src/components/Greeting.tsx";
-
-const deployed = async (projectId, request = {}) =>
-  api.getDeploy(projectId, (await api.deploy(projectId, request)).id, 100);
 
 async function headingAt(url) {
   const page = await newPage();
@@ -59,11 +56,13 @@ test("a build is opened before it goes live, and the studio asks before publishi
   const page = await openStudio(service, `/projects/${id}`);
   await button(page, "Publish").click();
   await button(page, "Update").click();
-  await page.getByText(/not published.*saved by hand/).waitFor();
+  await page.getByText(/^On \/: .*saved by hand/).waitFor();
+  await expectAccessible(page, "publish-held");
   expect(await headingAt(sound.stableUrl)).toBe("One");
   await button(page, "Publish anyway").click();
   await expect.poll(async () => (await api.deploys(id))[0].live).toBe(true);
 
+  // Live has that fault now, so it holds nothing.
   expect(await deployed(id)).toMatchObject({
     live: true,
     check: { status: "failed", faults: [{ route: "/" }] },
@@ -73,7 +72,7 @@ test("a build is opened before it goes live, and the studio asks before publishi
 test("a deploy reaches the embedded database, and Cloudflare says what it needs", async () => {
   const { id } = await service.project();
   const { stdout } = await spawnCli(["deploy", id, "--json"], service.env).exited;
-  const { anonKey } = await api.supabase(id);
+  const { anonKey } = await api.supabase(id, "live");
   expect(
     (await getByHost(`${JSON.parse(stdout).stableUrl}_supabase/auth/v1/health`, { apikey: anonKey })).status,
   ).toBe(200);

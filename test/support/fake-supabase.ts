@@ -1,8 +1,7 @@
-import { createHash, randomBytes } from "node:crypto";
+import { createHash, hash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
 import { PGlite } from "@electric-sql/pglite";
 import { afterAll } from "vitest";
 import { supabaseBootstrapSql } from "../../src/rls/index.ts";
@@ -27,12 +26,8 @@ export async function startFakeSupabase() {
     refreshTokens: new Set(),
     issued: [],
     refreshes: 0,
-    /** Each takes the next request that it `matches`: it answers `status`, or calls `instead` with the work. */
+    /** Each takes the next request whose route and body it `matches`: it answers `status`, or calls `instead` with the work. */
     faults: [],
-    /** A version is a time in whole seconds. This many migrations come in the same second as the one before. */
-    clashes: 0,
-    /** The migrations endpoint is for selected partner apps only. */
-    isPartner: true,
     functions: new Map(),
     secrets: new Map(),
     auth: { site_url: "http://localhost:3000", uri_allow_list: "", external_anonymous_users_enabled: false },
@@ -80,34 +75,6 @@ export async function startFakeSupabase() {
     }
   }
 
-  /** Versions clash when a test says so, not when the machine happens to be quick. */
-  async function nextVersion() {
-    const last = (await fake.migrations()).at(-1)?.version;
-    if (fake.clashes > 0) {
-      fake.clashes -= 1;
-      return last;
-    }
-    const now = () => new Date().toISOString().replace(/\D/g, "").slice(0, 14);
-    while (now() === last) {
-      await sleep(50);
-    }
-    return now();
-  }
-
-  // The idempotency key keeps a migration from being tracked twice, and promises no more than that.
-  const migrate = ({ query, name }, key, version) =>
-    inTransaction(200, async (transaction) => {
-      await transaction.exec(`create schema if not exists supabase_migrations;
-        create table if not exists supabase_migrations.schema_migrations
-          (version text primary key, statements text[], name text, idempotency_key text unique)`);
-      await transaction.exec(query);
-      await transaction.query(
-        `insert into supabase_migrations.schema_migrations values ($1, array[$2], $3, $4)
-         on conflict (idempotency_key) do nothing`,
-        [version, query, name, key ?? null],
-      );
-    });
-
   fake.migrations = () =>
     fake.rows("select version, name from supabase_migrations.schema_migrations order by 1").catch(() => []);
 
@@ -138,9 +105,6 @@ export async function startFakeSupabase() {
       region: "eu-west-1",
       status: fake.status,
     };
-    if (route.endsWith("/database/migrations") && !fake.isPartner) {
-      return [403, { message: "Forbidden action" }];
-    }
     if (route.startsWith(`DELETE /v1/projects/${REF}/functions/`)) {
       return fake.functions.delete(route.split("/").at(-1))
         ? [200]
@@ -166,6 +130,8 @@ export async function startFakeSupabase() {
         });
         return [201, { slug, status: "ACTIVE" }];
       }
+      case "GET /v1/projects/{ref}/secrets":
+        return [200, [...fake.secrets].map(([name, value]) => ({ name, value: hash("sha256", value) }))];
       case "POST /v1/projects/{ref}/secrets":
         fake.secrets = new Map([
           ...fake.secrets,
@@ -190,10 +156,6 @@ export async function startFakeSupabase() {
             { name: "default", type: "publishable", api_key: PUBLISHABLE_KEY },
           ],
         ];
-      case "GET /v1/projects/{ref}/database/migrations":
-        return [200, await fake.migrations()];
-      case "POST /v1/projects/{ref}/database/migrations":
-        return migrate(JSON.parse(body), headers["idempotency-key"], await nextVersion());
       case "POST /v1/projects/{ref}/database/query":
         return inTransaction(201, async (transaction) => {
           const { query, read_only } = JSON.parse(body);
@@ -210,7 +172,7 @@ export async function startFakeSupabase() {
     const route = `${request.method} ${url.pathname}`;
     const body = await text(request);
     const work = () => answer(route, url, request.headers, body);
-    const index = fake.faults.findIndex(({ matches }) => matches.test(route));
+    const index = fake.faults.findIndex(({ matches }) => matches.test(`${route} ${body}`.trim()));
     const [fault] = index < 0 ? [] : fake.faults.splice(index, 1);
     if (fault?.instead) {
       await fault.instead(work);

@@ -7,7 +7,7 @@ import { create } from "tar";
 import { expect } from "vitest";
 import { newPage } from "./browser.ts";
 import { repoRoot, scratchDir } from "./folders.ts";
-import { visitorOf } from "./supabase-client.ts";
+import { fetchByHost, visitorOf } from "./supabase-client.ts";
 
 /** What the data folder and the backup of 65828ef hold. Its addresses have the port of the day: see `onPortOf`. */
 export const facts = JSON.parse(readFileSync(join(repoRoot, "test/platform/store/65828ef.json"), "utf8"));
@@ -87,7 +87,7 @@ async function expectPublishedSite(at) {
 
 async function expectOwnersView(api) {
   const { id, deploys, users, testUser, secret, variable, mailTo, pending } = facts.published;
-  const backend = api.backend(id);
+  const backend = api.backend(id, "live");
   expect(await api.deploys(id)).toMatchObject(
     deploys.map(({ id, commit }, index) => ({ id, commit, live: index === 0 })),
   );
@@ -98,7 +98,13 @@ async function expectOwnersView(api) {
   const people = [...users, testUser];
   const emailsOf = (list) => list.map(({ email }) => email).sort();
   expect(emailsOf((await backend.users()).users)).toEqual(emailsOf(people));
-  expect((await backend.rows("notes")).count).toBe(people.flatMap(({ notes }) => notes).length);
+  for (const env of ["live", "preview"]) {
+    expect((await api.backend(id, env).rows("notes")).count).toBe(
+      people.flatMap(({ notes }) => notes).length,
+    );
+  }
+  await api.backend(id).query("delete from notes");
+  expect((await backend.rows("notes")).count).toBeGreaterThan(0);
   expect((await backend.variables()).map(({ name }) => name).sort()).toEqual([secret.name, variable.name]);
   expect(await backend.mail()).toMatchObject([{ to: mailTo }]);
 }
@@ -109,11 +115,18 @@ export async function expectAllOf65828ef(service) {
   const { published, unpublished } = facts;
   const at = await onPortOf(service);
   expect(service.token).toBe(facts.apiToken);
-  for (const { id, head, previewUrl, heading } of [published, unpublished]) {
-    expect(await api.project(id)).toMatchObject({ head, previewUrl: at(previewUrl) });
+  for (const { id, head, heading } of [published, unpublished]) {
+    const project = await api.project(id);
+    expect(project.head).toBe(head);
     expect((await api.runs(id))[0]).toMatchObject({ status: "succeeded", commit: head });
-    await opened(at(previewUrl), heading);
+    await opened(project.previewUrl, heading);
   }
+  expect((await api.project(unpublished.id)).previewUrl).toBe(at(unpublished.previewUrl));
+  // The live address gave the old one away. Exported apps still call their backend there.
+  expect((await fetchByHost(at(published.previewUrl))).status).toBe(404);
+  const [{ email, password }] = published.users;
+  const exported = visitorOf({ url: at(published.backendUrl), anonKey: published.anonKey });
+  expect((await exported.auth.signInWithPassword({ email, password })).error).toBeNull();
   await expectPublishedSite(at);
   await expectOwnersView(api);
   await expectNotesAt({ url: at(unpublished.backendUrl), anonKey: unpublished.anonKey }, unpublished.users);

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, globSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
 import { request as httpRequest } from "node:http";
 import { join } from "node:path";
@@ -15,7 +15,7 @@ import { NO_URLS, openStoredParts, takeFolder } from "../../src/server/assembly/
 import { startService } from "../../src/server/service.ts";
 import { repoRoot, scratchDir, sharedCacheDir } from "./folders.ts";
 import { agentFor, smallApp } from "./mcp-agent.ts";
-import { startSharedServers } from "./shared-servers.ts";
+import { queryAt, startSharedServers } from "./shared-servers.ts";
 
 export const TOKEN = "token-for-the-tests";
 
@@ -128,10 +128,16 @@ function clientSide(url, env, token = TOKEN) {
       const last = (await side.events(runId)).at(-1);
       return hasEnded(last.status) ? api.run(runId) : Promise.reject(new Error("The events closed early."));
     },
+    /** Waits until the deploy has ended. */
+    deployed: async (projectId, request = {}) =>
+      api.getDeploy(projectId, (await api.deploy(projectId, request)).id, 120),
     text: async (projectId, path, ref) => Buffer.from(await api.file(projectId, path, ref)).toString(),
     /** A project with one commit. */
-    async project(files = smallApp()) {
+    async project(files = smallApp(), ...migrations) {
       const agent = await side.scaffold();
+      for (const migration of migrations) {
+        await agent.mustPass("db_migrate", migration);
+      }
       await agent.write(files);
       await agent.done();
       return api.project(agent.run.projectId);
@@ -185,3 +191,12 @@ async function spawnNode(command, extra, node) {
 export const spawnService = (extra = {}, node = undefined) => spawnNode("serve", extra, node);
 
 export const spawnWorker = (extra = {}, node = undefined) => spawnNode("worker", extra, node);
+
+/** The names of a project's databases, in the data folder or on the apps' server. */
+export async function databasesOf({ env, dataDir }, projectId) {
+  const url = env.STAGEWRIGHT_APPS_DATABASE_URL;
+  const names = url
+    ? (await queryAt(url, "select datname from pg_database")).map(({ datname }) => datname)
+    : globSync("*", { cwd: join(dataDir, "databases") });
+  return names.filter((name) => name.replaceAll("_", "-").includes(projectId));
+}

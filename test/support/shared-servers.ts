@@ -67,6 +67,12 @@ function run(program, args, options, stopSignal) {
   };
 }
 
+export async function queryAt(url, text, values = []) {
+  const client = new pg.Client(url);
+  await client.connect();
+  return (await client.query(text, values).finally(() => client.end())).rows;
+}
+
 export async function startPostgres() {
   const dir = mkdtempSync(join(tmpdir(), "stagewright-postgres-"));
   if (UNPRIVILEGED.uid) {
@@ -76,20 +82,15 @@ export async function startPostgres() {
   execFileSync(findPostgres("initdb"), cluster, { ...UNPRIVILEGED, cwd: dir, stdio: "pipe" });
   const port = await freePort();
   const urlOf = (name) => `postgres://postgres:${DATABASE_PASSWORD}@127.0.0.1:${port}/${name}`;
-  async function query(url, text, values = []) {
-    const client = new pg.Client(url);
-    await client.connect();
-    return (await client.query(text, values).finally(() => client.end())).rows;
-  }
   let running: ReturnType<typeof run>;
   async function start() {
-    const flags = ["-D", dir, "-p", port, "-h", "127.0.0.1", "-k", ""];
+    const flags = ["-D", dir, "-p", port, "-h", "127.0.0.1", "-k", "", "-c", "max_connections=400"];
     // SIGQUIT ends Postgres as a crash would.
     running = run(findPostgres("postgres"), flags, UNPRIVILEGED, "SIGQUIT");
-    await whenUp(() => query(urlOf("postgres"), "select 1"));
+    await whenUp(() => queryAt(urlOf("postgres"), "select 1"));
   }
   await start();
-  return { dir, urlOf, query, start, stop: () => running.stop(), pid: () => running.pid };
+  return { dir, urlOf, query: queryAt, start, stop: () => running.stop(), pid: () => running.pid };
 }
 
 async function startS3() {

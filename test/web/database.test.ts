@@ -69,7 +69,7 @@ test("SQL that waits shows what it breaks, and the chat says what became of it",
   const agent = await service.edit(id);
   await agent.call("db_migrate", { name: "drop_check_ins", sql: "drop table public.check_ins;" });
   await agent.call("db_migrate", { name: "drop_habits", sql: "drop table public.habits cascade;" });
-  await api.cancel(agent.run.id);
+  await agent.done();
   const page = await openStudio(service, `/projects/${id}`);
   await page.getByRole("link", { name: "waits for your review" }).first().click();
   const card = (name) => page.getByRole("region", { name: new RegExp(`Pending SQL .*${name}`) });
@@ -93,11 +93,11 @@ test("SQL that waits shows what it breaks, and the chat says what became of it",
 
 test("a pasted address that doesn't answer gets a warning, and the published site keeps its database", async () => {
   const { id } = await demoProject();
-  const { anonKey } = await api.supabase(id);
-  const deploy = await api.getDeploy(id, (await api.deploy(id)).id, 100);
-  const page = await openStudio(service, `/projects/${id}/database`);
+  const { anonKey } = await api.supabase(id, "live");
+  const deploy = await service.deployed(id, { holdIfBroken: false });
+  const page = await openStudio(service, `/projects/${id}/database?env=live`);
   await button(page, "Connect Supabase").click();
-  await page.getByText("keeps its present database").waitFor();
+  await page.getByText("moves there with the next publish").waitFor();
   await page.getByLabel("Project URL").fill(await deadAddress());
   await page.getByLabel("Publishable or anon key").fill(`sb_secret_${"a1".repeat(12)}`);
   await button(page, "Connect").click();

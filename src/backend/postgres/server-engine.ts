@@ -1,6 +1,7 @@
 import type { Copies } from "../embedded/copies.ts";
 import { dumpParts, load } from "../sql/dump.ts";
 import type { Engine, Image } from "../sql/engine.ts";
+import { checkAppsServer } from "./check-server.ts";
 import { ServerAdmin } from "./server-admin.ts";
 import { ServerDatabase } from "./server-database.ts";
 
@@ -14,6 +15,7 @@ type Parts = {
 
 /** Each database is one on a Postgres server, which every node reaches. */
 export async function serverEngine({ url, serviceKey, tag, copies }: Parts): Promise<Engine> {
+  await checkAppsServer(url);
   const admin = new ServerAdmin(url, serviceKey);
   const databases = new Map<string, ServerDatabase>();
   const prefix = `a${tag}_`;

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { tellOfFullDisk } from "../../platform/disk-room.ts";
 import { DISK_FULL, isDiskFull } from "../../platform/errors.ts";
 import { bearerOf, type Claims, claimsOf } from "../api/caller.ts";
 import { type ApiReply, type ApiRequest, jsonReply } from "../api/gateway.ts";
@@ -139,6 +140,7 @@ function refusalOf(error: unknown): StorageError | undefined {
     return badRequest("Body is not valid JSON");
   }
   if (isDiskFull(error)) {
+    tellOfFullDisk();
     return new StorageError(507, "InsufficientStorage", DISK_FULL);
   }
   if (!(error instanceof SqlError)) {

@@ -14,7 +14,6 @@ import { type ReactNode, useState } from "react";
 import { type Commit, hasEnded, type Run, type UndoOffer } from "../../api/client.ts";
 import { inDollars } from "../../api/dollars.ts";
 import { api, useAction } from "../api.ts";
-import { UndoDialog } from "./undo-dialog.tsx";
 import { ModelButton } from "../model/model-dialog.tsx";
 import { useCommits } from "../project/head-queries.ts";
 import { useProject } from "../project/project-context.ts";
@@ -24,6 +23,7 @@ import { minutesAndSeconds, useNow } from "../ui/time.ts";
 import { counted } from "../ui/wording.ts";
 import { continueRun } from "./drafts.ts";
 import { RunDetails } from "./run-details.tsx";
+import { UndoDialog } from "./undo-dialog.tsx";
 
 const ACTIVE = { queued: "Queued", running: "Working", waiting: "Waiting for you" };
 

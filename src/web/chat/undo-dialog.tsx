@@ -16,7 +16,8 @@ export function UndoDialog({ offer: { migrations, whyKept }, undo, onClose }: Pr
     <Dialog title="Undo" onClose={onClose}>
       <p>
         This run also made {counted(migrations.length, "database change")}.{" "}
-        {whyKept ?? "The preview's database can go back too, to the rows that it had then. Live isn't touched."}
+        {whyKept ??
+          "The preview's database can go back too, to the rows that it had then. Live isn't touched."}
       </p>
       <div className="row wrap">
         {!whyKept && <ActionButton action={undoing(true)}>Undo the code and the database</ActionButton>}

@@ -6,7 +6,13 @@ import { Dialog } from "../ui/dialog.tsx";
 import { Field, onSubmitFields } from "../ui/form.tsx";
 import { Loaded, Notice, Problem, Spinner } from "../ui/states.tsx";
 
-type Props = { projectId: string; env: EnvironmentKind; connection: SupabaseConnection; onClose(): void; onPicked(): void };
+type Props = {
+  projectId: string;
+  env: EnvironmentKind;
+  connection: SupabaseConnection;
+  onClose(): void;
+  onPicked(): void;
+};
 
 function HostedProjects({ projectId, onPick }: { projectId: string; onPick(projectRef: string): void }) {
   const hosted = useQuery({

@@ -5,7 +5,14 @@ import { Dialog } from "../ui/dialog.tsx";
 import { Problem } from "../ui/states.tsx";
 import { type Row, textOf } from "./data-table.tsx";
 
-type Props = { projectId: string; env: EnvironmentKind; table: string; columns: RowPage["columns"]; row?: Row; onClose(): void };
+type Props = {
+  projectId: string;
+  env: EnvironmentKind;
+  table: string;
+  columns: RowPage["columns"];
+  row?: Row;
+  onClose(): void;
+};
 
 const isJson = (type: string) => /^jsonb?$|\[\]$/.test(type);
 

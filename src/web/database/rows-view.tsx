@@ -54,7 +54,8 @@ function TableRows({ projectId, env, table }: Omit<ViewProps, "database"> & { ta
             <Pager paging={paging} next={next} />
             {editing && (
               <RowDialog
-                projectId={projectId} env={env}
+                projectId={projectId}
+                env={env}
                 table={table}
                 columns={columns}
                 row={editing.row}

@@ -31,7 +31,11 @@ export function SchemaView({ projectId, env, database }: ViewProps) {
             <p key={path} className="row">
               <code className="grow one-line">{path}</code>
               <span className={`badge ${status === "applied" ? "good" : "warn"}`}>
-                {status === "applied" ? "Applied" : env === "live" ? "With the next publish" : "For you to run"}
+                {status === "applied"
+                  ? "Applied"
+                  : env === "live"
+                    ? "With the next publish"
+                    : "For you to run"}
               </span>
             </p>
           ))}

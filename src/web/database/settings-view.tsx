@@ -84,7 +84,9 @@ function HostedProject({ projectId, env }: SettingsProps) {
           Deploy functions and secrets
         </ActionButton>
         <span className="muted small" role="status">
-          {deploy.isSuccess ? "They are up to date." : `This also happens with each ${env === "live" ? "publish" : "run"}.`}
+          {deploy.isSuccess
+            ? "They are up to date."
+            : `This also happens with each ${env === "live" ? "publish" : "run"}.`}
         </span>
       </div>
       <Problem error={accept.error ?? deploy.error} />

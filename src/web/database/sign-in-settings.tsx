@@ -83,7 +83,9 @@ export function SignInSettings(props: SettingsProps) {
                 Guests may sign in with no account
                 <select
                   value={Object.entries(GUESTS).find(([, value]) => value === auth.guests)?.[0]}
-                  onChange={(event) => save.mutate({ guests: GUESTS[event.target.value as keyof typeof GUESTS] })}
+                  onChange={(event) =>
+                    save.mutate({ guests: GUESTS[event.target.value as keyof typeof GUESTS] })
+                  }
                 >
                   {Object.keys(GUESTS).map((words) => (
                     <option key={words}>{words}</option>

@@ -33,7 +33,10 @@ function RestoreDialog({ projectId, env, snapshot: { id, createdAt }, onClose }:
   });
   const whole = { isPending: restore.isPending, mutate: () => restore.mutate({ confirm: true }) };
   return (
-    <Dialog title={`Restore ${env === "live" ? "live" : "the preview"} to ${localTime(createdAt)}`} onClose={onClose}>
+    <Dialog
+      title={`Restore ${env === "live" ? "live" : "the preview"} to ${localTime(createdAt)}`}
+      onClose={onClose}
+    >
       <Loaded query={loss}>
         {({ message, tables }) => (
           <>
@@ -64,14 +67,17 @@ function RestoreDialog({ projectId, env, snapshot: { id, createdAt }, onClose }:
               </section>
             )}
             {restore.data && (
-              <Notice tone="good">{counted(restore.data.changed + restore.data.added, "row")} put back.</Notice>
+              <Notice tone="good">
+                {counted(restore.data.changed + restore.data.added, "row")} put back.
+              </Notice>
             )}
             <section className="stack">
               <h3>Everything</h3>
               <Notice tone="warn">{message}</Notice>
               <p className="muted small">
                 The present state is kept as a snapshot.
-                {env === "preview" && " Later migrations wait for your review again, and the code stays as it is."}
+                {env === "preview" &&
+                  " Later migrations wait for your review again, and the code stays as it is."}
               </p>
               <ActionButton action={whole} className="button start">
                 Restore everything
@@ -111,7 +117,12 @@ export function Snapshots({ projectId, env, database }: ViewProps) {
         </p>
       ))}
       {chosen && (
-        <RestoreDialog projectId={projectId} env={env} snapshot={chosen} onClose={() => setChosen(undefined)} />
+        <RestoreDialog
+          projectId={projectId}
+          env={env}
+          snapshot={chosen}
+          onClose={() => setChosen(undefined)}
+        />
       )}
     </section>
   );

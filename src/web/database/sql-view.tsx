@@ -25,7 +25,8 @@ export function SqlView({ projectId, env }: ViewProps) {
       <div className="row">
         <ActionButton action={run}>Run</ActionButton>
         <span className="muted small">
-          It runs on {env === "live" ? "your customers'" : "the preview's"} data, past the access rules. To change tables, ask in the chat.
+          It runs on {env === "live" ? "your customers'" : "the preview's"} data, past the access rules. To
+          change tables, ask in the chat.
         </span>
       </div>
       <Problem error={run.error} />

@@ -18,7 +18,9 @@ export function DeployRow({ deploy, isLatest }: { deploy: Deploy; isLatest: bool
   const wasRefused = hasCode(tryIt.error, "deploy_held");
   const holds = (isLatest || wasRefused) && !live && !tryIt.isPending ? held : null;
   // A fault's words may quote live's rows, which never go to the model.
-  const fix = useAction(() => ask("Publishing was held. Run the checks on the app as it is, and fix what they find."));
+  const fix = useAction(() =>
+    ask("Publishing was held. Run the checks on the app as it is, and fix what they find."),
+  );
   const [fault] = live && check?.status === "failed" ? check.faults : [];
   const label = message || commit.slice(0, 7);
   return (
@@ -38,7 +40,9 @@ export function DeployRow({ deploy, isLatest }: { deploy: Deploy; isLatest: bool
             <time dateTime={createdAt} title={new Date(createdAt).toLocaleString()}>
               {ago(createdAt)}
             </time>
-            {rehearsal?.migrations.length ? `, with ${counted(rehearsal.migrations.length, "database change")}` : ""}
+            {rehearsal?.migrations.length
+              ? `, with ${counted(rehearsal.migrations.length, "database change")}`
+              : ""}
           </p>
         </div>
         {status === "building" && <Spinner />}

@@ -28,7 +28,10 @@ function Site({ target, deploys, onClose }: SiteProps) {
   const queries = useQueryClient();
   const commits = useCommits(project).data;
   const live = deploys.find((deploy) => deploy.live);
-  const site = useQuery({ queryKey: ["site", project.id, live?.id], queryFn: () => api.site(project.id) }).data;
+  const site = useQuery({
+    queryKey: ["site", project.id, live?.id],
+    queryFn: () => api.site(project.id),
+  }).data;
   const [copyData, setCopyData] = useState(true);
   const takeOffline = useAction(() => api.takeOffline(project.id));
   const publish = useAction(async () => {
@@ -55,7 +58,9 @@ function Site({ target, deploys, onClose }: SiteProps) {
             </>
           ) : (
             <p className="muted">
-              {site?.status === "offline" ? "The site is offline. Its data is kept." : "Not published yet. Its address appears here."}
+              {site?.status === "offline"
+                ? "The site is offline. Its data is kept."
+                : "Not published yet. Its address appears here."}
             </p>
           )}
         </div>
@@ -92,7 +97,11 @@ function Site({ target, deploys, onClose }: SiteProps) {
         </div>
         {site?.status === "unpublished" && (
           <label className="row small">
-            <input type="checkbox" checked={copyData} onChange={(event) => setCopyData(event.target.checked)} />
+            <input
+              type="checkbox"
+              checked={copyData}
+              onChange={(event) => setCopyData(event.target.checked)}
+            />
             Start with the preview's rows, users and files. Test users are left out.
           </label>
         )}
@@ -150,7 +159,12 @@ export function PublishDialog({ onClose }: { onClose(): void }) {
       )}
       <Loaded query={deploys}>
         {(list) => (
-          <Site key={target} target={target} deploys={list.filter((deploy) => deploy.target === target)} onClose={onClose} />
+          <Site
+            key={target}
+            target={target}
+            deploys={list.filter((deploy) => deploy.target === target)}
+            onClose={onClose}
+          />
         )}
       </Loaded>
     </Dialog>

@@ -48,7 +48,14 @@ export function Variables({ projectId, env }: { projectId: string; env?: Environ
         <label className="field">
           Value
           {/* A password field would join the lines of a pasted key. */}
-          <textarea className="boxed secret" name="value" rows={1} required autoComplete="off" spellCheck={false} />
+          <textarea
+            className="boxed secret"
+            name="value"
+            rows={1}
+            required
+            autoComplete="off"
+            spellCheck={false}
+          />
         </label>
         <label className="field">
           For

@@ -1,4 +1,4 @@
-import { readdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { StagewrightClient } from "../../../src/api/client.ts";
@@ -92,7 +92,7 @@ test("a push to one node is fetched from another and reaches the run, and a stal
   await git(dir, "fsck", "--strict");
 });
 
-test("an app's changes are heard on any node, and its rows and files outlive the node that had its database", async () => {
+test("an app's changes are heard on any node, and its rows and files outlive the node that wrote them", async () => {
   const { id: projectId } = await one.project();
   const doomed = await spawnService(apiOnly());
   const ann = await signedUp(await doomed.api.supabase(projectId), "ann@example.com");
@@ -112,13 +112,15 @@ test("an app's changes are heard on any node, and its rows and files outlive the
     name: "notes",
     sql: `${NOTES}${bucket} alter publication supabase_realtime add table notes;`,
   });
+  await editor.done();
   await ann.from("notes").insert({ body: "first" }).throwOnError();
-  const refused = await editor.call("db_migrate", {
+  const second = await one.edit(projectId);
+  const refused = await second.call("db_migrate", {
     name: "title",
     sql: "alter table notes add check (body <> 'first')",
   });
   expect(refused).toMatchObject({ isError: true, text: expect.stringContaining("Nothing was applied") });
-  await one.api.cancel(editor.run.id);
+  await one.api.cancel(second.run.id);
   const watcher = await annVia(one);
   const heard = await listening(watcher.channel("notes"), "postgres_changes", {
     event: "*",
@@ -128,7 +130,6 @@ test("an app's changes are heard on any node, and its rows and files outlive the
   await expect.poll(() => heard).toMatchObject([{ new: { body: "second" } }]);
   await watcher.removeAllChannels();
   expect((await ann.storage.from("files").upload("a.txt", "A file")).error).toBeNull();
-  expect(readdirSync(join(doomed.dataDir, "databases"))).toEqual([projectId]);
 
   await doomed.stop("SIGKILL");
   rmSync(doomed.dataDir, { recursive: true, maxRetries: 5 });

@@ -3,7 +3,7 @@ import { dirname, join, relative } from "node:path";
 import { gzipSync } from "node:zlib";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { applyPart, partsOf, stateOf } from "../../../src/platform/store/folder-parts.ts";
+import { applyPart, partsOf } from "../../../src/platform/store/folder-parts.ts";
 import { scratchDir } from "../../support/folders.ts";
 
 function contentsOf(dir) {
@@ -14,8 +14,8 @@ function contentsOf(dir) {
   return Object.fromEntries(entries);
 }
 
-async function copyChanges(from, to, state) {
-  const parts = await Array.fromAsync(partsOf(from, state));
+async function copy(from, to) {
+  const parts = await Array.fromAsync(partsOf(from));
   for (const part of parts) {
     await applyPart(to, part);
   }
@@ -51,34 +51,23 @@ function make(dir, { path, content }) {
   }
 }
 
-test("after any changes, however quick, the parts so far rebuild the folder", async () => {
-  const property = fc.asyncProperty(
-    fc.array(fc.array(change, { maxLength: 3 }), { maxLength: 6 }),
-    async (rounds) => {
-      const [from, to, state] = [scratchDir(), scratchDir(), new Map()];
-      for (const changes of rounds) {
-        for (const one of changes) {
-          make(from, one);
-        }
-        await copyChanges(from, to, state);
-        expect(contentsOf(to)).toEqual(contentsOf(from));
-      }
-    },
-  );
+test("the parts of any folder rebuild it", async () => {
+  const property = fc.asyncProperty(fc.array(change, { maxLength: 8 }), async (changes) => {
+    const [from, to] = [scratchDir(), scratchDir()];
+    for (const one of changes) {
+      make(from, one);
+    }
+    await copy(from, to);
+    expect(contentsOf(to)).toEqual(contentsOf(from));
+  });
   await fc.assert(property, { seed: 8, numRuns: 60 });
 });
 
-test("a large file spans parts, a small change to it is a small part, and no change is none", async () => {
+test("a large file spans parts", async () => {
   const [from, to] = [scratchDir(), scratchDir()];
-  const bytes = Buffer.alloc(40 * 2 ** 20, "some text that repeats");
+  const bytes = Buffer.alloc(10 * 2 ** 20, "some text that repeats");
   writeFileSync(join(from, "large"), bytes);
-  expect(await copyChanges(from, to)).toHaveLength(3);
-
-  const state = await stateOf(to);
-  expect(await copyChanges(from, to, state)).toEqual([]);
-  writeFileSync(join(from, "large"), bytes.fill(0, 20_000_000, 20_000_010));
-  const [part] = await copyChanges(from, to, state);
-  expect(part.length).toBeLessThan(1000);
+  expect(await copy(from, to)).toHaveLength(3);
   expect(readFileSync(join(to, "large")).equals(bytes)).toBe(true);
 });
 

@@ -1,9 +1,7 @@
-import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
 import { afterAll, expect, test } from "vitest";
-import { LedgerRecords } from "../../../src/backend/ledger-records.ts";
 import { newInstallation, openParts } from "../../support/service.ts";
 
 const installation = await newInstallation("shared");
@@ -24,21 +22,16 @@ test("a query that Postgres refuses costs nobody their lock", async () => {
   });
 });
 
-test("work whose lock is lost is aborted, and can't write the ledger", async () => {
-  const { id: projectId } = await here.projects.create("App", here.projects.template("vite-react"));
-  const entry = () => ({ id: randomUUID(), projectId, landed: true });
-  const first = entry();
-  await here.databases.withLock(projectId, async ({ signal, fence }) => {
-    const ledger = new LedgerRecords(here.store.database).fencedBy(fence);
-    await ledger.save(first);
-    await Promise.all([once(signal, "abort"), endSessionOf(`database ${projectId}`)]);
-    await there.databases.withLock(projectId, async () => {
-      await expect(ledger.save(entry())).rejects.toMatchObject({ status: 503 });
-      await expect(ledger.remove(first)).rejects.toMatchObject({ status: 503 });
-    });
-    expect(await ledger.of(projectId)).toEqual([first]);
+test("work whose lock is lost is aborted, and can't write past its fence", async () => {
+  const { locks, database } = here.store;
+  await locks.take("lost", async ({ signal, fence }) => {
+    await database.transaction().execute(fence);
+    await Promise.all([once(signal, "abort"), endSessionOf("lost")]);
+    await there.store.locks.take("lost", () =>
+      expect(database.transaction().execute(fence)).rejects.toMatchObject({ status: 503 }),
+    );
   });
-  expect(await here.databases.withLock(projectId, async ({ signal }) => signal.aborted)).toBe(false);
+  expect(await locks.take("lost", async ({ signal }) => signal.aborted)).toBe(false);
 });
 
 test("a lock's next holder waits for a write that had passed the fence", async () => {

@@ -8,9 +8,9 @@ import { below, expectNoProcessLeft, expectSound, ROUNDS, scriptRun, seed, trap 
 
 const FAULTS = [
   { point: "mid-write", skip: below(3, 1)[0] },
-  { point: "migration recorded, not applied", table: "first" },
-  { point: "migration applied, not recorded", table: "second" },
-  { point: "committed, no status" },
+  { point: "committed, no status", table: "first" },
+  { point: "about to commit", table: "second" },
+  { point: "committed, no status", table: "third" },
   { point: "status stored, no webhook" },
   // A run of this script makes more writes than this.
   ...below(24, ROUNDS).map((skip) => ({
@@ -54,8 +54,8 @@ describe.each(["embedded", "shared"])(`killed on the %s store, with seed ${seed}
     service = await spawnService(service.env, fault.node);
   }
 
-  const isSampled = ({ point }) =>
-    setUp === "shared" ? point === "committed, no status" : point !== "any write to the run";
+  const isSampled = ({ point, table }) =>
+    setUp === "shared" ? table === "first" : point !== "any write to the run";
 
   test.each(sample(FAULTS, isSampled))(
     "at $point ($skip), a run goes on from its last turn to one commit",

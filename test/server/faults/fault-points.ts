@@ -1,7 +1,6 @@
 // Preloaded into a service. When the file in FAULT_FILE names a point, the process stops dead on reaching it.
 import { existsSync, promises as fs, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
-import { LedgerRecords } from "../../../src/backend/ledger-records.ts";
 import { DeployRecords } from "../../../src/deploys/deploy-records.ts";
 import { Repository } from "../../../src/projects/repository.ts";
 import { RepositoryRecord } from "../../../src/projects/repository-record.ts";
@@ -32,14 +31,14 @@ function watch(object, method, { before = () => "", after = () => "" }) {
 
 watch(fs, "rename", { before: (_from, to) => /\/stages\/.*\/files\//.test(to) && "mid-write" });
 syncBuiltinESMExports();
-watch(LedgerRecords.prototype, "save", {
-  before: ({ status, landed }) => status === "applied" && !landed && "migration applied, not recorded",
-  after: ({ status }) => status === "intended" && "migration recorded, not applied",
+watch(Repository.prototype, "commit", {
+  before: () => "about to commit",
+  after: () => "committed, no status",
 });
-watch(Repository.prototype, "commit", { after: () => "committed, no status" });
 watch(RepositoryRecord.prototype, "save", { before: () => "about to publish a commit" });
 watch(EventLog.prototype, "append", {
   before: () => "any write to the run",
   after: (_claim, { state }) => state?.status === "succeeded" && "status stored, no webhook",
 });
+watch(DeployRecords.prototype, "mark", { after: (_id, mark) => mark && "publish marked, schema not moved" });
 watch(DeployRecords.prototype, "promote", { before: () => "mid-deploy" });

@@ -65,7 +65,7 @@ async function everythingIn(service) {
 }
 
 async function habitsIn(service, projectId) {
-  const visitor = visitorOf(await service.api.supabase(projectId));
+  const visitor = visitorOf(await service.api.supabase(projectId, "live"));
   await visitor.auth.signInWithPassword({ email: "user@example.com", password: "fixture-password" });
   return { visitor, rows: (await visitor.from("habits").select().order("name").throwOnError()).data };
 }
@@ -219,7 +219,7 @@ test("a damaged or newer backup, a full target and a cut-off restore are each re
   }
   const newer = await edited(
     () => "manifest.json",
-    (text) => text.replace('"format":1', '"format":2'),
+    (text) => text.replace('"format":2', '"format":3'),
   );
   expect(await refusal(["restore", newer])).toMatch(/^1 .*newer Stagewright/);
   expect(await refusal(["restore", file], source)).toMatch(/^1 .*nothing was changed/);

@@ -51,12 +51,12 @@ describe.each(["embedded", "shared"])("on the %s store", (setUp) => {
   test("a deletion that was cut off is finished, and spares a project that was restored since", async () => {
     const parts = await openParts(await newInstallation(setUp));
     onTestFinished(parts.close);
-    const { store, projects, folder } = parts;
+    const { store, projects, databases } = parts;
     const create = () => projects.create("App", projects.template("vite-react"));
     const [deleted, restored] = [await create(), await create()];
     for (const { id } of [deleted, restored]) {
       await store.blobs.put(`projects/${id}/deploys/file`, Buffer.from("bytes"));
-      mkdirSync(folder.path("databases", id), { recursive: true });
+      await databases.databases.make(id);
     }
     const row = await store.database
       .selectFrom("projects")
@@ -77,7 +77,7 @@ describe.each(["embedded", "shared"])("on the %s store", (setUp) => {
     await finishDeletions(parts);
     const traces = async ({ id, repository }) => [
       Boolean(await store.blobs.get(`projects/${id}/deploys/file`)),
-      existsSync(folder.path("databases", id)),
+      (await databases.engine.list()).some((name) => name.startsWith(id)),
       existsSync(repository.dir),
     ];
     expect(await traces(deleted)).toEqual([false, false, false]);
@@ -114,7 +114,7 @@ test("blobs that nothing names go once they are old, and idle copies of reposito
     await store.blobs.put(`projects/${key}`, Buffer.from("kept"));
   }
   const kept = await keys();
-  for (const key of ["packs/stray", "database/stray", `checkpoints/${randomUUID()}/1-0`]) {
+  for (const key of ["packs/stray", "snapshots/stray/0", `checkpoints/${randomUUID()}/1-0`]) {
     await store.blobs.put(`projects/${project.id}/${key}`, Buffer.from("stray"));
   }
 

@@ -2,6 +2,7 @@ import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { type ServiceInfo, serviceInfoSchema } from "../../../api/service.ts";
 import { findBrowser, NO_BROWSER } from "../../../browser/find-browser.ts";
+import { checkDiskRoom } from "../../../platform/disk-room.ts";
 import { RequestError } from "../../../platform/errors.ts";
 import { packagePath, VERSION } from "../../../platform/package-info.ts";
 import { accountOf } from "../account-access.ts";
@@ -26,11 +27,12 @@ type Services = Pick<
 
 const tags = ["Service"];
 
-/** Throws unless this node can accept a run, which needs its database. */
+/** Throws unless this node can accept a run, which needs its database and room on its disk. */
 export async function health({
   isReady,
   records,
-}: Pick<ApiServices, "isReady" | "records">): Promise<{ ok: true }> {
+  settings,
+}: Pick<ApiServices, "isReady" | "records" | "settings">): Promise<{ ok: true }> {
   if (!isReady()) {
     throw new RequestError(
       503,
@@ -38,7 +40,7 @@ export async function health({
       "The service is stopping. Use another node, or try again in a moment.",
     );
   }
-  await records.activeCount();
+  await Promise.all([records.activeCount(), checkDiskRoom(settings.dataDir)]);
   return { ok: true };
 }
 
