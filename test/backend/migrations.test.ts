@@ -79,9 +79,9 @@ test("undo offers to take a run's migrations back in the preview", async () => {
   const agent = await service.edit(projectId);
   await agent.mustPass("db_migrate", addColumn("a"));
   await agent.done();
-  const { commit, migrations } = await service.api.run(agent.run.id);
+  const { commit } = await service.api.run(agent.run.id);
   const editor = service.api.editor(projectId);
-  expect(await editor.undoOffer(commit)).toEqual({ migrations: [migrations[0].path], whyKept: null });
+  expect(await editor.undoOffer(commit)).toEqual({ migrations: ["add_a"], whyKept: null });
   await editor.undo(commit, { withMigrations: true });
   expect(await sqlPaths(projectId)).toHaveLength(1);
   expect((await ann.from("notes").select()).data).toEqual([

@@ -203,10 +203,11 @@ test("an approved rename changes the types at once, and the database with the co
   expect((await agent.call("builder_done", { summary: "Rename" })).text).toContain("23514");
   expect(await columns()).toContain("body");
   await ann.from("notes").delete().eq("body", "Late");
+  await migrateAnswering(agent, RENAME, { approve: true });
   await agent.done();
   expect(await columns()).toContain("words");
   const { pending, migrations } = await api.database(projectId);
-  expect([pending, migrations.map(({ name }) => name)]).toEqual([[], ["notes", "rename", "short"]]);
+  expect([pending, migrations.map(({ name }) => name)]).toEqual([[], ["notes", "rename"]]);
   expect((await service.ended(agent.run.id)).commit).toBe((await api.project(projectId)).head);
 });
 
@@ -218,7 +219,6 @@ test("a snapshot brings the rows and the schema back, and so does the one from b
   expect((await ann.from("notes").select("body")).data).toHaveLength(3);
   expect((await api.database(projectId)).pending).toMatchObject([
     { name: expect.stringContaining("rename") },
-    { name: expect.stringContaining("short") },
   ]);
   expect(await service.text(projectId, "src/lib/database.types.ts")).not.toContain("words");
 

@@ -27,9 +27,9 @@ export function gitUrl(service, projectId, password = TOKEN) {
 }
 
 /** A person's clone of a project. */
-export async function cloneOf(service, projectId) {
+export async function cloneOf(service, projectId, token = TOKEN) {
   const dir = scratchDir();
-  await git(dir, "clone", gitUrl(service, projectId), ".");
+  await git(dir, "clone", gitUrl(service, projectId, token), ".");
   return {
     dir,
     async push(files) {

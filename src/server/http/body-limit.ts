@@ -6,7 +6,7 @@ import { describeBytes } from "../../platform/policy/write-policy.ts";
 export const MIB = 2 ** 20;
 
 export function limitBody(maxSize: number): MiddlewareHandler {
-  return bodyLimit({
+  const limit = bodyLimit({
     maxSize,
     onError(context) {
       // The rest of the body is never read, so the connection can't carry another request.
@@ -18,6 +18,15 @@ export function limitBody(maxSize: number): MiddlewareHandler {
       );
     },
   });
+  return (context, next) => {
+    const { url, method, headers, signal } = context.req.raw;
+    // Hono copies a request whose length it isn't told, and the Node adapter's can't be copied.
+    if (!headers.has("content-length")) {
+      const init = { method, headers, signal, body: context.req.raw.body, duplex: "half" };
+      context.req.raw = new Request(url, init);
+    }
+    return limit(context, next);
+  };
 }
 
 /** Many clients say that they send JSON even when they send nothing. */

@@ -6,7 +6,7 @@ import { metricsResponse } from "./routes/capabilities.ts";
 import { health } from "./routes/service.ts";
 import { requireSignIn, type SignInServices } from "./sign-in.ts";
 
-type Services = SignInServices & Pick<ApiServices, "redact" | "telemetry" | "isReady">;
+type Services = SignInServices & Pick<ApiServices, "redact" | "telemetry" | "isReady" | "settings">;
 
 /** The port on which a node hears from the others. A worker has no other, so its health and metrics are here too. */
 export function createNodeHost(nodes: Nodes, services: Services): Hono {
