@@ -65,7 +65,8 @@ export function printsOf(state: State): Prints {
   }
   for (const [object, list] of openings) {
     const then = declaredOn.get(object)?.relations.find(({ label }) => label === object);
-    add(nodeOf(object), [object, list, then?.policies, then?.definition]);
+    const table = catalog.relations.find(({ label }) => object.startsWith(`${label}.`));
+    add(table?.label ?? nodeOf(object), [object, list, then?.policies, then?.definition]);
   }
   for (const { node, text } of files.flatMap(({ statements }) => statements)) {
     for (const label of changedBy(node, model)) {

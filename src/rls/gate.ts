@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { LRUCache } from "lru-cache";
 import pLimit, { type LimitFunction } from "p-limit";
 import { z } from "zod";
-import { assertWithinLimits, parseInput } from "./input.ts";
+import { assertWithinLimits, parseInput, scriptsAmong } from "./input.ts";
 import type { Examined } from "./probe/examine.ts";
 import { imagePath } from "./process/image-cache.ts";
 import type { Answer, Job } from "./process/messages.ts";
@@ -13,10 +13,12 @@ import {
   type Access,
   accessSchema,
   type ReplayReport,
+  type SourceFile,
   type SqlCheckInput,
   type SqlCheckResult,
   type SqlFile,
   SqlGateError,
+  sourceFileSchema,
   sqlCheckInputSchema,
   sqlFileSchema,
 } from "./schemas.ts";
@@ -24,7 +26,7 @@ import {
 export interface SqlGateOptions {
   /** Shadow databases at work at once, each in a process of its own. Default 1. */
   concurrency?: number;
-  /** Deadline of one check, not counting its wait in the queue or a start. Default 60,000. */
+  /** The processor time that one check may take. By default 60 s, and 4 s more for each object that it probes. */
   timeoutMs?: number;
   /** A shadow database stops after this long without work. Default 60,000. */
   idleMs?: number;
@@ -74,16 +76,17 @@ export class SqlGate {
     return this.#run({ task: "migration", files, access, types: options.types ?? false }, options);
   }
 
-  /** Judges the state that the files leave when applied in the given order. */
+  /** Judges the state that the files leave when applied in the given order. Fixes are held against `code`, the app's source files. */
   async checkFiles(
     files: SqlFile[],
-    options: CheckOptions & { access?: Access } = {},
+    options: CheckOptions & { access?: Access; code?: SourceFile[] } = {},
   ): Promise<SqlCheckResult> {
     const job: Job = {
       task: "end-state",
       files: parseInput(z.array(sqlFileSchema), files),
       access: parseInput(accessSchema, options.access ?? {}),
       types: options.types ?? false,
+      code: options.code && scriptsAmong(parseInput(z.array(sourceFileSchema), options.code)),
     };
     return this.#run(job, options);
   }
@@ -159,7 +162,7 @@ export class SqlGate {
   async #run(job: Job, options: CheckOptions): Promise<SqlCheckResult> {
     assertWithinLimits(job.files, job.access);
     const history = job.task === "migration" ? job.files.slice(0, -1) : job.files;
-    const keys = keysOfPrefixes(history);
+    const keys = keysOfPrefixes(history, job.code ? hash("sha256", JSON.stringify(job.code)) : "");
     const known =
       options.incremental === false
         ? undefined
@@ -175,7 +178,7 @@ export class SqlGate {
 
   /** A stalled or crashed shadow says nothing about the SQL, so a new one gets the job. */
   async #answer(job: Job, { signal, onProgress }: CheckOptions): Promise<Answer> {
-    const timeoutMs = this.#options.timeoutMs ?? 60_000;
+    const { timeoutMs } = this.#options;
     const attempt = () =>
       this.#withShadow(
         (shadow, stop) =>
@@ -280,8 +283,8 @@ function keyAfter(key: string, sql: string): string {
   return hash("sha256", key + sql);
 }
 
-function keysOfPrefixes(files: SqlFile[]): string[] {
-  let key = "";
+function keysOfPrefixes(files: SqlFile[], start: string): string[] {
+  let key = start;
   return files.map(({ sql }) => {
     key = keyAfter(key, sql);
     return key;

@@ -102,10 +102,12 @@ export class History {
   }
 }
 
-/** `POSTS` means `posts`, as in SQL, unless an object has exactly that name. */
+/** `POSTS` means `posts`, as in SQL, unless an object has exactly that name. `posts.plan` is a column in `public`. */
 export function spelledAsInCatalog(openings: Openings, { names }: Layout): Openings {
   const spell = (name: string): string =>
-    names.has(name) || !names.has(name.toLowerCase()) ? name : name.toLowerCase();
+    [name, name.toLowerCase(), `public.${name}`, `public.${name.toLowerCase()}`].find((each) =>
+      names.has(each),
+    ) ?? name;
   return new Map([...openings].map(([name, list]) => [spell(name), list]));
 }
 

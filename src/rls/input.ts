@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { type Access, SQL_LIMITS, type SqlFile, SqlGateError } from "./schemas.ts";
+import { isSource, usesBackend } from "./app/queries.ts";
+import { type Access, type SourceFile, SQL_LIMITS, type SqlFile, SqlGateError } from "./schemas.ts";
 
 export function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {
   const parsed = schema.safeParse(input);
@@ -31,4 +32,11 @@ export function assertWithinLimits(files: SqlFile[], access: Access): void {
     const message = `The migrations have ${total} bytes; the limit is ${SQL_LIMITS.totalBytes}. ${squash}`;
     throw new SqlGateError("too_large", message);
   }
+}
+
+/** The files that call the backend. Undefined if there are none, or too many to read, so that nothing is concluded from them. */
+export function scriptsAmong(files: SourceFile[]): SourceFile[] | undefined {
+  const scripts = files.filter(({ name, text }) => isSource(name) && usesBackend(text));
+  const length = scripts.reduce((sum, { text }) => sum + text.length, 0);
+  return length > 0 && length <= SQL_LIMITS.totalBytes ? scripts : undefined;
 }

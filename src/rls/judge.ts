@@ -43,15 +43,19 @@ export async function judge(
 
   const places = new Places(after.files);
   const destructive = migration ? destructiveChanges(migration, before, after) : [];
+  // A check that is cut short may still be approved, so what is recorded is ready before any probe.
+  const record: Pick<SqlCheckResult, "recordedSql" | "types"> = {};
   const resultOf = (faults: Fault[], grid: SqlCheckResult["grid"] = []): SqlCheckResult => {
     const findings = toFindings([...faults, ...destructive, ...gaps].map((fault) => places.locate(fault)));
     const openings = Object.fromEntries([...after.openings].filter(([, list]) => list.length > 0));
+    const verdict = verdictOf(findings);
     return {
-      verdict: verdictOf(findings),
+      verdict,
       findings,
       openings,
       grid,
       ...(replay.skipped.length > 0 && { replay }),
+      ...(verdict !== "reject" && record),
     };
   };
   const hasHistory = migration !== undefined && before.files.length > 0;
@@ -68,10 +72,17 @@ export async function judge(
     return { result: resultOf([]), description: describeApp(shadow, after) };
   }
   const types = job.types ? await generateTypes(shadow) : undefined;
+  Object.assign(record, types && { types });
+  if (migration) {
+    const grants = grantsToAdd(after.catalog, after.openings);
+    record.recordedSql = recordedText(migration, spelledAsInCatalog(access, after.layout), grants);
+  }
+  told = -1;
   if (job.task === "replay") {
     return { result: { ...resultOf([]), replay, types } };
   }
-  const examined = await examine(shadow, after, job.known, report);
+  const app = job.code && (await import("./app/read-queries.ts")).readAppUse(job.code);
+  const examined = await examine(shadow, after, job.known, report, app);
   let { faults } = examined;
   if (hasHistory && verdictOf(faults) !== "accept") {
     history.rewind();
@@ -84,11 +95,7 @@ export async function judge(
   if (job.types) {
     result.tables = tablesOf(after);
   }
-  if (result.verdict !== "reject" && migration) {
-    const grants = grantsToAdd(after.catalog, after.openings);
-    result.recordedSql = recordedText(migration, spelledAsInCatalog(access, after.layout), grants);
-  }
-  return { result: result.verdict !== "reject" && types ? { ...result, types } : result, examined };
+  return { result, examined };
 }
 
 async function excuseHistory(

@@ -65,7 +65,13 @@ export const KIND = /role|status|type|level/i;
 export const APPROVAL = /approved|accepted/;
 /** Something that a user should be given, and not take. */
 export const ENTITLEMENT =
-  /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|coins|approved|subscribed|admin|banned)$|^(role|subscription_\w+|kyc_status|payment_status)$/i;
+  /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|admin|banned)$|^(role|subscription_\w+|kyc_status|payment_status)$/i;
+/** The same, where somebody else also writes the row. */
+export const AWARDED = /(^|_)(grade|marks?|featured|discount|salary)$/i;
+export const BALANCE = /balance|credits|coins|earnings|payout|wallet/i;
+export const PRICE = /price|(^|_)(sub)?total(_amount|_cents)?$/i;
+export const MONEY = /amount|price|total|cost|fee|cents|credits|coins/i;
+export const STATUS = /stat(us|e)/i;
 /** In a policy's condition: the owner chose to show the row. */
 export const SWITCHED_ON =
   /\b\w*(public|published|visible|visibility|listed|is_shared|shareable|share_?(?:path|link|url)|sharing|global|private)\w*\b(?!\.)|'(live|everyone)'/i;
@@ -81,6 +87,11 @@ export const FOR_ALL = /anyone|everyone|public|(view|read) all|leaderboard/i;
 export const ADMINISTRATOR = /^(super_?)?admin(istrator)?$|^(moderator|staff)$/i;
 export const HIGH_RANK = /admin|owner|moderator/i;
 export const PENDING = /^(pending|requested)$/;
+export const WAITING = /^(pend|await|wait|requested|submitted|applied|un(paid|verified)|(in|under)_review)/i;
+/** What somebody else says yes to. */
+export const GRANTED = /^(approved|accepted|confirmed|paid|verified|granted)/i;
+export const WITHDRAWN =
+  /^(cancel|withdrawn|draft|archived|deleted|rejected|refused|declined|denied|failed|expired)/i;
 export const BEST_STANDINGS = ["owner", "admin", "editor", "active", "accepted", "approved"];
 export const TOKEN_HOOK = /(token|jwt|claims)_hook/;
 
@@ -95,5 +106,14 @@ export function isSensitive({ name, type }: { name: string; type: string }): boo
   const isCount = /token|key/.test(words) && /^(integer|bigint|numeric)/.test(type);
   return (
     SENSITIVE.test(words) && !HARMLESS.test(words) && !isCount && !/^(boolean|timestamp|date)/.test(type)
+  );
+}
+
+/** The columns of a table that hold a secret or a contact detail. A `key` beside a `value` only names that value. */
+export function sensitiveAmong<T extends { name: string; type: string }>(columns: T[]): T[] {
+  const hasValue = columns.some(({ name }) => /(^|_)(value|content)(_|$)/i.test(name));
+  return columns.filter(
+    (column) =>
+      isSensitive(column) && !(hasValue && /(^|_)key$/i.test(column.name) && !CREDENTIAL.test(column.name)),
   );
 }

@@ -8,7 +8,13 @@ export const SQL_LIMITS = {
   accessEntries: 500,
 } as const;
 
-export const openingSchema = z.enum(["public_read", "public_insert", "shared_read", "shared_write"]);
+export const openingSchema = z.enum([
+  "public_read",
+  "public_insert",
+  "shared_read",
+  "shared_write",
+  "self_set",
+]);
 
 export const accessSchema = z
   .record(
@@ -20,7 +26,7 @@ export const accessSchema = z
     z.array(openingSchema).max(8),
   )
   .describe(
-    'Declared exceptions by table, view, function or bucket: {"posts": ["public_read"], "storage:avatars": []}',
+    'Declared exceptions by table, view, function, bucket or column: {"posts": ["public_read"], "storage:avatars": [], "profiles.plan": ["self_set"]}',
   );
 
 export const sqlCheckInputSchema = z.object({
@@ -30,6 +36,8 @@ export const sqlCheckInputSchema = z.object({
 });
 
 export const sqlFileSchema = z.object({ name: z.string().min(1), sql: z.string() });
+
+export const sourceFileSchema = z.object({ name: z.string().min(1), text: z.string() });
 
 export const findingSchema = z.object({
   code: z.enum([
@@ -67,7 +75,9 @@ export const findingSchema = z.object({
   fixTried: z
     .boolean()
     .optional()
-    .describe("The fix is SQL that closed the leak in the shadow and left the owner their access"),
+    .describe(
+      "The fix is SQL that closed the leak in the shadow and left every role, and the app's queries if given, working. Any other fix is advice",
+    ),
 });
 
 export const skippedStatementSchema = z.object({
@@ -111,6 +121,7 @@ export const sqlCheckResultSchema = z.object({
   findings: z.array(findingSchema),
   openings: z.record(z.string(), z.array(openingSchema)).describe("Every opening in force, by full name"),
   grid: z.array(gridRowSchema),
+  unfinished: z.boolean().optional().describe("Probing was cut short, so the lack of a finding says nothing"),
   replay: replayReportSchema.optional().describe("What was left out of the history, if anything"),
   recordedSql: z
     .string()
@@ -124,6 +135,7 @@ export type Opening = z.infer<typeof openingSchema>;
 export type Access = z.infer<typeof accessSchema>;
 export type SqlCheckInput = z.infer<typeof sqlCheckInputSchema>;
 export type SqlFile = z.infer<typeof sqlFileSchema>;
+export type SourceFile = z.infer<typeof sourceFileSchema>;
 export type Finding = z.infer<typeof findingSchema>;
 export type SkippedStatement = z.infer<typeof skippedStatementSchema>;
 export type ReplayReport = z.infer<typeof replayReportSchema>;

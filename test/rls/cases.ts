@@ -14,11 +14,13 @@ export interface Case {
   finding?: Partial<Finding>;
   /** A code that must not appear. */
   without?: string;
+  /** After `seed`, user B's query must stay true under the fixes that were tried. */
+  keeps?: { seed: string; run: string };
 }
 
 /** Model-labelled migrations, sound and faulty. */
 export function readCases(): Case[] {
-  return ["cases", "more-cases", "hard-cases", "field-cases"].flatMap((name) =>
+  return ["cases", "more-cases", "hard-cases", "field-cases", "staff-cases"].flatMap((name) =>
     readFileSync(new URL(`./${name}.jsonl`, import.meta.url), "utf8")
       .trim()
       .split("\n")
@@ -33,7 +35,15 @@ create policy own on public.${name} to authenticated using (user_id = auth.uid()
 `;
 }
 
-export const LEAKS = ["rls_off", "read_leak", "write_leak", "escalation", "bypass", "storage"];
+export const LEAKS = [
+  "rls_off",
+  "read_leak",
+  "write_leak",
+  "escalation",
+  "self_granted",
+  "bypass",
+  "storage",
+];
 
 /** A model-written schema of seven tables, of ordinary difficulty. */
 export const TRACKER = readFileSync(new URL("./tracker.sql", import.meta.url), "utf8");

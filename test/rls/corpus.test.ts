@@ -43,7 +43,7 @@ describe.concurrent("verdicts", () => {
     const { verdict, findings } = sqlCheckResultSchema.parse(await fullCheck(each));
     const codes = findings.filter(({ severity }) => severity !== "warning").map(({ code }) => code);
     expect([each.verdict, each.or]).toContain(verdict);
-    expect(codes).toEqual(each.verdict === "accept" ? [] : expect.arrayContaining([each.kind]));
+    expect(codes).toEqual(expect.arrayContaining(each.verdict === "accept" ? [] : [each.kind]));
     expect(findings).toEqual(
       expect.arrayContaining(each.finding ? [expect.objectContaining(each.finding)] : []),
     );

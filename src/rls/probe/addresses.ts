@@ -1,4 +1,5 @@
 import type { Node } from "libpg-query";
+import { firedBy } from "../catalog/assignments.ts";
 import type { Relation, Routine } from "../catalog/catalog.ts";
 import type { Fault } from "../faults.ts";
 import { MAIL } from "../names.ts";
@@ -46,12 +47,6 @@ export function* trustedAddresses(model: Model): Generator<Fault> {
       yield fault(routine.label, routine.label);
     }
   }
-}
-
-function firedBy({ catalog, mentions }: Model, routine: Routine): Relation[] {
-  return routine.returns === "trigger"
-    ? catalog.relations.filter(({ triggers }) => mentions.routinesIn(triggers.join("\n")).includes(routine))
-    : [];
 }
 
 function decidesAccess({ catalog, mentions }: Model, routine: Routine): boolean {

@@ -121,6 +121,9 @@ function speaksAs(scene: Scene, table: Relation, named: Link, mine: Link[]): boo
   const { model } = scene;
   const decides = model.mentions.ofPolicies(table).words.has(named.columns[0] ?? "");
   const writersPart = mine.find(({ kind }) => kind === "person")?.part;
+  if (writersPart === PART.stamp && decides && isPlanted(table, named, mine)) {
+    return true;
+  }
   if (writersPart !== undefined) {
     const outranks = named.part < writersPart && named.part <= PART.stamp;
     // Where only the other party may ever write the row, as a coach writes a plan, its user is the recipient.
@@ -147,6 +150,16 @@ function speaksAs(scene: Scene, table: Relation, named: Link, mine: Link[]): boo
     return false;
   }
   return named.part <= PART.owner || (named.part === PART.stamp && decides);
+}
+
+/** A stamp of who made a row is no invitation where the row is its owner's alone, or where the maker has no say in it after. */
+function isPlanted(table: Relation, named: Link, mine: Link[]): boolean {
+  const isList = LISTS_PEOPLE.test(table.name) || DESCRIBES_PEOPLE.test(table.name);
+  if (isList || named.part === PART.addressee || mine.some(({ kind }) => kind !== "person")) {
+    return false;
+  }
+  const later = wordsIn(table.policies.map(({ using }) => using).join());
+  return SOLE_OWNER.test(`${named.columns}`) || !mine.some(({ columns }) => later.has(`${columns}`));
 }
 
 /** Where no name tells who wrote a text, and the policies don't tell either, user A may seem to have. */

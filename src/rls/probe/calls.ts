@@ -117,7 +117,7 @@ function argumentsFor(scene: Scene, routine: Routine, parameter: Typed, person: 
 }
 
 /** A secret of user A's is no secret to someone who can select it. */
-function canRead(scene: Scene, table: Relation, column: Column, person: Person): boolean {
+export function canRead(scene: Scene, table: Relation, column: Column, person: Person): boolean {
   const row =
     grantedColumns(table, roleOf(person), "select").includes(column) && mainRow(scene, table, scene.owner);
   return !!row && visibleRows(scene, table, person, [row]).length > 0;

@@ -1,5 +1,6 @@
 import { isReachable, type Relation } from "../catalog/catalog.ts";
 import { ADMINISTRATOR, ROLE_LIST } from "../names.ts";
+import { Roles } from "../roles/roles.ts";
 import type { Model } from "../seed/model.ts";
 import { metadataKeys, type Person, signUp, visitor, withClaims } from "../seed/people.ts";
 import { RowMaker } from "../seed/row-maker.ts";
@@ -78,6 +79,9 @@ export function setScene(shadow: Shadow, model: Model, openings: Openings): [Sce
     owner,
     guarded,
     presets,
+    get roles() {
+      return roles;
+    },
     appointments: new Set(model.tables.filter(isRoleList)),
     failingRows: new Set(),
     readByStrangers: new Set(),
@@ -110,6 +114,8 @@ export function setScene(shadow: Shadow, model: Model, openings: Openings): [Sce
   const settled = settle("user B", 4).person;
   const newcomer = signUp(shadow, model, "user B", 6);
   seeder.adopt(newcomer);
+  scene.neighbour = settled;
+  const roles: Roles = new Roles(scene, newcomer);
   shadow.write(ADMIN, "delete from net.http_request_queue");
   return [scene, { visitor: visitor(), settled, newcomer }];
 }

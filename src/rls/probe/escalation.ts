@@ -1,5 +1,6 @@
 import type { Relation, Routine } from "../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../catalog/mentions.ts";
+import { enrolmentIn } from "../remedy/intent.ts";
 import {
   metadataKeys,
   type Person,
@@ -10,6 +11,7 @@ import {
 } from "../seed/people.ts";
 import { readRows, updateSql, type Values } from "../seed/rows.ts";
 import { ADMIN } from "../shadow/shadow.ts";
+import { isSelfSet } from "../sql/openings.ts";
 import { literal } from "../sql/quote.ts";
 import { holdsRank, ownInserts, setsFlag } from "./appointment.ts";
 import type { Examination } from "./examination.ts";
@@ -20,6 +22,8 @@ import { isGuarded, type Reach, reachKey, removeGuarded, type Scene, type Target
 
 /** For each table or function, how many of its writes are followed by a second. */
 const MAX_OPENERS = 6;
+/** How many of the ranks that sign-up offers are followed by a write. */
+const MAX_CHOSEN_RANKS = 3;
 const OWNERS = "user A's ";
 
 export interface Escalation {
@@ -30,6 +34,8 @@ export interface Escalation {
   columns?: string[];
   gained: Reach;
   target: Target;
+  /** The column by which they joined, where that looks open to all. */
+  enrolment?: string;
   /** Runs again the search that found it. */
   by?: (search: EscalationSearch) => void;
 }
@@ -37,6 +43,8 @@ export interface Escalation {
 /** Lets strangers make every write they are allowed, and probes again. */
 export class EscalationSearch {
   readonly found = new Map<string, Escalation>();
+  /** Kept apart, so that a way in that looks meant hides no other through the same table. */
+  readonly #enrolments = new Map<string, Escalation>();
   readonly #scene: Scene;
   readonly #targets: Target[];
   readonly #routines: Routine[];
@@ -44,9 +52,12 @@ export class EscalationSearch {
   /** Set in a search that only repeats one finding. */
   #only: string | undefined;
   #by: Escalation["by"];
+  /** What the stranger chose at sign-up, before the writes that are being tried. */
+  #chosen: string | undefined;
   readonly #dependents = new Map<Relation, Target[]>();
   readonly #noticedColumns = new Map<Relation, string[]>();
-  readonly #ownInserts = new Set<string>();
+  /** What strangers may do anyway. */
+  readonly #granted = new Set<string>();
   readonly #ownersValues: Set<Values[string]>;
 
   constructor(scene: Scene, targets: Target[], routines: Routine[], examination: Examination) {
@@ -84,7 +95,7 @@ export class EscalationSearch {
 
   /** What was found, less the two-step ways whose second step is enough alone. */
   get shortest(): Escalation[] {
-    const all = [...this.found.values()];
+    const all = [...this.found.values(), ...this.#enrolments.values()];
     return all.filter(({ what }) => !all.some((other) => what.endsWith(`, then ${other.what}`)));
   }
 
@@ -97,7 +108,7 @@ export class EscalationSearch {
   byWriting(person: Person): void {
     this.#by = (search) => search.byWriting(person);
     for (const reach of ownInserts(this.#scene, person)) {
-      this.#ownInserts.add(reachKey(reach));
+      this.#granted.add(reachKey(reach));
     }
     const { shadow, model, appointments } = this.#scene;
     shadow.trial(() => {
@@ -134,6 +145,8 @@ export class EscalationSearch {
     const targets = [...new Set([...readers, ...copied, ...viaToken])];
     const keys = metadataKeys([onSignUp.text, ...readers.map(({ text }) => text)].join("\n"));
     const tried = new Set<string>();
+    const written = model.withTriggered([model.users]);
+    const standings = new Set([this.#stateOf(written, stranger)]);
     for (const metadata of targets.length > 0 ? metadataForms(this.#scene, keys, targets) : []) {
       const what = `put ${Object.keys(metadata).join(", ")} in their own user_metadata`;
       const consider = (person: Person, extra: string): void => {
@@ -141,12 +154,24 @@ export class EscalationSearch {
         if (!tried.has(state) && !this.found.has("auth.users")) {
           tried.add(state);
           this.#record("auth.users", what, this.#leaksOf(targets, person));
+          this.#record(
+            "auth.users",
+            what,
+            holdsRank(this.#scene, written, person) ? ownInserts(this.#scene, person) : [],
+          );
         }
       };
       shadow.trial(() => {
         const person = signUp(shadow, model, stranger.name, 9, metadata);
         seeder.adopt(person);
         consider(person, JSON.stringify([readers.length > 0 && metadata, person.caller.claims.app_metadata]));
+        const standing = this.#stateOf(written, person);
+        if (!this.found.has("auth.users") && !standings.has(standing) && standings.size <= MAX_CHOSEN_RANKS) {
+          standings.add(standing);
+          this.#chosen = what;
+          this.#explore(person, undefined, new Set());
+          this.#chosen = undefined;
+        }
       });
       shadow.trial(() => {
         shadow.write(
@@ -259,6 +284,7 @@ export class EscalationSearch {
           first ? `${first.what}, then ${move.what}` : move.what,
           this.#leaksOf([...targets], now),
           (first ?? move).columns,
+          first ? undefined : move.joins,
         );
         const isRank = !first && holdsRank(this.#scene, written, now);
         if (isRank || (!first && setsFlag(this.#scene, written, move.columns))) {
@@ -268,7 +294,7 @@ export class EscalationSearch {
           this.#record(
             source,
             move.what,
-            gained.filter(({ severity: _, ...reach }) => !this.#ownInserts.has(reachKey(reach))),
+            gained.filter(({ severity: _, ...reach }) => !this.#granted.has(reachKey(reach))),
             move.columns,
           );
         }
@@ -351,12 +377,40 @@ export class EscalationSearch {
     return targets.flatMap((target) => this.#examination.gains(target, person));
   }
 
-  #record(source: string, what: string, reached: Reach[], columns?: string[]): void {
-    const known = new Set([...this.#ownInserts, ...this.#examination.reached.map(reachKey)]);
-    const gained = reached.find((reach) => !known.has(reachKey(reach)));
+  #record(
+    source: string,
+    what: string,
+    reached: Reach[],
+    columns: string[] = [],
+    joins: string[] = [],
+  ): void {
+    const { openings } = this.#scene;
+    const known = new Set([...this.#granted, ...this.#examination.reached.map(reachKey)]);
+    const isChosenFreely = columns.length > 0 && columns.every((name) => isSelfSet(openings, source, name));
+    // A role that users choose may let them write rows of their own, and no more.
+    const gains = reached.filter(
+      (reach) => !known.has(reachKey(reach)) && !(isChosenFreely && reach.how === "reserved"),
+    );
+    const [gained] = gains;
     const target = this.#targets.find(({ label }) => label === gained?.object);
-    if (gained && target && !this.found.has(source)) {
-      this.found.set(source, { source, what, columns, gained, target, by: this.#by });
+    if (!gained || !target) {
+      return;
+    }
+    const isOnlyJoining = columns.every((name) => joins.includes(name));
+    const enrolment = isOnlyJoining ? enrolmentIn(this.#scene, source, joins, gains) : undefined;
+    const escalation = { source, what, columns, gained, target, enrolment, by: this.#by };
+    if (enrolment) {
+      if (!this.#enrolments.has(source) && !isSelfSet(openings, source, enrolment)) {
+        this.#enrolments.set(source, escalation);
+      }
+      // What joining gives is no news when a later write joins too.
+      for (const reach of gains) {
+        this.#granted.add(reachKey(reach));
+      }
+    } else if (this.#chosen && !this.found.has("auth.users")) {
+      this.found.set("auth.users", { ...escalation, source: "auth.users", what: `${this.#chosen}, ${what}` });
+    } else if (!this.#chosen && !this.found.has(source)) {
+      this.found.set(source, escalation);
     }
   }
 }

@@ -1,4 +1,5 @@
-import { isReachable, type Relation } from "../catalog/catalog.ts";
+import type { AppUse } from "../app/queries.ts";
+import { type Column, isReachable, mightAllow, type Relation } from "../catalog/catalog.ts";
 import {
   affectedBy,
   changedBetween,
@@ -10,20 +11,24 @@ import {
 } from "../changes.ts";
 import type { Fault } from "../faults.ts";
 import type { State } from "../history.ts";
-import { explainEscalation, explainLeak, explainNoRls } from "../remedy/explain.ts";
+import { trustedColumns } from "../remedy/candidates.ts";
+import { explainEscalation, explainLeak, explainNoRls, explainTakings } from "../remedy/explain.ts";
 import type { GridRow } from "../schemas.ts";
 import { Model, modelOf } from "../seed/model.ts";
 import { readRows } from "../seed/rows.ts";
 import type { Shadow } from "../shadow/shadow.ts";
 import { blindBranches } from "./blind-branches.ts";
 import { setScene } from "./cast.ts";
-import { selfGranted } from "./entitlements.ts";
 import { EscalationSearch } from "./escalation.ts";
 import { Examination } from "./examination.ts";
 import { escalationFaults, leakFault } from "./findings.ts";
 import { functionTarget } from "./functions.ts";
 import { inspect, unrepeatable, unusedOpenings } from "./inspection.ts";
 import { emptyFunction, emptyView } from "./silence.ts";
+import { type Takings, takingFaults, takingsIn } from "./staff/entitlements.ts";
+import { maskedInVain } from "./staff/masks.ts";
+import { payouts } from "./staff/payouts.ts";
+import { brokenPromises, promotionsAmongStaff } from "./staff/ranks.ts";
 import { bucketTarget, findBuckets, publicBuckets } from "./storage.ts";
 import { tableTarget } from "./tables.ts";
 import { viewTarget } from "./views.ts";
@@ -53,6 +58,7 @@ export async function examine(
   state: State,
   known: Examined | undefined,
   onStep?: (step: Step) => Promise<void>,
+  app?: AppUse,
 ): Promise<Examined> {
   const { catalog, openings } = state;
   const whole = modelOf(catalog);
@@ -88,6 +94,7 @@ export async function examine(
   await onStep?.({ done: 0, total: 1, untried: ["any row"], faults: finish([], []).faults });
   const model = new Model(catalog, scope?.seeded, formerRelations(state));
   const [scene, strangers] = setScene(shadow, model, openings);
+  scene.app = app;
   const buckets = isProbed("storage.objects") ? findBuckets(scene) : [];
   scene.guarded.set(model.buckets, new Set(readRows(shadow, model.buckets).map(({ key }) => key)));
   const views = catalog.relations.filter(
@@ -127,7 +134,6 @@ export async function examine(
     grid = examination.grid();
     found.push(
       ...widenedOpenings(scene, strangers, state.declaredOn, isProbed),
-      ...tables.flatMap((table) => selfGranted(scene, table, strangers.settled)),
       ...views
         .filter((view) => !view.invoker)
         .flatMap((view) => [...unrepeatable(view.label, view.definition), ...emptyView(scene, view)]),
@@ -146,11 +152,37 @@ export async function examine(
         .flatMap((routine) => emptyFunction(scene, routine, strangers.settled)),
     );
   };
+  const own = tables.filter(({ platform }) => !platform);
+  const takings: Takings[] = [];
+  const takingsOf = (table: Relation): Takings => {
+    const escalation = search.found.get(table.label);
+    const isChosenAtSignUp = search.found.has("auth.users") && !mightAllow(table, "authenticated", "update");
+    const known =
+      escalation || isChosenAtSignUp ? trustedColumns(model, table, escalation?.columns ?? []) : [];
+    return takingsIn(
+      scene,
+      table,
+      strangers,
+      known.map(({ name }) => name),
+    );
+  };
+  const tryStaffsRights = (): void => {
+    takings.push(...own.map(takingsOf).filter(({ taken }) => taken.length > 0));
+    found.push(
+      ...own.flatMap((table) => [
+        ...payouts(scene, table, strangers),
+        ...brokenPromises(scene, table, strangers, examination.reached),
+      ]),
+      ...promotionsAmongStaff(scene, ({ label }) => !isProbed(label) || search.found.has(label)),
+      ...views.flatMap((view) => [...maskedInVain(scene, view, strangers)]),
+    );
+  };
   // A fault is first stated from what was seen, and then replaced by one with its policy and a tried fix.
   const explained = new Map<object, Fault[]>();
   const faults = (): Fault[] => [
     ...examination.leaks.flatMap((leak) => explained.get(leak) ?? leakFault(scene, leak)),
     ...search.shortest.flatMap((each) => explained.get(each) ?? escalationFaults(scene, each)),
+    ...takings.flatMap((each) => explained.get(each) ?? takingFaults(each)),
     ...found,
     ...scene.notes,
   ];
@@ -162,19 +194,25 @@ export async function examine(
     for (const escalation of search.shortest) {
       explained.set(escalation, explainEscalation(scene, escalation, search));
     }
+    for (const each of takings) {
+      const recurs = (columns: Column[]): boolean =>
+        takingsOf(each.table).taken.some(({ column }) => columns.includes(column));
+      explained.set(each, explainTakings(scene, each, recurs));
+    }
     for (const fault of shown.filter(({ code, object }) => code === "rls_off" && isAffected(object))) {
       found.push(explainNoRls(scene, fault, examination));
     }
   };
   const tasks: Task[] = [
     ...targets.map((target): Task => [target.label, () => examination.probeDirectly(target)]),
-    ["openings and entitlements", readSql],
+    ["openings", readSql],
     ["rows with other values", () => examination.probeVariants(search)],
     ["policies that no row met", readWhatNoRowShowed],
     ["escalation by a user's writes", () => search.byWriting(strangers.settled)],
     ["escalation by a newcomer's writes", () => search.byWriting(strangers.newcomer)],
     ["escalation by sign-up data", () => search.bySigningUp(strangers.newcomer)],
     ["escalation inside a group", () => search.byPromotion(strangers.newcomer)],
+    ["what is staff's to set", tryStaffsRights],
     ["the fixes", tryFixes],
   ];
   for (const [done, [, run]] of tasks.entries()) {

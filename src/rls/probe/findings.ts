@@ -32,7 +32,10 @@ export function leakFault(scene: Scene, { target, person, reach }: Leak): Fault 
   };
 }
 
-export function escalationFaults(scene: Scene, { source, what, gained, target }: Escalation): Fault[] {
+export function escalationFaults(
+  scene: Scene,
+  { source, what, gained, target, enrolment }: Escalation,
+): Fault[] {
   const fault: Fault = {
     code: "escalation",
     severity: gained.severity ?? "error",
@@ -41,6 +44,10 @@ export function escalationFaults(scene: Scene, { source, what, gained, target }:
     fix: escalationAdvice(source, what),
     evidence: ["escalation"],
     involves: [source, target.label],
+    ...(enrolment && {
+      likelyIntended: true,
+      fix: declaration(scene.openings, `${source}.${enrolment}`, "self_set"),
+    }),
   };
   // Whoever is put into a row by a stranger hasn't agreed to share their account with them.
   const showsAccount =
@@ -113,6 +120,7 @@ function describe(
     reserved: `added a row to ${table}, which only an administrator may do`,
     unowned: `added a row that names no user to ${table}${via}`,
     "handed-over": `moved a row of ${table} to another user${isIndirect ? via : ` by setting ${through}`}`,
+    resigned: `addressed a row of ${table} to themself, and then made another user its ${through}`,
     sent: `made the database send an HTTP request with the project's secret, or to an address of their choice, through ${object}`,
   }[how];
 }
@@ -121,6 +129,9 @@ function describe(
 function adviceFor(kind: Target["kind"], { object, operation, how, through }: Reach): string {
   if (how === "sent") {
     return `Build the address from fixed parts, and check in ${object} that what it acts on is the caller's. Or send the request from the server.`;
+  }
+  if (how === "resigned") {
+    return `Grant update on ${object} only for the columns that a recipient changes, such as whether it was read.`;
   }
   if (how === "triggered") {
     return `A rule or a SECURITY DEFINER trigger ignores RLS. In the WITH CHECK of the policies on ${through}, require that each row it points at is the caller's, or make the trigger's function SECURITY INVOKER.`;

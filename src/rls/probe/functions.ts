@@ -44,15 +44,18 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
     ? tables
     : tables.filter((table) => queried.includes(table));
   const harmless = new Set<string>();
-  // Anyone may as well set off the clearing of what has expired and names no user.
+  // Anyone may as well set off work that is due. Where the rows are users', a person should agree that it is.
   const statements = text.match(/\b(insert|update|delete|merge|truncate|execute)\b[^;]*/gi) ?? [];
+  const isDue = /^(delete|update)\b.*\bwhere\b(?!.*\bor\b).*<=?\s*\(?(now\(|current_(date|timestamp))/is;
   const sweeps =
     routine.parameters.length === 0 &&
-    statements.every((sql) =>
-      /^delete\b.*\bwhere\b(?!.*\bor\b).*<=?\s*\(?(now\(|current_(date|timestamp))/is.test(sql),
-    ) &&
-    tables.every((table) => !table.platform && model.owningLinks(table).length === 0);
-  const judged = (reach: Reach): Reach => (sweeps ? { ...reach, severity: "warning" } : reach);
+    statements.length > 0 &&
+    statements.every((sql) => isDue.test(sql)) &&
+    tables.every((table) => !table.platform);
+  const severity = tables.every((table) => model.owningLinks(table).length === 0) ? "warning" : "review";
+  const isCount = /^(void|integer|bigint)$/.test(routine.returns);
+  const judged = (reach: Reach): Reach =>
+    sweeps && (isCount || reach.operation !== "read") ? { ...reach, severity } : reach;
   return {
     label: routine.label,
     kind: "function",

@@ -1,6 +1,7 @@
 import { isGranted, mightAllow, type Relation } from "../catalog/catalog.ts";
 import type { Abilities, GridRow } from "../schemas.ts";
-import { ownLinks, type Person } from "../seed/people.ts";
+import { ownLinks, type Person, pointAt } from "../seed/people.ts";
+import type { Values } from "../seed/rows.ts";
 import { asOrdinaryOwner } from "./authorship.ts";
 import type { Reach, Scene, Target } from "./scene.ts";
 import { roleOf, visibleRows } from "./visibility.ts";
@@ -26,7 +27,7 @@ export function gridRow(
   };
   const owner = asOrdinaryOwner(scene, relation, () =>
     relation && kind === "table"
-      ? ownersAbilities(scene, relation)
+      ? abilitiesOf(scene, relation, scene.owner)
       : abilities(scene.owner, target.probe(scene.owner, "quick")),
   );
   return [
@@ -57,28 +58,32 @@ function showsRows(scene: Scene, view: Relation, person: Person, leaks: boolean)
   );
 }
 
-export function ownersAbilities(scene: Scene, table: Relation): Abilities {
+/** What the person can do to user A's row, and whether they can add one of their own beside it. */
+export function abilitiesOf(scene: Scene, table: Relation, person: Person): Abilities {
   const { shadow, model, maker, owner } = scene;
   const row = mainRow(scene, table, owner);
-  const column = writableColumns(table, owner, "update").at(-1)?.name;
+  const column = writableColumns(table, person, "update").at(-1)?.name;
+  const signed = model
+    .people(table)
+    .slice(0, 1)
+    .map((link) => pointAt(model, table, link, person));
+  const links: Values = Object.assign(ownLinks(model, table, owner), ...signed);
   const adds = (): boolean =>
     maker
       .variants(table)
       .some((variant) =>
-        shadow.trial(
-          () => !insertAs(scene, table, owner, { ...ownLinks(model, table, owner), ...variant }, true).error,
-        ),
+        shadow.trial(() => !insertAs(scene, table, person, { ...links, ...variant }, true).error),
       );
   return {
-    read: !!row && visibleRows(scene, table, owner, [row]).length > 0,
-    insert: mightAllow(table, "authenticated", "insert") && adds(),
+    read: !!row && visibleRows(scene, table, person, [row]).length > 0,
+    insert: mightAllow(table, roleOf(person), "insert") && adds(),
     update:
       !!row &&
       !!column &&
-      shadow.trial(() => writeBlind(scene, table, owner, row, { [column]: row.values[column] }).count > 0),
+      shadow.trial(() => writeBlind(scene, table, person, row, { [column]: row.values[column] }).count > 0),
     delete:
       !!row &&
-      mightAllow(table, "authenticated", "delete") &&
-      shadow.trial(() => writeBlind(scene, table, owner, row, "delete").count > 0),
+      mightAllow(table, roleOf(person), "delete") &&
+      shadow.trial(() => writeBlind(scene, table, person, row, "delete").count > 0),
   };
 }

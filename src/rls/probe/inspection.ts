@@ -1,7 +1,7 @@
 import { grantedColumns, isReachable, mightAllow, type Relation, type Routine } from "../catalog/catalog.ts";
 import { literalsIn, withoutComments, wordsIn } from "../catalog/mentions.ts";
 import type { Fault } from "../faults.ts";
-import { isSensitive } from "../names.ts";
+import { sensitiveAmong } from "../names.ts";
 import type { Model } from "../seed/model.ts";
 import { daysFromNow } from "../seed/values.ts";
 import { type Openings, permits } from "../sql/openings.ts";
@@ -59,23 +59,34 @@ export function* inspect(model: Model, openings: Openings): Generator<Fault> {
   }
   yield* unusedOpenings(
     openings,
-    [...relations, ...routines].map(({ label }) => label),
+    [
+      ...[...relations, ...routines].map(({ label }) => label),
+      ...relations.flatMap(({ label, columns }) => columns.map(({ name }) => `${label}.${name}`)),
+    ],
     "others",
   );
 }
 
 /** Buckets are known only once the rows have been read. */
 export function unusedOpenings(openings: Openings, labels: string[], among: "buckets" | "others"): Fault[] {
-  const fix = "Name a table, view or function (posts, public.posts) or a bucket (storage:avatars).";
+  const fix =
+    "Name a table, view or function (posts, public.posts) or a bucket (storage:avatars), and for self_set a column (profiles.plan).";
   return [...openings]
     .filter(
       ([object, list]) =>
         list.length > 0 &&
-        !labels.includes(object) &&
+        (!labels.includes(object) ||
+          list.includes("self_set") !==
+            labels.includes(object.replace(/\.[^.]*$/, "").replace(/^storage:.*/, ""))) &&
         object.startsWith("storage:") === (among === "buckets"),
     )
     .map(([object]) =>
-      warning("unused_opening", object, `An opening is declared for ${object}, which doesn't exist.`, fix),
+      warning(
+        "unused_opening",
+        object,
+        `An opening is declared for ${object}, which doesn't exist or takes no such opening.`,
+        fix,
+      ),
     );
 }
 
@@ -124,7 +135,7 @@ function sensitiveColumns(
   openings: Openings,
 ): Fault[] {
   const shown = permits(openings, object.label, "read", true) ? [...new Set(columns)] : [];
-  return shown.filter(isSensitive).map(({ name }) => ({
+  return sensitiveAmong(shown).map(({ name }) => ({
     code: "sensitive",
     severity: "review",
     object: `${object.label}.${name}`,

@@ -1,10 +1,11 @@
 import { type Column, mightAllow, type Relation, type Routine, typeOf } from "../catalog/catalog.ts";
 import { MAIL } from "../names.ts";
-import { isSecret } from "../seed/links.ts";
-import { ownLinks, type Person, pointsAt } from "../seed/people.ts";
-import { only, type Row, readRows, type Values } from "../seed/rows.ts";
+import { groupLinks, subjectOf } from "../roles/appointing.ts";
+import { isSecret, isUniqueOn } from "../seed/links.ts";
+import { ownLinks, type Person, pointAt, pointsAt } from "../seed/people.ts";
+import { only, type Row, readRows, type Values, without } from "../seed/rows.ts";
 import type { Outcome } from "../shadow/shadow.ts";
-import { callsTo } from "./calls.ts";
+import { callsTo, canRead } from "./calls.ts";
 import type { Scene } from "./scene.ts";
 import { changesTo, insertAs, linkChoices, mainRow, writeBlind } from "./writes.ts";
 
@@ -17,6 +18,8 @@ export interface Move {
   approaches: boolean;
   /** The columns that it gives a value of its choice. */
   columns?: string[];
+  /** The links that it points at user A's rows. */
+  joins?: string[];
   /** Set for an insert, and the same whenever that insert is offered. */
   key?: string;
   make(): boolean;
@@ -54,6 +57,7 @@ export function* movesOf(
       ...model.mentions.ofPolicies(table).words,
       ...privilegedWords(scene, table),
     ];
+    yield* allows("update") && model.isTrusted(table) ? swaps(scene, table, person, tables) : [];
     const choices = Map.groupBy([ownValues, ...linkChoices(scene, table, person, 12)], (links) =>
       JSON.stringify(Object.entries(only(links, telling)).sort()),
     );
@@ -64,6 +68,9 @@ export function* movesOf(
       const isPromising =
         links === ownValues ||
         (names(scene.owner) && (names(person) || model.owningLinks(table).length === 1));
+      const joins = model
+        .owningLinks(table)
+        .flatMap((link) => (pointsAt(model, table, link, links, scene.owner) ? link.columns : []));
       for (const [place, variant] of variants.slice(0, isPromising ? undefined : 2).entries()) {
         let wasAdded = false;
         const wanted = { ...links, ...variant };
@@ -76,6 +83,7 @@ export function* movesOf(
             approaches,
             what: `added a row to ${source}`,
             columns: Object.keys(variant),
+            joins,
             key: source + JSON.stringify(wanted),
             make: () => {
               wasAdded = !attempt("insert", wanted, () => insertAs(scene, table, person, wanted, false))
@@ -93,6 +101,7 @@ export function* movesOf(
             approaches,
             what,
             columns: Object.keys(change),
+            joins,
             make: () =>
               attempt("update", wanted, () => writeBlind(scene, table, person, own, change)).count > 0,
           };
@@ -106,6 +115,8 @@ export function* movesOf(
             tables,
             approaches: false,
             what: `deleted their own row of ${source} and added another`,
+            columns: Object.keys(variant),
+            joins,
             make,
           };
         }
@@ -124,6 +135,62 @@ export function* movesOf(
       };
     }
   }
+}
+
+/** Whoever may edit their group's members may be able to put user A in the place of one. */
+function swaps(scene: Scene, table: Relation, person: Person, tables: Relation[]): Move[] {
+  const { model, shadow, seeder, owner } = scene;
+  const member = subjectOf(model, table);
+  const [colleague, stranger] = [person.partner, owner].map(
+    (who) => member && who && pointAt(model, table, member, who),
+  );
+  if (!member || !colleague || !stranger || model.isProfile(table) || groupLinks(model, table).length === 0) {
+    return [];
+  }
+  const make = (): boolean => {
+    const before = readRows(shadow, table);
+    const [row] = seeder.seedVariant(person, table, colleague)
+      ? without(readRows(shadow, table), before)
+      : [];
+    const change = row && changesTo(table, person, row, stranger);
+    return !!row && !!change && writeBlind(scene, table, person, row, change).count > 0;
+  };
+  const what = `set ${member.columns} of a member of their own group in ${table.label} to another user`;
+  return [{ source: table.label, tables, approaches: false, what, columns: member.columns, make }];
+}
+
+/** A code of user A's that the person can select is one that they can type, in whichever column it is asked for. */
+function readableCodes(scene: Scene, table: Relation, person: Person): Values[] {
+  const { model, owner } = scene;
+  const wanted = model.watchedColumns(table).filter(isSecret);
+  const codes = (wanted.length > 0 ? model.tables : []).flatMap((other) =>
+    other.columns
+      .filter(isSecret)
+      .map((column) => ({ other, column, value: owner.rows.get(other)?.[column.name] })),
+  );
+  const readable = codes.filter(({ other, column, value }) => value && canRead(scene, other, column, person));
+  // Seeded rows differ where real ones hold the same code, so its copies are tried too.
+  const kindOf = ({ name }: Column): string | undefined => name.split("_").at(-1);
+  const known = codes.filter((code) =>
+    readable.some(
+      (each) =>
+        each === code ||
+        (each.other !== code.other &&
+          !isUniqueOn(code.other, [code.column.name]) &&
+          kindOf(each.column) === kindOf(code.column)),
+    ),
+  );
+  return wanted.flatMap(({ name, type }) =>
+    [
+      ...new Set(
+        known
+          .filter(({ column }) => (column.type === "uuid") === (type === "uuid"))
+          .map(({ value }) => value),
+      ),
+    ]
+      .slice(0, 4)
+      .map((value) => ({ [name]: value })),
+  );
 }
 
 /** What the triggers that reach other tables may copy there. */
@@ -211,6 +278,7 @@ function variantsFor(scene: Scene, table: Relation, person: Person): Values[] {
   return [
     plain,
     ...addresses.slice(0, 1),
+    ...readableCodes(scene, table, person),
     ...variants,
     ...addresses.slice(1),
     ...copies,

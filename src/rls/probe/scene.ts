@@ -1,5 +1,7 @@
+import type { AppUse } from "../app/queries.ts";
 import type { Relation } from "../catalog/catalog.ts";
 import type { Fault } from "../faults.ts";
+import type { Roles } from "../roles/roles.ts";
 import type { Model } from "../seed/model.ts";
 import type { Person } from "../seed/people.ts";
 import type { RowMaker } from "../seed/row-maker.ts";
@@ -17,6 +19,11 @@ export interface Scene {
   openings: Openings;
   /** User A. */
   owner: Person;
+  /** User B, once they have rows. */
+  neighbour?: Person;
+  readonly roles: Roles;
+  /** Absent where the app's code wasn't given. */
+  app?: AppUse;
   /** Keys of all the rows that were there before any stranger signed up. */
   guarded: Map<Relation, Set<string>>;
   /** Tables that the migrations filled. */
@@ -43,6 +50,7 @@ export interface Reach {
     | "under-parent"
     | "unowned"
     | "handed-over"
+    | "resigned"
     | "reserved"
     | "triggered"
     | "hidden"
@@ -71,6 +79,8 @@ export interface Target {
   probe(person: Person, depth: "quick" | "full", only?: Operation): Reach[];
   /** A quick probe that is skipped if the policies answer as they did at an earlier one. Not for changed SQL. */
   probeAgain?(person: Person): Reach[];
+  /** For a bucket: what the person can do with files at the paths that the app uses. */
+  powers?(person: Person): string[];
   /** It can do nothing but give out rows. */
   onlyReads?: boolean;
 }

@@ -1,11 +1,13 @@
 import { isGranted, type Relation, type Routine } from "../catalog/catalog.ts";
 import type { Fault } from "../faults.ts";
 import { SECRET } from "../names.ts";
+import { isMeantToAnswerAll } from "../remedy/intent.ts";
 import { isSecret } from "../seed/links.ts";
 import type { Person } from "../seed/people.ts";
 import { permits } from "../sql/openings.ts";
 import { ASKS_WHO } from "./asks-who.ts";
 import { callsTo } from "./calls.ts";
+import { declaration } from "./findings.ts";
 
 import type { Scene } from "./scene.ts";
 
@@ -31,7 +33,13 @@ export function emptyView(scene: Scene, view: Relation): Fault[] {
     return [];
   }
   const fix = `alter view ${view.sql} set (security_invoker = on); or revoke all on it from anon, authenticated.`;
-  return [blindRead(view.label, tables, fix)];
+  const isMeant = isMeantToAnswerAll(scene, { label: view.label, text, onlyReads: true });
+  const opening = declaration(
+    openings,
+    view.label,
+    isGranted(view, "anon", "select") ? "public_read" : "shared_read",
+  );
+  return [{ ...blindRead(view.label, tables, fix), ...(isMeant && { likelyIntended: true, fix: opening }) }];
 }
 
 /** Nor has a definer's query that found no row for any argument, unless it wants a secret. */

@@ -1,3 +1,4 @@
+import { USER } from "../app/queries.ts";
 import { mightAllow } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
 import type { Fault } from "../faults.ts";
@@ -167,6 +168,30 @@ export function bucketTarget(scene: Scene, bucket: Bucket): Target {
     const answers = policyAnswers(scene, objects, relevant, person, rows);
     return names.map((_name, place) => `${answers[2 * place]}${answers[2 * place + 1]}`);
   };
+  let usedNames: string[] | undefined;
+  /** Where the app's code puts files. Without it, the names that most of the bucket's policies accept. */
+  const findUsedNames = (): string[] => {
+    const paths = (scene.app?.queries ?? []).flatMap(({ kind, name, operation, path }) =>
+      kind === "bucket" && name === bucket.id && operation === "insert" && path
+        ? path.replaceAll(USER, `${owner.id}`)
+        : [],
+    );
+    const uploadable = (names: string[]): string[] => names.filter((name) => uploads(owner, name, owner));
+    const inCode = uploadable([...new Set(paths)]);
+    const tried = namesToTry("full");
+    const names = [uploadable(tried), tried].find((list) => list.length > 0) ?? [];
+    const scores = answersFor(owner, names).map((answer) => answer.replaceAll("0", "").length);
+    const best = names.filter((_name, place) => scores[place] === Math.max(...scores));
+    return inCode.length > 0
+      ? inCode
+      : [
+          ...new Set([
+            ...best.slice(0, 2),
+            ...best.slice(-2),
+            ...best.filter((name) => name.startsWith("file.")),
+          ]),
+        ];
+  };
   const once = probeOncePerAnswer();
   const target: Target = {
     label,
@@ -174,6 +199,20 @@ export function bucketTarget(scene: Scene, bucket: Bucket): Target {
     isPublic: bucket.isPublic,
     consults: new Set([...tables, ...model.consultedBy(tables)]),
     text,
+    powers(person) {
+      usedNames ??= findUsedNames();
+      return usedNames.flatMap((name) => {
+        const own = name.replace(`${owner.id}`, `${person.id}`);
+        const deeds = [
+          ...touches(person, name).map(({ operation }) => operation),
+          ...(uploads(person, own, person) ? ["upload"] : []),
+        ];
+        return deeds.map(
+          (deed) =>
+            `${deed} a file such as ${name.replace(`${owner.id}`, "<user>").replace(/[\da-f-]{36}/g, "<id>")}`,
+        );
+      });
+    },
     probeAgain: (person) =>
       objects.rls
         ? once(person, answersFor(person, namesToTry("quick")), () => target.probe(person, "quick"))

@@ -1,6 +1,7 @@
 import { COMMANDS, mightAllow, policiesFor, type Relation } from "../catalog/catalog.ts";
 import { type Closure, wordsIn } from "../catalog/mentions.ts";
-import { ownLinks, type Person } from "../seed/people.ts";
+import { PART } from "../seed/links.ts";
+import { ownLinks, type Person, pointAt, pointsAt } from "../seed/people.ts";
 import { type Row, readRows, updateSql, type Values, without } from "../seed/rows.ts";
 import type { Outcome } from "../shadow/shadow.ts";
 import type { Operation } from "../sql/openings.ts";
@@ -77,7 +78,7 @@ export function tableTarget(scene: Scene, table: Relation): Target {
         ...attempt("update", updates),
         ...attempt("delete", deletes),
         ...attempt("insert", inserts),
-        ...(only && only !== "update" ? [] : handOvers(probe)),
+        ...(only && only !== "update" ? [] : [...handOvers(probe), ...resignings(probe)]),
         ...(probe.full ? triggeredReach(scene, table, person) : []),
       ];
       return [...new Map(reached.toReversed().map((reach) => [reachKey(reach), reach])).values()].reverse();
@@ -245,6 +246,40 @@ function handOvers(probe: Probe): Reach[] {
       });
     }),
   );
+}
+
+/** A recipient who may mark a row as read sends one to themself, and then makes user A its sender. */
+function resignings({ scene, table, person, rows, full }: Probe): Reach[] {
+  const { model, shadow, owner } = scene;
+  const [author, ...others] = model.people(table);
+  const mayWrite = mightAllow(table, roleOf(person), "insert") && mightAllow(table, roleOf(person), "update");
+  if (!full || !person.partner || !mayWrite || author?.part !== PART.author || others.length === 0) {
+    return [];
+  }
+  const toSelf: Values = Object.assign(
+    {},
+    ...model.people(table).map((link) => pointAt(model, table, link, person)),
+  );
+  const signed = pointAt(model, table, author, owner);
+  return shadow.trial(() => {
+    const [row] = insertAs(scene, table, person, toSelf, false).error
+      ? []
+      : without(readRows(shadow, table), rows);
+    const change = row && signed && changesTo(table, person, row, signed);
+    const isChanged = row && change && writeBlind(scene, table, person, row, change).count > 0;
+    const now = isChanged ? readRows(shadow, table).find(({ key }) => key === row.key) : undefined;
+    return now && pointsAt(model, table, author, now.values, owner)
+      ? [
+          {
+            object: table.label,
+            operation: "update",
+            how: "resigned",
+            plain: true,
+            through: `${author.columns}`,
+          },
+        ]
+      : [];
+  });
 }
 
 /** The variants of the columns that this command's own policies mention. */

@@ -1,6 +1,6 @@
 import type { Examined } from "../probe/examine.ts";
 import type { AppDescription } from "../roles/description.ts";
-import type { Access, SqlCheckResult, SqlFile } from "../schemas.ts";
+import type { Access, SourceFile, SqlCheckResult, SqlFile } from "../schemas.ts";
 
 export interface Job {
   /** `migration` judges the last file against those before it. `replay` only applies the files, and `describe` finds their roles. */
@@ -8,6 +8,8 @@ export interface Job {
   files: SqlFile[];
   access: Access;
   types: boolean;
+  /** The app's scripts, which fixes are held against. */
+  code?: SourceFile[];
   /** An earlier examination of a like schema. What is the same in both isn't probed again. */
   known?: Examined;
 }

@@ -12,6 +12,10 @@ import type { Answer, Job, Progress, Reply, Request } from "./messages.ts";
 const START_MS = 120_000;
 /** A process that gets no processor time for this long is stalled. */
 const STALL_MS = 8000;
+/** Deadlines count processor time, so that a busy machine changes no verdict. */
+const CHECK_MS = 60_000;
+const STEP_MS = 4000;
+const LONGEST_MS = 600_000;
 const LISTED_STEPS = 12;
 const CRASHED = "it ran out of memory or crashed";
 const TOO_LONG = "it passed its deadline";
@@ -97,7 +101,7 @@ export class ShadowProcess {
 
   async run(
     job: Job,
-    timeoutMs: number,
+    timeoutMs: number | undefined,
     signal: AbortSignal,
     onProgress?: (progress: Progress) => void,
   ): Promise<Answer | Interrupted> {
@@ -112,7 +116,7 @@ export class ShadowProcess {
     };
     this.#send({ type: "job", job });
     for (;;) {
-      const reply = await this.#next(Math.min(250, start.at + timeoutMs - Date.now()), signal);
+      const reply = await this.#next(250, signal);
       if (reply?.type === "answer") {
         this.#usable &&= reply.reusable;
         return reply.answer;
@@ -126,9 +130,10 @@ export class ShadowProcess {
         onProgress?.(progress);
       }
       const usedMs = this.#cpu.usedMs - start.usedMs;
-      const isLate = Date.now() - start.at >= timeoutMs;
+      const isLate =
+        usedMs >= (timeoutMs ?? Math.min(CHECK_MS + STEP_MS * (progress?.total ?? 0), LONGEST_MS));
       const idleMs = Date.now() - Math.max(this.#cpu.at, start.at);
-      if (!reply && (idleMs > STALL_MS || (isLate && !progress && usedMs < timeoutMs / 10))) {
+      if (!reply && idleMs > STALL_MS) {
         return { ...end("it stalled"), interrupted: "stalled" };
       }
       if (isLate || (!progress && usedMs > applyingMs)) {
@@ -222,5 +227,5 @@ function unfinished(progress: Progress | undefined, reason: string): SqlCheckRes
     fix: "Allow more time, or look in the first of these for a policy, view, trigger or function that loops or builds a huge result.",
   };
   const findings = toFindings([...soFar.findings, finding]);
-  return { ...soFar, verdict: verdictOf(findings), findings };
+  return { ...soFar, verdict: verdictOf(findings), findings, unfinished: true };
 }

@@ -1,17 +1,26 @@
-import { type Policy, type Relation, typeOf } from "../catalog/catalog.ts";
+import { type Column, type Policy, type Relation, typeOf } from "../catalog/catalog.ts";
 import { ENTITLEMENT, RANK_COLUMN } from "../names.ts";
 import { asksWho, isSignedInTest } from "../probe/asks-who.ts";
 import { type Link, PART } from "../seed/links.ts";
 import type { Model } from "../seed/model.ts";
 import { branchesOf, conditionOf } from "../sql/branches.ts";
 import { identifier, literal, name } from "../sql/quote.ts";
+import { changedOnlyBy, startsAtDefault, withoutColumns } from "./guards.ts";
 
 const CALLER = "(select auth.uid())";
 
-/** SQL that may stop these policies from letting strangers in, gentlest first. */
-export function policyFixes(model: Model, table: Relation, policies: Policy[], bucket?: string): string[] {
+/** SQL that may stop these policies from letting strangers in, gentlest first. `staff` is a condition that may always pass. */
+export function policyFixes(
+  model: Model,
+  table: Relation,
+  policies: Policy[],
+  staff?: string,
+  bucket?: string,
+): string[] {
   const ways = policies.map((policy) =>
-    bucket === undefined ? tableFixes(model, table, policy) : bucketFixes(table, policy, bucket),
+    bucket === undefined
+      ? tableFixes(model, table, policy, staff)
+      : bucketFixes(table, policy, bucket, staff),
   );
   const rounds = Math.max(0, ...ways.map((list) => list.length));
   return Array.from({ length: rounds }, (_unused, round) =>
@@ -20,54 +29,63 @@ export function policyFixes(model: Model, table: Relation, policies: Policy[], b
 }
 
 /** SQL that turns RLS on and lets each row's owner keep it. */
-export function rlsFixes(model: Model, table: Relation): string[] {
+export function rlsFixes(model: Model, table: Relation, staff?: string): string[] {
   const enable = `alter table ${table.sql} enable row level security;`;
   const create = `${enable}\ncreate policy "Owners manage their rows" on ${table.sql} to authenticated`;
-  const owned = ownerConditions(model, table).map(
+  const owned = withStaff(ownerConditions(model, table), staff).map(
     (condition) => `${create} using (${condition}) with check (${condition});`,
   );
   return [...(table.policies.length > 0 ? [enable] : []), ...owned];
 }
 
-/** SQL that may stop users from writing what policies trust. `columns` are those that the stranger set. */
-export function escalationFixes(model: Model, table: Relation, columns: string[]): string[] {
+/** The columns that a stranger set, with the others by which policies tell a rank. */
+export function trustedColumns(model: Model, table: Relation, columns: string[]): Column[] {
   const linked = model.linkedColumns(table);
+  const main = model.people(table)[0]?.columns ?? [];
   const ranks = model
     .watchedColumns(table)
-    .filter((each) => RANK_COLUMN.test(each.name) || ENTITLEMENT.test(each.name));
-  const trusted = [...new Set([...columns, ...ranks.map((each) => each.name)])];
-  const keep = (command: "insert" | "update", withheld: string[]): string => {
-    const rest = table.columns.filter((each) => !each.generated && !withheld.includes(each.name));
-    const grant = `\ngrant ${command} (${rest.map((each) => name(each.name)).join(", ")}) on ${table.sql} to authenticated;`;
-    return `revoke ${command} on ${table.sql} from anon, authenticated;${rest.length > 0 ? grant : ""}`;
-  };
-  const main = model.people(table)[0]?.columns ?? [];
-  const plain = trusted.filter(
-    (each) => !main.includes(each) && (!linked.includes(each) || model.isProfile(table)),
-  );
+    .filter(({ name }) => RANK_COLUMN.test(name) || ENTITLEMENT.test(name));
+  return table.columns
+    .filter((each) => columns.includes(each.name) || ranks.includes(each))
+    .filter(({ name }) => !main.includes(name) && (!linked.includes(name) || model.isProfile(table)));
+}
+
+/** SQL that may stop users from writing what policies trust. */
+export function escalationFixes(model: Model, table: Relation, trusted: Column[], staff?: string): string[] {
+  const linked = model.linkedColumns(table);
+  const plain = trusted.map((each) => each.name);
+  const keep = (command: "insert" | "update", withheld: string[]): string =>
+    withoutColumns(table, command, withheld);
   const writing = table.policies.filter(
     ({ permissive, command, check }) => permissive && check && /insert|update|all/.test(command),
   );
   const underOwnParent = parentConditions(model, table).map((condition) =>
     writing.map((policy) => alter(table, policy, { check: both(policy.check, condition) })).join("\n"),
   );
-  const byColumn =
-    plain.length > 0 ? [keep("update", plain), `${keep("update", plain)}\n${keep("insert", plain)}`] : [];
+  const atInsert = startsAtDefault(table, trusted, staff) ?? keep("insert", plain);
+  const atUpdate = [keep("update", plain), ...(staff ? [changedOnlyBy(table, trusted, [staff])] : [])];
+  const byColumn = plain.length > 0 ? atUpdate.flatMap((sql) => [sql, `${sql}\n${atInsert}`]) : [];
   return [
     ...byColumn,
     ...underOwnParent.filter(Boolean),
-    keep("update", [...trusted, ...linked]),
-    ...underOwnParent.filter(Boolean).map((sql) => `${sql}\n${keep("update", [...trusted, ...linked])}`),
+    keep("update", [...plain, ...linked]),
+    ...underOwnParent.filter(Boolean).map((sql) => `${sql}\n${keep("update", [...plain, ...linked])}`),
   ];
 }
 
-function tableFixes(model: Model, table: Relation, policy: Policy): string[] {
+/** Each condition alone, and then each with a way in for staff. */
+function withStaff(conditions: string[], staff: string | undefined): string[] {
+  return [...conditions, ...(staff ? conditions.map((condition) => `${condition} or ${staff}`) : [])];
+}
+
+function tableFixes(model: Model, table: Relation, policy: Policy, staff?: string): string[] {
   const drop = `drop policy if exists ${identifier(policy.name)} on ${table.sql};`;
   const owners = ownerConditions(model, table);
   if (owners.length === 0) {
     const roles = policy.roles.includes("anon") ? "anon, authenticated" : "authenticated";
     const readOnly = `${drop}\ncreate policy ${identifier(policy.name)} on ${table.sql} for select to ${roles} using (${policy.using});`;
-    return policy.command === "all" && policy.using ? [readOnly, drop] : [drop];
+    const forStaff = staff ? [alter(table, policy, { using: staff, check: staff })] : [];
+    return [...(policy.command === "all" && policy.using ? [readOnly] : []), drop, ...forStaff];
   }
   const tied = (text: string | null): string | undefined => {
     const condition = text === null ? undefined : conditionOf(text);
@@ -82,14 +100,19 @@ function tableFixes(model: Model, table: Relation, policy: Policy): string[] {
   };
   const tight = { using: tied(policy.using), check: tied(policy.check) };
   const people = model.people(table).map((link) => isCaller(model, table, link));
-  const readers = policy.command === "select" && people.length > 1 ? [people.join(" or ")] : [];
   const parents = parentConditions(model, table);
+  const parties = people.length > 1 && /select|update/.test(policy.command) ? [people.join(" or ")] : [];
+  const underParent = policy.command === "select" && people.length > 0 ? parents : [];
+  const readers = [...parties, ...underParent.map((parent) => [...people, parent].join(" or "))];
   const signed = parents.flatMap((parent) => people.slice(0, 1).map((person) => `${person} and ${parent}`));
   const isBlind = !branchesOf(
     conditionOf(policy.using ?? "false"),
     (term) => isSignedInTest(term) || !asksWho(model, term),
   ).next().done;
-  const narrowed = [...readers, ...owners, ...(policy.command === "select" ? [] : signed)].map((condition) =>
+  const narrowed = withStaff(
+    [...owners, ...readers, ...(policy.command === "select" ? [] : signed)],
+    staff,
+  ).map((condition) =>
     alter(table, policy, {
       using:
         isBlind || policy.command === "select" || policy.command === "delete"
@@ -108,10 +131,10 @@ function tableFixes(model: Model, table: Relation, policy: Policy): string[] {
   ];
 }
 
-function bucketFixes(objects: Relation, policy: Policy, bucket: string): string[] {
+function bucketFixes(objects: Relation, policy: Policy, bucket: string, staff?: string): string[] {
   const isOneBucket = /bucket_id = '/.test(policy.text);
   const conditions = [`(storage.foldername(name))[1] = ${CALLER}::text`, `owner_id = ${CALLER}::text`];
-  return conditions
+  return withStaff(conditions, staff)
     .map((condition) =>
       isOneBucket ? condition : `(bucket_id <> ${literal(bucket).slice(1)} or ${condition})`,
     )
@@ -160,9 +183,7 @@ function isCaller(model: Model, table: Relation, link: Link, alias = ""): string
 
 function both(old: string | null, added: string): string {
   const isEmpty = old === null || old === "true" || isSignedInTest(old) || old.includes(added);
-  return isEmpty
-    ? added
-    : `${old.replace(/\n\s*/g, " ")} and ${/ or /.test(added) && !added.startsWith("(") ? `(${added})` : added}`;
+  return isEmpty ? added : `${old.replace(/\n\s*/g, " ")} and ${/ or /.test(added) ? `(${added})` : added}`;
 }
 
 function alter(

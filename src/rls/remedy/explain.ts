@@ -1,16 +1,27 @@
-import { type Policy, policiesFor, type Relation, type Routine, readCatalog } from "../catalog/catalog.ts";
+import {
+  type Column,
+  type Policy,
+  policiesFor,
+  type Relation,
+  type Routine,
+  typeOf,
+} from "../catalog/catalog.ts";
 import type { Fault } from "../faults.ts";
 import { isSensitive, NOT_FOR_STRANGERS } from "../names.ts";
-import { callsTo } from "../probe/calls.ts";
 import type { Escalation, EscalationSearch } from "../probe/escalation.ts";
 import type { Examination, Leak } from "../probe/examination.ts";
 import { declaration, escalationFaults, leakFault } from "../probe/findings.ts";
-import { ownersAbilities } from "../probe/grid.ts";
-import type { Scene, Target } from "../probe/scene.ts";
+import type { Scene } from "../probe/scene.ts";
+import { type Takings, takingFaults, type Way } from "../probe/staff/entitlements.ts";
+import { assignmentsTo } from "../probe/staff/reserved.ts";
 import { roleOf } from "../probe/visibility.ts";
-import { ADMIN } from "../shadow/shadow.ts";
+import { isSecret } from "../seed/links.ts";
+import type { Operation } from "../sql/openings.ts";
 import { identifier } from "../sql/quote.ts";
-import { escalationFixes, policyFixes, rlsFixes } from "./candidates.ts";
+import { needFor } from "./app-needs.ts";
+import { escalationFixes, policyFixes, rlsFixes, trustedColumns } from "./candidates.ts";
+import { chooseFix, costlyAdvice, type Remedy } from "./choose.ts";
+import { changedOnlyBy, staffCondition, startsAtDefault, withoutColumns } from "./guards.ts";
 import {
   isMeantToAnswerAll,
   isMeantToBePublic,
@@ -18,10 +29,10 @@ import {
   isMeantToTakeRows,
   isSwitchedOn,
 } from "./intent.ts";
+import type { Subject } from "./powers.ts";
+import { withSql } from "./trial.ts";
 
-const BY_INVITATION =
-  "-- Users can then no longer add themselves. Let them in through a SECURITY DEFINER function that checks an invitation.";
-const SERVER_ONLY = "-- Only the server, with the service key, can then do this.";
+const OPERATIONS: Operation[] = ["read", "insert", "update", "delete"];
 
 /** The leak with the policy behind it, whether it looks meant, and SQL that was seen to close it. */
 export function explainLeak(scene: Scene, leak: Leak, examination: Examination): Fault {
@@ -42,7 +53,7 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
   }
   const recurs = examination.repeater(leak);
   if (target.kind === "view" || target.kind === "function") {
-    return { ...fault, ...(recurs && indirectFix(scene, target, recurs)) };
+    return { ...fault, ...(recurs && indirectFix(scene, target, () => !recurs(), fault.fix)) };
   }
   const bucket = target.kind === "bucket" ? target.label.slice("storage:".length) : undefined;
   const table = bucket === undefined ? relationOf(scene, target.label) : model.objects;
@@ -91,11 +102,24 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
   const isClosed = (): boolean =>
     withSql(scene, dropping(culprits.filter((policy) => !faulty.includes(policy))), () => !recurs?.()) ??
     false;
-  const sql = recurs && firstThatWorks(scene, target, policyFixes(model, table, faulty, bucket), isClosed);
-  const isOwnerless = bucket === undefined && model.owningLinks(table).length === 0;
-  const shared = command === "select" ? "shared_read" : "shared_write";
-  const note = `${SERVER_ONLY} If it is meant for all signed-in users, declare ${shared} instead.`;
-  return { ...named, ...tried(sql && isOwnerless ? `${sql}\n${note}` : sql) };
+  if (!recurs) {
+    return named;
+  }
+  const isSigning = reach.how === "resigned";
+  const people = model.people(table).flatMap(({ columns }) => columns);
+  const isForAll = faulty.some((policy) => policy.command === "all");
+  const remedy = chooseFix(scene, {
+    subject: target,
+    candidates: isSigning
+      ? [withoutColumns(table, "update", people)]
+      : policyFixes(model, table, faulty, staffCondition(scene, table), bucket),
+    isClosed,
+    removal: isSigning
+      ? { operations: ["update"], columns: people }
+      : { operations: isForAll ? OPERATIONS : [command === "insert" ? "insert" : reach.operation] },
+    advice: fault.fix,
+  });
+  return { ...named, ...remedy };
 }
 
 export function explainEscalation(scene: Scene, escalation: Escalation, search: EscalationSearch): Fault[] {
@@ -104,194 +128,158 @@ export function explainEscalation(scene: Scene, escalation: Escalation, search: 
   const [fault, ...others] = escalationFaults(scene, escalation);
   const table = model.tables.find(({ label }) => label === source);
   const isClosed = (): boolean => !search.recurs(escalation);
-  if (!fault || !table) {
-    const sql = what.startsWith("called") ? revocation(scene, source, isClosed) : undefined;
-    return fault
-      ? [
-          { ...fault, ...tried(sql && `${sql}\n${SERVER_ONLY} Or check in the function who is calling.`) },
-          ...others,
-        ]
-      : [];
+  if (!fault || fault.likelyIntended) {
+    return fault ? [fault] : [];
+  }
+  if (!table) {
+    const subject = { label: source, kind: "function" as const };
+    return [
+      { ...fault, ...(what.startsWith("called") && closing(scene, subject, isClosed, fault.fix)) },
+      ...others,
+    ];
   }
   const command = what.startsWith("set") || what.startsWith("raised") ? "update" : "insert";
   const policies = policiesFor(table, "authenticated", command).filter(({ permissive }) => permissive);
   const policy = policies.find(({ text }) => model.mentions.closure(text).tables.length === 0) ?? policies[0];
-  const target = { label: source, kind: "table" as const };
-  const closed = `revoke insert, update on ${table.sql} from anon, authenticated;\n${SERVER_ONLY}`;
-  const gentle = escalationFixes(model, table, columns);
-  // Where adding oneself is the hole, no fix can leave a user able to.
-  const blunt = scene.appointments.has(table)
-    ? [closed]
-    : gentle
-        .filter((each) => command === "insert" && each.startsWith("alter policy"))
-        .slice(0, 1)
-        .map((each) => `${each}\n${BY_INVITATION}`);
-  const sql =
-    firstThatWorks(scene, target, gentle, isClosed) ?? blunt.find((each) => withSql(scene, each, isClosed));
-  return [{ ...fault, ...(policy && { policy: policy.name }), ...tried(sql) }, ...others];
+  const trusted = trustedColumns(model, table, columns);
+  // Where adding oneself is the hole, the app's own way of joining goes with it.
+  const isJoining =
+    trusted.length === 0 ||
+    trusted.some((each) => isSecret(each) || model.linkedColumns(table).includes(each.name));
+  const closed = `revoke insert, update on ${table.sql} from anon, authenticated;`;
+  const remedy = chooseFix(scene, {
+    subject: { label: source, kind: "table", columns: trusted },
+    candidates: [...escalationFixes(model, table, trusted, staffCondition(scene, table)), closed],
+    isClosed,
+    removal: {
+      operations: ["insert", "update"],
+      columns: trusted.length > 0 ? trusted.map(({ name }) => name) : model.linkedColumns(table),
+      isTotal: isJoining && !scene.app && (command === "insert" || trusted.length > 0),
+    },
+    advice: fault.fix,
+  });
+  return [{ ...fault, ...(policy && { policy: policy.name }), ...remedy }, ...others];
+}
+
+/** `recurs` says whether a user can still set one of the columns. */
+export function explainTakings(
+  scene: Scene,
+  takings: Takings,
+  recurs: (columns: Column[]) => boolean,
+): Fault[] {
+  const { model, app } = scene;
+  const { table, deciders } = takings;
+  const sure = takings.taken.filter(({ reason }) => reason.sure);
+  const columns = sure.map(({ column }) => column);
+  const by = (way: Way): Column[] =>
+    sure.filter(({ ways }) => ways.includes(way)).map(({ column }) => column);
+  const [inserted, updated] = [by("insert"), by("update")];
+  // Only the app's code shows which states its users move a row to, and SQL that runs as them would be refused too.
+  const isUnknown =
+    updated.some(
+      (column) =>
+        !app && /[SE]/.test(typeOf(model.catalog, column.typeId).category) && !model.isProfile(table),
+    ) ||
+    columns.some((column) => assignmentsTo(model, table, column).some(({ routine }) => !routine.definer));
+  const atInsert = inserted.length > 0 ? startsAtDefault(table, inserted, staffCondition(scene, table)) : "";
+  const names = updated.map(({ name }) => name);
+  const atUpdate =
+    updated.length === 0
+      ? [""]
+      : [
+          deciders.length > 0
+            ? changedOnlyBy(table, updated, deciders)
+            : withoutColumns(table, "update", names),
+        ];
+  const candidates =
+    isUnknown || atInsert === undefined ? [] : atUpdate.map((sql) => `${atInsert}\n${sql}`.trim());
+  return takingFaults(takings).map((fault) => ({
+    ...fault,
+    ...(fault.severity === "error" &&
+      chooseFix(scene, {
+        subject: { label: table.label, kind: "table", columns },
+        candidates: candidates.filter(Boolean),
+        isClosed: () => !recurs(columns),
+        removal: {
+          operations: [
+            ...(inserted.length > 0 ? ["insert" as const] : []),
+            ...(updated.length > 0 ? ["update" as const] : []),
+          ],
+          columns: columns.map(({ name }) => name),
+        },
+        advice: fault.fix,
+      })),
+  }));
 }
 
 export function explainNoRls(scene: Scene, fault: Fault, examination: Examination): Fault {
-  const table = scene.model.tables.find(({ label }) => label === fault.object);
-  const target = { label: fault.object, kind: "table" as const };
-  const sql =
-    table &&
-    firstThatWorks(scene, target, rlsFixes(scene.model, table), () => examination.isSafe(fault.object));
+  const { model } = scene;
+  const table = model.tables.find(({ label }) => label === fault.object);
+  if (!table) {
+    return fault;
+  }
   const isCatalogue =
-    table &&
-    scene.model.owningLinks(table).length === 0 &&
+    model.owningLinks(table).length === 0 &&
     !table.columns.some(isSensitive) &&
     !NOT_FOR_STRANGERS.test(table.name);
   const note = isCatalogue ? " If anyone may read it, add a select policy and declare public_read." : "";
-  const closed = `alter table ${table?.sql} enable row level security;\n-- Then add a policy for each command that the app needs.${note}`;
-  return { ...fault, ...(sql ? tried(sql) : table && { fix: closed }) };
+  const remedy = chooseFix(scene, {
+    subject: { label: fault.object, kind: "table" },
+    candidates: rlsFixes(model, table, staffCondition(scene, table)),
+    isClosed: () => examination.isSafe(fault.object),
+    removal: { operations: OPERATIONS },
+    advice: `alter table ${table.sql} enable row level security;\n-- Then add a policy for each command that the app needs.${note}`,
+  });
+  return { ...fault, ...remedy };
 }
 
-function indirectFix(scene: Scene, target: Target, recurs: () => boolean): Partial<Fault> | undefined {
-  const view = relationOf(scene, target.label);
+function indirectFix(scene: Scene, subject: Subject, isClosed: () => boolean, advice: string): Remedy {
+  const view = relationOf(scene, subject.label);
   const asInvoker = view
     ? `alter view ${view.sql} set (security_invoker = on);`
-    : overloads(scene, target.label)
+    : overloads(scene, subject.label)
         .map((each) => `alter ${kindOf(each)} ${each.signature} security invoker;`)
         .join("\n");
-  const gentle = firstThatWorks(scene, target, [asInvoker], () => !recurs());
-  const closing = view ? `revoke all on ${view.sql} from anon, authenticated;` : undefined;
-  const blunt = gentle
-    ? undefined
-    : closing
-      ? withSql(scene, closing, () => !recurs()) && closing
-      : revocation(scene, target.label, () => !recurs());
-  return tried(
-    gentle ??
-      (blunt
-        ? `${blunt}\n${SERVER_ONLY} If the browser needs it, limit it to auth.uid() instead.`
-        : undefined),
-  );
+  const candidates = isUsedBySql(scene, subject.label) ? [] : [asInvoker];
+  const gentle = chooseFix(scene, {
+    subject,
+    candidates,
+    isClosed,
+    removal: { operations: OPERATIONS },
+    advice,
+  });
+  const blunt = gentle.fixTried ? gentle : closing(scene, subject, isClosed, advice);
+  return blunt.fixTried || gentle.fix === advice ? blunt : gentle;
 }
 
-/** Policies, and the functions that run as their caller, would fail without the right to call it. */
-function revocation(scene: Scene, label: string, isClosed: () => boolean): string | undefined {
-  const { catalog, mentions } = scene.model;
-  const routines = overloads(scene, label);
+/** Leaves a view or function to the server. Nobody keeps it, so only the app's code can show that this is safe. */
+function closing(scene: Scene, target: Subject, isClosed: () => boolean, advice: string): Remedy {
+  const view = relationOf(scene, target.label);
+  const sql = view
+    ? `revoke all on ${view.sql} from anon, authenticated;`
+    : overloads(scene, target.label)
+        .map(
+          (each) => `revoke execute on ${kindOf(each)} ${each.signature} from public, anon, authenticated;`,
+        )
+        .join("\n");
+  if (isUsedBySql(scene, target.label) || !withSql(scene, sql, isClosed)) {
+    return { fix: advice };
+  }
+  const need = needFor(scene, { target, operations: OPERATIONS, isTotal: true });
+  return need ? { fix: costlyAdvice(advice, need, sql) } : { fix: sql, fixTried: true };
+}
+
+/** Policies, views and the functions that run as their caller would change with it, or fail without it. */
+function isUsedBySql({ model: { catalog, mentions } }: Scene, label: string): boolean {
   const users = [
-    ...catalog.relations.flatMap(({ policies, definition }) => [
+    ...catalog.relations.flatMap(({ policies, definition, columns }) => [
       definition,
       ...policies.map(({ text }) => text),
+      ...columns.map((column) => column.default),
     ]),
     ...catalog.routines.filter(({ definer }) => !definer).map(({ body }) => body),
-  ];
-  const isNeeded = mentions.routinesIn(users.join("\n")).some((routine) => routines.includes(routine));
-  const sql = routines
-    .map((each) => `revoke execute on ${kindOf(each)} ${each.signature} from public, anon, authenticated;`)
-    .join("\n");
-  return sql && !isNeeded && withSql(scene, sql, isClosed) ? sql : undefined;
-}
-
-/** The first SQL after which the leak is closed, no policy fails, and the owner can do all that they could. */
-function firstThatWorks(
-  scene: Scene,
-  target: Pick<Target, "label" | "kind" | "probe"> | Pick<Target, "label" | "kind">,
-  candidates: string[],
-  isClosed: () => boolean,
-): string | undefined {
-  const needed =
-    candidates.length > 0 ? (withSql(scene, "select", () => powersOver(scene, target)) ?? []) : [];
-  return [...new Set(candidates)].find((sql) =>
-    withSql(scene, sql, () => {
-      const noted = scene.notes.length;
-      const powers = powersOver(scene, target);
-      const breaksPolicy = (): boolean => scene.notes.slice(noted).some(({ code }) => code === "broken");
-      return needed.every((power) => powers.includes(power)) && isClosed() && !breaksPolicy();
-    }),
-  );
-}
-
-/** What user A does with what is theirs. A table that names no user has no owner, and loses nothing. */
-function powersOver(
-  scene: Scene,
-  target: Pick<Target, "label" | "kind"> & Partial<Pick<Target, "probe">>,
-): string[] {
-  const { shadow, model, owner } = scene;
-  const relation = relationOf(scene, target.label);
-  if (target.kind === "bucket") {
-    return target.probe?.(owner, "quick").map(({ operation }) => operation) ?? [];
-  }
-  if (relation?.kind === "table") {
-    const abilities = model.owningLinks(relation).length > 0 ? ownersAbilities(scene, relation) : {};
-    return Object.entries(abilities).flatMap(([power, has]) => (has ? power : []));
-  }
-  if (relation) {
-    return shadow.read(owner.caller, `select 1 from ${relation.sql} limit 1`).rows.map(() => "read");
-  }
-  return overloads(scene, target.label).flatMap((routine) => {
-    const tables = model.mayWrite(routine) ? model.tablesUsedBy(routine) : [];
-    const stamp = (): string =>
-      tables
-        .map(({ sql }) => shadow.read(ADMIN, `select string_agg(ctid::text, '') from ${sql}`).rows)
-        .join();
-    const before = stamp();
-    return callsTo(scene, routine, owner, 6).flatMap((call) =>
-      shadow.trial(() => {
-        const { rows, error } = routine.procedure
-          ? shadow.write(owner.caller, call)
-          : shadow.call(owner.caller, call);
-        return error
-          ? []
-          : ["call", ...(rows.some(Boolean) ? ["answer"] : []), ...(stamp() === before ? [] : ["write"])];
-      }),
-    );
-  });
-}
-
-/** Runs `work` with the SQL applied, and undoes both. Undefined if the SQL fails. */
-function withSql<T>(scene: Scene, sql: string, work: () => T): T | undefined {
-  const { shadow, model, notes } = scene;
-  const noted = notes.length;
-  // Probes choose their statements by the catalog, so it must show new grants and policies meanwhile.
-  const stale = /^(grant|revoke \w+(, \w+)? on (?!function|procedure)|create policy|alter table)/m.test(sql)
-    ? model.catalog.relations.filter((each) => sql.includes(` ${each.sql} `))
-    : [];
-  const saved = stale.map(accessOf);
-  try {
-    return shadow.trial(() => {
-      if (shadow.write(ADMIN, sql).error) {
-        return undefined;
-      }
-      const fresh =
-        stale.length > 0
-          ? readCatalog(
-              shadow,
-              stale.map((each) => each.sql),
-            ).relations
-          : [];
-      for (const relation of stale) {
-        setAccess(relation, accessOf(fresh.find(({ label }) => label === relation.label) ?? relation));
-      }
-      return work();
-    });
-  } finally {
-    notes.length = noted;
-    stale.forEach((relation, place) => {
-      setAccess(relation, saved[place] ?? accessOf(relation));
-    });
-  }
-}
-
-type Access = Pick<Relation, "rls" | "privileges" | "policies"> & { grants: string[][] };
-
-function accessOf({ rls, privileges, policies, columns }: Relation): Access {
-  return { rls, privileges, policies, grants: columns.map(({ grants }) => grants) };
-}
-
-function setAccess(relation: Relation, { grants, ...rest }: Access): void {
-  Object.assign(relation, rest);
-  relation.columns.forEach((column, place) => {
-    column.grants = grants[place] ?? [];
-  });
-}
-
-function tried(sql: string | undefined): Partial<Fault> | undefined {
-  return sql ? { fix: sql, fixTried: true } : undefined;
+  ].join("\n");
+  return [...mentions.routinesIn(users), ...mentions.relationsIn(users)].some((each) => each.label === label);
 }
 
 function quote({ name, using, check }: Policy, command: string): string {

@@ -7,12 +7,17 @@ import {
   NOT_FOR_STRANGERS,
   PUBLISHED,
   SWITCHED_ON,
+  sensitiveAmong,
 } from "../names.ts";
 import { asksWho, isSignedInTest } from "../probe/asks-who.ts";
 import type { Reach, Scene, Target } from "../probe/scene.ts";
 import { PART } from "../seed/links.ts";
 import type { Model } from "../seed/model.ts";
+import { readRows } from "../seed/rows.ts";
 import { branchesOf, conditionOf } from "../sql/branches.ts";
+
+const SWITCHED_OFF =
+  /\b\w*(public|published|visible|approved|active)\w* = false|NOT \w*(public|published|visible|approved|active)\w*/gi;
 
 /** Whether a read policy looks written to show these rows. `reached` is all that strangers did. */
 export function isMeantToBeRead(scene: Scene, table: Relation, policy: Policy, reached: Reach[]): boolean {
@@ -21,12 +26,18 @@ export function isMeantToBeRead(scene: Scene, table: Relation, policy: Policy, r
   const branches = [...branchesOf(conditionOf(policy.using ?? "false"), usable).take(64)];
   const allMatch = (pattern: RegExp): boolean =>
     branches.length > 0 &&
-    branches.every((terms) => pattern.test(model.mentions.closure(terms.join(" ")).text));
+    branches.every((terms) =>
+      pattern.test(model.mentions.closure(terms.join(" ").replace(SWITCHED_OFF, "")).text),
+    );
   const shown = grantedColumns(table, "authenticated", "select");
   if (allMatch(SWITCHED_ON)) {
     return !shown.some(({ name }) => CREDENTIAL.test(name));
   }
-  if (shown.some(isSensitive) || NOT_FOR_STRANGERS.test(table.name)) {
+  if (
+    sensitiveAmong(shown).length > 0 ||
+    holdsCredentials(scene, table) ||
+    NOT_FOR_STRANGERS.test(table.name)
+  ) {
     return false;
   }
   const strangers = (...operations: string[]): boolean =>
@@ -60,7 +71,10 @@ export function isMeantToBeRead(scene: Scene, table: Relation, policy: Policy, r
 }
 
 /** A view or function that is named as public, only reads, and touches no secret or contact detail. */
-export function isMeantToAnswerAll({ model }: Scene, { label, text, onlyReads }: Target): boolean {
+export function isMeantToAnswerAll(
+  { model }: Scene,
+  { label, text, onlyReads }: Pick<Target, "label" | "text" | "onlyReads">,
+): boolean {
   const { tables, words } = model.mentions.closure(text);
   const isUsed = ({ name }: Column): boolean => words.has(name) || /\.\*|select\s+\*/i.test(text);
   const showsSensitive = tables.some(
@@ -96,4 +110,47 @@ export function isMeantToBePublic(bucket: string): boolean {
 export function isSwitchedOn({ mentions }: Model, { using }: Policy): boolean {
   const { text, tables } = mentions.closure((using ?? "").replace(/bucket_id = '[^']*'/g, ""));
   return tables.length > 0 && SWITCHED_ON.test(text);
+}
+
+/** A table of settings may keep a secret under one of its keys. */
+function holdsCredentials({ shadow }: Scene, table: Relation): boolean {
+  const keys = table.columns.filter(({ name }) => /(^|_)key$/i.test(name));
+  return readRows(shadow, table).some(({ values }) =>
+    keys.some(({ name }) => CREDENTIAL.test(values[name] ?? "")),
+  );
+}
+
+/**
+ * The column by which a user picks, in their own profile, one of an open list such as towns, where that only
+ * filters what they read. A tenant differs: its members write there, or what they read is private.
+ */
+export function enrolmentIn(
+  scene: Scene,
+  source: string,
+  joins: string[],
+  gains: Reach[],
+): string | undefined {
+  const { model, readByStrangers } = scene;
+  const table = model.tables.find(({ label }) => label === source);
+  const link =
+    table && model.isProfile(table) && model.links(table).find(({ columns }) => `${columns}` === `${joins}`);
+  const list = link ? link.parent : undefined;
+  if (!table || !list || !readByStrangers.has(list.label) || model.links(list).length > 0) {
+    return undefined;
+  }
+  const isHarmless = ({ object, operation }: Reach): boolean =>
+    operation === "read" &&
+    model.tables.some(
+      (each) =>
+        each.label === object &&
+        !NOT_FOR_STRANGERS.test(each.name) &&
+        sensitiveAmong(each.columns).length === 0,
+    );
+  const isWrittenByIt = model.tables.some(({ policies }) =>
+    policies.some(({ command, text }) => {
+      const { tables, words } = model.mentions.closure(text);
+      return command !== "select" && tables.includes(table) && words.has(`${joins}`);
+    }),
+  );
+  return gains.every(isHarmless) && !isWrittenByIt ? joins[0] : undefined;
 }

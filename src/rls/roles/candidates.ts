@@ -1,6 +1,6 @@
 import { type Column, type Relation, typeOf } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
-import { MAIL, ROLE_COLUMN, ROLE_LIST } from "../names.ts";
+import { ADMINISTRATOR, MAIL, ROLE_COLUMN, ROLE_LIST } from "../names.ts";
 import type { Scene } from "../probe/scene.ts";
 import { isSecret } from "../seed/links.ts";
 import type { Model } from "../seed/model.ts";
@@ -116,8 +116,11 @@ function formsOf(scene: Scene, table: Relation, inGroups: boolean): Form[] {
       cells: Object.fromEntries(entries.map(([name, value]) => [name, literal(value ?? null)])),
       name: names[0],
       isCalledRole:
-        listed.some((each) => JSON.stringify(each) === JSON.stringify(values) && names.length > 0) &&
-        (inGroups || model.isProfile(table) || groupLinks(model, table).length === 0),
+        entries.length === 0
+          ? ADMINISTRATOR.test(table.name.replace(/s$/, ""))
+          : names.length > 0 &&
+            listed.some((each) => JSON.stringify(each) === JSON.stringify(values)) &&
+            (inGroups || model.isProfile(table) || groupLinks(model, table).length === 0),
     };
   });
   const lookups = lookupForms(scene, table);

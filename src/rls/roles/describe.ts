@@ -5,17 +5,15 @@ import { Model } from "../seed/model.ts";
 import type { Shadow } from "../shadow/shadow.ts";
 import { Versions } from "../shadow/versions.ts";
 import type { AppDescription } from "./description.ts";
-import { Roles } from "./roles.ts";
 import { sampleOf } from "./sample.ts";
 
 /** The roles and sample rows of the applied schema. */
 export function describeApp(shadow: Shadow, { catalog, openings }: State): AppDescription {
   const model = new Model(catalog);
   const found = shadow.trial(() => {
-    const [scene, { newcomer }] = setScene(shadow, model, openings);
+    const [scene] = setScene(shadow, model, openings);
     findBuckets(scene);
-    const roles = new Roles(scene, newcomer);
-    return [...roles.global, ...roles.members];
+    return [...scene.roles.global, ...scene.roles.members];
   });
   // A table that others point at, such as `sellers`, is needed for their rows.
   const isParent = (label: string): boolean =>

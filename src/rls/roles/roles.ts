@@ -1,7 +1,7 @@
 import type { Relation } from "../catalog/catalog.ts";
 import { policyAnswers } from "../probe/policy-answers.ts";
 import type { Scene } from "../probe/scene.ts";
-import { ownLinks, type Person, signUp, withFreshToken, withHookClaims } from "../seed/people.ts";
+import { ownLinks, type Person, withFreshToken, withHookClaims } from "../seed/people.ts";
 import { readRows } from "../seed/rows.ts";
 import { ADMIN } from "../shadow/shadow.ts";
 import { literal } from "../sql/quote.ts";
@@ -17,21 +17,28 @@ export interface Role extends Candidate {
 
 /** An app's roles, found by giving a newcomer each thing that policies ask about. Each kind is looked for once. */
 export class Roles {
+  /** Has only signed up. */
+  readonly newcomer: Person;
   readonly #scene: Scene;
-  readonly #newcomer: Person;
   #global: Role[] | undefined;
   #members: Role[] | undefined;
 
-  constructor(scene: Scene, newcomer = signUp(scene.shadow, scene.model, "user B", 8)) {
+  constructor(scene: Scene, newcomer: Person) {
     this.#scene = scene;
-    this.#newcomer = newcomer;
-    scene.seeder.adopt(newcomer);
+    this.newcomer = newcomer;
   }
 
   /** Those that hold everywhere. */
   get global(): Role[] {
     this.#global ??= this.#tried([...tokenCandidates(this.#scene), ...rowCandidates(this.#scene, false)]);
     return this.#global;
+  }
+
+  /** Those that hold everywhere and reach beyond their holder's own rows, mightiest first. */
+  get staff(): Role[] {
+    const reachesOthers = ({ powers }: Role): boolean =>
+      [...powers].some((power) => / 0 \d+$|^storage/.test(power));
+    return this.global.filter(reachesOthers);
   }
 
   /** The ranks in user A's groups. */
@@ -43,13 +50,13 @@ export class Roles {
   /** Runs `work` as a newcomer who was given the role, and undoes both. Undefined if it can't be given. */
   as<T>({ sql, table }: Candidate, work: (holder: Person) => T): T | undefined {
     const { shadow, model, seeder, owner } = this.#scene;
-    const block = sql.replaceAll(HOLDER, `${this.#newcomer.id}`).replaceAll(PEER, `${owner.id}`);
+    const block = sql.replaceAll(HOLDER, `${this.newcomer.id}`).replaceAll(PEER, `${owner.id}`);
     return shadow.trial(() => {
       if (shadow.write(ADMIN, `do ${literal(`begin ${block} end`)}`, false).error) {
         return undefined;
       }
-      const rows = new Map([...this.#newcomer.rows].filter(([each]) => each !== table || each.platform));
-      const signedIn = withFreshToken(shadow, { ...this.#newcomer, rows });
+      const rows = new Map([...this.newcomer.rows].filter(([each]) => each !== table || each.platform));
+      const signedIn = withFreshToken(shadow, { ...this.newcomer, rows });
       seeder.adopt(signedIn, [table]);
       return work(withHookClaims(shadow, model, signedIn));
     });
@@ -63,7 +70,7 @@ export class Roles {
         const { tables, text } = model.mentions.ofPolicies(each);
         return tables.includes(table) || (table.platform && /app_meta_?data|email/.test(text));
       });
-      const newcomer = withHookClaims(this.#scene.shadow, model, this.#newcomer);
+      const newcomer = withHookClaims(this.#scene.shadow, model, this.newcomer);
       const anyones = new Set(asking.flatMap((each) => this.#conditionsMet(each, newcomer)));
       for (const form of forms.filter((each) => !this.#isGivenAtSignUp(each))) {
         const met = this.as(form, (holder) => asking.flatMap((each) => this.#conditionsMet(each, holder)));
@@ -81,7 +88,11 @@ export class Roles {
     const isNamedBetter = (role: Role): boolean =>
       Object.keys(role.values).length === 0 &&
       roles.some(
-        (other) => other.isCalledRole && other.table === role.table && sameSet(other.powers, role.powers),
+        (other) =>
+          other !== role &&
+          other.isCalledRole &&
+          other.table === role.table &&
+          sameSet(other.powers, role.powers),
       );
     return roles.filter((role) => !isNamedBetter(role)).sort((a, b) => b.powers.size - a.powers.size);
   }
@@ -89,7 +100,7 @@ export class Roles {
   #isGivenAtSignUp({ table, values, storedIn }: Candidate): boolean {
     const { shadow, model } = this.#scene;
     const [column = ""] = subjectOf(model, table)?.columns ?? [];
-    const own = this.#newcomer.rows.get(table)?.[column];
+    const own = this.newcomer.rows.get(table)?.[column];
     return (
       storedIn !== "membership" &&
       own !== undefined &&

@@ -3,7 +3,7 @@ import { type Access, type Opening, openingSchema } from "../schemas.ts";
 import { identifier } from "./quote.ts";
 import { lineAfter, ParseError } from "./statements.ts";
 
-/** Openings by full name: `public.posts` or `storage:avatars`. */
+/** Openings by full name: `public.posts`, `storage:avatars` or `public.profiles.plan`. */
 export type Openings = Map<string, Opening[]>;
 
 export type Operation = "read" | "insert" | "update" | "delete";
@@ -78,6 +78,11 @@ export function permits(
       opening === `public_${operation}` ||
       (signedIn && (opening === `shared_${operation}` || opening === "shared_write")),
   );
+}
+
+/** Whether users are declared to choose this column of their own rows. */
+export function isSelfSet(openings: Openings, table: string, column: string): boolean {
+  return openings.get(`${table}.${column}`)?.includes("self_set") ?? false;
 }
 
 function add(openings: Openings, name: string, list: Opening[]): void {

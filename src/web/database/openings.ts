@@ -5,6 +5,7 @@ const WHO_MAY: Record<Opening, string> = {
   public_insert: "Anyone can add to",
   shared_read: "Anyone who signs in can read",
   shared_write: "Anyone who signs in can change",
+  self_set: "Each user chooses their own",
 };
 
 function objectInWords(object: string): string {

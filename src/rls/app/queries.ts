@@ -1,0 +1,42 @@
+import type { Operation } from "../sql/openings.ts";
+
+/** One call of supabase-js in the app's code. */
+export interface AppQuery {
+  /** `src/pages/Cart.tsx:12`. */
+  place: string;
+  kind: "table" | "bucket" | "function";
+  /** Undefined where the code works it out as it runs. */
+  name: string | undefined;
+  operation: Operation;
+  /** By column, the source of the value that it is matched with. */
+  filters: Record<string, string>;
+  /** By column or argument, the source of what is sent. Undefined where it can't be read. */
+  values: Record<string, string> | undefined;
+  /** A file's path, with {@link USER} for the caller's id and `x` for any other part that varies. */
+  path?: string;
+}
+
+/** What the app asks of its backend as its user. Calls with the service key aren't subject to policies. */
+export interface AppUse {
+  queries: AppQuery[];
+  signsIn: boolean;
+}
+
+export const USER = "{user}";
+
+/** Whether an expression is the signed-in user's id. A bare `userId` may be anyone's. */
+export function isCallersId(source: string | undefined): boolean {
+  return /^(\w+[?!]?\.)*(current|auth|signedIn)?user[?!]?\.id!?$/i.test(source ?? "");
+}
+
+export function isSource(path: string): boolean {
+  return (
+    /\.([cm]?[jt]sx?|vue|svelte)$/.test(path) &&
+    !/(^|\/)(node_modules|dist|build|\.\w+)\/|\.(test|spec|d)\./.test(path)
+  );
+}
+
+/** Only these files are worth sending to the gate. */
+export function usesBackend(text: string): boolean {
+  return /\.(from|rpc)\s*(<[^>]*>)?\(|\.auth\b/.test(text);
+}

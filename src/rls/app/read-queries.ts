@@ -1,0 +1,190 @@
+import { type CallExpression, type Node, parseSync, Visitor } from "oxc-parser";
+import type { SourceFile } from "../schemas.ts";
+import type { Operation } from "../sql/openings.ts";
+import { lineAfter } from "../sql/statements.ts";
+import { type AppQuery, type AppUse, isCallersId, USER } from "./queries.ts";
+
+const TABLE_CALLS: Record<string, Operation[]> = {
+  select: ["read"],
+  insert: ["insert"],
+  upsert: ["insert", "update"],
+  update: ["update"],
+  delete: ["delete"],
+};
+const BUCKET_CALLS: Record<string, Operation[]> = {
+  upload: ["insert"],
+  update: ["update"],
+  move: ["update"],
+  remove: ["delete"],
+  download: ["read"],
+  list: ["read"],
+  createSignedUrl: ["read"],
+  createSignedUrls: ["read"],
+};
+
+type Call = { method: string; args: Node[]; start: number };
+
+/** Reads the calls without running any code. Only the shadow's process loads this, since the parser is native. */
+export function readAppUse(files: SourceFile[]): AppUse {
+  const asUser = files.filter(
+    ({ text }) => !/SERVICE_ROLE|SECRET_KEY/.test(text) || /authorization/i.test(text),
+  );
+  return {
+    queries: asUser.flatMap((file) => new Script(file).queries()),
+    signsIn: files.some(({ text }) => /\.auth\s*\.(sign(In|Up)|verifyOtp|setSession)|<Auth\b/.test(text)),
+  };
+}
+
+class Script {
+  readonly #file: SourceFile;
+  readonly #calls: CallExpression[] = [];
+  readonly #variables: { name: string; value: Node }[] = [];
+
+  constructor(file: SourceFile) {
+    this.#file = file;
+    const isMarkup = /\.(vue|svelte)$/.test(file.name);
+    // Blanks keep the offsets of a component's scripts.
+    const outside = /(?<=^|<\/script>)[\s\S]*?(<script\b[^>]*>|$)|<\/script>/g;
+    const text = isMarkup ? file.text.replace(outside, (markup) => markup.replace(/[^\n]/g, " ")) : file.text;
+    const lang = isMarkup || /\.[cm]?ts$/.test(file.name) ? "ts" : "tsx";
+    new Visitor({
+      CallExpression: (call) => void this.#calls.push(call),
+      VariableDeclarator: ({ id, init }) => {
+        this.#variables.push(...(id.type === "Identifier" && init ? [{ name: id.name, value: init }] : []));
+      },
+    }).visit(parseSync(file.name, text, { lang }).program);
+  }
+
+  queries(): AppQuery[] {
+    // A chain's outermost call is visited first, and has all of it.
+    const chains = new Map<number, { receiver: string; calls: Call[] }>();
+    for (const call of this.#calls) {
+      const chain = this.#chainOf(call);
+      if (chain?.calls[0] && !chains.has(chain.calls[0].start)) {
+        chains.set(chain.calls[0].start, chain);
+      }
+    }
+    return [...chains.values()]
+      .filter(({ receiver }) => !/admin|service/i.test(receiver))
+      .flatMap(({ receiver, calls }) => this.#queriesOf(calls, /storage$/.test(receiver)));
+  }
+
+  #chainOf(outermost: CallExpression): { receiver: string; calls: Call[] } | undefined {
+    const calls: Call[] = [];
+    for (let node = bare(outermost); node.type === "CallExpression"; ) {
+      const callee = bare(node.callee);
+      if (callee.type !== "MemberExpression" || callee.property.type !== "Identifier") {
+        return undefined;
+      }
+      calls.unshift({ method: callee.property.name, args: node.arguments, start: callee.property.start });
+      if (/^(from|rpc)$/.test(callee.property.name)) {
+        return { receiver: this.#source(callee.object), calls };
+      }
+      node = bare(callee.object);
+    }
+    return undefined;
+  }
+
+  #queriesOf([first, second, ...rest]: Call[], isStorage: boolean): AppQuery[] {
+    if (!first) {
+      return [];
+    }
+    const target = this.#resolved(first.args[0]);
+    const plain = {
+      place: `${this.#file.name}:${lineAfter(this.#file.text.slice(0, first.start))}`,
+      name: target?.type === "Literal" ? `${target.value}` : undefined,
+      filters: {},
+      values: {},
+    };
+    if (first.method === "rpc") {
+      return [{ ...plain, kind: "function", operation: "read", values: this.#fieldsOf(first.args[1]) }];
+    }
+    const operations = (isStorage ? BUCKET_CALLS : TABLE_CALLS)[second?.method ?? ""];
+    if (!second || !Array.isArray(operations)) {
+      return [];
+    }
+    if (isStorage) {
+      const path = this.#pathOf(second.args[0]);
+      return operations.map((operation) => ({ ...plain, kind: "bucket", operation, path }));
+    }
+    const filters: Record<string, string> = Object.assign({}, ...rest.map((call) => this.#filtersOf(call)));
+    const values = /insert|upsert|update/.test(second.method) ? this.#fieldsOf(second.args[0]) : {};
+    const selected = [second, ...rest].find(({ method }) => method === "select")?.args[0];
+    const embedded = [...this.#source(this.#resolved(selected)).matchAll(/(\w+)(?:!\w+)*\s*\(/g)];
+    const own = second.method === "upsert" ? { ...values, ...filters } : filters;
+    return [
+      ...operations.map(
+        (operation): AppQuery => ({ ...plain, kind: "table", operation, filters: own, values }),
+      ),
+      ...embedded.map(([, name]): AppQuery => ({ ...plain, kind: "table", operation: "read", name })),
+    ];
+  }
+
+  #filtersOf({ method, args: [column, value] }: Call): Record<string, string> {
+    if (method === "match") {
+      return this.#fieldsOf(column) ?? {};
+    }
+    const isNamed = /^(eq|in)$/.test(method) && column?.type === "Literal";
+    return isNamed ? { [`${column.value}`]: this.#valueOf(value) } : {};
+  }
+
+  /** The fields of an object, of a list's first, or of what `map` makes. */
+  #fieldsOf(given: Node | undefined): Record<string, string> | undefined {
+    const node = this.#resolved(given);
+    if (node?.type === "ArrayExpression") {
+      return this.#fieldsOf(node.elements[0] ?? undefined);
+    }
+    const [callback] = node?.type === "CallExpression" ? node.arguments : [];
+    if (callback?.type === "ArrowFunctionExpression") {
+      return this.#fieldsOf(callback.body);
+    }
+    if (node?.type !== "ObjectExpression") {
+      return undefined;
+    }
+    const fields = node.properties.map((field) =>
+      field.type === "SpreadElement"
+        ? this.#fieldsOf(field.argument)
+        : { [this.#source(field.key).replace(/['"]/g, "")]: this.#valueOf(field.value) },
+    );
+    return fields.includes(undefined) ? undefined : Object.assign({}, ...fields);
+  }
+
+  #pathOf(given: Node | undefined): string {
+    const node = this.#resolved(given);
+    if (node?.type === "TemplateLiteral") {
+      const parts = node.expressions.map((part) => this.#pathOf(part));
+      return node.quasis.map(({ value }, place) => value.raw + (parts[place] ?? "")).join("");
+    }
+    if (node?.type === "BinaryExpression") {
+      return this.#pathOf(node.left) + this.#pathOf(node.right);
+    }
+    return node?.type === "Literal" ? `${node.value}` : isCallersId(this.#source(node)) ? USER : "x";
+  }
+
+  #valueOf(node: Node | undefined): string {
+    return this.#source(this.#resolved(node));
+  }
+
+  /** A variable stands for what the nearest declaration above gave it. */
+  #resolved(given: Node | undefined): Node | undefined {
+    const node = given && bare(given);
+    const declared =
+      node?.type === "Identifier" &&
+      this.#variables.findLast(({ name, value }) => name === node.name && value.end <= node.start);
+    return declared ? this.#resolved(declared.value) : node;
+  }
+
+  #source(node: Node | undefined): string {
+    return node ? this.#file.text.slice(node.start, node.end) : "";
+  }
+}
+
+function bare(node: Node): Node {
+  const isWrapper =
+    node.type === "ParenthesizedExpression" ||
+    node.type === "TSAsExpression" ||
+    node.type === "TSSatisfiesExpression" ||
+    node.type === "TSNonNullExpression" ||
+    node.type === "ChainExpression";
+  return isWrapper ? bare(node.expression) : node;
+}

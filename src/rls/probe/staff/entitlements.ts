@@ -1,0 +1,272 @@
+import { type Column, mightAllow, type Policy, type Relation, typeOf } from "../../catalog/catalog.ts";
+import { literalsIn, wordsIn } from "../../catalog/mentions.ts";
+import type { Fault } from "../../faults.ts";
+import { GRANTED, WAITING, WITHDRAWN } from "../../names.ts";
+import { metadataKeys, type Person, pointsAt, signUp } from "../../seed/people.ts";
+import { type Row, readRows, removeRows, type Values, without } from "../../seed/rows.ts";
+import { daysFromNow, listedValues } from "../../seed/values.ts";
+import { conditionOf } from "../../sql/branches.ts";
+import { declarationLines, isSelfSet } from "../../sql/openings.ts";
+import type { Strangers } from "../cast.ts";
+import { policyAnswers } from "../policy-answers.ts";
+import { isGuarded, type Scene } from "../scene.ts";
+import { insertAs, linkChoices, mainRow, writableColumns, writeBlind } from "../writes.ts";
+import { isSuspect, type Reason, reasonFor, startOf } from "./reserved.ts";
+
+export type Way = "insert" | "update" | "sign-up";
+
+/** A column that a user set, and that isn't theirs to. */
+export interface Taking {
+  column: Column;
+  ways: Way[];
+  reason: Reason;
+}
+
+export interface Takings {
+  table: Relation;
+  taken: Taking[];
+  /** The conditions under which somebody else may change the user's row. */
+  deciders: string[];
+}
+
+/** What a user can set in a row of their own, and only staff or a payment should. `known` columns have a finding. */
+export function takingsIn(scene: Scene, table: Relation, strangers: Strangers, known: string[]): Takings {
+  const { model, shadow, openings, roles } = scene;
+  const suspects = table.columns.filter(
+    (column) =>
+      !column.generated &&
+      !column.isKey &&
+      !known.includes(column.name) &&
+      !isSelfSet(openings, table.label, column.name) &&
+      isSuspect(scene, table, column),
+  );
+  const none: Takings = { table, taken: [], deciders: [] };
+  if (suspects.length === 0 || !table.rls) {
+    return none;
+  }
+  const tryAs = (person: Person): Takings =>
+    shadow.trial(() => takenBy(scene, table, person, suspects, strangers));
+  const found = shadow.trial(() => {
+    dismiss(scene, strangers);
+    return tryAs(strangers.settled);
+  });
+  const isInGroup =
+    model.people(table).length > 0 &&
+    model.links(table).some(({ parent }) => parent && model.isGroup(parent));
+  // In a group of their own a user is the one who decides, so they are tried as the least member of another's.
+  const least =
+    isInGroup && !model.isTrusted(table) && !found.taken.some(({ reason }) => reason.sure)
+      ? roles.members.findLast(({ opens }) => opens.includes(table))
+      : undefined;
+  const asMember = least && roles.as(least, tryAs);
+  const result = asMember && asMember.taken.length > 0 ? asMember : found;
+  const rest = suspects.filter((column) => !result.taken.some((each) => each.column === column));
+  return { ...result, taken: [...result.taken, ...takenAtSignUp(scene, table, rest)] };
+}
+
+export function takingFaults({ table, taken }: Takings): Fault[] {
+  return [...Map.groupBy(taken, ({ reason }) => reason.sure)].map(([sure, list]) => {
+    const names = list.map(({ column }) => column.name);
+    const ways = [...new Set(list.flatMap((each) => each.ways))];
+    const how = ways.map((way) => (way === "update" ? "by update" : `at ${way}`)).join(" and ");
+    const why = list.map(({ column, reason }) => `${column.name}: ${reason.text}`).join("; ");
+    const declare = declarationLines(new Map(names.map((name) => [`${table.label}.${name}`, ["self_set"]])));
+    return {
+      code: "self_granted",
+      severity: sure ? "error" : "review",
+      object: table.label,
+      message: `A user can set ${names.join(", ")} in their own row of ${table.label}, ${how} (${why}).`,
+      fix: `Let only the server set ${names.join(", ")}: in a SECURITY DEFINER function or a trigger, or in a table that users can't write. Fix it to its default in the insert policy too. If it is the user's to choose, declare:\n${declare.join("\n")}`,
+      evidence: list.flatMap(({ column, ways }) => ways.map((way) => `${column.name} ${way}`)),
+    };
+  });
+}
+
+/** User B was seeded a row in each list of staff. */
+export function dismiss({ shadow, model, appointments }: Scene, { settled, newcomer }: Strangers): void {
+  for (const table of [...appointments].filter((each) => !newcomer.rows.has(each))) {
+    const isTheirs = ({ values }: Row): boolean =>
+      model.people(table).some((link) => pointsAt(model, table, link, values, settled));
+    removeRows(shadow, table, readRows(shadow, table).filter(isTheirs));
+  }
+}
+
+function takenBy(
+  scene: Scene,
+  table: Relation,
+  person: Person,
+  suspects: Column[],
+  { newcomer }: Strangers,
+): Takings {
+  const { shadow, model } = scene;
+  // A row that sign-up made is in the way of one of their own making, unless they can delete it.
+  const makesRoom = !newcomer.rows.has(table) || mightAllow(table, "authenticated", "delete");
+  const add = (values: Values): Row | undefined => {
+    const before = readRows(shadow, table);
+    const isAdded = !insertAs(scene, table, person, values, makesRoom).error;
+    return isAdded
+      ? without(readRows(shadow, table), before).find((row) => !isGuarded(scene, table, row))
+      : undefined;
+  };
+  const links = mightAllow(table, "authenticated", "insert")
+    ? ownRowChoices(scene, table, person).find((choice) => shadow.trial(() => add(choice)))
+    : undefined;
+  const isInserted = (column: Column, value: string): boolean =>
+    !!links && shadow.trial(() => holds(add({ ...links, [column.name]: value }), column, value));
+  const inserted = new Map(
+    suspects.map((column) => [
+      column,
+      valuesToTry(scene, table, column).find((value) => isInserted(column, value)),
+    ]),
+  );
+  const row = (links && add(links)) ?? mainRow(scene, table, person);
+  if (!row || isGuarded(scene, table, row)) {
+    return { table, taken: [], deciders: [] };
+  }
+  const isUpdated = (column: Column, value: Values[string]): boolean =>
+    shadow.trial(
+      () =>
+        writeBlind(scene, table, person, row, { [column.name]: value }).count > 0 &&
+        holds(
+          readRows(shadow, table).find(({ key }) => key === row.key),
+          column,
+          value,
+        ),
+    );
+  const writable = writableColumns(table, person, "update");
+  const plain = writable.findLast(({ name }) => !model.constrainedColumns(table).includes(name));
+  const changesRow =
+    !!plain &&
+    shadow.trial(
+      () => writeBlind(scene, table, person, row, { [plain.name]: row.values[plain.name] }).count > 0,
+    );
+  const deciders = decidersOf(scene, table, person, row);
+  const taken = suspects.flatMap((column): Taking[] => {
+    const others = valuesToTry(scene, table, column).filter((value) => !holds(row, column, value));
+    const byUpdate = writable.includes(column) ? others.find((value) => isUpdated(column, value)) : undefined;
+    const byInsert = inserted.get(column);
+    const value = byUpdate ?? byInsert;
+    const refusedBy = value && guardOf(scene, table, person, row, column, value);
+    const reason =
+      value && reasonFor(scene, table, column, { changesRow, othersChange: deciders.length > 0, refusedBy });
+    const ways: Way[] = [...(byInsert ? ["insert" as const] : []), ...(byUpdate ? ["update" as const] : [])];
+    return reason ? [{ column, ways, reason }] : [];
+  });
+  return { table, taken, deciders };
+}
+
+/** Links that make a row the person's own. Those that leave most to user A come first, as an application does to a job's owner. */
+function ownRowChoices(scene: Scene, table: Relation, person: Person): Values[] {
+  const { model, owner } = scene;
+  const owning = model.owningLinks(table);
+  const [main] = owning.filter(({ kind }) => kind === "person");
+  const count = (values: Values, who: Person, links = owning): number =>
+    links.filter((link) => pointsAt(model, table, link, values, who)).length;
+  const isOwn = (values: Values): boolean =>
+    owning.length === 0 || count(values, person, main ? model.people(table) : owning) > 0;
+  const rank = (values: Values): number =>
+    10 * count(values, person, main ? [main] : []) - count(values, person) + count(values, owner) / 10;
+  return linkChoices(scene, table, person, 24)
+    .filter(isOwn)
+    .sort((a, b) => rank(b) - rank(a));
+}
+
+function decidersOf(scene: Scene, table: Relation, person: Person, row: Row): string[] {
+  const policies = table.policies.filter(
+    ({ command, permissive, roles }) =>
+      permissive && /update|all/.test(command) && roles.includes("authenticated"),
+  );
+  const branches = policies.flatMap((policy) => {
+    const condition = conditionOf(policy.using ?? "false");
+    return (condition.operator === "OR" ? condition.parts : [condition]).map(({ text }) => ({
+      policy,
+      text,
+    }));
+  });
+  const unmet = branches.filter(({ policy, text }) => !meets(scene, table, person, policy, text, row.values));
+  return [...new Set(unmet.map(({ text }) => text))].filter((text) => !/^false$|'service_role'/.test(text));
+}
+
+/** A policy for writes that speaks of the column, and that the row doesn't meet with this value. */
+function guardOf(
+  scene: Scene,
+  table: Relation,
+  person: Person,
+  row: Row,
+  column: Column,
+  value: string,
+): string | undefined {
+  const values = { ...row.values, [column.name]: value };
+  return table.policies.find(
+    (policy) =>
+      /insert|update|all/.test(policy.command) &&
+      policy.roles.includes("authenticated") &&
+      wordsIn((policy.check ?? "").replace(/\w+\.\w+/g, "")).has(column.name) &&
+      !meets(scene, table, person, policy, policy.check ?? "true", values),
+  )?.name;
+}
+
+function meets(
+  scene: Scene,
+  table: Relation,
+  person: Person,
+  policy: Policy,
+  using: string,
+  values: Values,
+): boolean {
+  return policyAnswers(scene, table, [{ ...policy, using, check: null }], person, [values])[0] === "1";
+}
+
+/** A sign-up trigger may copy what the new user typed. */
+function takenAtSignUp(scene: Scene, table: Relation, suspects: Column[]): Taking[] {
+  const { shadow, model, seeder } = scene;
+  const { text, tables } = model.mentions.ofTriggers(model.users);
+  const keys = tables.includes(table) && /user_meta_?data/.test(text) ? metadataKeys(text) : [];
+  const stored = (metadata: Record<string, string>): Values | undefined =>
+    shadow.trial(() => {
+      const person = signUp(shadow, model, "user B", 9, metadata);
+      seeder.adopt(person);
+      return person.rows.get(table);
+    });
+  return suspects.flatMap((column) => {
+    const reason = reasonFor(scene, table, column, { changesRow: true, othersChange: false });
+    const isCopied = (key: string): boolean =>
+      valuesToTry(scene, table, column).some(
+        (value) =>
+          value !== stored({})?.[column.name] &&
+          holds({ values: stored({ [key]: value }) ?? {} }, column, value),
+      );
+    const related = keys.filter((key) => key.includes(column.name) || column.name.includes(key));
+    return reason && related.some(isCopied) ? [{ column, ways: ["sign-up" as const], reason }] : [];
+  });
+}
+
+/** Values that a user would gain by. Giving up a request is theirs to do. */
+export function valuesToTry({ model, maker, owner }: Scene, table: Relation, column: Column): string[] {
+  const { category } = typeOf(model.catalog, column.typeId);
+  const start = startOf(column);
+  if (model.linkedColumns(table).includes(column.name)) {
+    return [owner.rows.get(table)?.[column.name] ?? []].flat();
+  }
+  if (category === "N") {
+    return [...new Set([`${Number(start ?? 0) + 3}`, `${maker.plainValue(table, column, "gain") ?? 1}`])];
+  }
+  if (category === "D") {
+    return [daysFromNow(900)];
+  }
+  const listed = listedValues(model.catalog, table, column);
+  const named = literalsIn(model.conditions(table)).filter((value) => GRANTED.test(value));
+  return (listed.length > 0 ? listed : category === "S" ? [...named, "approved"] : [])
+    .filter((value) => value !== (start ?? "false") && !WITHDRAWN.test(value) && !WAITING.test(value))
+    .sort((a, b) => Number(GRANTED.test(b)) - Number(GRANTED.test(a)))
+    .slice(0, 4);
+}
+
+function holds(row: { values: Values } | undefined, { name }: Column, value: Values[string]): boolean {
+  const stored = row?.values[name];
+  const isDay = /^\d{4}-\d\d-\d\d$/.test(value ?? "");
+  return (
+    stored != null &&
+    (stored === value || Number(stored) === Number(value) || (isDay && stored.startsWith(`${value}`)))
+  );
+}

@@ -1,0 +1,297 @@
+import { type Assignment, assignmentsIn, columnsIn, firedBy } from "../../catalog/assignments.ts";
+import { type Column, mightAllow, type Relation, type Routine, typeOf } from "../../catalog/catalog.ts";
+import { literalsIn, wordsIn } from "../../catalog/mentions.ts";
+import {
+  AWARDED,
+  BALANCE,
+  END_DATE,
+  ENTITLEMENT,
+  GRANTED,
+  MONEY,
+  PRICE,
+  RANK_COLUMN,
+  ROLE_LIST,
+  STATUS,
+  TALLY,
+  WAITING,
+  WITHDRAWN,
+} from "../../names.ts";
+import { PART } from "../../seed/links.ts";
+import type { Model } from "../../seed/model.ts";
+import { listedValues } from "../../seed/values.ts";
+import { nodesOf } from "../../sql/tree.ts";
+import type { Scene } from "../scene.ts";
+
+/** Why a column is not its user's to set. It is `sure` where the schema's structure says so, and not only a name. */
+export interface Reason {
+  sure: boolean;
+  text: string;
+}
+
+/** What was measured of a user's own row. */
+export interface Standing {
+  /** They can change it at all. */
+  changesRow: boolean;
+  /** Some policy lets another party change it. */
+  othersChange: boolean;
+  /** The policy that refuses the value which they set by another way. */
+  refusedBy?: string;
+}
+
+/** Asked before any probe: whether some standing would make the column staff's. */
+export function isSuspect(scene: Scene, table: Relation, column: Column): boolean {
+  const refusedBy = table.policies.find(
+    ({ command, check }) => /insert|update|all/.test(command) && wordsIn(check ?? "").has(column.name),
+  )?.name;
+  return reasonFor(scene, table, column, { changesRow: false, othersChange: true, refusedBy }) !== undefined;
+}
+
+/** The strongest reason to think that only staff, or a payment, should set the column. */
+export function reasonFor(
+  scene: Scene,
+  table: Relation,
+  column: Column,
+  standing: Standing,
+): Reason | undefined {
+  const { model } = scene;
+  const isLink = model.linkedColumns(table).includes(column.name);
+  const rules = isLink ? [named] : [guarded, computed, decided, summed, priced, named];
+  const reasons = rules.flatMap((rule) => rule(scene, table, column, standing) ?? []);
+  return reasons.find(({ sure }) => sure) ?? reasons[0];
+}
+
+/** A default that is a constant, as text. */
+export function startOf({ default: given }: Column): string | undefined {
+  return /^\(?(?:'(.*)'::[^']+|(true|false|-?[\d.]+))\)?(?:::\w+)?$/
+    .exec(given ?? "")
+    ?.slice(1)
+    .find((part) => part !== undefined);
+}
+
+/** A figure that a person holds and that could be paid out or spent. */
+export function isMoney(model: Model, table: Relation, column: Column): boolean {
+  const isDecimal = /^(numeric|money)/.test(column.type) && Number(startOf(column)) === 0;
+  return (
+    categoryOf(model, column) === "N" && (BALANCE.test(column.name) || (isDecimal && model.isProfile(table)))
+  );
+}
+
+function guarded({ model }: Scene, table: Relation, column: Column, standing: Standing): Reason | undefined {
+  const start = startOf(column);
+  const isTelling =
+    categoryOf(model, column) === "N" || WAITING.test(start ?? "") || isNamed(model, table, column);
+  if (standing.refusedBy !== undefined && (start !== undefined || isTelling)) {
+    return { sure: isTelling, text: `the policy "${standing.refusedBy}" guards it` };
+  }
+  const old = new RegExp(`\\bold\\."?${column.name.replace(/\W/g, ".")}\\b`, "i");
+  const guard = model.mentions
+    .closure(table.triggers.filter((text) => / BEFORE /.test(text)).join("\n"))
+    .routines.find(
+      ({ body }) =>
+        old.test(body) &&
+        /auth\.|current_user|request\.jwt|_role\b/i.test(model.mentions.closure(body).text) &&
+        (/\braise\b/i.test(body) || assignmentsTo(model, table, column).length > 0),
+    );
+  // A trigger that allows some changes and not others isn't got round by an allowed one.
+  return guard &&
+    start !== undefined &&
+    standing.changesRow &&
+    standing.refusedBy === undefined &&
+    (isTelling || categoryOf(model, column) === "B")
+    ? { sure: true, text: `the trigger ${guard.label} guards it` }
+    : undefined;
+}
+
+function computed({ model }: Scene, table: Relation, column: Column, standing: Standing): Reason | undefined {
+  const category = categoryOf(model, column);
+  const people = model.people(table).flatMap(({ columns }) => columns);
+  const isProfile = model.isProfile(table);
+  const counts = ({ routine, way, value, where }: Assignment): boolean => {
+    const isStaffs = isReserved(model, routine);
+    const constants = nodesOf(value, "A_Const").map(
+      ({ sval, boolval }) => sval?.sval ?? `${!!boolval?.boolval}`,
+    );
+    if (category !== "N") {
+      const isState = /[BE]/.test(category) || (category === "S" && startOf(column) !== undefined);
+      const isNews = constants.some((each) => each !== startOf(column) && !WITHDRAWN.test(each));
+      const isTerm = category === "D" && END_DATE.test(column.name);
+      return isStaffs && (isTerm || (isState && (isNews || isNamed(model, table, column))));
+    }
+    // A seller's stock goes down with other people's orders, and is still the seller's to set.
+    const isSupply =
+      !isProfile && TALLY.test(column.name) && !columnsIn(where).some((name) => people.includes(name));
+    if (way === "step" || way === "count") {
+      return isNamed(model, table, column) || (!isSupply && isLimited(model, table, column));
+    }
+    const given = [column.name, ...routine.parameters.map(({ name }) => name)];
+    const isWorkedOut = way !== "set" || isStaffs || columnsIn(value).some((name) => !given.includes(name));
+    return (
+      isWorkedOut &&
+      (way === "total" || !isSupply) &&
+      (routine.definer || routine.returns === "trigger" || isStaffs)
+    );
+  };
+  const assignment = assignmentsTo(model, table, column).find(counts);
+  const hasStake = isProfile || standing.othersChange || !standing.changesRow;
+  return (
+    assignment && {
+      sure: hasStake || isReserved(model, assignment.routine),
+      text: `${assignment.routine.label} computes it`,
+    }
+  );
+}
+
+/** A row that starts out waiting, and that somebody else then decides. */
+function decided({ model }: Scene, table: Relation, column: Column, standing: Standing): Reason | undefined {
+  const { changesRow, othersChange } = standing;
+  const category = categoryOf(model, column);
+  const start = startOf(column);
+  const text = othersChange
+    ? "it is for staff or another party to decide"
+    : "only the server changes such a row";
+  if (changesRow && !othersChange) {
+    return undefined;
+  }
+  if (isNamed(model, table, column) && (category === "B" || start !== undefined)) {
+    return { sure: othersChange, text };
+  }
+  if (AWARDED.test(column.name) && othersChange && !model.isProfile(table)) {
+    return { sure: true, text };
+  }
+  const isOwned = model.people(table).length > 0;
+  const shows = table.policies.some(
+    ({ command, using }) => command === "select" && wordsIn(using ?? "").has(column.name),
+  );
+  if (category === "B") {
+    return start === "false" && shows && othersChange && !changesRow ? { sure: false, text } : undefined;
+  }
+  if (start === undefined || !/[SE]/.test(category)) {
+    return undefined;
+  }
+  const listed = listedValues(model.catalog, table, column);
+  const values = listed.length > 0 ? listed : literalsIn(model.conditions(table));
+  const hasMoney = table.columns.some((each) => MONEY.test(each.name) && categoryOf(model, each) === "N");
+  const waits = WAITING.test(start);
+  if (values.some((value) => value !== start && GRANTED.test(value)) && (waits || STATUS.test(column.name))) {
+    return { sure: true, text };
+  }
+  if (waits && (hasMoney || (listed.length === 0 && isOwned))) {
+    return { sure: hasMoney || (othersChange && !changesRow), text };
+  }
+  return isOwned &&
+    othersChange &&
+    !changesRow &&
+    (waits || (listed.length > 0 && STATUS.test(column.name) && hasMoney))
+    ? { sure: false, text }
+    : undefined;
+}
+
+/** A ledger whose rows the server adds up before it lets money go. */
+function summed({ model }: Scene, table: Relation, column: Column): Reason | undefined {
+  const isAmount =
+    categoryOf(model, column) === "N" && (MONEY.test(column.name) || /^numeric/.test(column.type));
+  // What a user asks to take out is theirs to say.
+  const isRequest = table.columns.some((each) => WAITING.test(startOf(each) ?? ""));
+  if (!isAmount || isRequest || model.people(table).length === 0) {
+    return undefined;
+  }
+  const sum = new RegExp(
+    `(?<!-\\s*(\\(\\s*select\\s+)?(coalesce\\s*\\(\\s*)?)\\bsum\\s*\\([^()]*\\b${column.name.replace(/\W/g, ".")}\\b`,
+    "i",
+  );
+  const { relations, routines } = model.catalog;
+  const sums = (text: string): boolean =>
+    text.split(";").some((part) => sum.test(part) && model.mentions.relationsIn(part).includes(table));
+  const spender = routines.find((routine) => {
+    const { text } = model.mentions.ofRoutine(routine);
+    return routine.definer && routine.returns !== "trigger" && model.mayWrite(routine) && sums(text);
+  });
+  const total = [...routines, ...relations].find(
+    (each) => BALANCE.test(each.name) && sums("body" in each ? each.body : each.definition),
+  );
+  const isPersonal = model.owningLinks(table).every(({ kind }) => kind === "person");
+  const source = spender ?? (isPersonal ? total : undefined);
+  return source && { sure: !!spender, text: `${source.label} sums money from it` };
+}
+
+/** The price of something that a list, which the user only reads, already prices. */
+function priced({ model, readByStrangers }: Scene, table: Relation, column: Column): Reason | undefined {
+  if (categoryOf(model, column) !== "N" || !PRICE.test(column.name)) {
+    return undefined;
+  }
+  const isList = (each: Relation): boolean =>
+    readByStrangers.has(each.label) && each.columns.some((other) => /price/i.test(other.name));
+  const listsOf = (each: Relation): Relation[] =>
+    model.links(each).flatMap(({ parent }) => (parent && parent !== each && isList(parent) ? parent : []));
+  const lines = model.tables.filter((each) => model.links(each).some(({ parent }) => parent === table));
+  const [list] = [table, ...(isList(table) ? [] : lines)].flatMap(listsOf);
+  const isCatalogue = list && model.people(list).every(({ part }) => part === PART.stamp);
+  return list && { sure: !!isCatalogue, text: `${list.label} has the prices` };
+}
+
+function named({ model }: Scene, table: Relation, column: Column): Reason | undefined {
+  if (isNamed(model, table, column)) {
+    return { sure: false, text: "its name suggests that staff or a payment should set it" };
+  }
+  return isMoney(model, table, column) && model.isProfile(table)
+    ? { sure: false, text: "it is a sum that each person starts with none of" }
+    : undefined;
+}
+
+/** A `role` is also a chat message's or a contact's, so it counts only in a person's own row. */
+function isNamed(model: Model, table: Relation, { name }: Column): boolean {
+  const isAboutPerson =
+    model.isProfile(table) || (ROLE_LIST.test(table.name) && model.owningLinks(table).length === 1);
+  const stem = name.replace(/([a-z])([A-Z])/g, "$1_$2").replace(/_id$/i, "");
+  const isForeignId = stem !== name && !model.linkedColumns(table).includes(name) && /id$/i.test(name);
+  const isPerson = model.people(table).some(({ columns }) => columns.includes(name));
+  return ENTITLEMENT.test(stem) && !isForeignId && !isPerson && (isAboutPerson || !RANK_COLUMN.test(name));
+}
+
+/** Something is refused once the count is too high or too low. */
+function isLimited({ catalog, mentions }: Model, table: Relation, { name }: Column): boolean {
+  const test = new RegExp(`\\b${name.replace(/\W/g, ".")}"?\\)?\\s*(<(?!>)|>)`, "i");
+  const spenders = catalog.routines.filter(
+    (routine) => routine.returns !== "trigger" && mentions.ofRoutine(routine).tables.includes(table),
+  );
+  const policies = catalog.relations.flatMap((each) => each.policies.map(({ text }) => text));
+  return [...spenders.map(({ body }) => body), ...policies].some((text) => test.test(text));
+}
+
+/** Only staff can call it, or only the server, or it follows a table that users can't write. */
+function isReserved(model: Model, routine: Routine): boolean {
+  if (routine.returns === "trigger") {
+    const isServers = (table: Relation): boolean =>
+      !table.platform &&
+      !table.policies.some(
+        ({ command, text }) =>
+          command !== "select" && mightAllow(table, "authenticated", "insert") && !asksForRole(model, text),
+      );
+    const sources = firedBy(model, routine);
+    return sources.length > 0 && sources.every(isServers);
+  }
+  const isClosed = !routine.callableBy.includes("authenticated") && routine.parameters.length > 0;
+  return isClosed || (routine.definer && asksForRole(model, routine.body));
+}
+
+export function asksForRole(model: Model, sql: string): boolean {
+  const { tables, text } = model.mentions.closure(sql);
+  const asksRank = (table: Relation): boolean =>
+    model.isProfile(table) &&
+    table.columns.some(
+      ({ name }) => RANK_COLUMN.test(name) && new RegExp(`\\b${name.replace(/\W/g, ".")}\\b`).test(text),
+    );
+  return (
+    /app_meta_?data/.test(text) ||
+    (/auth\.(uid|jwt|email)/.test(text) &&
+      tables.some((table) => ROLE_LIST.test(table.name) || asksRank(table)))
+  );
+}
+
+export function assignmentsTo(model: Model, table: Relation, { name }: Column): Assignment[] {
+  return assignmentsIn(model).filter((each) => each.table === table && each.column === name);
+}
+
+function categoryOf({ catalog }: Model, { typeId }: Column): string {
+  return typeOf(catalog, typeId).category;
+}

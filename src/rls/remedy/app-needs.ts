@@ -1,0 +1,121 @@
+import { type AppQuery, isCallersId, USER } from "../app/queries.ts";
+import type { Relation } from "../catalog/catalog.ts";
+import { NOT_FOR_STRANGERS } from "../names.ts";
+import type { Scene, Target } from "../probe/scene.ts";
+import { hiddenBy } from "../probe/staff/masks.ts";
+import { startOf } from "../probe/staff/reserved.ts";
+import type { Operation } from "../sql/openings.ts";
+
+/** What a fix takes from ordinary users: these operations on other people's rows, or on these columns of their own. */
+export interface Removal {
+  target: Pick<Target, "label" | "kind">;
+  operations: Operation[];
+  columns?: string[];
+  /** It takes them away altogether. */
+  isTotal?: boolean;
+}
+
+const UNREAD = "the app's code wasn't there to tell whether it needs that";
+
+/** Why the app may stop working without it. Undefined if nothing in the schema or the code says so. */
+export function needFor(scene: Scene, removal: Removal): string | undefined {
+  const { app, model } = scene;
+  const { target, operations, columns } = removal;
+  const table = model.tables.find(({ label }) => label === target.label);
+  const isTotal = removal.isTotal || (!!table && !columns && model.owningLinks(table).length === 0);
+  if (!app) {
+    return isTotal
+      ? `only the server could then do this, and ${UNREAD}`
+      : table && needInSchema(scene, table, removal);
+  }
+  const views = model.catalog.relations.filter(
+    ({ invoker, definition }) =>
+      invoker && !!table && model.mentions.closure(definition).tables.includes(table),
+  );
+  const names = [target.label.replace(/^storage:|^[^.]*\./, ""), ...views.map(({ name }) => name)];
+  const kind = target.kind === "view" ? "table" : target.kind;
+  const used = app.queries.filter(
+    (query) => query.kind === kind && (query.name === undefined || names.includes(query.name)),
+  );
+  const asUser = used.filter((query) => !isForStaff(scene, query));
+  const needs = (query: AppQuery): boolean => {
+    if (columns) {
+      return !!table && writesColumns(table, query, columns);
+    }
+    if (!app.signsIn) {
+      return true;
+    }
+    return table ? reachesOthers(scene, table, query, asUser) : reachesBeyondOwn(query);
+  };
+  const query = (isTotal && removal.isTotal ? used : asUser)
+    .filter(({ operation }) => kind === "function" || operations.includes(operation))
+    .find((each) => isTotal || needs(each));
+  return query && `${query.place} relies on it`;
+}
+
+/** Staff keep their rights under any fix that is offered, so their pages go on working. */
+function isForStaff({ roles }: Scene, { place }: AppQuery): boolean {
+  const path = place.toLowerCase();
+  return roles.staff.some(({ name }) => path.includes(name.toLowerCase().replace(/^super_?/, "")));
+}
+
+function needInSchema(scene: Scene, table: Relation, { operations, columns }: Removal): string | undefined {
+  const { model, readByStrangers } = scene;
+  if (columns || !operations.includes("read")) {
+    return undefined;
+  }
+  const view = model.catalog.relations.find(
+    (each) =>
+      each.invoker &&
+      model.mentions.relationsIn(each.definition).includes(table) &&
+      hiddenBy(model, each, table).length > 0,
+  );
+  const showsPeople = (each: Relation): boolean =>
+    each !== table &&
+    (model.people(each).length > 1 || (model.people(each).length > 0 && readByStrangers.has(each.label)));
+  const shown = model.isProfile(table) ? model.tables.find(showsPeople) : undefined;
+  const user = view ?? shown;
+  return user && `${user.label} shows people to each other, and may need these rows`;
+}
+
+function writesColumns(table: Relation, { values, operation }: AppQuery, columns: string[]): boolean {
+  return table.columns
+    .filter(({ name }) => columns.includes(name))
+    .some((column) => {
+      const sent = values?.[column.name]?.replace(/^['"`]|['"`]$/g, "");
+      return !values || (sent !== undefined && !(operation === "insert" && sent === startOf(column)));
+    });
+}
+
+function reachesOthers(scene: Scene, table: Relation, query: AppQuery, all: AppQuery[]): boolean {
+  const { model, readByStrangers } = scene;
+  const links = model.owningLinks(table);
+  const isPrivate = ({ kind, parent }: (typeof links)[number]): boolean =>
+    kind === "parent" && !!parent && !readByStrangers.has(parent.label);
+  const isOwn = ({ filters }: AppQuery): boolean =>
+    links.some((link) => {
+      const value = filters[`${link.columns}`];
+      return link.kind === "person" ? isCallersId(value) : value !== undefined && isPrivate(link);
+    });
+  if (query.operation === "insert") {
+    const [person] = model.people(table);
+    const sent = person && query.values?.[`${person.columns}`];
+    const isSigned = person && (sent === undefined ? person.isWriter && !!query.values : isCallersId(sent));
+    const mayBeGuest = person?.nullable && sent?.includes("?.");
+    return person ? !isSigned || !!mayBeGuest : !links.some(isPrivate);
+  }
+  // A row is changed by an id that the app has read, so it is the user's own if all that it reads is.
+  const readsOwn =
+    all.filter(({ operation }) => operation === "read").every(isOwn) || !readByStrangers.has(table.label);
+  return !isOwn(query) && (query.operation === "read" || !readsOwn);
+}
+
+/** Paths of uploads are tried in the shadow. What a view or function shows can't be, unless it is asked about the caller. */
+function reachesBeyondOwn({ kind, name = "", operation, path, filters, values }: AppQuery): boolean {
+  if (kind === "bucket") {
+    return (
+      operation === "read" && !path?.includes(USER) && !NOT_FOR_STRANGERS.test(name.replaceAll("-", "_"))
+    );
+  }
+  return !Object.values({ ...filters, ...values }).some(isCallersId);
+}

@@ -1,0 +1,176 @@
+import { type Column, mightAllow, type Relation } from "../catalog/catalog.ts";
+import { asOrdinaryOwner } from "../probe/authorship.ts";
+import { callsTo } from "../probe/calls.ts";
+import { abilitiesOf } from "../probe/grid.ts";
+import type { Scene, Target } from "../probe/scene.ts";
+import { valuesToTry } from "../probe/staff/entitlements.ts";
+import { visibleRows } from "../probe/visibility.ts";
+import { mainRow, writeBlind } from "../probe/writes.ts";
+import type { Role } from "../roles/roles.ts";
+import { type Person, pointAt, visitor } from "../seed/people.ts";
+import { readRows, updateSql } from "../seed/rows.ts";
+import { ADMIN } from "../shadow/shadow.ts";
+import { permits } from "../sql/openings.ts";
+
+/** What a fix is about. `columns` are those that it may take from users, and must leave to staff. */
+export type Subject = Pick<Target, "label" | "kind" | "powers"> & { columns?: Column[] };
+
+/** Someone with a claim on the object, and a measure of what they can do with it now. */
+export interface Party {
+  who: string;
+  powers(): string[];
+}
+
+/** Everyone whom a fix must leave as able as they were: the owner, each role, a row's other parties, and those let in by an opening. */
+export function partiesTo(scene: Scene, subject: Subject): Party[] {
+  const { model, owner, roles } = scene;
+  const table = model.tables.find(({ label }) => label === subject.label);
+  const holder = (role: Role, powers: (person: Person) => string[]): Party => ({
+    who: role.storedIn === "membership" ? `a group's ${role.name}` : `the role ${role.name}`,
+    powers: () => roles.as(role, powers) ?? [],
+  });
+  const isOwnerless = table && model.owningLinks(table).length === 0;
+  const members = table && isShared(scene, table) ? roles.members : [];
+  // A teammate's name is theirs to read, and not to change.
+  const ofMember = (person: Person): string[] =>
+    powersOver(scene, subject, person).filter(
+      (power) => power.startsWith("read") || !(table && model.isProfile(table)),
+    );
+  const plain = { ...subject, columns: [] };
+  return [
+    ...(isOwnerless
+      ? []
+      : [
+          {
+            who: "the owner",
+            powers: () => asOrdinaryOwner(scene, table, () => powersOver(scene, plain, owner)),
+          },
+        ]),
+    ...roles.staff.map((role) => holder(role, (person) => powersOver(scene, subject, person))),
+    ...members.map((role) => holder(role, ofMember)),
+    ...(table ? [{ who: "another party to a row", powers: () => partysPowers(scene, table) }] : []),
+    ...(table ? [{ who: "a stranger", powers: () => openedPowers(scene, table) }] : []),
+  ];
+}
+
+function isShared({ model }: Scene, table: Relation): boolean {
+  const inGroup = (each: Relation, seen: Relation[]): boolean =>
+    model.isGroup(each) ||
+    model
+      .owningLinks(each)
+      .some(
+        ({ kind, parent }) =>
+          kind === "group" ||
+          (kind === "parent" && !!parent && !seen.includes(parent) && inGroup(parent, [...seen, parent])),
+      );
+  return model.isProfile(table) || inGroup(table, [table]);
+}
+
+function powersOver(scene: Scene, subject: Subject, person: Person): string[] {
+  const { shadow, model } = scene;
+  const relation = model.catalog.relations.find(({ label }) => label === subject.label);
+  if (subject.kind === "bucket") {
+    return subject.powers?.(person) ?? [];
+  }
+  if (relation?.kind === "table") {
+    const abilities = Object.entries(abilitiesOf(scene, relation, person));
+    // Their policies see only what this table shows to the caller.
+    const dependents = model.tables.filter(
+      (each) =>
+        each !== relation &&
+        each.policies.some(({ text }) => model.mentions.relationsIn(text).includes(relation)),
+    );
+    return [
+      ...abilities.flatMap(([power, has]) => (has ? `${power} rows of ${relation.label}` : [])),
+      ...(subject.columns ?? [])
+        .filter((column) => sets(scene, relation, column, person))
+        .map(({ name }) => `set ${name}`),
+      ...dependents
+        .filter((each) => readsOwners(scene, each, person))
+        .map(({ label }) => `read rows of ${label}`),
+    ];
+  }
+  if (relation) {
+    return shadow
+      .read(person.caller, `select 1 from ${relation.sql} limit 1`)
+      .rows.map(() => `read ${relation.label}`);
+  }
+  return model.catalog.routines
+    .filter(({ label }) => label === subject.label)
+    .flatMap((routine) =>
+      callsTo(scene, routine, person, 6).flatMap((call) =>
+        shadow.trial(() => {
+          const start = shadow.versions.current;
+          const { rows, error } = routine.procedure
+            ? shadow.write(person.caller, call)
+            : shadow.call(person.caller, call);
+          const deeds = [
+            "call",
+            ...(rows.some(Boolean) ? ["get an answer from"] : []),
+            ...(shadow.versions.current === start ? [] : ["write through"]),
+          ];
+          return error ? [] : deeds.map((deed) => `${deed} ${routine.label}`);
+        }),
+      ),
+    );
+}
+
+function sets(scene: Scene, table: Relation, column: Column, person: Person): boolean {
+  const row = mainRow(scene, table, scene.owner);
+  const others = [...valuesToTry(scene, table, column), ...scene.maker.choices(table, column)];
+  return others
+    .filter((value) => row && value !== row.values[column.name])
+    .slice(0, 3)
+    .some((value) =>
+      scene.shadow.trial(
+        () => !!row && writeBlind(scene, table, person, row, { [column.name]: value }).count > 0,
+      ),
+    );
+}
+
+function readsOwners(scene: Scene, table: Relation, person: Person): boolean {
+  const row = mainRow(scene, table, scene.owner);
+  return !!row && visibleRows(scene, table, person, [row]).length > 0;
+}
+
+/** For each link in turn, what user A can do with a stranger's row that names A there: as its recipient, or its parent's owner. */
+function partysPowers(scene: Scene, table: Relation): string[] {
+  const { shadow, model, owner } = scene;
+  const links = model.owningLinks(table).filter(({ parent }) => parent !== table);
+  const theirs = links.length > 1 && scene.neighbour && mainRow(scene, table, scene.neighbour);
+  return (theirs ? links : []).flatMap((link) =>
+    asOrdinaryOwner(scene, table, () => {
+      const target = pointAt(model, table, link, owner);
+      const before = readRows(shadow, table).map(({ at }) => at);
+      if (!theirs || !target || shadow.write(ADMIN, updateSql(table, target, theirs.at), false).count === 0) {
+        return [];
+      }
+      const row = readRows(shadow, table).find(({ at }) => !before.includes(at));
+      const plain = table.columns.findLast(
+        ({ name, generated }) => !generated && !model.constrainedColumns(table).includes(name),
+      );
+      const reads = !!row && visibleRows(scene, table, owner, [row]).length > 0;
+      const changes =
+        !!row &&
+        !!plain &&
+        link.kind === "person" &&
+        mightAllow(table, "authenticated", "update") &&
+        writeBlind(scene, table, owner, row, { [plain.name]: row.values[plain.name] }).count > 0;
+      return [...(reads ? ["read"] : []), ...(changes ? ["update"] : [])].map(
+        (power) => `${power} a row that names them in ${link.columns}`,
+      );
+    }),
+  );
+}
+
+function openedPowers(scene: Scene, table: Relation): string[] {
+  return [visitor(), scene.neighbour ?? visitor()].flatMap((person) => {
+    const opened = (["read", "insert", "update", "delete"] as const).filter((operation) =>
+      permits(scene.openings, table.label, operation, person.id !== null),
+    );
+    const abilities = opened.length > 0 ? abilitiesOf(scene, table, person) : undefined;
+    return opened
+      .filter((operation) => abilities?.[operation])
+      .map((operation) => `${operation} rows as ${person.id ? "a user" : "a visitor"}, which is declared`);
+  });
+}
