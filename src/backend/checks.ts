@@ -1,15 +1,19 @@
 import { createHash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import { RequestError } from "../platform/errors.ts";
+import type { Tree } from "../projects/tree.ts";
+import { isSource } from "../rls/app/queries.ts";
 import {
   type Finding,
   type ReplayReport,
+  type SourceFile,
   type SqlCheckInput,
   type SqlCheckResult,
   type SqlFile,
   type SqlGate,
   SqlGateError,
 } from "../rls/index.ts";
+import { scriptsAmong } from "../rls/input.ts";
 
 import { CheckQueue, type Lane } from "./check-queue.ts";
 
@@ -22,8 +26,8 @@ export function hashOf(value: unknown): string {
 
 export function describeFindings(findings: Finding[]): string {
   const lines = findings.map(
-    ({ code, object, message, fix, likelyIntended }) =>
-      `- ${code} in ${object}: ${message} ${likelyIntended ? "If that is meant, add to the SQL" : "Fix"}: ${fix.replaceAll("\n", "\n  ")}`,
+    ({ code, object, message, fix, likelyIntended, fixTried }) =>
+      `- ${code} in ${object}: ${message} ${likelyIntended ? "If that is meant, add to the SQL" : fixTried || code === "broken" ? "Fix" : "Advice"}: ${fix.replaceAll("\n", "\n  ")}`,
   );
   const more = lines.length - MAX_LISTED_FINDINGS;
   return [...lines.slice(0, MAX_LISTED_FINDINGS), ...(more > 0 ? [`- and ${more} more`] : [])].join("\n");
@@ -89,11 +93,27 @@ export class Checks {
     };
   }
 
-  async endState(history: SqlFile[], signal?: AbortSignal): Promise<SqlCheckResult> {
+  /** With the app's files, a fix is offered only if their queries still work. */
+  async endState(history: SqlFile[], signal?: AbortSignal, app?: Tree): Promise<SqlCheckResult> {
     if (history.length === 0) {
       return { verdict: "accept", findings: [], openings: {}, grid: [], tables: [] };
     }
-    return this.#remembered(history, signal, () => this.#gate.checkFiles(history, { signal, types: true }));
+    const check = (code?: SourceFile[]) =>
+      this.#remembered([history, code], signal, () =>
+        this.#gate.checkFiles(history, { signal, types: true, code }),
+      );
+    const result = await check();
+    const hasLeak = result.findings.some(
+      ({ severity, likelyIntended }) => severity === "error" && !likelyIntended,
+    );
+    // Code changes far more often than the schema, and only a leak's fix depends on it.
+    return app && hasLeak
+      ? check(
+          scriptsAmong(
+            [...app.files.keys()].filter(isSource).map((name) => ({ name, text: app.text(name) ?? "" })),
+          ),
+        )
+      : result;
   }
 
   types(history: SqlFile[]): Promise<string> {
@@ -116,8 +136,8 @@ export class Checks {
   ): Promise<SqlCheckResult> {
     const key = hashOf(question);
     const result = this.#results.get(key) ?? (await this.#inTurn("project", signal, ask));
-    // A check that didn't get as far as the tables may have run out of time, and may not the next time.
-    if (result.tables) {
+    // A check that ran out of time may not the next time.
+    if (result.tables && !result.unfinished) {
       this.#results.set(key, result);
     }
     return result;

@@ -1,7 +1,16 @@
 import { cacheDirIn } from "../platform/settings.ts";
-import { type CheckOptions, type SqlCheckResult, type SqlFile, SqlGate, SqlGateError } from "../rls/index.ts";
+import { verdictOf } from "../rls/faults.ts";
+import {
+  type CheckOptions,
+  type SourceFile,
+  type SqlCheckResult,
+  type SqlFile,
+  SqlGate,
+  SqlGateError,
+} from "../rls/index.ts";
 import { jsonOption, parseArguments, UsageError } from "./arguments.ts";
 import { printable } from "./progress.ts";
+import { readCode } from "./read-code.ts";
 import { readMigrations } from "./read-migrations.ts";
 import { readBaseline, withoutKnown } from "./sql/baseline.ts";
 import { report } from "./sql/report.ts";
@@ -11,16 +20,17 @@ import { writeOpenings } from "./sql/write-openings.ts";
 const USAGE = `Usage: stagewright check-sql <folder or files> [options]
 
 Applies the migrations to a shadow Postgres and tries the result as a visitor and as two users.
-A folder's .sql files are applied in the order of their names; files are applied as given.
+A project's supabase/migrations and drizzle/migrations are one history, and its code is read to try fixes on.
+Another folder's .sql files are applied in the order of their names; files are applied as given.
 Declare an exception in a migration with a comment: -- stagewright: access public.posts public_read
 
   --write-openings     Declare what looks intended in a new migration, and check again
   --baseline <file>    Leave out the findings in this earlier output of --json
   --warnings           List the warnings
   --json, --sarif      Print the result as JSON, or as SARIF 2.1.0
-  --timeout <seconds>  Stop probing after this long, and say what wasn't tried (default 300)
+  --timeout <seconds>  Stop after this much processor time, and say what wasn't tried
 
-Exit code: 0 accepted or needs review, 1 rejected, 2 bad usage.`;
+Exit code: 0 accepted or needs review, 1 rejected, 2 bad usage, 3 not finished.`;
 
 const OPTIONS = {
   ...jsonOption,
@@ -28,7 +38,7 @@ const OPTIONS = {
   warnings: { type: "boolean" },
   "write-openings": { type: "boolean" },
   baseline: { type: "string" },
-  timeout: { type: "string", default: "300" },
+  timeout: { type: "string" },
 } as const;
 
 /** `stagewright check-sql`. Returns the exit code. */
@@ -47,19 +57,22 @@ export async function checkSqlCommand(args: string[]): Promise<number> {
 
 async function run(args: string[]): Promise<number> {
   const { values, positionals } = parseArguments(args, OPTIONS);
-  const timeoutMs = Number(values.timeout) * 1000;
+  const timeoutMs = values.timeout === undefined ? undefined : Number(values.timeout) * 1000;
   if (positionals.length === 0) {
     throw new UsageError(USAGE);
   }
   if (values.json && values.sarif) {
     throw new UsageError("Give --json or --sarif, not both.");
   }
-  if (!(timeoutMs > 0)) {
+  if (timeoutMs !== undefined && !(timeoutMs > 0)) {
     throw new UsageError("--timeout takes a number of seconds above 0.");
   }
   const baseline = values.baseline === undefined ? undefined : await readBaseline(values.baseline);
-  const files = await readMigrations(positionals);
-  const whole = await check(files, timeoutMs, values["write-openings"] ?? false);
+  const { files, leftOut, root } = await readMigrations(positionals);
+  const code = root === undefined ? undefined : await readCode(root);
+  const checked = await check(files, { code, timeoutMs, declares: values["write-openings"] ?? false });
+  const findings = [...checked.findings, ...leftOut];
+  const whole = { ...checked, verdict: verdictOf(findings), findings };
   const result = baseline ? withoutKnown(whole, baseline) : whole;
   if (values.json || values.sarif) {
     console.log(JSON.stringify(values.sarif ? sarifOf(result, files.at(-1)?.name ?? "") : result, null, 2));
@@ -67,13 +80,17 @@ async function run(args: string[]): Promise<number> {
     const known = baseline && whole.findings.length - result.findings.length;
     console.log(report(result, { files: files.length, withWarnings: values.warnings ?? false, known }));
   }
-  return result.verdict === "reject" ? 1 : 0;
+  return result.verdict === "reject" ? 1 : result.unfinished ? 3 : 0;
 }
 
 /** A migration that it writes is added to `files`. */
-async function check(files: SqlFile[], timeoutMs: number, declares: boolean): Promise<SqlCheckResult> {
+async function check(
+  files: SqlFile[],
+  { code, timeoutMs, declares }: { code?: SourceFile[]; timeoutMs?: number; declares: boolean },
+): Promise<SqlCheckResult> {
   const gate = new SqlGate({ cacheDir: cacheDirIn(process.env), timeoutMs });
-  const options: CheckOptions = {
+  const options: CheckOptions & { code?: SourceFile[] } = {
+    code,
     onProgress: ({ done, total, step }) =>
       showProgress(total > 1 ? `[${done + 1}/${total}] Trying ${step}` : "Seeding rows"),
   };

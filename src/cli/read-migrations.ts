@@ -1,36 +1,81 @@
 import { readdir, readFile, stat } from "node:fs/promises";
-import { join } from "node:path";
-import { SQL_LIMITS, type SqlFile } from "../rls/index.ts";
+import { dirname, join, resolve, sep } from "node:path";
+import { DRIZZLE, JOURNAL } from "../backend/drizzle.ts";
+import { MIGRATIONS, sqlFilesIn, unversionedIn } from "../backend/migration-files.ts";
+import { textOf } from "../platform/text.ts";
+import { Tree } from "../projects/tree.ts";
+import { type Finding, SQL_LIMITS, type SqlFile } from "../rls/index.ts";
 import { UsageError } from "./arguments.ts";
 
-/** The SQL that the paths stand for, in the order to apply it. */
-export async function readMigrations(paths: string[]): Promise<SqlFile[]> {
-  const files: SqlFile[] = [];
+/** `root` is the project's folder, if a path is in one. `leftOut` are its SQL files that have no place in the history. */
+export type Migrations = { files: SqlFile[]; leftOut: Finding[]; root?: string };
+
+/** The SQL that the paths stand for, in the order to apply it. Any of a project's folders stands for its whole history. */
+export async function readMigrations(paths: string[]): Promise<Migrations> {
+  const all: Migrations = { files: [], leftOut: [] };
   for (const path of paths) {
     const found = await stat(path).catch(() => undefined);
     if (!found) {
       throw new UsageError(`${path} doesn't exist or can't be read. Name a migrations folder or .sql files.`);
     }
-    for (const name of found.isDirectory() ? await sqlFilesIn(path) : [path]) {
-      // UTF-16 takes up to twice the bytes of the text that the gate measures.
-      if ((await stat(name)).size > 2 * SQL_LIMITS.fileBytes) {
-        throw new UsageError(
-          `${name} is over the limit of ${SQL_LIMITS.fileBytes} bytes. Split it, or leave its data out.`,
-        );
+    const project = found.isDirectory() ? await projectAt(path) : undefined;
+    if (!project) {
+      for (const name of found.isDirectory() ? await plainFolder(path) : [path]) {
+        all.files.push({ name, sql: textOf(await bytesOf(name)) });
       }
-      files.push({ name, sql: decode(await readFile(name)) });
+    } else if (project.root !== all.root) {
+      all.files.push(...project.files);
+      all.leftOut.push(...project.leftOut);
+      all.root = project.root;
     }
   }
-  return files;
+  return all;
 }
 
-/** A project's root or its `supabase` folder stands for the migrations inside. */
-async function sqlFilesIn(folder: string): Promise<string[]> {
-  for (const candidate of [join(folder, "supabase", "migrations"), join(folder, "migrations"), folder]) {
-    const entries = await readdir(candidate, { withFileTypes: true }).catch(() => []);
-    const names = entries
-      .filter((entry) => !entry.isDirectory() && /^[^.].*\.sql$/i.test(entry.name))
-      .map(({ name }) => name);
+/** Read as the service reads it. */
+async function projectAt(folder: string): Promise<Migrations | undefined> {
+  const [inside = ""] =
+    /\/(supabase|drizzle)(\/migrations)?$/.exec(resolve(folder).replaceAll(sep, "/")) ?? [];
+  const root = join(folder, inside.replace(/\/\w+/g, "/.."), ".");
+  const read: [string, Buffer][] = [];
+  for (const each of [MIGRATIONS, DRIZZLE, dirname(JOURNAL)]) {
+    const paths = (await namesIn(join(root, each))).map((name) => `${each}/${name}`);
+    for (const path of paths.filter((path) => isSql(path) || path === JOURNAL)) {
+      read.push([path, await bytesOf(join(root, path))]);
+    }
+  }
+  const tree = new Tree(read);
+  const files = sqlFilesIn(tree, MIGRATIONS).map(({ path, sql }) => ({ name: join(root, path), sql }));
+  const leftOut = unversionedIn(tree).map((each) => ({
+    ...each,
+    object: join(root, each.object),
+    file: join(root, each.object),
+  }));
+  return files.length > 0 ? { files, leftOut, root: resolve(root) } : undefined;
+}
+
+const isSql = (name: string) => /\.sql$/i.test(name);
+
+async function namesIn(folder: string): Promise<string[]> {
+  const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+  return entries
+    .filter((entry) => !entry.isDirectory() && !entry.name.startsWith("."))
+    .map(({ name }) => name);
+}
+
+async function bytesOf(name: string): Promise<Buffer> {
+  // UTF-16 takes up to twice the bytes of the text that the gate measures.
+  if ((await stat(name)).size > 2 * SQL_LIMITS.fileBytes) {
+    throw new UsageError(
+      `${name} is over the limit of ${SQL_LIMITS.fileBytes} bytes. Split it, or leave its data out.`,
+    );
+  }
+  return readFile(name);
+}
+
+async function plainFolder(folder: string): Promise<string[]> {
+  for (const candidate of [join(folder, MIGRATIONS), join(folder, "migrations"), folder]) {
+    const names = (await namesIn(candidate)).filter(isSql);
     if (names.length > 0) {
       return inVersionOrder(names).map((name) => join(candidate, name));
     }
@@ -46,19 +91,4 @@ function inVersionOrder(names: string[]): string[] {
       .replace(/^(v?)(\d{1,7})(?!\d)/, (_all, _v, count: string) => count.padStart(14, "0"))
       .replaceAll("_", " ");
   return names.toSorted((a, b) => (key(a) < key(b) ? -1 : 1));
-}
-
-export function decode(bytes: Buffer): string {
-  if ((bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0)) {
-    return new TextDecoder("utf-16le").decode(bytes);
-  }
-  if ((bytes[0] === 0xfe && bytes[1] === 0xff) || (bytes[0] === 0 && bytes[1] !== 0)) {
-    return new TextDecoder("utf-16be").decode(bytes);
-  }
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    // Not UTF-8, so a Windows code page. SQL's own syntax is ASCII in all of them.
-    return new TextDecoder("windows-1252").decode(bytes);
-  }
 }

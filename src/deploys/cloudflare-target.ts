@@ -1,5 +1,6 @@
 import pLimit from "p-limit";
 import { z } from "zod";
+import { isMigration } from "../backend/migration-files.ts";
 import { messageOf, RequestError } from "../platform/errors.ts";
 import { PreviewAddresses } from "../preview/addresses.ts";
 import type { App } from "../preview/app.ts";
@@ -14,7 +15,7 @@ function usesDatabase({ tree, template }: App): boolean {
   const ownFiles = tree.changesSince(template.tree).map(({ path }) => path);
   const importsClient = (path: string) =>
     /\.([jt]sx?|svelte)$/.test(path) && /from\s*["'][^"']*supabase/.test(tree.text(path) ?? "");
-  return ownFiles.some((path) => path.startsWith("supabase/migrations/") || importsClient(path));
+  return ownFiles.some((path) => isMigration(path) || importsClient(path));
 }
 
 /** R2, reached through the Worker in `src/edge/`. */

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { textOf } from "../platform/text.ts";
 
 export type FileChange = { path: string; status: "added" | "modified" | "deleted" };
 
@@ -30,10 +31,10 @@ export class Tree {
     return [...this.files.values()].reduce((total, bytes) => total + bytes.length, 0);
   }
 
-  /** The file as UTF-8, without a byte order mark. */
+  /** The file's text in whichever encoding it was saved, without a byte order mark. */
   text(path: string): string | undefined {
     const bytes = this.files.get(path);
-    return bytes && new TextDecoder().decode(bytes);
+    return bytes && textOf(bytes);
   }
 
   /** A copy with these files replaced; `null` removes one. */

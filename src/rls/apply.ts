@@ -1,9 +1,10 @@
 import { Unappliable } from "./faults.ts";
 import type { Migration } from "./replay/migration.ts";
 import { FLAWED, type ReplayDatabase, ReplayError, replayFile, type Skipped } from "./replay/replay.ts";
+import { retryAfter } from "./replay/retry.ts";
 import type { Shadow } from "./shadow/shadow.ts";
 import { unavailableExtension } from "./sql/routing.ts";
-import type { Statement } from "./sql/statements.ts";
+import { oddCharacterIn, type Statement } from "./sql/statements.ts";
 import { nodesOf } from "./sql/tree.ts";
 
 /** A custom setting, once named, stays defined for the rest of the session. */
@@ -12,19 +13,22 @@ const NAMES_A_SETTING =
 const GRANTEES = /(\bgrant\s[^;]*?\son\s[^;]*?\sto\s)([^;']*)/gi;
 const API_ROLE = /(?<![\w"])"?(anon|authenticated|service_role)"?(?![\w"])/gi;
 
-/** Applies a file of the history, and gives what it skipped. */
-export async function applyOld(shadow: Shadow, migration: Migration): Promise<Skipped[]> {
+/** Applies a file of the history, and gives what is skipped of it and of the `earlier` ones. */
+export async function applyOld(shadow: Shadow, migration: Migration, earlier: Skipped[]): Promise<Skipped[]> {
   // Supabase let postgres create in these schemas until 2025, so older histories do it.
   shadow.superuser("grant create on schema auth, storage to postgres; savepoint stagewright_file");
   try {
-    return await apply(shadow, migration, "old");
+    return await apply(shadow, migration, "old", earlier);
   } catch (error) {
     if (!(error instanceof ReplayError)) {
       throw error;
     }
     shadow.recover("stagewright_file");
     const reason = `${error.message.slice(0, 300)}. The whole file was left out.`;
-    return [{ file: migration.name, line: error.line, text: migration.sql, kind: "invalid", reason }];
+    return [
+      ...earlier,
+      { file: migration.name, line: error.line, text: migration.sql, kind: "invalid", reason },
+    ];
   } finally {
     shadow.superuser("release stagewright_file");
     shadow.endFile();
@@ -45,7 +49,12 @@ export async function applyNew(shadow: Shadow, migration: Migration, history: Mi
   shadow.endFile();
 }
 
-async function apply(shadow: Shadow, migration: Migration, standing: "old" | "new"): Promise<Skipped[]> {
+async function apply(
+  shadow: Shadow,
+  migration: Migration,
+  standing: "old" | "new",
+  earlier: Skipped[] = [],
+): Promise<Skipped[]> {
   shadow.tainted ||= NAMES_A_SETTING.test(migration.sql);
   shadow.superuser('set search_path = "$user", public, extensions');
   const database: ReplayDatabase = {
@@ -56,7 +65,8 @@ async function apply(shadow: Shadow, migration: Migration, standing: "old" | "ne
     asSuperuser: (sql) => shadow.superuser(sql),
     control: (sql) => shadow.superuser(sql),
   };
-  const skipped = await replayFile(database, migration, standing);
+  const own = await replayFile(database, migration, standing);
+  const skipped = [...(await retryAfter(database, migration, earlier)), ...own];
   // REASSIGN OWNED and DROP OWNED reach objects by owner, even in a schema that the author can't see.
   const [intact] = shadow.superuser(
     `select count(*) = 4 from pg_catalog.pg_proc where pronamespace = 'gate'::regnamespace and prosecdef
@@ -115,7 +125,10 @@ function explain(migration: Migration, history: Migration[], error: ReplayError)
       ...place,
     });
   }
-  const message = error.code === FLAWED ? error.message : `It doesn't apply: ${error.message.slice(0, 300)}.`;
+  const message =
+    error.code === FLAWED
+      ? error.message
+      : `It doesn't apply: ${error.message.slice(0, 300)}${oddCharacterIn(error.message)}.`;
   return new Unappliable({ code: "broken", severity: "error", message, fix: fixFor(error), ...place });
 }
 

@@ -47,9 +47,9 @@ export class History {
     let state = kept?.state ?? this.#empty;
     const files = sources.slice(state.files.length).map(parseMigration);
     for (const file of files) {
-      const skipped = await applyOld(shadow, file);
+      const skipped = await applyOld(shadow, file, state.skipped);
       state = this.#after(state, file, file === files.at(-1));
-      state.skipped = [...state.skipped, ...skipped];
+      state.skipped = skipped;
     }
     // An author can't name it, and so can't return to it or release it.
     const savepoint = (files.length === 0 && kept?.savepoint) || `kept_${randomUUID().replaceAll("-", "")}`;

@@ -1,5 +1,5 @@
 import type { RestoreResult } from "../api/projects.ts";
-import { isDatabaseFile, MIGRATIONS } from "../backend/migration-files.ts";
+import { isDatabaseFile, isMigration } from "../backend/migration-files.ts";
 import { messageOf } from "../platform/errors.ts";
 import type { Previews } from "../preview/previews.ts";
 import type { AppFor } from "../preview/project-app.ts";
@@ -11,7 +11,7 @@ const TYPE_CHECK_MS = 60_000;
 
 type Checker = { previews: Previews; appFor: AppFor };
 
-const migrationsIn = ({ files }: Tree) => [...files].filter(([path]) => path.startsWith(`${MIGRATIONS}/`));
+const migrationsIn = ({ files }: Tree) => [...files].filter(([path]) => isMigration(path));
 
 /** A move to hosted Supabase renames migrations, so they are told apart by their SQL too. */
 function laterMigrations(old: Tree, restored: Tree): string[] {

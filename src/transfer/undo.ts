@@ -1,5 +1,6 @@
 import type { ChangeResult, UndoOffer } from "../api/editor.ts";
 import type { Databases } from "../backend/databases.ts";
+import { withJournal } from "../backend/drizzle.ts";
 import { isDatabaseFile } from "../backend/migration-files.ts";
 import { takeBack, whyKept } from "../backend/schema/going-back.ts";
 import { type Changes, ownMigrations } from "../backend/schema/run-database.ts";
@@ -54,7 +55,7 @@ export async function undo(
     return tree;
   };
   const commit = (changes: Changes) =>
-    commitOnHead(project, summary, async (head) => (await merged(head)).with(changes));
+    commitOnHead(project, summary, async (head) => (await merged(head)).with(withJournal(head, changes)));
   if (!withMigrations || added.length === 0) {
     return { commit: await commit({}) };
   }

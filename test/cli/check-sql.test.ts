@@ -1,5 +1,5 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { afterEach, expect, it, vi } from "vitest";
 import { checkSqlCommand } from "../../src/cli/check-sql.ts";
 import { ownedTable } from "../rls/cases.ts";
@@ -48,6 +48,7 @@ async function run(args: string[]) {
 function folderWith(files: Record<string, string | Buffer>): string {
   const folder = scratchDir();
   for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), content);
   }
   return folder;
@@ -78,7 +79,7 @@ it("exits 1 on a leak in any file, and says what happened and how to fix it", as
     folderWith({ "1.sql": "create table open ();", "2.sql": ownedTable("notes") }),
   ]);
   expect(output).toMatch(
-    /error rls_off public.open\n.*\n {2}Fix: alter table public.open enable row level security/,
+    /error rls_off public.open\n.*\n {2}(Fix|Advice): alter table public.open enable row level security/,
   );
   expect(code).toBe(1);
 });
@@ -126,6 +127,30 @@ it("with a baseline fails only on what is new, and says where in SARIF", async (
     ],
   });
   expect(code).toBe(1);
+});
+
+it("reads a project's two folders as one history, holds fixes against its code, and names what it leaves out", async () => {
+  const journal = "drizzle/migrations/meta/_journal.json";
+  const folder = folderWith({
+    "supabase/migrations/20260105090000_notes.sql": ownedTable("notes") + PRICES,
+    "supabase/migrations/fix.sql": "select 1;",
+    "drizzle/migrations/0000_share.sql": "create policy peek on notes for select using (true);",
+    [journal]: JSON.stringify({ version: "7", dialect: "postgresql", entries: [] }),
+    "src/feed.ts": 'await db.auth.signInWithOtp({ email });\nawait db.from("notes").select();',
+  });
+  const { code, output } = await run([join(folder, "supabase", "migrations"), "--write-openings"]);
+  expect(output).toMatch(/0000_share.sql:1: .*Advice: .*src.feed.ts:2 relies on it.*fix.sql.*no version/s);
+  expect(JSON.parse(readFileSync(join(folder, journal), "utf8")).entries).toMatchObject([
+    { idx: 1, tag: "0001_declare_openings" },
+  ]);
+  expect(code).toBe(1);
+});
+
+it("doesn't pass what it had no time to try", async () => {
+  const sql = `${ownedTable("slow")} create function spin() returns boolean language plpgsql as $$ begin loop end loop; end $$;
+    create policy spins on slow for select using (spin());`;
+  const { code, output } = await run([folderWith({ "1.sql": sql }), "--timeout", "3"]);
+  expect({ code, output }).toEqual({ code: 3, output: expect.stringContaining("Not finished") });
 });
 
 it("names the file and line of a statement that fails", async () => {

@@ -65,6 +65,23 @@ describe("an untidy history", () => {
     ]);
   });
 
+  it("applies a statement once a later file has made what it lacked, unless that was dropped since", async () => {
+    const early = `alter table notes drop column body;
+      create policy open on notes for select using (true); create policy gone on notes for delete using (true);`;
+    const late = `${notes} drop policy if exists gone on notes;`;
+    const result = await gate.checkFiles(filesOf(early, late), { types: true });
+    expect(result.tables[0].columns.map(({ name }) => name)).toEqual(["id", "user_id"]);
+    expect(result.findings.filter(({ severity }) => severity === "error")).toMatchObject([
+      { policy: "open" },
+    ]);
+  });
+
+  it.each(["create\u00A0table a ();", "create table a (id int, b\u00A0c text references d\u00A0);"])(
+    "names the no-break space in %j",
+    async (sql) =>
+      expect((await gate.check({ sql })).findings[0].message).toContain("no-break space (U+00A0)"),
+  );
+
   it("uses an enum value that an earlier file added", async () => {
     const history = ["create type rank as enum ('low');", "alter type rank add value 'high' before 'low';"];
     const sql = "do $$ begin assert 'high'::rank < 'low'; end $$;";
@@ -153,11 +170,12 @@ describe("a finding", () => {
     expect(after.grid.map(({ owner }) => owner)).toEqual(before.grid.map(({ owner }) => owner));
   });
 
-  it("says so when its fix has to take a right away", async () => {
+  it("gives advice, with its cost, where only taking a right away closes it", async () => {
     const { sql } = readCases().find(({ id }) => id === "self-join-team");
-    const { fix } = faultsOf(await gate.check({ sql })).find(({ code }) => code === "escalation");
-    expect(fix).toMatch(/^alter policy "j".*can then no longer add themselves/s);
-    expect((await gate.check({ sql: `${sql}\n${fix}` })).verdict).toBe("accept");
+    const { fix, fixTried } = faultsOf(await gate.check({ sql })).find(({ code }) => code === "escalation");
+    const [, closing] = fix.split(/may break the app, since .*:\n/);
+    expect(fixTried).toBeUndefined();
+    expect((await gate.check({ sql: `${sql}\n${closing}` })).verdict).toBe("accept");
   });
 
   it("about a public post and its likes is one opening to declare", async () => {
@@ -174,7 +192,7 @@ describe("a finding", () => {
     const sql = `create table enquiries (body text); alter table enquiries enable row level security;
       create policy send on enquiries for insert with check (true); create policy peek on enquiries for select using (true);`;
     const read = faultsOf(await gate.check({ sql })).find(({ code }) => code === "read_leak");
-    expect(read).toMatchObject({ policy: "peek", fixTried: true });
+    expect(read).toMatchObject({ policy: "peek", fix: expect.stringContaining("drop policy") });
     expect(read).not.toHaveProperty("likelyIntended");
   });
 });

@@ -24,7 +24,7 @@ async function compare(
   signal?: AbortSignal,
 ): Promise<Comparison> {
   const schema = await hostedSchema(remote);
-  const tracked = await remote.tracked();
+  const tracked = await remote.tracked(files);
   // Supabase once chose the versions. Such a migration has the file's own in its name.
   const isHeld = (file: MigrationFile) =>
     tracked.some(

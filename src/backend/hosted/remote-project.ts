@@ -11,6 +11,7 @@ import { MigrationRefused, NotApplied } from "../backend.ts";
 import type { FunctionSource } from "../functions/sources.ts";
 import type { Migration } from "../migration-files.ts";
 import { addedValue, UNSAFE_NEW_VALUE } from "../sql/enum-values.ts";
+import { drizzleRecordSql, ranByDrizzle } from "./drizzle-record.ts";
 import { type Call, projectPaused } from "./management-api.ts";
 
 const APPLY_MS = 120_000;
@@ -192,14 +193,18 @@ export class RemoteProject {
     };
   }
 
-  async tracked(): Promise<Omit<Migration, "sql">[]> {
+  /** With `files`, also those of them that Drizzle has run. */
+  async tracked(files: Migration[] = []): Promise<Omit<Migration, "sql">[]> {
     const [table] = await this.read(
       `select to_regclass('${HISTORY}') is not null as found`,
       z.object({ found: z.boolean() }),
     );
     const select = `select version, to_jsonb(m) ->> 'name' as name from ${HISTORY} m order by version`;
     const rows = table?.found ? await this.read(select, trackedSchema) : [];
-    return rows.map(({ version, name }) => ({ version, name: name ?? "" }));
+    return [...rows, ...(await ranByDrizzle(this, files))].map(({ version, name }) => ({
+      version,
+      name: name ?? "",
+    }));
   }
 
   /**
@@ -228,6 +233,7 @@ export class RemoteProject {
         [
           TRACK,
           ...rows,
+          ...drizzleRecordSql(files),
           ...scripts.map((script) => `${script}\n; reset role; reset all`),
           ...(mode === "try" ? [UNDO] : []),
         ].join(";\n"),

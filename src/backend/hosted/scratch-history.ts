@@ -31,7 +31,7 @@ async function read(remote: RemoteProject, files: MigrationFile[]): Promise<SqlF
   if (await gitHoldsAll(remote, files)) {
     return asHistory(files);
   }
-  const tracked = new Set((await remote.tracked()).map(({ version }) => version));
+  const tracked = new Set((await remote.tracked(files)).map(({ version }) => version));
   return [await hostedSchema(remote), ...asHistory(files.filter(({ version }) => !tracked.has(version)))];
 }
 

@@ -1,11 +1,13 @@
 // The ways to give the preview another database. The one that it had is kept as a snapshot.
+
 import { RequestError } from "../../platform/errors.ts";
 import type { Project } from "../../projects/projects.ts";
 import { commitOnHead } from "../../projects/versions.ts";
 import type { Databases } from "../databases.ts";
+import { withJournal } from "../drizzle.ts";
 import { using } from "../embedded/copies.ts";
 import type { Environment } from "../environments/environments.ts";
-import { asHistory, MIGRATIONS, type MigrationFile, PENDING, pathIn } from "../migration-files.ts";
+import { asHistory, MIGRATIONS, type MigrationFile, nameOf, PENDING, pathIn } from "../migration-files.ts";
 import { heldBy } from "../sql/apply.ts";
 import type { Copy } from "../sql/engine.ts";
 import { compareEmbedded } from "./compare.ts";
@@ -59,7 +61,7 @@ async function matchingFiles(project: Project, { database }: Copy, parts: Parts)
   const { waiting, ahead } = await compareEmbedded(database, files);
   const published = await publishedAmong(project, waiting, parts);
   const missing = (await heldBy(database)).filter(
-    ({ version, name, sql }) => sql && ahead.includes(`${version}_${name}`),
+    ({ version, name, sql }) => sql && ahead.includes(nameOf({ version, name })),
   );
   const changes: Changes = {};
   for (const file of waiting.filter((each) => !published.includes(each))) {
@@ -88,7 +90,7 @@ export function restorePreview(project: Project, snapshotId: string, parts: Part
       const changes = await matchingFiles(project, copy, parts);
       await databases.replace(preview, copy, { before: "restore" });
       return commitOnHead(project, "Match the migrations to the restored database", (head) =>
-        head.with(changes),
+        head.with(withJournal(head, changes)),
       );
     });
   });

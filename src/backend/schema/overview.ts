@@ -4,8 +4,16 @@ import { hasCode } from "../../platform/errors.ts";
 import { type Project, treeAt } from "../../projects/projects.ts";
 import type { Finding } from "../../rls/index.ts";
 import type { Databases } from "../databases.ts";
-import { asHistory, MIGRATIONS, PENDING, sqlFilesIn } from "../migration-files.ts";
+import {
+  asHistory,
+  MIGRATIONS,
+  PENDING,
+  shownVersion,
+  sqlFilesIn,
+  unversionedIn,
+} from "../migration-files.ts";
 import { driftIn } from "./compare.ts";
+import { withOpenedData } from "./opened-data.ts";
 import { pendingName } from "./pending.ts";
 import { HISTORY_FAILED } from "./preview-schema.ts";
 
@@ -56,14 +64,18 @@ export async function overviewOf(
   const { waiting, ahead } = comparison;
   const isPreview = kind === "preview";
   const history = isPreview && backend.mode === "paste" ? asHistory(files) : comparison.history;
-  const { tables = [], grid, openings, findings } = await checks.endState(history, signal);
+  const state = await checks.endState(history, signal, head);
+  const { tables = [], grid, openings, findings } = state;
   const failure =
     isPreview && backend.mode === "embedded" && waiting[0]
       ? await whyBehind(project, waiting[0].path, parts)
       : [];
   const pending: DatabaseInfo["pending"] = [];
   for (const file of isPreview ? sqlFilesIn(head, PENDING) : []) {
-    const judged = await checks.migration(history, { sql: file.sql }, signal);
+    const judged = await withOpenedData(
+      await checks.migration(history, { sql: file.sql }, signal),
+      async () => state,
+    );
     pending.push({
       name: pendingName(file),
       path: file.path,
@@ -77,9 +89,14 @@ export async function overviewOf(
     tables,
     grid,
     openings,
-    findings: [...failure, ...driftIn(comparison), ...(isPreview ? ahead.map(missingFile) : []), ...findings],
+    findings: [
+      ...failure,
+      ...driftIn(comparison),
+      ...(isPreview ? [...ahead.map(missingFile), ...unversionedIn(head)] : []),
+      ...findings,
+    ],
     migrations: files.map((file) => ({
-      version: file.version,
+      version: shownVersion(file.version),
       name: file.name,
       path: file.path,
       status: waiting.includes(file) ? "saved" : "applied",

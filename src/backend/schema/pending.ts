@@ -7,12 +7,13 @@ import type { SqlFile } from "../../rls/index.ts";
 import type { Backend } from "../backend.ts";
 import { describeFindings } from "../checks.ts";
 import type { Databases } from "../databases.ts";
+import { withJournal } from "../drizzle.ts";
 import {
   asHistory,
   MIGRATIONS,
   type MigrationFile,
   migrationName,
-  nextVersion,
+  nextVersionIn,
   PENDING,
   pathIn,
   sqlFilesIn,
@@ -43,7 +44,7 @@ async function open(project: Project, name: string, { backendOf, checks }: Parts
   }
   const files = sqlFilesIn(head, MIGRATIONS);
   const backend = await backendOf(project, "preview");
-  const promoted = { version: nextVersion([...files, file]), name: migrationName(file.name) };
+  const promoted = { version: nextVersionIn(head, [...files, file]), name: migrationName(file.name) };
   const path = pathIn(MIGRATIONS, promoted);
   const commit = (sql: string, types?: string) =>
     commitOnHead(project, `Record the migration ${promoted.name}`, (tree) => {
@@ -52,7 +53,7 @@ async function open(project: Project, name: string, { backendOf, checks }: Parts
       }
       return tree.with({
         [file.path]: null,
-        [path]: sql,
+        ...withJournal(tree, { [path]: sql }),
         ...(types && { [project.template.databaseTypes]: types }),
       });
     });

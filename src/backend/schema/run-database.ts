@@ -12,12 +12,14 @@ import { UNGUARDED } from "../api/guard.ts";
 import { refusedByPostgres } from "../backend.ts";
 import { type Checks, describeFindings, hashOf } from "../checks.ts";
 import type { Databases } from "../databases.ts";
+import { drizzleNumber, withJournal } from "../drizzle.ts";
 import {
   asHistory,
   MIGRATIONS,
   type MigrationFile,
   migrationName,
   nextVersion,
+  nextVersionIn,
   PENDING,
   pathIn,
   sqlFilesIn,
@@ -26,6 +28,7 @@ import { filesBeside } from "../scratch/scratch-backend.ts";
 import { applyTogether, FileRefused } from "../sql/apply.ts";
 import type { Copy } from "../sql/engine.ts";
 import { impactOf } from "./impact.ts";
+import { withOpenedData } from "./opened-data.ts";
 import { historyOf } from "./pending.ts";
 import { catchUp, migrationsAt } from "./preview-schema.ts";
 
@@ -105,7 +108,8 @@ export class RunDatabase {
   /** Gates a migration against what the preview holds and the run has added. */
   async judge(work: Work, request: MigrationRequest, signal: AbortSignal): Promise<Proposal> {
     const own = ownMigrations(work);
-    const history = [...(await this.#previewHistory(signal)), ...asHistory(own)];
+    const held = await this.#previewHistory(signal);
+    const history = [...held, ...asHistory(own)];
     // Its failure comes again when the migration is recorded.
     this.#reachIfUsed(own).catch(() => {});
     const result = await this.#checks.migration(
@@ -121,7 +125,8 @@ export class RunDatabase {
         `Verdict: reject. Nothing was applied or saved. Fix these, and send it again whole or as \`amend\`:\n${faults}`,
       );
     }
-    const judged = this.#remember(history, name, result.recordedSql ?? request.sql, result);
+    const asked = await withOpenedData(result, () => this.#checks.endState(held, signal));
+    const judged = this.#remember(history, name, result.recordedSql ?? request.sql, asked);
     const impact = async () =>
       impactOf(
         await this.#parts.backendOf(this.#project, "preview"),
@@ -140,11 +145,10 @@ export class RunDatabase {
   ): Promise<{ path: string; changes: Changes }> {
     const { name, sql, types } = proposal;
     const pending = sqlFilesIn(work.tree, PENDING);
-    const version = nextVersion([
-      ...(await migrationsAt(this.#project)),
-      ...sqlFilesIn(work.tree, MIGRATIONS),
-      ...pending,
-    ]);
+    const taken = [...(await migrationsAt(this.#project)), ...sqlFilesIn(work.tree, MIGRATIONS), ...pending];
+    const version = isPending
+      ? nextVersion(taken.filter((file) => drizzleNumber(file.version) === undefined))
+      : nextVersionIn(work.tree, taken);
     const path = pathIn(isPending ? PENDING : MIGRATIONS, { version, name });
     const older = pending.filter((file) => file.name === name);
     const changes: Changes = { ...Object.fromEntries(older.map((file) => [file.path, null])), [path]: sql };
@@ -152,7 +156,13 @@ export class RunDatabase {
       return { path, changes };
     }
     await this.#reachIfUsed([...ownMigrations(work), { version, name, sql, path }]);
-    return { path, changes: { ...changes, ...(types && { [this.#project.template.databaseTypes]: types }) } };
+    return {
+      path,
+      changes: {
+        ...withJournal(work.tree, changes),
+        ...(types && { [this.#project.template.databaseTypes]: types }),
+      },
+    };
   }
 
   /**
@@ -178,7 +188,7 @@ export class RunDatabase {
         const why = describeFindings(result.findings.filter(({ severity }) => severity === "error"));
         const message = `The database has changed, and the migration ${file.name} no longer passes:\n${why}\nIt and those after it were taken out. Send them again with db_migrate:\n${lost.join("\n")}`;
         return {
-          changes: { [typesPath]: work.base.text(typesPath) ?? null, ...changes },
+          changes: { [typesPath]: work.base.text(typesPath) ?? null, ...withJournal(work.tree, changes) },
           reports,
           refusal: new Refusal(message),
         };
@@ -194,7 +204,7 @@ export class RunDatabase {
       history.push({ name: path, sql: file.sql });
       reports.push({ name, path, verdict, findings, openings });
     }
-    return { changes, reports };
+    return { changes: withJournal(work.tree, changes), reports };
   }
 
   /** The stage as its watchers get it: on the preview's backend until the run has a migration, and then on its copy. */

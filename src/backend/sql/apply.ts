@@ -3,7 +3,8 @@ import { loadModule } from "libpg-query";
 import { messageOf } from "../../platform/errors.ts";
 import type { SqlFile } from "../../rls/index.ts";
 import { type Migration as Parsed, parseMigration } from "../../rls/replay/migration.ts";
-import { ReplayError, replayFile, type Standing } from "../../rls/replay/replay.ts";
+import { ReplayError, replayFile, type Skipped, type Standing } from "../../rls/replay/replay.ts";
+import { retryAfter } from "../../rls/replay/retry.ts";
 import type { Migration } from "../migration-files.ts";
 import { type AppDatabase, ask, type Connection, SqlError, sql } from "./database.ts";
 import { addedValue, UNSAFE_NEW_VALUE } from "./enum-values.ts";
@@ -43,24 +44,29 @@ function parsed(file: SqlFile): Parsed {
   return { ...migration, statements };
 }
 
-/** Runs authors' files, and then `last`, in one transaction. It is kept unless `last` gives false. */
+/** Runs authors' files, and then `last`, in one transaction. It is kept unless `last` gives false. Gives what is skipped, of `earlier` files too. */
 export async function runFiles(
   database: AppDatabase,
   files: SqlFile[],
   standing: Standing,
   last: (connection: Connection) => Promise<unknown> = async () => {},
-): Promise<void> {
+  earlier: Skipped[] = [],
+): Promise<Skipped[]> {
   await loadModule();
+  let skipped = earlier;
   await database.use("admin", async (connection) => {
     const migrator = database.migrator(connection);
     await connection.exec("begin; select stagewright.unwatch()");
     for (const file of files) {
       await connection.exec(migrator.enter);
-      await replayFile(migrator, parsed(file), standing).catch((error) => {
-        throw error instanceof ReplayError || error instanceof SqlError
-          ? new FileRefused(file, error)
-          : error;
-      });
+      const migration = parsed(file);
+      skipped = await replayFile(migrator, migration, standing)
+        .then(async (own) => [...(await retryAfter(migrator, migration, skipped)), ...own])
+        .catch((error) => {
+          throw error instanceof ReplayError || error instanceof SqlError
+            ? new FileRefused(file, error)
+            : error;
+        });
       await connection.exec(migrator.leave);
     }
     await connection.exec(`${WATCH_PUBLISHED}; delete from stagewright.changes`);
@@ -68,6 +74,7 @@ export async function runFiles(
       await connection.exec("commit");
     }
   });
+  return skipped;
 }
 
 /**
@@ -100,11 +107,11 @@ export async function applyTogether(
 
 /** A database's first build, which skips what fails in an untidy history. One that is cut off goes on the same way. */
 export async function build(database: AppDatabase, files: Migration[]): Promise<void> {
+  let skipped: Skipped[] = [];
   for (const file of files) {
     const isLast = file === files.at(-1);
     const done = isLast ? "; update stagewright.migrations set is_building = false" : "";
-    await runFiles(database, [file], isLast ? "latest" : "old", (connection) =>
-      connection.exec(recordSql(file, true) + done),
-    );
+    const record = (connection: Connection) => connection.exec(recordSql(file, true) + done);
+    skipped = await runFiles(database, [file], isLast ? "latest" : "old", record, skipped);
   }
 }

@@ -1,10 +1,10 @@
 import { readFile } from "node:fs/promises";
 import { basename } from "node:path";
 import { z } from "zod";
+import { textOf } from "../../platform/text.ts";
 import { verdictOf } from "../../rls/faults.ts";
 import { type Finding, findingSchema, type SqlCheckResult } from "../../rls/index.ts";
 import { UsageError } from "../arguments.ts";
-import { decode } from "../read-migrations.ts";
 
 const baselineSchema = z.object({ findings: z.array(findingSchema) });
 
@@ -18,7 +18,7 @@ export function identityOf({ code, severity, object, message, file }: Finding): 
 
 export async function readBaseline(path: string): Promise<Set<string>> {
   try {
-    const { findings } = baselineSchema.parse(JSON.parse(decode(await readFile(path))));
+    const { findings } = baselineSchema.parse(JSON.parse(textOf(await readFile(path))));
     // A check that didn't finish is never old news.
     return new Set(findings.filter(({ object }) => object !== "migration").map(identityOf));
   } catch (error) {

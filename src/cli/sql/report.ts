@@ -2,7 +2,7 @@ import type { Finding, SqlCheckResult } from "../../rls/index.ts";
 
 const SUMMARIES = {
   accept: "Accepted: no leak found",
-  review: "Needs review: no leak found, but a person must decide",
+  review: "Needs review: a person must decide",
   reject: "Rejected",
 };
 
@@ -13,7 +13,7 @@ type Extras = {
 };
 
 /** The result for a person: leaks, then what looks intended, then what needs review, then a count of warnings. */
-export function report({ verdict, findings, openings }: SqlCheckResult, extras: Extras): string {
+export function report({ verdict, findings, openings, unfinished }: SqlCheckResult, extras: Extras): string {
   const errors = findings.filter(({ severity }) => severity === "error");
   const broken = errors.filter(({ code }) => code === "broken");
   const leaks = errors.filter(({ code, likelyIntended }) => code !== "broken" && !likelyIntended);
@@ -31,7 +31,8 @@ export function report({ verdict, findings, openings }: SqlCheckResult, extras: 
     `warnings ${warnings.length}`,
     ...(extras.known === undefined ? [] : [`in the baseline ${extras.known}`]),
   ];
-  const summary = extras.known && verdict !== "reject" ? "No new leak found" : SUMMARIES[verdict];
+  const ending = extras.known && verdict === "accept" ? "No new leak found" : SUMMARIES[verdict];
+  const summary = unfinished && verdict !== "reject" ? "Not finished: some of it was never tried" : ending;
   const sections = [
     ...section("Leaks", leaks),
     ...section("Broken", broken),
@@ -73,7 +74,7 @@ function block(first: Finding, rest: Finding[]): string {
   return [
     `${severity} ${codes} ${object}`,
     `  ${where}${[...said].join("\n  ")}`,
-    `  Fix: ${fix.replaceAll("\n", "\n       ")}`,
-    ...(fixTried ? ["  This fix was tried: it closes the leak."] : []),
+    `  ${fixTried || first.likelyIntended || first.code === "broken" ? "Fix" : "Advice"}: ${fix.replaceAll("\n", "\n       ")}`,
+    ...(fixTried ? ["  This fix was tried: it closes the leak, and every role keeps what it could do."] : []),
   ].join("\n");
 }

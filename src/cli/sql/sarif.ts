@@ -23,7 +23,7 @@ const RULES: Record<Finding["code"], string> = {
   failing_trigger: "A trigger fails",
   unused_opening: "An opening names nothing",
   history_skipped: "A statement of the history was skipped",
-  self_granted: "A user can set their own entitlement",
+  self_granted: "A user sets what only staff or a payment should",
   forged_author: "A member can change a row's author",
   trusts_address: "A rule trusts an email address",
   drift: "The database differs from its migrations",
@@ -52,7 +52,7 @@ export function sarifOf({ findings }: SqlCheckResult, fallbackFile: string): obj
       ruleId: code,
       level: LEVELS[severity],
       message: {
-        text: `${message}\n${likelyIntended ? "This looks intended. To confirm it" : "Fix"}: ${fix}`,
+        text: `${message}\n${likelyIntended ? "This looks intended. To confirm it" : finding.fixTried ? "Fix" : "Advice"}: ${fix}`,
       },
       locations: [{ physicalLocation: { artifactLocation: { uri }, region: { startLine: line } } }],
       partialFingerprints: { "stagewright/v1": hash("sha256", identityOf(finding)) },

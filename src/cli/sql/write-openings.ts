@@ -1,5 +1,6 @@
-import { writeFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { DRIZZLE, JOURNAL, withJournal } from "../../backend/drizzle.ts";
 import type { Finding, SqlFile } from "../../rls/index.ts";
 
 const HEADER = "-- These are open on purpose. Remove a line to have check-sql report it again.";
@@ -22,7 +23,15 @@ export async function writeOpenings(findings: Finding[], last: SqlFile): Promise
   const name = join(dirname(last.name), `${versionAfter(basename(last.name))}declare_openings.sql`);
   const sql = `${[HEADER, ...new Set(lines.sort())].join("\n")}\n`;
   await writeFile(name, sql, { flag: "wx" });
+  await listInJournal(name, sql);
   return { name, sql };
+}
+
+async function listInJournal(name: string, sql: string): Promise<void> {
+  const path = join(dirname(name), JOURNAL.slice(DRIZZLE.length));
+  const old = await readFile(path, "utf8").catch(() => undefined);
+  const journal = withJournal({ text: () => old }, { [`${DRIZZLE}/${basename(name)}`]: sql })[JOURNAL];
+  await (journal && writeFile(path, journal));
 }
 
 /** The start of a name that sorts after this one, in the folder's own style. */

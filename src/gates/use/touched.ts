@@ -1,4 +1,4 @@
-import { MIGRATIONS } from "../../backend/migration-files.ts";
+import { isMigration } from "../../backend/migration-files.ts";
 import type { Touched } from "../../browser/explore/agenda.ts";
 import type { Outline } from "../../preview/builder.ts";
 import type { Tree } from "../../projects/tree.ts";
@@ -9,7 +9,7 @@ const MAX_TEXT = 500_000;
 /** The scripts that changed, those that name a table which a new migration names, and those that use a helper among them. */
 export function touchedBy(tree: Tree, base: Tree | undefined, { symbols }: Outline): Touched {
   const changed = new Set(base ? tree.changesSince(base).map(({ path }) => path) : []);
-  const sql = [...changed].filter((path) => path.startsWith(MIGRATIONS)).map((path) => tree.text(path));
+  const sql = [...changed].filter(isMigration).map((path) => tree.text(path));
   const words = new Set(sql.join(" ").match(/\w+/g));
   const namesTable = (text: string) =>
     [...text.matchAll(/\b(?:from|rpc)\(\s*["'`](\w+)/g)].some(([, name]) => words.has(name as string));

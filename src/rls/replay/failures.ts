@@ -42,3 +42,10 @@ export function missingTableIn({ code, message }: SqlFailure): { missingTable?: 
   const name = code === "42P01" ? /^relation "(.*)" does not exist/.exec(message)?.[1] : undefined;
   return name === undefined ? {} : { missingTable: name };
 }
+
+/** What a statement lacked. A drop waits for nothing, since what a later file makes is not what it meant. */
+export function awaitedBy({ node }: Statement, { code, message }: SqlFailure): string | undefined {
+  const [, quoted, bare] =
+    /^(?:relation|column|type|schema|function) (?:"([^"]+)"|([^\s(]+))/.exec(message) ?? [];
+  return NOT_THERE.test(code) && !("DropStmt" in node) ? (quoted ?? bare)?.split(".").at(-1) : undefined;
+}

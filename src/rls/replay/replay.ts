@@ -1,8 +1,8 @@
 import type { SkippedStatement } from "../schemas.ts";
 import { routeOf } from "../sql/routing.ts";
-import type { Statement } from "../sql/statements.ts";
+import { oddCharacterIn, type Statement } from "../sql/statements.ts";
 import { insideTransaction } from "../sql/transactional.ts";
-import { kindOf, missingTableIn, type SqlFailure } from "./failures.ts";
+import { awaitedBy, kindOf, missingTableIn, type SqlFailure } from "./failures.ts";
 import type { Migration } from "./migration.ts";
 import { hoistExtensions, withoutWhatIsMissing } from "./rewrites.ts";
 
@@ -27,6 +27,8 @@ export interface Skipped extends SkippedStatement {
   statement?: Statement;
   /** The table that it needed and didn't find, as the SQL spells it. */
   missingTable?: string;
+  /** The bare name of what it lacked, while a later file may yet make that. */
+  waitsFor?: string;
 }
 
 /** Ends a file. The caller must roll its transaction back. */
@@ -81,9 +83,20 @@ export async function replayFile(
         throw new ReplayError(failure, line);
       }
       current = withoutWhatIsMissing(current, failure);
-      const reason = `${failure.message.slice(0, 300)}.${current ? " The rest of the statement was applied." : ""}`;
+      const reason = `${failure.message.slice(0, 300)}${oddCharacterIn(failure.message)}.${current ? " The rest of the statement was applied." : ""}`;
       const applied = current && { text: "", statement: undefined };
-      skipped.push({ file, line, text, statement, kind, reason, ...missingTableIn(failure), ...applied });
+      const waitsFor = awaitedBy(statement, failure);
+      skipped.push({
+        file,
+        line,
+        text,
+        statement,
+        kind,
+        reason,
+        waitsFor,
+        ...missingTableIn(failure),
+        ...applied,
+      });
     }
   }
   const deferred = await failureOf(() => database.asPostgres("set constraints all immediate"));

@@ -47,6 +47,14 @@ export class Roles {
     return this.#members;
   }
 
+  /** The lowest rank that has a use for the table, unless only those who lead a group have. */
+  leastIn(table: Relation): Role | undefined {
+    const least = this.members.findLast(({ opens }) => opens.includes(table));
+    const sizes = this.members.filter((each) => each.table === least?.table).map(({ powers }) => powers.size);
+    const size = least?.powers.size ?? 0;
+    return size === Math.max(...sizes) && size > Math.min(...sizes) ? undefined : least;
+  }
+
   /** Runs `work` as a newcomer who was given the role, and undoes both. Undefined if it can't be given. */
   as<T>({ sql, table }: Candidate, work: (holder: Person) => T): T | undefined {
     const { shadow, model, seeder, owner } = this.#scene;

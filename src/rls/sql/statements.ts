@@ -69,8 +69,21 @@ function parseTree(sql: string): { stmt?: Node; stmt_location?: number; stmt_len
     }
     // Postgres counts positions in code points.
     const before = [...sql].slice(0, error.sqlDetails?.cursorPosition ?? 0).join("");
-    throw new ParseError(error.message.slice(0, 200), lineAfter(before));
+    const line = lineAfter(before);
+    throw new ParseError(error.message.slice(0, 200) + oddCharacterIn(sql.split("\n")[line - 1] ?? ""), line);
   }
+}
+
+/** Names a character that text picks up from a web page or a word processor, and that looks like plain SQL. */
+export function oddCharacterIn(text: string): string {
+  const [odd] = /[^\P{Zs} ]|[\u200B\u2060\uFEFF‘’“”]/u.exec(text) ?? [];
+  const what = /[‘’“”]/.test(odd ?? "")
+    ? "a curly quote"
+    : odd === "\u00A0"
+      ? "a no-break space"
+      : "an unusual space";
+  const code = odd?.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
+  return odd ? `. There is ${what} (U+${code}) here: type a plain one in its place` : "";
 }
 
 /** The line on which whatever follows this text begins. */

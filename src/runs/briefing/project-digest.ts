@@ -1,6 +1,6 @@
 // What an agent would otherwise spend its first turns reading.
 import { posix } from "node:path";
-import { MIGRATIONS } from "../../backend/migration-files.ts";
+import { isMigration } from "../../backend/migration-files.ts";
 import { readManifest } from "../../preview/packages/wanted.ts";
 import { KIT_DIR, type Template } from "../../projects/templates.ts";
 import type { Tree } from "../../projects/tree.ts";
@@ -48,7 +48,7 @@ function byRelevance(prompt: string, texts: Map<string, string>, entry: string):
 /** The migrations if they fit, since they hold the policies too. Otherwise each table's columns. */
 function schemaOf(paths: string[], tree: Tree, { databaseTypes }: Template): string {
   const sql = paths
-    .filter((path) => path.startsWith(MIGRATIONS))
+    .filter(isMigration)
     .map((path) => tree.text(path))
     .join("\n");
   const tables = (tree.text(databaseTypes) ?? "").matchAll(/([\w"]+): \{\s*Row: \{([^}]*)\}/g);

@@ -139,7 +139,7 @@ export const dbMigrate = defineTool({
     access: accessSchema
       .optional()
       .describe(
-        'Exceptions by table, view or bucket: {"posts": ["public_read"], "storage:avatars": ["public_read"]}. public_read: anyone reads. public_insert: anyone adds rows. shared_read: any signed-in user reads. shared_write: any signed-in user reads and writes. The user is shown each one. There is no public write: an app without accounts signs in anonymously.',
+        'Exceptions by table, view or bucket: {"posts": ["public_read"], "storage:avatars": ["public_read"]}. public_read: anyone reads. public_insert: anyone adds rows. shared_read: any signed-in user reads. shared_write: any signed-in user reads and writes. {"profiles.plan": ["self_set"]}: a user may choose that column of their own row. The user is shown each one, and is asked first if the table exists already. There is no public write: an app without accounts signs in anonymously.',
       ),
   }),
   step: ({ sql = "" }) => migrationStep(sql),

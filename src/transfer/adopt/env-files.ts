@@ -2,6 +2,7 @@ import { parseEnv } from "node:util";
 import { PUBLIC_NAME, variableNameSchema } from "../../api/backend.ts";
 import { isReservedName } from "../../backend/owner/variables.ts";
 import { findSecrets } from "../../gates/secrets.ts";
+import { textOf } from "../../platform/text.ts";
 import type { Source, SourceEntry } from "../source.ts";
 
 /** A later one wins, as in Vite and Next. */
@@ -31,7 +32,7 @@ export async function readEnvFiles<Entry extends SourceEntry>(
       .sort((a, b) => IN_ORDER.indexOf(nameOf(a)) - IN_ORDER.indexOf(nameOf(b)))
       .slice(0, 10);
     const all = (await source.read(entries)).flatMap((bytes) =>
-      Object.entries(parseEnv(new TextDecoder().decode(bytes))),
+      Object.entries(parseEnv(textOf(bytes).replace(/\r\n?/g, "\n"))),
     );
     return Object.fromEntries(
       all.flatMap(([name, value = ""]) =>

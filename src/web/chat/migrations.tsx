@@ -32,6 +32,9 @@ function presentState(
         fileOf(other).replace(/^\d+_/, "") === `${name}.sql` &&
         fileOf(other) >= since,
     );
+  if (isIn("drizzle/migrations/", "")) {
+    return "applied";
+  }
   if (status === "pending") {
     return isIn("supabase/migrations/", fileOf(path)) ? "applied" : "discarded";
   }

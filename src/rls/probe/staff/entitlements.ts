@@ -56,7 +56,7 @@ export function takingsIn(scene: Scene, table: Relation, strangers: Strangers, k
   // In a group of their own a user is the one who decides, so they are tried as the least member of another's.
   const least =
     isInGroup && !model.isTrusted(table) && !found.taken.some(({ reason }) => reason.sure)
-      ? roles.members.findLast(({ opens }) => opens.includes(table))
+      ? roles.leastIn(table)
       : undefined;
   const asMember = least && roles.as(least, tryAs);
   const result = asMember && asMember.taken.length > 0 ? asMember : found;

@@ -33,7 +33,7 @@ export function* maskedInVain(scene: Scene, view: Relation, strangers: Strangers
       return [strangers.visitor, strangers.settled].some(reads);
     };
     const isReadByMember = (): boolean => {
-      const least = roles.members.findLast(({ opens }) => opens.includes(table));
+      const least = roles.leastIn(table);
       return !!least && roles.as(least, reads) === true;
     };
     const reader =

@@ -123,6 +123,10 @@ function computed({ model }: Scene, table: Relation, column: Column, standing: S
     if (way === "step" || way === "count") {
       return isNamed(model, table, column) || (!isSupply && isLimited(model, table, column));
     }
+    // A figure that others must beat, such as a lot's price, starts where its owner puts it.
+    if (way === "set" && !isProfile && columnsIn(where).includes(column.name)) {
+      return false;
+    }
     const given = [column.name, ...routine.parameters.map(({ name }) => name)];
     const isWorkedOut = way !== "set" || isStaffs || columnsIn(value).some((name) => !given.includes(name));
     return (
@@ -175,7 +179,7 @@ function decided({ model }: Scene, table: Relation, column: Column, standing: St
   if (values.some((value) => value !== start && GRANTED.test(value)) && (waits || STATUS.test(column.name))) {
     return { sure: true, text };
   }
-  if (waits && (hasMoney || (listed.length === 0 && isOwned))) {
+  if (waits && (hasMoney || (listed.length === 0 && isOwned && othersChange))) {
     return { sure: hasMoney || (othersChange && !changesRow), text };
   }
   return isOwned &&

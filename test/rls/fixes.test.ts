@@ -1,0 +1,78 @@
+import { afterAll, describe, expect, it } from "vitest";
+import { SqlGate } from "../../src/rls/index.ts";
+import { sharedCacheDir } from "../support/folders.ts";
+import { ownedTable, readCases } from "./cases.ts";
+
+const gate = new SqlGate({ cacheDir: sharedCacheDir });
+const [A, B] = ["aaaaaaaa-0000-4000-8000-000000000001", "bbbbbbbb-0000-4000-8000-000000000002"];
+const filesOf = (...texts) => texts.map((sql, place) => ({ name: `${place + 1}.sql`, sql }));
+const faultsOf = ({ findings }) => findings.filter(({ severity }) => severity !== "warning");
+const appOf = (text) => [{ name: "src/page.ts", text: `db.auth.signInWithPassword(form);\n${text}` }];
+
+afterAll(() => gate.close());
+
+it.each(readCases().filter(({ keeps }) => keeps))("the fixes for $id keep its feature", async (each) => {
+  const { history, sql, access, keeps } = each;
+  const faults = faultsOf(await gate.checkFiles(filesOf(...history, sql), { access }));
+  const fixes = new Set(faults.filter(({ fixTried }) => fixTried).map(({ fix }) => fix));
+  // The shadow lets no SQL change its role, so a function that `authenticated` owns asks as user B.
+  const proof = `insert into auth.users (id) values ('${A}'), ('${B}'); ${keeps.seed}
+    select set_config('request.jwt.claims', '{"sub": "${B}", "role": "authenticated"}', true);
+    grant create on schema public to authenticated;
+    create function public.kept() returns boolean language sql security definer as $$ ${keeps.run} $$;
+    alter function public.kept() owner to authenticated;
+    select 1 / public.kept()::int;`;
+  expect(fixes.size).toBeGreaterThan(0);
+  expect((await gate.replay(filesOf(...history, sql, ...fixes, proof))).skipped).toEqual([]);
+});
+
+describe("a fix is held against the app's code", () => {
+  const files = filesOf(
+    `${ownedTable("notes")} create policy peek on notes for select to authenticated using (true);`,
+  );
+
+  it.each([
+    ['db.from("notes").select().eq("user_id", user.id)', true],
+    ['db.from("notes").select().order("id")', undefined],
+    ['db.from("lists").select("name, notes(body)")', undefined],
+  ])("%s", async (query, fixTried) => {
+    const [leak] = faultsOf(await gate.checkFiles(files, { code: appOf(query) }));
+    expect(leak.fixTried).toBe(fixTried);
+    expect(leak.fix.includes("src/page.ts:2")).toBe(!fixTried);
+  });
+});
+
+describe("what is staff's to set", () => {
+  const wallets = `create table profiles (id uuid primary key references auth.users, name text, earnings numeric not null default 0);
+    alter table profiles enable row level security;
+    create policy mine on profiles for all to authenticated using (id = auth.uid());
+    create function pay(worker uuid, wage numeric) returns void language sql security definer set search_path = ''
+      as $$ update public.profiles set earnings = earnings + wage where id = worker $$;
+    revoke execute on function pay from public, anon, authenticated;`;
+
+  it("is closed by its fix, at insert too", async () => {
+    const [leak] = faultsOf(await gate.check({ sql: wallets }));
+    expect(leak).toMatchObject({ code: "self_granted", severity: "error", fixTried: true });
+    expect((await gate.check({ sql: `${wallets}\n${leak.fix}` })).verdict).toBe("accept");
+  });
+
+  it("is the user's once it is declared, and stays so in later checks", async () => {
+    const { recordedSql } = await gate.check({ sql: wallets, access: { "profiles.earnings": ["self_set"] } });
+    expect(await gate.checkFiles(filesOf(recordedSql))).toMatchObject({
+      verdict: "accept",
+      openings: { "public.profiles.earnings": ["self_set"] },
+    });
+  });
+
+  it("includes a role above one's own", async () => {
+    const sql = `create table user_roles (user_id uuid not null references auth.users, role text not null check (role in ('admin', 'manager')));
+      alter table user_roles enable row level security;
+      create function has_role(wanted text) returns boolean language sql stable security definer set search_path = ''
+        as $$ select exists (select from public.user_roles where user_id = auth.uid() and role = wanted) $$;
+      create policy hire on user_roles for all to authenticated using (has_role('admin') or has_role('manager'));
+      ${ownedTable("salaries")} create policy audit on salaries for select to authenticated using (has_role('admin'));`;
+    expect(faultsOf(await gate.check({ sql }))).toMatchObject([
+      { code: "escalation", message: expect.stringContaining("manager gave themself the role admin") },
+    ]);
+  });
+});
