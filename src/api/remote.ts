@@ -15,7 +15,9 @@ export const syncRequestSchema = z.strictObject({
   keep: z
     .enum(["project", "remote"])
     .optional()
-    .describe("Settles a conflict: whose version of each conflicting file both sides get"),
+    .describe(
+      "Settles a conflict: whose lines both sides get where both changed the same. Other changes are merged",
+    ),
 });
 
 export const remoteStatusSchema = z
@@ -26,6 +28,9 @@ export const remoteStatusSchema = z
     status: z.enum(["in_step", "behind", "conflict", "failed"]).describe("behind: a push is still to come"),
     message: z.string().describe("For a person"),
     conflicts: z.array(z.string()).describe("Files that both sides changed in the same places"),
+    conflictLines: z
+      .array(z.object({ file: z.string(), project: z.string(), remote: z.string() }))
+      .describe("What each side has in the first 20 such places"),
     conflictBranch: z.string().nullable().describe("The remote's branch that has the project's side"),
     syncedAt: z.iso.datetime().nullable().describe("When both sides last were in step"),
   })

@@ -2,6 +2,7 @@ import type { LookupAddress } from "node:dns";
 import type { LogEntry } from "../api/backend.ts";
 import type { Template } from "../projects/templates.ts";
 import type { Tree } from "../projects/tree.ts";
+import type { BuildPlan } from "./plan.ts";
 
 /** One side of a WebSocket, as the other sees it. */
 export type SocketEnd = { send(frame: string | Uint8Array): void; close(): void };
@@ -40,6 +41,8 @@ export type App = {
   projectId: string;
   template: Template;
   tree: Tree;
+  /** `Previews` sets it before a builder gets the app. */
+  plan?: BuildPlan;
   backend?: AppBackend;
   /** A check's requests go to a server of their own, so that none can meet a visitor's backend. */
   isCheck?: boolean;

@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import { PreviewError } from "../platform/errors.ts";
 import { sweepTempFolders } from "../platform/sandbox/owned-folders.ts";
 import { Sandbox } from "../platform/sandbox/sandbox.ts";
-import type { OwnTools, Template } from "../projects/templates.ts";
+import type { Template } from "../projects/templates.ts";
 import type { Tree } from "../projects/tree.ts";
 import type { App } from "./app.ts";
 import {
@@ -19,10 +19,10 @@ import {
 import { type Collected, collectCache } from "./cache/collect.ts";
 import { againIfDeleted, markUsed, relyingOn } from "./cache/entries.ts";
 import { Drafts } from "./drafts.ts";
-import { ownToolsOf, withOwnTools } from "./own-tools/own-template.ts";
 import { OwnViteBuilder } from "./own-tools/own-vite-builder.ts";
 import { Installs } from "./packages/installs.ts";
 import { withManifest } from "./packages/update-lockfile.ts";
+import { type BuildPlan, planFor, planOf } from "./plan.ts";
 import { Outliners } from "./sandboxed/outliners.ts";
 import { SandboxBuilder } from "./sandboxed/sandbox-builder.ts";
 import { serveApp } from "./serve.ts";
@@ -54,11 +54,11 @@ function faultsOf({ outline, faults }: Build): SourceFault[] {
 /** Builds and serves apps. A method that fails for a reason worth showing throws a PreviewError. */
 export class Previews {
   readonly sandbox: Sandbox;
-  readonly #builders: Record<Template["builder"] | "ownVite", Builder>;
+  readonly #builders: Record<BuildPlan["kind"], Builder>;
   readonly #installs: Installs;
   readonly #outliners: Outliners;
   readonly #env: NodeJS.ProcessEnv;
-  readonly #ownTools = new WeakMap<Tree, { template: Template; tools?: OwnTools }>();
+  readonly #plans = new WeakMap<Tree, { template: Template; plan: BuildPlan }>();
   readonly #cacheDir: string;
   readonly #building = new SharedWork<Build>();
   readonly #drafts = new Drafts();
@@ -81,33 +81,33 @@ export class Previews {
     this.#installs = installs;
     this.#outliners = outliners;
     this.#builders = {
-      vite,
-      sandbox: new SandboxBuilder({ sandbox, installs, outliners, servers: { ...SERVERS, ...servers } }),
-      ownVite: new OwnViteBuilder({ sandbox, installs, outliners, typeChecker: vite, idleMs }),
+      fast: vite,
+      server: new SandboxBuilder({ sandbox, installs, outliners, servers: { ...SERVERS, ...servers } }),
+      vite: new OwnViteBuilder({ sandbox, installs, outliners, typeChecker: vite, idleMs }),
     };
   }
 
   /** Why this host can't build the template's apps, with the fix. */
-  async unavailable(template: Template): Promise<string | undefined> {
-    return this.#builders[template.builder].unavailable?.();
+  async unavailable(template: Template, plan?: BuildPlan): Promise<string | undefined> {
+    return this.#builderOf({ template, plan }).unavailable?.();
   }
 
   /** Installs and bundles a template's packages, unless the cache folder has them. */
   prepare(template: Template): Promise<void> {
-    return this.#builders[template.builder].prepare(template);
+    return this.#builderOf({ template }).prepare(template);
   }
 
   /** Starts the bundler and the type checker, or keeps them awake. */
   async warm(template: Template): Promise<void> {
     await this.prepare(template);
-    await this.#builders[template.builder].warm(template);
+    await this.#builderOf({ template }).warm(template);
   }
 
   /** Gets an app's own tools ready for its next build. False if it has none, and its template's serve. */
   async keepWarm(app: App): Promise<boolean> {
-    const own = await this.#withTools(app);
-    await (own.template.ownTools && this.#builderOf(own).keepWarm?.(own));
-    return own.template.ownTools !== undefined;
+    const own = await this.#planned(app);
+    await (own.plan?.tools && this.#builderOf(own).keepWarm?.(own));
+    return own.plan?.tools !== undefined;
   }
 
   /**
@@ -115,7 +115,7 @@ export class Previews {
    * `names` (by default, all that it adds) can't run in a browser.
    */
   async preparePackages(app: App, signal: AbortSignal, names?: string[]): Promise<void> {
-    const own = await this.#withTools(app);
+    const own = await this.#planned(app);
     return this.#builderOf(own).preparePackages(own, signal, names);
   }
 
@@ -129,18 +129,18 @@ export class Previews {
    * one of the same project, and then has no site.
    */
   async build(app: App, signal?: AbortSignal): Promise<Build> {
-    const own = await this.#withTools(app);
+    const own = await this.#planned(app);
     const key = this.#key(own, "production");
     if (signal) {
       this.#drafts.yieldTo(app.projectId, key);
-    } else if (own.template.sandbox && !this.#builds.has(key)) {
+    } else if (own.plan?.recipe && !this.#builds.has(key)) {
       return this.#drafts.build(app.projectId, key, (draft) => this.#build(own, draft));
     }
     return this.#build(own, signal);
   }
 
   async buildForProduction(app: App, options: ProductionOptions): Promise<ProductionBuild> {
-    const own = await this.#withTools({ ...app, isPublished: true });
+    const own = await this.#planned({ ...app, isPublished: true });
     await this.withSite(own, options, async () => {});
     const files = await this.#builderOf(own).buildStatic?.(own, options);
     return files ? { kind: "static", files, spaFallback: true } : { kind: "server" };
@@ -149,7 +149,7 @@ export class Previews {
   /** The pages that a visitor can open by address alone, and why the app doesn't build, if it doesn't. */
   async describe(app: App): Promise<{ pages: string[]; faults: SourceFault[] }> {
     try {
-      const built = await this.#build(await this.#withTools(app));
+      const built = await this.#build(await this.#planned(app));
       const pages = new Set(["/", ...built.outline.routes.filter((route) => !/[:*]/.test(route))]);
       return { pages: [...pages], faults: built.site ? [] : faultsOf(built) };
     } catch (error) {
@@ -161,12 +161,12 @@ export class Previews {
   }
 
   async checkTypes(app: App, signal: AbortSignal): Promise<SourceFault[]> {
-    const own = await this.#withTools(app);
+    const own = await this.#planned(app);
     return this.#builderOf(own).checkTypes(own, signal);
   }
 
   async serve(app: App, request: Request, options: { studioOrigins?: string[] } = {}): Promise<Response> {
-    const own = await this.#withTools({ ...app, isPublished: !options.studioOrigins });
+    const own = await this.#planned({ ...app, isPublished: !options.studioOrigins });
     const build = async () => {
       try {
         const built = await this.#build(own);
@@ -183,7 +183,7 @@ export class Previews {
 
   /**
    * Keeps the app's build in the cache while `use` runs, and rejects if the app doesn't build. `built` has
-   * the variant of the template that built it, which says whether there is a server.
+   * the plan that built it, which says whether there is a server.
    */
   withSite<T>(
     app: App,
@@ -191,7 +191,7 @@ export class Previews {
     use: (site: Site, outline: Outline, built: App) => Promise<T>,
   ): Promise<T> {
     return againIfDeleted(async () => {
-      const own = await this.#withTools(app);
+      const own = await this.#planned(app);
       const build = await this.#build(own, signal, mode);
       if (!build.site) {
         throw buildFailure(faultsOf(build));
@@ -215,22 +215,18 @@ export class Previews {
     await Promise.all([this.#outliners, ...Object.values(this.#builders)].map((part) => part.close()));
   }
 
-  /** The app under the variant of its template that builds it. With no sandbox, the fast path does what it can. */
-  async #withTools(app: App): Promise<App> {
+  /** With no sandbox, the template's plan does what it can. */
+  async #planned(app: App): Promise<App> {
     const { template, tree } = app;
-    if (template.ownTools) {
-      return app;
-    }
-    const known = this.#ownTools.get(tree);
-    const tools = known?.template === template ? known.tools : ownToolsOf(app);
-    this.#ownTools.set(tree, { template, tools });
-    return tools && (await this.sandbox.check()).available
-      ? { ...app, template: withOwnTools(template, tools) }
-      : app;
+    const known = this.#plans.get(tree);
+    const plan = known?.template === template ? known.plan : planFor(template, tree);
+    this.#plans.set(tree, { template, plan });
+    const canRun = !plan.tools || (await this.sandbox.check()).available;
+    return { ...app, plan: canRun ? plan : planOf({ template }) };
   }
 
-  #builderOf({ template }: App): Builder {
-    return this.#builders[template.ownTools === "vite" ? "ownVite" : template.builder];
+  #builderOf(app: Pick<App, "template" | "plan">): Builder {
+    return this.#builders[planOf(app).kind];
   }
 
   #key(app: App, mode: BuildMode): string {

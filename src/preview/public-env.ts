@@ -12,13 +12,12 @@ export function publicEnv(
 }
 
 /** Those of the owner's variables that the app's framework would give its pages. */
-export function ownersVariables({ template, backend }: App): Record<string, string> {
+export function ownersVariables({ template, plan, backend }: App): Record<string, string> {
   const all = Object.entries(backend?.environment?.variables ?? {});
   return Object.fromEntries(
     all.filter(
       ([name]) =>
-        name.startsWith(template.envPrefix) ||
-        (template.ownTools === "sveltekit" && name.startsWith("VITE_")),
+        name.startsWith(template.envPrefix) || (plan?.tools === "sveltekit" && name.startsWith("VITE_")),
     ),
   );
 }

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { readLimited } from "../platform/read-limited.ts";
 import type { App, AppBackend } from "./app.ts";
 import type { Site, SourceFault } from "./builder.ts";
+import { planOf } from "./plan.ts";
 import { ownersVariables } from "./public-env.ts";
 import { storageBridge } from "./storage-bridge.ts";
 import { type BridgeSettings, studioBridge } from "./studio-bridge.ts";
@@ -36,7 +37,7 @@ function pageHead(app: App, studioOrigins: string[]): string {
     VITE_SUPABASE_PUBLISHABLE_KEY: backend.anonKey,
   };
   const url = backend?.kind === "hosted" ? scriptValue(backend.url) : `location.origin + "${BACKEND_PATH}"`;
-  const scripts = template.sandbox
+  const scripts = planOf(app).recipe
     ? []
     : [
         `globalThis.__stagewrightEnv = { ...${scriptValue({ ...ownersVariables(app), ...env, ...keys })}, VITE_SUPABASE_URL: ${url} };`,
@@ -102,7 +103,7 @@ export async function serveApp(
     return askBackend(app.backend, request);
   }
   const isStack = url.pathname === STACK_URL && request.method === "POST";
-  if (!isStack && !app.template.sandbox && request.method !== "GET" && request.method !== "HEAD") {
+  if (!isStack && planOf(app).kind === "fast" && request.method !== "GET" && request.method !== "HEAD") {
     return new Response("A preview answers GET and HEAD.\n", {
       status: 405,
       headers: { allow: "GET, HEAD" },

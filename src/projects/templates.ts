@@ -70,8 +70,6 @@ const manifestSchema = z.strictObject({
   agentNotes: z.array(z.string()),
 });
 
-export type OwnTools = "vite" | "tanstack-start" | "next" | "sveltekit";
-
 export type Template = z.infer<typeof manifestSchema> & {
   name: string;
   dir: string;
@@ -79,8 +77,6 @@ export type Template = z.infer<typeof manifestSchema> & {
   tree: Tree;
   /** Set on the variant for a project that was imported with a layout of its own. */
   isImported?: boolean;
-  /** Set on the variant that builds an app with the app's own packages and tools. */
-  ownTools?: OwnTools;
 };
 
 /** Where an imported project's files differ from its template's. */

@@ -4,7 +4,7 @@ import type { Databases } from "../backend/databases.ts";
 import { messageOf } from "../platform/errors.ts";
 import type { Policy } from "../platform/policy/policy.ts";
 import type { Database } from "../platform/store/database.ts";
-import { ownToolsOf, withOwnTools } from "../preview/own-tools/own-template.ts";
+import { planFor } from "../preview/plan.ts";
 import type { Previews } from "../preview/previews.ts";
 import type { AppFor } from "../preview/project-app.ts";
 import { checkUsable } from "../preview/usable-template.ts";
@@ -13,17 +13,16 @@ import type { Tree } from "../projects/tree.ts";
 import { requireHead } from "../projects/versions.ts";
 import { adopt } from "./adopt/adopt.ts";
 import { readEnvFiles } from "./adopt/env-files.ts";
-import { buildItems, databaseItems, functionItems } from "./adopt/findings.ts";
+import { buildItems, databaseItems, functionItems, lockfileItems } from "./adopt/findings.ts";
 import { titleOf } from "./adopt/title.ts";
 import { counted, listed } from "./adopt/wording.ts";
 import { appFilesIn, leaveOutBy } from "./app-files.ts";
 import { findApp } from "./find-app.ts";
-import { saveReport } from "./import-reports.ts";
+import { inOrder, saveReport } from "./import-reports.ts";
 import { checkNoSecrets } from "./no-secrets.ts";
 import type { Source, SourceEntry } from "./source.ts";
 
 const WAIT_MS = 90_000;
-const ORDER = ["needs_you", "changed", "ok"];
 
 export type ImportParts = {
   projects: Projects;
@@ -69,8 +68,7 @@ async function finishReport(
       message: `${what} had not finished. Open the report again in a few minutes.`,
     },
   ]);
-  const report = () =>
-    [...found.flat(), ...known].sort((a, b) => ORDER.indexOf(a.status) - ORDER.indexOf(b.status));
+  const report = () => inOrder([...found.flat(), ...known]);
   const finished = Promise.all(
     trials.map(async ([topic, what, trial], index) => {
       found[index] = await trial.catch((error) => [
@@ -95,15 +93,12 @@ export async function importProject<Entry extends SourceEntry>(
   const leaveOut = leaveOutBy(policy.imports.leaveOut);
   const candidates = source.entries.filter(({ path, isLink }) => !isLink && !leaveOut(path));
   const { root, template: base, packageName } = await findApp(source, candidates, projects.templates);
-  await checkUsable(previews, base);
   const { tree: given, leftOut } = await appFilesIn(source, root, {
     leaveOut,
     policy: projects.policyFor(base),
   });
   checkNoSecrets(given.files);
-  if (ownToolsOf({ template: base, tree: given }) === "tanstack-start") {
-    await checkUsable(previews, { ...withOwnTools(base, "tanstack-start"), name: "TanStack Start" });
-  }
+  await checkUsable(previews, base, planFor(base, given));
 
   const { tree, template, variables, report } = await adopt(
     { tree: given, template: base, env: await readEnvFiles(source, root) },
@@ -121,6 +116,6 @@ export async function importProject<Entry extends SourceEntry>(
   for (const [name, value] of Object.entries(variables)) {
     await databases.variables.set(project.id, name, value);
   }
-  const known = [...report, filesItem(tree, leftOut)];
+  const known = [...report, ...lockfileItems(tree), filesItem(tree, leftOut)];
   return { project, root, commit, leftOut, report: await finishReport(project, tree, known, parts) };
 }

@@ -7,6 +7,7 @@ import { Tree } from "../../src/projects/tree.ts";
 import { typesFilesOf } from "../../src/transfer/adopt/declared-schema.ts";
 import { pointAtOwnBackend } from "../../src/transfer/adopt/supabase-client.ts";
 import { titleOf } from "../../src/transfer/adopt/title.ts";
+import { ownedTable } from "../rls/cases.ts";
 import { newPage } from "../support/browser.ts";
 import { repoRoot, scratchDir } from "../support/folders.ts";
 import { importCases, zipOf } from "../support/imports.ts";
@@ -35,6 +36,15 @@ describe("the original backend's address and key", () => {
     [`fetch(\`${ORIGINAL}/rest/v1/\${table}\`)`, `fetch(\`\${${URL_VARIABLE}}/rest/v1/\${table}\`)`],
     [`\`https://\${projectId}.supabase.co/functions/v1/a\``, `\`\${${URL_VARIABLE}}/functions/v1/a\``],
     [`\`Bearer ${ANON_KEY}\``, `\`Bearer \${${KEY_VARIABLE}}\``],
+    [
+      'get("https://" + ref + ".supabase.co/rest/v1/" + table)',
+      `get(\`\${${URL_VARIABLE}}/rest/v1/\${table}\`)`,
+    ],
+    ['import.meta.env["VITE_SUPABASE_KEY"]', KEY_VARIABLE],
+    [
+      'import "@supabase/supabase-js";\nconst at = "https://db.shop.example" as string;\ncreateClient<Db>(/* ours */ at, key!)',
+      `import "@supabase/supabase-js";\nconst at = ${URL_VARIABLE} as string;\ncreateClient<Db>(/* ours */ at, key!)`,
+    ],
     ["import.meta.env.VITE_SUPABASE_PUBLISHABLE_DEFAULT_KEY", KEY_VARIABLE],
   ])("are replaced in %s", (before, after) => expect(redirected(before)).toBe(after));
 
@@ -107,7 +117,8 @@ test("what was made in the dashboard comes from the types, works, and doesn't se
     zipOf({
       ...app,
       "src/integrations/supabase/types.ts": TYPES,
-      "supabase/migrations/20250101000000-a.sql": `create table tips (id int primary key);
+      "src/beds.js": 'export const addBed = (db, bed) => db.from("beds").insert(bed);',
+      "supabase/migrations/20250101000000-a.sql": `create table tips (id int primary key, old_code text not null);
         alter table tips enable row level security;
         create policy own on plants using (exists (select from beds where beds.id = bed_id));
         create policy own on visits using (auth.uid() = user_id);
@@ -119,7 +130,9 @@ test("what was made in the dashboard comes from the types, works, and doesn't se
     about(project, "database")
       .map(({ message }) => message)
       .join("\n"),
-  ).toMatch(/use visits and nothing[\s\S]*creates beds and plants[\s\S]*tips\.votes/);
+  ).toMatch(
+    /use visits and nothing[\s\S]*creates beds and plants.*beds \(select, insert\)[\s\S]*tips\.votes[\s\S]*optional.*tips\.old_code/,
+  );
 
   const page = await newPage();
   await page.goto(project.previewUrl);
@@ -150,6 +163,51 @@ test("what was made in the dashboard comes from the types, works, and doesn't se
     sql: "alter table tips add note text;",
   });
   expect(text).toMatch(/accept/i);
+});
+
+test("Drizzle's folder goes on from Supabase's, gets the next migration, and the report follows", async () => {
+  const journal = "drizzle/migrations/meta/_journal.json";
+  const entries = [{ idx: 0, version: "7", when: 1792918736021, tag: "0000_share", breakpoints: true }];
+  const project = await api.importZip(
+    zipOf({
+      ...app,
+      ".env": "VITE_SHOP=Greenhouse\rVITE_TOWN=Ghent\r",
+      "yarn.lock": "<<<<<<< HEAD\n",
+      "public/widget.js": `fetch("${ORIGINAL}/rest/v1/notes")`,
+      "supabase/migrations/20260105090000_notes.sql": Buffer.from(`\uFEFF${ownedTable("notes")}`, "utf16le"),
+      "supabase/migrations/fix.sql": "select 1;",
+      "drizzle/migrations/0000_share.sql": "create policy peek on notes for select using (true);",
+      "drizzle/migrations/0001_unlisted.sql": "alter table notes add title text;",
+      [journal]: JSON.stringify({ version: "7", dialect: "postgresql", entries }),
+    }),
+  );
+  const said = (report) => report.map(({ message }) => message).join("\n");
+  for (const words of [
+    '"peek"',
+    "fix.sql",
+    "yarn.lock can't be read",
+    "public/widget.js:1",
+    "VITE_SHOP and VITE_TOWN",
+  ]) {
+    expect(said(project.report)).toContain(words);
+  }
+
+  const agent = await service.edit(project.id);
+  const opened = await agent.mustPass("db_migrate", {
+    name: "open",
+    sql: "select 1;",
+    access: { notes: ["public_read"] },
+  });
+  expect(opened.text).toMatch(/Verdict: review. Nothing was applied/);
+  await agent.mustPass("db_migrate", { name: "close", sql: "drop policy peek on notes;" });
+  await agent.done();
+  expect(await pathsOf(project)).toContain("drizzle/migrations/0002_close.sql");
+  expect(JSON.parse(await service.text(project.id, journal)).entries).toMatchObject([
+    ...entries,
+    { idx: 2, tag: "0002_close" },
+  ]);
+  expect((await api.backend(project.id).rows("notes")).columns.at(-1).name).toBe("title");
+  expect(said(await api.importReport(project.id))).not.toContain('"peek"');
 });
 
 test("a dump becomes a migration without its rows, and its leak comes with a fix", async () => {

@@ -85,6 +85,30 @@ test("a conflict loses neither side, and ends with a merge there or a choice her
   expect(await host.show("src/word.ts", "main~1")).toBe("// theirs 2");
 });
 
+test("keeping the project's side of a conflict takes only those lines, and none that the import rewrote", async () => {
+  const client = (name, last) => `import { createClient } from "@supabase/supabase-js";
+export const db = createClient("http://127.0.0.1:9340", "key-of-the-original");
+export const name = "${name}";\n\n// One\n// Two\n// Three\n\nexport const last = ${last};\n`;
+  const host = await hostWith({
+    ...importCases.get("hard-coded-client").files,
+    "src/db.js": client("old", 1),
+  });
+  const { id } = await api.importGit({ gitUrl: host.url, remember: true, ...signIn });
+  await host.push({ "src/db.js": client("theirs", 2) });
+  await save(id, "src/db.js", (await service.text(id, "src/db.js")).replace("old", "ours"));
+
+  expect((await api.syncRemote(id)).conflictLines).toEqual([
+    {
+      file: "src/db.js",
+      project: 'export const name = "ours";\n',
+      remote: 'export const name = "theirs";\n',
+    },
+  ]);
+  await api.syncRemote(id, { keep: "project" });
+  expect(await host.show("src/db.js")).toBe(client("ours", 2).trim());
+  expect(await service.text(id, "src/db.js")).toMatch(/VITE_SUPABASE_URL.*"ours".*last = 2/s);
+});
+
 test("the password is stored encrypted and never read back, and a wrong one or a pulled secret is named", async () => {
   const host = await hostWith({ LICENSE: "Free" });
   const { id } = await service.project();

@@ -2,10 +2,9 @@
 import { readFileSync } from "node:fs";
 import { posix } from "node:path";
 import { contentType } from "../../edge/site.ts";
-import type { OwnTools } from "../../projects/templates.ts";
 import type { Tree } from "../../projects/tree.ts";
-import { OWN_DIR } from "./own-template.ts";
 import { VITE_CONFIG } from "./reasons.ts";
+import { OWN_DIR, type OwnTools } from "./recipes.ts";
 
 type Changes = Record<string, string | Buffer | null>;
 
@@ -15,7 +14,7 @@ const SECRET_READ =
 const NEXT_TYPES = '/// <reference types="next" />\n/// <reference types="next/image-types/global" />\n';
 
 export function script(name: string): string {
-  return readFileSync(new URL(`./scripts/${name}.txt`, import.meta.url), "utf8");
+  return readFileSync(new URL(`./scripts/${name}`, import.meta.url), "utf8");
 }
 
 /** Moves the app's config aside, and puts one that imports and adjusts it under the name that `nameFor` gives. */

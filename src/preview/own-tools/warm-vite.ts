@@ -9,11 +9,12 @@ import { Tree } from "../../projects/tree.ts";
 import type { App } from "../app.ts";
 import type { SourceFault } from "../builder.ts";
 import type { Install } from "../packages/installs.ts";
+import { recipeOf } from "../plan.ts";
 import { APP_DIR, type AppRunner, entryOf, limitsFor, NEVER_COPIED } from "../sandboxed/app-runner.ts";
 import { LOG_MARK } from "../sandboxed/log-tap.ts";
 import { outputFaults, projectFile } from "../sandboxed/output-faults.ts";
 import { script } from "./framework-files.ts";
-import { OWN_DIR } from "./own-template.ts";
+import { OWN_DIR } from "./recipes.ts";
 
 const SCRIPTS = ["warm-vite.mjs", "packages-apart.mjs"];
 const MAX_ANSWER_LENGTH = 256 * 2 ** 20;
@@ -73,11 +74,11 @@ export class WarmVite {
   #tail = "";
   isAlive = true;
 
-  static async start(runner: AppRunner, install: Install, { template, tree }: App): Promise<WarmVite> {
-    const recipe = template.sandbox as Recipe;
+  static async start(runner: AppRunner, install: Install, app: App): Promise<WarmVite> {
+    const recipe = recipeOf(app);
     const dir = await runner.folder(install);
     try {
-      await runner.linkNamedPackages(dir, install, tree);
+      await runner.linkNamedPackages(dir, install, app.tree);
       await mkdir(join(dir, OWN_DIR));
       for (const name of SCRIPTS) {
         await writeFile(join(dir, OWN_DIR, name), script(name));

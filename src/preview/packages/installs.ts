@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { PreviewError, undefinedIfMissing } from "../../platform/errors.ts";
 import type { Template } from "../../projects/templates.ts";
 import type { Tree } from "../../projects/tree.ts";
-import type { App } from "../app.ts";
 import { MissingPackage } from "../builder.ts";
 import { againIfDeleted, cacheKey, ensureEntry, markUsed, relyingOn, SHELVES } from "../cache/entries.ts";
+import type { Planned } from "../plan.ts";
 import { SharedWork } from "../shared-work.ts";
 import { npm } from "./npm.ts";
 import { installOwn, type OwnPackages, ownPackages } from "./own-packages.ts";
@@ -78,12 +78,12 @@ export class Installs {
 
   /** Installs what is missing, and keeps it while `work` runs. A deletion of the cache starts both anew. */
   use<T>(
-    { template, tree }: Pick<App, "template" | "tree">,
+    { template, tree, plan }: Planned,
     signal: AbortSignal | undefined,
     work: (install: Install) => Promise<T>,
   ): Promise<T> {
     return againIfDeleted(async () => {
-      const install = await (template.ownTools
+      const install = await (plan?.tools
         ? this.#installOwn(template, tree, signal)
         : this.#install(template, tree, signal));
       return relyingOn(install.dirs, work(install));

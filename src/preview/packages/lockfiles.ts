@@ -40,6 +40,20 @@ export function readNpmLockfile(text: string | undefined): NpmLockfile | undefin
   return read(npmSchema, JSON.parse, text);
 }
 
+/** Those that lock nothing: cut off, left with conflict markers, or of a form that is too old. */
+export function unreadableLockfiles(tree: Tree): string[] {
+  const isRead: Record<string, (text: string) => unknown> = {
+    [NPM_LOCKFILE]: readNpmLockfile,
+    "pnpm-lock.yaml": (text) => read(pnpmSchema, parseYaml, text.split(/^packages:/m)[0]),
+    "bun.lock": (text) => read(bunSchema, parseJsonc, text),
+    "yarn.lock": () => yarnVersions(tree).length,
+  };
+  return Object.entries(isRead).flatMap(([path, reads]) => {
+    const text = tree.text(path);
+    return text !== undefined && (/^<{7} /m.test(text) || !reads(text)) ? path : [];
+  });
+}
+
 /** The lockfile with no address but the public registry's, for which npm takes the operator's. It asks no other host. */
 export function registryLockfile(tree: Tree): NpmLockfile | undefined {
   const { packages } = readNpmLockfile(tree.text(NPM_LOCKFILE)) ?? {};

@@ -1,20 +1,17 @@
 import { extname } from "node:path";
 import { ProcessPool } from "../../platform/processes/pool.ts";
-import type { Recipe } from "../../projects/templates.ts";
 import type { Tree } from "../../projects/tree.ts";
-import type { App } from "../app.ts";
 import { buildFiles } from "../build-files.ts";
 import type { Findings } from "../builder.ts";
 import type { Install } from "../packages/installs.ts";
 import { readManifest } from "../packages/wanted.ts";
+import { type Planned, recipeOf } from "../plan.ts";
 import type { OutlineJob, OutlinerJobs } from "./outliner-process.ts";
 
 const DEADLINE_MS = 60_000;
 
-type Source = Pick<App, "template" | "tree">;
-
-function outlineJob(app: Source, install: Install): OutlineJob {
-  return { files: buildFiles(app), install, recipe: app.template.sandbox as Recipe };
+function outlineJob(app: Planned, install: Install): OutlineJob {
+  return { files: buildFiles(app), install, recipe: recipeOf(app) };
 }
 
 /** Parses the source of apps that the sandbox builds, in child processes. */
@@ -26,17 +23,17 @@ export class Outliners {
     this.#pool = new ProcessPool({ entry, label: "import check", idleMs });
   }
 
-  warm(app: Source, install: Install): Promise<void> {
+  warm(app: Planned, install: Install): Promise<void> {
     return this.#pool.warm("outline", outlineJob(app, install), { deadlineMs: DEADLINE_MS });
   }
 
-  read(app: Source, install: Install, signal: AbortSignal): Promise<Findings> {
+  read(app: Planned, install: Install, signal: AbortSignal): Promise<Findings> {
     return this.#pool.run("outline", outlineJob(app, install), { deadlineMs: DEADLINE_MS, signal });
   }
 
   /** The tree with each element's place noted in it. A server component's elements reach the browser only as HTML. */
-  async marked(app: Source, signal?: AbortSignal): Promise<Tree> {
-    const isReact = "react" in readManifest(app.tree).dependencies && app.template.ownTools !== "next";
+  async marked(app: Planned, signal?: AbortSignal): Promise<Tree> {
+    const isReact = "react" in readManifest(app.tree).dependencies && app.plan?.tools !== "next";
     const job = { files: buildFiles(app), marking: isReact ? "elements" : "attributes" } as const;
     return app.tree.with(await this.#pool.run("markSources", job, { deadlineMs: DEADLINE_MS, signal }));
   }

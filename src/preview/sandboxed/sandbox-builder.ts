@@ -4,7 +4,7 @@ import { join } from "node:path";
 import pLimit from "p-limit";
 import { PreviewError } from "../../platform/errors.ts";
 import type { Sandbox } from "../../platform/sandbox/sandbox.ts";
-import type { Recipe, Template } from "../../projects/templates.ts";
+import type { Template } from "../../projects/templates.ts";
 import type { App } from "../app.ts";
 import type { Build, Builder, BuildMode, SourceFault } from "../builder.ts";
 import { cacheKey, ensureEntry, relyingOn, SHELVES } from "../cache/entries.ts";
@@ -12,6 +12,7 @@ import { secretsToBuild, withFrameworkFiles } from "../own-tools/framework-files
 import { withoutFontDownloads } from "../own-tools/google-fonts.ts";
 import { judgedByBuild } from "../own-tools/judged-by-build.ts";
 import { checkNotRefused, type Install, type Installs } from "../packages/installs.ts";
+import { recipeOf } from "../plan.ts";
 import { backendUnderOtherNames, ownersVariables, publicEnv } from "../public-env.ts";
 import { SharedWork } from "../shared-work.ts";
 import { type AppCopy, AppRunner, entryOf } from "./app-runner.ts";
@@ -42,12 +43,8 @@ function seedIn(dir: string, install: Install): Seed {
   return { entries: [...install.dirs, dir], cache: join(dir, "cache"), code: join(dir, "code") };
 }
 
-function recipeOf({ sandbox }: Template): Recipe {
-  return sandbox as Recipe;
-}
-
-function isMarked({ template, isPublished }: App): boolean {
-  return template.ownTools !== undefined && !isPublished;
+function isMarked({ plan, isPublished }: App): boolean {
+  return plan?.tools !== undefined && !isPublished;
 }
 
 /** Builds and serves apps with their framework's own tools, in the sandbox, as their manifest says. */
@@ -124,7 +121,7 @@ export class SandboxBuilder implements Builder {
     await this.#requireSandbox();
     return this.#installs.use(app, signal, async (install) => {
       // What the template's tools left is of no use to other versions of them.
-      const seed = app.template.ownTools ? undefined : await this.#seed(app.template, signal);
+      const seed = app.plan?.tools ? undefined : await this.#seed(app.template, signal);
       return relyingOn(seed?.entries ?? [], work(install, seed));
     });
   }
@@ -143,7 +140,7 @@ export class SandboxBuilder implements Builder {
     signal: AbortSignal,
   ): Promise<Build> {
     const read = await this.#outliners.read(app, install, signal);
-    if (app.template.ownTools && !read.isTooDeep) {
+    if (app.plan?.tools && !read.isTooDeep) {
       const tree = isMarked(app) ? await this.#outliners.marked(app, signal) : app.tree;
       const built = await this.#inTurn(() => this.#build({ ...app, tree }, install, seed, signal));
       return { ...built, ...judgedByBuild(read, built.faults) };
@@ -171,20 +168,20 @@ export class SandboxBuilder implements Builder {
   }
 
   async #copy(app: App, install: Install, seed: Seed | undefined, port: number): Promise<AppCopy> {
-    const { template, backend } = app;
+    const { template, plan, backend } = app;
     const variables = {
       SUPABASE_URL: innerBackendUrl(port),
       SUPABASE_ANON_KEY: backend?.anonKey ?? "no-backend",
     };
-    const tree = withFrameworkFiles(app.tree, template.ownTools);
+    const tree = withFrameworkFiles(app.tree, plan?.tools);
     const dir = await this.#runner.folder(install, tree.with({ [LOG_TAP_FILE]: null }));
-    await (template.ownTools && this.#runner.linkNamedPackages(dir, install, tree));
+    await (plan?.tools && this.#runner.linkNamedPackages(dir, install, tree));
     return {
       dir,
-      recipe: recipeOf(template),
+      recipe: recipeOf(app),
       install,
       env: {
-        ...(template.ownTools && backendUnderOtherNames(variables)),
+        ...(plan?.tools && backendUnderOtherNames(variables)),
         ...ownersVariables(app),
         ...publicEnv(template, variables),
         ...(seed && { NODE_COMPILE_CACHE: CODE_CACHE }),
@@ -200,7 +197,7 @@ export class SandboxBuilder implements Builder {
     seed: Seed | undefined,
     signal: AbortSignal,
   ): Promise<SourceFault[]> {
-    const { check } = recipeOf(app.template);
+    const { check } = recipeOf(app);
     signal.throwIfAborted();
     const copy = await this.#copy(app, install, seed, BACKEND_PORT);
     try {
@@ -235,7 +232,7 @@ export class SandboxBuilder implements Builder {
       const mounts = [...copy.mounts, ...(await cacheMounts(cache, copy.recipe))];
       const backend = { port: backendPort, current: () => app.backend };
       const entries = [...copy.entries, entryOf(cache)];
-      const env = { ...(app.template.ownTools && secretsToBuild(app.tree)), ...copy.env };
+      const env = { ...(app.plan?.tools && secretsToBuild(app.tree)), ...copy.env };
       const outcome = await runner.run(
         { ...copy, env, mounts, entries, backend },
         copy.recipe.build.command,

@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import { JOURNAL } from "../../backend/drizzle.ts";
 import { commitMessage } from "../../projects/history.ts";
 import { type Merge, mergeTrees } from "../../projects/merge.ts";
 import { type Project, treeAt } from "../../projects/projects.ts";
@@ -55,13 +56,15 @@ export async function inheritedDraft(
   return earlier?.draft ? { draft: earlier.draft, base: earlier.base } : { draft: null };
 }
 
-/** Where main's types have changed too, the draft's give way. They are written anew before the next commit. */
+/** Where main's types or Drizzle's journal have changed too, the draft's give way. They are written anew before the next commit. */
 export function withoutRivalTypes(
   { template }: Project,
   { base, main, draft }: Record<"base" | "main" | "draft", Tree>,
 ): Tree {
-  const path = template.databaseTypes;
-  return main.text(path) === base.text(path) ? draft : draft.with({ [path]: base.files.get(path) ?? null });
+  const rivals = [template.databaseTypes, JOURNAL].filter((path) => main.text(path) !== base.text(path));
+  return rivals.length === 0
+    ? draft
+    : draft.with(Object.fromEntries(rivals.map((path) => [path, base.files.get(path) ?? null])));
 }
 
 /** A run's draft, carried over to `main`. No conflict marker goes where the agent couldn't remove it. */

@@ -8,6 +8,7 @@ import type { Tree } from "../../projects/tree.ts";
 import { adoptDatabase } from "./database.ts";
 import { typesFilesOf } from "./declared-schema.ts";
 import { type EnvFiles, type Sorted, sortVariables } from "./env-files.ts";
+import { leftoverItems } from "./leftover-address.ts";
 import { type Original, pointAtOwnBackend, settingIn } from "./supabase-client.ts";
 import { listed } from "./wording.ts";
 
@@ -67,7 +68,11 @@ export async function adopt(
   const sorted = sortVariables({ ...env, sampleNames: [...env.sampleNames, ...needs] }, (name) =>
     Boolean(settingIn(name, env.values[name])),
   );
-  const report = [...backendItems(changed, original), ...variableItems(sorted)];
+  const report = [
+    ...backendItems(changed, original),
+    ...leftoverItems(tree, original.url),
+    ...variableItems(sorted),
+  ];
   const adopted = { tree, template, variables: sorted.variables, report };
   // An app that was made here has a whole history, with its grants.
   if (cameFromTemplate(template, tree)) {

@@ -1,7 +1,9 @@
 // Completes an app's migrations, so that a new database comes out like the one that the app was written for.
+
 import { posix } from "node:path";
 import type { ReportItem } from "../../api/projects.ts";
 import type { Checks } from "../../backend/checks.ts";
+import { drizzleNumber, drizzleVersion } from "../../backend/drizzle.ts";
 import {
   asHistory,
   MIGRATIONS,
@@ -12,10 +14,21 @@ import {
   sqlFilesIn,
 } from "../../backend/migration-files.ts";
 import type { Tree } from "../../projects/tree.ts";
+import { isSource } from "../../rls/app/queries.ts";
+import type { SqlFile } from "../../rls/index.ts";
 import { readSql } from "../../rls/shadow/bootstrap.ts";
 import { type Schema, schemaIn, type Table } from "./declared-schema.ts";
 import { looseSql } from "./loose-sql.ts";
-import { addColumnSql, enumSql, foreignKeySql, ownerOf, ownerPolicySql, tableSql } from "./stand-in-sql.ts";
+import {
+  addColumnSql,
+  enumSql,
+  foreignKeySql,
+  optionalSql,
+  ownerCommands,
+  ownerOf,
+  ownerPolicySql,
+  tableSql,
+} from "./stand-in-sql.ts";
 import { listed } from "./wording.ts";
 
 /** Until this day, Supabase granted everything on each new table. */
@@ -39,10 +52,9 @@ function withPlan(tree: Tree, { before, after }: Plan): Tree {
       ? { version: place, name, sql }
       : { version: "0".repeat(before.length - index + 14), name, sql };
   });
-  const late = after.map((file) => ({
-    ...file,
-    version: history.length > 0 ? nextVersion(history, 0) : String(before.length + 1).padStart(14, "0"),
-  }));
+  const number = drizzleNumber(history.at(-1)?.version ?? "");
+  const next = history.length > 0 ? nextVersion(history, 0) : String(before.length + 1).padStart(14, "0");
+  const late = after.map((file) => ({ ...file, version: number ? drizzleVersion(number, true) : next }));
   return tree.with(
     Object.fromEntries(
       [...early, ...late].map((file) => [pathIn(MIGRATIONS, file), `${STAND_IN}\n${file.sql.trim()}\n`]),
@@ -114,7 +126,13 @@ function withoutLaterColumns(table: Table, sql: string): Table {
   };
 }
 
-function addTables(plan: Plan, tables: Table[], declared: Schema, built: Schema, sql: string): void {
+function addTables(
+  plan: Plan,
+  tables: Table[],
+  declared: Schema,
+  built: Schema,
+  { sql, code }: { sql: string; code: string },
+): void {
   const used = new Set(tables.flatMap(({ columns }) => columns.map(({ type }) => type)));
   const enums = [...declared.enums].filter(([name]) => used.has(name) && !built.enums.has(name));
   const early = [...built.enums].filter(([name]) => used.has(name));
@@ -126,7 +144,10 @@ function addTables(plan: Plan, tables: Table[], declared: Schema, built: Schema,
   const statements = [
     ...[...enums, ...early].map(([name, labels]) => enumSql(name, labels)),
     ...tables.map((table) => tableSql(withoutLaterColumns(table, sql), declared)),
-    ...unguarded.flatMap((table) => (ownerOf(table) ? ownerPolicySql(table, ownerOf(table) as string) : [])),
+    ...unguarded.flatMap((table) => {
+      const owner = ownerOf(table);
+      return owner ? ownerCommands(table, code).map((command) => ownerPolicySql(table, owner, command)) : [];
+    }),
   ];
   plan.before.push({ name: "missing_tables", sql: statements.join("\n\n") });
   const { owned = [], closed = [] } = Object.groupBy(unguarded, (table) =>
@@ -137,10 +158,11 @@ function addTables(plan: Plan, tables: Table[], declared: Schema, built: Schema,
     declared.tables.includes(table) ? "typed" : "bare",
   );
   if (typed.length > 0) {
-    const policies = owned.length > 0 ? ` In ${names(owned)} each user reaches their own rows.` : "";
+    const guesses = owned.map((table) => `${table.name} (${ownerCommands(table, code).join(", ")})`);
+    const policies = owned.length > 0 ? ` As a guess, users reach their own rows in ${listed(guesses)}.` : "";
     plan.report.push(
       changed(
-        `No migration creates ${names(typed)}, so they were made from the app's generated types, which say nothing of defaults, triggers or policies.${policies} ${ADD_A_DUMP}`,
+        `No migration creates ${names(typed)}, so they were made from the app's generated types, which say nothing of defaults, triggers, policies or what a delete takes with it.${policies} ${ADD_A_DUMP}`,
       ),
     );
   }
@@ -160,43 +182,85 @@ function addTables(plan: Plan, tables: Table[], declared: Schema, built: Schema,
   }
 }
 
-/** Columns and foreign keys that were added in the dashboard, and those of the tables that were made here. */
-function addDetails(plan: Plan, declared: Schema, built: Schema, made: Table[]): string[] {
-  const statements: string[] = [];
-  const added: string[] = [];
+/** One statement, on one line, and what the report calls it. */
+type Detail = { sql: string; kind: keyof typeof DETAILS; what: string };
+
+const DETAILS = {
+  column: "Added columns that the app's types have and no migration creates",
+  optional:
+    "Made optional, since the migrations require them and neither the app's types nor its code know them",
+  key: "Added the foreign keys that the app's types name",
+};
+
+/** Where the tables differ from the types, as after changes in the dashboard, and the keys of those that were made here. */
+function detailsFor(declared: Schema, built: Schema, made: Table[], code: string): Detail[] {
   const isTable = (name: string) => declared.tables.some((table) => table.name === name);
-  for (const table of declared.tables) {
+  const lacks = ({ columns }: Table, name: string) => !columns.some((other) => other.name === name);
+  return declared.tables.flatMap((table): Detail[] => {
     const real = built.tables.find(({ name }) => name === table.name);
-    // A column that the history renames or drops is in older types, and must not come back.
-    for (const column of real
-      ? table.columns.filter(({ name }) => !real.columns.some((other) => other.name === name))
-      : []) {
-      const known = { ...declared, enums: built.enums };
-      statements.push(
-        addColumnSql(
-          declared.enums.has(column.type) && !built.enums.has(column.type)
-            ? { ...column, type: "string" }
-            : column,
-          table,
-          known,
-        ),
-      );
-      added.push(`${table.name}.${column.name}`);
+    if (!real) {
+      return [];
     }
-    const keys = made.includes(table)
-      ? table.foreignKeys.filter((key) => isTable(key.table) && key.referenced[0] === "id")
-      : [];
-    statements.push(
-      ...keys
-        .filter((key) => !real?.foreignKeys.some(({ columns }) => `${columns}` === `${key.columns}`))
-        .map((key) => foreignKeySql(table, key)),
-    );
+    const added = table.columns
+      .filter(({ name }) => lacks(real, name))
+      .map((column): Detail => {
+        const isUnknownEnum = declared.enums.has(column.type) && !built.enums.has(column.type);
+        const known = { ...declared, enums: built.enums };
+        const sql = addColumnSql(isUnknownEnum ? { ...column, type: "string" } : column, table, known);
+        return { sql, kind: "column", what: `${table.name}.${column.name}` };
+      });
+    const optional = real.columns
+      .filter(
+        ({ name, isNullable, hasDefault }) =>
+          lacks(table, name) && !isNullable && !hasDefault && !code.includes(name),
+      )
+      .map(
+        ({ name }): Detail => ({
+          sql: optionalSql(table.name, name),
+          kind: "optional",
+          what: `${table.name}.${name}`,
+        }),
+      );
+    const keys = (made.includes(table) ? table.foreignKeys : [])
+      .filter((key) => isTable(key.table) && key.referenced[0] === "id")
+      .filter((key) => !real.foreignKeys.some(({ columns }) => `${columns}` === `${key.columns}`))
+      .map(
+        (key): Detail => ({
+          sql: foreignKeySql(table, key),
+          kind: "key",
+          what: `${table.name}.${key.columns}`,
+        }),
+      );
+    return [...added, ...optional, ...keys];
+  });
+}
+
+/** Tries each on the history, and keeps those that apply. */
+async function triedDetails(
+  plan: Plan,
+  details: Detail[],
+  history: SqlFile[],
+  checks: Checks,
+): Promise<Detail[]> {
+  const trial = { name: "details", sql: details.map(({ sql }) => sql).join("\n") };
+  const { skipped = [] } = details.length > 0 ? await checks.replay([...history, trial]) : {};
+  const failureOf = (place: number) =>
+    skipped.find(({ file, line }) => file === trial.name && line === place + 1);
+  const kept = details.filter((_, place) => !failureOf(place));
+  for (const [kind, list] of Map.groupBy(kept, (detail) => detail.kind)) {
+    plan.report.push(changed(`${DETAILS[kind]}: ${listed(list.map(({ what }) => what))}.`));
   }
-  if (added.length > 0) {
-    plan.report.push(
-      changed(`Added columns that the app's types have and no migration creates: ${listed(added)}.`),
-    );
+  const failed = details.flatMap(({ what }, place) =>
+    failureOf(place) ? `${what} (${failureOf(place)?.reason})` : [],
+  );
+  if (failed.length > 0) {
+    const message = `These could not be made as the app's types have them: ${listed(failed)}. ${ADD_A_DUMP}`;
+    plan.report.push({ status: "needs_you", topic: "database", message });
   }
+  return kept;
+}
+
+function reportLacking(plan: Plan, declared: Schema, built: Schema): void {
   const lacking = [
     ...declared.views.filter((name) => !built.views.includes(name)),
     ...declared.functions.filter((name) => !built.functions.includes(name)),
@@ -206,7 +270,6 @@ function addDetails(plan: Plan, declared: Schema, built: Schema, made: Table[]):
     const fix = `The database lacks these views or functions: ${listed(lacking)}. Create those that the app's code uses, with db_migrate.`;
     plan.report.push({ status: "needs_you", topic: "database", message, fix });
   }
-  return statements;
 }
 
 /** Only adds files. Each starts with a line that says so, and none is applied to the app's original project. */
@@ -226,6 +289,9 @@ export async function adoptDatabase(
   const sql = history()
     .map((file) => file.sql)
     .join(";\n");
+  const code = [...tree.files.keys()]
+    .flatMap((path) => (isSource(path) && path !== typesFile ? tree.text(path) : []))
+    .join("\n");
   const isDropped = (name: string) =>
     new RegExp(
       String.raw`\b(drop\s+table\s+(if\s+exists\s+)?("?public"?\.)?"?${name.replace(/\W/g, ".")}\b)`,
@@ -239,22 +305,20 @@ export async function adoptDatabase(
     .filter((name) => !typed.some((table) => table.name === name))
     .map((name) => bareTable(name, sql));
   if (typed.length + bare.length > 0) {
-    addTables(plan, [...typed, ...bare], declared, first, sql);
+    addTables(plan, [...typed, ...bare], declared, first, { sql, code });
     built = await checks.replay(history());
   }
-  const details = addDetails(plan, declared, schemaIn(built.types), typed);
+  const schema = schemaIn(built.types);
+  const details = await triedDetails(plan, detailsFor(declared, schema, typed, code), history(), checks);
+  reportLacking(plan, declared, schema);
   // The newest file must apply whole, and one that the replay got past must not be taken for it.
   const endsBadly = built.skipped.some(
     ({ file, kind }) => file === history().at(-1)?.name && /invalid|flawed/.test(kind),
   );
   if (details.length > 0 || endsBadly) {
-    const guarded = details.map(
-      (statement) =>
-        `do $stand_in$ begin\n  ${statement}\nexception when others then raise notice '%', sqlerrm; end $stand_in$;`,
-    );
     plan.after.push({
       name: "end_of_import",
-      sql: ["-- The imported history ends here.", ...guarded].join("\n"),
+      sql: ["-- The imported history ends here.", ...details.map((detail) => detail.sql)].join("\n"),
     });
   }
   return { tree: withPlan(tree, plan), report: plan.report };

@@ -2,12 +2,13 @@
 import type { ReportItem } from "../../api/projects.ts";
 import { type Checks, describeFindings } from "../../backend/checks.ts";
 import type { Functions } from "../../backend/functions/functions.ts";
-import { asHistory, MIGRATIONS, sqlFilesIn } from "../../backend/migration-files.ts";
+import { asHistory, MIGRATIONS, sqlFilesIn, unversionedIn } from "../../backend/migration-files.ts";
 import { messageOf, PreviewError } from "../../platform/errors.ts";
 import type { App } from "../../preview/app.ts";
 import { placed, type SourceFault } from "../../preview/builder.ts";
-import { ownToolsOf } from "../../preview/own-tools/own-template.ts";
 import { reasonsForOwnTools } from "../../preview/own-tools/reasons.ts";
+import { unreadableLockfiles } from "../../preview/packages/lockfiles.ts";
+import { planFor } from "../../preview/plan.ts";
 import type { Previews } from "../../preview/previews.ts";
 import type { Tree } from "../../projects/tree.ts";
 import type { Finding, SkippedStatement } from "../../rls/index.ts";
@@ -52,10 +53,17 @@ function leakItem(findings: Finding[]): ReportItem {
 
 export async function databaseItems(tree: Tree, checks: Checks): Promise<ReportItem[]> {
   const history = asHistory(sqlFilesIn(tree, MIGRATIONS));
+  const leftOut = unversionedIn(tree).map(
+    ({ file, message, fix }): ReportItem => ({
+      status: "needs_you",
+      topic: "security",
+      message: `${file}: ${message} ${fix}`,
+    }),
+  );
   if (history.length === 0) {
-    return [];
+    return leftOut;
   }
-  const { findings, tables, replay } = await checks.endState(history);
+  const { findings, tables, replay } = await checks.endState(history, undefined, tree);
   const skipped = replay?.skipped ?? [];
   const isAboutSkipped = ({ object }: Finding) =>
     skipped.some(({ file, line }) => object === `${file}:${line}`);
@@ -69,9 +77,10 @@ export async function databaseItems(tree: Tree, checks: Checks): Promise<ReportI
     {
       status: "ok",
       topic: "database",
-      message: `The app's own database ${has}. Rows, users and files of the original were not copied.`,
+      message: `The app's own database ${has}. To bring in the rows, users and files of the original, use Database > Users.`,
     },
     ...skippedItems(skipped),
+    ...leftOut,
     ...leaks.slice(0, MAX_LEAKS).map(leakItem),
   ];
   const notes = [
@@ -85,7 +94,7 @@ export async function databaseItems(tree: Tree, checks: Checks): Promise<ReportI
       message ? [{ status: "needs_you", topic: "security", message }] : [],
     ),
   );
-  return faults.length > 0
+  return faults.length + leftOut.length > 0
     ? items
     : [
         ...items,
@@ -96,6 +105,15 @@ export async function databaseItems(tree: Tree, checks: Checks): Promise<ReportI
             "The row-level security check found no leak in the migrations. It can't see policies that were made in a dashboard.",
         },
       ];
+}
+
+export function lockfileItems(tree: Tree): ReportItem[] {
+  return unreadableLockfiles(tree).map((file) => ({
+    status: "needs_you",
+    topic: "files",
+    file,
+    message: `${file} can't be read, so packages get the newest versions that package.json allows, which may not be those that the app was made with. Write it again with its package manager, and push it.`,
+  }));
 }
 
 export async function functionItems(tree: Tree, functions: Functions): Promise<ReportItem[]> {
@@ -131,7 +149,7 @@ export async function functionItems(tree: Tree, functions: Functions): Promise<R
 }
 
 async function toolsItem(app: App, previews: Previews): Promise<ReportItem> {
-  const tools = ownToolsOf(app);
+  const { tools } = planFor(app.template, app.tree);
   const status = await previews.sandbox.check();
   const reasons = tools === "vite" ? listed(reasonsForOwnTools(app)) : "";
   if (tools && !status.available) {

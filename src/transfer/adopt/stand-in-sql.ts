@@ -1,4 +1,5 @@
 // SQL for what an app's types declare and no migration creates. Types say little, so much of it is a guess.
+import { ENTITLEMENT, ROLE_LIST } from "../../rls/names.ts";
 import { name as identifier, literal } from "../../rls/sql/quote.ts";
 import type { Column, ForeignKey, Schema, Table } from "./declared-schema.ts";
 
@@ -70,21 +71,44 @@ export function tableSql(table: Table, schema: Schema): string {
   return `create table ${name} (\n${columns.join(",\n")}\n);\nalter table ${name} enable row level security;\ngrant all on ${name} to anon, authenticated, service_role;`;
 }
 
-export function ownerPolicySql(table: Table, owner: string): string {
+export type Command = "select" | "insert" | "update" | "delete";
+
+/** Users may read their own rows, and make the writes that the app's code makes, unless a row can give them standing. */
+export function ownerCommands({ name, columns }: Table, code: string): Command[] {
+  const givesStanding = ROLE_LIST.test(name) || columns.some((column) => ENTITLEMENT.test(column.name));
+  const calls = [
+    ...code.matchAll(
+      /\.from\(\s*["'`](\w+)["'`][^()]*\)(?:\s+as\s+any\s*\))?\s*\.(insert|upsert|update|delete)\b/g,
+    ),
+  ];
+  const used = calls.flatMap(([, table, call]) =>
+    table !== name ? [] : call === "upsert" ? ["insert", "update"] : call,
+  );
+  const writes = (["insert", "update", "delete"] as const).filter(
+    (each) => !givesStanding && used.includes(each),
+  );
+  return ["select", ...writes];
+}
+
+export function ownerPolicySql(table: Table, owner: string, command: Command): string {
   const isOwn = `(select auth.uid()) = ${identifier(owner)}`;
-  return `create policy "Users keep their own rows" on ${inPublic(table.name)} for all to authenticated\n  using (${isOwn}) with check (${isOwn});`;
+  return `create policy "Users ${command} their own rows" on ${inPublic(table.name)} for ${command} to authenticated\n  ${command === "insert" ? "with check" : "using"} (${isOwn});`;
+}
+
+export function optionalSql(table: string, column: string): string {
+  return `alter table ${inPublic(table)} alter column ${identifier(column)} drop not null;`;
 }
 
 export function addColumnSql(column: Column, table: Table, schema: Schema): string {
   return `alter table ${inPublic(table.name)} add column if not exists ${columnSql(column, table, schema)};`;
 }
 
-/** Joins in the app's queries go by these. */
+/** Joins in the app's queries go by these. Types don't say what a delete does, so it is refused and takes no rows with it. */
 export function foreignKeySql(
   table: Table,
   { name, columns, table: target, referenced, isUnique }: ForeignKey,
 ): string {
   const list = (names: string[]) => `(${names.map(identifier).join(", ")})`;
   const unique = isUnique && columns[0] !== "id" ? `add unique ${list(columns)}, ` : "";
-  return `alter table ${inPublic(table.name)} ${unique}add constraint ${identifier(name)} foreign key ${list(columns)} references ${inPublic(target)} ${list(referenced)} on delete cascade;`;
+  return `alter table ${inPublic(table.name)} ${unique}add constraint ${identifier(name)} foreign key ${list(columns)} references ${inPublic(target)} ${list(referenced)};`;
 }

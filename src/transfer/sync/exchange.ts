@@ -1,18 +1,21 @@
 // An imported project shares no history with its remote, and lacks some of its files. So the two exchange
 // changes, not commits: each side gets what the other changed since they last were in step.
+import type { RemoteStatus } from "../../api/remote.ts";
 import { STAND_IN } from "../../backend/migration-files.ts";
+import { redactSecrets } from "../../gates/secrets.ts";
 import { hasCode, RequestError } from "../../platform/errors.ts";
-import { mergeTrees } from "../../projects/merge.ts";
+import { clashesIn, type Merge, mergeTrees } from "../../projects/merge.ts";
 import type { Project } from "../../projects/projects.ts";
 import type { Template } from "../../projects/templates.ts";
 import { Tree } from "../../projects/tree.ts";
-import { pointAtOwnBackend } from "../adopt/supabase-client.ts";
+import { pointAtOwnBackend, pointingBackAt } from "../adopt/supabase-client.ts";
 import { appFilesIn, type LeaveOut } from "../app-files.ts";
 import { findApp } from "../find-app.ts";
 import { checkNoSecrets } from "../no-secrets.ts";
 import type { RemoteCopy } from "./remote-copy.ts";
 
 const MAX_REPLAYED = 50;
+const MAX_SHOWN = { places: 20, length: 4000 };
 
 /** A commit of each side, which held the same app. null stands for a side that had nothing to go by. */
 export type Pair = { remote: string | null; local: string | null };
@@ -21,12 +24,21 @@ export type Pair = { remote: string | null; local: string | null };
 export type Link = { branch: string; root: string; base?: Pair; aside?: Pair & { branch: string } };
 
 export type Keep = "project" | "remote";
-export type Outcome = { link: Link; conflicts: string[] };
+export type Outcome = { link: Link; conflicts: string[]; conflictLines: RemoteStatus["conflictLines"] };
 
 type Parts = { project: Project; remote: RemoteCopy; leaveOut: LeaveOut; templates: Template[]; keep?: Keep };
 
-function withVersionsOf(source: Tree, paths: string[], tree: Tree): Tree {
-  return tree.with(Object.fromEntries(paths.map((path) => [path, source.files.get(path) ?? null])));
+function linesOf({ tree, conflicts }: Merge): Outcome["conflictLines"] {
+  const shown = (text: string) => redactSecrets(text, "[secret removed]").slice(0, MAX_SHOWN.length);
+  return conflicts
+    .flatMap((file) =>
+      clashesIn(tree.text(file) ?? "").map(({ main, draft }) => ({
+        file,
+        project: shown(draft),
+        remote: shown(main),
+      })),
+    )
+    .slice(0, MAX_SHOWN.places);
 }
 
 function filtered(tree: Tree, isKept: (path: string, bytes: Buffer) => boolean): Tree {
@@ -37,6 +49,7 @@ function filtered(tree: Tree, isKept: (path: string, bytes: Buffer) => boolean):
 export class Exchange {
   readonly #parts: Parts;
   #link: Link;
+  #asOriginal = (tree: Tree) => tree;
 
   constructor(parts: Parts, link: Link) {
     this.#parts = parts;
@@ -66,26 +79,28 @@ export class Exchange {
     const ours = await project.repository.tree(head);
     const theirs = await this.#theirs(tip);
     const adapted = (tree: Tree) => pointAtOwnBackend(tree, project.template).tree;
-    const incoming = adapted(theirs);
+    this.#asOriginal = pointingBackAt(theirs, project.template);
     const theirsBefore = base.remote
-      ? adapted(await this.#theirs(base.remote))
+      ? await this.#theirs(base.remote)
       : filtered(await this.#ours(base.local), (path) => theirs.files.has(path));
-    const pulled = await mergeTrees({ base: theirsBefore, main: ours, draft: incoming });
-    const pushed = await mergeTrees({
-      base: await this.#ours(base.local),
-      main: theirs,
-      draft: await this.#ours(head),
-    });
+    const pulled = await mergeTrees(
+      { base: adapted(theirsBefore), main: ours, draft: adapted(theirs) },
+      keep && (keep === "project" ? "main" : "draft"),
+    );
+    const pushed = await mergeTrees(
+      { base: await this.#ours(base.local), main: theirs, draft: await this.#ours(head) },
+      keep && (keep === "project" ? "draft" : "main"),
+    );
     const conflicts = [...new Set([...pulled.conflicts, ...pushed.conflicts])];
-    if (conflicts.length > 0 && !keep) {
-      return { link: { ...this.#link, aside: await this.#pushAside(base, head, tip, tips) }, conflicts };
+    if (conflicts.length > 0) {
+      const aside = await this.#pushAside(base, head, tip, tips);
+      return { link: { ...this.#link, aside }, conflicts, conflictLines: linesOf(pushed) };
     }
 
-    const tree = withVersionsOf(keep === "project" ? ours : incoming, conflicts, pulled.tree);
+    const { tree } = pulled;
     const changes = tree.changesSince(ours).map(({ path }) => path);
     checkNoSecrets(filtered(tree, (path) => changes.includes(path)).files);
-    const outgoing = withVersionsOf(keep === "project" ? ours : theirs, conflicts, pushed.tree);
-    const newTip = await this.#replay({ since: base.local, head, onto: tip, outgoing });
+    const newTip = await this.#replay({ since: base.local, head, onto: tip, outgoing: pushed.tree });
     await (newTip !== tip && remote.push(newTip, this.#link.branch));
     if (changes.length === 0) {
       return this.#inStep(newTip, head);
@@ -143,16 +158,19 @@ export class Exchange {
     const onto = tips.has(branch) ? await remote.fetch(branch) : start;
     const since = earlier?.local ?? base.local;
     const ours = await this.#ours(head);
-    const merge = await mergeTrees({
-      base: await this.#ours(since),
-      main: await this.#theirs(onto),
-      draft: ours,
-    });
+    const merge = await mergeTrees(
+      {
+        base: await this.#ours(since),
+        main: await this.#theirs(onto),
+        draft: ours,
+      },
+      "draft",
+    );
     const commit = await this.#replay({
       since,
       head,
       onto,
-      outgoing: withVersionsOf(ours, merge.conflicts, merge.tree),
+      outgoing: merge.tree,
     });
     await remote.push(commit, branch);
     return { branch, remote: commit, local: head };
@@ -190,11 +208,11 @@ export class Exchange {
       .filter(Boolean);
   }
 
-  /** What an import made up for the project's own database must never reach the original's. */
+  /** What an import made up or rewrote for the project's own database must never reach the original. */
   async #ours(commit: string | null): Promise<Tree> {
     const tree = commit ? await this.#parts.project.repository.tree(commit) : new Tree();
     return filtered(
-      tree,
+      this.#asOriginal(tree),
       (path, bytes) => !(path.endsWith(".sql") && bytes.toString("utf8", 0, STAND_IN.length) === STAND_IN),
     );
   }
@@ -208,6 +226,6 @@ export class Exchange {
 
   #inStep(remote: string, local: string): Outcome {
     const { branch, root } = this.#link;
-    return { link: { branch, root, base: { remote, local } }, conflicts: [] };
+    return { link: { branch, root, base: { remote, local } }, conflicts: [], conflictLines: [] };
   }
 }

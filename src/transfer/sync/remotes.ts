@@ -31,6 +31,7 @@ type Remote = {
   password: string;
   link: Link;
   conflicts: string[];
+  conflictLines?: Outcome["conflictLines"];
   failure?: string;
   syncedAt: string | null;
 };
@@ -44,7 +45,7 @@ function noRemote(): RequestError {
 }
 
 function statusOf(
-  { url, password, link, conflicts, failure, syncedAt }: Remote,
+  { url, password, link, conflicts, conflictLines = [], failure, syncedAt }: Remote,
   head: string | null,
 ): RemoteStatus {
   const conflictBranch = (conflicts.length > 0 && link.aside?.branch) || null;
@@ -53,6 +54,7 @@ function statusOf(
     branch: link.branch,
     hasPassword: password !== "",
     conflicts,
+    conflictLines,
     conflictBranch,
     syncedAt,
   };
@@ -60,7 +62,7 @@ function statusOf(
     return { ...about, status: "failed", message: failure };
   }
   if (conflicts.length > 0) {
-    const message = `Both sides changed ${listed(conflicts)} in the same places, so neither was touched. The project's changes are on the remote's branch ${conflictBranch}: merge it there, or choose whose version to keep.`;
+    const message = `Both sides changed ${listed(conflicts)} in the same places, so neither was touched. The project's changes are on the remote's branch ${conflictBranch}: merge it there, or choose whose lines to keep in those places.`;
     return { ...about, status: "conflict", message };
   }
   return head && head === link.base?.local

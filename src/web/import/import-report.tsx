@@ -1,4 +1,4 @@
-import { useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Check, Info, TriangleAlert } from "lucide-react";
 import { Link } from "react-router";
 import type { ReportItem } from "../../api/client.ts";
@@ -78,9 +78,9 @@ export function ImportReport({ report, ...props }: Props & { report: ReportItem[
 export function ImportNotes({ startsOpen }: { startsOpen: boolean }) {
   const { project, ask } = useProject();
   const { data: report = [] } = useQuery({
-    queryKey: ["import-report", project.id],
+    queryKey: ["import-report", project.id, project.head],
     queryFn: () => api.importReport(project.id),
-    staleTime: "static",
+    placeholderData: keepPreviousData,
   });
   return (
     report.length > 0 && (

@@ -51,11 +51,22 @@ function Linked({ projectId, remote }: { projectId: string; remote: RemoteStatus
       <p className="small">
         <code>{remote.url}</code>{" "}
         <span className="muted">
-          {remote.branch} {remote.syncedAt && `· in step ${ago(remote.syncedAt)}`}
+          {remote.branch}{" "}
+          {remote.syncedAt && remote.status === "in_step" && `· in step ${ago(remote.syncedAt)}`}
         </span>
       </p>
       <Notice tone={TONES[remote.status]}>{remote.message}</Notice>
       {remote.conflicts.length > 0 && <code>{remote.conflicts.join(", ")}</code>}
+      {remote.conflictLines.map(({ file, project, remote: theirs }) => (
+        <figure key={file + project + theirs} className="stack tight">
+          <figcaption className="small">
+            In <code>{file}</code>, this project has:
+          </figcaption>
+          <pre>{project || "(nothing)"}</pre>
+          <p className="small">The remote has:</p>
+          <pre>{theirs || "(nothing)"}</pre>
+        </figure>
+      ))}
       <fieldset className="row wrap" disabled={sync.isPending}>
         {remote.conflicts.length > 0 && (
           <>

@@ -27,7 +27,7 @@ type Services = ImportParts & Pick<ApiServices, "addresses" | "settings" | "remo
 const tags = ["Projects"];
 
 export function addTransferRoutes(api: Api, services: Services): void {
-  const { projects, addresses, policy, settings, appFor, remotes, database } = services;
+  const { projects, addresses, policy, settings, appFor, remotes } = services;
 
   async function importFrom(context: Context): Promise<Imported> {
     const request = context.req;
@@ -89,13 +89,13 @@ export function addTransferRoutes(api: Api, services: Services): void {
       method: "get",
       path: "/v1/projects/{id}/import-report",
       tags,
-      summary: "Get the report of the project's import again",
+      summary: "Get the report of the project's import, without what has been mended since",
       request: { params: idParameter },
       responses: { 200: json(importReportSchema, "Empty if it wasn't imported"), ...errors },
     }),
     async (context) => {
       const project = await projects.get(context.req.valid("param").id);
-      return context.json({ report: await reportOf(database, project.id) }, 200);
+      return context.json({ report: await reportOf(project, services) }, 200);
     },
   );
 

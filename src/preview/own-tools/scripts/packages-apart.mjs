@@ -4,7 +4,8 @@ import { createRequire, isBuiltin } from "node:module";
 
 const FILE = "assets/stagewright-packages.js";
 const SHIM = "\0stagewright-package:";
-const LEAVES_PACKAGES_ALONE = /^(vite:(?!svelte)|@tailwindcss\/|vite-tsconfig-paths$|tanstack|stagewright|alias$|commonjs(--resolver)?$)/;
+const LEAVES_PACKAGES_ALONE =
+  /^(vite:(?!svelte)|@tailwindcss\/|vite-tsconfig-paths$|tanstack|stagewright|alias$|commonjs(--resolver)?$)/;
 
 /** The app must be built again with its packages in. */
 export class NeedsRollup extends Error {}
@@ -17,17 +18,26 @@ const nameFor = (specifier) => `p${Buffer.from(specifier).toString("hex")}`;
 
 function bundle(config, options) {
   const esbuild = createRequire(import.meta.resolve("vite"))("esbuild");
-  const defined = Object.entries(config.define ?? {}).map(([name, value]) => [name, typeof value === "string" ? value : JSON.stringify(value)]);
+  const defined = Object.entries(config.define ?? {}).map(([name, value]) => [
+    name,
+    typeof value === "string" ? value : JSON.stringify(value),
+  ]);
   const asImported = {
     name: "as-imported",
     setup(build) {
       const how = { kind: "import-statement", resolveDir: config.root };
       build.onResolve({ filter: /^import:/ }, ({ path }) => build.resolve(path.slice("import:".length), how));
       // As in Vite, a module of Node's that no package stands in for is empty.
-      build.onResolve({ filter: /^(node:)?[a-z_]+(\/promises)?$/ }, async ({ path, pluginData, kind, resolveDir }) => {
-        const isMissing = isBuiltin(path) && !pluginData && (await build.resolve(path, { kind, resolveDir, pluginData: true })).errors.length > 0;
-        return isMissing ? { path, namespace: "empty" } : undefined;
-      });
+      build.onResolve(
+        { filter: /^(node:)?[a-z_]+(\/promises)?$/ },
+        async ({ path, pluginData, kind, resolveDir }) => {
+          const isMissing =
+            isBuiltin(path) &&
+            !pluginData &&
+            (await build.resolve(path, { kind, resolveDir, pluginData: true })).errors.length > 0;
+          return isMissing ? { path, namespace: "empty" } : undefined;
+        },
+      );
       build.onLoad({ filter: /^/, namespace: "empty" }, () => ({ contents: "module.exports = {};" }));
     },
   };
@@ -51,7 +61,9 @@ function bundle(config, options) {
 }
 
 async function learnExports(config, specifiers) {
-  const entryPoints = Object.fromEntries(specifiers.map((specifier, index) => [index, `import:${specifier}`]));
+  const entryPoints = Object.fromEntries(
+    specifiers.map((specifier, index) => [index, `import:${specifier}`]),
+  );
   const { metafile } = await bundle(config, { entryPoints, splitting: true, metafile: true });
   specifiers.forEach((specifier, index) => {
     const { exports, entryPoint } = metafile.outputs[`.stagewright/unused/${index}.js`];
@@ -63,8 +75,13 @@ async function learnExports(config, specifiers) {
 async function bundlePackages(config, specifiers) {
   const key = JSON.stringify([specifiers, config.env]);
   if (bundled.key !== key) {
-    const lines = specifiers.map((one) => `export const ${nameFor(one)} = () => require(${JSON.stringify(`import:${one}`)});`);
-    const { outputFiles } = await bundle(config, { stdin: { contents: lines.join("\n") }, minify: config.isProduction });
+    const lines = specifiers.map(
+      (one) => `export const ${nameFor(one)} = () => require(${JSON.stringify(`import:${one}`)});`,
+    );
+    const { outputFiles } = await bundle(config, {
+      stdin: { contents: lines.join("\n") },
+      minify: config.isProduction,
+    });
     const hasAssets = outputFiles.length > 1 || /new URL\([^()]*import\.meta\.url/.test(outputFiles[0].text);
     bundled = { key, text: hasAssets ? undefined : outputFiles[0].text };
   }
@@ -75,9 +92,13 @@ async function bundlePackages(config, specifiers) {
 function namesTaken(context, specifiers) {
   const taken = new Map([...specifiers].sort().map((specifier) => [specifier, []]));
   for (const id of context.getModuleIds()) {
-    const statements = (context.getModuleInfo(id).code ?? "").matchAll(/^import\s*(\w+)?[\s,]*(?:\{([^}]*)\})?\s*from\s*["']([^"']+)["']/gm);
+    const statements = (context.getModuleInfo(id).code ?? "").matchAll(
+      /^import\s*(\w+)?[\s,]*(?:\{([^}]*)\})?\s*from\s*["']([^"']+)["']/gm,
+    );
     for (const [, whole, list = "", specifier] of statements) {
-      taken.get(specifier)?.push(...(whole ? ["default"] : []), ...(list.match(/(?<=(^|,)\s*)[\w$]+/g) ?? []));
+      taken
+        .get(specifier)
+        ?.push(...(whole ? ["default"] : []), ...(list.match(/(?<=(^|,)\s*)[\w$]+/g) ?? []));
     }
   }
   return taken;
@@ -92,8 +113,11 @@ export function packagesApart() {
     enforce: "pre",
     configResolved(resolved) {
       config = resolved;
-      const swapsAPackage = ({ find, replacement }) => !/vite\\?\/(env|client)/.test(find) && !/^[./](?!.*node_modules)/.test(replacement);
-      isPlain = config.plugins.every(({ name }) => LEAVES_PACKAGES_ALONE.test(name)) && !config.resolve.alias.some(swapsAPackage);
+      const swapsAPackage = ({ find, replacement }) =>
+        !/vite\\?\/(env|client)/.test(find) && !/^[./](?!.*node_modules)/.test(replacement);
+      isPlain =
+        config.plugins.every(({ name }) => LEAVES_PACKAGES_ALONE.test(name)) &&
+        !config.resolve.alias.some(swapsAPackage);
     },
     async resolveId(source, importer, options) {
       if (source === `/${FILE}`) {
@@ -102,7 +126,8 @@ export function packagesApart() {
       if (!isPlain || !/^[\w@][^:?]*$/.test(source) || importer?.includes("/node_modules/")) {
         return null;
       }
-      const found = specifiers.has(source) || (await this.resolve(source, importer, { ...options, skipSelf: true }));
+      const found =
+        specifiers.has(source) || (await this.resolve(source, importer, { ...options, skipSelf: true }));
       if (found === true || /\/node_modules\/.*\.[cm]?js$/.test(found?.id)) {
         specifiers.add(source);
         return SHIM + nameFor(source);
@@ -121,9 +146,13 @@ export function packagesApart() {
       }
       const taken = namesTaken(this, specifiers);
       const unknown = [...taken.keys()].filter((specifier) => !exportsOf.has(specifier));
-      const jobs = [bundlePackages(config, [...taken.keys()]), unknown.length > 0 && learnExports(config, unknown)];
+      const jobs = [
+        bundlePackages(config, [...taken.keys()]),
+        unknown.length > 0 && learnExports(config, unknown),
+      ];
       const [source] = await Promise.all(jobs).catch(() => []);
-      const isMissing = ([specifier, names]) => names.some((name) => exportsOf.get(specifier)?.has(name) === false);
+      const isMissing = ([specifier, names]) =>
+        names.some((name) => exportsOf.get(specifier)?.has(name) === false);
       if (!source || [...taken].some(isMissing)) {
         throw new NeedsRollup();
       }

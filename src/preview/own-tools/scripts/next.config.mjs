@@ -1,4 +1,4 @@
-// @ts-nocheck
+// @ts-nocheck: an app's type check may take this file in.
 import own from "./own-config";
 
 // Types are checked beside the build, errors are traced through source maps, and `next start` serves it.

@@ -59,7 +59,11 @@ function readOutputs() {
       const bytes = readFileSync(join(entry.parentPath, entry.name));
       const [path, hash] = [relative(OUT_DIR, join(entry.parentPath, entry.name)), hashOf(bytes)];
       outputs.set(path, hash);
-      return { path, hash, ...(known.get(hash) ?? (before.get(path) === hash ? {} : { data: bytes.toString("base64") })) };
+      return {
+        path,
+        hash,
+        ...(known.get(hash) ?? (before.get(path) === hash ? {} : { data: bytes.toString("base64") })),
+      };
     });
 }
 

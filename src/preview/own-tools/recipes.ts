@@ -1,16 +1,7 @@
-// An app with tools of its own is built by a variant of its template.
+// How the tools that an app brings with it are run.
+import { type Recipe, recipeSchema, type Template } from "../../projects/templates.ts";
 
-import { PreviewError } from "../../platform/errors.ts";
-import {
-  cameFromTemplate,
-  type OwnTools,
-  type Recipe,
-  recipeSchema,
-  type Template,
-} from "../../projects/templates.ts";
-import type { App } from "../app.ts";
-import { readManifest } from "../packages/wanted.ts";
-import { reasonsForOwnTools } from "./reasons.ts";
+export type OwnTools = "vite" | "tanstack-start" | "next" | "sveltekit";
 
 /** The service's own files in a build's copy of the app. */
 export const OWN_DIR = ".stagewright";
@@ -60,41 +51,6 @@ const RECIPES: Record<OwnTools, (recipe: Recipe) => Recipe> = {
   }),
 };
 
-const variants = new WeakMap<Template, Map<OwnTools, Template>>();
-
-/** Which tools of its own the app needs, if its template's won't build it exactly. */
-export function ownToolsOf(app: Pick<App, "template" | "tree">): OwnTools | undefined {
-  try {
-    return toolsFor(app);
-  } catch (error) {
-    // A broken package.json is the build's to report.
-    if (error instanceof PreviewError) {
-      return undefined;
-    }
-    throw error;
-  }
-}
-
-function toolsFor(app: Pick<App, "template" | "tree">): OwnTools | undefined {
-  const { template, tree } = app;
-  const { dependencies, devDependencies } = readManifest(tree);
-  const has = (name: string) => name in dependencies || name in devDependencies;
-  if (template.builder === "vite") {
-    if (has("@tanstack/react-start") || has("@tanstack/solid-start")) {
-      return "tanstack-start";
-    }
-    return reasonsForOwnTools(app).length > 0 ? "vite" : undefined;
-  }
-  if (cameFromTemplate(template, tree)) {
-    return undefined;
-  }
-  return has("next") ? "next" : has("@sveltejs/kit") ? "sveltekit" : undefined;
-}
-
-export function withOwnTools(template: Template, ownTools: OwnTools): Template {
-  const known = variants.get(template) ?? new Map<OwnTools, Template>();
-  const sandbox = RECIPES[ownTools](template.sandbox ?? VITE);
-  const variant = known.get(ownTools) ?? { ...template, builder: "sandbox", sandbox, ownTools };
-  variants.set(template, known.set(ownTools, variant));
-  return variant;
+export function recipeFor(tools: OwnTools, template: Template): Recipe {
+  return RECIPES[tools](template.sandbox ?? VITE);
 }
