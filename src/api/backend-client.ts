@@ -3,6 +3,8 @@ import type {
   AppUser,
   AuthChange,
   AuthSettings,
+  DataImport,
+  DataImportQuery,
   EnvironmentKind,
   LimitsAndUse,
   LogEntry,
@@ -59,6 +61,13 @@ export class BackendClient {
       Boolean(entry[1]),
     );
     return `${this.#base}${route`/database/tables/${table}/csv`}?${new URLSearchParams(given)}`;
+  }
+
+  /** `file` is a dump, or with `table` a CSV. */
+  importData({ preview, replace, ...source }: DataImportQuery, file?: BodyInit): Promise<DataImport> {
+    const query = { ...source, preview: preview?.toString(), replace: replace?.toString() };
+    const headers = { "content-type": "application/octet-stream" };
+    return this.#json("POST", `${this.#base}/database/import`, { query, headers, body: file });
   }
 
   query(sql: string): Promise<SqlResult> {

@@ -252,3 +252,35 @@ export type LimitsAndUse = z.infer<typeof limitsAndUseSchema>;
 export type RestoreLoss = z.infer<typeof restoreLossSchema>;
 export type RestoreRequest = z.infer<typeof restoreSnapshotSchema>;
 export type Restored = z.infer<typeof restoredSchema>;
+
+export const dataImportQuerySchema = environmentQuerySchema.extend({
+  table: z
+    .string()
+    .regex(/^[^\0]{1,1024}$/)
+    .optional()
+    .describe("The body is CSV, whose rows are added to this table"),
+  projectRef: z
+    .string()
+    .regex(/^[a-z0-9]{20}$/)
+    .optional()
+    .describe("In place of a body: a project of the connected Supabase account, which is only read"),
+  preview: z.stringbool().optional().describe("Say what would be loaded, and change nothing"),
+  replace: z.stringbool().optional().describe("A table that has rows gives them up for the dump's"),
+});
+
+export const dataImportSchema = z
+  .object({
+    isDone: z.boolean().describe("False for a preview"),
+    tables: z.array(
+      z.object({ name: z.string(), rows: z.int(), replaces: z.int().describe("The rows that it had") }),
+    ),
+    notes: z.array(z.string()),
+    sample: z
+      .object({ columns: z.array(z.string()), rows: z.array(z.array(z.string().nullable())) })
+      .optional()
+      .describe("A CSV's first rows as they were read. Null is the column's default"),
+  })
+  .meta({ id: "DataImport" });
+
+export type DataImportQuery = Omit<z.infer<typeof dataImportQuerySchema>, "env">;
+export type DataImport = z.infer<typeof dataImportSchema>;

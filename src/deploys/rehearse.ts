@@ -1,10 +1,12 @@
 // Tries a publish on a copy of live: migrate, gate, use the new build, and use the published one.
+
 import { loadModule } from "libpg-query";
 import type { Deploy, Hold, Rehearsal } from "../api/deploys.ts";
 import { preventsVerified } from "../api/gaps.ts";
 import type { Databases } from "../backend/databases.ts";
 import { type Connection, isSameDatabase } from "../backend/environments/environments.ts";
 import { asHistory, MIGRATIONS, type Migration, pathIn, sqlFilesIn } from "../backend/migration-files.ts";
+import { isCarriedTo } from "../backend/moving/carry-live.ts";
 import { forCheck } from "../backend/owner/variables.ts";
 import { driftIn } from "../backend/schema/compare.ts";
 import { applyTogether, build, FileRefused } from "../backend/sql/apply.ts";
@@ -213,8 +215,9 @@ export async function rehearse(candidate: Candidate, parts: RehearsalParts): Pro
   if (isMove) {
     holds.push({
       kind: "moves_database",
-      message:
-        "This moves the live app to another database. Its users, rows and files stay in the one that it has now.",
+      message: (await isCarriedTo(now, connection, databases))
+        ? "This moves the live app to Supabase with its users, rows and files, which replace any rows that the app's tables have there. The site is closed while they are copied, and users sign in again with their passwords."
+        : "This moves the live app to another database. Its users, rows and files stay in the one that it has now: only an embedded database's go along, and only to a project in your Supabase account that has no users.",
     });
   }
   rehearsal.notes.push(

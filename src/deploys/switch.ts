@@ -1,5 +1,6 @@
 // Puts a deploy live: its schema, functions, secrets and code. The schema's transaction decides. Before it, a failure or a
 // crash changes nothing. After it, whoever finds the deploy marked finishes the rest.
+
 import type { Deploy } from "../api/deploys.ts";
 import type { Databases } from "../backend/databases.ts";
 import { using } from "../backend/embedded/copies.ts";
@@ -11,6 +12,7 @@ import {
 } from "../backend/environments/environments.ts";
 import { suggestedAuth } from "../backend/hosted/auth-offer.ts";
 import { MIGRATIONS, type MigrationFile, sqlFilesIn } from "../backend/migration-files.ts";
+import { carryLive, isCarriedTo } from "../backend/moving/carry-live.ts";
 import type { Sealed } from "../backend/owner/variables.ts";
 import { applyTogether, build } from "../backend/sql/apply.ts";
 import type { SiteManifest } from "../edge/site.ts";
@@ -33,8 +35,8 @@ export type SwitchParts = {
   addresses: PreviewAddresses;
 };
 
-/** What a marked deploy is about to do. `database` is a new embedded one. */
-type Mark = { versions: string[]; values: Sealed; database?: string };
+/** What a marked deploy is about to do. `database` is a new embedded one. `move` takes the customers to Supabase. */
+type Mark = { versions: string[]; values: Sealed; database?: string; move?: { wasOffline: boolean } };
 
 type Step = { project: Project; row: DeployRow; lock: Lock };
 
@@ -130,6 +132,7 @@ async function finish(
     isPublished: true,
     connection,
     next,
+    filling: null,
     values,
     ...(database && { database }),
   };
@@ -174,6 +177,15 @@ async function moveSchema(
   }
 }
 
+/** The site is closed meanwhile, so that nothing is written after the copy. */
+async function moveCustomers({ project, row }: Step, { sites, databases }: SwitchParts): Promise<void> {
+  await sites.setOffline(project.id, true);
+  databases.environments.changed();
+  databases.databases.closeSockets({ projectId: project.id, kind: "live" });
+  const files = sqlFilesIn(await project.repository.tree(row.commit), MIGRATIONS);
+  await carryLive(project, connectionOf(row), files, databases);
+}
+
 /** Whether the mark's migrations are in. One that moved no schema has changed nothing that must be finished. */
 function hasMoved({ versions }: Mark, { waiting }: { waiting: MigrationFile[] }): boolean {
   return versions.length > 0 && !waiting.some(({ version }) => versions.includes(version));
@@ -181,6 +193,10 @@ function hasMoved({ versions }: Mark, { waiting }: { waiting: MigrationFile[] })
 
 async function resumeMarked(step: Step, parts: SwitchParts): Promise<boolean> {
   const mark = step.row.switch as Mark;
+  if (mark.move) {
+    await parts.sites.setOffline(step.project.id, mark.move.wasOffline);
+    parts.databases.environments.changed();
+  }
   const data = await dataFor(step, parts);
   if (hasMoved(mark, data)) {
     await finish(step, data, mark, parts);
@@ -220,8 +236,15 @@ export function switchTo(project: Project, row: DeployRow, parts: SwitchParts): 
       live.connection.mode === "embedded" &&
       source?.kind !== "live" &&
       (source !== undefined || waiting.length > 0);
+    const isMove = await isCarriedTo(
+      await environments.of(project.id, "live"),
+      live.connection,
+      parts.databases,
+    );
     const mark: Mark = {
-      versions: isFirstDatabase ? [] : waiting.map(({ version }) => version),
+      ...(isMove && { move: { wasOffline: (await parts.sites.of(project)).isOffline } }),
+      // Until a move is finished, live has its own database as it was.
+      versions: isFirstDatabase || isMove ? [] : waiting.map(({ version }) => version),
       values: await variables.sealed(project.id, "live"),
       ...(isFirstDatabase && { database: await firstDatabase(step, data, parts) }),
     };
@@ -230,6 +253,7 @@ export function switchTo(project: Project, row: DeployRow, parts: SwitchParts): 
     await parts.records.mark(row.id, mark);
     try {
       await moveSchema(data, parts);
+      await (isMove && moveCustomers(step, parts));
       await finish(step, data, mark, parts);
     } catch (error) {
       const isLive = await resumeMarked({ ...step, row: { ...row, switch: mark } }, parts).catch((cause) =>

@@ -1,7 +1,7 @@
 import { afterAll, describe, expect, it } from "vitest";
 import { SqlGate } from "../../src/rls/index.ts";
 import { sharedCacheDir } from "../support/folders.ts";
-import { ownedTable, readCases } from "./cases.ts";
+import { ownedTable, readCases, TRACKER } from "./cases.ts";
 
 const gate = new SqlGate({ cacheDir: sharedCacheDir });
 const [A, B] = ["aaaaaaaa-0000-4000-8000-000000000001", "bbbbbbbb-0000-4000-8000-000000000002"];
@@ -24,6 +24,17 @@ it.each(readCases().filter(({ keeps }) => keeps))("the fixes for $id keep its fe
     select 1 / public.kept()::int;`;
   expect(fixes.size).toBeGreaterThan(0);
   expect((await gate.replay(filesOf(...history, sql, ...fixes, proof))).skipped).toEqual([]);
+});
+
+it("an admin who can swap a stranger into their group keeps the right to change roles", async () => {
+  const [swap] = faultsOf(
+    await gate.check({ sql: TRACKER.replace(/^(revoke|grant) update.*memberships.*/gm, "") }),
+  );
+  expect(swap).toMatchObject({
+    code: "escalation",
+    fixTried: true,
+    fix: expect.stringContaining("grant update (role,"),
+  });
 });
 
 describe("a fix is held against the app's code", () => {

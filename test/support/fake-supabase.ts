@@ -1,7 +1,7 @@
 import { createHash, hash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { text } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import { PGlite } from "@electric-sql/pglite";
 import { afterAll } from "vitest";
 import { supabaseBootstrapSql } from "../../src/rls/index.ts";
@@ -9,6 +9,7 @@ import { supabaseBootstrapSql } from "../../src/rls/index.ts";
 export const REF = "abcdefghijklmnopqrst";
 export const PUBLISHABLE_KEY = "sb_publishable_hosted";
 
+const SECRET_KEY = ["sb", "secret", "hosted"].join("_");
 const CLIENT = { id: "3f1f7d3e-5c0a-4c52-9d55-0d6f4f0b8a11", secret: "client-secret-of-the-tests" };
 
 const stops = [];
@@ -28,6 +29,8 @@ export async function startFakeSupabase() {
     refreshes: 0,
     /** Each takes the next request whose route and body it `matches`: it answers `status`, or calls `instead` with the work. */
     faults: [],
+    /** By `bucket/name`. */
+    files: new Map(),
     functions: new Map(),
     secrets: new Map(),
     auth: { site_url: "http://localhost:3000", uri_allow_list: "", external_anonymous_users_enabled: false },
@@ -152,7 +155,11 @@ export async function startFakeSupabase() {
         return [
           200,
           [
-            { name: "default", type: "secret", api_key: "sb_secret_····" },
+            {
+              name: "default",
+              type: "secret",
+              api_key: url.searchParams.get("reveal") ? SECRET_KEY : "sb_secret_····",
+            },
             { name: "default", type: "publishable", api_key: PUBLISHABLE_KEY },
           ],
         ];
@@ -167,13 +174,42 @@ export async function startFakeSupabase() {
     }
   }
 
+  /** The project's own Storage API, which a test must send here. */
+  async function storage({ method, headers }, path, bytes) {
+    const refusal = (statusCode, error) => [400, JSON.stringify({ statusCode, error, message: error })];
+    const [bucket, ...name] = path.split("/");
+    if (headers.apikey !== SECRET_KEY) {
+      return refusal("403", "Unauthorized");
+    }
+    if (method === "GET") {
+      return fake.files.has(path) ? [200, fake.files.get(path)] : refusal("404", "not_found");
+    }
+    if (fake.files.has(path) && headers["x-upsert"] !== "true") {
+      return refusal("409", "Duplicate");
+    }
+    const metadata = { mimetype: headers["content-type"], size: bytes.length };
+    await postgres.query(
+      "insert into storage.objects (bucket_id, name, metadata) values ($1, $2, $3) on conflict do nothing",
+      [bucket, name.join("/"), metadata],
+    );
+    fake.files.set(path, bytes);
+    return [200, JSON.stringify({ Key: path })];
+  }
+
   const server = createServer(async (request, response) => {
     const url = new URL(request.url, "http://localhost");
     const route = `${request.method} ${url.pathname}`;
-    const body = await text(request);
+    const bytes = await buffer(request);
+    const body = bytes.toString();
     const work = () => answer(route, url, request.headers, body);
     const index = fake.faults.findIndex(({ matches }) => matches.test(`${route} ${body}`.trim()));
     const [fault] = index < 0 ? [] : fake.faults.splice(index, 1);
+    const [, file] = /^\/storage\/v1\/object\/(.+)/.exec(url.pathname) ?? [];
+    if (file && !fault) {
+      const [status, content] = await storage(request, decodeURIComponent(file), bytes);
+      response.writeHead(status).end(content);
+      return;
+    }
     if (fault?.instead) {
       await fault.instead(work);
       response.destroy();

@@ -47,6 +47,8 @@ export type EnvironmentState = {
   hosted: Record<string, HostedState>;
   /** Versions that were committed for a hosted preview, and that it may still lack. */
   owed: string[];
+  /** The URL of the hosted project that live's customers are being copied to. */
+  filling: string | null;
 };
 
 export type Place = { projectId: string; kind: EnvironmentKind };
@@ -79,6 +81,7 @@ function defaultsOf({ projectId, kind }: Place): EnvironmentState {
     limits: {},
     hosted: {},
     owed: [],
+    filling: null,
   };
 }
 

@@ -95,6 +95,19 @@ export class RemoteProject {
     return key.api_key;
   }
 
+  /** It passes row-level security, so it is for one job and is never stored. */
+  async secretKey(): Promise<string> {
+    const keys = await this.#call("/api-keys?reveal=true", keysSchema);
+    const key =
+      keys.find(({ type }) => type === "secret") ?? keys.find(({ name }) => name === "service_role");
+    if (!key?.api_key) {
+      const message =
+        "The Supabase project has no secret key, which its files need. Create one in Project Settings > API Keys.";
+      throw new RequestError(409, "no_secret_key", message);
+    }
+    return key.api_key;
+  }
+
   read<Row>(query: string, row: z.ZodType<Row>): Promise<Row[]> {
     return this.#call("/database/query", z.array(row), { method: "POST", json: { query, read_only: true } });
   }
@@ -225,11 +238,11 @@ export class RemoteProject {
       const scripts = mode === "record" ? [] : await Promise.all(files.map(({ sql }) => repeatable(sql)));
       for (const value of added) {
         // One whose type these migrations make is added with them.
-        await this.#run(value).catch((error) =>
+        await this.run(value).catch((error) =>
           error instanceof MigrationRefused ? undefined : Promise.reject(error),
         );
       }
-      await this.#run(
+      await this.run(
         [
           TRACK,
           ...rows,
@@ -254,7 +267,8 @@ export class RemoteProject {
     }
   }
 
-  #run(query: string): Promise<unknown> {
+  /** For long SQL. A refusal quotes no stored value. */
+  run(query: string): Promise<unknown> {
     return this.#call("/database/query", z.unknown(), {
       method: "POST",
       json: { query },

@@ -8,11 +8,11 @@ import type { Row } from "../sql/results.ts";
 
 const NUMBER_TYPE = /^(smallint|integer|bigint|numeric|real|double precision)/;
 /** A spreadsheet takes a cell that starts so for a formula. */
-const FORMULA = /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/;
+export const FORMULA = /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/;
 
 type Table = { sql: string; columns: RowPage["columns"] };
 
-async function findTable(backend: Reader, name: string): Promise<Table> {
+export async function findTable(backend: Reader, name: string): Promise<Table> {
   const { rows } = await backend.query(`
     select format('%I.%I', n.nspname, c.relname) as sql, a.attname as name, format_type(a.atttypid, a.atttypmod) as type,
       exists (select from pg_constraint where conrelid = c.oid and contype = 'p' and a.attnum = any (conkey)) as "isKey"

@@ -42,9 +42,12 @@ export function rlsFixes(model: Model, table: Relation, staff?: string): string[
 export function trustedColumns(model: Model, table: Relation, columns: string[]): Column[] {
   const linked = model.linkedColumns(table);
   const main = model.people(table)[0]?.columns ?? [];
+  // Whoever only re-pointed a row took no rank, and a group's admin must go on giving those.
+  const isRelinked =
+    !model.isProfile(table) && columns.length > 0 && columns.every((each) => linked.includes(each));
   const ranks = model
     .watchedColumns(table)
-    .filter(({ name }) => RANK_COLUMN.test(name) || ENTITLEMENT.test(name));
+    .filter(({ name }) => !isRelinked && (RANK_COLUMN.test(name) || ENTITLEMENT.test(name)));
   return table.columns
     .filter((each) => columns.includes(each.name) || ranks.includes(each))
     .filter(({ name }) => !main.includes(name) && (!linked.includes(name) || model.isProfile(table)));

@@ -12,6 +12,7 @@ import { addAppSettingRoutes } from "./routes/app-settings.ts";
 import { addBackupRoute } from "./routes/backup.ts";
 import { addCapabilityRoutes } from "./routes/capabilities.ts";
 import { addCommitRoutes } from "./routes/commits.ts";
+import { addDataImportRoutes } from "./routes/data-import.ts";
 import { addDatabaseRoutes } from "./routes/database.ts";
 import { addDeployRoutes } from "./routes/deploys.ts";
 import { addEditorRoutes } from "./routes/editor.ts";
@@ -45,6 +46,7 @@ const ROUTES = [
   addCommitRoutes,
   addDatabaseRoutes,
   addAppDataRoutes,
+  addDataImportRoutes,
   addAppSettingRoutes,
   addSupabaseRoutes,
   addDeployRoutes,

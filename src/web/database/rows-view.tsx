@@ -5,6 +5,7 @@ import { api } from "../api.ts";
 import { IconButton } from "../ui/icon-button.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { DataTable, type Row } from "./data-table.tsx";
+import { LoadButton } from "./load-dialog.tsx";
 import { Pager, Search, usePaging } from "./paging.tsx";
 import { RowDialog } from "./row-dialog.tsx";
 import type { ViewProps } from "./view.ts";
@@ -26,6 +27,7 @@ function TableRows({ projectId, env, table }: Omit<ViewProps, "database"> & { ta
         <a className="button" href={backend.csvPath(table, { search: paging.page.search, sort })} download>
           Export CSV
         </a>
+        <LoadButton projectId={projectId} env={env} table={table} />
         <button type="button" className="button primary" disabled={!page.data} onClick={() => setEditing({})}>
           Add row
         </button>

@@ -3,6 +3,7 @@ import type { AppUser } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
 import { Loaded, Problem } from "../ui/states.tsx";
 import { DataTable } from "./data-table.tsx";
+import { LoadButton } from "./load-dialog.tsx";
 import { Pager, Search, usePaging } from "./paging.tsx";
 import { localTime, type ViewProps } from "./view.ts";
 
@@ -17,8 +18,9 @@ export function UsersView({ projectId, env }: ViewProps) {
   const toggle = useAction(({ id, admin }: AppUser) => backend.setAdmin(id, !admin));
   return (
     <div className="stack">
-      <div className="row">
+      <div className="row wrap">
         <Search paging={paging} label="Search users" />
+        <LoadButton projectId={projectId} env={env} />
       </div>
       <p className="muted small">
         A new admin has the role after signing in again. What it allows is up to the app.

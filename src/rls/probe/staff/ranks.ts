@@ -49,9 +49,11 @@ function takes(scene: Scene, holder: Person, { table, values }: Role): boolean {
   const change = own && changesTo(table, holder, own, values);
   const isChanged = !!own && !!change && writeBlind(scene, table, holder, own, change).count > 0;
   const stored = mainRow(scene, table, holder)?.values;
-  return isChanged
-    ? Object.entries(values).every(([name, value]) => stored?.[name] === value)
-    : mightAllow(table, "authenticated", "insert") && !insertAs(scene, table, holder, values, false).error;
+  const holds = isChanged && Object.entries(values).every(([name, value]) => stored?.[name] === value);
+  return (
+    holds ||
+    (mightAllow(table, "authenticated", "insert") && !insertAs(scene, table, holder, values, false).error)
+  );
 }
 
 /** Policies that are named for one of the app's roles, and let any user add a row. */
