@@ -5,7 +5,7 @@ import { readDumps } from "../../src/backend/moving/read-dump.ts";
 import { REF, startFakeSupabase } from "../support/fake-supabase.ts";
 import { zipOf } from "../support/imports.ts";
 import { startTestService } from "../support/service.ts";
-import { kindsOf, SHOP, shopFiles } from "../support/shop-app.ts";
+import { kindsOf, SHOP } from "../support/shop-app.ts";
 import { NOTES, visitorOf } from "../support/supabase-client.ts";
 
 const fake = await startFakeSupabase();
@@ -24,7 +24,7 @@ const service = await startTestService(fake.env);
 const { api, deployed } = service;
 const SCHEMA = `insert into storage.buckets (id, name) values ('scans', 'scans');
   create policy scans on storage.objects for select to authenticated using (owner_id = auth.uid()::text);`;
-const { id } = await service.project(shopFiles(), { ...SHOP, sql: SHOP.sql + SCHEMA });
+const { id } = await service.project(undefined, { ...SHOP, sql: SHOP.sql + SCHEMA });
 
 const ANN = "aaaaaaaa-0000-4000-8000-000000000001";
 const PASSWORD = "her old password";

@@ -1,8 +1,10 @@
 // A hosted project as either end of a move: its rows by the Management API, and its files by its own Storage API.
+
 import { z } from "zod";
 import { RequestError } from "../../platform/errors.ts";
 import type { RemoteProject } from "../hosted/remote-project.ts";
 import type { Query } from "../sql/database.ts";
+import { EXACT_TEXT } from "../sql/tables.ts";
 import type { Cargo, FileName } from "./cargo.ts";
 import type { Target } from "./load.ts";
 import { readDatabase } from "./read-database.ts";
@@ -11,6 +13,10 @@ const FILE_MS = 5 * 60_000;
 const metadataSchema = z
   .object({ mimetype: z.string().optional(), cacheControl: z.string().optional() })
   .catch({});
+
+/** Supabase may give the session to another query afterwards. */
+const leavingNoSetting = (sql: string) =>
+  sql.replace(EXACT_TEXT, () => EXACT_TEXT.replaceAll("set ", "set local "));
 
 /** The secret key is asked for at the first file, and kept nowhere. */
 function storageOf(remote: RemoteProject) {
@@ -46,7 +52,7 @@ function storageOf(remote: RemoteProject) {
 export async function hostedCargo(remote: RemoteProject): Promise<Cargo> {
   await remote.checkIsUp();
   const storage = storageOf(remote);
-  const read = ((sql: string) => remote.read(sql, z.unknown())) as Query;
+  const read = ((sql: string) => remote.read(leavingNoSetting(sql), z.unknown())) as Query;
   return { ...(await readDatabase(read)), file: (name) => storage(name) };
 }
 
@@ -54,7 +60,7 @@ export function hostedTarget(remote: RemoteProject): Target {
   const storage = storageOf(remote);
   return {
     isHosted: true,
-    query: ((sql: string) => remote.run(sql)) as Query,
+    query: ((sql: string) => remote.run(leavingNoSetting(sql))) as Query,
     async store(file, body, metadata) {
       const { mimetype = "application/octet-stream", cacheControl = "max-age=3600" } = metadataSchema.parse(
         JSON.parse(metadata ?? "{}"),

@@ -4,7 +4,7 @@ import { RequestError } from "../../platform/errors.ts";
 import { textOf } from "../../platform/text.ts";
 import { lineAfter, ParseError, splitStatements } from "../../rls/sql/statements.ts";
 import { namesIn, nodesOf } from "../../rls/sql/tree.ts";
-import { type Cargo, isCarried, type Rows } from "./cargo.ts";
+import { type Cargo, isCarried, isPlatforms, type Rows } from "./cargo.ts";
 
 const BOUNDARY = /--.*|^\\.*|\/\*|\bE'|['";]|\$(?:[A-Za-z_]\w*)?\$/gm;
 const HOLDS_ROWS = /^(copy|insert|create\s+table|select\s+(pg_catalog\.)?setval)\b/i;
@@ -131,7 +131,7 @@ function take(dumped: Dumped, node: Node, data = ""): void {
     dumped.tables.set(table, dumped.tables.get(table) ?? { columns, rows: [] });
   } else if ("SelectStmt" in node) {
     const [name, value, isUsed] = (nodesOf(node, "FuncCall")[0]?.args ?? []).map(constantOf);
-    if (name && value && isUsed !== "false") {
+    if (name && value && isUsed !== "false" && !isPlatforms(name.replaceAll('"', ""))) {
       dumped.sequences.set(name.replaceAll('"', ""), value);
     }
   }
