@@ -35,9 +35,13 @@ export function Select({
 }
 
 export const SelectGroup = Radix.Group;
-export const SelectValue = Radix.Value;
 export const SelectLabel = styled(Radix.Label, GROUP_LABEL);
 export const SelectSeparator = styled(Radix.Separator, RULE);
+
+/** A browser that translates the page replaces bare text, which React then fails to remove. An element survives that. */
+export function SelectValue({ placeholder, ...props }: ComponentProps<typeof Radix.Value>) {
+  return <Radix.Value placeholder={<span>{placeholder}</span>} {...props} />;
+}
 
 export function SelectTrigger({
   className,
@@ -79,7 +83,9 @@ export function SelectContent({ className, children, ...props }: ComponentProps<
 export function SelectItem({ className, children, ...props }: ComponentProps<typeof Radix.Item>) {
   return (
     <Radix.Item className={cn(ITEM, "justify-between", className)} {...props}>
-      <Radix.ItemText>{children}</Radix.ItemText>
+      <Radix.ItemText>
+        <span className="contents">{children}</span>
+      </Radix.ItemText>
       <Radix.ItemIndicator>
         <Check />
       </Radix.ItemIndicator>
