@@ -11,12 +11,13 @@ import { benchRls } from "./rls.ts";
 import { benchCommands, benchMemory, benchRuns } from "./runs.ts";
 import { benchListing, benchSoak, benchWorkers } from "./scale.ts";
 import { benchTemplates } from "./templates.ts";
-import { benchUse, benchVerdicts } from "./use.ts";
+import { benchGrown, benchUse, benchVerdicts } from "./use.ts";
 
 const sections = {
   runs: benchRuns,
   agent: benchAgent,
   use: benchUse,
+  grown: benchGrown,
   verdicts: benchVerdicts,
   memory: benchMemory,
   load: benchLoad,

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { packagePath } from "../src/platform/package-info.ts";
 import { loadTemplates } from "../src/projects/templates.ts";
+import { grown } from "../test/gates/use/apps/grown.ts";
 import { office } from "../test/gates/use/apps/office.ts";
 import { cases } from "../test/gates/use/cases.ts";
 import { pantry } from "../test/gates/use/pantry.ts";
@@ -18,20 +19,69 @@ const ROUNDS = 3;
 // Far less than a model takes to write the files that follow a migration.
 const WRITING_MS = 6000;
 
-async function lastWriteToPreview(service, { sql, files }) {
-  const agent = await service.scaffold();
+// One in each component of the grown app.
+const EDITS = [
+  ["Pantry", "What is in the house", "What is at home"],
+  ["Item", "Saved.", "Kept."],
+  ["Recipes", "No recipes yet", "No recipes so far"],
+  ["Board", "<h1>Board", "<h1>Notice board"],
+  ["Admin", "Add a recipe", "Write a recipe"],
+  ["Settings", "<h1>Settings", "<h1>Your settings"],
+  ["SignIn", "<h1>Pantry", "<h1>Larder"],
+];
+
+async function toVerifiedPreview(service, agent) {
+  await agent.done();
+  const run = await service.api.run(agent.run.id);
+  if (!run.verified) {
+    throw new Error(run.unverified.join("\n"));
+  }
+  await openPreview(run.previewUrl);
+}
+
+async function editTimes(service, projectId) {
+  const times = [];
+  for (const [name, old_string, new_string] of EDITS) {
+    const agent = await service.edit(projectId);
+    const edit = { file_path: `src/components/${name}.tsx`, old_string, new_string };
+    times.push(await timed(() => agent.mustPass("Edit", edit).then(() => toVerifiedPreview(service, agent))));
+  }
+  return times;
+}
+
+async function lastWriteToPreview(service, { sql, files }, agent) {
   await agent.mustPass("db_migrate", { name: "tables", sql });
   await agent.write(files);
   await sleep(WRITING_MS);
   return timed(async () => {
     await agent.write({ "src/mark.ts": `export const mark = "${randomUUID()}";` });
-    await agent.done();
-    const run = await service.api.run(agent.run.id);
-    if (!run.verified) {
-      throw new Error(run.unverified.join("\n"));
-    }
-    await openPreview(run.previewUrl);
+    await toVerifiedPreview(service, agent);
   });
+}
+
+export async function benchGrown() {
+  const service = await startBenchService();
+  const [usual, first] = [[], []];
+  const projects = [];
+  for (let round = 0; round < ROUNDS; round += 1) {
+    usual.push(
+      await usualWay(packagePath("templates/vite-react"), { ...databaseFiles(grown.sql), ...grown.files }),
+    );
+    const agent = await service.scaffold();
+    projects.push(agent.run.projectId);
+    first.push(await lastWriteToPreview(service, grown, agent));
+  }
+  const edits = await editTimes(service, projects.at(-1));
+  await service.stop();
+  const baseline = median(usual);
+  report("The grown app's own install, tsc and vite build", ms(baseline));
+  for (const [name, times, target] of [
+    ["Last Write to a verified preview, from nothing", first, 2],
+    ["The median one-file edit, with head's map", edits, 0.5],
+  ]) {
+    const ratio = median(times) / baseline;
+    report(name, `${ms(ratio * baseline)}, ${ratio.toFixed(2)}× as long`, `${target}×`, ratio <= target);
+  }
 }
 
 export async function benchUse() {
@@ -39,8 +89,8 @@ export async function benchUse() {
   const [usual, small, large] = [[], [], []];
   for (let round = 0; round <= ROUNDS; round += 1) {
     usual.push(await usualWay(packagePath("templates/vite-react"), sampleApp(30)));
-    small.push(await lastWriteToPreview(service, pantry.get("sound")));
-    large.push(await lastWriteToPreview(service, office));
+    small.push(await lastWriteToPreview(service, pantry.get("sound"), await service.scaffold()));
+    large.push(await lastWriteToPreview(service, office, await service.scaffold()));
   }
   await service.stop();
   const baseline = median(usual.slice(1));

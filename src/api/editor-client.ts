@@ -11,9 +11,6 @@ import type {
 } from "./editor.ts";
 import { type CallOptions, route, type Transport } from "./transport.ts";
 
-/** Begins the body of a commit that passed the gates outside a run. Each later line is something left out. */
-export const CHECKED_NOTE = "Checked by the gates.";
-
 /** Changes one project, and looks into it, without an agent. */
 export class EditorClient {
   readonly #http: Transport;

@@ -10,6 +10,10 @@ const MAY_BE_VERIFIED = {
   not_judged: false,
   /** A gate ran, but couldn't do the main part of its work. */
   incomplete: false,
+  /** A page, a data call or code that the change touched never ran. */
+  not_run: false,
+  /** The app no longer does something, and the agent says that the user asked for that. */
+  asked_for: true,
   /** A gate did its work, apart from this page, control or call. */
   not_reached: true,
 };
@@ -17,6 +21,9 @@ const MAY_BE_VERIFIED = {
 export type GapKind = keyof typeof MAY_BE_VERIFIED;
 export type Gap = { kind: GapKind; message: string };
 export type Verification = { gaps: Gap[]; verified: boolean; unverified: string[] };
+
+/** How many of the app's pages and data calls ran in a check. */
+export type Coverage = Record<"pages" | "dataCalls", { ran: number; total: number }>;
 
 export const GAP_KINDS = Object.keys(MAY_BE_VERIFIED) as GapKind[];
 

@@ -2,6 +2,8 @@ import { z } from "zod";
 
 export const MAX_STEPS = 100;
 export const MAX_JOURNEYS = 50;
+/** The most rows that Supabase's API gives in one reply. */
+export const ROW_LIMIT = 1000;
 
 const words = z.string().trim().min(1).max(500);
 const narrowing = {
@@ -15,11 +17,25 @@ export const appPathSchema = z
   .regex(/^(?![a-z][\w+.-]*:|\/\/)[^\\\p{Cc}]*$/iu, "Give a path within the app, such as /settings")
   .transform((path) => (path.startsWith("/") ? path : `/${path}`));
 
+const person = z.string().trim().min(1).max(40);
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return /^[a-z]/i.test(new Intl.DateTimeFormat("en", { timeZone }).resolvedOptions().timeZone);
+  } catch {
+    return false;
+  }
+}
+
 const KINDS = {
-  as: z.strictObject({ as: z.string().trim().min(1).max(40) }),
+  as: z.strictObject({ as: person, role: words.optional().describe("One of the app's, such as admin") }),
   goto: z.strictObject({ goto: appPathSchema }),
   reload: z.strictObject({ reload: z.literal(true) }),
-  click: z.strictObject({ click: words, ...narrowing }),
+  click: z.strictObject({
+    click: words,
+    ...narrowing,
+    together: z.array(person).min(2).max(6).optional().describe("People who all click it at once"),
+  }),
   fill: z.strictObject({
     fill: words,
     with: z.union([z.string().max(10_000), z.number(), z.boolean()]).transform(String),
@@ -38,6 +54,12 @@ const KINDS = {
   }),
   drag: z.strictObject({ drag: words, to: words }),
   open_mail: z.strictObject({ open_mail: z.union([z.literal(true), words]) }),
+  seed: z.strictObject({ seed: z.literal(true) }),
+  refocus: z.strictObject({ refocus: z.literal(true) }),
+  time_zone: z.strictObject({
+    time_zone: z.string().max(60).refine(isTimeZone, "Name a time zone, such as Asia/Tokyo"),
+  }),
+  row_limit: z.strictObject({ row_limit: z.number().int().min(1).max(ROW_LIMIT), table: words }),
 };
 
 /** A union's own error says only that nothing fits. */
@@ -61,13 +83,13 @@ export type Step = z.infer<typeof stepsSchema>[number];
 export function describeStep(step: Step): string {
   const where = "in" in step && step.in ? ` in "${step.in}"` : "";
   if ("as" in step) {
-    return `Go on as ${step.as}`;
+    return `Go on as ${step.as}${step.role ? `, with the role ${step.role}` : ""}`;
   }
   if ("goto" in step) {
     return `Open ${step.goto}`;
   }
   if ("click" in step) {
-    return `Click "${step.click}"${where}`;
+    return `Click "${step.click}"${where}${step.together ? `, ${step.together.join(" and ")} at once` : ""}`;
   }
   if ("fill" in step) {
     return step.with === "" ? `Clear "${step.fill}"${where}` : `Set "${step.fill}"${where} to "${step.with}"`;
@@ -87,5 +109,22 @@ export function describeStep(step: Step): string {
   if ("drag" in step) {
     return `Drag "${step.drag}" to "${step.to}"`;
   }
+  if ("seed" in step) {
+    return "Add other people's rows";
+  }
+  if ("refocus" in step) {
+    return "Leave the tab and come back";
+  }
+  if ("time_zone" in step) {
+    return `Set the time zone to ${step.time_zone}`;
+  }
+  if ("row_limit" in step) {
+    return `Cut replies from "${step.table}" after row ${step.row_limit}`;
+  }
   return "reload" in step ? "Reload" : "Open the link in the last mail";
+}
+
+/** The others only set the scene: who acts, where in the world, and on which data. */
+export function isInPage(step: object): boolean {
+  return !["as", "seed", "time_zone", "row_limit"].some((kind) => kind in step);
 }

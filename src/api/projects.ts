@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { editRequestSchema } from "./runs.ts";
+import { coverageSchema, editRequestSchema, gapSchema } from "./runs.ts";
 
 export const preferencesSchema = editRequestSchema
   .pick({ supervised: true, mode: true, profile: true, role: true, webFetch: true, mcpServers: true })
@@ -41,6 +41,10 @@ export const fileListSchema = z.object({
   files: z.array(z.object({ path: z.string(), size: z.number(), protected: z.boolean() })),
 });
 
+const verificationSchema = z
+  .object({ verified: z.boolean(), gaps: z.array(gapSchema), coverage: coverageSchema.nullable() })
+  .meta({ id: "Verification" });
+
 export const commitSchema = z
   .object({
     sha: z.string(),
@@ -49,6 +53,9 @@ export const commitSchema = z
     author: z.string(),
     runId: z.string().nullable(),
     createdAt: z.string(),
+    verification: verificationSchema
+      .nullable()
+      .describe("What the gates said of it. Null if they didn't check it"),
   })
   .meta({ id: "Commit" });
 
@@ -62,6 +69,7 @@ export type ProjectInfo = z.infer<typeof projectSchema>;
 export type ProjectPage = z.infer<typeof projectPageSchema>;
 export type FileList = z.infer<typeof fileListSchema>;
 export type Commit = z.infer<typeof commitSchema>;
+export type CommitVerification = z.infer<typeof verificationSchema>;
 export type CommitDetail = z.infer<typeof commitDetailSchema>;
 
 export const saveResultSchema = z.object({

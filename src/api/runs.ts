@@ -150,6 +150,12 @@ export const faultSchema = z.object({
 
 export const gapSchema = z.object({ kind: z.enum(GAP_KINDS), message: z.string() }).meta({ id: "Gap" });
 
+const shareSchema = z.object({ ran: z.number(), total: z.number() });
+
+export const coverageSchema = z
+  .object({ pages: shareSchema, dataCalls: shareSchema })
+  .meta({ id: "Coverage", description: "What ran in this check, or in an earlier one of the same code" });
+
 export const gateResultSchema = z
   .object({
     gate: z.string(),
@@ -170,6 +176,8 @@ export const gateResultSchema = z
       .array(z.object({ file: z.string(), change: z.enum(["changed", "removed"]) }))
       .optional()
       .describe("The journeys that the change alters or removes"),
+    coverage: coverageSchema.optional(),
+    thingsTried: z.number().optional().describe("The forms and controls that this check used"),
   })
   .meta({ id: "GateResult" });
 
@@ -226,7 +234,10 @@ export const runSchema = z
     gaps: z
       .array(gapSchema)
       .describe("What the commit's check skipped, waived, didn't reach or didn't judge"),
-    verified: z.boolean().describe("Every gate passed on the commit, with no gap other than not_reached"),
+    verified: z
+      .boolean()
+      .describe("Every gate passed on the commit, with no gap other than not_reached or asked_for"),
+    coverage: coverageSchema.nullable().describe("Of the commit's check, if it opened the app"),
     unverified: z.array(z.string()).describe("The messages of the gaps"),
     migrations: z.array(runMigrationSchema).describe("What db_migrate recorded, however the run ended"),
     usage: usageSchema,

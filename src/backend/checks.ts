@@ -4,6 +4,7 @@ import { RequestError } from "../platform/errors.ts";
 import type { Tree } from "../projects/tree.ts";
 import { isSource } from "../rls/app/queries.ts";
 import {
+  type AppDescription,
   type Finding,
   type ReplayReport,
   type SourceFile,
@@ -49,6 +50,8 @@ export class Checks {
     sizeCalculation: (result) => JSON.stringify(result).length,
   });
 
+  #descriptions = new LRUCache<string, AppDescription>({ max: 16 });
+
   constructor(gate: SqlGate, account = "") {
     this.#gate = gate;
     this.#account = account;
@@ -59,6 +62,7 @@ export class Checks {
     const checks = new Checks(this.#gate, accountId ?? "");
     checks.#queue = this.#queue;
     checks.#results = this.#results;
+    checks.#descriptions = this.#descriptions;
     return checks;
   }
 
@@ -114,6 +118,16 @@ export class Checks {
           ),
         )
       : result;
+  }
+
+  /** The app's roles, and rows to try it with. */
+  async describe(history: SqlFile[], signal?: AbortSignal): Promise<AppDescription> {
+    const key = hashOf(history);
+    const description =
+      this.#descriptions.get(key) ??
+      (await this.#inTurn("project", signal, () => this.#gate.describe(history, { signal })));
+    this.#descriptions.set(key, description);
+    return description;
   }
 
   types(history: SqlFile[]): Promise<string> {

@@ -1,19 +1,29 @@
 import type { Step } from "../api/journeys.ts";
+import { accessibilityProblems } from "./accessibility.ts";
 import { type Finding, findingsIn } from "./findings.ts";
-import type { Screen } from "./observations.ts";
+import type { Overflow, PageState, Screen } from "./observations.ts";
 import type { Done, Patience } from "./page/actions.ts";
 import type { People } from "./people.ts";
 import { routeOf } from "./routes.ts";
 import type { Tab } from "./tab.ts";
-import type { Traffic, World } from "./world.ts";
+import type { Seeding, Traffic, World } from "./world.ts";
 
 /** The explorer picks a select's choice by its place, before it knows the names. */
 export type Action = Step | { fill: string; with: number; nth?: number };
+type PageAction = Exclude<
+  Action,
+  { as: string } | { seed: true } | { row_limit: number } | { time_zone: string }
+>;
 export type Observation = { screen: Screen; traffic: Traffic; route: string; findings: Finding[] };
 
 /** Long enough for what a handler puts off to the next moment, and too short for a message to vanish. */
 const MOMENT_MS = 50;
 const DRAG_MOVES = 6;
+const NO_SEEDING: Seeding = { guessed: [], madeUp: [] };
+const MAX_WRITES_TOGETHER = 10;
+
+/** All that exploring needs of a browser. */
+export type Player = Omit<Actor, "tab">;
 
 /** Takes steps in an app, and says what came of them. */
 export class Actor {
@@ -28,6 +38,12 @@ export class Actor {
   #address = "";
   #typed: string[] = [];
   #chosen: string[] = [];
+  #replaced: string[] = [];
+  #typedSinceLoad = new Set<string>();
+  #isMidForm = false;
+  #person = "";
+  readonly #withRole = new Set<string>();
+  #seeding = NO_SEEDING;
 
   constructor(people: People, world: World, { patience, routes }: { patience: Patience; routes: string[] }) {
     this.#people = people;
@@ -41,7 +57,39 @@ export class Actor {
     return this.#current?.tab;
   }
 
+  get isUsable(): boolean {
+    return this.tab?.usable ?? true;
+  }
+
+  get seeding(): Seeding {
+    return this.#seeding;
+  }
+
+  async read(): Promise<PageState | undefined> {
+    return this.tab?.call("read");
+  }
+
+  async overflow(whileNarrow?: () => Promise<void>): Promise<Overflow | undefined> {
+    return this.tab?.overflow(whileNarrow);
+  }
+
+  async screenshot(): Promise<Uint8Array | undefined> {
+    return this.tab?.screenshot();
+  }
+
+  async accessibilityProblems(): Promise<string[]> {
+    return this.tab ? accessibilityProblems(this.tab) : [];
+  }
+
+  /** The app's files in which a function ran since this was last called. */
+  async filesRun(): Promise<string[]> {
+    const scripts = await Promise.all(this.#people.tabs.map((tab) => tab.takeCode()));
+    return this.#world.noteCode(scripts.flat());
+  }
+
   async restart(): Promise<void> {
+    this.#withRole.clear();
+    this.#seeding = NO_SEEDING;
     this.#current = undefined;
     this.#typed = [];
     this.#chosen = [];
@@ -49,15 +97,27 @@ export class Actor {
   }
 
   async act(action: Action): Promise<Done> {
-    if ("as" in action || !this.#current) {
-      const browser = await this.#people.browserOf("as" in action ? action.as : "visitor");
-      if (typeof browser === "string") {
-        return { problem: browser };
-      }
-      this.#current = browser;
+    if ("seed" in action) {
+      this.#seeding = await this.#world.seed();
+      return {};
+    }
+    if ("row_limit" in action) {
+      await this.#world.limitRows({ table: action.table, rows: action.row_limit });
+      return {};
     }
     if ("as" in action) {
+      return this.#become(action);
+    }
+    const unable = this.#current ? {} : await this.#become({ as: "visitor" });
+    if (unable.problem) {
+      return unable;
+    }
+    if ("time_zone" in action) {
+      await this.tab?.setTimeZone(action.time_zone);
       return {};
+    }
+    if ("click" in action && action.together) {
+      return this.#clickTogether(action, action.together);
     }
     const { tab } = await this.#arrived("goto" in action || "open_mail" in action);
     const done = await this.#perform(tab, action);
@@ -78,6 +138,8 @@ export class Actor {
       wasShown: showedText,
       leftBlank,
       hasMoved: screen.address !== this.#address,
+      replaced: this.#isMidForm ? [] : this.#replaced.splice(0),
+      hasRole: this.#withRole.has(this.#person),
     };
     this.#address = screen.address;
     const traffic = await this.#world.traffic(circumstances);
@@ -96,6 +158,48 @@ export class Actor {
     };
   }
 
+  async #become({ as, role }: { as: string; role?: string }): Promise<Done> {
+    const browser = await this.#people.browserOf(as, role);
+    if (typeof browser === "string") {
+      return { problem: browser };
+    }
+    this.#current = browser;
+    this.#person = as.toLowerCase();
+    if (role) {
+      this.#withRole.add(this.#person);
+    }
+    return {};
+  }
+
+  /** Everyone gets as far as their next write before any is sent, which is the worst order for a race. */
+  async #clickTogether(
+    { together: _, ...click }: Extract<Step, { click: string }>,
+    names: string[],
+  ): Promise<Done> {
+    const absent = names.find((name) => !this.#people.tabOf(name));
+    if (absent) {
+      return { problem: `${absent} has no page open. Bring them to it first, after {"as": "${absent}"}.` };
+    }
+    const tabs = names.map((name) => this.#people.tabOf(name) as Tab);
+    const send = async (keepsWaiting: boolean) => {
+      const counts = await Promise.all(tabs.map((tab) => tab.call("sendWrites", keepsWaiting)));
+      await Promise.all(tabs.map((tab) => tab.settle(MOMENT_MS)));
+      return counts.some(Boolean);
+    };
+    await send(true);
+    let problem: string | undefined;
+    for (const [index, tab] of tabs.entries()) {
+      const done = await this.#perform(tab, click);
+      problem ??= done.problem && `For ${names[index]}: ${done.problem}`;
+      await tab.settle(MOMENT_MS);
+    }
+    for (let left = MAX_WRITES_TOGETHER; left > 0 && (await send(true)); ) {
+      left -= 1;
+    }
+    await send(false);
+    return { problem };
+  }
+
   /** A new person starts at the front page, unless they are about to go somewhere. */
   async #arrived(isLeaving: boolean): Promise<{ tab: Tab }> {
     const current = this.#current as { tab: Tab; isNew: boolean };
@@ -107,8 +211,12 @@ export class Actor {
     return current;
   }
 
-  async #perform(tab: Tab, action: Exclude<Action, { as: string }>): Promise<Done> {
+  async #perform(tab: Tab, action: PageAction): Promise<Done> {
     const patience = this.#patience;
+    this.#isMidForm = "refocus" in action;
+    if ("goto" in action || "reload" in action) {
+      this.#typedSinceLoad.clear();
+    }
     if ("goto" in action) {
       return tab.goto(action.goto).then(() => ({}));
     }
@@ -128,6 +236,9 @@ export class Actor {
     }
     if ((await tab.call("begin", { holdsBack: this.holdsBack })) === undefined) {
       return { problem: "The browser has left the app." };
+    }
+    if ("refocus" in action) {
+      return (await tab.call("refocus")) ?? {};
     }
     if ("press" in action) {
       const failure = await tab.whileAlive(
@@ -152,6 +263,10 @@ export class Actor {
     const done = (await tab.call("fill", { name: action.fill, ...narrowing }, action.with, patience)) ?? {};
     if (done.chosen === undefined) {
       this.#typed.push(String(action.with));
+      this.#replaced.push(
+        ...(done.replaced && !this.#typedSinceLoad.has(done.replaced) ? [done.replaced] : []),
+      );
+      this.#typedSinceLoad.add(String(action.with));
     } else {
       this.#chosen.push(done.chosen, done.value ?? done.chosen);
     }

@@ -9,8 +9,11 @@ import { findBrowser, NO_BROWSER } from "./find-browser.ts";
 import { answerPage } from "./page-requests.ts";
 import { answerWith, type World } from "./world.ts";
 
-/** Of the driver's own processor time. A page that freezes is caught long before. */
-const DEADLINE_MS = 300_000;
+/**
+ * Of processor time, Chromium's included, so it must hold a large app's whole exploration. A job is bounded by its
+ * counts of steps, and a page that freezes is caught long before.
+ */
+const DEADLINE_MS = 2_400_000;
 
 type JobName = Exclude<keyof BrowserJobs, "start">;
 export type JobInput<Name extends JobName> = Omit<Parameters<BrowserJobs[Name]>[0], "executablePath">;

@@ -4,9 +4,11 @@ import type { App } from "../preview/app.ts";
 import type { BuildMode, Site } from "../preview/builder.ts";
 import type { Previews } from "../preview/previews.ts";
 import type { AppBrowser, JobInput, JobOutput } from "./app-browser.ts";
-import type { Comparison } from "./explore/confirm.ts";
+import type { CodeRun } from "./code-run.ts";
+import type { CrawlRequest } from "./crawl.ts";
+import type { Confirmation } from "./explore/confirm.ts";
 import type { Exploration, ExploreRequest } from "./explore/explore.ts";
-import type { Confirmed } from "./findings.ts";
+import type { Confirmed, Suspect } from "./findings.ts";
 import type { PageLog, Visit, WireRequest, WireResponse } from "./observations.ts";
 import { answerPage } from "./page-requests.ts";
 import type { Look, LookRequest, Replayed } from "./play.ts";
@@ -18,7 +20,7 @@ import type { World } from "./world.ts";
 export type Rendering = JobOutput<"crawl">;
 
 /** The backend's side of a check. */
-export type Surroundings = Omit<World, "fetch" | keyof Sockets> & {
+export type Surroundings = Omit<World, "fetch" | "noteCode" | "noteSuspect" | keyof Sockets> & {
   /** Told of what the app's own server answered. */
   noteAnswer(request: WireRequest, response: WireResponse): void;
 };
@@ -28,6 +30,7 @@ type Parts = {
   previews: Previews;
   browser: AppBrowser;
   surroundings: Surroundings;
+  code: CodeRun;
   signal?: AbortSignal;
   /** A build to open in place of the preview's. */
   site?: Site;
@@ -39,17 +42,18 @@ const crashed = ({ outcome }: { outcome: string }): boolean => outcome === "cras
 export class AppSession {
   readonly #parts: Parts;
   readonly #id = randomUUID();
+  #suspects: Suspect[] = [];
 
   constructor(parts: Parts) {
     this.#parts = parts;
   }
 
   /** Opens every static route, signed out. */
-  async render(): Promise<Rendering> {
+  async render(request: CrawlRequest): Promise<Rendering> {
     const crawl = (mode?: BuildMode) =>
       this.#run(
         "crawl",
-        {},
+        request,
         { mode, isSuspect: ({ visits }) => visits.some(crashed) },
         async (found, site, since) => ({
           ...found,
@@ -72,24 +76,34 @@ export class AppSession {
   async look(request: LookRequest, mode?: BuildMode): Promise<Look> {
     const options = { mode, isSuspect: ({ screen }: Look) => crashed(screen) };
     const look = await this.#run("look", request, options, async (seen, site, since) => {
-      const visit: Visit = { ...seen.screen, logs: seen.logs, path: seen.screen.address, origin: "declared" };
+      const visit: Visit = {
+        ...seen.screen,
+        logs: seen.logs,
+        path: seen.screen.address,
+        origin: "declared",
+        files: [],
+      };
       return { ...seen, logs: (await this.#mapVisit(visit, site, since, "all")).logs };
     });
     return look.logs.some(isShortened) && !mode && !request.image ? this.look(request, "development") : look;
   }
 
-  async explore(request: ExploreRequest): Promise<Exploration> {
-    const exploration = await this.#run("explore", request, {}, async (found, site) => ({
-      ...found,
-      findings: await this.#mapFindings(found.findings, site),
-    }));
-    return { ...exploration, findings: await this.#inWords(exploration.findings) };
+  explore(request: ExploreRequest): Promise<Exploration> {
+    this.#suspects = [];
+    return this.#run("explore", request, {}, async (found) => found);
   }
 
-  /** Those of another version's findings that happen in this one too. */
-  async confirm(suspects: Confirmed[]): Promise<Comparison> {
-    const input = { suspects: suspects.map((suspect) => ({ ...suspect, image: undefined })) };
-    const { confirmed, isUnsure } = await this.#run("confirm", input, {}, async (found, site) => ({
+  /** What the last exploration suspected, also if its browser died. */
+  get suspectsSoFar(): Suspect[] {
+    return [...new Map(this.#suspects.map((suspect) => [suspect.finding.signature, suspect])).values()];
+  }
+
+  /** Those of the suspects that happen in this version, from a fresh state. */
+  async confirm(suspects: Suspect[]): Promise<Confirmation> {
+    if (suspects.length === 0) {
+      return { confirmed: [], isUnsure: false };
+    }
+    const { confirmed, isUnsure } = await this.#run("confirm", { suspects }, {}, async (found, site) => ({
       ...found,
       confirmed: await this.#mapFindings(found.confirmed, site),
     }));
@@ -121,21 +135,29 @@ export class AppSession {
       const job = { ...input, routes, checkId: `${this.#id} ${mode}` } as JobInput<Name>;
       await surroundings.reset();
       const { close, ...sockets } = socketsTo(app.backend);
-      const world = { ...this.#worldFor(built, site), ...sockets };
+      const world = { ...this.#worldFor(built, site, mode), ...sockets };
       const result = await browser.run(name, job, { world, signal, isSuspect }).finally(close);
       return map(result, site, since);
     });
   }
 
-  #worldFor(app: App, site: Site): Omit<World, keyof Sockets> {
-    const { surroundings, signal } = this.#parts;
+  #worldFor(app: App, site: Site, mode?: BuildMode): Omit<World, keyof Sockets> {
+    const { surroundings, code, signal } = this.#parts;
     let since = performance.now();
     return {
       reset: () => surroundings.reset(),
-      account: (name) => surroundings.account(name),
+      account: (person) => surroundings.account(person),
+      seed: () => surroundings.seed(),
+      limitRows: (limit) => surroundings.limitRows(limit),
+      // Another build has other offsets, and is only opened to get an error's words.
+      noteCode: async (scripts) => (mode ? [] : code.note(scripts, site)),
+      noteSuspect: async (suspect) => void this.#suspects.push(suspect),
       mailLinks: () => surroundings.mailLinks(),
       async fetch(request) {
         const response = await answerPage(app, site, request, signal);
+        if (!mode) {
+          code.noteServed(request, response);
+        }
         surroundings.noteAnswer(request, response);
         return response;
       },

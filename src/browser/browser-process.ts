@@ -1,9 +1,11 @@
 import type { Step } from "../api/journeys.ts";
 import { type Ask, serveJobs } from "../platform/processes/jobs.ts";
-import { type Crawl, crawl } from "./crawl.ts";
-import { type Comparison, confirmAll } from "./explore/confirm.ts";
+import { Actor } from "./actor.ts";
+import { type Crawl, type CrawlRequest, crawl } from "./crawl.ts";
+import { type Confirmation, confirmAll } from "./explore/confirm.ts";
 import { type Exploration, type ExploreRequest, explore } from "./explore/explore.ts";
-import type { Confirmed } from "./findings.ts";
+import type { Suspect } from "./findings.ts";
+import { People } from "./people.ts";
 import { type Look, type LookRequest, look, type Replayed, replay } from "./play.ts";
 import { TabSupply, type Tabs } from "./tab-supply.ts";
 import { askedThrough, type World } from "./world.ts";
@@ -23,16 +25,26 @@ function withApp<Input, Output>(
   };
 }
 
+/** What was on the page a moment ago needs no waiting for. */
+function explorerIn(tabs: Tabs, world: World, routes: string[]): Actor {
+  const patience = { milliseconds: 0, frames: 1 };
+  return new Actor(new People(tabs, world, { takesTurns: true }), world, { patience, routes });
+}
+
 const jobs = {
   start: (job: Pick<BrowserJob, "executablePath">, ask: Ask): Promise<void> =>
     supply.start(job.executablePath, askedThrough(ask).fetch),
-  crawl: withApp<object, Crawl & { sandboxed: boolean }>(async ({ pair }, _, { routes }) => ({
-    ...(await crawl(pair, routes)),
+  crawl: withApp<CrawlRequest, Crawl & { sandboxed: boolean }>(async ({ pair }, world, request) => ({
+    ...(await crawl(pair, world, request)),
     sandboxed: supply.sandboxed,
   })),
   look: withApp<LookRequest, Look>(look),
-  explore: withApp<ExploreRequest, Exploration>(explore),
-  confirm: withApp<{ suspects: Confirmed[] }, Comparison>(confirmAll),
+  explore: withApp<ExploreRequest, Exploration>((tabs, world, request) =>
+    explore(explorerIn(tabs, world, request.routes), request, (suspect) => world.noteSuspect(suspect)),
+  ),
+  confirm: withApp<{ suspects: Suspect[] }, Confirmation>((tabs, world, { suspects, routes }) =>
+    confirmAll(explorerIn(tabs, world, routes), suspects),
+  ),
   replay: withApp<{ journeys: Step[][] }, Replayed[]>((tabs, world, { journeys, routes }) =>
     replay(tabs, world, journeys, routes),
   ),

@@ -10,6 +10,8 @@ const DISABLED_FEATURES = [
   "RenderDocument",
   "ProactivelySwapBrowsingInstance",
   "SpareRendererForSitePerProcess",
+  // Two pages in one process would share their counts of the code that ran.
+  "ProcessPerSiteUpToMainFrameThreshold",
   // These load the address bar's own web pages for each window, headless or not.
   "InitialWebUI",
   "PreloadTopChromeWebUI",
@@ -70,7 +72,8 @@ export async function launchBrowser(executablePath: string, proxyPort: number): 
     "--disable-gpu",
     "--autoplay-policy=no-user-gesture-required",
   ];
-  const env = { ...process.env, TMPDIR: tmpdir().length > MAX_TEMP_LENGTH ? dirname(tmpdir()) : tmpdir() };
+  const temp = tmpdir().length > MAX_TEMP_LENGTH ? dirname(tmpdir()) : tmpdir();
+  const env = { ...process.env, TMPDIR: temp, TZ: "UTC" };
   const launch = async (sandboxed: boolean) => ({
     browser: await chromium.launch({
       executablePath,

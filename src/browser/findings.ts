@@ -1,5 +1,6 @@
 // What counts as evidence against an app, in a page that has settled.
 import type { Step } from "../api/journeys.ts";
+import type { Trial } from "./agreements/agreement.ts";
 import {
   isStuck,
   type Overflow,
@@ -12,7 +13,7 @@ import {
 import type { RequestProblem, Traffic } from "./world.ts";
 
 export type Finding = {
-  kind: "crash" | "blank" | "loading" | "loop" | "request" | "overflow";
+  kind: "crash" | "blank" | "loading" | "loop" | "request" | "overflow" | "disagreement" | "regression";
   /** The same when the same thing happens again. */
   signature: string;
   message: string;
@@ -21,11 +22,21 @@ export type Finding = {
   /** What the app's server threw meanwhile. */
   serverError?: PageLog;
   places?: Place[];
-  request?: Pick<RequestProblem, "call" | "unlessWorks"> & { reply?: string };
+  request?: Pick<RequestProblem, "call" | "unlessWorks" | "isForRole"> & { reply?: string };
 };
 
-/** A finding that came again from a fresh state. */
-export type Confirmed = Finding & { steps: Step[]; image?: Uint8Array };
+/** A finding that has yet to come again from a fresh state, by one of these lists of steps. */
+export type Suspect = {
+  finding: Finding;
+  attempts: Step[][];
+  /** Set if it takes a comparison after the steps to see it. */
+  trial?: Trial;
+  /** It was seen among made-up rows that the app may never store, so the attempts go without them. */
+  doubtsSeed?: boolean;
+};
+
+/** `again` brings it about in another version of the app. */
+export type Confirmed = Finding & { steps: Step[]; image?: Uint8Array; again?: Suspect };
 
 export type Picture = { caption: string; image: Uint8Array };
 
@@ -45,7 +56,7 @@ export function columnsIn(query = ""): string[] {
 
 /** After one of these the page can't be used any further. */
 export function isFatal({ kind }: Finding): boolean {
-  return kind !== "request" && kind !== "overflow";
+  return kind === "crash" || kind === "blank" || kind === "loading" || kind === "loop";
 }
 
 function blankness({
@@ -107,7 +118,19 @@ export function findingsIn(screen: Screen, { problems, serverError }: Traffic, r
     .map(({ signature, message, verdict: _, ...request }): Finding => {
       return { kind: "request", signature, message, route, request, serverError };
     });
-  return [...requests, ...pageFindings(screen, route, serverError)];
+  return [...requests, ...pageFindings(screen, route, serverError), ...lostInput(screen, route)];
+}
+
+function lostInput({ effects: { lostInput: lost } }: Screen, route: string): Finding[] {
+  if (!lost) {
+    return [];
+  }
+  const cure = lost.isReplaced
+    ? "Don't go back to a loading state then"
+    : "Load the form's values when the user's id changes, and not the user or session object";
+  const message = `Coming back to the tab loses what was typed into "${lost.name}". Supabase reports the session again on each return, and queries may run again. ${cure}.`;
+  const signature = `lost input ${lost.isReplaced ? "" : route}`;
+  return [{ kind: "disagreement", signature, message, route, places: lost.places }];
 }
 
 export function overflowFinding({ width, element, places }: Overflow, route: string): Finding {

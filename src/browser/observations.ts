@@ -26,6 +26,8 @@ export type Field = Named & {
   isRequired: boolean;
   isInvalid: boolean;
   isEmpty: boolean;
+  /** What it shows. */
+  value: string;
   /** Unknown until a select that is made of other elements has been opened. */
   choices?: number;
   /** The names by which the code knows it. */
@@ -40,7 +42,7 @@ export type Field = Named & {
 };
 
 /** `shape` is shared by the rows of a list. `isFraming` marks the navigation that pages share. */
-type Located = { shape: string; isFraming: boolean };
+type Located = { shape: string; isFraming: boolean; places: Place[] };
 
 /** A `<form>`, or fields with buttons beside them. */
 export type Form = Located & {
@@ -60,7 +62,8 @@ export type Control = Named &
     href?: string;
     /** It is chosen already, or holds its own state, so a click needn't change the page. */
     isCurrent: boolean;
-    places: Place[];
+    /** It belongs to a message that will go away. */
+    isPassing: boolean;
   };
 
 /** `isCertain`: it says in words that it is loading. */
@@ -74,6 +77,10 @@ export type Effects = {
   /** It was a click beside fields that were all empty. */
   leftBlank?: boolean;
   threw?: boolean;
+  /** It gave something to the person: a download, a copy, a print or another window. */
+  handedOver?: boolean;
+  /** Coming back to the tab took away what was typed here. `isReplaced`: the field itself went. */
+  lostInput?: { name: string; isReplaced: boolean; places: Place[] };
   /** The request that was kept from leaving. The page waits for it until it is loaded again. */
   heldBack?: "signOut" | "guest" | "delete";
 };
@@ -82,6 +89,15 @@ export type Effects = {
 export type PageState = {
   address: string;
   heading: string;
+  /** The lines that it shows, without fields and passing messages. */
+  text: string[];
+  /** How the message that it shows is marked up, if it is. */
+  tone?: "success" | "error";
+  /** The keys in the browser's storage that it read and changed since the last look. */
+  storage: { read: string[]; changed: string[] };
+  hasAsked: boolean;
+  /** It has a socket, or a timer that may poll, so changes can reach it later. */
+  isLive: boolean;
   hasContent: boolean;
   /** Apart from the navigation that every page has. */
   hasOwnContent: boolean;
@@ -113,7 +129,14 @@ export type Screen = PageState & {
   answer?: { status: number; path: string };
 };
 
-export type Visit = Screen & { path: string; origin: RouteOrigin; overflow?: Overflow };
+/** `files` are those whose code ran. */
+export type Visit = Screen & { path: string; origin: RouteOrigin; overflow?: Overflow; files: string[] };
+
+/** A script's functions as V8 reports them: those that were called since it was last asked, and their neighbours. */
+export type ScriptRun = {
+  url: string;
+  functions: { start: number; end: number; ran: boolean; isModule: boolean }[];
+};
 
 /** A request or response on its way between the browser's process and the service. */
 export type WireRequest = { url: string; method: string; headers: [string, string][]; body?: Uint8Array };
@@ -124,11 +147,11 @@ export function isStuck({ outcome }: Screen): boolean {
   return outcome === "froze" || outcome === "crashed";
 }
 
-/** A check's browser is offline and has no camera, location or permissions, unlike a real visitor's. */
+/** A check's browser is offline and has no camera, location, permissions or service worker, unlike a real visitor's. */
 const NETWORK_ERROR =
   /Failed to fetch|Failed to load|Network ?Error|no supported source|cannot be decoded|^(Error: )?(\[object )?Event\]?$/i;
 const DEVICE_ERROR =
-  /^(NotAllowedError|NotReadableError|GeolocationPositionError)\b|Requested device not found/;
+  /^(NotAllowedError|NotReadableError|GeolocationPositionError)\b|Requested device not found|Failed to (register|update) a ServiceWorker/;
 
 /** What the page threw, apart from what only the check's surroundings make it throw. */
 export function thrownBy({ logs, wasBlocked }: Screen): PageLog[] {

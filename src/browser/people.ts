@@ -9,7 +9,7 @@ const MAX_PEOPLE = 6;
 const COOKIE_CHUNK = 3180;
 
 /** Names such as `visitor` and `visitor 2` have no account. */
-const isVisitor = (name: string): boolean => /^visitor\s*\d*$/.test(name);
+export const isVisitor = (name: string): boolean => /^visitor\s*\d*$/i.test(name);
 
 /** Puts a session where supabase-js and @supabase/ssr look for one, in the browser and on the app's server. */
 async function signIn(tab: Tab, session: string): Promise<void> {
@@ -30,45 +30,68 @@ async function signIn(tab: Tab, session: string): Promise<void> {
   await Promise.all([tab.call("store", keys[0] as string, session), tab.page.context().addCookies(cookies)]);
 }
 
+/** `takesTurns`: nobody's page must stay open meanwhile, so one browser serves all, cleared for each. */
+type Options = { viewport?: Viewport; takesTurns?: boolean };
+
 /** The people in a check, each with a browser of their own. */
 export class People {
   readonly #tabs: Tabs;
   readonly #world: World;
   readonly #viewport: Viewport;
+  readonly #takesTurns: boolean;
   readonly #byName = new Map<string, Tab>();
   #free: Tab[];
 
-  constructor(tabs: Tabs, world: World, viewport = DESKTOP) {
+  constructor(tabs: Tabs, world: World, { viewport = DESKTOP, takesTurns = false }: Options = {}) {
     this.#tabs = tabs;
     this.#world = world;
     this.#viewport = viewport;
+    this.#takesTurns = takesTurns;
     this.#free = [tabs.pair[0]];
   }
 
   /** Nobody has been here, and the backend holds only its seed. */
   async restart(): Promise<void> {
+    await this.#sendAllAway();
+    await this.#world.reset();
+  }
+
+  get tabs(): Tab[] {
+    return [...this.#byName.values()];
+  }
+
+  tabOf(person: string): Tab | undefined {
+    return this.#byName.get(person.toLowerCase());
+  }
+
+  async #sendAllAway(): Promise<void> {
     const used = [...this.#byName.values()];
     this.#byName.clear();
     await Promise.all(used.map((tab) => (tab.usable ? tab.clear() : tab.close())));
     this.#free = [...used.filter((tab) => tab.usable), ...this.#free];
-    await this.#world.reset();
   }
 
   /** A new name gets a new account, signed in. The text says why it couldn't. */
-  async browserOf(person: string): Promise<{ tab: Tab; isNew: boolean } | string> {
+  async browserOf(person: string, role?: string): Promise<{ tab: Tab; isNew: boolean } | string> {
     const name = person.toLowerCase();
     const known = this.#byName.get(name);
-    if (known) {
+    if (known && !role) {
       return { tab: known, isNew: false };
     }
-    if (this.#byName.size >= MAX_PEOPLE) {
+    if (role && isVisitor(name)) {
+      return "A visitor has no account, and so no role. Use another name.";
+    }
+    if (this.#takesTurns && !known) {
+      await this.#sendAllAway();
+    }
+    if (!known && this.#byName.size >= MAX_PEOPLE) {
       return `At most ${MAX_PEOPLE} people can take part.`;
     }
-    const account = isVisitor(name) ? undefined : await this.#world.account(person);
+    const account = isVisitor(name) ? undefined : await this.#world.account({ name: person, role });
     if (account && "problem" in account) {
       return account.problem;
     }
-    const tab = this.#free.shift() ?? (await this.#tabs.another());
+    const tab = known ?? this.#free.shift() ?? (await this.#tabs.another());
     this.#byName.set(name, tab);
     if (this.#viewport !== DESKTOP) {
       await tab.resize(this.#viewport);

@@ -1,5 +1,5 @@
 // Plays steps that an agent wrote: a journey, or those of a tool call.
-import type { Step } from "../api/journeys.ts";
+import { isInPage, type Step } from "../api/journeys.ts";
 import { Actor } from "./actor.ts";
 import type { Confirmed, Finding } from "./findings.ts";
 import type { PageLog, Screen, Viewport } from "./observations.ts";
@@ -18,23 +18,29 @@ type Played = {
   problems: RequestProblem[];
   logs: PageLog[];
   screen: Screen;
+  routes: string[];
+  /** What it read and wrote in the backend. */
+  targets: string[];
 };
 
-export type Replayed = Pick<Played, "failure" | "findings" | "problems"> & { image?: Uint8Array };
+/** `files` are those whose code ran. */
+export type Replayed = Omit<Played, "logs" | "screen"> & { files: string[]; image?: Uint8Array };
 export type LookRequest = { steps: Step[]; viewport?: Viewport; image?: "screen" | "page" };
 export type Look = Omit<Played, "findings"> & { outline: string; image?: Uint8Array };
 
 async function play(actor: Actor, steps: Step[]): Promise<Played> {
-  const seen: Omit<Played, "screen"> = { findings: [], problems: [], logs: [] };
+  const seen: Omit<Played, "screen"> = { findings: [], problems: [], logs: [], routes: [], targets: [] };
   let hasActed = false;
 
   async function observe(done: number): Promise<Screen> {
-    const { screen, traffic, findings } = await actor.observe();
+    const { screen, traffic, findings, route } = await actor.observe();
     const isNew = ({ signature }: Finding) => seen.findings.every((known) => known.signature !== signature);
     seen.findings.push(
       ...findings.filter(isNew).map((finding) => ({ ...finding, steps: steps.slice(0, done) })),
     );
     seen.problems.push(...traffic.problems);
+    seen.routes.push(route);
+    seen.targets.push(...traffic.reads, ...traffic.writes);
     seen.logs.push(...screen.logs);
     hasActed = false;
     return screen;
@@ -46,7 +52,7 @@ async function play(actor: Actor, steps: Step[]): Promise<Played> {
       await observe(index);
     }
     const { problem } = await actor.act(step);
-    hasActed ||= !("as" in step) && !("not_see" in step);
+    hasActed ||= isInPage(step) && !("not_see" in step);
     if (problem) {
       return { ...seen, failure: { index, problem }, screen: await observe(index + 1) };
     }
@@ -73,6 +79,9 @@ export async function replay(
         first.findings.some((one) => one.signature === signature),
       ),
       problems: second.problems,
+      routes: [...new Set(second.routes)],
+      targets: [...new Set(second.targets)],
+      files: await actor.filesRun(),
       image: await actor.tab?.screenshot(),
     });
   }
@@ -80,7 +89,7 @@ export async function replay(
 }
 
 export async function look(tabs: Tabs, world: World, { steps, viewport, image }: LookRequest): Promise<Look> {
-  const actor = new Actor(new People(tabs, world, viewport), world, { patience: PATIENCE, routes: [] });
+  const actor = new Actor(new People(tabs, world, { viewport }), world, { patience: PATIENCE, routes: [] });
   const { findings: _, ...played } = await play(actor, steps);
   const { tab } = actor;
   if (image) {

@@ -1,8 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Browser, CDPSession, Page } from "playwright-core";
 import { untilAborted } from "../platform/until-aborted.ts";
+import { CallCounts } from "./call-counts.ts";
 import { untilFrozen } from "./freezing.ts";
-import { DESKTOP, type Overflow, type PageState, PHONE, type Screen, type Viewport } from "./observations.ts";
+import {
+  DESKTOP,
+  type Overflow,
+  type PageState,
+  PHONE,
+  type Screen,
+  type ScriptRun,
+  type Viewport,
+} from "./observations.ts";
 import type { Commands } from "./page/main.ts";
 import { PageEvents } from "./page-events.ts";
 import { pageScript } from "./page-script.ts";
@@ -16,6 +25,7 @@ const NAVIGATED =
 const NOTHING: PageState = {
   ...{ address: "", heading: "", hasContent: false, hasOwnContent: false, matched: false, base: "" },
   ...{ caught: [], routes: [], links: [], controls: [], forms: [], disabled: [] },
+  ...{ text: [], storage: { read: [], changed: [] }, hasAsked: false, isLive: false },
   effects: { didSomething: true, showedText: false },
 };
 
@@ -28,7 +38,9 @@ export class Tab {
   readonly origin: string;
   readonly #events: PageEvents;
   readonly #stuck = new AbortController();
+  readonly #counts: CallCounts;
   #viewport: Viewport = DESKTOP;
+  #hasTimeZone = false;
 
   static async open(browser: Browser, proxy: AppProxy): Promise<Tab> {
     const context = await browser.newContext({ viewport: null, acceptDownloads: false });
@@ -38,7 +50,7 @@ export class Tab {
 
   static async #around(page: Page, proxy: AppProxy): Promise<Tab> {
     const tab = new Tab(page, await page.context().newCDPSession(page), proxy);
-    await tab.resize(DESKTOP);
+    await Promise.all([tab.resize(DESKTOP), tab.#counts.start()]);
     return tab;
   }
 
@@ -47,6 +59,7 @@ export class Tab {
     this.page = page;
     this.origin = proxy.origin;
     this.#events = new PageEvents(page, proxy);
+    this.#counts = new CallCounts(page, session);
     page.on("crash", () => this.#stuck.abort("crashed"));
     page.on("popup", (popup) => void popup.close().catch(() => {}));
     page.on("dialog", (dialog) => void dialog.accept().catch(() => {}));
@@ -107,7 +120,21 @@ export class Tab {
         }),
       ]),
     );
+    if (this.#hasTimeZone) {
+      await this.setTimeZone("");
+    }
     this.#events.takeLogs();
+  }
+
+  /** With no name, the browser's own. */
+  async setTimeZone(timezoneId: string): Promise<void> {
+    this.#hasTimeZone = timezoneId !== "";
+    await this.whileAlive(this.session.send("Emulation.setTimezoneOverride", { timezoneId }));
+  }
+
+  /** The code that ran since this was last called. */
+  async takeCode(): Promise<ScriptRun[]> {
+    return (await this.whileAlive(this.#counts.take())) ?? [];
   }
 
   async settle(milliseconds: number): Promise<void> {

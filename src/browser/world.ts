@@ -1,7 +1,8 @@
 // What the browser's process asks of the service during a check.
 
 import type { Ask } from "../platform/processes/jobs.ts";
-import type { PageLog, WireRequest, WireResponse } from "./observations.ts";
+import type { Suspect } from "./findings.ts";
+import type { PageLog, ScriptRun, WireRequest, WireResponse } from "./observations.ts";
 import type { Sockets } from "./sockets.ts";
 
 /** What a person entered since the fresh state, and how the page took their last action. */
@@ -11,6 +12,9 @@ export type Circumstances = {
   wasShown: boolean;
   leftBlank: boolean;
   hasMoved: boolean;
+  /** What the page had put in the fields that they changed last. */
+  replaced: string[];
+  hasRole: boolean;
 };
 
 /** Where to look in the source for the call that sent a request. `columns` are those that it names. */
@@ -25,6 +29,8 @@ export type RequestProblem = {
   call?: Call;
   /** It is a rule of the app's, and no fault, if this operation succeeds with other input. */
   unlessWorks?: string;
+  /** It is a fault only if the app offers it to nobody but those with a role. */
+  isForRole?: boolean;
 };
 
 /** What the backend and the app's server did since they were last asked. */
@@ -32,6 +38,15 @@ export type Traffic = {
   problems: RequestProblem[];
   /** The writes that succeeded, such as `POST items`. */
   works: string[];
+  /** What was read and changed: `items` for a table, `rpc/name`, `functions/name` or `storage/name`. */
+  reads: string[];
+  writes: string[];
+  /** The tables that gave several rows to a query which asks for all that there will ever be. */
+  readWhole: string[];
+  /** The body of each request that was no GET. */
+  sent: string[];
+  /** Those of the replaced values that had come from a table. */
+  edited: { value: string; table: string }[];
   wasRefused: boolean;
   signedUp: boolean;
   sentMail: boolean;
@@ -40,12 +55,22 @@ export type Traffic = {
   serverError?: PageLog;
 };
 
+/** The tables that got rows which the app may never store: `madeUp` for their text alone, `guessed` for more. */
+export type Seeding = { guessed: string[]; madeUp: string[] };
+
 export type World = Sockets & {
   fetch(request: WireRequest): Promise<WireResponse>;
   /** Back to the migrations and the seed. */
   reset(): Promise<void>;
   /** Makes an account, and gives its session as supabase-js stores it. */
-  account(name: string): Promise<{ session: string } | { problem: string }>;
+  account(person: { name: string; role?: string }): Promise<{ session: string } | { problem: string }>;
+  /** Adds other people's rows, and some for the newest account. */
+  seed(): Promise<Seeding>;
+  limitRows(limit: { table: string; rows: number }): Promise<void>;
+  /** Gives the app's files in which a function ran. */
+  noteCode(scripts: ScriptRun[]): Promise<string[]>;
+  /** Told at once, so that it outlives the browser. */
+  noteSuspect(suspect: Suspect): Promise<void>;
   /** The links in the newest mail. */
   mailLinks(): Promise<string[]>;
   traffic(circumstances: Circumstances): Promise<Traffic>;
@@ -77,6 +102,10 @@ export function askedThrough(ask: Ask): World {
     fromSocket: method("fromSocket"),
     reset: method("reset"),
     account: method("account"),
+    seed: method("seed"),
+    limitRows: method("limitRows"),
+    noteCode: method("noteCode"),
+    noteSuspect: method("noteSuspect"),
     mailLinks: method("mailLinks"),
     traffic: method("traffic"),
   };

@@ -1,4 +1,6 @@
+import { gapsOf } from "../api/gaps.ts";
 import type { Gate } from "./gate.ts";
+import { whyBuildDiffers } from "./missing-tools.ts";
 
 /** Scripts and stylesheets compile into something that a browser can load. */
 export const bundleGate: Gate = {
@@ -10,6 +12,8 @@ export const bundleGate: Gate = {
     const faults = found.map((fault) =>
       fault.cause === "unexplained" ? { ...fault, identity: fault.cause } : fault,
     );
-    return site || faults.length > 0 ? { faults } : { skipped: "The imports must be fixed first." };
+    const difference = site && (await whyBuildDiffers(app, previews));
+    const gaps = gapsOf("incomplete", difference ? [difference] : []);
+    return site || faults.length > 0 ? { faults, gaps } : { skipped: "The imports must be fixed first." };
   },
 };

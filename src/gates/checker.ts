@@ -1,3 +1,4 @@
+import type { Checks } from "../backend/checks.ts";
 import type { ScratchBackends } from "../backend/scratch/scratch-backends.ts";
 import { AppBrowser } from "../browser/app-browser.ts";
 import type { Look, LookRequest } from "../browser/play.ts";
@@ -8,6 +9,8 @@ import { type AppFor, projectApp } from "../preview/project-app.ts";
 import type { Project } from "../projects/projects.ts";
 import type { Template } from "../projects/templates.ts";
 import type { Tree } from "../projects/tree.ts";
+import type { CommitChecks } from "./map/commit-checks.ts";
+import { IdleWork } from "./map/idle-work.ts";
 import { type RehearsalOptions, rehearse, type Tried } from "./rehearse.ts";
 import type { GateReport } from "./report.ts";
 import { type GateOptions, runGates } from "./run-gates.ts";
@@ -15,12 +18,16 @@ import { inWorld, type WorldParts } from "./world/check-world.ts";
 
 type Parts = {
   previews: Previews;
-  scratch: Pick<ScratchBackends, "lease" | "warm">;
+  scratch: Pick<ScratchBackends, "lease" | "warm" | "historyOf">;
+  checks: Checks;
   /** Gives the owner's variables to the tools that are warmed. */
   appFor?: AppFor;
   browserPath?: string;
   idleMs?: number;
 };
+
+/** An owner often asks for a change just after an import, and that check goes first. */
+const QUIET_MS = 15_000;
 
 /** Starting a server only to warm the browser would cost more than it saves. */
 const BLANK_SITE: Site = {
@@ -34,6 +41,7 @@ const BLANK_SITE: Site = {
 export class Checker {
   readonly #parts: Parts;
   readonly #browser: AppBrowser;
+  readonly #idle = new IdleWork(QUIET_MS);
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -42,25 +50,41 @@ export class Checker {
 
   verify(project: Project, tree: Tree, { base, ...options }: GateOptions): Promise<GateReport> {
     const head = base && projectApp(project, base).tree;
-    return runGates(projectApp(project, tree), { ...this.#worldParts(project), ...options, base: head });
+    const all = { ...this.#worldParts(project), ...options, base: head };
+    return this.#idle.givingWayTo(() => runGates(projectApp(project, tree), all));
+  }
+
+  /** Uses the whole app once, so that its first edit has a map to start from. No check waits for that. */
+  mapWhenIdle(project: Project, commit: string, maps: CommitChecks): void {
+    this.#idle.add(async (signal) => {
+      if (this.#browser.available && !(await maps.mapOf(project.id))) {
+        const app = projectApp(project, await project.repository.tree(commit));
+        const { map } = await runGates(app, { ...this.#worldParts(project), signal });
+        await (map && maps.keepMap(project.id, commit, map));
+      }
+    });
   }
 
   /** Takes the steps, and gives what the page then shows. */
   look(project: Project, tree: Tree, request: LookRequest, signal?: AbortSignal): Promise<Look> {
     const parts = { ...this.#worldParts(project), signal };
-    return inWorld(projectApp(project, tree), parts, async ({ session, traffic }) => {
-      const look = await session.look(request);
-      const logs = traffic.logs.map(({ source, level, message }) => ({
-        level,
-        text: `(${source}) ${message}`,
-      }));
-      return { ...look, logs: [...look.logs, ...logs] };
-    });
+    const open = () =>
+      inWorld(projectApp(project, tree), parts, async ({ session, traffic }) => {
+        const look = await session.look(request);
+        const logs = traffic.logs.map(({ source, level, message }) => ({
+          level,
+          text: `(${source}) ${message}`,
+        }));
+        return { ...look, logs: [...look.logs, ...logs] };
+      });
+    return this.#idle.givingWayTo(open);
   }
 
   /** Tries a build that is about to go live, or that is live, on the backend that `lease` gives. */
   rehearse(project: Project, tree: Tree, options: RehearsalOptions): Promise<Tried> {
-    return rehearse(projectApp(project, tree), { ...this.#worldParts(project), ...options });
+    return this.#idle.givingWayTo(() =>
+      rehearse(projectApp(project, tree), { ...this.#worldParts(project), ...options }),
+    );
   }
 
   /** Starts what the gates need, and keeps it up until the signal aborts, however idle. */
@@ -86,8 +110,9 @@ export class Checker {
     await Promise.all([previews.warm(template), this.#browser.available && this.#browser.warm(app, site)]);
   }
 
-  close(): Promise<void> {
-    return this.#browser.close();
+  async close(): Promise<void> {
+    await this.#idle.close();
+    await this.#browser.close();
   }
 
   async #warm(project: Project, tree: Tree): Promise<void> {
@@ -101,11 +126,13 @@ export class Checker {
   }
 
   #worldParts(project: Project): WorldParts {
-    const { previews, scratch } = this.#parts;
+    const { previews, scratch, checks } = this.#parts;
     return {
       previews,
       browser: this.#browser,
       lease: (tree, signal) => scratch.lease(project, tree, signal),
+      describe: async (tree, signal) =>
+        checks.of(project.accountId).describe(await scratch.historyOf(project, tree), signal),
     };
   }
 }

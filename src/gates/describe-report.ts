@@ -73,7 +73,7 @@ export function describeReport(report: GateReport, finishingTool = "builder_done
   const failed = results.filter(({ status }) => status === "failed");
   const advice = failed.some(({ faults }) => faults.some(({ id }) => id))
     ? [
-        "take_screenshot and get_console_logs take these steps too. If a fault with an id is how the app is meant to work, pass it in `waive` with a reason for the user; the run is then not verified.",
+        "take_screenshot and get_console_logs take these steps too. If a fault with an id is how the app is meant to work, pass it in `waive` with a reason for the user; the run is then not verified, unless the fault is only that something works differently than before and the user asked for that.",
       ]
     : [];
   const opening = wasNotJudged(report)

@@ -11,6 +11,10 @@ export type FoundFault<Evidence = unknown> = Omit<Fault, "id"> &
     /** What head's twin of this fault would share with it. By default, its route, file and message. */
     identity?: string;
     mayBeWaived?: boolean;
+    /** It is a change of behaviour, so a waiver says that the user asked for it. */
+    mayBeAskedFor?: boolean;
+    /** What the explorer knows it by. */
+    keys?: string[];
     /** Comes back to the gate in `suspects`. */
     evidence?: Evidence;
   };
@@ -22,13 +26,15 @@ export type GateContext<Evidence = unknown> = {
   signal: AbortSignal;
   /** The committed files that the change starts from, if there are any. */
   base?: Tree;
+  /** The user has approved each change of a file. */
+  isApproved?: boolean;
   /** Set when the app is head, which is checked only to learn whether it has these faults too. */
   suspects?: FoundFault<Evidence>[];
 };
 
 export type Verdict<Evidence = unknown> =
   | ({ faults: FoundFault<Evidence>[] } & Partial<
-      Pick<GateResult, "note" | "warnings" | "gaps" | "pictures" | "journeys">
+      Pick<GateResult, "note" | "warnings" | "gaps" | "pictures" | "journeys" | "coverage" | "thingsTried">
     >)
   | ({ skipped: string } & Pick<GateResult, "journeys">);
 

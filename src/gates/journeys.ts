@@ -1,4 +1,5 @@
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+import { gapsOf } from "../api/gaps.ts";
 import { describeStep, journeySchema, MAX_JOURNEYS, type Step } from "../api/journeys.ts";
 import type { Replayed } from "../browser/play.ts";
 import type { App } from "../preview/app.ts";
@@ -10,6 +11,8 @@ import { faultOf, isOffline } from "./use/finding-faults.ts";
 const JOURNEY = /^journeys\/.+\.json$/i;
 
 type Journey = { file: string; name: string; steps: Step[] };
+
+const isJourney = (one: Journey | FoundFault<string>): one is Journey => !("message" in one);
 
 const filesIn = (tree: Tree): string[] => [...tree.files.keys()].filter((path) => JOURNEY.test(path)).sort();
 
@@ -77,10 +80,25 @@ function faultsOf(app: App, { file, name, steps }: Journey, replayed: Replayed):
   return [...found, stopped];
 }
 
-/** Every flow that was saved in `journeys/` still works. */
+const checksIn = ({ steps }: Journey): number =>
+  steps.filter((step) => "see" in step || "not_see" in step).length;
+
+/** Head's journeys that the change removes, or leaves with less to check. */
+function droppedSince(base: Tree | undefined, tree: Tree, kept: Journey[]): Journey[] {
+  const before = (base ? filesIn(base) : []).map((file) => read(base as Tree, file)).filter(isJourney);
+  const isKept = (old: Journey) =>
+    kept.some((now) =>
+      now.file === old.file
+        ? checksIn(now) >= checksIn(old)
+        : meaningOf(tree, now.file) === JSON.stringify(old.steps),
+    );
+  return before.filter((old) => !isKept(old));
+}
+
+/** The flows that were saved in `journeys/` still work. One whose code and tables the change leaves alone isn't replayed. */
 export const journeysGate: Gate<string> = {
   name: "journeys",
-  async check(app, { world, base, suspects }) {
+  async check(app, { world, base, suspects, isApproved }) {
     const files = filesIn(app.tree).filter(
       (file) => suspects?.some(({ evidence }) => evidence === file) ?? true,
     );
@@ -94,24 +112,51 @@ export const journeysGate: Gate<string> = {
       };
     }
     const all = files.map((file) => read(app.tree, file));
-    const journeys = all.filter((one): one is Journey => !("message" in one));
-    const unreadable = all.filter((one): one is FoundFault<string> => "message" in one);
-    if (journeys.length === 0) {
+    const journeys = all.filter(isJourney);
+    const unreadable = all.filter((one): one is FoundFault<string> => !isJourney(one));
+    const dropped =
+      suspects || isApproved || unreadable.length > 0 ? [] : droppedSince(base, app.tree, journeys);
+    if (journeys.length + dropped.length === 0) {
       return { faults: unreadable, note: "The app has no journeys.", ...listed };
     }
     const obstacle = await world.obstacle();
     if (obstacle) {
       return unreadable.length > 0 ? { faults: unreadable } : { skipped: obstacle, ...listed };
     }
-    const results = await world.inTurn(() => world.session.replay(journeys.map(({ steps }) => steps)));
-    const pairs = journeys.map((journey, index) => [journey, results[index] as Replayed] as const);
-    return {
-      faults: [...unreadable, ...pairs.flatMap(([journey, result]) => faultsOf(app, journey, result))],
-      note: `Replayed: ${journeys.map(({ name }) => name).join("; ")}.`,
-      pictures: pairs.flatMap(([{ name }, { image, failure }]) =>
-        image && !failure ? [{ caption: name, image }] : [],
-      ),
-      ...listed,
-    };
+    return world.inTurn(async () => {
+      const carried = suspects ? [] : await world.carryJourneys(files);
+      const due = journeys.filter(({ file }) => !carried.includes(file));
+      const lists = [...due, ...dropped].map(({ steps }) => steps);
+      const results = lists.length > 0 ? await world.session.replay(lists) : [];
+      const pairs = due.map((journey, index) => [journey, results[index] as Replayed] as const);
+      for (const [{ file }, { failure, findings, files: ran, targets, routes }] of pairs) {
+        world.mapNotes.addJourney(file, {
+          files: ran,
+          targets,
+          routes,
+          hasPassed: !failure && findings.length === 0,
+        });
+      }
+      const lost = dropped.filter((_, index) => results[due.length + index]?.failure);
+      const notes = [
+        due.length > 0 && `Replayed: ${due.map(({ name }) => name).join("; ")}.`,
+        carried.length > 0 && `The change leaves alone: ${carried.join(", ")}.`,
+      ];
+      return {
+        faults: [...unreadable, ...pairs.flatMap(([journey, result]) => faultsOf(app, journey, result))],
+        note: notes.filter(Boolean).join(" "),
+        gaps: gapsOf(
+          "waived",
+          lost.map(
+            ({ name }) =>
+              `The journey "${name}" no longer works, and this change removes it or some of its checks without the user's yes.`,
+          ),
+        ),
+        pictures: pairs.flatMap(([{ name }, { image, failure }]) =>
+          image && !failure ? [{ caption: name, image }] : [],
+        ),
+        ...listed,
+      };
+    });
   },
 };

@@ -26,7 +26,7 @@ export function rehearse(
   { uses, suspects, ...options }: WorldParts & RehearsalOptions,
 ): Promise<Tried> {
   const { previews, signal } = options;
-  return inWorld(app, options, async (world) => {
+  return inWorld(app, { ...options, isRehearsal: true }, async (world) => {
     const tried: Tried = { faults: [], gaps: [] };
     for (const gate of (uses ? [renderGate, useGate] : [renderGate]) as Gate[]) {
       const own = suspects?.filter((fault) => fault.gate === gate.name);

@@ -70,8 +70,11 @@ export const renderGate: Gate = {
     if (obstacle) {
       return { skipped: obstacle };
     }
-    const { visits, unvisited, sandboxed } = await world.rendering();
+    const { visits, carried, unvisited, sandboxed } = await world.rendering();
     const notes = [`Opened ${visits.map(({ path }) => path).join(", ")}.`];
+    if (carried.length > 0) {
+      notes.push(`The change leaves alone: ${carried.map(({ path }) => path).join(", ")}.`);
+    }
     if (!sandboxed) {
       notes.push("Chromium's own sandbox is unavailable to this user, so it ran without.");
     }
@@ -79,7 +82,7 @@ export const renderGate: Gate = {
       faults: visits.flatMap(visitFaults),
       note: notes.join(" "),
       ...(unvisited.length > 0 && {
-        gaps: gapsOf("not_reached", [`Not opened: ${unvisited.slice(0, 20).join(", ")}.`]),
+        gaps: gapsOf("not_reached", [`Not opened: ${unvisited.join(", ")}.`]),
       }),
     };
   },

@@ -1,5 +1,6 @@
-import type { Gap, Verification } from "../api/gaps.ts";
+import type { Coverage, Gap, Verification } from "../api/gaps.ts";
 import type { Step } from "../api/journeys.ts";
+import type { AppMap } from "./map/app-map.ts";
 
 /** One thing wrong with an app. `message` gives the cause and the fix. */
 export type Fault = {
@@ -32,9 +33,18 @@ export type GateResult = {
   pictures?: { caption: string; image: Uint8Array }[];
   /** The journeys that this change alters or removes. */
   journeys?: { file: string; change: "changed" | "removed" }[];
+  coverage?: Coverage;
+  /** The forms and controls that this check used. */
+  thingsTried?: number;
 };
 
-export type GateReport = Verification & { passed: boolean; results: GateResult[] };
+export type GateReport = Verification & {
+  passed: boolean;
+  results: GateResult[];
+  /** These two are missing if the app wasn't opened. */
+  coverage?: Coverage;
+  map?: AppMap;
+};
 
 /** Whether only the service's own trouble failed the check, so that the same tree may pass next time. */
 export function wasNotJudged({ passed, results }: GateReport): boolean {

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { gapsOf, verificationOf } from "../api/gaps.ts";
+import { type Gap, gapsOf, verificationOf } from "../api/gaps.ts";
 import { NotJudged } from "../browser/app-browser.ts";
 import type { App } from "../preview/app.ts";
 import { MissingPackage, PreviewError } from "../preview/builder.ts";
@@ -9,6 +9,7 @@ import { functionsGate } from "./functions/functions-gate.ts";
 import type { FoundFault, Gate, GateContext, Verdict } from "./gate.ts";
 import { importsGate } from "./imports.ts";
 import { journeysGate } from "./journeys.ts";
+import type { AppMap, KeptFault } from "./map/app-map.ts";
 import { identityOf, oldFaultsNote, splitByAge } from "./old-faults.ts";
 import { renderGate } from "./render.ts";
 import type { Fault, GateReport, GateResult } from "./report.ts";
@@ -31,6 +32,7 @@ const GATES = [
   secretsGate,
 ] as Gate[];
 const MAX_FAULTS_KEPT = 200;
+const MAX_FAULTS_REMEMBERED = 2000;
 const MAX_WARNINGS_KEPT = 20;
 const MAX_MESSAGE_LENGTH = 900;
 
@@ -39,7 +41,11 @@ export type Waiver = { fault: string; why: string };
 export type GateOptions = {
   signal: AbortSignal;
   base?: Tree;
+  /** That of `base`, or of any earlier version. */
+  earlier?: AppMap;
   waivers?: Waiver[];
+  /** The user has approved each change of a file. */
+  isApproved?: boolean;
   /** Once a gate that reads the source has failed, those that use the app are cut short and skipped. */
   stopsAtSourceFaults?: boolean;
   onResult?(result: GateResult): Promise<void> | void;
@@ -55,6 +61,10 @@ function presentable(text: string): string {
   return clean.length > MAX_MESSAGE_LENGTH ? `${clean.slice(0, MAX_MESSAGE_LENGTH)}…` : clean;
 }
 
+function idOf(gate: string, fault: FoundFault): string {
+  return `${gate}-${createHash("sha256").update(identityOf(fault)).digest("hex").slice(0, 6)}`;
+}
+
 /** One cause that breaks several routes is reported once. */
 function merged(gate: string, found: FoundFault[]): Fault[] {
   const byCause = Map.groupBy(found, (fault, index) =>
@@ -62,14 +72,21 @@ function merged(gate: string, found: FoundFault[]): Fault[] {
   );
   return [...byCause.values()].slice(0, MAX_FAULTS_KEPT).map((same) => {
     const first = same[0] as FoundFault;
-    const { identity: _identity, evidence: _evidence, cause: _cause, mayBeWaived, ...fault } = first;
-    const id = `${gate}-${createHash("sha256").update(identityOf(first)).digest("hex").slice(0, 6)}`;
+    const {
+      identity: _identity,
+      evidence: _evidence,
+      cause: _cause,
+      keys: _keys,
+      mayBeAskedFor: _asked,
+      mayBeWaived,
+      ...fault
+    } = first;
     return {
       ...fault,
       message: presentable(fault.message),
       ...(fault.reply && { reply: presentable(fault.reply) }),
       ...(fault.route && { route: same.map(({ route }) => route).join(", ") }),
-      ...(mayBeWaived && { id }),
+      ...(mayBeWaived && { id: idOf(gate, first) }),
     };
   });
 }
@@ -103,7 +120,13 @@ async function check(gate: Gate, app: App, context: GateContext): Promise<Checke
 
 const faultsOf = ({ verdict }: Checked): FoundFault[] => ("faults" in verdict ? verdict.faults : []);
 
-const mayBeOld = (checked: Checked): boolean => !checked.failure && faultsOf(checked).length > 0;
+function keptFaults(checked: Checked): KeptFault[] {
+  const lasting = checked.failure ? [] : faultsOf(checked).filter(({ mayBeAskedFor }) => !mayBeAskedFor);
+  return lasting.slice(0, MAX_FAULTS_REMEMBERED).map((fault) => {
+    const { route, file, message, keys } = fault;
+    return { route, file, keys, message: presentable(message), identity: identityOf(fault) };
+  });
+}
 
 function resultOf(checked: Checked, atHead: FoundFault[], waivers: Waiver[]): GateResult {
   const { verdict, milliseconds, failure } = checked;
@@ -122,16 +145,25 @@ function resultOf(checked: Checked, atHead: FoundFault[], waivers: Waiver[]): Ga
   const waived = all.flatMap(({ fault, why }) => (why ? [{ ...fault, why }] : []));
   const oldFaults = old.map(({ route, file, message }) => ({ route, file, message: presentable(message) }));
   const notes = [verdict.note, old.length > 0 && oldFaultsNote(oldFaults)];
-  const excuses = waived.map(
-    ({ message, why }) => `Waived: ${message.split("\n")[0]} The agent's reason: ${why}`,
-  );
+  const askedFor = added.filter(({ mayBeAskedFor }) => mayBeAskedFor).map((fault) => idOf(gate, fault));
+  const excuses = waived.map(({ id = "", message, why }): Gap => {
+    const [first = ""] = message.split("\n");
+    return askedFor.includes(id)
+      ? {
+          kind: "asked_for",
+          message: `${first.replace(/(?<=\.) [^."]*\.$/, "")} The agent says that you asked for this: ${why}`,
+        }
+      : { kind: "waived", message: `Waived: ${first} The agent's reason: ${why}` };
+  });
+  // A fault keeps what lies behind it from running, and is the thing to fix.
+  const own = (verdict.gaps ?? []).filter(({ kind }) => kind !== "not_run" || faults.length === 0);
   const unjudged = failure === "notJudged" ? faults.map(({ message }) => message) : [];
   return {
     ...verdict,
     gate,
     status: faults.length > 0 ? "failed" : "passed",
     faults,
-    gaps: [...gapsOf("not_judged", unjudged), ...gapsOf("waived", excuses), ...(verdict.gaps ?? [])],
+    gaps: [...gapsOf("not_judged", unjudged), ...excuses, ...own],
     note: notes.filter(Boolean).join(" ") || undefined,
     milliseconds,
     ...(verdict.warnings && { warnings: merged(gate, verdict.warnings).slice(0, MAX_WARNINGS_KEPT) }),
@@ -144,6 +176,7 @@ function resultOf(checked: Checked, atHead: FoundFault[], waivers: Waiver[]): Ga
 class GateRun {
   readonly #options: Options;
   readonly #results = new Map<Gate, GateResult>();
+  readonly #kept: AppMap["faults"] = {};
 
   constructor(options: Options) {
     this.#options = options;
@@ -153,7 +186,7 @@ class GateRun {
     const { base } = this.#options;
     const cutShort = new AbortController();
     const signal = AbortSignal.any([this.#options.signal, cutShort.signal]);
-    const doubtful = await inWorld(app, { ...this.#options, signal }, async (world) => {
+    const [doubtful, notes] = await inWorld(app, { ...this.#options, signal }, async (world) => {
       const source = this.#checkSource(world).then((mayGoOn) => {
         if (!mayGoOn) {
           cutShort.abort();
@@ -162,7 +195,7 @@ class GateRun {
       });
       const inUse = GATES.filter((gate) => !gate.readsSourceOnly);
       const checks = inUse.map((gate) => this.#checkInUse(gate, { world, signal }, source));
-      return (await Promise.all(checks)).flat();
+      return [(await Promise.all(checks)).flat(), world.mapNotes] as const;
     });
     if (base && doubtful.length > 0) {
       await inWorld({ ...app, tree: base }, this.#options, (world) =>
@@ -174,7 +207,22 @@ class GateRun {
       passed: results.every(({ status }) => status !== "failed"),
       ...verificationOf(results),
       results,
+      coverage: results.find(({ coverage }) => coverage)?.coverage,
+      map: notes.finish(this.#kept),
     };
+  }
+
+  /** The faults that head's map has. An older map knows too little of the source to speak for head. */
+  #remembered({ name, readsSourceOnly }: Gate): FoundFault[] {
+    const { earlier, base } = this.#options;
+    return base && earlier && (!readsSourceOnly || earlier.treeId === base.id)
+      ? (earlier.faults[name] ?? [])
+      : [];
+  }
+
+  /** The faults that only a check of head can show to be old. */
+  #suspects(checked: Checked): FoundFault[] {
+    return checked.failure ? [] : splitByAge(faultsOf(checked), this.#remembered(checked.gate)).added;
   }
 
   /** Says whether the gates that use the app are still of interest. */
@@ -186,7 +234,9 @@ class GateRun {
         const checked = await check(gate, world.app, { previews, world, signal, base });
         // What head's build asks of the backend must stay out of the traffic that the other gates judge.
         const head = base && { ...world.app, tree: base, backend: world.scratch.app };
-        await (head && mayBeOld(checked) ? this.#compare(checked, head, world) : this.#conclude(checked));
+        await (head && this.#suspects(checked).length > 0
+          ? this.#compare(checked, head, world)
+          : this.#conclude(checked));
       }),
     );
     return !stopsAtSourceFaults || gates.every((gate) => this.#results.get(gate)?.status !== "failed");
@@ -198,14 +248,14 @@ class GateRun {
     { world, signal }: Pick<GateContext, "world" | "signal">,
     source: Promise<boolean>,
   ): Promise<Checked[]> {
-    const { previews, base } = this.#options;
-    const checking = check(gate, world.app, { previews, world, signal, base });
+    const { previews, base, isApproved } = this.#options;
+    const checking = check(gate, world.app, { previews, world, signal, base, isApproved });
     // It waits for the source even if it is done first, so that the report doesn't depend on which was faster.
     await Promise.allSettled([checking, source]);
     const checked: Checked = (await source)
       ? await checking
       : { gate, verdict: { skipped: "The faults in the source must be fixed first." }, milliseconds: 0 };
-    if (base && mayBeOld(checked)) {
+    if (base && this.#suspects(checked).length > 0) {
       return [checked];
     }
     await this.#conclude(checked);
@@ -219,7 +269,7 @@ class GateRun {
       world,
       signal,
       base,
-      suspects: faultsOf(checked),
+      suspects: this.#suspects(checked),
     });
     await (before.failure === "notJudged"
       ? this.#conclude(before)
@@ -229,7 +279,10 @@ class GateRun {
   async #conclude(checked: Checked, atHead: FoundFault[] = []): Promise<void> {
     const { signal, waivers = [], onResult } = this.#options;
     signal.throwIfAborted();
-    const result = resultOf(checked, atHead, waivers);
+    const seen = new Set(atHead.map(identityOf));
+    const remembered = this.#remembered(checked.gate).filter((fault) => !seen.has(identityOf(fault)));
+    const result = resultOf(checked, [...atHead, ...remembered], waivers);
+    this.#kept[checked.gate.name] = keptFaults(checked);
     this.#results.set(checked.gate, result);
     await onResult?.(result);
   }

@@ -2,8 +2,9 @@ import { setImmediate as yieldToOthers } from "node:timers/promises";
 import { isBinary } from "../projects/stage/text-file.ts";
 import type { Gate } from "./gate.ts";
 import type { Fault } from "./report.ts";
+import { scriptsOf } from "./world/app-source.ts";
 
-/** Keys made for browsers (Supabase anon and publishable, Stripe `pk_`, Google `AIza`) are absent on purpose. */
+/** Keys made for browsers (Supabase anon and publishable, Stripe `pk_`) are absent on purpose. */
 const PATTERNS: Record<string, RegExp> = {
   "Supabase secret key": /\bsb_secret_[\w-]{16}/g,
   "Supabase access token": /\bsbp_(?:oauth_|v0_)?[0-9a-f]{40}/g,
@@ -16,6 +17,7 @@ const PATTERNS: Record<string, RegExp> = {
   "Slack token": /\bxox[abeprs]-[A-Za-z0-9-]{20}|hooks\.slack\.com\/services\/T\w{8,12}\/B\w{8,12}\/\w{20}/g,
   "Google OAuth secret": /\bGOCSPX-[\w-]{24}/g,
   "SendGrid API key": /\bSG\.[\w-]{22}\.[\w-]{43}/g,
+  "Resend API key": /\bre_[A-Za-z0-9]{8}_[A-Za-z0-9]{24}/g,
   "npm token": /\bnpm_[A-Za-z0-9]{36}/g,
   "Hugging Face token": /\bhf_[A-Za-z0-9]{34}/g,
   "Groq API key": /\bgsk_[A-Za-z0-9]{48}/g,
@@ -24,6 +26,11 @@ const PATTERNS: Record<string, RegExp> = {
   "database password":
     /\b(?:postgres(?:ql)?|mysql|mongodb(?:\+srv)?|rediss?):\/\/[^\s:/@]{0,64}:[^\s@/]{4,128}@(?!localhost\b|127\.0\.0\.1\b)/g,
 };
+/** Google's keys look alike, and those for Maps or Firebase are made for browsers. Only their use tells them apart. */
+const GOOGLE_KEY = /\bAIza[\w-]{35}/g;
+const GEMINI = /gemini|generative-?(language|_?ai)|genai|google_?ai\b|GOOGLE_AI_/i;
+const FOR_BROWSERS = /maps|places|geocod|firebase|authDomain|youtube|recaptcha|fonts/i;
+const NEARBY = 80;
 const JWT = /(?<![\w-])eyJ[\w-]{8,500}\.(eyJ[\w-]{8,4000})\.[\w-]{8}/g;
 /** What documentation and input placeholders put where a key would go. */
 const STAND_IN = /\*{4}|your[-_]|placeholder|:(password|pass|postgres)@|[<[{]/i;
@@ -32,13 +39,24 @@ function isPrivilegedJwt(payload: string): boolean {
   return /"role"\s*:\s*"(service_role|supabase_admin)"/.test(Buffer.from(payload, "base64url").toString());
 }
 
+/** The key's own line decides, and failing that what else the text or the app has. */
+function isGeminiKey(text: string, index: number, appUsesGemini: boolean): boolean {
+  const line = text.slice(Math.max(index - NEARBY, text.lastIndexOf("\n", index) + 1), index);
+  return GEMINI.test(line) || (!FOR_BROWSERS.test(text) && (appUsesGemini || GEMINI.test(text)));
+}
+
 /** Where each secret starts, and where the part that gave it away ends, in order. */
-function locateSecrets(text: string): { kind: string; index: number; end: number }[] {
+function locateSecrets(text: string, appUsesGemini = false): { kind: string; index: number; end: number }[] {
   const found = Object.entries(PATTERNS).flatMap(([kind, pattern]) =>
     [...text.matchAll(pattern)]
       .filter(([match]) => !STAND_IN.test(match))
       .map(({ 0: match, index }) => ({ kind, index, end: index + match.length })),
   );
+  for (const { 0: match, index } of text.matchAll(GOOGLE_KEY)) {
+    if (!STAND_IN.test(match) && isGeminiKey(text, index, appUsesGemini)) {
+      found.push({ kind: "Gemini API key", index, end: index + match.length });
+    }
+  }
   for (const { 0: match, 1: payload = "", index } of text.matchAll(JWT)) {
     if (isPrivilegedJwt(payload)) {
       found.push({ kind: "Supabase service role key", index, end: index + match.length });
@@ -63,10 +81,10 @@ export function redactSecrets(text: string, mask: string): string {
 }
 
 /** The kinds and lines of the secret keys in a text. The keys themselves are never returned. */
-export function findSecrets(text: string): { kind: string; line: number }[] {
+export function findSecrets(text: string, { appUsesGemini = false } = {}): { kind: string; line: number }[] {
   let line = 1;
   let lineEnd = text.indexOf("\n");
-  return locateSecrets(text).map(({ kind, index }) => {
+  return locateSecrets(text, appUsesGemini).map(({ kind, index }) => {
     for (; lineEnd !== -1 && lineEnd < index; lineEnd = text.indexOf("\n", lineEnd + 1)) {
       line += 1;
     }
@@ -79,12 +97,16 @@ export const secretsGate: Gate = {
   readsSourceOnly: true,
   async check({ tree, template }, { signal, base = template.tree }) {
     const faults: Fault[] = [];
+    const code = scriptsOf(tree).map(([, text]) => text);
+    const appUsesGemini =
+      code.some((text) => GEMINI.test(text)) &&
+      !code.some((text) => /googleapis\.com\/maps|google-maps|firebase/.test(text));
     let lastYield = performance.now();
     for (const [file, bytes] of tree.files) {
       if (base.files.get(file)?.equals(bytes) || isBinary(bytes)) {
         continue;
       }
-      for (const { kind, line } of findSecrets(bytes.toString())) {
+      for (const { kind, line } of findSecrets(bytes.toString(), { appUsesGemini })) {
         const message = `A secret (${kind}) is in the source, where every visitor could read it. Remove it: a browser app can't keep one.`;
         faults.push({ file, line, message });
       }

@@ -1,5 +1,6 @@
 import type { SourceFault } from "../preview/builder.ts";
 import type { Gate } from "./gate.ts";
+import { whyTypesGoUnchecked } from "./missing-tools.ts";
 
 const MISSING =
   /Property '(?<one>[^']+)' is missing in type|is missing the following properties from type '.*?': (?<many>[\w$]+(?:, [\w$]+)*)/;
@@ -35,6 +36,10 @@ export const typesGate: Gate = {
   name: "types",
   readsSourceOnly: true,
   async check(app, { previews, signal }) {
+    const lack = whyTypesGoUnchecked(app);
+    if (lack) {
+      return { skipped: lack };
+    }
     // Code that overwhelmed the bundler would keep the compiler busy until its deadline.
     const hopeless = new AbortController();
     previews.build(app, signal).then(

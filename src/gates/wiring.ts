@@ -3,22 +3,7 @@ import type { SourceSymbol } from "../preview/builder.ts";
 import { cameFromTemplate } from "../projects/templates.ts";
 import type { Gate } from "./gate.ts";
 import type { Fault } from "./report.ts";
-
-type Symbols = ReadonlyMap<string, SourceSymbol>;
-
-/** Everything that `start` uses, directly or through other declarations, barrels and lazy imports. */
-function reachableFrom(start: string, symbols: Symbols): SourceSymbol[] {
-  const ids = new Set([start]);
-  for (const id of ids) {
-    const [, file, name] = /^(.*)#export (.*)$/.exec(id) ?? [];
-    // A name that a file doesn't export itself may come through its `export *`.
-    const starred = symbols.get(`${file}#export *`)?.uses.map((all) => `${all.slice(0, -1)}export ${name}`);
-    for (const next of symbols.get(id)?.uses ?? starred ?? []) {
-      ids.add(next);
-    }
-  }
-  return [...ids].flatMap((id) => symbols.get(id) ?? []);
-}
+import { reachableFrom, type Symbols } from "./symbols.ts";
 
 function wiringFaults({ template, tree }: App, symbols: Symbols): Fault[] {
   const { entry, componentDir } = template;
@@ -31,7 +16,7 @@ function wiringFaults({ template, tree }: App, symbols: Symbols): Fault[] {
   }
   const isOwnComponent = ({ file, hasMarkup }: SourceSymbol) => hasMarkup && !template.tree.files.has(file);
   const components = [...new Set([...symbols.values()].filter(isOwnComponent).map(({ file }) => file))];
-  const used = reachableFrom(`${entry}#export default`, symbols);
+  const used = reachableFrom([`${entry}#export default`], symbols);
   const examples = components.slice(0, 3).join(", ");
   const faults: Fault[] = [];
   if (used.some(({ isPlaceholder }) => isPlaceholder)) {

@@ -4,18 +4,16 @@ import type { MappedStack } from "./builder.ts";
 export const MAX_FRAMES = 8;
 const FRAME = /^\s*(?:at (?:async )?(?:(.+?) \()?|(.*?)@)(\w+:\/\/\S+?):(\d+):(\d+)\)?$/;
 
-type SourceMaps = {
-  /** How much of a trace is read. */
-  maxLines: number;
+export type SourceMaps = {
   mapOf(scriptUrl: string): TraceMap | undefined | Promise<TraceMap | undefined>;
   /** The app's file that a source map's name stands for, if it is one. */
   fileOf(source: string): string | undefined;
 };
 
-/** A browser's stack trace with only the frames that are in the app's files, by their source lines. */
+/** A browser's stack trace with only the frames in the app's files, by their source lines. `maxLines` of it are read. */
 export async function mapBrowserStack(
   stack: string,
-  { maxLines, mapOf, fileOf }: SourceMaps,
+  { maxLines, mapOf, fileOf }: SourceMaps & { maxLines: number },
 ): Promise<MappedStack> {
   const lines: string[] = [];
   const places: { file: string; line: number }[] = [];

@@ -1,6 +1,7 @@
 import { PreviewError } from "../platform/errors.ts";
 import type { Template } from "../projects/templates.ts";
 import type { App } from "./app.ts";
+import type { SourceMaps } from "./browser-frames.ts";
 
 /** The registry lacks a package or version that the app names. Unlike an outage, that is a fault of the app. */
 export class MissingPackage extends PreviewError {}
@@ -41,6 +42,7 @@ export type Site = {
   fetch(request: Request, page: { app: App; head: string }): Promise<Response>;
   /** Rewrites a browser's stack trace to name source files and lines. */
   mapStack(stack: string): Promise<MappedStack>;
+  sourceMaps?: SourceMaps;
   bytes: number;
   /** `since` is a time from `performance.now()`. */
   serverLogs?(since: number): ServerLog[];

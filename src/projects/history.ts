@@ -26,7 +26,11 @@ export function commitMessage(text: string, runId?: string): string {
 }
 
 /** Commits from `start` backwards, newest first. */
-export async function log(repository: Repository, start: string, most: number): Promise<Commit[]> {
+export async function log(
+  repository: Repository,
+  start: string,
+  most: number,
+): Promise<Omit<Commit, "verification">[]> {
   const format = `--format=${FIELDS.join("%n")}`;
   const output = await repository.git(["log", "-z", `--max-count=${most}`, format, start, "--"]);
   return output

@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import type { TextChange, TextResult } from "../api/editor.ts";
-import { CHECKED_NOTE } from "../api/editor-client.ts";
 import type { Checker } from "../gates/checker.ts";
+import type { CommitChecks } from "../gates/map/commit-checks.ts";
 import type { GateReport } from "../gates/report.ts";
 import { RequestError } from "../platform/errors.ts";
 import type { Project } from "../projects/projects.ts";
@@ -67,7 +67,11 @@ const failedIn = ({ results }: GateReport) => results.filter(({ status }) => sta
 export async function changeText(
   project: Project,
   request: TextChange,
-  { checker, signal }: { checker: Pick<Checker, "verify">; signal: AbortSignal },
+  {
+    checker,
+    commitChecks,
+    signal,
+  }: { checker: Pick<Checker, "verify">; commitChecks: CommitChecks; signal: AbortSignal },
 ): Promise<TextResult> {
   const change = {
     ...request,
@@ -78,14 +82,15 @@ export async function changeText(
   const base = await filesAt(project);
   const place = choose(await findAll(project, base, change.from), change);
   let tree = base.with({ [place.path]: withText(place.source, place, change.to) });
-  let report = await checker.verify(project, tree, { base, signal });
+  const options = { base, signal, earlier: await commitChecks.mapOf(project.id) };
+  let report = await checker.verify(project, tree, options);
   if (
     failedIn(report)
       .map(({ gate }) => gate)
       .join() === "journeys"
   ) {
     tree = withJourneysReworded(tree, change);
-    report = await checker.verify(project, tree, { base, signal });
+    report = await checker.verify(project, tree, options);
   }
   if (!report.passed) {
     const fault = failedIn(report)[0]?.faults[0]?.message.split("\n")[0];
@@ -97,8 +102,7 @@ export async function changeText(
   }
 
   const subject = `Change ${quoted(change.from)} to ${quoted(change.to)}`;
-  const message = [subject, "", CHECKED_NOTE, ...report.unverified].join("\n");
-  const commit = await commitOnHead(project, message, (head) => {
+  const commit = await commitOnHead(project, subject, (head) => {
     if (head.id !== base.id) {
       throw new RequestError(
         409,
@@ -108,5 +112,6 @@ export async function changeText(
     }
     return tree;
   });
+  await (commit && commitChecks.keep(project.id, commit, report));
   return { commit, gaps: report.gaps, verified: report.verified, unverified: report.unverified };
 }

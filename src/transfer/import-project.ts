@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ImportResult, ReportItem } from "../api/projects.ts";
 import type { Databases } from "../backend/databases.ts";
+import type { Checker } from "../gates/checker.ts";
+import type { CommitChecks } from "../gates/map/commit-checks.ts";
 import { messageOf } from "../platform/errors.ts";
 import type { Policy } from "../platform/policy/policy.ts";
 import type { Database } from "../platform/store/database.ts";
@@ -31,6 +33,8 @@ export type ImportParts = {
   databases: Databases;
   appFor: AppFor;
   database: Database;
+  checker: Pick<Checker, "mapWhenIdle">;
+  commitChecks: CommitChecks;
 };
 
 /** `root` is the app's folder in the source. */
@@ -115,6 +119,9 @@ export async function importProject<Entry extends SourceEntry>(
   const commit = await requireHead(project);
   for (const [name, value] of Object.entries(variables)) {
     await databases.variables.set(project.id, name, value);
+  }
+  if (template.isImported) {
+    parts.checker.mapWhenIdle(project, commit, parts.commitChecks);
   }
   const known = [...report, ...lockfileItems(tree), filesItem(tree, leftOut)];
   return { project, root, commit, leftOut, report: await finishReport(project, tree, known, parts) };

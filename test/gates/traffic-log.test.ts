@@ -1,7 +1,14 @@
 import { expect, test } from "vitest";
 import { TrafficLog } from "../../src/gates/world/traffic-log.ts";
 
-const CIRCUMSTANCES = { typed: [], chosen: [], wasShown: false, leftBlank: false, hasMoved: false };
+const CIRCUMSTANCES = {
+  typed: [],
+  chosen: [],
+  replaced: [],
+  wasShown: false,
+  leftBlank: false,
+  hasMoved: false,
+};
 
 test("a fault of the app's server names the address as called, and is the same fault for every record", async () => {
   const log = new TrafficLog({ app: {}, takeLogs: () => [] }, { hasAccounts: () => false });

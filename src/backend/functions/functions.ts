@@ -107,7 +107,8 @@ export class Functions {
     }
     const { secrets: given, variables } = app.backend.environment;
     const standIns = app.isCheck ? source.needs.map((name) => [name, standInFor(name)]) : [];
-    const secrets = { ...Object.fromEntries(standIns), ...variables, ...given };
+    const check = app.isCheck && { STAGEWRIGHT_CHECK: "true" };
+    const secrets = { ...Object.fromEntries(standIns), ...variables, ...given, ...check };
     const key = `${app.owner} ${hashOf([source.entry, source.files.id, secrets])}`;
     const calls = this.#calls.get(app.owner) ?? [];
     if (calls.length >= MAX_CALLS || new Set([...calls, key]).size > MAX_BUSY_FUNCTIONS) {

@@ -21,6 +21,7 @@ import type { Values } from "../owner/variables.ts";
 import { type AppDatabase, SqlError } from "../sql/database.ts";
 import { rowsOf } from "../sql/results.ts";
 import { type AppFiles, filesIn } from "../storage/app-files.ts";
+import { StripeStandIn } from "./stripe/stand-in.ts";
 
 /** A check's own backend. It has no real secret and reaches no outside host. */
 export interface ScratchBackend {
@@ -105,7 +106,14 @@ export function scratchBackend({
     return { apiUrl: origin + BACKEND_PATH, redirectTo, confirmsEmail: false, allowsGuests: true, deliver };
   }
 
-  const fetch = gatewayTo({
+  const stripe = new StripeStandIn({
+    functions: () => functions.in(tree),
+    call: (request) => fetch(request),
+    environment,
+  });
+  const fetch = async (request: Request): Promise<Response> =>
+    (await stripe.answer(request)) ?? gateway(request);
+  const gateway = gatewayTo({
     serve(request) {
       // A write that is refused has still moved its sequence.
       isWritten ||= !/^(GET|HEAD)$/.test(request.method);
@@ -124,6 +132,7 @@ export function scratchBackend({
 
   async function resetIfWritten(): Promise<void> {
     mail.length = 0;
+    stripe.forget();
     if (isWritten) {
       isWritten = false;
       await Promise.all([reset(), rm(dir, { recursive: true, force: true })]);

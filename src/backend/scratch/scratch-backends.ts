@@ -93,6 +93,11 @@ export class ScratchBackends {
     start().catch(() => undefined);
   }
 
+  /** The migrations that a check's database gets. */
+  async historyOf(project: Project, tree: Tree): Promise<SqlFile[]> {
+    return (await this.#recipeFor(project, tree)).history;
+  }
+
   async remove(projectId: string): Promise<void> {
     await this.#closeWhere((database) => database.projectId === projectId);
   }

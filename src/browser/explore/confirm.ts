@@ -1,50 +1,44 @@
 // A finding counts only if it comes again from a fresh state. The shortest steps that bring it are kept.
-import type { Step } from "../../api/journeys.ts";
-import { Actor } from "../actor.ts";
-import { type Confirmed, type Finding, overflowFinding } from "../findings.ts";
-import { People } from "../people.ts";
-import type { Tabs } from "../tab-supply.ts";
-import type { World } from "../world.ts";
+import { isInPage, type Step } from "../../api/journeys.ts";
+import type { Observation, Player } from "../actor.ts";
+import type { Trial } from "../agreements/agreement.ts";
+import { tryAgreement } from "../agreements/agreements.ts";
+import { type Confirmed, type Finding, overflowFinding, type Suspect } from "../findings.ts";
 
-/** What was on the page a moment ago needs no waiting for. */
-export const NO_PATIENCE = { milliseconds: 0, frames: 1 };
-const MAX_SINGLE_TRIES = 3;
+/** For the attempts of all suspects that are longer than their first. */
+const MAX_STEPS = 4000;
 
-export type Suspect = {
-  finding: Finding;
-  /** The steps that led to it from a fresh page. */
-  own: Step[];
-  /** How the person signed in, and what they had saved before. */
-  entry: Step[];
-  writes: Step[][];
-  /** The steps that were really taken: without the visits that changed nothing, and then all of them. */
-  taken: Step[][];
-};
+/** `isUnsure`: some steps don't fit this version of the app. */
+export type Confirmation = { confirmed: Confirmed[]; isUnsure: boolean };
 
-async function reproduce(
-  actor: Actor,
-  wanted: Finding,
-  steps: Step[],
-): Promise<Confirmed | "stopped" | undefined> {
-  await actor.restart();
-  actor.holdsBack = false;
+type Attempt = Confirmed | "stopped" | undefined;
+
+/** Filling in is judged with the step that follows it. */
+const isWorthALook = (step: Step, isLast: boolean): boolean =>
+  isInPage(step) && (isLast || !("fill" in step));
+
+async function reproduce(player: Player, wanted: Finding, steps: Step[]): Promise<Attempt> {
   for (const [index, step] of steps.entries()) {
-    const { problem } = await actor.act(step);
-    const isLast = index === steps.length - 1;
-    if ("as" in step ? !problem : "fill" in step && !isLast && actor.tab?.usable) {
+    const { problem } = await player.act(step);
+    if (problem && !isInPage(step)) {
+      return "stopped";
+    }
+    if (!isWorthALook(step, index === steps.length - 1) && player.isUsable) {
       continue;
     }
-    const { findings, route } = await actor.observe();
+    const { findings, route } = await player.observe();
     let image: Uint8Array | undefined;
     const photograph = async () => {
-      image = await actor.tab?.screenshot();
+      image = await player.screenshot();
     };
-    const overflow = wanted.kind === "overflow" ? await actor.tab?.overflow(photograph) : undefined;
+    const overflow = wanted.kind === "overflow" ? await player.overflow(photograph) : undefined;
     const found = [...findings, ...(overflow ? [overflowFinding(overflow, route)] : [])].find(
       ({ signature }) => signature === wanted.signature,
     );
     if (found) {
-      return { ...found, steps: steps.slice(0, index + 1), image: image ?? (await actor.tab?.screenshot()) };
+      const taken = steps.slice(0, index + 1);
+      const again = { finding: found, attempts: [taken] };
+      return { ...found, steps: taken, image: image ?? (await player.screenshot()), again };
     }
     if (problem) {
       return "stopped";
@@ -53,40 +47,79 @@ async function reproduce(
   return undefined;
 }
 
-export async function confirm(
-  actor: Actor,
-  { finding, own, entry, writes, taken }: Suspect,
-): Promise<Confirmed | undefined> {
-  const singles = writes.slice(-MAX_SINGLE_TRIES).reverse();
-  const attempts = [[], ...singles].map((before) => [...entry, ...before, ...own]);
-  for (const steps of new Map(
-    [...attempts, ...taken].map((attempt) => [JSON.stringify(attempt), attempt]),
-  ).values()) {
-    const confirmed = await reproduce(actor, finding, steps);
-    if (typeof confirmed === "object") {
-      return confirmed;
+/** Gives the page after the steps, or nothing if a click among them finds no control. */
+async function play(
+  player: Player,
+  steps: Step[],
+  { looksOnce = false } = {},
+): Promise<Observation | undefined> {
+  let seen: Observation | undefined;
+  for (const [index, step] of steps.entries()) {
+    const isLast = index === steps.length - 1;
+    if ((await player.act(step)).problem && !("fill" in step)) {
+      return undefined;
     }
+    seen = isWorthALook(step, isLast) && (isLast || !looksOnce) ? await player.observe() : seen;
   }
-  return undefined;
+  return seen;
 }
 
-/** Those of the findings that their own steps bring about in this app, which is another version. */
-export type Comparison = {
-  confirmed: Confirmed[] /** Some steps don't fit this version. */;
-  isUnsure: boolean;
-};
-
-export async function confirmAll(
-  tabs: Tabs,
-  world: World,
-  { suspects, routes }: { suspects: Confirmed[]; routes: string[] },
-): Promise<Comparison> {
-  const actor = new Actor(new People(tabs, world), world, { patience: NO_PATIENCE, routes });
-  const comparison: Comparison = { confirmed: [], isUnsure: false };
-  for (const suspect of suspects) {
-    const again = await reproduce(actor, suspect, suspect.steps);
-    comparison.confirmed.push(...(typeof again === "object" ? [again] : []));
-    comparison.isUnsure ||= again === "stopped";
+async function retry(player: Player, trial: Trial, steps: Step[]): Promise<Attempt> {
+  const [lead, own] = [steps.slice(0, -trial.own), steps.slice(-trial.own)];
+  const isPage = own.some((step) => "goto" in step);
+  const before = await play(player, lead);
+  const after = (before || isPage) && (await play(player, own, { looksOnce: true }));
+  if (!after) {
+    return "stopped";
   }
-  return comparison;
+  const way = isPage
+    ? []
+    : lead.slice(
+        Math.max(
+          0,
+          lead.findLastIndex((step) => "goto" in step),
+        ),
+      );
+  const more: Step[] = [];
+  let image = await player.screenshot();
+  const probe = async (further: Step[], { isTelling = false } = {}) => {
+    const seen = await play(player, further);
+    if (isTelling) {
+      more.splice(0, more.length, ...further);
+      image = await player.screenshot();
+    }
+    return seen;
+  };
+  const found = await tryAgreement(
+    trial,
+    { way, steps: own, before: isPage ? undefined : before, after },
+    probe,
+  );
+  if (!found || found.isWarning) {
+    return undefined;
+  }
+  return { ...found, steps: [...steps, ...more], image, again: { finding: found, attempts: [steps], trial } };
+}
+
+export async function confirmAll(player: Player, suspects: Suspect[]): Promise<Confirmation> {
+  const confirmation: Confirmation = { confirmed: [], isUnsure: false };
+  let stepsLeft = MAX_STEPS;
+  for (const { finding, attempts, trial } of suspects) {
+    for (const [index, steps] of attempts.entries()) {
+      if (index > 0 && steps.length > stepsLeft) {
+        continue;
+      }
+      stepsLeft -= steps.length;
+      await player.restart();
+      player.holdsBack = false;
+      const result = await (trial ? retry(player, trial, steps) : reproduce(player, finding, steps));
+      await player.filesRun();
+      confirmation.isUnsure ||= result === "stopped";
+      if (typeof result === "object") {
+        confirmation.confirmed.push(result);
+        break;
+      }
+    }
+  }
+  return confirmation;
 }

@@ -1,25 +1,56 @@
-// Uses an app as a new user would: finds the way in, opens every page, tries what is there, and signs out last.
+// Uses an app as its people would, one after another: a visitor finds the way in, a member uses everything on an empty
+// database and then on a full one, each role does what only it can, and a second member meets what they all left.
 import { type Gap, gapsOf } from "../../api/gaps.ts";
 import type { Step } from "../../api/journeys.ts";
-import { Actor, type Observation } from "../actor.ts";
-import type { Confirmed, Picture } from "../findings.ts";
+import type { Observation, Player } from "../actor.ts";
+import type { Picture, Suspect } from "../findings.ts";
 import type { Visit } from "../observations.ts";
-import { People } from "../people.ts";
 import { hasParameter, normalise, routeOf, staticPath } from "../routes.ts";
-import type { Tabs } from "../tab-supply.ts";
-import type { World } from "../world.ts";
-import { Agenda, RANKS, type Task, type Touched } from "./agenda.ts";
-import { confirm, NO_PATIENCE } from "./confirm.ts";
-import { TaskRunner } from "./tasks.ts";
-import { Walk, type Warning } from "./walk.ts";
+import { nextMove } from "./frontier.ts";
+import {
+  ARRIVAL,
+  addMove,
+  firstRunMoves,
+  type Graph,
+  isInBackend,
+  isWaiting,
+  type Links,
+  MEMBER,
+  type Move,
+  RANKS,
+  VISITOR,
+  waysTo,
+} from "./graph.ts";
+import { Mover } from "./mover.ts";
+import { Notes, type Warning } from "./notes.ts";
+import { offersIn, type Touched } from "./offers.ts";
+import { notReachedIn, standing } from "./outcome.ts";
+import { settled } from "./reuse.ts";
+import { firstWrites, pagesReading, retries } from "./rounds.ts";
+import { Walk } from "./walk.ts";
 
-/** Budgets are counts and never times, so that a busy machine gets as far as an idle one. */
-const MAX_TASKS = 160;
-const MAX_TASKS_TO_GET_IN = 40;
-const MAX_TASKS_AT_SIGN_IN = 20;
-const MAX_TASKS_AFTERWARDS = 30;
+/** In moves other than opening a page. They are never times, so that a busy machine gets as far as an idle one. */
+const BUDGETS = { wayIn: 40, signInPage: 20, member: 160, seeded: 40, role: 80, onlooker: 20, closing: 30 };
 const MAX_PAGES = 40;
-const MAX_SUSPECTS = 8;
+/** A project needs a client, and a task needs a project. */
+const MAX_REVISITS = 3;
+const MAX_SCANS = 2;
+
+const SECOND_MEMBER = "second member";
+const LATER_VISITOR = "visitor, later";
+
+/** What the schema and the source say of the app's data. */
+export type DataFacts = {
+  links: Links;
+  /** The tables and functions through which one person may see another's rows. */
+  shared: string[];
+  /** The tables that a `seed` step fills. */
+  seeded: string[];
+  /** The tables that nothing in the app can write to. */
+  unwritten: string[];
+  roles: string[];
+  hasTables: boolean;
+};
 
 export type ExploreRequest = {
   /** The pages that rendered well for a visitor. Those in `revisit` need another look. */
@@ -29,315 +60,426 @@ export type ExploreRequest = {
   broken: string[];
   hasAccounts: boolean;
   touched: Touched;
+  /** Without them one new person uses the app as it is: nothing is seeded or compared. */
+  facts?: DataFacts;
+  /** An earlier version's graph, with what the change bears on waiting again. */
+  earlier?: Graph;
+  /** The keys of the faults that head has. */
+  knownFaults: string[];
   /** Once the way in is found, how many things to try that the change didn't touch. By default, all. */
   maxUntouched?: number;
 };
 
 export type Exploration = {
   account: "none needed" | "own form" | "made" | "guest" | "impossible";
-  findings: Confirmed[];
+  graph: Graph;
+  suspects: Suspect[];
   warnings: Warning[];
   gaps: Gap[];
   pictures: Picture[];
-  pages: number;
-  tasks: number;
+  /** The route patterns that the source and the running router named. */
+  routes: string[];
 };
 
-class Explorer {
-  readonly #request: ExploreRequest;
-  readonly #actor: Actor;
-  readonly #walk: Walk;
-  readonly #runner: TaskRunner;
-  readonly #asVisitor: Agenda;
-  readonly #asMember: Agenda;
-  readonly #accountForms: Task[] = [];
-  /** Routes that only the source names may belong to a router under another path. */
-  readonly #guessed: Set<string>;
-  readonly #gaps: Gap[] = [];
-  #tasks = 0;
-  #untouchedLeft = Number.POSITIVE_INFINITY;
+/** `arrive` is called before the person's first move, if there is one, and says whether they could. */
+type Person = { who: string; caption: string; budget: { left: number }; arrive(): Promise<boolean> };
 
-  constructor(actor: Actor, request: ExploreRequest) {
+class Explorer {
+  readonly #player: Player;
+  readonly #request: ExploreRequest;
+  readonly #graph: Graph;
+  readonly #notes: Notes;
+  readonly #walk: Walk;
+  readonly #mover: Mover;
+  readonly #links: Links;
+  readonly #gaps: Gap[] = [];
+  /** The rounds so far. The last is under way. */
+  readonly #rounds = [ARRIVAL];
+  #untouchedLeft = Number.POSITIVE_INFINITY;
+  #scansLeft: number;
+  #isSeeded = false;
+
+  constructor(player: Player, request: ExploreRequest, onSuspect: (suspect: Suspect) => unknown) {
+    const { earlier, facts, touched, knownFaults } = request;
+    this.#player = player;
     this.#request = request;
-    this.#actor = actor;
-    this.#guessed = new Set(actor.routes);
-    this.#walk = new Walk(actor);
-    this.#runner = new TaskRunner(actor, this.#walk);
-    this.#asVisitor = new Agenda(actor.routes, request.touched);
-    this.#asMember = new Agenda(actor.routes, request.touched);
+    this.#graph = structuredClone(earlier ?? { moves: [] });
+    this.#links = facts?.links ?? {};
+    this.#notes = new Notes(knownFaults, onSuspect);
+    this.#walk = new Walk(player, this.#notes, this.#links);
+    const parts = { player, walk: this.#walk, notes: this.#notes, graph: this.#graph };
+    this.#mover = new Mover({ ...parts, touched, facts, guessedRoutes: new Set(player.routes) });
+    this.#scansLeft = facts ? (earlier ? 1 : MAX_SCANS) : 0;
   }
 
   async run(): Promise<Exploration> {
-    const walk = this.#walk;
-    await walk.restart();
-    await this.#lookAround();
-    const account = this.#request.hasAccounts ? await this.#getIn() : "none needed";
-    this.#untouchedLeft = this.#request.maxUntouched ?? this.#untouchedLeft;
-    if (walk.session === "none") {
-      await this.#useEverything(this.#asVisitor, "");
-    } else {
-      await this.#useEverything(this.#asMember, ", signed in");
+    const { hasAccounts, facts, maxUntouched, earlier } = this.#request;
+    await this.#walk.restart();
+    await this.#arrive();
+    const account = hasAccounts ? await this.#getIn() : "none needed";
+    const isIn = this.#walk.session !== "none" && account !== "none needed";
+    this.#untouchedLeft = maxUntouched ?? this.#untouchedLeft;
+    await this.#useAsOwner(isIn ? MEMBER : VISITOR);
+    if (isIn) {
+      for (const role of facts?.roles ?? []) {
+        await this.#useWithRole(role);
+      }
+      await this.#lookOn();
       await this.#finishAsVisitor();
     }
-    const gaps = [...this.#gaps, ...gapsOf("not_reached", this.#notReached())];
-    const findings: Confirmed[] = [];
-    for (const suspect of walk.suspects.values()) {
-      const isRule = walk.works.has(suspect.finding.request?.unlessWorks ?? "");
-      const confirmed = isRule ? undefined : await confirm(this.#actor, suspect);
-      findings.push(...(confirmed ? [confirmed] : []));
-    }
-    const { pictures, reached } = walk;
-    const warnings = [...walk.warnings.values()];
-    return { account, findings, warnings, gaps, pictures, pages: reached.size, tasks: this.#tasks };
+    await this.#walk.takeFiles();
+
+    const graph = settled(this.#graph);
+    const { suspects, warnings, pictures } = this.#notes;
+    return {
+      ...{ account, graph, warnings, pictures },
+      suspects: standing(suspects, { graph, earlier, works: this.#walk.works }),
+      gaps: [...this.#gaps, ...gapsOf("not_reached", notReachedIn(graph))],
+      routes: [...this.#player.routes],
+    };
   }
 
-  get #mayGoOn(): boolean {
-    return this.#walk.suspects.size < MAX_SUSPECTS;
+  get #round(): string {
+    return this.#rounds.at(-1) as string;
   }
 
   /** Starts from what the render gate saw, which saves loading those pages again. */
-  async #lookAround(): Promise<void> {
+  async #arrive(): Promise<void> {
     const { visits, revisit } = this.#request;
-    for (const pattern of visits.flatMap(({ routes, base }) => routes.map((route) => base + route))) {
-      this.#actor.routes.add(pattern);
-    }
-    for (const path of this.#request.broken) {
-      this.#walk.reached.add(path);
+    const { routes } = this.#player;
+    for (const pattern of visits.flatMap((visit) => visit.routes.map((route) => visit.base + route))) {
+      routes.add(pattern);
     }
     for (const visit of visits) {
-      const route = routeOf(visit.address, this.#actor.routes);
-      this.#walk.reached.add(route);
-      this.#asVisitor.discover({ screen: visit, route }, [[{ goto: visit.path }]]);
+      const move = this.#addPage(VISITOR, visit.path);
+      this.#mover.adopt(move, visit, routeOf(visit.address, routes));
+      move.status = revisit.includes(visit.path) ? "waiting" : "done";
     }
-    for (const path of revisit) {
-      await this.#open(path, this.#asVisitor);
-    }
+    await this.#work(this.#visitor(0), ({ kind }) => kind === "page");
   }
 
   async #getIn(): Promise<Exploration["account"]> {
     const walk = this.#walk;
     const isIn = () => walk.session === "member";
-    const mayHelp = ({ last }: Task) => !last && !isIn();
-    await this.#work(this.#asVisitor, MAX_TASKS_TO_GET_IN, mayHelp);
+    const mayHelp = ({ last }: Move) => !last && !isIn();
+    const isOnSignInPage = ({ route }: Move) =>
+      this.#graph.moves.some((move) => move.isAccountForm && move.route === route);
+    await this.#work(this.#visitor(BUDGETS.wayIn), mayHelp);
     // Large public pages can use up that budget before the way in gets its turn.
-    await this.#work(
-      this.#asVisitor,
-      MAX_TASKS_AT_SIGN_IN,
-      (task) => mayHelp(task) && this.#asVisitor.accountRoutes.has(task.route),
-    );
+    await this.#work(this.#visitor(BUDGETS.signInPage), (move) => mayHelp(move) && isOnSignInPage(move));
     if (isIn()) {
-      await walk.photograph("Signed up through the app's own form");
+      await this.#photograph("Signed up through the app's own form");
       return "own form";
     }
-    await this.#work(this.#asVisitor, 1, ({ last }) => last === "guest");
+    await this.#work(this.#visitor(1), ({ last }) => last === "guest");
     if (walk.session === "guest") {
       return "guest";
     }
     await walk.restart();
-    const { problem, step } = await walk.take({ as: "ann" });
-    walk.entry = problem ? [] : [step];
+    const problem = await walk.become({ as: "ann" });
     if (problem) {
       this.#gaps.push({ kind: "incomplete", message: `Nothing behind the sign-in was tried. ${problem}` });
     }
     return problem ? "impossible" : "made";
   }
 
-  async #useEverything(agenda: Agenda, who: string): Promise<void> {
+  /** The first person has the app to themselves, and then shares it with made-up others. */
+  async #useAsOwner(who: string): Promise<void> {
     const walk = this.#walk;
-    const isLeaving = ({ last }: Task) => last === "signOut";
-    const budget = () => MAX_TASKS - this.#tasks;
-    if (walk.here && !walk.isBroken) {
-      agenda.discover(walk.here, [[{ goto: walk.here.screen.address }]]);
-    }
-    await this.#tour(agenda, who);
-    const before = this.#tasks;
-    await this.#work(agenda, budget(), ({ last }) => !last);
-    // Pages show other things now that there are records, and must survive a reload with them.
-    if (walk.writes.length > 0 || (this.#runner.accepted.size > 0 && this.#tasks > before)) {
-      await this.#tour(agenda);
-      await this.#work(agenda, budget(), ({ last }) => !last);
-    }
-    await this.#work(agenda, MAX_TASKS_AFTERWARDS, (task) => task.last !== undefined && !isLeaving(task));
-    if (await this.#work(agenda, 1, isLeaving)) {
-      await walk.photograph("Signed out");
+    const person = { ...this.#visitor(BUDGETS.member), who, caption: who === MEMBER ? ", signed in" : "" };
+    const landing = walk.here && who === MEMBER && !hasParameter(walk.here.route) ? [walk.here.route] : [];
+    await this.#useAll(person, () => [...this.#staticPaths(), ...landing]);
+
+    const seeded = this.#request.facts?.seeded ?? [];
+    const amongOthers = {
+      ...person,
+      caption: ", among others' rows",
+      budget: { left: BUDGETS.seeded },
+      arrive: () => this.#seed(),
+    };
+    await this.#goRound(
+      amongOthers,
+      `${who}, seeded`,
+      () => pagesReading(this.#graph, who, seeded, this.#links),
+      seeded,
+    );
+
+    await this.#close(person);
+    await this.#work({ ...person, budget: { left: 1 } }, ({ last }) => last === "signOut");
+  }
+
+  async #useWithRole(role: string): Promise<void> {
+    const as = role.replace(/^visitor/i, "a $&").slice(0, 40);
+    const person = this.#newcomer(`role ${role}`, { as, role }, BUDGETS.role);
+    await this.#useAll(person, () => this.#staticPaths());
+    await this.#close(person);
+  }
+
+  /** A second member and a visitor open the pages on which they may meet the others' rows. */
+  async #lookOn(): Promise<void> {
+    const shared = this.#request.facts?.shared ?? [];
+    const pagesOf = (who: string) => () => pagesReading(this.#graph, who, shared, this.#links);
+    await this.#goRound(
+      this.#newcomer(SECOND_MEMBER, { as: "ben" }, BUDGETS.onlooker),
+      SECOND_MEMBER,
+      pagesOf(MEMBER),
+    );
+
+    const visitor = this.#newcomer(VISITOR, { as: "visitor 2" }, BUDGETS.onlooker);
+    this.#rounds.push(LATER_VISITOR);
+    this.#retrySignIn();
+    await this.#tour(visitor, pagesOf(VISITOR));
+    const isNew = ({ round, last }: Move) =>
+      round === LATER_VISITOR && !last && this.#walk.session === "none";
+    if (this.#next(visitor, ({ round }) => round === LATER_VISITOR) && (await visitor.arrive())) {
+      await this.#work(visitor, (move) => isNew(move) && !move.isAccountForm);
+      await this.#work(visitor, isNew);
     }
   }
 
-  /** Signing in again, the other ways to sign up, and what a visitor can do that wasn't tried on the way in. */
+  /** The other ways to sign up, and what a visitor can do that wasn't tried on the way in. */
   async #finishAsVisitor(): Promise<void> {
     const walk = this.#walk;
-    const agenda = this.#asVisitor;
-    if (walk.session === "none") {
-      this.#retryAccountForms();
-    }
-    for (
-      let left = MAX_TASKS_AFTERWARDS;
-      left > 0 && agenda.waiting.some((task) => this.#isWithinBudget(task, agenda));
-      left -= 1
-    ) {
-      if (walk.session !== "none") {
+    this.#rounds.push(ARRIVAL);
+    for (let left = BUDGETS.closing, isFresh = false; left > 0; left -= 1) {
+      const move = this.#next(this.#visitor(1), ({ round }) => round === ARRIVAL);
+      if (!move) {
+        return;
+      }
+      if (walk.session !== "none" || (move.isAccountForm && !isFresh)) {
         await walk.restart();
+        isFresh = true;
       }
-      await this.#work(agenda, 1, () => true);
+      await this.#work(this.#visitor(1), (next) => next === move);
       if (walk.session === "member" && walk.here?.traffic.signedUp) {
-        await this.#tour(this.#asMember);
+        // Someone who left the optional fields empty, or signed up as another kind of user.
+        const who = `member after ${move.id}`;
+        this.#rounds.push(who);
+        await this.#tour({ ...this.#visitor(0), who }, () => this.#staticPaths(), move.id);
+        this.#graph.moves = this.#graph.moves.filter((other) => other.who !== who || other.kind === "page");
+        this.#rounds.push(ARRIVAL);
       }
+    }
+  }
+
+  #visitor(budget: number): Person {
+    return { who: VISITOR, caption: "", budget: { left: budget }, arrive: async () => true };
+  }
+
+  /** Someone who comes to an app that is in use, and gets past its first-run pages as the member did. */
+  #newcomer(who: string, step: Extract<Step, { as: string }>, budget: number): Person {
+    let arrival: Promise<boolean> | undefined;
+    const arrive = async () => {
+      await this.#seed();
+      // A nickname may have to be unique.
+      const suffix = String.fromCharCode(97 + (this.#rounds.length % 26));
+      const firstRun = (who === VISITOR ? [] : firstRunMoves(this.#graph))
+        .flatMap((move) => [...(waysTo(this.#graph, move)[0] ?? []), ...(move.trace?.steps ?? [])])
+        .map((one): Step => JSON.parse(JSON.stringify(one).replace(/sample\d+/g, `$&${suffix}`)));
+      const problem = await this.#walk.become(step, firstRun);
+      this.#gaps.push(
+        ...gapsOf("not_reached", problem ? [`The app was not used as ${step.role ?? who}. ${problem}`] : []),
+      );
+      return !problem;
+    };
+    const caption = `, as ${step.role ?? `a ${who}`}`;
+    return { who, caption, budget: { left: budget }, arrive: () => (arrival ??= arrive()) };
+  }
+
+  async #seed(): Promise<true> {
+    if (!this.#isSeeded && this.#request.facts?.seeded.length) {
+      this.#isSeeded = true;
+      await this.#walk.seed();
+    }
+    return true;
+  }
+
+  #staticPaths(): string[] {
+    return ["/", ...this.#player.routes].flatMap((pattern) => staticPath(pattern) ?? []).map(normalise);
+  }
+
+  /** Every page, and again those that show other things once there are records. */
+  async #useAll(person: Person, paths: () => string[]): Promise<void> {
+    const { who } = person;
+    await this.#goRound(person, who, paths);
+    const rounds = [[ARRIVAL, who]];
+    for (let count = 1; count <= MAX_REVISITS; count += 1) {
+      const written = firstWrites(this.#graph, who, rounds.at(-1) ?? [], rounds.slice(0, -1).flat());
+      const round = `${who}, again ${count}`;
+      rounds.push([round]);
+      await this.#goRound(
+        { ...person, caption: "" },
+        round,
+        () => pagesReading(this.#graph, who, written, this.#links),
+        written,
+      );
+    }
+  }
+
+  /** `written` is what has gained rows since the round before. */
+  async #goRound(
+    person: Person,
+    round: string,
+    paths: () => string[],
+    written: string[] = [],
+  ): Promise<void> {
+    this.#rounds.push(round);
+    for (const draft of retries(this.#graph, person.who, round, written)) {
+      addMove(this.#graph, draft);
+    }
+    await this.#tour(person, paths);
+    await this.#work(person, ({ last }) => !last);
+  }
+
+  /** Opening one page may make the routes of others known. */
+  async #tour(person: Person, paths: () => string[], from?: number): Promise<void> {
+    for (let count = -1; count < this.#player.routes.size; ) {
+      count = this.#player.routes.size;
+      for (const path of [...new Set(paths())].slice(0, MAX_PAGES)) {
+        this.#addPage(person.who, path, from);
+      }
+      await this.#work(person, ({ kind }) => kind === "page");
+    }
+  }
+
+  #addPage(who: string, path: string, from?: number): Move {
+    const isTouched = path !== "/" && this.#request.touched.text.includes(path.slice(1));
+    const page = { kind: "page", key: path, name: path, route: path, rank: RANKS.page } as const;
+    return addMove(this.#graph, { ...page, who, round: this.#round, from, files: [], isTouched });
+  }
+
+  /** What was held back, apart from signing out. */
+  #close(person: Person): Promise<void> {
+    return this.#work(
+      { ...person, budget: { left: BUDGETS.closing } },
+      ({ last }) => last !== "signOut" && last !== undefined,
+    );
+  }
+
+  #next({ who, budget }: Person, isWanted: (move: Move) => boolean): Move | undefined {
+    const { here } = this.#walk;
+    const keys = new Set(here ? offersIn(here, this.#player.routes).map(({ key }) => key) : []);
+    const isAffordable = ({ kind, isTouched, trace, last }: Move) =>
+      kind === "page" ||
+      (budget.left > 0 &&
+        (this.#untouchedLeft > 0 || isTouched || trace !== undefined || last === "signOut"));
+    const isBroken = ({ route }: Move) => who === VISITOR && this.#request.broken.includes(route);
+    const isDue = (move: Move) =>
+      move.who === who &&
+      this.#rounds.includes(move.round) &&
+      isAffordable(move) &&
+      !isBroken(move) &&
+      isWanted(move);
+    return this.#notes.hasEnough
+      ? undefined
+      : nextMove(this.#graph, here && { route: here.route, keys }, isDue);
+  }
+
+  async #work(person: Person, isWanted: (move: Move) => boolean): Promise<void> {
+    const walk = this.#walk;
+    for (
+      let move = this.#next(person, isWanted);
+      move && (await person.arrive());
+      move = this.#next(person, isWanted)
+    ) {
+      const { session } = walk;
+      const cost = move.kind === "page" ? 0 : 1;
+      person.budget.left -= cost;
+      this.#untouchedLeft -= move.isTouched ? 0 : cost;
+      const after = await this.#mover.take(move, this.#round);
+      if (after) {
+        await (move.kind === "page"
+          ? this.#afterPage(move, person)
+          : this.#followSession(move, after, session));
+      }
+      // What was just saved may bring the page down at each load, so it is undone.
+      const isPoisoned =
+        after &&
+        cost > 0 &&
+        walk.isBroken &&
+        move.trace?.writes.some(isInBackend) &&
+        session === walk.session;
+      if (!this.#player.isUsable || isPoisoned) {
+        await walk.recover();
+      }
+    }
+  }
+
+  async #afterPage({ key, round, trace }: Move, { who, caption }: Person): Promise<void> {
+    const { here, isBroken } = this.#walk;
+    if (!here?.screen.hasContent || isBroken || here.route !== key || round === ARRIVAL) {
+      return;
+    }
+    const isNewSight = this.#graph.moves.every(
+      (other) =>
+        other.key !== key ||
+        other.who === who ||
+        other.who === VISITOR ||
+        `${other.trace?.offers}` !== `${trace?.offers}`,
+    );
+    if ((round === who || caption) && isNewSight) {
+      const isOfPage = !who.startsWith("role ");
+      await this.#notes.photograph(this.#player, `Opened ${here.screen.heading || key}${caption}`, {
+        isOfPage,
+      });
+    }
+    if (this.#scansLeft > 0) {
+      this.#scansLeft -= 1;
+      for (const message of await this.#player.accessibilityProblems()) {
+        this.#notes.warn({ message, route: key }, message);
+      }
+    }
+  }
+
+  async #followSession(move: Move, { traffic }: Observation, before: Walk["session"]): Promise<void> {
+    const walk = this.#walk;
+    const wasOutside = before !== "member";
+    if (wasOutside && traffic.sentMail && walk.session !== "member") {
+      await walk.take({ open_mail: true });
+      await walk.observe();
+    }
+    if (wasOutside && (traffic.signedUp || walk.session !== before)) {
+      move.isWayIn ||= this.#rounds.length === 1;
+      walk.keepAsEntry();
+      if (walk.session === "none") {
+        this.#retrySignIn();
+      }
+    } else if (walk.session === "none" && !wasOutside && move.last !== "signOut") {
+      // The app's server signed the person out, which can't be held back.
+      await walk.recover();
     }
   }
 
   /** A form that turned an unknown person away may let them in now that they have an account. */
-  #retryAccountForms(): void {
-    for (const task of this.#accountForms.splice(0)) {
-      this.#asVisitor.add(task);
-    }
-  }
-
-  async #tour(agenda: Agenda, who?: string): Promise<void> {
-    const opened = new Set<string>();
-    const {
-      touched: { text },
-      broken,
-    } = this.#request;
-    const next = () => {
-      const paths = ["/", ...this.#actor.routes]
-        .flatMap((pattern) => staticPath(pattern) ?? [])
-        .map(normalise);
-      const waiting = paths.filter(
-        (path) => !opened.has(path) && (agenda === this.#asMember || !broken.includes(path)),
-      );
-      return waiting.find((path) => path !== "/" && text.includes(path.slice(1))) ?? waiting[0];
-    };
-    for (let path = next(); path !== undefined && opened.size < MAX_PAGES && this.#mayGoOn; path = next()) {
-      opened.add(path);
-      await this.#open(path, agenda, who);
-    }
-  }
-
-  async #open(path: string, agenda: Agenda, who?: string): Promise<void> {
-    const walk = this.#walk;
-    const way: Step[] = [{ goto: path }];
-    const isWrongGuess = ({ screen }: Observation) =>
-      this.#guessed.has(path) && !screen.matched && path !== "/";
-    walk.own = way;
-    await walk.take({ goto: path });
-    const seen = await walk.observe(({ kind }, here) => kind !== "blank" || !isWrongGuess(here));
-    if (!this.#actor.tab?.usable) {
-      await walk.recover();
-    } else if (!walk.isBroken) {
-      agenda.discover(seen, [way]);
-      if (who !== undefined && seen.route === path) {
-        await walk.photograph(`Opened ${seen.screen.heading || path}${who}`);
-      }
-      await walk.inspect({ scans: who !== undefined });
-    }
-  }
-
-  #isWithinBudget(task: Task, agenda: Agenda): boolean {
-    return this.#untouchedLeft > 0 || agenda.isTouched(task) || task.last === "signOut";
-  }
-
-  /** Gives how many tasks it took up. */
-  async #work(agenda: Agenda, budget: number, isAllowed: (task: Task) => boolean): Promise<number> {
-    const walk = this.#walk;
-    let count = 0;
-    for (; count < budget && this.#mayGoOn; count += 1) {
-      const task = agenda.take(walk.here, (one) => isAllowed(one) && this.#isWithinBudget(one, agenda));
-      if (!task) {
-        break;
-      }
-      this.#untouchedLeft -= agenda.isTouched(task) ? 0 : 1;
-      const session = walk.session;
-      const after = await this.#runner.run(task, agenda);
-      this.#tasks += after ? 1 : 0;
-      if (after) {
-        await this.#noteOutcome(task, after, session);
-      }
-      if (
-        this.#actor.tab?.usable === false ||
-        (after && walk.isBroken && after.traffic.works.length > 0 && session === walk.session)
-      ) {
-        await walk.recover();
-      }
-    }
-    return count;
-  }
-
-  async #noteOutcome(task: Task, after: Observation, sessionBefore: Walk["session"]): Promise<void> {
-    const walk = this.#walk;
-    const { signedUp, sentMail, wasRefused, works } = after.traffic;
-    const wasOutside = sessionBefore !== "member";
-    if (wasOutside && sentMail && walk.session !== "member") {
-      walk.own.push({ open_mail: true });
-      await walk.follow([{ open_mail: true }]);
-    }
-    if (wasOutside && (signedUp || walk.session !== sessionBefore)) {
-      walk.entry = [
-        ...walk.entry,
-        ...walk.writes
-          .splice(0)
-          .filter((steps) => steps !== walk.own)
-          .flat(),
-        ...walk.own,
-      ];
-      if (walk.session === "none") {
-        this.#retryAccountForms();
-      }
-    } else if (walk.session === "none" && sessionBefore === "member") {
-      if (task.last === "signOut") {
-        walk.entry = [...walk.entry, ...walk.writes.splice(0).flat(), ...walk.own];
-      } else {
-        // The app's server signed the person out, which can't be held back.
-        await walk.recover();
-      }
-    } else if (wasOutside && wasRefused && task.rank === RANKS.accountForm && task.variant?.fills === "all") {
-      this.#accountForms.push({ ...task, rank: RANKS.form });
-    } else if (works.length > 0 && (task.variant || task.last)) {
-      await walk.photograph(
-        task.last === "delete"
-          ? `Removed a record with "${task.name}"`
-          : `Filled in a form and chose "${task.name}"`,
-      );
-    }
-  }
-
-  #notReached(): string[] {
-    const walk = this.#walk;
-    const patterns = [...this.#actor.routes].filter((pattern) => !pattern.includes("*"));
-    const addressOf = (pattern: string) =>
-      hasParameter(pattern) ? pattern : normalise(staticPath(pattern) ?? "/");
-    const isReached = (route: string) => [...walk.reached].some((seen) => seen.endsWith(route));
-    const pages = [...new Set(patterns.map(addressOf))].filter((route) => !isReached(route));
-    const refused = [...this.#runner.accepted.values()].filter(
-      ({ task, isAccepted }) => !isAccepted && !task.isAccountForm,
+  #retrySignIn(): void {
+    const round = this.#round;
+    const refused = this.#graph.moves.filter(
+      (move) =>
+        move.isAccountForm &&
+        move.who === VISITOR &&
+        move.variant?.fills === "all" &&
+        !move.attempt &&
+        !isWaiting(move),
     );
-    const left = [...this.#asMember.waiting, ...this.#asVisitor.waiting].filter(
-      ({ rank, last }) => rank < RANKS.variant && !last,
-    );
-    return [
-      ...walk.notReached,
-      ...pages.map((route) =>
-        hasParameter(route)
-          ? `The page ${route} was not reached: no link led to one.`
-          : `The page ${route} was not reached: it sends a new user elsewhere.`,
-      ),
-      ...refused.map(
-        ({ task }) =>
-          `What lies behind "${task.name}" on ${task.route} was not reached: it refused made-up values.`,
-      ),
-      ...(left.length > 0
-        ? [
-            `${left.length} controls were not tried, on ${[...new Set(left.map(({ route }) => route))].slice(0, 8).join(", ")}.`,
-          ]
-        : []),
-    ];
+    for (const { id: _id, status: _status, trace, ...move } of refused) {
+      if (trace?.ending === "refused") {
+        addMove(this.#graph, { ...move, round, rank: RANKS.form, attempt: round });
+      }
+    }
+  }
+
+  async #photograph(caption: string): Promise<void> {
+    if (!this.#walk.isBroken) {
+      await this.#notes.photograph(this.#player, caption);
+    }
   }
 }
 
+/** `onSuspect` hears of each suspect as it is noted. */
 export function explore(
-  tabs: Tabs,
-  world: World,
-  request: ExploreRequest & { routes: string[] },
+  player: Player,
+  request: ExploreRequest,
+  onSuspect: (suspect: Suspect) => unknown = () => {},
 ): Promise<Exploration> {
-  const actor = new Actor(new People(tabs, world), world, { patience: NO_PATIENCE, routes: request.routes });
-  return new Explorer(actor, request).run();
+  return new Explorer(player, request, onSuspect).run();
 }

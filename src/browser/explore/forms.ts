@@ -6,8 +6,8 @@ import { valueFor } from "./values.ts";
 export const MAX_CHOICES = 12;
 
 export type Variant = {
-  /** A number fills that many fields from the top, for a form that doesn't mark what it requires. */
-  fills: "all" | "required" | number;
+  /** In a form that doesn't mark what it requires, a number fills that many from the top, and `texts` all but numbers and dates. */
+  fills: "all" | "required" | "texts" | number;
   /** The names of fields that the form turned out to require. */
   alsoRequired?: string[];
   /** The place of the choice to take in every select and group of radio buttons. */
@@ -25,6 +25,9 @@ export function isAccountForm({ fields }: Form): boolean {
   return fields.some(({ type }) => type === "password") || (fields.length <= 2 && fields.some(isEmail));
 }
 
+/** Left empty, it gives a text that its column can't take. */
+const isFigure = ({ type }: Field): boolean => /^(number|date|time)/.test(type);
+
 export function firstVariants(form: Form): Variant[] {
   const [submit, ...otherSubmits] = form.submits;
   const hasOptional = form.fields.some((field) => !field.isRequired && field.kind !== "choice");
@@ -34,6 +37,9 @@ export function firstVariants(form: Form): Variant[] {
     { fills: "all", choice: 0, submit },
     ...(hasOptional || form.fields.some((field) => !field.isRequired && field.isEmpty)
       ? [{ fills: "required" as const, choice: 0, submit }]
+      : []),
+    ...(form.fields.some(isFigure) && !form.fields.some(({ isRequired }) => isRequired)
+      ? [{ fills: "texts" as const, choice: 0, submit }]
       : []),
     ...otherSubmits.map((other) => ({ fills: "all" as const, choice: 0, submit: other })),
     ...(submit && !form.isReal && hasOneLine ? [{ fills: "all" as const, choice: 0 }] : []),
@@ -55,7 +61,7 @@ export function entries(form: Form, fields: Field[], variant: Variant, round: nu
       fills === "all" ||
       field.isRequired ||
       alsoRequired.includes(field.name) ||
-      (fills !== "required" && form.fields.indexOf(field) < fills);
+      (fills === "texts" ? !isFigure(field) : fills !== "required" && form.fields.indexOf(field) < fills);
     if (!isWanted) {
       const isClearable =
         !field.isEmpty && ["text", "toggle"].includes(field.kind) && !/range|color/.test(field.type);

@@ -1,46 +1,69 @@
-import type { Step } from "../../api/journeys.ts";
-import type { Action, Actor, Observation } from "../actor.ts";
-import { type Finding, isFatal, overflowFinding, type Picture } from "../findings.ts";
-import type { Place } from "../observations.ts";
+import { isInPage, type Step } from "../../api/journeys.ts";
+import type { Action, Observation, Player } from "../actor.ts";
+import type { Trial } from "../agreements/agreement.ts";
+import { type Finding, isFatal } from "../findings.ts";
 import type { Done } from "../page/actions.ts";
-import { accessibilityProblems } from "./accessibility.ts";
-import type { Suspect } from "./confirm.ts";
+import { isVisitor } from "../people.ts";
+import { attemptsFor, inSequence, isSeed, type Save } from "./attempts.ts";
+import { distinct, feeds, type Links, type Trace } from "./graph.ts";
+import { faultKey, type Notes } from "./notes.ts";
 
-const MAX_PICTURES = 10;
-const MAX_SCANS = 2;
-
+/** The steps that followed one page load. */
 type Stretch = { steps: Step[]; hasChanged: boolean };
 
-export type Warning = { message: string; route: string; places?: Place[] };
+/** The move in hand: the ways to it, what the pages on the way read, and what it has done so far. */
+type Errand = Pick<Trace, "steps" | "reads" | "writes" | "faults" | "notReached"> & {
+  ways: Step[][];
+  readBefore: string[];
+};
 
-/** One person's way through an app: where they are, how they got there, and all that they noticed. */
+type Judging = (finding: Finding, seen: Observation) => boolean;
+
+const newErrand = (ways: Step[][] = [], readBefore: string[] = []): Errand => ({
+  ...{ ways, readBefore },
+  ...{ steps: [], reads: [], writes: [], faults: [], notReached: [] },
+});
+
+/** Where the explorer is, as whom, and all that it has done since the fresh state. */
 export class Walk {
-  readonly suspects = new Map<string, Suspect>();
-  readonly warnings = new Map<string, Warning>();
-  readonly notReached = new Set<string>();
-  readonly reached = new Set<string>();
-  /** The writes that have succeeded at least once. */
-  readonly works = new Set<string>();
-  readonly pictures: Picture[] = [];
-  here: Observation | undefined;
-  session: "none" | "guest" | "member" = "none";
-  /** The steps that signed the person in, and those that saved something since. */
-  entry: Step[] = [];
-  writes: Step[][] = [];
-  /** The steps of the task in hand, from a fresh page. */
-  own: Step[] = [];
-  readonly #actor: Actor;
-  /** Every step since the fresh state, by the page load that it followed. */
+  readonly #player: Player;
+  readonly #notes: Notes;
+  readonly #links: Links;
+  readonly #works = new Set<string>();
+  #here: Observation | undefined;
+  #session: "none" | "guest" | "member" = "none";
+  #entry: Step[] = [];
+  #saves: Save[] = [];
   #stretches: Stretch[] = [];
-  #scans = 0;
+  #errand = newErrand();
+  #hasUncountedCode = false;
 
-  constructor(actor: Actor) {
-    this.#actor = actor;
+  constructor(player: Player, notes: Notes, links: Links) {
+    this.#player = player;
+    this.#notes = notes;
+    this.#links = links;
+  }
+
+  get here(): Observation | undefined {
+    return this.#here;
+  }
+
+  get session(): "none" | "guest" | "member" {
+    return this.#session;
+  }
+
+  /** The operations that have succeeded at least once. */
+  get works(): ReadonlySet<string> {
+    return this.#works;
+  }
+
+  get errand(): Readonly<Errand> {
+    return this.#errand;
   }
 
   /** Nothing more can be done in the page as it is. */
   get isBroken(): boolean {
-    return this.here?.findings.some(isFatal) ?? false;
+    return this.#here?.findings.some(isFatal) ?? false;
   }
 
   /** All that was done since the page was loaded. */
@@ -48,53 +71,93 @@ export class Walk {
     return [...(this.#stretches.at(-1)?.steps ?? [])];
   }
 
+  /** What follows belongs to a new move. */
+  begin(ways: Step[][] = [], readBefore: string[] = []): void {
+    this.#errand = newErrand(ways, readBefore);
+  }
+
+  /** The page must be loaded again before it is of use. */
+  leave(): void {
+    this.#here = undefined;
+  }
+
+  /** The move in hand saved something that later ones may meet. */
+  keepAsSave(): void {
+    const { ways, steps, writes } = this.#errand;
+    this.#saves.push({ entry: this.#entry, steps: [...(ways[0] ?? []), ...steps], writes: [...writes] });
+  }
+
+  /** The move in hand is part of how this person gets in, as is what they saved on the way there. */
+  keepAsEntry(): void {
+    const { ways, steps } = this.#errand;
+    const own = this.#saves.filter(({ entry }) => entry === this.#entry).flatMap((save) => save.steps);
+    this.#saves = this.#saves.filter(({ entry }) => entry !== this.#entry);
+    this.#entry = [...this.#entry, ...own, ...(ways[0] ?? []), ...steps];
+    this.#saves.push({ entry: this.#entry, steps: [], writes: ["auth"] });
+  }
+
+  /** Goes on as someone else, who first takes these steps. Gives what stood in the way. */
+  async become(person: Extract<Step, { as: string }>, firstSteps: Step[] = []): Promise<string | undefined> {
+    const { problem } = await this.#act(person);
+    this.leave();
+    if (!problem) {
+      this.#player.holdsBack = false;
+      this.#entry = [person, ...(await this.follow(firstSteps, () => false))];
+      this.#saves.push({ entry: this.#entry, steps: [], writes: ["auth"] });
+    }
+    return problem;
+  }
+
+  async seed(): Promise<void> {
+    const { step } = await this.#act({ seed: true });
+    this.#saves.push({ entry: this.#entry, steps: [step], writes: [] });
+    this.leave();
+  }
+
   async restart(): Promise<void> {
-    await this.#actor.restart();
-    Object.assign(this, { here: undefined, session: "none", entry: [], writes: [], own: [] });
+    await this.takeFiles();
+    await this.#player.restart();
+    this.leave();
+    this.#session = "none";
+    this.#entry = [];
+    this.#saves = [];
     this.#stretches = [];
   }
 
   /** Starts again, and repeats what had been achieved. */
   async recover(): Promise<void> {
-    const { entry, writes } = this;
+    const [entry, saves] = [this.#entry, this.#saves];
     await this.restart();
-    this.#actor.holdsBack = false;
-    Object.assign(this, { entry, writes });
-    for (const steps of [entry, ...writes]) {
-      await this.follow(steps, { isJudged: false });
-    }
+    this.#player.holdsBack = false;
+    this.#entry = entry;
+    this.#saves = saves;
+    await this.follow(inSequence([...saves, { entry, steps: [] }]), () => false);
   }
 
-  /** Gives the step as it was taken, with a choice's name for its place. */
-  async take(action: Action): Promise<Done & { step: Step }> {
-    const done = await this.#actor.act(action);
-    const step = (
-      "fill" in action ? { ...action, with: done.chosen ?? String(action.with) } : action
-    ) as Step;
-    if (!done.problem || !this.#actor.tab?.usable) {
-      if ("goto" in step || this.#stretches.length === 0) {
-        this.#stretches.push({ steps: [], hasChanged: "as" in step });
-      }
-      this.#stretches.at(-1)?.steps.push(step);
+  /** Takes a step of the move in hand. One that can't be taken is no part of it. */
+  async take(action: Action): Promise<Done> {
+    const { step, ...done } = await this.#act(action);
+    // Coming back to the tab matters to later steps only if it did harm.
+    if ("refocus" in action ? done.hasLostInput : !done.problem || !this.#player.isUsable) {
+      this.#errand.steps.push(step);
     }
-    if ("as" in action && !done.problem) {
-      this.session = "member";
-    }
-    return { ...done, step };
+    return done;
   }
 
   /** Takes known steps, and gives those that could be taken. One that is past, such as a first-run page's, is left out. */
-  async follow(steps: Step[], { isJudged = true } = {}): Promise<Step[]> {
+  async follow(steps: Step[], counts?: Judging): Promise<Step[]> {
     const taken: Step[] = [];
     for (const [index, step] of steps.entries()) {
-      if ((await this.take(step)).problem && this.#actor.tab?.usable !== false) {
+      if ((await this.#act(step)).problem && this.#player.isUsable) {
         continue;
       }
       taken.push(step);
-      if (!("as" in step) && (!("fill" in step) || index === steps.length - 1)) {
-        const { screen } = await this.observe(isJudged ? undefined : () => false);
-        if (screen.effects.heldBack || !this.#actor.tab?.usable) {
-          this.here = screen.effects.heldBack ? undefined : this.here;
+      if (isInPage(step) && (!("fill" in step) || index === steps.length - 1)) {
+        const { screen } = await this.observe(counts);
+        if (screen.effects.heldBack) {
+          this.leave();
+        }
+        if (screen.effects.heldBack || !this.#player.isUsable) {
           break;
         }
       }
@@ -102,71 +165,102 @@ export class Walk {
     return taken;
   }
 
-  async observe(counts: (finding: Finding, seen: Observation) => boolean = () => true): Promise<Observation> {
-    const seen = await this.#actor.observe();
-    const { traffic, route } = seen;
+  /** Takes steps that are no part of the move in hand, and judges none. Gives nothing if one can't be taken. */
+  async aside(steps: Step[]): Promise<Observation | undefined> {
+    const errand = this.#errand;
+    this.begin();
+    const taken = await this.follow(steps, () => false);
+    this.#errand = errand;
+    const seen = this.#here;
+    if (!steps.every(isInPage) || this.isBroken) {
+      // The page shows another time zone or fewer rows than the next move expects.
+      this.leave();
+    }
+    return steps.every((step) => taken.includes(step) || "fill" in step) ? seen : undefined;
+  }
+
+  async observe(counts: Judging = () => true): Promise<Observation> {
+    const seen = await this.#player.observe();
+    const { traffic, route, screen } = seen;
+    const inBrowser = (keys: string[]) => keys.map((key) => `browser/${key}`);
+    const errand = this.#errand;
     const stretch = this.#stretches.at(-1);
     if (stretch) {
+      const hasWritten = traffic.writes.length + screen.storage.changed.length > 0;
       stretch.hasChanged ||=
-        traffic.works.length > 0 || traffic.session !== undefined || traffic.sentMail || traffic.signedUp;
+        hasWritten || traffic.session !== undefined || traffic.sentMail || traffic.signedUp;
       // Taken again, a step that was held back would run in earnest.
-      stretch.steps.splice(stretch.steps.length - (seen.screen.effects.heldBack ? 1 : 0));
+      stretch.steps.splice(stretch.steps.length - (screen.effects.heldBack ? 1 : 0));
     }
-    this.here = seen;
-    this.reached.add(route);
-    this.session = traffic.session ?? this.session;
+    this.#here = seen;
+    this.#session = traffic.session ?? this.#session;
+    errand.reads.push(...traffic.reads, ...inBrowser(screen.storage.read));
+    errand.writes.push(...traffic.writes, ...inBrowser(screen.storage.changed));
     for (const operation of traffic.works) {
-      this.works.add(operation);
+      this.#works.add(operation);
     }
     for (const { verdict, message, signature } of traffic.problems) {
       if (verdict === "warning") {
-        this.warnings.set(signature, { message, route });
+        this.#notes.warn({ message, route }, signature);
       } else if (verdict === "notReached") {
-        this.notReached.add(message);
+        errand.notReached.push(message);
       }
     }
     for (const finding of seen.findings.filter((one) => counts(one, seen))) {
-      this.#suspect(finding);
+      await this.suspect(finding);
     }
     return seen;
   }
 
-  /** The checks that cost too much to repeat after every step. */
-  async inspect({ scans }: { scans: boolean }): Promise<void> {
-    const { tab } = this.#actor;
-    if (!tab || !this.here?.screen.hasContent || this.isBroken) {
+  /** Notes a finding of the move in hand, with the ways to bring it about again. */
+  async suspect(finding: Finding, trial?: Trial): Promise<void> {
+    const { ways, steps: last, readBefore, reads, writes, faults } = this.#errand;
+    faults.push(faultKey(finding));
+    if (!this.#notes.wants(finding)) {
       return;
     }
-    const { route } = this.here;
-    const overflow = await tab.overflow();
-    if (overflow) {
-      this.#suspect(overflowFinding(overflow, route));
-    }
-    if (scans && this.#scans < MAX_SCANS) {
-      this.#scans += 1;
-      for (const message of await accessibilityProblems(tab)) {
-        this.warnings.set(message, { message, route });
+    const targets = [...readBefore, ...reads, ...writes, finding.request?.call?.target ?? ""];
+    const short = attemptsFor({ entry: this.#entry, ways, last, targets, saves: this.#saves }, this.#links);
+    // A comparison or a role's rights may be upset by any earlier step, such as a search that is still typed in.
+    const attempts = trial || finding.request?.isForRole ? short : [...short, ...this.#histories()];
+    const { guessed, madeUp } = this.#player.seeding;
+    // Made-up text is seldom null, so such a crash comes from a column that was left empty or a row that is hidden.
+    const doubted = /\bof null\b/.test(finding.message) ? guessed : [...guessed, ...madeUp];
+    const doubtsSeed = feeds(doubted, targets, this.#links);
+    const trusted = attempts.filter((steps) => !doubtsSeed || !steps.some(isSeed));
+    await this.#notes.suspect({ finding, attempts: distinct(trusted), trial, doubtsSeed });
+  }
+
+  /** The files whose code ran since this was last called. */
+  async takeFiles(): Promise<string[]> {
+    const files = this.#hasUncountedCode ? await this.#player.filesRun() : [];
+    this.#hasUncountedCode = false;
+    return files;
+  }
+
+  /** The steps that were really taken: without the visits that changed nothing, and then all of them. */
+  #histories(): Step[][] {
+    const all = this.#stretches;
+    const needed = all.filter((stretch) => stretch.hasChanged || stretch === all.at(-1));
+    return [needed, all].map((stretches) => stretches.flatMap(({ steps }) => steps));
+  }
+
+  /** Gives the step as it was taken, with a choice's name for its place. */
+  async #act(action: Action): Promise<Done & { step: Step }> {
+    const done = await this.#player.act(action);
+    const step = (
+      "fill" in action ? { ...action, with: done.chosen ?? String(action.with) } : action
+    ) as Step;
+    this.#hasUncountedCode ||= isInPage(step);
+    if (!done.problem || !this.#player.isUsable) {
+      if ("goto" in step || !isInPage(step) || this.#stretches.length === 0) {
+        this.#stretches.push({ steps: [], hasChanged: !isInPage(step) });
       }
+      this.#stretches.at(-1)?.steps.push(step);
     }
-  }
-
-  async photograph(caption: string): Promise<void> {
-    const isWanted =
-      this.pictures.length < MAX_PICTURES && this.pictures.every((other) => other.caption !== caption);
-    const image = isWanted && !this.isBroken ? await this.#actor.tab?.screenshot() : undefined;
-    if (image) {
-      this.pictures.push({ caption, image });
+    if ("as" in action && !done.problem) {
+      this.#session = isVisitor(action.as) ? "none" : "member";
     }
-  }
-
-  #suspect(finding: Finding): void {
-    if (!this.suspects.has(finding.signature)) {
-      const { entry, writes, own } = this;
-      const all = this.#stretches;
-      const needed = all.filter((stretch) => stretch.hasChanged || stretch === all.at(-1));
-      const taken = [needed, all].map((stretches) => stretches.flatMap(({ steps }) => steps));
-      const steps = { entry: [...entry], writes: [...writes], own: [...own], taken };
-      this.suspects.set(finding.signature, { finding, ...steps });
-    }
+    return { ...done, step };
   }
 }

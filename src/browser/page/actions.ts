@@ -9,17 +9,29 @@ import {
   fields,
   isDisabled,
   nameOf,
+  ownersOf,
   reachable,
   shownText,
   tidy,
 } from "./elements.ts";
 import { chooseFile, nextFile } from "./files.ts";
 import { find, findText, plain, shows, type Target } from "./find.ts";
+import { typedInto } from "./refocus.ts";
 import { settle, waitUntil } from "./settle.ts";
 
 /** How long a step waits for what it names. The explorer has just seen it, and so needn't wait. */
 export type Patience = { milliseconds: number; frames: number };
-export type Done = { problem?: string; chosen?: string; value?: string; choices?: number };
+export type Done = {
+  problem?: string;
+  chosen?: string;
+  value?: string;
+  choices?: number;
+  hasLostInput?: boolean;
+  /** What the field held before. */
+  replaced?: string;
+  /** The files of the components that hold what was clicked or filled in. */
+  owners?: string[];
+};
 
 const MAX_SUGGESTED = 15;
 const MOMENT_MS = 50;
@@ -71,9 +83,13 @@ export async function click(target: Target, patience: Patience): Promise<Done> {
   }
   const box = element.closest(`form,${DIALOGS}`) ?? element.parentElement ?? element;
   const texts = all("textarea,input:not([type=hidden],[type=checkbox],[type=radio],[type=submit])", box);
-  effects.leftBlank = texts.length > 0 && texts.every((text) => !(text as HTMLInputElement).value);
+  const blank = texts.filter((text) => !(text as HTMLInputElement).value);
+  // In a form that marks nothing as required, any empty field may be one that the person had to fill in.
+  const marksRequired = box.querySelector("[required],[aria-required=true]") !== null;
+  effects.leftBlank = blank.length > 0 && (blank.length === texts.length || !marksRequired);
+  const owners = ownersOf(element);
   press(element);
-  return {};
+  return { owners };
 }
 
 function setValue(element: HTMLElement, value: string): void {
@@ -145,9 +161,12 @@ async function chooseInPopup(opener: HTMLElement, value: string | number): Promi
 /** A number stands for the choice at that place in the list. */
 export async function fill(target: Target, value: string | number, patience: Patience): Promise<Done> {
   const element = await located(fields, target, patience);
-  if (typeof element === "string") {
-    return { problem: element };
-  }
+  return typeof element === "string"
+    ? { problem: element }
+    : { owners: ownersOf(element), ...(await enter(element, target, value)) };
+}
+
+async function enter(element: HTMLElement, target: Target, value: string | number): Promise<Done> {
   if (element instanceof HTMLSelectElement) {
     return chooseOption(element, value);
   }
@@ -163,11 +182,13 @@ export async function fill(target: Target, value: string | number, patience: Pat
   if (element.matches("[type=file]")) {
     return { problem: `"${target.name}" takes a file. Use an upload step.` };
   }
+  const replaced = (element as HTMLInputElement).value;
   setValue(element, String(value));
+  typedInto.add(element);
   const isRefused = value !== "" && element instanceof HTMLInputElement && element.value === "";
   return isRefused && element.type !== "text"
     ? { problem: `"${target.name}" takes a ${element.type}, such as 2030-01-31, 09:30 or 12.5.` }
-    : {};
+    : { replaced };
 }
 
 /** The target is a file field, or the button that opens one. */
@@ -184,7 +205,7 @@ export async function upload(target: Target, file: typeof nextFile, patience: Pa
     press(element);
   }
   Object.assign(nextFile, { name: undefined, text: undefined });
-  return {};
+  return { owners: ownersOf(element) };
 }
 
 function isShown(text: string, within: string): boolean {

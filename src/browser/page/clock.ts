@@ -5,6 +5,7 @@ type Timer = { due: number; depth: number; period?: number; run(): void };
 
 /** A timer that keeps setting the next one is a clock or an animation, and never finishes. */
 const MAX_DEPTH = 2;
+const TOKEN_TICK_MS = 30_000;
 
 const timers = new Map<number, Timer>();
 let lastId = 0;
@@ -33,6 +34,15 @@ export function installClock(): void {
   // Debouncers read the time when their timer fires, and wait again if it hasn't passed.
   const realNow = Date.now;
   Date.now = () => realNow() + now;
+}
+
+/** Supabase's client has an interval of its own, for the session's token. */
+export function mayPoll(): boolean {
+  const periods = [...timers.values()].flatMap(({ period, depth }) => period ?? (depth > MAX_DEPTH ? 0 : []));
+  return (
+    periods.filter((period) => period === TOKEN_TICK_MS).length > 1 ||
+    periods.some((period) => period !== TOKEN_TICK_MS)
+  );
 }
 
 export function clockTime(): number {

@@ -1,4 +1,8 @@
-import { all, FRAMING } from "./elements.ts";
+import type { PageState } from "../observations.ts";
+import { all, FRAMING, isVisible, MESSAGES, tidy } from "./elements.ts";
+
+const MAX_LINES = 600;
+const MAX_LINE = 300;
 
 /** Opacity is ignored, because content that fades in starts without any. */
 function showsSomething(element: Element): boolean {
@@ -35,4 +39,29 @@ export function hasOwnContent(): boolean {
   return all("body *").some(
     (element) => !element.closest(FRAMING) && !isBox(element) && showsSomething(element),
   );
+}
+
+function linesOf(element: HTMLElement | null): string[] {
+  // biome-ignore lint/performance/useDomNodeTextContent: textContent includes hidden text
+  return (element?.innerText ?? "")
+    .split(/[\n\t]/)
+    .map(tidy)
+    .filter(Boolean);
+}
+
+export function readText(): Pick<PageState, "text" | "tone"> {
+  const lines = linesOf(document.body);
+  const messages = all(MESSAGES).filter((message) => !message.parentElement?.closest(MESSAGES));
+  for (const line of messages.flatMap(linesOf)) {
+    const index = lines.lastIndexOf(line);
+    lines.splice(index, index < 0 ? 0 : 1);
+  }
+  const shows = (selector: string) => all(selector).some((one) => isVisible(one) && tidy(one.textContent));
+  const isError =
+    shows("[role=alert],[data-type=error],.destructive") ||
+    all("[aria-invalid=true],:user-invalid").length > 0;
+  return {
+    text: lines.slice(0, MAX_LINES).map((line) => line.slice(0, MAX_LINE)),
+    tone: isError ? "error" : shows("[data-type=success]") ? "success" : undefined,
+  };
 }

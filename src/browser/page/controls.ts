@@ -8,8 +8,10 @@ import {
   FRAMING,
   fields,
   isDisabled,
+  MESSAGES,
   placesOf,
   roleOf,
+  shownText,
 } from "./elements.ts";
 import { type Target, targetsOf } from "./find.ts";
 
@@ -40,6 +42,9 @@ function fieldOf(element: HTMLElement, target: Target): Field {
     isRequired: element.matches("[required],[aria-required=true]") || /\*\s*$/.test(target.name),
     isInvalid: element.ariaInvalid === "true",
     isEmpty: kind === "toggle" ? !isChecked(element) : !(element as HTMLInputElement).value,
+    value: element.matches("input,textarea,select")
+      ? (element as HTMLInputElement).value
+      : shownText(element),
     choices: element instanceof HTMLSelectElement ? realOptions(element).length : undefined,
     hints: ["autocomplete", "inputmode", "name", "id"].map(attribute).join(" ").toLowerCase(),
     placeholder: attribute("placeholder"),
@@ -109,6 +114,7 @@ function formsOf(fieldTargets: Targets, targets: Targets): Map<HTMLElement, Form
         isReal: real.length > 0,
         isFraming: box.closest(FRAMING) !== null,
         shape: shapeOf(box),
+        places: placesOf(usable.find(isOwn) ?? box),
       };
       return [box, form];
     }),
@@ -159,6 +165,7 @@ export function readControls(): Pick<PageState, "controls" | "forms" | "disabled
       isCurrent: element.matches(
         "[aria-selected=true],[aria-current],[aria-pressed=true],[aria-checked=true],input",
       ),
+      isPassing: element.closest(MESSAGES) !== null,
       isFraming: element.closest(FRAMING) !== null,
       shape: shapeOf(element),
       places: placesOf(element),

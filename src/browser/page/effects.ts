@@ -1,5 +1,7 @@
 // Notes what an action did, and stands in for the parts of a browser that need a person.
+
 import type { Effects } from "../observations.ts";
+import { CHECKOUT_PATH } from "../stand-ins.ts";
 import { chooseFile } from "./files.ts";
 import { pause, tracked, work, wrap } from "./work.ts";
 
@@ -14,6 +16,8 @@ export function forgetEffects(): void {
     showedText: false,
     leftBlank: false,
     threw: false,
+    handedOver: false,
+    lostInput: undefined,
     heldBack: undefined,
   });
   alerts.length = 0;
@@ -39,6 +43,15 @@ function note(owner: object, names: string[], answer?: (args: unknown[]) => unkn
   }
 }
 
+function noteHandOver(owner: object, names: string[]): void {
+  for (const name of names) {
+    wrap(owner, name, (call, args) => {
+      effects.handedOver = true;
+      return call(...args);
+    });
+  }
+}
+
 export function watchEffects(): void {
   new MutationObserver(noteMutations).observe(document, {
     childList: true,
@@ -60,6 +73,14 @@ export function watchEffects(): void {
   note(Storage.prototype, ["setItem", "removeItem"]);
   note(HTMLMediaElement.prototype, ["play", "pause"]);
   note(URL, ["createObjectURL"]);
+  noteHandOver(window, ["open", "print"]);
+  noteHandOver(Clipboard.prototype, ["writeText", "write"]);
+  noteHandOver(URL, ["createObjectURL"]);
+  noteHandOver(HTMLAnchorElement.prototype, ["click"]);
+  // Other windows are closed unseen, and a payment must be able to go on.
+  wrap(window, "open", (call, args) =>
+    String(args[0]).includes(CHECKOUT_PATH) ? location.assign(String(args[0])) : call(...args),
+  );
   note(CanvasRenderingContext2D.prototype, ["clearRect"]);
 
   // Going back, and leaving the document, both start in the browser's own process, a moment later.
@@ -72,7 +93,10 @@ export function watchEffects(): void {
     });
   }
   addEventListener("error", () => Object.assign(effects, { threw: true }));
-  addEventListener("beforeunload", () => void tracked(pause(200)));
+  addEventListener("beforeunload", () => {
+    effects.handedOver = true;
+    void tracked(pause(200));
+  });
 
   const onClick = (element: unknown) => {
     const isFileInput = element instanceof HTMLInputElement && element.type === "file";

@@ -10,7 +10,9 @@ export const FIELDS =
 export const FRAMING =
   "nav,aside,[role=navigation],[role=banner],:is(header,footer):not(:is(main,article,section,form,dialog,[role=dialog]) *)";
 export const DIALOGS = "dialog,[role=dialog],[role=alertdialog]";
+export const MESSAGES = "[role=status],[role=alert],[aria-live],[data-sonner-toast]";
 const MAX_NAME = 80;
+const MAX_PLACES = 6;
 
 /** The preview's JSX runtime notes here where each element was written. */
 export const sources = new WeakMap<object, Source>();
@@ -35,16 +37,25 @@ export function reactProperty<Value>(element: Element, prefix: string): Value | 
   return Object.entries(element).find(([key]) => key.startsWith(prefix))?.[1];
 }
 
-/** From the element's own markup outwards, through the components that hold it. */
-export function placesOf(element: Element): Place[] {
+function allPlacesOf(element: Element): Place[] {
   const places: Place[] = [];
   for (let fiber = reactProperty<Fiber>(element, "__reactFiber$"); fiber; fiber = fiber.return) {
     const source = sources.get(fiber.memoizedProps);
-    if (source && places.length < 6) {
+    if (source) {
       places.push({ file: source.fileName.replace(/^app:/, ""), line: source.lineNumber });
     }
   }
   return places;
+}
+
+/** From the element's own markup outwards, through the nearest components that hold it. */
+export function placesOf(element: Element): Place[] {
+  return allPlacesOf(element).slice(0, MAX_PLACES);
+}
+
+/** The files of all the components that hold the element, any of which may hand it what it does. */
+export function ownersOf(element: Element): string[] {
+  return [...new Set(allPlacesOf(element).map(({ file }) => file))];
 }
 
 export function isVisible(element: Element): boolean {

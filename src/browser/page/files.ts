@@ -22,7 +22,8 @@ function acceptedName({ accept }: HTMLInputElement): string {
   const [extension] = Object.entries(KINDS).find(([ending, { type }]) =>
     wanted.some((entry) => [`.${ending}`, type, type.replace(/\/.*/, "/*"), "*/*"].includes(entry)),
   ) ?? [wanted[0]?.replace(/^.*[./]/, "").replace("*", "bin")];
-  return `sample.${extension}`;
+  // People's files have spaces and accents in their names.
+  return `Señal año.${extension}`;
 }
 
 /** The file that the next picker gets, when a step names one. */

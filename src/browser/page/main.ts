@@ -1,15 +1,17 @@
 // Runs in every page before the app. `page-script.ts` bundles this folder, and `Tab` calls `commands`.
 import type { PageState } from "../observations.ts";
 import { click, fill, pointAt, see, upload } from "./actions.ts";
-import { installClock } from "./clock.ts";
-import { hasContent, hasOwnContent } from "./content.ts";
+import { installClock, mayPoll } from "./clock.ts";
+import { hasContent, hasOwnContent, readText } from "./content.ts";
 import { readControls } from "./controls.ts";
 import { effects, forgetEffects, watchEffects } from "./effects.ts";
 import { all, sources, tidy } from "./elements.ts";
 import { findLoader } from "./loading.ts";
+import { refocus } from "./refocus.ts";
 import { requests, watchRequests } from "./requests.ts";
 import { readRouter } from "./router.ts";
 import { settle, waitUntil } from "./settle.ts";
+import { takeStorageUse, watchStorage } from "./storage.ts";
 import { findOverflow } from "./width.ts";
 import { nextFrame, watchWork } from "./work.ts";
 
@@ -27,6 +29,10 @@ function read(): PageState {
   return {
     ...router,
     ...readControls(),
+    ...readText(),
+    storage: { read: [], changed: [] },
+    hasAsked: requests.count > 0,
+    isLive: requests.hasSocket || mayPoll(),
     address: location.pathname + location.search + location.hash,
     heading: tidy(document.querySelector("h1,h2")?.textContent).slice(0, 80),
     hasContent: hasContent() && !showsNotFound,
@@ -66,7 +72,20 @@ async function readWhenLoaded(settleMs: number): Promise<PageState> {
 const commands = {
   settle: (milliseconds: number): Promise<true> => settle(milliseconds).then(() => true),
   read,
-  readWhenLoaded,
+  readWhenLoaded: async (settleMs: number): Promise<PageState> => ({
+    ...(await readWhenLoaded(settleMs)),
+    storage: takeStorageUse(),
+  }),
+  refocus,
+  /** Sends the writes that wait, and says how many there were. Later ones wait too if `keepsWaiting`. */
+  sendWrites(keepsWaiting: boolean): number {
+    const waiting = requests.waitingWrites ?? [];
+    requests.waitingWrites = keepsWaiting ? [] : undefined;
+    for (const send of waiting) {
+      send();
+    }
+    return waiting.length;
+  },
   click,
   fill,
   upload,
@@ -104,6 +123,7 @@ if (window === top && location.protocol === "http:" && runsCallbacks()) {
   installClock();
   watchRequests();
   watchEffects();
+  watchStorage();
   Object.assign(window, { __stagewrightSources: sources });
   Object.defineProperty(window, "__stagewright", { value: commands });
 }

@@ -16,6 +16,9 @@ export const requests = {
   /** Keeps back what would end the exploration early, so that it can be done last. */
   holdsBack: false,
   count: 0,
+  hasSocket: false,
+  /** While it is set, each write waits here, so that several people's can leave together. */
+  waitingWrites: undefined as (() => void)[] | undefined,
 };
 
 export function forgetRepeats(): void {
@@ -34,13 +37,30 @@ function reasonToHold(method: string, { pathname }: URL, body: unknown): typeof 
 }
 
 export function watchRequests(): void {
+  wrap(WebSocket.prototype, "send", (call, args) => {
+    requests.hasSocket = true;
+    call(...args);
+  });
+  watchFetches();
+  wrap(window, "fetch", (call, args) => {
+    const [input, init] = args as Parameters<typeof fetch>;
+    const waiting = methodOf(input, init) === "GET" ? undefined : requests.waitingWrites;
+    return waiting ? new Promise<void>((go) => waiting.push(go)).then(() => call(...args)) : call(...args);
+  });
+}
+
+function methodOf(...[input, init]: Parameters<typeof fetch>): string {
+  return (init?.method ?? (input instanceof Request ? input.method : "GET")).toUpperCase();
+}
+
+function watchFetches(): void {
   wrap(window, "fetch", (call, args) => {
     const [input, init] = args as Parameters<typeof fetch>;
     const url = URL.parse(input instanceof Request ? input.url : String(input), location.href);
     if (!url) {
       return call(...args);
     }
-    const method = (init?.method ?? (input instanceof Request ? input.method : "GET")).toUpperCase();
+    const method = methodOf(input, init);
     effects.heldBack ??= requests.holdsBack ? reasonToHold(method, url, init?.body) : undefined;
     if (effects.heldBack || requests.loop) {
       return new Promise(() => {});

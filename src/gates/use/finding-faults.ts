@@ -36,7 +36,15 @@ export function faultOf(app: App, finding: Confirmed): FoundFault<Confirmed> {
     ? onServer
     : ((request?.call && placeOfCall(app.tree, request.call)) ?? ownPlace(app, finding.places));
   const message = onServer ? `${finding.message} ${onServer.text}` : finding.message;
-  return { ...common, file, line, message, identity: finding.signature, mayBeWaived: kind !== "crash" };
+  return {
+    ...common,
+    file,
+    line,
+    message,
+    identity: finding.signature,
+    mayBeWaived: kind !== "crash",
+    mayBeAskedFor: kind === "regression",
+  };
 }
 
 /** In a check, the app's server reaches no other site. */

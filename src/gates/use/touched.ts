@@ -1,7 +1,8 @@
 import { isMigration } from "../../backend/migration-files.ts";
-import type { Touched } from "../../browser/explore/agenda.ts";
+import type { Touched } from "../../browser/explore/offers.ts";
 import type { Outline } from "../../preview/builder.ts";
 import type { Tree } from "../../projects/tree.ts";
+import { withUsers } from "../symbols.ts";
 import { scriptsOf } from "../world/app-source.ts";
 
 const MAX_TEXT = 500_000;
@@ -13,20 +14,10 @@ export function touchedBy(tree: Tree, base: Tree | undefined, { symbols }: Outli
   const words = new Set(sql.join(" ").match(/\w+/g));
   const namesTable = (text: string) =>
     [...text.matchAll(/\b(?:from|rpc)\(\s*["'`](\w+)/g)].some(([, name]) => words.has(name as string));
-  const files = new Set(
-    scriptsOf(tree).flatMap(([path, text]) => (changed.has(path) || namesTable(text) ? [path] : [])),
+  const direct = scriptsOf(tree).flatMap(([path, text]) =>
+    changed.has(path) || namesTable(text) ? [path] : [],
   );
-
-  const withMarkup = new Set(
-    [...symbols.values()].flatMap(({ file, hasMarkup }) => (hasMarkup ? [file] : [])),
-  );
-  for (const helper of files) {
-    for (const { file, uses } of withMarkup.has(helper) ? [] : symbols.values()) {
-      if (uses.some((id) => id.startsWith(`${helper}#`))) {
-        files.add(file);
-      }
-    }
-  }
+  const files = withUsers(direct, symbols);
   const text = [...files].map((path) => `${path.toLowerCase()}\n${tree.text(path)}`).join("\n");
   return { files: [...files], text: text.slice(0, MAX_TEXT) };
 }

@@ -1,24 +1,30 @@
 import { gapsOf } from "../../api/gaps.ts";
 import { SEED } from "../../backend/scratch/scratch-backends.ts";
+import { NotJudged } from "../../browser/app-browser.ts";
 import type { Exploration, ExploreRequest } from "../../browser/explore/explore.ts";
-import type { Confirmed } from "../../browser/findings.ts";
+import type { Graph } from "../../browser/explore/graph.ts";
+import { reopened } from "../../browser/explore/reuse.ts";
+import type { Confirmed, Suspect } from "../../browser/findings.ts";
 import type { Visit } from "../../browser/observations.ts";
 import { RequestError } from "../../platform/errors.ts";
 import type { App } from "../../preview/app.ts";
 import type { FoundFault, Gate, GateContext, Verdict } from "../gate.ts";
 import { visitFaults } from "../render.ts";
-import { usesAccounts } from "../world/app-source.ts";
+import type { Fault } from "../report.ts";
+import { hasMigrations, usesAccounts } from "../world/app-source.ts";
+import { dataFactsOf } from "../world/data-facts.ts";
 import { faultOf, isOffline, ownPlace } from "./finding-faults.ts";
 import { touchedBy } from "./touched.ts";
+import { whatRan } from "./what-ran.ts";
 
-/** Such an app is large from its first day, and what is wrong far from a change was nearly always so before. */
+/** Until it has a map. Such an app is large from its first day, and what is wrong far from a change was so before. */
 const MAX_UNTOUCHED_IN_IMPORTS = 20;
 const ACCOUNT_WAS_MADE = "The app's own sign-up was not completed: an account was made for the check.";
 const WAYS_IN: Record<Exploration["account"], string> = {
   "none needed": "",
-  "own form": "Signed up through the app's own form. ",
-  made: "The app's own sign-up could not be completed, so an account was made for the check. ",
-  guest: "Went in as a guest. ",
+  "own form": "Signed up through the app's own form.",
+  made: "The app's own sign-up could not be completed, so an account was made for the check.",
+  guest: "Went in as a guest.",
   impossible: "",
 };
 
@@ -27,7 +33,7 @@ async function backendFault(
   { tree }: App,
   { world }: GateContext,
 ): Promise<FoundFault<Confirmed> | undefined> {
-  if (![...tree.files.keys()].some((path) => /^supabase\/(migrations\/|seed\.sql$)/.test(path))) {
+  if (!hasMigrations(tree) && !tree.files.has(SEED)) {
     return undefined;
   }
   try {
@@ -44,48 +50,123 @@ async function backendFault(
 /** Gives nothing if the render gate has seen all that there is: pages with nothing to use, and nothing odd. */
 async function requestFor(
   app: App,
-  { world, previews, signal, base }: GateContext,
+  { world, previews, signal, base, suspects }: GateContext,
 ): Promise<ExploreRequest | undefined> {
-  const rendered = (await world.rendering()).visits;
+  const { visits: rendered, carried } = await world.rendering();
   const visits = rendered.filter((visit) => visit.hasContent && visitFaults(visit).length === 0);
   const isOdd = ({ loader, loop, overflow }: Visit) => world.traffic.hasRefused || loader || loop || overflow;
   const revisit = visits.filter(isOdd).map(({ path }) => path);
-  const opened = new Set(rendered.map(({ path }) => path));
+  const opened = new Set([...rendered, ...carried].map(({ path }) => path));
   const hasControls = ({ forms, controls }: Visit) =>
     forms.length > 0 || controls.some(({ href }) => !opened.has(href ?? ""));
   const hasAccounts = usesAccounts(app.tree);
-  if (!hasAccounts && revisit.length === 0 && !visits.some(hasControls)) {
+  const since = await world.sinceEarlier();
+  const hasGraph = since !== undefined && since.map.graph.moves.length > 0;
+  if (
+    !hasAccounts &&
+    !hasGraph &&
+    revisit.length === 0 &&
+    !visits.some(hasControls) &&
+    !hasMigrations(app.tree)
+  ) {
     return undefined;
   }
   const { outline } = await previews.build(app, signal);
-  const broken = rendered.filter((visit) => visitFaults(visit).length > 0).map(({ path }) => path);
-  const maxUntouched = base && app.template.isImported ? MAX_UNTOUCHED_IN_IMPORTS : undefined;
-  return { visits, revisit, broken, hasAccounts, touched: touchedBy(app.tree, base, outline), maxUntouched };
+  const facts = world.isRehearsal ? undefined : await dataFactsOf(world);
+  return {
+    ...{ visits, revisit, hasAccounts, facts },
+    broken: rendered.filter((visit) => visitFaults(visit).length > 0).map(({ path }) => path),
+    touched: touchedBy(app.tree, base, outline),
+    earlier: hasGraph ? reopened(since.map.graph, since.reach, facts?.links ?? {}) : undefined,
+    knownFaults: (base && !suspects && since?.map.faults.use?.flatMap(({ keys = [] }) => keys)) || [],
+    maxUntouched: base && app.template.isImported ? MAX_UNTOUCHED_IN_IMPORTS : undefined,
+  };
+}
+
+const keysIn = ({ moves }: Graph): string[] => [
+  ...new Set(moves.flatMap(({ trace }) => trace?.faults ?? [])),
+];
+
+function warningOf(app: App, { finding, doubtsSeed }: Suspect): Fault[] {
+  const { kind, route, message, places } = finding;
+  const when = doubtsSeed
+    ? "Among made-up rows, which the app may never store"
+    : "Once, and not when the steps were taken again";
+  return doubtsSeed || kind === "crash"
+    ? [{ route, message: `${when}: ${message}`, ...ownPlace(app, places) }]
+    : [];
+}
+
+/** If the browser is lost for good, what it had found until then still counts. */
+async function faultsSoFar(app: App, { world }: GateContext, error: unknown): Promise<Verdict<Confirmed>> {
+  const isCertain = ({ finding }: Suspect) => finding.kind !== "regression" && !finding.request?.unlessWorks;
+  const suspects = error instanceof NotJudged ? world.session.suspectsSoFar.filter(isCertain) : [];
+  const { confirmed } = await world.inTurn(() => world.session.confirm(suspects));
+  if (confirmed.length === 0) {
+    throw error;
+  }
+  return {
+    faults: confirmed.filter((finding) => !isOffline(finding)).map((finding) => faultOf(app, finding)),
+    gaps: gapsOf("incomplete", ["The service's browser failed twice, so only part of the app was used."]),
+  };
 }
 
 async function explore(app: App, context: GateContext<Confirmed>): Promise<Verdict<Confirmed>> {
   const { world } = context;
   const request = await requestFor(app, context);
   if (!request) {
-    return { faults: [], note: "The pages have nothing to click or fill in." };
+    const ran = await whatRan(app, context, { graph: { moves: [] }, routes: [] });
+    return { faults: [], note: "The pages have nothing to click or fill in.", ...ran };
   }
-  const found = await world.inTurn(() => world.session.explore(request));
-  const { offline = [], real = [] } = Object.groupBy(found.findings, (one) =>
+  let found: Exploration;
+  try {
+    found = await world.inTurn(() => world.session.explore(request));
+  } catch (error) {
+    return faultsSoFar(app, context, error);
+  }
+  const { confirmed } = await world.inTurn(() => world.session.confirm(found.suspects));
+  const { offline = [], real = [] } = Object.groupBy(confirmed, (one) =>
     isOffline(one) ? "offline" : "real",
   );
+  const unconfirmed = found.suspects.filter(({ finding }) =>
+    confirmed.every(({ signature }) => signature !== finding.signature),
+  );
+  const keys = keysIn(found.graph);
+  const keysOf = ({ signature }: Confirmed) =>
+    keys.filter((key) => key === signature || key.startsWith(`${signature} on `));
+  const isStillThere = (key: string) => keys.includes(key) && request.knownFaults.includes(key);
+  const remaining =
+    (await world.sinceEarlier())?.map.faults.use?.filter((fault) => fault.keys?.some(isStillThere)) ?? [];
+
+  const taken = found.graph.moves.filter(({ status }) => status === "done");
+  const carried = found.graph.moves.filter(({ status, kind }) => status === "carried" && kind !== "page");
+  const thingsTried = taken.filter(({ kind }) => kind !== "page").length;
+  const { coverage, gaps = [] } = await whatRan(app, context, found);
+  const roles = request.facts?.roles ?? [];
+  const notes = [
+    WAYS_IN[found.account],
+    roles.length > 0 && `Roles: ${roles.join(", ")}.`,
+    `Pages opened: ${new Set(taken.map(({ trace }) => trace?.route)).size}. Things tried: ${thingsTried}.`,
+    carried.length > 0 && `Tried before, and left alone by the change: ${carried.length}.`,
+  ];
   return {
-    faults: real.map((finding) => faultOf(app, finding)),
-    note: `${WAYS_IN[found.account]}Pages opened: ${found.pages}. Things tried: ${found.tasks}.`,
-    warnings: found.warnings.map(({ places, ...warning }) => ({ ...warning, ...ownPlace(app, places) })),
+    ...{ coverage, thingsTried, pictures: found.pictures },
+    faults: [...real.map((finding) => ({ ...faultOf(app, finding), keys: keysOf(finding) })), ...remaining],
+    note: notes.filter(Boolean).join(" "),
+    warnings: [
+      ...unconfirmed.flatMap((suspect) => warningOf(app, suspect)),
+      ...found.warnings.map(({ places, ...warning }) => ({ ...warning, ...ownPlace(app, places) })),
+    ],
     gaps: [
+      ...gaps,
       ...gapsOf("not_reached", found.account === "made" ? [ACCOUNT_WAS_MADE] : []),
+      ...gapsOf("not_reached", world.population.problems),
       ...found.gaps,
       ...gapsOf(
         "not_reached",
         offline.map(({ route }) => `Part of ${route} was not reached: it needs an outside site.`),
       ),
     ],
-    pictures: found.pictures,
   };
 }
 
@@ -93,16 +174,18 @@ async function explore(app: App, context: GateContext<Confirmed>): Promise<Verdi
 async function faultsAtHead(
   app: App,
   context: GateContext<Confirmed>,
-  suspects: Confirmed[],
+  suspects: Suspect[],
 ): Promise<Verdict<Confirmed>> {
   const { world } = context;
   const { confirmed, isUnsure } = await world.inTurn(() => world.session.confirm(suspects));
   const faults = confirmed.map((finding) => faultOf(app, finding));
-  const explored = isUnsure ? await explore(app, context) : { faults: [] };
+  // Head's own map has what exploring it would find.
+  const isMapped = (await world.sinceEarlier())?.map.treeId === app.tree.id;
+  const explored = isUnsure && !isMapped ? await explore(app, context) : { faults: [] };
   return { faults: [...faults, ...("faults" in explored ? explored.faults : [])] };
 }
 
-/** The app works when it is used: signed up, clicked through, filled in and reloaded. */
+/** The app works when each kind of person uses it, on an empty database and on a full one. */
 export const useGate: Gate<Confirmed> = {
   name: "use",
   async check(app, context) {
@@ -114,7 +197,7 @@ export const useGate: Gate<Confirmed> = {
     if (broken) {
       return { faults: [broken], gaps: gapsOf("incomplete", [`The app was not used: ${broken.message}`]) };
     }
-    const suspects = context.suspects?.flatMap(({ evidence }) => evidence ?? []);
+    const suspects = context.suspects?.flatMap(({ evidence }) => evidence?.again ?? []);
     return suspects ? faultsAtHead(app, context, suspects) : explore(app, context);
   },
 };

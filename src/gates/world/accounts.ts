@@ -1,6 +1,7 @@
+import type { Session } from "@supabase/supabase-js";
 import type { ScratchBackend } from "../../backend/scratch/scratch-backend.ts";
-import type { World } from "../../browser/world.ts";
 import { RequestError } from "../../platform/errors.ts";
+import { askBackend, BACKEND_PATH } from "../../preview/serve.ts";
 import type { Tree } from "../../projects/tree.ts";
 import { scriptsOf } from "./app-source.ts";
 
@@ -12,18 +13,28 @@ function keysIn(texts: string[], pattern: RegExp): string[] {
   return texts.flatMap((text) => [...text.matchAll(pattern)].map(([, key]) => key as string));
 }
 
+/** A session with the claims that the account has now. */
+export async function signIn(scratch: ScratchBackend, email: string): Promise<Session | undefined> {
+  const headers = { apikey: scratch.app.anonKey, "content-type": "application/json" };
+  const init = { method: "POST", headers, body: JSON.stringify({ email, password: PASSWORD }) };
+  const address = `http://app.localhost${BACKEND_PATH}/auth/v1/token?grant_type=password`;
+  const response = await askBackend(scratch.app, new Request(address, init));
+  return response.ok ? response.json() : undefined;
+}
+
 /** An account such as the app's own sign-up would make: its triggers and pages get the details that they read. */
 export async function makeAccount(
   scratch: ScratchBackend,
   tree: Tree,
   name: string,
-): ReturnType<World["account"]> {
+): Promise<{ session: Session } | { problem: string }> {
   const local = name
     .toLowerCase()
     .replace(/[^a-z0-9]/gu, (letter) => letter.codePointAt(0)?.toString(36) ?? "");
+  const email = `${local}@example.com`;
   const create = async (keys: string[]) => {
     const details = Object.fromEntries(keys.map((key) => [key, name]));
-    return { session: JSON.stringify(await scratch.createUser(`${local}@example.com`, PASSWORD, details)) };
+    return { session: await scratch.createUser(email, PASSWORD, details) };
   };
   try {
     const triggers = (await scratch.query(TRIGGER_SOURCES)).map(({ prosrc }) => String(prosrc));
@@ -37,7 +48,8 @@ export async function makeAccount(
     return await create(names).catch(() => create([...names, ...inTriggers]));
   } catch (error) {
     if (error instanceof RequestError && error.status < 500) {
-      return { problem: `No account could be made for ${name}: ${error.message}` };
+      const session = await signIn(scratch, email);
+      return session ? { session } : { problem: `No account could be made for ${name}: ${error.message}` };
     }
     throw error;
   }

@@ -1,7 +1,9 @@
 // What reading an app's text tells about its use of the backend.
 import type { Place } from "../../browser/observations.ts";
 import type { Call } from "../../browser/world.ts";
+import { lineAt } from "../../preview/source-text.ts";
 import type { Tree } from "../../projects/tree.ts";
+import { callOf } from "./exchange.ts";
 
 const SCRIPT = /\.(m?[jt]sx?|svelte|vue)$/;
 const NOT_THE_APP = /^supabase\/|(^|\/)(database\.)?types\.ts$|\.(test|spec|stories)\./;
@@ -41,4 +43,48 @@ export function placeOfCall(tree: Tree, { target, methods, columns }: Call): Pla
   );
   const [best] = places.sort((a, b) => b.score - a.score);
   return best && { file: best.file, line: best.line };
+}
+
+const DATA_CALL = /(?:\.(from|rpc)|\bfunctions\s*\.(invoke))\s*(?:<[^()]{0,200}>)?\(\s*["'`]([\w.-]+)["'`]/g;
+const OPERATION =
+  /^[^;]{0,60}?\.(select|insert|upsert|update|delete|upload|download|remove|list|createSignedUrls?)\b/;
+const METHODS: Record<string, string> = {
+  select: "GET",
+  insert: "POST",
+  upsert: "POST",
+  update: "PATCH",
+  delete: "DELETE",
+};
+
+/** A call of the backend that the source spells out. `request` is as `callOf` gives it, and `chain` the text from it on. */
+export type DataCall = Place & {
+  id: string;
+  request: string;
+  target: string;
+  operation: string;
+  chain: string;
+};
+
+export function dataCallsIn(files: [path: string, text: string][]): DataCall[] {
+  return files.flatMap(([file, text]) => {
+    const calls: DataCall[] = [];
+    for (const { 0: whole, 1: method, 2: invoke, 3: target = "", index } of text.matchAll(DATA_CALL)) {
+      const end = index + whole.length;
+      const chain = text.slice(end, end + CHAIN_LENGTH).split(/;|\.from\(/)[0] ?? "";
+      const operation = method === "from" ? OPERATION.exec(chain)?.[1] : (method ?? invoke);
+      const isStorage = /storage\s*$/.test(text.slice(Math.max(0, index - 40), index));
+      const api = invoke ? "functions" : method === "rpc" ? "rpc" : isStorage ? "storage" : "rest";
+      const isComment = /^\s*(\/\/|\*|\/\*)/.test(text.slice(text.lastIndexOf("\n", index) + 1, index));
+      if (operation && !isComment && (api !== "rest" || operation in METHODS)) {
+        const request = callOf({ api, target, method: METHODS[operation] ?? "" });
+        const id = `${file} ${request} ${calls.filter((call) => call.request === request).length}`;
+        calls.push({ id, file, line: lineAt(text, end), request, target, operation, chain });
+      }
+    }
+    return calls;
+  });
+}
+
+export function hasMigrations(tree: Tree): boolean {
+  return [...tree.files.keys()].some((path) => /(^|\/)migrations\/[^/]+\.sql$/.test(path));
 }

@@ -35,9 +35,26 @@ const UNIQUE = `
   join pg_attribute on attrelid = indrelid and attnum = indkey[0]
   where relname = $1 and attname = $2 and indisunique and indnkeyatts = 1`;
 
+const KEY_COLUMNS = `
+  select attname from pg_index
+  join pg_class on pg_class.oid = indexrelid
+  join pg_attribute on attrelid = indrelid and attnum = any (indkey)
+  where relname = $1`;
+
+const OPTIONAL_COLUMNS = `
+  select attname, typcategory = 'S' as "isText" from pg_attribute
+  join pg_class on pg_class.oid = attrelid
+  join pg_type on pg_type.oid = atttypid
+  where relname = $1 and relnamespace = 'public'::regnamespace and attnum > 0 and not attnotnull`;
+
+const MAY_WRITE = String.raw`
+  select from pg_proc
+  where proname = $1 and provolatile = 'v' and prosrc ~* '\m(insert|update|delete|merge|perform|execute|call)\M'`;
+
 /** What the scratch database says of the rule that refused a request. */
 export class Catalog {
   readonly #scratch: ScratchBackend;
+  readonly #writers = new Map<string, Promise<boolean>>();
 
   constructor(scratch: ScratchBackend) {
     this.#scratch = scratch;
@@ -49,6 +66,23 @@ export class Catalog {
 
   async check(name: string): Promise<Check | undefined> {
     return (await this.#scratch.query(CHECK, [name]))[0] as Check | undefined;
+  }
+
+  async keyColumns(index: string): Promise<string[]> {
+    return (await this.#scratch.query(KEY_COLUMNS, [index])).map(({ attname }) => String(attname));
+  }
+
+  async optionalColumns(table: string): Promise<{ attname: string; isText: boolean }[]> {
+    return (await this.#scratch.query(OPTIONAL_COLUMNS, [table])) as { attname: string; isText: boolean }[];
+  }
+
+  /** An app calls a database function with POST also when it only reads. */
+  mayWrite(routine: string): Promise<boolean> {
+    const known =
+      this.#writers.get(routine) ??
+      this.#scratch.query(MAY_WRITE, [routine]).then(({ length }) => length > 0);
+    this.#writers.set(routine, known);
+    return known;
   }
 
   async isUnique(table: string, column: string): Promise<boolean> {

@@ -16,6 +16,7 @@ export type Exchange = {
   userId?: string;
   /** It asked for the rows or their count, and so can tell that nothing changed. */
   wantsRows: boolean;
+  isUpsert?: boolean;
   status: number;
   code: string;
   message: string;
@@ -69,4 +70,14 @@ export function replyIn(text: string): Pick<Exchange, "code" | "message" | "deta
 /** The same for all tries of one write, such as `POST items`. */
 export function operationOf({ api, method, target }: Exchange): string {
   return `${method} ${api === "server" ? generalised(target) : target}`;
+}
+
+/** As `Traffic` names what was read or written. */
+export function targetOf({ api, target }: Pick<Exchange, "api" | "target">): string {
+  return api === "rest" ? target : `${api}/${target}`;
+}
+
+/** The same for a request and for the call in the source that sends it. */
+export function callOf({ api, method, target }: Pick<Exchange, "api" | "method" | "target">): string {
+  return api === "rest" ? `${method === "HEAD" ? "GET" : method} ${target}` : targetOf({ api, target });
 }

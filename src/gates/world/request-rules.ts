@@ -4,10 +4,25 @@ import type { Call, Circumstances, RequestProblem } from "../../browser/world.ts
 import type { Catalog, Policy } from "./catalog.ts";
 import { type Exchange, operationOf } from "./exchange.ts";
 
-type Facts = Circumstances & { hasAccounts: boolean; catalog: Catalog };
+/** What is known of an Edge Function that was called. `logged` is what it printed meanwhile. */
+export type FunctionFacts = {
+  readsSecrets: boolean;
+  throwsOwnErrors: boolean;
+  reachedOutside: boolean;
+  logged: string;
+};
+
+type Facts = Circumstances & {
+  hasAccounts: boolean;
+  catalog: Catalog;
+  /** The tables whose stored values were just typed over. */
+  editedTables: string[];
+  functionNamed(name: string): FunctionFacts;
+};
 
 /** `mayBeRule`: it is no fault if the same write succeeds with other input. */
-type Ruling = { verdict: RequestProblem["verdict"]; advice: string; mayBeRule?: boolean } | undefined;
+type Ruling =
+  (Pick<RequestProblem, "verdict" | "isForRole"> & { advice: string; mayBeRule?: boolean }) | undefined;
 
 const VERBS: Record<string, string> = { POST: "Adding to", PATCH: "Updating", DELETE: "Deleting from" };
 const METHODS: Record<string, string[]> = {
@@ -27,6 +42,13 @@ const BAD_VALUE =
   /invalid input|malformed \w+ literal|value too long|out of range|numeric field overflow|invalid value|not recognized/;
 const BROKEN =
   /does not exist|could not find|infinite recursion|is ambiguous|has no field|is of type|stack depth|division by zero|more than one row|does not match|control reached end|no unique or exclusion|cannot (insert|update|delete|cast|execute)|can only be updated|requires a WHERE|syntax error|failed to parse|could not (embed|choose)|not assigned yet|no destination/i;
+/** No input, secret or outside host explains these. */
+const MISTAKE =
+  /ReferenceError: .*|\b(column|relation|function) \S+ .{0,60}does not exist|Could not find the .* in the schema cache|\w+ cannot be used in a synchronous context/;
+/** These come of a mistake, unless a stand-in's value or a missing reply caused them. */
+const SLIP = /(Cannot (read|destructure) propert|[\w.]+ is not (a function|iterable|defined)).*/;
+
+const forRole = (advice: string): Ruling => ({ verdict: "fault", advice, mayBeRule: true, isForRole: true });
 
 const fault = (advice: string, mayBeRule = false): Ruling => ({ verdict: "fault", advice, mayBeRule });
 
@@ -79,7 +101,11 @@ async function denied(exchange: Exchange, facts: Facts): Promise<Ruling> {
     isOwnCall &&
     policies.some((policy) => onlyLacksRole(policy, exchange) && (!wantsRows || policy.columns.length === 0))
   ) {
-    return { verdict: "notReached", advice: "It needs a role that a new user lacks." };
+    return facts.hasRole
+      ? forRole(
+          "The page offers it to this role, and no policy lets the role do it. Make the two name the same role.",
+        )
+      : { verdict: "notReached", advice: "It needs a role that a new user lacks." };
   }
   const read = policies.flatMap(({ columns }) => columns.map(({ name }) => name));
   if (facts.wasShown && valuesOf(exchange, read).some((value) => wasTyped(value, facts))) {
@@ -109,7 +135,9 @@ async function failedCheck(exchange: Exchange, facts: Facts): Promise<Ruling> {
     return fault(`The app offers a value that the table refuses: ${check.definition}. Make the two agree.`);
   }
   if (!facts.leftBlank && check.columns.length === 1 && values.includes("")) {
-    return { verdict: "warning", advice: "An empty field was sent as empty text. Require it, or send null." };
+    const optional = await facts.catalog.optionalColumns(exchange.target);
+    const verdict = optional.some(({ attname }) => attname === check.columns[0]) ? "fault" : "warning";
+    return { verdict, advice: "An empty field was sent as empty text. Require it, or send null." };
   }
   return facts.wasShown ? undefined : { verdict: "warning", advice: "The page doesn't tell the user." };
 }
@@ -117,6 +145,11 @@ async function failedCheck(exchange: Exchange, facts: Facts): Promise<Ruling> {
 function changedNothing({ missed, wantsRows }: Exchange, policies: Policy[], facts: Facts): Ruling {
   if (missed === "no row of the user's") {
     return fault("The user has no such row, or can't read it. Create it at sign-up, or use upsert.");
+  }
+  if (missed === "another's row" && facts.hasRole) {
+    return forRole(
+      "The page offers it to this role, and no policy lets the role change another's row. Add one with db_migrate.",
+    );
   }
   if (missed === "another's row") {
     return wantsRows
@@ -136,6 +169,64 @@ function changedNothing({ missed, wantsRows }: Exchange, policies: Policy[], fac
       );
 }
 
+/** A duplicate of what was typed is a rule. A clash with the row that the save was meant to replace is not. */
+async function duplicate(exchange: Exchange, facts: Facts): Promise<Ruling> {
+  const { message, isUpsert, target, method, userId, api } = exchange;
+  const columns = await facts.catalog.keyColumns(/unique constraint "([^"]+)"/.exec(message)?.[1] ?? "");
+  const values = valuesOf(exchange, columns);
+  const isOwnRow = values.every((value) => value === userId);
+  const isEdit = isUpsert
+    ? isOwnRow || values.includes(userId)
+    : isOwnRow && facts.editedTables.includes(target);
+  if (api === "rest" && method === "POST" && columns.length > 0 && userId && isEdit) {
+    return fault(
+      `Only the first save works. Use upsert with { onConflict: "${columns}" }, or update the row.`,
+    );
+  }
+  return facts.wasShown ? undefined : { verdict: "warning", advice: "The page doesn't tell the user." };
+}
+
+async function sentEmptyFigure(exchange: Exchange, { catalog }: Facts): Promise<boolean> {
+  const optional = exchange.api === "rest" ? await catalog.optionalColumns(exchange.target) : [];
+  return valuesOf(
+    exchange,
+    optional.flatMap(({ attname, isText }) => (isText ? [] : [attname])),
+  ).includes("");
+}
+
+function functionRuling({ target, status, code, message, sent, userId }: Exchange, facts: Facts): Ruling {
+  if (status === 404 && /not_available|NOT_FOUND/.test(code)) {
+    return fault(
+      `There is no such function. Write supabase/functions/${target}/index.ts, or remove the call.`,
+    );
+  }
+  if (code === "BOOT_ERROR") {
+    return fault("The function doesn't start.");
+  }
+  const { readsSecrets, throwsOwnErrors, reachedOutside, logged } = facts.functionNamed(target);
+  const said = `${message}\n${logged}`;
+  const hasOutsideCause = readsSecrets || reachedOutside;
+  // Many functions take the user for granted, and a visitor who calls one is turned away by the error.
+  const mayBeTurnedAway = facts.hasAccounts && !userId;
+  const [mistake] = MISTAKE.exec(said) ?? (hasOutsideCause || mayBeTurnedAway ? null : SLIP.exec(said)) ?? [];
+  if (status < 500) {
+    return undefined;
+  }
+  if (mistake) {
+    return fault(`It runs into this: ${mistake.slice(0, 200)}`, !MISTAKE.test(said));
+  }
+  if (hasOutsideCause) {
+    return { verdict: "notReached", advice: "A check has no real secret or outside host." };
+  }
+  const hasInput = sent.some((row) => Object.keys(row).length > 0);
+  return throwsOwnErrors || hasInput || mayBeTurnedAway
+    ? {
+        verdict: "warning",
+        advice: `It answers ${status}. For a call that it turns down, answer 400 or 403.`,
+      }
+    : fault(`It answers ${status}, with no input, secret or outside host to blame.`, true);
+}
+
 async function databaseRuling(exchange: Exchange, facts: Facts): Promise<Ruling> {
   const { code, message, details, method, status } = exchange;
   const isExcused = facts.leftBlank && facts.wasShown;
@@ -146,7 +237,7 @@ async function databaseRuling(exchange: Exchange, facts: Facts): Promise<Ruling>
     return failedCheck(exchange, facts);
   }
   if (/violates (unique|exclusion) constraint/.test(message)) {
-    return facts.wasShown ? undefined : { verdict: "warning", advice: "The page doesn't tell the user." };
+    return duplicate(exchange, facts);
   }
   if (message.includes("violates not-null")) {
     return isExcused ? undefined : fault("Send the column, give it a default, or let it be null.");
@@ -167,7 +258,7 @@ async function databaseRuling(exchange: Exchange, facts: Facts): Promise<Ruling>
   if (BAD_VALUE.test(message)) {
     const value = /"([^"]*)"$/.exec(message)?.[1];
     const isInput = value === undefined ? facts.wasShown : wasTyped(value, facts);
-    return isInput || isExcused
+    return (isInput || isExcused) && !(value === "" && (await sentEmptyFigure(exchange, facts)))
       ? undefined
       : fault("The value doesn't fit its column. Send null for an empty field.");
   }
@@ -198,19 +289,13 @@ async function rulingOn(exchange: Exchange, facts: Facts): Promise<Ruling> {
         status >= 500 ? "" : "Nothing serves this address. Use the Supabase client, or add the handler.",
       );
     case "functions":
-      if (status === 404 && /not_available|NOT_FOUND/.test(code)) {
+      return functionRuling(exchange, facts);
+    case "storage":
+      if (/^Invalid key/.test(message)) {
         return fault(
-          `There is no such function. Write supabase/functions/${target}/index.ts, or remove the call.`,
+          "Storage refuses accents and many signs in a key. Make the key from a random id, and keep the file's name in a column.",
         );
       }
-      if (code === "BOOT_ERROR") {
-        return fault("The function doesn't start.");
-      }
-      // It may need a real secret or an outside host, and a check has neither.
-      return status >= 500
-        ? { verdict: "notReached", advice: "A check has no real secret or outside host." }
-        : undefined;
-    case "storage":
       if (/bucket not found/i.test(message)) {
         return fault("Create the bucket with db_migrate.");
       }
@@ -255,7 +340,7 @@ export async function judgeExchange(exchange: Exchange, facts: Facts): Promise<R
     columns: [...columnsIn(exchange.query), ...Object.keys(exchange.sent[0] ?? {})],
   };
   const outcome = missed ? "changes nothing" : ruling.verdict === "notReached" ? "was not reached" : "fails";
-  const cause = api === "auth" ? details : message.replace(/: "[^"]*"$/, "");
+  const cause = api === "auth" ? details : message.replace(/: "[^"]*"$|(?<=^Invalid key).*/, "");
   return {
     verdict: ruling.verdict,
     signature: `request ${operationOf(exchange)} ${missed ?? code} ${api === "server" ? "" : generalised(cause)}`,
@@ -263,5 +348,6 @@ export async function judgeExchange(exchange: Exchange, facts: Facts): Promise<R
     reply: missed ? `${status}, 0 rows` : [status, code, message, details].filter(Boolean).join(" "),
     call,
     unlessWorks: ruling.mayBeRule ? operationOf(exchange) : undefined,
+    isForRole: ruling.isForRole,
   };
 }

@@ -1,28 +1,66 @@
+import { ROW_LIMIT } from "../../api/journeys.ts";
+import type { FunctionSource } from "../../backend/functions/sources.ts";
 import type { ScratchBackend } from "../../backend/scratch/scratch-backend.ts";
+import { WEBHOOK_HEADER } from "../../backend/scratch/stripe/checkout-page.ts";
 import type { WireRequest, WireResponse } from "../../browser/observations.ts";
+import { CHECKOUT_PATH } from "../../browser/stand-ins.ts";
 import type { Circumstances, RequestProblem, Traffic } from "../../browser/world.ts";
 import type { AppBackend } from "../../preview/app.ts";
 import { BACKEND_PATH } from "../../preview/serve.ts";
 import { Catalog } from "./catalog.ts";
-import { addressOf, type Exchange, operationOf, replyIn, rowsIn, userIdIn } from "./exchange.ts";
-import { judgeExchange } from "./request-rules.ts";
+import {
+  addressOf,
+  callOf,
+  type Exchange,
+  operationOf,
+  replyIn,
+  rowsIn,
+  targetOf,
+  userIdIn,
+} from "./exchange.ts";
+import { type FunctionFacts, judgeExchange } from "./request-rules.ts";
 
 const MAX_EXCHANGES = 50;
 const MAX_LOGS = 200;
+const MAX_REPLIES = 30;
+const MAX_TEXT = 50_000;
 const NOT_A_FILTER = ["select", "columns", "order", "limit", "on_conflict"];
 
-type Events = Omit<Traffic, "problems" | "wasRefused">;
-const noEvents = (): Events => ({ works: [], signedUp: false, sentMail: false });
+type Events = Omit<Traffic, "problems" | "wasRefused" | "edited">;
+type Logs = ReturnType<ScratchBackend["takeLogs"]>;
+type AppFacts = { hasAccounts(): boolean; functions(): FunctionSource[] };
+
+const noEvents = (): Events => ({
+  ...{ works: [], reads: [], writes: [], readWhole: [], sent: [] },
+  ...{ signedUp: false, sentMail: false },
+});
+
+/** Only the API's own limit bounds the reply. */
+function isUnbounded({ searchParams }: URL, headers: Headers): boolean {
+  return Number(searchParams.get("limit") ?? Infinity) > ROW_LIMIT && !headers.has("range");
+}
+
+/** It asks for all of a table, or all of it that is the user's, so the rows grow for as long as the app is used. */
+function asksForAll({ searchParams }: URL, userId?: string): boolean {
+  const isEndless = ([name, value]: [string, string]) =>
+    NOT_A_FILTER.includes(name) || value === `eq.${userId}` || value === "is.null";
+  return [...searchParams].every(isEndless);
+}
 
 /** Stands between an app and its scratch backend, whether the browser or the app's server calls, and notes what went wrong. */
 export class TrafficLog {
   readonly backend: AppBackend;
   /** Whether any request has been refused since the check began. */
   hasRefused = false;
-  readonly #logs: ReturnType<ScratchBackend["takeLogs"]> = [];
+  /** Every kind of request since the check began, as `callOf` names it. */
+  readonly called = new Set<string>();
+  readonly #logs: Logs = [];
   readonly #scratch: ScratchBackend;
   readonly #catalog: Catalog;
-  readonly #hasAccounts: () => boolean;
+  readonly #app: AppFacts;
+  readonly #rowLimits = new Map<string, number>();
+  /** The latest that tables gave. */
+  #replies: { table: string; text: string }[] = [];
   readonly #inFlight = new Set<Promise<unknown>>();
   readonly #insertedInto = new Set<string>();
   /** A page that shows the same refusal twice doesn't change the second time. */
@@ -30,10 +68,10 @@ export class TrafficLog {
   #exchanges: Exchange[] = [];
   #events = noEvents();
 
-  constructor(scratch: ScratchBackend, { hasAccounts }: { hasAccounts(): boolean }) {
+  constructor(scratch: ScratchBackend, app: AppFacts) {
     this.#scratch = scratch;
     this.#catalog = new Catalog(scratch);
-    this.#hasAccounts = hasAccounts;
+    this.#app = app;
     const fetch = (request: Request) => {
       const reply = this.#pass(request).finally(() => this.#inFlight.delete(reply));
       this.#inFlight.add(reply);
@@ -49,10 +87,20 @@ export class TrafficLog {
     this.#exchanges = [];
     this.#events = noEvents();
     this.#insertedInto.clear();
+    this.#rowLimits.clear();
+    this.#replies = [];
   }
 
-  noteAnswer({ url, method }: WireRequest, { status, headers, body }: WireResponse): void {
+  /** Stands in for the API's own limit, which a check has too few rows to meet. */
+  limitRows({ table, rows }: { table: string; rows: number }): void {
+    this.#rowLimits.set(table, rows);
+  }
+
+  noteAnswer({ url, method, body: sent }: WireRequest, { status, headers, body }: WireResponse): void {
     const { pathname } = new URL(url);
+    if (method !== "GET" && !pathname.startsWith(`${BACKEND_PATH}/`)) {
+      this.#events.sent.push(Buffer.from(sent?.slice(0, MAX_TEXT) ?? []).toString());
+    }
     const isJson = new Headers(headers).get("content-type")?.includes("json");
     // An API may answer 404 for a record that it doesn't have, and says so in JSON.
     const isUnserved = method !== "GET" && (status === 405 || (status === 404 && !isJson));
@@ -78,7 +126,8 @@ export class TrafficLog {
       throw new Error("The scratch backend stopped.");
     }
     // A subscription that can't work fails no request, and the page only stays as it is.
-    const problems = this.#readLogs()
+    const logs = this.#readLogs();
+    const problems = logs
       .filter(({ source, level }) => source === "backend" && level === "error")
       .map(
         ({ message }): RequestProblem => ({
@@ -88,26 +137,48 @@ export class TrafficLog {
           reply: "No change is sent.",
         }),
       );
+    const edited = circumstances.replaced.flatMap((value) => {
+      const table = this.#replies.findLast(({ text }) => text.includes(JSON.stringify(value)))?.table;
+      return table ? [{ value, table }] : [];
+    });
     for (const exchange of exchanges) {
       const key = `${operationOf(exchange)} ${exchange.code}`;
       const wasShown = circumstances.wasShown || this.#shown.has(key);
       if (wasShown) {
         this.#shown.add(key);
       }
-      const facts = { ...circumstances, wasShown, hasAccounts: this.#hasAccounts(), catalog: this.#catalog };
+      const facts = {
+        ...circumstances,
+        wasShown,
+        hasAccounts: this.#app.hasAccounts(),
+        catalog: this.#catalog,
+        editedTables: edited.map(({ table }) => table),
+        functionNamed: (name: string) => this.#functionFacts(name, logs),
+      };
       const problem = await judgeExchange(exchange, facts);
       problems.push(...(problem ? [problem] : []));
     }
-    return { ...events, problems, wasRefused: exchanges.length > 0 };
+    return { ...events, edited, problems, wasRefused: exchanges.length > 0 };
   }
 
   /** What functions and the backend have logged in this check. */
-  get logs(): ReturnType<ScratchBackend["takeLogs"]> {
+  get logs(): Logs {
     this.#readLogs();
     return this.#logs;
   }
 
-  #readLogs(): ReturnType<ScratchBackend["takeLogs"]> {
+  #functionFacts(name: string, logs: Logs): FunctionFacts {
+    const source = this.#app.functions().find((one) => one.name === name);
+    const code = [...(source?.files.files.values() ?? [])].join("\n");
+    return {
+      readsSecrets: /\benv\.get\(\s*(?!["'`]SUPABASE_)|process\.env\.(?!SUPABASE_)/.test(code),
+      throwsOwnErrors: /\bthrow\b/.test(code),
+      reachedOutside: logs.some(({ source: origin }) => origin === "outbound"),
+      logged: logs.flatMap((entry) => (entry.source === `function:${name}` ? entry.message : [])).join("\n"),
+    };
+  }
+
+  #readLogs(): Logs {
     const added = this.#scratch.takeLogs();
     this.#logs.push(...added.slice(0, MAX_LOGS - this.#logs.length));
     return added;
@@ -128,12 +199,21 @@ export class TrafficLog {
   }
 
   async #pass(request: Request): Promise<Response> {
-    const { url, method } = request;
-    const address = addressOf(new URL(url).pathname);
+    const { method } = request;
+    const url = new URL(request.url);
+    const address = addressOf(url.pathname);
     if (!address || method === "OPTIONS") {
-      return this.#send(request);
+      const response = await this.#send(request);
+      if (method === "POST" && url.pathname.startsWith(CHECKOUT_PATH)) {
+        this.#notePayment(response);
+      }
+      return response;
     }
     const headers = new Headers(request.headers);
+    const isEndless = address.api === "rest" && method === "GET" && isUnbounded(url, headers);
+    if (isEndless && this.#rowLimits.has(address.target)) {
+      url.searchParams.set("limit", String(this.#rowLimits.get(address.target)));
+    }
     const prefer = headers.get("prefer") ?? "";
     const isChange = address.api === "rest" && (method === "PATCH" || method === "DELETE");
     if (isChange && !prefer.includes("count=")) {
@@ -146,7 +226,8 @@ export class TrafficLog {
       ...address,
       method,
       sent: isJson && body ? rowsIn(body.toString()) : [],
-      query: new URL(url).search,
+      query: url.search,
+      isUpsert: prefer.includes("resolution=merge"),
       userId: userIdIn(headers),
       wantsRows: /return=representation|count=/.test(prefer),
       status: response.status,
@@ -154,23 +235,62 @@ export class TrafficLog {
     };
     const changedNothing =
       isChange && (response.headers.get("content-range")?.endsWith("/0") || exchange.code === "PGRST116");
-    const missed = changedNothing ? await this.#missedBy(new URL(url), headers, exchange) : undefined;
+    const missed = changedNothing ? await this.#missedBy(url, headers, exchange) : undefined;
+    const isRead =
+      method === "GET" ||
+      method === "HEAD" ||
+      /^\/storage\/v1\/object\/(list|sign)\//.test(url.pathname) ||
+      (address.api === "rpc" && !(await this.#catalog.mayWrite(address.target)));
+    this.called.add(callOf(exchange));
+    this.#events.sent.push(...(isRead ? [] : [body?.subarray(0, MAX_TEXT).toString() ?? ""]));
+    if (address.api !== "auth" && (isRead || address.api === "functions" || address.api === "rpc")) {
+      await this.#noteRead(exchange, response, isEndless && asksForAll(url, exchange.userId));
+    }
     if (missed || response.status >= 400) {
       this.#note({ ...exchange, missed });
     } else if (address.api === "auth") {
       await this.#noteAuth(exchange, response);
-    } else if (!changedNothing && method !== "GET" && method !== "HEAD") {
-      this.#noteWrite(exchange, request);
+    } else if (isRead && address.api === "rpc") {
+      this.#events.works.push(operationOf(exchange));
+    } else if (!isRead && !changedNothing) {
+      this.#noteWrite(exchange);
     }
     return response;
   }
 
-  #noteWrite(exchange: Exchange, { url }: Request): void {
-    if (!/\/storage\/v1\/object\/(list|sign)\//.test(url)) {
-      this.#events.works.push(operationOf(exchange));
+  async #noteRead(exchange: Exchange, response: Response, isWhole: boolean): Promise<void> {
+    const { api, target, query } = exchange;
+    const embedded = new URLSearchParams(query).get("select")?.match(/\w+(?=(!\w+)*\()/g) ?? [];
+    this.#events.reads.push(targetOf(exchange), ...embedded);
+    if (api === "rest" && response.ok) {
+      const text = await response.clone().text();
+      this.#replies = [
+        ...this.#replies.slice(-MAX_REPLIES),
+        { table: target, text: text.slice(0, MAX_TEXT) },
+      ];
+      this.#events.readWhole.push(...(isWhole && rowsIn(text).length > 1 ? [target] : []));
     }
+  }
+
+  /** The stand-in for Stripe has sent its event to the app's webhooks. */
+  #notePayment({ headers }: Response): void {
+    for (const { name, status, said } of rowsIn(decodeURIComponent(headers.get(WEBHOOK_HEADER) ?? ""))) {
+      const call = { api: "functions", method: "POST", target: String(name), wantsRows: false } as const;
+      const exchange = { ...call, sent: [], status: 500, ...replyIn(String(said)) };
+      // To Stripe, any answer but a success is a failure.
+      if (Number(status) < 300) {
+        this.#noteWrite(exchange);
+      } else {
+        this.#note(exchange);
+      }
+    }
+  }
+
+  #noteWrite(exchange: Exchange): void {
+    this.#events.works.push(operationOf(exchange));
+    this.#events.writes.push(targetOf(exchange));
     if (exchange.api === "rest" && exchange.method === "POST") {
-      this.#insertedInto.add(exchange.target);
+      this.#insertedInto.add(`${exchange.userId} ${exchange.target}`);
       // An app may try an update first, and insert the row when that finds none.
       this.#exchanges = this.#exchanges.filter(
         ({ target, missed }) => target !== exchange.target || missed !== "no row of the user's",
@@ -201,7 +321,7 @@ export class TrafficLog {
     const reply = await this.#send(new Request(probe, { headers }));
     const text = reply.ok ? await reply.text() : "";
     if (rowsIn(text).length > 0) {
-      return (userId && text.includes(userId)) || this.#insertedInto.has(target)
+      return (userId && text.includes(userId)) || this.#insertedInto.has(`${userId} ${target}`)
         ? "own row"
         : "another's row";
     }

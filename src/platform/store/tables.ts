@@ -130,6 +130,8 @@ export type Tables = {
   queue_rounds: { queue: string; owner: string; round: number };
   request_counts: { account_id: string; ends_at: Date; count: number };
   deleted_projects: { id: string; not_before: Generated<Date> };
+  commit_checks: { project_id: string; commit: string; verification: JsonColumn };
+  app_maps: { project_id: string; commit: string; map: Uint8Array };
   import_reports: { project_id: string; report: JsonColumn };
   remotes: { project_id: string; remote: JsonColumn; sealed_sign_in: string };
   facts: { name: string; value: string };

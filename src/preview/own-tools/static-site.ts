@@ -78,6 +78,10 @@ export class StaticSite implements Site {
     return serveSite({ format: 1, files: Object.fromEntries(entries), spaFallback: true }, readFile, request);
   }
 
+  get sourceMaps(): Site["sourceMaps"] {
+    return this.#stacks.sourceMaps;
+  }
+
   mapStack(stack: string): Promise<MappedStack> {
     return this.#stacks.map(stack);
   }

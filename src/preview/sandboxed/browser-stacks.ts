@@ -1,5 +1,5 @@
 import { AnyMap, type SectionedSourceMapInput, type TraceMap } from "@jridgewell/trace-mapping";
-import { mapBrowserStack } from "../browser-frames.ts";
+import { mapBrowserStack, type SourceMaps } from "../browser-frames.ts";
 import type { MappedStack } from "../builder.ts";
 import { type Paths, projectFile } from "./output-faults.ts";
 
@@ -18,12 +18,15 @@ export class BrowserStacks {
     this.#paths = paths;
   }
 
-  map(stack: string): Promise<MappedStack> {
-    return mapBrowserStack(stack, {
-      maxLines: 40,
+  get sourceMaps(): SourceMaps {
+    return {
       mapOf: (url) => this.#mapOf(URL.parse(url)?.pathname),
       fileOf: (source) => projectFile(source, this.#paths),
-    });
+    };
+  }
+
+  map(stack: string): Promise<MappedStack> {
+    return mapBrowserStack(stack, { maxLines: 40, ...this.sourceMaps });
   }
 
   #mapOf(path = ""): Promise<TraceMap | undefined> | undefined {

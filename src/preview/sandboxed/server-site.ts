@@ -82,6 +82,10 @@ export class ServerSite implements Site {
     }
   }
 
+  get sourceMaps(): Site["sourceMaps"] {
+    return this.#stacks.sourceMaps;
+  }
+
   mapStack(stack: string): Promise<MappedStack> {
     return this.#stacks.map(stack);
   }

@@ -4,7 +4,7 @@ import { join, posix } from "node:path";
 import { TraceMap } from "@jridgewell/trace-mapping";
 import { contentType, notFound } from "../../edge/site.ts";
 import type { App } from "../app.ts";
-import { mapBrowserStack } from "../browser-frames.ts";
+import { mapBrowserStack, type SourceMaps } from "../browser-frames.ts";
 import type { MappedStack, Site } from "../builder.ts";
 import type { Install } from "../packages/installs.ts";
 import { PACKAGE_FILES, packageFile } from "./sources.ts";
@@ -60,13 +60,22 @@ export class BundledSite implements Site {
     );
   }
 
-  mapStack(stack: string): Promise<MappedStack> {
-    const map = new TraceMap(this.#built.sourceMap);
-    return mapBrowserStack(stack, {
-      maxLines: 100,
-      mapOf: (url) => (url.endsWith(SCRIPT_URL) ? map : undefined),
+  get sourceMaps(): SourceMaps {
+    let map: TraceMap | undefined;
+    return {
+      mapOf: (url) => {
+        if (!url.endsWith(SCRIPT_URL)) {
+          return undefined;
+        }
+        map ??= new TraceMap(this.#built.sourceMap);
+        return map;
+      },
       fileOf: (source) => (source.startsWith("app:") ? decodeURI(source.slice("app:".length)) : undefined),
-    });
+    };
+  }
+
+  mapStack(stack: string): Promise<MappedStack> {
+    return mapBrowserStack(stack, { maxLines: 100, ...this.sourceMaps });
   }
 
   async #file(app: App, path: string): Promise<string | Buffer | undefined> {

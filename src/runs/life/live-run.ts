@@ -150,6 +150,10 @@ export class LiveRun {
         landWithMigrations(run, this.#services.databases, commit),
       );
       if (outcome) {
+        // The run's own record has the verdict too, and without the map the next check is only slower.
+        await this.#services.toolServices.commitChecks
+          .keep(run.project.id, outcome.commit, report)
+          .catch((error) => run.trace.logError("The commit's check could not be stored", error));
         return {
           outcome,
           reply: `${describeReport(report)}\nCommitted as ${outcome.commit}. The run is over.`,

@@ -51,7 +51,12 @@ export async function verify(
   candidate: Candidate,
   call: FinishCall,
   { project, journal, controller }: Pick<RunParts, "project" | "journal" | "controller">,
-  { checker, blobs, databases }: Pick<ToolServices, "checker" | "blobs" | "databases">,
+  {
+    checker,
+    commitChecks,
+    blobs,
+    databases,
+  }: Pick<ToolServices, "checker" | "commitChecks" | "blobs" | "databases">,
 ): Promise<GateReport> {
   async function record(result: GateResult): Promise<void> {
     const { gate, status, milliseconds } = result;
@@ -66,6 +71,8 @@ export async function verify(
   const { signal } = controller;
   const report = await checker.verify(project, candidate.tree, {
     base: await comparableBase(candidate, project.template, databases.checks.of(project.accountId)),
+    earlier: candidate.base && (await commitChecks.mapOf(project.id)),
+    isApproved: journal.record.spec.supervised,
     signal,
     waivers: call.request.waive,
     stopsAtSourceFaults: true,

@@ -1,4 +1,4 @@
-import type { Verification } from "../../api/gaps.ts";
+import type { Coverage, Verification } from "../../api/gaps.ts";
 import type { Work } from "../../backend/schema/run-database.ts";
 import { Refusal, RunAbort } from "../../platform/errors.ts";
 import { commitMessage } from "../../projects/history.ts";
@@ -121,7 +121,7 @@ export class Workspace {
   commit(
     tree: Tree,
     summary: string,
-    { gaps, verified, unverified }: Verification,
+    { gaps, verified, unverified, coverage }: Verification & { coverage?: Coverage },
     alongside: (commit: () => Promise<string | undefined>) => Promise<string | undefined>,
   ): Promise<Committed | undefined> {
     return this.unstoppable(async () => {
@@ -151,6 +151,7 @@ export class Workspace {
         gaps,
         verified,
         unverified,
+        coverage: coverage ?? null,
       };
       const event = { type: "commit", sha, message: commitMessage(text), previewUrl, files } as const;
       await journal.emit(event, progressOf(committed));

@@ -59,6 +59,7 @@ async function catchUpWithFacts(
         kind: "committed",
         commit: own.sha,
         summary: own.message,
+        coverage: progress.gates.find(({ coverage }) => coverage)?.coverage ?? null,
         ...verificationOf(journal.record.progress.gates),
       }),
     );

@@ -3,7 +3,7 @@ import { RunAbort } from "../../platform/errors.ts";
 import type { RunProgress, RunRecord } from "./records.ts";
 
 export type Success =
-  | ({ kind: "committed"; commit: string; summary: string } & Verification)
+  | ({ kind: "committed"; commit: string; summary: string } & Verification & Pick<RunProgress, "coverage">)
   | { kind: "unchanged"; summary: string }
   | { kind: "planned"; plan: string };
 
@@ -21,12 +21,12 @@ export function outOfTime({ spec }: RunRecord, trouble = ""): RunAbort {
 export function progressOf(success: Success): Partial<RunProgress> {
   switch (success.kind) {
     case "committed": {
-      const { commit, summary, gaps, verified, unverified } = success;
+      const { commit, summary, gaps, verified, unverified, coverage } = success;
       const short = commit.slice(0, 7);
       const message = verified
         ? `Verified and committed as ${short}.`
         : `Committed as ${short}, with checks left out. ${gaps.find(preventsVerified)?.message ?? ""}`.trim();
-      return { commit, summary, gaps, verified, unverified, message };
+      return { commit, summary, gaps, verified, unverified, coverage, message };
     }
     case "unchanged":
       return { summary: success.summary, message: "Nothing changed, so there is no commit." };
@@ -43,9 +43,10 @@ export function recordedSuccess({
   gaps,
   verified,
   unverified,
+  coverage,
 }: RunProgress): Success | undefined {
   if (commit !== null) {
-    return { kind: "committed", commit, summary: summary ?? "", gaps, verified, unverified };
+    return { kind: "committed", commit, summary: summary ?? "", gaps, verified, unverified, coverage };
   }
   if (plan !== null) {
     return { kind: "planned", plan };

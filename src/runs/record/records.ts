@@ -81,6 +81,7 @@ const NOT_STARTED: RunProgress = {
   gates: [],
   gaps: [],
   verified: false,
+  coverage: null,
   unverified: [],
   migrations: [],
   usage: { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 },

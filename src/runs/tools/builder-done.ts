@@ -4,7 +4,7 @@ import { defineTool } from "./tool.ts";
 export const builderDone = defineTool({
   name: "builder_done",
   description:
-    "Finish. Checks the wiring, imports, types and bundle, uses the app in a browser (signs up, fills in forms, clicks through, replays journeys/), and commits if all is well. Otherwise it lists every fault: fix them all and call it again. Nothing is saved until it passes.",
+    "Finish. Checks the wiring, imports, types and bundle, uses the app in a browser (as a visitor, as members and in each role; replays journeys/), and commits if all is well. Otherwise it lists every fault: fix them all and call it again. Nothing is saved until it passes.",
   input: z.object({
     summary: z
       .string()
@@ -17,7 +17,7 @@ export const builderDone = defineTool({
       .max(20)
       .optional()
       .describe(
-        "Faults, by their id, that are how the app is meant to work. The user sees why, and the run is not verified",
+        "Faults, by their id, that are how the app is meant to work. The user sees why, and the run is not verified, unless it is only a change that they asked for",
       ),
   }),
   step: () => ({ verb: "try", object: "the app", kind: "finishes" }),

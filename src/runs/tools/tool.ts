@@ -7,6 +7,7 @@ import type { StepWords } from "../../api/step-words.ts";
 import type { Databases } from "../../backend/databases.ts";
 import type { RunDatabase, Work } from "../../backend/schema/run-database.ts";
 import type { Checker } from "../../gates/checker.ts";
+import type { CommitChecks } from "../../gates/map/commit-checks.ts";
 import type { Waiver } from "../../gates/run-gates.ts";
 import type { Conversions } from "../../integrations/conversions.ts";
 import type { Servers } from "../../integrations/shell/servers.ts";
@@ -32,6 +33,7 @@ export type ToolServices = {
   searches: Searches;
   previews: Previews;
   checker: Checker;
+  commitChecks: CommitChecks;
   databases: Databases;
   conversions: Conversions;
   shell: Shell;

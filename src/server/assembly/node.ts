@@ -23,6 +23,7 @@ import { Intake } from "../../runs/queue/intake.ts";
 import { Runs } from "../../runs/queue/runs.ts";
 import { StagePreviews } from "../../runs/queue/stage-previews.ts";
 import { Worker } from "../../runs/queue/worker.ts";
+import { withVerifications } from "../../runs/record/commit-verifications.ts";
 import { EventLog } from "../../runs/record/event-log.ts";
 import { RunRecords } from "../../runs/record/records.ts";
 import { redactor } from "../../runs/record/redaction.ts";
@@ -129,10 +130,9 @@ export async function startNode(
     queue: new JobQueue(store, { name: "deploys", concurrency: Math.min(1, settings.concurrency), report }),
     targets: { local: localTarget(blobs, addresses), cloudflare: cloudflareTarget(settings.edge) },
     checker: tools.checker,
-    async isVerified({ repository }, commit) {
-      const [{ runId = null } = {}] = await log(repository, commit, 1);
-      const run = runId ? await records.find(runId) : undefined;
-      return run?.progress.commit === commit && run.progress.verified;
+    async isVerified({ id, repository }, commit) {
+      const [checked] = await withVerifications(id, await log(repository, commit, 1), { ...tools, records });
+      return checked?.verification?.verified ?? false;
     },
   });
   const remotes = new Remotes({ database, locks, cipher, projects, policy, env: settings.env, report });

@@ -1,6 +1,7 @@
 import { rm } from "node:fs/promises";
 import { workingDownload } from "../../browser/find-browser.ts";
 import { Checker } from "../../gates/checker.ts";
+import { CommitChecks } from "../../gates/map/commit-checks.ts";
 import { Conversions } from "../../integrations/conversions.ts";
 import { LocalServers } from "../../integrations/shell/local-servers.ts";
 import { Servers } from "../../integrations/shell/servers.ts";
@@ -33,7 +34,13 @@ export async function openToolParts(
   const appFor: AppFor = (project, tree) => databases.visitors.previewApp(project, tree);
   // Any other browser is looked for at each check, so one that is installed later needs no restart.
   const browserPath = settings.browserPath ?? workingDownload(cacheDir);
-  const checker = new Checker({ previews, appFor, scratch: databases.scratch, browserPath });
+  const checker = new Checker({
+    previews,
+    appFor,
+    scratch: databases.scratch,
+    checks: databases.checks,
+    browserPath,
+  });
   onClose(() => checker.close());
   const packages = previews.prepare(projects.template(DEFAULT_TEMPLATE)).catch((error) => {
     console.error(
@@ -59,6 +66,7 @@ export async function openToolParts(
     searches,
     previews,
     checker,
+    commitChecks: new CommitChecks(database),
     appFor,
     databases,
     conversions,

@@ -60,6 +60,8 @@ const OWNERS: Record<keyof Tables, "global" | "none" | "id" | "project_id" | "ru
   app_mail: "project_id",
   app_logs: "project_id",
   database_snapshots: "project_id",
+  commit_checks: "project_id",
+  app_maps: "none",
   import_reports: "project_id",
   remotes: "project_id",
   repositories: "none",

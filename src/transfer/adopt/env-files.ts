@@ -59,7 +59,7 @@ export function sortVariables(
   );
   const withValue = names.filter((name) => PUBLIC_NAME.test(name) && values[name]);
   const exposed = withValue.filter(
-    (name) => /SERVICE_ROLE|SECRET/.test(name) || findSecrets(values[name] ?? "").length > 0,
+    (name) => /SERVICE_ROLE|SECRET/.test(name) || findSecrets(`${name}=${values[name]}`).length > 0,
   );
   const taken = withValue.filter((name) => !exposed.includes(name)).slice(0, MAX_VARIABLES);
   return {

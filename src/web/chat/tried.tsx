@@ -1,6 +1,8 @@
 import { useState } from "react";
 import type { Run } from "../../api/client.ts";
+import { messagesOf, preventsVerified } from "../../api/gaps.ts";
 import { Dialog } from "../ui/dialog.tsx";
+import { counted } from "../ui/wording.ts";
 
 type Picture = { caption: string; screenshot?: string };
 
@@ -20,7 +22,7 @@ function Remarks({ title, items }: { title: string; items: string[] }) {
 }
 
 /** What the checks did in the app, and what they left out. */
-export function Tried({ run }: { run: Pick<Run, "gates" | "unverified"> }) {
+export function Tried({ run }: { run: Pick<Run, "gates" | "gaps" | "coverage"> }) {
   const [shown, setShown] = useState<Picture>();
   const pictures: Picture[] = run.gates.flatMap(({ tried = [], faults }) => [
     ...faults.map(({ message, screenshot }) => ({
@@ -51,7 +53,18 @@ export function Tried({ run }: { run: Pick<Run, "gates" | "unverified"> }) {
           ))}
         </ul>
       )}
-      <Remarks title="Not checked" items={run.unverified} />
+      {run.coverage && (
+        <p className="small muted">
+          {run.coverage.pages.ran} of {counted(run.coverage.pages.total, "page")} and{" "}
+          {run.coverage.dataCalls.ran} of {counted(run.coverage.dataCalls.total, "data call")} ran.
+        </p>
+      )}
+      <Remarks
+        title="Why it isn't verified"
+        items={run.gaps.filter(preventsVerified).map(({ message }) => message)}
+      />
+      <Remarks title="Works differently now" items={messagesOf(run.gaps, "asked_for")} />
+      <Remarks title="Not checked" items={messagesOf(run.gaps, "not_reached")} />
       <Remarks
         title="Saved checks that this change touched"
         items={journeys.map(({ file, change }) => `${file} was ${change}.`)}

@@ -1,7 +1,7 @@
 import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { Check, TriangleAlert } from "lucide-react";
 import type { ProjectInfo } from "../../api/client.ts";
-import { CHECKED_NOTE } from "../../api/editor-client.ts";
+import { preventsVerified } from "../../api/gaps.ts";
 import { api } from "../api.ts";
 import { openingsInWords } from "../database/openings.ts";
 import { useProject } from "../project/project-context.ts";
@@ -23,17 +23,11 @@ async function openToThePublic({ id }: ProjectInfo): Promise<Remark[]> {
 /** The gates check a whole tree, so only the latest change matters. */
 async function notVerified({ id, head }: ProjectInfo): Promise<Remark[]> {
   const [latest] = await api.commits(id, { ref: head ?? undefined, limit: 1 });
-  const run = latest?.runId ? await api.run(latest.runId).catch(() => undefined) : undefined;
-  if (run?.commit === head) {
-    return remarks(
-      run.verified || run.unverified.length > 0 ? run.unverified : ["A check couldn't do all of its work."],
-    );
-  }
-  const [, , note, ...leftOut] = latest?.message.split("\n") ?? [];
+  const gaps = latest?.verification?.gaps.filter(preventsVerified);
   return remarks(
-    note === CHECKED_NOTE
-      ? leftOut
-      : [`The app wasn't tried after its latest change: ${firstLine(latest?.message ?? "")}.`],
+    gaps?.map(({ message }) => message) ?? [
+      `The app wasn't tried after its latest change: ${firstLine(latest?.message ?? "")}.`,
+    ],
   );
 }
 

@@ -1,6 +1,7 @@
 // Model-written apps, sound and with one fault each, with the verdict that each should get.
 import { cases as board } from "./apps/board.ts";
 import { cases as club } from "./apps/club.ts";
+import { cases as grown } from "./apps/grown.ts";
 import { cases as office } from "./apps/office.ts";
 import { cases as salon } from "./apps/salon.ts";
 import { cases as servers } from "./apps/servers.ts";
@@ -23,5 +24,5 @@ const PANTRY_SAYS = {
 
 export const cases = [
   ...[...pantry.values()].map((one) => ({ ...one, id: `pantry: ${one.id}`, says: PANTRY_SAYS[one.id] })),
-  ...[salon, board, club, office, servers].flat(),
+  ...[grown, salon, board, club, office, servers].flat(),
 ];

@@ -60,6 +60,9 @@ test("a verified run shows what was tried, and leaves the real database empty", 
   await builder.done();
   const run = await api.run(builder.run.id);
   expect(run).toMatchObject({ verified: true, unverified: [], message: expect.stringMatching(/^Verified/) });
+  expect(run.coverage).toEqual({ pages: { ran: 3, total: 3 }, dataCalls: { ran: 5, total: 5 } });
+  const [{ verification }] = await api.commits(projectId);
+  expect(verification).toEqual({ verified: true, gaps: [], coverage: run.coverage });
   const tried = run.gates.flatMap((gate) => gate.tried ?? []);
   expect(tried.map(({ caption }) => caption)).toEqual(
     expect.arrayContaining(["Signed up through the app's own form", "Items are private"]),

@@ -20,8 +20,9 @@ function appOf({ template: name = "vite-react", sql, files }) {
 const ONLY_IN_BENCH =
   /known miss|^office|^(next|sveltekit)$|no bucket|missing column|unknown relation|last step|isn't made|without its author|menu item|phone$(?<!a-phone)/;
 
-// One case for each kind of evidence, one with files, one with groups and one with a server.
+// The edits of the grown app stand for its other faults. One case for each kind of evidence, one with files, one with groups and one with a server.
 const SAMPLE = [
+  "grown: a date is a day off",
   "pantry: sound-duplicate-refused",
   "pantry: sign-up-trigger-fails",
   "pantry: insert-omits-owner",
@@ -134,4 +135,20 @@ export function Home() {
     );
   await expectSound(previews, showing("<p>No notes</p>"));
   expect((await check(previews, showing("<p>{row.title}</p>"))).text).toContain("reading 'title'");
+});
+
+test("the kit's select survives a browser that translates the page", async () => {
+  const page =
+    home(`import { Select, SelectContent, SelectItem, SelectTrigger, SelectValue } from "@/components/ui/select";
+// As Chrome's translator does, this puts an element in the place of each text.
+new MutationObserver(() => {
+  for (const node of [...document.querySelectorAll("[role=combobox] span")].flatMap((span) => [...span.childNodes])) {
+    if (node instanceof Text) node.replaceWith(Object.assign(document.createElement("font"), { textContent: node.data }));
+  }
+}).observe(document, { childList: true, subtree: true });
+export const Home = () => <Select><SelectTrigger aria-label="Size"><SelectValue placeholder="Choose" /></SelectTrigger>
+  <SelectContent><SelectItem value="s">Small</SelectItem><SelectItem value="l">Large</SelectItem></SelectContent></Select>;`);
+  const steps = ["Small", "Large"].flatMap((size) => [{ fill: "Size", with: size }, { see: size }]);
+  const { failure, logs } = await previews.look(appWith(page), { steps });
+  expect({ failure, logs }).toEqual({ failure: undefined, logs: [] });
 });

@@ -79,7 +79,7 @@ export function addAppSettingRoutes(
       const { value } = context.req.valid("json");
       const project = await projects.get(id);
       const secret = !PUBLIC_NAME.test(name);
-      const [found] = secret ? [] : findSecrets(value);
+      const [found] = secret ? [] : findSecrets(`${name}=${value}`);
       if (found) {
         const message = `This is a secret (${found.kind}), and every visitor can read ${name}. Store it as ${name.replace(PUBLIC_NAME, "")}, and use it in a function.`;
         throw new RequestError(400, "secret_in_public_variable", message);

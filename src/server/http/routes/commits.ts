@@ -9,13 +9,17 @@ import {
 } from "../../../api/projects.ts";
 import { diffOf, log } from "../../../projects/history.ts";
 import { commitNamed } from "../../../projects/versions.ts";
+import { withVerifications } from "../../../runs/record/commit-verifications.ts";
 import { restore } from "../../../transfer/restore.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
 import { idleProject } from "../idle-project.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
 
-type Services = Pick<ApiServices, "projects" | "records" | "addresses" | "databases" | "previews" | "appFor">;
+type Services = Pick<
+  ApiServices,
+  "projects" | "records" | "commitChecks" | "addresses" | "databases" | "previews" | "appFor"
+>;
 
 const tags = ["History"];
 
@@ -40,7 +44,8 @@ export function addCommitRoutes(api: Api, services: Services): void {
       const project = await projects.get(context.req.valid("param").id);
       const { ref, limit } = context.req.valid("query");
       const start = ref ? await commitNamed(project, ref) : await project.repository.head();
-      return context.json({ commits: start ? await log(project.repository, start, limit) : [] }, 200);
+      const commits = start ? await log(project.repository, start, limit) : [];
+      return context.json({ commits: await withVerifications(project.id, commits, services) }, 200);
     },
   );
 
@@ -58,7 +63,7 @@ export function addCommitRoutes(api: Api, services: Services): void {
       const project = await projects.get(id);
       const sha = await commitNamed(project, ref);
       const [[commit], diff] = await Promise.all([
-        log(project.repository, sha, 1),
+        log(project.repository, sha, 1).then((commits) => withVerifications(project.id, commits, services)),
         diffOf(project.repository, sha),
       ]);
       return context.json(

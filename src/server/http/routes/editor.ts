@@ -28,7 +28,10 @@ import { limitBody, MIB } from "../body-limit.ts";
 import { idleProject } from "../idle-project.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
 
-type Services = Pick<ApiServices, "projects" | "records" | "previews" | "appFor" | "checker" | "databases">;
+type Services = Pick<
+  ApiServices,
+  "projects" | "records" | "previews" | "appFor" | "checker" | "commitChecks" | "databases"
+>;
 
 const MAX_FAULTS = 200;
 const TEXT_CHECK_MS = 480_000;
@@ -171,6 +174,7 @@ export function addEditorRoutes(api: Api, services: Services): void {
       const change = () =>
         changeText(project, context.req.valid("json"), {
           checker,
+          commitChecks: services.commitChecks,
           signal: AbortSignal.timeout(TEXT_CHECK_MS),
         });
       return context.json(await turns.take(`text ${accountOf(context)?.id ?? project.id}`, change), 200);

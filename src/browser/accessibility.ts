@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import type { AxeResults } from "axe-core";
-import type { Tab } from "../tab.ts";
+import type { Tab } from "./tab.ts";
 
 /** The rules whose findings are serious or critical, and that a generated app commonly breaks. */
 const RULES = [

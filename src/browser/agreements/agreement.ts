@@ -1,0 +1,74 @@
+// Two things that must agree in any app, such as what was typed and what is shown, and how to compare them.
+import type { Step } from "../../api/journeys.ts";
+import type { Observation } from "../actor.ts";
+import type { Finding } from "../findings.ts";
+import type { Form } from "../observations.ts";
+
+/** One move. `way` led from a fresh page to `before`. Opening a page has neither. */
+export type Scene = { way: Step[]; steps: Step[]; before?: Observation; after: Observation };
+
+export type AgreementFacts = {
+  hasTables: boolean;
+  /** The tables that nothing in the app can write to. */
+  unwritten: string[];
+  /** The tables to which the app was seen to add rows. */
+  added: string[];
+  routes: string[];
+  /** What the move achieved before the change. */
+  earlier?: string[];
+};
+
+/** One comparison, in a form that can be made again. `own` counts the steps of the move itself. */
+export type Trial = { agreement: string; subject: string; facts: AgreementFacts; own: number };
+
+/** Takes steps, and gives the page after them. Those that are `isTelling` go into the report. */
+export type Probe = (steps: Step[], options?: { isTelling: boolean }) => Promise<Observation | undefined>;
+
+export type Breach = Pick<Finding, "message" | "places" | "request"> & { isWarning?: boolean };
+
+export type Agreement = {
+  name: string;
+  kind?: "regression";
+  /** What in this move is worth comparing. It takes no step, and each subject is compared once in a check. */
+  subjects(scene: Scene, facts: AgreementFacts): string[];
+  test(subject: string, scene: Scene, probe: Probe, facts: AgreementFacts): Promise<Breach | undefined>;
+};
+
+/** The word that makes a typed text findable, whatever the page does to its case or its end. */
+export const MARK = /sample\d+[a-z]/gi;
+
+export const marksIn = (text: string): string[] => text.toLowerCase().match(MARK) ?? [];
+
+export const textOf = ({ screen }: Observation): string => screen.text.join("\n").toLowerCase();
+
+export const sentIn = ({ traffic }: Observation): string => traffic.sent.join("\n").toLowerCase();
+
+export const fillsIn = (steps: Step[]) => steps.filter((step) => "fill" in step);
+
+export const fieldsIn = ({ screen }: Observation) => screen.forms.flatMap(({ fields }) => fields);
+
+export function formOf({ steps, before }: Scene): Form | undefined {
+  const [first] = fillsIn(steps);
+  return before?.screen.forms.find(({ fields }) =>
+    fields.some(({ name, nth }) => name === first?.fill && nth === first.nth),
+  );
+}
+
+/** What the person would call the move. */
+export function buttonOf({ steps }: Scene): string {
+  const last = steps.findLast((step) => "click" in step || "fill" in step || "upload" in step);
+  const name = last && ("click" in last ? last.click : "fill" in last ? last.fill : last.upload);
+  return (name ?? "").replace(/sample\d+\w*.*/i, "…");
+}
+
+/** What a move achieved. */
+export function resultsOf(before: Observation, { traffic, screen, route }: Observation): string[] {
+  const results = [
+    ...traffic.works.filter((operation) =>
+      traffic.writes.some((target) => operation.endsWith(` ${target.replace(/^\w+\//, "")}`)),
+    ),
+    ...screen.storage.changed.map((key) => `keeps ${key.replace(/[0-9a-f-]{36}|\d+/g, "#")}`),
+    ...(route === before.route ? [] : [`opens ${route}`]),
+  ];
+  return [...new Set(results)];
+}

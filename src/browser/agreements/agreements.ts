@@ -1,0 +1,33 @@
+import type { Finding } from "../findings.ts";
+import type { Agreement, Probe, Scene, Trial } from "./agreement.ts";
+import { dateKeepsItsDay } from "./dates.ts";
+import { linkHasAPage } from "./links.ts";
+import { figuresCountAllRows } from "./row-limit.ts";
+import { changeIsShown, editIsKept, entryIsKept } from "./saving.ts";
+import { stillWorks } from "./still-works.ts";
+
+/** Each goes on from the page that the one before it left, so those that need it untouched come first. */
+export const AGREEMENTS: Agreement[] = [
+  stillWorks,
+  entryIsKept,
+  changeIsShown,
+  editIsKept,
+  dateKeepsItsDay,
+  figuresCountAllRows,
+  linkHasAPage,
+];
+
+export async function tryAgreement(
+  { agreement: name, subject, facts }: Trial,
+  scene: Scene,
+  probe: Probe,
+): Promise<(Finding & { isWarning?: boolean }) | undefined> {
+  const agreement = AGREEMENTS.find((one) => one.name === name) as Agreement;
+  const breach =
+    agreement.subjects(scene, facts).includes(subject) &&
+    (await agreement.test(subject, scene, probe, facts));
+  const { route } = scene.before ?? scene.after;
+  return breach
+    ? { ...breach, kind: agreement.kind ?? "disagreement", signature: `${name} ${subject}`, route }
+    : undefined;
+}

@@ -1,0 +1,59 @@
+// A figure doesn't depend on the API's limit of rows. Cutting a short reply shows that as well as filling a long one.
+import { ROW_LIMIT } from "../../api/journeys.ts";
+import type { Observation } from "../actor.ts";
+import { type Agreement, MARK } from "./agreement.ts";
+
+function figuresIn({ screen }: Observation): string[] {
+  // A mark's number tells rows apart, and is no figure.
+  const lines = screen.text.map((line) =>
+    line.replace(MARK, (mark) => mark.replace(/\d/g, (digit) => "abcdefghij"[Number(digit)] ?? "")),
+  );
+  return lines.filter((line) => /\d/.test(line)).sort();
+}
+
+/** The same for "1 thing" and "12 things". */
+function wordsOf(line: string): string {
+  return (line.match(/\p{L}+/gu) ?? [])
+    .map((word) => (/^sample/i.test(word) ? word : word.slice(0, 4)))
+    .join(" ");
+}
+
+export const figuresCountAllRows: Agreement = {
+  name: "figures count all rows",
+  subjects: ({ before, after }, { added }) =>
+    before
+      ? []
+      : after.traffic.readWhole
+          .filter((table) => added.includes(table))
+          .map((table) => `${table} ${after.route}`),
+  async test(subject, { steps, after }, probe) {
+    const table = subject.slice(0, subject.lastIndexOf(" "));
+    const cut = await probe([{ row_limit: 1, table }, ...steps], { isTelling: true });
+    await probe([{ row_limit: ROW_LIMIT, table }]);
+    if (!cut || cut.findings.length > 0 || cut.route !== after.route) {
+      return undefined;
+    }
+    const [whole, fewer] = [figuresIn(after), figuresIn(cut)];
+    const [pair] = fewer
+      .filter((line) => !whole.includes(line))
+      .flatMap((line) =>
+        whole
+          .filter((other) => !fewer.includes(other) && wordsOf(other) === wordsOf(line))
+          .map((other) => [other, line]),
+      );
+    const call = { target: table, methods: ["select"], columns: [] };
+    if (!pair) {
+      const message = `A list of "${table}" ends after ${ROW_LIMIT.toLocaleString("en")} rows, with no way to the rest. Page it with range().`;
+      return cut.screen.text.length < after.screen.text.length ? { message, isWarning: true } : undefined;
+    }
+    // A clock or a random number changes by itself.
+    const again = await probe(steps);
+    if (!again || `${figuresIn(again)}` !== `${whole}`) {
+      return undefined;
+    }
+    return {
+      message: `"${pair[0]?.slice(0, 80)}" is worked out from the rows of one reply from "${table}", which the API cuts at ${ROW_LIMIT.toLocaleString("en")}, so it will be wrong from then on. With the reply cut short it reads "${pair[1]?.slice(0, 80)}". Count with { count: "exact" }, sum in a database function, or ask for a bounded span.`,
+      request: { call },
+    };
+  },
+};

@@ -1,0 +1,39 @@
+import { type Agreement, buttonOf, formOf, resultsOf } from "./agreement.ts";
+
+const isWrite = (result: string): boolean => !/^(keeps|opens) /.test(result);
+
+function inWords(result: string): string {
+  const [verb = "", ...rest] = result.split(" ");
+  const words: Record<string, string> = { keeps: "kept the setting", opens: "opened" };
+  return `${words[verb] ?? `sent ${verb} to`} "${rest.join(" ")}"`;
+}
+
+/** What wrote, led somewhere or kept a setting before the change still does something of the kind. */
+export const stillWorks: Agreement = {
+  name: "still works",
+  kind: "regression",
+  subjects(scene, { earlier = [] }) {
+    const { before, after } = scene;
+    const { traffic, screen } = after;
+    // A refusal that the page explains, or a job that went to a server, may be what the change is about.
+    const isExplained =
+      screen.tone === "error" || traffic.wasRefused || traffic.sent.length > 0 || screen.wasBlocked;
+    if (!before || earlier.length === 0 || isExplained || screen.effects.handedOver) {
+      return [];
+    }
+    const results = resultsOf(before, after);
+    const shows = screen.effects.showedText && !earlier.some((result) => !result.startsWith("opens "));
+    const isLost = earlier.some(isWrite) ? !results.some(isWrite) : results.length === 0 && !shows;
+    return isLost ? [`${before.route} ${buttonOf(scene)}`] : [];
+  },
+  async test(_, scene, _probe, { earlier = [] }) {
+    const name = buttonOf(scene);
+    const lost = earlier.some(isWrite) ? earlier.filter(isWrite) : earlier;
+    return {
+      message: `Before this change "${name}" ${lost.map(inWords).join(" and ")}, and now it doesn't. Make it work again.`,
+      places:
+        formOf(scene)?.places ??
+        scene.before?.screen.controls.find((control) => control.name === name)?.places,
+    };
+  },
+};

@@ -1,0 +1,51 @@
+// The ways to bring a finding about again from a fresh state, the shortest first.
+import type { Step } from "../../api/journeys.ts";
+import { distinct, feeds, type Links } from "./graph.ts";
+
+const MAX_SINGLE_TRIES = 2;
+
+/** Steps that one person took. `entry` is how they got in. */
+export type Deed = { entry: Step[]; steps: Step[] };
+export type Save = Deed & { writes: string[] };
+
+export type Circumstance = {
+  entry: Step[];
+  /** The ways to where the last steps were taken. */
+  ways: Step[][];
+  last: Step[];
+  /** What the pages on the way read, and what the last steps wrote to. */
+  targets: string[];
+  saves: Save[];
+};
+
+export const isSeed = (step: Step): boolean => "seed" in step;
+
+/** One after another. A person gets in once, and an entry that goes on from another repeats none of it. */
+export function inSequence(deeds: Deed[]): Step[] {
+  let current: Step[] = [];
+  return deeds.flatMap(({ entry, steps }) => {
+    const goesOn = current.every((step, index) => step === entry[index]);
+    const rest = goesOn ? entry.slice(current.length) : entry;
+    current = entry;
+    return [...rest, ...steps];
+  });
+}
+
+export function attemptsFor({ entry, ways, last, targets, saves }: Circumstance, links: Links): Step[][] {
+  const [way = [], ...otherWays] = ways;
+  const seeds = saves.filter(({ steps }) => steps.some(isSeed));
+  const own = saves.filter((save) => !seeds.includes(save));
+  const related = own.filter(({ writes }) => feeds(writes, targets, links));
+  const after = (before: Save[], steps = way) =>
+    inSequence([...saves.filter((save) => before.includes(save)), { entry, steps: [...steps, ...last] }]);
+  const singles = related.slice(-MAX_SINGLE_TRIES).reverse();
+  return distinct([
+    after([]),
+    ...singles.map((save) => after([save])),
+    after(related),
+    ...otherWays.map((other) => after([], other)),
+    after(seeds),
+    after(own),
+    after(saves),
+  ]);
+}

@@ -1,0 +1,116 @@
+// Fills in one form in one way, and says which other ways are worth a move.
+import type { Action, Observation, Player } from "../actor.ts";
+import type { Form } from "../observations.ts";
+import { clickOn, entries, MAX_CHOICES, optionClicks, radioClicks, type Variant } from "./forms.ts";
+import { type Draft, type Move, RANKS, type Trace } from "./graph.ts";
+import type { Walk } from "./walk.ts";
+
+const MAX_OPTIONS = 6;
+const MAX_LEADING_FIELDS = 3;
+
+/** `choices`: the most that any select had. `isLacking`: one had none, or the button stayed disabled. */
+export type Filled = { choices: number; isLacking: boolean; owners: string[]; hasLostInput: boolean };
+
+/** Takes the steps. A field that has gone meanwhile is passed over. */
+export async function enter(walk: Walk, actions: Action[], filled?: Filled): Promise<Filled> {
+  const result = filled ?? { choices: 0, isLacking: false, owners: [], hasLostInput: false };
+  for (const action of actions) {
+    const { problem, choices = 0, owners = [], hasLostInput = false } = await walk.take(action);
+    const isChoice = "fill" in action && typeof action.with === "number";
+    result.choices = Math.max(result.choices, choices);
+    result.isLacking ||= problem !== undefined && (isChoice || "click" in action);
+    result.hasLostInput ||= hasLostInput;
+    result.owners.push(...owners);
+  }
+  return result;
+}
+
+/** With `refocuses`, the person leaves the tab before they submit, and stops if that lost what they typed. */
+export async function submit(
+  form: Form,
+  { id, variant }: { id: number; variant: Variant },
+  { walk, player, refocuses }: { walk: Walk; player: Player; refocuses: boolean },
+): Promise<Filled> {
+  const option = variant.option ? [clickOn(variant.option)] : [];
+  const filled = await enter(walk, [
+    ...radioClicks(form, variant),
+    ...entries(form, form.fields, variant, id),
+    ...option,
+  ]);
+  const choices = Math.max(filled.choices, ...form.radios.map(({ length }) => length));
+
+  // A choice may bring more fields, and change the names of the buttons.
+  const page = await player.read();
+  const grown = page?.forms.find(
+    ({ shape, fields }) => shape === form.shape && fields[0]?.name === form.fields[0]?.name,
+  );
+  const added = grown?.fields.filter(({ name }) => form.fields.every((field) => field.name !== name)) ?? [];
+  await enter(walk, entries(grown ?? form, added, variant, id), filled);
+  if (page && grown && !variant.option) {
+    await enter(walk, optionClicks(form, grown, page, id), filled);
+  }
+  if (refocuses) {
+    await enter(walk, [{ refocus: true }], filled);
+    // What the page asks for on a return is no part of the submission.
+    await walk.observe();
+  }
+
+  const place = form.submits.findIndex(({ name }) => name === variant.submit?.name);
+  const button = variant.submit && ((grown ?? form).submits[Math.max(0, place)] ?? variant.submit);
+  if (!filled.hasLostInput) {
+    await enter(walk, button ? [clickOn(button)] : [{ press: "Enter" }, { press: "Tab" }], filled);
+  }
+  return { ...filled, choices };
+}
+
+type Submission = { form: Form; filled: Filled; before: Observation; after: Observation };
+
+export function endingOf({ form, filled, before, after }: Submission): Trace["ending"] {
+  const { writes, wasRefused, session } = after.traffic;
+  const isGone =
+    after.screen.forms.every(({ shape }) => shape !== form.shape) || after.route !== before.route;
+  if (writes.length > 0 || session !== undefined || isGone) {
+    return "sent";
+  }
+  return filled.isLacking ? "lacking" : wasRefused ? "refused" : undefined;
+}
+
+/** `siblings` are all of this person's moves with the form, this one among them. */
+export function furtherVariants(submission: Submission, move: Move, siblings: Move[]): Partial<Draft>[] {
+  const { form, filled, after } = submission;
+  const variant = move.variant as Variant;
+  const ending = move.trace?.ending;
+  const further: Partial<Draft>[] = [];
+  const isPlain = variant.fills === "all" && variant.choice === 0 && !variant.option;
+  if (isPlain && variant.submit?.name === form.submits[0]?.name && move.attempt !== "again" && !move.last) {
+    // A form that lacks something would refuse each choice alike. One that waits for a button may take it.
+    const choices = ending === "lacking" ? 0 : Math.min(filled.choices, MAX_CHOICES);
+    const options = form.otherButtons.length > 1 ? form.otherButtons.slice(0, MAX_OPTIONS) : [];
+    for (let choice = 1; choice < choices; choice += 1) {
+      further.push({ variant: { ...variant, choice } });
+    }
+    further.push(...options.map((option) => ({ variant: { ...variant, option } })));
+  }
+
+  // A form that checks its fields in its own code shows what it requires only by refusing.
+  const same = after.screen.forms.find(({ shape }) => shape === form.shape);
+  if (same && variant.fills !== "all" && variant.fills !== "texts" && (!ending || ending === "lacking")) {
+    const invalid = same.fields.filter(({ isInvalid }) => isInvalid).map(({ name }) => name);
+    const leading = variant.fills === "required" ? 1 : variant.fills + 1;
+    const mayLead =
+      leading < form.fields.length && leading <= MAX_LEADING_FIELDS && !form.fields[leading - 1]?.isRequired;
+    if (invalid.length > 0 && !variant.alsoRequired) {
+      further.push({ variant: { ...variant, alsoRequired: invalid }, rank: RANKS.form });
+    } else if (mayLead) {
+      further.push({ variant: { ...variant, fills: leading }, rank: RANKS.form });
+    }
+  }
+
+  // A first save may add the row that a second one trips over.
+  const adding = siblings.filter(({ trace }) => trace?.results.some((result) => result.startsWith("POST ")));
+  const isLast = further.length === 0 && siblings.every(({ status }) => status !== "waiting");
+  if (isLast && adding.length === 1 && same && !move.isAccountForm) {
+    further.push({ variant: adding[0]?.variant, attempt: "again" });
+  }
+  return further;
+}

@@ -1,0 +1,168 @@
+// What was found in an app, as plain data. A move leads from the state that an earlier move left to a new one, so the
+// moves of each kind of person form a tree under each page.
+import type { Step } from "../../api/journeys.ts";
+import type { Effects } from "../observations.ts";
+import { hasParameter } from "../routes.ts";
+import type { Variant } from "./forms.ts";
+
+export const VISITOR = "visitor";
+export const MEMBER = "member";
+/** The round in which a visitor first opens each page. Each other person's first round has that person's name. */
+export const ARRIVAL = "arrival";
+
+/** Forms make the records that links lead to, and plain buttons may remove them. */
+export const RANKS = { page: -1, accountForm: 0, form: 1, link: 2, control: 3, variant: 4, alike: 5 };
+export const MAX_WAY = 40;
+
+/** What happened when a move was last taken. */
+export type Trace = {
+  order: number;
+  steps: Step[];
+  /** Where it ended. */
+  route: string;
+  address: string;
+  /** What it brought up is still there when the page is opened again. */
+  isLasting: boolean;
+  /** All that had been done since the page was loaded, in case less doesn't lead here. */
+  sinceLoad?: Step[];
+  /** The files whose code ran, and those of the components that hold what was used. */
+  files: string[];
+  /** As in `Traffic`, with `browser/key` for the browser's storage and `*` for anything in the backend. */
+  reads: string[];
+  writes: string[];
+  /** What it achieved, such as `POST items`, `keeps theme` or `opens /settings`. */
+  results: string[];
+  /** The signatures of what went wrong. */
+  faults: string[];
+  notReached: string[];
+  /** `lacking`: a select had no choices, or the button stayed disabled. */
+  ending?: "sent" | "refused" | "lacking";
+  /** For a page: the keys of its own forms and controls, and a digest of all that it showed. */
+  offers?: string[];
+  look?: string;
+};
+
+export type Move = {
+  /** Also makes what it types differ from what other moves type. */
+  id: number;
+  who: string;
+  round: string;
+  /** The move after which it is on offer. For a page, the sign-up that it follows. */
+  from?: number;
+  kind: "page" | "form" | "control";
+  /** Finds its form or control in a page. For a page, its path. */
+  key: string;
+  name: string;
+  route: string;
+  rank: number;
+  /** The rows of a list share one. */
+  shape?: string;
+  /** Where its markup is written. */
+  files: string[];
+  /**
+   * `carried`: it was taken in an earlier version, and the change leaves it alone. `gone`: it is no longer on offer.
+   * `left`: a budget ran out first.
+   */
+  status: "waiting" | "done" | "carried" | "gone" | "left";
+  trace?: Trace;
+  /** The change bears on it. */
+  isTouched?: boolean;
+  /** For a form. */
+  variant?: Variant;
+  /** For a select that stands alone. */
+  choice?: number;
+  /** Tells a further try from the same move before it. */
+  attempt?: string;
+  /** It signs a person up or in, and so may rightly turn them away. */
+  isAccountForm?: boolean;
+  /** The member got in by it. */
+  isWayIn?: boolean;
+  /** It is the next step of a wizard or a quiz. */
+  isOnward?: boolean;
+  /** It was held back once, and runs in earnest when the person has done all else. */
+  last?: Effects["heldBack"];
+};
+
+export type Graph = { moves: Move[] };
+export type Draft = Omit<Move, "id" | "status" | "trace">;
+
+/** For a function, a view or a table with triggers, the tables behind it. */
+export type Links = Record<string, string[]>;
+
+const identityOf = ({ who, round, from, kind, key, variant, choice, attempt, isOnward }: Draft): string =>
+  JSON.stringify([who, key, kind === "page" && round, isOnward && from, variant, choice, attempt]);
+
+/** Gives the move, which may have been there already. */
+export function addMove(graph: Graph, draft: Draft): Move {
+  const identity = identityOf(draft);
+  const known = graph.moves.find((move) => move.key === draft.key && identityOf(move) === identity);
+  const move = known ?? {
+    ...draft,
+    id: (graph.moves.at(-1)?.id ?? 0) + 1,
+    status: "waiting",
+    trace: undefined,
+  };
+  graph.moves.push(...(known ? [] : [move]));
+  return move;
+}
+
+export const isWaiting = ({ status }: Move): boolean => status === "waiting";
+export const wasTaken = ({ status }: Move): boolean => status === "done" || status === "carried";
+export const hasSaved = ({ kind, trace }: Move): boolean =>
+  kind !== "page" && (trace?.writes.length ?? 0) > 0;
+export const isInBackend = (target: string): boolean => !target.startsWith("browser/");
+
+/** The moves that lead to this one, from its page on, and then the move itself. */
+export function pathTo(graph: Graph, move: Move): Move[] {
+  const parent = move.kind === "page" ? undefined : graph.moves.find(({ id }) => id === move.from);
+  return [...(parent ? pathTo(graph, parent) : []), move];
+}
+
+/** Steps that lead from a fresh page to where the move is on offer, the shortest first. */
+export function waysTo(graph: Graph, move: Move): Step[][] {
+  const path = pathTo(graph, move).slice(0, -1);
+  let short: Step[] = [];
+  for (const { kind, route, trace } of path) {
+    if (kind === "page" || !trace?.isLasting) {
+      short = [...short, ...(trace?.steps ?? [])];
+    } else if (trace.route !== route) {
+      // A record's address is another each time that it is made.
+      short = hasParameter(trace.route) ? [...short, ...trace.steps] : [{ goto: trace.address }];
+    }
+  }
+  const ways = [short, path.flatMap(({ trace }) => trace?.steps ?? []), path.at(-1)?.trace?.sinceLoad ?? []];
+  return distinct(ways).filter(({ length }) => length > 0 && length <= MAX_WAY);
+}
+
+export function distinct<Item>(items: Item[]): Item[] {
+  return [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
+}
+
+export function readsOnPathTo(graph: Graph, move: Move): string[] {
+  return pathTo(graph, move).flatMap(({ trace }) => trace?.reads ?? []);
+}
+
+/** Whether any of these writes can change what any of these reads gives. */
+export function feeds(writes: readonly string[], reads: readonly string[], links: Links): boolean {
+  const behind = (target: string) => [target, ...(Object.hasOwn(links, target) ? (links[target] ?? []) : [])];
+  const read = new Set(reads.flatMap(behind));
+  return writes.flatMap(behind).some((target) => read.has(target) || (read.has("*") && isInBackend(target)));
+}
+
+/** What the member saved on pages that only a newcomer sees, such as a first-run wizard. */
+export function firstRunMoves({ moves }: Graph): Move[] {
+  const pages = moves.filter(({ who, kind, trace }) => who === MEMBER && kind === "page" && trace);
+  const isPassing = ({ key, round, trace }: Move) => {
+    const later = pages.find((page) => page.key === key && page.round !== MEMBER)?.trace?.offers;
+    return round === MEMBER && later && trace?.offers?.every((offer) => !later.includes(offer));
+  };
+  const routes = pages.filter(isPassing).map(({ trace }) => trace?.route);
+  return moves
+    .filter((move) => move.round === MEMBER && hasSaved(move) && !move.last && routes.includes(move.route))
+    .sort(byOrder)
+    .slice(0, 3);
+}
+
+export function byOrder(a: Move, b: Move): number {
+  return (a.trace?.order ?? 0) - (b.trace?.order ?? 0);
+}

@@ -1,0 +1,388 @@
+// Takes one move: goes to its place, uses the control or the form, and writes what came of it into the graph.
+import { createHash } from "node:crypto";
+import type { Step } from "../../api/journeys.ts";
+import type { Observation, Player } from "../actor.ts";
+import { type AgreementFacts, resultsOf, type Scene } from "../agreements/agreement.ts";
+import { AGREEMENTS, tryAgreement } from "../agreements/agreements.ts";
+import { overflowFinding } from "../findings.ts";
+import type { Control, Form, Visit } from "../observations.ts";
+import { hasParameter, routeOf } from "../routes.ts";
+import { endingOf, enter, type Filled, furtherVariants, submit } from "./form-filler.ts";
+import { clickOn, entryFor, isAccountForm, MAX_CHOICES } from "./forms.ts";
+import {
+  addMove,
+  type Draft,
+  distinct,
+  type Graph,
+  isInBackend,
+  isWaiting,
+  MAX_WAY,
+  type Move,
+  pathTo,
+  RANKS,
+  readsOnPathTo,
+  type Trace,
+  waysTo,
+} from "./graph.ts";
+import type { Notes } from "./notes.ts";
+import { isForm, newMoves, offersIn, onwardMove, type Seen, type Touched } from "./offers.ts";
+import type { Walk } from "./walk.ts";
+
+type Parts = {
+  player: Player;
+  walk: Walk;
+  notes: Notes;
+  graph: Graph;
+  touched: Touched;
+  /** Without them, nothing is compared. */
+  facts?: Pick<AgreementFacts, "hasTables" | "unwritten">;
+  /** Routes that only the source names may belong to a router under another path. */
+  guessedRoutes: ReadonlySet<string>;
+};
+
+/** A sign-in page stands at every address, and has the same digest at each. */
+function lookOf({ screen: { heading, forms, controls } }: Seen): string | undefined {
+  const look = JSON.stringify([heading, forms, controls.map(({ name, places }) => [name, places[0]])]);
+  return forms.some(isAccountForm) ? createHash("sha1").update(look).digest("base64url") : undefined;
+}
+
+export class Mover {
+  readonly #parts: Parts;
+  /** What was done once and needn't be again: a record's page reloaded, a subject compared. */
+  readonly #done = new Set<string>();
+  #order: number;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#order = Math.max(0, ...parts.graph.moves.map(({ trace }) => trace?.order ?? 0));
+  }
+
+  /** Gives what came of it, or nothing if it was held back or is no longer there. */
+  async take(move: Move, round: string): Promise<Observation | undefined> {
+    return move.kind === "page" ? this.#open(move, round) : this.#use(move, round);
+  }
+
+  /** A page that the render gate has opened needn't be loaded again. */
+  adopt(move: Move, visit: Visit, route: string): void {
+    const reads = [...(visit.hasAsked ? ["*"] : []), ...visit.storage.read.map((key) => `browser/${key}`)];
+    this.#parts.walk.begin();
+    this.#record(
+      move,
+      { screen: visit, route },
+      { steps: [{ goto: visit.path }], reads, files: visit.files },
+    );
+    this.#discover(move, { screen: visit, route }, move.round);
+  }
+
+  async #open(move: Move, round: string): Promise<Observation | undefined> {
+    const { walk, player, guessedRoutes } = this.#parts;
+    const path = move.key;
+    const isUnmatched = ({ screen }: Observation) => !screen.matched && path !== "/";
+    const mayBeAbsent = guessedRoutes.has(path) || move.trace !== undefined;
+    await walk.takeFiles();
+    walk.begin();
+    await walk.take({ goto: path });
+    const after = await walk.observe(
+      ({ kind }, seen) => kind !== "blank" || !mayBeAbsent || !isUnmatched(seen),
+    );
+    const { routes, answer } = after.screen;
+    const isRemoved =
+      routes.length > 0 ? !player.routes.has(routeOf(path, player.routes)) : answer?.status === 404;
+    if (move.trace && path !== "/" && isRemoved) {
+      move.status = "gone";
+      return undefined;
+    }
+    await this.#measureWidth();
+    this.#record(move, after, { files: await walk.takeFiles() });
+    if (!walk.isBroken) {
+      this.#discover(move, after, round);
+      await this.#compare({ way: [], steps: [{ goto: path }], after });
+    }
+    return after;
+  }
+
+  async #use(move: Move, round: string): Promise<Observation | undefined> {
+    const { player, walk, graph } = this.#parts;
+    player.holdsBack = true;
+    const way = await this.#reach(move);
+    const before = walk.here;
+    const used = way && before && this.#locate(move, before);
+    if (!used) {
+      move.status = "gone";
+      return undefined;
+    }
+    await walk.takeFiles();
+    walk.begin(distinct([way, ...waysTo(graph, move)]), readsOnPathTo(graph, move));
+    player.holdsBack = !move.last;
+    const filled = await this.#operate(move, used);
+    const after = await walk.observe();
+    if (after.screen.effects.heldBack) {
+      move.last = after.screen.effects.heldBack;
+      walk.leave();
+      return undefined;
+    }
+    if (filled.hasLostInput) {
+      const lost = walk.errand.faults;
+      walk.leave();
+      return this.#use(move, round).finally(() => move.trace?.faults.push(...lost));
+    }
+
+    const earlier = move.isTouched ? move.trace?.results : undefined;
+    const { steps, writes } = walk.errand;
+    const hasSaved = writes.some(isInBackend);
+    // Without React nothing names a control's components, so all that ran on the way to it stands for them.
+    const parent = pathTo(graph, move).at(-2);
+    const owners = filled.owners.length > 0 ? filled.owners : (parent?.trace?.files ?? []);
+    const ending = isForm(used) ? endingOf({ form: used, filled, before, after }) : undefined;
+    this.#record(move, after, {
+      files: [...(await walk.takeFiles()), ...owners],
+      results: resultsOf(before, after),
+      isLasting: hasSaved || (after.route !== before.route && !hasParameter(after.route)),
+      ending: ending ?? (after.traffic.wasRefused && !hasSaved ? "refused" : undefined),
+    });
+    this.#addVariants(move, { used, filled, before, after });
+    if (walk.isBroken || after.screen.outcome === "left" || after.traffic.session !== undefined) {
+      return after;
+    }
+
+    const isNew = this.#discover(move, after, round);
+    if (!hasSaved) {
+      this.#pressOn(move, { used, before, after, isNew });
+    }
+    if (isNew || hasSaved) {
+      await this.#measureWidth();
+    }
+    await this.#photograph(move, after);
+    await this.#compare({ way, steps: [...steps], before, after }, isNew ? undefined : earlier);
+    if (writes.length > 0) {
+      walk.keepAsSave();
+    }
+    await this.#reloadRecord(move, after);
+    return after;
+  }
+
+  #operate(move: Move, used: Control | Form): Promise<Filled> {
+    const { player, walk, facts } = this.#parts;
+    if (!isForm(used)) {
+      return enter(walk, [used.field ? entryFor(used.field, move.choice ?? 0) : clickOn(used)]);
+    }
+    const { id, key, variant = { fills: "all", choice: 0 } } = move;
+    const refocuses =
+      facts !== undefined &&
+      !move.isAccountForm &&
+      variant.fills === "all" &&
+      this.#isFirst(`refocus ${key}`);
+    return submit(used, { id, variant }, { walk, player, refocuses });
+  }
+
+  #isFirst(what: string): boolean {
+    return this.#done.size < this.#done.add(what).size;
+  }
+
+  #locate({ key }: Move, seen: Seen): Control | Form | undefined {
+    return offersIn(seen, this.#parts.player.routes).find((offer) => offer.key === key)?.target;
+  }
+
+  /** Gives the way by which the move counts as reached. */
+  async #reach(move: Move): Promise<Step[] | undefined> {
+    const { walk, graph } = this.#parts;
+    const isThere = () => walk.here && !walk.isBroken && this.#locate(move, walk.here);
+    const ways = waysTo(graph, move);
+    if (move.attempt === "again") {
+      // The form must show what is stored, and not what is still typed in.
+      walk.leave();
+    }
+    if (isThere()) {
+      return ways[0];
+    }
+    for (const way of pathTo(graph, move).some(({ status }) => status === "gone") ? [] : ways) {
+      walk.begin([way], readsOnPathTo(graph, move));
+      const shortcut = this.#shortcut(way, move);
+      for (const steps of shortcut ? [shortcut, way] : [way]) {
+        const taken = await walk.follow(steps);
+        if (isThere()) {
+          return steps === way ? taken : way;
+        }
+      }
+    }
+    return undefined;
+  }
+
+  /** A click in the page that is open is several times faster than loading one. */
+  #shortcut([first, ...rest]: Step[], move: Move): Step[] | undefined {
+    const { here, isBroken } = this.#parts.walk;
+    if (!here || isBroken || !first || !("goto" in first)) {
+      return undefined;
+    }
+    const { controls, address } = here.screen;
+    const from = rest.findLastIndex(
+      (step) => "click" in step && controls.some(({ name }) => name === step.click),
+    );
+    if (from >= 0 && (here.route === move.route || address === first.goto)) {
+      return rest.slice(from);
+    }
+    const link = controls.find(({ href }) => href === first.goto && href !== address);
+    return link && [clickOn(link) as Step, ...rest];
+  }
+
+  #record(move: Move, seen: Seen, more: Partial<Trace> & Pick<Trace, "files">): void {
+    const { walk, player } = this.#parts;
+    const { steps, reads, writes, faults, notReached } = walk.errand;
+    const isPage = move.kind === "page";
+    const own = isPage ? offersIn(seen, player.routes).filter(({ target }) => !target.isFraming) : undefined;
+    this.#order += 1;
+    move.status = "done";
+    move.trace = {
+      order: move.trace?.order ?? this.#order,
+      ...{ route: seen.route, address: seen.screen.address, isLasting: false, results: [] },
+      ...{ steps: [...steps], reads: distinct(reads), writes: distinct(writes), faults, notReached },
+      offers: own?.map(({ key }) => key),
+      look: isPage ? lookOf(seen) : undefined,
+      ...more,
+      files: [...new Set(more.files)],
+    };
+  }
+
+  /** Adds what is new in the page, and says whether the move brought anything up. */
+  #discover(parent: Move, seen: Seen, round: string): boolean {
+    const { graph, player, touched, walk } = this.#parts;
+    const trace = parent.trace as Trace;
+    const isOriginal = ({ who, trace: other }: Move) =>
+      who === parent.who &&
+      other &&
+      other.look === trace.look &&
+      other.route !== trace.route &&
+      other.order < trace.order;
+    if (trace.look && graph.moves.some(isOriginal)) {
+      return false;
+    }
+    const keys = new Set(offersIn(seen, player.routes).map(({ key }) => key));
+    const path = pathTo(graph, parent);
+    for (const move of graph.moves.filter(({ who, kind }) => who === parent.who && kind !== "page")) {
+      const isCutOff = () =>
+        pathTo(graph, move)
+          .slice(0, -1)
+          .some(({ status }) => status === "gone");
+      if (move.from === parent.id && isWaiting(move) && !keys.has(move.key)) {
+        move.status = "gone";
+      } else if (keys.has(move.key) && move.status !== "done" && !path.includes(move) && isCutOff()) {
+        // What led to it has another name now.
+        move.from = parent.id;
+        move.status = move.status === "gone" ? "waiting" : move.status;
+      }
+    }
+    for (const draft of newMoves(seen, parent, round, { graph, routes: player.routes, touched })) {
+      addMove(graph, draft);
+    }
+    const isNew = graph.moves.some(
+      ({ from, isOnward, status }) => from === parent.id && !isOnward && status !== "gone",
+    );
+    if (isNew && parent.kind !== "page" && walk.sinceLoad.length <= MAX_WAY) {
+      trace.sinceLoad = walk.sinceLoad;
+    }
+    return isNew;
+  }
+
+  #pressOn(parent: Move, change: Parameters<typeof onwardMove>[0]): void {
+    const { graph, player, touched } = this.#parts;
+    const draft = onwardMove(change, parent, { graph, routes: player.routes, touched });
+    if (draft) {
+      const isSame = (move: Move) =>
+        move.key === draft.key && move.who === draft.who && !move.trace && !move.last;
+      for (const move of graph.moves.filter((one) => isSame(one) && isWaiting(one))) {
+        move.status = "gone";
+      }
+      addMove(graph, draft);
+    }
+  }
+
+  #addVariants(
+    move: Move,
+    { used, ...rest }: { used: Control | Form; filled: Filled; before: Observation; after: Observation },
+  ): void {
+    const { graph, notes } = this.#parts;
+    const {
+      id: _id,
+      status: _status,
+      trace: _trace,
+      last: _last,
+      isWayIn: _isWayIn,
+      isOnward: _isOnward,
+      ...same
+    } = move;
+    const add = (more: Partial<Draft>) => addMove(graph, { ...same, rank: RANKS.variant, ...more });
+    if (isForm(used)) {
+      const siblings = graph.moves.filter(({ who, key }) => who === move.who && key === move.key);
+      furtherVariants({ form: used, ...rest }, move, siblings).forEach(add);
+      return;
+    }
+    for (
+      let choice = 1;
+      move.choice === undefined && choice < Math.min(rest.filled.choices, MAX_CHOICES);
+      choice += 1
+    ) {
+      add({ choice });
+    }
+    const { name, isCurrent, href, field, places } = used;
+    if (!rest.after.screen.effects.didSomething && !isCurrent && !field && (!href || href.endsWith("#"))) {
+      notes.warn({ message: `Clicking "${name}" does nothing.`, route: rest.after.route, places });
+    }
+  }
+
+  async #measureWidth(): Promise<void> {
+    const { player, walk } = this.#parts;
+    const { here } = walk;
+    const overflow = here?.screen.hasContent && !walk.isBroken && (await player.overflow());
+    if (overflow) {
+      await walk.suspect(overflowFinding(overflow, here.route));
+    }
+  }
+
+  async #photograph({ kind, last, name }: Move, { traffic }: Observation): Promise<void> {
+    const { player, notes } = this.#parts;
+    if (traffic.writes.length > 0 && (kind === "form" || last === "delete")) {
+      await notes.photograph(
+        player,
+        last === "delete" ? `Removed a record with "${name}"` : `Filled in a form and chose "${name}"`,
+      );
+    }
+  }
+
+  /** Holds the move against each thing that must agree. `earlier` is what it achieved before the change. */
+  async #compare(scene: Scene, earlier?: string[]): Promise<void> {
+    const { player, walk, notes, facts: given } = this.#parts;
+    if (!given || scene.after.findings.length > 0) {
+      return;
+    }
+    const added = [...walk.works].flatMap((operation) => /^POST (.*)/.exec(operation)?.[1] ?? []);
+    const facts = { ...given, added, earlier, routes: [...player.routes] };
+    const { route } = scene.after;
+    const probe = (steps: Step[]) => walk.aside(steps);
+    for (const agreement of AGREEMENTS) {
+      for (const subject of agreement.subjects(scene, facts)) {
+        const trial = { agreement: agreement.name, subject, facts, own: scene.steps.length };
+        const isDue = this.#isFirst(`${agreement.name} ${subject}`);
+        const finding = isDue ? await tryAgreement(trial, scene, probe) : undefined;
+        if (finding?.isWarning) {
+          notes.warn({ message: finding.message, route, places: finding.places }, finding.signature);
+        } else if (finding) {
+          await walk.suspect(finding, trial);
+        }
+      }
+    }
+  }
+
+  /** A record's page must work from its address alone. */
+  async #reloadRecord(move: Move, after: Observation): Promise<void> {
+    const { player, walk, notes } = this.#parts;
+    if (hasParameter(after.route) && walk.here === after && this.#isFirst(`reload ${after.route}`)) {
+      await notes.photograph(player, `Opened ${after.screen.heading || "a record"} at ${after.route}`, {
+        isOfPage: true,
+      });
+      await walk.take({ reload: true });
+      await walk.observe();
+      const trace = move.trace as Trace;
+      trace.files = [...new Set([...trace.files, ...(await walk.takeFiles())])];
+    }
+  }
+}

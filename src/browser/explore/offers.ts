@@ -1,0 +1,165 @@
+// What a page offers, and which of that is worth a move.
+import type { Observation } from "../actor.ts";
+import type { Control, Form } from "../observations.ts";
+import { hasParameter, routeOf } from "../routes.ts";
+import { firstVariants, isAccountForm } from "./forms.ts";
+import { type Draft, type Graph, hasSaved, MEMBER, type Move, RANKS, VISITOR } from "./graph.ts";
+
+const MAX_ALIKE = 8;
+const FIRST_ALIKE = 3;
+const MAX_ONWARD = 24;
+
+export type Seen = Pick<Observation, "screen" | "route">;
+export type Offer = { key: string; target: Control | Form };
+
+/** The text and the files of what the change touched. */
+export type Touched = { text: string; files: string[] };
+
+type Context = { graph: Graph; routes: ReadonlySet<string>; touched: Touched };
+
+export const isForm = (target: Control | Form): target is Form => "fields" in target;
+
+/** Records differ only by what was typed into them. */
+const general = (name: string): string => name.toLowerCase().replace(/sample\d+\w*.*|\d+/g, "#");
+
+function formKey({ fields, submits, isFraming }: Form, route: string): string {
+  const names = [submits[0], fields[0]].map((part) => general(part?.name ?? ""));
+  return `form ${isFraming ? "" : route} ${names} ${fields.length}`;
+}
+
+function controlKey(
+  { role, name, href, isFraming, shape }: Control,
+  route: string,
+  routes: Iterable<string>,
+): string {
+  const target = href && routeOf(href, routes);
+  const isRecord = target && hasParameter(target);
+  // The records that were typed in last differ from the seeded ones, and from those with every field filled.
+  const identity = isRecord ? `${target} ${name.match(/sample\d+/)?.[0] ?? general(name)}` : general(name);
+  return `${isFraming ? "" : route} ${role} ${identity} ${name.startsWith("unnamed") ? shape : shape.length}`;
+}
+
+export function offersIn({ screen, route }: Seen, routes: Iterable<string>): Offer[] {
+  return [
+    ...screen.forms.map((target) => ({ key: formKey(target, route), target })),
+    ...screen.controls.map((target) => ({ key: controlKey(target, route, routes), target })),
+  ];
+}
+
+/** Every route without a parameter is opened anyway. */
+function leadsToKnownPage({ href }: Control, routes: ReadonlySet<string>): boolean {
+  const route = href && !href.includes("?") && !/#(?!\/)/.test(href) && routeOf(href, routes);
+  return !!route && routes.has(route) && !hasParameter(route);
+}
+
+/** Someone else's move runs the same code, unless they were turned away, or it leads to where this person sees more. */
+function isWorthRepeating(theirs: Move[], { moves }: Graph): boolean {
+  const wasTurnedAway = theirs.some(
+    ({ trace }) => trace?.ending === "refused" || trace?.ending === "lacking",
+  );
+  const leadsOn = ({ id, who, kind }: Move) =>
+    who === MEMBER && kind === "control" && moves.some(({ from }) => from === id);
+  return !theirs.some(hasSaved) && (wasTurnedAway || theirs.some(leadsOn));
+}
+
+/** The moves that the page adds to the graph, after `parent` led to it. */
+export function newMoves(
+  seen: Seen,
+  parent: Move,
+  round: string,
+  { graph, routes, touched }: Context,
+): Draft[] {
+  const { who } = parent;
+  const { route, screen } = seen;
+  const mentions = (words: string) => words.length > 2 && touched.text.includes(words);
+  const drafts: Draft[] = [];
+  for (const { key, target } of offersIn(seen, routes)) {
+    const same = [...graph.moves, ...drafts].filter((move) => move.key === key);
+    const theirs = graph.moves.filter((move) => move.key === key && move.who !== VISITOR);
+    const isOthers = who !== VISITOR && theirs.length > 0 && !isWorthRepeating(theirs, graph);
+    if (
+      isOthers ||
+      same.some((move) => move.who === who) ||
+      (!isForm(target) && leadsToKnownPage(target, routes))
+    ) {
+      continue;
+    }
+    const shape = `${route} ${target.shape} ${isForm(target) ? target.fields.length : ""}`;
+    const alike = [...graph.moves, ...drafts].filter((move) => move.who === who && move.shape === shape);
+    const count = new Set(alike.map((move) => move.key)).size;
+    const files = [...new Set(target.places.map(({ file }) => file))];
+    const names = isForm(target) ? [...target.submits, ...target.fields] : [target];
+    const isTouched =
+      mentions(screen.heading) ||
+      names.some(({ name }) => mentions(name)) ||
+      target.places.slice(0, 3).some(({ file }) => touched.files.includes(file));
+    const common = {
+      who,
+      round,
+      from: parent.id,
+      key,
+      name: names[0]?.name ?? "",
+      route,
+      shape,
+      files,
+      isTouched,
+    };
+    if (count >= MAX_ALIKE) {
+      continue;
+    }
+    if (isForm(target)) {
+      const isAccount = isAccountForm(target);
+      const rank = isAccount ? RANKS.accountForm : RANKS.form;
+      const form = { ...common, kind: "form", rank, isAccountForm: isAccount } as const;
+      drafts.push(...firstVariants(target).map((variant) => ({ ...form, variant })));
+    } else {
+      const rank = count >= FIRST_ALIKE ? RANKS.alike : target.href ? RANKS.link : RANKS.control;
+      drafts.push({ ...common, kind: "control", rank });
+    }
+  }
+  return drafts;
+}
+
+type Change = { used: Control | Form; before: Seen; after: Seen; isNew: boolean };
+
+/**
+ * A wizard or a quiz shows the same button at every step. So what a step enabled is used next, as is the
+ * button that brought something new, or the one that took its place.
+ */
+export function onwardMove(
+  { used, before, after, isNew }: Change,
+  parent: Move,
+  { graph, routes }: Context,
+): Draft | undefined {
+  const { route, screen } = after;
+  const { who, round } = parent;
+  const namesIn = ({ screen: { controls, forms } }: Seen) =>
+    [...controls, ...forms.flatMap(({ fields }) => fields)].map(({ name }) => name);
+  const buttons = screen.controls.filter(({ role, isFraming }) => role === "button" && !isFraming);
+  const isStillThere = !isForm(used) && buttons.find(({ name }) => name === used.name);
+  // Opening a menu brings something new too, and leaves the rest in place.
+  const hasMovedOn =
+    screen.heading !== before.screen.heading ||
+    (isNew && namesIn(before).some((name) => !namesIn(after).includes(name)));
+  const tookItsPlace = (button: Control) =>
+    button.shape === used.shape &&
+    before.screen.controls.every(({ name }) => name !== button.name) &&
+    graph.moves.every(({ key }) => key !== controlKey(button, route, routes));
+  const next =
+    buttons.find(({ name }) => before.screen.disabled.includes(name)) ??
+    (isStillThere ? hasMovedOn && isStillThere : !isNew && buttons.find(tookItsPlace));
+  const count = graph.moves.filter(
+    (move) => move.isOnward && move.who === who && move.route === route,
+  ).length;
+  if (!next || route !== before.route || count >= MAX_ONWARD) {
+    return undefined;
+  }
+  return {
+    ...{ who, round, route, from: parent.id, kind: "control", rank: RANKS.accountForm },
+    key: controlKey(next, route, routes),
+    name: next.name,
+    files: next.places.map(({ file }) => file),
+    isOnward: true,
+    isTouched: true,
+  };
+}

@@ -1,0 +1,74 @@
+// What a finished graph says: which suspects stand, and what was left out.
+import type { Suspect } from "../findings.ts";
+import { type Graph, MEMBER, type Move, RANKS, wasTaken } from "./graph.ts";
+import { faultKey } from "./notes.ts";
+
+type Evidence = { graph: Graph; earlier?: Graph; works: ReadonlySet<string> };
+
+/** Each says why a suspect is no fault, given all that happened after it was noted. */
+const EXCUSES: ((suspect: Suspect, evidence: Evidence) => boolean)[] = [
+  // The same write succeeded with other input, or for someone else, so its refusal is a rule of the app's.
+  ({ finding: { request } }, { graph, works }) =>
+    works.has(request?.unlessWorks ?? "") ||
+    graph.moves.some(
+      ({ status, trace }) => status === "carried" && trace?.results.includes(request?.unlessWorks ?? ""),
+    ),
+  // Members are offered it too, so it needs a standing that the check may not know how to get.
+  ({ finding }, { graph: { moves } }) =>
+    finding.request?.isForRole === true &&
+    moves.some(
+      ({ key, trace }) =>
+        trace?.faults.includes(faultKey(finding)) &&
+        moves.some((other) => other.key === key && other.who === MEMBER),
+    ),
+  // Another control has taken the job over.
+  ({ finding, trial }, { graph, earlier }) => {
+    const resultsBefore = ({ id }: Move) =>
+      earlier?.moves.find((move) => move.id === id)?.trace?.results ?? [];
+    const gained = graph.moves.flatMap((move) =>
+      (move.trace?.results ?? []).filter((result) => !resultsBefore(move).includes(result)),
+    );
+    return (
+      finding.kind === "regression" && (trial?.facts.earlier ?? []).some((result) => gained.includes(result))
+    );
+  },
+];
+
+export function standing(suspects: Suspect[], evidence: Evidence): Suspect[] {
+  return suspects.filter((suspect) => !EXCUSES.some((excuses) => excuses(suspect, evidence)));
+}
+
+export function notReachedIn({ moves }: Graph): string[] {
+  const byKey = Map.groupBy(moves, ({ key }) => key);
+  const gotThrough = (key: string) =>
+    byKey.get(key)?.some(({ trace }) => trace?.ending === "sent" || (trace?.writes.length ?? 0) > 0);
+  const stopped = moves.filter((move) => wasTaken(move) && !gotThrough(move.key));
+  const forms = stopped.filter(
+    ({ kind, isAccountForm, trace }) =>
+      kind === "form" &&
+      !isAccountForm &&
+      trace?.ending === "refused" &&
+      trace.faults.length === 0 &&
+      trace.notReached.length === 0,
+  );
+  const left = moves.filter(
+    ({ key, status, rank, last }) =>
+      status === "left" && rank < RANKS.variant && !last && !byKey.get(key)?.some(wasTaken),
+  );
+  return [
+    ...moves
+      .filter(
+        (move) =>
+          wasTaken(move) && (move.kind === "page" || !gotThrough(move.key) || move.trace?.ending === "sent"),
+      )
+      .flatMap(({ trace }) => trace?.notReached ?? []),
+    ...forms.map(
+      ({ name, route }) =>
+        `What lies behind "${name}" on ${route} was not reached: it refused made-up values.`,
+    ),
+    ...[...Map.groupBy(left, ({ route }) => route)].map(([route, here]) => {
+      const names = new Set(here.map(({ kind, name }) => (kind === "page" ? "the page" : `"${name}"`)));
+      return `Not tried on ${route}: ${[...names].join(", ")}.`;
+    }),
+  ];
+}

@@ -1,0 +1,53 @@
+// Which pages a person opens again once there is more in the database, and which forms get another try.
+import {
+  type Draft,
+  feeds,
+  type Graph,
+  hasSaved,
+  isInBackend,
+  type Links,
+  type Move,
+  pathTo,
+  RANKS,
+} from "./graph.ts";
+
+/** By path, all that this person's pages read, also in their dialogs and the records that they lead to. */
+function readsByPage(graph: Graph, who: string): Map<string, string[]> {
+  const reads = new Map<string, string[]>();
+  for (const move of graph.moves.filter((one) => one.who === who)) {
+    const { key } = pathTo(graph, move)[0] as Move;
+    reads.set(key, [...(reads.get(key) ?? []), ...(move.trace?.reads ?? [])]);
+  }
+  return reads;
+}
+
+/** The paths of the person's pages that read any of these targets. */
+export function pagesReading(graph: Graph, who: string, targets: string[], links: Links): string[] {
+  return [...readsByPage(graph, who)].flatMap(([path, reads]) =>
+    feeds(targets, reads, links) ? [path] : [],
+  );
+}
+
+/** What the person wrote to in these rounds, and in none before them. */
+export function firstWrites({ moves }: Graph, who: string, rounds: string[], earlier: string[]): string[] {
+  const written = (names: string[]) =>
+    moves
+      .filter((move) => move.who === who && hasSaved(move) && !move.last && names.includes(move.round))
+      .flatMap(({ trace }) => trace?.writes ?? []);
+  const before = new Set(written(earlier));
+  return [...new Set(written(rounds))].filter((target) => !before.has(target));
+}
+
+/** One more try of each form that lacked something to choose, and never got through. */
+export function retries({ moves }: Graph, who: string, round: string, written: string[]): Draft[] {
+  const forms = moves.filter(
+    (move) => move.who === who && move.kind === "form" && !move.isAccountForm && move.trace,
+  );
+  return [...Map.groupBy(written.some(isInBackend) ? forms : [], ({ key }) => key).values()].flatMap(
+    (tries) => {
+      const [{ id: _id, status: _status, trace, ...first }] = tries as [Move];
+      const isStuck = trace?.ending === "lacking" && tries.every((move) => move.trace?.ending !== "sent");
+      return isStuck ? [{ ...first, round, rank: RANKS.form, attempt: round }] : [];
+    },
+  );
+}

@@ -1,0 +1,81 @@
+// What the difference between a map's version of an app and this one may alter. In doubt, everything.
+import type { FunctionSource } from "../../backend/functions/sources.ts";
+import type { Reach } from "../../browser/explore/reuse.ts";
+import type { App } from "../../preview/app.ts";
+import { hasUsers, type Symbols, withUsers } from "../symbols.ts";
+import { type AppMap, digestsOf } from "./app-map.ts";
+
+type Kind = "inert" | "sql" | "function" | "style" | "picture" | "script" | "other";
+
+/** The first that matches counts. */
+const KINDS: [Kind, RegExp][] = [
+  ["sql", /\.sql$/],
+  ["function", /^supabase\/(functions\/|config\.toml$)/],
+  ["inert", /^[^/]*\.md$|^(docs|journeys|\.github)\/|^\.gitignore$|\.d\.ts$|\.(test|spec|stories)\.\w+$/],
+  ["style", /\.(s?css|less)$/],
+  ["picture", /\.(png|jpe?g|gif|webp|avif|svg|ico|woff2?|ttf)$/],
+  ["script", /^(?!public\/).+\/[^/]+\.(m?[jt]sx?|svelte|vue)$/],
+];
+
+/** Such a statement may change what other tables give, or who may ask. */
+const REACHES_FURTHER =
+  /\b(function|procedure|trigger|view|drop|revoke|rename|restrictive|storage|do)\b|\balter\s+(policy|type)|\ball\s+tables\b/i;
+
+export type Since = { map: AppMap; reach: Reach; changed: string[] };
+
+type Build = { symbols: Symbols; functions: FunctionSource[]; hasServer: boolean };
+
+function sqlTargets(paths: string[], { tree }: App, { digests }: AppMap): string[] {
+  const sql = paths
+    .map((path) => tree.text(path) ?? "")
+    .join("\n")
+    .replace(/--.*/g, "");
+  const isRewritten = paths.some((path) => Object.hasOwn(digests, path));
+  return isRewritten || REACHES_FURTHER.test(sql) ? ["*"] : [...new Set(sql.match(/\w+/g))];
+}
+
+export function sinceMap(map: AppMap, app: App, { symbols, functions, hasServer }: Build): Since {
+  const digests = digestsOf(app);
+  const changed = Object.keys({ ...map.digests, ...digests }).filter(
+    (path) => map.digests[path] !== digests[path],
+  );
+  const kindOf = (path: string): Kind =>
+    path === app.template.databaseTypes
+      ? "inert"
+      : (KINDS.find(([, pattern]) => pattern.test(path))?.[0] ?? "other");
+  const {
+    sql = [],
+    function: ofFunctions = [],
+    style = [],
+    picture = [],
+    script = [],
+    other = [],
+  } = Object.groupBy(changed, kindOf);
+  const usesChanged = ({ files }: FunctionSource) =>
+    ofFunctions.some((path) => files.files.has(path) || !app.tree.files.has(path) || path.endsWith(".toml"));
+  const removed = ofFunctions.flatMap(
+    (path) => /^supabase\/functions\/([^/]+)\/index\.ts$/.exec(path)?.[1] ?? [],
+  );
+  const names = [...functions.filter(usesChanged).map(({ name }) => name), ...removed];
+  // It is loaded for what it does at the start, as the entry is.
+  const setsUp = (file: string) =>
+    map.ran.loaded.includes(file) && app.tree.files.has(file) && !hasUsers(file, symbols);
+  const files = [
+    ...withUsers(script, symbols, (file) => map.ran.files.includes(file) || !map.ran.loaded.includes(file)),
+  ];
+  // What runs on a server leaves no trace in the browser.
+  const isUntraced = hasServer || map.ran.loaded.length === 0;
+  const reach = {
+    isWhole:
+      other.length > 0 ||
+      files.some((file) => setsUp(file) && (script.includes(file) || !map.ran.files.includes(file))) ||
+      (isUntraced && script.length > 0),
+    hasStyles: style.length > 0 || picture.some((path) => Object.hasOwn(map.digests, path)),
+    files,
+    targets: [
+      ...(sql.length > 0 ? sqlTargets(sql, app, map) : []),
+      ...names.map((name) => `functions/${name}`),
+    ],
+  };
+  return { map, reach, changed };
+}

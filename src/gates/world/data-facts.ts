@@ -1,0 +1,37 @@
+import type { DataFacts } from "../../browser/explore/explore.ts";
+import { dataCallsIn, scriptsOf } from "./app-source.ts";
+import type { CheckWorld } from "./check-world.ts";
+
+/** Such a call may write to any table. */
+const BY_VARIABLE =
+  /(?<!Array|Buffer|storage\s*)\.from\(\s*[\w$.]+( as \w+)?\s*\)\s*\.(insert|upsert|update)\b/;
+
+/** What the explorer needs to know of the app's data, from its schema and its source. */
+export async function dataFactsOf(world: CheckWorld): Promise<DataFacts> {
+  const { app, population } = world;
+  const { tables, links, code } = await world.schema();
+  const scripts = scriptsOf(app.tree);
+  const calls = dataCallsIn(scripts);
+  const isWritten = (table: string) =>
+    calls.some(({ target, operation }) => target === table && operation !== "select") ||
+    new RegExp(
+      String.raw`(\b(update|into)\s+(public\.)?"?|from\(\s*["'\x60])${table.replace(/\W/g, ".")}\b`,
+      "i",
+    ).test(code) ||
+    scripts.some(([, text]) => BY_VARIABLE.test(text));
+  const [roles, seeded] = await Promise.all([population.roleNames(), population.seededTables()]);
+  // A view or a function of the database may pass the policies of the tables behind it.
+  const indirect = Object.keys(links).filter(
+    (name) => !name.startsWith("functions/") && tables.every((table) => table.name !== name),
+  );
+  const isCalled = (name: string) => calls.some(({ target }) => target === name.replace("rpc/", ""));
+  return {
+    ...{ links, roles, seeded },
+    shared: [
+      ...tables.filter(({ isPrivate }) => !isPrivate).map(({ name }) => name),
+      ...indirect.filter(isCalled),
+    ],
+    unwritten: tables.map(({ name }) => name).filter((name) => !isWritten(name)),
+    hasTables: tables.length > 0,
+  };
+}

@@ -1,0 +1,79 @@
+// @tags quick
+import { expect, test } from "vitest";
+import { showsDate } from "../../src/browser/agreements/dates.ts";
+import { figuresCountAllRows } from "../../src/browser/agreements/row-limit.ts";
+import { editIsKept } from "../../src/browser/agreements/saving.ts";
+
+const TRAFFIC = { works: [], reads: [], writes: [], sent: [], edited: [], readWhole: [] };
+const seen = (screen, traffic = {}) => ({
+  route: "/",
+  findings: [],
+  traffic: { ...TRAFFIC, ...traffic },
+  screen: {
+    address: "/",
+    text: [],
+    forms: [],
+    storage: { changed: [] },
+    effects: { showedText: true },
+    ...screen,
+  },
+});
+
+test.each([
+  ["3/14/2027", true],
+  ["Fällig am 14.03.2027", true],
+  ["Sun, Mar 14", true],
+  ["14 de marzo", true],
+  ["14th March", true],
+  ["2027年3月14日", true],
+  ["3/13/2027", false],
+  ["in 14 days", false],
+  ["13/14", false],
+])("whether %s shows the 14th of March: %s", (text, expected) => {
+  expect(showsDate(text, "2027-03-14")).toBe(expected);
+});
+
+test.each([
+  ["a count", ["3 things", "a", "b", "c"], ["1 thing", "a"], undefined, "fault"],
+  ["a sum", ["Total", "€12.00", "€4.00"], ["Total", "€4.50"], undefined, "fault"],
+  [
+    "a list with figures in its rows",
+    ["sample1a 2 kg", "sample2a 3 kg"],
+    ["sample1a 2 kg"],
+    undefined,
+    "warning",
+  ],
+  ["a clock", ["10:00:01", "a", "b"], ["10:00:02", "a"], ["10:00:03", "a", "b"], undefined],
+  ["a count from the database", ["3 things"], ["3 things"], undefined, undefined],
+])("with its reply cut short, %s", async (_, whole, cut, again = whole, expected = undefined) => {
+  const pages = [cut, cut, again];
+  const probe = async () => seen({ text: pages.shift() });
+  const breach = await figuresCountAllRows.test(
+    "items /",
+    { steps: [], after: seen({ text: whole }) },
+    probe,
+  );
+  expect(breach && (breach.isWarning ? "warning" : "fault")).toBe(expected);
+});
+
+test.each([
+  ["a save that nothing in the app could store", {}, ["profiles"], true],
+  ["a save that says it worked", { tone: "success" }, [], true],
+  ["a refusal by the form's own rules", { tone: "error" }, ["profiles"], false],
+  ["a message of no kind, where the app can store it", {}, [], false],
+  [
+    "a calculator that starts from a stored value",
+    { tone: "success", text: ["Your index is 22"] },
+    [],
+    false,
+  ],
+  ["a download", { tone: "success", effects: { handedOver: true } }, [], false],
+])("sending nothing is suspect in %s: %s", (_, screen, unwritten, expected) => {
+  const forms = (value) => [{ fields: [{ name: "Name", value }], submits: [{ name: "Save" }] }];
+  const scene = {
+    steps: [{ fill: "Name", with: "sample4a" }, { click: "Save" }],
+    before: seen({ forms: forms("Ann") }),
+    after: seen({ forms: forms("sample4a"), ...screen }, { edited: [{ value: "Ann", table: "profiles" }] }),
+  };
+  expect(editIsKept.subjects(scene, { unwritten }).length > 0).toBe(expected);
+});

@@ -1,0 +1,182 @@
+// @tags quick
+import { expect, test } from "vitest";
+import { confirmAll } from "../../src/browser/explore/confirm.ts";
+import { explore } from "../../src/browser/explore/explore.ts";
+import { nextMove } from "../../src/browser/explore/frontier.ts";
+import { waysTo } from "../../src/browser/explore/graph.ts";
+import { reopened } from "../../src/browser/explore/reuse.ts";
+import { madeUpApp } from "./made-up-app.ts";
+
+const FACTS = {
+  links: {},
+  shared: ["posts"],
+  seeded: ["posts"],
+  unwritten: [],
+  roles: ["admin"],
+  hasTables: true,
+};
+const freshState = () => ({ kinds: [], costs: [], posts: [], isSeeded: false });
+const adding = (table, row) => (state, local) => {
+  const value = row(local);
+  return value && state[table].push(value) && { writes: table };
+};
+
+/** A cost needs a kind, which is made on a later page. */
+function ledger(changes = {}) {
+  const pages = {
+    "/": ({ kinds, costs }) => ({
+      ...{ file: "Costs", reads: ["kinds", "costs"] },
+      form: { name: "Add cost", choices: kinds, submit: adding("costs", ({ kind }) => kind) },
+      buttons: costs.length > 0 ? { Remove: (state) => state.costs.pop() && { deletes: "costs" } } : {},
+    }),
+    "/kinds": () => ({
+      file: "Kinds",
+      reads: ["kinds"],
+      form: { name: "Add kind", submit: adding("kinds", () => "food") },
+    }),
+    "/board": (_, { name }) => ({
+      file: "Board",
+      reads: ["posts"],
+      form: { name: "Post", submit: adding("posts", () => name) },
+    }),
+    "/admin": (_, { role }) => ({ file: role ? "Admin" : "App", buttons: role ? { Audit: () => {} } : {} }),
+    ...changes,
+  };
+  const signIn = {
+    file: "SignIn",
+    form: { name: "Join", isAccount: true, submit: () => ({ signsUp: true }) },
+  };
+  const guarded = Object.entries(pages).map(([path, page]) => [
+    path,
+    (state, person, local) => (person.name === "visitor" ? signIn : page(state, person, local)),
+  ]);
+  return madeUpApp(Object.fromEntries(guarded), freshState);
+}
+
+function explored(player, more = {}) {
+  const request = {
+    visits: [player.visit("/")],
+    revisit: [],
+    broken: [],
+    hasAccounts: true,
+    knownFaults: [],
+  };
+  return explore(player, { ...request, touched: { text: "", files: [] }, facts: FACTS, ...more });
+}
+
+const changed = (graph, ...files) =>
+  reopened(graph, { files, targets: [], isWhole: false, hasStyles: false }, {});
+
+test("a form that lacks a choice is sent once there is one, deleting comes last, and a role does only what is new", async () => {
+  const player = ledger();
+  const { account, graph, suspects, gaps } = await explored(player);
+  expect({ account, suspects, gaps }).toEqual({ account: "own form", suspects: [], gaps: [] });
+  expect(graph.moves.some(({ trace }) => trace?.results.includes("POST costs"))).toBe(true);
+  expect(player.log.filter((entry) => entry.startsWith("ann")).at(-1)).toBe("ann: Remove");
+  expect(player.log.filter((entry) => entry.startsWith("admin"))).toEqual(["admin: Audit"]);
+});
+
+test.each([
+  [
+    "only a role meets",
+    "/admin",
+    (_, { role }) => role,
+    [{ as: "admin", role: "admin" }, { goto: "/admin" }],
+  ],
+  [
+    "only another's post brings",
+    "/board",
+    ({ posts }, { name, role }) => !role && posts.some((author) => author !== name),
+    [{ goto: "/" }, "Join", { goto: "/board" }, "Post", { as: "ben" }, { goto: "/board" }],
+  ],
+  [
+    "only a full database brings",
+    "/board",
+    ({ isSeeded }) => isSeeded,
+    [{ goto: "/" }, "Join", { seed: true }, { goto: "/board" }],
+  ],
+])("a crash that %s comes with the shortest steps from a fresh state", async (_, path, crashes, expected) => {
+  const form = { name: "Post", submit: adding("posts", () => "ann") };
+  const player = ledger({
+    [path]: (state, person) => ({ reads: ["posts"], form, throws: crashes(state, person) && "boom" }),
+  });
+  const { confirmed } = await confirmAll(player, (await explored(player)).suspects);
+  const outline = confirmed.map(({ steps }) =>
+    steps.filter((step) => !step.fill).map((step) => step.click ?? step),
+  );
+  expect(outline).toEqual([expected]);
+});
+
+test("a crash among rows that the app may never store is tried again without them", async () => {
+  const player = ledger({ "/board": ({ isSeeded }) => ({ reads: ["posts"], throws: isSeeded && "boom" }) });
+  player.seeding = { guessed: ["posts"], madeUp: [] };
+  const { suspects } = await explored(player);
+  expect(suspects).toMatchObject([{ doubtsSeed: true }]);
+  expect((await confirmAll(player, suspects)).confirmed).toEqual([]);
+});
+
+test("a fault that head has needs no proof", async () => {
+  const player = ledger({ "/kinds": () => ({ throws: "boom" }) });
+  expect((await explored(player, { knownFaults: ["crash boom on /kinds"] })).suspects).toEqual([]);
+});
+
+test("an edit repeats the moves that ran its file, and those that make their records", async () => {
+  const { graph } = await explored(ledger());
+  const player = ledger();
+  await explored(player, { earlier: changed(graph, "Board") });
+  expect(new Set(player.log)).toEqual(new Set(["visitor: Join", "ann: Post"]));
+
+  const costs = ledger();
+  const after = await explored(costs, { earlier: changed(graph, "Costs") });
+  expect(costs.log).toEqual(expect.arrayContaining(["ann: Add kind", "ann: Add cost", "ann: Remove"]));
+  expect(costs.log).not.toContain("ann: Post");
+  expect(after.graph.moves.map(({ key }) => key)).toEqual(graph.moves.map(({ key }) => key));
+});
+
+test("a form that stops writing is a regression, unless another control has taken the job over", async () => {
+  const { graph } = await explored(ledger());
+  const board = (buttons) => ({
+    "/board": () => ({ file: "Board", reads: ["posts"], buttons, form: { name: "Post", submit: () => {} } }),
+  });
+  const kindsOf = async (buttons) => {
+    const { suspects } = await explored(ledger(board(buttons)), { earlier: changed(graph, "Board") });
+    return suspects.map(({ finding }) => finding.kind);
+  };
+  expect(await kindsOf({})).toEqual(["regression"]);
+  expect(await kindsOf({ Publish: adding("posts", () => "ann") })).toEqual([]);
+});
+
+test("all that a budget leaves untried is named", async () => {
+  const names = Array.from({ length: 28 }, (_, index) => `Tool ${"x".repeat(index + 1)}`);
+  const buttons = Object.fromEntries(names.map((name) => [name, () => {}]));
+  const { gaps } = await explored(ledger({ "/kinds": () => ({ buttons }) }), { maxUntouched: 0 });
+  const [line] = gaps.filter(({ message }) => message.startsWith("Not tried on /kinds"));
+  expect(line.message.match(/Tool x+/g)).toEqual(names);
+});
+
+test("the frontier takes what the change touched, then what is at hand, and what was held back last", () => {
+  const move = (key, more) => ({ key, kind: "control", status: "waiting", route: "/far", rank: 3, ...more });
+  const moves = [
+    move("delete", { last: "delete", isTouched: true }),
+    move("far"),
+    move("near"),
+    move("touched", { isTouched: true }),
+  ];
+  const graph = { moves: moves.map((one, id) => ({ ...one, id })) };
+  const order = moves.map(() => {
+    const next = nextMove(graph, { route: "/", keys: new Set(["near"]) }, () => true);
+    next.status = "done";
+    return next.key;
+  });
+  expect(order).toEqual(["touched", "near", "far", "delete"]);
+});
+
+test("the way to a move leaves out what was saved already, and falls back on all of it", () => {
+  const [open, save] = [{ goto: "/" }, { click: "Save" }];
+  const moves = [
+    { id: 1, kind: "page", route: "/", trace: { steps: [open], route: "/" } },
+    { id: 2, from: 1, kind: "form", route: "/", trace: { steps: [save], route: "/", isLasting: true } },
+    { id: 3, from: 2, kind: "control", route: "/" },
+  ];
+  expect(waysTo({ moves }, moves[2])).toEqual([[open], [open, save]]);
+});

@@ -1,0 +1,149 @@
+// An app in memory, with the face of a browser, for testing the explorer's logic.
+
+const NOTHING = { works: [], reads: [], writes: [], readWhole: [], sent: [], edited: [], problems: [] };
+const PLACED = { isFraming: false, places: [] };
+
+/**
+ * `pages` gives, by path, a function from the app's state and the person to what the page has: its `file`, what it
+ * `reads`, `buttons` (by name, a handler), a `form` (`{name, choices?, submit}`), or an error that it `throws`. A handler
+ * gives what it did: `{writes}`, `{deletes}`, `{signsUp}`, `{goes}` or nothing.
+ */
+export function madeUpApp(pages, freshState) {
+  const log = [];
+  let state = freshState();
+  let person = { name: "visitor" };
+  let [path, local, traffic, heldBack] = ["/", {}, {}, undefined];
+  const files = new Set();
+  const page = () => {
+    const shown = pages[path](state, person, local);
+    files.add(shown.file ?? "App");
+    return shown;
+  };
+
+  function run(name, handler) {
+    // A handler that is held back must change nothing.
+    const { deletes } = handler(structuredClone(state), {}) ?? {};
+    heldBack = deletes && player.holdsBack ? "delete" : undefined;
+    if (!heldBack) {
+      const { writes = deletes, signsUp, goes } = handler(state, local) ?? {};
+      log.push(`${person.role ?? person.name}: ${name}`);
+      person = signsUp ? { name: "ann" } : person;
+      traffic = {
+        ...(writes && {
+          writes: [writes],
+          works: [`${deletes ? "DELETE" : "POST"} ${writes}`],
+          sent: ["{}"],
+        }),
+        ...(signsUp && { signedUp: true, session: "member" }),
+      };
+      path = goes ?? path;
+    }
+    return {};
+  }
+
+  function screen() {
+    const { buttons = {}, form, throws } = page();
+    const field = (name, more) => ({
+      name,
+      hints: "",
+      value: "",
+      isRequired: true,
+      minLength: 0,
+      maxLength: 99,
+      ...more,
+    });
+    const fields = [
+      field("Name", { kind: "text", type: form?.isAccount ? "password" : "text" }),
+      ...(form?.choices ? [field("Kind", { kind: "choice", type: "textarea" })] : []),
+    ];
+    return {
+      ...{
+        address: path,
+        heading: "",
+        text: [],
+        disabled: [],
+        routes: Object.keys(pages),
+        base: "",
+        links: [],
+      },
+      ...{
+        hasContent: !throws,
+        matched: true,
+        outcome: "settled",
+        logs: [],
+        storage: { read: [], changed: [] },
+      },
+      effects: { didSomething: true, heldBack },
+      controls: Object.keys(buttons).map((name) => ({ ...PLACED, name, role: "button", shape: name })),
+      forms: form
+        ? [
+            {
+              ...PLACED,
+              fields,
+              submits: [{ name: form.name }],
+              radios: [],
+              otherButtons: [],
+              isReal: true,
+              shape: "form",
+            },
+          ]
+        : [],
+    };
+  }
+
+  const player = {
+    log,
+    routes: new Set(Object.keys(pages)),
+    holdsBack: false,
+    isUsable: true,
+    seeding: { guessed: [], madeUp: [] },
+    visit: (to) => {
+      path = to;
+      return { ...screen(), path, files: [...files].splice(0), hasAsked: false };
+    },
+    read: async () => screen(),
+    overflow: async () => undefined,
+    screenshot: async () => undefined,
+    accessibilityProblems: async () => [],
+    async filesRun() {
+      const ran = [...files];
+      files.clear();
+      return ran;
+    },
+    async restart() {
+      state = freshState();
+      person = { name: "visitor" };
+      files.clear();
+    },
+    async act(step) {
+      if ("as" in step) {
+        person = { name: step.as.replace(/^visitor.*/, "visitor"), role: step.role };
+      } else if ("goto" in step) {
+        [path, local, heldBack] = [step.goto, {}, undefined];
+      } else if ("seed" in step) {
+        state.isSeeded = true;
+      } else if ("fill" in step && step.fill === "Kind") {
+        const choices = page().form?.choices ?? [];
+        local.kind = typeof step.with === "number" ? choices[step.with % choices.length] : step.with;
+        return local.kind
+          ? { chosen: local.kind, choices: choices.length }
+          : { problem: "There is no choice." };
+      } else if ("click" in step) {
+        const { buttons = {}, form } = page();
+        const handler = form?.name === step.click ? (now) => form.submit(now, local) : buttons[step.click];
+        return handler ? run(step.click, handler) : { problem: `There is no "${step.click}".` };
+      }
+      return {};
+    },
+    async observe() {
+      const { throws, reads = [] } = page();
+      const findings = throws
+        ? [{ kind: "crash", signature: `crash ${throws}`, message: throws, route: path }]
+        : [];
+      const seen = { screen: screen(), route: path, findings, traffic: { ...NOTHING, reads, ...traffic } };
+      traffic = {};
+      return seen;
+    },
+  };
+  return player;
+}

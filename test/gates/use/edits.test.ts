@@ -1,0 +1,143 @@
+// A check that starts from head's map: what it repeats, what it leaves alone, and that it agrees with a full check.
+import { describe, expect, test } from "vitest";
+import { appWith, check, previewsForFile, template } from "../../preview/apps.ts";
+import { databaseFiles } from "../../support/database-files.ts";
+import { deepTest, sample } from "../../support/depth.ts";
+import { cases as grownCases } from "./apps/grown.ts";
+
+const previews = previewsForFile();
+
+type Report = Awaited<ReturnType<typeof check>>;
+
+/** As it comes back from the store. */
+const kept = ({ map }) => JSON.parse(JSON.stringify(map));
+const placesOf = ({ use }) => use.faults.map(({ route, file }) => `${route} ${file}`);
+
+describe("the grown app", () => {
+  const [sound, ...broken] = grownCases;
+  const appOf = ({ sql, files }) => ({
+    projectId: "test",
+    template,
+    tree: template.tree.with({ ...databaseFiles(sql), ...files }),
+  });
+  const base = appOf(sound).tree;
+  let head: Report;
+  const edited = async (one) => {
+    head ??= await check(previews, appOf(sound));
+    return check(previews, appOf(one), { base, earlier: kept(head) });
+  };
+
+  test("a reworded page is verified by its own moves alone, with the same coverage", async () => {
+    const file = "src/components/Board.tsx";
+    const report = await edited({
+      ...sound,
+      files: { ...sound.files, [file]: sound.files[file].replace(">Post<", ">Pin up<") },
+    });
+    expect(head, head.text).toMatchObject({
+      verified: true,
+      gaps: [],
+      coverage: { dataCalls: { ran: 13, total: 13 } },
+    });
+    expect(report, report.text).toMatchObject({ verified: true, gaps: [], coverage: head.coverage });
+    expect(report.use.thingsTried).toBeLessThan(head.use.thingsTried / 3);
+    const names = report.map.graph.moves.map(({ name }) => name);
+    expect([names.includes("Pin up"), names.includes("Post"), names.includes("Add recipe")]).toEqual([
+      true,
+      false,
+      true,
+    ]);
+  });
+
+  const SAMPLE = /only an admin can add|total stops|second save/;
+  test.each(sample(broken, ({ id }) => SAMPLE.test(id)).map((one) => [one.id, one]))(
+    "%s, as an edit",
+    async (_, one) => {
+      const report = await edited(one);
+      expect(report.passed).toBe(false);
+      expect(report.text.replaceAll("\n", " ")).toMatch(one.says);
+    },
+  );
+
+  deepTest.each(broken.map((one) => [one.id, one]))(
+    "%s is found where a full check finds it",
+    async (_, one) => {
+      const [partial, full] = [await edited(one), await check(previews, appOf(one))];
+      expect(placesOf(partial)).toEqual(expect.arrayContaining(placesOf(full)));
+      expect(partial.passed).toBe(full.passed);
+    },
+  );
+});
+
+describe("a small app", () => {
+  const PREFS = "src/components/Prefs.tsx";
+  const JOURNEY = "journeys/dark.json";
+  const files = {
+    "src/App.tsx": `import { Link, Route, Routes } from "react-router";
+import { Home } from "@/components/Home";
+import { Prefs } from "@/components/Prefs";
+import { Vault } from "@/components/Vault";
+navigator.serviceWorker.register("/sw.js");
+export default () => <><nav><Link to="/prefs">Preferences</Link></nav><Routes>
+  <Route path="/" element={<Home />} />
+  <Route path="/prefs" element={<Prefs />} />
+  <Route path="/vault" element={localStorage.getItem("key") ? <Vault /> : <p>Locked</p>} />
+</Routes></>;`,
+    "src/components/Home.tsx": 'export const Home = () => <h1 className="w-[600px]">Home</h1>;',
+    "src/components/Vault.tsx": "export const Vault = () => <h1>Vault</h1>;",
+    [PREFS]: `import { useState } from "react";
+export function Prefs() {
+  const [theme, setTheme] = useState(localStorage.getItem("theme") ?? "light");
+  function darken() {
+    localStorage.setItem("theme", "dark");
+    setTheme("dark");
+  }
+  return <main><h1>Theme: {theme}</h1><button onClick={darken}>Darken</button></main>;
+}`,
+    [JOURNEY]: JSON.stringify({
+      name: "Dark stays",
+      steps: [{ goto: "/prefs" }, { click: "Darken" }, { reload: true }, { see: "Theme: dark" }],
+    }),
+  };
+  const base = appWith(files).tree;
+  let head: Report;
+  const edited = async (changes, options = {}) => {
+    head ??= await check(previews, appWith(files));
+    return check(previews, appWith({ ...files, ...changes }), { base, earlier: kept(head), ...options });
+  };
+  const forgetful = { [PREFS]: files[PREFS].replace('localStorage.setItem("theme", "dark");', "") };
+
+  test("a change to a page that nobody gets to see is unverified, and head's faults are remembered", async () => {
+    const report = await edited({ "src/components/Vault.tsx": "export const Vault = () => <h1>Safe</h1>;" });
+    expect(head.render.status, "a service worker is no crash").toBe("passed");
+    expect(head.use.faults).toMatchObject([{ message: expect.stringContaining("scrolls sideways") }]);
+    expect(report, report.text).toMatchObject({
+      passed: true,
+      verified: false,
+      coverage: { pages: { ran: 2, total: 3 } },
+    });
+    expect(report.gaps).toEqual([{ kind: "not_run", message: expect.stringContaining("The page /vault") }]);
+    expect(report.use.oldFaults).toHaveLength(1);
+    expect(report.journeys.note).toBe(`The change leaves alone: ${JOURNEY}.`);
+  });
+
+  test("a setting that is no longer kept is refused, unless the user asked, and its journey can't just be deleted", async () => {
+    const refused = await edited({ ...forgetful, [JOURNEY]: null });
+    const [{ id, message }] = refused.use.faults;
+    expect(message).toContain('Before this change "Darken" kept the setting "theme", and now it doesn\'t.');
+
+    const waivers = [{ fault: id, why: "Each visit starts light" }];
+    const asked = await edited({ ...forgetful, [JOURNEY]: null }, { waivers });
+    expect(asked).toMatchObject({ passed: true, verified: false });
+    expect(asked.gaps).toEqual(
+      expect.arrayContaining([
+        {
+          kind: "asked_for",
+          message: expect.stringMatching(/doesn't\. The agent says that you asked for this: Each visit/),
+        },
+        { kind: "waived", message: expect.stringContaining('The journey "Dark stays" no longer works') },
+      ]),
+    );
+    const approved = await edited({ ...forgetful, [JOURNEY]: null }, { waivers, isApproved: true });
+    expect(approved.verified, approved.text).toBe(true);
+  });
+});
