@@ -21,6 +21,7 @@ const COMMANDS = new Map<string, () => Promise<Command>>([
   ["deploys", async () => (await import("./deploy-commands.ts")).deploysCommand],
   ["rollback", async () => (await import("./deploy-commands.ts")).rollbackCommand],
   ["mcp", async () => (await import("./mcp.ts")).mcpCommand],
+  ["check", async () => (await import("./check.ts")).checkCommand],
   ["check-sql", async () => (await import("./check-sql.ts")).checkSqlCommand],
   ["backup", async () => (await import("./backup-commands.ts")).backupCommand],
   ["restore", async () => (await import("./backup-commands.ts")).restoreCommand],
