@@ -34,8 +34,9 @@ test.each([
 });
 
 test.each([
-  ["a count", ["3 things", "a", "b", "c"], ["1 thing", "a"], undefined, "fault"],
-  ["a sum", ["Total", "€12.00", "€4.00"], ["Total", "€4.50"], undefined, "fault"],
+  ["a count", ["3 things"], ["1 thing"], undefined, "fault"],
+  ["a sum", ["Total", "€12.00"], ["Total", "€4.50"], undefined, "fault"],
+  ["a count beside its rows", ["3 things", "a", "b", "c"], ["1 thing", "a"], undefined, "warning"],
   [
     "a list with figures in its rows",
     ["sample1a 2 kg", "sample2a 3 kg"],

@@ -42,9 +42,10 @@ export const figuresCountAllRows: Agreement = {
           .map((other) => [other, line]),
       );
     const call = { target: table, methods: ["select"], columns: [] };
+    const isListed = cut.screen.text.length < after.screen.text.length;
     if (!pair) {
       const message = `A list of "${table}" ends after ${ROW_LIMIT.toLocaleString("en")} rows, with no way to the rest. Page it with range().`;
-      return cut.screen.text.length < after.screen.text.length ? { message, isWarning: true } : undefined;
+      return isListed ? { message, isWarning: true } : undefined;
     }
     // A clock or a random number changes by itself.
     const again = await probe(steps);
@@ -54,6 +55,8 @@ export const figuresCountAllRows: Agreement = {
     return {
       message: `"${pair[0]?.slice(0, 80)}" is worked out from the rows of one reply from "${table}", which the API cuts at ${ROW_LIMIT.toLocaleString("en")}, so it will be wrong from then on. With the reply cut short it reads "${pair[1]?.slice(0, 80)}". Count with { count: "exact" }, sum in a database function, or ask for a bounded span.`,
       request: { call },
+      // Beside its rows, the figure agrees with what is shown, and most such lists stay short.
+      isWarning: isListed,
     };
   },
 };
