@@ -62,6 +62,8 @@ export type Control = Named &
     href?: string;
     /** It is chosen already, or holds its own state, so a click needn't change the page. */
     isCurrent: boolean;
+    /** A second click takes the first one back. */
+    isToggle?: boolean;
     /** It belongs to a message that will go away. */
     isPassing: boolean;
   };

@@ -1,12 +1,12 @@
 // What an app with tools of its own needs for a true check, and doesn't get.
 import type { App } from "../preview/app.ts";
-import { ownToolsOf } from "../preview/own-tools/own-template.ts";
 import { readManifest } from "../preview/packages/wanted.ts";
+import { planFor } from "../preview/plan.ts";
 import type { Previews } from "../preview/previews.ts";
 
 /** Set if the app was built without its own tools, so that its styles and plugins may differ from the real ones. */
 export async function whyBuildDiffers(app: App, { sandbox }: Previews): Promise<string | undefined> {
-  const status = ownToolsOf(app) && (await sandbox.check());
+  const status = planFor(app.template, app.tree).tools && (await sandbox.check());
   return status && !status.available
     ? `The app was built without its own tools, which need the sandbox, so it may look and work differently. ${status.fix}`
     : undefined;
@@ -14,7 +14,7 @@ export async function whyBuildDiffers(app: App, { sandbox }: Previews): Promise<
 
 /** Set if the app has TypeScript that nothing would check. */
 export function whyTypesGoUnchecked(app: App): string | undefined {
-  const tools = ownToolsOf(app);
+  const tools = planFor(app.template, app.tree).tools;
   const paths = [...app.tree.files.keys()];
   const isTyped = (path: string) =>
     /^(?!supabase\/).*\/.*(?<!\.d)\.tsx?$/.test(path) ||

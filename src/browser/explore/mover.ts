@@ -323,6 +323,10 @@ export class Mover {
     ) {
       add({ choice });
     }
+    // Switching it off is often another call than switching it on.
+    if (used.isToggle && rest.after.traffic.writes.length > 0 && this.#isFirst(`toggle ${move.shape}`)) {
+      add({ attempt: "again" });
+    }
     const { name, isCurrent, href, field, places } = used;
     if (!rest.after.screen.effects.didSomething && !isCurrent && !field && (!href || href.endsWith("#"))) {
       notes.warn({ message: `Clicking "${name}" does nothing.`, route: rest.after.route, places });

@@ -165,6 +165,7 @@ export function readControls(): Pick<PageState, "controls" | "forms" | "disabled
       isCurrent: element.matches(
         "[aria-selected=true],[aria-current],[aria-pressed=true],[aria-checked=true],input",
       ),
+      isToggle: element.matches(`${TOGGLES},[aria-pressed]`),
       isPassing: element.closest(MESSAGES) !== null,
       isFraming: element.closest(FRAMING) !== null,
       shape: shapeOf(element),

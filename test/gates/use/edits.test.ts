@@ -48,7 +48,7 @@ describe("the grown app", () => {
     ]);
   });
 
-  const SAMPLE = /only an admin can add|total stops|second save/;
+  const SAMPLE = /only an admin can add|a total of|second save/;
   test.each(sample(broken, ({ id }) => SAMPLE.test(id)).map((one) => [one.id, one]))(
     "%s, as an edit",
     async (_, one) => {
