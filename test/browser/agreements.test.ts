@@ -36,6 +36,7 @@ test.each([
 test.each([
   ["a count", ["3 things"], ["1 thing"], undefined, "fault"],
   ["a sum", ["Total", "€12.00"], ["Total", "€4.50"], undefined, "fault"],
+  ["a count beside one of its rows", ["2 things", "sample1a"], ["1 thing", "sample1a"], undefined, "warning"],
   ["a count beside its rows", ["3 things", "a", "b", "c"], ["1 thing", "a"], undefined, "warning"],
   [
     "a list with figures in its rows",

@@ -1,7 +1,7 @@
 // A figure doesn't depend on the API's limit of rows. Cutting a short reply shows that as well as filling a long one.
 import { ROW_LIMIT } from "../../api/journeys.ts";
 import type { Observation } from "../actor.ts";
-import { type Agreement, MARK } from "./agreement.ts";
+import { type Agreement, MARK, textOf } from "./agreement.ts";
 
 function figuresIn({ screen }: Observation): string[] {
   // A mark's number tells rows apart, and is no figure.
@@ -42,10 +42,10 @@ export const figuresCountAllRows: Agreement = {
           .map((other) => [other, line]),
       );
     const call = { target: table, methods: ["select"], columns: [] };
-    const isListed = cut.screen.text.length < after.screen.text.length;
+    const isShorter = cut.screen.text.length < after.screen.text.length;
     if (!pair) {
       const message = `A list of "${table}" ends after ${ROW_LIMIT.toLocaleString("en")} rows, with no way to the rest. Page it with range().`;
-      return isListed ? { message, isWarning: true } : undefined;
+      return isShorter ? { message, isWarning: true } : undefined;
     }
     // A clock or a random number changes by itself.
     const again = await probe(steps);
@@ -56,7 +56,7 @@ export const figuresCountAllRows: Agreement = {
       message: `"${pair[0]?.slice(0, 80)}" is worked out from the rows of one reply from "${table}", which the API cuts at ${ROW_LIMIT.toLocaleString("en")}, so it will be wrong from then on. With the reply cut short it reads "${pair[1]?.slice(0, 80)}". Count with { count: "exact" }, sum in a database function, or ask for a bounded span.`,
       request: { call },
       // Beside its rows, the figure agrees with what is shown, and most such lists stay short.
-      isWarning: isListed,
+      isWarning: isShorter || textOf(after).match(MARK) !== null,
     };
   },
 };

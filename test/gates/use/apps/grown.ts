@@ -40,7 +40,7 @@ export const cases = casesOf("grown", grown, {
       [PANTRY, "{ data, count }", "{ data }"],
       [PANTRY, ', { count: "exact" }).order("name").limit(50)', ').order("name")'],
       [PANTRY, "count ?? 0", "data?.length ?? 0"],
-      [PANTRY, "items.map(", "items.slice(0, 1).map("],
+      [PANTRY, "items.map(", "items.slice(0, 0).map("],
     ],
     "coming back to the tab empties a form": [
       /Coming back to the tab loses/,
