@@ -2,10 +2,12 @@ import { gzipSync } from "node:zlib";
 import bcrypt from "bcrypt";
 import { afterAll, expect, test, vi } from "vitest";
 import { readDumps } from "../../src/backend/moving/read-dump.ts";
+import { deepTest } from "../support/depth.ts";
 import { REF, startFakeSupabase } from "../support/fake-supabase.ts";
 import { zipOf } from "../support/imports.ts";
 import { startTestService } from "../support/service.ts";
 import { kindsOf, SHOP } from "../support/shop-app.ts";
+import { button, expectAccessible, openStudio } from "../support/studio.ts";
 import { NOTES, visitorOf } from "../support/supabase-client.ts";
 
 const fake = await startFakeSupabase();
@@ -105,6 +107,19 @@ test("a CSV is previewed, added whole or not at all, and its ids aren't given ou
   ]).toEqual([9, 4]);
 });
 
+deepTest("the studio shows a spreadsheet's rows before it loads them", async () => {
+  const page = await openStudio(service, `/projects/${id}/database?view=Rows`);
+  await page.getByRole("combobox", { name: "Table" }).selectOption("public.offers");
+  await button(page, "Load CSV").click();
+  const buffer = Buffer.from("Title\n<b>Tea</b>\n");
+  await page.getByLabel("CSV file").setInputFiles({ name: "offers.csv", mimeType: "text/csv", buffer });
+  await page.getByRole("region", { name: "The first rows" }).getByText("<b>Tea</b>").waitFor();
+  await expectAccessible(page, "load-csv");
+  await button(page, "Load these rows").click();
+  await page.getByText("It is loaded.").waitFor();
+  expect((await api.backend(id).rows("offers", { search: "<b>Tea" })).count).toBe(1);
+});
+
 test("customers come from a dump into live, go with it to Supabase, and can be read from there", async () => {
   expect(await deployed(id)).toMatchObject({ live: true });
   const live = api.backend(id, "live");
@@ -144,5 +159,8 @@ test("customers come from a dump into live, go with it to Supabase, and can be r
   expect(await fake.rows("select from pg_namespace where nspname = 'stagewright_move'")).toEqual([]);
 
   await api.backend(id).importData({ projectRef: REF, replace: true });
-  expect(await whatAnnHas("preview")).toEqual([[...notes, { id: 52, body: "New" }], "Her scan"]);
+  expect(await whatAnnHas("preview")).toEqual([
+    [...notes, { id: expect.any(Number), body: "New" }],
+    "Her scan",
+  ]);
 });

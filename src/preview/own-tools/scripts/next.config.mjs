@@ -1,4 +1,5 @@
-// @ts-nocheck: an app's type check may take this file in.
+// An app's type check may take this file in.
+// @ts-nocheck
 import own from "./own-config";
 
 // Types are checked beside the build, errors are traced through source maps, and `next start` serves it.
