@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { messageOf, RequestError } from "../platform/errors.ts";
+import { textOf } from "../platform/text.ts";
 import type { Template } from "../projects/templates.ts";
 import type { Source, SourceEntry } from "./source.ts";
 
@@ -18,7 +19,7 @@ export type FoundApp = { root: string; template: Template; packageName?: string 
 
 function parseManifest(path: string, bytes: Buffer | undefined): z.infer<typeof manifestSchema> {
   try {
-    return manifestSchema.parse(JSON.parse(new TextDecoder().decode(bytes)));
+    return manifestSchema.parse(JSON.parse(bytes ? textOf(bytes) : ""));
   } catch (error) {
     throw new RequestError(
       400,

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { API, type Diagnostic, type Snapshot } from "typescript-native/async";
 import { createFileSystemWithLib } from "typescript-native/fs";
 import { serveJobs } from "../../platform/processes/jobs.ts";
+import { textOf } from "../../platform/text.ts";
 import type { SourceFault } from "../builder.ts";
 import type { Install } from "../packages/installs.ts";
 import { appScripts } from "./outline.ts";
@@ -45,7 +46,10 @@ function toFault(diagnostic: Diagnostic, root: string, folders: string[]): Sourc
 async function check({ files, install, tsconfig }: CheckJob): Promise<SourceFault[]> {
   const slashed = (path: string) => path.replaceAll("\\", "/");
   const root = slashed(join(install.dirs[0], "app"));
-  const text = (path: string) => files.get(path) && new TextDecoder().decode(files.get(path));
+  const text = (path: string) => {
+    const bytes = files.get(path);
+    return bytes && textOf(bytes);
+  };
   const visible = [...files.keys()].filter(
     (path) => /\.(m?[jt]sx?|json)$/.test(path) && !/(^|\/)package\.json$/.test(path),
   );

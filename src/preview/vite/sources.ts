@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { join, posix, sep } from "node:path";
+import { textOf } from "../../platform/text.ts";
 import type { Recipe } from "../../projects/templates.ts";
 import type { Install } from "../packages/installs.ts";
 import { refusal } from "../packages/wanted.ts";
@@ -87,7 +88,7 @@ export class Sources {
   text(path: string): string | undefined {
     const location = path.startsWith(PACKAGE_FILES) ? packageFile(this.install, path) : undefined;
     const bytes = location ? readFileSync(location) : this.files.get(path);
-    return bytes && new TextDecoder().decode(bytes);
+    return bytes && textOf(bytes);
   }
 
   /** In a stylesheet, a bare name may be a sibling file, and a package stands for its stylesheet. */
