@@ -158,6 +158,7 @@ test("the frontier takes what the change touched, then what is at hand, and what
   const move = (key, more) => ({ key, kind: "control", status: "waiting", route: "/far", rank: 3, ...more });
   const moves = [
     move("delete", { last: "delete", isTouched: true }),
+    move("switch off", { last: "delete", attempt: "again" }),
     move("far"),
     move("near"),
     move("touched", { isTouched: true }),
@@ -168,7 +169,7 @@ test("the frontier takes what the change touched, then what is at hand, and what
     next.status = "done";
     return next.key;
   });
-  expect(order).toEqual(["touched", "near", "far", "delete"]);
+  expect(order).toEqual(["touched", "near", "far", "switch off", "delete"]);
 });
 
 test("the way to a move leaves out what was saved already, and falls back on all of it", () => {

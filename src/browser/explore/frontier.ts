@@ -9,6 +9,8 @@ const LATENESS = [undefined, "delete", "guest", "signOut"];
 /** In order of importance. Less comes first. */
 const CRITERIA: ((move: Move, here?: Position) => number)[] = [
   ({ last }) => LATENESS.indexOf(last),
+  // A toggle is switched off while the record that it belongs to is still there.
+  ({ last, attempt }) => Number(last === "delete" && attempt !== "again"),
   ({ kind }) => Number(kind !== "page"),
   ({ isOnward, trace }) => Number(!isOnward || trace !== undefined),
   // What is taken again keeps its order, in which each move found the records that it needs.
