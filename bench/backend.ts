@@ -3,14 +3,12 @@ import { smallApp } from "../test/support/mcp-agent.ts";
 import { familyOf, readProc } from "../test/support/processes.ts";
 import { listening, NOTES, signedUp, visitorOf } from "../test/support/supabase-client.ts";
 import { startBenchService } from "./bench-service.ts";
-import { median, medianOf, report, timed } from "./measure.ts";
+import { fine, median, medianOf, report, timed } from "./measure.ts";
 
 const APPS = 20;
 const SUBSCRIBERS = 100;
 const IDLE_MS = 130_000;
 const HELLO = 'Deno.serve(() => Response.json({ hello: "world" }));';
-
-const fine = (milliseconds) => `${milliseconds.toFixed(1)} ms`;
 
 async function benchCalls(ann) {
   const orThrow = ({ error }) => error && Promise.reject(error);

@@ -24,8 +24,8 @@ export function cpuSeconds(root) {
   return ticks.reduce((sum, value) => sum + Number(value), 0) / 100;
 }
 
-/** The real service, or a worker, in a process of its own and on an empty data folder. */
-export async function startBenchService(env = {}, command = "serve") {
+/** The real service, or a worker, in a process of its own and on an empty data folder. `root` is its checkout. */
+export async function startBenchService(env = {}, command = "serve", root = packagePath("")) {
   const dataDir = mkdtempSync(join(tmpdir(), "stagewright-bench-"));
   const settings = {
     STAGEWRIGHT_PORT: "0",
@@ -33,7 +33,7 @@ export async function startBenchService(env = {}, command = "serve") {
     STAGEWRIGHT_API_TOKEN: TOKEN,
     STAGEWRIGHT_DATA_DIR: dataDir,
   };
-  const child = spawn(process.execPath, [...NODE_FLAGS, packagePath("src/cli/main.ts"), command], {
+  const child = spawn(process.execPath, [...NODE_FLAGS, join(root, "src/cli/main.ts"), command], {
     env: { ...process.env, ANTHROPIC_API_KEY: "", STAGEWRIGHT_LOG: "errors", ...settings, ...env },
     stdio: ["ignore", "pipe", "inherit"],
   });
@@ -52,6 +52,7 @@ export async function startBenchService(env = {}, command = "serve") {
     api,
     url,
     pid: child.pid,
+    headers: { authorization: `Bearer ${TOKEN}` },
     scaffold: async (options = {}) =>
       agentFor(await api.scaffold({ prompt: "An app", agent: "external", ...options })),
     /** Proportional set size, so that pages which processes share count once. Linux only. */

@@ -7,11 +7,13 @@ import { benchBridge } from "./bridge.ts";
 import { benchCost } from "./cost.ts";
 import { benchImports } from "./imports.ts";
 import { benchLoad } from "./load.ts";
+import { benchPublish } from "./publish.ts";
 import { benchRls } from "./rls.ts";
 import { benchCommands, benchMemory, benchRuns } from "./runs.ts";
 import { benchListing, benchSoak, benchWorkers } from "./scale.ts";
 import { benchTemplates } from "./templates.ts";
 import { benchGrown, benchUse, benchVerdicts } from "./use.ts";
+import { benchManyApps, benchQuiet, benchTraffic } from "./traffic.ts";
 
 const sections = {
   runs: benchRuns,
@@ -27,6 +29,10 @@ const sections = {
   cost: benchCost,
   rls: benchRls,
   backend: benchBackend,
+  publish: benchPublish,
+  traffic: benchTraffic,
+  quiet: benchQuiet,
+  "many-apps": benchManyApps,
   "idle-backend": benchIdleBackend,
   templates: benchTemplates,
   imports: benchImports,

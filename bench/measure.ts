@@ -24,3 +24,14 @@ export function report(what, figure, target = "", isMet = true) {
     `  ${what.padEnd(58)} ${figure}${target && `  (target ${target}: ${isMet ? "met" : "MISSED"})`}`,
   );
 }
+
+export const fine = (milliseconds) => `${milliseconds.toFixed(1)} ms`;
+
+export function percentile(values, share) {
+  return values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))];
+}
+
+/** Reports `figure` with its ratio, against a most that it may be. */
+export function reportRatio(what, figure, ratio, most) {
+  report(what, `${figure}, ${ratio.toFixed(2)}×`, `${most}×`, ratio <= most);
+}

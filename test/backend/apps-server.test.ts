@@ -43,31 +43,30 @@ test("another app's rows, queries and settings are out of reach of a migration a
     "a new login": "create role mine login",
     "a superuser": "set session authorization postgres",
   };
-  const values = Object.entries(reaches).map(([what, sql]) => `($q$${what}$q$, $q$${sql}$q$)`);
-  const attempts = `create function attempts() returns text[] language plpgsql security definer as $$
-    declare each record; passed text[] := '{}';
+  // Encoded, because the service refuses some of these by their text, and this is about the server.
+  const values = Object.entries(reaches).map(([what, sql]) => `($q$${what}$q$, '${btoa(sql)}')`);
+  const tries = `declare attempt record; passed text[] := '{}';
     begin
-      for each in select * from (values ${values}) as list (what, statement) loop
-        begin execute each.statement; passed := passed || each.what; exception when others then null; end;
+      for attempt in select * from (values ${values}) as list (what, script) loop
+        begin execute convert_from(decode(attempt.script, 'base64'), 'utf8'); passed := passed || attempt.what; exception when others then null; end;
       end loop;
-      return passed || 'done'::text;
-    end $$;
+      passed := passed || 'done'::text;`;
+  const sql = `create table reached (passed text[]);
+    do $$ ${tries} insert into reached values (passed); end $$;
+    create function attempts() returns text[] language plpgsql security definer as $$ ${tries} return passed; end $$;
     grant execute on function attempts to anon;`;
-  const inMigration = attempts
-    .replace(/^create function.*?as \$\$/, () => "create table reached (passed text[]); do $$")
-    .replace(/return (.*);/, "insert into reached values ($1);")
-    .replace(/grant.*/, "");
-  const agentless = await api.importZip(await api.exportZip((await api.projects()).projects[0].id));
-  await api.backend(agentless.id).query("select 1");
-  await (await cloneOf(service, agentless.id, service.token)).push(
-    migrationFile("reach", attempts + inMigration),
-  );
-  expect((await api.backend(agentless.id).query("select passed from reached")).rows).toEqual([
+  const app = await api.importZip(await api.exportZip((await api.projects()).projects[0].id));
+  await api.backend(app.id).query("select 1");
+  await (await cloneOf(service, app.id, service.token)).push(migrationFile("reach", sql));
+  expect(await visitorOf(await api.supabase(app.id)).rpc("attempts")).toMatchObject({
+    error: null,
+    data: ["done"],
+  });
+  expect((await api.backend(app.id).query("select passed from reached")).rows).toEqual([
     { passed: ["done"] },
   ]);
-  expect((await visitorOf(await api.supabase(agentless.id)).rpc("attempts")).data).toEqual(["done"]);
 
-  const [mine] = await databasesOf(service, agentless.id);
+  const [mine] = await databasesOf(service, app.id);
   const logins = await apps.query(
     url,
     `select rolsuper or rolcreaterole or rolcreatedb or rolreplication as mighty, rolconnlimit > 0 as limited,

@@ -14,7 +14,7 @@ create policy anyone on messages for insert with check (true);
 create function slow() returns void language sql set search_path = '' as 'select pg_sleep(20) where current_setting(''request.path'', true) = ''/rpc/slow''';
 grant execute on function slow to anon;`;
 
-const service = await startTestService({ STAGEWRIGHT_TRUSTED_PROXIES: "127.0.0.1" });
+const service = await startTestService({ STAGEWRIGHT_TRUSTED_PROXIES: "1" });
 const { api } = service;
 const account = await api.createAccount({ name: "A user" });
 const owner = new StagewrightClient({ url: service.url, token: (await api.createKey(account.id)).key });
@@ -161,7 +161,9 @@ test("an export is of one moment, while rows are deleted under it", async () => 
   let csv = "";
   for await (const text of reply.body.pipeThrough(new TextDecoderStream())) {
     csv += text;
-    await backend.query("delete from messages where id in (select id from messages order by id limit 50)");
+    if (csv.includes(",100,")) {
+      await backend.query("delete from messages where id in (select id from messages order by id limit 50)");
+    }
   }
   const numbers = csv
     .trim()

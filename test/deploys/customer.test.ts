@@ -79,7 +79,7 @@ test("a customer writes without pause while runs fail, a column is renamed, and 
 
   await expect(service.api.rollBack(id, first.id)).rejects.toMatchObject({
     status: 409,
-    message: expect.stringMatching(/Nothing was changed.*title/s),
+    message: expect.stringMatching(/Nothing was changed.*offers/s),
   });
   expect(await service.api.rollBack(id, first.id, { confirm: true })).toMatchObject({ live: true });
   expect(await service.api.rollBack(id, update.id)).toMatchObject({ live: true });

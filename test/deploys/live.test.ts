@@ -137,7 +137,7 @@ test("a file that was changed after it was applied is drift, and screens show wh
   for (const env of ["preview", "live"]) {
     const { findings, grid } = await api.database(id, { env });
     expect(findings).toContainEqual(expect.objectContaining({ code: "drift", severity: "error" }));
-    expect(grid.find(({ object }) => object === "public.offers").anonymous.read).toBe(true);
+    expect(grid.find(({ object }) => object === "public.offers").visitor.read).toBe(true);
   }
   expect(kindsOf(await deployed(id))).toContain("drift");
   await clone.push({ [path]: original });

@@ -24,10 +24,12 @@ export const SHOP = { name: "shop", sql, access: { offers: ["public_read"] } };
 /** Its page reads that column of the offers. */
 export function shopFiles(column = "title", heading = "Shop") {
   return {
-    "src/App.tsx": `import { useEffect, useState } from "react";
+    "src/App.tsx":
+      'import { Shop } from "@/components/Shop";\n\nexport default function App() {\n  return <Shop />;\n}\n',
+    "src/components/Shop.tsx": `import { useEffect, useState } from "react";
 import { supabase } from "@/lib/supabase";
 
-export default function App() {
+export function Shop() {
   const [offers, setOffers] = useState<string[]>([]);
   useEffect(() => {
     supabase.from("offers").select("${column}").then(({ data }) => setOffers(data?.map((offer) => offer.${column}) ?? []));

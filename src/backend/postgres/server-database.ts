@@ -18,7 +18,15 @@ import { type ServerAdmin, type ServerLogin, unreachable } from "./server-admin.
 import { serverMigrator } from "./server-migrator.ts";
 
 const POOL = { max: 6, idleTimeoutMillis: 10_000, connectionTimeoutMillis: 60_000 };
-const NEW_SESSION = ["reset role", "reset all", "close all", "discard temp", "discard sequences"];
+const NEW_SESSION = [
+  "begin",
+  "reset role",
+  "reset all",
+  "close all",
+  "discard temp",
+  "discard sequences",
+  "commit",
+];
 const DEFAULT_TIMEOUT_MS = 120_000;
 const GRACE_MS = 2000;
 const LOOK_MS = 100;

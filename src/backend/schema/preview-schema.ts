@@ -40,7 +40,7 @@ export const HISTORY_FAILED = "history_failed";
 /** Its message may go to an agent, so it quotes no stored value. */
 export function historyFailed({ file, code, message }: FileRefused): RequestError {
   const path = pathIn(MIGRATIONS, file as Migration);
-  const advice = `${path} could not be applied. Correct or remove it in git, or start the preview's database anew under Database > Schema.`;
+  const advice = `${path} could not be applied. Correct or remove it in git, or start the preview's database anew under Database > Settings.`;
   return new RequestError(409, HISTORY_FAILED, `${advice} ${refusedByPostgres(code, message).message}`);
 }
 

@@ -1,0 +1,84 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { repoRoot, sharedCacheDir } from "../test/support/folders.ts";
+import { agentFor } from "../test/support/mcp-agent.ts";
+import { shopFiles } from "../test/support/shop-app.ts";
+import { startBenchService } from "./bench-service.ts";
+import { medianOf, ms, report, reportRatio, timed } from "./measure.ts";
+import { customerOf, publish, shopIn } from "./published-app.ts";
+
+/** The last release that published with no rehearsal. */
+const BEFORE = "65828ef";
+const ROWS = 100_000;
+
+function checkoutOf(commit) {
+  const cwd = join(sharedCacheDir, `checkout-${commit}`);
+  if (!existsSync(join(cwd, "node_modules"))) {
+    mkdirSync(cwd, { recursive: true });
+    const input = execFileSync("git", ["archive", commit], { cwd: repoRoot, maxBuffer: 2 ** 30 });
+    execFileSync("tar", ["-xf", "-"], { cwd, input });
+    execFileSync("npm", ["ci", "--ignore-scripts", "--silent"], { cwd, stdio: "inherit" });
+  }
+  return cwd;
+}
+
+const edit = async ({ api }, id) => agentFor(await api.edit(id, { prompt: "A change", agent: "external" }));
+
+/** Each is of a new commit that a run has verified. */
+async function publishTime(service, id) {
+  let count = 0;
+  return medianOf(5, async () => {
+    const agent = await edit(service, id);
+    await agent.write(shopFiles("title", `Shop ${++count}`));
+    await agent.done();
+    return timed(() => publish(service, id));
+  });
+}
+
+/** A run's first migration makes the copy, and its second finds it there. */
+async function benchRunsCopy(service, id) {
+  let count = 0;
+  const migrate = (agent) =>
+    timed(() =>
+      agent.mustPass("db_migrate", {
+        name: `add_${++count}`,
+        sql: `alter table notes add extra_${count} text`,
+      }),
+    );
+  const seconds = [];
+  const first = await medianOf(5, async () => {
+    const agent = await edit(service, id);
+    const time = await migrate(agent);
+    seconds.push(await migrate(agent));
+    await service.api.cancel(agent.run.id);
+    return time;
+  });
+  const plain = await medianOf(5, () => seconds.shift());
+  report(
+    `A run's first db_migrate on ${ROWS.toLocaleString("en")} rows, and its second`,
+    `${ms(first)}, ${ms(plain)}`,
+  );
+  reportRatio("What the run's copy adds", ms(first - plain), (first - plain) / plain, 2);
+}
+
+export async function benchPublish() {
+  const times = [];
+  for (const root of [checkoutOf(BEFORE), repoRoot]) {
+    const service = await startBenchService({}, "serve", root);
+    try {
+      const id = await shopIn(service);
+      await customerOf(service, id, ROWS, "preview");
+      times.push(await publishTime(service, id));
+      await (root === repoRoot && benchRunsCopy(service, id));
+    } finally {
+      await service.stop();
+    }
+  }
+  reportRatio(
+    `A publish with no migration, at ${BEFORE} and now`,
+    times.map(ms).join(", "),
+    times[1] / times[0],
+    1.5,
+  );
+}
