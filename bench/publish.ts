@@ -1,7 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { repoRoot, sharedCacheDir } from "../test/support/folders.ts";
+import { packagePath } from "../src/platform/package-info.ts";
 import { agentFor } from "../test/support/mcp-agent.ts";
 import { shopFiles } from "../test/support/shop-app.ts";
 import { startBenchService } from "./bench-service.ts";
@@ -10,10 +11,11 @@ import { customerOf, publish, shopIn } from "./published-app.ts";
 
 /** The last release that published with no rehearsal. */
 const BEFORE = "65828ef";
+const repoRoot = packagePath("");
 const ROWS = 100_000;
 
 function checkoutOf(commit) {
-  const cwd = join(sharedCacheDir, `checkout-${commit}`);
+  const cwd = join(tmpdir(), `stagewright-checkout-${commit}`);
   if (!existsSync(join(cwd, "node_modules"))) {
     mkdirSync(cwd, { recursive: true });
     const input = execFileSync("git", ["archive", commit], { cwd: repoRoot, maxBuffer: 2 ** 30 });

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { familyOf, readProc } from "../test/support/processes.ts";
-import { startSharedServers } from "../test/support/shared-servers.ts";
+import { queryAt, startSharedServers } from "../test/support/shared-servers.ts";
 import { NOTES } from "../test/support/supabase-client.ts";
 import { startBenchService } from "./bench-service.ts";
 import { fine, median, percentile, report, reportRatio, timed } from "./measure.ts";
@@ -36,7 +36,7 @@ async function rateOf(...calls) {
   return Math.round((await during(all, () => sleep(SECONDS * 1000))).length / SECONDS);
 }
 
-/** The same transactions, each in one round trip. */
+/** The same transactions, as a program sends them with `pg`, and joined into one round trip. */
 async function ratesThroughPg({ postgres }) {
   await postgres.query(postgres.urlOf("postgres"), "create database direct");
   const pool = new pg.Pool({ connectionString: postgres.urlOf("direct"), max: CONNECTIONS });
@@ -45,15 +45,41 @@ async function ratesThroughPg({ postgres }) {
     create function auth.uid() returns uuid language sql stable
       as $$ select (current_setting('request.jwt.claims', true)::jsonb ->> 'sub')::uuid $$;
     ${NOTES} grant all on notes to authenticated; ${rowsSql(10_000)}; analyze`);
-  const asUser = (statement) => () =>
-    pool.query(`begin; set local role authenticated;
-      select set_config('request.jwt.claims', '{"sub":"${USER}"}', true); ${statement}; commit`);
-  const read = await rateOf(
-    asUser("select json_agg(n)::text from (select id, body from notes order by id desc limit 20) n"),
+  const asUser = (statement) => [
+    "begin",
+    "set local role authenticated",
+    `select set_config('request.jwt.claims', '{"sub":"${USER}"}', true)`,
+    statement,
+    "commit",
+  ];
+  async function ratesOf(statement) {
+    const oneByOne = async () => {
+      const client = await pool.connect();
+      for (const text of asUser(statement)) {
+        await client.query(text);
+      }
+      client.release();
+    };
+    return {
+      oneByOne: await rateOf(oneByOne),
+      joined: await rateOf(() => pool.query(asUser(statement).join(";"))),
+    };
+  }
+  const read = await ratesOf(
+    "select json_agg(n)::text from (select id, body from notes order by id desc limit 20) n",
   );
-  const insert = await rateOf(asUser("insert into notes (body) values ('A note')"));
+  const insert = await ratesOf("insert into notes (body) values ('A note')");
   await pool.end();
   return { read, insert };
+}
+
+/** A server would get to the new rows within a minute, and PGlite does within seconds. */
+async function analysed(url) {
+  const names = url ? await queryAt(url, "select datname from pg_database where datallowconn") : [];
+  await Promise.all([
+    sleep(3000),
+    ...names.map(({ datname }) => queryAt(new URL(datname, url).href, "analyze")),
+  ]);
 }
 
 async function withShop(env, rows, work) {
@@ -62,8 +88,7 @@ async function withShop(env, rows, work) {
     const id = await shopIn(service);
     await publish(service, id);
     const customer = await customerOf(service, id, rows);
-    // Long enough for the new rows to be analysed.
-    await sleep(3000);
+    await analysed(env.STAGEWRIGHT_APPS_DATABASE_URL);
     await work({ service, id, customer });
   } finally {
     await service.stop();
@@ -113,12 +138,15 @@ export function benchTraffic() {
     await withEachEngine(servers, 10_000, async (name, shop) => {
       for (const kind of ["read", "insert"]) {
         const rate = await rateOf(shop.customer[kind]);
+        const { oneByOne, joined } = direct[kind];
+        const most = name === "on PGlite" ? 6 : 3;
         reportRatio(
-          `A signed-in ${kind} through pg and ${name}, a second`,
-          `${direct[kind]}, ${rate}`,
-          direct[kind] / rate,
-          name === "on PGlite" ? 6 : 3,
+          `Signed-in ${kind}s a second through pg, and ${name}`,
+          `${oneByOne}, ${rate}`,
+          oneByOne / rate,
+          most,
         );
+        report("  With pg's statements joined", `${joined}, ${(joined / rate).toFixed(2)}×`);
       }
       await benchFairness(name, shop);
     });

@@ -55,10 +55,13 @@ const NAMES_ONLY = /^(0A|23|25|2B|3F|42|55|57)/;
 
 /** Stored data may hold secrets or instructions, so an error that could quote it is cut to its code. */
 export function refusedByPostgres(code: string, message: string): MigrationRefused {
-  const reason = NAMES_ONLY.test(code) ? `: ${message.split("\n")[0]?.slice(0, 300)}` : "";
+  const reason = NAMES_ONLY.test(code) ? `: ${message.split("\n")[0]?.slice(0, 300).replace(/\.$/, "")}` : "";
+  const advice = /^2[23]/.test(code)
+    ? " Allow for the rows it already holds: give a new column a default, and mend rows before a constraint or a cast."
+    : "";
   return new MigrationRefused(
     code,
-    `The database refused the migration with error ${code}${reason}. Nothing was applied. Allow for the rows it already holds: give a new column a default, and mend rows before a constraint or a cast.`,
+    `The database refused the migration with error ${code}${reason}. Nothing was applied.${advice}`,
   );
 }
 

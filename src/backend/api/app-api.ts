@@ -11,6 +11,7 @@ import { fetchRest } from "../rest/rest-api.ts";
 import { type AppDatabase, ask } from "../sql/database.ts";
 import type { AppFiles } from "../storage/app-files.ts";
 import { fetchStorage } from "../storage/storage.ts";
+import type { Pace } from "./fair-pace.ts";
 import type { ApiReply, ApiRequest } from "./gateway.ts";
 import type { Guard } from "./guard.ts";
 import type { Keys } from "./keys.ts";
@@ -31,6 +32,7 @@ type Parts = {
   guard: Guard;
   /** It holds no real account, so passwords are hashed cheaply and callers see all that Postgres said. */
   isScratch?: boolean;
+  pace?: Pace;
   log(entry: Omit<LogEntry, "at">): void;
   /** Joins its Realtime to the same database's on other nodes. */
   link?(realtime: Realtime): Link;
@@ -79,7 +81,8 @@ export class AppApi {
       const message = `${MAX_WAITING} requests are waiting for this database. Send fewer.`;
       return Promise.reject(new RequestError(429, "backend_busy", message));
     }
-    return line(() => this.#answer(request, site));
+    const { pace = (work) => work() } = this.#parts;
+    return line(() => pace(() => this.#answer(request, site)));
   }
 
   schema(): Promise<Schema> {

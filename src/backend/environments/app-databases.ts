@@ -4,6 +4,7 @@ import { messageOf } from "../../platform/errors.ts";
 import type { Database } from "../../platform/store/database.ts";
 import type { Store } from "../../platform/store/store.ts";
 import { AppApi } from "../api/app-api.ts";
+import { FairPace } from "../api/fair-pace.ts";
 import { type Keys, keysOf } from "../api/keys.ts";
 import type { AppLogs } from "../owner/app-logs.ts";
 import type { Peers } from "../realtime/peers.ts";
@@ -52,6 +53,7 @@ type Served = { api: AppApi; guard: AppGuard; database: string; usedAt: number; 
 export class AppDatabases {
   readonly #parts: Parts;
   readonly #served = new Map<string, Served>();
+  readonly #pace = new FairPace();
   readonly #timer = setInterval(
     () => this.#forgetWhere(({ api, usedAt }) => !api.realtime.hasSockets && Date.now() - usedAt > FORGET_MS),
     FORGET_MS,
@@ -221,6 +223,7 @@ export class AppDatabases {
     const api = new AppApi({
       database,
       guard,
+      pace: this.#pace.forApp(),
       keys: this.keysOf(environment),
       files: files.of(environment.projectId),
       log: (entry) => logs.add(environment, entry),

@@ -18,6 +18,7 @@ import { type ServerAdmin, type ServerLogin, unreachable } from "./server-admin.
 import { serverMigrator } from "./server-migrator.ts";
 
 const POOL = { max: 6, idleTimeoutMillis: 10_000, connectionTimeoutMillis: 60_000 };
+/** In a transaction of its own, so that the script's may choose its isolation. */
 const NEW_SESSION = [
   "begin",
   "reset role",
@@ -27,6 +28,8 @@ const NEW_SESSION = [
   "discard sequences",
   "commit",
 ];
+/** Each of a visitor's transactions sets its own role. This is more than PostgREST resets, and costs little. */
+const NEW_VISITOR = ["reset all"];
 const DEFAULT_TIMEOUT_MS = 120_000;
 const GRACE_MS = 2000;
 const LOOK_MS = 100;
@@ -137,7 +140,7 @@ export class ServerDatabase implements AppDatabase {
       checkSendable(script);
       // An aborted transaction takes nothing before its ROLLBACK, so a script gets a timeout only if it asks.
       const timeout = options.timeoutMs ? [`set statement_timeout = ${options.timeoutMs}`] : [];
-      const before = [...(isNew ? NEW_SESSION : []), ...timeout];
+      const before = [...(isNew ? (login === "visitor" ? NEW_VISITOR : NEW_SESSION) : []), ...timeout];
       isNew = false;
       mayBeInTransaction = true;
       const results = await this.#send(client, [...before, script].join(";"), options);
