@@ -6,14 +6,15 @@ import { benchBackend, benchIdleBackend } from "./backend.ts";
 import { benchBridge } from "./bridge.ts";
 import { benchCost } from "./cost.ts";
 import { benchImports } from "./imports.ts";
+import { benchIdleJobs } from "./jobs.ts";
 import { benchLoad } from "./load.ts";
 import { benchPublish } from "./publish.ts";
 import { benchRls } from "./rls.ts";
 import { benchCommands, benchMemory, benchRuns } from "./runs.ts";
 import { benchListing, benchSoak, benchWorkers } from "./scale.ts";
 import { benchTemplates } from "./templates.ts";
-import { benchGrown, benchUse, benchVerdicts } from "./use.ts";
 import { benchManyApps, benchQuiet, benchTraffic } from "./traffic.ts";
+import { benchGrown, benchUse, benchVerdicts } from "./use.ts";
 
 const sections = {
   runs: benchRuns,
@@ -33,6 +34,7 @@ const sections = {
   traffic: benchTraffic,
   quiet: benchQuiet,
   "many-apps": benchManyApps,
+  "idle-jobs": benchIdleJobs,
   "idle-backend": benchIdleBackend,
   templates: benchTemplates,
   imports: benchImports,

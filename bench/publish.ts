@@ -28,11 +28,11 @@ function checkoutOf(commit) {
 const edit = async ({ api }, id) => agentFor(await api.edit(id, { prompt: "A change", agent: "external" }));
 
 /** Each is of a new commit that a run has verified. */
-async function publishTime(service, id) {
+async function publishTime(service, id, filesOf) {
   let count = 0;
-  return medianOf(5, async () => {
+  return medianOf(3, async () => {
     const agent = await edit(service, id);
-    await agent.write(shopFiles("title", `Shop ${++count}`));
+    await agent.write(filesOf(`Shop ${++count}`));
     await agent.done();
     return timed(() => publish(service, id));
   });
@@ -64,14 +64,24 @@ async function benchRunsCopy(service, id) {
   reportRatio("What the run's copy adds", ms(first - plain), (first - plain) / plain, 2);
 }
 
+function tenPages(heading) {
+  const route = (index) =>
+    `<Route path="/${index || ""}" element={<main><h1>${heading} ${index}</h1><p>Some text.</p></main>} />`;
+  const routes = Array.from({ length: 10 }, (_, index) => route(index)).join("\n");
+  return {
+    "src/components/Shop.tsx": `import { Route, Routes } from "react-router";\n\nexport const Shop = () => <Routes>${routes}</Routes>;\n`,
+  };
+}
+
 export async function benchPublish() {
-  const times = [];
+  const [times, withPages] = [[], []];
   for (const root of [checkoutOf(BEFORE), repoRoot]) {
     const service = await startBenchService({}, "serve", root);
     try {
       const id = await shopIn(service);
       await customerOf(service, id, ROWS, "preview");
-      times.push(await publishTime(service, id));
+      times.push(await publishTime(service, id, (heading) => shopFiles("title", heading)));
+      withPages.push(await publishTime(service, id, tenPages));
       await (root === repoRoot && benchRunsCopy(service, id));
     } finally {
       await service.stop();
@@ -81,6 +91,12 @@ export async function benchPublish() {
     `A publish with no migration, at ${BEFORE} and now`,
     times.map(ms).join(", "),
     times[1] / times[0],
+    1.5,
+  );
+  reportRatio(
+    "The same with ten pages, which are now rendered",
+    withPages.map(ms).join(", "),
+    withPages[1] / withPages[0],
     1.5,
   );
 }

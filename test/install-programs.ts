@@ -11,6 +11,7 @@ const isInstalled = {
   procps: has("ps"),
   "util-linux": has("nsenter"),
   postgresql: has(findPostgres("initdb")),
+  caddy: has("caddy"),
   bubblewrap: has("bwrap"),
   chromium: findBrowser(process.env.STAGEWRIGHT_BROWSER),
 };

@@ -28,4 +28,4 @@ export const hasDeepCases = ({ imports }) => imports("depth");
 
 /** These start first, so that no core idles while the last of them ends. */
 export const SLOWEST =
-  /package\.|verdicts|crashes|corpus|frameworks|import|in-a-run|web\/|outages|backup\.|commands|render|nodes\/|whole-run|customer|live\./;
+  /package\.|verdicts|crashes|corpus|frameworks|import|in-a-run|web\/|outages|backup\.|commands|render|nodes\/|whole-run|customer|business|live\./;

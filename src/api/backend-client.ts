@@ -10,17 +10,21 @@ import type {
   LogEntry,
   MailMessage,
   PendingDetail,
+  ProviderChange,
   Restored,
   RestoreLoss,
   RestoreRequest,
   RowChange,
   RowPage,
+  SignInName,
+  SignInProvider,
   Snapshot,
   SqlResult,
   StoredFile,
   Variable,
 } from "./backend.ts";
 import type { HostedAuth, HostedAuthOffer, SupabaseConnection } from "./database.ts";
+import type { Job, JobRun } from "./jobs.ts";
 import { route, type Transport } from "./transport.ts";
 
 type Row = Record<string, unknown>;
@@ -151,6 +155,29 @@ export class BackendClient {
   /** With `settings`, changes them. */
   auth(settings?: AuthChange): Promise<AuthSettings> {
     return this.#json(settings ? "PUT" : "GET", `${this.#base}/auth`, { json: settings });
+  }
+
+  async providers(): Promise<SignInProvider[]> {
+    return (await this.#json<{ providers: SignInProvider[] }>("GET", `${this.#base}/auth/providers`))
+      .providers;
+  }
+
+  setProvider(name: SignInName, client: ProviderChange = {}): Promise<SignInProvider> {
+    return this.#json("PUT", this.#base + route`/auth/providers/${name}`, { json: client });
+  }
+
+  async removeProvider(name: SignInName): Promise<void> {
+    await this.#http.send("DELETE", this.#base + route`/auth/providers/${name}`, {
+      query: { env: this.#env },
+    });
+  }
+
+  async jobs(): Promise<Job[]> {
+    return (await this.#json<{ jobs: Job[] }>("GET", `${this.#base}/jobs`)).jobs;
+  }
+
+  runJob(name: string): Promise<JobRun> {
+    return this.#json("POST", this.#base + route`/jobs/${name}/run`);
   }
 
   useAccessToken(token: string): Promise<SupabaseConnection> {

@@ -96,6 +96,28 @@ export const authSettingsSchema = z.object({
   smtp: z.object({ host: z.string(), from: z.string() }).nullable(),
 });
 
+export const signInNameSchema = z.enum(["google", "github"]);
+
+const credential = z
+  .string()
+  .trim()
+  .regex(/^[!-~]{1,500}$/, "Paste it as the provider shows it, with no spaces");
+
+export const providerChangeSchema = z.strictObject({
+  clientId: credential.optional(),
+  clientSecret: credential.optional().describe("With neither, the preview gets a stand-in for the provider"),
+});
+
+export const providerSchema = z
+  .object({
+    name: signInNameSchema,
+    isOn: z.boolean(),
+    isCalled: z.boolean().describe("Whether head's code signs people in with it"),
+    clientId: z.string().nullable(),
+    callbackUrl: z.string().describe("To register with the provider"),
+  })
+  .meta({ id: "SignInProvider" });
+
 const limit = z.number().int().min(1);
 
 export const appLimitsSchema = z
@@ -284,3 +306,6 @@ export const dataImportSchema = z
 
 export type DataImportQuery = Omit<z.infer<typeof dataImportQuerySchema>, "env">;
 export type DataImport = z.infer<typeof dataImportSchema>;
+export type SignInName = z.infer<typeof signInNameSchema>;
+export type ProviderChange = z.infer<typeof providerChangeSchema>;
+export type SignInProvider = z.infer<typeof providerSchema>;

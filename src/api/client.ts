@@ -12,7 +12,7 @@ import type {
   SqlCheckResult,
   SupabaseConnection,
 } from "./database.ts";
-import type { Advisories, Deploy, DeployRequest, SiteInfo } from "./deploys.ts";
+import type { Advisories, Deploy, DeployRequest } from "./deploys.ts";
 import type { ChangeResult } from "./editor.ts";
 import { EditorClient } from "./editor-client.ts";
 import type { RunEvent } from "./events.ts";
@@ -36,6 +36,8 @@ import type {
 import type { RemoteAnswer, RemoteRequest, RemoteStatus, SyncRequest } from "./remote.ts";
 import type { Answer, ContinueRequest, EditRequest, ProjectUsage, Run, ScaffoldRequest } from "./runs.ts";
 import type { ServiceInfo } from "./service.ts";
+import type { SiteInfo } from "./site.ts";
+import { SiteClient } from "./site-client.ts";
 import type { ProjectDocument, ServerInfo } from "./team.ts";
 import { type CallOptions, type ClientOptions, route, Transport } from "./transport.ts";
 
@@ -47,11 +49,13 @@ export type * from "./deploys.ts";
 export type * from "./editor.ts";
 export { hasEnded, type RunEvent, type ToolOutcome } from "./events.ts";
 export type { Gap, GapKind } from "./gaps.ts";
+export type * from "./jobs.ts";
 export type * from "./models.ts";
 export type * from "./projects.ts";
 export type * from "./remote.ts";
 export type * from "./runs.ts";
 export type { ServiceInfo } from "./service.ts";
+export type * from "./site.ts";
 export type { StepWords } from "./step-words.ts";
 export type * from "./team.ts";
 export { ApiError, type CallOptions, type ClientOptions } from "./transport.ts";
@@ -341,6 +345,16 @@ export class StagewrightClient {
 
   site(projectId: string): Promise<SiteInfo> {
     return this.#http.json("GET", route`/v1/projects/${projectId}/site`);
+  }
+
+  /** The site's name, domains and password, and what its visitors met. */
+  liveSite(projectId: string): SiteClient {
+    return new SiteClient(this.#http, projectId);
+  }
+
+  /** The old address stops working. */
+  renewPreview(projectId: string): Promise<ProjectInfo> {
+    return this.#http.json("POST", route`/v1/projects/${projectId}/preview/renew`);
   }
 
   /** Its data stays, and the next publish or rollback brings it back. */

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { faultSchema } from "./runs.ts";
+import { sharingSchema } from "./site.ts";
 
 const targetSchema = z.enum(["local", "cloudflare"]);
 
@@ -29,6 +30,7 @@ export const holdSchema = z
       "not_checked",
       "drift",
       "trusts_address",
+      "provider_not_set_up",
       "open_tabs",
       "changes_rows",
       "sql_to_run",
@@ -69,6 +71,7 @@ export const deploySchema = z
       .describe("What trying the build in a browser showed, on a copy of live"),
     held: z.array(holdSchema).nullable().describe("Why it didn't go live"),
     rehearsal: rehearsalSchema.nullable(),
+    sharing: sharingSchema.nullable().describe("How a link to it looks"),
     url: z.string().describe("This deploy, for good"),
     stableUrl: z.string().describe("The project's live deploy on this target"),
     live: z.boolean().describe("Whether stableUrl serves this deploy"),
@@ -79,17 +82,6 @@ export const deploySchema = z
     createdAt: z.iso.datetime(),
   })
   .meta({ id: "Deploy" });
-
-export const siteSchema = z
-  .object({
-    name: z.string(),
-    url: z.string(),
-    status: z.enum(["unpublished", "live", "offline"]),
-    warnings: z
-      .array(z.object({ kind: z.enum(["no_mail"]), message: z.string() }))
-      .describe("To read before publishing"),
-  })
-  .meta({ id: "Site" });
 
 export const advisoriesSchema = z
   .object({
@@ -105,4 +97,3 @@ export type DeployRequest = z.infer<typeof deployRequestSchema>;
 export type Deploy = z.infer<typeof deploySchema>;
 export type Hold = z.infer<typeof holdSchema>;
 export type Rehearsal = z.infer<typeof rehearsalSchema>;
-export type SiteInfo = z.infer<typeof siteSchema>;

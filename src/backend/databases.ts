@@ -7,6 +7,7 @@ import type { AppDatabases } from "./environments/app-databases.ts";
 import type { EmbeddedBackends } from "./environments/embedded-backend.ts";
 import type { Environments } from "./environments/environments.ts";
 import type { ProjectFiles } from "./environments/project-files.ts";
+import type { Rates } from "./environments/rates.ts";
 import type { Snapshots } from "./environments/snapshots.ts";
 import type { Usage } from "./environments/usage.ts";
 import type { Functions } from "./functions/functions.ts";
@@ -15,6 +16,7 @@ import type { HostedProjects } from "./hosted/hosted-projects.ts";
 import type { AppLogs } from "./owner/app-logs.ts";
 import type { AppSettings } from "./owner/app-settings.ts";
 import type { Mail } from "./owner/mail.ts";
+import type { SignInProviders } from "./owner/sign-in-providers.ts";
 import type { Variables } from "./owner/variables.ts";
 import type { Peers } from "./realtime/peers.ts";
 import type { PreviewSchema } from "./schema/preview-schema.ts";
@@ -49,6 +51,8 @@ export type Databases = {
   settings: AppSettings;
   logs: AppLogs;
   mail: Mail;
+  providers: SignInProviders;
+  rates: Rates;
 
   /** Makes the cached empty databases, which the first migration would otherwise wait for. */
   prepare(): Promise<void>;

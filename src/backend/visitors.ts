@@ -1,7 +1,7 @@
 import type { Notices } from "../platform/store/notices.ts";
 import { Remembered } from "../platform/store/remembered.ts";
 import type { PreviewAddresses } from "../preview/addresses.ts";
-import type { App, AppBackend } from "../preview/app.ts";
+import type { App, AppBackend, AppEnvironment } from "../preview/app.ts";
 import { projectApp } from "../preview/project-app.ts";
 import { BACKEND_PATH } from "../preview/serve.ts";
 import type { Project } from "../projects/projects.ts";
@@ -17,6 +17,7 @@ import type { AppLogs } from "./owner/app-logs.ts";
 import type { AppSettings } from "./owner/app-settings.ts";
 import { visitorEnvironment } from "./owner/environment.ts";
 import type { Mail } from "./owner/mail.ts";
+import type { SignInProviders } from "./owner/sign-in-providers.ts";
 import type { Values, Variables } from "./owner/variables.ts";
 import { onceOpen } from "./realtime/socket-relay.ts";
 import type { PreviewSchema } from "./schema/preview-schema.ts";
@@ -34,6 +35,7 @@ type Parts = {
   settings: AppSettings;
   logs: AppLogs;
   mail: Mail;
+  providers: SignInProviders;
   allowPrivate: string[];
 };
 
@@ -108,7 +110,11 @@ export class Visitors {
       }),
     );
     const keys = databases.keysOf(place);
-    const environment = visitorEnvironment(values, { hosts, allowPrivate }, (entry) =>
+    const sendMail: AppEnvironment["sendMail"] = (message) =>
+      mail.sendForFunction(place, message, async () =>
+        databases.served(await schema.ready(project, place.kind)).guard.take("mails", "app"),
+      );
+    const environment = visitorEnvironment(values, { hosts, allowPrivate, sendMail }, (entry) =>
       logs.add(place, { ...entry, message: entry.message.replaceAll(keys.secretKey, "[secret removed]") }),
     );
     if (place.connection.mode !== "embedded" && !stage) {
@@ -119,13 +125,14 @@ export class Visitors {
       ...linksFor(url, home),
       confirmsEmail: mail.confirmsEmail(place),
       allowsGuests: place.guests ?? signsInGuests(tree),
+      ...this.#parts.providers.forSite(place, tree),
       deliver: (message) => mail.deliver(place, message),
     });
 
     async function serve(request: ApiRequest): Promise<ApiReply> {
       try {
         const reply = await (await apiOf()).serve(request, () => siteOf(request));
-        if (reply.status >= 400) {
+        if (reply.status >= 400 || reply.failure) {
           environment.log({
             source: "backend",
             level: reply.status >= 500 ? "error" : "warn",

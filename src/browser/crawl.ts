@@ -1,22 +1,48 @@
-import { isStuck, type RouteOrigin, type Visit } from "./observations.ts";
+import { isCatchAll, routeFor } from "../edge/routes.ts";
+import { DESKTOP, isStuck, type RouteOrigin, type Screen, type Visit } from "./observations.ts";
+import { type Captured, KEPT_TAGS, pageContentSchema } from "./page-capture.ts";
 import { normalise, staticPath } from "./routes.ts";
 import type { Tab } from "./tab.ts";
 import type { World } from "./world.ts";
 
 const MAX_ROUTES = 100;
 const MAX_LINKS = 12;
+const LINK_PICTURE = { width: 1200, height: 630 };
 const RANK = { none: 0, linked: 1, guessed: 2, declared: 3 };
 
-export type Crawl = { visits: Visit[]; unvisited: string[] };
+export type Crawl = { visits: Visit[]; unvisited: string[]; captured?: Captured };
 
 /** `earlier` has the pages of an earlier version. Those that the change leaves alone aren't opened again. */
-export type CrawlRequest = { earlier: { path: string; isStale: boolean }[] };
+export type CrawlRequest = { earlier: { path: string; isStale: boolean }[]; captures?: boolean };
+
+async function capturePage(
+  tab: Tab,
+  path: string,
+  { address, routes, base }: Screen,
+  captured: Captured,
+): Promise<void> {
+  const content = pageContentSchema.safeParse(await tab.call("capture", [...KEPT_TAGS])).data;
+  captured.routes = [
+    ...new Set([
+      ...captured.routes,
+      ...routes.filter((route) => !isCatchAll(route)).map((route) => base + route),
+    ]),
+  ];
+  if (content) {
+    captured.pages.push({ ...content, path, isAtItsAddress: normalise(address) === path });
+  }
+  if (path === "/") {
+    await tab.resize(LINK_PICTURE);
+    captured.screenshot = await tab.screenshot();
+    await tab.resize(DESKTOP);
+  }
+}
 
 /** Visits `/`, every static route that the router or the source names, and a few linked pages. */
 export async function crawl(
   tabs: Tab[],
   world: Pick<World, "noteCode">,
-  { routes: guesses, earlier }: CrawlRequest & { routes: string[] },
+  { routes: guesses, earlier, captures }: CrawlRequest & { routes: string[] },
 ): Promise<Crawl> {
   /** Every path that is known, in the order found, with the best reason for visiting it. */
   const known = new Map<string, RouteOrigin>([["/", "declared"]]);
@@ -24,6 +50,7 @@ export async function crawl(
   const visits = new Map<string, Visit>();
   const running = new Set<Promise<void>>();
   const free = [...tabs];
+  const captured: Captured = { pages: [], routes: [], guesses };
   let isCutOff = false;
 
   function add(patterns: string[], base: string, origin: RouteOrigin): void {
@@ -47,6 +74,7 @@ export async function crawl(
 
   async function visitWith(tab: Tab, path: string): Promise<void> {
     const screen = await tab.visit(path);
+    await (captures && screen.hasContent && capturePage(tab, path, screen, captured));
     const overflow = screen.hasContent ? await tab.overflow() : undefined;
     const files = await world.noteCode(await tab.takeCode());
     const visit: Visit = { ...screen, path, origin: "declared", overflow, files };
@@ -83,7 +111,17 @@ export async function crawl(
   );
   await visitAll();
 
+  const pages = [...known].flatMap(([path, origin]) => {
+    const page = captured.pages.find((each) => each.path === path);
+    // Where the router's own routes are known, a guess or a link that fits none only reached its catch-all.
+    const isRouted =
+      captured.routes.length > 0
+        ? routeFor(path, captured.routes) !== undefined
+        : origin !== "guessed" || guesses.length > 1;
+    return page ? [{ ...page, isAtItsAddress: page.isAtItsAddress && (path === "/" || isRouted) }] : [];
+  });
   return {
+    captured: captures ? { ...captured, pages } : undefined,
     visits: [...known].flatMap(([path, origin]) =>
       visits.has(path) ? [{ ...(visits.get(path) as Visit), origin }] : [],
     ),

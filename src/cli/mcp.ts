@@ -12,6 +12,7 @@ import { readArguments } from "./arguments.ts";
 import { askDirectly } from "./ask-directly.ts";
 import { connect } from "./connection.ts";
 import { McpSession, PATIENCE_MS, startRunInput, textResult } from "./mcp-session.ts";
+import { publish, publishInput, setSite, setSiteInput } from "./mcp-site.ts";
 import { stopRequested } from "./stop-signal.ts";
 
 const INSTRUCTIONS =
@@ -42,6 +43,19 @@ const RUN_TOOLS = [
     input: z.object({}),
     effect: "reads",
   },
+  {
+    name: "publish",
+    description:
+      "Put a project's latest commit live, after a rehearsal. Call it only when the user asks to publish.",
+    input: publishInput,
+    effect: "changes",
+  },
+  {
+    name: "set_site",
+    description: "Name a project's live site or add a domain to it, and get its addresses and DNS records.",
+    input: setSiteInput,
+    effect: "changes",
+  },
 ] as const;
 
 /** A stdio MCP server. Its tool list is fixed, because many clients never ask for it twice. */
@@ -70,6 +84,10 @@ export async function mcpCommand(args: string[]): Promise<number> {
         return askDirectly(server, session, input);
       case "list_projects":
         return textResult(JSON.stringify((await connection.client.projects()).projects, null, 2));
+      case "publish":
+        return publish(connection.client, publishInput.parse(input));
+      case "set_site":
+        return setSite(connection.client, setSiteInput.parse(input));
       default:
         return session.forward(name, input, hearsProgress ? undefined : PATIENCE_MS);
     }

@@ -1,9 +1,8 @@
-import { type SiteManifest, serveSite } from "../edge/site.ts";
+import { serveSite } from "../edge/site.ts";
 import type { AppBackend } from "../preview/app.ts";
 import type { Site } from "../preview/builder.ts";
 import { BACKEND_PATH } from "../preview/serve.ts";
-
-type Packed = { manifest: SiteManifest; byHash: Map<string, Buffer> };
+import type { Packed } from "./target.ts";
 
 /** A production build as a check opens it: the real backend's address and key give way to the check's own. */
 export function builtSite({ manifest, byHash }: Packed, real: AppBackend | undefined): Site {

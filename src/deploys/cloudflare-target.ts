@@ -1,9 +1,12 @@
 import pLimit from "p-limit";
 import { z } from "zod";
 import { isMigration } from "../backend/migration-files.ts";
+import type { EdgeSite } from "../edge/worker.ts";
 import { messageOf, RequestError } from "../platform/errors.ts";
 import { PreviewAddresses } from "../preview/addresses.ts";
 import type { App } from "../preview/app.ts";
+import { mainUrlOf } from "./site/hosts.ts";
+import type { SiteRecord } from "./sites.ts";
 import { DEPLOY_VERSION_PREFIX, type Target } from "./target.ts";
 
 const REQUEST_MS = 120_000;
@@ -26,7 +29,7 @@ export function cloudflareTarget({ url, token }: EdgeSettings): Target {
       new RequestError(
         502,
         "edge_failed",
-        `The Worker at ${url} ${why}. Check STAGEWRIGHT_EDGE_URL and STAGEWRIGHT_EDGE_TOKEN.`,
+        `The Worker at ${url} ${why}. Check STAGEWRIGHT_EDGE_URL and STAGEWRIGHT_EDGE_TOKEN, and that it was deployed from this version.`,
       );
     const request = {
       method,
@@ -44,9 +47,24 @@ export function cloudflareTarget({ url, token }: EdgeSettings): Target {
     return response;
   }
 
+  const urlOf: Target["url"] = ({ name, labels: [label = name] }, deployId) =>
+    url
+      ? new PreviewAddresses(url).url(deployId ? name : label, deployId && DEPLOY_VERSION_PREFIX + deployId)
+      : "";
+
+  async function configure(site: SiteRecord): Promise<void> {
+    const hosts = [...site.labels, ...site.domains.map(({ host }) => host)];
+    const settings: EdgeSite = {
+      hosts,
+      lock: site.lock,
+      origin: new URL(mainUrlOf(site, urlOf(site))).origin,
+    };
+    await send("PUT", `settings/${site.name}`, JSON.stringify(settings));
+  }
+
   return {
-    url: ({ name }, deployId) =>
-      url ? new PreviewAddresses(url).url(name, deployId && DEPLOY_VERSION_PREFIX + deployId) : "",
+    url: urlOf,
+    configure,
 
     check(app, connection) {
       if (!url || !token) {
@@ -61,12 +79,15 @@ export function cloudflareTarget({ url, token }: EdgeSettings): Target {
       }
     },
 
-    async upload({ name }, deployId, manifest, files) {
+    async upload(site, deployId, manifest, files) {
+      const { name } = site;
       if (!manifest) {
         const message =
           "This app needs a server, and the Cloudflare target serves static files. Deploy to the local target, or export it to a Node host.";
         throw new RequestError(409, "needs_server", message);
       }
+      // First, so that no file of a locked site is ever open.
+      await configure(site);
       const { hashes } = z
         .object({ hashes: z.array(z.string()) })
         .parse(await (await send("GET", `files/${name}`)).json());

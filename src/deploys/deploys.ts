@@ -1,16 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Deploy, DeployRequest, Hold, Rehearsal, SiteInfo } from "../api/deploys.ts";
+import type { Deploy, DeployRequest, Hold, Rehearsal } from "../api/deploys.ts";
 import { type Connection, isSameDatabase } from "../backend/environments/environments.ts";
 import { RequestError } from "../platform/errors.ts";
 import type { JobQueue } from "../platform/store/job-queue.ts";
 import { projectApp } from "../preview/project-app.ts";
 import { subjectsOf } from "../projects/history.ts";
-import { type Project, treeAt } from "../projects/projects.ts";
+import type { Project } from "../projects/projects.ts";
 import { commitNamed, requireHead } from "../projects/versions.ts";
 import { DeployRecords, type DeployRow } from "./deploy-records.ts";
 import { nextConnection } from "./live-data.ts";
-import { mailStateOf, mailWarning } from "./mail-warning.ts";
-import { inPublishTurn, type PublishParts, publish, rollBack } from "./publish.ts";
+import { inPublishTurn, type PublishParts, pictureKey, publish, rollBack } from "./publish.ts";
 import { resumeSwitches } from "./switch.ts";
 
 const POLL_MS = 100;
@@ -86,25 +85,12 @@ export class Deploys {
     return this.get(project, id);
   }
 
-  async site(project: Project): Promise<SiteInfo> {
-    const { sites, records, targets, databases } = this.parts;
-    const site = await sites.of(project);
-    const live = {
-      ...(await databases.environments.of(project.id, "live")),
-      connection: await nextConnection(project.id, databases),
-    };
-    const [latest] = await records.promoted(project.id);
-    // The publish itself says so if Supabase doesn't answer.
-    const mail = await mailStateOf(live, databases).catch((error) =>
-      error instanceof RequestError ? undefined : Promise.reject(error),
+  /** The picture that a link to it shows. */
+  async picture(project: Project, id: string): Promise<Buffer> {
+    const picture = await this.parts.blobs.get(pictureKey(await this.#row(project, id)));
+    return (
+      picture ?? Promise.reject(new RequestError(404, "no_picture", "This deploy has no picture of its own."))
     );
-    const warning = mailWarning(await treeAt(project, await project.repository.head()), live, mail);
-    return {
-      name: site.name,
-      url: targets[latest?.target ?? "local"].url(site),
-      status: !latest ? "unpublished" : site.isOffline ? "offline" : "live",
-      warnings: warning ? [{ kind: "no_mail", message: warning }] : [],
-    };
   }
 
   /** Takes the site down on every target. With `forGood` its files go too. Its data stays. */
@@ -179,6 +165,7 @@ export class Deploys {
         message: subjects.get(commit) ?? "",
         check: row.check as Deploy["check"],
         held: row.held as Hold[] | null,
+        sharing: row.sharing as Deploy["sharing"],
         rehearsal: row.rehearsal as Rehearsal | null,
         url: targets[target].url(site, id),
         stableUrl: targets[target].url(site),

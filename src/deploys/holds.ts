@@ -15,6 +15,7 @@ const ACCEPTED: Record<Hold["kind"], (consent: Consent) => boolean> = {
   not_checked: isBroken,
   drift: isBroken,
   trusts_address: isBroken,
+  provider_not_set_up: isBroken,
   open_tabs: (consent) => isBroken(consent) || isConfirmed(consent),
   changes_rows: isConfirmed,
   sql_to_run: isConfirmed,

@@ -1,7 +1,10 @@
+import type { Sharing } from "../api/site.ts";
+import { addressOf } from "../backend/api/guard.ts";
 import type { Databases } from "../backend/databases.ts";
 import { APPS_CHANGED, type Connection, type Environment } from "../backend/environments/environments.ts";
 import type { Home } from "../backend/visitors.ts";
-import { notFound, type SiteManifest, serveSite } from "../edge/site.ts";
+import { lockedOut, unlisted } from "../edge/lock.ts";
+import { contentType, notFound, type SiteManifest, serveSite } from "../edge/site.ts";
 import type { Blobs } from "../platform/store/blobs.ts";
 import type { Notices } from "../platform/store/notices.ts";
 import { Remembered } from "../platform/store/remembered.ts";
@@ -12,19 +15,27 @@ import { projectApp } from "../preview/project-app.ts";
 import { askBackend, BACKEND_PATH } from "../preview/serve.ts";
 import type { Project, Projects } from "../projects/projects.ts";
 import type { DeployRecords, DeployRow } from "./deploy-records.ts";
-import { deployedFileKey, LIVE_VERSION } from "./local-target.ts";
-import type { SiteRecord, Sites } from "./sites.ts";
+import { deployedFileKey, LIVE_VERSION, localUrl } from "./local-target.ts";
+import { robotsOf, sitemapOf } from "./sharing/shared-site.ts";
+import { mainUrlOf, urlAt } from "./site/hosts.ts";
+import { isDomain, type SiteRecord, type Sites } from "./sites.ts";
 import { DEPLOY_VERSION_PREFIX } from "./target.ts";
+import type { SiteWatch, Watched } from "./watch/site-watch.ts";
+import { REPORT_PATH, SCRIPT_PATH, VISIT_SCRIPT } from "./watch/visit-script.ts";
+
+const WATCHING = `<script defer src="${SCRIPT_PATH}"></script>`;
+const TRIES_IN_FIVE_MINUTES = 30;
 
 type Parts = {
   sites: Sites;
   records: DeployRecords;
   projects: Projects;
   previews: Previews;
-  databases: Pick<Databases, "environments" | "visitors">;
+  databases: Pick<Databases, "environments" | "visitors" | "rates">;
   addresses: PreviewAddresses;
   notices: Notices;
   blobs: Blobs;
+  watch: SiteWatch;
 };
 
 /** What one of a site's hosts answers. */
@@ -33,14 +44,20 @@ export type Served = {
   fetch(request: Request, url: URL): Promise<Response>;
 };
 
+type Version = Watched & { app: App; site: SiteRecord; isDeploysOwn: boolean };
+
 const CLOSED: Served = { backend: undefined, fetch: async () => notFound() };
 
-export function homeOf({ name }: SiteRecord, addresses: PreviewAddresses): Home {
+export function homeOf(site: SiteRecord, addresses: PreviewAddresses): Home {
+  const url = localUrl(site, addresses);
   return {
-    url: addresses.url(name, LIVE_VERSION),
+    url: mainUrlOf(site, url),
     rootOf(hostname) {
-      const address = addresses.parse(hostname);
-      return address?.name === name && address.version ? addresses.url(name, address.version) : undefined;
+      const { name = "", version } = addresses.parse(hostname) ?? {};
+      if (site.labels.includes(name) || (name === site.name && version)) {
+        return addresses.url(name, version);
+      }
+      return site.domains.some(({ host }) => host === hostname) ? urlAt(hostname, url) : undefined;
     },
   };
 }
@@ -57,7 +74,18 @@ export class LiveSites {
 
   /** Nothing for a host that is no site's. */
   at(hostname: string): Promise<Served | undefined> {
-    return this.#byHost.get(hostname, () => this.#find(hostname));
+    return this.#byHost.get(hostname, () => this.#find(hostname.replace(/\.$/, "")));
+  }
+
+  /** Whether a certificate may be got for a host. Never for a preview, whose address would then be in public logs. */
+  async knows(host: string): Promise<boolean> {
+    const { addresses, sites } = this.#parts;
+    if (!/^[a-z0-9.-]{1,253}$/.test(host)) {
+      return false;
+    }
+    return addresses.parse(host)
+      ? ((await this.at(host)) ?? CLOSED) !== CLOSED
+      : isDomain(host) && (await sites.at(host)) !== undefined;
   }
 
   /** A commit on live's backend. The functions are those of `functionsAt`. */
@@ -71,15 +99,27 @@ export class LiveSites {
     };
   }
 
+  /** The app that visitors have now. */
+  async published(project: Project): Promise<App | undefined> {
+    const { records, databases } = this.#parts;
+    const [row] = await records.promoted(project.id);
+    return row && this.appFor(project, await databases.environments.recent(project.id, "live"), row.commit);
+  }
+
   async #find(hostname: string): Promise<Served | undefined> {
-    const { addresses, sites, records, projects } = this.#parts;
-    const address = addresses.parse(hostname);
-    const site = address && (await sites.named(address.name));
+    const { addresses, sites, records, projects, databases } = this.#parts;
+    const address = addresses.parse(hostname) ?? (isDomain(hostname) ? { name: hostname } : undefined);
+    const site = address && (await sites.at(address.name));
     const project = site && (await projects.find(site.projectId));
     if (!address || !site || !project) {
       return undefined;
     }
-    const { version = LIVE_VERSION } = address;
+    if (site.domains.some(({ host, hasArrived }) => host === hostname && !hasArrived)) {
+      await sites.noteArrival(hostname);
+      databases.environments.changed();
+      return this.#find(hostname);
+    }
+    const { name, version = LIVE_VERSION } = address;
     const current = await records.live(project.id, "local");
     const row =
       version === LIVE_VERSION
@@ -95,15 +135,37 @@ export class LiveSites {
     ) {
       return CLOSED;
     }
-    const served = await this.#served(project, row, current);
+    const shown = {
+      ...(await this.#version(project, row, current)),
+      site,
+      isDeploysOwn: version !== LIVE_VERSION,
+    };
     // An app that was exported before it had two environments calls its backend at the bare name.
-    const backendOnly: Served["fetch"] = (request, url) =>
-      (url.pathname.startsWith(`${BACKEND_PATH}/`) ? served : CLOSED).fetch(request, url);
-    return address.version ? served : { ...served, fetch: backendOnly };
+    const isBackendOnly = name === site.name && !address.version && !site.labels.includes(name);
+    const isFormerName = site.labels.indexOf(name) > 0 && !shown.isDeploysOwn;
+    return {
+      backend: shown.app.backend,
+      fetch: async (request, url) => {
+        if (url.pathname.startsWith(`${BACKEND_PATH}/`)) {
+          return this.#backend(request, url, shown);
+        }
+        if (isFormerName) {
+          return new Response(null, {
+            status: 307,
+            headers: { location: localUrl(site, addresses) + url.pathname.slice(1) + url.search },
+          });
+        }
+        return isBackendOnly ? notFound() : this.#page(request, url, shown);
+      },
+    };
   }
 
-  async #served(project: Project, row: DeployRow, current: DeployRow | undefined): Promise<Served> {
-    const { databases, records, previews, blobs } = this.#parts;
+  async #version(
+    project: Project,
+    row: DeployRow,
+    current: DeployRow | undefined,
+  ): Promise<Watched & { app: App }> {
+    const { databases, records } = this.#parts;
     const live = {
       ...(await databases.environments.of(project.id, "live")),
       connection: row.connection as Connection,
@@ -114,16 +176,62 @@ export class LiveSites {
         : projectApp(project, await project.repository.tree(row.commit));
     const own = row.manifest as SiteManifest | null;
     const manifest = own && row.id === current?.id ? await records.withEarlierAssets(row, own) : own;
-    const readFile = (hash: string) =>
-      blobs.get(deployedFileKey(project.id, hash)).then((bytes) => bytes && new Uint8Array(bytes));
-    return {
-      backend: app.backend,
-      fetch(request, url) {
-        if (url.pathname.startsWith(`${BACKEND_PATH}/`)) {
-          return askBackend(app.backend, request);
-        }
-        return manifest ? serveSite(manifest, readFile, request) : previews.serve(app, request);
-      },
-    };
+    return { row, app, tree: app.tree, manifest };
+  }
+
+  /** A password doesn't close it, since webhooks and mailed links must get through. Its own rules do. */
+  async #backend(request: Request, url: URL, version: Version): Promise<Response> {
+    const response = await askBackend(version.app.backend, request);
+    if (response.status >= 400) {
+      const target = url.pathname.slice(BACKEND_PATH.length);
+      // A function's answer may be a stream without end.
+      const body = target.startsWith("/functions/") ? "" : (await response.clone().text()).slice(0, 500);
+      await this.#parts.watch.failed(
+        request,
+        { method: request.method, target, status: response.status, body },
+        version,
+      );
+    }
+    return response;
+  }
+
+  async #page(request: Request, url: URL, version: Version): Promise<Response> {
+    const { site, isDeploysOwn } = version;
+    const mayTry = async () =>
+      (await this.#parts.databases.rates.add(`${site.projectId} lock ${addressOf(request)}`, 300, 1)) <=
+      TRIES_IN_FIVE_MINUTES;
+    const response =
+      (site.lock && (await lockedOut(site.lock, request, mayTry))) ||
+      (await this.#content(request, url, version));
+    return site.lock || isDeploysOwn ? unlisted(response, site.lock !== null) : response;
+  }
+
+  async #content(request: Request, { pathname }: URL, version: Version): Promise<Response> {
+    const { blobs, previews, addresses, watch } = this.#parts;
+    const { row, app, manifest, site, isDeploysOwn } = version;
+    const text = (body: string) =>
+      new Response(body, {
+        headers: { "content-type": contentType(pathname), "cache-control": "public, max-age=3600" },
+      });
+    if (pathname === SCRIPT_PATH) {
+      return text(isDeploysOwn ? "" : VISIT_SCRIPT);
+    }
+    if (pathname === REPORT_PATH && request.method === "POST" && !isDeploysOwn) {
+      return watch.hear(request, version);
+    }
+    const { origin } = new URL(homeOf(site, addresses).url);
+    if (manifest) {
+      const readFile = (hash: string) =>
+        blobs.get(deployedFileKey(site.projectId, hash)).then((bytes) => bytes && new Uint8Array(bytes));
+      return serveSite(manifest, readFile, request, { origin, head: WATCHING });
+    }
+    const response = await previews.serve(app, request, { head: WATCHING });
+    const pages = (row.sharing as Sharing | null)?.pages;
+    const own =
+      response.status === 404 &&
+      pages &&
+      { "/robots.txt": robotsOf(origin), "/sitemap.xml": sitemapOf(origin, pages) }[pathname];
+    await (own && response.body?.cancel());
+    return own ? text(own) : response;
   }
 }

@@ -3,8 +3,10 @@ import type { Hold } from "../api/deploys.ts";
 import { NotApplied } from "../backend/backend.ts";
 import { type Connection, isSameDatabase } from "../backend/environments/environments.ts";
 import { FileRefused } from "../backend/sql/apply.ts";
+import type { Captured } from "../browser/page-capture.ts";
 import type { SiteManifest } from "../edge/site.ts";
 import { messageOf, RequestError } from "../platform/errors.ts";
+import type { Blobs } from "../platform/store/blobs.ts";
 import { isConnectionFault } from "../platform/store/database.ts";
 import type { Locks } from "../platform/store/turns.ts";
 import type { App } from "../preview/app.ts";
@@ -16,9 +18,12 @@ import type { DeployRow } from "./deploy-records.ts";
 import { type Consent, standing } from "./holds.ts";
 import { nextConnection } from "./live-data.ts";
 import type { LiveSites } from "./live-site.ts";
+import { deployedFileKey } from "./local-target.ts";
 import { migrationFailed, type RehearsalParts, rehearse } from "./rehearse.ts";
+import { sharedSite } from "./sharing/shared-site.ts";
+import { mainUrlOf } from "./site/hosts.ts";
 import { resumeSwitches, type SwitchParts, SwitchUnfinished, switchTo } from "./switch.ts";
-import { packSite } from "./target.ts";
+import { type Packed, packSite } from "./target.ts";
 
 export type PublishParts = SwitchParts &
   RehearsalParts & {
@@ -26,12 +31,15 @@ export type PublishParts = SwitchParts &
     projects: Projects;
     previews: Previews;
     liveSites: LiveSites;
+    blobs: Blobs;
     /** Whether every gate passed on this very commit. */
     isVerified(project: Project, commit: string): Promise<boolean>;
     redact(text: string): string;
   };
 
-type Attempt = { project: Project; row: DeployRow; site?: Site; consent: Consent; signal: AbortSignal };
+/** An app with a server has neither. */
+type Built = { site?: Site; packed?: Packed };
+type Attempt = { project: Project; row: DeployRow; built?: Built; consent: Consent; signal: AbortSignal };
 
 /** Nothing else publishes or restores live meanwhile, so what was rehearsed is what is switched. */
 export function inPublishTurn<Outcome>(
@@ -55,7 +63,7 @@ async function buildAndUpload(
   row: DeployRow,
   signal: AbortSignal,
   parts: PublishParts,
-): Promise<Site | undefined> {
+): Promise<Built> {
   const { databases, liveSites, previews, targets, sites, records } = parts;
   const connection = await nextConnection(project.id, databases);
   // With no values in force, it gets those that are set now.
@@ -75,25 +83,51 @@ async function buildAndUpload(
     connection: JSON.stringify(connection),
     uploaded_files,
   });
-  return packed && builtSite(packed, app.backend);
+  for (const [path, map] of built.kind === "static" ? built.maps : []) {
+    await parts.blobs.put(deployedFileKey(project.id, `${manifest?.files[path]?.hash}.map`), map);
+  }
+  return { packed, site: packed && builtSite(packed, app.backend) };
 }
 
-async function holdsOf(
-  { project, row, site, consent, signal }: Attempt,
+export const pictureKey = ({ project_id, id }: DeployRow): string =>
+  deployedFileKey(project_id, `${id}.picture`);
+
+/** Adds the pages that the rehearsal saw to the deploy. One that is held gets them too, since it may be confirmed. */
+async function addPages(
+  { project, row, built }: Attempt,
+  captured: Captured,
   parts: PublishParts,
-): Promise<Hold[]> {
+): Promise<void> {
+  const { sites, targets, records, blobs } = parts;
+  const [site, target] = [await sites.of(project), targets[row.target]];
+  const { origin } = new URL(mainUrlOf(site, target.url(site)));
+  const tree = await project.repository.tree(row.commit);
+  const { sharing, picture, added } =
+    sharedSite(built?.packed, { captured, origin, tree, title: project.title }) ?? {};
+  await (picture && blobs.put(pictureKey(row), picture));
+  const uploaded = added ? await target.upload(site, row.id, added.manifest, added.byHash) : 0;
+  await records.note(row.id, {
+    uploaded_files: row.uploaded_files + uploaded,
+    sharing: JSON.stringify(sharing ?? null),
+    ...(added && { manifest: JSON.stringify(added.manifest) }),
+  });
+}
+
+async function holdsOf(attempt: Attempt, parts: PublishParts): Promise<Hold[]> {
+  const { project, row, built, consent, signal } = attempt;
   const { records, redact } = parts;
   const live = [await records.live(project.id, "local"), await records.live(project.id, "cloudflare")];
   const treeOf = ({ commit }: DeployRow) => project.repository.tree(commit);
   const candidate = {
-    ...{ project, site, signal },
+    ...{ project, site: built?.site, captures: built !== undefined, signal },
     tree: await treeOf(row),
     connection: row.connection as Connection,
     copiesData: row.copies_data,
     isVerified: await parts.isVerified(project, row.commit),
     published: await Promise.all(live.flatMap((each) => (each ? treeOf(each) : []))),
   };
-  const { holds, rehearsal, check } = await rehearse(candidate, parts);
+  const { holds, rehearsal, check, captured } = await rehearse(candidate, parts);
+  await (captured && addPages(attempt, captured, parts));
   const masked = (value: object) =>
     JSON.stringify(value, (_key, part) => (typeof part === "string" ? redact(part) : part));
   await records.note(row.id, { rehearsal: masked(rehearsal), check: masked(check) });
@@ -103,7 +137,7 @@ async function holdsOf(
 /** Gives why it isn't live, if it isn't. Live's rows may refuse a migration that their copy took a moment before. */
 async function goLive({ project, row }: Attempt, parts: PublishParts): Promise<Hold[]> {
   try {
-    await switchTo(project, row, parts);
+    await switchTo(project, (await parts.records.find(row.id)) ?? row, parts);
     return [];
   } catch (error) {
     if (error instanceof NotApplied && error.code === "migration_failed") {
@@ -126,7 +160,7 @@ export async function publish(
   try {
     const project = await projects.get(queued.project_id);
     await resumeSwitches(project, parts);
-    const site =
+    const built =
       (await records.find(id))?.status === "building"
         ? await buildAndUpload(project, queued, signal, parts)
         : undefined;
@@ -138,7 +172,7 @@ export async function publish(
       const attempt = {
         project,
         row,
-        site,
+        built,
         signal,
         consent: { confirm: row.is_confirmed, holdIfBroken: row.holds_if_broken },
       };

@@ -11,6 +11,7 @@ import { forCheck } from "../backend/owner/variables.ts";
 import { driftIn } from "../backend/schema/compare.ts";
 import { applyTogether, build, FileRefused } from "../backend/sql/apply.ts";
 import { keepOwnRows, rowChanges, type TableChange } from "../backend/sql/row-changes.ts";
+import type { Captured } from "../browser/page-capture.ts";
 import type { Checker } from "../gates/checker.ts";
 import { splitByAge } from "../gates/old-faults.ts";
 import type { Tried } from "../gates/rehearse.ts";
@@ -25,6 +26,7 @@ import { faultHold, findingHold, rowHolds } from "./holds.ts";
 import { type LiveData, liveDataFor } from "./live-data.ts";
 import { mailStateOf, mailWarning, SET_SMTP } from "./mail-warning.ts";
 import { RehearsalCopy } from "./rehearsal-copy.ts";
+import { providerHolds } from "./site/provider-holds.ts";
 
 export type RehearsalParts = { databases: Databases; checker: Pick<Checker, "rehearse"> };
 
@@ -32,6 +34,8 @@ export type Candidate = {
   project: Project;
   tree: Tree;
   site: Site | undefined;
+  /** Whether its public pages are wanted. */
+  captures: boolean;
   connection: Connection;
   copiesData: boolean;
   /** Whether the gates have used this very tree. */
@@ -41,7 +45,12 @@ export type Candidate = {
   signal: AbortSignal;
 };
 
-export type Rehearsed = { holds: Hold[]; rehearsal: Rehearsal; check: NonNullable<Deploy["check"]> };
+export type Rehearsed = {
+  holds: Hold[];
+  rehearsal: Rehearsal;
+  check: NonNullable<Deploy["check"]>;
+  captured?: Captured;
+};
 
 const notChecked = (what: string, error: unknown): Hold => ({
   kind: "not_checked",
@@ -125,7 +134,13 @@ async function useBuilds(
         : undefined;
     return splitByAge(faults, known?.faults ?? []).added;
   };
-  const tried = await checker.rehearse(project, tree, { lease: copies.after.lease, site, uses, signal });
+  const tried = await checker.rehearse(project, tree, {
+    lease: copies.after.lease,
+    site,
+    uses,
+    captures: candidate.captures,
+    signal,
+  });
   await copies.after.checkMade();
   const holds = (await added(tried.faults)).map((fault) => faultHold("fault", fault));
   for (const old of data.waiting.length > 0 ? published.filter(({ id }) => id !== tree.id) : []) {
@@ -146,6 +161,7 @@ async function useBuilds(
   return {
     holds,
     check,
+    captured: tried.captured,
     notes: missing.filter((gap) => !unmade.includes(gap)).map(({ message }) => message),
   };
 }
@@ -209,9 +225,11 @@ export async function rehearse(candidate: Candidate, parts: RehearsalParts): Pro
   const rehearsal: Rehearsal = { migrations: data.waiting.map(({ path }) => path), rows: [], notes: [] };
   const holds: Hold[] = [
     ...driftIn(data).map(findingHold),
+    ...(await providerHolds(tree, data.live, databases)),
     ...(isHosted ? await hostedHolds(candidate, data, parts) : []),
   ];
   let check: Rehearsed["check"] = { status: "skipped", faults: [], note: "The migrations must apply first." };
+  let captured: Captured | undefined;
   if (isMove) {
     holds.push({
       kind: "moves_database",
@@ -247,7 +265,7 @@ export async function rehearse(candidate: Candidate, parts: RehearsalParts): Pro
     }));
     holds.push(...rowHolds(changes, copiesRows(data.waiting)));
     const used = await useBuilds(candidate, data, { before, after }, parts);
-    check = used.check;
+    ({ check, captured } = used);
     rehearsal.notes.push(...used.notes);
     return used.holds;
   };
@@ -266,5 +284,5 @@ export async function rehearse(candidate: Candidate, parts: RehearsalParts): Pro
   for (const outcome of found) {
     holds.push(...(outcome.status === "fulfilled" ? outcome.value : await Promise.reject(outcome.reason)));
   }
-  return { holds, rehearsal, check };
+  return { holds, rehearsal, check, captured };
 }

@@ -3,6 +3,7 @@ import type { Databases } from "../backend/databases.ts";
 import { using } from "../backend/embedded/copies.ts";
 import type { WithDatabase } from "../backend/environments/app-databases.ts";
 import type { Connection } from "../backend/environments/environments.ts";
+import type { Jobs } from "../backend/jobs/jobs.ts";
 import { compareEmbedded } from "../backend/schema/compare.ts";
 import { checkEmbedded, restorePreview } from "../backend/schema/going-back.ts";
 import { migrationsAt } from "../backend/schema/preview-schema.ts";
@@ -13,7 +14,7 @@ import { RequestError } from "../platform/errors.ts";
 import type { Project } from "../projects/projects.ts";
 import type { DeployRecords, DeployRow } from "./deploy-records.ts";
 
-type Parts = { databases: Databases; records: DeployRecords };
+type Parts = { databases: Databases; records: DeployRecords; jobs: Pick<Jobs, "follow"> };
 type Opened = {
   environment: WithDatabase;
   snapshot: Copy;
@@ -134,6 +135,7 @@ export async function restoreData(
         async (transaction) => deploy && parts.records.promote(deploy.id, transaction),
       ),
     );
+    await parts.jobs.follow(project);
     return { commit: null };
   });
 }

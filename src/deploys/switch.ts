@@ -1,6 +1,7 @@
 // Puts a deploy live: its schema, functions, secrets and code. The schema's transaction decides. Before it, a failure or a
 // crash changes nothing. After it, whoever finds the deploy marked finishes the rest.
 
+import { signInNameSchema } from "../api/backend.ts";
 import type { Deploy } from "../api/deploys.ts";
 import type { Databases } from "../backend/databases.ts";
 import { using } from "../backend/embedded/copies.ts";
@@ -10,7 +11,7 @@ import {
   type EnvironmentState,
   isSameDatabase,
 } from "../backend/environments/environments.ts";
-import { suggestedAuth } from "../backend/hosted/auth-offer.ts";
+import type { Jobs } from "../backend/jobs/jobs.ts";
 import { MIGRATIONS, type MigrationFile, sqlFilesIn } from "../backend/migration-files.ts";
 import { carryLive, isCarriedTo } from "../backend/moving/carry-live.ts";
 import type { Sealed } from "../backend/owner/variables.ts";
@@ -23,6 +24,7 @@ import type { PreviewAddresses } from "../preview/addresses.ts";
 import type { Project } from "../projects/projects.ts";
 import type { DeployRecords, DeployRow } from "./deploy-records.ts";
 import { type LiveData, liveDataFor } from "./live-data.ts";
+import { pointAuthAtSite } from "./site/hosted-auth.ts";
 import type { Sites } from "./sites.ts";
 import type { Target } from "./target.ts";
 
@@ -33,6 +35,7 @@ export type SwitchParts = {
   sites: Sites;
   targets: Record<Deploy["target"], Target>;
   addresses: PreviewAddresses;
+  jobs: Jobs;
 };
 
 /** What a marked deploy is about to do. `database` is a new embedded one. `move` takes the customers to Supabase. */
@@ -64,24 +67,6 @@ function firstDatabase({ project }: Step, data: LiveData, { databases }: SwitchP
   });
 }
 
-/** A mailed link must lead to the live site, and never to the preview. */
-async function pointAuthAtSite(
-  { project, row }: Step,
-  { databases, sites, targets, addresses }: SwitchParts,
-): Promise<void> {
-  const remote = databases.hosted.remoteOf(project.id, connectionOf(row));
-  const [current, preview] = [await remote.auth(), addresses.url(project.previewName)];
-  const own = {
-    ...current,
-    siteUrl: current.siteUrl.startsWith(preview) ? "" : current.siteUrl,
-    redirectUrls: current.redirectUrls.filter((url) => !url.startsWith(preview)),
-  };
-  const wanted = suggestedAuth(own, await project.repository.tree(row.commit), [
-    targets[row.target].url(await sites.of(project)),
-  ]);
-  await (JSON.stringify(wanted) !== JSON.stringify(current) && remote.auth(wanted));
-}
-
 async function sendToHosted(
   step: Step,
   { live }: LiveData,
@@ -95,7 +80,11 @@ async function sendToHosted(
   // An authorization may lack the right to change these, and the site works without.
   await Promise.all([
     smtp && hosted.remoteOf(project.id, live.connection).useSmtp(smtp),
-    pointAuthAtSite(step, parts),
+    ...signInNameSchema.options.map((name) => {
+      const client = parts.databases.providers.clientOf(live, name);
+      return client && hosted.remoteOf(project.id, live.connection).useProvider(name, client);
+    }),
+    pointAuthAtSite(project, row, parts),
   ]).catch((error) =>
     logs.add(live, {
       source: "backend",
@@ -136,6 +125,8 @@ async function finish(
     values,
     ...(database && { database }),
   };
+  // Before the promotion, so that a crash can't lose it.
+  await parts.jobs.published(project, { ...live, ...state });
   await parts.database.transaction().execute(async (transaction) => {
     await lock.fence(transaction);
     await records.promote(row.id, transaction);

@@ -23,16 +23,22 @@ export interface Target {
     manifest: SiteManifest | null,
     files: Map<string, Buffer>,
   ): Promise<number>;
+  /** Tells it the site's names, domains and password. */
+  configure(site: SiteRecord): Promise<void>;
   makeLive(site: SiteRecord, manifest: SiteManifest | null): Promise<void>;
   /** No address of the site answers until it is made live again. With `forGood`, its files are removed. */
   takeDown(site: SiteRecord, forGood: boolean): Promise<void>;
 }
 
-/** A build's manifest and its files by hash. */
-export function packSite(built: { files: Map<string, Buffer>; spaFallback: boolean }, source: Tree) {
+/** A site's manifest, and its files by hash. */
+export type Packed = { manifest: SiteManifest; byHash: Map<string, Buffer> };
+
+export const hashOfFile = (bytes: Buffer): string => createHash("sha256").update(bytes).digest("hex");
+
+export function packSite(built: { files: Map<string, Buffer>; spaFallback: boolean }, source: Tree): Packed {
   const byHash = new Map<string, Buffer>();
   const entries = [...built.files].map(([path, bytes]) => {
-    const hash = createHash("sha256").update(bytes).digest("hex");
+    const hash = hashOfFile(bytes);
     byHash.set(hash, bytes);
     // A file that was only copied keeps its name when it changes, however hash-like the name.
     const isCopied = [...source.files.keys()].some((original) => original.endsWith(`/${path}`));

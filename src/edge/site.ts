@@ -1,11 +1,18 @@
 import mime from "mime";
+import { routeFor } from "./routes.ts";
 
 /** One deploy. Files are stored by the SHA-256 of their content, so deploys share those that didn't change. */
 export type SiteManifest = {
   format: 1;
   /** By path from the site's root, with no leading slash. */
-  files: Record<string, { hash: string; immutable: boolean }>;
+  files: Record<string, { hash: string; immutable: boolean; hasOrigin?: boolean }>;
   spaFallback: boolean;
+  /** The site's origin when it was published. Files that have it are served with the present one. */
+  origin?: string;
+  /** The page for an address that is no file, if that isn't `index.html`. */
+  shell?: string;
+  /** With these, an address that fits none gets that page with a 404. */
+  routes?: string[];
 };
 
 export type ByteRange = { offset: number; length: number };
@@ -38,7 +45,10 @@ function rangeOf(
   return offset < size ? { offset, length: end - offset } : "unsatisfiable";
 }
 
-function pathFor({ files, spaFallback }: SiteManifest, request: Request): string | undefined {
+function pathFor(
+  { files, spaFallback, shell = "index.html", routes }: SiteManifest,
+  request: Request,
+): { path: string; status: number } | undefined {
   const { pathname } = new URL(request.url);
   let path: string;
   try {
@@ -51,9 +61,13 @@ function pathFor({ files, spaFallback }: SiteManifest, request: Request): string
   // A script or image that is missing must be a 404, not the front page.
   const wantsPage = !/\.\w+$/.test(path) || request.headers.get("accept")?.includes("text/html");
   const candidates = [path, `${path}.html`, path ? `${path}/index.html` : "index.html"];
-  return [...candidates, ...(spaFallback && wantsPage ? ["index.html"] : [])].find((name) =>
-    Object.hasOwn(files, name),
-  );
+  const found = candidates.find((name) => Object.hasOwn(files, name));
+  if (found) {
+    return { path: found, status: 200 };
+  }
+  return spaFallback && wantsPage
+    ? { path: shell, status: !routes || routeFor(path, routes) ? 200 : 404 }
+    : undefined;
 }
 
 export function contentType(path: string): string {
@@ -65,11 +79,12 @@ export function notFound(): Response {
   return new Response("Not found\n", { status: 404, headers: { "cache-control": "no-store" } });
 }
 
-/** Answers one request to a static site. The Worker and the service's own deploys both use it. */
+/** Answers one request to a static site. The Worker and the service's own deploys both use it. `head` goes first in each page. */
 export async function serveSite(
   manifest: SiteManifest,
   readFile: ReadFile,
   request: Request,
+  { origin, head }: { origin?: string; head?: string } = {},
 ): Promise<Response> {
   if (request.method !== "GET" && request.method !== "HEAD") {
     return new Response("A static site answers GET and HEAD.\n", {
@@ -77,28 +92,38 @@ export async function serveSite(
       headers: { allow: "GET, HEAD" },
     });
   }
-  const path = pathFor(manifest, request);
+  const { path = "", status } = pathFor(manifest, request) ?? {};
   const file = path && manifest.files[path];
   if (!file) {
     return notFound();
   }
+  const moved = file.hasOrigin && origin !== manifest.origin ? origin : undefined;
+  const added = path.endsWith(".html") ? head : undefined;
   const headers = {
     "content-type": contentType(path),
-    etag: `"${file.hash}"`,
+    etag: `"${file.hash}${moved ? `-${moved.replace(/\W+/g, "-")}` : ""}"`,
     "cache-control": file.immutable
       ? "public, max-age=31536000, immutable"
       : "public, max-age=0, must-revalidate",
     "accept-ranges": "bytes",
     "x-content-type-options": "nosniff",
   };
-  if (request.headers.get("if-none-match")?.includes(headers.etag)) {
+  if (status === 200 && request.headers.get("if-none-match")?.includes(headers.etag)) {
     return new Response(null, { status: 304, headers });
   }
   if (request.method === "HEAD") {
-    return new Response(null, { headers });
+    return new Response(null, { status, headers });
   }
   const found = await readFile(file.hash);
-  return found ? fileResponse(found, request, headers) : notFound();
+  if (!found || (status === 200 && !moved && !added)) {
+    return found ? fileResponse(found, request, headers) : notFound();
+  }
+  let text = await new Response(found instanceof Uint8Array ? found : await found.read()).text();
+  text = moved ? text.replaceAll(`${manifest.origin}/`, () => `${moved}/`) : text;
+  return new Response(added ? text.replace(/<head(\s[^>]*)?>/i, (start) => start + added) : text, {
+    status,
+    headers,
+  });
 }
 
 /** The file, or the range of it that the request asks for. */

@@ -1,5 +1,6 @@
 import { Hono } from "hono";
 import { bearerAuth } from "hono/bearer-auth";
+import { type Lock, lockedOut, unlisted } from "./lock.ts";
 import { type ByteRange, notFound, type SiteManifest, type StoredFile, serveSite } from "./site.ts";
 
 const MAX_DELETED_AT_ONCE = 1000;
@@ -10,7 +11,7 @@ type Bucket = {
     key: string,
     options?: { range: ByteRange },
   ): Promise<{ size: number; body: ReadableStream; json(): Promise<unknown> } | null>;
-  put(key: string, value: ArrayBuffer, options?: { sha256?: string }): Promise<unknown>;
+  put(key: string, value: ArrayBuffer | string, options?: { sha256?: string }): Promise<unknown>;
   head(key: string): Promise<object | null>;
   delete(keys: string | string[]): Promise<void>;
   list(options: {
@@ -18,6 +19,9 @@ type Bucket = {
     cursor?: string;
   }): Promise<{ objects: { key: string }[]; truncated: boolean; cursor?: string }>;
 };
+
+/** `hosts` are the site's picked names and its domains. */
+export type EdgeSite = { hosts: string[]; origin: string; lock: Lock | null };
 
 type Environment = { Bindings: { SITES: Bucket; DEPLOY_TOKEN?: string } };
 
@@ -80,12 +84,34 @@ worker.put("/_stagewright/sites/:label{[a-z0-9-]+}", async (context) => {
   return context.body(null, 204);
 });
 
+const read = async <Value>(bucket: Bucket, key: string) =>
+  (await (await bucket.get(key))?.json()) as Value | undefined;
+
+async function configure(bucket: Bucket, project: string, site: EdgeSite | undefined): Promise<void> {
+  const before = await read<EdgeSite>(bucket, `settings/${project}`);
+  for (const host of before?.hosts.filter((each) => !site?.hosts.includes(each)) ?? []) {
+    await ((await read(bucket, `hosts/${host}`)) === project && bucket.delete(`hosts/${host}`));
+  }
+  await (site
+    ? bucket.put(`settings/${project}`, JSON.stringify(site))
+    : bucket.delete(`settings/${project}`));
+  for (const host of site?.hosts ?? []) {
+    await bucket.put(`hosts/${host}`, JSON.stringify(project));
+  }
+}
+
+worker.put("/_stagewright/settings/:project{[a-z0-9-]+}", async (context) => {
+  await configure(context.env.SITES, context.req.param("project"), await context.req.json());
+  return context.body(null, 204);
+});
+
 worker.delete("/_stagewright/sites/:project{[a-z0-9-]+}", async (context) => {
   const { SITES } = context.env;
   const project = context.req.param("project");
   await SITES.put(`offline/${project}`, new ArrayBuffer(0));
   await SITES.delete(`sites/${project}`);
   if (context.req.query("files")) {
+    await configure(SITES, project, undefined);
     const keys = [
       ...(await keysUnder(SITES, `sites/${project}--`)),
       ...(await keysUnder(SITES, `files/${project}/`)),
@@ -98,15 +124,25 @@ worker.delete("/_stagewright/sites/:project{[a-z0-9-]+}", async (context) => {
   return context.body(null, 204);
 });
 
-// A host's first label is `<project>` for the live site and `<project>--<deploy>` for one deploy.
-worker.all("*", async ({ req, env }) => {
-  const [label = ""] = new URL(req.url).hostname.split(".");
-  const [project] = label.split("--");
-  const manifest = (await (await env.SITES.get(`sites/${label}`))?.json()) as SiteManifest | undefined;
-  if (!manifest || (label !== project && (await env.SITES.head(`offline/${project}`)))) {
+// A host is a domain, or its first label is a site's name, with `--<deploy>` for one deploy.
+worker.all("*", async ({ req, env: { SITES } }) => {
+  const { hostname } = new URL(req.url);
+  const domainsOwn = await read<string>(SITES, `hosts/${hostname}`);
+  const [name = "", deploy] = domainsOwn ? [] : (hostname.split(".")[0] ?? "").split("--");
+  const project = domainsOwn ?? (await read<string>(SITES, `hosts/${name}`)) ?? name;
+  const [manifest, settings, isOffline] = await Promise.all([
+    read<SiteManifest>(SITES, `sites/${project}${deploy ? `--${deploy}` : ""}`),
+    read<EdgeSite>(SITES, `settings/${project}`),
+    deploy && SITES.head(`offline/${project}`),
+  ]);
+  if (!manifest || isOffline) {
     return notFound();
   }
-  return serveSite(manifest, (hash) => storedFile(env.SITES, `files/${project}/${hash}`), req.raw);
+  const readFile = (hash: string) => storedFile(SITES, `files/${project}/${hash}`);
+  const response =
+    (settings?.lock && (await lockedOut(settings.lock, req.raw))) ||
+    (await serveSite(manifest, readFile, req.raw, settings));
+  return settings?.lock || deploy ? unlisted(response, Boolean(settings?.lock)) : response;
 });
 
 export default worker;

@@ -1,4 +1,5 @@
 import { type Gap, gapsOf } from "../api/gaps.ts";
+import type { Captured } from "../browser/page-capture.ts";
 import { messageOf } from "../platform/errors.ts";
 import type { App } from "../preview/app.ts";
 import type { Site } from "../preview/builder.ts";
@@ -8,13 +9,15 @@ import { useGate } from "./use/use-gate.ts";
 import { inWorld, type WorldParts } from "./world/check-world.ts";
 
 /** These may quote real rows. They are for the app's owner, and never for an agent. */
-export type Tried = { faults: (FoundFault & { gate: string })[]; gaps: Gap[] };
+export type Tried = { faults: (FoundFault & { gate: string })[]; gaps: Gap[]; captured?: Captured };
 
 export type RehearsalOptions = Pick<WorldParts, "lease"> & {
   /** The production build, in place of the preview's. */
   site?: Site;
   /** Whether the app is used as well as opened. */
   uses: boolean;
+  /** Whether the pages that a visitor gets are kept. */
+  captures?: boolean;
   /** Set to learn only whether this app has these faults too. */
   suspects?: Tried["faults"];
   signal: AbortSignal;
@@ -42,6 +45,7 @@ export function rehearse(
       if ("skipped" in verdict) {
         return { ...tried, gaps: gapsOf("skipped", [verdict.skipped]) };
       }
+      tried.captured ??= options.captures ? (await world.rendering()).captured : undefined;
       tried.faults.push(...verdict.faults.map((fault) => ({ ...fault, gate: gate.name })));
       tried.gaps.push(...(verdict.gaps ?? []));
     }

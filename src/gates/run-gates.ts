@@ -8,6 +8,7 @@ import { bundleGate } from "./bundle.ts";
 import { functionsGate } from "./functions/functions-gate.ts";
 import type { FoundFault, Gate, GateContext, Verdict } from "./gate.ts";
 import { importsGate } from "./imports.ts";
+import { jobsGate } from "./jobs.ts";
 import { journeysGate } from "./journeys.ts";
 import type { AppMap, KeptFault } from "./map/app-map.ts";
 import { identityOf, oldFaultsNote, splitByAge } from "./old-faults.ts";
@@ -29,6 +30,7 @@ const GATES = [
   useGate,
   journeysGate,
   functionsGate,
+  jobsGate,
   secretsGate,
 ] as Gate[];
 const MAX_FAULTS_KEPT = 200;

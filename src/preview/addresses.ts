@@ -15,6 +15,10 @@ export class PreviewAddresses {
     this.#base = new URL(baseUrl);
   }
 
+  get baseUrl(): string {
+    return this.#base.href;
+  }
+
   url(name: string, version?: string): string {
     const label = version ? `${name}${SEPARATOR}${version}` : name;
     return `${this.#base.protocol}//${label}.${this.#base.host}/`;

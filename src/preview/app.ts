@@ -1,11 +1,20 @@
 import type { LookupAddress } from "node:dns";
-import type { LogEntry } from "../api/backend.ts";
+import type { LogEntry, MailMessage } from "../api/backend.ts";
 import type { Template } from "../projects/templates.ts";
 import type { Tree } from "../projects/tree.ts";
 import type { BuildPlan } from "./plan.ts";
 
 /** One side of a WebSocket, as the other sees it. */
 export type SocketEnd = { send(frame: string | Uint8Array): void; close(): void };
+
+/** `extras` are sent with it, and not kept in an inbox. */
+export type OutgoingMail = MailMessage & {
+  extras?: {
+    text?: string;
+    replyTo?: string;
+    attachments: { filename?: string; contentType: string; content: Buffer; cid?: string }[];
+  };
+};
 
 /** What the owner set for an app. In a check the secrets are stand-ins, and no host can be reached. */
 export type AppEnvironment = {
@@ -15,6 +24,8 @@ export type AppEnvironment = {
   secrets: Record<string, string>;
   /** The addresses of a host that they may reach. It rejects, with the reason, for any other. */
   reach(url: URL): Promise<LookupAddress[]>;
+  /** It goes where the environment's own mail goes. */
+  sendMail(message: OutgoingMail): Promise<void>;
   log(entry: Omit<LogEntry, "at">): void;
 };
 

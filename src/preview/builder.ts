@@ -68,9 +68,10 @@ export type Build = Findings & {
   entries: string[];
 };
 
-/** A server's build stays with the service, which serves it as it does a preview. */
+/** A server's build stays with the service, which serves it as it does a preview. Source `maps` go by their scripts' paths, and are never served. */
 export type ProductionBuild =
-  { kind: "static"; files: Map<string, Buffer>; spaFallback: boolean } | { kind: "server" };
+  | { kind: "static"; files: Map<string, Buffer>; maps: Map<string, Buffer>; spaFallback: boolean }
+  | { kind: "server" };
 
 /** `env` holds the variables that the app's pages may read, without the template's prefix. */
 export type ProductionOptions = { env: Record<string, string>; signal: AbortSignal };

@@ -143,7 +143,19 @@ export class Previews {
     const own = await this.#planned({ ...app, isPublished: true });
     await this.withSite(own, options, async () => {});
     const files = await this.#builderOf(own).buildStatic?.(own, options);
-    return files ? { kind: "static", files, spaFallback: true } : { kind: "server" };
+    if (!files) {
+      return { kind: "server" };
+    }
+    const isMap = (path: string) => path.endsWith(".map") && !app.tree.files.has(`public/${path}`);
+    const maps = [...files].flatMap(([path, bytes]) =>
+      isMap(path) && /js\.map$/.test(path) ? [[path.slice(0, -4), bytes] as const] : [],
+    );
+    return {
+      kind: "static",
+      files: new Map([...files].filter(([path]) => !isMap(path))),
+      maps: new Map(maps),
+      spaFallback: true,
+    };
   }
 
   /** The pages that a visitor can open by address alone, and why the app doesn't build, if it doesn't. */
@@ -165,7 +177,11 @@ export class Previews {
     return this.#builderOf(own).checkTypes(own, signal);
   }
 
-  async serve(app: App, request: Request, options: { studioOrigins?: string[] } = {}): Promise<Response> {
+  async serve(
+    app: App,
+    request: Request,
+    options: { studioOrigins?: string[]; head?: string } = {},
+  ): Promise<Response> {
     const own = await this.#planned({ ...app, isPublished: !options.studioOrigins });
     const build = async () => {
       try {

@@ -17,6 +17,8 @@ type ServeOptions = {
   /** Not called for the backend's requests, which work even when the app doesn't build. */
   build(): Promise<{ site?: Site; faults: SourceFault[] }>;
   studioOrigins?: string[];
+  /** More markup for each page. */
+  head?: string;
 };
 
 function escapeHtml(text: string): string {
@@ -91,7 +93,7 @@ async function mapStack(site: Site, request: Request): Promise<Response> {
 export async function serveApp(
   app: App,
   request: Request,
-  { build, studioOrigins = [] }: ServeOptions,
+  { build, studioOrigins = [], head = "" }: ServeOptions,
 ): Promise<Response> {
   const url = new URL(request.url);
   if (request.headers.has("service-worker")) {
@@ -115,7 +117,7 @@ export async function serveApp(
   }
   const response = await (isStack
     ? mapStack(site, request)
-    : site.fetch(request, { app, head: pageHead(app, studioOrigins) }));
+    : site.fetch(request, { app, head: pageHead(app, studioOrigins) + head }));
   response.headers.set("x-content-type-options", "nosniff");
   return request.method === "HEAD" ? new Response(null, response) : response;
 }

@@ -213,6 +213,14 @@ export class Projects {
     return this.get(id);
   }
 
+  async renewPreview({ id, title }: Project): Promise<Project> {
+    const update = this.#parts.store.database
+      .updateTable("projects")
+      .set({ preview_name: uniqueName(title) });
+    await update.where("id", "=", id).execute();
+    return this.get(id);
+  }
+
   async remove({ id }: Pick<Project, "id">): Promise<void> {
     await this.#parts.store.database.transaction().execute(async (transaction) => {
       await transaction.deleteFrom("projects").where("id", "=", id).execute();

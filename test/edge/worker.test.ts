@@ -7,6 +7,7 @@ import { newPage } from "../support/browser.ts";
 import { repoRoot, scratchDir } from "../support/folders.ts";
 import { greeting, smallApp } from "../support/mcp-agent.ts";
 import { getByHost, startTestService } from "../support/service.ts";
+import { fetchByHost } from "../support/supabase-client.ts";
 
 const DEPLOY_TOKEN = "deploy-token-for-the-tests";
 const GREETING = "src/components/Greeting.tsx";
@@ -75,7 +76,10 @@ test("the Worker serves a deploy from R2 with the right headers, and rolls back 
     "cache-control": expect.stringContaining("must-revalidate"),
   });
   expect((await getByHost(first.stableUrl, { "if-none-match": front.headers.etag })).status).toBe(304);
-  expect((await getByHost(`${first.stableUrl}deep/link`)).body).toBe(front.body);
+  expect(await getByHost(`${first.stableUrl}deep/link`)).toMatchObject({
+    status: 404,
+    body: expect.stringContaining("<script"),
+  });
   const script = await getByHost(new URL(/src="([^"]+\.js)"/.exec(front.body)[1], first.url));
   expect(script.headers).toMatchObject({
     "content-type": "text/javascript; charset=utf-8",
@@ -101,6 +105,25 @@ test("the Worker serves a deploy from R2 with the right headers, and rolls back 
   await page.getByRole("heading", { name: "One" }).waitFor();
 });
 
+test("the Worker serves a site's name and domain, keeps it behind its password, and takes it down", async () => {
+  const { id } = await service.project();
+  await deployed(id);
+  const { url } = await api.liveSite(id).change({ name: "at-the-edge" });
+  const [{ url: domain }] = (await api.liveSite(id).addDomain("edge.example")).domains;
+  expect((await getByHost(domain)).body).toContain(`<link rel="canonical" href="${url}">`);
+  await api.liveSite(id).change({ password: "open sesame" });
+  expect((await getByHost(domain)).status).toBe(401);
+  const entered = await fetchByHost(domain, {
+    method: "POST",
+    body: new URLSearchParams({ "stagewright-password": "open sesame" }),
+  });
+  expect((await getByHost(domain, { cookie: entered.headers.get("set-cookie").split(";")[0] })).status).toBe(
+    200,
+  );
+  await api.deleteProject(id);
+  expect([(await getByHost(url)).status, (await getByHost(domain)).status]).toEqual([404, 404]);
+});
+
 test("an upload needs the token", async () => {
   const target = cloudflareTarget({ url: edgeUrl, token: "wrong" });
   await expect(target.makeLive({ name: "any" }, null)).rejects.toThrow(/401.*STAGEWRIGHT_EDGE_TOKEN/);
@@ -109,7 +132,7 @@ test("an upload needs the token", async () => {
 test("an app that needs a server or the embedded database is told what to do", async () => {
   const usesClient = `import { supabase } from "@/lib/supabase";\nexport const signOut = () => supabase.auth.signOut();\n`;
   const { id } = await service.project({ ...smallApp(), "src/lib/session.ts": usesClient });
-  await expect(api.deploy(id, { target: "cloudflare" })).rejects.toThrow("Connect Supabase first");
+  await expect(api.deploy(id, { target: "cloudflare" })).rejects.toThrow("Connect Supabase for live first");
   const target = cloudflareTarget({ url: edgeUrl, token: DEPLOY_TOKEN });
   await expect(target.upload({ name: "any" }, "1", null, new Map())).rejects.toThrow("needs a server");
 });

@@ -1,14 +1,17 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import type { LogEntry } from "../../api/backend.ts";
-import { RequestError } from "../../platform/errors.ts";
+import { messageOf, RequestError } from "../../platform/errors.ts";
 import { fetchAuth } from "../auth/auth.ts";
 import type { Site } from "../auth/call.ts";
+import type { SendRequests, Sent } from "../jobs/requests.ts";
 import type { Link } from "../realtime/peers.ts";
 import { type Published, readPublished } from "../realtime/published.ts";
 import { Realtime } from "../realtime/realtime.ts";
 import { type Catalog, readCatalog } from "../rest/catalog.ts";
 import { fetchRest } from "../rest/rest-api.ts";
 import { type AppDatabase, ask } from "../sql/database.ts";
+import type { Result } from "../sql/result-reader.ts";
+import { rowsOf } from "../sql/results.ts";
 import type { AppFiles } from "../storage/app-files.ts";
 import { fetchStorage } from "../storage/storage.ts";
 import type { Pace } from "./fair-pace.ts";
@@ -19,11 +22,14 @@ import type { Data } from "./session.ts";
 
 const AT_ONCE = 8;
 const MAX_WAITING = 200;
+const MAX_UNSENT = 20_000;
 /** Another node's word of a migration can be lost. */
 const LOOK_AGAIN_MS = 5000;
 const STAMP = "select count(*) as count from stagewright.migrations";
 
 export type Schema = { catalog: Catalog; published: Published[] };
+
+type Taken = { kind: string | null; new: string };
 
 type Parts = {
   database: AppDatabase;
@@ -33,6 +39,7 @@ type Parts = {
   /** It holds no real account, so passwords are hashed cheaply and callers see all that Postgres said. */
   isScratch?: boolean;
   pace?: Pace;
+  background?: { send: SendRequests; jobsChanged?(): void };
   log(entry: Omit<LogEntry, "at">): void;
   /** Joins its Realtime to the same database's on other nodes. */
   link?(realtime: Realtime): Link;
@@ -49,6 +56,7 @@ export class AppApi {
   readonly #lines = new Map<ApiRequest["api"], LimitFunction>();
   #schema: Promise<Schema & { stamp: unknown }> | undefined;
   #lookedAt = 0;
+  #unsent = 0;
 
   constructor(parts: Parts) {
     const { database, keys, files, guard, log, link, isScratch } = parts;
@@ -59,8 +67,7 @@ export class AppApi {
       database,
       timeoutOf: (actor) => guard.timeoutOf(actor),
       announce: async (changes) => {
-        guard.wrote();
-        const announcing = changes?.rows.length ? this.realtime.changed(changes) : undefined;
+        const announcing = this.afterCommit(changes);
         // A check looks at the page once its request has been answered.
         await (isScratch && announcing);
       },
@@ -83,6 +90,38 @@ export class AppApi {
     }
     const { pace = (work) => work() } = this.#parts;
     return line(() => pace(() => this.#answer(request, site)));
+  }
+
+  /** Does what a committed transaction asked for, and gives how its requests went. It never rejects. */
+  async afterCommit(taken: Result | undefined): Promise<Sent[]> {
+    const { guard, background, log } = this.#parts;
+    guard.wrote();
+    const rows = (taken?.rows.length ? rowsOf(taken) : []) as Taken[];
+    const {
+      request = [],
+      jobs,
+      changes,
+    } = Object.groupBy(rows, ({ kind }) => (kind === "request" || kind === "jobs" ? kind : "changes"));
+    if (jobs) {
+      background?.jobsChanged?.();
+    }
+    await (changes && this.realtime.changed(changes as Parameters<Realtime["changed"]>[0]));
+    if (!background || request.length === 0) {
+      return [];
+    }
+    this.#unsent += request.length;
+    try {
+      if (this.#unsent > MAX_UNSENT) {
+        throw new Error(`More than ${MAX_UNSENT} were waiting.`);
+      }
+      return await background.send(request.map((row) => row.new));
+    } catch (error) {
+      const failure = `The database's requests were not sent: ${messageOf(error)}`;
+      log({ source: "backend", level: "error", message: failure });
+      return [{ failure }];
+    } finally {
+      this.#unsent -= request.length;
+    }
   }
 
   schema(): Promise<Schema> {

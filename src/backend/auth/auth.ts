@@ -10,6 +10,7 @@ import { deleteUser, generateLink, getUser, invite, listUsers, saveUser } from "
 import { AuthError, invalid } from "./auth-error.ts";
 import type { AuthCall } from "./call.ts";
 import { askAgain, askForMagicLink, askForRecovery, followLink, verify } from "./links.ts";
+import { authorize, callBack } from "./oauth.ts";
 import { reauthenticate, updateOwnUser } from "./own-user.ts";
 import { signedIn, signOut } from "./sessions.ts";
 import { grantToken, signUp } from "./sign-in.ts";
@@ -32,7 +33,14 @@ function route(
 }
 
 async function settings({ site }: AuthCall): Promise<object> {
-  const external = { email: true, anonymous_users: site.allowsGuests, phone: false };
+  const { google, github } = site.providers ?? {};
+  const external = {
+    email: true,
+    google: Boolean(google),
+    github: Boolean(github),
+    anonymous_users: site.allowsGuests,
+    phone: false,
+  };
   return {
     external,
     disable_signup: false,
@@ -54,6 +62,8 @@ const ROUTES = new Map<string, Route>([
   ["POST resend", route(askAgain)],
   ["POST verify", route(verify)],
   ["GET verify", { needs: "nothing", answer: followLink }],
+  ["GET authorize", { needs: "nothing", answer: authorize }],
+  ["GET callback", { needs: "nothing", answer: callBack }],
   ["GET settings", route(settings)],
   ["GET health", route(async () => ({ name: "GoTrue", description: "The embedded backend's Auth" }))],
   // Tokens are signed with a secret, so a client that finds no key here asks `user`.
@@ -69,7 +79,7 @@ const ROUTES = new Map<string, Route>([
 
 function notAvailable(): AuthError {
   const message =
-    "The embedded database signs users in by email and anonymously, and has no social sign-in, phone or MFA. Connect a Supabase project for this.";
+    "The embedded database signs users in by email, by Google or GitHub and as guests, and has no phone, MFA or manual linking. Connect a Supabase project for this.";
   return new AuthError(400, "not_available", message);
 }
 
@@ -131,7 +141,7 @@ async function answer({ data, ...parts }: Parts, request: ApiRequest, path: stri
   return reply;
 }
 
-/** Supabase Auth: passwords, mailed links and codes, guests, sessions and the admin API. */
+/** Supabase Auth: passwords, mailed links and codes, providers, guests, sessions and the admin API. */
 export async function fetchAuth(parts: Parts, request: ApiRequest): Promise<ApiReply> {
   const path = request.url.pathname.slice("/auth/v1/".length);
   try {

@@ -1,9 +1,10 @@
 import { z } from "zod";
-import type { MailMessage } from "../../api/backend.ts";
+import type { MailMessage, SignInName } from "../../api/backend.ts";
 import type { ApiRequest } from "../api/gateway.ts";
 import type { Guard } from "../api/guard.ts";
 import type { Keys } from "../api/keys.ts";
 import type { Query } from "../sql/database.ts";
+import type { ProviderClient } from "./providers.ts";
 
 /** How the app is set up, for one request. */
 export type Site = {
@@ -13,6 +14,8 @@ export type Site = {
   /** Whether a new address must be confirmed by a link before it counts. */
   confirmsEmail: boolean;
   allowsGuests: boolean;
+  providers?: Partial<Record<SignInName, ProviderClient | "stand-in">>;
+  hasStandIns?: boolean;
   deliver(message: MailMessage): Promise<void>;
 };
 

@@ -7,7 +7,7 @@ import type { Copies } from "./copies.ts";
 import { syncFolder, syncPath } from "./folders.ts";
 import { Pool, type PoolOptions } from "./pool.ts";
 
-const TIMES = { idleMs: 120_000, liveIdleMs: 12 * 60 * 60_000, tidyEveryMs: 2000 };
+const TIMES = { idleMs: 120_000, liveIdleMs: 60 * 60_000, tidyEveryMs: 2000 };
 
 export async function databaseIds(root: string): Promise<string[]> {
   return ((await readdir(root).catch(undefinedIfMissing)) ?? []).filter(isDatabaseId);
@@ -52,6 +52,8 @@ export function folderEngine(
       }
     },
     open: (id, isLive) => pool.open(dirOf(id), isLive),
+    isUp: (id) => pool.open(dirOf(id)).isRunning,
+    rest: (id) => pool.open(dirOf(id)).stop(),
     copy,
     image: (id) => ({ format: "folder", parts: partsOfCopy(id) }),
     list: () => databaseIds(root),

@@ -6,6 +6,7 @@ import type { Store } from "../../platform/store/store.ts";
 import { AppApi } from "../api/app-api.ts";
 import { FairPace } from "../api/fair-pace.ts";
 import { type Keys, keysOf } from "../api/keys.ts";
+import type { Sent } from "../jobs/requests.ts";
 import type { AppLogs } from "../owner/app-logs.ts";
 import type { Peers } from "../realtime/peers.ts";
 import type { AppDatabase } from "../sql/database.ts";
@@ -47,10 +48,17 @@ export type WithDatabase = Environment & { database: string };
 export const hasDatabase = (environment: Environment): environment is WithDatabase =>
   environment.database !== null;
 
+type Background = {
+  send(environment: WithDatabase, requests: string[]): Promise<Sent[]>;
+  jobsChanged(place: Place): void;
+};
+
 type Served = { api: AppApi; guard: AppGuard; database: string; usedAt: number; stopListening(): void };
 
 /** Environments' embedded databases. One is replaced by making another and then pointing to that, which no crash can halve. */
 export class AppDatabases {
+  /** Set by the node, since a request may be for one of the published app's functions. */
+  background: Background | undefined;
   readonly #parts: Parts;
   readonly #served = new Map<string, Served>();
   readonly #pace = new FairPace();
@@ -223,6 +231,10 @@ export class AppDatabases {
     const api = new AppApi({
       database,
       guard,
+      background: {
+        send: async (requests) => (await this.background?.send(environment, requests)) ?? [],
+        jobsChanged: () => this.background?.jobsChanged(environment),
+      },
       pace: this.#pace.forApp(),
       keys: this.keysOf(environment),
       files: files.of(environment.projectId),

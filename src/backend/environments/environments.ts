@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import type { AppLimits, EnvironmentKind } from "../../api/backend.ts";
+import type { AppLimits, EnvironmentKind, SignInName } from "../../api/backend.ts";
 import type { Database } from "../../platform/store/database.ts";
 import { Remembered } from "../../platform/store/remembered.ts";
 import type { Store } from "../../platform/store/store.ts";
@@ -43,6 +43,10 @@ export type EnvironmentState = {
   /** Encrypted: the app's own mail server, and the variables and secrets that the last publish put in force. */
   smtp: string | null;
   values: Record<string, string> | null;
+  /** Those that are switched on. The client's secret is encrypted. */
+  providers: Partial<
+    Record<SignInName, { client?: { clientId: string; sealed: string; callbackUrl: string } }>
+  >;
   limits: Partial<AppLimits>;
   hosted: Record<string, HostedState>;
   /** Versions that were committed for a hosted preview, and that it may still lack. */
@@ -78,6 +82,7 @@ function defaultsOf({ projectId, kind }: Place): EnvironmentState {
     guests: null,
     smtp: null,
     values: null,
+    providers: {},
     limits: {},
     hosted: {},
     owed: [],

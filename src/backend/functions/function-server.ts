@@ -7,6 +7,7 @@ import { innerBackendUrl, openGateway } from "../../preview/sandboxed/backend-ga
 import { proxyVariables } from "../../preview/sandboxed/outbound.ts";
 import type { Keys } from "../api/keys.ts";
 import { type Deno, withProjectPaths } from "./deno.ts";
+import { openMailRelay } from "./mail-relay.ts";
 import type { FunctionSource } from "./sources.ts";
 
 const MEMORY_MB = 512;
@@ -35,7 +36,10 @@ export async function startFunction(
 ): Promise<FunctionServer> {
   const [port, backendPort] = [await freePort(sandbox, 8000), await freePort(sandbox, 54_321)];
   const backendUrl = innerBackendUrl(backendPort);
+  const mailPort = await freePort(sandbox, 2525);
   const env = {
+    // The relay puts the app's real sender in place of this one.
+    ...(source.sendsMail && { SMTP_URL: `smtp://127.0.0.1:${mailPort}`, SMTP_FROM: "app@localhost" }),
     ...secrets,
     ...proxyVariables(backendPort),
     PORT: String(port),
@@ -46,13 +50,18 @@ export async function startFunction(
     SUPABASE_SECRET_KEYS: JSON.stringify({ default: keys.secretKey }),
   };
   const gateway = await openGateway(backend, backendPort);
+  const relay = source.sendsMail ? await openMailRelay(() => backend().environment) : undefined;
+  const close = () => Promise.all([gateway.close(), relay?.close()]);
   try {
     const running = await deno.spawn(source, ["run", ...PERMISSIONS, ".stagewright/main.js", source.entry], {
       env,
-      forwards: [{ port: backendPort, socketPath: gateway.socketPath }],
+      forwards: [
+        { port: backendPort, socketPath: gateway.socketPath },
+        ...(relay ? [{ port: mailPort, socketPath: relay.socketPath }] : []),
+      ],
       memoryMb: MEMORY_MB,
     });
-    void running.exited.then(gateway.close);
+    void running.exited.then(close);
     const server = await AppServer.listening(
       running,
       { port, memoryMb: MEMORY_MB, label: "The function" },
@@ -60,7 +69,7 @@ export async function startFunction(
     );
     return Object.assign(server, { backendUrl });
   } catch (error) {
-    await gateway.close();
+    await close();
     throw error;
   }
 }

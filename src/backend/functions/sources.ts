@@ -39,8 +39,9 @@ export type FunctionSource = {
   /** For Deno: where each specifier leads. */
   imports: Record<string, string>;
   packages: { name: string; range: string }[];
-  /** The variables that it reads with no default, apart from Supabase's own. */
+  /** The variables that it reads with no default, apart from those that it is given. */
   needs: string[];
+  sendsMail: boolean;
   /** It can't run while there is one. */
   faults: SourceFault[];
 };
@@ -126,8 +127,9 @@ function readFunction(
     imports,
     packages: [...packages.keys()].sort().map((key) => JSON.parse(key)),
     needs: [...new Set(read.map((match) => match[1] ?? match[2] ?? ""))].filter(
-      (name) => !/^(SUPABASE|SB|DENO|NODE)_/.test(name),
+      (name) => !/^(SUPABASE|SB|DENO|NODE)_|^SMTP_(URL|FROM)$/.test(name),
     ),
+    sendsMail: [...paths].some((path) => tree.text(path)?.includes("SMTP_URL")),
     faults,
   };
 }

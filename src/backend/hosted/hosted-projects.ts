@@ -15,11 +15,22 @@ import {
 import type { Functions } from "../functions/functions.ts";
 import { MIGRATIONS, type Migration, type MigrationFile, sqlFilesIn } from "../migration-files.ts";
 import type { AppLogs } from "../owner/app-logs.ts";
+import type { Mail } from "../owner/mail.ts";
 import type { Sealed, Variables } from "../owner/variables.ts";
 import { digestOf } from "../schema/compare.ts";
+import { sql } from "../sql/database.ts";
 import type { Accounts } from "./accounts.ts";
 import { hostedBackend, pasteBackend } from "./hosted-backend.ts";
 import type { RemoteProject } from "./remote-project.ts";
+
+const VAULTED = /'(project_url|anon_key|publishable_key)'/;
+
+/** What an embedded database's Vault has from the start, so that a job finds its functions there too. */
+function vaultSql({ url, anonKey }: { url: string; anonKey: string }): string {
+  return sql`select vault.create_secret(value, name)
+    from (values ('project_url', ${url}), ('anon_key', ${anonKey}), ('publishable_key', ${anonKey})) given (name, value)
+    where not exists (select from vault.secrets where secrets.name = given.name)`;
+}
 
 type Parts = {
   accounts: Accounts;
@@ -28,6 +39,7 @@ type Parts = {
   functions: Functions;
   variables: Variables;
   logs: AppLogs;
+  mail: Mail;
   /** Keys the hashes of secrets, which are stored in the clear. */
   salt: string;
 };
@@ -76,8 +88,11 @@ export class HostedProjects {
       return;
     }
     await loadModule();
-    await (connection.mode === "oauth" &&
-      this.remoteOf(place.projectId, connection).apply(files, ranByHand ? "record" : "apply"));
+    if (connection.mode === "oauth") {
+      const remote = this.remoteOf(place.projectId, connection);
+      await remote.apply(files, ranByHand ? "record" : "apply");
+      await (files.some((file) => VAULTED.test(file.sql)) && remote.query(vaultSql(connection)));
+    }
     const digests = Object.fromEntries(files.map(({ version, sql }) => [version, digestOf(sql)]));
     await this.#parts.environments.changeHosted(place, connection.url, ({ migrations }) => ({
       migrations: { ...migrations, ...digests },
@@ -140,9 +155,15 @@ export class HostedProjects {
     const values = variables.open(project.id, sealed);
     const sources = functions.in(projectApp(project, tree).tree);
     try {
-      const all = Object.entries({ ...values.variables, ...values.secrets });
+      const smtp = sources.some(({ sendsMail }) => sendsMail) && this.#parts.mail.ownServerOf(environment);
+      const given = {
+        ...(smtp && { SMTP_URL: smtp.url, SMTP_FROM: smtp.from }),
+        ...values.variables,
+        ...values.secrets,
+      };
+      const all = Object.entries(given);
       const changed = all.filter(([name, value]) => sent.secrets[name] !== hashOf([salt, name, value]));
-      const removed = Object.keys(sent.secrets).filter((name) => !(name in sealed));
+      const removed = Object.keys(sent.secrets).filter((name) => !(name in sealed || name in given));
       await remote.changeSecrets(changed, removed);
       const kept = Object.entries(sent.secrets).filter(([name]) => !removed.includes(name));
       sent.secrets = Object.fromEntries([

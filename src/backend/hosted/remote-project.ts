@@ -190,6 +190,28 @@ export class RemoteProject {
     });
   }
 
+  /** The names of the sign-in providers that are switched on. */
+  async providers(): Promise<string[]> {
+    const config = await this.#call("/config/auth", z.record(z.string(), z.unknown()));
+    return Object.keys(config).flatMap(
+      (key) => (config[key] === true && /^external_(\w+)_enabled$/.exec(key)?.[1]) || [],
+    );
+  }
+
+  /** With no client, it is switched off. */
+  async useProvider(name: string, client?: { clientId: string; clientSecret: string }): Promise<void> {
+    const json = {
+      [`external_${name}_enabled`]: client !== undefined,
+      [`external_${name}_client_id`]: client?.clientId,
+      [`external_${name}_secret`]: client?.clientSecret,
+    };
+    await this.#call("/config/auth", z.unknown(), {
+      method: "PATCH",
+      json,
+      secrets: client && [client.clientSecret],
+    });
+  }
+
   /** Changes the settings that are given, and gives them all. */
   async auth({ siteUrl, redirectUrls, anonymousSignIns }: Partial<HostedAuth> = {}): Promise<HostedAuth> {
     const json = {

@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import type { LogEntry } from "../../api/backend.ts";
 import { type Database, violates } from "../../platform/store/database.ts";
 import { labelOf, type Place } from "../environments/environments.ts";
@@ -13,6 +14,7 @@ const MAX_WAITING = { info: 50, warn: 75, error: 100 };
 export class AppLogs {
   readonly #database: Database;
   #waiting = new Map<string, { place: Place; entries: LogEntry[] }>();
+  readonly #lastErrors = new LRUCache<string, string>({ max: 500, ttl: 2000 });
   #timer: NodeJS.Timeout | undefined;
   #writing: Promise<void> = Promise.resolve();
 
@@ -21,6 +23,9 @@ export class AppLogs {
   }
 
   add(place: Place, { source, level, message }: Omit<LogEntry, "at">): void {
+    if (level === "error") {
+      this.#lastErrors.set(`${labelOf(place)} ${source}`, message.slice(0, MAX_MESSAGE_LENGTH));
+    }
     const entries = this.#waiting.get(labelOf(place))?.entries ?? [];
     if (entries.length < MAX_WAITING[level]) {
       entries.push({
@@ -32,6 +37,11 @@ export class AppLogs {
     }
     this.#waiting.set(labelOf(place), { place, entries });
     this.#timer ??= setTimeout(() => this.flush(), WRITE_EVERY_MS).unref();
+  }
+
+  /** What a source logged as an error on this node a moment ago. */
+  lastError(place: Place, source: string): string | undefined {
+    return this.#lastErrors.get(`${labelOf(place)} ${source}`);
   }
 
   /** Newest first. */

@@ -21,11 +21,12 @@ export function isListed(hosts: string[], { hostname, port }: URL): boolean {
 /** `allowPrivate` is the operator's list, which an owner's can't widen. */
 export function visitorEnvironment(
   values: Values,
-  rules: { hosts: string[]; allowPrivate: string[] },
+  rules: { hosts: string[]; allowPrivate: string[] } & Pick<AppEnvironment, "sendMail">,
   log: Log,
 ): AppEnvironment {
   return {
     ...values,
+    sendMail: rules.sendMail,
     async reach(url) {
       if (!isListed(rules.hosts, url)) {
         throw new Error(
@@ -38,9 +39,14 @@ export function visitorEnvironment(
   };
 }
 
-export function checkEnvironment(values: Values, log: Log): AppEnvironment {
+export function checkEnvironment(
+  values: Values,
+  log: Log,
+  sendMail: AppEnvironment["sendMail"],
+): AppEnvironment {
   return {
     ...values,
+    sendMail,
     reach: ({ host }) =>
       Promise.reject(new Error(`A check reaches no outside host, so the call to ${host} was not made.`)),
     log,

@@ -3,6 +3,7 @@ import { messageOf } from "../../platform/errors.ts";
 import { publicAddresses, systemResolver } from "../../platform/public-address.ts";
 import type { Cipher } from "../../platform/store/cipher.ts";
 import type { Database } from "../../platform/store/database.ts";
+import type { OutgoingMail } from "../../preview/app.ts";
 import type { Environment, Place } from "../environments/environments.ts";
 import type { AppLogs } from "./app-logs.ts";
 import { keepNewest } from "./keep-newest.ts";
@@ -69,6 +70,23 @@ export class Mail {
     this.#sending.add(sending);
   }
 
+  /** A function waits for the server's answer, so that it can tell what was sent. `mayUseServices` counts it against the app's limit. */
+  async sendForFunction(
+    environment: Environment,
+    { extras, ...message }: OutgoingMail,
+    mayUseServices: () => Promise<boolean>,
+  ): Promise<void> {
+    if (!this.canSend(environment)) {
+      return this.#keep(environment, message);
+    }
+    if (!environment.smtp && !(await mayUseServices())) {
+      throw new Error(
+        "The app has sent its mail for this hour. With a mail server of its own it has no such limit.",
+      );
+    }
+    await this.#send(environment, { ...message, extras });
+  }
+
   /** Newest first. */
   async inbox({ projectId, kind }: Place): Promise<MailMessage[]> {
     const { database, cipher } = this.#parts;
@@ -116,12 +134,12 @@ export class Mail {
     });
   }
 
-  async #send(environment: Environment, { to, subject, html }: MailMessage): Promise<void> {
+  async #send(environment: Environment, { to, subject, html, extras }: OutgoingMail): Promise<void> {
     const own = this.ownServerOf(environment);
     const smtp = (own ?? this.#parts.smtp) as Smtp;
     const transport = await this.#transport(smtp, own && environment.projectId);
     // As an object, an address with a comma in it stays one address.
-    await transport.sendMail({ from: smtp.from, to: { name: "", address: to }, subject, html });
+    await transport.sendMail({ ...extras, from: smtp.from, to: { name: "", address: to }, subject, html });
   }
 
   async #keep(place: Place, message: MailMessage): Promise<void> {

@@ -50,6 +50,8 @@ export async function serverEngine({ url, serviceKey, tag, copies }: Parts): Pro
       await (copy ? load(dumpParts(copy.database), () => empty(id)).finally(() => copy.remove()) : empty(id));
     },
     open,
+    isUp: () => true,
+    async rest() {},
     image,
     copy: (id) => copies.of(image(id)),
     list: async () =>

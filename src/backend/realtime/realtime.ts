@@ -7,8 +7,6 @@ import { type ApiReply, type ApiRequest, jsonReply } from "../api/gateway.ts";
 import type { Keys } from "../api/keys.ts";
 import { type Data, MAX_ANNOUNCED } from "../api/session.ts";
 import { RestError } from "../rest/errors.ts";
-import type { Result } from "../sql/result-reader.ts";
-import { rowsOf } from "../sql/results.ts";
 import { type Change, deliveriesOf } from "./audience.ts";
 import { Connection } from "./connection.ts";
 import type { Link } from "./peers.ts";
@@ -118,8 +116,7 @@ export class Realtime {
   }
 
   /** Announces what a transaction on this node changed. It never rejects. */
-  changed(taken: Result): Promise<void> {
-    const changes = rowsOf(taken) as (Change & { total: number })[];
+  changed(changes: (Change & { total: number })[]): Promise<void> {
     const total = changes[0]?.total ?? 0;
     if (total > MAX_ANNOUNCED) {
       const advice = "Subscribers should load the table again after a bulk write.";

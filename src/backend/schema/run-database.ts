@@ -13,6 +13,7 @@ import { refusedByPostgres } from "../backend.ts";
 import { type Checks, describeFindings, hashOf } from "../checks.ts";
 import type { Databases } from "../databases.ts";
 import { drizzleNumber, withJournal } from "../drizzle.ts";
+import { sendRequests } from "../jobs/requests.ts";
 import {
   asHistory,
   MIGRATIONS,
@@ -89,6 +90,7 @@ export class RunDatabase {
   /** By a hash of each migration with all before it. */
   readonly #judged = new Map<string, Omit<Proposal, "impact">>();
   #copy: { copy: Copy; api: AppApi; applied: string[] } | undefined;
+  #shown: App | undefined;
   #isClosed = false;
 
   constructor(project: Project, runId: string, parts: Parts) {
@@ -208,10 +210,11 @@ export class RunDatabase {
   }
 
   /** The stage as its watchers get it: on the preview's backend until the run has a migration, and then on its copy. */
-  appFor(work: Work, shown = work.tree): Promise<App> {
+  async appFor(work: Work, shown = work.tree): Promise<App> {
     const own = ownMigrations(work);
     const stage = own.length > 0 ? { owner: this.#runId, api: () => this.#reach(own) } : undefined;
-    return this.#parts.visitors.previewApp(this.#project, shown, stage);
+    this.#shown = await this.#parts.visitors.previewApp(this.#project, shown, stage);
+    return this.#shown;
   }
 
   async close(): Promise<void> {
@@ -291,6 +294,10 @@ export class RunDatabase {
       keys: databases.keysOf(preview),
       files: stored,
       guard: UNGUARDED,
+      background: {
+        send: async (requests) =>
+          this.#shown?.backend ? sendRequests(requests, this.#shown.backend, copy.database) : [],
+      },
       log() {},
     });
     return { copy, api, applied: [] };

@@ -5,7 +5,7 @@ import type { Session } from "@supabase/supabase-js";
 import type { LogEntry, MailMessage } from "../../api/backend.ts";
 import { RequestError } from "../../platform/errors.ts";
 import { diskBlobs } from "../../platform/store/blobs.ts";
-import type { AppBackend, AppEnvironment } from "../../preview/app.ts";
+import type { AppBackend, AppEnvironment, OutgoingMail } from "../../preview/app.ts";
 import { BACKEND_PATH } from "../../preview/serve.ts";
 import type { Tree } from "../../projects/tree.ts";
 import { literal } from "../../rls/sql/quote.ts";
@@ -16,9 +16,11 @@ import type { Keys } from "../api/keys.ts";
 import { COMMIT } from "../api/session.ts";
 import type { Site } from "../auth/call.ts";
 import type { Functions } from "../functions/functions.ts";
+import { sendRequests } from "../jobs/requests.ts";
+import { type CronJob, JOBS, type JobOutcome, runJob } from "../jobs/run-job.ts";
 import { checkEnvironment } from "../owner/environment.ts";
 import type { Values } from "../owner/variables.ts";
-import { type AppDatabase, SqlError } from "../sql/database.ts";
+import { type AppDatabase, ask, SqlError } from "../sql/database.ts";
 import { rowsOf } from "../sql/results.ts";
 import { type AppFiles, filesIn } from "../storage/app-files.ts";
 import { StripeStandIn } from "./stripe/stand-in.ts";
@@ -33,6 +35,8 @@ export interface ScratchBackend {
   createUser(email: string, password: string, details?: Record<string, string>): Promise<Session>;
   /** As the admin, past row-level security. With `params` it is one statement. */
   query(sql: string, params?: unknown[]): Promise<Record<string, unknown>[]>;
+  jobs(): Promise<CronJob[]>;
+  runJob(job: CronJob): Promise<JobOutcome>;
   /** Newest first. */
   mail(): Promise<MailMessage[]>;
   /** What Realtime and the functions have logged since this was last called. */
@@ -54,6 +58,7 @@ export type Lease = {
 };
 
 const MAX_LOGS = 200;
+const STAND_INS = { hasStandIns: true, providers: { google: "stand-in", github: "stand-in" } } as const;
 
 /** Files that are thrown away with their database. */
 export function filesBeside(dir: string, source?: AppFiles): AppFiles {
@@ -85,7 +90,9 @@ export function scratchBackend({
   const dir = join(root, owner);
   const mail: MailMessage[] = [];
   const logs: Omit<LogEntry, "at">[] = [];
-  const environment = checkEnvironment(values, (entry) => void (logs.push(entry) > MAX_LOGS && logs.shift()));
+  const deliver = async ({ extras: _extras, ...message }: OutgoingMail) => void mail.push(message);
+  const log = (entry: Omit<LogEntry, "at">) => void (logs.push(entry) > MAX_LOGS && logs.shift());
+  const environment = checkEnvironment(values, log, deliver);
   let isWritten = false;
   const wrote = () => {
     isWritten = true;
@@ -97,13 +104,20 @@ export function scratchBackend({
     guard,
     files: filesBeside(dir, files),
     isScratch: true,
+    background: { send: (requests) => sendRequests(requests, app, database) },
     log: environment.log,
   });
 
   function siteOf({ url: { origin, searchParams } }: ApiRequest): Site {
     const redirectTo = URL.parse(searchParams.get("redirect_to") ?? "/", origin)?.href ?? origin;
-    const deliver = async (message: MailMessage) => void mail.push(message);
-    return { apiUrl: origin + BACKEND_PATH, redirectTo, confirmsEmail: false, allowsGuests: true, deliver };
+    return {
+      apiUrl: origin + BACKEND_PATH,
+      redirectTo,
+      confirmsEmail: false,
+      allowsGuests: true,
+      deliver,
+      ...STAND_INS,
+    };
   }
 
   const stripe = new StripeStandIn({
@@ -176,6 +190,11 @@ export function scratchBackend({
         );
       await api.data.announce(results.at(-2));
       return rowsOf(results.at(-3));
+    },
+    jobs: () => ask(database, JOBS),
+    runJob(job) {
+      wrote();
+      return runJob(api, job);
     },
     mail: async () => mail.toReversed(),
     takeLogs: () => logs.splice(0),

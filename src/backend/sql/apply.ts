@@ -8,6 +8,7 @@ import { retryAfter } from "../../rls/replay/retry.ts";
 import type { Migration } from "../migration-files.ts";
 import { type AppDatabase, ask, type Connection, SqlError, sql } from "./database.ts";
 import { addedValue, UNSAFE_NEW_VALUE } from "./enum-values.ts";
+import { readOldJobs } from "./old-jobs.ts";
 import { WATCH_PUBLISHED } from "./setup.ts";
 
 /** A migration that a database holds. An older release kept only the hash of its SQL. */
@@ -86,6 +87,7 @@ export async function applyTogether(
   files: Migration[],
   commit: () => Promise<boolean> = async () => true,
 ): Promise<void> {
+  await readOldJobs(database);
   const apply = () =>
     runFiles(database, files, "new", async (connection) => {
       await connection.exec(files.map((file) => recordSql(file)).join(";"));

@@ -20,6 +20,9 @@ export interface Engine {
   /** Makes a database, empty or of the copy, which is then used up. It replaces what a crash left under that id. */
   create(id: string, copy?: Copy): Promise<void>;
   open(id: string, isLive?: boolean): AppDatabase;
+  /** Whether it has a process of its own now, and the way to end that until its next use. */
+  isUp(id: string): boolean;
+  rest(id: string): Promise<void>;
   /** These two read one moment's state, and hold up no request. */
   copy(id: string): Promise<Copy>;
   image(id: string): Image;

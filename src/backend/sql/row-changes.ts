@@ -4,7 +4,7 @@ import { type AppDatabase, LONG_STATEMENT_MS, type Query, queryOn } from "./data
 import { type Column, pagesOf, type Table, tablesOf, typedRows } from "./tables.ts";
 
 /** Signing in and out is not a loss. */
-const IGNORED = /^(auth\.(?!users$)|realtime\.|cron\.job_run_details$|net\.)/;
+const IGNORED = /^(auth\.(?!users$)|realtime\.|cron\.|net\.)/;
 const SLOW = { timeoutMs: LONG_STATEMENT_MS };
 
 /** `value` is what all of the changed rows got, if they got the same. */

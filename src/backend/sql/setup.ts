@@ -7,7 +7,7 @@ const read = (name: string) => readFileSync(new URL(`./${name}.sql`, import.meta
 /** Turns a new database into the same Supabase that the gate probes, with no default grants. */
 export const SETUP = supabaseBootstrapSql() + read("setup");
 
-const ADDITIONS = read("upgrade") + readSql("platform-rules");
+const ADDITIONS = read("upgrade") + read("jobs") + readSql("platform-rules");
 const VERSION = hash("sha256", ADDITIONS);
 
 /** Gives a row if the database needs `UPGRADE`. */

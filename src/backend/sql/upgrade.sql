@@ -1,7 +1,8 @@
 -- What was added after setup.sql. It runs again whenever it has changed, on new and stored databases alike.
 set local event_triggers = off;
 
--- Rows wait here until the end of their transaction. One with no relation is a broadcast.
+-- Rows wait here until the end of their transaction. One with no relation is a broadcast, or by its kind
+-- a request or word that the jobs have changed.
 create unlogged table if not exists stagewright.changes (
   id bigint generated always as identity,
   relation oid,
@@ -12,7 +13,7 @@ create unlogged table if not exists stagewright.changes (
 grant usage on schema stagewright to postgres, anon, authenticated, service_role, supabase_auth_admin;
 grant select, insert, delete on stagewright.changes to postgres;
 
--- The first changes of the transaction, each with the number of all. Rows are text, so that no digit is lost.
+-- The first changes of the transaction, each with the number of all, and all its requests. Rows are text, so that no digit is lost.
 create or replace function stagewright.take_changes(most int)
 returns table (relation oid, kind text, new text, old text, total bigint)
 language plpgsql security definer set search_path = '' as $$
@@ -20,7 +21,10 @@ begin
   if exists (select from stagewright.changes) then
     return query
       with taken as (delete from stagewright.changes returning *)
-      select taken.relation, taken.kind, taken.new::text, taken.old::text, count(*) over () from taken order by id limit most;
+      (select taken.relation, taken.kind, taken.new::text, taken.old::text, count(*) over () from taken
+       where coalesce(taken.kind, '') not in ('request', 'jobs') order by id limit most)
+      union all
+      (select null, taken.kind, taken.new::text, null, 0 from taken where taken.kind in ('request', 'jobs') order by id);
   end if;
 end $$;
 alter function stagewright.take_changes owner to postgres;

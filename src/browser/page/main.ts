@@ -1,6 +1,7 @@
 // Runs in every page before the app. `page-script.ts` bundles this folder, and `Tab` calls `commands`.
 import type { PageState } from "../observations.ts";
 import { click, fill, pointAt, see, upload } from "./actions.ts";
+import { capture } from "./capture.ts";
 import { installClock, mayPoll } from "./clock.ts";
 import { hasContent, hasOwnContent, readText } from "./content.ts";
 import { readControls } from "./controls.ts";
@@ -70,6 +71,7 @@ async function readWhenLoaded(settleMs: number): Promise<PageState> {
 }
 
 const commands = {
+  capture,
   settle: (milliseconds: number): Promise<true> => settle(milliseconds).then(() => true),
   read,
   readWhenLoaded: async (settleMs: number): Promise<PageState> => ({

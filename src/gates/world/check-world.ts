@@ -31,6 +31,7 @@ type Options = WorldParts & {
   earlier?: AppMap;
   /** The backend holds a copy of real rows, so it gets no made-up ones, and nothing that is learned is kept. */
   isRehearsal?: boolean;
+  captures?: boolean;
 };
 
 /** All that one check of one tree may touch: browser contexts and a scratch backend that are its alone. */
@@ -106,7 +107,10 @@ export class CheckWorld {
         since.reach.hasStyles ||
         isReached(since.reach, { files, targets: hasAsked ? ["*"] : [] }, {});
       const earlier = pages.map((page) => ({ path: page.path, isStale: isStale(page) }));
-      return { ...(await this.session.render({ earlier })), carried: pages.filter((page) => !isStale(page)) };
+      return {
+        ...(await this.session.render({ earlier, captures: this.#options.captures })),
+        carried: pages.filter((page) => !isStale(page)),
+      };
     });
     return this.#rendering;
   }

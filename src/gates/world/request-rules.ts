@@ -304,7 +304,8 @@ async function rulingOn(exchange: Exchange, facts: Facts): Promise<Ruling> {
       if (code === "not_available") {
         return {
           verdict: "notReached",
-          advice: "Social sign-in, phone and MFA need a connected Supabase project, and a check has none.",
+          advice:
+            "Phone, MFA and providers other than Google and GitHub need a connected Supabase project, and a check has none.",
         };
       }
       // A sign-up that a trigger refuses shows the user only that the database failed.

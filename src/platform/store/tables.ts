@@ -69,6 +69,7 @@ export type Tables = {
     copies_data: boolean;
     held: ColumnType<unknown, never, string | null>;
     rehearsal: ColumnType<unknown, never, string>;
+    sharing: ColumnType<unknown, never, string>;
     switch: ColumnType<unknown, never, string | null>;
     uploaded_files: Generated<number>;
     promotion: number | null;
@@ -84,7 +85,37 @@ export type Tables = {
   secrets: { project_id: string; name: string; sealed: string };
   app_settings: { project_id: string; settings: JsonColumn };
   environments: { project_id: string; kind: Environment; state: JsonColumn };
-  sites: { project_id: string; name: string; is_offline: Generated<boolean> };
+  sites: {
+    project_id: string;
+    name: string;
+    is_offline: Generated<boolean>;
+    lock: ColumnType<unknown, never, string | null>;
+  };
+  site_hosts: {
+    host: string;
+    project_id: string;
+    added_at: Generated<Date>;
+    has_arrived: Generated<boolean>;
+  };
+  site_troubles: {
+    project_id: string;
+    id: string;
+    trouble: JsonColumn;
+    count: number;
+    people: string[];
+    first_at: Date;
+    last_at: Date;
+  };
+  site_visits: { project_id: string; day: string; page: string; count: number };
+  site_visitors: { project_id: string; day: string; person: string };
+  app_jobs: { project_id: string; name: string; schedule: string; due_at: Date };
+  app_job_runs: {
+    position: Generated<number>;
+    project_id: string;
+    environment: Environment;
+    name: string;
+    run: JsonColumn;
+  };
   app_usage: {
     project_id: string;
     environment: Environment;

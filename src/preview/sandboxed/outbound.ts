@@ -14,7 +14,7 @@ export function proxyVariables(gatewayPort: number): Record<string, string> {
 }
 
 /** Connects to the addresses that were checked, so that the name can't be made to lead elsewhere meanwhile. */
-async function destination(url: URL, environment: AppEnvironment | undefined) {
+export async function destination(url: URL, environment: AppEnvironment | undefined) {
   try {
     const addresses = await (environment?.reach(url) ??
       Promise.reject(new Error("This app reaches no outside host.")));

@@ -100,6 +100,8 @@ export async function bundleForProduction(job: ProductionJob): Promise<Map<strin
     bundle: true,
     splitting: true,
     minify: true,
+    sourcemap: "external",
+    sourcesContent: false,
     format: "esm",
     jsx: "automatic",
     conditions: ["module", "production"],

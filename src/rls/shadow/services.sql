@@ -1,4 +1,5 @@
--- Stand-ins with the signatures of Supabase's background services. None schedules or sends anything.
+-- Stand-ins with the signatures of Supabase's background services. None schedules or sends anything: an embedded
+-- backend replaces them with ones that do.
 create schema cron;
 create table cron.job (jobid bigint, schedule text, command text, active boolean default true, jobname text);
 create table cron.job_run_details (jobid bigint, runid bigint, status text, start_time timestamptz, end_time timestamptz);
@@ -6,6 +7,10 @@ create function cron.schedule(schedule text, command text) returns bigint langua
 create function cron.schedule(job_name text, schedule text, command text) returns bigint language sql as 'select 1';
 create function cron.unschedule(job_name text) returns boolean language sql as 'select true';
 create function cron.unschedule(job_id bigint) returns boolean language sql as 'select true';
+create function cron.alter_job(
+  job_id bigint, schedule text default null, command text default null, database text default null,
+  username text default null, active boolean default null
+) returns void language sql as '';
 
 create schema net;
 create function net.http_get(

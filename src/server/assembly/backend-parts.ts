@@ -20,6 +20,7 @@ import { HostedProjects } from "../../backend/hosted/hosted-projects.ts";
 import { AppLogs } from "../../backend/owner/app-logs.ts";
 import { AppSettings } from "../../backend/owner/app-settings.ts";
 import { Mail } from "../../backend/owner/mail.ts";
+import { SignInProviders } from "../../backend/owner/sign-in-providers.ts";
 import { forCheck, Variables } from "../../backend/owner/variables.ts";
 import { serverEngine } from "../../backend/postgres/server-engine.ts";
 import { Peers } from "../../backend/realtime/peers.ts";
@@ -134,6 +135,7 @@ export async function openBackendParts(given: Given, onClose: OnClose): Promise<
     functions,
     variables,
     logs,
+    mail,
     salt: serviceKey,
   });
   const schema = new PreviewSchema({ environments, databases, snapshots, copies, hosted, logs });
@@ -159,10 +161,11 @@ export async function openBackendParts(given: Given, onClose: OnClose): Promise<
   onClose(() => environments.idle());
   onClose(() => gate.close());
 
-  const owners = { variables, settings, logs, mail };
+  const providers = new SignInProviders(cipher, given.settings.signInUrls);
+  const owners = { variables, settings, logs, mail, providers };
   return {
     ...{ environments, backendOf, schema, checks, scratch, functions, accounts, hosted, ...owners },
-    ...{ engine, databases, embedded, copies, snapshots, files, usage, peers },
+    ...{ engine, databases, embedded, copies, snapshots, files, usage, peers, rates: guarding.rates },
     visitors: new Visitors({
       notices,
       addresses,

@@ -1,9 +1,3 @@
-import { cloudflareTarget } from "../../deploys/cloudflare-target.ts";
-import { DeployRecords } from "../../deploys/deploy-records.ts";
-import { Deploys } from "../../deploys/deploys.ts";
-import { LiveSites } from "../../deploys/live-site.ts";
-import { localTarget } from "../../deploys/local-target.ts";
-import { Sites } from "../../deploys/sites.ts";
 import { configuredCapabilities, type Extensions } from "../../integrations/bridge/configured.ts";
 import { Models } from "../../models/models.ts";
 import { Accounts } from "../../platform/accounts/accounts.ts";
@@ -40,6 +34,7 @@ import { moveBranchesFromUnderMain } from "../upkeep/branches-under-main.ts";
 import { Collector } from "../upkeep/collector.ts";
 import { checkNotHalfRestored } from "../upkeep/restore-backup.ts";
 import type { OnClose } from "./closing.ts";
+import { openSiteParts } from "./site-parts.ts";
 import type { StoredParts } from "./stored-parts.ts";
 import { openToolParts } from "./tool-parts.ts";
 
@@ -115,26 +110,21 @@ export async function startNode(
   const worker = new Worker(runServices, queue);
   const runs = new Runs(runServices, queue, worker);
   const intake = new Intake(runServices, runs);
-  const publishing = {
-    records: new DeployRecords(database),
-    sites: new Sites(database),
-    projects,
-    previews,
-    databases,
-    addresses,
-  };
-  const liveSites = new LiveSites({ ...publishing, notices: store.notices, blobs });
-  const deploys = new Deploys({
-    ...publishing,
-    ...{ database, locks, liveSites, redact, report },
-    queue: new JobQueue(store, { name: "deploys", concurrency: Math.min(1, settings.concurrency), report }),
-    targets: { local: localTarget(blobs, addresses), cloudflare: cloudflareTarget(settings.edge) },
-    checker: tools.checker,
-    async isVerified({ id, repository }, commit) {
-      const [checked] = await withVerifications(id, await log(repository, commit, 1), { ...tools, records });
-      return checked?.verification?.verified ?? false;
+  const { start: startSites, ...sites } = openSiteParts(
+    stored,
+    {
+      ...{ previews, addresses, publicUrl, redact, report },
+      checker: tools.checker,
+      async isVerified({ id, repository }, commit) {
+        const [checked] = await withVerifications(id, await log(repository, commit, 1), {
+          ...tools,
+          records,
+        });
+        return checked?.verification?.verified ?? false;
+      },
     },
-  });
+    onClose,
+  );
   const remotes = new Remotes({ database, locks, cipher, projects, policy, env: settings.env, report });
   const collector = new Collector({ ...stored, records, worker, previews, telemetry });
   let isReady = true;
@@ -146,8 +136,7 @@ export async function startNode(
     accounts,
     intake,
     runs,
-    deploys,
-    liveSites,
+    ...sites,
     notices: store.notices,
     remotes,
     database,
@@ -186,8 +175,7 @@ export async function startNode(
   onClose(() => webhooks.stop());
   remotes.start();
   onClose(() => remotes.stop());
-  onClose(() => deploys.stop());
-  await deploys.start();
+  await startSites();
   onClose(() => worker.stop());
   await worker.start();
   runs.start();

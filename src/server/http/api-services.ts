@@ -1,5 +1,8 @@
+import type { Jobs } from "../../backend/jobs/jobs.ts";
 import type { Deploys } from "../../deploys/deploys.ts";
 import type { LiveSites } from "../../deploys/live-site.ts";
+import type { SiteSettings } from "../../deploys/site/site-settings.ts";
+import type { SiteRecords } from "../../deploys/watch/site-records.ts";
 import type { LongTasks } from "../../integrations/bridge/a2a-handler.ts";
 import type { Accounts } from "../../platform/accounts/accounts.ts";
 import type { Database } from "../../platform/store/database.ts";
@@ -39,6 +42,9 @@ export type ApiServices = ToolServices &
     longTasks: LongTasks;
     deploys: Deploys;
     liveSites: LiveSites;
+    siteSettings: SiteSettings;
+    siteRecords: SiteRecords;
+    jobs: Jobs;
     notices: Notices;
     remotes: Remotes;
     database: Database;

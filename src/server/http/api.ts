@@ -18,6 +18,7 @@ import { addDeployRoutes } from "./routes/deploys.ts";
 import { addEditorRoutes } from "./routes/editor.ts";
 import { addFileRoutes } from "./routes/files.ts";
 import { addGitRoutes } from "./routes/git.ts";
+import { addJobRoutes } from "./routes/jobs.ts";
 import { addMcpRoute } from "./routes/mcp.ts";
 import { addModelRoutes } from "./routes/model.ts";
 import { addProjectRoutes } from "./routes/projects.ts";
@@ -25,6 +26,8 @@ import { addRemoteRoutes } from "./routes/remote.ts";
 import { addRunRoutes } from "./routes/runs.ts";
 import { addScreenshotRoute } from "./routes/screenshots.ts";
 import { addServiceRoutes } from "./routes/service.ts";
+import { addProviderRoutes } from "./routes/sign-in-providers.ts";
+import { addSiteRoutes } from "./routes/site.ts";
 import { addStartRunRoutes } from "./routes/start-run.ts";
 import { addStudioRoutes } from "./routes/studio.ts";
 import { addSupabaseRoutes } from "./routes/supabase.ts";
@@ -50,6 +53,9 @@ const ROUTES = [
   addAppSettingRoutes,
   addSupabaseRoutes,
   addDeployRoutes,
+  addSiteRoutes,
+  addJobRoutes,
+  addProviderRoutes,
   addTeamRoutes,
   addCapabilityRoutes,
   addTransferRoutes,

@@ -1,6 +1,7 @@
-import { Hono } from "hono";
+import { type Context, Hono } from "hono";
 import { html } from "hono/html";
 import { APPS_CHANGED } from "../../backend/environments/environments.ts";
+import { unlisted } from "../../edge/lock.ts";
 import { Remembered } from "../../platform/store/remembered.ts";
 import { STAGE_PREFIX } from "../../preview/addresses.ts";
 import { upgradeSocket, upgradeToBackend } from "../../preview/backend-socket.ts";
@@ -43,7 +44,7 @@ function studioOrigins({ publicUrl, settings }: Pick<ApiServices, "publicUrl" | 
   return [...new Set([own.origin, ...loopback, ...settings.allowedOrigins])];
 }
 
-/** Serves each project's preview and each live site on a host of its own. It knows no token and sets no cookie. */
+/** Serves each project's preview and each live site on a host of its own. It knows none of the service's tokens or cookies. */
 export function createPreviewHost(services: Services): Hono {
   const { addresses, projects, stagePreviews, previews, servers, liveSites, appFor, redact } = services;
   const options = { studioOrigins: studioOrigins(services) };
@@ -68,12 +69,18 @@ export function createPreviewHost(services: Services): Hono {
 
   const host = new Hono();
   host.onError((error, context) => errorResponse(error, context, redact));
+  // A proxy asks this before it gets a certificate.
+  host.get("/_stagewright/known-host", async (context) =>
+    context.body(null, (await liveSites.knows(context.req.query("domain") ?? "")) ? 200 : 404),
+  );
   host.all("*", async (context) => {
     const url = new URL(context.req.url);
     const site = await liveSites.at(url.hostname);
-    if (site) {
-      return site.fetch(context.req.raw, url);
-    }
+    return site ? site.fetch(context.req.raw, url) : unlisted(await servePreview(context, url), false);
+  });
+  return host;
+
+  async function servePreview(context: Context, url: URL): Promise<Response> {
     const address = addresses.parse(url.hostname);
     const project = address && (await byName.get(address.name, () => projects.withPreviewName(address.name)));
     const served = project && (await serveOthers(project, address.version, context.req.raw));
@@ -88,8 +95,7 @@ export function createPreviewHost(services: Services): Hono {
       return context.html(notice(why), 404, { "cache-control": "no-store" });
     }
     return previews.serve(await appFor(project, tree), context.req.raw, options);
-  });
-  return host;
+  }
 }
 
 /** Realtime is the same for every version of an environment, except that a run's stage may have its own database. */

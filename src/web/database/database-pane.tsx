@@ -10,6 +10,7 @@ import { Empty, Loaded, Notice, Problem } from "../ui/states.tsx";
 import { ConnectDialog } from "./connect-dialog.tsx";
 import { FilesView } from "./files-view.tsx";
 import { InboxView } from "./inbox-view.tsx";
+import { JobsView } from "./jobs-view.tsx";
 import { LimitsView } from "./limits-view.tsx";
 import { LogsView } from "./logs-view.tsx";
 import { RowsView } from "./rows-view.tsx";
@@ -25,6 +26,7 @@ const DATA_VIEWS = new Map<string, ComponentType<ViewProps>>([
   ["Users", UsersView],
   ["Files", FilesView],
   ["SQL", SqlView],
+  ["Jobs", JobsView],
   ["Inbox", InboxView],
   ["Logs", LogsView],
 ]);

@@ -7,6 +7,7 @@ import { ActionButton } from "../ui/action-button.tsx";
 import { Field, onSubmitFields } from "../ui/form.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
 import { Loaded, Problem } from "../ui/states.tsx";
+import { ProviderSettings } from "./provider-settings.tsx";
 import { RefreshPreview } from "./refresh-preview.tsx";
 import { SignInSettings } from "./sign-in-settings.tsx";
 import type { SettingsProps } from "./view.ts";
@@ -102,6 +103,7 @@ export function SettingsView(props: SettingsProps) {
       <Variables projectId={projectId} env={env} />
       <Outbound projectId={projectId} />
       {mode !== "paste" && <SignInSettings {...props} />}
+      {mode !== "paste" && <ProviderSettings {...props} />}
       {mode === "embedded" && env === "preview" && <RefreshPreview projectId={projectId} />}
     </>
   );

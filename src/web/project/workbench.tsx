@@ -3,6 +3,7 @@ import {
   Code,
   Database,
   GitCommitHorizontal,
+  Globe,
   History,
   MessageSquare,
   Rocket,
@@ -22,6 +23,8 @@ import type { PickedElement } from "../preview/preview-messages.ts";
 import { PreviewPane } from "../preview/preview-pane.tsx";
 import { PublishDialog } from "../publish/publish-dialog.tsx";
 import { SettingsPane } from "../settings/settings-pane.tsx";
+import { SitePane } from "../site/site-pane.tsx";
+import { useTroubles } from "../site/troubles.tsx";
 import { ToolsPane } from "../tools/tools-pane.tsx";
 import { Empty, Loaded, Notice } from "../ui/states.tsx";
 import { TopBar } from "../ui/top-bar.tsx";
@@ -35,6 +38,7 @@ const TABS = [
   { name: "preview", label: "Preview", icon: AppWindow },
   { name: "code", label: "Code", icon: Code },
   { name: "database", label: "Database", icon: Database },
+  { name: "site", label: "Site", icon: Globe },
   { name: "team", label: "Plans & tools", icon: Wrench },
   { name: "history", label: "History", icon: History },
 ];
@@ -43,6 +47,7 @@ const PANES = new Map<string, { Pane: ComponentType; needsCommit?: boolean }>([
   ["code", { Pane: CodePane, needsCommit: true }],
   ["database", { Pane: DatabasePane, needsCommit: true }],
   ["history", { Pane: HistoryPane, needsCommit: true }],
+  ["site", { Pane: SitePane, needsCommit: true }],
   ["team", { Pane: ToolsPane }],
   ["settings", { Pane: SettingsPane }],
 ]);
@@ -54,6 +59,7 @@ export function Workbench({ project, isCutOff }: { project: ProjectInfo; isCutOf
   const [picked, setPicked] = useState<PickedElement>();
   const [dialog, setDialog] = useState<"export" | "publish">();
   const { Pane, needsCommit } = PANES.get(pane) ?? {};
+  const hasTrouble = Boolean(useTroubles(project.id).data?.length);
   const base = `/projects/${project.id}`;
   const waitsFor = activeRun?.pending && (activeRun.pending.kind === "question" ? "answer" : "approval");
 
@@ -96,6 +102,9 @@ export function Workbench({ project, isCutOff }: { project: ProjectInfo; isCutOf
             >
               <Icon aria-hidden /> <span>{label}</span>
               {name === "chat" && activeRun && <span className={`dot ${waitsFor ? "warn" : "accent"}`} />}
+              {name === "site" && hasTrouble && (
+                <span className="dot warn" role="img" aria-label="has trouble" />
+              )}
             </Link>
           ))}
         </nav>

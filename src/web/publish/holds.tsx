@@ -8,6 +8,7 @@ const TITLES: Record<Hold["kind"], string> = {
   not_checked: "A check could not be made",
   drift: "The database differs from its migrations",
   trusts_address: "Addresses aren't confirmed",
+  provider_not_set_up: "A sign-in button would fail",
   sql_to_run: "There is SQL for you to run",
   moves_database: "Live moves to another database",
   replaces_hosted: "It replaces something at Supabase",

@@ -14,6 +14,7 @@ import { Loaded, Notice, Problem } from "../ui/states.tsx";
 import { counted } from "../ui/wording.ts";
 import { BeforePublishing } from "./before-publishing.tsx";
 import { DeployRow } from "./deploy-row.tsx";
+import { LinkPreview } from "./link-preview.tsx";
 import { EARLIER_DATABASE, useDeploys } from "./use-deploys.ts";
 
 const TARGETS = {
@@ -116,6 +117,7 @@ function Site({ target, deploys, onClose }: SiteProps) {
         {live?.usesEarlierDatabase && <Notice tone="warn">{EARLIER_DATABASE}</Notice>}
         <Problem error={publish.error ?? takeOffline.error} />
       </section>
+      {live && site && <LinkPreview projectId={project.id} deploy={live} url={site.mainUrl} />}
       {!isCurrent && <BeforePublishing />}
       {deploys.length > 0 && (
         <section className="stack tight">

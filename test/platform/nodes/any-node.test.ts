@@ -156,7 +156,12 @@ test("a background server is listed, reached and stopped from any node, and sees
   const [server] = (await (await other.fetch(path)).json()).servers;
   const url = new URL(server.url);
   url.port = new URL((await other.api.project(agent.run.projectId)).previewUrl).port;
-  expect((await getByHost(url)).body.split(",").sort()).toEqual(["accept", "connection", "host"]);
+  expect((await getByHost(url)).body.split(",").sort()).toEqual([
+    "accept",
+    "connection",
+    "host",
+    "x-forwarded-for",
+  ]);
   expect((await one.fetch(`${path}/${server.id}`, { method: "DELETE" })).status).toBe(204);
   expect(await (await other.fetch(path)).json()).toEqual({ servers: [] });
 });

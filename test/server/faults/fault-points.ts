@@ -1,6 +1,7 @@
 // Preloaded into a service. When the file in FAULT_FILE names a point, the process stops dead on reaching it.
 import { existsSync, promises as fs, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
+import { Jobs } from "../../../src/backend/jobs/jobs.ts";
 import { DeployRecords } from "../../../src/deploys/deploy-records.ts";
 import { Repository } from "../../../src/projects/repository.ts";
 import { RepositoryRecord } from "../../../src/projects/repository-record.ts";
@@ -42,3 +43,4 @@ watch(EventLog.prototype, "append", {
 });
 watch(DeployRecords.prototype, "mark", { after: (_id, mark) => mark && "publish marked, schema not moved" });
 watch(DeployRecords.prototype, "promote", { before: () => "mid-deploy" });
+watch(Jobs.prototype, "run", { after: () => "job ran, timetable not moved" });

@@ -28,13 +28,14 @@ function applyChanges(changes) {
 }
 
 function settings(isFinal, plugins = []) {
-  const forPreview = {
-    minify: false,
+  const build = {
+    outDir: OUT_DIR,
+    emptyOutDir: true,
+    reportCompressedSize: false,
     sourcemap: "hidden",
     rollupOptions: { output: { sourcemapExcludeSources: true } },
   };
-  const build = { outDir: OUT_DIR, emptyOutDir: true, reportCompressedSize: false, sourcemap: false };
-  return { base: "/", logLevel: "silent", plugins, build: { ...build, ...(!isFinal && forPreview) } };
+  return { base: "/", logLevel: "silent", plugins, build: { ...build, ...(!isFinal && { minify: false }) } };
 }
 
 async function build(isFinal) {

@@ -6,13 +6,22 @@ import {
   deployRequestSchema,
   deploySchema,
   rollbackRequestSchema,
-  siteSchema,
 } from "../../../api/deploys.ts";
 import { advisoriesOf } from "../../../deploys/advisories.ts";
 import { filesAt } from "../../../projects/versions.ts";
 import type { ApiServices } from "../api-services.ts";
 import { allowEmptyBody, limitBody, MIB } from "../body-limit.ts";
-import { type Api, errors, idParameter, json, jsonBody, waitQuery, waitSignal } from "../openapi.ts";
+import {
+  type Api,
+  bytes,
+  errors,
+  idParameter,
+  inertResponse,
+  json,
+  jsonBody,
+  waitQuery,
+  waitSignal,
+} from "../openapi.ts";
 
 const tags = ["Deploys"];
 const deployParameters = idParameter.extend({ deployId: z.string() });
@@ -112,28 +121,15 @@ export function addDeployRoutes(
   api.openapi(
     createRoute({
       method: "get",
-      path: "/v1/projects/{id}/site",
+      path: "/v1/projects/{id}/deploys/{deployId}/picture",
       tags,
-      summary: "Get the live site",
-      request: { params: idParameter },
-      responses: { 200: json(siteSchema, "The site"), ...errors },
-    }),
-    async (context) =>
-      context.json(await deploys.site(await projects.get(context.req.valid("param").id)), 200),
-  );
-
-  api.openapi(
-    createRoute({
-      method: "delete",
-      path: "/v1/projects/{id}/site",
-      tags,
-      summary: "Take the live site offline. Its data stays, and a publish or a rollback brings it back",
-      request: { params: idParameter },
-      responses: { 204: { description: "It is offline" }, ...errors },
+      summary: "Get the picture that a link to it shows",
+      request: { params: deployParameters },
+      responses: { 200: bytes("image/jpeg", "The picture, or the app's own in its format"), ...errors },
     }),
     async (context) => {
-      await deploys.takeOffline(await projects.get(context.req.valid("param").id));
-      return context.body(null, 204);
+      const { id, deployId } = context.req.valid("param");
+      return inertResponse(await deploys.picture(await projects.get(id), deployId), "image/jpeg");
     },
   );
 }

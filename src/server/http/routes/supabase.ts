@@ -28,7 +28,7 @@ import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
 
 type Services = Pick<
   ApiServices,
-  "projects" | "records" | "databases" | "deploys" | "addresses" | "redact" | "policy"
+  "projects" | "records" | "databases" | "deploys" | "siteSettings" | "addresses" | "redact" | "policy"
 >;
 
 const tags = ["Supabase"];
@@ -215,7 +215,9 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
       const { env } = context.req.valid("query");
       const current = await hosted.remoteOf(project.id, await chosenFor(project, env)).auth();
       const urls = [
-        env === "live" ? (await services.deploys.site(project)).url : addresses.url(project.previewName),
+        env === "live"
+          ? (await services.siteSettings.of(project)).mainUrl
+          : addresses.url(project.previewName),
       ];
       const head = await treeAt(project, await project.repository.head());
       return context.json({ current, suggested: suggestedAuth(current, head, urls) }, 200);
