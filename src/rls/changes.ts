@@ -2,6 +2,8 @@ import { hash } from "node:crypto";
 import type { Node } from "libpg-query";
 import { type Relation, type Routine, typeOf } from "./catalog/catalog.ts";
 import type { State } from "./history.ts";
+import { ROLE_LIST } from "./names.ts";
+import { isSecret } from "./seed/links.ts";
 import { type Model, modelOf } from "./seed/model.ts";
 import { valuesAt } from "./sql/tree.ts";
 
@@ -154,6 +156,7 @@ function usesIn(model: Model): Map<string, Set<string>> {
       ...closure.routines,
       ...relations.filter(({ kind, name }) => kind !== "table" && closure.words.has(name)),
       ...("body" in object ? [] : model.links(object).flatMap(({ parent }) => parent ?? [])),
+      ...("body" in object ? [] : unnamedSources(model, object)),
       ...(object === model.objects ? [model.buckets] : []),
       model.users,
     ];
@@ -161,6 +164,20 @@ function usesIn(model: Model): Map<string, Set<string>> {
   }
   graphs.set(model, uses);
   return uses;
+}
+
+/** Tables that bear on this one though its SQL doesn't name them: where a code can be read, and where a role that a policy's name promises is kept. */
+function unnamedSources(model: Model, table: Relation): Relation[] {
+  const asksCode = model.watchedColumns(table).some(isSecret);
+  const mayPromise = table.policies.some(
+    ({ name, command }) => /insert|all/.test(command) && !/user|own|their/i.test(name),
+  );
+  return model.catalog.relations.filter(
+    (each) =>
+      !each.platform &&
+      each !== table &&
+      ((asksCode && each.columns.some(isSecret)) || (mayPromise && ROLE_LIST.test(each.name))),
+  );
 }
 
 function changedBy(node: Node, model: Model): string[] {
