@@ -251,9 +251,16 @@ function handOvers(probe: Probe): Reach[] {
 /** A recipient who may mark a row as read sends one to themself, and then makes user A its sender. */
 function resignings({ scene, table, person, rows, full }: Probe): Reach[] {
   const { model, shadow, owner } = scene;
-  const [author, ...others] = model.people(table);
+  const people = model.people(table);
+  const [first] = people;
+  // Where names tell nothing, the author is whom the policy for inserts asks for, and none for updates does.
+  const asks = (command: RegExp, { columns }: (typeof people)[number]): boolean =>
+    table.policies.some((each) => command.test(each.command) && wordsIn(each.text).has(`${columns}`));
+  const author = people.every(({ part }) => part === first?.part)
+    ? people.find((link) => asks(/insert/, link) && !asks(/update|all/, link))
+    : people.find((link) => link === first && link.part === PART.author);
   const mayWrite = mightAllow(table, roleOf(person), "insert") && mightAllow(table, roleOf(person), "update");
-  if (!full || !person.partner || !mayWrite || author?.part !== PART.author || others.length === 0) {
+  if (!full || !person.partner || !mayWrite || !author || people.length < 2) {
     return [];
   }
   const toSelf: Values = Object.assign(
