@@ -117,6 +117,10 @@ export function Prefs() {
     });
     expect(report.gaps).toEqual([{ kind: "not_run", message: expect.stringContaining("The page /vault") }]);
     expect(report.use.oldFaults).toHaveLength(1);
+  });
+
+  test("a journey that the change can't reach isn't replayed", async () => {
+    const report = await edited({ "src/components/Home.tsx": "export const Home = () => <h1>Start</h1>;" });
     expect(report.journeys.note).toBe(`The change leaves alone: ${JOURNEY}.`);
   });
 
