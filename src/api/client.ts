@@ -18,6 +18,7 @@ import { EditorClient } from "./editor-client.ts";
 import type { RunEvent } from "./events.ts";
 import { type FollowOptions, followEvents } from "./follow-events.ts";
 import type { ModelChoice, ModelSettings, ModelTest } from "./models.ts";
+import { PeopleClient } from "./people-client.ts";
 import type {
   Commit,
   CommitDetail,
@@ -50,6 +51,7 @@ export type * from "./editor.ts";
 export { hasEnded, type RunEvent, type ToolOutcome } from "./events.ts";
 export type { Gap, GapKind } from "./gaps.ts";
 export type * from "./jobs.ts";
+export type * from "./members.ts";
 export type * from "./models.ts";
 export type * from "./projects.ts";
 export type * from "./remote.ts";
@@ -345,6 +347,11 @@ export class StagewrightClient {
 
   site(projectId: string): Promise<SiteInfo> {
     return this.#http.json("GET", route`/v1/projects/${projectId}/site`);
+  }
+
+  /** The project's members and locks. */
+  people(projectId: string): PeopleClient {
+    return new PeopleClient(this.#http, projectId);
   }
 
   /** The site's name, domains and password, and what its visitors met. */

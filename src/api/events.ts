@@ -13,7 +13,9 @@ export type EventBody =
   /** From the service, such as that a model call is being tried again. */
   | { type: "notice"; text: string }
   /** From the user, during the run. */
-  | { type: "message"; text: string }
+  | { type: "message"; text: string; author?: string }
+  /** A member or an account has answered the question or approval with this id. */
+  | { type: "answered"; id: string; author: string }
   /** The model is still writing this call. `subject` is its file or its name. */
   | { type: "writing"; name: string; subject: string }
   | { type: "tool_call"; callId: string; name: string; input: unknown; step: StepWords; role?: string }

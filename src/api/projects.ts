@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ROLES } from "./members.ts";
 import { coverageSchema, editRequestSchema, gapSchema } from "./runs.ts";
 
 export const preferencesSchema = editRequestSchema
@@ -23,6 +24,9 @@ export const projectSchema = z
     title: z.string(),
     template: z.string(),
     accountId: z.uuid().nullable().describe("Its owner; null for the administrator"),
+    you: z
+      .object({ role: z.enum(ROLES), memberId: z.uuid().nullable() })
+      .describe("The caller's place in it"),
     head: z.string().nullable().describe("null until the first commit"),
     previewUrl: z.string(),
     preferences: preferencesSchema

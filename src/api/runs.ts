@@ -203,6 +203,11 @@ export const runSchema = z
     projectId: z.uuid(),
     kind: z.enum(["scaffold", "edit"]),
     prompt: z.string(),
+    author: z
+      .string()
+      .nullable()
+      .describe("The name of the member or account that asked; null for the administrator"),
+    memberId: z.uuid().nullable().describe("null if the owner asked"),
     images: z.array(z.object({ mediaType: imageTypeSchema })),
     agent: z.enum(["builtin", "external", "replay"]).describe("replay: the demo's model-written recording"),
     profile: z.string(),
@@ -223,6 +228,7 @@ export const runSchema = z
       ),
     message: z.string().nullable().describe("How the run ended, for a person"),
     summary: z.string().nullable().describe("The agent's account of its change"),
+    lastingWish: z.string().nullable().describe("What the agent offers to add to the project's instructions"),
     plan: z.string().nullable().describe("The result of a run in plan mode"),
     turns: z.number(),
     limits: limitsSchema,
@@ -268,3 +274,9 @@ export type PromptImage = z.infer<typeof imageSchema>;
 export type EditRequest = z.infer<typeof editRequestSchema>;
 export type ScaffoldRequest = z.infer<typeof scaffoldRequestSchema>;
 export type ContinueRequest = z.infer<typeof continueRequestSchema>;
+
+/** A member may neither give a secret, nor open a host, nor steer a run that acts with the operator's keys. */
+export function isOwnersToAnswer({ pending, mcpServers }: Pick<Run, "pending" | "mcpServers">): boolean {
+  const opensHost = pending?.kind === "approval" && pending.tool === "ask_human";
+  return mcpServers.length > 0 || opensHost || (pending?.kind === "question" && pending.secret !== undefined);
+}

@@ -10,6 +10,7 @@ const toolSetSchema = z.object({ name: z.string(), description: z.string(), tool
 export const serviceInfoSchema = z
   .object({
     version: z.string(),
+    you: z.enum(["admin", "account", "member"]).describe("A member only has invitations"),
     model: z.string().nullable().describe("The built-in agent's model; null without a key"),
     templates: z.array(z.object({ name: z.string(), title: z.string(), description: z.string() })),
     profiles: z.array(

@@ -5,6 +5,7 @@ import { type Selectable, sql } from "kysely";
 import { LRUCache } from "lru-cache";
 import type { Preferences, ProjectChange } from "../api/projects.ts";
 import { RequestError, undefinedIfMissing } from "../platform/errors.ts";
+import { plainPath } from "../platform/policy/path-spelling.ts";
 import type { Policy } from "../platform/policy/policy.ts";
 import { WritePolicy } from "../platform/policy/write-policy.ts";
 import type { Database } from "../platform/store/database.ts";
@@ -35,6 +36,8 @@ export type Project = {
   previewName: string;
   title: string;
   preferences: Preferences | null;
+  /** Files and folders that agents may not change. */
+  locks: string[];
   createdAt: Date;
   /** null for the administrator's own. */
   accountId: string | null;
@@ -187,14 +190,22 @@ export class Projects {
   }
 
   /** Newest first, starting after the project whose `position` is `before`. */
-  async list(limit: number, before?: number, accountId?: string): Promise<Project[]> {
+  async list(
+    limit: number,
+    before?: number,
+    within?: { accountId?: string; ids: string[] },
+  ): Promise<Project[]> {
     const rows = await this.#parts.store.database
       .selectFrom("projects")
       .selectAll()
       .where("position", "<", before ?? Number.MAX_SAFE_INTEGER)
       // Without statistics, Postgres takes a bare `in` to match few rows, and sorts the whole table.
       .where(sql<boolean>`case when template = any(${[...this.#parts.templates.keys()]}) then true end`)
-      .$if(accountId !== undefined, (query) => query.where("account_id", "=", accountId ?? null))
+      .$if(within !== undefined, (query) =>
+        query.where(
+          sql<boolean>`(account_id = ${within?.accountId ?? null} or id = any(${within?.ids}::uuid[]))`,
+        ),
+      )
       .orderBy("position", "desc")
       .limit(limit)
       .execute();
@@ -211,6 +222,17 @@ export class Projects {
         .execute();
     }
     return this.get(id);
+  }
+
+  async setLocks({ id }: Project, spelled: string[]): Promise<string[]> {
+    const paths = [...new Set(spelled.map(plainPath))].sort();
+    if (paths.includes("")) {
+      const message = "Name a file or a folder, such as src/pages. To have nothing changed, use plan mode.";
+      throw new RequestError(400, "invalid_request", message);
+    }
+    const update = this.#parts.store.database.updateTable("projects").set({ locks: JSON.stringify(paths) });
+    await update.where("id", "=", id).execute();
+    return paths;
   }
 
   async renewPreview({ id, title }: Project): Promise<Project> {
@@ -300,6 +322,7 @@ export class Projects {
       previewName: row.preview_name ?? row.name,
       title: row.title,
       preferences: row.preferences as Preferences | null,
+      locks: (row.locks ?? []) as string[],
       createdAt: row.created_at,
       accountId: row.account_id,
       template,

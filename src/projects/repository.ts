@@ -8,7 +8,7 @@ import { Tree } from "./tree.ts";
 export const MAIN = "refs/heads/main";
 const MAX_PACKS = 50;
 const MAX_READ_BYTES = 256 * 2 ** 20;
-const COMMITTER = "Stagewright <stagewright@localhost>";
+const ADDRESS = "<stagewright@localhost>";
 
 /** A commit's regular files, and what a Tree doesn't hold. */
 export type Checkout = { tree: Tree; executables: Set<string>; links: string[] };
@@ -16,7 +16,13 @@ export type Checkout = { tree: Tree; executables: Set<string>; links: string[] }
 /** `isLink` covers symbolic links and submodules. */
 export type TreeEntry = { path: string; blob: string; size: number; isLink: boolean; isExecutable: boolean };
 
-export type NewCommit = { parent: string | null; tree: Tree; message: string; fence?: Fence };
+export type NewCommit = {
+  parent: string | null;
+  tree: Tree;
+  message: string;
+  author?: string | null;
+  fence?: Fence;
+};
 
 /** Object ids by full ref name. */
 export type Refs = Record<string, string>;
@@ -142,12 +148,14 @@ export class Repository {
    * Stores a commit and moves `ref` to it, which git does only if the commit descends from where the
    * ref is. Links and file modes carry over from the parent.
    */
-  async commitTo(ref: string, { parent, tree, message, fence }: NewCommit): Promise<string> {
+  async commitTo(ref: string, { parent, tree, message, author, fence }: NewCommit): Promise<string> {
     const before: Checkout = parent
       ? await this.checkout(parent)
       : { tree: new Tree(), executables: new Set(), links: [] };
     const script = [
-      Buffer.from(`commit ${ref}\nmark :1\ncommitter ${COMMITTER} now\n`),
+      Buffer.from(`commit ${ref}\nmark :1\n`),
+      Buffer.from(author ? `author ${author.replace(/[<>\p{Cc}]/gu, " ")} ${ADDRESS} now\n` : ""),
+      Buffer.from(`committer Stagewright ${ADDRESS} now\n`),
       ...dataCommand(Buffer.from(`${message.replaceAll("\0", "")}\n`)),
       Buffer.from(parent ? `from ${parent}\n` : ""),
     ];

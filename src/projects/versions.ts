@@ -1,5 +1,6 @@
 import { RequestError } from "../platform/errors.ts";
 import { Turns } from "../platform/store/turns.ts";
+import { requestAuthor } from "./author.ts";
 import { type Project, treeAt } from "./projects.ts";
 import { Tree } from "./tree.ts";
 
@@ -38,6 +39,7 @@ export function commitOnHead(
   message: string,
   change: (head: Tree) => Tree | Promise<Tree>,
 ): Promise<string | null> {
+  const author = requestAuthor.getStore();
   return headChanges.take(project.repository.dir, async () => {
     for (;;) {
       const parent = await project.repository.head();
@@ -46,7 +48,7 @@ export function commitOnHead(
       if (tree.changesSince(before).length === 0) {
         return null;
       }
-      const commit = await project.repository.commit({ parent, tree, message });
+      const commit = await project.repository.commit({ parent, tree, message, author });
       if (commit) {
         return commit;
       }

@@ -4,10 +4,11 @@ import { Field, onSubmitFields } from "./ui/form.tsx";
 import { Notice, Problem } from "./ui/states.tsx";
 
 export function SignIn({ hadSession }: { hadSession: boolean }) {
-  const isLinkRefused = new URLSearchParams(location.search).get("link") === "refused";
+  const link = new URLSearchParams(location.search).get("link");
+  const isLinkRefused = link === "refused";
   const signIn = useMutation({
     mutationFn: (token: string) => new StagewrightClient({ url: location.origin, token }).startSession(),
-    onSuccess: () => (isLinkRefused ? location.replace(location.pathname) : location.reload()),
+    onSuccess: () => (link ? location.replace(location.pathname) : location.reload()),
   });
   const isWrongToken = signIn.error instanceof ApiError && signIn.error.status === 401;
   return (
@@ -26,8 +27,13 @@ export function SignIn({ hadSession }: { hadSession: boolean }) {
             That sign-in link doesn't work: it was cut short, or the service's token has changed since.
           </Notice>
         )}
+        {link === "spent" && (
+          <Notice tone="warn">
+            That invitation was used already, or has expired. Ask the project's owner for a new one.
+          </Notice>
+        )}
         <p className="muted">
-          Open the link that the service printed when it started, or paste its API token.
+          Open the link that the service printed when it started, or paste its API token, or your own key.
         </p>
         {/* A header can't carry other characters, and fetch reports that as it does a lost connection. */}
         <Field

@@ -1,16 +1,10 @@
-import { createHash, randomBytes, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import type { Selectable } from "kysely";
 import type { Account, AccountLimits, AccountRequest, ApiKey } from "../../api/accounts.ts";
 import { RequestError } from "../errors.ts";
 import { type Database, violates } from "../store/database.ts";
 import { isUuid, type Tables } from "../store/tables.ts";
-
-export const API_KEY_PATTERN = /swk_[\w-]{43}/g;
-
-// A key is 256 random bits, so a fast hash is as safe as a slow one.
-function hashOf(key: string): string {
-  return createHash("sha256").update(key).digest("hex");
-}
+import { hashOf, newKey } from "./keys.ts";
 
 function presentKey({ id, hint, created_at }: Selectable<Tables["api_keys"]>): ApiKey {
   return { id, hint, createdAt: created_at.toISOString() };
@@ -75,7 +69,7 @@ export class Accounts {
 
   async addKey(id: string): Promise<ApiKey> {
     await this.get(id);
-    const key = `swk_${randomBytes(32).toString("base64url")}`;
+    const key = newKey();
     const values = { id: randomUUID(), account_id: id, hash: hashOf(key), hint: key.slice(-4) };
     return {
       ...presentKey(

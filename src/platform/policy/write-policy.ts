@@ -15,7 +15,7 @@ export function covering(globs: string[]): Matcher {
 }
 
 /** The name by which an import finds a file. */
-function moduleName(path: string): string {
+export function moduleName(path: string): string {
   return fold(path).replace(/\.([cm]?[jt]sx?|json)$/, "");
 }
 

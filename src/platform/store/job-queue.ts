@@ -107,6 +107,11 @@ export class JobQueue {
     return row;
   }
 
+  /** Stores what a job will be about, for a later `add`. */
+  addLater<Row>(insert: (transaction: Database) => Promise<Row>): Promise<Row> {
+    return this.#store.database.transaction().execute(insert);
+  }
+
   /** A node that holds the job loses its lease. */
   async remove(id: string): Promise<void> {
     await this.#store.boss.deleteJob(this.#name, jobIdOf(id));

@@ -20,6 +20,7 @@ export type Tables = {
     layout: ColumnType<unknown, string | null | undefined, never>;
     account_id: string | null;
     preferences: ColumnType<unknown, never, string>;
+    locks: ColumnType<unknown, never, string>;
     created_at: Generated<Date>;
   };
   runs: {
@@ -35,6 +36,17 @@ export type Tables = {
     attempt: Generated<number>;
     expires_at: Date | null;
     context_id: string | null;
+    awaits_turn: Generated<boolean>;
+    created_at: Generated<Date>;
+  };
+  members: {
+    id: string;
+    project_id: string;
+    name: string;
+    role: "editor" | "viewer";
+    invitation: string | null;
+    session: string | null;
+    key: string | null;
     created_at: Generated<Date>;
   };
   events: {

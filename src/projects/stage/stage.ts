@@ -3,6 +3,7 @@ import { lstat, mkdir, readdir, readFile, realpath, rename, rm, writeFile } from
 import { dirname, join } from "node:path";
 import { closest } from "fastest-levenshtein";
 import { Refusal, undefinedIfMissing } from "../../platform/errors.ts";
+import { Locks } from "../../platform/policy/locks.ts";
 import { pathAndParents, unstorableFault } from "../../platform/policy/path-spelling.ts";
 import { checkConfigChange } from "../../platform/policy/supabase-config.ts";
 import { describeBytes, type WritePolicy } from "../../platform/policy/write-policy.ts";
@@ -34,6 +35,8 @@ export class Stage {
   readonly root: string;
   /** Made by an agent and still empty. Git keeps no empty folder. */
   readonly emptyFolders = new Set<string>();
+  /** Kept up to date by the run, since the owner can change them at any time. */
+  locks = new Locks([]);
   readonly #links: Set<string>;
   readonly #writtenByService = new Map<string, Buffer | undefined>();
   #tree = new Tree();
@@ -107,8 +110,15 @@ export class Stage {
   /** Checks that an agent may write the path, and gives what is there now. */
   target(spelled: string): { path: string; bytes: Buffer | undefined } {
     const path = this.#resolve(this.policy.writablePath(spelled));
+    this.checkUnlocked([path]);
     this.policy.checkNoClash(this.#tree.files, path);
     return { path, bytes: this.#tree.files.get(path) };
+  }
+
+  checkUnlocked(paths: string[]): void {
+    for (const path of paths) {
+      this.locks.check(path, !this.#tree.files.has(path));
+    }
   }
 
   async write(spelled: string, content: string | Buffer): Promise<void> {

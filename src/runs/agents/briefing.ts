@@ -27,6 +27,8 @@ export type Situation = {
   isNew: boolean;
   files: string[];
   digest: Digest;
+  /** Files and folders that the owner keeps from agents. */
+  locked: string[];
   /** What the user said in the runs that this one continues. */
   said: string[];
   /** Oldest first. */
@@ -92,7 +94,16 @@ function draftNote({ changed, conflicts }: NonNullable<Situation["draft"]>): str
     : `${note}\nSomeone else has since changed ${conflicts.join(", ")}. Read these, keep what both sides meant, and remove any conflict markers.`;
 }
 
-export function taskMessage({ prompt, isNew, files, digest, said, earlierRuns, draft }: Situation): string {
+export function taskMessage({
+  prompt,
+  isNew,
+  files,
+  digest,
+  locked,
+  said,
+  earlierRuns,
+  draft,
+}: Situation): string {
   const recaps = earlierRuns.map(
     (run) =>
       `- Asked: ${shortened(run.prompt)}\n  Result: ${run.isWhole ? run.outcome : shortened(run.outcome)}`,
@@ -104,6 +115,7 @@ export function taskMessage({ prompt, isNew, files, digest, said, earlierRuns, d
     routes: digest.routes,
     likely_files: digest.files.map(({ path, text }) => `<file path="${path}">\n${text}\n</file>`).join("\n"),
     owners_standing_instructions: digest.instructions,
+    locked_by_the_owner: locked.join("\n"),
     earlier_runs: recaps.join("\n"),
     unfinished_work: draft ? draftNote(draft) : "",
     user_has_already_said: said.join("\n"),

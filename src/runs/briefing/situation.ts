@@ -1,3 +1,4 @@
+import { hasEnded } from "../../api/events.ts";
 import type { Stage } from "../../projects/stage/stage.ts";
 import type { Template } from "../../projects/templates.ts";
 import type { EarlierRun, Situation } from "../agents/briefing.ts";
@@ -42,9 +43,10 @@ export async function situationOf(
     isNew: run.spec.kind === "scaffold",
     files,
     digest: digestOf(run.spec.prompt, files, tree, template),
+    locked: workspace.stage.locks.paths,
     said,
     earlierRuns: recent
-      .filter(({ id }) => id !== run.id)
+      .filter(({ status }) => hasEnded(status))
       .reverse()
       .map((earlier) => recap(earlier, earlier.progress.plan === openPlan)),
     draft: workspace.draft,

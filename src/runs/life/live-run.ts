@@ -117,8 +117,11 @@ export class LiveRun {
   }
 
   async #finish(call: FinishCall, run: OpenRun): Promise<Finish> {
-    const { status, summary } = call.request;
+    const { status, summary, lastingWish } = call.request;
     checkNoNews(run);
+    if (lastingWish) {
+      void run.journal.update({ lastingWish: run.journal.redact(lastingWish) });
+    }
     if (status !== "done") {
       const abort = new RunAbort(status, `${GIVING_UP[status]}: ${summary}`);
       return { outcome: { kind: "stopped", abort }, reply: "The user has your summary. The run is over." };

@@ -22,11 +22,17 @@ export type OpenRun = RunParts & {
 /** Makes the stage: from a checkpoint, or from head with the draft of the run that this one continues. */
 export async function openWorkspace(
   { project, journal, controller, checkpoint }: RunParts,
-  { records, stagesDir, addresses }: Pick<RunServices, "records" | "stagesDir" | "addresses">,
+  {
+    records,
+    projects,
+    stagesDir,
+    addresses,
+  }: Pick<RunServices, "records" | "projects" | "stagesDir" | "addresses">,
 ): Promise<Workspace> {
   const { id, spec } = journal.record;
   const previewUrl = addresses.url(project.previewName);
-  const parts = { project, journal, controller, previewUrl, dir: join(stagesDir, id) };
+  const currentLocks = async () => (await projects.get(project.id)).locks;
+  const parts = { project, journal, controller, previewUrl, currentLocks, dir: join(stagesDir, id) };
   return checkpoint
     ? Workspace.reopen(parts, checkpoint)
     : Workspace.open(parts, spec.continues ? await records.get(spec.continues) : undefined);
@@ -54,6 +60,7 @@ export async function openTools(
     project,
     stage: workspace.stage,
     ownDatabase,
+    refreshLocks: () => workspace.refreshLocks(),
     work: () => workspace.work(),
     user: run.questions,
     clock: run.clock,

@@ -1,6 +1,7 @@
 import type { Coverage, Verification } from "../../api/gaps.ts";
 import type { Work } from "../../backend/schema/run-database.ts";
 import { Refusal, RunAbort } from "../../platform/errors.ts";
+import { Locks } from "../../platform/policy/locks.ts";
 import { commitMessage } from "../../projects/history.ts";
 import { mergeTrees } from "../../projects/merge.ts";
 import { type Project, treeAt } from "../../projects/projects.ts";
@@ -23,6 +24,7 @@ type Parts = {
   dir: string;
   previewUrl: string;
   controller: RunController;
+  currentLocks(): Promise<string[]>;
 };
 
 /** The tree that would be committed, and main's, which a project with no commit lacks. */
@@ -48,6 +50,7 @@ export class Workspace {
     this.#parts = parts;
     this.stage = stage;
     this.draft = draft;
+    stage.locks = new Locks(parts.project.locks);
   }
 
   /** Mirrors head, with the draft of the run that this one continues on top. */
@@ -93,6 +96,30 @@ export class Workspace {
     await this.#unstoppable;
   }
 
+  async refreshLocks(): Promise<void> {
+    this.stage.locks = new Locks(await this.#parts.currentLocks());
+  }
+
+  /** A lock may have come after the change, or the change with a draft. */
+  async #putBackLocked(base: Tree): Promise<void> {
+    await this.refreshLocks();
+    const { locks, tree } = this.stage;
+    const locked = tree
+      .changesSince(base)
+      .map(({ path }) => path)
+      // The types are the service's, and follow the database.
+      .filter((path) => path !== this.#parts.project.template.databaseTypes)
+      .filter((path) => locks.holding(path, !base.files.has(path)));
+    if (locked.length > 0) {
+      await this.stage.writeAsService(
+        Object.fromEntries(locked.map((path) => [path, base.files.get(path) ?? null])),
+      );
+      throw new Refusal(
+        `Not finished: the owner has locked ${locked.join(", ")}, so your changes there were taken back. Make the rest work without them, or say that it needs unlocking.`,
+      );
+    }
+  }
+
   /** Brings in what reached main since the run began. */
   async catchUp(): Promise<Candidate> {
     const { project, journal, controller } = this.#parts;
@@ -114,6 +141,7 @@ export class Workspace {
         await journal.update({ base: head });
       });
     }
+    await this.unstoppable(() => this.#putBackLocked(main));
     return { tree: this.stage.tree, base: head ? main : undefined };
   }
 
@@ -128,6 +156,7 @@ export class Workspace {
       const { project, journal, previewUrl } = this.#parts;
       const base = await treeAt(project, this.#base);
       const files = tree.changesSince(base).map(({ path }) => path);
+      await this.#putBackLocked(base);
       this.stage.checkChanges(tree, base);
       const unresolved = this.draft?.conflicts.find((path) => CONFLICT_MARKER.test(tree.text(path) ?? ""));
       if (unresolved) {
@@ -136,10 +165,12 @@ export class Workspace {
 
       const text = journal.redact(summary);
       const message = commitMessage(text, journal.record.id);
+      const { author } = journal.record.spec;
       const fence = fenceOf(journal.record);
       const sha = await alongside(
         async () =>
-          (await project.repository.commit({ parent: this.#base, tree, message, fence })) ?? undefined,
+          (await project.repository.commit({ parent: this.#base, tree, message, author, fence })) ??
+          undefined,
       );
       if (!sha) {
         return undefined;

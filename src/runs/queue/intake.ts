@@ -17,8 +17,13 @@ import type { RunServices } from "../run-services.ts";
 import { type RunRequest, runSpec, type SpecServices } from "./run-spec.ts";
 import type { Runs } from "./runs.ts";
 
-/** Who asks for a run. The administrator has no account. */
-export type Caller = { account?: Account; idempotency?: Idempotency; a2aContext?: string };
+/** Who asks for a run. The administrator has no account. A member comes with the owner's. */
+export type Caller = {
+  account?: Account;
+  member?: { id: string; name: string };
+  idempotency?: Idempotency;
+  a2aContext?: string;
+};
 
 type Services = SpecServices &
   Pick<RunServices, "projects" | "records" | "blobs" | "locks" | "quotas" | "previews">;
@@ -94,7 +99,16 @@ export class Intake {
         throw new RequestError(409, "not_continuable", message);
       }
       const project = await projects.get(earlier.projectId);
-      const { kind, limits: _spent, model, isModelNamed, firstRole, ...same } = earlier.spec;
+      const {
+        kind,
+        limits: _spent,
+        author: _author,
+        memberId: _memberId,
+        model,
+        isModelNamed,
+        firstRole,
+        ...same
+      } = earlier.spec;
       const keepsRole =
         (changes.profile ?? same.profile) === same.profile && (changes.mode ?? same.mode) === same.mode;
       const request = {
@@ -134,23 +148,27 @@ export class Intake {
   }
 
   async #accept({ kind, request, target }: Order, caller: Caller, lock?: Lock): Promise<RunRecord> {
-    const { projects, records, blobs, quotas, previews } = this.#services;
-    const { account, idempotency, a2aContext } = caller;
+    const { projects, records, blobs, quotas, previews, locks } = this.#services;
+    const { account, member, idempotency, a2aContext } = caller;
     const images = (request.images ?? []).map(checkedImage);
-    const spec = await runSpec(kind, { ...request, images }, this.#services);
+    const spec = {
+      ...(await runSpec(kind, { ...request, images }, this.#services)),
+      author: member?.name ?? account?.name ?? null,
+      memberId: member?.id ?? null,
+    };
     await checkUsable(previews, target.template);
     if ("id" in target) {
-      await records.checkIdle(target.id);
+      await records.isAnothersTurn(target.id, spec.memberId);
       await checkFitsOnDisk(target);
     }
+    if ((account || member) && spec.mcpServers.length > 0) {
+      throw new RequestError(
+        403,
+        "admin_only",
+        "MCP servers act with the operator's keys, so only the administrator may select them.",
+      );
+    }
     if (account) {
-      if (spec.mcpServers.length > 0) {
-        throw new RequestError(
-          403,
-          "admin_only",
-          "MCP servers act with the operator's keys, so only the administrator may select them.",
-        );
-      }
       // A team's agent can ask the model even when it is external itself.
       const usesModel = spec.agent === "builtin" || spec.firstRole !== null;
       await quotas.checkMayStartRun(account, await records.activeCount(account.id), usesModel);
@@ -158,12 +176,12 @@ export class Intake {
 
     const id = randomUUID();
     const accountId = "id" in target ? target.accountId : (account?.id ?? null);
-    const enqueue = async (projectId: string, first: Fence) => {
+    const enqueue = async (projectId: string, first: Fence, awaitsTurn = false) => {
       await saveImages(blobs, { id, projectId }, images);
-      return this.#runs.enqueue(accountId, async (transaction) => {
+      return this.#runs.enqueue({ accountId, awaitsTurn }, async (transaction) => {
         await lock?.fence(transaction);
         await first(transaction);
-        const record = await RunRecords.insert(transaction, { id, projectId, spec, idempotency });
+        const record = await RunRecords.insert(transaction, { id, projectId, spec, idempotency, awaitsTurn });
         if (a2aContext) {
           await transaction
             .updateTable("runs")
@@ -176,7 +194,10 @@ export class Intake {
     };
     let record: RunRecord | undefined;
     if ("id" in target) {
-      record = await this.whileIdle(target.id, ({ fence }) => enqueue(target.id, fence));
+      record = await locks.take(`runs of ${target.id}`, async ({ fence }) => {
+        await projects.get(target.id);
+        return enqueue(target.id, fence, await records.isAnothersTurn(target.id, spec.memberId));
+      });
     } else {
       await projects.create(target.title, target.template, account?.id, async (projectId, insertProject) => {
         record = await enqueue(projectId, insertProject);

@@ -53,7 +53,7 @@ export async function runSpec(
   kind: Run["kind"],
   request: RunRequest,
   services: SpecServices,
-): Promise<RunSpec> {
+): Promise<Omit<RunSpec, "author" | "memberId">> {
   const { agent = "builtin", profile = "builder", mode = "build", supervised = false } = request;
   const rules = services.profiles.get(profile);
   if (!rules) {

@@ -14,7 +14,7 @@ import { EventLog } from "../record/event-log.ts";
 import { cutOffResult } from "../record/lease.ts";
 import { outOfTime } from "../record/outcome.ts";
 import { presentRun } from "../record/present-run.ts";
-import type { RunRecord } from "../record/records.ts";
+import { type RunRecord, RunRecords } from "../record/records.ts";
 import { storedTimeline } from "../record/run-trace.ts";
 import type { RunServices } from "../run-services.ts";
 import { runHasEnded, withMessage } from "../session/inbox.ts";
@@ -49,7 +49,7 @@ export class Runs {
   readonly #cancelOn;
   readonly #timelineOn;
   #poll: NodeJS.Timeout | undefined;
-  #endingOverdue: Promise<void> | undefined;
+  #tending: Promise<void> | undefined;
 
   constructor(services: Services, queue: JobQueue, worker: Worker) {
     const { nodes } = services;
@@ -62,12 +62,12 @@ export class Runs {
     });
     this.#answerOn = nodes.procedure(
       "answer",
-      ([id, answer]: [string, Answer]) =>
-        worker.live(id)?.parts.questions.answer(answer) ?? Promise.reject(nothingPending()),
+      ([id, answer, author]: [string, Answer, string?]) =>
+        worker.live(id)?.parts.questions.answer(answer, author) ?? Promise.reject(nothingPending()),
     );
-    this.#tellOn = nodes.procedure("tell", async ([id, text]: [string, string]) => {
+    this.#tellOn = nodes.procedure("tell", async ([id, text, author]: [string, string, string?]) => {
       const run = worker.live(id);
-      return run && !run.isEnding ? run.parts.inbox.add(text).then(() => true) : false;
+      return run && !run.isEnding ? run.parts.inbox.add(text, author).then(() => true) : false;
     });
     this.#cancelOn = nodes.procedure("cancel", (id: string) =>
       worker.end(id, new RunAbort("cancelled", "The run was cancelled.")),
@@ -80,8 +80,8 @@ export class Runs {
 
   start(): void {
     const look = () => {
-      this.#endingOverdue ??= this.#endOverdue().finally(() => {
-        this.#endingOverdue = undefined;
+      this.#tending ??= this.#tendQueue().finally(() => {
+        this.#tending = undefined;
       });
     };
     this.#poll = setInterval(look, OVERDUE_POLL_MS).unref();
@@ -89,19 +89,20 @@ export class Runs {
 
   async stop(): Promise<void> {
     clearInterval(this.#poll);
-    await this.#endingOverdue;
+    await this.#tending;
   }
 
   /** `insert` stores the run, in the transaction that queues it. */
   enqueue(
-    accountId: string | null,
+    { accountId, awaitsTurn }: { accountId: string | null; awaitsTurn: boolean },
     insert: (transaction: Database) => Promise<RunRecord>,
   ): Promise<RunRecord> {
-    return this.#queue.add(accountId, async (transaction) => {
+    const store = async (transaction: Database) => {
       const record = await insert(transaction);
       await EventLog.begin(transaction, record);
       return record;
-    });
+    };
+    return awaitsTurn ? this.#queue.addLater(store) : this.#queue.add(accountId, store);
   }
 
   async get(id: string): Promise<Run> {
@@ -137,17 +138,17 @@ export class Runs {
     return this.get(id);
   }
 
-  async answer(id: string, answer: Answer): Promise<Run> {
+  async answer(id: string, answer: Answer, author?: string): Promise<Run> {
     const holder = holderOf(await this.#services.records.get(id));
     if (!holder) {
       throw nothingPending();
     }
-    await this.#answerOn(holder, [id, answer]);
+    await this.#answerOn(holder, [id, answer, author]);
     return this.get(id);
   }
 
   /** A run that is between two nodes is waited for. */
-  async tell(id: string, text: string, signal: AbortSignal): Promise<Run> {
+  async tell(id: string, text: string, signal: AbortSignal, author?: string): Promise<Run> {
     const { records, redact } = this.#services;
     for (;;) {
       const record = await records.get(id);
@@ -156,7 +157,7 @@ export class Runs {
       }
       const holder = holderOf(record);
       const isStored = holder
-        ? await this.#tellOn(holder, [id, text]).catch(undefinedIfGone)
+        ? await this.#tellOn(holder, [id, text, author]).catch(undefinedIfGone)
         : await records.setMessages(record, withMessage(record.progress.messages, redact(text)));
       if (isStored) {
         return this.get(id);
@@ -214,13 +215,17 @@ export class Runs {
     return runEndedResult();
   }
 
-  async #endOverdue(): Promise<void> {
+  async #tendQueue(): Promise<void> {
     try {
       for (const record of await this.#services.records.overdue()) {
         await this.#worker.end(record.id, outOfTime(record));
       }
+      // Two nodes may both do this: a job is added once for its id.
+      for (const record of await this.#services.records.nextInTurn()) {
+        await this.#queue.add(record.accountId, (transaction) => RunRecords.giveTurn(transaction, record));
+      }
     } catch (error) {
-      this.#services.telemetry.failed("Runs that ran out of time in the queue are not ended yet", error);
+      this.#services.telemetry.failed("Queued runs were not ended or given their turn yet", error);
     }
   }
 }

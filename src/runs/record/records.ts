@@ -17,6 +17,8 @@ export type RunSpec = Pick<
   Run,
   | "kind"
   | "prompt"
+  | "author"
+  | "memberId"
   | "images"
   | "agent"
   | "profile"
@@ -64,12 +66,19 @@ export type RunRecord = {
 
 export type Idempotency = { key: string; requestHash: string };
 
-export type NewRun = { id: string; projectId: string; spec: RunSpec; idempotency?: Idempotency };
+export type NewRun = {
+  id: string;
+  projectId: string;
+  spec: RunSpec;
+  idempotency?: Idempotency;
+  awaitsTurn?: boolean;
+};
 
 const NOT_STARTED: RunProgress = {
   reason: null,
   message: null,
   summary: null,
+  lastingWish: null,
   plan: null,
   role: null,
   turns: 0,
@@ -93,7 +102,7 @@ const NOT_STARTED: RunProgress = {
   endedAt: null,
 };
 
-const LATER_SPEC: Partial<RunSpec> = { model: null, reviewMigrations: false };
+const LATER_SPEC: Partial<RunSpec> = { model: null, reviewMigrations: false, author: null, memberId: null };
 
 function fromRow(
   row: Selectable<Tables["runs"]> & { preview_name: string; account_id: string | null },
@@ -138,12 +147,13 @@ export class RunRecords {
 
   static async insert(
     transaction: Database,
-    { id, projectId, spec, idempotency }: NewRun,
+    { id, projectId, spec, idempotency, awaitsTurn }: NewRun,
   ): Promise<RunRecord> {
     const values = {
       id,
       project_id: projectId,
       status: "queued",
+      awaits_turn: awaitsTurn,
       spec: JSON.stringify(spec),
       progress: JSON.stringify(NOT_STARTED),
       idempotency_key: idempotency?.key,
@@ -239,14 +249,44 @@ export class RunRecords {
     return (await query.execute()).map(fromRow);
   }
 
-  /** Oldest first. */
+  /** Those whose turn has come, oldest first. */
   async active(): Promise<RunRecord[]> {
-    return (await this.#selectActive().orderBy("position").execute()).map(fromRow);
+    return (await this.#selectActive().where("awaits_turn", "=", false).orderBy("position").execute()).map(
+      fromRow,
+    );
+  }
+
+  /** Oldest first, so any after the first await their turn. */
+  async unfinishedIn(projectId: string): Promise<RunRecord[]> {
+    return (await this.#selectActive().where("project_id", "=", projectId).orderBy("position").execute()).map(
+      fromRow,
+    );
   }
 
   async activeIn(projectId: string): Promise<RunRecord | undefined> {
-    const row = await this.#selectActive().where("project_id", "=", projectId).executeTakeFirst();
-    return row && fromRow(row);
+    return (await this.unfinishedIn(projectId))[0];
+  }
+
+  /** Whether a new run of this person's would have to wait. Each person has one at a time. */
+  async isAnothersTurn(projectId: string, memberId: string | null): Promise<boolean> {
+    const unfinished = await this.unfinishedIn(projectId);
+    if (unfinished.some(({ spec }) => spec.memberId === memberId)) {
+      throw projectBusy();
+    }
+    return unfinished.length > 0;
+  }
+
+  /** Those that awaited their turn, and have no run before them any more. */
+  async nextInTurn(): Promise<RunRecord[]> {
+    const isFirst = sql<boolean>`not exists (select from runs earlier
+      where earlier.project_id = runs.project_id and earlier.position < runs.position and ${IS_ACTIVE})`;
+    const waiting = this.#select().where("status", "=", "queued").where("awaits_turn", "=", true);
+    return (await waiting.where(isFirst).execute()).map(fromRow);
+  }
+
+  static async giveTurn(transaction: Database, record: RunRecord): Promise<RunRecord> {
+    await transaction.updateTable("runs").set({ awaits_turn: false }).where("id", "=", record.id).execute();
+    return record;
   }
 
   async checkIdle(projectId: string): Promise<void> {

@@ -1,5 +1,5 @@
 import { redactSecrets } from "../../gates/secrets.ts";
-import { API_KEY_PATTERN } from "../../platform/accounts/accounts.ts";
+import { API_KEY_PATTERN } from "../../platform/accounts/keys.ts";
 import type { ProjectSecrets } from "../../projects/secrets.ts";
 
 const MASK = "[secret removed]";

@@ -35,12 +35,12 @@ export class Inbox {
     return this.delivered < this.#journal.record.progress.messages.length;
   }
 
-  add(text: string): Promise<void> {
+  add(text: string, author?: string): Promise<void> {
     if (this.isClosed) {
       throw runHasEnded();
     }
     const messages = withMessage(this.#journal.record.progress.messages, text);
-    return this.#journal.emit({ type: "message", text }, { messages });
+    return this.#journal.emit({ type: "message", text, author: author || undefined }, { messages });
   }
 
   take(): string[] {

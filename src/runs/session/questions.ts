@@ -145,7 +145,7 @@ export class Questions implements User {
     return answer;
   }
 
-  async answer(answer: Answer): Promise<void> {
+  async answer(answer: Answer, author?: string): Promise<void> {
     const open = this.#open;
     if (open?.pending.id !== answer.id) {
       throw nothingPending();
@@ -169,6 +169,9 @@ export class Questions implements User {
     }
     if (open.pending.kind === "approval" && answer.approve === undefined) {
       throw new RequestError(400, "invalid_answer", "An approval takes `approve`: true or false.");
+    }
+    if (author) {
+      void this.#parts.journal.emit({ type: "answered", id: answer.id, author });
     }
     await open.close(answer);
   }

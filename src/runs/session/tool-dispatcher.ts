@@ -57,7 +57,10 @@ function clipped(input: unknown): unknown {
 
 /** The same for two calls to finish that ask for the same check. A summary is seldom written twice in the same words. */
 export function finishKey(name: string, input: unknown): string {
-  return JSON.stringify([name, clipped({ ...(input as object), summary: undefined })]);
+  return JSON.stringify([
+    name,
+    clipped({ ...(input as object), summary: undefined, lastingWish: undefined }),
+  ]);
 }
 
 export function runEndedResult(): CallToolResult {
@@ -228,6 +231,9 @@ export class ToolDispatcher {
       const abortable = () => untilAborted(work(), signal);
       return tool.pausesClock ? this.#parts.clock.pausedDuring(abortable) : abortable();
     };
+    if (makesChanges(tool)) {
+      await this.#resources.refreshLocks();
+    }
     const rule = this.#approvalRule(tool);
     if (rule) {
       const preview = makesChanges(tool) ? await timed(() => tool.preview(parsed.data, context)) : {};

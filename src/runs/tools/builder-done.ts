@@ -12,6 +12,14 @@ export const builderDone = defineTool({
       .min(1)
       .max(20_000)
       .describe("For the user and the commit: one short line on what changed, then anything worth knowing"),
+    lastingWish: z
+      .string()
+      .trim()
+      .max(500)
+      .optional()
+      .describe(
+        'If the user said something that should hold for all later changes, such as "Prices are in euros", and the standing instructions lack it: that, as one sentence. They are offered to keep it',
+      ),
     waive: z
       .array(z.object({ fault: z.string().max(100), why: z.string().trim().min(1).max(500) }))
       .max(20)
@@ -22,5 +30,5 @@ export const builderDone = defineTool({
   }),
   step: () => ({ verb: "try", object: "the app", kind: "finishes" }),
   effect: "finishes",
-  request: ({ summary, waive }) => ({ status: "done", summary, waive }),
+  request: (input) => ({ status: "done", ...input }),
 });

@@ -165,6 +165,7 @@ export const dbMigrate = defineTool({
       const { name, sql, verdict, findings, openings } = proposal;
       const isPending = verdict === "review" && !(mayAsk && (await isApproved(request, proposal, context)));
       const { path, changes } = await context.ownDatabase.record(await context.work(), proposal, isPending);
+      context.stage.checkUnlocked([path]);
       const migration: RunMigration = { name, path, status: "draft", verdict, findings, openings };
       await context.unstoppable(async () => {
         await context.stage.writeAsService(changes);

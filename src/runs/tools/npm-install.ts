@@ -104,6 +104,7 @@ export const npmInstall = defineTool({
     const before = context.stage.tree.text(MANIFEST) ?? "{}";
     const after = withDependencies(before, added);
     const changes = await installFor(after, missing, context);
+    context.stage.checkUnlocked(Object.keys(changes));
     await context.stage.writeAsService(changes);
     const stale = Object.keys(changes).filter((path) => changes[path] === null);
     const note = stale.length > 0 ? ` package-lock.json replaces ${stale.join(" and ")}.` : "";

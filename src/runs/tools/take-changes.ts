@@ -24,6 +24,7 @@ type Context = ToolContext<(typeof TAKE_CHANGES_USES)[number]>;
 
 async function takeManifest(bytes: Buffer, context: Context): Promise<void> {
   const { stage, policy } = context;
+  stage.checkUnlocked([MANIFEST]);
   const text = new TextDecoder().decode(bytes);
   const names = changedDependencies(stage.tree.text(MANIFEST) ?? "{}", text, policy.packages);
   await stage.writeAsService(await context.clock.pausedDuring(() => installFor(bytes, names, context)));

@@ -95,6 +95,7 @@ export type ToolResources = ToolServices & {
   redact(text: string): string;
   liveOutput(): { write(chunk: Buffer): void; stop(): void };
   /** Runs a step that the end of the run must wait for. */
+  refreshLocks(): Promise<void>;
   unstoppable<Result>(step: () => Promise<Result>): Promise<Result>;
   reportMigration(migration: RunMigration): Promise<void>;
 };
@@ -111,6 +112,7 @@ export type ToolContext<Uses extends Resource = never> = Pick<ToolResources, Use
 export type FinishRequest = {
   status: "done" | "not_possible" | "needs_input";
   summary: string;
+  lastingWish?: string;
   waive?: Waiver[];
 };
 

@@ -1,6 +1,7 @@
 import { configuredCapabilities, type Extensions } from "../../integrations/bridge/configured.ts";
 import { Models } from "../../models/models.ts";
 import { Accounts } from "../../platform/accounts/accounts.ts";
+import { Members } from "../../platform/accounts/members.ts";
 import { Quotas } from "../../platform/accounts/quotas.ts";
 import { Webhooks } from "../../platform/accounts/webhooks.ts";
 import { Cipher } from "../../platform/store/cipher.ts";
@@ -134,6 +135,7 @@ export async function startNode(
     publicUrl,
     credentials: new Credentials(token, serviceKey),
     accounts,
+    members: new Members(store),
     intake,
     runs,
     ...sites,

@@ -5,6 +5,7 @@ import type { SiteSettings } from "../../deploys/site/site-settings.ts";
 import type { SiteRecords } from "../../deploys/watch/site-records.ts";
 import type { LongTasks } from "../../integrations/bridge/a2a-handler.ts";
 import type { Accounts } from "../../platform/accounts/accounts.ts";
+import type { Members } from "../../platform/accounts/members.ts";
 import type { Database } from "../../platform/store/database.ts";
 import type { Notices } from "../../platform/store/notices.ts";
 import type { Intake } from "../../runs/queue/intake.ts";
@@ -39,6 +40,7 @@ export type ApiServices = ToolServices &
     intake: Intake;
     runs: Runs;
     accounts: Accounts;
+    members: Members;
     longTasks: LongTasks;
     deploys: Deploys;
     liveSites: LiveSites;

@@ -2,6 +2,7 @@ import { OpenAPIHono } from "@hono/zod-openapi";
 import { cors } from "hono/cors";
 import { RequestError } from "../../platform/errors.ts";
 import { VERSION } from "../../platform/package-info.ts";
+import { guardRoutes } from "./access.ts";
 import type { ApiServices } from "./api-services.ts";
 import { notFoundIfDeleted } from "./deleted-meanwhile.ts";
 import { errorResponse, invalidRequest } from "./error-response.ts";
@@ -20,12 +21,14 @@ import { addFileRoutes } from "./routes/files.ts";
 import { addGitRoutes } from "./routes/git.ts";
 import { addJobRoutes } from "./routes/jobs.ts";
 import { addMcpRoute } from "./routes/mcp.ts";
+import { addMemberRoutes } from "./routes/members.ts";
 import { addModelRoutes } from "./routes/model.ts";
 import { addProjectRoutes } from "./routes/projects.ts";
 import { addRemoteRoutes } from "./routes/remote.ts";
 import { addRunRoutes } from "./routes/runs.ts";
 import { addScreenshotRoute } from "./routes/screenshots.ts";
 import { addServiceRoutes } from "./routes/service.ts";
+import { addSessionRoutes } from "./routes/session.ts";
 import { addProviderRoutes } from "./routes/sign-in-providers.ts";
 import { addSiteRoutes } from "./routes/site.ts";
 import { addStartRunRoutes } from "./routes/start-run.ts";
@@ -35,11 +38,12 @@ import { addTeamRoutes } from "./routes/team.ts";
 import { addThumbnailRoute } from "./routes/thumbnail.ts";
 import { addTransferRoutes } from "./routes/transfer.ts";
 import { checkHostAndOrigin } from "./same-origin.ts";
-import { requireSignIn } from "./sign-in.ts";
 
 const ROUTES = [
   addServiceRoutes,
+  addSessionRoutes,
   addAccountRoutes,
+  addMemberRoutes,
   addStartRunRoutes,
   addRunRoutes,
   addMcpRoute,
@@ -69,13 +73,18 @@ const ROUTES = [
 ];
 
 export function createApi(services: ApiServices): Api {
-  const api = new OpenAPIHono({
+  const routes = new OpenAPIHono({
     defaultHook(result) {
       if (!result.success) {
         throw invalidRequest(result.error);
       }
     },
   });
+  for (const addRoutes of ROUTES) {
+    addRoutes(routes, services);
+  }
+
+  const api = new OpenAPIHono();
   api.onError(async (error, context) =>
     errorResponse(await notFoundIfDeleted(error, context, services.projects), context, services.redact),
   );
@@ -88,10 +97,8 @@ export function createApi(services: ApiServices): Api {
   if (services.settings.allowedOrigins.length > 0) {
     api.use(cors({ origin: services.settings.allowedOrigins }));
   }
-  api.use("/v1/*", requireSignIn(services));
-  for (const addRoutes of ROUTES) {
-    addRoutes(api, services);
-  }
+  guardRoutes(api, routes, services);
+  api.route("/", routes);
 
   api.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
   api.doc31("/openapi.json", {

@@ -6,7 +6,7 @@ import { getRequestListener } from "@hono/node-server";
 import ipaddr from "ipaddr.js";
 import { hasCode } from "../../platform/errors.ts";
 
-type Handler = (request: Request) => Response | Promise<Response>;
+type Handler = (request: Request, bindings?: object) => Response | Promise<Response>;
 
 export type UpgradeHandler = (request: IncomingMessage, socket: Duplex, head: Buffer) => Promise<void>;
 
@@ -66,7 +66,9 @@ export async function listen(
   trustedProxies?: number,
 ): Promise<Listener> {
   let current: Handler = notReady;
-  const answer = getRequestListener((request) => current(request), { overrideGlobalObjects: false });
+  const answer = getRequestListener((request, bindings) => current(request, bindings), {
+    overrideGlobalObjects: false,
+  });
   const server = createServer((request, response) => {
     if (trustedProxies !== undefined) {
       nameCaller(request, trustedProxies);

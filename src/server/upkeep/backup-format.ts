@@ -42,6 +42,7 @@ const OWNERS: Record<keyof Tables, "global" | "none" | "id" | "project_id" | "ru
   api_keys: "global",
   usage: "global",
   projects: "id",
+  members: "project_id",
   runs: "project_id",
   events: "run_id",
   migration_ledger: "project_id",

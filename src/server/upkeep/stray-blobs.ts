@@ -15,7 +15,13 @@ async function neededBy(database: Database, id: string): Promise<Map<string, str
     .leftJoin("repositories", "repositories.project_id", "projects.id")
     .select("packs")
     .select((query) =>
-      query.selectFrom("runs").select("id").where("project_id", "=", id).where(IS_ACTIVE).as("runId"),
+      query
+        .selectFrom("runs")
+        .select("id")
+        .where("project_id", "=", id)
+        .where(IS_ACTIVE)
+        .where("awaits_turn", "=", false)
+        .as("runId"),
     )
     .where("projects.id", "=", id)
     .executeTakeFirst();

@@ -4,6 +4,7 @@ import {
   CircleCheck,
   CircleDashed,
   CircleStop,
+  Hourglass,
   MessageCircle,
   Play,
   Square,
@@ -17,6 +18,7 @@ import { api, useAction } from "../api.ts";
 import { ModelButton } from "../model/model-dialog.tsx";
 import { useCommits } from "../project/head-queries.ts";
 import { useProject } from "../project/project-context.ts";
+import { mayEdit } from "../project/roles.ts";
 import { ActionButton } from "../ui/action-button.tsx";
 import { Problem, Spinner } from "../ui/states.tsx";
 import { minutesAndSeconds, useNow } from "../ui/time.ts";
@@ -96,7 +98,9 @@ export function RunLine({
       ? [<Unplug key="icon" aria-hidden />, "Out of touch"]
       : wasUndone
         ? [<Undo2 key="icon" aria-hidden />, "Undone"]
-        : headline(run);
+        : isActive && run !== activeRun
+          ? [<Hourglass key="icon" aria-hidden />, "Waits its turn"]
+          : headline(run);
   return (
     <section className="run-line stack" aria-label="Progress">
       <div className="row">
@@ -120,17 +124,17 @@ export function RunLine({
           </span>
         )}
         <span className="grow" />
-        {isActive && (
+        {isActive && mayEdit(project) && (
           <ActionButton action={stop} className="button" icon={Square}>
             Stop
           </ActionButton>
         )}
-        {mayContinue && !activeRun && (
+        {mayContinue && mayEdit(project) && !activeRun && (
           <ActionButton action={resume} className={isLatest ? "button primary" : "button quiet"} icon={Play}>
             Continue
           </ActionButton>
         )}
-        {mayUndo && (
+        {mayUndo && mayEdit(project) && (
           <ActionButton action={askToUndo} className="button quiet" icon={Undo2}>
             Undo
           </ActionButton>

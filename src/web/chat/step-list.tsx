@@ -35,7 +35,7 @@ function BlockView({ runId, block }: { runId: string; block: Block }) {
     case "text":
       return <Markdown text={block.text} />;
     case "message":
-      return <UserMessage text={block.text} />;
+      return <UserMessage text={block.text} author={block.author} />;
     case "tool":
       return <Exchange step={block} />;
     case "notice":

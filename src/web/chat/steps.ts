@@ -16,7 +16,7 @@ export type ToolStep = {
   question?: string;
 };
 
-type Words = { kind: "text" | "notice" | "message" | "writing"; id: number; text: string };
+type Words = { kind: "text" | "notice" | "message" | "writing"; id: number; text: string; author?: string };
 export type Step = Words | { kind: "handoff"; id: number; handoff: EventOf<"handoff"> } | ToolStep;
 
 /** Tool calls that follow each other are one block, and calls that say the same are one row of it. */
@@ -54,7 +54,14 @@ export function withEvents(earlier: Step[], events: RunEvent[]): Step[] {
     if (event.type === "text" && last?.kind === "text") {
       steps[steps.length - 1] = { ...last, text: last.text + event.text };
     } else if (event.type === "text" || event.type === "notice" || event.type === "message") {
-      steps.push({ kind: event.type, id, text: event.text });
+      steps.push({
+        kind: event.type,
+        id,
+        text: event.text,
+        author: "author" in event ? event.author : undefined,
+      });
+    } else if (event.type === "answered") {
+      steps.push({ kind: "notice", id, text: `${event.author} answered.` });
     } else if (event.type === "writing") {
       steps.push({ kind: "writing", id, text: event.subject });
     } else if (event.type === "handoff") {

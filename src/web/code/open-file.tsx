@@ -4,6 +4,8 @@ import type { CodeFault } from "../../api/client.ts";
 import { BuildFault } from "../project/build-fault.tsx";
 import { useBuild } from "../project/head-queries.ts";
 import { useProject } from "../project/project-context.ts";
+import { mayEdit } from "../project/roles.ts";
+import { LockButton } from "../settings/locks.tsx";
 import { ActionButton } from "../ui/action-button.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { useWindowEvent } from "../ui/use-window-event.ts";
@@ -54,6 +56,7 @@ function TypeFaults({ faults, onJump }: { faults: CodeFault[]; onJump(line: numb
 
 export function OpenFile({ path, isProtected, jump, onJump, children }: Props) {
   const { project } = useProject();
+  const isReadOnly = isProtected || !mayEdit(project);
   const file = useFile(path);
   const { edit, save } = file;
   const build = useBuild(project);
@@ -81,13 +84,14 @@ export function OpenFile({ path, isProtected, jump, onJump, children }: Props) {
             Saved
           </span>
         )}
-        {!isProtected && children}
+        {!isProtected && <LockButton path={path} />}
+        {!isReadOnly && children}
         {edit && (
           <button type="button" className="button quiet" onClick={file.discard}>
             Discard
           </button>
         )}
-        {!isProtected && (
+        {!isReadOnly && (
           <ActionButton action={save} disabled={!edit}>
             Save
           </ActionButton>
@@ -114,7 +118,7 @@ export function OpenFile({ path, isProtected, jump, onJump, children }: Props) {
                 text={file.text}
                 faults={faults}
                 jump={jump}
-                isReadOnly={isProtected}
+                isReadOnly={isReadOnly}
                 onChange={file.type}
               />
             </Suspense>

@@ -5,6 +5,7 @@ import { useSearchParams } from "react-router";
 import type { EnvironmentKind } from "../../api/client.ts";
 import { api, hasCode } from "../api.ts";
 import { useProject } from "../project/project-context.ts";
+import { isOwner, mayEdit } from "../project/roles.ts";
 import { EARLIER_DATABASE, useDeploys } from "../publish/use-deploys.ts";
 import { Empty, Loaded, Notice, Problem } from "../ui/states.tsx";
 import { ConnectDialog } from "./connect-dialog.tsx";
@@ -60,7 +61,11 @@ function Data({ env, View }: { env: EnvironmentKind; View: ComponentType<ViewPro
 }
 
 export function DatabasePane() {
-  const { id: projectId } = useProject().project;
+  const { project } = useProject();
+  const projectId = project.id;
+  const views = mayEdit(project)
+    ? [...DATA_VIEWS.keys(), ...(isOwner(project) ? SETTING_VIEWS.keys() : [])]
+    : ["Schema"];
   const isSiteBehind = useDeploys(projectId).data?.some(
     (deploy) => deploy.live && deploy.usesEarlierDatabase,
   );
@@ -80,7 +85,7 @@ export function DatabasePane() {
   return (
     <>
       <div className={`pane-bar environment ${env}`}>
-        <fieldset className="segments" aria-label="Environment">
+        <fieldset className="segments" aria-label="Environment" disabled={!isOwner(project)}>
           {Object.entries(ENVIRONMENTS).map(([kind, { name }]) => (
             <button key={kind} type="button" aria-pressed={kind === env} onClick={() => show({ env: kind })}>
               {name}
@@ -91,12 +96,14 @@ export function DatabasePane() {
           {ENVIRONMENTS[env].data}
           {connection.data && (isHosted ? `, on Supabase at ${connection.data.url}` : ", on this server")}
         </span>
-        <button type="button" className="button" onClick={() => setConnecting(true)}>
-          {isHosted ? "Change" : "Connect Supabase"}
-        </button>
+        {isOwner(project) && (
+          <button type="button" className="button" onClick={() => setConnecting(true)}>
+            {isHosted ? "Change" : "Connect Supabase"}
+          </button>
+        )}
       </div>
       <nav className="segments views" aria-label="Backend">
-        {[...DATA_VIEWS.keys(), ...SETTING_VIEWS.keys()].map((name) => (
+        {views.map((name) => (
           <button key={name} type="button" aria-pressed={name === view} onClick={() => show({ view: name })}>
             {name}
           </button>

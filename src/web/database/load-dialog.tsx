@@ -2,6 +2,8 @@ import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import type { DataImport } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
+import { useProject } from "../project/project-context.ts";
+import { isOwner } from "../project/roles.ts";
 import { ActionButton } from "../ui/action-button.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { Field } from "../ui/form.tsx";
@@ -129,11 +131,13 @@ function LoadDialog({ projectId, env, table, onClose }: Props & { onClose(): voi
 export function LoadButton(props: Props) {
   const [isOpen, setOpen] = useState(false);
   return (
-    <>
-      <button type="button" className="button" onClick={() => setOpen(true)}>
-        {props.table ? "Load CSV" : "Bring in users and data"}
-      </button>
-      {isOpen && <LoadDialog {...props} onClose={() => setOpen(false)} />}
-    </>
+    isOwner(useProject().project) && (
+      <>
+        <button type="button" className="button" onClick={() => setOpen(true)}>
+          {props.table ? "Load CSV" : "Bring in users and data"}
+        </button>
+        {isOpen && <LoadDialog {...props} onClose={() => setOpen(false)} />}
+      </>
+    )
   );
 }

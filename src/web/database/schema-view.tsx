@@ -1,4 +1,6 @@
 import { Database } from "lucide-react";
+import { useProject } from "../project/project-context.ts";
+import { isOwner } from "../project/roles.ts";
 import { Empty } from "../ui/states.tsx";
 import { AccessGrid, Tables } from "./access-grid.tsx";
 import { Findings, PendingSql } from "./pending-sql.tsx";
@@ -6,6 +8,7 @@ import { Snapshots } from "./snapshots.tsx";
 import type { ViewProps } from "./view.ts";
 
 export function SchemaView({ projectId, env, database }: ViewProps) {
+  const { project } = useProject();
   const { mode, tables, grid, openings, findings, pending, migrations } = database;
   return (
     <>
@@ -41,7 +44,9 @@ export function SchemaView({ projectId, env, database }: ViewProps) {
           ))}
         </section>
       )}
-      {mode === "embedded" && <Snapshots projectId={projectId} env={env} database={database} />}
+      {isOwner(project) && mode === "embedded" && (
+        <Snapshots projectId={projectId} env={env} database={database} />
+      )}
     </>
   );
 }

@@ -51,7 +51,7 @@ export function Home() {
         )}
       </TopBar>
       <main className="home">
-        <section className="hero">
+        <section className="hero" hidden={service.you === "member"}>
           <h1>What shall we build?</h1>
           <p className="muted">Describe an app. It is tried in a real browser before you get it.</p>
           <MissingParts />
@@ -91,7 +91,12 @@ export function Home() {
         <section className="stack" aria-label="Projects">
           <div className="row">
             <h2 className="grow">Projects</h2>
-            <button type="button" className="button" onClick={() => setImporting(true)}>
+            <button
+              type="button"
+              className="button"
+              hidden={service.you === "member"}
+              onClick={() => setImporting(true)}
+            >
               <Upload aria-hidden /> Import
             </button>
           </div>

@@ -18,12 +18,14 @@ function ModelDialog({ onClose }: { onClose(): void }) {
 export function ModelButton({ className = "button", children }: { className?: string; children: ReactNode }) {
   const [isOpen, setOpen] = useState(false);
   return (
-    <>
-      <button type="button" className={className} onClick={() => setOpen(true)}>
-        {children}
-      </button>
-      {isOpen && <ModelDialog onClose={() => setOpen(false)} />}
-    </>
+    useService().you === "admin" && (
+      <>
+        <button type="button" className={className} onClick={() => setOpen(true)}>
+          {children}
+        </button>
+        {isOpen && <ModelDialog onClose={() => setOpen(false)} />}
+      </>
+    )
   );
 }
 

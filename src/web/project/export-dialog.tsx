@@ -6,6 +6,7 @@ import { CodeBlock } from "../ui/code-block.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { Field, onSubmitFields } from "../ui/form.tsx";
 import { Notice, Problem, Spinner } from "../ui/states.tsx";
+import { isOwner } from "./roles.ts";
 
 export function ExportDialog({ project, onClose }: { project: ProjectInfo; onClose(): void }) {
   const route = `/v1/projects/${project.name}`;
@@ -20,9 +21,14 @@ export function ExportDialog({ project, onClose }: { project: ProjectInfo; onClo
       <section className="stack">
         <h3>Clone it</h3>
         <CodeBlock label="Clone command">{`git clone ${location.origin}${route}/git ${project.name}`}</CodeBlock>
-        <p className="muted small">Use any name, and the API token as the password. Pushes show up here.</p>
+        <p className="muted small">
+          Use any name, and as the password{" "}
+          {isOwner(project) ? "the token that you signed in with" : "your key, from Settings"}. Pushes show up
+          here.
+        </p>
       </section>
       <form
+        hidden={!isOwner(project)}
         className="stack"
         onSubmit={onSubmitFields(({ url = "", password }) => push.mutate({ url, password }))}
       >

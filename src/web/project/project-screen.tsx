@@ -21,7 +21,10 @@ export function ProjectScreen() {
         <TopBar />
         <main>
           <Empty icon={Trash2} title="Deleted">
-            <p className="muted">This project was deleted, or there never was one at this address.</p>
+            <p className="muted">
+              This project was deleted or is no longer shared with you, or there never was one at this
+              address.
+            </p>
             <Link className="button" to="/">
               See your projects
             </Link>

@@ -3,6 +3,7 @@ import { useState } from "react";
 import type { Preferences, ProjectInfo, Run, ServiceInfo } from "../../api/client.ts";
 import { api, isUnreachable } from "../api.ts";
 import { useService } from "../service-context.ts";
+import { isOwner } from "./roles.ts";
 
 /** Fills in the defaults, and drops what the operator has since removed. */
 export function usableChoices(wanted: Preferences, { profiles }: ServiceInfo): Preferences {
@@ -36,7 +37,10 @@ export function useChoices(project: ProjectInfo, latest: Run | undefined) {
     choices: usableChoices(unsaved ?? kept, useService()),
     choose(choices: Preferences) {
       setUnsaved(choices);
-      save.mutate(choices);
+      // A member's hold for their own prompts alone.
+      if (isOwner(project)) {
+        save.mutate(choices);
+      }
     },
   };
 }

@@ -22,7 +22,7 @@ export function useProjectRuns(projectId: string) {
     refetchInterval: ({ state }) =>
       state.data?.pages[0]?.some(({ status }) => !hasEnded(status)) ? ACTIVE_POLL_MS : IDLE_POLL_MS,
   });
-  const activeRun = runs.data?.find(({ status }) => !hasEnded(status));
+  const activeRun = runs.data?.findLast(({ status }) => !hasEnded(status));
 
   const [written, setWritten] = useState({ runId: "", eventId: 0 });
   const shown = useSettled(written, QUIET_BEFORE_RELOAD_MS);

@@ -30,6 +30,7 @@ import { Empty, Loaded, Notice } from "../ui/states.tsx";
 import { TopBar } from "../ui/top-bar.tsx";
 import { ExportDialog } from "./export-dialog.tsx";
 import { type OpenProject, ProjectContext } from "./project-context.ts";
+import { isOwner } from "./roles.ts";
 import { useChoices } from "./use-choices.ts";
 import { useProjectRuns } from "./use-project-runs.ts";
 
@@ -59,7 +60,7 @@ export function Workbench({ project, isCutOff }: { project: ProjectInfo; isCutOf
   const [picked, setPicked] = useState<PickedElement>();
   const [dialog, setDialog] = useState<"export" | "publish">();
   const { Pane, needsCommit } = PANES.get(pane) ?? {};
-  const hasTrouble = Boolean(useTroubles(project.id).data?.length);
+  const hasTrouble = Boolean(useTroubles(project).data?.length);
   const base = `/projects/${project.id}`;
   const waitsFor = activeRun?.pending && (activeRun.pending.kind === "question" ? "answer" : "approval");
 
@@ -85,28 +86,31 @@ export function Workbench({ project, isCutOff }: { project: ProjectInfo; isCutOf
           <button
             type="button"
             className="button primary"
-            disabled={!project.head}
+            title={isOwner(project) ? undefined : "Only the owner publishes"}
+            disabled={!project.head || !isOwner(project)}
             onClick={() => setDialog("publish")}
           >
             <Rocket aria-hidden /> Publish
           </button>
         </TopBar>
         <nav className="tabs" aria-label="Project">
-          {TABS.map(({ name, label, icon: Icon }) => (
-            <Link
-              key={name}
-              to={`${base}/${name}`}
-              data-tab={name}
-              title={label}
-              aria-current={name === pane ? "page" : undefined}
-            >
-              <Icon aria-hidden /> <span>{label}</span>
-              {name === "chat" && activeRun && <span className={`dot ${waitsFor ? "warn" : "accent"}`} />}
-              {name === "site" && hasTrouble && (
-                <span className="dot warn" role="img" aria-label="has trouble" />
-              )}
-            </Link>
-          ))}
+          {TABS.filter(({ name }) => name !== "site" || isOwner(project)).map(
+            ({ name, label, icon: Icon }) => (
+              <Link
+                key={name}
+                to={`${base}/${name}`}
+                data-tab={name}
+                title={label}
+                aria-current={name === pane ? "page" : undefined}
+              >
+                <Icon aria-hidden /> <span>{label}</span>
+                {name === "chat" && activeRun && <span className={`dot ${waitsFor ? "warn" : "accent"}`} />}
+                {name === "site" && hasTrouble && (
+                  <span className="dot warn" role="img" aria-label="has trouble" />
+                )}
+              </Link>
+            ),
+          )}
         </nav>
         <aside className="banners" aria-label="Notices">
           {isCutOff && (

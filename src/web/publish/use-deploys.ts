@@ -1,5 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { api } from "../api.ts";
+import { useProject } from "../project/project-context.ts";
+import { isOwner } from "../project/roles.ts";
 
 const POLL_MS = 1000;
 
@@ -10,6 +12,7 @@ export function useDeploys(projectId: string) {
   return useQuery({
     queryKey: ["deploys", projectId],
     queryFn: () => api.deploys(projectId),
+    enabled: isOwner(useProject().project),
     refetchInterval: ({ state }) =>
       state.data?.some(({ status }) => status === "building") ? POLL_MS : false,
   });

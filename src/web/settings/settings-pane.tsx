@@ -6,15 +6,17 @@ import { ModelButton } from "../model/model-dialog.tsx";
 import { ProjectCost } from "../model/project-cost.tsx";
 import { useFiles } from "../project/head-queries.ts";
 import { useProject } from "../project/project-context.ts";
+import { isOwner, mayEdit } from "../project/roles.ts";
 import { useService } from "../service-context.ts";
 import { ActionButton } from "../ui/action-button.tsx";
 import { Field, onSubmitFields } from "../ui/form.tsx";
 import { Problem } from "../ui/states.tsx";
 import { DeleteProject } from "./delete-project.tsx";
+import { instructionsPath } from "./instructions-path.ts";
+import { Locks } from "./locks.tsx";
+import { Members } from "./members.tsx";
 import { Remote } from "./remote.tsx";
 import { Variables } from "./variables.tsx";
-
-const INSTRUCTIONS = "AGENTS.md";
 
 function Title({ project }: { project: ProjectInfo }) {
   const rename = useAction(({ title = "" }: Record<string, string | undefined>) =>
@@ -76,13 +78,14 @@ export function SettingsPane() {
   const { project } = useProject();
   const { model } = useService();
   const files = useFiles(project).data;
-  const path =
-    files?.find((file) => file.path.toLowerCase() === INSTRUCTIONS.toLowerCase())?.path ?? INSTRUCTIONS;
+  const path = instructionsPath(files ?? []);
   return (
     <div className="scroll padded">
       <div className="settings">
-        <Title project={project} />
-        {files && <Instructions key={path} path={path} />}
+        {isOwner(project) && <Title project={project} />}
+        {files && mayEdit(project) && <Instructions key={path} path={path} />}
+        <Locks />
+        <Members />
         <section className="stack">
           <h2>Model</h2>
           <div className="row">
@@ -93,9 +96,13 @@ export function SettingsPane() {
           </div>
           <ProjectCost projectId={project.id} />
         </section>
-        <Variables projectId={project.id} />
-        <Remote projectId={project.id} />
-        <DeleteProject project={project} />
+        {isOwner(project) && (
+          <>
+            <Variables projectId={project.id} />
+            <Remote projectId={project.id} />
+            <DeleteProject project={project} />
+          </>
+        )}
       </div>
     </div>
   );

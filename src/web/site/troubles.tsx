@@ -1,7 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
-import type { Trouble } from "../../api/client.ts";
+import type { ProjectInfo, Trouble } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
 import { useProject } from "../project/project-context.ts";
+import { isOwner } from "../project/roles.ts";
 import { ActionButton } from "../ui/action-button.tsx";
 import { Problem } from "../ui/states.tsx";
 import { ago } from "../ui/time.ts";
@@ -9,10 +10,11 @@ import { counted, placeOf } from "../ui/wording.ts";
 
 const REFRESH_MS = 30_000;
 
-export function useTroubles(projectId: string) {
+export function useTroubles(project: ProjectInfo) {
   return useQuery({
-    queryKey: ["troubles", projectId],
-    queryFn: () => api.liveSite(projectId).troubles(),
+    queryKey: ["troubles", project.id],
+    queryFn: () => api.liveSite(project.id).troubles(),
+    enabled: isOwner(project),
     refetchInterval: REFRESH_MS,
   });
 }
@@ -50,7 +52,7 @@ function TroubleCard({ trouble }: { trouble: Trouble }) {
 }
 
 export function Troubles() {
-  const { data, error } = useTroubles(useProject().project.id);
+  const { data, error } = useTroubles(useProject().project);
   return (
     <section className="stack">
       <h2>Trouble</h2>

@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { ExternalLink, Square, Trash2 } from "lucide-react";
 import { api, useAction } from "../api.ts";
 import { useProject } from "../project/project-context.ts";
+import { isOwner } from "../project/roles.ts";
 import { useService } from "../service-context.ts";
 import { CodeBlock } from "../ui/code-block.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
@@ -25,8 +26,9 @@ function ToolNames({ tools }: { tools: string[] }) {
 }
 
 export function ToolsPane() {
-  const projectId = useProject().project.id;
-  const { profiles } = useService();
+  const { project } = useProject();
+  const projectId = project.id;
+  const { profiles, you } = useService();
   const team = useQuery({
     queryKey: ["team", projectId],
     queryFn: () =>
@@ -34,7 +36,7 @@ export function ToolsPane() {
         api.documents(projectId),
         api.servers(projectId),
         api.endedServers(projectId),
-        api.secretNames(projectId),
+        isOwner(project) ? api.secretNames(projectId) : [],
       ]),
     refetchInterval: POLL_MS,
   });
@@ -104,7 +106,7 @@ export function ToolsPane() {
               </Fold>
             ))}
           </Group>
-          <Capabilities />
+          {you === "admin" && <Capabilities />}
         </div>
       )}
     </Loaded>

@@ -8,10 +8,10 @@ import {
   apiKeySchema,
   dayUsageSchema,
 } from "../../../api/accounts.ts";
-import { accountOf } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
+import { accountOf } from "../person.ts";
 
 const tags = ["Accounts"];
 const path = "/v1/accounts/{id}";
@@ -44,6 +44,7 @@ export function addAccountRoutes(
       method: "post",
       path: "/v1/accounts",
       tags,
+      "x-access": "admin",
       summary: "Make an account",
       middleware: limitBody(MIB),
       request: { body: jsonBody(accountRequestSchema) },
@@ -60,6 +61,7 @@ export function addAccountRoutes(
       method: "get",
       path: "/v1/accounts",
       tags,
+      "x-access": "admin",
       summary: "List accounts",
       request: { query: pageQuery },
       responses: { 200: json(pageSchema, "One page"), ...errors },
@@ -82,6 +84,7 @@ export function addAccountRoutes(
       method: "get",
       path,
       tags,
+      "x-access": "own_account",
       summary: "Get an account. With its own key, the id is `me`",
       request,
       responses: answersWithAccount,
@@ -94,6 +97,7 @@ export function addAccountRoutes(
       method: "patch",
       path,
       tags,
+      "x-access": "admin",
       summary: "Change an account. `limits` replaces all of its own limits",
       middleware: limitBody(MIB),
       request: { ...request, body: jsonBody(accountRequestSchema.partial()) },
@@ -110,6 +114,7 @@ export function addAccountRoutes(
       method: "delete",
       path,
       tags,
+      "x-access": "admin",
       summary: "Delete an account that has no projects",
       request,
       responses: gone,
@@ -125,6 +130,7 @@ export function addAccountRoutes(
       method: "get",
       path: `${path}/usage`,
       tags,
+      "x-access": "own_account",
       summary: "Get runs and tokens by UTC day, newest first",
       request,
       responses: { 200: json(z.object({ days: z.array(dayUsageSchema) }), "Up to 366 days"), ...errors },
@@ -138,6 +144,7 @@ export function addAccountRoutes(
       method: "post",
       path: `${path}/keys`,
       tags,
+      "x-access": "admin",
       summary: "Make a key, which is shown this once",
       request,
       responses: { 201: json(apiKeySchema, "The key"), ...errors },
@@ -150,6 +157,7 @@ export function addAccountRoutes(
       method: "get",
       path: `${path}/keys`,
       tags,
+      "x-access": "admin",
       summary: "List an account's keys",
       request,
       responses: { 200: json(z.object({ keys: z.array(apiKeySchema) }), "The keys"), ...errors },
@@ -162,6 +170,7 @@ export function addAccountRoutes(
       method: "delete",
       path: `${path}/keys/{keyId}`,
       tags,
+      "x-access": "admin",
       summary: "Revoke a key",
       request: { params: idParameter.extend({ keyId: z.string() }) },
       responses: gone,

@@ -20,10 +20,10 @@ import { authSettingsOf, changeAuth } from "../../../backend/owner/auth-settings
 import { changeLimits, limitsOf } from "../../../backend/owner/limits.ts";
 import { findSecrets } from "../../../gates/secrets.ts";
 import { RequestError } from "../../../platform/errors.ts";
-import { accountOf } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
+import { isAdmin } from "../person.ts";
 
 const tags = ["App settings"];
 const base = "/v1/projects/{id}";
@@ -48,6 +48,7 @@ export function addAppSettingRoutes(
       method: "get",
       path: `${base}/env`,
       tags,
+      "x-access": "owner",
       summary: "List the app's variables, and the names of its secrets",
       request,
       responses: { 200: json(z.object({ variables: z.array(variableSchema) }), "The variables"), ...errors },
@@ -68,6 +69,7 @@ export function addAppSettingRoutes(
       method: "put",
       path: `${base}/env/{name}`,
       tags,
+      "x-access": "owner",
       summary:
         "Set a variable. VITE_, NEXT_PUBLIC_ and PUBLIC_ names go into builds, and any other is a secret",
       middleware,
@@ -95,6 +97,7 @@ export function addAppSettingRoutes(
       method: "delete",
       path: `${base}/env/{name}`,
       tags,
+      "x-access": "owner",
       summary: "Remove a variable or a secret",
       request: { params: variableParameters, query: eitherOrBoth },
       responses: { 204: { description: "It is gone" }, ...errors },
@@ -114,6 +117,7 @@ export function addAppSettingRoutes(
       method: "get",
       path: `${base}/outbound`,
       tags,
+      "x-access": "viewer",
       summary: "Get the hosts that the app's functions and server may reach",
       request: { params: idParameter },
       responses: hosts,
@@ -126,6 +130,7 @@ export function addAppSettingRoutes(
       method: "put",
       path: `${base}/outbound`,
       tags,
+      "x-access": "owner",
       summary: "Set those hosts, for both environments",
       middleware,
       request: { params: idParameter, body: jsonBody(outboundSchema) },
@@ -144,6 +149,7 @@ export function addAppSettingRoutes(
       method: "get",
       path: `${base}/auth`,
       tags,
+      "x-access": "owner",
       summary: "Get the settings for sign-in and mail",
       request,
       responses: auth,
@@ -159,6 +165,7 @@ export function addAppSettingRoutes(
       method: "put",
       path: `${base}/auth`,
       tags,
+      "x-access": "owner",
       summary: "Change those that are given",
       middleware,
       request: { ...request, body: jsonBody(authChangeSchema) },
@@ -176,6 +183,7 @@ export function addAppSettingRoutes(
       method: "get",
       path: `${base}/limits`,
       tags,
+      "x-access": "owner",
       summary: "Get the embedded backend's limits",
       request,
       responses: limits,
@@ -195,6 +203,7 @@ export function addAppSettingRoutes(
       method: "put",
       path: `${base}/limits`,
       tags,
+      "x-access": "owner",
       summary: "Change those that are given",
       middleware,
       request: { ...request, body: jsonBody(appLimitsSchema.partial()) },
@@ -202,7 +211,7 @@ export function addAppSettingRoutes(
     }),
     async (context) => {
       const environment = await environmentOf(context.req.valid("param"), context.req.valid("query"));
-      const change = { limits: context.req.valid("json"), isOperator: !accountOf(context) };
+      const change = { limits: context.req.valid("json"), isOperator: isAdmin(context) };
       return context.json(await changeLimits(environment, change, policy.apps, databases), 200);
     },
   );
@@ -212,6 +221,7 @@ export function addAppSettingRoutes(
       method: "get",
       path: `${base}/mail`,
       tags,
+      "x-access": "editor",
       summary: "Read the app's inbox",
       request,
       responses: { 200: json(z.object({ messages: z.array(mailMessageSchema) }), "Newest first"), ...errors },
@@ -232,6 +242,7 @@ export function addAppSettingRoutes(
       method: "get",
       path: `${base}/logs`,
       tags,
+      "x-access": "editor",
       summary: "Read what the app's backend, functions and server logged",
       request,
       responses: { 200: json(z.object({ logs: z.array(logEntrySchema) }), "Newest first"), ...errors },

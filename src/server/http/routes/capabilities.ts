@@ -2,11 +2,11 @@ import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { capabilityStatsSchema, mcpServerSchema, timelineSpanSchema } from "../../../api/capabilities.ts";
 import { A2A_PATH, addA2aRoutes } from "../a2a.ts";
+import { type AccessServices, requireAccess } from "../access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { type Api, bytes, errors, idParameter, json } from "../openapi.ts";
-import { requireSignIn, type SignInServices } from "../sign-in.ts";
 
-type Services = SignInServices & Pick<ApiServices, "capabilities" | "telemetry" | "longTasks" | "runs">;
+type Services = AccessServices & Pick<ApiServices, "capabilities" | "telemetry" | "longTasks" | "runs">;
 
 const tags = ["Capabilities"];
 
@@ -18,19 +18,19 @@ export async function metricsResponse({
 
 export function addCapabilityRoutes(api: Api, services: Services): void {
   const { capabilities, telemetry, longTasks, runs, publicUrl } = services;
-  const signIn = requireSignIn(services);
 
   const description = "Turns a prompt into a verified commit of a working web app, with a live preview.";
   addA2aRoutes(
     api,
     { name: "Stagewright", description, url: publicUrl + A2A_PATH, capabilities, telemetry, longTasks },
-    signIn,
+    requireAccess("admin", services),
   );
   const someJson = { 200: json(z.looseObject({}), "As the A2A specification defines it"), ...errors };
   api.openAPIRegistry.registerPath({
     method: "get",
     path: "/.well-known/agent-card.json",
     tags,
+    "x-access": "anyone",
     summary: "The A2A card",
     security: [],
     responses: someJson,
@@ -39,6 +39,7 @@ export function addCapabilityRoutes(api: Api, services: Services): void {
     method: "post",
     path: A2A_PATH,
     tags,
+    "x-access": "admin",
     summary: "A2A over JSON-RPC",
     responses: someJson,
   });
@@ -48,6 +49,7 @@ export function addCapabilityRoutes(api: Api, services: Services): void {
       method: "get",
       path: "/v1/capabilities",
       tags,
+      "x-access": "admin",
       summary:
         "The bridged MCP servers with their tools and health, and each capability's calls since the start",
       responses: {
@@ -66,6 +68,7 @@ export function addCapabilityRoutes(api: Api, services: Services): void {
       method: "get",
       path: "/v1/runs/{id}/timeline",
       tags: ["Runs"],
+      "x-access": "viewer",
       summary: "A run's spans, in the order they began",
       request: { params: idParameter },
       responses: { 200: json(z.object({ spans: z.array(timelineSpanSchema) }), "The spans"), ...errors },
@@ -78,8 +81,8 @@ export function addCapabilityRoutes(api: Api, services: Services): void {
       method: "get",
       path: "/metrics",
       tags: ["Service"],
+      "x-access": "admin",
       summary: "Prometheus metrics",
-      middleware: signIn,
       responses: { 200: bytes("text/plain", "Prometheus's text format"), ...errors },
     }),
     () => metricsResponse(services),

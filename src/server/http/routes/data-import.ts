@@ -19,6 +19,7 @@ export function addDataImportRoutes(
     method: "post",
     path: "/v1/projects/{id}/database/import",
     tags: ["App data"],
+    "x-access": "owner",
     summary: "Load users, rows and files from a dump or a Supabase project, or one table's rows from CSV",
     request: {
       params: idParameter,

@@ -21,11 +21,11 @@ import {
 import { inPublishTurn } from "../../../deploys/publish.ts";
 import { restoreData, restoreLoss } from "../../../deploys/restore-data.ts";
 import { SQL_LIMITS, sqlCheckInputSchema, sqlCheckResultSchema } from "../../../rls/index.ts";
-import { accountOf } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { allowEmptyBody, limitBody, MIB } from "../body-limit.ts";
 import { idleProject } from "../idle-project.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
+import { accountOf } from "../person.ts";
 
 type Services = Pick<ApiServices, "projects" | "records" | "databases" | "deploys">;
 
@@ -46,6 +46,7 @@ export function addDatabaseRoutes(api: Api, services: Services): void {
       method: "post",
       path: "/v1/sql/check",
       tags,
+      "x-access": "account",
       summary: "Judge a migration with the RLS gate",
       middleware: [limitBody(2 * SQL_LIMITS.totalBytes)],
       request: { body: jsonBody(sqlCheckInputSchema) },
@@ -65,6 +66,7 @@ export function addDatabaseRoutes(api: Api, services: Services): void {
       method: "get",
       path: "/v1/projects/{id}/database",
       tags,
+      "x-access": "viewer",
       summary: "Get the tables, who can reach them, the migrations and the SQL that waits for review",
       request: { params: idParameter, query },
       responses: { 200: json(databaseSchema, "The database"), ...errors },
@@ -85,6 +87,7 @@ export function addDatabaseRoutes(api: Api, services: Services): void {
       method: "get",
       path: "/v1/projects/{id}/database/pending/{name}",
       tags,
+      "x-access": "viewer",
       summary: "Get pending SQL, with the rows that it affects and the code that it breaks",
       request: { params: idParameter.extend({ name: z.string() }), query: previewOnly },
       responses: { 200: json(pendingDetailSchema, "What approving it would do"), ...errors },
@@ -100,6 +103,7 @@ export function addDatabaseRoutes(api: Api, services: Services): void {
       method: "get",
       path: "/v1/projects/{id}/database/snapshots",
       tags,
+      "x-access": "owner",
       summary: "List the stored copies of the embedded database",
       request: { params: idParameter, query },
       responses: { 200: json(z.object({ snapshots: z.array(snapshotSchema) }), "Newest first"), ...errors },
@@ -116,6 +120,7 @@ export function addDatabaseRoutes(api: Api, services: Services): void {
       method: "get",
       path: "/v1/projects/{id}/database/snapshots/{snapshotId}",
       tags,
+      "x-access": "owner",
       summary: "Count what restoring a snapshot would lose",
       request: { params: snapshotParameters, query },
       responses: { 200: json(restoreLossSchema, "What is newer than the snapshot"), ...errors },
@@ -134,6 +139,7 @@ export function addDatabaseRoutes(api: Api, services: Services): void {
       method: "post",
       path: "/v1/projects/{id}/database/snapshots/{snapshotId}/restore",
       tags,
+      "x-access": "owner",
       summary: "Put the embedded database back, or one table's rows. The state before is kept as a snapshot",
       middleware,
       request: { params: snapshotParameters, query, body: jsonBody(restoreSnapshotSchema, false) },
@@ -154,6 +160,7 @@ export function addDatabaseRoutes(api: Api, services: Services): void {
       method: "post",
       path: "/v1/projects/{id}/database/refresh",
       tags,
+      "x-access": "owner",
       summary:
         "Make the preview's database a copy of live's, or an empty one. The state before is kept as a snapshot",
       middleware,
@@ -181,6 +188,7 @@ export function addDatabaseRoutes(api: Api, services: Services): void {
         method,
         path: `/v1/projects/{id}/database/pending/{name}${suffix}`,
         tags,
+        "x-access": "editor",
         summary,
         request: { params: idParameter.extend({ name: z.string() }), query: previewOnly },
         responses: { 200: json(pendingResultSchema, "The commit that records it"), ...errors },

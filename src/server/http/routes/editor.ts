@@ -22,11 +22,11 @@ import { moveFiles } from "../../../transfer/arrange-files.ts";
 import { changeText } from "../../../transfer/change-text.ts";
 import { searchFiles } from "../../../transfer/search-files.ts";
 import { undo, undoOffer } from "../../../transfer/undo.ts";
-import { accountOf } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
 import { idleProject } from "../idle-project.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
+import { accountOf } from "../person.ts";
 
 type Services = Pick<
   ApiServices,
@@ -60,6 +60,7 @@ export function addEditorRoutes(api: Api, services: Services): void {
       method: "get",
       path: `${base}/search`,
       tags,
+      "x-access": "viewer",
       summary: "Find text in head's files",
       request: { params: idParameter, query: searchQuerySchema },
       responses: { 200: json(searchResultSchema, "The first 200 lines"), ...errors },
@@ -78,6 +79,7 @@ export function addEditorRoutes(api: Api, services: Services): void {
       method: "get",
       path: `${base}/build`,
       tags,
+      "x-access": "viewer",
       summary: "Get a commit's pages, and why it doesn't build",
       request: {
         params: idParameter,
@@ -95,6 +97,7 @@ export function addEditorRoutes(api: Api, services: Services): void {
     createRoute({
       ...posts,
       path: `${base}/types`,
+      "x-access": "editor",
       summary: "Check head's types, with unsaved files laid over it. Nothing is stored",
       request: { params: idParameter, body: jsonBody(typesRequestSchema) },
       responses: { 200: json(typesResultSchema, "The type errors"), ...errors },
@@ -115,6 +118,7 @@ export function addEditorRoutes(api: Api, services: Services): void {
     createRoute({
       ...posts,
       path: `${base}/move`,
+      "x-access": "editor",
       summary: "Move or rename a file or a folder, and update the imports of it",
       request: { params: idParameter, body: jsonBody(moveRequestSchema) },
       responses: answersWithCommit,
@@ -129,6 +133,7 @@ export function addEditorRoutes(api: Api, services: Services): void {
     createRoute({
       ...posts,
       path: `${base}/undo`,
+      "x-access": "editor",
       summary:
         "Take back one commit's changes to the code. Later changes stay, and the database unless `withMigrations`",
       request: { params: idParameter, body: jsonBody(undoRequestSchema) },
@@ -145,6 +150,7 @@ export function addEditorRoutes(api: Api, services: Services): void {
       method: "get",
       path: `${base}/undo`,
       tags,
+      "x-access": "editor",
       summary: "Ask whether undoing a commit can take back its migrations too",
       request: { params: idParameter, query: undoRequestSchema.pick({ commit: true }) },
       responses: { 200: json(undoOfferSchema, "Its migrations"), ...errors },
@@ -164,6 +170,7 @@ export function addEditorRoutes(api: Api, services: Services): void {
     createRoute({
       ...posts,
       path: `${base}/text`,
+      "x-access": "editor",
       summary: "Change a piece of text that the app shows, with no model. It is committed if the gates pass",
       request: { params: idParameter, body: jsonBody(textChangeSchema) },
       responses: { 200: json(textResultSchema, "Checked and committed"), ...errors },
@@ -185,6 +192,7 @@ export function addEditorRoutes(api: Api, services: Services): void {
     createRoute({
       ...posts,
       path: `${base}/test-users`,
+      "x-access": "viewer",
       summary: "Sign a test user in to the embedded backend. The account is made on first use",
       request: { params: idParameter, body: jsonBody(testUserSchema) },
       responses: { 200: json(testSessionSchema, "The session"), ...errors },

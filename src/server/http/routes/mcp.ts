@@ -19,6 +19,7 @@ export function addMcpRoute(
     method: "post",
     path: "/mcp/{id}",
     tags: ["Runs"],
+    "x-access": "anyone",
     summary: "A run's Streamable HTTP MCP endpoint, with the run's own token as bearer",
     request: { params: idParameter },
     responses: { 200: { description: "A JSON-RPC response" }, ...errors },

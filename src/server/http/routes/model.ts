@@ -17,7 +17,7 @@ export function addModelRoutes(
   { models, profiles, redact }: Pick<ApiServices, "models" | "profiles" | "redact">,
 ): void {
   api.openapi(
-    createRoute({ ...common, method: "get", summary: "The built-in agent's model" }),
+    createRoute({ ...common, method: "get", "x-access": "admin", summary: "The built-in agent's model" }),
     async (context) => context.json(await models.describe(), 200),
   );
 
@@ -25,6 +25,7 @@ export function addModelRoutes(
     createRoute({
       ...common,
       method: "put",
+      "x-access": "admin",
       summary: "Choose the model, or enter its key. It holds from the next run",
       middleware: limitBody(MIB),
       request: { body: jsonBody(modelChoiceSchema) },
@@ -37,6 +38,7 @@ export function addModelRoutes(
       method: "post",
       path: "/v1/model/test",
       tags: common.tags,
+      "x-access": "admin",
       summary: "Have the model make one small tool call, as if this choice had been made. Nothing is stored",
       middleware: [allowEmptyBody, limitBody(MIB)],
       request: { body: jsonBody(modelChoiceSchema, false) },

@@ -5,9 +5,9 @@ import {
   remoteStatusSchema,
   syncRequestSchema,
 } from "../../../api/remote.ts";
-import { checkMayReach } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
+import { checkMayReach } from "../may-reach.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
 
 const tags = ["Git"];
@@ -25,6 +25,7 @@ export function addRemoteRoutes(
       method: "get",
       path,
       tags,
+      "x-access": "owner",
       summary: "Get the project's remote, without its password",
       request: { params: idParameter },
       responses: { 200: json(remoteAnswerSchema, "The remote, or null"), ...errors },
@@ -38,6 +39,7 @@ export function addRemoteRoutes(
       method: "put",
       path,
       tags,
+      "x-access": "owner",
       summary: "Remember a remote, and keep the project in step with it",
       middleware: limitBody(MIB),
       request: { params: idParameter, body: jsonBody(remoteRequestSchema) },
@@ -55,6 +57,7 @@ export function addRemoteRoutes(
       method: "post",
       path: `${path}/sync`,
       tags,
+      "x-access": "owner",
       summary: "Pull and push now, or settle a conflict",
       middleware: limitBody(MIB),
       request: { params: idParameter, body: { ...jsonBody(syncRequestSchema), required: false } },
@@ -71,6 +74,7 @@ export function addRemoteRoutes(
       method: "delete",
       path,
       tags,
+      "x-access": "owner",
       summary: "Forget the remote and its password",
       request: { params: idParameter },
       responses: { 204: { description: "Forgotten" }, ...errors },

@@ -1,11 +1,18 @@
 import { createRoute } from "@hono/zod-openapi";
 import { streamSSE } from "hono/streaming";
 import { z } from "zod";
-import { answerSchema, projectUsageSchema, runMessageSchema, runSchema } from "../../../api/runs.ts";
+import {
+  answerSchema,
+  isOwnersToAnswer,
+  projectUsageSchema,
+  runMessageSchema,
+  runSchema,
+} from "../../../api/runs.ts";
 import { RequestError } from "../../../platform/errors.ts";
 import { loadImages } from "../../../runs/record/attachments.ts";
 import { discardDraft } from "../../../runs/record/drafts.ts";
 import { usageOfProject } from "../../../runs/record/project-usage.ts";
+import { ownerOnly } from "../access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
 import {
@@ -19,6 +26,7 @@ import {
   waitQuery,
   waitSignal,
 } from "../openapi.ts";
+import { admissionOf, nameOf } from "../person.ts";
 
 const KEEP_ALIVE_MS = 15_000;
 
@@ -40,6 +48,7 @@ export function addRunRoutes(
       method: "get",
       path: "/v1/runs/{id}",
       tags,
+      "x-access": "viewer",
       summary: "Get a run; with `wait`, as soon as it is waiting or has ended",
       request: { params: idParameter, query: waitQuery },
       responses: answersWithRun,
@@ -59,6 +68,7 @@ export function addRunRoutes(
       method: "get",
       path: "/v1/runs/{id}/events",
       tags,
+      "x-access": "viewer",
       summary: "Follow a run's events, from the start or from Last-Event-ID",
       request: {
         params: idParameter,
@@ -101,13 +111,20 @@ export function addRunRoutes(
       method: "post",
       path: "/v1/runs/{id}/answers",
       tags,
+      "x-access": "editor",
       summary: "Answer the pending question or approval",
       middleware: limitBody(MIB),
       request: { params: idParameter, body: jsonBody(answerSchema) },
       responses: answersWithRun,
     }),
-    async (context) =>
-      context.json(await runs.answer(context.req.valid("param").id, context.req.valid("json")), 200),
+    async (context) => {
+      const { id } = context.req.valid("param");
+      const answer = context.req.valid("json");
+      if (admissionOf(context).member && !answer.skip && isOwnersToAnswer(await runs.get(id))) {
+        throw ownerOnly("answer this");
+      }
+      return context.json(await runs.answer(id, answer, nameOf(context)), 200);
+    },
   );
 
   api.openapi(
@@ -115,20 +132,20 @@ export function addRunRoutes(
       method: "post",
       path: "/v1/runs/{id}/messages",
       tags,
+      "x-access": "editor",
       summary: "Tell the agent something while it works. It gets it at its next turn",
       middleware: limitBody(MIB),
       request: { params: idParameter, body: jsonBody(runMessageSchema) },
       responses: answersWithRun,
     }),
-    async (context) =>
-      context.json(
-        await runs.tell(
-          context.req.valid("param").id,
-          context.req.valid("json").text,
-          context.req.raw.signal,
-        ),
-        200,
-      ),
+    async (context) => {
+      const { id } = context.req.valid("param");
+      if (admissionOf(context).member && isOwnersToAnswer({ ...(await runs.get(id)), pending: null })) {
+        throw ownerOnly("steer a run that has MCP servers");
+      }
+      const { text } = context.req.valid("json");
+      return context.json(await runs.tell(id, text, context.req.raw.signal, nameOf(context)), 200);
+    },
   );
 
   api.openapi(
@@ -136,6 +153,7 @@ export function addRunRoutes(
       method: "post",
       path: "/v1/runs/{id}/cancel",
       tags,
+      "x-access": "editor",
       summary: "End a run and leave main unchanged",
       request: { params: idParameter },
       responses: answersWithRun,
@@ -148,6 +166,7 @@ export function addRunRoutes(
       method: "delete",
       path: "/v1/runs/{id}/draft",
       tags,
+      "x-access": "editor",
       summary: "Discard the work that a failed or cancelled run left",
       request: { params: idParameter },
       responses: answersWithRun,
@@ -165,6 +184,7 @@ export function addRunRoutes(
       method: "get",
       path: "/v1/runs/{id}/images/{index}",
       tags,
+      "x-access": "viewer",
       summary: "Get an image that was attached to the prompt",
       request: { params: idParameter.extend({ index: z.coerce.number().int().min(0) }) },
       responses: { 200: bytes("image/*", "The image"), ...errors },
@@ -184,6 +204,7 @@ export function addRunRoutes(
       method: "get",
       path: "/v1/projects/{id}/runs",
       tags,
+      "x-access": "viewer",
       summary: "List a project's runs, newest first",
       request: {
         params: idParameter,
@@ -206,6 +227,7 @@ export function addRunRoutes(
       method: "get",
       path: "/v1/projects/{id}/usage",
       tags,
+      "x-access": "viewer",
       summary: "The tokens and cost of all of a project's runs",
       request: { params: idParameter },
       responses: { 200: json(projectUsageSchema, "The sums"), ...errors },

@@ -14,6 +14,7 @@ export function addScreenshotRoute(
       method: "get",
       path: "/v1/runs/{id}/screenshots/{screenshotId}",
       tags: ["Runs"],
+      "x-access": "viewer",
       summary: "Get a picture that a gate took",
       request: { params: idParameter.extend({ screenshotId: z.string() }) },
       responses: { 200: bytes("image/jpeg", "The picture"), ...errors },

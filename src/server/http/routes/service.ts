@@ -5,24 +5,13 @@ import { findBrowser, NO_BROWSER } from "../../../browser/find-browser.ts";
 import { checkDiskRoom } from "../../../platform/disk-room.ts";
 import { RequestError } from "../../../platform/errors.ts";
 import { packagePath, VERSION } from "../../../platform/package-info.ts";
-import { accountOf } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
-import { presentedToken } from "../credentials.ts";
 import { type Api, errors, json } from "../openapi.ts";
-import { endSession, startSession } from "../sign-in.ts";
+import { admissionOf } from "../person.ts";
 
 type Services = Pick<
   ApiServices,
-  | "models"
-  | "settings"
-  | "projects"
-  | "previews"
-  | "profiles"
-  | "capabilities"
-  | "isReady"
-  | "records"
-  | "credentials"
-  | "publicUrl"
+  "models" | "settings" | "projects" | "previews" | "profiles" | "capabilities" | "isReady" | "records"
 >;
 
 const tags = ["Service"];
@@ -70,6 +59,7 @@ export function addServiceRoutes(api: Api, services: Services): void {
       method: "get",
       path: "/healthz",
       tags,
+      "x-access": "anyone",
       summary: "200 once runs can be accepted",
       security: [],
       responses: { 200: json(z.object({ ok: z.literal(true) }), "Ready"), ...errors },
@@ -82,12 +72,15 @@ export function addServiceRoutes(api: Api, services: Services): void {
       method: "get",
       path: "/v1/service",
       tags,
+      "x-access": "signed_in",
       summary: "What this service offers",
       responses: { 200: json(serviceInfoSchema, "Its model, templates and profiles"), ...errors },
     }),
     async (context) => {
       const { model, isReady } = await services.models.describe();
+      const { isAdmin, account } = admissionOf(context).person;
       const info = {
+        you: isAdmin ? ("admin" as const) : account ? ("account" as const) : ("member" as const),
         version: VERSION,
         model: isReady ? model : null,
         templates: projects.templates.map(({ name, title, description }) => ({ name, title, description })),
@@ -102,54 +95,13 @@ export function addServiceRoutes(api: Api, services: Services): void {
           })),
           webFetch,
           mcpServers:
-            mcpServers === "off" || accountOf(context)
-              ? []
-              : capabilities.servers.map((server) => server.name),
+            mcpServers === "off" || !isAdmin ? [] : capabilities.servers.map((server) => server.name),
         })),
         missing: await missingParts(services),
-        mcpCommand: accountOf(context) ? undefined : mcpCommand(services),
+        mcpCommand: isAdmin ? mcpCommand(services) : undefined,
         deployTargets: settings.edge.url ? ["local" as const, "cloudflare" as const] : ["local" as const],
       };
       return context.json(info, 200);
     },
   );
-
-  api.openapi(
-    createRoute({
-      method: "post",
-      path: "/v1/session",
-      tags,
-      summary: "Trade the API token for the studio's cookie",
-      responses: { 204: { description: "The cookie is set" }, ...errors },
-    }),
-    (context) => {
-      if (!startSession(context, services, presentedToken(context.req.header("authorization")))) {
-        throw new RequestError(401, "unauthorized", "Send the API token as `Authorization: Bearer <token>`.");
-      }
-      return context.body(null, 204);
-    },
-  );
-
-  api.openapi(
-    createRoute({
-      method: "delete",
-      path: "/v1/session",
-      tags,
-      summary: "Sign this browser out of the studio",
-      responses: { 204: { description: "The cookie is removed" }, ...errors },
-    }),
-    (context) => {
-      endSession(context, services);
-      return context.body(null, 204);
-    },
-  );
-
-  // With a wrong token this lands on the studio's sign-in form.
-  api.get("/signin", (context) => {
-    const isAccepted = startSession(context, services, context.req.query("token"));
-    const project = context.req.query("project");
-    context.header("cache-control", "no-store");
-    const path = project ? `/projects/${encodeURIComponent(project)}` : "/";
-    return context.redirect(isAccepted ? path : `${path}?link=refused`);
-  });
 }

@@ -7,6 +7,7 @@ import { limitBody, MIB } from "../body-limit.ts";
 import { idleProject } from "../idle-project.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
 import { presentProject } from "../present-project.ts";
+import { renewPreview } from "../renew-preview.ts";
 
 const tags = ["Site"];
 const path = "/v1/projects/{id}/site";
@@ -16,11 +17,19 @@ const responses = { 200: json(siteSchema, "The site"), ...errors };
 const gone = (description: string) => ({ 204: { description }, ...errors });
 
 export function addSiteRoutes(api: Api, services: ApiServices): void {
-  const { projects, deploys, siteSettings, siteRecords, databases, redact } = services;
+  const { projects, deploys, siteSettings, siteRecords, redact } = services;
   const projectOf = ({ id }: { id: string }) => projects.get(id);
 
   api.openapi(
-    createRoute({ method: "get", path, tags, summary: "Get the live site", request, responses }),
+    createRoute({
+      method: "get",
+      path,
+      tags,
+      "x-access": "owner",
+      summary: "Get the live site",
+      request,
+      responses,
+    }),
     async (context) => context.json(await siteSettings.of(await projectOf(context.req.valid("param"))), 200),
   );
 
@@ -30,6 +39,7 @@ export function addSiteRoutes(api: Api, services: ApiServices): void {
       path,
       tags,
       responses,
+      "x-access": "owner",
       summary: "Change its name, or who may open it. Its earlier addresses go on working",
       middleware: [limitBody(MIB)],
       request: { ...request, body: jsonBody(siteChangeSchema) },
@@ -47,6 +57,7 @@ export function addSiteRoutes(api: Api, services: ApiServices): void {
       path,
       tags,
       request,
+      "x-access": "owner",
       summary: "Take the live site offline. Its data stays, and a publish or a rollback brings it back",
       responses: gone("It is offline"),
     }),
@@ -61,6 +72,7 @@ export function addSiteRoutes(api: Api, services: ApiServices): void {
       method: "put",
       path: `${path}/domains/{host}`,
       tags,
+      "x-access": "owner",
       summary: "Serve the live site at a domain",
       request: domainRequest,
       responses,
@@ -76,6 +88,7 @@ export function addSiteRoutes(api: Api, services: ApiServices): void {
       method: "delete",
       path: `${path}/domains/{host}`,
       tags,
+      "x-access": "owner",
       summary: "Stop serving it there",
       request: domainRequest,
       responses: gone("It is gone"),
@@ -93,6 +106,7 @@ export function addSiteRoutes(api: Api, services: ApiServices): void {
       path: `${path}/troubles`,
       tags,
       request,
+      "x-access": "owner",
       summary: "List the errors, failed requests and failed jobs of the live site, grouped",
       responses: { 200: json(z.object({ troubles: z.array(troubleSchema) }), "The latest first"), ...errors },
     }),
@@ -110,6 +124,7 @@ export function addSiteRoutes(api: Api, services: ApiServices): void {
       method: "delete",
       path: `${path}/troubles/{troubleId}`,
       tags,
+      "x-access": "owner",
       summary: "Forget one, until it happens again",
       request: { params: idParameter.extend({ troubleId: z.string().regex(/^[0-9a-f]{12}$/) }) },
       responses: gone("It is gone"),
@@ -126,6 +141,7 @@ export function addSiteRoutes(api: Api, services: ApiServices): void {
       method: "get",
       path: `${path}/visits`,
       tags,
+      "x-access": "owner",
       summary: "Count the live site's visits by day and page",
       request: { ...request, query: z.object({ days: z.coerce.number().int().min(1).max(400).default(30) }) },
       responses: { 200: json(visitsSchema, "The counts"), ...errors },
@@ -146,14 +162,16 @@ export function addSiteRoutes(api: Api, services: ApiServices): void {
       path: "/v1/projects/{id}/preview/renew",
       tags,
       request,
+      "x-access": "owner",
       summary: "Give the preview a new secret address. The old one stops working",
       responses: { 200: json(projectSchema, "The project"), ...errors },
     }),
     async (context) => {
-      const project = await projects.renewPreview(await idleProject(services, context.req.valid("param").id));
-      databases.environments.changed();
-      databases.databases.closeSockets({ projectId: project.id, kind: "preview" });
-      return context.json(await presentProject(project, services.addresses), 200);
+      const project = await renewPreview(
+        await idleProject(services, context.req.valid("param").id),
+        services,
+      );
+      return context.json(await presentProject(project, services.addresses, context), 200);
     },
   );
 }

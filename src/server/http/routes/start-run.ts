@@ -10,10 +10,10 @@ import {
 } from "../../../api/runs.ts";
 import type { Caller } from "../../../runs/queue/intake.ts";
 import type { RunRecord } from "../../../runs/record/records.ts";
-import { accountOf } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { allowEmptyBody, limitBody, MIB } from "../body-limit.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
+import { admissionOf } from "../person.ts";
 
 const headers = z.object({
   "idempotency-key": z
@@ -32,7 +32,7 @@ const startsRun = {
 };
 
 function callerOf(context: Context, body: unknown): Caller {
-  const account = accountOf(context);
+  const { account, member } = admissionOf(context);
   const key = context.req.header("idempotency-key");
   const requestHash = () =>
     createHash("sha256")
@@ -40,7 +40,10 @@ function callerOf(context: Context, body: unknown): Caller {
       .digest("hex");
   return {
     account,
-    idempotency: key ? { key: `${account?.id ?? "admin"}:${key}`, requestHash: requestHash() } : undefined,
+    member,
+    idempotency: key
+      ? { key: `${member?.id ?? account?.id ?? "admin"}:${key}`, requestHash: requestHash() }
+      : undefined,
   };
 }
 
@@ -62,6 +65,7 @@ export function addStartRunRoutes(
     createRoute({
       ...startsRun,
       path: "/v1/scaffold",
+      "x-access": "account",
       summary: "Make a project from a prompt",
       request: { headers, body: jsonBody(scaffoldRequestSchema) },
     }),
@@ -75,6 +79,7 @@ export function addStartRunRoutes(
     createRoute({
       ...startsRun,
       path: "/v1/projects/{id}/edit",
+      "x-access": "editor",
       summary: "Change a project",
       request: { params: idParameter, headers, body: jsonBody(editRequestSchema) },
     }),
@@ -89,6 +94,7 @@ export function addStartRunRoutes(
     createRoute({
       ...startsRun,
       path: "/v1/runs/{id}/continue",
+      "x-access": "editor",
       summary: "Start a new run from the draft that a failed or cancelled run left",
       request: { params: idParameter, headers, body: jsonBody(continueRequestSchema, false) },
     }),
@@ -107,6 +113,7 @@ export function addStartRunRoutes(
     createRoute({
       ...startsRun,
       path: "/v1/demo",
+      "x-access": "account",
       summary: "Make a project by replaying a model-written recording; needs no key",
       request: { headers },
     }),

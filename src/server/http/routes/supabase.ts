@@ -20,10 +20,10 @@ import { notPublished } from "../../../backend/schema/preview-schema.ts";
 import { nextConnection } from "../../../deploys/live-data.ts";
 import { hasCode, messageOf, RequestError } from "../../../platform/errors.ts";
 import { type Project, treeAt } from "../../../projects/projects.ts";
-import { checkMayReach } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
 import { idleProject } from "../idle-project.ts";
+import { checkMayReach } from "../may-reach.ts";
 import { type Api, errors, idParameter, json, jsonBody } from "../openapi.ts";
 
 type Services = Pick<
@@ -100,6 +100,7 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
       method: "get",
       path,
       tags,
+      "x-access": "viewer",
       summary: "Get the project's database mode, URL and public key",
       request,
       responses,
@@ -116,6 +117,7 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
       method: "put",
       path,
       tags,
+      "x-access": "owner",
       summary:
         "Set the mode. The preview moves at once and gets the migrations that it lacks; live moves with the next publish",
       middleware: [limitBody(MIB)],
@@ -140,6 +142,7 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
       method: "delete",
       path,
       tags,
+      "x-access": "owner",
       summary: "Forget the Supabase account and use the embedded database",
       request,
       responses,
@@ -156,6 +159,7 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
       method: "post",
       path: `${path}/oauth`,
       tags,
+      "x-access": "owner",
       summary: "Begin to connect a Supabase account",
       request,
       responses: { 200: json(authorizationSchema, "Open it in a browser within 10 minutes"), ...errors },
@@ -173,6 +177,7 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
       method: "put",
       path: `${path}/token`,
       tags,
+      "x-access": "owner",
       summary: "Connect a Supabase account by a personal access token, in place of OAuth",
       middleware: [limitBody(MIB)],
       request: { ...request, body: jsonBody(accessTokenSchema) },
@@ -190,6 +195,7 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
       method: "post",
       path: `${path}/functions`,
       tags,
+      "x-access": "owner",
       summary:
         "Send the hosted project its functions and secrets: head's to the preview, and the published ones to live",
       request,
@@ -206,6 +212,7 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
       method: "get",
       path: `${path}/auth`,
       tags,
+      "x-access": "owner",
       summary: "Get the hosted project's sign-in settings, and those that this app needs",
       request,
       responses: { 200: json(hostedAuthOfferSchema, "The settings"), ...errors },
@@ -229,6 +236,7 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
       method: "put",
       path: `${path}/auth`,
       tags,
+      "x-access": "owner",
       summary: "Set the hosted project's site URL, redirect list and anonymous sign-in",
       middleware: [limitBody(MIB)],
       request: { ...request, body: jsonBody(hostedAuthSchema.partial()) },
@@ -246,6 +254,7 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
       method: "get",
       path: `${path}/projects`,
       tags,
+      "x-access": "owner",
       summary: "List the projects of the connected Supabase account",
       request,
       responses: {
@@ -265,6 +274,7 @@ export function addSupabaseRoutes(api: Api, services: Services): void {
       method: "get",
       path: CALLBACK_PATH,
       tags,
+      "x-access": "anyone",
       summary: "Where Supabase sends the browser back",
       security: [],
       async middleware(context, next) {

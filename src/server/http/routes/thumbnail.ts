@@ -36,6 +36,7 @@ export function addThumbnailRoute(
       method: "get",
       path: "/v1/projects/{id}/thumbnail",
       tags: ["Projects"],
+      "x-access": "viewer",
       summary: "Get a picture of head's front page",
       request: { params: idParameter },
       responses: { 200: bytes("image/jpeg", "The picture"), ...errors },

@@ -15,11 +15,12 @@ import { type Imported, type ImportParts, importProject } from "../../../transfe
 import { reportOf } from "../../../transfer/import-reports.ts";
 import { pushToRemote, withRemoteSource } from "../../../transfer/remote.ts";
 import { zipSource } from "../../../transfer/zip-source.ts";
-import { accountOf, checkMayReach } from "../account-access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
 import { invalidRequest } from "../error-response.ts";
+import { checkMayReach } from "../may-reach.ts";
 import { type Api, bytes, errors, idParameter, inertResponse, json, jsonBody } from "../openapi.ts";
+import { accountOf } from "../person.ts";
 import { presentProject } from "../present-project.ts";
 
 type Services = ImportParts & Pick<ApiServices, "addresses" | "settings" | "remotes">;
@@ -71,6 +72,7 @@ export function addTransferRoutes(api: Api, services: Services): void {
     method: "post",
     path: "/v1/projects/import",
     tags,
+    "x-access": "account",
     summary: "Make a project from a zip or a git URL",
     request: {
       body: {
@@ -81,7 +83,7 @@ export function addTransferRoutes(api: Api, services: Services): void {
   });
   api.post("/v1/projects/import", limitBody(policy.imports.maxUploadBytes), async (context) => {
     const { project, leftOut, report } = await importFrom(context);
-    return context.json({ ...(await presentProject(project, addresses)), leftOut, report }, 201);
+    return context.json({ ...(await presentProject(project, addresses, context)), leftOut, report }, 201);
   });
 
   api.openapi(
@@ -89,6 +91,7 @@ export function addTransferRoutes(api: Api, services: Services): void {
       method: "get",
       path: "/v1/projects/{id}/import-report",
       tags,
+      "x-access": "viewer",
       summary: "Get the report of the project's import, without what has been mended since",
       request: { params: idParameter },
       responses: { 200: json(importReportSchema, "Empty if it wasn't imported"), ...errors },
@@ -104,6 +107,7 @@ export function addTransferRoutes(api: Api, services: Services): void {
       method: "get",
       path: "/v1/projects/{id}/export",
       tags,
+      "x-access": "viewer",
       summary: "Get head as a zip, with the environment file that it needs",
       request: { params: idParameter },
       responses: { 200: bytes("application/zip", "The zip"), ...errors },
@@ -122,6 +126,7 @@ export function addTransferRoutes(api: Api, services: Services): void {
       method: "post",
       path: "/v1/projects/{id}/push",
       tags: ["Git"],
+      "x-access": "owner",
       summary: "Push main to a remote of your own",
       middleware: limitBody(MIB),
       request: { params: idParameter, body: jsonBody(pushRequestSchema) },
