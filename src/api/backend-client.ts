@@ -21,6 +21,7 @@ import type {
   Snapshot,
   SqlResult,
   StoredFile,
+  ValuesQuery,
   Variable,
 } from "./backend.ts";
 import type { HostedAuth, HostedAuthOffer, SupabaseConnection } from "./database.ts";
@@ -43,20 +44,20 @@ export class BackendClient {
     this.#base = route`/v1/projects/${projectId}`;
   }
 
-  rows(table: string, query: Page & { sort?: string } = {}): Promise<RowPage> {
+  rows(table: string, query: Page & ValuesQuery & { sort?: string } = {}): Promise<RowPage> {
     return this.#json("GET", this.#base + route`/database/tables/${table}/rows`, { query });
   }
 
-  addRow(table: string, values: Row): Promise<Row> {
-    return this.#changeRow("POST", table, { values });
+  addRow(table: string, values: Row, query: ValuesQuery = {}): Promise<Row> {
+    return this.#changeRow("POST", table, { values }, query);
   }
 
-  changeRow(table: string, key: Row, values: Row): Promise<Row> {
-    return this.#changeRow("PATCH", table, { key, values });
+  changeRow(table: string, key: Row, values: Row, query: ValuesQuery = {}): Promise<Row> {
+    return this.#changeRow("PATCH", table, { key, values }, query);
   }
 
-  deleteRow(table: string, key: Row): Promise<Row> {
-    return this.#changeRow("DELETE", table, { key });
+  deleteRow(table: string, key: Row, query: ValuesQuery = {}): Promise<Row> {
+    return this.#changeRow("DELETE", table, { key }, query);
   }
 
   /** Below the service's address. */
@@ -74,8 +75,8 @@ export class BackendClient {
     return this.#json("POST", `${this.#base}/database/import`, { query, headers, body: file });
   }
 
-  query(sql: string): Promise<SqlResult> {
-    return this.#json("POST", `${this.#base}/database/query`, { json: { sql } });
+  query(sql: string, query: ValuesQuery = {}): Promise<SqlResult> {
+    return this.#json("POST", `${this.#base}/database/query`, { json: { sql }, query });
   }
 
   users(query: Page = {}): Promise<{ users: AppUser[]; next: string | null }> {
@@ -200,10 +201,11 @@ export class BackendClient {
     return this.#http.json(method, path, { ...call, query: { ...call.query, env: this.#env } });
   }
 
-  async #changeRow(method: string, table: string, json: RowChange): Promise<Row> {
+  async #changeRow(method: string, table: string, json: RowChange, query: ValuesQuery): Promise<Row> {
     return (
       await this.#json<{ row: Row }>(method, this.#base + route`/database/tables/${table}/rows`, {
         json,
+        query,
       })
     ).row;
   }

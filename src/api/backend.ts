@@ -149,6 +149,13 @@ export const limitsAndUseSchema = z.object({
     .describe("All the account's apps together"),
 });
 
+export const valuesQuerySchema = z.object({
+  values: z
+    .enum(["json", "text"])
+    .optional()
+    .describe("text: every value, sent or given, is null or text as Postgres prints it"),
+});
+
 export const rowsQuerySchema = z.object({
   limit: z.coerce.number().int().min(1).max(1000).default(50),
   cursor: z.coerce.number().int().min(0).max(1e12).optional().describe("The `next` of the page before"),
@@ -161,7 +168,9 @@ export const rowPageSchema = z
     rows: z.array(row),
     count: z.number(),
     next: z.string().nullable(),
-    columns: z.array(z.object({ name: z.string(), type: z.string(), isKey: z.boolean() })),
+    columns: z.array(
+      z.object({ name: z.string(), type: z.string(), isKey: z.boolean(), isRequired: z.boolean() }),
+    ),
   })
   .meta({ id: "RowPage" });
 
@@ -257,6 +266,7 @@ export type LogEntry = z.infer<typeof logEntrySchema>;
 export type Variable = z.infer<typeof variableSchema>;
 export type AuthSettings = z.infer<typeof authSettingsSchema>;
 export type RowsQuery = z.infer<typeof rowsQuerySchema>;
+export type ValuesQuery = z.infer<typeof valuesQuerySchema>;
 export type RowPage = z.infer<typeof rowPageSchema>;
 export type RowChange = z.infer<typeof rowChangeSchema>;
 export type SqlResult = z.infer<typeof queryResultSchema>;

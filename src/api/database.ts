@@ -82,7 +82,9 @@ export const connectRequestSchema = z
     z.strictObject({ mode: z.literal("embedded") }),
     z.strictObject({
       mode: z.literal("oauth"),
-      projectRef: z.string().regex(/^[a-z0-9]{20}$/, "Use a ref from GET …/supabase/projects"),
+      projectRef: z
+        .string()
+        .regex(/^[a-z0-9]{20}$/, "Use the 20-character ref of one of the account's Supabase projects"),
     }),
     z.strictObject({
       mode: z.literal("paste"),

@@ -54,6 +54,12 @@ export const textChangeSchema = z.strictObject({
   to: z.string().trim().min(1, "Give the new text").max(1000),
   file: path.optional().describe("Where its element is written"),
   line: z.number().int().positive().optional(),
+  tag: z.string().max(40).optional().describe("The element's tag on the page"),
+  within: z
+    .array(z.strictObject({ file: path, line: z.number().int().positive() }))
+    .max(20)
+    .optional()
+    .describe("Where the elements around it are written, nearest first"),
 });
 
 export const textResultSchema = changeResultSchema.extend({

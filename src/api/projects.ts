@@ -56,6 +56,7 @@ export const commitSchema = z
     message: z.string(),
     author: z.string(),
     runId: z.string().nullable(),
+    undoes: z.string().nullable().describe("The commit that this one takes back"),
     createdAt: z.string(),
     verification: verificationSchema
       .nullable()

@@ -2,7 +2,13 @@ import { z } from "zod";
 import { webFetchSchema } from "./runs.ts";
 
 export const errorSchema = z
-  .object({ error: z.object({ code: z.string(), message: z.string() }) })
+  .object({
+    error: z.object({
+      code: z.string(),
+      message: z.string(),
+      plain: z.string().optional().describe("For a person, if `message` names routes or fields"),
+    }),
+  })
   .meta({ id: "Error" });
 
 const toolSetSchema = z.object({ name: z.string(), description: z.string(), tools: z.array(z.string()) });

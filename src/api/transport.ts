@@ -20,9 +20,12 @@ type Call = CallOptions & {
 export class ApiError extends Error {
   readonly status: number;
   readonly code: string;
+  /** The message for a person, without routes and field names. */
+  readonly plain: string;
 
-  constructor(status: number, code: string, message: string) {
+  constructor(status: number, code: string, message: string, plain = message) {
     super(message);
+    this.plain = plain;
     this.status = status;
     this.code = code;
   }
@@ -64,7 +67,7 @@ export class Transport {
       // A proxy's error page is not JSON.
       const { error }: Partial<ErrorBody> = await response.json().catch(() => ({}));
       const message = error?.message ?? `${method} ${url.pathname} answered ${response.status}.`;
-      throw new ApiError(response.status, error?.code ?? "http_error", message);
+      throw new ApiError(response.status, error?.code ?? "http_error", message, error?.plain);
     }
     return response;
   }

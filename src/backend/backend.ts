@@ -18,8 +18,8 @@ export type Comparison = {
 
 /** The owner's way to a database, past row-level security. Rows never go to an agent. */
 export interface Reader {
-  /** Runs statements as one transaction, and gives the last one's rows. */
-  query(sql: string): Promise<{ rows: Row[]; affected?: number }>;
+  /** Runs statements as one transaction, and gives the last one's rows. `asText` keeps values as Postgres prints them. */
+  query(sql: string, options?: { asText?: boolean }): Promise<{ rows: Row[]; affected?: number }>;
 }
 
 /** One environment's database, in whichever mode. */

@@ -133,7 +133,8 @@ export class Deploys {
       throw new RequestError(
         404,
         "deploy_not_found",
-        `There is no deploy "${id}". List them with GET …/deploys.`,
+        `There is no deploy "${id}".`,
+        "List them with GET …/deploys.",
       );
     }
     return row;

@@ -46,9 +46,13 @@ export type ErrorStatus = 400 | 401 | 403 | 404 | 409 | 413 | 429 | 502 | 503;
 export class RequestError extends Error {
   readonly status: ErrorStatus;
   readonly code: string;
+  /** The message without what only a program can use. */
+  plain: string | undefined;
 
-  constructor(status: ErrorStatus, code: string, message: string) {
-    super(message);
+  /** `forPrograms` ends the message, and may name routes and fields. */
+  constructor(status: ErrorStatus, code: string, message: string, forPrograms?: string) {
+    super(forPrograms ? `${message} ${forPrograms}` : message);
+    this.plain = forPrograms && message;
     this.status = status;
     this.code = code;
   }

@@ -5,7 +5,9 @@
  */
 export function storageBridge(origins: string[]): void {
   type Items = Record<string, string>;
-  const PREFIX = "stagewright:";
+  // Anyone but the user gets a storage apart from the browser's own.
+  const APART = "stagewright:apart:";
+  const PREFIX = window.name.startsWith(APART) ? APART : "stagewright:";
   const parentOrigin = location.ancestorOrigins?.[0];
   const isStranger = parentOrigin && parentOrigin !== "null" && !origins.includes(parentOrigin);
   if (window.parent === window || isStranger || !window.name.startsWith(PREFIX)) {
@@ -47,17 +49,19 @@ export function storageBridge(origins: string[]): void {
     }
   }
 
-  let isDenied = false;
+  let isInMemory = PREFIX === APART;
   try {
     localStorage.getItem("");
   } catch {
-    isDenied = true;
+    isInMemory = true;
+  }
+  if (isInMemory) {
     for (const name of ["localStorage", "sessionStorage"]) {
       Object.defineProperty(window, name, { value: new MemoryStorage(), configurable: true });
     }
   }
   const storage = localStorage;
-  const isKept = (key: string) => isDenied || isSession(key);
+  const isKept = (key: string) => isInMemory || isSession(key);
 
   if (given) {
     for (const key of Object.keys(storage).filter(isKept)) {

@@ -66,7 +66,8 @@ export function studioBridge({ origins, stackUrl, templateFiles }: BridgeSetting
   const sources = new WeakMap<object, Source>();
   Object.assign(globalThis, { __stagewrightSources: sources });
 
-  function sourceOf(element: Element): { file: string; line: number } | undefined {
+  /** Where the element is written, and then those around it. */
+  function placesOf(element: Element): { file: string; line: number }[] {
     const places: { file: string; line: number }[] = [];
     let fiber: Fiber | undefined = Object.entries(element).find(([key]) =>
       key.startsWith("__reactFiber$"),
@@ -84,7 +85,8 @@ export function studioBridge({ origins, stackUrl, templateFiles }: BridgeSetting
         places.push({ file, line: Number(line) });
       }
     }
-    return places.find(({ file }) => !templateFiles.includes(file)) ?? places[0];
+    const own = places.filter(({ file }) => !templateFiles.includes(file));
+    return own.length > 0 ? own : places;
   }
 
   const outline = document.createElement("div");
@@ -132,8 +134,10 @@ export function studioBridge({ origins, stackUrl, templateFiles }: BridgeSetting
     const element = nearest?.node.parentElement ?? target;
     const { left, top, width } = nearest?.box ?? target.getBoundingClientRect();
     const { fontSize, fontWeight } = getComputedStyle(element);
+    const [place, ...within] = placesOf(element);
     return {
-      ...sourceOf(element),
+      ...place,
+      within,
       tag: element.localName,
       text: tidy(nearest?.node.textContent ?? null),
       box: { left, top, width, fontSize: Number.parseFloat(fontSize), fontWeight: Number(fontWeight) },
@@ -145,7 +149,7 @@ export function studioBridge({ origins, stackUrl, templateFiles }: BridgeSetting
     post(
       picking === "text"
         ? { type: "text", ...textAt(target, event) }
-        : { type: "picked", ...sourceOf(target), tag: target.localName, text },
+        : { type: "picked", ...placesOf(target)[0], tag: target.localName, text },
     );
     setPicking(undefined);
   }

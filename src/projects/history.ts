@@ -3,6 +3,8 @@ import type { Repository } from "./repository.ts";
 
 export const RUN_TRAILER = "Stagewright-Run";
 
+/** The line that `git revert` writes, and an undo too. */
+const REVERTS = /^This reverts commit ([0-9a-f]{40})\b/m;
 const MAX_SUBJECT_LENGTH = 72;
 const MAX_DIFF_LENGTH = 2_000_000;
 const FIELDS = ["%H", "%P", "%cI", "%an", `%(trailers:key=${RUN_TRAILER},valueonly,separator=%x20)`, "%B"];
@@ -45,6 +47,7 @@ export async function log(
         message: message.trim(),
         author,
         runId: runId || null,
+        undoes: REVERTS.exec(message)?.[1] ?? null,
         createdAt,
       };
     });

@@ -1,12 +1,24 @@
 import { randomInt } from "node:crypto";
 
-const MAX_TITLE_WORDS = 6;
 const MAX_TITLE_LENGTH = 60;
 const MAX_SLUG_LENGTH = 24;
 const SUFFIX_ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789";
 const SUFFIX_LENGTH = 8;
 
 const OPENING = /^(please\s+)?((build|make|create|design|write|i want|i need)\s+(me\s+)?)?((an?|the)\s+)?/i;
+
+const JOINING_WORDS = /(\s(for|of|to|in|on|at|by|from|about|and|or|but|so|like|using|an?|the|my|our))+\s/gi;
+
+/** A clause that is too long ends before a phrase, or else after a word. */
+function shortened(clause: string): string {
+  if (clause.length <= MAX_TITLE_LENGTH) {
+    return clause;
+  }
+  const phraseStarts = [...clause.matchAll(JOINING_WORDS)].map(({ index }) => index);
+  const end =
+    phraseStarts.findLast((index) => index <= MAX_TITLE_LENGTH) ?? clause.lastIndexOf(" ", MAX_TITLE_LENGTH);
+  return clause.slice(0, end > 0 ? end : MAX_TITLE_LENGTH);
+}
 
 /** "Build me a habit tracker with sign-in" gives "Habit tracker". */
 export function titleFrom(prompt: string): string {
@@ -16,12 +28,7 @@ export function titleFrom(prompt: string): string {
     .trim()
     .replace(OPENING, "");
   const [clause = ""] = text.split(/[\n,:;!?]|\.\s|\.$|\s(?:with|that|where|which)\s/i);
-  const title = clause
-    .split(/\s+/, MAX_TITLE_WORDS)
-    .join(" ")
-    .slice(0, MAX_TITLE_LENGTH)
-    .toWellFormed()
-    .trim();
+  const title = shortened(clause.replace(/\s+/g, " ").trim()).toWellFormed();
   return title ? title.charAt(0).toUpperCase() + title.slice(1) : "New app";
 }
 

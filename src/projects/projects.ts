@@ -68,7 +68,8 @@ export function projectNotFound(idOrName: string): RequestError {
   return new RequestError(
     404,
     "project_not_found",
-    `There is no project "${idOrName}". List them with GET /v1/projects.`,
+    `There is no project "${idOrName}".`,
+    "List them with GET /v1/projects.",
   );
 }
 

@@ -10,8 +10,8 @@ const headChanges = new Turns();
 export async function commitNamed(project: Project, ref: string): Promise<string> {
   const commit = await project.repository.resolve(ref);
   if (!commit) {
-    const message = `This project has no commit "${ref}". List them with GET /v1/projects/{id}/commits.`;
-    throw new RequestError(404, "commit_not_found", message);
+    const message = `This project has no commit "${ref}".`;
+    throw new RequestError(404, "commit_not_found", message, "List them with GET /v1/projects/{id}/commits.");
   }
   return commit;
 }

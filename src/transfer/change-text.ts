@@ -7,15 +7,14 @@ import { RequestError } from "../platform/errors.ts";
 import type { Project } from "../projects/projects.ts";
 import type { Tree } from "../projects/tree.ts";
 import { commitOnHead, filesAt } from "../projects/versions.ts";
+import { type Candidates, clickedAmong, type Found } from "./clicked-text.ts";
 import { checkNoSecrets } from "./no-secrets.ts";
-import { isAlsoCompared, type Place, placesOf, withText } from "./shown-text.ts";
+import { isAlsoCompared, placesOf, withText } from "./shown-text.ts";
 
 const CODE_FILE = /^(?!journeys\/|supabase\/).*\.([cm]?[jt]sx?|svelte|vue|html|json)$/;
 // Each file is searched in one go, on the event loop.
 const MAX_FILE_BYTES = 2 ** 17;
 const MAX_QUOTED = 28;
-
-type Found = Place & { path: string; source: string };
 
 const quoted = (text: string): string =>
   `"${text.length > MAX_QUOTED ? `${[...text].slice(0, MAX_QUOTED - 1).join("")}…` : text}"`;
@@ -32,18 +31,17 @@ async function findAll({ policy }: Project, tree: Tree, text: string): Promise<F
   return found.flat();
 }
 
-/** Text in markup belongs to the nearest element above it. Any other must be the only one of its kind. */
-function choose(found: Found[], { from, file, line }: TextChange): Found {
-  const inFile = found.filter(({ path }) => path === file);
-  const below = line === undefined ? [] : inFile.filter((place) => place.line >= line && !place.quote);
-  const nearest = below.filter((place) => place.line === below[0]?.line);
-  const [only, ...others] = [nearest, inFile, found].find((places) => places.length > 0) ?? [];
+function choose({ places: [only, ...others], mayBeData }: Candidates, from: string): Found {
   if (!only) {
-    const message = `${quoted(from)} is not written in the app's code: it comes from its data, or is put together from parts. Ask for the change in the chat.`;
+    const message = `${quoted(from)} is not written in this part of the app's code: it comes from its data, or is put together from parts. Ask for the change in the chat.`;
     throw new RequestError(409, "text_not_found", message);
   }
   if (others.length > 0) {
     const message = `${quoted(from)} is written in ${others.length + 1} places, and it isn't clear which this is. Ask for the change in the chat.`;
+    throw new RequestError(409, "text_ambiguous", message);
+  }
+  if (mayBeData) {
+    const message = `${quoted(from)} may come from the app's code or from its data here. Ask for the change in the chat.`;
     throw new RequestError(409, "text_ambiguous", message);
   }
   if (isAlsoCompared(only.source, only)) {
@@ -80,7 +78,9 @@ export async function changeText(
   };
   checkNoSecrets([["the new text", Buffer.from(change.to)]]);
   const base = await filesAt(project);
-  const place = choose(await findAll(project, base, change.from), change);
+  const read = (path: string) =>
+    (base.files.get(path)?.length ?? 0) <= MAX_FILE_BYTES ? base.text(path) : undefined;
+  const place = choose(clickedAmong(await findAll(project, base, change.from), change, read), change.from);
   let tree = base.with({ [place.path]: withText(place.source, place, change.to) });
   const options = { base, signal, earlier: await commitChecks.mapOf(project.id) };
   let report = await checker.verify(project, tree, options);

@@ -11,6 +11,7 @@ import { requireHead } from "../projects/versions.ts";
 import type { Source } from "./source.ts";
 
 const NETWORK_VARIABLES = /^((https?|all|no)_proxy|GIT_SSL_CA(INFO|PATH)|SSL_CERT_(FILE|DIR))$/i;
+const TOKEN_FIELD = "Send it as `password`.";
 
 type Remote = { url: string; username?: string; password?: string; mayRedirect?: boolean };
 
@@ -18,9 +19,8 @@ type Remote = { url: string; username?: string; password?: string; mayRedirect?:
 export function credentialsOf(remote: Remote): { url: string; username: string; password: string } {
   const url = URL.parse(remote.url);
   if (!url || !["https:", "http:", "git:"].includes(url.protocol)) {
-    const message =
-      "Give the repository's https:// URL. For a private one, add an access token as `password`.";
-    throw new RequestError(400, "invalid_git_url", message);
+    const message = "Give the repository's https:// URL. For a private one, add an access token.";
+    throw new RequestError(400, "invalid_git_url", message, TOKEN_FIELD);
   }
   const password = remote.password ?? unescapeUserInfo(url.password);
   const username = remote.username ?? (unescapeUserInfo(url.username) || (password ? "git" : ""));
@@ -60,6 +60,21 @@ export function connectionTo(remote: Remote, env: NodeJS.ProcessEnv): { url: str
   return { url, options: { config, env: Object.fromEntries(network) as Record<string, string> } };
 }
 
+function failureInWords(output: string): string {
+  const missing = /couldn't find remote ref (?:refs\/heads\/)?(\S+)/.exec(output)?.[1];
+  if (missing) {
+    return missing === "HEAD"
+      ? "The repository is empty, or has no default branch. Push to it first, or name a branch."
+      : `The repository has no branch "${missing}". Check its name, or leave it out for the default branch.`;
+  }
+  const said = output.slice(0, 500).trim().replace(/\.$/, "");
+  if (/\[remote rejected\]/.test(output)) {
+    return `The remote refused the push. Check the branch's protection rules, or use another branch. git said: ${said}.`;
+  }
+  const mayLackEnding = /not found|not valid|error: 30\d/.test(output);
+  return `git failed: ${said}. Check the URL${mayLackEnding ? ", and try it with .git at its end" : ", and that the host is up"}.`;
+}
+
 export function remoteFailure(error: unknown): unknown {
   if (!(error instanceof GitError)) {
     return error;
@@ -69,11 +84,11 @@ export function remoteFailure(error: unknown): unknown {
       "The remote branch has commits that this project lacks. Push to another branch, or merge them in a clone.";
     return new RequestError(409, "remote_ahead", message);
   }
-  const needsPassword = /could not read Username|Authentication failed|error: 40[13]/.test(error.message);
-  const message = needsPassword
-    ? "The remote wants a sign-in, or refused this one. Send an access token as `password`."
-    : `git failed: ${error.message.slice(0, 500)}. Check the URL, and try it with .git at its end.`;
-  return new RequestError(400, "git_remote_failed", message);
+  if (/could not read Username|Authentication failed|error: 40[13]/.test(error.message)) {
+    const message = "The remote wants a sign-in, or refused this one. Give an access token that it accepts.";
+    return new RequestError(400, "git_remote_failed", message, TOKEN_FIELD);
+  }
+  return new RequestError(400, "git_remote_failed", failureInWords(error.message));
 }
 
 /** Offers the newest commit of a remote's branch, by default its default one, to `use`. */

@@ -46,19 +46,17 @@ async function schemaNote(project: Project, old: Tree, restored: Tree, { preview
   }
 }
 
-/** A database can't go back with the code, so its migrations and types stay as they are at head. */
+/** A database can't go back with the code, so its migrations and types stay as they are at head. So do the owner's instructions. */
 export async function restore(project: Project, ref: string, checker: Checker): Promise<RestoreResult> {
   const target = await commitNamed(project, ref);
   const old = await project.repository.tree(target);
-  const isDatabase = ([path]: [string, Buffer]) => isDatabaseFile(project, path);
+  const stays = ([path]: [string, Buffer]) =>
+    isDatabaseFile(project, path) || path.toLowerCase() === "agents.md";
 
   let restored = old;
   const short = target.slice(0, 7);
   const commit = await commitOnHead(project, `Restore the code of ${short}`, (head) => {
-    restored = new Tree([
-      ...[...old.files].filter((file) => !isDatabase(file)),
-      ...[...head.files].filter(isDatabase),
-    ]);
+    restored = new Tree([...[...old.files].filter((file) => !stays(file)), ...[...head.files].filter(stays)]);
     return restored;
   });
 

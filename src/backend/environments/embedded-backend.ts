@@ -37,9 +37,9 @@ function runAsOwner(database: AppDatabase, script: string): Promise<Result[]> {
     .catch(forOwner);
 }
 
-function answerIn(results: Result[]): Awaited<ReturnType<Reader["query"]>> {
+function answerIn(results: Result[], options?: { asText?: boolean }): Awaited<ReturnType<Reader["query"]>> {
   const last = results.at(-3);
-  return { rows: rowsOf(last), affected: last?.command === "SELECT" ? 0 : last?.count };
+  return { rows: rowsOf(last, options), affected: last?.command === "SELECT" ? 0 : last?.count };
 }
 
 async function* rowsIn(
@@ -90,7 +90,7 @@ export class EmbeddedBackends {
     const ready = () => this.ready(project, environment);
     return {
       mode: "embedded",
-      query: async (script) => {
+      query: async (script, options) => {
         const current = await ready();
         const { data } = databases.served(current).api;
         const results = await runAsOwner(data.database, script);
@@ -98,10 +98,11 @@ export class EmbeddedBackends {
           this.#recentCopies.delete(current.database);
         }
         await data.announce(results.at(-2));
-        return answerIn(results);
+        return answerIn(results, options);
       },
       aside: {
-        query: async (script) => answerIn(await runAsOwner(await this.#forSearch(await ready()), script)),
+        query: async (script, options) =>
+          answerIn(await runAsOwner(await this.#forSearch(await ready()), script), options),
         async *pages(columns, from) {
           const current = await ready();
           // However small, since the reading goes at the pace of whoever downloads it.

@@ -172,9 +172,13 @@ export class Accounts {
     return this.#inTurn(projectId, async () => {
       const tokens = await this.#tokens(projectId);
       if (!tokens) {
-        const message =
-          "No Supabase account is connected to this project. Connect Supabase first: POST /v1/projects/{id}/supabase/oauth.";
-        throw new RequestError(409, "supabase_unauthorized", message);
+        const message = "No Supabase account is connected to this project. Connect Supabase first.";
+        throw new RequestError(
+          409,
+          "supabase_unauthorized",
+          message,
+          "Use POST /v1/projects/{id}/supabase/oauth.",
+        );
       }
       if (tokens.access !== refused && tokens.expiresAt - REFRESH_AHEAD_MS > Date.now()) {
         return tokens.access;

@@ -5,6 +5,7 @@ import type { Checks } from "../checks.ts";
 import type { HostedState } from "../environments/environments.ts";
 import { asHistory, type MigrationFile, migrationName, STAND_IN } from "../migration-files.ts";
 import { digestOf, openingsFile } from "../schema/compare.ts";
+import { printedRows } from "./printed-rows.ts";
 import type { RemoteProject } from "./remote-project.ts";
 import { hostedSchema } from "./schema.ts";
 import { scratchHistory } from "./scratch-history.ts";
@@ -55,7 +56,9 @@ export function hostedBackend(
   state: HostedState,
   checks: Checks,
 ): Backend {
-  const query = async (sql: string) => ({ rows: await remote.query(sql) });
+  const query: Backend["query"] = async (sql, options) => ({
+    rows: await (options?.asText ? printedRows((text) => remote.query(text), sql) : remote.query(sql)),
+  });
   return {
     mode: "oauth",
     hosted: { url, anonKey },

@@ -75,7 +75,12 @@ export class Jobs {
     const { jobs, embedded } = await this.#read(project, kind);
     const job = jobs.find((each) => each.name === name);
     if (!job) {
-      throw new RequestError(404, "job_not_found", `There is no job "${name}". List them with GET …/jobs.`);
+      throw new RequestError(
+        404,
+        "job_not_found",
+        `There is no job "${name}".`,
+        "List them with GET …/jobs.",
+      );
     }
     const at = new Date().toISOString();
     let failure: string | undefined;

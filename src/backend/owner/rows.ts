@@ -1,6 +1,6 @@
 // The owner's view of a table. Row-level security doesn't apply, and nothing here is given to an agent.
 import { stringify } from "csv-stringify/sync";
-import type { RowChange, RowPage, RowsQuery } from "../../api/backend.ts";
+import type { RowChange, RowPage, RowsQuery, ValuesQuery } from "../../api/backend.ts";
 import { RequestError } from "../../platform/errors.ts";
 import { identifier, literal } from "../../rls/sql/quote.ts";
 import type { Backend, Reader } from "../backend.ts";
@@ -15,7 +15,8 @@ type Table = { sql: string; columns: RowPage["columns"] };
 export async function findTable(backend: Reader, name: string): Promise<Table> {
   const { rows } = await backend.query(`
     select format('%I.%I', n.nspname, c.relname) as sql, a.attname as name, format_type(a.atttypid, a.atttypmod) as type,
-      exists (select from pg_constraint where conrelid = c.oid and contype = 'p' and a.attnum = any (conkey)) as "isKey"
+      exists (select from pg_constraint where conrelid = c.oid and contype = 'p' and a.attnum = any (conkey)) as "isKey",
+      a.attnotnull as "isRequired"
     from pg_class c join pg_namespace n on n.oid = c.relnamespace
     join pg_attribute a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
     where c.relkind in ('r', 'p', 'v', 'm') and n.nspname !~ '^(pg_|stagewright|(auth|vault|information_schema)$)'
@@ -24,7 +25,7 @@ export async function findTable(backend: Reader, name: string): Promise<Table> {
   if (!rows[0]) {
     throw new RequestError(404, "table_not_found", `The database has no table "${name}".`);
   }
-  const columns = rows.map(({ name, type, isKey }) => ({ name, type, isKey })) as Table["columns"];
+  const columns = rows.map(({ sql: _table, ...column }) => column) as Table["columns"];
   return { sql: String(rows[0].sql), columns };
 }
 
@@ -38,11 +39,11 @@ function columnSql({ columns }: Table, name: string): string {
 
 /** Ties are broken by the key, so that no row is on two pages. */
 function orderSql(table: Table, sort?: string): string {
-  const keys = table.columns.filter(({ isKey }) => isKey).map(({ name }) => identifier(name));
+  const keys = table.columns.filter(({ isKey }) => isKey).map(({ name }) => `listed.${identifier(name)}`);
   const name = sort?.replace(/^-/, "");
   const isJson = table.columns.some((column) => column.name === name && column.type === "json");
   const direction = sort?.startsWith("-") ? "desc nulls last" : "asc";
-  const chosen = name ? [`${columnSql(table, name)}${isJson ? "::text" : ""} ${direction}`] : [];
+  const chosen = name ? [`listed.${columnSql(table, name)}${isJson ? "::text" : ""} ${direction}`] : [];
   return [...chosen, ...(keys.length > 0 ? keys : ["to_jsonb(listed.*)"])].join(", ");
 }
 
@@ -51,17 +52,26 @@ function matchingSql({ sql }: Table, search?: string): string {
   return `${sql} listed ${search ? `where exists (select from jsonb_each_text(to_jsonb(listed.*)) cell where ${holds})` : ""}`;
 }
 
+function outputSql({ columns }: Table, { values }: ValuesQuery): string {
+  const printed = columns.map(({ name }) => `${identifier(name)}::text as ${identifier(name)}`);
+  return values === "text" ? printed.join(", ") : "*";
+}
+
 async function pageOf(
   backend: Reader,
   table: Table,
-  { limit, cursor = 0, sort, search }: RowsQuery,
+  { limit, cursor = 0, sort, search, values }: RowsQuery & ValuesQuery,
 ): Promise<Row[]> {
-  const sql = `select * from ${matchingSql(table, search)} order by ${orderSql(table, sort)} limit ${limit} offset ${cursor}`;
+  const sql = `select ${outputSql(table, { values })} from ${matchingSql(table, search)} order by ${orderSql(table, sort)} limit ${limit} offset ${cursor}`;
   return (await backend.query(sql)).rows;
 }
 
 /** Searching and sorting read the whole table. */
-export async function listRows(backend: Backend, name: string, query: RowsQuery): Promise<RowPage> {
+export async function listRows(
+  backend: Backend,
+  name: string,
+  query: RowsQuery & ValuesQuery,
+): Promise<RowPage> {
   const table = await findTable(backend, name);
   const reader = query.search || query.sort ? backend.aside : backend;
   const rows = await pageOf(reader, table, query);
@@ -99,21 +109,35 @@ export async function exportRows(
   })();
 }
 
-/** The columns, and a query that gives their values with the table's own types. */
-function givenSql(table: Table, values: Row): { columns: string; select: string } {
+function textSql([name, value]: [string, unknown]): string {
+  if (value !== null && typeof value !== "string") {
+    throw new RequestError(400, "invalid_request", `With values=text, give "${name}" as a string or null.`);
+  }
+  // With no cast, Postgres reads it as the column's type, and refuses text that a cast would cut short.
+  return value === null ? "null" : literal(value);
+}
+
+/** The columns, and their values with the table's own types: as a query, and as one row. */
+function givenSql(
+  table: Table,
+  values: Row,
+  form: ValuesQuery,
+): { columns: string; select: string; row: string } {
   const columns = Object.keys(values)
     .map((name) => columnSql(table, name))
     .join(", ");
+  if (form.values === "text") {
+    const texts = Object.entries(values).map(textSql).join(", ");
+    return { columns, select: `values (${texts})`, row: `row(${texts})` };
+  }
   const typed = Object.keys(values).map(
     (name) => `${identifier(name)} ${table.columns.find((column) => column.name === name)?.type}`,
   );
-  return {
-    columns,
-    select: `select * from jsonb_to_record(${literal(JSON.stringify(values))}) as given (${typed})`,
-  };
+  const select = `select * from jsonb_to_record(${literal(JSON.stringify(values))}) as given (${typed})`;
+  return { columns, select, row: `(${select})` };
 }
 
-function keySql(table: Table, key: Row = {}): string {
+function keySql(table: Table, key: Row, form: ValuesQuery): string {
   const names = table.columns.filter(({ isKey }) => isKey).map(({ name }) => name);
   if (names.length === 0) {
     throw new RequestError(409, "no_primary_key", "This table has no primary key. Change its rows with SQL.");
@@ -121,26 +145,27 @@ function keySql(table: Table, key: Row = {}): string {
   if (names.some((name) => (key[name] ?? null) === null)) {
     throw new RequestError(400, "invalid_key", `Give \`key\` with the row's ${names.join(" and ")}.`);
   }
-  const { columns, select } = givenSql(table, Object.fromEntries(names.map((name) => [name, key[name]])));
-  return `(${columns}) = (${select})`;
+  const { columns, row } = givenSql(table, Object.fromEntries(names.map((name) => [name, key[name]])), form);
+  return `row(${columns}) = ${row}`;
 }
 
 function changeSql(
   table: Table,
   method: "post" | "patch" | "delete",
-  { key, values = {} }: RowChange,
+  { key = {}, values = {} }: RowChange,
+  form: ValuesQuery,
 ): string {
-  const { columns, select } = givenSql(table, values);
+  const { columns, select, row } = givenSql(table, values, form);
   switch (method) {
     case "post":
       return `insert into ${table.sql} ${columns ? `(${columns}) ${select}` : "default values"}`;
     case "delete":
-      return `delete from ${table.sql} where ${keySql(table, key)}`;
+      return `delete from ${table.sql} where ${keySql(table, key, form)}`;
     case "patch":
       if (!columns) {
         throw new RequestError(400, "no_values", "Give `values` with the columns to change.");
       }
-      return `update ${table.sql} set (${columns}) = (${select}) where ${keySql(table, key)}`;
+      return `update ${table.sql} set (${columns}) = ${row} where ${keySql(table, key, form)}`;
   }
 }
 
@@ -150,9 +175,12 @@ export async function changeRow(
   name: string,
   method: "post" | "patch" | "delete",
   change: RowChange,
+  form: ValuesQuery = {},
 ): Promise<Row> {
   const table = await findTable(backend, name);
-  const [row] = (await backend.query(`${changeSql(table, method, change)} returning *`)).rows;
+  const [row] = (
+    await backend.query(`${changeSql(table, method, change, form)} returning ${outputSql(table, form)}`)
+  ).rows;
   if (!row) {
     throw new RequestError(404, "row_not_found", "No row has that key. It may have been deleted meanwhile.");
   }

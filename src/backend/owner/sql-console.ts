@@ -1,5 +1,5 @@
 import { parse } from "libpg-query";
-import type { SqlResult } from "../../api/backend.ts";
+import type { SqlResult, ValuesQuery } from "../../api/backend.ts";
 import { messageOf, RequestError } from "../../platform/errors.ts";
 import { type Backend, MAX_OWNER_ROWS, schemaChangeRefused } from "../backend.ts";
 
@@ -9,7 +9,11 @@ const ABOUT_ROWS =
 const MAKES_TABLE = /"(intoClause|CreateTableAsStmt)":/;
 
 /** Runs the owner's statements in one transaction. */
-export async function runOwnerSql(backend: Pick<Backend, "query">, sql: string): Promise<SqlResult> {
+export async function runOwnerSql(
+  backend: Pick<Backend, "query">,
+  sql: string,
+  { values }: ValuesQuery = {},
+): Promise<SqlResult> {
   const { stmts = [] } = await parse(sql).catch((error) => {
     throw new RequestError(400, "invalid_sql", `Postgres can't read this SQL: ${messageOf(error)}`);
   });
@@ -23,6 +27,6 @@ export async function runOwnerSql(backend: Pick<Backend, "query">, sql: string):
       throw schemaChangeRefused();
     }
   }
-  const { rows, affected } = await backend.query(sql);
+  const { rows, affected } = await backend.query(sql, { asText: values === "text" });
   return { rows: rows.slice(0, MAX_OWNER_ROWS), affected, truncated: rows.length > MAX_OWNER_ROWS };
 }

@@ -39,8 +39,8 @@ async function open(project: Project, name: string, { backendOf, checks }: Parts
   const head = await treeAt(project, await project.repository.head());
   const file = sqlFilesIn(head, PENDING).find((candidate) => pendingName(candidate) === name);
   if (!file) {
-    const message = `No SQL named "${name}" is pending. List it with GET /v1/projects/{id}/database.`;
-    throw new RequestError(404, "pending_not_found", message);
+    const message = `No SQL named "${name}" is pending.`;
+    throw new RequestError(404, "pending_not_found", message, "List it with GET /v1/projects/{id}/database.");
   }
   const files = sqlFilesIn(head, MIGRATIONS);
   const backend = await backendOf(project, "preview");

@@ -1,3 +1,4 @@
+import { loadModule } from "libpg-query";
 import pLimit from "p-limit";
 import type { Impact } from "../../api/backend.ts";
 import type { RunMigration } from "../../api/database.ts";
@@ -6,6 +7,7 @@ import type { App } from "../../preview/app.ts";
 import type { Project } from "../../projects/projects.ts";
 import type { Tree } from "../../projects/tree.ts";
 import type { Access, SqlCheckResult, SqlFile } from "../../rls/index.ts";
+import { declaredIn } from "../../rls/sql/openings.ts";
 import { plainSql } from "../../rls/sql/statements.ts";
 import { AppApi } from "../api/app-api.ts";
 import { UNGUARDED } from "../api/guard.ts";
@@ -175,6 +177,7 @@ export class RunDatabase {
     work: Work,
     signal: AbortSignal,
   ): Promise<{ changes: Changes; reports: Omit<RunMigration, "status">[]; refusal?: Refusal }> {
+    await loadModule();
     const own = ownMigrations(work);
     const history = own.length > 0 ? await this.#previewHistory(signal) : [];
     const taken = sqlFilesIn(work.base, MIGRATIONS);
@@ -226,11 +229,15 @@ export class RunDatabase {
 
   #remember(history: SqlFile[], name: string, sql: string, result: SqlCheckResult): Omit<Proposal, "impact"> {
     const findings = result.findings.filter(({ inHistory }) => !inHistory);
+    // The result has the openings of the whole history.
+    const declared = [...declaredIn(sql).keys()].map((object) => object.toLowerCase());
     const judged = {
       name,
       sql,
       findings,
-      openings: result.openings,
+      openings: Object.fromEntries(
+        Object.entries(result.openings).filter(([name]) => declared.includes(name.toLowerCase())),
+      ),
       types: result.types,
       verdict: result.verdict as Proposal["verdict"],
     };

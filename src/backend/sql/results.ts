@@ -23,7 +23,7 @@ const PARSERS = new Map<number, (text: string) => unknown>([
 ]);
 
 /** A name that comes again gets a number, so that no column is lost. */
-export function columnNames(fields: Field[]): string[] {
+export function columnNames(fields: Pick<Field, "name">[]): string[] {
   const names = new Set<string>();
   for (const { name } of fields) {
     let unique = name;
@@ -35,10 +35,10 @@ export function columnNames(fields: Field[]): string[] {
   return [...names];
 }
 
-export function rowsOf(result: Result | undefined): Row[] {
+export function rowsOf(result: Result | undefined, { asText = false } = {}): Row[] {
   const { fields = [], rows = [] } = result ?? {};
   const names = columnNames(fields);
-  const parsers = fields.map(({ dataTypeID }) => PARSERS.get(dataTypeID) ?? String);
+  const parsers = fields.map(({ dataTypeID }) => (!asText && PARSERS.get(dataTypeID)) || String);
   return rows.map((values) =>
     Object.fromEntries(
       values.map((text, index) => [names[index], text === null ? null : parsers[index]?.(text)]),

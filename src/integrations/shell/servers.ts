@@ -54,7 +54,8 @@ export class Servers {
       throw new RequestError(
         404,
         "server_not_found",
-        `No server "${id}" is running. List them with GET …/servers.`,
+        `No server "${id}" is running.`,
+        "List them with GET …/servers.",
       );
     }
   }

@@ -33,7 +33,8 @@ export class Accounts {
       throw new RequestError(
         404,
         "account_not_found",
-        `There is no account "${id}". List them with GET /v1/accounts.`,
+        `There is no account "${id}".`,
+        "List them with GET /v1/accounts.",
       );
     }
     return this.#present(row);
@@ -96,7 +97,8 @@ export class Accounts {
       throw new RequestError(
         404,
         "key_not_found",
-        `The account has no key "${keyId}". List them with GET …/keys.`,
+        `The account has no key "${keyId}".`,
+        "List them with GET …/keys.",
       );
     }
     await this.#database.deleteFrom("api_keys").where("id", "=", keyId).execute();

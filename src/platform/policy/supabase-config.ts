@@ -28,7 +28,7 @@ export function checkConfigChange(
   });
   if (!now || !(now.functions ?? old.functions) || !isDeepStrictEqual(rest(old), rest(now))) {
     throw new Refusal(
-      `${path} is protected: only its [functions.<name>] tables may change, such as "verify_jwt = false". Change the database with db_migrate.`,
+      `${path} is protected: only its [functions.<name>] tables may change, such as "verify_jwt = false". Change the database with a migration.`,
     );
   }
 }

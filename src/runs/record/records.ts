@@ -126,7 +126,8 @@ export function runNotFound(id: string): RequestError {
   return new RequestError(
     404,
     "run_not_found",
-    `There is no run "${id}". List a project's runs with GET /v1/projects/{id}/runs.`,
+    `There is no run "${id}".`,
+    "List a project's runs with GET /v1/projects/{id}/runs.",
   );
 }
 

@@ -19,10 +19,19 @@ export function invalidRequest({ issues }: Pick<z.ZodError, "issues">): RequestE
   const faults = issues
     .slice(0, MAX_LISTED_ISSUES)
     .map(({ path, message }) => (path.length > 0 ? `${path.map(String).join(".")}: ${message}` : message));
-  const message = `${faults.join(". ")}. See /openapi.json for the request's form.`;
-  return issues.some((issue) => issue.code === "too_big" && issue.origin === "string")
-    ? new RequestError(413, "too_large", message)
-    : new RequestError(400, "invalid_request", message);
+  const isTooLarge = issues.some((issue) => issue.code === "too_big" && issue.origin === "string");
+  const [status, code] = isTooLarge ? ([413, "too_large"] as const) : ([400, "invalid_request"] as const);
+  const error = new RequestError(
+    status,
+    code,
+    `${faults.join(". ")}.`,
+    "See /openapi.json for the request's form.",
+  );
+  if (issues.length === 1) {
+    // A form's labels are not the request's field names.
+    error.plain = `${issues[0]?.message}.`;
+  }
+  return error;
 }
 
 function asRequestError(error: Error): RequestError | undefined {
@@ -55,7 +64,8 @@ export function errorResponse(error: Error, context: Context, redact: Redact): R
   }
   if (known) {
     const message = redact(known.message).slice(0, MAX_MESSAGE_LENGTH);
-    return context.json({ error: { code: known.code, message } }, known.status);
+    const plain = known.plain && redact(known.plain).slice(0, MAX_MESSAGE_LENGTH);
+    return context.json({ error: { code: known.code, message, plain } }, known.status);
   }
   console.error(redact(`${context.req.method} ${context.req.path} failed: ${error.stack}`));
   const message = "The service failed. Its log has the cause.";

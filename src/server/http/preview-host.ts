@@ -91,7 +91,7 @@ export function createPreviewHost(services: Services): Hono {
     if (!project || !tree) {
       const why = project
         ? "There is nothing to preview here yet."
-        : "No project has this address. Open a project's previewUrl.";
+        : "No project has this address. Open the project in the studio to find its preview.";
       return context.html(notice(why), 404, { "cache-control": "no-store" });
     }
     return previews.serve(await appFor(project, tree), context.req.raw, options);

@@ -172,12 +172,12 @@ function addTables(
       status: "needs_you",
       topic: "database",
       message,
-      fix: `Add the columns that the app's code uses to ${names(bare)}, with db_migrate.`,
+      fix: `Add the columns that the app's code uses to ${names(bare)}, in a migration.`,
     });
   }
   if (closed.length > 0) {
     const message = `Nothing says who may use ${names(closed)}, so for now nobody can.`;
-    const fix = `These tables have row-level security and no policy: ${names(closed)}. See how the app uses them, and add the narrowest policies that it needs with db_migrate.`;
+    const fix = `These tables have row-level security and no policy: ${names(closed)}. See how the app uses them, and add the narrowest policies that it needs in a migration.`;
     plan.report.push({ status: "needs_you", topic: "database", message, fix });
   }
 }
@@ -267,7 +267,7 @@ function reportLacking(plan: Plan, declared: Schema, built: Schema): void {
   ];
   if (lacking.length > 0) {
     const message = `The app's types have views or functions that no migration creates: ${listed(lacking)}. ${ADD_A_DUMP}`;
-    const fix = `The database lacks these views or functions: ${listed(lacking)}. Create those that the app's code uses, with db_migrate.`;
+    const fix = `The database lacks these views or functions: ${listed(lacking)}. Create those that the app's code uses, in a migration.`;
     plan.report.push({ status: "needs_you", topic: "database", message, fix });
   }
 }

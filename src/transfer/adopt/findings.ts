@@ -37,7 +37,7 @@ function leakItem(findings: Finding[]): ReportItem {
   const { object, message, file, line } = worst ?? (findings[0] as Finding);
   const more =
     findings.length > 1 ? ` The gate has ${counted(findings.length - 1, "more finding")} on ${object}.` : "";
-  const fix = `Close these leaks with db_migrate, and keep the app working. Declare in its access what the app needs to be open.\n${describeFindings(findings)}`;
+  const fix = `Close these leaks with a migration, and keep the app working. Declare in its access what the app needs to be open.\n${describeFindings(findings)}`;
   return {
     status: "needs_you",
     topic: "security",

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { RemoteRequest, RemoteStatus } from "../../api/remote.ts";
-import { hasCode, messageOf, RequestError } from "../../platform/errors.ts";
+import { hasCode, RequestError } from "../../platform/errors.ts";
 import type { Policy } from "../../platform/policy/policy.ts";
 import type { Cipher } from "../../platform/store/cipher.ts";
 import type { Database } from "../../platform/store/database.ts";
@@ -40,7 +40,8 @@ function noRemote(): RequestError {
   return new RequestError(
     409,
     "no_remote",
-    "This project has no remote. Set one with PUT /v1/projects/{id}/remote.",
+    "This project has no remote.",
+    "Set one with PUT /v1/projects/{id}/remote.",
   );
 }
 
@@ -179,7 +180,9 @@ export class Remotes {
         };
       },
       (error: unknown) =>
-        error instanceof RequestError ? { ...remote, failure: messageOf(error) } : Promise.reject(error),
+        error instanceof RequestError
+          ? { ...remote, failure: error.plain ?? error.message }
+          : Promise.reject(error),
     );
     await this.#save(project.id, after);
     return statusOf(after, await project.repository.head());

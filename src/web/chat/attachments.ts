@@ -5,7 +5,9 @@ export const MAX_IMAGES = 4;
 // Models scale larger images down anyway, and this keeps a phone's photo within the size limit.
 const LONGEST_SIDE = 1568;
 
-export type Attachment = { id: number; name: string; url: string; image: PromptImage };
+export type Attachment = { id: number; name: string; image: PromptImage };
+
+export const urlOf = ({ image }: Attachment): string => `data:${image.mediaType};base64,${image.data}`;
 
 export async function attachmentFrom(file: File): Promise<Attachment> {
   const bitmap = await createImageBitmap(file).catch(() => {
@@ -23,7 +25,6 @@ export async function attachmentFrom(file: File): Promise<Attachment> {
   return {
     id: Math.random(),
     name: file.name,
-    url,
     image: { mediaType, data: url.slice(url.indexOf(",") + 1) },
   };
 }

@@ -1,5 +1,5 @@
 import { ArrowUp, ImagePlus, ShieldCheck, X } from "lucide-react";
-import { type KeyboardEvent, type ReactNode, useRef, useState } from "react";
+import { type KeyboardEvent, type ReactNode, useRef } from "react";
 import type { Preferences, PromptImage } from "../../api/client.ts";
 import { useAction } from "../api.ts";
 import { useService } from "../service-context.ts";
@@ -7,7 +7,7 @@ import { IconButton } from "../ui/icon-button.tsx";
 import { Problem, Spinner } from "../ui/states.tsx";
 import { readStored, useStored } from "../ui/stored.ts";
 import { capitalised } from "../ui/wording.ts";
-import { type Attachment, attachmentFrom, MAX_IMAGES } from "./attachments.ts";
+import { type Attachment, attachmentFrom, MAX_IMAGES, urlOf } from "./attachments.ts";
 import { ProfilePicker } from "./profile-picker.tsx";
 
 export type Message = { prompt: string; images: PromptImage[] };
@@ -40,7 +40,7 @@ function ChoicesExplained({ choices: { profile, mode, supervised } }: { choices:
 export function Composer({ storageKey, placeholder, choices, onChoices, send, context, children }: Props) {
   const { mode, supervised } = choices;
   const [text = "", setText] = useStored<string>(storageKey);
-  const [attachments, setAttachments] = useState<Attachment[]>([]);
+  const [attachments = [], setAttachments] = useStored<Attachment[]>(`${storageKey}:images`);
   const filePicker = useRef<HTMLInputElement>(null);
 
   const attach = useAction(async (files: File[]) => {
@@ -54,7 +54,7 @@ export function Composer({ storageKey, placeholder, choices, onChoices, send, co
     // What was typed meanwhile stays.
     const typed = readStored<string>(storageKey) ?? "";
     setText((typed.startsWith(text) ? typed.slice(text.length) : typed) || undefined);
-    setAttachments([]);
+    setAttachments(undefined);
   });
   const canSend = text.trim() !== "" && !submit.isPending;
 
@@ -74,7 +74,7 @@ export function Composer({ storageKey, placeholder, choices, onChoices, send, co
       <div className="row wrap">
         {attachments.map((attachment) => (
           <span key={attachment.id} className="attachment">
-            <img src={attachment.url} alt={attachment.name} />
+            <img src={urlOf(attachment)} alt={attachment.name} />
             <IconButton
               icon={X}
               label={`Remove ${attachment.name}`}

@@ -1,45 +1,17 @@
 import { Timer } from "lucide-react";
 import { type KeyboardEvent, useEffect, useRef } from "react";
-import type { Answer, Approval, Pending, Question } from "../../api/client.ts";
+import type { Answer, Approval, Pending } from "../../api/client.ts";
 import { goalOf } from "../../api/step-words.ts";
 import { api, useAction } from "../api.ts";
 import { ImpactNotes } from "../database/impact.tsx";
 import { CodeBlock } from "../ui/code-block.tsx";
 import { Diff } from "../ui/diff.tsx";
-import { onSubmitFields } from "../ui/form.tsx";
 import { Problem, Spinner } from "../ui/states.tsx";
 import { minutesAndSeconds, useNow } from "../ui/time.ts";
+import { QuestionForm } from "./question-form.tsx";
 import { ToolInput } from "./raw-call.tsx";
 
 type Reply = (answer: Omit<Answer, "id">) => void;
-
-function QuestionForm({ question, reply }: { question: Question; reply: Reply }) {
-  return (
-    <>
-      <div className="row wrap">
-        {question.choices?.map((text) => (
-          <button key={text} type="button" className="button choice" onClick={() => reply({ text })}>
-            {text}
-          </button>
-        ))}
-      </div>
-      <form className="row" onSubmit={onSubmitFields(({ text }) => reply({ text }))}>
-        <input
-          name="text"
-          type={question.secret ? "password" : "text"}
-          className="grow"
-          aria-label="Your answer"
-          placeholder={question.secret ? `Stored encrypted as ${question.secret}` : "Your answer"}
-          autoComplete="off"
-          required
-        />
-        <button type="submit" className="button primary">
-          Answer
-        </button>
-      </form>
-    </>
-  );
-}
 
 function ApprovalForm({ approval, reply }: { approval: Approval; reply: Reply }) {
   return (
@@ -130,7 +102,7 @@ export function PendingCard({ runId, pending }: { runId: string; pending: Pendin
       </div>
       <fieldset className="stack" disabled={isSent}>
         {pending.kind === "question" ? (
-          <QuestionForm question={pending} reply={reply} />
+          <QuestionForm question={pending} isSent={isSent} reply={reply} />
         ) : (
           <ApprovalForm approval={pending} reply={reply} />
         )}

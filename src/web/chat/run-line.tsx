@@ -30,9 +30,7 @@ import { UndoDialog } from "./undo-dialog.tsx";
 const ACTIVE = { queued: "Queued", running: "Working", waiting: "Waiting for you" };
 
 function isUndone(sha: string, commits: Commit[]): boolean {
-  return commits.some(
-    (commit) => commit.message.includes(`This reverts commit ${sha}`) && !isUndone(commit.sha, commits),
-  );
+  return commits.some((commit) => commit.undoes === sha && !isUndone(commit.sha, commits));
 }
 
 /** The model settings can mend these: a key, a name, or the caps of a slow model. */

@@ -36,11 +36,11 @@ export function FileDialog({ action, path, paths, onDone, onClose }: Props) {
   async function change(target: string): Promise<void> {
     if (action === "delete") {
       await api.deleteFile(id, path);
-      moveEdits(id, path);
+      await moveEdits(id, path);
     } else if (action === "rename") {
       const { commit } = await api.editor(id).move({ from: path, to: target });
       if (commit) {
-        moveEdits(id, path, { path: target, commit });
+        await moveEdits(id, path, { path: target, commit });
       }
     } else if (paths.includes(target)) {
       throw new Error(`${target} exists. Choose another name.`);

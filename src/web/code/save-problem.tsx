@@ -1,17 +1,18 @@
 import { useQuery } from "@tanstack/react-query";
-import { applyPatch, createPatch } from "diff";
+import { createPatch } from "diff";
 import { hasCode } from "../api.ts";
 import { useProject } from "../project/project-context.ts";
 import { Diff } from "../ui/diff.tsx";
 import { Problem } from "../ui/states.tsx";
-import type { Edit } from "./edits.ts";
-import { type FileInEditor, textAt } from "./use-file.ts";
+import { type Edit, merged } from "./edits.ts";
+import { textAt } from "./text-at.ts";
+import type { FileInEditor } from "./use-file.ts";
 
 function Conflict({ file, edit }: { file: FileInEditor; edit: Edit }) {
   const { id } = useProject().project;
   const { data: original } = useQuery({
-    queryKey: ["original", id, edit.base, file.path],
-    queryFn: () => textAt(id, file.path, edit.base),
+    queryKey: ["original", id, edit.base, edit.basePath ?? file.path],
+    queryFn: () => textAt(id, edit.basePath ?? file.path, edit.base),
     staleTime: "static",
   });
   const theirs = file.committed.data?.text ?? "";
@@ -19,7 +20,7 @@ function Conflict({ file, edit }: { file: FileInEditor; edit: Edit }) {
     return null;
   }
   const mine = createPatch(file.path, original, edit.text, "", "", { context: 1 });
-  const both = applyPatch(theirs, mine);
+  const both = merged(original, edit.text, theirs);
   return (
     <section className="card conflict stack" aria-label="Conflict">
       <strong role="alert">This file changed while you were editing it</strong>

@@ -1,27 +1,10 @@
 import { keepPreviousData, useQuery, useQueryClient } from "@tanstack/react-query";
 import { useEffect } from "react";
-import { api, hasCode, useAction } from "../api.ts";
+import { api, useAction } from "../api.ts";
 import { useProject } from "../project/project-context.ts";
 import { readStored, store, useStored } from "../ui/stored.ts";
 import { type Edit, editKey } from "./edits.ts";
-
-function decode(bytes: Uint8Array): string | null {
-  try {
-    // The byte order mark stays in the text, so that a save keeps it.
-    return bytes.includes(0)
-      ? null
-      : new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
-  } catch {
-    return null;
-  }
-}
-
-/** A file that isn't there is empty. One that isn't text gives null. */
-export function textAt(projectId: string, path: string, commit: string): Promise<string | null> {
-  return api
-    .file(projectId, path, commit)
-    .then(decode, (error) => (hasCode(error, "file_not_found") ? "" : Promise.reject(error)));
-}
+import { textAt } from "./text-at.ts";
 
 /** One file at head, with what the user has typed into it. Give its component a new `key` for another path. */
 export function useFile(path: string) {
@@ -49,7 +32,7 @@ export function useFile(path: string) {
       return;
     }
     const { commit } = await api.saveFile(id, path, sent.text, sent.base);
-    amend(() => ({ base: commit ?? sent.base }));
+    amend(() => (commit ? { base: commit, basePath: undefined } : {}));
     // Until the page knows the new head, the text that it has for the file is out of date.
     await queries.invalidateQueries({ queryKey: ["project"] });
     amend(({ text }) => ({ isSaved: text === sent.text }));
@@ -72,8 +55,8 @@ export function useFile(path: string) {
     text: edit?.text ?? opened?.text ?? "",
     save,
     type(text: string) {
-      const { base = opened?.commit ?? "" } = readStored<Edit>(key) ?? {};
-      store(key, { base, text } satisfies Edit);
+      const { base = opened?.commit ?? "", basePath } = readStored<Edit>(key) ?? {};
+      store(key, { base, basePath, text } satisfies Edit);
     },
     /** Settles a conflict: this text is now an edit of the version on screen. */
     saveOver(text: string) {

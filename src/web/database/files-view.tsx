@@ -51,7 +51,7 @@ export function FilesView({ projectId, env, database }: ViewProps) {
               }))}
               actions={database.mode === "embedded" ? actions : undefined}
             />
-            <Pager paging={paging} next={next} />
+            <Pager paging={paging} next={next} isEmpty={files.length === 0 && !page.isFetching} />
           </>
         )}
       </Loaded>

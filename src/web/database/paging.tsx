@@ -1,4 +1,4 @@
-import { useDeferredValue, useState } from "react";
+import { useDeferredValue, useEffect, useState } from "react";
 
 /** A search and a place in a list. A new search starts from the first page. */
 export function usePaging() {
@@ -26,7 +26,15 @@ export function Search({ paging, label }: { paging: Paging; label: string }) {
   );
 }
 
-export function Pager({ paging: { cursors, setCursors }, next }: { paging: Paging; next: string | null }) {
+type PagerProps = { paging: Paging; next: string | null; isEmpty: boolean };
+
+export function Pager({ paging: { cursors, setCursors }, next, isEmpty }: PagerProps) {
+  // The last item of this page was deleted.
+  useEffect(() => {
+    if (isEmpty && cursors.length > 0) {
+      setCursors(cursors.slice(0, -1));
+    }
+  }, [isEmpty, cursors, setCursors]);
   if (cursors.length === 0 && !next) {
     return null;
   }

@@ -29,7 +29,7 @@ export function PendingSql({ projectId, mode, pending: { name, path, sql, findin
   const breaks = mode === "paste" ? [] : (detail.data?.breaks ?? []);
   const withCode = useAction(() => {
     const files = [...new Set(breaks.map(({ file }) => file))].join(", ");
-    const prompt = `Apply the database change that waits in ${path}: send its SQL to db_migrate under the name ${name.replace(/^\d+[_-]/, "")}. Then update the code that it affects, starting with ${files}.`;
+    const prompt = `Apply the database change that waits in ${path}, as a migration with the same SQL and the name ${name.replace(/^\d+[_-]/, "")}. Then update the code that it affects, starting with ${files}.`;
     return ask(prompt);
   });
   const decide = useAction((choice: "approvePending" | "markPendingApplied" | "discardPending") =>

@@ -4,6 +4,7 @@ import { api, useAction } from "../api.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { Problem } from "../ui/states.tsx";
 import { type Row, textOf } from "./data-table.tsx";
+import { AS_TEXT } from "./view.ts";
 
 type Props = {
   projectId: string;
@@ -14,16 +15,9 @@ type Props = {
   onClose(): void;
 };
 
-const isJson = (type: string) => /^jsonb?$|\[\]$/.test(type);
-
-/** An emptied field is null. Postgres reads any other text as its column's type. */
-function parsed(text: string, { name, type }: RowPage["columns"][number]): unknown {
-  try {
-    return text === "" ? null : isJson(type) ? JSON.parse(text) : text;
-  } catch {
-    throw new Error(`${name} takes JSON, such as ["a", "b"].`);
-  }
-}
+/** An emptied field is null, where the column takes that. */
+const sentAs = (text: string, { isRequired }: RowPage["columns"][number]) =>
+  text === "" && !isRequired ? null : text;
 
 /** Adds a row, or with `row` changes or deletes it. Only the fields that were touched are sent. */
 export function RowDialog({ projectId, env, table, columns, row, onClose }: Props) {
@@ -33,14 +27,20 @@ export function RowDialog({ projectId, env, table, columns, row, onClose }: Prop
   const save = useAction(async () => {
     const touched = columns.filter(({ name }) => typed.has(name));
     const values = Object.fromEntries(
-      touched.map((column) => [column.name, parsed(typed.get(column.name) ?? "", column)]),
+      touched.map((column) => [column.name, sentAs(typed.get(column.name) ?? "", column)]),
     );
-    await (row ? touched.length > 0 && backend.changeRow(table, key, values) : backend.addRow(table, values));
+    await (row
+      ? touched.length > 0 && backend.changeRow(table, key, values, AS_TEXT)
+      : backend.addRow(table, values, AS_TEXT));
     onClose();
   });
-  const remove = useAction(() => backend.deleteRow(table, key).then(onClose));
-  const stored = (name: string, type: string) =>
-    isJson(type) && row?.[name] != null ? JSON.stringify(row[name]) : textOf(row?.[name]);
+  const remove = useAction(() => backend.deleteRow(table, key, AS_TEXT).then(onClose));
+  function emptyMeans(column: RowPage["columns"][number]): string {
+    if (typed.has(column.name)) {
+      return column.isRequired ? "empty" : "null";
+    }
+    return row ? (row[column.name] === null ? "null" : "empty") : "default";
+  }
   return (
     <Dialog title={row ? "Edit row" : "Add row"} onClose={onClose}>
       <form
@@ -50,17 +50,17 @@ export function RowDialog({ projectId, env, table, columns, row, onClose }: Prop
           save.mutate(undefined);
         }}
       >
-        {columns.map(({ name, type }) => (
-          <label key={name} className="field">
+        {columns.map((column) => (
+          <label key={column.name} className="field">
             <span>
-              {name} <span className="muted">{type}</span>
+              {column.name} <span className="muted">{column.type}</span>
             </span>
             <textarea
               className="boxed"
               rows={1}
-              placeholder={row || typed.has(name) ? "null" : "default"}
-              value={typed.get(name) ?? stored(name, type)}
-              onChange={(event) => setTyped(new Map(typed).set(name, event.target.value))}
+              placeholder={emptyMeans(column)}
+              value={typed.get(column.name) ?? textOf(row?.[column.name])}
+              onChange={(event) => setTyped(new Map(typed).set(column.name, event.target.value))}
             />
           </label>
         ))}

@@ -8,7 +8,7 @@ import { DataTable, type Row } from "./data-table.tsx";
 import { LoadButton } from "./load-dialog.tsx";
 import { Pager, Search, usePaging } from "./paging.tsx";
 import { RowDialog } from "./row-dialog.tsx";
-import type { ViewProps } from "./view.ts";
+import { AS_TEXT, type ViewProps } from "./view.ts";
 
 function TableRows({ projectId, env, table }: Omit<ViewProps, "database"> & { table: string }) {
   const backend = api.backend(projectId, env);
@@ -17,7 +17,7 @@ function TableRows({ projectId, env, table }: Omit<ViewProps, "database"> & { ta
   const [editing, setEditing] = useState<{ row?: Row }>();
   const page = useQuery({
     queryKey: ["rows", projectId, env, table, paging.page, sort],
-    queryFn: () => backend.rows(table, { ...paging.page, sort }),
+    queryFn: () => backend.rows(table, { ...paging.page, ...AS_TEXT, sort }),
     placeholderData: keepPreviousData,
   });
   return (
@@ -53,7 +53,7 @@ function TableRows({ projectId, env, table }: Omit<ViewProps, "database"> & { ta
                   : undefined
               }
             />
-            <Pager paging={paging} next={next} />
+            <Pager paging={paging} next={next} isEmpty={rows.length === 0 && !page.isFetching} />
             {editing && (
               <RowDialog
                 projectId={projectId}

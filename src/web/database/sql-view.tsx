@@ -3,11 +3,11 @@ import { api, useAction } from "../api.ts";
 import { ActionButton } from "../ui/action-button.tsx";
 import { Problem } from "../ui/states.tsx";
 import { DataTable } from "./data-table.tsx";
-import type { ViewProps } from "./view.ts";
+import { AS_TEXT, type ViewProps } from "./view.ts";
 
 export function SqlView({ projectId, env }: ViewProps) {
   const [sql, setSql] = useState("");
-  const run = useAction(() => api.backend(projectId, env).query(sql));
+  const run = useAction(() => api.backend(projectId, env).query(sql, AS_TEXT));
   const { rows = [], affected, truncated } = run.data ?? {};
   return (
     <div className="stack">

@@ -51,7 +51,7 @@ export function UsersView({ projectId, env }: ViewProps) {
                 </button>
               )}
             />
-            <Pager paging={paging} next={next} />
+            <Pager paging={paging} next={next} isEmpty={users.length === 0 && !page.isFetching} />
           </>
         )}
       </Loaded>

@@ -6,6 +6,9 @@ export type SettingsProps = Omit<ViewProps, "database"> & Pick<DatabaseInfo, "mo
 /** For what visitors change while the owner looks. */
 export const REFRESH_MS = 4000;
 
+/** JavaScript would round a long number, so the owner sees and edits what Postgres prints. */
+export const AS_TEXT = { values: "text" } as const;
+
 export function localTime(time: string | null | undefined): string {
   return time ? new Date(time).toLocaleString() : "never";
 }

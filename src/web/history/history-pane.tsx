@@ -3,7 +3,6 @@ import { Undo2 } from "lucide-react";
 import { useState } from "react";
 import type { CommitDetail } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
-import { AppFrame } from "../preview/app-frame.tsx";
 import { useCommits } from "../project/head-queries.ts";
 import { useProject } from "../project/project-context.ts";
 import { ActionButton } from "../ui/action-button.tsx";
@@ -11,6 +10,7 @@ import { Diff, DiffSize } from "../ui/diff.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Loaded, Problem } from "../ui/states.tsx";
 import { ago } from "../ui/time.ts";
+import { CommitApp } from "./commit-app.tsx";
 
 const MOST_FILES_SHOWN_OPEN = 6;
 
@@ -90,7 +90,9 @@ export function HistoryPane() {
               </button>
             ))}
           </fieldset>
-          <span className="grow muted small one-line">Restoring brings back the code. The data stays.</span>
+          <span className="grow muted small one-line">
+            Restoring brings back the code. Data and instructions stay.
+          </span>
           <ActionButton action={restore} className="button" icon={Undo2} disabled={sha === head}>
             Restore
           </ActionButton>
@@ -106,7 +108,7 @@ export function HistoryPane() {
             view === "Changes" ? (
               <FileDiffs commit={commit} />
             ) : (
-              <AppFrame title="Preview of this commit" className="grow" src={commit.previewUrl} />
+              <CommitApp key={commit.sha} projectId={projectId} url={commit.previewUrl} />
             )
           }
         </Loaded>

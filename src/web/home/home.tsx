@@ -8,7 +8,7 @@ import { ImportDialog } from "../import/import-dialog.tsx";
 import { ModelButton } from "../model/model-dialog.tsx";
 import { usableChoices } from "../project/use-choices.ts";
 import { useService } from "../service-context.ts";
-import { store, useStored } from "../ui/stored.ts";
+import { readStored, store, useStored } from "../ui/stored.ts";
 import { TopBar } from "../ui/top-bar.tsx";
 import { FirstRun, MissingParts } from "./first-run.tsx";
 import { ProjectGrid } from "./project-grid.tsx";
@@ -24,13 +24,21 @@ const EXAMPLES = {
   "Expense splitter": "An expense splitter for trips that works out who owes whom",
 };
 
+/** It takes the place of another example, and goes below anything that the user wrote. */
+function addExample(example: string): void {
+  const paragraphs = (readStored<string>(PROMPT_KEY) ?? "").split("\n\n");
+  const own = paragraphs.filter((text) => text.trim() && !Object.values(EXAMPLES).includes(text));
+  store(PROMPT_KEY, [...own, example].join("\n\n"));
+}
+
 export function Home() {
   const service = useService();
   const { model, templates } = service;
   const navigate = useNavigate();
   const [chosen = {}, setChosen] = useStored<Preferences>("new:choices");
   const choices = usableChoices(chosen, service);
-  const [template, setTemplate] = useState("vite-react");
+  const [chosenTemplate, setTemplate] = useStored<string>("new:template");
+  const template = templates.find(({ name }) => name === chosenTemplate)?.name ?? "vite-react";
   const [isImporting, setImporting] = useState(false);
   const open = (run: Run) => navigate(`/projects/${run.projectId}`);
 
@@ -38,6 +46,7 @@ export function Home() {
     const run = await api.scaffold({ ...choices, ...message, template, reviewMigrations: true });
     // If this is lost, the project takes the same choices from its run.
     await api.changeProject(run.projectId, { preferences: choices }).catch(() => {});
+    setTemplate(undefined);
     await open(run);
   }
 
@@ -77,12 +86,7 @@ export function Home() {
           </Composer>
           <div className="row wrap examples">
             {Object.entries(EXAMPLES).map(([label, prompt]) => (
-              <button
-                key={label}
-                type="button"
-                className="button round"
-                onClick={() => store(PROMPT_KEY, prompt)}
-              >
+              <button key={label} type="button" className="button round" onClick={() => addExample(prompt)}>
                 {label}
               </button>
             ))}

@@ -34,7 +34,8 @@ export function usePeople(projectId: string, onSwitch: () => void) {
     person,
     switchTo,
     /** The frame's name, which is how the app gets its items before it starts. */
-    frameName: () => `stagewright:${JSON.stringify(readStored(keyOf(person)) ?? null)}`,
+    frameName: () =>
+      `stagewright:${person === "you" ? "" : "apart:"}${JSON.stringify(readStored(keyOf(person)) ?? null)}`,
     keep(items: StoredItems) {
       const sessions = Object.fromEntries(Object.entries(items).filter(([key]) => key.startsWith("sb-")));
       const fitting = [items, sessions].find((kept) => JSON.stringify(kept).length <= MAX_KEPT_LENGTH);

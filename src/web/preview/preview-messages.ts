@@ -1,6 +1,6 @@
 export type PickedElement = { tag: string; text: string; file?: string; line?: number };
 export type TextBox = { left: number; top: number; width: number; fontSize: number; fontWeight: number };
-export type PickedText = PickedElement & { box: TextBox };
+export type PickedText = PickedElement & { box: TextBox; within: { file: string; line: number }[] };
 export type RuntimeError = { message: string; stack: string };
 export type StoredItems = Record<string, string>;
 
@@ -21,6 +21,13 @@ function text(value: unknown, most: number): string {
 function element(data: Fields, mostText: number): PickedElement {
   const line = typeof data.line === "number" ? data.line : undefined;
   return { tag: text(data.tag, 40), text: text(data.text, mostText), file: text(data.file, 400), line };
+}
+
+function places(value: unknown): PickedText["within"] {
+  return (Array.isArray(value) ? value.slice(0, 20) : []).flatMap((fields) => {
+    const { file, line } = element({ ...fields }, 0);
+    return file && line ? [{ file, line }] : [];
+  });
 }
 
 function box(value: unknown): TextBox {
@@ -46,7 +53,7 @@ export function readPreviewMessage(data: Fields | null): PreviewMessage | undefi
     case "picked":
       return { type: "picked", ...element(data, 200) };
     case "text":
-      return { type: "text", ...element(data, 2000), box: box(data.box) };
+      return { type: "text", ...element(data, 2000), box: box(data.box), within: places(data.within) };
     case "unpicked":
       return { type: "unpicked" };
     case "storage": {

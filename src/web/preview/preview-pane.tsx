@@ -22,6 +22,7 @@ import { ErrorBanner, type Thrown } from "./error-banner.tsx";
 import { PEOPLE, type Person, usePeople } from "./people.ts";
 import { type PickedElement, type PickedText, readPreviewMessage } from "./preview-messages.ts";
 import { TextChanged, TextField } from "./text-field.tsx";
+import { UnreachablePreviews } from "./unreachable-previews.tsx";
 
 const MAX_ERRORS_SHOWN = 3;
 
@@ -203,6 +204,7 @@ export function PreviewPane({ isShown, stageChange, onPick }: Props) {
           </p>
         )}
         <div className="preview-notes stack">
+          <UnreachablePreviews previewUrl={project.previewUrl} />
           <Problem error={people.switchTo.error} />
           {isShown && <BuildFault />}
           {textResult?.commit === project.head && !activeRun && (

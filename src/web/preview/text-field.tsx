@@ -11,7 +11,6 @@ import type { PickedText } from "./preview-messages.ts";
 const MIN_WIDTH_PX = 280;
 const INSET_PX = 9;
 
-/** A field over the text that was clicked. It is the studio's, so the app can't make a change by itself. */
 export function TextChanged({ result, onClose }: { result: TextResult; onClose(): void }) {
   const { project } = useProject();
   const undo = useAction(() => api.editor(project.id).undo(result.commit ?? ""));
@@ -33,14 +32,15 @@ export function TextChanged({ result, onClose }: { result: TextResult; onClose()
   );
 }
 
+/** A field over the text that was clicked. It is the studio's, so the app can't make a change by itself. */
 export function TextField({ picked, onClose }: { picked: PickedText; onClose(result?: TextResult): void }) {
   const { project } = useProject();
   const field = useRef<HTMLTextAreaElement>(null);
   const [text, setText] = useState(picked.text);
   useEffect(() => field.current?.select(), []);
   const save = useAction(async () => {
-    const { text: from, file, line } = picked;
-    const change = { from, to: text, file: file || undefined, line };
+    const { text: from, file, line, tag, within } = picked;
+    const change = { from, to: text, file: file || undefined, line, tag, within };
     onClose(text.trim() === from ? undefined : await api.editor(project.id).changeText(change));
   });
 

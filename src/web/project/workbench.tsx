@@ -23,6 +23,7 @@ import type { PickedElement } from "../preview/preview-messages.ts";
 import { PreviewPane } from "../preview/preview-pane.tsx";
 import { PublishDialog } from "../publish/publish-dialog.tsx";
 import { SettingsPane } from "../settings/settings-pane.tsx";
+import { SyncNotice } from "../settings/sync-notice.tsx";
 import { SitePane } from "../site/site-pane.tsx";
 import { useTroubles } from "../site/troubles.tsx";
 import { ToolsPane } from "../tools/tools-pane.tsx";
@@ -118,6 +119,7 @@ export function Workbench({ project, isCutOff }: { project: ProjectInfo; isCutOf
               The service can't be reached. This page catches up as soon as it is back.
             </Notice>
           )}
+          {pane !== "settings" && <SyncNotice projectId={project.id} />}
           {waitsFor && pane !== "chat" && (
             <div className="narrow-only">
               <Notice tone="accent">

@@ -24,8 +24,7 @@ export function ActionButton({
       className={className}
       disabled={disabled || action.isPending}
       aria-busy={action.isPending}
-      // The second click of a double click can come before the button is disabled.
-      onClick={(event) => event.detail < 2 && action.mutate(undefined)}
+      onClick={() => action.mutate(undefined)}
     >
       {action.isPending ? <Spinner /> : Icon && <Icon aria-hidden />} {children}
     </button>

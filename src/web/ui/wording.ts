@@ -10,7 +10,6 @@ const BY_CODE: Record<string, string> = {
   unauthorized: "Your session has ended. Sign in again.",
   project_not_found: "This project was deleted.",
 };
-const ABOUT_A_ROUTE = /\b(GET|POST|PUT|PATCH|DELETE) [/…]|\/openapi\.json/;
 
 export function errorInWords(error: Error | string): string {
   if (isUnreachable(error)) {
@@ -19,8 +18,7 @@ export function errorInWords(error: Error | string): string {
   if (!(error instanceof ApiError)) {
     return typeof error === "string" ? error : error.message;
   }
-  const sentences = error.message.replace(/^[a-z][\w.]*: (?=[A-Z])/, "").split(/(?<=\.) (?=[A-Z])/);
-  return BY_CODE[error.code] ?? sentences.filter((sentence) => !ABOUT_A_ROUTE.test(sentence)).join(" ");
+  return BY_CODE[error.code] ?? error.plain;
 }
 
 export function counted(count: number, noun: string): string {

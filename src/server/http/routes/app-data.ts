@@ -11,6 +11,7 @@ import {
   rowPageSchema,
   rowsQuerySchema,
   storedFileSchema,
+  valuesQuerySchema,
 } from "../../../api/backend.ts";
 import { changeRow, exportRows, listRows } from "../../../backend/owner/rows.ts";
 import { runOwnerSql } from "../../../backend/owner/sql-console.ts";
@@ -27,6 +28,7 @@ const name = z.string().regex(/^[^\0]{1,1024}$/);
 const tableParameters = idParameter.extend({ table: name });
 const query = environmentQuerySchema;
 const rowsQuery = rowsQuerySchema.extend(query.shape);
+const valuesQuery = query.extend(valuesQuerySchema.shape);
 const pageQuery = rowsQuery.omit({ sort: true });
 const fileRequest = { params: idParameter, query: query.extend({ bucket: name, name }) };
 const next = z.string().nullable();
@@ -45,7 +47,7 @@ export function addAppDataRoutes(
       tags,
       "x-access": "editor",
       summary: "Get a page of a table's rows",
-      request: { params: tableParameters, query: rowsQuery },
+      request: { params: tableParameters, query: rowsQuery.extend(valuesQuerySchema.shape) },
       responses: { 200: json(rowPageSchema, "The rows"), ...errors },
     }),
     async (context) => {
@@ -74,7 +76,7 @@ export function addAppDataRoutes(
         "x-access": "editor",
         summary,
         middleware,
-        request: { params: tableParameters, query, body: jsonBody(rowChangeSchema) },
+        request: { params: tableParameters, query: valuesQuery, body: jsonBody(rowChangeSchema) },
         responses: { 200: json(z.object({ row: z.record(z.string(), z.unknown()) }), "The row"), ...errors },
       }),
       async (context) => {
@@ -84,6 +86,7 @@ export function addAppDataRoutes(
           parameters.table,
           method,
           context.req.valid("json"),
+          context.req.valid("query"),
         );
         return context.json({ row }, 200);
       },
@@ -125,7 +128,7 @@ export function addAppDataRoutes(
       "x-access": "editor",
       summary: "Run SQL as the owner. Schema changes are refused",
       middleware,
-      request: { params: idParameter, query, body: jsonBody(queryRequestSchema) },
+      request: { params: idParameter, query: valuesQuery, body: jsonBody(queryRequestSchema) },
       responses: { 200: json(queryResultSchema, "The result"), ...errors },
     }),
     async (context) =>
@@ -133,6 +136,7 @@ export function addAppDataRoutes(
         await runOwnerSql(
           await backendOf(context.req.valid("param"), context.req.valid("query")),
           context.req.valid("json").sql,
+          context.req.valid("query"),
         ),
         200,
       ),

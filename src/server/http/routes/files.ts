@@ -57,8 +57,8 @@ export function addFileRoutes(
     const { id, path } = context.req.param();
     const content = (await filesAt(await projects.get(id), context.req.query("ref"))).files.get(path);
     if (!content) {
-      const message = `There is no file "${path}" in that commit. List them with GET /v1/projects/{id}/files.`;
-      throw new RequestError(404, "file_not_found", message);
+      const message = `There is no file "${path}" in that commit.`;
+      throw new RequestError(404, "file_not_found", message, "List them with GET /v1/projects/{id}/files.");
     }
     const binaryType = mime.getType(path) ?? "application/octet-stream";
     return inertResponse(content, isBinary(content) ? binaryType : "text/plain; charset=utf-8");

@@ -43,6 +43,7 @@ export function addStudioRoutes(api: Api, { addresses }: Pick<ApiServices, "addr
     "img-src 'self' data: blob:",
     // The code editor writes its own style elements.
     "style-src 'self' 'unsafe-inline'",
+    `connect-src 'self' ${addresses.wildcard}`,
     `frame-src ${addresses.wildcard}`,
     "frame-ancestors 'none'",
     "base-uri 'none'",
