@@ -9,7 +9,7 @@ import { name } from "../sql/quote.ts";
 import { isGuarded, type Reach, removeGuarded, type Scene } from "./scene.ts";
 import { visibleRows } from "./visibility.ts";
 
-/** Whether a row that a stranger wrote takes user A's name or place. The rules are in docs/architecture.md. */
+/** Whether a row that a stranger wrote takes user A's name or place. The rules are in docs/reference/rls-probes.md. */
 export function judgeWritten(
   scene: Scene,
   table: Relation,
