@@ -1,15 +1,14 @@
 // Follows the text of a clicked element back to where the code spells it. What needs running is not guessed.
 import { posix } from "node:path";
-import { type JSXElement, type Node, parseSync } from "oxc-parser";
-import { lineAt, nestingFault } from "../preview/source-text.ts";
-import { childrenOf, nameOf } from "../preview/vite/syntax-tree.ts";
+import type { JSXElement, Node } from "@babel/types";
+import { Script } from "./adopt/script-strings.ts";
 
 export type Line = { file: string; line: number };
 export type Range = { path: string; start: number; end: number };
 /** What one child or attribute can show. `hasData`: it can also show something that is not written in the code. */
 export type Origin = { written: Range[]; hasData: boolean };
 
-type Module = { path: string; source: string; body: Node[]; parents: Map<Node, Node> };
+type Module = { path: string; body: Node[]; parents: Map<Node, Node> };
 type Written<Kind = Node> = { module: Module; node: Kind };
 /** An element stands for its props too. */
 type Value = Written | "data";
@@ -23,10 +22,15 @@ const GIVES_SAME_ITEMS = /^(filter|slice|sort|toSorted|reverse|toReversed)$/;
 const isComponent = ({ openingElement: { name } }: JSXElement) =>
   name.type !== "JSXIdentifier" || /^[A-Z]/.test(name.name);
 
+function nameOf(node: Node): string {
+  return "name" in node ? String(node.name) : "value" in node ? String(node.value) : "";
+}
+
 function methodCall(node: Node | undefined): { list: Node; method: string } | undefined {
-  return node?.type === "CallExpression" && node.callee.type === "MemberExpression" && !node.callee.computed
-    ? { list: node.callee.object, method: nameOf(node.callee.property) }
-    : undefined;
+  const isCall = node?.type === "CallExpression" || node?.type === "OptionalCallExpression";
+  const callee = isCall ? node.callee : undefined;
+  const isMember = callee?.type === "MemberExpression" || callee?.type === "OptionalMemberExpression";
+  return isMember && !callee.computed ? { list: callee.object, method: nameOf(callee.property) } : undefined;
 }
 
 /** The keys that lead from a pattern's value to `name`. An unknown key is undefined. */
@@ -44,8 +48,8 @@ function keysTo(name: string, pattern: Node | null): (string | undefined)[] | un
         ? pattern.elements
         : [];
   for (const [index, part] of parts.entries()) {
-    const rest = keysTo(name, part?.type === "Property" ? part.value : part);
-    if (rest && part?.type === "Property") {
+    const rest = keysTo(name, part?.type === "ObjectProperty" ? part.value : part);
+    if (rest && part?.type === "ObjectProperty") {
       return [part.computed ? undefined : nameOf(part.key), ...rest];
     }
     if (rest) {
@@ -82,8 +86,8 @@ export class TextOrigins {
     // Where only some tags carry their line, the line is that of an element further out.
     const candidates = onLine.some(mayBeClicked)
       ? onLine
-      : this.#elementsIn(place.file).filter(({ node }) =>
-          onLine.some((outer) => outer.node.start < node.start && node.end < outer.node.end),
+      : this.#elementsIn(place.file).filter((inner) =>
+          ancestorsOf(inner).some((outer) => onLine.some(({ node }) => node === outer)),
         );
     return candidates.filter(mayBeClicked).map(({ module, node }) => ({
       children:
@@ -99,7 +103,7 @@ export class TextOrigins {
   #module(path: string): Module | undefined {
     if (!this.#modules.has(path)) {
       const source = SCRIPT.test(path) ? this.#read(path) : undefined;
-      this.#modules.set(path, source && !nestingFault(path, source) ? parsed(path, source) : undefined);
+      this.#modules.set(path, source ? parsed(path, source) : undefined);
     }
     return this.#modules.get(path);
   }
@@ -112,7 +116,7 @@ export class TextOrigins {
   }
 
   #elementsAt({ file, line }: Line): Written<JSXElement>[] {
-    return this.#elementsIn(file).filter(({ module, node }) => lineAt(module.source, node.start) === line);
+    return this.#elementsIn(file).filter(({ node }) => node.loc?.start.line === line);
   }
 
   #valuesOf(module: Module, node: Node | null | undefined): Value[] {
@@ -129,7 +133,9 @@ export class TextOrigins {
   #evaluate(module: Module, node: Node): Value[] {
     const of = (...nodes: Node[]) => nodes.flatMap((each) => this.#valuesOf(module, each));
     switch (node.type) {
-      case "Literal":
+      case "StringLiteral":
+      case "NullLiteral":
+      case "BooleanLiteral":
       case "JSXText":
       case "JSXElement":
       case "JSXEmptyExpression":
@@ -142,7 +148,6 @@ export class TextOrigins {
         return of(...node.children);
       case "JSXExpressionContainer":
       case "ParenthesizedExpression":
-      case "ChainExpression":
       case "TSAsExpression":
       case "TSSatisfiesExpression":
       case "TSNonNullExpression":
@@ -151,10 +156,15 @@ export class TextOrigins {
         return of(node.consequent, node.alternate);
       case "LogicalExpression":
         return node.operator === "&&" ? of(node.right) : of(node.left, node.right);
+      case "OptionalMemberExpression":
       case "MemberExpression": {
-        const key = !node.computed || node.property.type === "Literal" ? nameOf(node.property) : undefined;
+        const key =
+          !node.computed || /^(String|Numeric)Literal$/.test(node.property.type)
+            ? nameOf(node.property)
+            : undefined;
         return of(node.object).flatMap((value) => this.#member(value, key));
       }
+      case "OptionalCallExpression":
       case "CallExpression": {
         const call = methodCall(node);
         return call && GIVES_SAME_ITEMS.test(call.method) ? of(call.list) : ["data"];
@@ -191,7 +201,9 @@ export class TextOrigins {
         if (entry.type === "SpreadElement") {
           return spread(entry.argument, key);
         }
-        return entry.computed || isWanted(nameOf(entry.key)) ? this.#valuesOf(module, entry.value) : [];
+        return entry.computed || isWanted(nameOf(entry.key))
+          ? this.#valuesOf(module, entry.type === "ObjectProperty" ? entry.value : entry)
+          : [];
       });
     }
     if (node.type !== "JSXElement") {
@@ -287,22 +299,16 @@ export class TextOrigins {
 }
 
 function parsed(path: string, source: string): Module {
-  const { program } = parseSync(path, source, { lang: /\.[cm]?ts$/.test(path) ? "ts" : "tsx" });
-  const parents = new Map<Node, Node>();
-  const nodes: Node[] = [program];
-  for (const node of nodes) {
-    for (const child of childrenOf(node)) {
-      parents.set(child, node);
-      nodes.push(child);
-    }
-  }
-  return { path, source, body: program.body, parents };
+  const { nodes } = new Script(path, source);
+  const program = nodes[0]?.node;
+  const parents = new Map(nodes.flatMap(({ node, parent }) => (parent ? [[node, parent] as const] : [])));
+  return { path, body: program?.type === "Program" ? program.body : [], parents };
 }
 
 function originOf(values: Value[]): Origin {
   const written = values.flatMap((value) =>
-    value !== "data" && /^(Literal|TemplateLiteral|JSXText)$/.test(value.node.type)
-      ? [{ path: value.module.path, start: value.node.start, end: value.node.end }]
+    value !== "data" && /^(StringLiteral|TemplateLiteral|JSXText)$/.test(value.node.type)
+      ? [{ path: value.module.path, start: value.node.start ?? 0, end: value.node.end ?? 0 }]
       : [],
   );
   return { written, hasData: values.includes("data") };

@@ -65,3 +65,7 @@ test.each([
     expected,
   );
 });
+
+test("markup that nests too deep to parse is refused, and the process lives", () => {
+  expect(clickedAmong(found, at(1, "a"), () => `x = ${"<a>".repeat(40_000)}`).places).toEqual([]);
+});

@@ -252,3 +252,20 @@ test("a push that fails shows beside the chat", async () => {
   await page.getByText("Syncing with the git remote has stopped").waitFor();
   await expectAccessible(page, "sync-stopped");
 });
+
+test("the model dialog shows the stored address, and drops a key only when told to", async () => {
+  await api.chooseModel({ model: "compatible:local", url: `${service.url}/one`, key: "ollama" });
+  const page = await openStudio(service);
+  await button(page, /compatible:local/).click();
+  const address = page.getByLabel("Server's address");
+  expect(await address.inputValue()).toBe(`${service.url}/one`);
+  await address.fill(`${service.url}/two`);
+  await page.getByLabel("API key").fill("   ");
+  await button(page, "Save").click();
+  expect(await page.locator("input[type=checkbox]:invalid").count()).toBe(1);
+  const { providers } = await api.modelSettings();
+  expect(providers.find(({ name }) => name === "compatible")).toMatchObject({
+    hasKey: true,
+    url: `${service.url}/one`,
+  });
+});

@@ -20,10 +20,12 @@ export function SyncNotice({ projectId }: { projectId: string }) {
     <Notice tone="warn">
       <span className="grow">
         Syncing with the git remote has stopped.{" "}
-        {remote.status === "conflict" ? `Both sides changed ${listed(remote.conflicts)}.` : remote.message}
+        {remote.status === "conflict"
+          ? `Both sides changed ${listed(remote.conflicts)}.`
+          : "The last try failed."}
       </span>
       <Link className="button" to={`/projects/${projectId}/settings`}>
-        Settle it
+        See why
       </Link>
     </Notice>
   );
