@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { BookmarkPlus } from "lucide-react";
 import { api, useAction } from "../api.ts";
-import { textAt } from "../code/use-file.ts";
+import { textAt } from "../code/text-at.ts";
 import { useFiles } from "../project/head-queries.ts";
 import { useProject } from "../project/project-context.ts";
 import { mayEdit } from "../project/roles.ts";
