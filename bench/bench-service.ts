@@ -55,6 +55,7 @@ export async function startBenchService(env = {}, command = "serve", root = pack
     headers: { authorization: `Bearer ${TOKEN}` },
     scaffold: async (options = {}) =>
       agentFor(await api.scaffold({ prompt: "An app", agent: "external", ...options })),
+    edit: async (projectId) => agentFor(await api.edit(projectId, { prompt: "An edit", agent: "external" })),
     /** Proportional set size, so that pages which processes share count once. Linux only. */
     footprint() {
       const family = familyOf(child.pid);
