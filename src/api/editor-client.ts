@@ -7,6 +7,7 @@ import type {
   TestSession,
   TextChange,
   TextResult,
+  ThemeChange,
   UndoOffer,
 } from "./editor.ts";
 import { type CallOptions, route, type Transport } from "./transport.ts";
@@ -39,6 +40,11 @@ export class EditorClient {
   /** Changes a piece of text that the app shows. It is committed if the gates pass. */
   changeText(change: TextChange): Promise<TextResult> {
     return this.#http.json("POST", `${this.#base}/text`, { json: change });
+  }
+
+  /** Sets CSS variables of the app's theme. It is committed if the gates pass. */
+  changeTheme(change: ThemeChange): Promise<TextResult> {
+    return this.#http.json("POST", `${this.#base}/theme`, { json: change });
   }
 
   search(text: string, options?: CallOptions): Promise<SearchResult> {

@@ -62,6 +62,22 @@ export const textChangeSchema = z.strictObject({
     .describe("Where the elements around it are written, nearest first"),
 });
 
+export const themeChangeSchema = z.strictObject({
+  tokens: z
+    .record(
+      z.string().regex(/^--[\w-]{1,60}$/, "Name a CSS variable, such as --primary"),
+      z
+        .string()
+        .max(200)
+        .regex(
+          /^(?!.*url\()([\w #%.,-]|"[\p{L}\d .-]+"|\([\d %.,/-]+\))+$/iu,
+          "Give a colour, a length or a list of fonts",
+        ),
+    )
+    .refine((tokens) => Object.keys(tokens).length <= 100, "Change at most 100 tokens"),
+  scheme: z.enum(["light", "dark"]).optional().describe("Whose colours these are. Default light"),
+});
+
 export const textResultSchema = changeResultSchema.extend({
   verified: z.boolean(),
   gaps: z.array(gapSchema),
@@ -83,6 +99,7 @@ export type SearchResult = z.infer<typeof searchResultSchema>;
 export type BuildInfo = z.infer<typeof buildSchema>;
 export type CodeFault = BuildInfo["faults"][number];
 export type TextChange = z.infer<typeof textChangeSchema>;
+export type ThemeChange = z.infer<typeof themeChangeSchema>;
 export type TextResult = z.infer<typeof textResultSchema>;
 export type TestSession = z.infer<typeof testSessionSchema>;
 export type UndoOffer = z.infer<typeof undoOfferSchema>;

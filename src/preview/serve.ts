@@ -6,6 +6,7 @@ import { planOf } from "./plan.ts";
 import { ownersVariables } from "./public-env.ts";
 import { storageBridge } from "./storage-bridge.ts";
 import { type BridgeSettings, studioBridge } from "./studio-bridge.ts";
+import { themeBridge } from "./theme-bridge.ts";
 
 export const BACKEND_PATH = "/_supabase";
 const STACK_URL = "/_stagewright/stack";
@@ -48,6 +49,7 @@ function pageHead(app: App, studioOrigins: string[]): string {
     const templateFiles = [...template.tree.files.keys()].filter((path) => path !== template.entry);
     const settings: BridgeSettings = { origins: studioOrigins, stackUrl: STACK_URL, templateFiles };
     scripts.push(`(${storageBridge})(${scriptValue(studioOrigins)});`);
+    scripts.push(`(${themeBridge})(${scriptValue(studioOrigins)});`);
     scripts.push(`(${studioBridge})(${scriptValue(settings)});`);
   }
   // It removes itself, because a framework that hydrates the whole document expects only its own markup.

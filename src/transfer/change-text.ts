@@ -1,12 +1,10 @@
 import { setImmediate } from "node:timers/promises";
 import type { TextChange, TextResult } from "../api/editor.ts";
-import type { Checker } from "../gates/checker.ts";
-import type { CommitChecks } from "../gates/map/commit-checks.ts";
-import type { GateReport } from "../gates/report.ts";
 import { RequestError } from "../platform/errors.ts";
 import type { Project } from "../projects/projects.ts";
 import type { Tree } from "../projects/tree.ts";
-import { commitOnHead, filesAt } from "../projects/versions.ts";
+import { filesAt } from "../projects/versions.ts";
+import { type Checking, commitIfChecked } from "./checked-change.ts";
 import { type Candidates, clickedAmong, type Found } from "./clicked-text.ts";
 import { checkNoSecrets } from "./no-secrets.ts";
 import { isAlsoCompared, placesOf, withText } from "./shown-text.ts";
@@ -59,17 +57,10 @@ function withJourneysReworded(tree: Tree, { from, to }: TextChange): Tree {
   return tree.with(Object.fromEntries(journeys.map((path) => [path, reworded(path)])));
 }
 
-const failedIn = ({ results }: GateReport) => results.filter(({ status }) => status === "failed");
-
-/** Changes one piece of text with no model. Like a run, it ends in a checked commit or changes nothing. */
 export async function changeText(
   project: Project,
   request: TextChange,
-  {
-    checker,
-    commitChecks,
-    signal,
-  }: { checker: Pick<Checker, "verify">; commitChecks: CommitChecks; signal: AbortSignal },
+  checking: Checking,
 ): Promise<TextResult> {
   const change = {
     ...request,
@@ -81,37 +72,8 @@ export async function changeText(
   const read = (path: string) =>
     (base.files.get(path)?.length ?? 0) <= MAX_FILE_BYTES ? base.text(path) : undefined;
   const place = choose(clickedAmong(await findAll(project, base, change.from), change, read), change.from);
-  let tree = base.with({ [place.path]: withText(place.source, place, change.to) });
-  const options = { base, signal, earlier: await commitChecks.mapOf(project.id) };
-  let report = await checker.verify(project, tree, options);
-  if (
-    failedIn(report)
-      .map(({ gate }) => gate)
-      .join() === "journeys"
-  ) {
-    tree = withJourneysReworded(tree, change);
-    report = await checker.verify(project, tree, options);
-  }
-  if (!report.passed) {
-    const fault = failedIn(report)[0]?.faults[0]?.message.split("\n")[0];
-    throw new RequestError(
-      409,
-      "text_breaks_app",
-      `With this text the app fails a check, so nothing changed. ${fault}`,
-    );
-  }
-
+  const tree = base.with({ [place.path]: withText(place.source, place, change.to) });
   const subject = `Change ${quoted(change.from)} to ${quoted(change.to)}`;
-  const commit = await commitOnHead(project, subject, (head) => {
-    if (head.id !== base.id) {
-      throw new RequestError(
-        409,
-        "head_moved",
-        "The app changed while this was checked. Make the change again.",
-      );
-    }
-    return tree;
-  });
-  await (commit && commitChecks.keep(project.id, commit, report));
-  return { commit, gaps: report.gaps, verified: report.verified, unverified: report.unverified };
+  const mendJourneys = (checked: Tree) => withJourneysReworded(checked, change);
+  return commitIfChecked(project, { kind: "text", base, tree, subject, mendJourneys }, checking);
 }

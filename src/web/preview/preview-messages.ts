@@ -1,3 +1,5 @@
+import type { PageTheme } from "./theme-tokens.ts";
+
 export type PickedElement = { tag: string; text: string; file?: string; line?: number };
 export type TextBox = { left: number; top: number; width: number; fontSize: number; fontWeight: number };
 export type PickedText = PickedElement & { box: TextBox; within: { file: string; line: number }[] };
@@ -8,6 +10,7 @@ export type PreviewMessage =
   | ({ type: "error" } & RuntimeError)
   | ({ type: "picked" } & PickedElement)
   | ({ type: "text" } & PickedText)
+  | ({ type: "theme" } & PageTheme)
   | { type: "unpicked" }
   | { type: "storage"; items: StoredItems }
   | { type: "location"; path: string };
@@ -16,6 +19,13 @@ type Fields = Record<string, unknown>;
 
 function text(value: unknown, most: number): string {
   return typeof value === "string" ? value.slice(0, most) : "";
+}
+
+function texts(value: unknown): Record<string, string> {
+  const entries = Object.entries({ ...(value as object) });
+  return Object.fromEntries(
+    entries.filter((entry): entry is [string, string] => typeof entry[1] === "string"),
+  );
 }
 
 function element(data: Fields, mostText: number): PickedElement {
@@ -56,12 +66,15 @@ export function readPreviewMessage(data: Fields | null): PreviewMessage | undefi
       return { type: "text", ...element(data, 2000), box: box(data.box), within: places(data.within) };
     case "unpicked":
       return { type: "unpicked" };
-    case "storage": {
-      const entries = Object.entries({ ...(data.items as object) }).filter(
-        ([, value]) => typeof value === "string",
-      );
-      return { type: "storage", items: Object.fromEntries(entries) as StoredItems };
-    }
+    case "storage":
+      return { type: "storage", items: texts(data.items) };
+    case "theme":
+      return {
+        type: "theme",
+        tokens: texts(data.tokens),
+        fonts: Object.values(texts(data.fonts)),
+        isDark: data.isDark === true,
+      };
     case "location":
       return { type: "location", path: text(data.path, 2000) };
     default:

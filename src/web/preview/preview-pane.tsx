@@ -3,6 +3,7 @@ import {
   ExternalLink,
   Monitor,
   MousePointerClick,
+  Palette,
   RotateCw,
   Smartphone,
   Tablet,
@@ -13,6 +14,7 @@ import type { TextResult } from "../../api/client.ts";
 import { BuildFault } from "../project/build-fault.tsx";
 import { useBuild } from "../project/head-queries.ts";
 import { useProject } from "../project/project-context.ts";
+import { mayEdit } from "../project/roles.ts";
 import { IconButton } from "../ui/icon-button.tsx";
 import { Empty, Problem } from "../ui/states.tsx";
 import { useWindowEvent } from "../ui/use-window-event.ts";
@@ -21,7 +23,8 @@ import { AppFrame } from "./app-frame.tsx";
 import { ErrorBanner, type Thrown } from "./error-banner.tsx";
 import { PEOPLE, type Person, usePeople } from "./people.ts";
 import { type PickedElement, type PickedText, readPreviewMessage } from "./preview-messages.ts";
-import { TextChanged, TextField } from "./text-field.tsx";
+import { Changed, TextField } from "./text-field.tsx";
+import { ThemePanel } from "./theme-panel.tsx";
 import { UnreachablePreviews } from "./unreachable-previews.tsx";
 
 const MAX_ERRORS_SHOWN = 3;
@@ -50,7 +53,8 @@ export function PreviewPane({ isShown, stageChange, onPick }: Props) {
   const [reloads, setReloads] = useState(0);
   const [pickingIn, setPickingIn] = useState<{ version: string; kind: Picking }>();
   const [pickedText, setPickedText] = useState<PickedText>();
-  const [textResult, setTextResult] = useState<TextResult>();
+  const [changed, setChanged] = useState<TextResult & { what: string }>();
+  const [isStyling, setStyling] = useState(false);
   const [thrown, setThrown] = useState<Thrown[]>([]);
   const reload = () => setReloads((count) => count + 1);
   const people = usePeople(project.id, reload);
@@ -147,8 +151,15 @@ export function PreviewPane({ isShown, stageChange, onPick }: Props) {
             icon={Type}
             label="Edit text"
             aria-pressed={picking === "text"}
-            disabled={Boolean(activeRun)}
+            disabled={Boolean(activeRun) || !mayEdit(project)}
             onClick={() => setPicking(picking === "text" ? undefined : "text")}
+          />
+          <IconButton
+            icon={Palette}
+            label="Change the look"
+            aria-pressed={isStyling}
+            disabled={Boolean(activeRun) || !mayEdit(project)}
+            onClick={() => setStyling(!isStyling)}
           />
           <IconButton
             icon={MousePointerClick}
@@ -191,11 +202,22 @@ export function PreviewPane({ isShown, stageChange, onPick }: Props) {
               picked={pickedText}
               onClose={(result) => {
                 setPickedText(undefined);
-                setTextResult(result);
+                setChanged(result && { ...result, what: "text" });
               }}
             />
           )}
         </div>
+        {isStyling && !activeRun && (
+          <ThemePanel
+            key={`look ${version}`}
+            frame={frame}
+            origin={origin}
+            onClose={(result) => {
+              setStyling(false);
+              setChanged(result && { ...result, what: "look" });
+            }}
+          />
+        )}
         {picking && (
           <p className="hint small" role="status">
             {picking === "text"
@@ -207,8 +229,8 @@ export function PreviewPane({ isShown, stageChange, onPick }: Props) {
           <UnreachablePreviews previewUrl={project.previewUrl} />
           <Problem error={people.switchTo.error} />
           {isShown && <BuildFault />}
-          {textResult?.commit === project.head && !activeRun && (
-            <TextChanged result={textResult} onClose={() => setTextResult(undefined)} />
+          {changed?.commit === project.head && !activeRun && (
+            <Changed result={changed} onClose={() => setChanged(undefined)} />
           )}
           {!activeRun &&
             errors.map((error) => (

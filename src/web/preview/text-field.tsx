@@ -11,7 +11,7 @@ import type { PickedText } from "./preview-messages.ts";
 const MIN_WIDTH_PX = 280;
 const INSET_PX = 9;
 
-export function TextChanged({ result, onClose }: { result: TextResult; onClose(): void }) {
+export function Changed({ result, onClose }: { result: TextResult & { what: string }; onClose(): void }) {
   const { project } = useProject();
   const undo = useAction(() => api.editor(project.id).undo(result.commit ?? ""));
   return (
@@ -19,8 +19,8 @@ export function TextChanged({ result, onClose }: { result: TextResult; onClose()
       <div className="row">
         <span className="grow small" role="status">
           {result.verified
-            ? "The text is changed, and verified."
-            : `The text is changed, but not fully checked. ${result.unverified[0] ?? ""}`}
+            ? `The ${result.what} is changed, and verified.`
+            : `The ${result.what} is changed, but not fully checked. ${result.unverified[0] ?? ""}`}
         </span>
         <ActionButton action={undo} className="button" icon={Undo2}>
           Undo

@@ -1,4 +1,5 @@
 import { createRoute } from "@hono/zod-openapi";
+import type { Context } from "hono";
 import { z } from "zod";
 import {
   buildSchema,
@@ -10,6 +11,7 @@ import {
   testUserSchema,
   textChangeSchema,
   textResultSchema,
+  themeChangeSchema,
   typesRequestSchema,
   typesResultSchema,
   undoOfferSchema,
@@ -17,9 +19,12 @@ import {
 } from "../../../api/editor.ts";
 import { testSession } from "../../../backend/owner/test-users.ts";
 import { Turns } from "../../../platform/store/turns.ts";
+import type { Project } from "../../../projects/projects.ts";
 import { commitNamed, requireHead } from "../../../projects/versions.ts";
 import { moveFiles } from "../../../transfer/arrange-files.ts";
 import { changeText } from "../../../transfer/change-text.ts";
+import { changeTheme } from "../../../transfer/change-theme.ts";
+import type { Checking } from "../../../transfer/checked-change.ts";
 import { searchFiles } from "../../../transfer/search-files.ts";
 import { undo, undoOffer } from "../../../transfer/undo.ts";
 import type { ApiServices } from "../api-services.ts";
@@ -34,7 +39,7 @@ type Services = Pick<
 >;
 
 const MAX_FAULTS = 200;
-const TEXT_CHECK_MS = 480_000;
+const CHECK_MS = 480_000;
 
 const tags = ["Editor"];
 const base = "/v1/projects/{id}";
@@ -45,6 +50,19 @@ export function addEditorRoutes(api: Api, services: Services): void {
   const { projects, previews, appFor, checker, databases } = services;
   // Checks are heavy, so no caller may have more than one of a kind under way.
   const turns = new Turns();
+
+  async function checked<Change, Result>(
+    context: Context,
+    make: (project: Project, change: Change, checking: Checking) => Promise<Result>,
+    change: Change,
+  ): Promise<Result> {
+    const project = await idleProject(services, context.req.param("id") ?? "");
+    const { commitChecks } = services;
+    // Not the request's signal: closing the page must not lose the change.
+    const work = () =>
+      make(project, change, { checker, commitChecks, signal: AbortSignal.timeout(CHECK_MS) });
+    return turns.take(`check ${accountOf(context)?.id ?? project.id}`, work);
+  }
 
   async function appAt(id: string, ref?: string, unsaved: Record<string, string> = {}) {
     const project = await projects.get(id);
@@ -175,17 +193,20 @@ export function addEditorRoutes(api: Api, services: Services): void {
       request: { params: idParameter, body: jsonBody(textChangeSchema) },
       responses: { 200: json(textResultSchema, "Checked and committed"), ...errors },
     }),
-    async (context) => {
-      const project = await idleProject(services, context.req.valid("param").id);
-      // Not the request's signal: closing the page must not lose the change.
-      const change = () =>
-        changeText(project, context.req.valid("json"), {
-          checker,
-          commitChecks: services.commitChecks,
-          signal: AbortSignal.timeout(TEXT_CHECK_MS),
-        });
-      return context.json(await turns.take(`text ${accountOf(context)?.id ?? project.id}`, change), 200);
-    },
+    async (context) => context.json(await checked(context, changeText, context.req.valid("json")), 200),
+  );
+
+  api.openapi(
+    createRoute({
+      ...posts,
+      path: `${base}/theme`,
+      "x-access": "editor",
+      summary:
+        "Set colours, fonts and corners of the app's theme, with no model. It is committed if the gates pass",
+      request: { params: idParameter, body: jsonBody(themeChangeSchema) },
+      responses: { 200: json(textResultSchema, "Checked and committed"), ...errors },
+    }),
+    async (context) => context.json(await checked(context, changeTheme, context.req.valid("json")), 200),
   );
 
   api.openapi(
