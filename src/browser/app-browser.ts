@@ -1,9 +1,9 @@
 import { extname } from "node:path";
-import { messageOf } from "../platform/errors.ts";
+import { messageOf, PreviewError } from "../platform/errors.ts";
 import { JobLost } from "../platform/processes/job-process.ts";
 import { ProcessPool } from "../platform/processes/pool.ts";
 import type { App } from "../preview/app.ts";
-import { PreviewError, type Site } from "../preview/builder.ts";
+import type { Site } from "../preview/builder.ts";
 import type { BrowserJobs } from "./browser-process.ts";
 import { findBrowser, NO_BROWSER } from "./find-browser.ts";
 import { answerPage } from "./page-requests.ts";

@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import { type Gap, gapsOf, verificationOf } from "../api/gaps.ts";
 import { NotJudged } from "../browser/app-browser.ts";
+import { PreviewError } from "../platform/errors.ts";
 import type { App } from "../preview/app.ts";
-import { MissingPackage, PreviewError } from "../preview/builder.ts";
+import { MissingPackage } from "../preview/builder.ts";
 import type { Tree } from "../projects/tree.ts";
 import { bundleGate } from "./bundle.ts";
 import { functionsGate } from "./functions/functions-gate.ts";

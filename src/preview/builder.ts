@@ -94,8 +94,6 @@ export interface Builder {
   close(): Promise<void>;
 }
 
-export { PreviewError };
-
 export function placed({ file, line, message }: SourceFault): string {
   return file ? `${[file, line].filter(Boolean).join(":")}: ${message}` : message;
 }

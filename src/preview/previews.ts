@@ -29,8 +29,6 @@ import { serveApp } from "./serve.ts";
 import { SharedWork } from "./shared-work.ts";
 import { ViteBuilder } from "./vite/vite-builder.ts";
 
-export { PreviewError };
-
 export const IDLE_MS = 45_000;
 
 const CACHE_BYTES = 24 * 1024 * 1024;

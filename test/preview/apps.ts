@@ -50,7 +50,7 @@ export function withDependencies(dependencies: Record<string, string>) {
 export async function expectSound(previews, app: App) {
   const report = await check(previews, app);
   expect(report.text.split("\nWarnings:")[0]).toBe(
-    "Checks passed: wiring, imports, bundle, types, render, use, journeys, functions, secrets.",
+    "Checks passed: wiring, imports, bundle, types, render, use, journeys, functions, jobs, secrets.",
   );
   return report;
 }

@@ -25,12 +25,12 @@ export function releasedFolder(name) {
 }
 
 /**
- * The file that `backup` wrote in "d53d397" or "65828ef". It is kept with its databases' parts unzipped, where
+ * The file that `backup` wrote in "d53d397" or "65828ef", or in "format-2". It is kept with its databases' parts unzipped, where
  * what they share is stored once, and is zipped again here.
  */
 export async function releasedBackup(name) {
   const cwd = unpacked(`test/server/upkeep/${name}.backup.tar.zst`);
-  for (const part of globSync(join(cwd, "projects/*/database/*"))) {
+  for (const part of globSync(join(cwd, "projects/*/{database,databases/*.folder}/*"))) {
     writeFileSync(part, gzipSync(readFileSync(part), { level: 1 }));
   }
   const file = join(scratchDir(), "backup.tar.gz");

@@ -1,4 +1,4 @@
-import { PreviewError } from "../../preview/builder.ts";
+import { PreviewError } from "../../platform/errors.ts";
 import { readManifest } from "../../preview/packages/wanted.ts";
 import { type Project, treeAt } from "../../projects/projects.ts";
 import type { Tree } from "../../projects/tree.ts";

@@ -1,8 +1,9 @@
 import { onceOpen, socketRelay } from "../../backend/realtime/socket-relay.ts";
+import { PreviewError } from "../../platform/errors.ts";
 import { undefinedIfGone } from "../../platform/nodes/nodes.ts";
 import { STAGE_PREFIX, stageVersion } from "../../preview/addresses.ts";
 import type { SocketEnd } from "../../preview/app.ts";
-import { PreviewError, type Previews } from "../../preview/previews.ts";
+import type { Previews } from "../../preview/previews.ts";
 import type { AppFor } from "../../preview/project-app.ts";
 import type { Project } from "../../projects/projects.ts";
 import type { Tree } from "../../projects/tree.ts";

@@ -1,9 +1,8 @@
 import { z } from "zod";
 import { named } from "../../api/step-words.ts";
-import { Refusal } from "../../platform/errors.ts";
+import { PreviewError, Refusal } from "../../platform/errors.ts";
 import { readManifest } from "../../platform/policy/dependency-changes.ts";
 import { packageFault } from "../../platform/policy/package-policy.ts";
-import { PreviewError } from "../../preview/previews.ts";
 import { withEndingsOf } from "../../projects/stage/text-file.ts";
 import { previewChange } from "./file-change.ts";
 import { latestVersion } from "./npm-registry.ts";

@@ -1,8 +1,7 @@
 import { appPathSchema, describeStep, type Step, stepsSchema } from "../../api/journeys.ts";
 import { isStuck } from "../../browser/observations.ts";
 import type { Look, LookRequest } from "../../browser/play.ts";
-import { Refusal } from "../../platform/errors.ts";
-import { PreviewError } from "../../preview/previews.ts";
+import { PreviewError, Refusal } from "../../platform/errors.ts";
 import type { ToolContext } from "./tool.ts";
 
 export const STAGED_PAGE_USES = ["checker", "project", "stage"] as const;

@@ -12,7 +12,7 @@ import { scratchDir } from "../../support/folders.ts";
 import { cloneOf, git } from "../../support/git.ts";
 import { serveOnLoopback } from "../../support/loopback.ts";
 import { agentFor } from "../../support/mcp-agent.ts";
-import { expectAllOf65828ef, releasedBackup, releasedFolder } from "../../support/released-data.ts";
+import { expectAllOf65828ef, facts, releasedBackup, releasedFolder } from "../../support/released-data.ts";
 import { getByHost, newInstallation, spawnCli, startTestService, testEnv } from "../../support/service.ts";
 import { visitorOf } from "../../support/supabase-client.ts";
 import { scriptRun } from "../faults/scenario.ts";
@@ -188,6 +188,16 @@ test("a stored backup of 65828ef restores whole", async () => {
   await expectAllOf65828ef(
     await restored(await releasedBackup("65828ef"), "embedded", { STAGEWRIGHT_API_TOKEN: "" }),
   );
+});
+
+test("a stored backup of format 2, made from that data, restores whole", async () => {
+  const service = await restored(await releasedBackup("format-2"), "embedded", { STAGEWRIGHT_API_TOKEN: "" });
+  const people = service.api.people(facts.published.id);
+  expect([await people.members(), await people.locks()]).toMatchObject([
+    [{ role: "editor" }],
+    ["src/App.tsx"],
+  ]);
+  await expectAllOf65828ef(service);
 });
 
 test("a damaged or newer backup, a full target and a cut-off restore are each refused with the fix", async () => {
