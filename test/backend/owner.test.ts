@@ -56,6 +56,17 @@ test("rows are paged, sorted, searched and changed", async () => {
   expect((await backend.deleteRow("notes", { id })).body).toBe("'); drop table notes; --");
 });
 
+test("a long number keeps its digits, in a JSON column and in a request", async () => {
+  const path = `/v1/projects/${projectId}/database/tables/notes/rows`;
+  const values = `"amount":1234567890123456789,"tags":{"n":[1234567890123456789,0.1]}`;
+  const body = `{"key":{"id":3},"values":{${values}}}`;
+  await service.fetch(path, { method: "PATCH", headers: { "content-type": "application/json" }, body });
+  expect(await (await service.fetch(path)).text()).toContain(
+    `"amount":"1234567890123456789","tags":{"n":[1234567890123456789,0.1]}`,
+  );
+  await backend.changeRow("notes", { id: 3 }, { amount: null, tags: null });
+});
+
 test.each([
   ["row_not_found", () => backend.deleteRow("notes", { id: 99 })],
   ["invalid_key", () => backend.deleteRow("notes", {})],

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { RequestError } from "../../platform/errors.ts";
+import { parseExactly } from "../../platform/exact-json.ts";
 import { NotApplied, queryFailed, refusedByPostgres } from "../backend.ts";
 
 const DEADLINE_MS = 30_000;
@@ -38,7 +39,7 @@ function secondsToWait({ headers }: Response): number {
 
 function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseExactly(text);
   } catch {
     return undefined;
   }

@@ -1,4 +1,5 @@
 import pg from "pg";
+import { parseExactly } from "../../platform/exact-json.ts";
 import type { Field, Result } from "./result-reader.ts";
 
 export type Row = Record<string, unknown>;
@@ -13,11 +14,13 @@ const asIso = (text: string) => text.replace(" ", "T").replace(/(:\d\d(?:\.\d+)?
 const byLibrary = (type: number) => pg.types.getTypeParser(type) as (text: string) => unknown;
 
 const PARSERS = new Map<number, (text: string) => unknown>([
-  ...[builtins.BOOL, builtins.JSON, builtins.JSONB, ...Object.values(LISTS)].map(
+  ...[builtins.BOOL, ...Object.values(LISTS)].map(
     (type) => [type, byLibrary(type === LISTS.name ? LISTS.text : type)] as const,
   ),
   ...[builtins.INT2, builtins.INT4, builtins.INT8, builtins.OID].map((type) => [type, asNumber] as const),
   ...[builtins.NUMERIC, builtins.FLOAT4, builtins.FLOAT8].map((type) => [type, asNumber] as const),
+  [builtins.JSON, parseExactly],
+  [builtins.JSONB, parseExactly],
   [builtins.TIMESTAMP, asIso],
   [builtins.TIMESTAMPTZ, asIso],
 ]);

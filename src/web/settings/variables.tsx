@@ -55,6 +55,12 @@ export function Variables({ projectId, env }: { projectId: string; env?: Environ
             required
             autoComplete="off"
             spellCheck={false}
+            onKeyDown={(event) => {
+              if (event.key === "Enter" && !event.shiftKey) {
+                event.preventDefault();
+                event.currentTarget.form?.requestSubmit();
+              }
+            }}
           />
         </label>
         <label className="field">

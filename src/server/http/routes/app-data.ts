@@ -17,6 +17,7 @@ import { changeRow, exportRows, listRows } from "../../../backend/owner/rows.ts"
 import { runOwnerSql } from "../../../backend/owner/sql-console.ts";
 import { askStorage } from "../../../backend/owner/stored-files.ts";
 import { listFiles, listUsers, setAdmin } from "../../../backend/owner/users-and-files.ts";
+import { parseExactly } from "../../../platform/exact-json.ts";
 import type { ApiServices } from "../api-services.ts";
 import { limitBody, MIB } from "../body-limit.ts";
 import { type Api, bytes, errors, idParameter, inertResponse, json, jsonBody } from "../openapi.ts";
@@ -85,7 +86,7 @@ export function addAppDataRoutes(
           await backendOf(parameters, context.req.valid("query")),
           parameters.table,
           method,
-          context.req.valid("json"),
+          rowChangeSchema.parse(parseExactly(await context.req.text())),
           context.req.valid("query"),
         );
         return context.json({ row }, 200);
