@@ -6,7 +6,7 @@ import { isOwner } from "../project/roles.ts";
 const POLL_MS = 1000;
 
 export const EARLIER_DATABASE =
-  "The published site still uses the database that it was published with. It moves to the new one when you update it, and rows are not copied.";
+  "The published site still uses the database that it was published with. It moves to the new one when you update it, and Publish says first what goes along.";
 
 export function useDeploys(projectId: string) {
   return useQuery({
