@@ -205,7 +205,7 @@ test("a new password ends the other sessions, and an admin who is removed loses 
 
 test("an open tab still gets its scripts after a publish, and a site that is offline keeps its data", async () => {
   const { url } = await api.site(id);
-  const script = new URL(/src="([^"]+\.js)"/.exec((await getByHost(url)).body)[1], url);
+  const script = new URL(/src="(\/assets\/[^"]+\.js)"/.exec((await getByHost(url)).body)[1], url);
   await clone.push(shopFiles("title", "A new shop"));
   const deploy = await deployed(id);
   expect((await getByHost(url)).body).not.toContain(script.pathname);
