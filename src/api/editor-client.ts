@@ -3,6 +3,7 @@ import type {
   ChangeResult,
   CodeFault,
   MoveRequest,
+  NewJourney,
   SearchResult,
   TestSession,
   TextChange,
@@ -47,6 +48,11 @@ export class EditorClient {
     return this.#http.json("POST", `${this.#base}/theme`, { json: change });
   }
 
+  /** Adds a file to `journeys/`. It is committed if it replays from a fresh state. */
+  saveJourney(journey: NewJourney): Promise<TextResult> {
+    return this.#http.json("POST", `${this.#base}/journeys`, { json: journey });
+  }
+
   search(text: string, options?: CallOptions): Promise<SearchResult> {
     return this.#http.json("GET", `${this.#base}/search`, { ...options, query: { text } });
   }
@@ -58,6 +64,16 @@ export class EditorClient {
   async typeFaults(files: Record<string, string>, options?: CallOptions): Promise<CodeFault[]> {
     const call = { ...options, json: { files } };
     return (await this.#http.json<{ faults: CodeFault[] }>("POST", `${this.#base}/types`, call)).faults;
+  }
+
+  /** The app's roles that a test user can take. */
+  async roles(): Promise<string[]> {
+    return (await this.#http.json<{ roles: string[] }>("GET", `${this.#base}/test-roles`)).roles;
+  }
+
+  /** A session of a test user who holds this role in the preview. */
+  roleSession(role: string): Promise<TestSession> {
+    return this.#http.json("POST", `${this.#base}/test-roles`, { json: { role } });
   }
 
   /** A session of this test user, who is made on first use. */

@@ -1,6 +1,7 @@
 // What a person who changes a project without an agent asks for.
 
 import { z } from "zod";
+import { journeySchema } from "./journeys.ts";
 import { gapSchema } from "./runs.ts";
 
 const path = z.string().min(1).max(1000);
@@ -88,6 +89,20 @@ export const testUserSchema = z.strictObject({
   name: z.string().regex(/^[A-Za-z]{1,30}$/, "Use a first name, in the letters A to Z"),
 });
 
+export const newJourneySchema = z.strictObject({
+  name: z
+    .string()
+    .trim()
+    .min(1, "Give the journey a name")
+    .max(80)
+    .regex(/^\P{Cc}*$/u, "Keep the name on one line"),
+  steps: journeySchema.shape.steps,
+});
+
+export const rolesSchema = z.object({ roles: z.array(z.string()) });
+
+export const testRoleSchema = z.strictObject({ role: z.string().min(1).max(500) });
+
 export const testSessionSchema = z.object({
   email: z.string(),
   session: z.record(z.string(), z.unknown()).describe("As supabase-js stores it"),
@@ -100,6 +115,7 @@ export type BuildInfo = z.infer<typeof buildSchema>;
 export type CodeFault = BuildInfo["faults"][number];
 export type TextChange = z.infer<typeof textChangeSchema>;
 export type ThemeChange = z.infer<typeof themeChangeSchema>;
+export type NewJourney = z.infer<typeof newJourneySchema>;
 export type TextResult = z.infer<typeof textResultSchema>;
 export type TestSession = z.infer<typeof testSessionSchema>;
 export type UndoOffer = z.infer<typeof undoOfferSchema>;

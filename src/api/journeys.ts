@@ -2,6 +2,8 @@ import { z } from "zod";
 
 export const MAX_STEPS = 100;
 export const MAX_JOURNEYS = 50;
+/** That of each account that a check makes, so a journey can sign one in again. */
+export const SAMPLE_PASSWORD = "Sample-pass-42!";
 /** The most rows that Supabase's API gives in one reply. */
 export const ROW_LIMIT = 1000;
 

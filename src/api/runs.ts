@@ -136,6 +136,20 @@ const screenshot = z.string().optional().describe("The path of a JPEG, below the
 
 export const faultSchema = z.object({
   message: z.string(),
+  kind: z
+    .enum([
+      "crash",
+      "blank",
+      "loading",
+      "loop",
+      "request",
+      "overflow",
+      "disagreement",
+      "regression",
+      "journey",
+    ])
+    .optional()
+    .describe("What a person in the app would have met"),
   file: z.string().optional(),
   line: z.number().optional(),
   route: z.string().optional(),
@@ -155,6 +169,11 @@ const shareSchema = z.object({ ran: z.number(), total: z.number() });
 export const coverageSchema = z
   .object({ pages: shareSchema, dataCalls: shareSchema })
   .meta({ id: "Coverage", description: "What ran in this check, or in an earlier one of the same code" });
+
+const triedAsSchema = z.object({
+  kind: z.enum(["visitor", "member", "second_member", "role"]),
+  role: z.string().optional(),
+});
 
 export const gateResultSchema = z
   .object({
@@ -178,6 +197,14 @@ export const gateResultSchema = z
       .describe("The journeys that the change alters or removes"),
     coverage: coverageSchema.optional(),
     thingsTried: z.number().optional().describe("The forms and controls that this check used"),
+    triedAs: z
+      .array(triedAsSchema)
+      .optional()
+      .describe("Who used the app, now or in an earlier check of the same code"),
+    pages: z
+      .array(z.object({ route: z.string(), ran: z.boolean() }))
+      .optional()
+      .describe("Those that `coverage` counts"),
   })
   .meta({ id: "GateResult" });
 
@@ -261,6 +288,9 @@ export const runSchema = z
   .meta({ id: "Run" });
 
 export type Run = z.infer<typeof runSchema>;
+export type RunGate = z.infer<typeof gateResultSchema>;
+export type GateFault = z.infer<typeof faultSchema>;
+export type TriedAs = z.infer<typeof triedAsSchema>;
 export type RunStatus = Run["status"];
 export type Limits = Run["limits"];
 export type Usage = Run["usage"];

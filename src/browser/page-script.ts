@@ -2,13 +2,15 @@ import { extname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
 
-const ENTRY = fileURLToPath(new URL(`./page/main${extname(import.meta.url)}`, import.meta.url));
+const scripts = new Map<string, string>();
 
-let script: string | undefined;
-
-/** The code in `page/`, as one script. */
-export function pageScript(): string {
-  script ??= buildSync({ entryPoints: [ENTRY], bundle: true, minify: true, write: false }).outputFiles[0]
-    ?.text;
-  return script ?? "";
+/** An entry of `page/` with all that it imports, as one script. */
+export function pageScript(name: "main" | "recorder" = "main"): string {
+  const entry = fileURLToPath(new URL(`./page/${name}${extname(import.meta.url)}`, import.meta.url));
+  const script =
+    scripts.get(name) ??
+    buildSync({ entryPoints: [entry], bundle: true, minify: true, write: false }).outputFiles[0]?.text ??
+    "";
+  scripts.set(name, script);
+  return script;
 }

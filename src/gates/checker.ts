@@ -9,11 +9,14 @@ import { type AppFor, projectApp } from "../preview/project-app.ts";
 import type { Project } from "../projects/projects.ts";
 import type { Template } from "../projects/templates.ts";
 import type { Tree } from "../projects/tree.ts";
+import type { AppRole } from "../rls/index.ts";
+import type { AppMap } from "./map/app-map.ts";
 import type { CommitChecks } from "./map/commit-checks.ts";
 import { IdleWork } from "./map/idle-work.ts";
 import { type RehearsalOptions, rehearse, type Tried } from "./rehearse.ts";
 import type { GateReport } from "./report.ts";
 import { type GateOptions, runGates } from "./run-gates.ts";
+import { hasMigrations, usesAccounts } from "./world/app-source.ts";
 import { inWorld, type WorldParts } from "./world/check-world.ts";
 
 type Parts = {
@@ -78,6 +81,17 @@ export class Checker {
         return { ...look, logs: [...look.logs, ...logs] };
       });
     return this.#idle.givingWayTo(open);
+  }
+
+  /** The roles that the use gate goes round as. The map of a checked tree has them already. */
+  async roles(project: Project, tree: Tree, earlier?: AppMap): Promise<AppRole[]> {
+    const app = projectApp(project, tree);
+    if (earlier?.roles && earlier.treeId === app.tree.id) {
+      return earlier.roles;
+    }
+    return hasMigrations(app.tree) || usesAccounts(app.tree)
+      ? inWorld(app, { ...this.#worldParts(project), earlier }, ({ population }) => population.roles())
+      : [];
   }
 
   /** Tries a build that is about to go live, or that is live, on the backend that `lease` gives. */

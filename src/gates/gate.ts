@@ -34,7 +34,18 @@ export type GateContext<Evidence = unknown> = {
 
 export type Verdict<Evidence = unknown> =
   | ({ faults: FoundFault<Evidence>[] } & Partial<
-      Pick<GateResult, "note" | "warnings" | "gaps" | "pictures" | "journeys" | "coverage" | "thingsTried">
+      Pick<
+        GateResult,
+        | "note"
+        | "warnings"
+        | "gaps"
+        | "pictures"
+        | "journeys"
+        | "coverage"
+        | "thingsTried"
+        | "triedAs"
+        | "pages"
+      >
     >)
   | ({ skipped: string } & Pick<GateResult, "journeys">);
 

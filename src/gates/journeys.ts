@@ -68,6 +68,7 @@ function faultsOf(app: App, { file, name, steps }: Journey, replayed: Replayed):
   const { index, problem } = failure;
   const step = describeStep(steps[index] as Step);
   const stopped = {
+    kind: "journey" as const,
     file,
     message: `The journey "${name}" stops at step ${index + 1} (${step}): ${problem} Mend the app, or the journey if the user asked for this change.`,
     steps: steps.slice(0, index + 1),

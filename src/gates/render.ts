@@ -10,6 +10,7 @@ export function visitFaults(visit: Visit): FoundFault[] {
   if (isStuck(visit)) {
     return [
       {
+        kind: "crash",
         route,
         message: `The page ${outcome} and was cut off. Look for an endless loop or endless re-rendering.`,
       },
@@ -20,6 +21,7 @@ export function visitFaults(visit: Visit): FoundFault[] {
     return thrown.map((error) => {
       const { file, line } = error;
       return {
+        kind: "crash",
         route,
         file,
         line,
@@ -31,12 +33,20 @@ export function visitFaults(visit: Visit): FoundFault[] {
   const status = visit.answer?.status ?? 0;
   if (status >= 500) {
     return [
-      { route, message: `The server answers ${status}. Show a message in the page instead of failing.` },
+      {
+        kind: "crash",
+        route,
+        message: `The server answers ${status}. Show a message in the page instead of failing.`,
+      },
     ];
   }
   if (status === 404 && origin === "linked") {
     return [
-      { route, message: "The app links here, and the server answers 404. Add the page, or fix the link." },
+      {
+        kind: "blank",
+        route,
+        message: "The app links here, and the server answers 404. Add the page, or fix the link.",
+      },
     ];
   }
   if (outcome === "left" || visit.hasContent || (origin === "guessed" && !visit.matched)) {
@@ -45,6 +55,7 @@ export function visitFaults(visit: Visit): FoundFault[] {
   if (origin === "linked" && !visit.matched) {
     return [
       {
+        kind: "blank",
         route,
         message:
           "The app links here, but no route matches and the page is blank. Add the route, or fix the link.",
@@ -56,6 +67,7 @@ export function visitFaults(visit: Visit): FoundFault[] {
     : "";
   return [
     {
+      kind: "blank",
       route,
       message: `The page renders blank. It must show something, also when signed out or without data.${offline}`,
     },

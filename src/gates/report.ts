@@ -1,10 +1,12 @@
 import type { Coverage, Gap, Verification } from "../api/gaps.ts";
 import type { Step } from "../api/journeys.ts";
+import type { GateFault, TriedAs } from "../api/runs.ts";
 import type { AppMap } from "./map/app-map.ts";
 
 /** One thing wrong with an app. `message` gives the cause and the fix. */
 export type Fault = {
   message: string;
+  kind?: GateFault["kind"];
   file?: string;
   line?: number;
   route?: string;
@@ -36,6 +38,9 @@ export type GateResult = {
   coverage?: Coverage;
   /** The forms and controls that this check used. */
   thingsTried?: number;
+  triedAs?: TriedAs[];
+  /** Those that `coverage` counts. */
+  pages?: { route: string; ran: boolean }[];
 };
 
 export type GateReport = Verification & {

@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
+import { pageScript } from "../browser/page-script.ts";
 import { readLimited } from "../platform/read-limited.ts";
 import type { App, AppBackend } from "./app.ts";
 import type { Site, SourceFault } from "./builder.ts";
+import { journeyBridge } from "./journey-bridge.ts";
 import { planOf } from "./plan.ts";
 import { ownersVariables } from "./public-env.ts";
 import { storageBridge } from "./storage-bridge.ts";
@@ -10,6 +12,7 @@ import { themeBridge } from "./theme-bridge.ts";
 
 export const BACKEND_PATH = "/_supabase";
 const STACK_URL = "/_stagewright/stack";
+const RECORDER_URL = "/_stagewright/recorder.js";
 const MAX_STACK_BYTES = 32_000;
 const MAX_SHOWN_FAULTS = 30;
 const ERROR_PAGE = readFileSync(new URL("./error-page.html", import.meta.url), "utf8");
@@ -50,6 +53,7 @@ function pageHead(app: App, studioOrigins: string[]): string {
     const settings: BridgeSettings = { origins: studioOrigins, stackUrl: STACK_URL, templateFiles };
     scripts.push(`(${storageBridge})(${scriptValue(studioOrigins)});`);
     scripts.push(`(${themeBridge})(${scriptValue(studioOrigins)});`);
+    scripts.push(`(${journeyBridge})(${scriptValue(studioOrigins)}, "${RECORDER_URL}");`);
     scripts.push(`(${studioBridge})(${scriptValue(settings)});`);
   }
   // It removes itself, because a framework that hydrates the whole document expects only its own markup.
@@ -105,6 +109,11 @@ export async function serveApp(
   }
   if (url.pathname.startsWith(`${BACKEND_PATH}/`)) {
     return askBackend(app.backend, request);
+  }
+  if (url.pathname === RECORDER_URL && studioOrigins.length > 0) {
+    return new Response(pageScript("recorder"), {
+      headers: { "content-type": "text/javascript; charset=utf-8" },
+    });
   }
   const isStack = url.pathname === STACK_URL && request.method === "POST";
   if (!isStack && planOf(app).kind === "fast" && request.method !== "GET" && request.method !== "HEAD") {

@@ -35,7 +35,8 @@ end $$;
 
 do $$
 declare
-  ids text := (select string_agg(quote_literal(id), ', ') from auth.users where email like :address);
+  ids text := (select string_agg(quote_literal(id), ', ') from auth.users
+    where email like :address or raw_app_meta_data ->> :mark is not null);
   owned record;
 begin
   if ids is null then
@@ -52,5 +53,14 @@ begin
       and c.oid <> 'storage.buckets'::regclass
   loop
     perform pg_temp.remove(owned.source, format('%I in (%s)', owned.attname, ids), 0);
+  end loop;
+  -- A list of addresses may hold a test user's role, which would go to whoever signed up with that address.
+  for owned in
+    select c.oid::regclass as source, attname from pg_class c join pg_namespace n on n.oid = relnamespace
+    join pg_attribute a on attrelid = c.oid and not attisdropped and attname ~* 'mail'
+    join pg_type t on t.oid = atttypid and typcategory = 'S'
+    where relkind = 'r' and nspname !~ '^(pg_|information_schema$|stagewright|auth$)'
+  loop
+    perform pg_temp.remove(owned.source, format('%I like %L', owned.attname, :address), 0);
   end loop;
 end $$;

@@ -3,11 +3,12 @@ import { literal } from "../../rls/sql/quote.ts";
 import { type AppDatabase, ask, LONG_STATEMENT_MS } from "./database.ts";
 
 export const TEST_USER_DOMAIN = "test-user.example";
+/** A key of `app_metadata`, since a role may ask for an address at another domain. */
+export const TEST_USER_MARK = "stagewright_test_user";
 
-const REMOVE = readFileSync(new URL("./people.sql", import.meta.url), "utf8").replace(
-  ":address",
-  literal(`%@${TEST_USER_DOMAIN}`),
-);
+const REMOVE = readFileSync(new URL("./people.sql", import.meta.url), "utf8")
+  .replaceAll(":address", literal(`%@${TEST_USER_DOMAIN}`))
+  .replace(":mark", literal(TEST_USER_MARK));
 
 export async function removeTestUsers(copy: AppDatabase): Promise<void> {
   await ask(copy, REMOVE, { timeoutMs: LONG_STATEMENT_MS });

@@ -18,6 +18,8 @@ import {
   MEMBER,
   type Move,
   RANKS,
+  ROLE_PREFIX,
+  SECOND_MEMBER,
   VISITOR,
   waysTo,
 } from "./graph.ts";
@@ -36,7 +38,6 @@ const MAX_PAGES = 40;
 const MAX_REVISITS = 3;
 const MAX_SCANS = 2;
 
-const SECOND_MEMBER = "second member";
 const LATER_VISITOR = "visitor, later";
 
 /** What the schema and the source say of the app's data. */
@@ -210,7 +211,7 @@ class Explorer {
 
   async #useWithRole(role: string): Promise<void> {
     const as = role.replace(/^visitor/i, "a $&").slice(0, 40);
-    const person = this.#newcomer(`role ${role}`, { as, role }, BUDGETS.role);
+    const person = this.#newcomer(ROLE_PREFIX + role, { as, role }, BUDGETS.role);
     await this.#useAll(person, () => this.#staticPaths());
     await this.#close(person);
   }
@@ -418,9 +419,10 @@ class Explorer {
         `${other.trace?.offers}` !== `${trace?.offers}`,
     );
     if ((round === who || caption) && isNewSight) {
-      const isOfPage = !who.startsWith("role ");
+      const isOfPage = !who.startsWith(ROLE_PREFIX);
       await this.#notes.photograph(this.#player, `Opened ${here.screen.heading || key}${caption}`, {
         isOfPage,
+        screen: here.screen,
       });
     }
     if (this.#scansLeft > 0) {
@@ -470,7 +472,7 @@ class Explorer {
 
   async #photograph(caption: string): Promise<void> {
     if (!this.#walk.isBroken) {
-      await this.#notes.photograph(this.#player, caption);
+      await this.#notes.photograph(this.#player, caption, { screen: this.#walk.here?.screen });
     }
   }
 }

@@ -7,6 +7,9 @@ import type { Variant } from "./forms.ts";
 
 export const VISITOR = "visitor";
 export const MEMBER = "member";
+export const SECOND_MEMBER = "second member";
+/** Someone with a role goes by this and its name. */
+export const ROLE_PREFIX = "role ";
 /** The round in which a visitor first opens each page. Each other person's first round has that person's name. */
 export const ARRIVAL = "arrival";
 

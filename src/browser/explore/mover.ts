@@ -342,12 +342,13 @@ export class Mover {
     }
   }
 
-  async #photograph({ kind, last, name }: Move, { traffic }: Observation): Promise<void> {
+  async #photograph({ kind, last, name }: Move, { traffic, screen }: Observation): Promise<void> {
     const { player, notes } = this.#parts;
     if (traffic.writes.length > 0 && (kind === "form" || last === "delete")) {
       await notes.photograph(
         player,
         last === "delete" ? `Removed a record with "${name}"` : `Filled in a form and chose "${name}"`,
+        { screen, showsSaved: last !== "delete" },
       );
     }
   }
@@ -382,6 +383,7 @@ export class Mover {
     if (hasParameter(after.route) && walk.here === after && this.#isFirst(`reload ${after.route}`)) {
       await notes.photograph(player, `Opened ${after.screen.heading || "a record"} at ${after.route}`, {
         isOfPage: true,
+        screen: after.screen,
       });
       await walk.take({ reload: true });
       await walk.observe();

@@ -1,6 +1,6 @@
 import type { Player } from "../actor.ts";
 import { type Finding, isFatal, type Picture, type Suspect } from "../findings.ts";
-import type { Place } from "../observations.ts";
+import type { Place, Screen } from "../observations.ts";
 
 const MAX_PICTURES = 10;
 /** Most pages are empty at first, so pictures of what was saved get the rest. */
@@ -9,6 +9,9 @@ const MAX_FATAL = 8;
 const MAX_OF_A_KIND = 12;
 
 export type Warning = { message: string; route: string; places?: Place[] };
+
+/** `showsSaved`: something was just saved, so the app is seen at work. */
+type Subject = { screen?: Screen; isOfPage?: boolean; showsSaved?: boolean };
 
 /** A crash's words say little, so it is the same crash only on the same page. */
 export function faultKey({ kind, signature, route }: Pick<Finding, "kind" | "signature" | "route">): string {
@@ -19,7 +22,8 @@ export function faultKey({ kind, signature, route }: Pick<Finding, "kind" | "sig
 export class Notes {
   readonly #suspects = new Map<string, Suspect>();
   readonly #warnings = new Map<string, Warning>();
-  readonly #pictures: Picture[] = [];
+  readonly #pictures: (Picture & { showsSaved: boolean })[] = [];
+  readonly #sights = new Set<string>();
   readonly #known: ReadonlySet<string>;
   readonly #onSuspect: (suspect: Suspect) => unknown;
   #pagePictures = 0;
@@ -39,7 +43,9 @@ export class Notes {
   }
 
   get pictures(): Picture[] {
-    return [...this.#pictures];
+    return this.#pictures
+      .toSorted((a, b) => Number(b.showsSaved) - Number(a.showsSaved))
+      .map(({ caption, image }) => ({ caption, image }));
   }
 
   /** With this many pages down, going on would tell the agent nothing that it can use. */
@@ -65,16 +71,23 @@ export class Notes {
     this.#warnings.set(key, warning);
   }
 
-  async photograph(player: Player, caption: string, { isOfPage = false } = {}): Promise<void> {
+  async photograph(
+    player: Player,
+    caption: string,
+    { screen, isOfPage = false, showsSaved = false }: Subject = {},
+  ): Promise<void> {
+    // A caret or a focus ring makes two pictures of one sight differ, so the words decide.
+    const sight = screen?.text.length ? JSON.stringify([screen.address, screen.text]) : caption;
     const hasRoom =
       this.#pictures.length < MAX_PICTURES && (!isOfPage || this.#pagePictures < MAX_PAGE_PICTURES);
-    if (!hasRoom || this.#pictures.some((other) => other.caption === caption)) {
+    if (!hasRoom || this.#sights.has(sight) || this.#pictures.some((other) => other.caption === caption)) {
       return;
     }
+    this.#sights.add(sight);
     this.#pagePictures += isOfPage ? 1 : 0;
     const image = await player.screenshot();
     if (image && this.#pictures.every((other) => Buffer.compare(other.image, image) !== 0)) {
-      this.#pictures.push({ caption, image });
+      this.#pictures.push({ caption, image, showsSaved });
     }
   }
 }

@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import type { Graph } from "../../browser/explore/graph.ts";
 import { VERSION } from "../../platform/package-info.ts";
 import type { App } from "../../preview/app.ts";
-import type { AppDescription } from "../../rls/index.ts";
+import type { AppDescription, AppRole } from "../../rls/index.ts";
 import { usesAccounts } from "../world/app-source.ts";
 
 /** Another version of the service may try other things, so it makes its own map. */
@@ -33,9 +33,11 @@ export type AppMap = {
   /** By gate. */
   faults: Record<string, KeptFault[]>;
   description?: AppDescription;
+  /** Those of the policies and of the code. */
+  roles?: AppRole[];
 };
 
-type Explored = Pick<AppMap, "pages" | "graph" | "routes" | "ran" | "description">;
+type Explored = Pick<AppMap, "pages" | "graph" | "routes" | "ran" | "description" | "roles">;
 
 export function digestsOf({ tree, backend }: App): AppMap["digests"] {
   const variables = Buffer.from(JSON.stringify(backend?.environment?.variables ?? {}));

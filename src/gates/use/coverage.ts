@@ -156,7 +156,7 @@ const countOf = (items: Item[]) => ({ ran: items.filter(({ ran }) => ran).length
 export function coverageOf(
   change: Change,
   seen: Observed,
-): { coverage: Coverage; gaps: Gap[]; callsRun: string[] } {
+): { coverage: Coverage; pages: { route: string; ran: boolean }[]; gaps: Gap[]; callsRun: string[] } {
   const measure = new Measure(change, seen);
   const [pages, calls] = [measure.pages(), measure.calls()];
   const missed = <One extends Item>(items: One[], touched: boolean) =>
@@ -190,6 +190,7 @@ export function coverageOf(
   ];
   return {
     coverage: { pages: countOf(pages), dataCalls: countOf(calls) },
+    pages: pages.map(({ route, ran }) => ({ route, ran })),
     gaps: [...gapsOf("not_run", notRun), ...gapsOf("not_reached", notReached)],
     callsRun: calls.filter(({ ran }) => ran).map(({ id }) => id),
   };

@@ -24,7 +24,7 @@ export function thrownMessage({ text, stack = "" }: PageLog): string {
 
 export function faultOf(app: App, finding: Confirmed): FoundFault<Confirmed> {
   const { kind, route, steps, image, request, serverError } = finding;
-  const common = { route, steps, image, evidence: finding, reply: request?.reply };
+  const common = { kind, route, steps, image, evidence: finding, reply: request?.reply };
   // A server hides its errors from the browser, which then has no place to show for them.
   const onServer = serverError && { ...serverError, text: `(on the server) ${serverError.text}` };
   const error = finding.error && (finding.error.file ? finding.error : (onServer ?? finding.error));

@@ -15,6 +15,7 @@ import { hasMigrations, usesAccounts } from "../world/app-source.ts";
 import { dataFactsOf } from "../world/data-facts.ts";
 import { faultOf, isOffline, ownPlace } from "./finding-faults.ts";
 import { touchedBy } from "./touched.ts";
+import { triedAs } from "./tried-as.ts";
 import { whatRan } from "./what-ran.ts";
 
 /** Until it has a map. Such an app is large from its first day, and what is wrong far from a change was so before. */
@@ -116,7 +117,12 @@ async function explore(app: App, context: GateContext<Confirmed>): Promise<Verdi
   const request = await requestFor(app, context);
   if (!request) {
     const ran = await whatRan(app, context, { graph: { moves: [] }, routes: [] });
-    return { faults: [], note: "The pages have nothing to click or fill in.", ...ran };
+    return {
+      faults: [],
+      note: "The pages have nothing to click or fill in.",
+      triedAs: [{ kind: "visitor" }],
+      ...ran,
+    };
   }
   let found: Exploration;
   try {
@@ -141,7 +147,7 @@ async function explore(app: App, context: GateContext<Confirmed>): Promise<Verdi
   const taken = found.graph.moves.filter(({ status }) => status === "done");
   const carried = found.graph.moves.filter(({ status, kind }) => status === "carried" && kind !== "page");
   const thingsTried = taken.filter(({ kind }) => kind !== "page").length;
-  const { coverage, gaps = [] } = await whatRan(app, context, found);
+  const { coverage, pages, gaps = [] } = await whatRan(app, context, found);
   const roles = request.facts?.roles ?? [];
   const notes = [
     WAYS_IN[found.account],
@@ -150,7 +156,7 @@ async function explore(app: App, context: GateContext<Confirmed>): Promise<Verdi
     carried.length > 0 && `Tried before, and left alone by the change: ${carried.length}.`,
   ];
   return {
-    ...{ coverage, thingsTried, pictures: found.pictures },
+    ...{ coverage, pages, thingsTried, triedAs: triedAs(found.graph), pictures: found.pictures },
     faults: [...real.map((finding) => ({ ...faultOf(app, finding), keys: keysOf(finding) })), ...remaining],
     note: notes.filter(Boolean).join(" "),
     warnings: [

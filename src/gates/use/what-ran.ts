@@ -13,7 +13,7 @@ export async function whatRan(
   app: App,
   { world, previews, signal, base, suspects }: GateContext,
   { graph, routes: explored }: Pick<Exploration, "graph" | "routes">,
-): Promise<Partial<Pick<GateResult, "coverage" | "gaps">>> {
+): Promise<Partial<Pick<GateResult, "coverage" | "pages" | "gaps">>> {
   if (world.isRehearsal || suspects) {
     return {};
   }
@@ -52,7 +52,7 @@ export async function whatRan(
   const files = new Set([...world.code.files, ...(since?.map.ran.files.filter(isKept) ?? [])]);
   const isUnaffected = (id: string) =>
     !since?.reach.isWhole && since?.changed.every((file) => !id.startsWith(`${file} `));
-  const { coverage, gaps, callsRun } = coverageOf(
+  const { callsRun, ...measured } = coverageOf(
     { app, base, symbols: outline.symbols },
     {
       ...{ lines, loaded, files, routes },
@@ -76,7 +76,8 @@ export async function whatRan(
     graph,
     routes,
     description,
+    roles: await world.population.roles(),
     ran: { loaded: [...loaded], files: [...files], calls: callsRun },
   });
-  return { coverage, gaps };
+  return measured;
 }

@@ -1,12 +1,11 @@
 import type { Session } from "@supabase/supabase-js";
+import { SAMPLE_PASSWORD } from "../../api/journeys.ts";
 import type { ScratchBackend } from "../../backend/scratch/scratch-backend.ts";
 import { RequestError } from "../../platform/errors.ts";
 import { askBackend, BACKEND_PATH } from "../../preview/serve.ts";
 import type { Tree } from "../../projects/tree.ts";
 import { scriptsOf } from "./app-source.ts";
 
-/** Journeys can sign a made account in again with this. */
-const PASSWORD = "Sample-pass-42!";
 const TRIGGER_SOURCES = "select prosrc from pg_proc where prosrc like '%raw_user_meta_data%'";
 
 function keysIn(texts: string[], pattern: RegExp): string[] {
@@ -16,7 +15,7 @@ function keysIn(texts: string[], pattern: RegExp): string[] {
 /** A session with the claims that the account has now. */
 export async function signIn(scratch: ScratchBackend, email: string): Promise<Session | undefined> {
   const headers = { apikey: scratch.app.anonKey, "content-type": "application/json" };
-  const init = { method: "POST", headers, body: JSON.stringify({ email, password: PASSWORD }) };
+  const init = { method: "POST", headers, body: JSON.stringify({ email, password: SAMPLE_PASSWORD }) };
   const address = `http://app.localhost${BACKEND_PATH}/auth/v1/token?grant_type=password`;
   const response = await askBackend(scratch.app, new Request(address, init));
   return response.ok ? response.json() : undefined;
@@ -34,7 +33,7 @@ export async function makeAccount(
   const email = `${local}@example.com`;
   const create = async (keys: string[]) => {
     const details = Object.fromEntries(keys.map((key) => [key, name]));
-    return { session: await scratch.createUser(email, PASSWORD, details) };
+    return { session: await scratch.createUser(email, SAMPLE_PASSWORD, details) };
   };
   try {
     const triggers = (await scratch.query(TRIGGER_SOURCES)).map(({ prosrc }) => String(prosrc));

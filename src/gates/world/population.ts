@@ -46,7 +46,7 @@ export class Population {
   /** Those to explore with. One that the code names may have pages of its own, and comes first. */
   async roleNames(): Promise<string[]> {
     const code = this.#code();
-    const names = [...new Set((await this.#roles()).map(({ name }) => name))];
+    const names = [...new Set((await this.roles()).map(({ name }) => name))];
     const isNamed = (name: string) => ['"', "'", "_"].some((before) => code.includes(before + name));
     const ranked = names.toSorted((a, b) => Number(isNamed(b)) - Number(isNamed(a)));
     if (ranked.length > MAX_ROLES) {
@@ -74,7 +74,7 @@ export class Population {
 
   async account({ name, role }: Parameters<World["account"]>[0]): ReturnType<World["account"]> {
     const { scratch, tree } = this.#parts;
-    const roles = role === undefined ? [] : await this.#roles();
+    const roles = role === undefined ? [] : await this.roles();
     const wanted = roles.filter((one) => one.name.toLowerCase() === role?.toLowerCase());
     if (role !== undefined && wanted.length === 0) {
       const known = [...new Set(roles.map((one) => one.name))].join(", ");
@@ -119,7 +119,8 @@ export class Population {
     );
   }
 
-  async #roles(): Promise<AppRole[]> {
+  /** Those of the policies, and those that only the code asks for. */
+  async roles(): Promise<AppRole[]> {
     const [{ roles }, { tables }] = [(await this.description()) ?? NOBODY, await this.#parts.schema()];
     const isKnown = ({ name, object }: AppRole) =>
       roles.some((role) => role.name === name && role.object === object);

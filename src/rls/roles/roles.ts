@@ -15,6 +15,10 @@ export interface Role extends Candidate {
   opens: Relation[];
 }
 
+export function reachesOthers({ powers }: Pick<Role, "powers">): boolean {
+  return [...powers].some((power) => / 0 \d+$|^storage/.test(power));
+}
+
 /** An app's roles, found by giving a newcomer each thing that policies ask about. Each kind is looked for once. */
 export class Roles {
   /** Has only signed up. */
@@ -36,8 +40,6 @@ export class Roles {
 
   /** Those that hold everywhere and reach beyond their holder's own rows, mightiest first. */
   get staff(): Role[] {
-    const reachesOthers = ({ powers }: Role): boolean =>
-      [...powers].some((power) => / 0 \d+$|^storage/.test(power));
     return this.global.filter(reachesOthers);
   }
 

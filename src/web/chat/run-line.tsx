@@ -54,8 +54,7 @@ function headline(run: Run): [ReactNode, string] {
       `${run.plan ? "Planned" : "Answered"} · Nothing changed`,
     ];
   }
-  const pictures = run.gates.flatMap((gate) => gate.tried ?? []).length;
-  const tried = Math.max(pictures, ...run.gates.map(({ thingsTried = 0 }) => thingsTried));
+  const tried = run.gates.reduce((total, { thingsTried = 0 }) => total + thingsTried, 0);
   const inBrowser = tried > 0 ? ` · tried ${counted(tried, "thing")} in a browser` : "";
   return run.verified
     ? [<CircleCheck key="icon" className="good-text" aria-hidden />, `Verified${inBrowser}`]

@@ -4,6 +4,7 @@ import { hasEnded, type Run, type RunEvent } from "../../api/client.ts";
 import { fileInWords } from "../../api/step-words.ts";
 import { Markdown } from "../ui/markdown.tsx";
 import { Spinner } from "../ui/states.tsx";
+import { Caught } from "./caught.tsx";
 import { StepRow } from "./step-row.tsx";
 import { type Block, blocksOf, type ToolStep } from "./steps.ts";
 import { useSteps } from "./use-steps.ts";
@@ -56,6 +57,8 @@ function BlockView({ runId, block }: { runId: string; block: Block }) {
           <ArrowRight aria-hidden /> The {block.handoff.to} takes over: {block.handoff.message}
         </p>
       );
+    case "caught":
+      return <Caught runId={runId} step={block.step} />;
     case "work":
       return (
         <div className="work">

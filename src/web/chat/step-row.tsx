@@ -33,7 +33,7 @@ function sentence({ words }: ToolStep, outcome: Outcome): string {
     case "stopped":
       return `Stopped before it could ${change}`;
     case "failed":
-      return words.kind === "finishes" ? "Found something to fix" : `Couldn't ${change} that way`;
+      return `Couldn't ${change} that way`;
   }
 }
 

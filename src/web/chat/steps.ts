@@ -14,6 +14,8 @@ export type ToolStep = {
   output?: string;
   /** What it put to the user, if it asked. */
   question?: string;
+  /** Those that stopped it, if it was a call to finish. */
+  failedGates?: EventOf<"gate">[];
 };
 
 type Words = { kind: "text" | "notice" | "message" | "writing"; id: number; text: string; author?: string };
@@ -23,6 +25,7 @@ export type Step = Words | { kind: "handoff"; id: number; handoff: EventOf<"hand
 export type Block =
   | Exclude<Step, ToolStep>
   | (ToolStep & { question: string })
+  | { kind: "caught"; id: number; step: ToolStep }
   | { kind: "work"; id: number; rows: ToolStep[][] };
 
 function changeLast(
@@ -84,6 +87,12 @@ export function withEvents(earlier: Step[], events: RunEvent[]): Step[] {
         (step) => step === asker,
         () => ({ question: event.question }),
       );
+    } else if (event.type === "gate" && event.status === "failed") {
+      changeLast(
+        steps,
+        ({ words, result }) => words.kind === "finishes" && !result,
+        ({ failedGates = [] }) => ({ failedGates: [...failedGates, event] }),
+      );
     } else if (event.type === "output") {
       changeLast(
         steps,
@@ -129,6 +138,9 @@ export function blocksOf(
       blocks.push(...(isSpent ? [] : [step]));
     } else if (step.question !== undefined) {
       blocks.push({ ...step, question: step.question });
+    } else if (step.words.kind === "finishes" && step.outcome === "failed") {
+      // With no failed gate the app isn't at fault, as when the user has written meanwhile.
+      blocks.push(...(step.failedGates ? [{ kind: "caught" as const, id: step.id, step }] : []));
     } else if (!(step.words.kind === "finishes" && step.outcome === "done")) {
       const shown = isOver && step.outcome === "working" ? { ...step, outcome: "stopped" as const } : step;
       const row = last?.kind === "work" ? last.rows.at(-1) : undefined;

@@ -1,10 +1,22 @@
-import { useState } from "react";
-import type { Run } from "../../api/client.ts";
+import type { Run, TriedAs } from "../../api/client.ts";
 import { messagesOf, preventsVerified } from "../../api/gaps.ts";
-import { Dialog } from "../ui/dialog.tsx";
-import { counted } from "../ui/wording.ts";
+import { counted, listed } from "../ui/wording.ts";
+import { mishapsOf } from "./fault-words.ts";
+import { Pictures } from "./pictures.tsx";
 
-type Picture = { caption: string; screenshot?: string };
+const PEOPLE = { visitor: "a visitor", member: "a signed-in member", second_member: "a second member" };
+
+const inWords = ({ kind, role }: TriedAs): string => (kind === "role" ? `the role “${role}”` : PEOPLE[kind]);
+
+function Fact({ title, items }: { title: string; items: string[] }) {
+  return (
+    items.length > 0 && (
+      <p className="small">
+        <strong>{title}</strong> <span className="muted">{listed(items)}</span>
+      </p>
+    )
+  );
+}
 
 function Remarks({ title, items }: { title: string; items: string[] }) {
   return (
@@ -23,36 +35,20 @@ function Remarks({ title, items }: { title: string; items: string[] }) {
 
 /** What the checks did in the app, and what they left out. */
 export function Tried({ run }: { run: Pick<Run, "gates" | "gaps" | "coverage"> }) {
-  const [shown, setShown] = useState<Picture>();
-  const pictures: Picture[] = run.gates.flatMap(({ tried = [], faults }) => [
-    ...faults.map(({ message, screenshot }) => ({
-      caption: `Went wrong: ${message.split("\n")[0]}`,
-      screenshot,
-    })),
-    ...tried,
-  ]);
-  const strip = pictures.filter(({ screenshot }) => screenshot);
+  const pictures = [
+    ...mishapsOf(run.gates).map(({ sentence, screenshot }) => ({ caption: sentence, screenshot })),
+    ...run.gates.flatMap((gate) => gate.tried ?? []),
+  ];
   const journeys = run.gates.flatMap((gate) => gate.journeys ?? []);
+  const pages = run.gates.flatMap((gate) => gate.pages ?? []);
+  const routes = (isReached: boolean) =>
+    pages.filter(({ ran }) => ran === isReached).map(({ route }) => route);
   return (
     <>
-      {strip.length > 0 && (
-        <ul className="plain tried" aria-label="What was tried">
-          {strip.map((picture) => (
-            <li key={picture.caption + picture.screenshot}>
-              <button type="button" onClick={() => setShown(picture)}>
-                <img
-                  src={picture.screenshot}
-                  alt=""
-                  loading="lazy"
-                  // Pictures are removed with an old run's steps.
-                  onError={(event) => event.currentTarget.remove()}
-                />
-                <span className="small muted">{picture.caption}</span>
-              </button>
-            </li>
-          ))}
-        </ul>
-      )}
+      <Pictures label="What was tried" pictures={pictures} />
+      <Fact title="Tried as" items={run.gates.flatMap((gate) => gate.triedAs ?? []).map(inWords)} />
+      <Fact title="Pages reached" items={routes(true)} />
+      <Fact title="Pages not reached" items={routes(false)} />
       {run.coverage && (
         <p className="small muted">
           {run.coverage.pages.ran} of {counted(run.coverage.pages.total, "page")} and{" "}
@@ -69,11 +65,6 @@ export function Tried({ run }: { run: Pick<Run, "gates" | "gaps" | "coverage"> }
         title="Saved checks that this change touched"
         items={journeys.map(({ file, change }) => `${file} was ${change}.`)}
       />
-      {shown && (
-        <Dialog title={shown.caption} onClose={() => setShown(undefined)}>
-          <img className="tried-large" src={shown.screenshot} alt={shown.caption} />
-        </Dialog>
-      )}
     </>
   );
 }

@@ -1,3 +1,4 @@
+import { SAMPLE_PASSWORD, type Step } from "../../api/journeys.ts";
 import type { PageTheme } from "./theme-tokens.ts";
 
 export type PickedElement = { tag: string; text: string; file?: string; line?: number };
@@ -11,6 +12,8 @@ export type PreviewMessage =
   | ({ type: "picked" } & PickedElement)
   | ({ type: "text" } & PickedText)
   | ({ type: "theme" } & PageTheme)
+  | { type: "step"; step: Step }
+  | { type: "recording"; mode: string }
   | { type: "unpicked" }
   | { type: "storage"; items: StoredItems }
   | { type: "location"; path: string };
@@ -52,6 +55,29 @@ function box(value: unknown): TextBox {
   };
 }
 
+function step(data: Fields): Step | undefined {
+  const name = text(data.name, 500).trim();
+  const within = text(data.in, 500).trim();
+  const nth = Number.isInteger(data.nth) ? Number(data.nth) : 1;
+  const narrowing = { ...(within && { in: within }), ...(nth > 1 && { nth }) };
+  switch (name && data.action) {
+    case "click":
+      return { click: name, ...narrowing };
+    case "fill":
+      return { fill: name, with: text(data.value, 10_000), ...narrowing };
+    case "password":
+      return { fill: name, with: SAMPLE_PASSWORD, ...narrowing };
+    case "upload":
+      return { upload: name, ...narrowing };
+    case "press":
+      return name === "Enter" || name === "Escape" ? { press: name } : undefined;
+    case "see":
+      return { see: name };
+    default:
+      return undefined;
+  }
+}
+
 /** The previewed app is an agent's code and can post anything, so every field is checked. */
 export function readPreviewMessage(data: Fields | null): PreviewMessage | undefined {
   if (data?.source !== "stagewright") {
@@ -64,6 +90,12 @@ export function readPreviewMessage(data: Fields | null): PreviewMessage | undefi
       return { type: "picked", ...element(data, 200) };
     case "text":
       return { type: "text", ...element(data, 2000), box: box(data.box), within: places(data.within) };
+    case "step": {
+      const taken = step(data);
+      return taken && { type: "step", step: taken };
+    }
+    case "recording":
+      return { type: "recording", mode: text(data.mode, 10) };
     case "unpicked":
       return { type: "unpicked" };
     case "storage":

@@ -1,5 +1,6 @@
 import {
   AppWindow,
+  CircleDot,
   ExternalLink,
   Monitor,
   MousePointerClick,
@@ -12,7 +13,7 @@ import {
 import { useRef, useState } from "react";
 import type { TextResult } from "../../api/client.ts";
 import { BuildFault } from "../project/build-fault.tsx";
-import { useBuild } from "../project/head-queries.ts";
+import { useBuild, useRoles } from "../project/head-queries.ts";
 import { useProject } from "../project/project-context.ts";
 import { mayEdit } from "../project/roles.ts";
 import { IconButton } from "../ui/icon-button.tsx";
@@ -21,7 +22,8 @@ import { useWindowEvent } from "../ui/use-window-event.ts";
 import { AddressBar } from "./address-bar.tsx";
 import { AppFrame } from "./app-frame.tsx";
 import { ErrorBanner, type Thrown } from "./error-banner.tsx";
-import { PEOPLE, type Person, usePeople } from "./people.ts";
+import { JourneyPanel } from "./journey-panel.tsx";
+import { type Person, usePeople } from "./people.ts";
 import { type PickedElement, type PickedText, readPreviewMessage } from "./preview-messages.ts";
 import { Changed, TextField } from "./text-field.tsx";
 import { ThemePanel } from "./theme-panel.tsx";
@@ -54,10 +56,10 @@ export function PreviewPane({ isShown, stageChange, onPick }: Props) {
   const [pickingIn, setPickingIn] = useState<{ version: string; kind: Picking }>();
   const [pickedText, setPickedText] = useState<PickedText>();
   const [changed, setChanged] = useState<TextResult & { what: string }>();
-  const [isStyling, setStyling] = useState(false);
+  const [panel, setPanel] = useState<"look" | "journey">();
   const [thrown, setThrown] = useState<Thrown[]>([]);
   const reload = () => setReloads((count) => count + 1);
-  const people = usePeople(project.id, reload);
+  const people = usePeople(project.id, reload, useRoles(project).data);
 
   const stageUrl = stageChange > 0 ? activeRun?.stageUrl : undefined;
   const { origin } = new URL(stageUrl ?? project.previewUrl);
@@ -139,7 +141,7 @@ export function PreviewPane({ isShown, stageChange, onPick }: Props) {
             disabled={people.switchTo.isPending}
             onChange={({ target }) => people.switchTo.mutate(target.value as Person)}
           >
-            {Object.entries(PEOPLE).map(([person, label]) => (
+            {people.choices.map(([person, label]) => (
               <option key={person} value={person}>
                 {label}
               </option>
@@ -157,9 +159,20 @@ export function PreviewPane({ isShown, stageChange, onPick }: Props) {
           <IconButton
             icon={Palette}
             label="Change the look"
-            aria-pressed={isStyling}
+            aria-pressed={panel === "look"}
             disabled={Boolean(activeRun) || !mayEdit(project)}
-            onClick={() => setStyling(!isStyling)}
+            onClick={() => setPanel(panel === "look" ? undefined : "look")}
+          />
+          <IconButton
+            icon={CircleDot}
+            label="Record a journey"
+            aria-pressed={panel === "journey"}
+            disabled={Boolean(activeRun) || !mayEdit(project)}
+            onClick={() => {
+              setPanel(panel === "journey" ? undefined : "journey");
+              // A replay begins on a fresh page.
+              reload();
+            }}
           />
           <IconButton
             icon={MousePointerClick}
@@ -202,19 +215,31 @@ export function PreviewPane({ isShown, stageChange, onPick }: Props) {
               picked={pickedText}
               onClose={(result) => {
                 setPickedText(undefined);
-                setChanged(result && { ...result, what: "text" });
+                setChanged(result && { ...result, what: "The text is changed" });
               }}
             />
           )}
         </div>
-        {isStyling && !activeRun && (
+        {panel === "look" && !activeRun && (
           <ThemePanel
             key={`look ${version}`}
             frame={frame}
             origin={origin}
             onClose={(result) => {
-              setStyling(false);
-              setChanged(result && { ...result, what: "look" });
+              setPanel(undefined);
+              setChanged(result && { ...result, what: "The look is changed" });
+            }}
+          />
+        )}
+        {panel === "journey" && (
+          <JourneyPanel
+            frame={frame}
+            opened={opened}
+            person={people.person}
+            arrival={people.arrival}
+            onClose={(result) => {
+              setPanel(undefined);
+              setChanged(result && { ...result, what: "The journey is saved" });
             }}
           />
         )}

@@ -11,6 +11,7 @@ import type { PickedText } from "./preview-messages.ts";
 const MIN_WIDTH_PX = 280;
 const INSET_PX = 9;
 
+/** `what` is a clause, such as "The text is changed". */
 export function Changed({ result, onClose }: { result: TextResult & { what: string }; onClose(): void }) {
   const { project } = useProject();
   const undo = useAction(() => api.editor(project.id).undo(result.commit ?? ""));
@@ -19,8 +20,8 @@ export function Changed({ result, onClose }: { result: TextResult & { what: stri
       <div className="row">
         <span className="grow small" role="status">
           {result.verified
-            ? `The ${result.what} is changed, and verified.`
-            : `The ${result.what} is changed, but not fully checked. ${result.unverified[0] ?? ""}`}
+            ? `${result.what}, and verified.`
+            : `${result.what}, but not fully checked. ${result.unverified[0] ?? ""}`}
         </span>
         <ActionButton action={undo} className="button" icon={Undo2}>
           Undo

@@ -2,6 +2,7 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import type { ProjectInfo } from "../../api/client.ts";
 import { api } from "../api.ts";
+import { mayEdit } from "./roles.ts";
 
 function useAtHead<Data>(name: string, { id, head }: ProjectInfo, fetch: (ref: string) => Promise<Data>) {
   return useQuery({
@@ -21,3 +22,6 @@ export const useCommits = (project: ProjectInfo) =>
 
 export const useBuild = (project: ProjectInfo) =>
   useAtHead("build", project, (ref) => api.editor(project.id).build(ref));
+
+export const useRoles = (project: ProjectInfo) =>
+  useAtHead("roles", project, async () => (mayEdit(project) ? api.editor(project.id).roles() : []));

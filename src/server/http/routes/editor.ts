@@ -5,8 +5,11 @@ import {
   buildSchema,
   changeResultSchema,
   moveRequestSchema,
+  newJourneySchema,
+  rolesSchema,
   searchQuerySchema,
   searchResultSchema,
+  testRoleSchema,
   testSessionSchema,
   testUserSchema,
   textChangeSchema,
@@ -17,14 +20,16 @@ import {
   undoOfferSchema,
   undoRequestSchema,
 } from "../../../api/editor.ts";
+import { roleSession } from "../../../backend/owner/test-roles.ts";
 import { testSession } from "../../../backend/owner/test-users.ts";
 import { Turns } from "../../../platform/store/turns.ts";
 import type { Project } from "../../../projects/projects.ts";
-import { commitNamed, requireHead } from "../../../projects/versions.ts";
+import { commitNamed, filesAt, requireHead } from "../../../projects/versions.ts";
 import { moveFiles } from "../../../transfer/arrange-files.ts";
 import { changeText } from "../../../transfer/change-text.ts";
 import { changeTheme } from "../../../transfer/change-theme.ts";
 import type { Checking } from "../../../transfer/checked-change.ts";
+import { saveJourney } from "../../../transfer/save-journey.ts";
 import { searchFiles } from "../../../transfer/search-files.ts";
 import { undo, undoOffer } from "../../../transfer/undo.ts";
 import type { ApiServices } from "../api-services.ts";
@@ -62,6 +67,11 @@ export function addEditorRoutes(api: Api, services: Services): void {
     const work = () =>
       make(project, change, { checker, commitChecks, signal: AbortSignal.timeout(CHECK_MS) });
     return turns.take(`check ${accountOf(context)?.id ?? project.id}`, work);
+  }
+
+  async function rolesOf(project: Project) {
+    const [tree, map] = await Promise.all([filesAt(project), services.commitChecks.mapOf(project.id)]);
+    return turns.take(`roles ${project.id}`, () => checker.roles(project, tree, map));
   }
 
   async function appAt(id: string, ref?: string, unsaved: Record<string, string> = {}) {
@@ -207,6 +217,52 @@ export function addEditorRoutes(api: Api, services: Services): void {
       responses: { 200: json(textResultSchema, "Checked and committed"), ...errors },
     }),
     async (context) => context.json(await checked(context, changeTheme, context.req.valid("json")), 200),
+  );
+
+  api.openapi(
+    createRoute({
+      ...posts,
+      path: `${base}/journeys`,
+      "x-access": "editor",
+      summary: "Save a journey. It is committed if it replays from a fresh state",
+      request: { params: idParameter, body: jsonBody(newJourneySchema) },
+      responses: { 200: json(textResultSchema, "Checked and committed"), ...errors },
+    }),
+    async (context) => context.json(await checked(context, saveJourney, context.req.valid("json")), 200),
+  );
+
+  api.openapi(
+    createRoute({
+      method: "get",
+      path: `${base}/test-roles`,
+      tags,
+      "x-access": "editor",
+      summary: "List the app's roles that a test user can take. With hosted Supabase there are none",
+      request: { params: idParameter },
+      responses: { 200: json(rolesSchema, "Their names"), ...errors },
+    }),
+    async (context) => {
+      const project = await projects.get(context.req.valid("param").id);
+      const { connection } = await databases.environments.of(project.id, "preview");
+      const roles = connection.mode === "embedded" ? await rolesOf(project) : [];
+      return context.json({ roles: [...new Set(roles.map(({ name }) => name))] }, 200);
+    },
+  );
+
+  api.openapi(
+    createRoute({
+      ...posts,
+      path: `${base}/test-roles`,
+      "x-access": "editor",
+      summary: "Sign in a test user who holds one of the app's roles in the preview's embedded backend",
+      request: { params: idParameter, body: jsonBody(testRoleSchema) },
+      responses: { 200: json(testSessionSchema, "The session"), ...errors },
+    }),
+    async (context) => {
+      const project = await projects.get(context.req.valid("param").id);
+      const { role } = context.req.valid("json");
+      return context.json(await roleSession(databases, project, await rolesOf(project), role), 200);
+    },
   );
 
   api.openapi(
