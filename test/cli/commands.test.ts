@@ -90,7 +90,7 @@ test("doctor says how to get a browser, and a bad setting is named", async () =>
     ...service.env,
     STAGEWRIGHT_BROWSER: join(scratchDir(), "none"),
   }).exited;
-  expect(doctor).toMatchObject({ code: 0, stdout: expect.stringMatching(/! Browser.*Install Chromium/) });
+  expect(doctor).toMatchObject({ code: 0, stdout: expect.stringMatching(/! Browser.*install Chromium/) });
   const serve = await spawnCli(["serve"], { ...service.env, STAGEWRIGHT_PORT: "eighty" }).exited;
   expect(serve).toMatchObject({ code: 2, stderr: expect.stringContaining("STAGEWRIGHT_PORT") });
 });

@@ -123,7 +123,7 @@ describe.each(Object.entries(FRAMEWORKS))("%s", (name, cases) => {
   test("a sound app with a package of its own passes, and serves deep links, logs and a screenshot", async () => {
     const app = appWith();
     expect((await check(previews, app)).text).toMatch(
-      /^Checks passed: .*render, use, .*\nThe page \/items\/:parameter was not reached/,
+      /^Checks passed: .*render, use, .*\nThe page \/items\/:parameter is part of this change, and never ran/,
     );
     expect(await (await get(previews, app, "/items/7")).text()).toContain("Item 7");
     expect(await previews.consoleLogs(app)).toEqual([{ level: "log", text: "(on the server) asked" }]);
