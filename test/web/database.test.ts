@@ -31,7 +31,7 @@ test("with no key the first screen offers three ways on, and says what the machi
   await expectAccessible(page, "first-run");
 
   const bare = await startTestService({ STAGEWRIGHT_BROWSER: "/no/browser/here" });
-  await (await openStudio(bare)).getByText(/none is called verified.*install Chromium/).waitFor();
+  await (await openStudio(bare)).getByText(/none is called verified.*Install Chromium/).waitFor();
   await bare.close();
 
   await button(page, "Replay the demo").click();

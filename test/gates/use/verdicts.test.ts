@@ -74,9 +74,7 @@ export const Home = () => <main>${signUpForm}
   const { use, verified } = await check(previews, appWith(files));
   expect(verified).toBe(true);
   expect(use.note).toContain("own form");
-  expect(use.gaps).toEqual([
-    { kind: "not_reached", message: expect.stringMatching(/not reached\. Social sign-in/) },
-  ]);
+  expect(use.gaps).toEqual([]);
 });
 
 test("the sign-up form gets its turn after a change to a public page with many controls", async () => {
