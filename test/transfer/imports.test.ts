@@ -81,8 +81,9 @@ test.each(sample([...importCases.keys()], (id) => SAMPLE.includes(id)))(
     await agent.mustPass("Edit", { file_path, old_string: "Seeds", new_string: "Seeds and bulbs" });
     const { text } = await agent.done();
     expect(text.includes("there before"), text).toBe(id === "old-render-fault-blocks-edit");
-    const deploy = await api.getDeploy(project.id, (await api.deploy(project.id)).id, 100);
-    expect(deploy).toMatchObject({ status: "succeeded", error: null });
+    // Their public tables declare no opening, which holds a publish until the owner accepts it.
+    const deploy = await service.deployed(project.id, { holdIfBroken: false });
+    expect(deploy).toMatchObject({ status: "succeeded", error: null, live: true });
     await (await open(deploy.url, "and bulbs")).getByText(shows).first().waitFor();
   },
 );
