@@ -65,11 +65,13 @@ test("on every route, another account's project or run is as absent as one that 
     }
   }
   expect(open.sort()).toEqual([
+    "delete /v1/session",
     "get /v1/projects",
     "get /v1/service",
     "post /v1/demo",
     "post /v1/projects/import",
     "post /v1/scaffold",
+    "post /v1/session",
     "post /v1/sql/check",
   ]);
   expect((await stranger.api.projects()).projects).toEqual([]);

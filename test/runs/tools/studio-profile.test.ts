@@ -174,6 +174,7 @@ test("Read takes images, PDFs and notebooks, and NotebookEdit changes one cell",
     await api.saveFile(id, path, content);
   }
   const agent = await service.edit(id, studio);
+  expect((await agent.call("Glob", { pattern: "*" })).briefing).toContain("- tone: How we write");
   const read = (file_path) => agent.call("Read", { file_path });
   expect((await sharp(Buffer.from((await read("a.png")).content[1].data, "base64")).metadata()).width).toBe(
     1568,
@@ -181,7 +182,6 @@ test("Read takes images, PDFs and notebooks, and NotebookEdit changes one cell",
   expect((await read("a.pdf")).text).toContain("Price list");
   expect((await read("scan.pdf")).text).toContain("scan");
   expect((await read("a.ipynb")).text).toMatch(/id sum, code.*1 \+ 1.*output.*2/s);
-  expect((await agent.call("Glob", { pattern: "*" })).briefing).toContain("- tone: How we write");
   expect((await agent.mustPass("load_skill", { name: "tone" })).text).toMatch(/^Be brief\./);
 
   const notebook_path = "a.ipynb";
@@ -219,5 +219,5 @@ test("the SQL that the rls-patterns skill teaches passes the gate", async () => 
   const skill = readFileSync(join(repoRoot, "policies/skills/rls-patterns/SKILL.md"), "utf8");
   const sql = [...skill.matchAll(/```sql\n(.*?)```/gs)].map(([, code]) => code).join("\n");
   const { verdict, grid } = await api.checkSql({ sql });
-  expect([verdict, grid.length]).toEqual(["accept", 4]);
+  expect([verdict, grid.length]).toEqual(["accept", 5]);
 });

@@ -82,11 +82,12 @@ export function addAppDataRoutes(
       }),
       async (context) => {
         const parameters = context.req.valid("param");
+        const isEmpty = Object.keys(context.req.valid("json")).length === 0;
         const row = await changeRow(
           await backendOf(parameters, context.req.valid("query")),
           parameters.table,
           method,
-          rowChangeSchema.parse(parseExactly(await context.req.text())),
+          isEmpty ? {} : rowChangeSchema.parse(parseExactly(await context.req.text())),
           context.req.valid("query"),
         );
         return context.json({ row }, 200);
