@@ -75,13 +75,13 @@ test("a check has Realtime, mail and functions, with stand-in secrets and no out
 });
 
 test("teammates see each other's change live and a stranger doesn't, a password is reset, and a function pays", async () => {
-  const { id } = await service.api.deploy(projectId);
-  const { url } = await service.api.getDeploy(projectId, id, 100);
-  const { previewUrl } = await service.api.project(projectId);
-  const connection = await service.api.supabase(projectId);
+  const { url, stableUrl, held } = await service.deployed(projectId);
+  expect(held).toBeNull();
+  const backend = service.api.backend(projectId, "live");
+  const connection = await service.api.supabase(projectId, "live");
   const pages = {};
   for (const [name, team, address] of [
-    ["ann", "red", previewUrl],
+    ["ann", "red", stableUrl],
     ["bob", "red", url],
     ["eve", "blue", url],
   ]) {

@@ -159,7 +159,13 @@ describe.each(["embedded", "shared"])("the %s store", (setUp) => {
     expect(await Array.fromAsync(events.follow(id, 0, new AbortController().signal))).toMatchObject([
       { text: spec.prompt },
     ]);
-    expect((await records.get(id)).spec).toEqual({ ...spec, model: null, reviewMigrations: false });
+    expect((await records.get(id)).spec).toEqual({
+      ...spec,
+      model: null,
+      reviewMigrations: false,
+      author: null,
+      memberId: null,
+    });
     expect(await records.claim(id, randomUUID())).toBeUndefined();
   });
 });
