@@ -98,7 +98,11 @@ ReactDOM.createRoot(document.getElementById("app")).render(
   const previews = newPreviews();
   previews.sandbox.check = async () => ({ available: false, fix: "Install bubblewrap." });
   onTestFinished(() => previews.close());
-  await expectSound(previews, app);
+  expect(await check(previews, app)).toMatchObject({
+    passed: true,
+    verified: false,
+    text: expect.stringContaining("built without its own tools"),
+  });
   expect((await previews.consoleLogs(app))[0].text).toMatch(/^18\./);
   expect(await (await get(previews, app, "/_stagewright/app.css")).text()).toContain("#123456");
 });
