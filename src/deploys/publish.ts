@@ -83,10 +83,11 @@ async function buildAndUpload(
     connection: JSON.stringify(connection),
     uploaded_files,
   });
-  for (const [path, map] of built.kind === "static" ? built.maps : []) {
+  const maps = built.kind === "static" ? built.maps : new Map<string, Buffer>();
+  for (const [path, map] of maps) {
     await parts.blobs.put(deployedFileKey(project.id, `${manifest?.files[path]?.hash}.map`), map);
   }
-  return { packed, site: packed && builtSite(packed, app.backend) };
+  return { packed, site: packed && builtSite(packed, maps, app) };
 }
 
 export const pictureKey = ({ project_id, id }: DeployRow): string =>

@@ -65,7 +65,7 @@ test("a build is opened before it goes live, and the studio asks before publishi
   // Live has that fault now, so it holds nothing.
   expect(await deployed(id)).toMatchObject({
     live: true,
-    check: { status: "failed", faults: [{ route: "/" }] },
+    check: { status: "failed", faults: [{ route: "/", file: GREETING }] },
   });
 });
 
