@@ -18,7 +18,8 @@ export function projectFile(written: string, paths: Paths): string | undefined {
   } catch {
     // A percent sign is then part of the name.
   }
-  const names = decoded.split("/").slice(-40);
+  // The fast path names its sources app:src/App.tsx.
+  const names = decoded.split(/\/|(?<=\bapp):/).slice(-40);
   const endings = names.includes("node_modules") ? [] : names.map((_, index) => names.slice(index).join("/"));
   return endings.find((path) => paths.has(path));
 }
