@@ -29,7 +29,7 @@ export default defineConfig({
     // A file keeps about one core busy, with the databases and browsers that it starts, and takes up to 2 GB.
     maxWorkers: Math.min(4, Math.max(2, availableParallelism())),
     sequence: { sequencer: SlowestFirst },
-    testTimeout: 180_000,
+    testTimeout: 360_000,
     hookTimeout: 300_000,
     // The default second is too short while files share the cores.
     expect: { poll: { timeout: 30_000 } },

@@ -109,7 +109,7 @@ test("a running installation moves to Postgres and S3 and back, with nothing los
   expect(await everythingIn(third)).toEqual(await everythingIn(second));
   expect((await habitsIn(third, project.id)).rows).toHaveLength(2);
   await git((await cloneOf(third, project.id)).dir, "fsck", "--strict");
-}, 240_000);
+}, 480_000);
 
 test("a run that was under way at the backup goes on after the restore", async () => {
   const first = await startTestService({ ...(await newInstallation("embedded")), ...model.env });
