@@ -74,7 +74,8 @@ export function ConnectDialog({ projectId, env, connection: { mode, oauth }, onC
       <fieldset className="stack" disabled={connect.isPending}>
         <h3>With your account</h3>
         <p className="muted small">
-          Migrations are applied for you, starting with those that exist. Live's customers move with the next publish.
+          Migrations are applied for you, starting with those that exist. Live's customers move with the next
+          publish.
         </p>
         {oauth.authorized && (
           <HostedProjects
