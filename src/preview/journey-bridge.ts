@@ -1,4 +1,5 @@
-import type { Recording } from "../browser/page/recorder.ts";
+/** Shared with the recorder. In `mark`, a click names text that must be there, and does nothing else. */
+export type Recording = { mode: "off" | "use" | "mark"; post(message: object): void; onChange?(): void };
 
 /** Runs in a previewed page, from its source text. It fetches the recorder once the studio asks for a recording. */
 export function journeyBridge(origins: string[], recorderUrl: string): void {

@@ -1,5 +1,4 @@
 import { readFileSync } from "node:fs";
-import { pageScript } from "../browser/page-script.ts";
 import { readLimited } from "../platform/read-limited.ts";
 import type { App, AppBackend } from "./app.ts";
 import type { Site, SourceFault } from "./builder.ts";
@@ -12,7 +11,7 @@ import { themeBridge } from "./theme-bridge.ts";
 
 export const BACKEND_PATH = "/_supabase";
 const STACK_URL = "/_stagewright/stack";
-const RECORDER_URL = "/_stagewright/recorder.js";
+export const RECORDER_URL = "/_stagewright/recorder.js";
 const MAX_STACK_BYTES = 32_000;
 const MAX_SHOWN_FAULTS = 30;
 const ERROR_PAGE = readFileSync(new URL("./error-page.html", import.meta.url), "utf8");
@@ -109,11 +108,6 @@ export async function serveApp(
   }
   if (url.pathname.startsWith(`${BACKEND_PATH}/`)) {
     return askBackend(app.backend, request);
-  }
-  if (url.pathname === RECORDER_URL && studioOrigins.length > 0) {
-    return new Response(pageScript("recorder"), {
-      headers: { "content-type": "text/javascript; charset=utf-8" },
-    });
   }
   const isStack = url.pathname === STACK_URL && request.method === "POST";
   if (!isStack && planOf(app).kind === "fast" && request.method !== "GET" && request.method !== "HEAD") {

@@ -1,9 +1,7 @@
 // Runs in a preview while its user records a journey. It names controls with the code that finds them in a replay.
+import type { Recording } from "../../preview/journey-bridge.ts";
 import { ancestorsOf, clickables, FIELDS, fields, isDisabled, nameOf, shownText, tidy } from "./elements.ts";
 import { find, plain, targetsOf } from "./find.ts";
-
-/** Shared with the bridge that loads this. In `mark`, a click names text that must be there, and does nothing else. */
-export type Recording = { mode: "off" | "use" | "mark"; post(message: object): void; onChange?(): void };
 
 const ROWS = "li,tr,article,[role=row],[role=listitem]";
 const TICKED = "input:is([type=checkbox],[type=radio])";

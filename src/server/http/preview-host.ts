@@ -1,10 +1,12 @@
 import { type Context, Hono } from "hono";
 import { html } from "hono/html";
 import { APPS_CHANGED } from "../../backend/environments/environments.ts";
+import { pageScript } from "../../browser/page-script.ts";
 import { unlisted } from "../../edge/lock.ts";
 import { Remembered } from "../../platform/store/remembered.ts";
 import { STAGE_PREFIX } from "../../preview/addresses.ts";
 import { upgradeSocket, upgradeToBackend } from "../../preview/backend-socket.ts";
+import { RECORDER_URL } from "../../preview/serve.ts";
 import type { Project } from "../../projects/projects.ts";
 import type { Tree } from "../../projects/tree.ts";
 import type { ApiServices } from "./api-services.ts";
@@ -83,6 +85,9 @@ export function createPreviewHost(services: Services): Hono {
   async function servePreview(context: Context, url: URL): Promise<Response> {
     const address = addresses.parse(url.hostname);
     const project = address && (await byName.get(address.name, () => projects.withPreviewName(address.name)));
+    if (project && url.pathname === RECORDER_URL) {
+      return context.body(pageScript("recorder"), 200, { "content-type": "text/javascript; charset=utf-8" });
+    }
     const served = project && (await serveOthers(project, address.version, context.req.raw));
     if (served) {
       return served;
