@@ -47,9 +47,15 @@ export const ASSUMED = new Set([
 export const UNAVAILABLE =
   /^(postgis.*|address_standardizer.*|pgrouting|pgroonga.*|pgmq|pg_jsonschema|pg_hashids|pg_partman|pg_repack|rum|wrappers|timescaledb|plv8)$/;
 
+/** PGlite would link every extension's library at each start, which is a third of it. This leaves each to its first use. */
+const linkOnUse: Extension = {
+  name: "link-on-use",
+  setup: async (_pglite, options) => ({ emscriptenOpts: { ...options, noWasmDecoding: true } }),
+};
+
 export async function loadExtensions(): Promise<Record<string, Extension>> {
   const { vector } = await import("@electric-sql/pglite-pgvector");
-  const extensions: Record<string, Extension> = { vector };
+  const extensions: Record<string, Extension> = { linkOnUse, vector };
   for (const name of Object.values(CONTRIB)) {
     const exported: Record<string, Extension> = await import(`@electric-sql/pglite/contrib/${name}`);
     Object.assign(extensions, exported);

@@ -119,7 +119,7 @@ export function Workbench({ project, isCutOff }: { project: ProjectInfo; isCutOf
               The service can't be reached. This page catches up as soon as it is back.
             </Notice>
           )}
-          {pane !== "settings" && <SyncNotice projectId={project.id} />}
+          {pane !== "settings" && isOwner(project) && <SyncNotice projectId={project.id} />}
           {waitsFor && pane !== "chat" && (
             <div className="narrow-only">
               <Notice tone="accent">
