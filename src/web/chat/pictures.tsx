@@ -3,7 +3,7 @@ import { Dialog } from "../ui/dialog.tsx";
 
 export type Picture = { caption: string; screenshot?: string };
 
-/** Small pictures that open large. An address is a digest of its picture, so each shows once. */
+/** Small pictures that open large. Two steps may end on the same screen, so only a repeat of both is left out. */
 export function Pictures({
   label,
   pictures,
@@ -17,17 +17,17 @@ export function Pictures({
   // Pictures are removed with an old run's steps.
   const [gone, setGone] = useState<Picture["screenshot"][]>([]);
   const strip = pictures.filter(
-    ({ screenshot }, index) =>
+    ({ screenshot, caption }, index) =>
       screenshot &&
       !gone.includes(screenshot) &&
-      pictures.findIndex((other) => other.screenshot === screenshot) === index,
+      pictures.findIndex((other) => other.screenshot === screenshot && other.caption === caption) === index,
   );
   return (
     <>
       {strip.length > 0 && (
         <ul className="plain tried" aria-label={label}>
           {strip.map((picture) => (
-            <li key={picture.screenshot}>
+            <li key={picture.screenshot + picture.caption}>
               <button type="button" onClick={() => setShown(picture)}>
                 <img
                   src={picture.screenshot}
