@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, globSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Clusters } from "../../src/backend/embedded/clusters.ts";
+import { LocalDatabase } from "../../src/backend/embedded/local-database.ts";
 import { Pool } from "../../src/backend/embedded/pool.ts";
 import { ask } from "../../src/backend/sql/database.ts";
 import { scratchDir, sharedCacheDir } from "../support/folders.ts";
@@ -43,6 +44,36 @@ test("previews make room for each other, stop when idle, and keep their data", a
   await expect(ask(open("b"), "select 1")).rejects.toThrow("newer Stagewright");
   await pool.close();
   expect(backendsUnder(dir)).toBe(0);
+});
+
+test("a copy made while the log moves from file to file has every answered row, and none of the spent log", async () => {
+  const dir = await foldersFor("a");
+  const open = (name) => new LocalDatabase(join(dir, name), { isDurable: false });
+  const logOf = (name) => globSync("postgres/pg_wal/0*", { cwd: join(dir, name) });
+  const source = open("a");
+  onTestFinished(() => source.kill());
+  const write = () => ask(source, "insert into marks default values; select pg_switch_wal()");
+  await ask(source, "create table marks (id serial)");
+  await write().then(write);
+  await ask(source, "insert into marks default values; checkpoint");
+  await source.copyTo(join(dir, "still"));
+  expect([logOf("a").length > 1, logOf("still").length]).toEqual([true, 1]);
+
+  let answered = 3;
+  const copying = source.copyTo(join(dir, "busy"));
+  for (; answered < 7; answered += 1) {
+    await write();
+  }
+  await copying;
+  await source.stop();
+  await source.copyTo(join(dir, "stopped"));
+  for (const [name, atLeast] of Object.entries({ still: 3, busy: 3, stopped: answered })) {
+    const copy = open(name);
+    const ids = (await ask(copy, "select id from marks order by id").finally(() => copy.kill())).map(
+      ({ id }) => id,
+    );
+    expect(ids, name).toEqual(Array.from({ length: Math.max(atLeast, ids.length) }, (_, index) => index + 1));
+  }
 });
 
 test("a live database outlasts idleness and previews, and is vacuumed and analysed", async () => {

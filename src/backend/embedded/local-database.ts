@@ -63,6 +63,8 @@ export class LocalDatabase implements AppDatabase {
   /** Callers go on meanwhile, unless checkpoints keep spoiling the copy. */
   async copyTo(target: string): Promise<void> {
     await checkFormat(this.dir);
+    // Otherwise the copy has all the log since the last one, and replays it when it starts.
+    await this.#ifRunning("checkpoint");
     for (let tries = 0; tries < COPY_TRIES; tries += 1) {
       if (await copyRunning(this.dir, target)) {
         return;
@@ -73,16 +75,10 @@ export class LocalDatabase implements AppDatabase {
 
   /** Single-user Postgres has no background workers, so this does their jobs, each in a turn of its own. */
   async tidy({ checkpoint }: { checkpoint: boolean }): Promise<void> {
-    const run = <Shape>(script: string) =>
-      this.#turn(() =>
-        this.#process?.isAlive
-          ? queryOn(connectionTo(this.#process, "admin"), { timeoutMs: LONG_STATEMENT_MS })<Shape>(script)
-          : [],
-      );
-    for (const { name } of await run<{ name: string }>(DUE)) {
-      await run(`vacuum (analyze) ${name}`);
+    for (const { name } of await this.#ifRunning<{ name: string }>(DUE)) {
+      await this.#ifRunning(`vacuum (analyze) ${name}`);
     }
-    await (checkpoint && run("checkpoint"));
+    await (checkpoint && this.#ifRunning("checkpoint"));
   }
 
   /** The next use starts it again. */
@@ -104,6 +100,14 @@ export class LocalDatabase implements AppDatabase {
     this.#isClosed = true;
     await this.#process?.kill();
     await this.#turn(() => this.#process?.kill());
+  }
+
+  #ifRunning<Shape>(script: string): Promise<Shape[]> {
+    return this.#turn(() =>
+      this.#process?.isAlive
+        ? queryOn(connectionTo(this.#process, "admin"), { timeoutMs: LONG_STATEMENT_MS })<Shape>(script)
+        : [],
+    );
   }
 
   async #running(): Promise<BackendProcess> {

@@ -1,16 +1,21 @@
 // A folder as a series of parts. Those of format 1 may also hold changes to what came before.
-// A part is gzip of: one line of JSON, then the bytes of the ranges that it lists.
+// A part is zstd, or in earlier releases gzip, of: one line of JSON, then the bytes of the ranges that it lists.
 import { constants } from "node:fs";
 import { mkdir, open, readdir, rm, stat } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { promisify } from "node:util";
-import { gunzip, gzip } from "node:zlib";
+import { gunzip, constants as zlib, zstdCompress, zstdDecompress } from "node:zlib";
 import { z } from "zod";
 
 const CHUNK_BYTES = 32 * 1024;
 const READ_BYTES = 32 * CHUNK_BYTES;
 const PART_BYTES = 4 * 2 ** 20;
 const MAX_PART_BYTES = 128 * 2 ** 20;
+const PACKING = {
+  params: { [zlib.ZSTD_c_compressionLevel]: 1, [zlib.ZSTD_c_checksumFlag]: 1 },
+  chunkSize: READ_BYTES,
+};
+const GZIP_MARK = 0x1f;
 const ZEROS = Buffer.alloc(CHUNK_BYTES);
 
 const path = z.string().refine((text) => text.split(/[/\\]/).every((name) => !/^\.{0,2}$/.test(name)));
@@ -72,7 +77,7 @@ class PartWriter {
     const header = Buffer.from(`${JSON.stringify({ format: 1, steps: this.#steps })}\n`);
     const whole = Buffer.concat([header, ...this.#chunks]);
     [this.#steps, this.#chunks, this.#length] = [[], [], 0];
-    return promisify(gzip)(whole, { level: 1 });
+    return promisify(zstdCompress)(whole, PACKING);
   }
 }
 
@@ -127,7 +132,8 @@ async function writeRanges(
 }
 
 export async function applyPart(dir: string, part: Buffer): Promise<void> {
-  const bytes = await promisify(gunzip)(part, { maxOutputLength: MAX_PART_BYTES });
+  const unpack = part[0] === GZIP_MARK ? promisify(gunzip) : promisify(zstdDecompress);
+  const bytes = await unpack(part, { maxOutputLength: MAX_PART_BYTES, chunkSize: READ_BYTES });
   let at = bytes.indexOf("\n") + 1;
   await mkdir(dir, { recursive: true, mode: 0o700 });
   for (const step of headerSchema.parse(JSON.parse(bytes.toString("utf8", 0, at))).steps) {

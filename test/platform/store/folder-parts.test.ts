@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { gzipSync } from "node:zlib";
@@ -82,4 +83,15 @@ test("a part of format 1, as buckets and backups hold it, still applies", async 
 test.each(["../outside", "/absolute", "a/../../b", ""])("a part can't name %j", async (path) => {
   const part = gzipSync(`${JSON.stringify({ format: 1, steps: [{ folder: path }] })}\n`);
   await expect(applyPart(join(scratchDir(), "inner"), part)).rejects.toThrow();
+});
+
+test("a part that is damaged or cut off is refused", async () => {
+  const from = scratchDir();
+  writeFileSync(join(from, "a"), randomBytes(300_000));
+  const [part] = await Array.fromAsync(partsOf(from));
+  const flipped = Buffer.from(part);
+  flipped[200_000] ^= 1;
+  for (const damaged of [flipped, part.subarray(0, 200_000)]) {
+    await expect(applyPart(scratchDir(), damaged)).rejects.toThrow();
+  }
 });
