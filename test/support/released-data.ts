@@ -1,12 +1,13 @@
 // What released versions stored, with throwaway keys. Never make these files again: they stand for what users have.
 import { execFileSync } from "node:child_process";
 import { globSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { gzipSync, zstdDecompressSync } from "node:zlib";
 import { create } from "tar";
 import { expect } from "vitest";
 import { newPage } from "./browser.ts";
 import { repoRoot, scratchDir } from "./folders.ts";
+import { newInstallation, sharedServers } from "./service.ts";
 import { fetchByHost, visitorOf } from "./supabase-client.ts";
 
 /** What the data folder and the backup of 65828ef hold. Its addresses have the port of the day: see `onPortOf`. */
@@ -36,6 +37,26 @@ export async function releasedBackup(name) {
   const file = join(scratchDir(), "backup.tar.gz");
   await create({ file, cwd, portable: true, gzip: { level: 1 } }, readdirSync(cwd));
   return file;
+}
+
+/** The settings of a fresh copy of the Postgres and the bucket that 65828ef's nodes shared. Its parts are kept unzipped too. */
+export async function releasedSharedStore() {
+  const dir = unpacked("test/platform/store/65828ef.shared.tar.zst");
+  const [installation, { postgres, s3 }] = [await newInstallation("shared"), await sharedServers()];
+  await postgres.query(installation.STAGEWRIGHT_DATABASE_URL, readFileSync(join(dir, "store.sql"), "utf8"));
+  const bucket = join(dir, "bucket");
+  for (const entry of readdirSync(bucket, { recursive: true, withFileTypes: true })) {
+    const path = join(entry.parentPath, entry.name);
+    if (entry.isFile()) {
+      const bytes = readFileSync(path);
+      await s3.client.putObject({
+        Bucket: installation.STAGEWRIGHT_S3_BUCKET,
+        Key: relative(bucket, path).replace(/\.unzipped$/, ""),
+        Body: path.endsWith(".unzipped") ? gzipSync(bytes, { level: 1 }) : bytes,
+      });
+    }
+  }
+  return installation;
 }
 
 /** Gives a function that moves a stored address to this service's preview port. */

@@ -14,9 +14,13 @@ const DATABASE_PASSWORD = "password-of-the-test-database";
 // Postgres refuses to run as root.
 const UNPRIVILEGED = process.getuid() === 0 ? { uid: 65_534, gid: 65_534 } : {};
 
-/** Debian keeps the server's programs off PATH. */
+/** Debian keeps the server's programs off PATH. TEST_POSTGRES_BIN names the folder of another build. */
 export function findPostgres(program) {
-  return globSync(`/usr/lib/postgresql/*/bin/${program}`).sort().at(-1) ?? program;
+  return (
+    globSync(join(process.env.TEST_POSTGRES_BIN ?? "/usr/lib/postgresql/*/bin", program))
+      .sort()
+      .at(-1) ?? program
+  );
 }
 
 const MINIO_HOME = join(
