@@ -91,11 +91,14 @@ export class Agent {
     };
     const url = publicUrl?.replace(/\/+$/, "") ?? listener.url;
     const app = new Hono().onError((error, context) => errorResponse(error, context, String));
-    addA2aRoutes(
-      app,
-      { name, description, url: url + A2A_PATH, capabilities: this.#capabilities, telemetry },
-      signIn,
-    );
+    app.post(A2A_PATH, signIn);
+    addA2aRoutes(app, {
+      name,
+      description,
+      url: url + A2A_PATH,
+      capabilities: this.#capabilities,
+      telemetry,
+    });
     listener.serve(app.fetch);
     return { url, token };
   }

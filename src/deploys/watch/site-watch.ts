@@ -10,6 +10,7 @@ import type { SiteManifest } from "../../edge/site.ts";
 import { readLimited } from "../../platform/read-limited.ts";
 import type { Blobs } from "../../platform/store/blobs.ts";
 import { mapBrowserStack } from "../../preview/browser-frames.ts";
+import { projectFile } from "../../preview/sandboxed/output-faults.ts";
 import type { Tree } from "../../projects/tree.ts";
 import type { DeployRow } from "../deploy-records.ts";
 import { deployedFileKey } from "../local-target.ts";
@@ -121,8 +122,7 @@ export class SiteWatch {
     const { file, line } = await mapBrowserStack(stack, {
       maxLines: 20,
       mapOf: (url) => this.#mapOf(row.project_id, scriptAt(url)?.hash),
-      fileOf: (source) =>
-        [decodeURI(source).replace(/^(.*app:|(\.\.\/)+)/, "")].find((name) => tree.files.has(name)),
+      fileOf: (source) => projectFile(source, tree.files),
     });
     return { ...describeError(message, tree), file, line };
   }

@@ -2,7 +2,7 @@ import { A2A_VERSION_HEADER, AGENT_CARD_PATH, AgentCard, SendMessageRequest } fr
 import { LegacyJsonRpcTransportHandler } from "@a2a-js/sdk/compat/v0_3/server";
 import { RequestMalformedError } from "@a2a-js/sdk/errors";
 import { JsonRpcTransportHandler, ServerCallContext, validateVersion } from "@a2a-js/sdk/server";
-import type { Context, Hono, MiddlewareHandler } from "hono";
+import type { Context, Hono } from "hono";
 import { streamSSE } from "hono/streaming";
 import { z } from "zod";
 import { A2aHandler, type Publication } from "../../integrations/bridge/a2a-handler.ts";
@@ -32,12 +32,8 @@ function checkDecodes(method: string, params: unknown): void {
   }
 }
 
-/** Serves the agent card openly, and JSON-RPC calls behind `signIn`. The SDK ships an adapter only for Express. */
-export function addA2aRoutes(
-  app: Pick<Hono, "get" | "post">,
-  publication: Publication,
-  signIn: MiddlewareHandler,
-): void {
+/** Serves the agent card, and JSON-RPC calls at `A2A_PATH`, which the caller guards. The SDK ships an adapter only for Express. */
+export function addA2aRoutes(app: Pick<Hono, "get" | "post">, publication: Publication): void {
   const handler = new A2aHandler(publication);
   const current = new JsonRpcTransportHandler(handler);
   const legacy = new LegacyJsonRpcTransportHandler(handler);
@@ -84,5 +80,5 @@ export function addA2aRoutes(
   }
 
   app.get(`/${AGENT_CARD_PATH}`, async () => Response.json(AgentCard.toJSON(await handler.getAgentCard())));
-  app.post(A2A_PATH, signIn, limitBody(24 * MIB), answer);
+  app.post(A2A_PATH, limitBody(24 * MIB), answer);
 }

@@ -2,11 +2,10 @@ import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { capabilityStatsSchema, mcpServerSchema, timelineSpanSchema } from "../../../api/capabilities.ts";
 import { A2A_PATH, addA2aRoutes } from "../a2a.ts";
-import { type AccessServices, requireAccess } from "../access.ts";
 import type { ApiServices } from "../api-services.ts";
 import { type Api, bytes, errors, idParameter, json } from "../openapi.ts";
 
-type Services = AccessServices & Pick<ApiServices, "capabilities" | "telemetry" | "longTasks" | "runs">;
+type Services = Pick<ApiServices, "publicUrl" | "capabilities" | "telemetry" | "longTasks" | "runs">;
 
 const tags = ["Capabilities"];
 
@@ -20,11 +19,14 @@ export function addCapabilityRoutes(api: Api, services: Services): void {
   const { capabilities, telemetry, longTasks, runs, publicUrl } = services;
 
   const description = "Turns a prompt into a verified commit of a working web app, with a live preview.";
-  addA2aRoutes(
-    api,
-    { name: "Stagewright", description, url: publicUrl + A2A_PATH, capabilities, telemetry, longTasks },
-    requireAccess("admin", services),
-  );
+  addA2aRoutes(api, {
+    name: "Stagewright",
+    description,
+    url: publicUrl + A2A_PATH,
+    capabilities,
+    telemetry,
+    longTasks,
+  });
   const someJson = { 200: json(z.looseObject({}), "As the A2A specification defines it"), ...errors };
   api.openAPIRegistry.registerPath({
     method: "get",
