@@ -1,8 +1,8 @@
 import { beforeEach, expect, test } from "vitest";
 import { askBackend } from "../../src/preview/serve.ts";
-import { clientOf, KEYS, PROJECT, scratchBackends, treeWith, userOf } from "../support/scratch.ts";
+import { clientOf, contract, KEYS, treeWith, userOf } from "../support/scratch.ts";
 
-const scratch = await scratchBackends().lease(PROJECT, treeWith([]));
+const scratch = await contract.backend(treeWith([]));
 const { admin } = clientOf(scratch, KEYS.secretKey).auth;
 const email = "ann@example.com";
 beforeEach(() => scratch.reset());

@@ -4,7 +4,7 @@ import { createClient } from "@supabase/supabase-js";
 import { afterAll, afterEach, expect, test } from "vitest";
 import { upgradeToBackend } from "../../src/preview/backend-socket.ts";
 import { askBackend } from "../../src/preview/serve.ts";
-import { KEYS, PROJECT, scratchBackends, treeWith } from "../support/scratch.ts";
+import { contract, KEYS, treeWith } from "../support/scratch.ts";
 import { listening } from "../support/supabase-client.ts";
 
 const SCHEMA = `
@@ -20,7 +20,7 @@ alter publication supabase_realtime add table tasks;
 create policy team on realtime.messages for all to authenticated
   using (realtime.topic() in (select 'team:' || team from public.members where user_id = auth.uid()));`;
 
-const scratch = await scratchBackends().lease(PROJECT, treeWith([SCHEMA]));
+const scratch = await contract.backend(treeWith([SCHEMA]));
 const server = createServer().on("upgrade", (...upgrade) => upgradeToBackend(scratch.app, ...upgrade));
 await once(server.listen(0, "127.0.0.1"), "listening");
 afterAll(() => void server.close());

@@ -1,6 +1,6 @@
 // @tags quick
 import { beforeEach, describe, expect, test } from "vitest";
-import { clientOf, KEYS, PROJECT, scratchBackends, treeWith, userOf } from "../support/scratch.ts";
+import { clientOf, contract, KEYS, treeWith, userOf } from "../support/scratch.ts";
 
 const SCHEMA = `
 create table users (name text primary key, age int check (age >= 0), tags text[], data jsonb, bio text default 'none');
@@ -42,7 +42,7 @@ insert into messages (room_id, author, body) values (1, 'ann', 'hi'), (1, 'bob',
 insert into members values (1, 'ann'), (2, 'ann');
 insert into sessions values ('ann', 'phone');`;
 
-const scratch = await scratchBackends().lease(PROJECT, treeWith([SCHEMA], { "supabase/seed.sql": SEED }));
+const scratch = await contract.backend(treeWith([SCHEMA], { "supabase/seed.sql": SEED }));
 const db = clientOf(scratch);
 beforeEach(() => scratch.reset());
 

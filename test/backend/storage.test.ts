@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { clientOf, KEYS, PROJECT, scratchBackends, treeWith } from "../support/scratch.ts";
+import { clientOf, contract, KEYS, treeWith } from "../support/scratch.ts";
 
-const scratch = await scratchBackends().lease(PROJECT, treeWith([]));
+const scratch = await contract.backend(treeWith([]));
 const { storage } = clientOf(scratch, KEYS.secretKey);
 await storage.createBucket("docs", { fileSizeLimit: "1kb" });
 const docs = storage.from("docs");

@@ -17,6 +17,9 @@ export function scratchBackends(parts = {}) {
   return Object.assign(backends, { dir });
 }
 
+/** What the contract's files run on. `on-a-server.test.ts` gives them a Postgres server instead. */
+export const contract = { backend: (tree) => scratchBackends().lease(PROJECT, tree) };
+
 export function treeWith(migrations, files = {}) {
   const named = migrations.map((sql, index) => [`supabase/migrations/${index + 1}_step.sql`, sql]);
   return new Tree().with({ ...Object.fromEntries(named), ...files });
