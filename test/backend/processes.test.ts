@@ -1,13 +1,18 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, globSync, rmSync, writeFileSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { AppApi } from "../../src/backend/api/app-api.ts";
+import { gatewayTo } from "../../src/backend/api/gateway.ts";
+import { UNGUARDED } from "../../src/backend/api/guard.ts";
 import { Clusters } from "../../src/backend/embedded/clusters.ts";
 import { LocalDatabase } from "../../src/backend/embedded/local-database.ts";
 import { Pool } from "../../src/backend/embedded/pool.ts";
 import { ask } from "../../src/backend/sql/database.ts";
 import { scratchDir, sharedCacheDir } from "../support/folders.ts";
 import { smallApp } from "../support/mcp-agent.ts";
+import { clientOf, KEYS } from "../support/scratch.ts";
 import { spawnService } from "../support/service.ts";
 import { NOTES, signedUp, visitorOf } from "../support/supabase-client.ts";
 
@@ -136,4 +141,19 @@ test("an empty database that lost files in the cache is made again, and not copi
   const dir = join(scratchDir(), "new");
   await new Clusters(cacheDir).copyEmpty(dir);
   expect(existsSync(join(dir, "postgres/global/pg_control"))).toBe(true);
+});
+
+test("an upload that finds the disk full gets 507, and leaves no object behind", async () => {
+  const database = new LocalDatabase(join(await foldersFor("a"), "a"), { isDurable: false });
+  onTestFinished(() => database.kill());
+  const files = { put: (bytes) => writeFile("/dev/full", bytes) };
+  const api = new AppApi({ database, keys: KEYS, files, guard: UNGUARDED, log() {} });
+  const { storage } = clientOf(
+    { app: { fetch: gatewayTo({ serve: (request) => api.serve(request) }) } },
+    KEYS.secretKey,
+  );
+  await storage.createBucket("docs");
+  const { error } = await storage.from("docs").upload("a.txt", "Text");
+  expect(error).toMatchObject({ statusCode: "507", message: expect.stringContaining("disk is full") });
+  expect((await storage.from("docs").list()).data).toEqual([]);
 });

@@ -8,7 +8,7 @@ import { readSql } from "../../rls/shadow/bootstrap.ts";
 import { loadExtensions } from "../../rls/shadow/extensions.ts";
 import type { Login, SqlFailure } from "../sql/database.ts";
 import { ResultReader } from "../sql/result-reader.ts";
-import { IS_BEHIND, SETUP, UPGRADE, WATCH_PUBLISHED } from "../sql/setup.ts";
+import { DROP_TEMPLATES, IS_BEHIND, SETUP, UPGRADE, WATCH_PUBLISHED } from "../sql/setup.ts";
 import { DURABLE_SETTINGS, DurableFolder } from "./durable-folder.ts";
 import type { Answer, Jobs } from "./messages.ts";
 
@@ -70,7 +70,7 @@ const jobs: Jobs = {
       extensions: await loadExtensions(),
       startParams: startParams(["shared_buffers=8MB"]),
     });
-    for (const script of [readSql("demote-postgres"), SETUP, UPGRADE]) {
+    for (const script of [...DROP_TEMPLATES, readSql("demote-postgres"), SETUP, UPGRADE]) {
       mustExec(script);
     }
     await postgres.close();

@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { hasCode, RequestError, undefinedIfMissing } from "../../platform/errors.ts";
 import { hashOf } from "../checks.ts";
-import { SETUP, UPGRADE } from "../sql/setup.ts";
+import { DROP_TEMPLATES, SETUP, UPGRADE } from "../sql/setup.ts";
 import { BackendProcess } from "./backend-process.ts";
 import { copyFolder } from "./folders.ts";
 
@@ -75,6 +75,7 @@ export class Clusters {
     const recipe = [
       FORMAT,
       await readFile(join(pglite, "..", "package.json"), "utf8"),
+      DROP_TEMPLATES,
       SETUP,
       UPGRADE,
       CONTENTS,

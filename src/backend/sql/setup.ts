@@ -18,3 +18,9 @@ export const IS_BEHIND = `select where pg_catalog.obj_description('stagewright':
 export const UPGRADE = `${ADDITIONS}; comment on schema stagewright is '${VERSION}'`;
 
 export const WATCH_PUBLISHED = "select stagewright.watch_published()";
+
+/** For a folder that holds one database. The templates are over half of the files that each copy and snapshot would carry. */
+export const DROP_TEMPLATES = ["template0", "template1"].flatMap((name) => [
+  `alter database ${name} is_template false`,
+  `drop database ${name}`,
+]);
