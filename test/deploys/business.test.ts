@@ -6,6 +6,7 @@ import { get } from "node:https";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { setSite } from "../../src/cli/mcp-site.ts";
 import { newPage } from "../support/browser.ts";
 import { CLIENT, startFakeSignIn } from "../support/fake-sign-in.ts";
 import { repoRoot, scratchDir } from "../support/folders.ts";
@@ -50,7 +51,7 @@ test("the checks go through the stand-in and run the job, and so does the previe
 
 test("a publish is held until Google is set up, and its pages can then be found and shared", async () => {
   const before = (await api.site(id)).url;
-  await site.change({ name: "Sunrise" });
+  expect((await setSite(api, { project: id, name: "Sunrise" })).content[0].text).toContain(HOME);
   const held = await service.deployed(id);
   expect(kindsOf(held)).toEqual(["provider_not_set_up"]);
   provider.callback = (await live.setProvider("google", CLIENT)).callbackUrl;

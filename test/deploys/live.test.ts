@@ -1,5 +1,6 @@
 // @tags again-on-shared-store
 import { expect, test, vi } from "vitest";
+import { publish } from "../../src/cli/mcp-site.ts";
 import { cloneOf } from "../support/git.ts";
 import { linkIn, startMailServer } from "../support/mail-server.ts";
 import { getByHost, startTestService } from "../support/service.ts";
@@ -73,7 +74,13 @@ test("the first publish copies the preview's data less its test users, and from 
 test("a change to existing rows is counted and held, and one table can be put back with newer rows kept", async () => {
   await signedUp(at.live, "bob@example.com");
   await clone.push(migrationFile("reset", "update accounts set credits = 0;"));
-  const held = await deployed(id);
+  const told = await vi.waitUntil(
+    () => publish(api, { project: id }).then(({ content: [{ text }] }) => !text.startsWith("Still") && text),
+    { timeout: 240_000 },
+  );
+  expect(told).toContain("- changes_rows: A migration changes or removes rows");
+  expect(told, "an agent hears nothing of live's rows").not.toMatch(/\d|credits/);
+  const [held] = await api.deploys(id);
   expect(held).toMatchObject({
     live: false,
     held: [{ kind: "changes_rows", message: "This sets credits to 0 in 2 rows of accounts." }],

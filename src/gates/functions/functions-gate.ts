@@ -63,7 +63,7 @@ async function preflight(
   for (const unset of needs.filter((need) => !Object.hasOwn({ ...secrets, ...variables }, need))) {
     found.warnings.push({
       file: entry,
-      message: `${unset} is not set. Ask for it with ask_human's \`secret\`, or tell the user to set it.`,
+      message: `${unset} is not set for the preview. Unless you have asked for it, use ask_human's \`secrets\` or tell the user.`,
     });
   }
   return true;
