@@ -43,6 +43,7 @@ function Site({ target, deploys, onClose }: SiteProps) {
   const action = { ...publish, isPending: isBuilding };
 
   const isCurrent = live?.commit === project.head && !live.usesEarlierDatabase;
+  const address = (target === "local" && site?.mainUrl) || live?.stableUrl;
   const behindBy = commits?.findIndex(({ sha }) => sha === live?.commit) ?? 0;
   const behind = behindBy > 0 ? `${counted(behindBy, "change")} behind` : "Behind";
   return (
@@ -50,12 +51,12 @@ function Site({ target, deploys, onClose }: SiteProps) {
       <section className="card site stack" aria-label="Site">
         <div className="row">
           <Globe className="muted" aria-hidden />
-          {live ? (
+          {live && address ? (
             <>
-              <a className="grow one-line" href={live.stableUrl} target="_blank" rel="noopener noreferrer">
-                {live.stableUrl}
+              <a className="grow one-line" href={address} target="_blank" rel="noopener noreferrer">
+                {address}
               </a>
-              <CopyButton text={live.stableUrl} label="Copy the address" />
+              <CopyButton text={address} label="Copy the address" />
             </>
           ) : (
             <p className="muted">
