@@ -1,5 +1,6 @@
 import type { SourceFault } from "../preview/builder.ts";
 import type { Gate } from "./gate.ts";
+import { hookOrderFaults } from "./hook-order.ts";
 import { whyTypesGoUnchecked } from "./missing-tools.ts";
 
 const MISSING =
@@ -48,7 +49,8 @@ export const typesGate: Gate = {
     );
     try {
       const faults = await previews.checkTypes(app, AbortSignal.any([signal, hopeless.signal]));
-      return { faults: faults.map(causeFirst).map(propFirst) };
+      const { outline } = await previews.build(app, signal);
+      return { faults: [...faults.map(causeFirst).map(propFirst), ...hookOrderFaults(outline.symbols)] };
     } catch (error) {
       if (hopeless.signal.aborted && !signal.aborted) {
         return { skipped: "The app must build first." };

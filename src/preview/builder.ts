@@ -21,7 +21,16 @@ export type BuildMode = "production" | "development";
  * A top-level declaration or an export. Its id is `file#name`, `file#export name`, or `file#*` for
  * everything that the file exports.
  */
-export type SourceSymbol = { file: string; uses: string[]; hasMarkup?: boolean; isPlaceholder?: boolean };
+export type SourceSymbol = {
+  file: string;
+  uses: string[];
+  hasMarkup?: boolean;
+  isPlaceholder?: boolean;
+  lateHooks?: LateHook[];
+};
+
+/** A hook that is called after a return whose condition reads `cause`, which the hook `source` gives and changes. */
+export type LateHook = { hook: string; cause: string; source: string; line: number };
 
 /** What reading the source tells, without running it. */
 export type Outline = {

@@ -1,6 +1,7 @@
 import { type Node, type Program, parseSync } from "oxc-parser";
 import type { Outline, SourceFault, SourceSymbol } from "../builder.ts";
 import { lineAt, nestingFault } from "../source-text.ts";
+import { findLateHooks } from "./late-hooks.ts";
 import { readMarkupFile } from "./markup-file.ts";
 import { expandMetaImports } from "./meta-imports.ts";
 import { findRoutes } from "./routes.ts";
@@ -79,6 +80,10 @@ function outlineFile(
       owner.uses.push(...loaded.filter(Boolean).map((path) => `${path}#*`));
       owner.hasMarkup ||= hasMarkup;
       owner.isPlaceholder ||= isPlaceholder;
+    }
+    const lateHooks = findLateHooks(node, text);
+    if (owners[0] && lateHooks.length > 0) {
+      owners[0].lateHooks = lateHooks;
     }
     for (const name of names) {
       usedNames.add(name);
