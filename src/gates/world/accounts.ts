@@ -8,6 +8,22 @@ import { scriptsOf } from "./app-source.ts";
 
 const TRIGGER_SOURCES = "select prosrc from pg_proc where prosrc like '%raw_user_meta_data%'";
 
+/** The tables that a function consults and whose rows can be made from an address alone, such as a list of invitations. */
+const ADDRESS_LISTS = `select format('%I.%I', table_schema, table_name) as name from information_schema.columns
+  where table_schema = 'public' and exists (select from pg_proc where pronamespace = 'public'::regnamespace
+    and prosrc ~* ('from\\s+(public\\.)?"?' || regexp_replace(table_name, '\\W', '.', 'g') || '\\M'))
+  group by table_schema, table_name
+  having bool_or(column_name = 'email')
+    and bool_and(column_name = 'email' or is_nullable = 'YES' or column_default is not null or is_identity = 'YES')`;
+
+/** An app that lets in only those on its list gets this address on it, as its owner would do. */
+async function invite(scratch: ScratchBackend, email: string): Promise<void> {
+  for (const { name } of await scratch.query(ADDRESS_LISTS)) {
+    // A list that refuses the row leaves the sign-up to say why.
+    await Promise.allSettled([scratch.query(`insert into ${name} (email) values ($1)`, [email])]);
+  }
+}
+
 function keysIn(texts: string[], pattern: RegExp): string[] {
   return texts.flatMap((text) => [...text.matchAll(pattern)].map(([, key]) => key as string));
 }
@@ -44,11 +60,15 @@ export async function makeAccount(
     );
     // A key such as `role` may be cast or checked, and usually has a default.
     const names = [...inTriggers, ...inPages].filter((key) => /name|nom|nick|handle|alias|pseud/i.test(key));
-    return await create(names).catch(() => create([...names, ...inTriggers]));
+    const createAny = () => create(names).catch(() => create([...names, ...inTriggers]));
+    return await createAny().catch(async () => {
+      // The account may be there from an earlier step.
+      const session = await signIn(scratch, email);
+      return session ? { session } : invite(scratch, email).then(createAny);
+    });
   } catch (error) {
     if (error instanceof RequestError && error.status < 500) {
-      const session = await signIn(scratch, email);
-      return session ? { session } : { problem: `No account could be made for ${name}: ${error.message}` };
+      return { problem: `No account could be made for ${name}: ${error.message}` };
     }
     throw error;
   }

@@ -77,6 +77,21 @@ export const Home = () => <main>${signUpForm}
   expect(use.gaps).toEqual([]);
 });
 
+test("an app that lets in only the addresses on its list is used by someone who was put on it", async () => {
+  const sql = `create table public.invited (email text primary key, is_active boolean default true);
+alter table public.invited enable row level security;
+create function public.admit() returns trigger language plpgsql security definer as $$ begin
+  if not exists (select from public.invited where email = new.email and is_active) then raise exception 'Not invited'; end if;
+  return new; end $$;
+create trigger admit before insert on auth.users for each row execute function public.admit();`;
+  const files = home(`import { supabase } from "@/lib/supabase";
+const { data } = await supabase.auth.getSession();
+export const Home = () => data.session ? <h1>Welcome</h1> : ${signUpForm};`);
+  const app = appWith({ ...files, ...databaseFiles(sql) });
+  const { failure } = await previews.look(app, { steps: [{ as: "ann" }, { goto: "/" }, { see: "Welcome" }] });
+  expect(failure).toBeUndefined();
+});
+
 test("the sign-up form gets its turn after a change to a public page with many controls", async () => {
   // Each at its own depth, since the rows of a list count as one.
   const topics = Array.from(
