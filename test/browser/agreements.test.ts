@@ -54,8 +54,18 @@ test.each([
     "items /",
     { steps: [], after: seen({ text: whole }) },
     probe,
+    { tallied: [] },
   );
   expect(breach && (breach.isWarning ? "warning" : "fault")).toBe(expected);
+});
+
+test("a count that the code stores apart from its list is a fault also beside the rows", async () => {
+  const [whole, cut] = [seen({ text: ["3 things", "a", "b", "c"] }), seen({ text: ["1 thing", "a"] })];
+  const pages = [cut, cut, whole];
+  const [scene, facts] = [{ steps: [], after: whole }, { tallied: ["items"] }];
+  expect(await figuresCountAllRows.test("items /", scene, async () => pages.shift(), facts)).toMatchObject({
+    isWarning: false,
+  });
 });
 
 test.each([

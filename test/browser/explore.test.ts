@@ -12,6 +12,7 @@ const FACTS = {
   shared: ["posts"],
   seeded: ["posts"],
   unwritten: [],
+  tallied: [],
   roles: ["admin"],
   hasTables: true,
 };

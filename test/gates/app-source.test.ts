@@ -3,7 +3,7 @@
 import { expect, test } from "vitest";
 import { whyBuildDiffers, whyTypesGoUnchecked } from "../../src/gates/missing-tools.ts";
 import { findSecrets } from "../../src/gates/secrets.ts";
-import { dataCallsIn } from "../../src/gates/world/app-source.ts";
+import { dataCallsIn, talliedTables } from "../../src/gates/world/app-source.ts";
 import { rolesInCode } from "../../src/gates/world/code-roles.ts";
 import { plausibleRows } from "../../src/gates/world/plausible-rows.ts";
 import { packagePath } from "../../src/platform/package-info.ts";
@@ -21,6 +21,21 @@ test.each([
   ],
 ])("the data calls in %j", (code, requests) => {
   expect(dataCallsIn([["a.ts", code]]).map(({ request }) => request)).toEqual(requests);
+});
+
+test.each([
+  ["{ data }", "setTotal(data?.length ?? 0)", ["items"]],
+  ["{ data: rows, error }", "setStats({ all: 1, sum: (rows || []).reduce(add, 0) })", ["items"]],
+  ["{ data }", "setItems(data); return <p>{items.length} left</p>", []],
+  ["{ data }", "setIsEmpty(data.length === 0)", []],
+  [
+    "{ data, count }",
+    'setTotal(count); db.from("tags").select().then(({ data }) => setTags(data.length))',
+    [],
+  ],
+])("after reading %s, %s tallies %j", (reply, use, tables) => {
+  const code = `const ${reply} = await db\n  .from("items").select("*"); ${use};`;
+  expect(talliedTables([["a.tsx", code]])).toEqual(tables);
 });
 
 test.each([

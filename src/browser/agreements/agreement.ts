@@ -11,6 +11,8 @@ export type AgreementFacts = {
   hasTables: boolean;
   /** The tables that nothing in the app can write to. */
   unwritten: string[];
+  /** The tables of whose reply the code stores a count or a sum. */
+  tallied: string[];
   /** The tables to which the app was seen to add rows. */
   added: string[];
   routes: string[];

@@ -26,7 +26,7 @@ export const figuresCountAllRows: Agreement = {
       : after.traffic.readWhole
           .filter((table) => added.includes(table))
           .map((table) => `${table} ${after.route}`),
-  async test(subject, { steps, after }, probe) {
+  async test(subject, { steps, after }, probe, { tallied }) {
     const table = subject.slice(0, subject.lastIndexOf(" "));
     const cut = await probe([{ row_limit: 1, table }, ...steps], { isTelling: true });
     await probe([{ row_limit: ROW_LIMIT, table }]);
@@ -55,8 +55,8 @@ export const figuresCountAllRows: Agreement = {
     return {
       message: `"${pair[0]?.slice(0, 80)}" is worked out from the rows of one reply from "${table}", which the API cuts at ${ROW_LIMIT.toLocaleString("en")}, so it will be wrong from then on. With the reply cut short it reads "${pair[1]?.slice(0, 80)}". Count with { count: "exact" }, sum in a database function, or ask for a bounded span.`,
       request: { call },
-      // Beside its rows, the figure agrees with what is shown, and most such lists stay short.
-      isWarning: isShorter || textOf(after).match(MARK) !== null,
+      // The length of a list that is shown stays true of that list. A figure that is stored apart speaks of the table.
+      isWarning: (isShorter || textOf(after).match(MARK) !== null) && !tallied.includes(table),
     };
   },
 };

@@ -49,6 +49,8 @@ export type DataFacts = {
   seeded: string[];
   /** The tables that nothing in the app can write to. */
   unwritten: string[];
+  /** The tables of whose reply the code stores a count or a sum. */
+  tallied: string[];
   roles: string[];
   hasTables: boolean;
 };

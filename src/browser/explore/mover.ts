@@ -35,7 +35,7 @@ type Parts = {
   graph: Graph;
   touched: Touched;
   /** Without them, nothing is compared. */
-  facts?: Pick<AgreementFacts, "hasTables" | "unwritten">;
+  facts?: Pick<AgreementFacts, "hasTables" | "unwritten" | "tallied">;
   /** Routes that only the source names may belong to a router under another path. */
   guessedRoutes: ReadonlySet<string>;
 };

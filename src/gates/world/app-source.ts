@@ -85,6 +85,21 @@ export function dataCallsIn(files: [path: string, text: string][]): DataCall[] {
   });
 }
 
+/** `data` or its other name, from the start of a statement up to the table that it asks. */
+const REPLY = /\{[^{}]*?\bdata(?:\s*:\s*(\w+))?\b[^{}]*\}\s*=\s*await\s+\w+\s*\.from\(\s*["'`](\w+)/g;
+
+/** The tables of whose reply the code stores a count or a sum, which then stands apart from any list. */
+export function talliedTables(files: [path: string, text: string][]): string[] {
+  const tables = files.flatMap(([, text]) =>
+    [...text.matchAll(REPLY)].flatMap(({ 0: whole, 1: rows = "data", 2: table = "", index }) => {
+      const [following = ""] = text.slice(index + whole.length).split(".from(", 1);
+      const stored = String.raw`\bset[A-Z]\w*\(\s*(\{[^{}]*:\s*)?\(?${rows}\b( (\?\?|\|\|) \[\]\))?[?!]?\.(length\b(?!\s*[<>=!])|reduce\()`;
+      return new RegExp(stored).test(following) ? [table] : [];
+    }),
+  );
+  return [...new Set(tables)];
+}
+
 export function hasMigrations(tree: Tree): boolean {
   return [...tree.files.keys()].some((path) => /(^|\/)migrations\/[^/]+\.sql$/.test(path));
 }

@@ -1,5 +1,5 @@
 import type { DataFacts } from "../../browser/explore/explore.ts";
-import { dataCallsIn, scriptsOf } from "./app-source.ts";
+import { dataCallsIn, scriptsOf, talliedTables } from "./app-source.ts";
 import type { CheckWorld } from "./check-world.ts";
 
 /** Such a call may write to any table. */
@@ -32,6 +32,7 @@ export async function dataFactsOf(world: CheckWorld): Promise<DataFacts> {
       ...indirect.filter(isCalled),
     ],
     unwritten: tables.map(({ name }) => name).filter((name) => !isWritten(name)),
+    tallied: talliedTables(scripts),
     hasTables: tables.length > 0,
   };
 }

@@ -35,12 +35,11 @@ export const cases = casesOf("grown", grown, {
     ],
     "saving stores nothing": [/Settings\.tsx.*doesn't keep "Display name"/, [SETTINGS, SAVE, ""]],
     "a date is a day off": [/West of UTC.*shown a day off/, [PANTRY, ' + "T00:00"', ""]],
-    "a total of rows that aren't listed stops at 1,000": [
+    "a total of the rows stops at 1,000": [
       /things in all" is worked out from the rows of one reply/,
       [PANTRY, "{ data, count }", "{ data }"],
       [PANTRY, ', { count: "exact" }).order("name").limit(50)', ').order("name")'],
       [PANTRY, "count ?? 0", "data?.length ?? 0"],
-      [PANTRY, "items.map(", "items.slice(0, 0).map("],
     ],
     "coming back to the tab empties a form": [
       /Coming back to the tab loses/,
