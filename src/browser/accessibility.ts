@@ -33,7 +33,7 @@ export async function accessibilityProblems(tab: Tab): Promise<string[]> {
     });
     return Array.isArray(result.value) ? result.value : undefined;
   };
-  const violations = (await tab.whileAlive(scan())) ?? [];
+  const violations = (await tab.whilePainted(scan)) ?? [];
   return violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .map(

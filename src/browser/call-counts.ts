@@ -3,7 +3,7 @@ import type { ScriptRun } from "./observations.ts";
 
 /** While it counts, V8 keeps something of every document. Starting again lets that go. */
 const MAX_DOCUMENTS = 20;
-const PACKAGES = "/_stagewright/vendor/";
+const PACKAGES = /\/_stagewright\/vendor\/|\/stagewright-packages\.js/;
 
 /** V8's count of the calls of each function in one tab. */
 export class CallCounts {
@@ -31,7 +31,7 @@ export class CallCounts {
       await this.start();
     }
     return result
-      .filter(({ url }) => /^http:.*\.m?js(\?|$)/.test(url) && !url.includes(PACKAGES))
+      .filter(({ url }) => /^http:.*\.m?js(\?|$)/.test(url) && !PACKAGES.test(url))
       .map(({ url, functions }) => ({
         url,
         functions: functions.flatMap(({ functionName, ranges }) =>

@@ -182,7 +182,7 @@ export class Tab {
       width,
       height: Math.min(height * 5, metrics.cssContentSize.height),
     };
-    const shot = await this.whileAlive(
+    const shot = await this.whilePainted(() =>
       this.session.send("Page.captureScreenshot", {
         format: "jpeg",
         quality: 70,
@@ -190,6 +190,14 @@ export class Tab {
       }),
     );
     return shot && Buffer.from(shot.data, "base64");
+  }
+
+  /** For work that needs the page's colours, which aren't painted otherwise. */
+  async whilePainted<Value>(work: () => Promise<Value>): Promise<Value | undefined> {
+    await this.call("setPainting", true);
+    const value = await this.whileAlive(work());
+    await this.call("setPainting", false);
+    return value;
   }
 
   /** Closes the tabs that were opened with it too. */

@@ -8,6 +8,7 @@ import { readControls } from "./controls.ts";
 import { effects, forgetEffects, watchEffects } from "./effects.ts";
 import { all, sources, tidy } from "./elements.ts";
 import { findLoader } from "./loading.ts";
+import { setPainting } from "./painting.ts";
 import { refocus } from "./refocus.ts";
 import { requests, watchRequests } from "./requests.ts";
 import { readRouter } from "./router.ts";
@@ -79,6 +80,7 @@ const commands = {
     storage: takeStorageUse(),
   }),
   refocus,
+  setPainting,
   /** Sends the writes that wait, and says how many there were. Later ones wait too if `keepsWaiting`. */
   sendWrites(keepsWaiting: boolean): number {
     const waiting = requests.waitingWrites ?? [];
@@ -126,6 +128,7 @@ if (window === top && location.protocol === "http:" && runsCallbacks()) {
   watchRequests();
   watchEffects();
   watchStorage();
+  setPainting(false);
   Object.assign(window, { __stagewrightSources: sources });
   Object.defineProperty(window, "__stagewright", { value: commands });
 }
