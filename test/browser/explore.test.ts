@@ -4,6 +4,7 @@ import { confirmAll } from "../../src/browser/explore/confirm.ts";
 import { explore } from "../../src/browser/explore/explore.ts";
 import { nextMove } from "../../src/browser/explore/frontier.ts";
 import { waysTo } from "../../src/browser/explore/graph.ts";
+import { newMoves, offersIn } from "../../src/browser/explore/offers.ts";
 import { reopened } from "../../src/browser/explore/reuse.ts";
 import { madeUpApp } from "./made-up-app.ts";
 
@@ -132,6 +133,38 @@ test("an edit repeats the moves that ran its file, and those that make their rec
   expect(costs.log).toEqual(expect.arrayContaining(["ann: Add kind", "ann: Add cost", "ann: Remove"]));
   expect(costs.log).not.toContain("ann: Post");
   expect(after.graph.moves.map(({ key }) => key)).toEqual(graph.moves.map(({ key }) => key));
+});
+
+test("a change of looks opens its page once, and uses only the control that has another name", async () => {
+  const tools = (name) => ({
+    "/kinds": () => ({ file: "Kinds", buttons: { Sort: () => {}, [name]: () => {} } }),
+  });
+  const { graph } = await explored(ledger(tools("Print")));
+  const reach = { files: ["Kinds"], lostWords: ["Print"], targets: [], isWhole: false, hasStyles: false };
+  const player = ledger(tools("Export"));
+  const after = await explored(player, { earlier: reopened(graph, reach, {}) });
+  expect(player.log).toEqual(["visitor: Join", "ann: Export"]);
+  const names = after.graph.moves.map(({ name }) => name);
+  expect(names).toEqual(expect.arrayContaining(["Sort", "Export"]));
+  expect(names).not.toContain("Print");
+});
+
+test("once a catalogue's page was opened for enough records, each further list gets one link", () => {
+  const links = (shape) =>
+    [..."abcdefghij"].map((name) => ({ name, role: "link", href: `/books/${name}`, shape, places: [] }));
+  const seen = { route: "/", screen: { heading: "", forms: [], controls: ["ul", "table"].flatMap(links) } };
+  const context = { graph: { moves: [] }, routes: new Set(["/books/:id"]), touched: { text: "", files: [] } };
+  const drafts = newMoves(seen, { id: 1, who: "visitor" }, "arrival", context);
+  expect(drafts.map(({ shape }) => shape.split(" ")[1])).toEqual([...Array(8).fill("ul"), "table"]);
+});
+
+test("a form that has gained a row of the same fields is the same form", () => {
+  const keyWith = (...names) => {
+    const forms = [{ submits: [{ name: "Save" }], fields: names.map((name) => ({ name })) }];
+    return offersIn({ route: "/", screen: { forms, controls: [] } }, [])[0].key;
+  };
+  expect(keyWith("Title", "Price 1", "Price 2")).toBe(keyWith("Title", "Price 1"));
+  expect(keyWith("Title", "Price 1", "Note")).not.toBe(keyWith("Title", "Price 1"));
 });
 
 test("a form that stops writing is a regression, unless another control has taken the job over", async () => {

@@ -26,6 +26,8 @@ export type Trace = {
   address: string;
   /** What it brought up is still there when the page is opened again. */
   isLasting: boolean;
+  /** It brought up more than a message: a tab or a panel, which may have no control. */
+  showedText?: boolean;
   /** All that had been done since the page was loaded, in case less doesn't lead here. */
   sinceLoad?: Step[];
   /** The files whose code ran, and those of the components that hold what was used. */

@@ -48,7 +48,7 @@ function lookOf({ screen: { heading, forms, controls } }: Seen): string | undefi
 
 export class Mover {
   readonly #parts: Parts;
-  /** What was done once and needn't be again: a record's page reloaded, a subject compared. */
+  /** What was done once and needn't be again: a record's page reloaded, a subject compared, a sight measured. */
   readonly #done = new Set<string>();
   #order: number;
 
@@ -137,6 +137,8 @@ export class Mover {
     this.#record(move, after, {
       files: [...(await walk.takeFiles()), ...owners],
       results: resultsOf(before, after),
+      showedText:
+        !isForm(used) && !hasSaved && after.screen.text.some((line) => !before.screen.text.includes(line)),
       isLasting: hasSaved || (after.route !== before.route && !hasParameter(after.route)),
       ending: ending ?? (after.traffic.wasRefused && !hasSaved ? "refused" : undefined),
     });
@@ -336,9 +338,15 @@ export class Mover {
   async #measureWidth(): Promise<void> {
     const { player, walk } = this.#parts;
     const { here } = walk;
-    const overflow = here?.screen.hasContent && !walk.isBroken && (await player.overflow());
+    if (!here?.screen.hasContent || walk.isBroken) {
+      return;
+    }
+    const sight = `fits ${here.route} ${here.screen.text} ${here.screen.controls.map(({ name }) => name)}`;
+    const overflow = this.#done.has(sight) ? undefined : await player.overflow();
     if (overflow) {
       await walk.suspect(overflowFinding(overflow, here.route));
+    } else {
+      this.#done.add(sight);
     }
   }
 

@@ -22,9 +22,12 @@ export const isForm = (target: Control | Form): target is Form => "fields" in ta
 /** Records differ only by what was typed into them. */
 const general = (name: string): string => name.toLowerCase().replace(/sample\d+\w*.*|\d+/g, "#");
 
-function formKey({ fields, submits, isFraming }: Form, route: string): string {
-  const names = [submits[0], fields[0]].map((part) => general(part?.name ?? ""));
-  return `form ${isFraming ? "" : route} ${names} ${fields.length}`;
+/** A form that has gained one more row of the same fields is the same form. */
+const sizeOf = ({ fields }: Form): number => new Set(fields.map(({ name }) => general(name))).size;
+
+function formKey(form: Form, route: string): string {
+  const names = [form.submits[0], form.fields[0]].map((part) => general(part?.name ?? ""));
+  return `form ${form.isFraming ? "" : route} ${names} ${sizeOf(form)}`;
 }
 
 function controlKey(
@@ -50,6 +53,14 @@ export function offersIn({ screen, route }: Seen, routes: Iterable<string>): Off
 function leadsToKnownPage({ href }: Control, routes: ReadonlySet<string>): boolean {
   const route = href && !href.includes("?") && !/#(?!\/)/.test(href) && routeOf(href, routes);
   return !!route && routes.has(route) && !hasParameter(route);
+}
+
+/** Every list of a catalogue leads to the same page, so further lists get one link each. A typed record is always opened. */
+function hasSeenEnoughRecords(key: string, who: string, moves: Draft[]): boolean {
+  const [target] = / link \S*\/[:$[]\S* (?!sample\d)/.exec(key) ?? [];
+  return (
+    !!target && moves.filter((move) => move.who === who && move.key.includes(target)).length >= MAX_ALIKE
+  );
 }
 
 /** Someone else's move runs the same code, unless they were turned away, or it leads to where this person sees more. */
@@ -84,7 +95,7 @@ export function newMoves(
     ) {
       continue;
     }
-    const shape = `${route} ${target.shape} ${isForm(target) ? target.fields.length : ""}`;
+    const shape = `${route} ${target.shape} ${isForm(target) ? sizeOf(target) : ""}`;
     const alike = [...graph.moves, ...drafts].filter((move) => move.who === who && move.shape === shape);
     const count = new Set(alike.map((move) => move.key)).size;
     const files = [...new Set(target.places.map(({ file }) => file))];
@@ -104,7 +115,7 @@ export function newMoves(
       files,
       isTouched,
     };
-    if (count >= MAX_ALIKE) {
+    if (count >= MAX_ALIKE || (count > 0 && hasSeenEnoughRecords(key, who, [...graph.moves, ...drafts]))) {
       continue;
     }
     if (isForm(target)) {

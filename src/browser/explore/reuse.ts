@@ -1,5 +1,6 @@
 // Which moves of an earlier version's graph must be taken again after a change, and which of them stay in the end.
 import {
+  byOrder,
   feeds,
   firstRunMoves,
   type Graph,
@@ -18,6 +19,8 @@ export type Reach = {
   /** How every page looks. */
   hasStyles: boolean;
   files: string[];
+  /** Set if only words and classes in markup changed: the words that are no longer there. */
+  lostWords?: string[];
   /** What the backend answers: tables and functions as a trace names them, or `*`. */
   targets: string[];
 };
@@ -67,17 +70,48 @@ function readers(graph: Graph, move: Move, reach: Reach, links: Links): Move[] {
   );
 }
 
+/** After a change of looks, each sight is seen once more, and a control is used again only if it has another name. */
+function showingLooks(graph: Graph, reached: Move[], lostWords: string[]): Move[] {
+  const isRenamed = ({ name, trace }: Move) =>
+    lostWords.some((words) => JSON.stringify([name, trace?.steps]).includes(words));
+  const renamed = reached.filter(isRenamed);
+  const parents = new Set(graph.moves.map(({ from }) => from));
+  const showsMore = ({ id, kind, route, trace }: Move) =>
+    kind === "page" || parents.has(id) || trace?.route !== route || trace.showedText === true;
+  const sightOf = ({ key, trace }: Move) => `${key} ${trace?.route} ${trace?.offers}`;
+  // The last to meet a sight met the most rows in it.
+  const sights = new Map(
+    reached
+      .filter((move) => move.trace && showsMore(move))
+      .sort(byOrder)
+      .map((move) => [sightOf(move), move]),
+  );
+  return [
+    ...sights.values(),
+    ...renamed,
+    ...graph.moves.filter(({ id }) => renamed.some(({ from }) => from === id)),
+  ];
+}
+
 /** The graph as an exploration of the changed app starts from it. */
 export function reopened(earlier: Graph, reach: Reach, links: Links): Graph {
-  const stale = new Set(earlier.moves.filter((move) => isStale(move, reach, links)));
+  const reached = earlier.moves.filter((move) => isStale(move, reach, links));
+  const lostWords = reach.isWhole ? undefined : reach.lostWords;
+  const stale = new Set(lostWords ? showingLooks(earlier, reached, lostWords) : reached);
+  // One record of a form is enough to show how its row looks.
+  const isNeeded = (move: Move) =>
+    !lostWords ||
+    !earlier.moves.some(
+      (other) => other.key === move.key && other.who === move.who && hasSaved(other) && isBefore(other, move),
+    );
   const again = new Set(stale);
   for (const move of again) {
-    for (const provider of providers(earlier, move, links)) {
+    for (const provider of providers(earlier, move, links).filter(isNeeded)) {
       again.add(provider);
     }
   }
   const more = [
-    ...[...stale].flatMap((move) => readers(earlier, move, reach, links)),
+    ...(lostWords ? [] : reached).flatMap((move) => readers(earlier, move, reach, links)),
     ...earlier.moves.filter(({ isWayIn }) => isWayIn),
     ...firstRunMoves(earlier),
   ];

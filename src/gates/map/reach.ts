@@ -2,8 +2,10 @@
 import type { FunctionSource } from "../../backend/functions/sources.ts";
 import type { Reach } from "../../browser/explore/reuse.ts";
 import type { App } from "../../preview/app.ts";
+import type { Tree } from "../../projects/tree.ts";
 import { hasUsers, type Symbols, withUsers } from "../symbols.ts";
 import { type AppMap, digestsOf } from "./app-map.ts";
+import { lostWordsOf } from "./looks.ts";
 
 type Kind = "inert" | "sql" | "function" | "style" | "picture" | "script" | "other";
 
@@ -23,7 +25,7 @@ const REACHES_FURTHER =
 
 export type Since = { map: AppMap; reach: Reach; changed: string[] };
 
-type Build = { symbols: Symbols; functions: FunctionSource[]; hasServer: boolean };
+type Build = { symbols: Symbols; functions: FunctionSource[]; hasServer: boolean; base?: Tree };
 
 function sqlTargets(paths: string[], { tree }: App, { digests }: AppMap): string[] {
   const sql = paths
@@ -34,7 +36,7 @@ function sqlTargets(paths: string[], { tree }: App, { digests }: AppMap): string
   return isRewritten || REACHES_FURTHER.test(sql) ? ["*"] : [...new Set(sql.match(/\w+/g))];
 }
 
-export function sinceMap(map: AppMap, app: App, { symbols, functions, hasServer }: Build): Since {
+export function sinceMap(map: AppMap, app: App, { symbols, functions, hasServer, base }: Build): Since {
   const digests = digestsOf(app);
   const changed = Object.keys({ ...map.digests, ...digests }).filter(
     (path) => map.digests[path] !== digests[path],
@@ -72,6 +74,7 @@ export function sinceMap(map: AppMap, app: App, { symbols, functions, hasServer 
       (isUntraced && script.length > 0),
     hasStyles: style.length > 0 || picture.some((path) => Object.hasOwn(map.digests, path)),
     files,
+    lostWords: base?.id === map.treeId ? lostWordsOf(changed, base, app.tree) : undefined,
     targets: [
       ...(sql.length > 0 ? sqlTargets(sql, app, map) : []),
       ...names.map((name) => `functions/${name}`),

@@ -29,6 +29,7 @@ type Options = WorldParts & {
   signal?: AbortSignal;
   site?: Site;
   earlier?: AppMap;
+  base?: Tree;
   /** The backend holds a copy of real rows, so it gets no made-up ones, and nothing that is learned is kept. */
   isRehearsal?: boolean;
   captures?: boolean;
@@ -132,13 +133,14 @@ export class CheckWorld {
 
   /** The map that the check starts from, and what may differ by now. */
   sinceEarlier(): Promise<Since | undefined> {
-    const { earlier, previews, signal } = this.#options;
+    const { earlier, base, previews, signal } = this.#options;
     const compare = async (map: AppMap) => {
       const { outline, site } = await previews.build(this.app, signal);
       const functions = this.scratch.functions.in(this.app.tree);
       return sinceMap(map, this.app, {
         symbols: outline.symbols,
         functions,
+        base,
         hasServer: site?.serverLogs !== undefined,
       });
     };
