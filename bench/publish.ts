@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { packagePath } from "../src/platform/package-info.ts";
 import { agentFor } from "../test/support/mcp-agent.ts";
 import { shopFiles } from "../test/support/shop-app.ts";
@@ -13,6 +14,8 @@ import { customerOf, publish, shopIn } from "./published-app.ts";
 const BEFORE = "65828ef";
 const repoRoot = packagePath("");
 const ROWS = 100_000;
+/** No model answers sooner. */
+const FIRST_TURN_MS = 2000;
 
 function checkoutOf(commit) {
   const cwd = join(tmpdir(), `stagewright-checkout-${commit}`);
@@ -32,6 +35,7 @@ async function publishTime(service, id, filesOf) {
   let count = 0;
   return medianOf(3, async () => {
     const agent = await edit(service, id);
+    await sleep(FIRST_TURN_MS);
     await agent.write(filesOf(`Shop ${++count}`));
     await agent.done();
     return timed(() => publish(service, id));
@@ -51,6 +55,7 @@ async function benchRunsCopy(service, id) {
   const seconds = [];
   const first = await medianOf(5, async () => {
     const agent = await edit(service, id);
+    await sleep(FIRST_TURN_MS);
     const time = await migrate(agent);
     seconds.push(await migrate(agent));
     await service.api.cancel(agent.run.id);
@@ -69,6 +74,7 @@ function tenPages(heading) {
     `<Route path="/${index || ""}" element={<main><h1>${heading} ${index}</h1><p>Some text.</p></main>} />`;
   const routes = Array.from({ length: 10 }, (_, index) => route(index)).join("\n");
   return {
+    ...shopFiles(),
     "src/components/Shop.tsx": `import { Route, Routes } from "react-router";\n\nexport const Shop = () => <Routes>${routes}</Routes>;\n`,
   };
 }
@@ -81,7 +87,11 @@ export async function benchPublish() {
       const id = await shopIn(service);
       await customerOf(service, id, ROWS, "preview");
       times.push(await publishTime(service, id, (heading) => shopFiles("title", heading)));
-      withPages.push(await publishTime(service, id, tenPages));
+      // With no database, the rendering is all that the two releases do differently.
+      const site = await service.scaffold();
+      await site.write(tenPages("Shop"));
+      await site.done();
+      withPages.push(await publishTime(service, site.run.projectId, tenPages));
       await (root === repoRoot && benchRunsCopy(service, id));
     } finally {
       await service.stop();
@@ -94,7 +104,7 @@ export async function benchPublish() {
     1.5,
   );
   reportRatio(
-    "The same with ten pages, which are now rendered",
+    "A publish of ten pages, which are now rendered",
     withPages.map(ms).join(", "),
     withPages[1] / withPages[0],
     1.5,

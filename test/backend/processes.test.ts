@@ -7,6 +7,7 @@ import { AppApi } from "../../src/backend/api/app-api.ts";
 import { gatewayTo } from "../../src/backend/api/gateway.ts";
 import { UNGUARDED } from "../../src/backend/api/guard.ts";
 import { Clusters } from "../../src/backend/embedded/clusters.ts";
+import { Copies } from "../../src/backend/embedded/copies.ts";
 import { LocalDatabase } from "../../src/backend/embedded/local-database.ts";
 import { Pool } from "../../src/backend/embedded/pool.ts";
 import { ask } from "../../src/backend/sql/database.ts";
@@ -79,6 +80,23 @@ test("a copy made while the log moves from file to file has every answered row, 
     );
     expect(ids, name).toEqual(Array.from({ length: Math.max(atLeast, ids.length) }, (_, index) => index + 1));
   }
+});
+
+test("a spare process opens the next copy, and one that isn't needed ends with the service", async () => {
+  const dir = await foldersFor("a");
+  const source = new LocalDatabase(join(dir, "a"), { isDurable: false });
+  await ask(source, "create extension citext; create table named as select 'Ann'::citext as name");
+  await source.close();
+  const copies = new Copies(join(dir, "copies"), new Clusters(sharedCacheDir));
+  copies.expect();
+  const copy = await copies.makeToOpen((target) => source.copyTo(target));
+  expect(backendsUnder(copy.dir)).toBe(1);
+  expect(await ask(copy.database, "select name = 'ANN' as matches from named")).toEqual([{ matches: true }]);
+  expect(backendsUnder(dir)).toBe(1);
+
+  copies.expect();
+  await copies.close();
+  expect([backendsUnder(dir), globSync("*", { cwd: copies.dir })]).toEqual([0, []]);
 });
 
 test("a live database outlasts idleness and previews, and is vacuumed and analysed", async () => {

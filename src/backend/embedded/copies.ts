@@ -8,24 +8,41 @@ import { load } from "../sql/dump.ts";
 import type { Copy, Image } from "../sql/engine.ts";
 import type { Clusters } from "./clusters.ts";
 import { LocalDatabase } from "./local-database.ts";
+import { SpareProcess, type Started } from "./spare-process.ts";
+
+type Fill = (dir: string) => Promise<void>;
 
 /** Throwaway databases: a check's, a run's, a rehearsal's. They share no slot or queue with those that visitors use. */
 export class Copies {
   readonly dir: string;
   readonly #clusters: Clusters;
+  readonly #spare: SpareProcess;
   readonly #open = new Set<Copy>();
   #isClosed = false;
 
   constructor(dir: string, clusters: Clusters) {
     this.dir = dir;
     this.#clusters = clusters;
+    this.#spare = new SpareProcess(dir, clusters);
     rmSync(dir, { recursive: true, force: true });
   }
 
+  /** Someone may soon wait for a copy of an app's database. */
+  expect(): void {
+    if (!this.#isClosed) {
+      this.#spare.keep();
+    }
+  }
+
+  /** For a copy that is opened at once. */
+  async makeToOpen(fill: Fill): Promise<Copy> {
+    return this.make(fill, await this.#spare.take());
+  }
+
   /** `fill` makes the folder. */
-  async make(fill: (dir: string) => Promise<void>): Promise<Copy> {
-    const dir = join(this.dir, randomUUID());
-    const database = new LocalDatabase(dir, { isDurable: false });
+  async make(fill: Fill, started?: Started): Promise<Copy> {
+    const dir = started?.dir ?? join(this.dir, randomUUID());
+    const database = new LocalDatabase(dir, { isDurable: false, started: started?.process });
     const copy: Copy = {
       dir,
       database,
@@ -55,7 +72,7 @@ export class Copies {
 
   async of({ format, parts }: Image): Promise<Copy> {
     if (format === "folder") {
-      return this.make(async (dir) => {
+      return this.makeToOpen(async (dir) => {
         for await (const part of parts) {
           await applyPart(dir, part);
         }
@@ -64,7 +81,7 @@ export class Copies {
     const made: Copy[] = [];
     try {
       await load(parts, async () => {
-        made.unshift(await this.empty());
+        made.unshift(await this.makeToOpen((dir) => this.#clusters.copyEmpty(dir)));
         return (made[0] as Copy).database;
       });
       return made.shift() as Copy;
@@ -75,7 +92,7 @@ export class Copies {
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    await Promise.all([...this.#open].map((copy) => copy.remove()));
+    await Promise.all([this.#spare.stop(), ...[...this.#open].map((copy) => copy.remove())]);
   }
 }
 

@@ -21,10 +21,10 @@ export function folderEngine(
 ): Engine {
   const pool = new Pool({ ...TIMES, ...options });
   const dirOf = (id: string) => join(root, id);
-  const copy = (id: string) => copies.make((dir) => pool.open(dirOf(id)).copyTo(dir));
+  const filling = (id: string) => (dir: string) => pool.open(dirOf(id)).copyTo(dir);
 
   async function* partsOfCopy(id: string): AsyncGenerator<Buffer> {
-    const still = await copy(id);
+    const still = await copies.make(filling(id));
     try {
       yield* partsOf(still.dir);
     } finally {
@@ -54,7 +54,7 @@ export function folderEngine(
     open: (id, isLive) => pool.open(dirOf(id), isLive),
     isUp: (id) => pool.open(dirOf(id)).isRunning,
     rest: (id) => pool.open(dirOf(id)).stop(),
-    copy,
+    copy: (id) => copies.makeToOpen(filling(id)),
     image: (id) => ({ format: "folder", parts: partsOfCopy(id) }),
     list: () => databaseIds(root),
     remove,

@@ -27,6 +27,8 @@ export type LocalOptions = {
   isDurable: boolean;
   /** Resolves when the process may start. */
   beforeStart?(): Promise<void>;
+  /** A process for this folder that has opened nothing yet. */
+  started?: BackendProcess;
 };
 
 /** PGlite on one folder, in a process that starts with the first use. It has one connection, so callers take turns. */
@@ -36,11 +38,13 @@ export class LocalDatabase implements AppDatabase {
   readonly #options: LocalOptions;
   readonly #turn = pLimit(1);
   #process: BackendProcess | undefined;
+  #unused: BackendProcess | undefined;
   #isClosed = false;
 
   constructor(dir: string, options: LocalOptions) {
     this.dir = dir;
     this.#options = options;
+    this.#unused = options.started;
   }
 
   get isRunning(): boolean {
@@ -98,7 +102,7 @@ export class LocalDatabase implements AppDatabase {
   /** Ends it for good, whatever it is doing. */
   async kill(): Promise<void> {
     this.#isClosed = true;
-    await this.#process?.kill();
+    await (this.#process ?? this.#unused)?.kill();
     await this.#turn(() => this.#process?.kill());
   }
 
@@ -118,7 +122,8 @@ export class LocalDatabase implements AppDatabase {
     if (this.#isClosed) {
       throw new RequestError(503, "backend_closed", "This database was closed or replaced. Try again.");
     }
-    this.#process = new BackendProcess(this.dir);
+    this.#process = this.#unused?.isAlive ? this.#unused : new BackendProcess(this.dir);
+    this.#unused = undefined;
     await this.#process.run("open", { isDurable: this.#options.isDurable });
     return this.#process;
   }

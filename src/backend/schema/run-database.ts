@@ -102,6 +102,15 @@ export class RunDatabase {
     this.#checks = parts.checks.of(project.accountId);
   }
 
+  /** Gets ready to copy a preview that has a database. */
+  async warm(): Promise<void> {
+    const { environments, copies } = this.#parts;
+    const { connection, database } = await environments.of(this.#project.id, "preview");
+    if (connection.mode === "embedded" && database) {
+      copies.expect();
+    }
+  }
+
   /** The file that an equal call has made already. With `mayAsk` a pending one doesn't count, since the user can now be asked. */
   repeated({ tree }: Work, request: MigrationRequest, mayAsk: boolean): MigrationFile | undefined {
     return (mayAsk ? [MIGRATIONS] : [MIGRATIONS, PENDING])

@@ -47,11 +47,12 @@ export async function openTools(
   const { project, journal, controller } = run;
   const { toolServices, stagesDir } = services;
   const { id, spec } = journal.record;
+  const ownDatabase = new RunDatabase(project, id, toolServices.databases);
   if (spec.mode === "build") {
     toolServices.checker.keepWarm(project, () => workspace.stage.tree, controller.signal);
+    await ownDatabase.warm();
   }
 
-  const ownDatabase = new RunDatabase(project, id, toolServices.databases);
   const { scratchFolders } = toolServices.policy.commands;
   const resources: Omit<ToolResources, "team"> = {
     ...toolServices,
