@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { StagewrightClient } from "../../src/api/client.ts";
 import { smallApp } from "../support/mcp-agent.ts";
-import { startTestService } from "../support/service.ts";
+import { isShared, startTestService } from "../support/service.ts";
 import { SHOP } from "../support/shop-app.ts";
 import { fetchByHost, signedUp, visitorOf } from "../support/supabase-client.ts";
 
@@ -131,13 +131,6 @@ test.each([
       ),
   ],
   [
-    "5,000 brackets in a search",
-    () =>
-      fetchByHost(
-        `${connection.url}/rest/v1/offers?apikey=${connection.anonKey}&title=fts.${"(".repeat(5000)}a${")".repeat(5000)}`,
-      ),
-  ],
-  [
     "a bad token in a signed link",
     () => fetchByHost(`${connection.url}/storage/v1/object/sign/receipts/a?token=bad`),
   ],
@@ -151,6 +144,14 @@ test.each([
   ],
 ])("%s gets a 400", async (_name, send) => {
   expect((await send()).status).toBe(400);
+});
+
+test("5,000 brackets in a search get a 400, unless Postgres has the stack for them", async () => {
+  const search = `${"(".repeat(5000)}a${")".repeat(5000)}`;
+  const reply = await fetchByHost(
+    `${connection.url}/rest/v1/offers?apikey=${connection.anonKey}&title=fts.${search}`,
+  );
+  expect(reply.status).toBe(isShared ? 200 : 400);
 });
 
 test("an export is of one moment, while rows are deleted under it", async () => {
