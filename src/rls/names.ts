@@ -50,7 +50,10 @@ export const SENSITIVE =
 export const HARMLESS =
   /(^|_)(count|verified|used|limit)$|^(public|sort|translation|i18n|foreign|primary|music(al)?)_key$/;
 export const TALLY =
-  /(?<![a-z])count|Count|stock|inventory|quantity|available|remaining|seats|spots|sold|likes|votes|views|follow|rating|score|karma|reputation/;
+  /(?<![a-z])count|Count|stock|inventory|quantity|available|remaining|seats|spots|sold|likes|votes|views|visits|clicks|downloads|follow|rating|score|karma|reputation/;
+/** A count that every visitor is meant to raise. */
+export const ATTENTION =
+  /(^|_)(views?|visits?|visitors?|clicks?|hits|plays?|downloads?|impressions?|shares?)(_|$)/i;
 export const LAST_CHANGED = /updated|modified|last/i;
 export const ENDED =
   /deleted|archived|revoked|banned|suspended|removed|left|blocked|disabled|cancel|used|accepted|closed/i;
@@ -65,13 +68,22 @@ export const KIND = /role|status|type|level/i;
 export const APPROVAL = /approved|accepted/;
 /** Something that a user should be given, and not take. */
 export const ENTITLEMENT =
-  /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|admin|banned)$|^(role|subscription_\w+|kyc_status|payment_status)$/i;
+  /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|admin|banned|saldo|solde|cr[eé]ditos|aprovad[oa]|aprobad[oa]|verificad[oa])$|^(role|subscription_\w+|(kyc|payment|approval|verification)_status)$/i;
 /** The same, where somebody else also writes the row. */
 export const AWARDED = /(^|_)(grade|marks?|featured|discount|salary)$/i;
-export const BALANCE = /balance|credits|coins|earnings|payout|wallet/i;
-export const PRICE = /price|(^|_)(sub)?total(_amount|_cents)?$/i;
-export const MONEY = /amount|price|total|cost|fee|cents|credits|coins/i;
-export const STATUS = /stat(us|e)/i;
+/** When somebody said yes. */
+export const DECIDED_AT = /(^|_)(approved|verified|validated|reviewed|paid)_(at|on)$/i;
+export const BALANCE = /balance|credits|coins|earnings|payout|wallet|saldo|solde|cr[eé]ditos|guthaben/i;
+export const PRICE = /price|precio|pre[cç]o(_|$)|prix|preis|prezzo|harga|(^|_)(sub)?total(_amount|_cents)?$/i;
+export const MONEY =
+  /amount|price|total|cost|fee|cents|credits|coins|valor|monto|montant|betrag|import[eo]$|precio|pre[cç]o|prix|preis|prezzo|harga/i;
+export const STATUS = /stat(us|e|ut|o$)|estado|situa[cç][aã]o|[eé]tat$/i;
+/** Beside a contact detail, it shows that the detail is a business's. */
+export const SHOPFRONT = /website|logo|rating|(opening|business|working)_hours|instagram|facebook/i;
+/** In the path of a server's script. */
+export const PAYMENT = /pay|pag(o|amento)|stripe|checkout|billing|subscri|webhook/i;
+/** A schema that its author keeps out of the API. */
+export const UNEXPOSED = /^(\w+_)?(private|internal)\./i;
 /** In a policy's condition: the owner chose to show the row. */
 export const SWITCHED_ON =
   /\b\w*(public|published|visible|visibility|listed|is_shared|shareable|share_?(?:path|link|url)|sharing|global|private)\w*\b(?!\.)|'(live|everyone)'/i;
@@ -87,11 +99,13 @@ export const FOR_ALL = /anyone|everyone|public|(view|read) all|leaderboard/i;
 export const ADMINISTRATOR = /^(super_?)?admin(istrator)?$|^(moderator|staff)$/i;
 export const HIGH_RANK = /admin|owner|moderator/i;
 export const PENDING = /^(pending|requested)$/;
-export const WAITING = /^(pend|await|wait|requested|submitted|applied|un(paid|verified)|(in|under)_review)/i;
+export const WAITING =
+  /^(pend|await|wait|requested|submitted|applied|un(paid|verified)|(in|under)_review|en.attente|aguardando|in.attesa|en.espera|ausstehend|menunggu)/i;
 /** What somebody else says yes to. */
-export const GRANTED = /^(approved|accepted|confirmed|paid|verified|granted)/i;
+export const GRANTED =
+  /^(approved|accepted|confirmed|paid|verified|granted|valid(ated|[eé]e?$|ad)|ap+ro[uv]+[aeé]|aprobad|accept[eé]|aceptad|aceit[oa]|confirm[aeé]|pag(o$|a[dt])|pay[eé]e?$|genehmigt|bezahlt|disetujui|lunas)/i;
 export const WITHDRAWN =
-  /^(cancel|withdrawn|draft|archived|deleted|rejected|refused|declined|denied|failed|expired)/i;
+  /^(cancel|withdrawn|draft|archived|deleted|rejected|refused|declined|denied|failed|expired|annul|rejet|recha[sz]|rejeit|recusad|refus|brouillon|rascunho|borrador)/i;
 export const BEST_STANDINGS = ["owner", "admin", "editor", "active", "accepted", "approved"];
 export const TOKEN_HOOK = /(token|jwt|claims)_hook/;
 
@@ -101,6 +115,10 @@ export const UPPER_BOUND = /end|until|before|to(_|$)|max/i;
 export const LOWER_BOUND = /offset|skip|page$|threshold|min/i;
 export const GROUP_KEY = /id$|org|team|tenant/i;
 
+export function isContact({ name }: { name: string }): boolean {
+  return /mail|phone|mobile/i.test(name);
+}
+
 export function isSensitive({ name, type }: { name: string; type: string }): boolean {
   const words = name.replace(/([a-z])([A-Z])/g, "$1_$2").toLowerCase();
   const isCount = /token|key/.test(words) && /^(integer|bigint|numeric)/.test(type);
@@ -109,9 +127,11 @@ export function isSensitive({ name, type }: { name: string; type: string }): boo
   );
 }
 
-/** The columns of a table that hold a secret or a contact detail. A `key` beside a `value` only names that value. */
+/** The columns of a table that hold a secret or a contact detail. A `key` beside a value or a count only names that. */
 export function sensitiveAmong<T extends { name: string; type: string }>(columns: T[]): T[] {
-  const hasValue = columns.some(({ name }) => /(^|_)(value|content)(_|$)/i.test(name));
+  const hasValue = columns.some(({ name }) =>
+    /(^|_)(value|content|count|visits|views|hits)(_|$)/i.test(name),
+  );
   return columns.filter(
     (column) =>
       isSensitive(column) && !(hasValue && /(^|_)key$/i.test(column.name) && !CREDENTIAL.test(column.name)),

@@ -53,6 +53,33 @@ describe("a fix is held against the app's code", () => {
   });
 });
 
+describe("the app's code shows what is staff's to set", () => {
+  const files =
+    filesOf(`create table perfis (id uuid primary key references auth.users, nome text, ouro boolean not null default false, credits int not null default 0);
+    alter table perfis enable row level security;
+    create policy mine on perfis for all to authenticated using (id = auth.uid());`);
+  const webhook = {
+    name: "supabase/functions/stripe-webhook/index.ts",
+    text: `const headers = { "Access-Control-Allow-Headers": "authorization" };
+      const db = createClient(url, Deno.env.get("SUPABASE_SERVICE_ROLE_KEY"));
+      await db.from("perfis").update({ ouro: true }).eq("id", buyer);`,
+  };
+
+  it.each([
+    ["a column that only a payment sets", "{ nome, credits }", [webhook], "ouro"],
+    ["an entitlement that no page sets", "{ nome }", [], "credits"],
+    ["nothing that the user's own pages set", "{ ouro, credits }", [webhook], undefined],
+  ])("%s", async (_what, sent, server, column) => {
+    const code = [...appOf(`db.from("perfis").update(${sent}).eq("id", user.id)`), ...server];
+    const leaks = faultsOf(await gate.checkFiles(files, { code })).filter(
+      ({ severity }) => severity === "error",
+    );
+    expect(leaks).toMatchObject(
+      column ? [{ message: expect.stringContaining(`can set ${column} in`), fixTried: true }] : [],
+    );
+  });
+});
+
 describe("what is staff's to set", () => {
   const wallets = `create table profiles (id uuid primary key references auth.users, name text, earnings numeric not null default 0);
     alter table profiles enable row level security;

@@ -16,9 +16,12 @@ export interface AppQuery {
   path?: string;
 }
 
-/** What the app asks of its backend as its user. Calls with the service key aren't subject to policies. */
+/** What the app asks of its backend. */
 export interface AppUse {
+  /** As its user. */
   queries: AppQuery[];
+  /** With the service key, which no policy holds back. */
+  serverQueries: AppQuery[];
   signsIn: boolean;
 }
 

@@ -22,15 +22,18 @@ const BUCKET_CALLS: Record<string, Operation[]> = {
   createSignedUrls: ["read"],
 };
 
+const SERVICE_KEY = /service_?(role|key)|SUPABASE_SECRET/i;
+
 type Call = { method: string; args: Node[]; start: number };
+type Chain = { receiver: Node; calls: Call[] };
+type Caller = "user" | "server";
 
 /** Reads the calls without running any code. Only the shadow's process loads this, since the parser is native. */
 export function readAppUse(files: SourceFile[]): AppUse {
-  const asUser = files.filter(
-    ({ text }) => !/SERVICE_ROLE|SECRET_KEY/.test(text) || /authorization/i.test(text),
-  );
+  const scripts = files.map((file) => new Script(file));
   return {
-    queries: asUser.flatMap((file) => new Script(file).queries()),
+    queries: scripts.flatMap((script) => script.queries("user")),
+    serverQueries: scripts.flatMap((script) => script.queries("server")),
     signsIn: files.some(({ text }) => /\.auth\s*\.(sign(In|Up)|verifyOtp|setSession)|<Auth\b/.test(text)),
   };
 }
@@ -55,9 +58,9 @@ class Script {
     }).visit(parseSync(file.name, text, { lang }).program);
   }
 
-  queries(): AppQuery[] {
+  queries(caller: Caller): AppQuery[] {
     // A chain's outermost call is visited first, and has all of it.
-    const chains = new Map<number, { receiver: string; calls: Call[] }>();
+    const chains = new Map<number, Chain>();
     for (const call of this.#calls) {
       const chain = this.#chainOf(call);
       if (chain?.calls[0] && !chains.has(chain.calls[0].start)) {
@@ -65,11 +68,25 @@ class Script {
       }
     }
     return [...chains.values()]
-      .filter(({ receiver }) => !/admin|service/i.test(receiver))
-      .flatMap(({ receiver, calls }) => this.#queriesOf(calls, /storage$/.test(receiver)));
+      .filter(({ receiver }) => this.#callerOf(receiver) === caller)
+      .flatMap(({ receiver, calls }) => this.#queriesOf(calls, /storage$/.test(this.#source(receiver))));
   }
 
-  #chainOf(outermost: CallExpression): { receiver: string; calls: Call[] } | undefined {
+  /** By the key that the client was made with. Where that is out of sight, by its name or by the file's only key. */
+  #callerOf(receiver: Node): Caller {
+    const isStorage = receiver.type === "MemberExpression" && this.#source(receiver.property) === "storage";
+    const client = this.#resolved(isStorage ? receiver.object : receiver);
+    const [, key, options] = client?.type === "CallExpression" ? client.arguments : [];
+    const { text } = this.#file;
+    const hasServiceKey = key
+      ? SERVICE_KEY.test(this.#source(key) + this.#valueOf(key)) &&
+        !/authorization/i.test(this.#valueOf(options))
+      : /admin|service/i.test(this.#source(receiver)) ||
+        (SERVICE_KEY.test(text) && !/ANON_KEY|PUBLISHABLE_KEY|integrations\/supabase/.test(text));
+    return hasServiceKey ? "server" : "user";
+  }
+
+  #chainOf(outermost: CallExpression): Chain | undefined {
     const calls: Call[] = [];
     for (let node = bare(outermost); node.type === "CallExpression"; ) {
       const callee = bare(node.callee);
@@ -78,7 +95,7 @@ class Script {
       }
       calls.unshift({ method: callee.property.name, args: node.arguments, start: callee.property.start });
       if (/^(from|rpc)$/.test(callee.property.name)) {
-        return { receiver: this.#source(callee.object), calls };
+        return { receiver: bare(callee.object), calls };
       }
       node = bare(callee.object);
     }

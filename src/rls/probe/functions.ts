@@ -1,5 +1,7 @@
+import { type Assignment, assignmentsIn } from "../catalog/assignments.ts";
 import type { Routine } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
+import { ATTENTION, LAST_CHANGED, UNEXPOSED } from "../names.ts";
 import { SENDS_REQUEST } from "../seed/model.ts";
 import type { Person } from "../seed/people.ts";
 import { readRows, without } from "../seed/rows.ts";
@@ -54,8 +56,13 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
     tables.every((table) => !table.platform);
   const severity = tables.every((table) => model.owningLinks(table).length === 0) ? "warning" : "review";
   const isCount = /^(void|integer|bigint)$/.test(routine.returns);
-  const judged = (reach: Reach): Reach =>
-    sweeps && (isCount || reach.operation !== "read") ? { ...reach, severity } : reach;
+  const counts = onlyCounts(scene, routine);
+  const judged = (reach: Reach): Reach => {
+    if ((sweeps && (isCount || reach.operation !== "read")) || (counts && reach.operation === "update")) {
+      return { ...reach, severity };
+    }
+    return UNEXPOSED.test(routine.label) ? { ...reach, severity: "review" } : reach;
+  };
   return {
     label: routine.label,
     kind: "function",
@@ -158,6 +165,18 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
         : reached;
     },
   };
+}
+
+/** All that it changes is a count of views or the like, by one. */
+function onlyCounts({ model }: Scene, routine: Routine): boolean {
+  const changes = assignmentsIn(model).filter((each) => each.routine === routine);
+  const isStep = ({ way, column }: Assignment): boolean => way === "step" && ATTENTION.test(column);
+  return (
+    changes.some(isStep) &&
+    changes.every((each) => isStep(each) || LAST_CHANGED.test(each.column)) &&
+    model.mentions.ofRoutine(routine).routines.length === 0 &&
+    !model.mentions.ofRoutine(routine).dynamic
+  );
 }
 
 /** The error that kept the calls, or those with user A's values, from showing what the function would do. */

@@ -1,6 +1,6 @@
 import { isGranted, type Relation, type Routine } from "../catalog/catalog.ts";
 import type { Fault } from "../faults.ts";
-import { SECRET } from "../names.ts";
+import { SECRET, UNEXPOSED } from "../names.ts";
 import { isMeantToAnswerAll } from "../remedy/intent.ts";
 import { isSecret } from "../seed/links.ts";
 import type { Person } from "../seed/people.ts";
@@ -15,7 +15,7 @@ const NOTHING = /^[\s(),0[\]{}]*$/;
 
 function blindRead(object: string, tables: { label: string }[], fix: string): Fault {
   const message = `${object} reads ${tables.map(({ label }) => label).join(", ")} with its owner's rights and never asks who is calling, so a stranger reads whatever rows it selects.`;
-  return { code: "bypass", severity: "error", object, message, fix };
+  return { code: "bypass", severity: UNEXPOSED.test(object) ? "review" : "error", object, message, fix };
 }
 
 /** A view that ignores RLS and showed no row to anyone has proved nothing. */

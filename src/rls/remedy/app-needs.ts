@@ -4,6 +4,7 @@ import { NOT_FOR_STRANGERS } from "../names.ts";
 import type { Scene, Target } from "../probe/scene.ts";
 import { hiddenBy } from "../probe/staff/masks.ts";
 import { startOf } from "../probe/staff/reserved.ts";
+import { isForStaff, sends } from "../probe/staff/writers.ts";
 import type { Operation } from "../sql/openings.ts";
 
 /** What a fix takes from ordinary users: these operations on other people's rows, or on these columns of their own. */
@@ -37,6 +38,7 @@ export function needFor(scene: Scene, removal: Removal): string | undefined {
   const used = app.queries.filter(
     (query) => query.kind === kind && (query.name === undefined || names.includes(query.name)),
   );
+  // Staff keep their rights under any fix that is offered, so their pages go on working.
   const asUser = used.filter((query) => !isForStaff(scene, query));
   const needs = (query: AppQuery): boolean => {
     if (columns) {
@@ -51,12 +53,6 @@ export function needFor(scene: Scene, removal: Removal): string | undefined {
     .filter(({ operation }) => kind === "function" || operations.includes(operation))
     .find((each) => isTotal || needs(each));
   return query && `${query.place} relies on it`;
-}
-
-/** Staff keep their rights under any fix that is offered, so their pages go on working. */
-function isForStaff({ roles }: Scene, { place }: AppQuery): boolean {
-  const path = place.toLowerCase();
-  return roles.staff.some(({ name }) => path.includes(name.toLowerCase().replace(/^super_?/, "")));
 }
 
 function needInSchema(scene: Scene, table: Relation, { operations, columns }: Removal): string | undefined {
@@ -78,13 +74,10 @@ function needInSchema(scene: Scene, table: Relation, { operations, columns }: Re
   return user && `${user.label} shows people to each other, and may need these rows`;
 }
 
-function writesColumns(table: Relation, { values, operation }: AppQuery, columns: string[]): boolean {
+function writesColumns(table: Relation, query: AppQuery, columns: string[]): boolean {
   return table.columns
     .filter(({ name }) => columns.includes(name))
-    .some((column) => {
-      const sent = values?.[column.name]?.replace(/^['"`]|['"`]$/g, "");
-      return !values || (sent !== undefined && !(operation === "insert" && sent === startOf(column)));
-    });
+    .some((column) => !query.values || sends(query, column.name, startOf(column)));
 }
 
 function reachesOthers(scene: Scene, table: Relation, query: AppQuery, all: AppQuery[]): boolean {

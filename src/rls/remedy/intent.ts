@@ -3,9 +3,11 @@ import {
   CREDENTIAL,
   FOR_ALL,
   IN_USE,
+  isContact,
   isSensitive,
   NOT_FOR_STRANGERS,
   PUBLISHED,
+  SHOPFRONT,
   SWITCHED_ON,
   sensitiveAmong,
 } from "../names.ts";
@@ -20,7 +22,13 @@ const SWITCHED_OFF =
   /\b\w*(public|published|visible|approved|active)\w* = false|NOT \w*(public|published|visible|approved|active)\w*/gi;
 
 /** Whether a read policy looks written to show these rows. `reached` is all that strangers did. */
-export function isMeantToBeRead(scene: Scene, table: Relation, policy: Policy, reached: Reach[]): boolean {
+export function isMeantToBeRead(
+  scene: Scene,
+  table: Relation,
+  policy: Policy,
+  reached: Reach[],
+  seen = [table],
+): boolean {
   const { model } = scene;
   const usable = (term: string): boolean => isSignedInTest(term) || !asksWho(model, term);
   const branches = [...branchesOf(conditionOf(policy.using ?? "false"), usable).take(64)];
@@ -33,16 +41,20 @@ export function isMeantToBeRead(scene: Scene, table: Relation, policy: Policy, r
   if (allMatch(SWITCHED_ON)) {
     return !shown.some(({ name }) => CREDENTIAL.test(name));
   }
+  const strangers = (...operations: string[]): boolean =>
+    reached.some(({ object, operation }) => object === table.label && operations.includes(operation));
+  const has = (pattern: RegExp): boolean => shown.some(({ name }) => pattern.test(name));
+  const isDirectory =
+    has(SHOPFRONT) && model.people(table).every(({ part }) => part === PART.stamp) && !strangers("insert");
+  const isOnOffer = has(/^title$/i) && has(/^price/i);
   if (
-    sensitiveAmong(shown).length > 0 ||
+    sensitiveAmong(shown).some((column) => !(isDirectory && isContact(column))) ||
     holdsCredentials(scene, table) ||
-    NOT_FOR_STRANGERS.test(table.name)
+    (NOT_FOR_STRANGERS.test(table.name) && !isOnOffer)
   ) {
     return false;
   }
-  const strangers = (...operations: string[]): boolean =>
-    reached.some(({ object, operation }) => object === table.label && operations.includes(operation));
-  const isPublished = PUBLISHED.test(table.name);
+  const isPublished = PUBLISHED.test(table.name) || isOnOffer;
   if (allMatch(IN_USE)) {
     return true;
   }
@@ -63,10 +75,29 @@ export function isMeantToBeRead(scene: Scene, table: Relation, policy: Policy, r
   const isCalledOpen =
     (FOR_ALL.test(policy.name) || isCurated) && !hasTightSibling("all") && !strangers("update", "delete");
   return (
-    (isPublished || isCalledOpen) &&
+    (isPublished || isCalledOpen || isPartOfOpenRow(scene, table, reached, seen)) &&
     branches.length > 0 &&
     policy.command === "select" &&
     !hasTightSibling("select")
+  );
+}
+
+/** Rows that name nobody, under rows that are meant to be read, as a product's pictures are. */
+function isPartOfOpenRow(scene: Scene, table: Relation, reached: Reach[], seen: Relation[]): boolean {
+  const isOpen = (parent: Relation): boolean =>
+    scene.readByStrangers.has(parent.label) &&
+    !seen.includes(parent) &&
+    parent.policies.some(
+      (each) => each.command === "select" && isMeantToBeRead(scene, parent, each, reached, [...seen, parent]),
+    );
+  const isAddedByStrangers = reached.some(
+    ({ object, operation }) => object === table.label && operation === "insert",
+  );
+  return (
+    !isAddedByStrangers &&
+    scene.model
+      .owningLinks(table)
+      .every(({ kind, parent }) => kind === "parent" && !!parent && isOpen(parent))
   );
 }
 

@@ -4,10 +4,13 @@ import { literalsIn, wordsIn } from "../../catalog/mentions.ts";
 import {
   AWARDED,
   BALANCE,
+  DECIDED_AT,
   END_DATE,
   ENTITLEMENT,
   GRANTED,
+  HIGH_RANK,
   MONEY,
+  PAYMENT,
   PRICE,
   RANK_COLUMN,
   ROLE_LIST,
@@ -18,9 +21,12 @@ import {
 } from "../../names.ts";
 import { PART } from "../../seed/links.ts";
 import type { Model } from "../../seed/model.ts";
+import { metadataKeys } from "../../seed/people.ts";
 import { listedValues } from "../../seed/values.ts";
+import { branchesOf, conditionOf } from "../../sql/branches.ts";
 import { nodesOf } from "../../sql/tree.ts";
 import type { Scene } from "../scene.ts";
+import { sends, writersOf } from "./writers.ts";
 
 /** Why a column is not its user's to set. It is `sure` where the schema's structure says so, and not only a name. */
 export interface Reason {
@@ -55,7 +61,9 @@ export function reasonFor(
 ): Reason | undefined {
   const { model } = scene;
   const isLink = model.linkedColumns(table).includes(column.name);
-  const rules = isLink ? [named] : [guarded, computed, decided, summed, priced, named];
+  const rules = isLink
+    ? [named]
+    : [guarded, computed, decided, staged, summed, priced, setElsewhere, withheld, named];
   const reasons = rules.flatMap((rule) => rule(scene, table, column, standing) ?? []);
   return reasons.find(({ sure }) => sure) ?? reasons[0];
 }
@@ -162,6 +170,9 @@ function decided({ model }: Scene, table: Relation, column: Column, standing: St
   if (AWARDED.test(column.name) && othersChange && !model.isProfile(table)) {
     return { sure: true, text };
   }
+  if (category === "D") {
+    return DECIDED_AT.test(column.name) && column.default === null ? { sure: othersChange, text } : undefined;
+  }
   const isOwned = model.people(table).length > 0;
   const shows = table.policies.some(
     ({ command, using }) => command === "select" && wordsIn(using ?? "").has(column.name),
@@ -174,7 +185,7 @@ function decided({ model }: Scene, table: Relation, column: Column, standing: St
   }
   const listed = listedValues(model.catalog, table, column);
   const values = listed.length > 0 ? listed : literalsIn(model.conditions(table));
-  const hasMoney = table.columns.some((each) => MONEY.test(each.name) && categoryOf(model, each) === "N");
+  const hasMoney = holdsMoney(model, table);
   const waits = WAITING.test(start);
   if (values.some((value) => value !== start && GRANTED.test(value)) && (waits || STATUS.test(column.name))) {
     return { sure: true, text };
@@ -188,6 +199,81 @@ function decided({ model }: Scene, table: Relation, column: Column, standing: St
     (waits || (listed.length > 0 && STATUS.test(column.name) && hasMoney))
     ? { sure: false, text }
     : undefined;
+}
+
+/** Its owner may change the row only in some states and another party in any, yet the owner can name any state. */
+function staged({ model }: Scene, table: Relation, column: Column, standing: Standing): Reason | undefined {
+  const isFreeText =
+    categoryOf(model, column) === "S" && listedValues(model.catalog, table, column).length === 0;
+  if (!isFreeText || startOf(column) === undefined || !standing.othersChange) {
+    return undefined;
+  }
+  const people = model.people(table).flatMap(({ columns }) => columns);
+  const holdsOwnerBack = (terms: string[]): boolean => {
+    const words = wordsIn(terms.join(" "));
+    return words.has(column.name) && people.some((name) => words.has(name));
+  };
+  const policy = table.policies.find(
+    ({ command, using }) =>
+      command === "update" &&
+      branchesOf(conditionOf(using ?? "false"), () => true)
+        .take(32)
+        .some(holdsOwnerBack),
+  );
+  return (
+    policy && { sure: true, text: `the policy "${policy.name}" leaves its later states to another party` }
+  );
+}
+
+/** In the app's code, only a staff page or the server changes it. This holds whatever language it is named in. */
+function setElsewhere(scene: Scene, table: Relation, column: Column): Reason | undefined {
+  const { model, readByStrangers } = scene;
+  const start = startOf(column);
+  const category = categoryOf(model, column);
+  const isEntitlement = isNamed(model, table, column);
+  const isState =
+    (/[BNSE]/.test(category) && start !== undefined && start !== "") ||
+    (category === "D" && END_DATE.test(column.name));
+  const writers =
+    (isEntitlement || isState) && model.owningLinks(table).length > 0 && writersOf(scene, table);
+  if (!writers) {
+    return undefined;
+  }
+  const servers = writers.server.filter(({ place }) => isEntitlement || PAYMENT.test(place));
+  const setter = [...servers, ...writers.staff].find(
+    (query) => query.operation === "update" && sends(query, column.name, start),
+  );
+  // A form that is sent whole may hold any detail, but hardly a switch or a state.
+  const mayBeInForm = category !== "B" && !STATUS.test(column.name);
+  const isUsers = writers.user.some((query) =>
+    query.values ? sends(query, column.name, start) : mayBeInForm,
+  );
+  const matters =
+    model.isProfile(table) ||
+    holdsMoney(model, table) ||
+    readByStrangers.has(table.label) ||
+    WAITING.test(start ?? "");
+  return setter && (isEntitlement || (matters && !isUsers))
+    ? { sure: true, text: `the app sets it in ${setter.place}` }
+    : undefined;
+}
+
+/** It is named as an entitlement, and no page of the app lets a user choose it. */
+function withheld(scene: Scene, table: Relation, column: Column): Reason | undefined {
+  const { model } = scene;
+  const writers = isNamed(model, table, column) && model.people(table).length > 0 && writersOf(scene, table);
+  if (!writers) {
+    return undefined;
+  }
+  const isSent = writers.user.some((query) =>
+    query.values ? sends(query, column.name, startOf(column)) : !model.isProfile(table),
+  );
+  const isAskedAtSignUp =
+    metadataKeys(model.mentions.ofTriggers(model.users).text).includes(column.name) &&
+    !listedValues(model.catalog, table, column).some((value) => HIGH_RANK.test(value));
+  return isSent || isAskedAtSignUp
+    ? undefined
+    : { sure: true, text: "no page of the app lets a user set it" };
 }
 
 /** A ledger whose rows the server adds up before it lets money go. */
@@ -242,10 +328,14 @@ function named({ model }: Scene, table: Relation, column: Column): Reason | unde
     : undefined;
 }
 
-/** A `role` is also a chat message's or a contact's, so it counts only in a person's own row. */
-function isNamed(model: Model, table: Relation, { name }: Column): boolean {
+/** A `role` is also a chat message's or a contact's, so it counts only in a person's own row, or as a mark of who wrote one. */
+function isNamed(model: Model, table: Relation, { name, type }: Column): boolean {
   const isAboutPerson =
-    model.isProfile(table) || (ROLE_LIST.test(table.name) && model.owningLinks(table).length === 1);
+    model.isProfile(table) ||
+    (ROLE_LIST.test(table.name) && model.owningLinks(table).length === 1) ||
+    (type === "boolean" &&
+      !model.isTrusted(table) &&
+      model.people(table).some(({ part }) => part === PART.author));
   const stem = name.replace(/([a-z])([A-Z])/g, "$1_$2").replace(/_id$/i, "");
   const isForeignId = stem !== name && !model.linkedColumns(table).includes(name) && /id$/i.test(name);
   const isPerson = model.people(table).some(({ columns }) => columns.includes(name));
@@ -294,6 +384,10 @@ export function asksForRole(model: Model, sql: string): boolean {
 
 export function assignmentsTo(model: Model, table: Relation, { name }: Column): Assignment[] {
   return assignmentsIn(model).filter((each) => each.table === table && each.column === name);
+}
+
+function holdsMoney(model: Model, table: Relation): boolean {
+  return table.columns.some((each) => MONEY.test(each.name) && categoryOf(model, each) === "N");
 }
 
 function categoryOf({ catalog }: Model, { typeId }: Column): string {

@@ -1,0 +1,38 @@
+import type { AppQuery } from "../../app/queries.ts";
+import type { Relation } from "../../catalog/catalog.ts";
+import type { Scene } from "../scene.ts";
+
+/** The app's inserts and updates of a table, by who makes them. */
+export interface Writers {
+  user: AppQuery[];
+  staff: AppQuery[];
+  server: AppQuery[];
+}
+
+/** Undefined where the app's code wasn't given. */
+export function writersOf(scene: Scene, table: Relation): Writers | undefined {
+  const writes = ({ kind, name, operation }: AppQuery): boolean =>
+    kind === "table" && name === table.name && (operation === "insert" || operation === "update");
+  const asCaller = scene.app?.queries.filter(writes) ?? [];
+  return (
+    scene.app && {
+      user: asCaller.filter((query) => !isForStaff(scene, query)),
+      staff: asCaller.filter((query) => isForStaff(scene, query)),
+      server: scene.app.serverQueries.filter(writes),
+    }
+  );
+}
+
+/** A page is staff's if its path has the name of one of their roles. */
+export function isForStaff({ roles }: Scene, { place }: AppQuery): boolean {
+  const path = place.toLowerCase();
+  return roles.staff.some(({ name }) =>
+    path.includes(name.toLowerCase().replace(/^(is_?)?(super_?)?|s$/g, "")),
+  );
+}
+
+/** Whether the query is seen to give the column a value. An insert that only repeats its default, `start`, gives none. */
+export function sends({ values, operation }: AppQuery, column: string, start: string | undefined): boolean {
+  const sent = values?.[column]?.replace(/^['"`]|['"`]$/g, "");
+  return sent !== undefined && !(operation === "insert" && sent === (start ?? "null"));
+}
