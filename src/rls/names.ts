@@ -46,7 +46,9 @@ export const SECRET =
   /token|secret|code|c[oó]digo|codice|password|senha|hash|(^|_)(key|pin|clave|chave|kod)$/i;
 export const KNOWABLE = /id$|slug|name|number/i;
 export const SENSITIVE =
-  /(^|_)(pass(word|wd|code|phrase)|pwd|secrets?|tokens?|apikey|key|e_?mails?|(tele)?phones?|mobile|ssn|iban|(credit_)?card_number|credentials?)(_|\d|$)/;
+  /(^|_)(pass(word|wd|code|phrase)|pwd|secrets?|tokens?|apikey|key|e_?mails?|(tele)?phones?|telefon[eo]?|celular|whatsapp|mobile|ssn|cpf|iban|(credit_)?card_number|credentials?)(_|\d|$)/;
+/** Nobody shows these of themself to all comers. */
+export const INTIMATE = /birth|symptom|diagnos|salary|passport|(id|account)_number|national_id|bank_account/i;
 export const HARMLESS =
   /(^|_)(count|verified|used|limit)$|^(public|sort|translation|i18n|foreign|primary|music(al)?)_key$/;
 export const TALLY =
@@ -71,6 +73,10 @@ export const ENTITLEMENT =
   /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|admin|banned|saldo|solde|cr[eé]ditos|aprovad[oa]|aprobad[oa]|verificad[oa])$|^(role|subscription_\w+|(kyc|payment|approval|verification)_status)$/i;
 /** The same, where somebody else also writes the row. */
 export const AWARDED = /(^|_)(grade|marks?|featured|discount|salary)$/i;
+/** What others' deeds give a person. */
+export const REPUTATION = /(^|_)(rating|reputation|karma|points|xp|trust_score)$/i;
+/** In a table's or a column's name: how much of an allowance is spent. */
+export const QUOTA = /(^|_)(usage|quotas?|limits?|used|remaining|trials?)(_|$)/i;
 /** When somebody said yes. */
 export const DECIDED_AT = /(^|_)(approved|verified|validated|reviewed|paid)_(at|on)$/i;
 export const BALANCE = /balance|credits|coins|earnings|payout|wallet|saldo|solde|cr[eé]ditos|guthaben/i;
@@ -93,6 +99,9 @@ export const IN_USE = /\b\w*(approved|featured|active|available|hidden|draft)\w*
 export const CREDENTIAL = /passw|secret|api_?key|(access|refresh)_token|private_key/i;
 /** The name of a policy, view or function says that it is for all. */
 export const FOR_ALL = /anyone|everyone|public|(view|read) all|leaderboard/i;
+/** The name of a policy says that it is for all who are signed in. */
+export const FOR_ALL_USERS =
+  /(view|read|visi)\w* (by|to|for) (all|auth)|^(all )?(authenticated|signed.in|logged.in) (users? )?(can )?(view|read)/i;
 
 // Values
 
@@ -116,7 +125,7 @@ export const LOWER_BOUND = /offset|skip|page$|threshold|min/i;
 export const GROUP_KEY = /id$|org|team|tenant/i;
 
 export function isContact({ name }: { name: string }): boolean {
-  return /mail|phone|mobile/i.test(name);
+  return /mail|phone|telefon|celular|whatsapp|mobile/i.test(name);
 }
 
 export function isSensitive({ name, type }: { name: string; type: string }): boolean {
@@ -127,10 +136,10 @@ export function isSensitive({ name, type }: { name: string; type: string }): boo
   );
 }
 
-/** The columns of a table that hold a secret or a contact detail. A `key` beside a value or a count only names that. */
+/** The columns of a table that hold a secret or a contact detail. A `key` beside a value, a switch or a count only names that. */
 export function sensitiveAmong<T extends { name: string; type: string }>(columns: T[]): T[] {
   const hasValue = columns.some(({ name }) =>
-    /(^|_)(value|content|count|visits|views|hits)(_|$)/i.test(name),
+    /(^|_)(value|content|enabled|count|visits|views|hits)(_|$)/i.test(name),
   );
   return columns.filter(
     (column) =>

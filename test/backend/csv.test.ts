@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { valuesOf } from "../../src/backend/moving/cell-values.ts";
+import { endsWithTotal, valuesOf } from "../../src/backend/moving/cell-values.ts";
 import { readCsv } from "../../src/backend/moving/read-csv.ts";
 
 const COLUMNS = [
@@ -29,6 +29,8 @@ test.each([
   ["in UTF-16 with tabs", Buffer.from(`\uFEFF${EUROPEAN.replaceAll(";", "\t")}`, "utf16le")],
   ["in Windows-1252", Buffer.from(EUROPEAN.replace("€", "\x80"), "latin1")],
   ["with Excel's sep line and CR line ends", `sep=;\r${EUROPEAN.replaceAll("\n", "")}`],
+  ["typed with spaces", 'full_name, price, sold_on\n"Zoë, B.", "1,234.50", 2026-01-31'],
+  ["copied from a chat", `\`\`\`csv\n${EUROPEAN}\`\`\`\n`],
   [
     "under a title, with empty rows and columns",
     'Price list,,,\n,,,\nfullName,Price ,sold_on,\n"Zoë, B.","$1,234.50",01/31/2026,\n,,,\n',
@@ -41,6 +43,18 @@ test("an export's formulas, lists and blanks come back as they were", () => {
   expect(read('full_name,tags,size,price\n\'=1+1,"[""a,b"",null]",Large,')).toEqual([
     ["=1+1", '{"a,b",NULL}', "large", undefined],
   ]);
+});
+
+test("an accountant's minus and wide digits are figures", () => {
+  expect(read("price\n12.50-\n(3.00)\n１２")).toEqual([["-12.50"], ["-3.00"], ["12"]]);
+});
+
+test.each([
+  ["Total,7.50", true],
+  ["Total,4.20", false],
+  ["Tea,7.50", false],
+])("a last row %s is the sum of the others: %s", (last, isSum) => {
+  expect(endsWithTotal(read(`full_name,price\nJam,3\nBun,4.50\n${last}`), COLUMNS)).toBe(isSum);
 });
 
 test("one date that can only be read one way decides the others", () => {

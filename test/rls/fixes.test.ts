@@ -46,6 +46,8 @@ describe("a fix is held against the app's code", () => {
     ['db.from("notes").select().eq("user_id", user.id)', true],
     ['db.from("notes").select().order("id")', undefined],
     ['db.from("lists").select("name, notes(body)")', undefined],
+    ['db.from("notes").insert({ user_id: friend.id })', true],
+    ['db.from("notes").insert({ user_id: friend.id }).select()', undefined],
   ])("%s", async (query, fixTried) => {
     const [leak] = faultsOf(await gate.checkFiles(files, { code: appOf(query) }));
     expect(leak.fixTried).toBe(fixTried);

@@ -13,11 +13,14 @@ export type CsvColumn = {
 
 const DATE = /^(\d{1,4})([./-]) ?(\d{1,2})\2 ?(\d{1,4})\.?(?:,?[ T](.*))?$/;
 
+const TOTAL = /^(grand )?(total|sum|gesamt|totaal|soma|razem|jumlah|итого|合計|合计)/i;
+
 const figureIn = (cell: string) =>
   cell
+    .normalize("NFKC")
     .replace(/[\s'’\p{Sc}]/gu, "")
     .replace("−", "-")
-    .replace(/^\((.*)\)$/, "-$1");
+    .replace(/^\((.*)\)$|^(.+)-$/, "-$1$2");
 
 /** The decimal mark that a figure shows. `1,234` shows none. */
 function markIn(figure: string): string | undefined {
@@ -87,6 +90,23 @@ function listOf(cell: string): string {
   } catch {
     return cell;
   }
+}
+
+/** Whether the last row is the spreadsheet's own sum of the others. A product may be called Total too, so it must add up. */
+export function endsWithTotal(values: (string | undefined)[][], columns: CsvColumn[]): boolean {
+  const last = values.at(-1) ?? [];
+  const isFigure = (place: number) =>
+    columns[place]?.category === "N" && Number.isFinite(Number(last[place]));
+  const addsUp = (place: number) => {
+    const sum = values.slice(0, -1).reduce((total, row) => total + Number(row[place] ?? 0), 0);
+    return sum !== 0 && Math.abs(sum - Number(last[place])) < 0.01;
+  };
+  const labels = last.filter((value, place) => value && !isFigure(place));
+  return (
+    labels.every((label) => TOTAL.test(label ?? "")) &&
+    labels.length > 0 &&
+    last.some((_, place) => isFigure(place) && addsUp(place))
+  );
 }
 
 /** Each row's values. Undefined stands for the column's default. */

@@ -3,7 +3,7 @@ import { hasCode, messageOf } from "../../platform/errors.ts";
 import { identifier, literal } from "../../rls/sql/quote.ts";
 import type { Backend } from "../backend.ts";
 import { findTable } from "../owner/rows.ts";
-import { type CsvColumn, valuesOf } from "./cell-values.ts";
+import { type CsvColumn, endsWithTotal, valuesOf } from "./cell-values.ts";
 import { invalidCsv, readCsv } from "./read-csv.ts";
 import { catchUpCountersSql } from "./sequences.ts";
 
@@ -37,7 +37,9 @@ export async function importCsv(
   const given = sheet.columns.map((each) => all.find((column) => column.name === each) as Described);
   const isWritten = (_: unknown, place: number) => !given[place]?.isComputed;
   const columns = sheet.columns.filter(isWritten);
-  const values = valuesOf(sheet, given).map((row) => row.filter(isWritten));
+  const read = valuesOf(sheet, given);
+  const hasTotal = endsWithTotal(read, given);
+  const values = (hasTotal ? read.slice(0, -1) : read).map((row) => row.filter(isWritten));
   const nul = values.findIndex((row) => row.some((value) => value?.includes("\0")));
   if (nul >= 0) {
     throw invalidCsv(
@@ -66,7 +68,9 @@ export async function importCsv(
   return {
     isDone: !isPreview,
     tables: [{ name, rows: values.length, replaces: 0 }],
-    notes: [],
+    notes: hasTotal
+      ? [`Row ${sheet.rows.at(-1)?.number} is left out, because it is the sum of the others.`]
+      : [],
     sample: { columns, rows: sample },
   };
 }

@@ -1,5 +1,5 @@
 // Finds a table's rows in a file as a spreadsheet saves it.
-import { CsvError, parse } from "csv-parse/sync";
+import { CsvError, type Options, parse } from "csv-parse/sync";
 import { RequestError } from "../../platform/errors.ts";
 import { textOf } from "../../platform/text.ts";
 
@@ -8,6 +8,8 @@ export const CSV_LIMITS = { bytes: 10 * 2 ** 20, rows: 50_000 };
 const DELIMITERS = [",", ";", "\t", "|"];
 /** Titles and notes may stand above the headings. */
 const HEAD_ROWS = 20;
+/** Around what was copied from a chat. */
+const CODE_FENCE = /^\s*```\w*([\r\n].*[\r\n])```\s*$/s;
 
 /** `number` is the row's in the spreadsheet. `cells` go with `columns`. */
 export type Sheet = { delimiter: string; columns: string[]; rows: { number: number; cells: string[] }[] };
@@ -21,14 +23,20 @@ export const plainName = (name: string): string =>
     .toLowerCase()
     .replace(/[^\p{L}\p{N}]/gu, "");
 
-function recordsIn(text: string, delimiter: string, to?: number): string[][] {
+function recordsIn(text: string, delimiter: string, options: Pick<Options, "to" | "ltrim">): string[][] {
   const record_delimiter = ["\r\n", "\n", "\r"];
-  return parse(text, { delimiter, record_delimiter, relax_column_count: true, relax_quotes: true, to });
+  return parse(text, {
+    delimiter,
+    record_delimiter,
+    relax_column_count: true,
+    relax_quotes: true,
+    ...options,
+  });
 }
 
 function headOf(text: string, delimiter: string): string[][] {
   try {
-    return recordsIn(text, delimiter, HEAD_ROWS);
+    return recordsIn(text, delimiter, { to: HEAD_ROWS });
   } catch (error) {
     // With the wrong delimiter, a quote may seem never to close.
     return error instanceof CsvError ? [(text.split(/[\r\n]/, 1)[0] ?? "").split(delimiter)] : [];
@@ -39,7 +47,9 @@ export function readCsv(bytes: Buffer, names: string[]): Sheet {
   if (/^(504b0304|d0cf11e0)/.test(bytes.toString("hex", 0, 4))) {
     throw invalidCsv("This is a workbook. Save the sheet as CSV, and load that.");
   }
-  const text = textOf(bytes).replace(/^"?sep=."?(\r\n?|\n)/i, "");
+  const text = textOf(bytes)
+    .replace(/^"?sep=."?(\r\n?|\n)/i, "")
+    .replace(CODE_FENCE, "$1");
   const columnOf = (heading: string) =>
     names.find((name) => name === heading.trim()) ??
     names.find((name) => plainName(name) === plainName(heading));
@@ -47,6 +57,8 @@ export function readCsv(bytes: Buffer, names: string[]): Sheet {
     headOf(text, delimiter).map((cells, place) => ({
       delimiter,
       place,
+      // Someone who types a space after each comma of the headings does so in the rows too.
+      ltrim: cells.length > 1 && cells.slice(1).every((cell) => cell.startsWith(" ")),
       known: new Set(cells.flatMap((cell) => columnOf(cell) ?? [])).size,
     })),
   ).sort((a, b) => b.known - a.known);
@@ -57,7 +69,7 @@ export function readCsv(bytes: Buffer, names: string[]): Sheet {
   }
   let records: string[][];
   try {
-    records = recordsIn(text, head.delimiter);
+    records = recordsIn(text, head.delimiter, { ltrim: head.ltrim });
   } catch (error) {
     throw error instanceof CsvError
       ? invalidCsv(`A quotation mark in row ${Number(error.records) + 1} is never closed.`)

@@ -12,6 +12,8 @@ export interface AppQuery {
   filters: Record<string, string>;
   /** By column or argument, the source of what is sent. Undefined where it can't be read. */
   values: Record<string, string> | undefined;
+  /** A write that also needs to see rows: it finds them by a filter, or returns them. */
+  alsoReads?: boolean;
   /** A file's path, with {@link USER} for the caller's id and `x` for any other part that varies. */
   path?: string;
 }

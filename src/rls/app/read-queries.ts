@@ -128,10 +128,11 @@ class Script {
     const values = /insert|upsert|update/.test(second.method) ? this.#fieldsOf(second.args[0]) : {};
     const selected = [second, ...rest].find(({ method }) => method === "select")?.args[0];
     const embedded = [...this.#source(this.#resolved(selected)).matchAll(/(\w+)(?:!\w+)*\s*\(/g)];
+    const alsoReads = second.method !== "insert" || rest.some(({ method }) => method === "select");
     const own = second.method === "upsert" ? { ...values, ...filters } : filters;
     return [
       ...operations.map(
-        (operation): AppQuery => ({ ...plain, kind: "table", operation, filters: own, values }),
+        (operation): AppQuery => ({ ...plain, kind: "table", operation, filters: own, values, alsoReads }),
       ),
       ...embedded.map(([, name]): AppQuery => ({ ...plain, kind: "table", operation: "read", name })),
     ];
@@ -175,7 +176,10 @@ class Script {
     if (node?.type === "BinaryExpression") {
       return this.#pathOf(node.left) + this.#pathOf(node.right);
     }
-    return node?.type === "Literal" ? `${node.value}` : isCallersId(this.#source(node)) ? USER : "x";
+    const source = this.#source(node);
+    // Unlike in a filter, a bare `userId` in a path is all but always the uploader's.
+    const isUser = isCallersId(source) || /^(user_?id|uid)$/i.test(source);
+    return node?.type === "Literal" ? `${node.value}` : isUser ? USER : "x";
   }
 
   #valueOf(node: Node | undefined): string {

@@ -25,7 +25,7 @@ import { escalationFaults, leakFault } from "./findings.ts";
 import { functionTarget } from "./functions.ts";
 import { inspect, unrepeatable, unusedOpenings } from "./inspection.ts";
 import { emptyFunction, emptyView } from "./silence.ts";
-import { type Takings, takingFaults, takingsIn } from "./staff/entitlements.ts";
+import { type Taking, type Takings, takingFaults, takingsIn } from "./staff/entitlements.ts";
 import { maskedInVain } from "./staff/masks.ts";
 import { payouts } from "./staff/payouts.ts";
 import { brokenPromises, promotionsAmongStaff } from "./staff/ranks.ts";
@@ -159,12 +159,18 @@ export async function examine(
     const isChosenAtSignUp = search.found.has("auth.users") && !mightAllow(table, "authenticated", "update");
     const known =
       escalation || isChosenAtSignUp ? trustedColumns(model, table, escalation?.columns ?? []) : [];
-    return takingsIn(
+    const all = takingsIn(
       scene,
       table,
       strangers,
       known.map(({ name }) => name),
     );
+    // A trusted column that is chosen at sign-up has its finding on auth.users.
+    const isTold = ({ column, ways }: Taking): boolean =>
+      `${ways}` === "sign-up" &&
+      search.found.has("auth.users") &&
+      model.watchedColumns(table).includes(column);
+    return { ...all, taken: all.taken.filter((each) => !isTold(each)) };
   };
   const tryStaffsRights = (): void => {
     takings.push(...own.map(takingsOf).filter(({ taken }) => taken.length > 0));

@@ -58,8 +58,8 @@ function showsRows(scene: Scene, view: Relation, person: Person, leaks: boolean)
   );
 }
 
-/** What the person can do to user A's row, and whether they can add one of their own beside it. */
-export function abilitiesOf(scene: Scene, table: Relation, person: Person): Abilities {
+/** What the person can do to user A's row, and whether they can add one of their own beside it, with the values of `starts`. */
+export function abilitiesOf(scene: Scene, table: Relation, person: Person, starts: Values = {}): Abilities {
   const { shadow, model, maker, owner } = scene;
   const row = mainRow(scene, table, owner);
   const column = writableColumns(table, person, "update").at(-1)?.name;
@@ -72,7 +72,7 @@ export function abilitiesOf(scene: Scene, table: Relation, person: Person): Abil
     maker
       .variants(table)
       .some((variant) =>
-        shadow.trial(() => !insertAs(scene, table, person, { ...links, ...variant }, true).error),
+        shadow.trial(() => !insertAs(scene, table, person, { ...links, ...variant, ...starts }, true).error),
       );
   return {
     read: !!row && visibleRows(scene, table, person, [row]).length > 0,

@@ -50,7 +50,10 @@ export function needFor(scene: Scene, removal: Removal): string | undefined {
     return table ? reachesOthers(scene, table, query, asUser) : reachesBeyondOwn(query);
   };
   const query = (isTotal && removal.isTotal ? used : asUser)
-    .filter(({ operation }) => kind === "function" || operations.includes(operation))
+    .filter(
+      ({ operation, alsoReads }) =>
+        kind === "function" || operations.includes(operation) || (alsoReads && operations.includes("read")),
+    )
     .find((each) => isTotal || needs(each));
   return query && `${query.place} relies on it`;
 }

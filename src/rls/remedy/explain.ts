@@ -26,6 +26,7 @@ import {
   isMeantToAnswerAll,
   isMeantToBePublic,
   isMeantToBeRead,
+  isMeantToTakeFiles,
   isMeantToTakeRows,
   isSwitchedOn,
 } from "./intent.ts";
@@ -80,6 +81,9 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
     if (reach.how === "unowned") {
       return isMeantToTakeRows(scene, table, culprits, examination.reached);
     }
+    if (bucket !== undefined && command === "insert") {
+      return isMeantToTakeFiles(scene, bucket, policy);
+    }
     return (
       command === "select" &&
       (bucket === undefined
@@ -119,7 +123,27 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
       : { operations: isForAll ? OPERATIONS : [command === "insert" ? "insert" : reach.operation] },
     advice: fault.fix,
   });
-  return { ...named, ...remedy };
+  const pinned = !remedy.fixTried && reach.how === "handed-over" && pinning(scene, table, leak, isClosed);
+  return { ...named, ...(pinned || remedy) };
+}
+
+/** Keeps a row where it was first put, if the app never moves it. */
+function pinning(
+  scene: Scene,
+  table: Relation,
+  { target, reach }: Leak,
+  isClosed: () => boolean,
+): Remedy | undefined {
+  const columns = table.columns.filter(({ name }) => name === reach.through);
+  const staff = staffCondition(scene, table);
+  const remedy = chooseFix(scene, {
+    subject: target,
+    candidates: scene.app && columns.length > 0 ? [changedOnlyBy(table, columns, staff ? [staff] : [])] : [],
+    isClosed,
+    removal: { operations: ["update"], columns: columns.map(({ name }) => name) },
+    advice: "",
+  });
+  return remedy.fixTried ? remedy : undefined;
 }
 
 export function explainEscalation(scene: Scene, escalation: Escalation, search: EscalationSearch): Fault[] {
@@ -182,17 +206,9 @@ export function explainTakings(
     ) ||
     columns.some((column) => assignmentsTo(model, table, column).some(({ routine }) => !routine.definer));
   const atInsert = inserted.length > 0 ? startsAtDefault(table, inserted, staffCondition(scene, table)) : "";
-  const names = updated.map(({ name }) => name);
-  const atUpdate =
-    updated.length === 0
-      ? [""]
-      : [
-          deciders.length > 0
-            ? changedOnlyBy(table, updated, deciders)
-            : withoutColumns(table, "update", names),
-        ];
-  const candidates =
-    isUnknown || atInsert === undefined ? [] : atUpdate.map((sql) => `${atInsert}\n${sql}`.trim());
+  // Unlike column grants, a trigger undoes no other fix of the table, and leaves later columns writable.
+  const atUpdate = updated.length > 0 ? changedOnlyBy(table, updated, deciders) : "";
+  const candidates = isUnknown || atInsert === undefined ? [] : [`${atInsert}\n${atUpdate}`.trim()];
   return takingFaults(takings).map((fault) => ({
     ...fault,
     ...(fault.severity === "error" &&

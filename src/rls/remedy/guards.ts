@@ -84,15 +84,16 @@ export function changedOnlyBy(table: Relation, columns: Column[], deciders: stri
   const names = columns.map((each) => name(each.name));
   const routine = name(`guard_${table.name}_${columns[0]?.name}`.slice(0, 63));
   const qualified = `${table.sql.slice(0, table.sql.indexOf("."))}.${routine}`;
-  const allowed = deciders.map((text) => text.replace(/\s+/g, " ")).join(" or ") || "false";
+  const allowed = deciders.map((text) => text.replace(/\s+/g, " ")).join(" or ");
+  const unlessAllowed =
+    allowed && `\n    and not exists (select from (select old.*) ${name(table.name)} where ${allowed})`;
   const message = literal(`You may not change ${columns.map((each) => each.name).join(", ")}.`).replace(
     /^E(?!.*\\)/,
     "",
   );
   return `create function ${qualified}() returns trigger language plpgsql set search_path = '' as $guard$
 begin
-  if current_user in ('anon', 'authenticated') and (${names.map((each) => `new.${each}`).join(", ")}) is distinct from (${names.map((each) => `old.${each}`).join(", ")})
-    and not exists (select from (select old.*) ${name(table.name)} where ${allowed}) then
+  if current_user in ('anon', 'authenticated') and (${names.map((each) => `new.${each}`).join(", ")}) is distinct from (${names.map((each) => `old.${each}`).join(", ")})${unlessAllowed} then
     raise insufficient_privilege using message = ${message};
   end if;
   return new;

@@ -1,10 +1,14 @@
+import { USER } from "../app/queries.ts";
 import { type Column, grantedColumns, type Policy, type Relation } from "../catalog/catalog.ts";
 import {
   CREDENTIAL,
   FOR_ALL,
+  FOR_ALL_USERS,
   IN_USE,
+  INTIMATE,
   isContact,
   isSensitive,
+  MONEY,
   NOT_FOR_STRANGERS,
   PUBLISHED,
   SHOPFRONT,
@@ -13,6 +17,7 @@ import {
 } from "../names.ts";
 import { asksWho, isSignedInTest } from "../probe/asks-who.ts";
 import type { Reach, Scene, Target } from "../probe/scene.ts";
+import { isForStaff } from "../probe/staff/writers.ts";
 import { PART } from "../seed/links.ts";
 import type { Model } from "../seed/model.ts";
 import { readRows } from "../seed/rows.ts";
@@ -49,6 +54,7 @@ export function isMeantToBeRead(
   const isOnOffer = has(/^title$/i) && has(/^price/i);
   if (
     sensitiveAmong(shown).some((column) => !(isDirectory && isContact(column))) ||
+    (has(INTIMATE) && model.people(table).some(({ part }) => part !== PART.stamp) && !has(/^title$/i)) ||
     holdsCredentials(scene, table) ||
     (NOT_FOR_STRANGERS.test(table.name) && !isOnOffer)
   ) {
@@ -72,8 +78,10 @@ export function isMeantToBeRead(
     );
   const isCurated =
     model.people(table).every(({ part }) => part === PART.stamp) && policy.roles.includes("anon");
+  // An app for one firm's people also shows its books to all who are signed in, and forgets that anyone can sign up.
+  const isNamedOpen = FOR_ALL.test(policy.name) || (FOR_ALL_USERS.test(policy.name) && !has(MONEY));
   const isCalledOpen =
-    (FOR_ALL.test(policy.name) || isCurated) && !hasTightSibling("all") && !strangers("update", "delete");
+    (isNamedOpen || (isCurated && !hasTightSibling("all"))) && !strangers("update", "delete");
   return (
     (isPublished || isCalledOpen || isPartOfOpenRow(scene, table, reached, seen)) &&
     branches.length > 0 &&
@@ -101,7 +109,7 @@ function isPartOfOpenRow(scene: Scene, table: Relation, reached: Reach[], seen: 
   );
 }
 
-/** A view or function that is named as public, only reads, and touches no secret or contact detail. */
+/** A view or function that is named as public or granted to visitors, only reads, and touches no secret or contact detail. */
 export function isMeantToAnswerAll(
   { model }: Scene,
   { label, text, onlyReads }: Pick<Target, "label" | "text" | "onlyReads">,
@@ -111,7 +119,34 @@ export function isMeantToAnswerAll(
   const showsSensitive = tables.some(
     (table) => table.platform || table.columns.some((column) => isSensitive(column) && isUsed(column)),
   );
-  return onlyReads === true && FOR_ALL.test(label.replace(/^\w+\./, "")) && !showsSensitive;
+  const isGivenToVisitors = model.catalog.routines.some(
+    (each) =>
+      each.label === label &&
+      each.grantees.includes("granted_anon") &&
+      each.parameters.length > 0 &&
+      each.parameters.every(({ type }) => type === "text"),
+  );
+  const isCalledOpen = FOR_ALL.test(label.replace(/^\w+\./, "")) || isGivenToVisitors;
+  return onlyReads === true && isCalledOpen && !showsSensitive;
+}
+
+/** A drop box: visitors add files to a folder that the policy names, or the app's pages add them under no user's name. */
+export function isMeantToTakeFiles(scene: Scene, bucket: string, { command, check, roles }: Policy): boolean {
+  const uploads = (scene.app?.queries ?? []).filter(
+    (query) =>
+      query.kind === "bucket" &&
+      query.name === bucket &&
+      query.operation === "insert" &&
+      !isForStaff(scene, query),
+  );
+  const hasFolder = /foldername\(name\)\)\[1\] = '/.test(check ?? "");
+  const hasNoPlaces = uploads.length > 0 && uploads.every(({ path }) => !path?.includes(USER));
+  return (
+    command === "insert" &&
+    roles.includes("anon") &&
+    !asksWho(scene.model, check ?? "") &&
+    (hasFolder || hasNoPlaces)
+  );
 }
 
 /** A form: anyone adds a row that names no user, under a policy for inserts alone. */

@@ -4,11 +4,12 @@ import { callsTo } from "../probe/calls.ts";
 import { abilitiesOf } from "../probe/grid.ts";
 import type { Scene, Target } from "../probe/scene.ts";
 import { valuesToTry } from "../probe/staff/entitlements.ts";
+import { startOf } from "../probe/staff/reserved.ts";
 import { visibleRows } from "../probe/visibility.ts";
 import { mainRow, writeBlind } from "../probe/writes.ts";
 import type { Role } from "../roles/roles.ts";
 import { type Person, pointAt, visitor } from "../seed/people.ts";
-import { readRows, updateSql } from "../seed/rows.ts";
+import { readRows, updateSql, type Values } from "../seed/rows.ts";
 import { ADMIN } from "../shadow/shadow.ts";
 import { permits } from "../sql/openings.ts";
 
@@ -37,13 +38,19 @@ export function partiesTo(scene: Scene, subject: Subject): Party[] {
       (power) => power.startsWith("read") || !(table && model.isProfile(table)),
     );
   const plain = { ...subject, columns: [] };
+  // The owner loses nothing by having to leave those columns as they start.
+  const starts: Values = Object.fromEntries(
+    (subject.columns ?? [])
+      .filter((column) => startOf(column) !== undefined || (column.default === null && !column.notNull))
+      .map((column) => [column.name, startOf(column) ?? null]),
+  );
   return [
     ...(isOwnerless
       ? []
       : [
           {
             who: "the owner",
-            powers: () => asOrdinaryOwner(scene, table, () => powersOver(scene, plain, owner)),
+            powers: () => asOrdinaryOwner(scene, table, () => powersOver(scene, plain, owner, starts)),
           },
         ]),
     ...roles.staff.map((role) => holder(role, (person) => powersOver(scene, subject, person))),
@@ -66,14 +73,14 @@ function isShared({ model }: Scene, table: Relation): boolean {
   return model.isProfile(table) || inGroup(table, [table]);
 }
 
-function powersOver(scene: Scene, subject: Subject, person: Person): string[] {
+function powersOver(scene: Scene, subject: Subject, person: Person, starts?: Values): string[] {
   const { shadow, model } = scene;
   const relation = model.catalog.relations.find(({ label }) => label === subject.label);
   if (subject.kind === "bucket") {
     return subject.powers?.(person) ?? [];
   }
   if (relation?.kind === "table") {
-    const abilities = Object.entries(abilitiesOf(scene, relation, person));
+    const abilities = Object.entries(abilitiesOf(scene, relation, person, starts));
     // Their policies see only what this table shows to the caller.
     const dependents = model.tables.filter(
       (each) =>

@@ -12,7 +12,9 @@ import {
   MONEY,
   PAYMENT,
   PRICE,
+  QUOTA,
   RANK_COLUMN,
+  REPUTATION,
   ROLE_LIST,
   STATUS,
   TALLY,
@@ -131,6 +133,10 @@ function computed({ model }: Scene, table: Relation, column: Column, standing: S
     if (way === "step" || way === "count") {
       return isNamed(model, table, column) || (!isSupply && isLimited(model, table, column));
     }
+    // Putting a count of unread messages back to its start takes no working out.
+    if (way === "set" && value && "A_Const" in value && !isNamed(model, table, column)) {
+      return false;
+    }
     // A figure that others must beat, such as a lot's price, starts where its owner puts it.
     if (way === "set" && !isProfile && columnsIn(where).includes(column.name)) {
       return false;
@@ -239,7 +245,8 @@ function setElsewhere(scene: Scene, table: Relation, column: Column): Reason | u
   if (!writers) {
     return undefined;
   }
-  const servers = writers.server.filter(({ place }) => isEntitlement || PAYMENT.test(place));
+  const isQuota = category === "N" && QUOTA.test(`${table.name}_${column.name}`);
+  const servers = writers.server.filter(({ place }) => isEntitlement || isQuota || PAYMENT.test(place));
   const setter = [...servers, ...writers.staff].find(
     (query) => query.operation === "update" && sends(query, column.name, start),
   );
@@ -249,6 +256,7 @@ function setElsewhere(scene: Scene, table: Relation, column: Column): Reason | u
     query.values ? sends(query, column.name, start) : mayBeInForm,
   );
   const matters =
+    isQuota ||
     model.isProfile(table) ||
     holdsMoney(model, table) ||
     readByStrangers.has(table.label) ||
@@ -261,7 +269,13 @@ function setElsewhere(scene: Scene, table: Relation, column: Column): Reason | u
 /** It is named as an entitlement, and no page of the app lets a user choose it. */
 function withheld(scene: Scene, table: Relation, column: Column): Reason | undefined {
   const { model } = scene;
-  const writers = isNamed(model, table, column) && model.people(table).length > 0 && writersOf(scene, table);
+  const isEarned =
+    model.isProfile(table) &&
+    categoryOf(model, column) === "N" &&
+    REPUTATION.test(column.name) &&
+    startOf(column) !== undefined;
+  const writers =
+    (isEarned || isNamed(model, table, column)) && model.people(table).length > 0 && writersOf(scene, table);
   if (!writers) {
     return undefined;
   }
@@ -329,7 +343,7 @@ function named({ model }: Scene, table: Relation, column: Column): Reason | unde
 }
 
 /** A `role` is also a chat message's or a contact's, so it counts only in a person's own row, or as a mark of who wrote one. */
-function isNamed(model: Model, table: Relation, { name, type }: Column): boolean {
+function isNamed(model: Model, table: Relation, { name, type, default: given }: Column): boolean {
   const isAboutPerson =
     model.isProfile(table) ||
     (ROLE_LIST.test(table.name) && model.owningLinks(table).length === 1) ||
@@ -339,7 +353,15 @@ function isNamed(model: Model, table: Relation, { name, type }: Column): boolean
   const stem = name.replace(/([a-z])([A-Z])/g, "$1_$2").replace(/_id$/i, "");
   const isForeignId = stem !== name && !model.linkedColumns(table).includes(name) && /id$/i.test(name);
   const isPerson = model.people(table).some(({ columns }) => columns.includes(name));
-  return ENTITLEMENT.test(stem) && !isForeignId && !isPerson && (isAboutPerson || !RANK_COLUMN.test(name));
+  // A treatment plan is prose, where a paid plan starts from a default or sits in a person's own row.
+  const isProse = /_plan$/.test(name) && type === "text" && given === null && !model.isProfile(table);
+  return (
+    ENTITLEMENT.test(stem) &&
+    !isProse &&
+    !isForeignId &&
+    !isPerson &&
+    (isAboutPerson || !RANK_COLUMN.test(name))
+  );
 }
 
 /** Something is refused once the count is too high or too low. */

@@ -6,6 +6,7 @@ import type { Scene } from "../scene.ts";
 export interface Writers {
   user: AppQuery[];
   staff: AppQuery[];
+  /** With the service key, or with the user's own rights. */
   server: AppQuery[];
 }
 
@@ -14,11 +15,14 @@ export function writersOf(scene: Scene, table: Relation): Writers | undefined {
   const writes = ({ kind, name, operation }: AppQuery): boolean =>
     kind === "table" && name === table.name && (operation === "insert" || operation === "update");
   const asCaller = scene.app?.queries.filter(writes) ?? [];
+  const isOnServer = ({ place }: AppQuery): boolean =>
+    /^supabase\/functions\/|\.(server|functions)\./.test(place);
+  const inBrowser = asCaller.filter((query) => !isOnServer(query));
   return (
     scene.app && {
-      user: asCaller.filter((query) => !isForStaff(scene, query)),
-      staff: asCaller.filter((query) => isForStaff(scene, query)),
-      server: scene.app.serverQueries.filter(writes),
+      user: inBrowser.filter((query) => !isForStaff(scene, query)),
+      staff: inBrowser.filter((query) => isForStaff(scene, query)),
+      server: [...scene.app.serverQueries.filter(writes), ...asCaller.filter(isOnServer)],
     }
   );
 }
@@ -26,9 +30,7 @@ export function writersOf(scene: Scene, table: Relation): Writers | undefined {
 /** A page is staff's if its path has the name of one of their roles. */
 export function isForStaff({ roles }: Scene, { place }: AppQuery): boolean {
   const path = place.toLowerCase();
-  return roles.staff.some(({ name }) =>
-    path.includes(name.toLowerCase().replace(/^(is_?)?(super_?)?|s$/g, "")),
-  );
+  return roles.staff.some(({ name }) => path.includes(/admin/i.test(name) ? "admin" : name.toLowerCase()));
 }
 
 /** Whether the query is seen to give the column a value. An insert that only repeats its default, `start`, gives none. */
