@@ -7,7 +7,6 @@ import {
   type AppDescription,
   type Finding,
   type ReplayReport,
-  type SourceFile,
   type SqlCheckInput,
   type SqlCheckResult,
   type SqlFile,
@@ -97,27 +96,25 @@ export class Checks {
     };
   }
 
-  /** With the app's files, a fix is offered only if their queries still work. */
+  /** With the app's files, they help to tell what is staff's to set, and a fix is offered only if their queries still work. */
   async endState(history: SqlFile[], signal?: AbortSignal, app?: Tree): Promise<SqlCheckResult> {
     if (history.length === 0) {
       return { verdict: "accept", findings: [], openings: {}, grid: [], tables: [] };
     }
-    const check = (code?: SourceFile[]) =>
-      this.#remembered([history, code], signal, () =>
-        this.#gate.checkFiles(history, { signal, types: true, code }),
-      );
-    const result = await check();
-    const hasLeak = result.findings.some(
-      ({ severity, likelyIntended }) => severity === "error" && !likelyIntended,
+    const paths = [...(app?.files.keys() ?? [])].filter(isSource);
+    const code = scriptsAmong(paths.map((name) => ({ name, text: app?.text(name) ?? "" })));
+    return this.#remembered([history, code], signal, () =>
+      this.#gate.checkFiles(history, { signal, types: true, code }),
     );
-    // Code changes far more often than the schema, and only a leak's fix depends on it.
-    return app && hasLeak
-      ? check(
-          scriptsAmong(
-            [...app.files.keys()].filter(isSource).map((name) => ({ name, text: app.text(name) ?? "" })),
-          ),
-        )
-      : result;
+  }
+
+  /** For a page that is opened after each edit. Code changes far more often than the schema, so it is read only where that has a fault. */
+  async overview(history: SqlFile[], app: Tree, signal?: AbortSignal): Promise<SqlCheckResult> {
+    const result = await this.endState(history, signal);
+    const hasFault = result.findings.some(
+      ({ severity, likelyIntended }) => severity !== "warning" && !likelyIntended,
+    );
+    return hasFault ? this.endState(history, signal, app) : result;
   }
 
   /** The app's roles, and rows to try it with. */

@@ -76,7 +76,7 @@ export class SqlGate {
     return this.#run({ task: "migration", files, access, types: options.types ?? false }, options);
   }
 
-  /** Judges the state that the files leave when applied in the given order. Fixes are held against `code`, the app's source files. */
+  /** Judges the state that the files leave when applied in the given order. `code`, the app's source files, shows who sets what and which queries a fix must keep. */
   async checkFiles(
     files: SqlFile[],
     options: CheckOptions & { access?: Access; code?: SourceFile[] } = {},

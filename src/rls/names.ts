@@ -36,8 +36,13 @@ export const JOURNAL = /notif|activit|audit|_logs?$/i;
 /** What people write in order to be seen. */
 export const PUBLISHED =
   /(^|_)(profiles?|posts?|articles?|blogs?|comments?|replies|likes?|reactions?|votes?|reviews?|ratings?|follow(s|ers)|leaderboards?|badges?|achievements?|products?|listings?|testimonials?|tags?|categories|courses?|events?|threads?|topics?)(_|$)/i;
+/** `payment_methods` holds no payments. */
+export const CATALOGUE =
+  /^(?!.*(admin|private|secret)).*(^|_)(settings|methods|types|categories|plans|options|info)$/i;
+/** Each row moves a balance that the app's owner stands behind. */
+export const LEDGER = /(wallet|points?|credits?|coins?|loyalty)_(transactions?|ledger|history)$/i;
 export const NOT_FOR_STRANGERS =
-  /private|secret|(^|_)(orders?|payments?|invoices?|transactions?|logs?|sessions?|messages?|patients?|leads?|customers?|admins?|documents?|receipts?|contracts?|kyc|resumes?|attachments?|notes?|diar(y|ies)|journals?|attendance|salar(y|ies)|medical|contacts?|invites?|invitations?|verification|tokens?|keys?|coupons|vouchers)(_|-|$)/i;
+  /private|secret|(^|_)(orders?|payments?|invoices?|transactions?|logs?|sessions?|messages?|patients?|leads?|customers?|admins?|documents?|receipts?|contracts?|kyc|resumes?|attachments?|notes?|diar(y|ies)|journals?|attendance|salar(y|ies)|medical|contacts?|invites?|invitations?|verification|tokens?|keys?|coupons|vouchers|proofs?|(promo|referral|discount|access|gift|invite)_codes)(_|-|$)/i;
 
 // What a column holds
 
@@ -49,6 +54,8 @@ export const SENSITIVE =
   /(^|_)(pass(word|wd|code|phrase)|pwd|secrets?|tokens?|apikey|key|e_?mails?|(tele)?phones?|telefon[eo]?|celular|whatsapp|mobile|ssn|cpf|iban|(credit_)?card_number|credentials?)(_|\d|$)/;
 /** Nobody shows these of themself to all comers. */
 export const INTIMATE = /birth|symptom|diagnos|salary|passport|(id|account)_number|national_id|bank_account/i;
+/** What gives a way in, or shows a shop's margin, in a row that is otherwise for all. */
+export const INSIDE_KNOWLEDGE = /(share|invite|join|access)_code|(cost|purchase|supplier)_price/i;
 export const HARMLESS =
   /(^|_)(count|verified|used|limit)$|^(public|sort|translation|i18n|foreign|primary|music(al)?)_key$/;
 export const TALLY =
@@ -82,7 +89,7 @@ export const DECIDED_AT = /(^|_)(approved|verified|validated|reviewed|paid)_(at|
 export const BALANCE = /balance|credits|coins|earnings|payout|wallet|saldo|solde|cr[eé]ditos|guthaben/i;
 export const PRICE = /price|precio|pre[cç]o(_|$)|prix|preis|prezzo|harga|(^|_)(sub)?total(_amount|_cents)?$/i;
 export const MONEY =
-  /amount|price|total|cost|fee|cents|credits|coins|valor|monto|montant|betrag|import[eo]$|precio|pre[cç]o|prix|preis|prezzo|harga/i;
+  /amount|price|total(_[a-z]{3})?$|cost|fee|cents|credits|coins|valor|monto|montant|betrag|import[eo]$|precio|pre[cç]o|prix|preis|prezzo|harga/i;
 export const STATUS = /stat(us|e|ut|o$)|estado|situa[cç][aã]o|[eé]tat$/i;
 /** Beside a contact detail, it shows that the detail is a business's. */
 export const SHOPFRONT = /website|logo|rating|(opening|business|working)_hours|instagram|facebook/i;
@@ -106,6 +113,7 @@ export const FOR_ALL_USERS =
 // Values
 
 export const ADMINISTRATOR = /^(super_?)?admin(istrator)?$|^(moderator|staff)$/i;
+export const BACK_OFFICE = /admin|moderator|staff/;
 export const HIGH_RANK = /admin|owner|moderator/i;
 export const PENDING = /^(pending|requested)$/;
 export const WAITING =

@@ -15,7 +15,7 @@ import type { Tree } from "../projects/tree.ts";
 import { requireHead } from "../projects/versions.ts";
 import { adopt } from "./adopt/adopt.ts";
 import { readEnvFiles } from "./adopt/env-files.ts";
-import { buildItems, databaseItems, functionItems, lockfileItems } from "./adopt/findings.ts";
+import { buildItems, databaseItems, fileItems, functionItems } from "./adopt/findings.ts";
 import { titleOf } from "./adopt/title.ts";
 import { counted, listed } from "./adopt/wording.ts";
 import { appFilesIn, leaveOutBy } from "./app-files.ts";
@@ -123,6 +123,6 @@ export async function importProject<Entry extends SourceEntry>(
   if (template.isImported) {
     parts.checker.mapWhenIdle(project, commit, parts.commitChecks);
   }
-  const known = [...report, ...lockfileItems(tree), filesItem(tree, leftOut)];
+  const known = [...report, ...fileItems(tree), filesItem(tree, leftOut)];
   return { project, root, commit, leftOut, report: await finishReport(project, tree, known, parts) };
 }

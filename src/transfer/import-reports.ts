@@ -4,7 +4,7 @@ import type { Database } from "../platform/store/database.ts";
 import type { Previews } from "../preview/previews.ts";
 import type { AppFor } from "../preview/project-app.ts";
 import { type Project, treeAt } from "../projects/projects.ts";
-import { buildItems, databaseItems, functionItems, lockfileItems } from "./adopt/findings.ts";
+import { buildItems, databaseItems, fileItems, functionItems } from "./adopt/findings.ts";
 
 const ORDER = ["needs_you", "changed", "ok"];
 
@@ -50,6 +50,6 @@ export async function reportOf(
   const set = Object.keys(await databases.variables.sealed(project.id, "preview"));
   const isMended = ({ topic, file, variables }: ReportItem) =>
     variables?.every((name) => set.includes(name)) ||
-    (topic === "files" && file && !lockfileItems(tree).some((item) => item.file === file));
+    (topic === "files" && file && !fileItems(tree).some((item) => item.file === file));
   return inOrder(items.filter((item) => !isMended(item)));
 }

@@ -226,13 +226,21 @@ GRANT ALL ON TABLE "public"."orders" TO "anon";\n`;
   });
 });
 
-test("a table that strangers read and change is reported for the change", async () => {
+test("the report has a table's worst leak, all that looks intended in one item, and a stale sitemap", async () => {
   const sql = `create table crags (id int primary key, name text);
 alter table crags enable row level security;
 create policy look on crags for select using (true);
 create policy add on crags for insert with check (true);
-create policy edit on crags for update using (true);`;
-  const project = await api.importZip(zipOf({ ...app, "supabase/migrations/20250101000000_crags.sql": sql }));
+create policy edit on crags for update using (true);
+${["grades", "regions"].map((name) => `create table ${name} (id int primary key); alter table ${name} enable row level security; create policy look on ${name} for select using (true);`).join("")}`;
+  const sitemap = "<urlset><url><loc>https://crags.lovable.app/</loc></url></urlset>";
+  const project = await api.importZip(
+    zipOf({ ...app, "supabase/migrations/20250101000000_crags.sql": sql, "public/sitemap.xml": sitemap }),
+  );
+  expect(about(project, "files")[0].message).toContain("old address, crags.lovable.app");
+  expect(about(project, "security").slice(1)).toMatchObject([
+    { message: expect.stringContaining("public.grades and public.regions. This looks intended") },
+  ]);
   expect(about(project, "security")[0].message).toMatch(/^A visitor (changed|added) .*public\.crags/);
 });
 

@@ -64,7 +64,7 @@ export async function overviewOf(
   const { waiting, ahead } = comparison;
   const isPreview = kind === "preview";
   const history = isPreview && backend.mode === "paste" ? asHistory(files) : comparison.history;
-  const state = await checks.endState(history, signal, head);
+  const state = await checks.overview(history, head, signal);
   const { tables = [], grid, openings, findings } = state;
   const failure =
     isPreview && backend.mode === "embedded" && waiting[0]

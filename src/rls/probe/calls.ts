@@ -52,7 +52,10 @@ function argumentsFor(scene: Scene, routine: Routine, parameter: Typed, person: 
           typeName === type.name ||
           (category === type.category && /[NS]/.test(category)) ||
           (type.category === "S" && keys.includes(name));
-        const fits = name === stem || (name === "id" && table.name.startsWith(stem.replace(/y?_id$/, "")));
+        const fits =
+          name === stem ||
+          (name !== "id" && stem.endsWith(`_${name}`)) ||
+          (name === "id" && table.name.startsWith(stem.replace(/y?_id$/, "")));
         const isTelling = keys.includes(name) || fits || (/[SDU]/.test(category) && !/^json/.test(typeName));
         if (!value || !sameType || !isTelling) {
           return [];

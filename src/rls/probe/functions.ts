@@ -146,7 +146,7 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
         // Words of the function's own, such as "not found" or "forbidden", tell nothing about a row.
         const explained = new Set(
           tokensOf(
-            `${innocent[place]} ${call} ${literalsIn(text).filter((word) => /\D/.test(word))} true false null t f`,
+            `${innocent[place]} ${literalsIn(call)} ${literalsIn(text).filter((word) => /\D/.test(word))} true false null t f`,
           ),
         );
         const telling = tokensOf(answer).filter((token) => !explained.has(token));

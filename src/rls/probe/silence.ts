@@ -70,5 +70,13 @@ export function emptyFunction(scene: Scene, routine: Routine, stranger: Person):
     return [];
   }
   const fix = `Make ${routine.label} SECURITY INVOKER, or limit it to auth.uid(), or revoke execute on it from public, anon, authenticated: all three.`;
-  return [blindRead(routine.label, closed, fix)];
+  const isMeant = isMeantToAnswerAll(scene, { label: routine.label, text, onlyReads: true });
+  const opening = declaration(
+    openings,
+    routine.label,
+    routine.callableBy.includes("anon") ? "public_read" : "shared_read",
+  );
+  return [
+    { ...blindRead(routine.label, closed, fix), ...(isMeant && { likelyIntended: true, fix: opening }) },
+  ];
 }

@@ -38,8 +38,8 @@ export function needFor(scene: Scene, removal: Removal): string | undefined {
   const used = app.queries.filter(
     (query) => query.kind === kind && (query.name === undefined || names.includes(query.name)),
   );
-  // Staff keep their rights under any fix that is offered, so their pages go on working.
-  const asUser = used.filter((query) => !isForStaff(scene, query));
+  // Staff keep their rights under any fix that is offered, so their pages go on working. A function's answer may still shrink.
+  const asUser = used.filter((query) => kind === "function" || !isForStaff(scene, query));
   const needs = (query: AppQuery): boolean => {
     if (columns) {
       return !!table && writesColumns(table, query, columns);

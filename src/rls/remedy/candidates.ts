@@ -88,7 +88,10 @@ function tableFixes(model: Model, table: Relation, policy: Policy, staff?: strin
     const roles = policy.roles.includes("anon") ? "anon, authenticated" : "authenticated";
     const readOnly = `${drop}\ncreate policy ${identifier(policy.name)} on ${table.sql} for select to ${roles} using (${policy.using});`;
     const forStaff = staff ? [alter(table, policy, { using: staff, check: staff })] : [];
-    return [...(policy.command === "all" && policy.using ? [readOnly] : []), drop, ...forStaff];
+    // Where another policy shows the rows, keeping this one's reads would undo the fix of its read leak.
+    const showsAlone =
+      policy.command === "all" && policy.using && !table.policies.some(({ command }) => command === "select");
+    return [...(showsAlone ? [readOnly] : []), drop, ...forStaff];
   }
   const tied = (text: string | null): string | undefined => {
     const condition = text === null ? undefined : conditionOf(text);

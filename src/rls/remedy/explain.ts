@@ -26,6 +26,7 @@ import {
   isMeantToAnswerAll,
   isMeantToBePublic,
   isMeantToBeRead,
+  isMeantToShowFiles,
   isMeantToTakeFiles,
   isMeantToTakeRows,
   isSwitchedOn,
@@ -88,7 +89,7 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
       command === "select" &&
       (bucket === undefined
         ? isMeantToBeRead(scene, table, policy, examination.reached)
-        : isSwitchedOn(model, policy))
+        : isSwitchedOn(model, policy) || isMeantToShowFiles(model, bucket, policy))
     );
   };
   const faulty = culprits.filter((policy) => !isMeant(policy));

@@ -1,10 +1,12 @@
 import { USER } from "../app/queries.ts";
 import { type Column, grantedColumns, type Policy, type Relation } from "../catalog/catalog.ts";
 import {
+  CATALOGUE,
   CREDENTIAL,
   FOR_ALL,
   FOR_ALL_USERS,
   IN_USE,
+  INSIDE_KNOWLEDGE,
   INTIMATE,
   isContact,
   isSensitive,
@@ -18,7 +20,7 @@ import {
 import { asksWho, isSignedInTest } from "../probe/asks-who.ts";
 import type { Reach, Scene, Target } from "../probe/scene.ts";
 import { isForStaff } from "../probe/staff/writers.ts";
-import { PART } from "../seed/links.ts";
+import { isUniqueOn, PART } from "../seed/links.ts";
 import type { Model } from "../seed/model.ts";
 import { readRows } from "../seed/rows.ts";
 import { branchesOf, conditionOf } from "../sql/branches.ts";
@@ -49,14 +51,24 @@ export function isMeantToBeRead(
   const strangers = (...operations: string[]): boolean =>
     reached.some(({ object, operation }) => object === table.label && operations.includes(operation));
   const has = (pattern: RegExp): boolean => shown.some(({ name }) => pattern.test(name));
-  const isDirectory =
-    has(SHOPFRONT) && model.people(table).every(({ part }) => part === PART.stamp) && !strangers("insert");
   const isOnOffer = has(/^title$/i) && has(/^price/i);
+  const isPersonal = model.people(table).some(({ part }) => part !== PART.stamp && part !== PART.addressee);
+  const isKeptByStaff = !isPersonal && !strangers("insert", "update");
+  const isCatalogue = isKeptByStaff && CATALOGUE.test(table.name);
+  // A business wants to be called, and a unique `asset_key` only names its row.
+  const isHarmless = (column: Column): boolean =>
+    isContact(column)
+      ? isCatalogue || (isKeptByStaff && has(SHOPFRONT))
+      : isKeptByStaff &&
+        /_key$/i.test(column.name) &&
+        !CREDENTIAL.test(column.name) &&
+        isUniqueOn(table, [column.name]);
   if (
-    sensitiveAmong(shown).some((column) => !(isDirectory && isContact(column))) ||
-    (has(INTIMATE) && model.people(table).some(({ part }) => part !== PART.stamp) && !has(/^title$/i)) ||
+    !sensitiveAmong(shown).every(isHarmless) ||
+    has(INSIDE_KNOWLEDGE) ||
+    (has(INTIMATE) && isPersonal && !has(/^title$/i)) ||
     holdsCredentials(scene, table) ||
-    (NOT_FOR_STRANGERS.test(table.name) && !isOnOffer)
+    (NOT_FOR_STRANGERS.test(table.name) && !isOnOffer && !isCatalogue)
   ) {
     return false;
   }
@@ -119,15 +131,15 @@ export function isMeantToAnswerAll(
   const showsSensitive = tables.some(
     (table) => table.platform || table.columns.some((column) => isSensitive(column) && isUsed(column)),
   );
-  const isGivenToVisitors = model.catalog.routines.some(
-    (each) =>
-      each.label === label &&
-      each.grantees.includes("granted_anon") &&
-      each.parameters.length > 0 &&
-      each.parameters.every(({ type }) => type === "text"),
-  );
-  const isCalledOpen = FOR_ALL.test(label.replace(/^\w+\./, "")) || isGivenToVisitors;
-  return onlyReads === true && isCalledOpen && !showsSensitive;
+  const routine = model.catalog.routines.find((each) => each.label === label);
+  const parameters = routine?.parameters ?? [];
+  const wantsSecret = parameters.some(({ name }) => /token|secret|session/i.test(name));
+  // An id or an address is somebody's, and anyone can learn it.
+  const isLookup =
+    parameters.length > 0 && parameters.every((each) => each.type !== "uuid" && !isContact(each));
+  const isGivenToVisitors = routine?.grantees.includes("granted_anon") ?? false;
+  const isCalledOpen = FOR_ALL.test(label.replace(/^\w+\./, "")) || (isGivenToVisitors && isLookup);
+  return onlyReads === true && ((isCalledOpen && !showsSensitive) || (isGivenToVisitors && wantsSecret));
 }
 
 /** A drop box: visitors add files to a folder that the policy names, or the app's pages add them under no user's name. */
@@ -170,6 +182,20 @@ export function isMeantToTakeRows(
 
 export function isMeantToBePublic(bucket: string): boolean {
   return !NOT_FOR_STRANGERS.test(bucket.replaceAll("-", "_"));
+}
+
+/** A policy that shows a whole bucket to visitors, with none beside it that shows people only their own files. */
+export function isMeantToShowFiles({ objects }: Model, bucket: string, policy: Policy): boolean {
+  const isWhole = (each: Policy): boolean => /^\(bucket_id = '[^']*'::text\)$/.test(each.using ?? "");
+  const readers = objects.policies.filter(
+    ({ command, text }) => command === "select" && text.includes(`'${bucket}'`),
+  );
+  return (
+    readers.includes(policy) &&
+    readers.every(isWhole) &&
+    policy.roles.includes("anon") &&
+    isMeantToBePublic(bucket)
+  );
 }
 
 /** For a policy on files, which asks a table whether the file's row is shared. */

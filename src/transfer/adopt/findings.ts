@@ -18,6 +18,8 @@ const MAX_LEAKS = 40;
 const WORSE_THAN_A_READ = new Set<Finding["code"]>(["rls_off", "write_leak", "escalation"]);
 const MAX_SKIPPED = 10;
 const BUILD_MS = 15 * 60_000;
+const CRAWLED = ["public/sitemap.xml", "public/robots.txt"];
+const BUILDERS_HOST = /[\w-]+\.(?:lovable\.app|lovableproject\.com|bolt\.host|netlify\.app|vercel\.app)\b/;
 const TOOLS = { vite: "Vite", "tanstack-start": "TanStack Start", next: "Next.js", sveltekit: "SvelteKit" };
 
 function skippedItems(skipped: SkippedStatement[]): ReportItem[] {
@@ -38,17 +40,21 @@ function leakItem(findings: Finding[]): ReportItem {
   const more =
     findings.length > 1 ? ` The gate has ${counted(findings.length - 1, "more finding")} on ${object}.` : "";
   const fix = `Close these leaks with a migration, and keep the app working. Declare in its access what the app needs to be open.\n${describeFindings(findings)}`;
-  return {
+  return { status: "needs_you", topic: "security", message: message + more, file, line, fix };
+}
+
+/** A shop has a dozen of these, which would bury its leaks. */
+function intendedItems(findings: Finding[]): ReportItem[] {
+  const objects = listed([...new Set(findings.map(({ object }) => object))]);
+  const declarations = [...new Set(findings.map(({ fix }) => fix))].join("\n");
+  return findings.slice(0, 1).map(({ file, line }) => ({
     status: "needs_you",
     topic: "security",
-    message:
-      message +
-      more +
-      (findings.every(({ likelyIntended }) => likelyIntended) ? " This looks intended." : ""),
+    message: `Strangers can use ${objects}. This looks intended: if it is, have it declared.`,
     file,
     line,
-    fix,
-  };
+    fix: `These are meant to be open. Declare that in a migration with these lines:\n${declarations}`,
+  }));
 }
 
 export async function databaseItems(tree: Tree, checks: Checks): Promise<ReportItem[]> {
@@ -71,7 +77,10 @@ export async function databaseItems(tree: Tree, checks: Checks): Promise<ReportI
   const { unproven = [], found = [] } = Object.groupBy(faults, ({ code }) =>
     code === "unproven" ? "unproven" : "found",
   );
-  const leaks = [...Map.groupBy(found, ({ object }) => object).values()];
+  const { leaks = [], intended = [] } = Object.groupBy(
+    Map.groupBy(found, ({ object }) => object).values(),
+    (group) => (group.every(({ likelyIntended }) => likelyIntended) ? "intended" : "leaks"),
+  );
   const has = tables ? `has ${counted(tables.length, "table")}` : "is made from its migrations";
   const items: ReportItem[] = [
     {
@@ -82,6 +91,7 @@ export async function databaseItems(tree: Tree, checks: Checks): Promise<ReportI
     ...skippedItems(skipped),
     ...leftOut,
     ...leaks.slice(0, MAX_LEAKS).map(leakItem),
+    ...intendedItems(intended.flat()),
   ];
   const notes = [
     leaks.length > MAX_LEAKS &&
@@ -107,7 +117,24 @@ export async function databaseItems(tree: Tree, checks: Checks): Promise<ReportI
       ];
 }
 
-export function lockfileItems(tree: Tree): ReportItem[] {
+/** What is wrong with single files. */
+export function fileItems(tree: Tree): ReportItem[] {
+  return [...lockfileItems(tree), ...sitemapItems(tree)];
+}
+
+/** An app's own sitemap is published in place of the one that a publish makes. */
+function sitemapItems(tree: Tree): ReportItem[] {
+  const stale = CRAWLED.filter((file) => BUILDERS_HOST.test(tree.text(file) ?? ""));
+  return stale.slice(0, 1).map((file) => ({
+    status: "needs_you",
+    topic: "files",
+    file,
+    message: `Search engines are sent to the app's old address, ${BUILDERS_HOST.exec(tree.text(file) ?? "")}, by ${listed(stale)}. With no sitemap of its own, a published site gets a current one.`,
+    fix: `The app's old address is in ${listed(stale)}. Delete sitemap.xml, and the Sitemap line of robots.txt.`,
+  }));
+}
+
+function lockfileItems(tree: Tree): ReportItem[] {
   return unreadableLockfiles(tree).map((file) => ({
     status: "needs_you",
     topic: "files",

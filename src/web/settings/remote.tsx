@@ -3,6 +3,7 @@ import { RefreshCw } from "lucide-react";
 import type { RemoteStatus, SyncRequest } from "../../api/client.ts";
 import { api, useAction } from "../api.ts";
 import { ActionButton } from "../ui/action-button.tsx";
+import { CodeBlock } from "../ui/code-block.tsx";
 import { Field, onSubmitFields } from "../ui/form.tsx";
 import { Loaded, Notice, Problem, Spinner } from "../ui/states.tsx";
 import { ago } from "../ui/time.ts";
@@ -62,9 +63,9 @@ function Linked({ projectId, remote }: { projectId: string; remote: RemoteStatus
           <figcaption className="small">
             In <code>{file}</code>, this project has:
           </figcaption>
-          <pre>{project || "(nothing)"}</pre>
+          <CodeBlock label="This project's lines">{project || "(nothing)"}</CodeBlock>
           <p className="small">The remote has:</p>
-          <pre>{theirs || "(nothing)"}</pre>
+          <CodeBlock label="The remote's lines">{theirs || "(nothing)"}</CodeBlock>
         </figure>
       ))}
       <fieldset className="row wrap" disabled={sync.isPending}>

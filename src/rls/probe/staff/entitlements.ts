@@ -11,7 +11,7 @@ import type { Strangers } from "../cast.ts";
 import { policyAnswers } from "../policy-answers.ts";
 import { isGuarded, type Scene } from "../scene.ts";
 import { insertAs, linkChoices, mainRow, writableColumns, writeBlind } from "../writes.ts";
-import { isSuspect, type Reason, reasonFor, startOf } from "./reserved.ts";
+import { asksForRole, isSuspect, type Reason, reasonFor, startOf } from "./reserved.ts";
 
 export type Way = "insert" | "update" | "sign-up";
 
@@ -59,9 +59,35 @@ export function takingsIn(scene: Scene, table: Relation, strangers: Strangers, k
       ? roles.leastIn(table)
       : undefined;
   const asMember = least && roles.as(least, tryAs);
-  const result = asMember && asMember.taken.length > 0 ? asMember : found;
+  const asClerk = found.taken.length === 0 && takenByClerk(scene, table, suspects, strangers);
+  const result =
+    [asMember, asClerk].find((each): each is Takings => !!each && each.taken.length > 0) ?? found;
   const rest = suspects.filter((column) => !result.taken.some((each) => each.column === column));
   return { ...result, taken: [...result.taken, ...takenAtSignUp(scene, table, rest)] };
+}
+
+/** Where only staff add rows, the least of them may still add one that is already approved. */
+function takenByClerk(
+  scene: Scene,
+  table: Relation,
+  suspects: Column[],
+  strangers: Strangers,
+): Takings | undefined {
+  const { model, roles } = scene;
+  const waiting = suspects.filter((column) => WAITING.test(startOf(column) ?? ""));
+  const asksRole = table.policies.some(
+    ({ command, text }) => command === "insert" && asksForRole(model, text),
+  );
+  const clerk =
+    waiting.length > 0 && asksRole ? roles.global.findLast(({ opens }) => opens.includes(table)) : undefined;
+  const found = clerk && roles.as(clerk, (holder) => takenBy(scene, table, holder, waiting, strangers));
+  // Whoever may change the row afterwards is the one who decides.
+  return (
+    found && {
+      ...found,
+      taken: found.taken.filter(({ ways }) => !ways.includes("update") && found.deciders.length > 0),
+    }
+  );
 }
 
 export function takingFaults({ table, taken }: Takings): Fault[] {

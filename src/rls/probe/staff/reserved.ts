@@ -9,6 +9,7 @@ import {
   ENTITLEMENT,
   GRANTED,
   HIGH_RANK,
+  LEDGER,
   MONEY,
   PAYMENT,
   PRICE,
@@ -65,7 +66,7 @@ export function reasonFor(
   const isLink = model.linkedColumns(table).includes(column.name);
   const rules = isLink
     ? [named]
-    : [guarded, computed, decided, staged, summed, priced, setElsewhere, withheld, named];
+    : [guarded, computed, decided, staged, summed, booked, priced, setElsewhere, withheld, named];
   const reasons = rules.flatMap((rule) => rule(scene, table, column, standing) ?? []);
   return reasons.find(({ sure }) => sure) ?? reasons[0];
 }
@@ -173,7 +174,7 @@ function decided({ model }: Scene, table: Relation, column: Column, standing: St
   if (isNamed(model, table, column) && (category === "B" || start !== undefined)) {
     return { sure: othersChange, text };
   }
-  if (AWARDED.test(column.name) && othersChange && !model.isProfile(table)) {
+  if (AWARDED.test(column.name) && start !== "true" && othersChange && !model.isProfile(table)) {
     return { sure: true, text };
   }
   if (category === "D") {
@@ -316,6 +317,20 @@ function summed({ model }: Scene, table: Relation, column: Column): Reason | und
   const isPersonal = model.owningLinks(table).every(({ kind }) => kind === "person");
   const source = spender ?? (isPersonal ? total : undefined);
   return source && { sure: !!spender, text: `${source.label} sums money from it` };
+}
+
+/** A ledger that users add to and can't correct is the app's own record, unlike the books that they keep for themselves. */
+function booked(
+  { model }: Scene,
+  table: Relation,
+  column: Column,
+  { changesRow }: Standing,
+): Reason | undefined {
+  const isAmount = categoryOf(model, column) === "N" && /^(amount|points|credits|coins)$/i.test(column.name);
+  const isRequest = table.columns.some((each) => WAITING.test(startOf(each) ?? ""));
+  return isAmount && !isRequest && !changesRow && LEDGER.test(table.name)
+    ? { sure: true, text: "it is an entry in a ledger that users can't correct" }
+    : undefined;
 }
 
 /** The price of something that a list, which the user only reads, already prices. */

@@ -1,5 +1,6 @@
 import type { AppQuery } from "../../app/queries.ts";
 import type { Relation } from "../../catalog/catalog.ts";
+import { BACK_OFFICE } from "../../names.ts";
 import type { Scene } from "../scene.ts";
 
 /** The app's inserts and updates of a table, by who makes them. */
@@ -27,10 +28,10 @@ export function writersOf(scene: Scene, table: Relation): Writers | undefined {
   );
 }
 
-/** A page is staff's if its path has the name of one of their roles. */
+/** A page is staff's if its path has the name of their role. A seller's or a driver's name is in customers' pages too. */
 export function isForStaff({ roles }: Scene, { place }: AppQuery): boolean {
-  const path = place.toLowerCase();
-  return roles.staff.some(({ name }) => path.includes(/admin/i.test(name) ? "admin" : name.toLowerCase()));
+  const names = roles.staff.flatMap(({ name }) => BACK_OFFICE.exec(name.toLowerCase()) ?? []);
+  return names.some((name) => place.toLowerCase().includes(name));
 }
 
 /** Whether the query is seen to give the column a value. An insert that only repeats its default, `start`, gives none. */
