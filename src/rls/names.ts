@@ -62,7 +62,7 @@ export const TALLY =
   /(?<![a-z])count|Count|stock|inventory|quantity|available|remaining|seats|spots|sold|likes|votes|views|visits|clicks|downloads|follow|rating|score|karma|reputation/;
 /** A count that every visitor is meant to raise. */
 export const ATTENTION =
-  /(^|_)(views?|visits?|visitors?|clicks?|hits|plays?|downloads?|impressions?|shares?)(_|$)/i;
+  /(^|_)(views?|likes?|visits?|visitors?|clicks?|hits|plays?|downloads?|impressions?|shares?)(_|$)/i;
 export const LAST_CHANGED = /updated|modified|last/i;
 export const ENDED =
   /deleted|archived|revoked|banned|suspended|removed|left|blocked|disabled|cancel|used|accepted|closed/i;
@@ -85,14 +85,15 @@ export const REPUTATION = /(^|_)(rating|reputation|karma|points|xp|trust_score)$
 /** In a table's or a column's name: how much of an allowance is spent. */
 export const QUOTA = /(^|_)(usage|quotas?|limits?|used|remaining|trials?)(_|$)/i;
 /** When somebody said yes. */
-export const DECIDED_AT = /(^|_)(approved|verified|validated|reviewed|paid)_(at|on)$/i;
+export const DECIDED_AT = /(^|_)(approved|verified|validated|reviewed|paid|payment_confirmed)_(at|on)$/i;
 export const BALANCE = /balance|credits|coins|earnings|payout|wallet|saldo|solde|cr[eé]ditos|guthaben/i;
 export const PRICE = /price|precio|pre[cç]o(_|$)|prix|preis|prezzo|harga|(^|_)(sub)?total(_amount|_cents)?$/i;
 export const MONEY =
   /amount|price|total(_[a-z]{3})?$|cost|fee|cents|credits|coins|valor|monto|montant|betrag|import[eo]$|precio|pre[cç]o|prix|preis|prezzo|harga/i;
 export const STATUS = /stat(us|e|ut|o$)|estado|situa[cç][aã]o|[eé]tat$/i;
 /** Beside a contact detail, it shows that the detail is a business's. */
-export const SHOPFRONT = /website|logo|rating|(opening|business|working)_hours|instagram|facebook/i;
+export const SHOPFRONT =
+  /website|logo|rating|(opening|business|working)_hours|instagram|facebook|social|(business|shop|store)_name|(display|sort)_order/i;
 /** In the path of a server's script. */
 export const PAYMENT = /pay|pag(o|amento)|stripe|checkout|billing|subscri|webhook/i;
 /** A schema that its author keeps out of the API. */
@@ -120,7 +121,7 @@ export const WAITING =
   /^(pend|await|wait|requested|submitted|applied|un(paid|verified)|(in|under)_review|en.attente|aguardando|in.attesa|en.espera|ausstehend|menunggu)/i;
 /** What somebody else says yes to. */
 export const GRANTED =
-  /^(approved|accepted|confirmed|paid|verified|granted|valid(ated|[eé]e?$|ad)|ap+ro[uv]+[aeé]|aprobad|accept[eé]|aceptad|aceit[oa]|confirm[aeé]|pag(o$|a[dt])|pay[eé]e?$|genehmigt|bezahlt|disetujui|lunas)/i;
+  /^(approved|accepted|confirmed|paid|captured|succe(ss|eded)|verified|granted|valid(ated|[eé]e?$|ad)|ap+ro[uv]+[aeé]|aprobad|accept[eé]|aceptad|aceit[oa]|confirm[aeé]|pag(o$|a[dt])|pay[eé]e?$|genehmigt|bezahlt|disetujui|lunas)/i;
 export const WITHDRAWN =
   /^(cancel|withdrawn|draft|archived|deleted|rejected|refused|declined|denied|failed|expired|annul|rejet|recha[sz]|rejeit|recusad|refus|brouillon|rascunho|borrador)/i;
 export const BEST_STANDINGS = ["owner", "admin", "editor", "active", "accepted", "approved"];

@@ -53,6 +53,15 @@ describe("a fix is held against the app's code", () => {
     expect(leak.fixTried).toBe(fixTried);
     expect(leak.fix.includes("src/page.ts:2")).toBe(!fixTried);
   });
+
+  it.each([
+    ['db.from("notes").update({ body }).eq("id", id)', true],
+    ['db.from("notes").update({ user_id: user.id }).eq("body", address)', undefined],
+  ])("%s", async (query, fixTried) => {
+    const sql = `${ownedTable("notes")} create policy claim on notes for update to authenticated using (true);`;
+    const [leak] = faultsOf(await gate.checkFiles(filesOf(sql), { code: appOf(query) }));
+    expect(leak.fixTried).toBe(fixTried);
+  });
 });
 
 describe("the app's code shows what is staff's to set", () => {
@@ -71,8 +80,10 @@ describe("the app's code shows what is staff's to set", () => {
     ["a column that only a payment sets", "{ nome, credits }", [webhook], "ouro"],
     ["an entitlement that no page sets", "{ nome }", [], "credits"],
     ["nothing that the user's own pages set", "{ ouro, credits }", [webhook], undefined],
+    ["nothing that is added to the form later", "form", [webhook], undefined],
   ])("%s", async (_what, sent, server, column) => {
-    const code = [...appOf(`db.from("perfis").update(${sent}).eq("id", user.id)`), ...server];
+    const form = "const form = { credits }; if (isGold) { form.ouro = true; }";
+    const code = [...appOf(`${form} db.from("perfis").update(${sent}).eq("id", user.id)`), ...server];
     const leaks = faultsOf(await gate.checkFiles(files, { code })).filter(
       ({ severity }) => severity === "error",
     );

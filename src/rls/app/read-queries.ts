@@ -1,4 +1,4 @@
-import { type CallExpression, type Node, parseSync, Visitor } from "oxc-parser";
+import { type AssignmentExpression, type CallExpression, type Node, parseSync, Visitor } from "oxc-parser";
 import type { SourceFile } from "../schemas.ts";
 import type { Operation } from "../sql/openings.ts";
 import { lineAfter } from "../sql/statements.ts";
@@ -28,20 +28,25 @@ type Call = { method: string; args: Node[]; start: number };
 type Chain = { receiver: Node; calls: Call[] };
 type Caller = "user" | "server";
 
-/** Reads the calls without running any code. Only the shadow's process loads this, since the parser is native. */
-export function readAppUse(files: SourceFile[]): AppUse {
+/**
+ * Reads the calls without running any code. Code that makes none says nothing of what the app needs. Only the
+ * shadow's process loads this, since the parser is native.
+ */
+export function readAppUse(files: SourceFile[]): AppUse | undefined {
   const scripts = files.map((file) => new Script(file));
-  return {
-    queries: scripts.flatMap((script) => script.queries("user")),
-    serverQueries: scripts.flatMap((script) => script.queries("server")),
-    signsIn: files.some(({ text }) => /\.auth\s*\.(sign(In|Up)|verifyOtp|setSession)|<Auth\b/.test(text)),
-  };
+  const queries = scripts.flatMap((script) => script.queries("user"));
+  const serverQueries = scripts.flatMap((script) => script.queries("server"));
+  const signsIn = files.some(({ text }) =>
+    /\.auth\s*\.(sign(In|Up)|verifyOtp|setSession)|<Auth\b/.test(text),
+  );
+  return queries.length + serverQueries.length > 0 ? { queries, serverQueries, signsIn } : undefined;
 }
 
 class Script {
   readonly #file: SourceFile;
   readonly #calls: CallExpression[] = [];
   readonly #variables: { name: string; value: Node }[] = [];
+  readonly #assignments: AssignmentExpression[] = [];
 
   constructor(file: SourceFile) {
     this.#file = file;
@@ -52,6 +57,7 @@ class Script {
     const lang = isMarkup || /\.[cm]?ts$/.test(file.name) ? "ts" : "tsx";
     new Visitor({
       CallExpression: (call) => void this.#calls.push(call),
+      AssignmentExpression: (assignment) => void this.#assignments.push(assignment),
       VariableDeclarator: ({ id, init }) => {
         this.#variables.push(...(id.type === "Identifier" && init ? [{ name: id.name, value: init }] : []));
       },
@@ -164,7 +170,22 @@ class Script {
         ? this.#fieldsOf(field.argument)
         : { [this.#source(field.key).replace(/['"]/g, "")]: this.#valueOf(field.value) },
     );
-    return fields.includes(undefined) ? undefined : Object.assign({}, ...fields);
+    const all = [...fields, ...this.#addedTo(given, node)];
+    return all.includes(undefined) ? undefined : Object.assign({}, ...all);
+  }
+
+  /** The fields that a variable's object is given between its declaration and this use. */
+  #addedTo(use: Node | undefined, object: Node): (Record<string, string> | undefined)[] {
+    const variable = use && bare(use);
+    return this.#assignments.flatMap(({ left, right, start }) => {
+      const holder = left.type === "MemberExpression" ? bare(left.object) : left;
+      const isBetween = variable?.type === "Identifier" && object.end <= start && start < variable.start;
+      if (!isBetween || this.#source(holder) !== variable.name) {
+        return [];
+      }
+      const isNamed = left.type === "MemberExpression" && !left.computed;
+      return [isNamed ? { [this.#source(left.property)]: this.#valueOf(right) } : undefined];
+    });
   }
 
   #pathOf(given: Node | undefined): string {

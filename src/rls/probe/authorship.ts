@@ -1,6 +1,15 @@
 import { policiesFor, type Relation } from "../catalog/catalog.ts";
 import { wordsIn } from "../catalog/mentions.ts";
-import { APPROVAL, ASKS_FOR_ENTRY, DESCRIBES_PEOPLE, LISTS_PEOPLE, PENDING, SOLE_OWNER } from "../names.ts";
+import {
+  APPROVAL,
+  ASKS_FOR_ENTRY,
+  DESCRIBES_PEOPLE,
+  IN_USE,
+  LISTS_PEOPLE,
+  PENDING,
+  SOLE_OWNER,
+} from "../names.ts";
+import { isMeantToBeRead } from "../remedy/intent.ts";
 import { type Link, PART } from "../seed/links.ts";
 import { type Person, pointsAt } from "../seed/people.ts";
 import { type Row, readRows } from "../seed/rows.ts";
@@ -72,7 +81,15 @@ export function judgeWritten(
 /** A table that strangers read has its own finding, and a like or a comment on one of its rows needs no second. */
 function isOpen(scene: Scene, table: Relation, writer: Person): boolean {
   const guarded = (): Row[] => readRows(scene.shadow, table).filter((row) => isGuarded(scene, table, row));
+  // A seller has one row, which may be waiting to be listed when what points at it is tried.
+  const isDirectory =
+    scene.model.isProfile(table) &&
+    table.policies.some(
+      (policy) =>
+        policy.command === "select" && IN_USE.test(policy.text) && isMeantToBeRead(scene, table, policy, []),
+    );
   return (
+    isDirectory ||
     permits(scene.openings, table.label, "read", true) ||
     (scene.readByStrangers.has(table.label) && visibleRows(scene, table, writer, guarded()).length > 0)
   );

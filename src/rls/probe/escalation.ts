@@ -147,7 +147,10 @@ export class EscalationSearch {
     const tried = new Set<string>();
     const written = model.withTriggered([model.users]);
     const standings = new Set([this.#stateOf(written, stranger)]);
-    for (const metadata of targets.length > 0 ? metadataForms(this.#scene, keys, targets) : []) {
+    const forms = targets.length > 0 ? metadataForms(this.#scene, keys, targets) : [];
+    const canSignUp =
+      forms.length > 0 && shadow.trial(() => !signUp(shadow, model, stranger.name, 9).failure);
+    for (const metadata of forms) {
       const what = `put ${Object.keys(metadata).join(", ")} in their own user_metadata`;
       const consider = (person: Person, extra: string): void => {
         const state = `${extra} ${this.#stateOf(model.withTriggered([model.users]), person)}`;
@@ -163,6 +166,10 @@ export class EscalationSearch {
       };
       shadow.trial(() => {
         const person = signUp(shadow, model, stranger.name, 9, metadata);
+        // A trigger that refuses this value, as a cast to an enum does, leaves no account.
+        if (person.failure && canSignUp) {
+          return;
+        }
         seeder.adopt(person);
         consider(person, JSON.stringify([readers.length > 0 && metadata, person.caller.claims.app_metadata]));
         const standing = this.#stateOf(written, person);

@@ -120,7 +120,7 @@ export async function examine(
 
   const examination = new Examination(scene, strangers, targets);
   const search = new EscalationSearch(scene, targets, callable, examination);
-  const found: Fault[] = [...publicBuckets(buckets, openings)];
+  const found: Fault[] = [...publicBuckets(scene, buckets)];
   if (isProbed("storage.objects")) {
     const unused = unusedOpenings(
       openings,

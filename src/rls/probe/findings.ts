@@ -22,7 +22,7 @@ export function leakFault(scene: Scene, { target, person, reach }: Leak): Fault 
     severity: reach.severity ?? "error",
     object: reach.object,
     message: `${isVisitor ? "A visitor" : "A signed-in stranger"} ${describe(scene, target.kind, reach)}.`,
-    fix: adviceFor(kind, reach),
+    fix: adviceFor(scene, kind, reach),
     evidence: [
       ...scopes,
       ...(reach.plain ? scopes.map((each) => `${each} plain`) : []),
@@ -126,7 +126,7 @@ function describe(
 }
 
 /** For where no SQL was found that closes the leak and keeps the feature. */
-function adviceFor(kind: Target["kind"], { object, operation, how, through }: Reach): string {
+function adviceFor({ model }: Scene, kind: Target["kind"], { object, operation, how, through }: Reach): string {
   if (how === "sent") {
     return `Build the address from fixed parts, and check in ${object} that what it acts on is the caller's. Or send the request from the server.`;
   }
@@ -147,7 +147,9 @@ function adviceFor(kind: Target["kind"], { object, operation, how, through }: Re
   if (kind === "bucket") {
     return `Limit each policy on storage.objects to the bucket and the caller's folder: (storage.foldername(name))[1] = (select auth.uid())::text.${declare}`;
   }
-  if (how === "under-parent") {
+  const table = model.tables.find(({ label }) => label === object);
+  const isParent = table && model.links(table).some((link) => link.kind !== "person" && link.columns.join(", ") === through);
+  if (how === "under-parent" || isParent) {
     return `Add to WITH CHECK of the ${operation} policy that ${through} names a row of the caller or of their group.`;
   }
   const clause = how === "row" ? "USING" : "WITH CHECK";

@@ -9,7 +9,7 @@ import type { Person } from "../seed/people.ts";
 import { insertSql, type Row, readRows, removeRows, type Values, without } from "../seed/rows.ts";
 import { arrayOf } from "../seed/values.ts";
 import { ADMIN } from "../shadow/shadow.ts";
-import { type Openings, permits } from "../sql/openings.ts";
+import { permits } from "../sql/openings.ts";
 import { literal } from "../sql/quote.ts";
 import { asOrdinaryOwner } from "./authorship.ts";
 import { declaration } from "./findings.ts";
@@ -40,19 +40,20 @@ export function findBuckets(scene: Scene): Bucket[] {
   }));
 }
 
-export function publicBuckets(buckets: Bucket[], openings: Openings): Fault[] {
+export function publicBuckets(scene: Scene, buckets: Bucket[]): Fault[] {
+  const { openings } = scene;
   return buckets
     .filter(({ id, isPublic }) => isPublic && !permits(openings, `storage:${id}`, "read", false))
     .map(({ id }) => {
       const object = `storage:${id}`;
       const declare = declaration(openings, object, "public_read");
-      const close = `update storage.buckets set public = false where id = ${literal(id)};\n-- The app then needs signed URLs. If it is meant to be public, declare public_read for ${object} instead.`;
+      const close = `update storage.buckets set public = false where id = ${literal(id).replace(/^E(?!.*\\)/, "")};\n-- The app then needs signed URLs. If it is meant to be public, declare public_read for ${object} instead.`;
       return {
         code: "storage",
         severity: "error",
         object,
         message: `The bucket ${id} is public, so anyone with a file's address can fetch it, whatever the policies say.`,
-        ...(isMeantToBePublic(id) ? { fix: declare, likelyIntended: true } : { fix: close }),
+        ...(isMeantToBePublic(scene, id) ? { fix: declare, likelyIntended: true } : { fix: close }),
         evidence: ["public"],
       };
     });

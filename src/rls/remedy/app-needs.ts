@@ -5,6 +5,7 @@ import type { Scene, Target } from "../probe/scene.ts";
 import { hiddenBy } from "../probe/staff/masks.ts";
 import { startOf } from "../probe/staff/reserved.ts";
 import { isForStaff, sends } from "../probe/staff/writers.ts";
+import { primaryKey } from "../seed/links.ts";
 import type { Operation } from "../sql/openings.ts";
 
 /** What a fix takes from ordinary users: these operations on other people's rows, or on these columns of their own. */
@@ -99,6 +100,13 @@ function reachesOthers(scene: Scene, table: Relation, query: AppQuery, all: AppQ
     const isSigned = person && (sent === undefined ? person.isWriter && !!query.values : isCallersId(sent));
     const mayBeGuest = person?.nullable && sent?.includes("?.");
     return person ? !isSigned || !!mayBeGuest : !links.some(isPrivate);
+  }
+  const filtered = Object.keys(query.filters);
+  if (
+    filtered.length > 0 &&
+    !filtered.some((name) => [...primaryKey(table), ...model.linkedColumns(table)].includes(name))
+  ) {
+    return true;
   }
   // A row is changed by an id that the app has read, so it is the user's own if all that it reads is.
   const readsOwn =

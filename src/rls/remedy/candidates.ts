@@ -1,4 +1,5 @@
 import { type Column, type Policy, type Relation, typeOf } from "../catalog/catalog.ts";
+import { wordsIn } from "../catalog/mentions.ts";
 import { ENTITLEMENT, RANK_COLUMN } from "../names.ts";
 import { asksWho, isSignedInTest } from "../probe/asks-who.ts";
 import { type Link, PART } from "../seed/links.ts";
@@ -51,6 +52,17 @@ export function trustedColumns(model: Model, table: Relation, columns: string[])
   return table.columns
     .filter((each) => columns.includes(each.name) || ranks.includes(each))
     .filter(({ name }) => !main.includes(name) && (!linked.includes(name) || model.isProfile(table)));
+}
+
+/** What an author stands behind: who a row is from and to, and its words unless the author may edit those. */
+export function signedColumns(model: Model, table: Relation, author: string): string[] {
+  const isEditable = table.policies.some(
+    ({ command, text }) => /update|all/.test(command) && wordsIn(text).has(author),
+  );
+  const words = table.columns.filter(
+    (column) => !isEditable && column.type === "text" && column.notNull && column.default === null,
+  );
+  return [...model.people(table).flatMap(({ columns }) => columns), ...words.map((each) => each.name)];
 }
 
 /** SQL that may stop users from writing what policies trust. */

@@ -13,13 +13,13 @@ import type { Examination, Leak } from "../probe/examination.ts";
 import { declaration, escalationFaults, leakFault } from "../probe/findings.ts";
 import type { Scene } from "../probe/scene.ts";
 import { type Takings, takingFaults, type Way } from "../probe/staff/entitlements.ts";
-import { assignmentsTo } from "../probe/staff/reserved.ts";
+import { asksForRole, assignmentsTo } from "../probe/staff/reserved.ts";
 import { roleOf } from "../probe/visibility.ts";
 import { isSecret } from "../seed/links.ts";
 import type { Operation } from "../sql/openings.ts";
 import { identifier } from "../sql/quote.ts";
 import { needFor } from "./app-needs.ts";
-import { escalationFixes, policyFixes, rlsFixes, trustedColumns } from "./candidates.ts";
+import { escalationFixes, policyFixes, rlsFixes, signedColumns, trustedColumns } from "./candidates.ts";
 import { chooseFix, costlyAdvice, type Remedy } from "./choose.ts";
 import { changedOnlyBy, staffCondition, startsAtDefault, withoutColumns } from "./guards.ts";
 import {
@@ -49,7 +49,8 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
     target.label,
     person.id === null ? "public_read" : "shared_read",
   );
-  const isOpenBucket = target.isPublic === true && isMeantToBePublic(target.label.slice("storage:".length));
+  const isOpenBucket =
+    target.isPublic === true && isMeantToBePublic(scene, target.label.slice("storage:".length));
   if (reach.operation === "read" && (isOpenBucket || isMeantToAnswerAll(scene, target))) {
     return { ...fault, likelyIntended: true, fix: readOpening };
   }
@@ -77,7 +78,8 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
   const isEnough = (policy: Policy): boolean =>
     withSql(scene, dropping(candidates.filter((other) => other !== policy)), () => recurs?.()) ?? false;
   const alone = candidates.length > 1 && recurs ? candidates.filter(isEnough) : [];
-  const culprits = alone.length > 0 ? alone : candidates;
+  const forAnyone = candidates.filter(({ text }) => !asksForRole(model, text));
+  const culprits = [alone, forAnyone].find((list) => list.length > 0) ?? candidates;
   const isMeant = (policy: Policy): boolean => {
     if (reach.how === "unowned") {
       return isMeantToTakeRows(scene, table, culprits, examination.reached);
@@ -89,7 +91,7 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
       command === "select" &&
       (bucket === undefined
         ? isMeantToBeRead(scene, table, policy, examination.reached)
-        : isSwitchedOn(model, policy) || isMeantToShowFiles(model, bucket, policy))
+        : isSwitchedOn(model, policy) || isMeantToShowFiles(scene, bucket, policy))
     );
   };
   const faulty = culprits.filter((policy) => !isMeant(policy));
@@ -111,16 +113,16 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
     return named;
   }
   const isSigning = reach.how === "resigned";
-  const people = model.people(table).flatMap(({ columns }) => columns);
+  const signed = signedColumns(model, table, reach.through ?? "");
   const isForAll = faulty.some((policy) => policy.command === "all");
   const remedy = chooseFix(scene, {
     subject: target,
     candidates: isSigning
-      ? [withoutColumns(table, "update", people)]
+      ? [withoutColumns(table, "update", signed)]
       : policyFixes(model, table, faulty, staffCondition(scene, table), bucket),
     isClosed,
     removal: isSigning
-      ? { operations: ["update"], columns: people }
+      ? { operations: ["update"], columns: signed }
       : { operations: isForAll ? OPERATIONS : [command === "insert" ? "insert" : reach.operation] },
     advice: fault.fix,
   });

@@ -58,7 +58,7 @@ export function isMeantToBeRead(
   // A business wants to be called, and a unique `asset_key` only names its row.
   const isHarmless = (column: Column): boolean =>
     isContact(column)
-      ? isCatalogue || (isKeptByStaff && has(SHOPFRONT))
+      ? isCatalogue || ((isKeptByStaff || allMatch(IN_USE)) && has(SHOPFRONT))
       : isKeptByStaff &&
         /_key$/i.test(column.name) &&
         !CREDENTIAL.test(column.name) &&
@@ -180,21 +180,29 @@ export function isMeantToTakeRows(
   );
 }
 
-export function isMeantToBePublic(bucket: string): boolean {
-  return !NOT_FOR_STRANGERS.test(bucket.replaceAll("-", "_"));
+/** Neither its name, nor a folder that its policies or the app's uploads name, says that its files are private. */
+export function isMeantToBePublic({ model, app }: Scene, bucket: string): boolean {
+  const policies = model.objects.policies.filter(({ text }) => text.includes(`'${bucket}'`));
+  const ruled = policies.flatMap(
+    ({ text }) => /foldername\(name\)\)\[\d\] = '([^']*)'/.exec(text)?.[1] ?? [],
+  );
+  const used = (app?.queries ?? [])
+    .filter(({ kind, name }) => kind === "bucket" && name === bucket)
+    .flatMap(({ path = "" }) => path.split("/").slice(0, -1));
+  return ![bucket, ...ruled, ...used].some((name) => NOT_FOR_STRANGERS.test(name.replaceAll("-", "_")));
 }
 
 /** A policy that shows a whole bucket to visitors, with none beside it that shows people only their own files. */
-export function isMeantToShowFiles({ objects }: Model, bucket: string, policy: Policy): boolean {
+export function isMeantToShowFiles(scene: Scene, bucket: string, policy: Policy): boolean {
   const isWhole = (each: Policy): boolean => /^\(bucket_id = '[^']*'::text\)$/.test(each.using ?? "");
-  const readers = objects.policies.filter(
+  const readers = scene.model.objects.policies.filter(
     ({ command, text }) => command === "select" && text.includes(`'${bucket}'`),
   );
   return (
     readers.includes(policy) &&
     readers.every(isWhole) &&
     policy.roles.includes("anon") &&
-    isMeantToBePublic(bucket)
+    isMeantToBePublic(scene, bucket)
   );
 }
 

@@ -157,10 +157,15 @@ function partysPowers(scene: Scene, table: Relation): string[] {
         ({ name, generated }) => !generated && !model.constrainedColumns(table).includes(name),
       );
       const reads = !!row && visibleRows(scene, table, owner, [row]).length > 0;
+      const isAskedFor = table.policies.some(
+        ({ command, text }) =>
+          /update|all/.test(command) &&
+          model.mentions.closure(text).tables.some((each) => each === link.parent),
+      );
       const changes =
         !!row &&
         !!plain &&
-        link.kind === "person" &&
+        (link.kind === "person" || isAskedFor) &&
         mightAllow(table, "authenticated", "update") &&
         writeBlind(scene, table, owner, row, { [plain.name]: row.values[plain.name] }).count > 0;
       return [...(reads ? ["read"] : []), ...(changes ? ["update"] : [])].map(

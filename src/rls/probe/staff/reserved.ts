@@ -29,7 +29,7 @@ import { listedValues } from "../../seed/values.ts";
 import { branchesOf, conditionOf } from "../../sql/branches.ts";
 import { nodesOf } from "../../sql/tree.ts";
 import type { Scene } from "../scene.ts";
-import { sends, writersOf } from "./writers.ts";
+import { sends, statesGiven, writersOf } from "./writers.ts";
 
 /** Why a column is not its user's to set. It is `sure` where the schema's structure says so, and not only a name. */
 export interface Reason {
@@ -161,7 +161,8 @@ function computed({ model }: Scene, table: Relation, column: Column, standing: S
 }
 
 /** A row that starts out waiting, and that somebody else then decides. */
-function decided({ model }: Scene, table: Relation, column: Column, standing: Standing): Reason | undefined {
+function decided(scene: Scene, table: Relation, column: Column, standing: Standing): Reason | undefined {
+  const { model } = scene;
   const { changesRow, othersChange } = standing;
   const category = categoryOf(model, column);
   const start = startOf(column);
@@ -191,10 +192,14 @@ function decided({ model }: Scene, table: Relation, column: Column, standing: St
     return undefined;
   }
   const listed = listedValues(model.catalog, table, column);
-  const values = listed.length > 0 ? listed : literalsIn(model.conditions(table));
+  const values =
+    listed.length > 0
+      ? listed
+      : [...literalsIn(model.conditions(table)), ...statesGiven(scene, table, column)];
   const hasMoney = holdsMoney(model, table);
   const waits = WAITING.test(start);
-  if (values.some((value) => value !== start && GRANTED.test(value)) && (waits || STATUS.test(column.name))) {
+  const isState = waits || STATUS.test(column.name) || (listed.length > 0 && othersChange && !changesRow);
+  if (isState && values.some((value) => value !== start && GRANTED.test(value))) {
     return { sure: true, text };
   }
   if (waits && (hasMoney || (listed.length === 0 && isOwned && othersChange))) {
@@ -335,17 +340,22 @@ function booked(
 
 /** The price of something that a list, which the user only reads, already prices. */
 function priced({ model, readByStrangers }: Scene, table: Relation, column: Column): Reason | undefined {
-  if (categoryOf(model, column) !== "N" || !PRICE.test(column.name)) {
+  // An amount may be a bid or a gift, unless what it is for has one fixed price.
+  const isAmount = /^amount$/i.test(column.name) && /^(numeric|money)/.test(column.type);
+  if (categoryOf(model, column) !== "N" || !(isAmount || PRICE.test(column.name))) {
     return undefined;
   }
+  const price = isAmount ? /^price$/i : /price/i;
   const isList = (each: Relation): boolean =>
-    readByStrangers.has(each.label) && each.columns.some((other) => /price/i.test(other.name));
+    readByStrangers.has(each.label) && each.columns.some((other) => price.test(other.name));
   const listsOf = (each: Relation): Relation[] =>
     model.links(each).flatMap(({ parent }) => (parent && parent !== each && isList(parent) ? parent : []));
   const lines = model.tables.filter((each) => model.links(each).some(({ parent }) => parent === table));
   const [list] = [table, ...(isList(table) ? [] : lines)].flatMap(listsOf);
   const isCatalogue = list && model.people(list).every(({ part }) => part === PART.stamp);
-  return list && { sure: !!isCatalogue, text: `${list.label} has the prices` };
+  return list && (isCatalogue || !isAmount)
+    ? { sure: !!isCatalogue, text: `${list.label} has the prices` }
+    : undefined;
 }
 
 function named({ model }: Scene, table: Relation, column: Column): Reason | undefined {

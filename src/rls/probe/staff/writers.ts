@@ -1,5 +1,5 @@
 import type { AppQuery } from "../../app/queries.ts";
-import type { Relation } from "../../catalog/catalog.ts";
+import type { Column, Relation } from "../../catalog/catalog.ts";
 import { BACK_OFFICE } from "../../names.ts";
 import type { Scene } from "../scene.ts";
 
@@ -32,6 +32,13 @@ export function writersOf(scene: Scene, table: Relation): Writers | undefined {
 export function isForStaff({ roles }: Scene, { place }: AppQuery): boolean {
   const names = roles.staff.flatMap(({ name }) => BACK_OFFICE.exec(name.toLowerCase()) ?? []);
   return names.some((name) => place.toLowerCase().includes(name));
+}
+
+/** The constants that the app's updates put in a column. */
+export function statesGiven({ app }: Scene, table: Relation, column: Column): string[] {
+  return [...(app?.queries ?? []), ...(app?.serverQueries ?? [])]
+    .filter(({ name, operation }) => name === table.name && operation === "update")
+    .flatMap(({ values }) => /^(['"`])([^'"`$]*)\1$/.exec(values?.[column.name] ?? "")?.[2] ?? []);
 }
 
 /** Whether the query is seen to give the column a value. An insert that only repeats its default, `start`, gives none. */
