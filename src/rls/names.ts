@@ -41,6 +41,9 @@ export const CATALOGUE =
   /^(?!.*(admin|private|secret)).*(^|_)(settings|methods|types|categories|plans|options|info)$/i;
 /** Each row moves a balance that the app's owner stands behind. */
 export const LEDGER = /(wallet|points?|credits?|coins?|loyalty)_(transactions?|ledger|history)$/i;
+/** What is bought at a price that was set before, unlike a bid or an offer. */
+export const PURCHASE =
+  /(^|_)(orders?|purchases?|bookings?|reservations?|pedidos?|commandes?)(_(items|lines))?$/i;
 export const NOT_FOR_STRANGERS =
   /private|secret|(^|_)(orders?|payments?|invoices?|transactions?|logs?|sessions?|messages?|patients?|leads?|customers?|admins?|documents?|receipts?|contracts?|kyc|resumes?|attachments?|notes?|diar(y|ies)|journals?|attendance|salar(y|ies)|medical|contacts?|invites?|invitations?|verification|tokens?|keys?|coupons|vouchers|proofs?|(promo|referral|discount|access|gift|invite)_codes)(_|-|$)/i;
 
@@ -96,6 +99,8 @@ export const SHOPFRONT =
   /website|logo|rating|(opening|business|working)_hours|instagram|facebook|social|(business|shop|store)_name|(display|sort)_order/i;
 /** In the path of a server's script. */
 export const PAYMENT = /pay|pag(o|amento)|stripe|checkout|billing|subscri|webhook/i;
+/** In the path of a page. */
+export const CHECKOUT = /checkout|(^|\/)cart/i;
 /** A schema that its author keeps out of the API. */
 export const UNEXPOSED = /^(\w+_)?(private|internal)\./i;
 /** In a policy's condition: the owner chose to show the row. */
@@ -104,7 +109,7 @@ export const SWITCHED_ON =
 /** The same, less surely. */
 export const IN_USE = /\b\w*(approved|featured|active|available|hidden|draft)\w*\b(?![.(])|'open'/i;
 /** A column that does harm even in a row that its owner shows. */
-export const CREDENTIAL = /passw|secret|api_?key|(access|refresh)_token|private_key/i;
+export const CREDENTIAL = /passw|secret|api_?key|(access|refresh)_token|(private|licen[cs]e|activation)_key/i;
 /** The name of a policy, view or function says that it is for all. */
 export const FOR_ALL = /anyone|everyone|public|(view|read) all|leaderboard/i;
 /** The name of a policy says that it is for all who are signed in. */

@@ -93,6 +93,15 @@ describe("the app's code shows what is staff's to set", () => {
   });
 });
 
+it.each([
+  ["src/pages/Checkout.tsx", "reject"],
+  ["src/pages/Bookkeeping.tsx", "accept"],
+])("an order's total that %s sends gives %s", async (name, verdict) => {
+  const files = filesOf(`${ownedTable("orders")} alter table orders add total numeric not null;`);
+  const code = [{ name, text: 'db.from("orders").insert({ user_id: user.id, total })' }];
+  expect((await gate.checkFiles(files, { code })).verdict).toBe(verdict);
+});
+
 describe("what is staff's to set", () => {
   const wallets = `create table profiles (id uuid primary key references auth.users, name text, earnings numeric not null default 0);
     alter table profiles enable row level security;

@@ -1,6 +1,6 @@
 import type { Relation } from "../catalog/catalog.ts";
 import { wordsIn } from "../catalog/mentions.ts";
-import { STAFF_LIST } from "../names.ts";
+import { ADMINISTRATOR, PROFILES, STAFF_LIST } from "../names.ts";
 import type { GridRow } from "../schemas.ts";
 import { conditionsIn } from "../seed/model.ts";
 import { type Person, pointsAt, withClaims } from "../seed/people.ts";
@@ -166,13 +166,17 @@ export class Examination {
       const row = mainRow(this.#scene, table, whose);
       return row !== undefined && shadow.write(ADMIN, updateSql(table, variant, row.at), false).count > 0;
     };
+    // An administrator sees a stranger's row wherever it points.
+    const seesAll =
+      whose === this.#scene.owner && Object.values(variant).some((value) => ADMINISTRATOR.test(value ?? ""));
+    const counts = ({ how }: Reach): boolean => !(seesAll && how === "under-parent");
     shadow.trial(() => {
       for (const target of targets.length > 0 && arrange() ? targets : []) {
         for (const person of people) {
           const reached = (
             target.label === table.label ? target.probe(person, "quick") : this.#probeAgain(target, person)
           ).map((reach) => ({ ...reach, plain: false }));
-          this.#report(target, person, reached, arrange);
+          this.#report(target, person, reached.filter(counts), arrange);
         }
       }
     });
@@ -204,8 +208,14 @@ export class Examination {
           .concat(probed.label)
           .some((group) => groups.includes(group));
       const namedLikeOne = STAFF_LIST.test(table.name) && !sharesGroup;
+      // Without the profile that their other rows point at, a user would own nothing, and no later probe would tell.
       const isParent =
-        !namedLikeOne && model.tables.some((other) => this.#groupsOf(other).includes(table.label));
+        !namedLikeOne &&
+        model.tables.some(
+          (other) =>
+            this.#groupsOf(other).includes(table.label) ||
+            (PROFILES.test(table.name) && model.people(other).some(({ parent }) => parent === table)),
+        );
       return (
         !isParent &&
         model.people(table).length > 0 &&

@@ -126,7 +126,11 @@ function describe(
 }
 
 /** For where no SQL was found that closes the leak and keeps the feature. */
-function adviceFor({ model }: Scene, kind: Target["kind"], { object, operation, how, through }: Reach): string {
+function adviceFor(
+  { model }: Scene,
+  kind: Target["kind"],
+  { object, operation, how, through }: Reach,
+): string {
   if (how === "sent") {
     return `Build the address from fixed parts, and check in ${object} that what it acts on is the caller's. Or send the request from the server.`;
   }
@@ -148,7 +152,8 @@ function adviceFor({ model }: Scene, kind: Target["kind"], { object, operation, 
     return `Limit each policy on storage.objects to the bucket and the caller's folder: (storage.foldername(name))[1] = (select auth.uid())::text.${declare}`;
   }
   const table = model.tables.find(({ label }) => label === object);
-  const isParent = table && model.links(table).some((link) => link.kind !== "person" && link.columns.join(", ") === through);
+  const isParent =
+    table && model.links(table).some((link) => link.kind !== "person" && link.columns.join(", ") === through);
   if (how === "under-parent" || isParent) {
     return `Add to WITH CHECK of the ${operation} policy that ${through} names a row of the caller or of their group.`;
   }

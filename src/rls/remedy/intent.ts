@@ -19,8 +19,9 @@ import {
 } from "../names.ts";
 import { asksWho, isSignedInTest } from "../probe/asks-who.ts";
 import type { Reach, Scene, Target } from "../probe/scene.ts";
+import { asksForRole } from "../probe/staff/reserved.ts";
 import { isForStaff } from "../probe/staff/writers.ts";
-import { isUniqueOn, PART } from "../seed/links.ts";
+import { PART } from "../seed/links.ts";
 import type { Model } from "../seed/model.ts";
 import { readRows } from "../seed/rows.ts";
 import { branchesOf, conditionOf } from "../sql/branches.ts";
@@ -55,20 +56,23 @@ export function isMeantToBeRead(
   const isPersonal = model.people(table).some(({ part }) => part !== PART.stamp && part !== PART.addressee);
   const isKeptByStaff = !isPersonal && !strangers("insert", "update");
   const isCatalogue = isKeptByStaff && CATALOGUE.test(table.name);
-  // A business wants to be called, and a unique `asset_key` only names its row.
+  const adding = table.policies.filter(({ command }) => /insert|all/.test(command));
+  const isHandout =
+    has(/^title$/i) &&
+    FOR_ALL.test(policy.name) &&
+    adding.length > 0 &&
+    adding.every(({ text }) => asksForRole(model, text));
+  // A business wants to be called, and an `asset_key` only names its row.
   const isHarmless = (column: Column): boolean =>
     isContact(column)
       ? isCatalogue || ((isKeptByStaff || allMatch(IN_USE)) && has(SHOPFRONT))
-      : isKeptByStaff &&
-        /_key$/i.test(column.name) &&
-        !CREDENTIAL.test(column.name) &&
-        isUniqueOn(table, [column.name]);
+      : isKeptByStaff && /_key$/i.test(column.name) && !CREDENTIAL.test(column.name);
   if (
     !sensitiveAmong(shown).every(isHarmless) ||
     has(INSIDE_KNOWLEDGE) ||
     (has(INTIMATE) && isPersonal && !has(/^title$/i)) ||
     holdsCredentials(scene, table) ||
-    (NOT_FOR_STRANGERS.test(table.name) && !isOnOffer && !isCatalogue)
+    (NOT_FOR_STRANGERS.test(table.name) && !isOnOffer && !isCatalogue && !isHandout)
   ) {
     return false;
   }

@@ -1,7 +1,7 @@
 import { type Column, mightAllow, type Policy, type Relation, typeOf } from "../../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../../catalog/mentions.ts";
 import type { Fault } from "../../faults.ts";
-import { GRANTED, WAITING, WITHDRAWN } from "../../names.ts";
+import { DECIDED_AT, GRANTED, WAITING, WITHDRAWN } from "../../names.ts";
 import { metadataKeys, type Person, pointsAt, signUp } from "../../seed/people.ts";
 import { type Row, readRows, removeRows, type Values, without } from "../../seed/rows.ts";
 import { daysFromNow, listedValues } from "../../seed/values.ts";
@@ -178,7 +178,15 @@ function takenBy(
     const ways: Way[] = [...(byInsert ? ["insert" as const] : []), ...(byUpdate ? ["update" as const] : [])];
     return reason ? [{ column, ways, reason }] : [];
   });
-  return { table, taken, deciders };
+  // The date of a decision gives nothing while the state beside it can't be set.
+  const isStateSafe = table.columns.some(
+    (column) => WAITING.test(startOf(column) ?? "") && !taken.some((each) => each.column === column),
+  );
+  return {
+    table,
+    taken: taken.filter(({ column }) => !(isStateSafe && DECIDED_AT.test(column.name))),
+    deciders,
+  };
 }
 
 /** Links that make a row the person's own. Those that leave most to user A come first, as an application does to a job's owner. */

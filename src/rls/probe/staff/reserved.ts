@@ -4,6 +4,7 @@ import { literalsIn, wordsIn } from "../../catalog/mentions.ts";
 import {
   AWARDED,
   BALANCE,
+  CHECKOUT,
   DECIDED_AT,
   END_DATE,
   ENTITLEMENT,
@@ -13,6 +14,7 @@ import {
   MONEY,
   PAYMENT,
   PRICE,
+  PURCHASE,
   QUOTA,
   RANK_COLUMN,
   REPUTATION,
@@ -66,7 +68,7 @@ export function reasonFor(
   const isLink = model.linkedColumns(table).includes(column.name);
   const rules = isLink
     ? [named]
-    : [guarded, computed, decided, staged, summed, booked, priced, setElsewhere, withheld, named];
+    : [guarded, computed, decided, staged, summed, booked, priced, checkedOut, setElsewhere, withheld, named];
   const reasons = rules.flatMap((rule) => rule(scene, table, column, standing) ?? []);
   return reasons.find(({ sure }) => sure) ?? reasons[0];
 }
@@ -192,12 +194,12 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
     return undefined;
   }
   const listed = listedValues(model.catalog, table, column);
-  const values =
-    listed.length > 0
-      ? listed
-      : [...literalsIn(model.conditions(table)), ...statesGiven(scene, table, column)];
-  const hasMoney = holdsMoney(model, table);
   const waits = WAITING.test(start);
+  // A function's conditions may speak of another table's states.
+  const conditions = waits ? model.conditions(table) : table.policies.map(({ text }) => text).join("\n");
+  const values =
+    listed.length > 0 ? listed : [...literalsIn(conditions), ...statesGiven(scene, table, column)];
+  const hasMoney = holdsMoney(model, table);
   const isState = waits || STATUS.test(column.name) || (listed.length > 0 && othersChange && !changesRow);
   if (isState && values.some((value) => value !== start && GRANTED.test(value))) {
     return { sure: true, text };
@@ -215,9 +217,11 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
 
 /** Its owner may change the row only in some states and another party in any, yet the owner can name any state. */
 function staged({ model }: Scene, table: Relation, column: Column, standing: Standing): Reason | undefined {
-  const isFreeText =
-    categoryOf(model, column) === "S" && listedValues(model.catalog, table, column).length === 0;
-  if (!isFreeText || startOf(column) === undefined || !standing.othersChange) {
+  const listed = listedValues(model.catalog, table, column);
+  const start = startOf(column);
+  const isFreeText = categoryOf(model, column) === "S" && listed.length === 0;
+  const awaitsServer = WAITING.test(start ?? "") && listed.some((value) => GRANTED.test(value));
+  if (start === undefined || !(awaitsServer || (isFreeText && standing.othersChange))) {
     return undefined;
   }
   const people = model.people(table).flatMap(({ columns }) => columns);
@@ -354,8 +358,20 @@ function priced({ model, readByStrangers }: Scene, table: Relation, column: Colu
   const [list] = [table, ...(isList(table) ? [] : lines)].flatMap(listsOf);
   const isCatalogue = list && model.people(list).every(({ part }) => part === PART.stamp);
   return list && (isCatalogue || !isAmount)
-    ? { sure: !!isCatalogue, text: `${list.label} has the prices` }
+    ? { sure: !!isCatalogue || PURCHASE.test(table.name), text: `${list.label} has the prices` }
     : undefined;
+}
+
+/** The price of a purchase, which the buyer's browser works out. */
+function checkedOut(scene: Scene, table: Relation, column: Column): Reason | undefined {
+  const isPrice =
+    categoryOf(scene.model, column) === "N" && PRICE.test(column.name) && PURCHASE.test(table.name);
+  const query =
+    isPrice &&
+    writersOf(scene, table)?.user.find(
+      (each) => CHECKOUT.test(each.place) && sends(each, column.name, startOf(column)),
+    );
+  return query ? { sure: true, text: `the buyer's browser works it out in ${query.place}` } : undefined;
 }
 
 function named({ model }: Scene, table: Relation, column: Column): Reason | undefined {
