@@ -36,11 +36,7 @@ export function setScene(shadow: Shadow, model: Model, openings: Openings): [Sce
   shadow.superuser(["set local event_triggers = off", ...shadow.superuser(LIFT_RESTRICTIONS)].join(";"));
   seeder.trimSeedData();
   const presets = new Set(model.tables.filter((table) => readRows(shadow, table).length > 0));
-  const profiles = model.tables.filter(
-    (table) =>
-      model.isProfile(table) &&
-      model.tables.some((other) => model.people(other).some(({ parent }) => parent === table)),
-  );
+  const profiles = model.tables.filter((table) => model.namesPeople(table));
   const settle = (name: string, rank: number) => {
     const person = signUp(shadow, model, name, rank);
     person.partner = signUp(shadow, model, name, rank + 1);

@@ -230,9 +230,15 @@ export class EscalationSearch {
     }
   }
 
-  /** The person with the token that they would have after the move. */
-  #afterMove(person: Person, move: Move): Person {
-    const { shadow, model } = this.#scene;
+  /** The person with the token that they would have after the move, and with the profile that it may have made them. */
+  #afterMove(before: Person, move: Move): Person {
+    const { shadow, model, seeder } = this.#scene;
+    const profiles = move.tables.filter((table) => model.namesPeople(table));
+    const person = {
+      ...before,
+      rows: new Map([...before.rows].filter(([table]) => !profiles.includes(table))),
+    };
+    seeder.adopt(person, profiles);
     const refreshed = move.tables.includes(model.users) ? withFreshToken(shadow, person) : person;
     // The hook would turn seeded rows into claims too, so it runs only for someone who was given none.
     return person.partner ? refreshed : withHookClaims(shadow, model, refreshed);

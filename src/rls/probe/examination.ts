@@ -209,13 +209,10 @@ export class Examination {
           .some((group) => groups.includes(group));
       const namedLikeOne = STAFF_LIST.test(table.name) && !sharesGroup;
       // Without the profile that their other rows point at, a user would own nothing, and no later probe would tell.
+      const isIdentity = PROFILES.test(table.name) && model.namesPeople(table);
       const isParent =
         !namedLikeOne &&
-        model.tables.some(
-          (other) =>
-            this.#groupsOf(other).includes(table.label) ||
-            (PROFILES.test(table.name) && model.people(other).some(({ parent }) => parent === table)),
-        );
+        (isIdentity || model.tables.some((other) => this.#groupsOf(other).includes(table.label)));
       return (
         !isParent &&
         model.people(table).length > 0 &&

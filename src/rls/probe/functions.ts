@@ -140,16 +140,21 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
         return reached;
       }
       const innocent = withoutHidden(scene, before, person, () =>
-        [...answered.keys()].map((call) => answerOf(person, call)),
+        [...answered.keys()].map((call) => shadow.trial(() => shadow.read(person.caller, call))),
       );
       const leaks = [...answered].some(([call, answer], place) => {
+        const other = innocent[place];
+        // An order can't be placed once its seller is taken away, so its total differs without being a secret.
+        const lacksParent = other?.error?.code === "23503";
         // Words of the function's own, such as "not found" or "forbidden", tell nothing about a row.
         const explained = new Set(
           tokensOf(
-            `${innocent[place]} ${literalsIn(call)} ${literalsIn(text).filter((word) => /\D/.test(word))} true false null t f`,
+            `${other ? wordsOf(other) : ""} ${literalsIn(call)} ${literalsIn(text).filter((word) => /\D/.test(word))} true false null t f`,
           ),
         );
-        const telling = tokensOf(answer).filter((token) => !explained.has(token));
+        const telling = tokensOf(answer).filter(
+          (token) => !explained.has(token) && !(lacksParent && /^\d+$/.test(token)),
+        );
         // New ids and random values differ from one call to the next; stored ones don't.
         const stable = [1, 2].reduce(
           (kept) => (kept.length > 0 ? intersection(kept, answerOf(person, call)) : kept),

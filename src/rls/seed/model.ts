@@ -108,6 +108,14 @@ export class Model {
     return this.people(table).some((link) => isUniqueOn(table, link.columns));
   }
 
+  /** A profile by whose key other tables name a person. */
+  namesPeople(table: Relation): boolean {
+    return (
+      this.isProfile(table) &&
+      this.tables.some((other) => this.people(other).some(({ parent }) => parent === table))
+    );
+  }
+
   /** The links that make a row somebody's. A pointer to a lookup table doesn't. */
   owningLinks(table: Relation, seen = new Set([table])): Link[] {
     return this.links(table).filter(({ kind, parent }) => {

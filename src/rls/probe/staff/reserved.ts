@@ -337,7 +337,16 @@ function booked(
 ): Reason | undefined {
   const isAmount = categoryOf(model, column) === "N" && /^(amount|points|credits|coins)$/i.test(column.name);
   const isRequest = table.columns.some((each) => WAITING.test(startOf(each) ?? ""));
-  return isAmount && !isRequest && !changesRow && LEDGER.test(table.name)
+  if (!isAmount || !LEDGER.test(table.name)) {
+    return undefined;
+  }
+  const keeper = model.catalog.routines.find(
+    (routine) => routine.definer && model.mayWrite(routine) && model.tablesUsedBy(routine).includes(table),
+  );
+  if (keeper && changesRow) {
+    return { sure: true, text: `it is an entry in a ledger that ${keeper.label} keeps` };
+  }
+  return !isRequest && !changesRow
     ? { sure: true, text: "it is an entry in a ledger that users can't correct" }
     : undefined;
 }
