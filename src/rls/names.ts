@@ -44,6 +44,7 @@ export const LEDGER = /(wallet|points?|credits?|coins?|loyalty)_(transactions?|l
 /** What is bought at a price that was set before, unlike a bid or an offer. */
 export const PURCHASE =
   /(^|_)(orders?|purchases?|bookings?|reservations?|pedidos?|commandes?)(_(items|lines))?$/i;
+export const SUBSCRIPTION = /(^|_)(subscription|abonnement|assinatura|suscripcion)e?s?$/i;
 export const NOT_FOR_STRANGERS =
   /private|secret|(^|_)(orders?|payments?|invoices?|transactions?|logs?|sessions?|messages?|patients?|leads?|customers?|admins?|documents?|receipts?|contracts?|kyc|resumes?|attachments?|notes?|diar(y|ies)|journals?|attendance|salar(y|ies)|medical|contacts?|invites?|invitations?|verification|tokens?|keys?|coupons|vouchers|proofs?|(promo|referral|discount|access|gift|invite)_codes)(_|-|$)/i;
 
@@ -80,11 +81,13 @@ export const KIND = /role|status|type|level/i;
 export const APPROVAL = /approved|accepted/;
 /** Something that a user should be given, and not take. */
 export const ENTITLEMENT =
-  /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|admin|banned|saldo|solde|cr[eé]ditos|aprovad[oa]|aprobad[oa]|verificad[oa])$|^(role|subscription_\w+|(kyc|payment|approval|verification)_status)$/i;
+  /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|admin|banned|saldo|solde|cr[eé]ditos|aprovad[oa]|aprobad[oa]|verificad[oa])$|^(role|subscription_\w+|(kyc|payment|approv(al|ed)|verification|background_check)_status|payment_(succe\w+|confirmed|received))$/i;
 /** The same, where somebody else also writes the row. */
 export const AWARDED = /(^|_)(grade|marks?|featured|discount|salary)$/i;
-/** What others' deeds give a person. */
-export const REPUTATION = /(^|_)(rating|reputation|karma|points|xp|trust_score)$/i;
+/** What others' deeds, or a contract, give a person. */
+export const REPUTATION = /(^|_)(rating|reputation|karma|points|xp|trust_score|commission_rate)$/i;
+/** What the app pays out. */
+export const CREDITED = /_(credited|awarded)$/i;
 /** In a table's or a column's name: how much of an allowance is spent. */
 export const QUOTA = /(^|_)(usage|quotas?|limits?|used|remaining|trials?)(_|$)/i;
 /** When somebody said yes. */
@@ -107,7 +110,7 @@ export const UNEXPOSED = /^(\w+_)?(private|internal)\./i;
 export const SWITCHED_ON =
   /\b\w*(public|published|visible|visibility|listed|is_shared|shareable|share_?(?:path|link|url)|sharing|global|private)\w*\b(?!\.)|'(live|everyone)'/i;
 /** The same, less surely. */
-export const IN_USE = /\b\w*(approved|featured|active|available|hidden|draft)\w*\b(?![.(])|'open'/i;
+export const IN_USE = /\b\w*(approved|featured|active|availab|hidden|draft)\w*\b(?![.(])|'open'/i;
 /** A column that does harm even in a row that its owner shows. */
 export const CREDENTIAL = /passw|secret|api_?key|(access|refresh)_token|(private|licen[cs]e|activation)_key/i;
 /** The name of a policy, view or function says that it is for all. */

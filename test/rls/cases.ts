@@ -14,6 +14,8 @@ export interface Case {
   finding?: Partial<Finding>;
   /** A code that must not appear. */
   without?: string;
+  /** Only names show that the column is staff's to set, so with other names it is no leak. */
+  byName?: boolean;
   /** After `seed`, user B's query must stay true under the fixes that were tried. */
   keeps?: { seed: string; run: string };
 }

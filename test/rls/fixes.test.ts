@@ -93,6 +93,16 @@ describe("the app's code shows what is staff's to set", () => {
   });
 });
 
+it("a balance that the browser adds to is a leak, with advice and no fix", async () => {
+  const files = filesOf(
+    `${ownedTable("wallets")} alter table wallets add unique (user_id), add balance int not null default 0;`,
+  );
+  const code = appOf('db.from("wallets").update({ balance: wallet.balance + 5 }).eq("user_id", user.id)');
+  const [leak] = faultsOf(await gate.checkFiles(files, { code }));
+  expect(leak).toMatchObject({ code: "self_granted", severity: "error" });
+  expect(leak.fixTried).toBeUndefined();
+});
+
 it.each([
   ["src/pages/Checkout.tsx", "reject"],
   ["src/pages/Bookkeeping.tsx", "accept"],

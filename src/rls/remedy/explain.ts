@@ -7,7 +7,7 @@ import {
   typeOf,
 } from "../catalog/catalog.ts";
 import type { Fault } from "../faults.ts";
-import { isSensitive, NOT_FOR_STRANGERS } from "../names.ts";
+import { isSensitive, NOT_FOR_STRANGERS, SUBSCRIPTION } from "../names.ts";
 import type { Escalation, EscalationSearch } from "../probe/escalation.ts";
 import type { Examination, Leak } from "../probe/examination.ts";
 import { declaration, escalationFaults, leakFault } from "../probe/findings.ts";
@@ -208,7 +208,11 @@ export function explainTakings(
         !app && /[SE]/.test(typeOf(model.catalog, column.typeId).category) && !model.isProfile(table),
     ) ||
     columns.some((column) => assignmentsTo(model, table, column).some(({ routine }) => !routine.definer));
-  const atInsert = inserted.length > 0 ? startsAtDefault(table, inserted, staffCondition(scene, table)) : "";
+  // A subscription that starts from its defaults is still one that nobody paid for.
+  const starting = SUBSCRIPTION.test(table.name)
+    ? undefined
+    : startsAtDefault(table, inserted, staffCondition(scene, table));
+  const atInsert = inserted.length > 0 ? starting : "";
   // Unlike column grants, a trigger undoes no other fix of the table, and leaves later columns writable.
   const atUpdate = updated.length > 0 ? changedOnlyBy(table, updated, deciders) : "";
   const candidates = isUnknown || atInsert === undefined ? [] : [`${atInsert}\n${atUpdate}`.trim()];

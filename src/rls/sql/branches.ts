@@ -1,4 +1,4 @@
-import { type Node, scanSync } from "libpg-query";
+import { type FuncCall, type Node, scanSync } from "libpg-query";
 import { splitStatements } from "./statements.ts";
 import { namesIn, nodesOf } from "./tree.ts";
 
@@ -91,7 +91,10 @@ function callerIn(tree: unknown): "id" | "email" | undefined {
   ) {
     return "email";
   }
-  const looksUp = nodesOf(tree, "RangeVar").length > 0;
+  // An app's function that is given the caller's id answers with something else, such as their team's.
+  const isAppsOwn = ({ funcname, args }: FuncCall): boolean =>
+    !!args && /^(?!auth\.|pg_catalog\.).+\./.test(namesIn(funcname).join("."));
+  const looksUp = nodesOf(tree, "RangeVar").length > 0 || nodesOf(tree, "FuncCall").some(isAppsOwn);
   return !looksUp && words.some((word) => /^(auth\.uid|(request\.jwt\.claim\.)?sub)$/.test(word))
     ? "id"
     : undefined;

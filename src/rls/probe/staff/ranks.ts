@@ -76,6 +76,7 @@ export function* brokenPromises(
     if (
       !subject ||
       isForUsers ||
+      policy.name.startsWith(`${table.name}_`) ||
       !policy.permissive ||
       /\b(own|their)\b/i.test(policy.name.replaceAll("_", " "))
     ) {

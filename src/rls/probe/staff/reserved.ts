@@ -5,6 +5,7 @@ import {
   AWARDED,
   BALANCE,
   CHECKOUT,
+  CREDITED,
   DECIDED_AT,
   END_DATE,
   ENTITLEMENT,
@@ -20,6 +21,7 @@ import {
   REPUTATION,
   ROLE_LIST,
   STATUS,
+  SUBSCRIPTION,
   TALLY,
   WAITING,
   WITHDRAWN,
@@ -68,7 +70,21 @@ export function reasonFor(
   const isLink = model.linkedColumns(table).includes(column.name);
   const rules = isLink
     ? [named]
-    : [guarded, computed, decided, staged, summed, booked, priced, checkedOut, setElsewhere, withheld, named];
+    : [
+        guarded,
+        computed,
+        decided,
+        staged,
+        summed,
+        booked,
+        subscribed,
+        recounted,
+        priced,
+        checkedOut,
+        setElsewhere,
+        withheld,
+        named,
+      ];
   const reasons = rules.flatMap((rule) => rule(scene, table, column, standing) ?? []);
   return reasons.find(({ sure }) => sure) ?? reasons[0];
 }
@@ -258,7 +274,10 @@ function setElsewhere(scene: Scene, table: Relation, column: Column): Reason | u
   const isQuota = category === "N" && QUOTA.test(`${table.name}_${column.name}`);
   const servers = writers.server.filter(({ place }) => isEntitlement || isQuota || PAYMENT.test(place));
   const setter = [...servers, ...writers.staff].find(
-    (query) => query.operation === "update" && sends(query, column.name, start),
+    (query) =>
+      query.operation === "update" &&
+      sends(query, column.name, start) &&
+      !WITHDRAWN.test(query.values?.[column.name]?.slice(1) ?? ""),
   );
   // A form that is sent whole may hold any detail, but hardly a switch or a state.
   const mayBeInForm = category !== "B" && !STATUS.test(column.name);
@@ -290,7 +309,7 @@ function withheld(scene: Scene, table: Relation, column: Column): Reason | undef
     return undefined;
   }
   const isSent = writers.user.some((query) =>
-    query.values ? sends(query, column.name, startOf(column)) : !model.isProfile(table),
+    query.values ? sends(query, column.name, startOf(column)) : !isAccount(model, table),
   );
   const isAskedAtSignUp =
     metadataKeys(model.mentions.ofTriggers(model.users).text).includes(column.name) &&
@@ -337,6 +356,9 @@ function booked(
 ): Reason | undefined {
   const isAmount = categoryOf(model, column) === "N" && /^(amount|points|credits|coins)$/i.test(column.name);
   const isRequest = table.columns.some((each) => WAITING.test(startOf(each) ?? ""));
+  if (categoryOf(model, column) === "N" && CREDITED.test(column.name) && !changesRow) {
+    return { sure: true, text: "it is what the app gave them, in a row that they can't correct" };
+  }
   if (!isAmount || !LEDGER.test(table.name)) {
     return undefined;
   }
@@ -349,6 +371,32 @@ function booked(
   return !isRequest && !changesRow
     ? { sure: true, text: "it is an entry in a ledger that users can't correct" }
     : undefined;
+}
+
+/** A subscription that users can take out and can't edit is to the app, unlike a list of their own that they keep. */
+function subscribed(
+  { model }: Scene,
+  table: Relation,
+  column: Column,
+  { changesRow }: Standing,
+): Reason | undefined {
+  const isTerm = categoryOf(model, column) === "D" && END_DATE.test(column.name);
+  return isTerm && !changesRow && SUBSCRIPTION.test(table.name) && holdsMoney(model, table)
+    ? { sure: true, text: "it is the term of a subscription, which a payment should start" }
+    : undefined;
+}
+
+/** A person's balance, which the browser adds to or takes from. */
+function recounted(scene: Scene, table: Relation, column: Column): Reason | undefined {
+  const { model } = scene;
+  const isBalance = categoryOf(model, column) === "N" && BALANCE.test(column.name) && isAccount(model, table);
+  const query =
+    isBalance &&
+    writersOf(scene, table)?.user.find(({ values }) => {
+      const sent = values?.[column.name] ?? "";
+      return sent.includes(column.name) && / [+-] /.test(sent);
+    });
+  return query ? { sure: true, text: `the browser works it out in ${query.place}` } : undefined;
 }
 
 /** The price of something that a list, which the user only reads, already prices. */
@@ -456,6 +504,12 @@ export function asksForRole(model: Model, sql: string): boolean {
 
 export function assignmentsTo(model: Model, table: Relation, { name }: Column): Assignment[] {
   return assignmentsIn(model).filter((each) => each.table === table && each.column === name);
+}
+
+/** A person's own row: the only one that they can have, or the one that sign-up makes. */
+function isAccount(model: Model, table: Relation): boolean {
+  const isMadeAtSignUp = model.mentions.ofTriggers(model.users).tables.includes(table);
+  return model.isProfile(table) || (isMadeAtSignUp && !mightAllow(table, "authenticated", "insert"));
 }
 
 function holdsMoney(model: Model, table: Relation): boolean {
