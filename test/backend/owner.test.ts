@@ -190,6 +190,7 @@ test("the studio shows the owner's data", async () => {
   ]) {
     await button(page, view).click();
     await page.getByText(shown).waitFor();
+    await expectAccessible(page, `backend-${view.toLowerCase()}`);
   }
   await button(page, "Settings").click();
   await page.getByLabel("Name", { exact: true }).fill("SHOP_KEY");
