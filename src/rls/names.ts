@@ -110,7 +110,7 @@ export const UNEXPOSED = /^(\w+_)?(private|internal)\./i;
 export const SWITCHED_ON =
   /\b\w*(public|published|visible|visibility|listed|is_shared|shareable|share_?(?:path|link|url)|sharing|global|private)\w*\b(?!\.)|'(live|everyone)'/i;
 /** The same, less surely. */
-export const IN_USE = /\b\w*(approved|featured|active|availab|hidden|draft)\w*\b(?![.(])|'open'/i;
+export const IN_USE = /\b\w*(approved|featured|active|availab|disponi|hidden|draft)\w*\b(?![.(])|'open'/i;
 /** A column that does harm even in a row that its owner shows. */
 export const CREDENTIAL = /passw|secret|api_?key|(access|refresh)_token|(private|licen[cs]e|activation)_key/i;
 /** The name of a policy, view or function says that it is for all. */

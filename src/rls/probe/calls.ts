@@ -8,7 +8,7 @@ import {
   typeOf,
 } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
-import { LOWER_BOUND, UPPER_BOUND } from "../names.ts";
+import { ADMINISTRATOR, LOWER_BOUND, RANK_COLUMN, UPPER_BOUND } from "../names.ts";
 import { isSecret, primaryKey } from "../seed/links.ts";
 import { metadataKeys, type Person } from "../seed/people.ts";
 import type { Values } from "../seed/rows.ts";
@@ -86,6 +86,14 @@ function argumentsFor(scene: Scene, routine: Routine, parameter: Typed, person: 
       .filter(({ columns }) => `${columns}` === stem && type.category === "S")
       .flatMap(({ expression }) => literalsIn(expression).slice(0, 2)),
   );
+  // Each other argument is varied beside the first value of this one, so the caller's id is sure to meet the top rank.
+  const asked = RANK_COLUMN.test(stem)
+    ? literalsIn(tables.map((table) => model.conditions(table)).join("\n"))
+    : [];
+  const ranks = asked
+    .filter((value) => (type.category === "S" ? ADMINISTRATOR.test(value) : type.labels.includes(value)))
+    .sort((a, b) => Number(ADMINISTRATOR.test(b)) - Number(ADMINISTRATOR.test(a)))
+    .slice(0, 1);
   const likeliest = stored.filter(({ fits }) => fits).map(({ value }) => value);
   const neutral =
     {
@@ -109,6 +117,7 @@ function argumentsFor(scene: Scene, routine: Routine, parameter: Typed, person: 
   const values = [
     ...new Set([
       ...injections,
+      ...ranks,
       ...likeliest,
       ...listed,
       ...documents,

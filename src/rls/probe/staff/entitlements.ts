@@ -95,7 +95,9 @@ export function takingFaults({ table, taken }: Takings): Fault[] {
     const names = list.map(({ column }) => column.name);
     const ways = [...new Set(list.flatMap((each) => each.ways))];
     const how = ways.map((way) => (way === "update" ? "by update" : `at ${way}`)).join(" and ");
-    const why = list.map(({ column, reason }) => `${column.name}: ${reason.text}`).join("; ");
+    const why = [...Map.groupBy(list, ({ reason }) => reason.text)]
+      .map(([text, alike]) => `${alike.map(({ column }) => column.name).join(", ")}: ${text}`)
+      .join("; ");
     const declare = declarationLines(new Map(names.map((name) => [`${table.label}.${name}`, ["self_set"]])));
     return {
       code: "self_granted",
