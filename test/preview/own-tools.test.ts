@@ -162,6 +162,24 @@ export default function App() {
     expect(await (await get(previews, app, stylesheet)).text()).toContain(".zoom-in");
   });
 
+  test("bundles of a large collection only what the app takes, unless it takes all", async () => {
+    const manifest = JSON.parse(importCases.get("tailwind3-changed-look").files["package.json"]);
+    const dependencies = { ...manifest.dependencies, "date-fns": "^4" };
+    const sizeWith = async (statement) => {
+      const app = withApp(
+        `${statement}\nconsole.log(addDays(0, 1).getTime());\nexport default () => <h1>Seeds</h1>;`,
+        {
+          "package.json": JSON.stringify({ ...manifest, dependencies }),
+        },
+      );
+      expect((await previews.consoleLogs(app))[0].text).toBe("86400000");
+      return (await (await get(previews, app, "/assets/stagewright-packages.js")).text()).length;
+    };
+    const part = await sizeWith('import { addDays } from "date-fns";');
+    const whole = await sizeWith('import * as all from "date-fns";\nconst { addDays } = all;');
+    expect(whole - part).toBeGreaterThan(50_000);
+  });
+
   test("runs its config in the sandbox, where the host's files are out of reach", async () => {
     const outside = scratchDir();
     writeFiles(outside, { "note.js": "export default 1;" });

@@ -4,6 +4,8 @@ import { createRequire, isBuiltin } from "node:module";
 
 const FILE = "assets/stagewright-packages.js";
 const SHIM = "\0stagewright-package:";
+/** A package with more exports is a collection, such as of icons, and costs every page load if it comes whole. */
+const MANY_EXPORTS = 200;
 const LEAVES_PACKAGES_ALONE =
   /^(vite:(?!svelte)|@tailwindcss\/|vite-tsconfig-paths$|tanstack|stagewright|alias$|commonjs(--resolver)?$)/;
 
@@ -38,6 +40,8 @@ function bundle(config, options) {
           return isMissing ? { path, namespace: "empty" } : undefined;
         },
       );
+      build.onResolve({ filter: /^export / }, ({ path }) => ({ path, namespace: "part" }));
+      build.onLoad({ filter: /^/, namespace: "part" }, ({ path }) => ({ contents: path }));
       build.onLoad({ filter: /^/, namespace: "empty" }, () => ({ contents: "module.exports = {};" }));
     },
   };
@@ -71,13 +75,23 @@ async function learnExports(config, specifiers) {
   });
 }
 
+/** What to require for a package: all of it, or a module that passes on the names that the app takes. */
+function entryFor(specifier, { names, isWhole }) {
+  const whole = `import:${specifier}`;
+  return isWhole || (exportsOf.get(specifier)?.size ?? 0) <= MANY_EXPORTS
+    ? whole
+    : `export { ${[...new Set(names)].sort()} } from ${JSON.stringify(whole)}`;
+}
+
 /** One file, in which each package runs when it is first imported. */
-async function bundlePackages(config, specifiers) {
-  const key = JSON.stringify([specifiers, config.env]);
+async function bundlePackages(config, taken) {
+  const unknown = [...taken.keys()].filter((specifier) => !exportsOf.has(specifier));
+  await (unknown.length > 0 && learnExports(config, unknown));
+  const lines = [...taken].map(
+    ([one, use]) => `export const ${nameFor(one)} = () => require(${JSON.stringify(entryFor(one, use))});`,
+  );
+  const key = JSON.stringify([lines, config.env]);
   if (bundled.key !== key) {
-    const lines = specifiers.map(
-      (one) => `export const ${nameFor(one)} = () => require(${JSON.stringify(`import:${one}`)});`,
-    );
     const { outputFiles } = await bundle(config, {
       stdin: { contents: lines.join("\n") },
       minify: config.isProduction,
@@ -88,17 +102,21 @@ async function bundlePackages(config, specifiers) {
   return bundled.text;
 }
 
-/** The specifiers that the app imports, each with the names that it takes. */
+/** The specifiers that the app imports, each with the names that it takes. `isWhole`: it may take others too. */
 function namesTaken(context, specifiers) {
-  const taken = new Map([...specifiers].sort().map((specifier) => [specifier, []]));
+  const taken = new Map([...specifiers].sort().map((one) => [one, { names: [], isWhole: false }]));
   for (const id of context.getModuleIds()) {
-    const statements = (context.getModuleInfo(id).code ?? "").matchAll(
-      /^import\s*(\w+)?[\s,]*(?:\{([^}]*)\})?\s*from\s*["']([^"']+)["']/gm,
+    const rest = (context.getModuleInfo(id).code ?? "").replace(
+      /^import\s*(\w+)?[\s,]*(?:\{([\w$\s,]*)\})?\s*from\s*["']([^"']+)["']/gm,
+      (_, main, list = "", specifier) => {
+        taken
+          .get(specifier)
+          ?.names.push(...(main ? ["default"] : []), ...(list.match(/(?<=(^|,)\s*)[\w$]+/g) ?? []));
+        return "";
+      },
     );
-    for (const [, whole, list = "", specifier] of statements) {
-      taken
-        .get(specifier)
-        ?.push(...(whole ? ["default"] : []), ...(list.match(/(?<=(^|,)\s*)[\w$]+/g) ?? []));
+    for (const [specifier, use] of taken) {
+      use.isWhole ||= [...`"'\``].some((quote) => rest.includes(quote + specifier + quote));
     }
   }
   return taken;
@@ -145,13 +163,8 @@ export function packagesApart() {
         return;
       }
       const taken = namesTaken(this, specifiers);
-      const unknown = [...taken.keys()].filter((specifier) => !exportsOf.has(specifier));
-      const jobs = [
-        bundlePackages(config, [...taken.keys()]),
-        unknown.length > 0 && learnExports(config, unknown),
-      ];
-      const [source] = await Promise.all(jobs).catch(() => []);
-      const isMissing = ([specifier, names]) =>
+      const source = await bundlePackages(config, taken).catch(() => undefined);
+      const isMissing = ([specifier, { names }]) =>
         names.some((name) => exportsOf.get(specifier)?.has(name) === false);
       if (!source || [...taken].some(isMissing)) {
         throw new NeedsRollup();
