@@ -14,6 +14,10 @@ test.each([
   ['supabase\n  .from("items")\n  .update({ a })', ["PATCH items"]],
   ['supabase.from("items" as any).select("*")', ["GET items"]],
   ['supabase.storage.from("pics").upload(key, file)', ["storage/pics"]],
+  [
+    "supabase.storage\n  .from(BUCKET).upload(key, file); Array.from(ids).map((id) => seen.delete(id))",
+    ["storage/"],
+  ],
   ['supabase.rpc("total"); supabase.functions.invoke<List>("pay")', ["rpc/total", "functions/pay"]],
   [
     '// supabase.from("items").delete()\nArray.from("abc"); supabase.storage.from("pics").getPublicUrl(key)',

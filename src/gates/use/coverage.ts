@@ -101,6 +101,8 @@ class Measure {
 
   calls(): (Item & DataCall)[] {
     const { lines, requests, earlierCalls } = this.#seen;
+    // `storage/bucket` is the list of buckets.
+    const usedABucket = [...requests].some((request) => /^storage\/(?!bucket$)/.test(request));
     return dataCallsIn(scriptsOf(this.#change.app.tree)).flatMap((call) => {
       const own = this.#isTraced ? lines.get(call.file) : undefined;
       const line = own?.get(call.line);
@@ -113,7 +115,8 @@ class Measure {
       const isNear = (number: number) =>
         (number >= call.line && number <= last) ||
         (line?.within !== undefined && own?.get(number)?.within === line.within);
-      const ranNow = requests.has(call.request) && (!this.#isTraced || line?.ran === true);
+      const wasSent = call.target ? requests.has(call.request) : usedABucket;
+      const ranNow = wasSent && (!this.#isTraced || line?.ran === true);
       return [
         {
           ...call,
@@ -176,7 +179,7 @@ export function coverageOf(
     ),
     ...missed(calls, true).map(
       (call) =>
-        `The call that ${CALLS_IN_WORDS[call.operation] ?? "uses"} "${call.target}" at ${placeOf(call)} is part of this change, and never ran.`,
+        `The call that ${CALLS_IN_WORDS[call.operation] ?? "uses"} ${call.target ? `"${call.target}"` : "a bucket"} at ${placeOf(call)} is part of this change, and never ran.`,
     ),
     ...measure
       .filesNotRun()

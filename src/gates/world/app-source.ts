@@ -45,7 +45,9 @@ export function placeOfCall(tree: Tree, { target, methods, columns }: Call): Pla
   return best && { file: best.file, line: best.line };
 }
 
-const DATA_CALL = /(?:\.(from|rpc)|\bfunctions\s*\.(invoke))\s*(?:<[^()]{0,200}>)?\(\s*["'`]([\w.-]+)["'`]/g;
+/** A bucket is often named by a constant. Its call then has no target. */
+const DATA_CALL =
+  /(?:\.(from|rpc)|\bfunctions\s*\.(invoke))\s*(?:<[^()]{0,200}>)?\(\s*(?:["'`]([\w.-]+)["'`]|(?<=storage\s*\.from\(\s*)[\w$.]+)/g;
 const OPERATION =
   /^[^;]{0,60}?\.(select|insert|upsert|update|delete|upload|download|remove|list|createSignedUrls?)\b/;
 const METHODS: Record<string, string> = {
