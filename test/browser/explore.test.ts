@@ -109,6 +109,24 @@ test.each([
   expect(outline).toEqual([expected]);
 });
 
+test.each([
+  ["TypeError: tags.map is not a function", { faults: 0, gaps: ["not_run"] }],
+  ["ReferenceError: tags is not defined", { faults: 1, gaps: [] }],
+])("an edit that throws %s among made-up rows gives %j", async (error, expected) => {
+  const board = (throws) =>
+    Object.assign(
+      ledger({
+        "/board": ({ isSeeded }) => ({ file: "Board", reads: ["posts"], throws: isSeeded && throws }),
+      }),
+      { seeding: { guessed: ["posts"], madeUp: [] } },
+    );
+  const { graph } = await explored(board());
+  const player = board(error);
+  const { suspects, gaps } = await explored(player, { earlier: changed(graph, "Board") });
+  const { confirmed } = await confirmAll(player, suspects);
+  expect({ faults: confirmed.length, gaps: gaps.map(({ kind }) => kind) }).toEqual(expected);
+});
+
 test("a crash among rows that the app may never store is tried again without them", async () => {
   const player = ledger({ "/board": ({ isSeeded }) => ({ reads: ["posts"], throws: isSeeded && "boom" }) });
   player.seeding = { guessed: ["posts"], madeUp: [] };
@@ -165,6 +183,22 @@ test("a form that has gained a row of the same fields is the same form", () => {
   };
   expect(keyWith("Title", "Price 1", "Price 2")).toBe(keyWith("Title", "Price 1"));
   expect(keyWith("Title", "Price 1", "Note")).not.toBe(keyWith("Title", "Price 1"));
+});
+
+test("a button that stops leading to a page is a regression, also if that page's moves are left alone", async () => {
+  const withOpen = (Open) =>
+    ledger({
+      "/board": () => ({ file: "Board", buttons: { Open } }),
+      "/posts/:id": () => ({ file: "Post", buttons: { Like: () => {} } }),
+    });
+  const { graph } = await explored(withOpen(() => ({ goes: "/posts/:id" })));
+  // In React, a control's files are those of the components that hold it.
+  graph.moves.find(({ name }) => name === "Like").trace.files = ["Post"];
+  const { suspects } = await explored(
+    withOpen(() => {}),
+    { earlier: changed(graph, "Board") },
+  );
+  expect(suspects).toMatchObject([{ finding: { kind: "regression", route: "/board" } }]);
 });
 
 test("a form that stops writing is a regression, unless another control has taken the job over", async () => {

@@ -26,7 +26,7 @@ import {
 import { Mover } from "./mover.ts";
 import { Notes, type Warning } from "./notes.ts";
 import { offersIn, type Touched } from "./offers.ts";
-import { notReachedIn, standing } from "./outcome.ts";
+import { newlyStopped, notReachedIn, standing } from "./outcome.ts";
 import { settled } from "./reuse.ts";
 import { firstWrites, pagesReading, retries } from "./rounds.ts";
 import { Walk } from "./walk.ts";
@@ -137,7 +137,11 @@ class Explorer {
     return {
       ...{ account, graph, warnings, pictures },
       suspects: standing(suspects, { graph, earlier, works: this.#walk.works }),
-      gaps: [...this.#gaps, ...gapsOf("not_reached", notReachedIn(graph))],
+      gaps: [
+        ...this.#gaps,
+        ...gapsOf("not_run", newlyStopped(suspects, graph, earlier)),
+        ...gapsOf("not_reached", notReachedIn(graph)),
+      ],
       routes: [...this.#player.routes],
     };
   }

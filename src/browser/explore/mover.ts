@@ -277,7 +277,8 @@ export class Mover {
       addMove(graph, draft);
     }
     const isNew = graph.moves.some(
-      ({ from, isOnward, status }) => from === parent.id && !isOnward && status !== "gone",
+      ({ from, key, isOnward, status }) =>
+        from === parent.id && keys.has(key) && !isOnward && status !== "gone",
     );
     if (isNew && parent.kind !== "page" && walk.sinceLoad.length <= MAX_WAY) {
       trace.sinceLoad = walk.sinceLoad;

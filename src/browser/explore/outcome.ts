@@ -38,6 +38,23 @@ export function standing(suspects: Suspect[], evidence: Evidence): Suspect[] {
   return suspects.filter((suspect) => !EXCUSES.some((excuses) => excuses(suspect, evidence)));
 }
 
+/** A crash among made-up rows is no proof of a fault. But if the same move got by before, the change isn't verified. */
+export function newlyStopped(suspects: Suspect[], { moves }: Graph, earlier?: Graph): string[] {
+  const gotBy = ({ id }: Move) =>
+    earlier?.moves.some(
+      (move) => move.id === id && move.trace?.faults.every((key) => !key.startsWith("crash ")),
+    );
+  const isNew = (key: string) =>
+    !earlier?.moves.some(({ trace }) => trace?.faults.includes(key)) &&
+    moves.some((move) => move.trace?.faults.includes(key) && gotBy(move));
+  return suspects
+    .filter(({ finding, doubtsSeed }) => doubtsSeed && finding.kind === "crash" && isNew(faultKey(finding)))
+    .map(
+      ({ finding: { route, message } }) =>
+        `Part of ${route} never ran: it now stops on made-up rows that it could show before. ${message}`,
+    );
+}
+
 export function notReachedIn({ moves }: Graph): string[] {
   const byKey = Map.groupBy(moves, ({ key }) => key);
   const gotThrough = (key: string) =>

@@ -19,6 +19,10 @@ type Errand = Pick<Trace, "steps" | "reads" | "writes" | "faults" | "notReached"
 
 type Judging = (finding: Finding, seen: Observation) => boolean;
 
+/** No value in a row explains these: an unknown name, hooks out of order, and the UI kit's rules for its markup. */
+const MISTAKE =
+  /ReferenceError|React error #3[01]0\b|Rendered (more|fewer) hooks|must be used within|must have a value prop/;
+
 const newErrand = (ways: Step[][] = [], readBefore: string[] = []): Errand => ({
   ...{ ways, readBefore },
   ...{ steps: [], reads: [], writes: [], faults: [], notReached: [] },
@@ -226,7 +230,7 @@ export class Walk {
     const { guessed, madeUp } = this.#player.seeding;
     // Made-up text is seldom null, so such a crash comes from a column that was left empty or a row that is hidden.
     const doubted = /\bof null\b/.test(finding.message) ? guessed : [...guessed, ...madeUp];
-    const doubtsSeed = feeds(doubted, targets, this.#links);
+    const doubtsSeed = !MISTAKE.test(finding.message) && feeds(doubted, targets, this.#links);
     const trusted = attempts.filter((steps) => !doubtsSeed || !steps.some(isSeed));
     await this.#notes.suspect({ finding, attempts: distinct(trusted), trial, doubtsSeed });
   }

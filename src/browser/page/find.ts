@@ -40,7 +40,8 @@ function inAnotherRow(row: Element, text: string): boolean {
 /** An exact name wins over a part of one, and that over one whose numbers have changed. */
 export function find(elements: HTMLElement[], { name, within, nth = 1 }: Target): HTMLElement | undefined {
   const wanted = plain(name);
-  const withoutNumbers = (text: string) => text.replace(/\d+/g, "0");
+  // The letters after a typed mark's number vary too, when a form is sent again for a comparison.
+  const withoutNumbers = (text: string) => text.replace(/(?<=sample)\d+[a-z]*|\d+/g, "0");
   const named = elements.map((element) => ({ element, own: plain(nameOf(element)) }));
   const tests: ((entry: (typeof named)[number]) => boolean)[] = [
     ({ own }) => own === wanted,
