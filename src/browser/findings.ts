@@ -112,13 +112,28 @@ function pageFindings(screen: Screen, route: string, serverError?: PageLog): Fin
   return blank ? finding("blank", route, blank) : [];
 }
 
-export function findingsIn(screen: Screen, { problems, serverError }: Traffic, route: string): Finding[] {
+export function findingsIn(screen: Screen, traffic: Traffic, route: string): Finding[] {
+  const { problems, serverError } = traffic;
   const requests = problems
     .filter(({ verdict }) => verdict === "fault")
     .map(({ signature, message, verdict: _, ...request }): Finding => {
       return { kind: "request", signature, message, route, request, serverError };
     });
-  return [...requests, ...pageFindings(screen, route, serverError), ...lostInput(screen, route)];
+  return [
+    ...requests,
+    ...pageFindings(screen, route, serverError),
+    ...lostInput(screen, route),
+    ...savedByChoice(screen, traffic, route),
+  ];
+}
+
+function savedByChoice({ effects: { straySubmit } }: Screen, { writes }: Traffic, route: string): Finding[] {
+  if (!straySubmit || writes.length === 0) {
+    return [];
+  }
+  const { name, places } = straySubmit;
+  const message = `Choosing "${name}" saves the form before the person submits it. Give these buttons type="button".`;
+  return [{ kind: "disagreement", signature: `stray submit ${route}`, message, route, places }];
 }
 
 function lostInput({ effects: { lostInput: lost } }: Screen, route: string): Finding[] {

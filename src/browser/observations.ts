@@ -83,6 +83,8 @@ export type Effects = {
   handedOver?: boolean;
   /** Coming back to the tab took away what was typed here. `isReplaced`: the field itself went. */
   lostInput?: { name: string; isReplaced: boolean; places: Place[] };
+  /** One of a row of choices submitted its form, as a button with no type does. */
+  straySubmit?: { name: string; places: Place[] };
   /** The request that was kept from leaving. The page waits for it until it is loaded again. */
   heldBack?: "signOut" | "guest" | "delete";
 };
@@ -124,8 +126,10 @@ export type PageState = {
 export type Screen = PageState & {
   /** `left`: it sent the visitor to another site. `froze`: it never answered. */
   outcome: "settled" | "left" | "froze" | "crashed";
-  /** Whether it asked for something outside, which always fails here. */
+  /** Whether it asked for something outside that it may wait for, which always fails here. */
   wasBlocked: boolean;
+  /** That was code or data, on which a control may depend. */
+  needsOutside: boolean;
   logs: PageLog[];
   /** What the server said to the last request for a document, after any redirects. */
   answer?: { status: number; path: string };

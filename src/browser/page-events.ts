@@ -6,6 +6,9 @@ const MAX_LOGS = 200;
 const MAX_LOG_LENGTH = 4000;
 /** The page counts its own fetches. */
 const AWAITED = new Set(["document", "script", "stylesheet"]);
+/** Lovable's editor puts this into every page, which works as well without it. */
+const EDITOR_SCRIPT = "https://cdn.gpteng.co/gptengineer.js";
+const SHOWN_ONLY = new Set(["image", "media", "font"]);
 const OUTSIDE = "was blocked: checks reach only the app and its backend. It may work for real visitors";
 
 /** What the browser reports of one page: its logs, and the files that it is waiting for. */
@@ -14,6 +17,7 @@ export class PageEvents {
   /** Rises when a file is asked for or arrives. */
   changes = 0;
   wasBlocked = false;
+  needsOutside = false;
   answer: Screen["answer"];
   readonly #origin: string;
   #logs: PageLog[] = [];
@@ -25,8 +29,12 @@ export class PageEvents {
       this.#log({ level: "uncaught", text: String(error), stack: error.stack }),
     );
     page.on("request", (request) => {
-      this.wasBlocked ||= request.url().startsWith("http") && !proxy.allows(request.url());
-      if (AWAITED.has(request.resourceType())) {
+      const [url, type] = [request.url(), request.resourceType()];
+      if (url.startsWith("http") && !proxy.allows(url) && type !== "stylesheet" && url !== EDITOR_SCRIPT) {
+        this.wasBlocked = true;
+        this.needsOutside ||= !SHOWN_ONLY.has(type);
+      }
+      if (AWAITED.has(type)) {
         this.loading.add(request);
         this.changes += 1;
       }
@@ -53,6 +61,7 @@ export class PageEvents {
   forget(): void {
     this.loading.clear();
     this.wasBlocked = false;
+    this.needsOutside = false;
     this.answer = undefined;
   }
 

@@ -144,7 +144,7 @@ export class Tab {
   /** Lets the page finish, and describes it, with what it logged since the last look. */
   async look(): Promise<Screen> {
     const state = await this.#onceLoaded(() => this.call("readWhenLoaded", SETTLE_MS));
-    const { wasBlocked, answer } = this.#events;
+    const { wasBlocked, needsOutside, answer } = this.#events;
     const { aborted, reason } = this.#stuck.signal;
     const caught = (state?.caught ?? []).map((error) => ({ ...error, level: "uncaught" }));
     return {
@@ -152,6 +152,7 @@ export class Tab {
       outcome: aborted ? reason : state ? "settled" : "left",
       logs: [...this.#events.takeLogs(), ...caught],
       wasBlocked,
+      needsOutside,
       answer,
     };
   }

@@ -19,7 +19,7 @@ const typedMarks = ({ steps }: Scene): string[] => fillsIn(steps).flatMap((step)
 /** Nothing left the page: no request, no key in its storage, no download. */
 function keptNothing({ traffic, screen }: Observation): boolean {
   const asked = traffic.sent.length + traffic.reads.length + screen.storage.changed.length;
-  return asked === 0 && !screen.wasBlocked && !screen.effects.handedOver;
+  return asked === 0 && !screen.needsOutside && !screen.effects.handedOver;
 }
 
 /** The fields that showed a table's value, with what was typed over it. */

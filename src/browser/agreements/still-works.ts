@@ -17,7 +17,7 @@ export const stillWorks: Agreement = {
     const { traffic, screen } = after;
     // A refusal that the page explains, or a job that went to a server, may be what the change is about.
     const isExplained =
-      screen.tone === "error" || traffic.wasRefused || traffic.sent.length > 0 || screen.wasBlocked;
+      screen.tone === "error" || traffic.wasRefused || traffic.sent.length > 0 || screen.needsOutside;
     if (!before || earlier.length === 0 || isExplained || screen.effects.handedOver) {
       return [];
     }

@@ -3,6 +3,7 @@
 import type { Effects } from "../observations.ts";
 import { CHECKOUT_PATH } from "../stand-ins.ts";
 import { chooseFile } from "./files.ts";
+import { strayButton } from "./stray-submit.ts";
 import { pause, tracked, work, wrap } from "./work.ts";
 
 export const effects: Effects = { didSomething: false, showedText: false };
@@ -18,6 +19,7 @@ export function forgetEffects(): void {
     threw: false,
     handedOver: false,
     lostInput: undefined,
+    straySubmit: undefined,
     heldBack: undefined,
   });
   alerts.length = 0;
@@ -93,6 +95,7 @@ export function watchEffects(): void {
     });
   }
   addEventListener("error", () => Object.assign(effects, { threw: true }));
+  addEventListener("submit", (event) => Object.assign(effects, { straySubmit: strayButton(event) }), true);
   addEventListener("beforeunload", () => {
     effects.handedOver = true;
     void tracked(pause(200));

@@ -62,6 +62,24 @@ test("a control that does nothing and a field with no name are warnings", async 
   );
 });
 
+test("a row of choices that saves its form is a fault", async () => {
+  const sql = `create table public.votes (id bigint generated always as identity primary key, mood text);
+alter table public.votes enable row level security;
+create policy anyone on public.votes for insert to anon with check (true);`;
+  const files = home(`import { useState } from "react";
+import { supabase } from "@/lib/supabase";
+export function Home() {
+  const [mood, setMood] = useState("");
+  return <form onSubmit={async (event) => { event.preventDefault(); await supabase.from("votes").insert({ mood }); }}>
+    <label>Why <input /></label>
+    {["Low", "Fine", "High"].map((one) => <button key={one} onClick={() => setMood(one)}>{one}</button>)}
+    <button type="submit">Send</button>
+  </form>;
+}`);
+  const { use } = await check(previews, appWith({ ...files, ...databaseFiles(sql) }));
+  expect(use.faults).toMatchObject([{ line: 7, message: expect.stringContaining('"High" saves the form') }]);
+});
+
 const signUpForm = `<form action={(form) => void supabase.auth.signUp({ email: String(form.get("email")), password: String(form.get("password")) })}>
   <h1>New here</h1><label>Email <input name="email" type="email" required /></label>
   <label>Password <input name="password" type="password" required /></label><button>Register</button></form>`;

@@ -1,0 +1,17 @@
+// @tags quick
+import { EventEmitter } from "node:events";
+import { expect, test } from "vitest";
+import { PageEvents } from "../../src/browser/page-events.ts";
+
+test.each([
+  ["fetch", "https://api.example/rates", { wasBlocked: true, needsOutside: true }],
+  ["script", "https://maps.example/map.js", { wasBlocked: true, needsOutside: true }],
+  ["image", "https://cdn.example/a.png", { wasBlocked: true, needsOutside: false }],
+  ["stylesheet", "https://fonts.example/css", { wasBlocked: false, needsOutside: false }],
+  ["script", "https://cdn.gpteng.co/gptengineer.js", { wasBlocked: false, needsOutside: false }],
+])("a blocked %s from %s excuses a page this far: %j", (type, url, expected) => {
+  const page = new EventEmitter();
+  const events = new PageEvents(page, { origin: "http://app.localhost", allows: () => false });
+  page.emit("request", { url: () => url, resourceType: () => type });
+  expect(events).toMatchObject(expected);
+});
