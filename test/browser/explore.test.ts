@@ -191,12 +191,16 @@ test("a button that stops leading to a page is a regression, also if that page's
       "/board": () => ({ file: "Board", buttons: { Open } }),
       "/posts/:id": () => ({ file: "Post", buttons: { Like: () => {} } }),
     });
-  const { graph } = await explored(withOpen(() => ({ goes: "/posts/:id" })));
+  const facts = { ...FACTS, roles: [], shared: [] };
+  const { graph } = await explored(
+    withOpen(() => ({ goes: "/posts/:id" })),
+    { facts },
+  );
   // In React, a control's files are those of the components that hold it.
   graph.moves.find(({ name }) => name === "Like").trace.files = ["Post"];
   const { suspects } = await explored(
     withOpen(() => {}),
-    { earlier: changed(graph, "Board") },
+    { facts, earlier: changed(graph, "Board") },
   );
   expect(suspects).toMatchObject([{ finding: { kind: "regression", route: "/board" } }]);
 });
