@@ -50,8 +50,10 @@ export async function whatRan(
   const isKept = (file: string) => !since?.changed.includes(file);
   const loaded = new Set([...lines.keys(), ...(since?.map.ran.loaded.filter(isKept) ?? [])]);
   const files = new Set([...world.code.files, ...(since?.map.ran.files.filter(isKept) ?? [])]);
+  // A change of looks leaves each call as it was, and so doesn't make it again.
   const isUnaffected = (id: string) =>
-    !since?.reach.isWhole && since?.changed.every((file) => !id.startsWith(`${file} `));
+    !since?.reach.isWhole &&
+    (since?.reach.lostWords !== undefined || since?.changed.every((file) => !id.startsWith(`${file} `)));
   const { callsRun, ...measured } = coverageOf(
     { app, base, symbols: outline.symbols },
     {

@@ -48,6 +48,14 @@ describe("the grown app", () => {
     ]);
   });
 
+  test("a new heading is verified without the calls that the page's buttons make", async () => {
+    const file = "src/components/Pantry.tsx";
+    const reworded = sound.files[file].replace("What is in the house", "What is at home");
+    const report = await edited({ ...sound, files: { ...sound.files, [file]: reworded } });
+    expect(reworded).not.toBe(sound.files[file]);
+    expect(report, report.text).toMatchObject({ verified: true, coverage: head.coverage });
+  });
+
   const SAMPLE = /only an admin can add|a total of|second save/;
   test.each(sample(broken, ({ id }) => SAMPLE.test(id)).map((one) => [one.id, one]))(
     "%s, as an edit",
