@@ -14,8 +14,8 @@ import { requests, watchRequests } from "./requests.ts";
 import { readRouter } from "./router.ts";
 import { settle, waitUntil } from "./settle.ts";
 import { takeStorageUse, watchStorage } from "./storage.ts";
-import { findOverflow } from "./width.ts";
-import { nextFrame, watchWork } from "./work.ts";
+import { lastingOverflow } from "./width.ts";
+import { watchWork } from "./work.ts";
 
 /** Longer than the retries of the usual query libraries. */
 const LOADING_MS = 15_000;
@@ -102,15 +102,7 @@ const commands = {
     requests.holdsBack = holdsBack;
     return true;
   },
-  /** Scripts that follow the window's size get their turn before the page is blamed. */
-  async overflow(): Promise<ReturnType<typeof findOverflow>> {
-    for (let tries = 0; tries < 2 && findOverflow(); tries += 1) {
-      await nextFrame();
-      await nextFrame();
-      await settle(1000);
-    }
-    return findOverflow();
-  },
+  overflow: lastingOverflow,
 };
 
 export type Commands = typeof commands;

@@ -18,7 +18,8 @@ export function errorIdentity({ text, file }: PageLog): string {
 }
 
 export function thrownMessage({ text, stack = "" }: PageLog): string {
-  const frames = stack.split("\n").filter((frame) => /^\s+at /.test(frame));
+  // Frames in a script with no name are the check's own.
+  const frames = stack.split("\n").filter((frame) => /^\s+at (?!.*<anonymous>:\d)/.test(frame));
   return [`The page throws ${text}`, ...frames.slice(0, 4)].join("\n");
 }
 

@@ -137,6 +137,21 @@ test("a toast that is fixed to the window isn't blamed for a wide page", async (
   );
 });
 
+test("neither this machine's wide font nor a chart that was sized in a wide window makes a page too wide", async () => {
+  const page = home(`import { useEffect, useRef, useState } from "react";
+export function Home() {
+  const box = useRef<HTMLDivElement>(null);
+  const [width, setWidth] = useState(0);
+  useEffect(() => new ResizeObserver(([size]) => setWidth(size!.contentRect.width)).observe(box.current!), []);
+  return <main>
+    <h1 className="whitespace-nowrap" style={{ font: "16px Brand, monospace" }}>{"0".repeat(40)}</h1>
+    <div className="grid"><div ref={box}><svg width={width} height={80} /></div></div>
+    <button>Share</button>
+  </main>;
+}`);
+  await expectSound(previews, appWith(page));
+});
+
 test("a quiz is played to its last page", async () => {
   const quiz = home(`import { useState } from "react";
 const ANSWERS = "ash birch cedar elm fir hazel larch maple oak pine rowan spruce willow yew".split(" ");
