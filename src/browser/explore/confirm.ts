@@ -19,11 +19,12 @@ const isWorthALook = (step: Step, isLast: boolean): boolean =>
 
 async function reproduce(player: Player, wanted: Finding, steps: Step[]): Promise<Attempt> {
   for (const [index, step] of steps.entries()) {
+    const isLast = index === steps.length - 1;
     const { problem } = await player.act(step);
     if (problem && !isInPage(step)) {
       return "stopped";
     }
-    if (!isWorthALook(step, index === steps.length - 1) && player.isUsable) {
+    if (!isWorthALook(step, isLast) && player.isUsable) {
       continue;
     }
     const { findings, route } = await player.observe();
@@ -32,9 +33,12 @@ async function reproduce(player: Player, wanted: Finding, steps: Step[]): Promis
       image = await player.screenshot();
     };
     const overflow = wanted.kind === "overflow" ? await player.overflow(photograph) : undefined;
-    const found = [...findings, ...(overflow ? [overflowFinding(overflow, route)] : [])].find(
-      ({ signature }) => signature === wanted.signature,
-    );
+    const wide = overflow && overflowFinding(overflow, route);
+    // An edit can change which element is blamed, so a page that ends too wide is the same fault.
+    const found =
+      wide && isLast && !problem
+        ? { ...wide, signature: wanted.signature }
+        : [...findings, wide].find((finding) => finding?.signature === wanted.signature);
     if (found) {
       const taken = steps.slice(0, index + 1);
       const again = { finding: found, attempts: [taken] };

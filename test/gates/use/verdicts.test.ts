@@ -152,6 +152,20 @@ export function Home() {
   await expectSound(previews, appWith(page));
 });
 
+test("a page that was too wide doesn't refuse an edit of what makes it so, and excuses no other page", async () => {
+  const app = (front, other) =>
+    appWith(
+      home(`import { Link, Route, Routes } from "react-router";
+const Front = () => <main><h1 className="${front}">Hi</h1><Link to="/more">More</Link></main>;
+const More = () => <p className="${other}">More</p>;
+export const Home = () => <Routes><Route path="/" element={<Front />} /><Route path="/more" element={<More />} /></Routes>;`),
+    );
+  const base = app("w-[500px]", "w-full").tree;
+  const { use } = await check(previews, app("w-[500px] font-bold", "w-[600px]"), { base });
+  expect(use.faults).toMatchObject([{ route: "/more", message: expect.stringContaining("600 px wide") }]);
+  expect(use.oldFaults).toMatchObject([{ route: "/" }]);
+});
+
 test("a quiz is played to its last page", async () => {
   const quiz = home(`import { useState } from "react";
 const ANSWERS = "ash birch cedar elm fir hazel larch maple oak pine rowan spruce willow yew".split(" ");
