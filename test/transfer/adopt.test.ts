@@ -4,7 +4,8 @@ import { describe, expect, test } from "vitest";
 import which from "which";
 import { loadTemplates } from "../../src/projects/templates.ts";
 import { Tree } from "../../src/projects/tree.ts";
-import { typesFilesOf } from "../../src/transfer/adopt/declared-schema.ts";
+import { schemaIn, typesFilesOf } from "../../src/transfer/adopt/declared-schema.ts";
+import { tableSql } from "../../src/transfer/adopt/stand-in-sql.ts";
 import { pointAtOwnBackend } from "../../src/transfer/adopt/supabase-client.ts";
 import { titleOf } from "../../src/transfer/adopt/title.ts";
 import { ownedTable } from "../rls/cases.ts";
@@ -109,6 +110,20 @@ const TYPES = `export type Database = {
     }
   }
 }`;
+
+test.each([
+  ["the app makes it", "id: string; user_id: string", "text"],
+  ["the database makes it", "id?: string; user_id: string", "uuid"],
+  ["it may be the user's", "id: string", "uuid"],
+])("a guessed id and the keys to it have one type when %s", (_, insert, type) => {
+  const schema = schemaIn(
+    TYPES.replace(/Row: \{ id: string;.*\n.*/, `Row: { ${insert.replace("?", "")} }\nInsert: { ${insert} }`),
+  );
+  const [beds, plants] = schema.tables.map((table) => tableSql(table, schema));
+  expect(beds).toMatch(new RegExp(`\\bid"? ${type} `));
+  expect(plants).toMatch(new RegExp(`bed_id"? ${type} `));
+});
+
 const pathsOf = async ({ id }) => (await api.files(id)).map(({ path }) => path);
 const about = ({ report }, topic) => report.filter((item) => item.topic === topic);
 

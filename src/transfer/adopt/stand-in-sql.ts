@@ -17,13 +17,22 @@ const OWNER_COLUMN = /^(user|owner)_id$/;
 
 const inPublic = (name: string) => `public.${identifier(name)}`;
 
-function typeOf({ name, type }: Column, { foreignKeys }: Table, { enums }: Schema): string {
-  const isKey =
-    name === "id" ||
-    OWNER_COLUMN.test(name) ||
-    foreignKeys.some(({ columns, referenced }) => columns[0] === name && referenced[0] === "id");
-  if (isKey && /^(string|number)$/.test(type)) {
-    return type === "string" ? "uuid" : "bigint";
+/** An id with no default that is neither a user's nor another row's comes from the app's code, in any shape. */
+function hasOwnIds({ columns, foreignKeys }: Table): boolean {
+  return (
+    columns.some(({ name, hasDefault }) => name === "id" && !hasDefault) &&
+    columns.some(({ name }) => OWNER_COLUMN.test(name)) &&
+    foreignKeys.every((key) => key.columns[0] !== "id")
+  );
+}
+
+function typeOf({ name, type }: Column, table: Table, { enums, tables }: Schema): string {
+  const key = table.foreignKeys.find(
+    ({ columns, referenced }) => columns[0] === name && referenced[0] === "id",
+  );
+  const keyed = key ? tables.find((other) => other.name === key.table) : name === "id" && table;
+  if ((key || keyed || OWNER_COLUMN.test(name)) && /^(string|number)$/.test(type)) {
+    return type === "number" ? "bigint" : keyed && hasOwnIds(keyed) ? "text" : "uuid";
   }
   if (type === "string" && /_at$|(^|_)date$/.test(name)) {
     return name.endsWith("_at") ? "timestamptz" : "date";
