@@ -16,6 +16,8 @@ export type Finding = {
   kind: "crash" | "blank" | "loading" | "loop" | "request" | "overflow" | "disagreement" | "regression";
   /** The same when the same thing happens again. */
   signature: string;
+  /** The signature without the page's words and classes, which an edit can change while the fault stays. */
+  likeness?: string;
   message: string;
   route: string;
   error?: PageLog;
@@ -106,7 +108,7 @@ function pageFindings(screen: Screen, route: string, serverError?: PageLog): Fin
   if (screen.loader) {
     const { text, places } = screen.loader;
     const message = `The page keeps showing ${text ? `"${text}"` : "a spinner or a skeleton"} with no request under way. End the loading state on every path: after a reload, with no rows, and on an error.`;
-    return finding("loading", `${route} ${text}`, message, { places });
+    return finding("loading", `${route} ${text}`, message, { places, likeness: `loading ${route}` });
   }
   const blank = blankness(screen);
   return blank ? finding("blank", route, blank) : [];
@@ -150,5 +152,12 @@ function lostInput({ effects: { lostInput: lost } }: Screen, route: string): Fin
 
 export function overflowFinding({ width, element, places }: Overflow, route: string): Finding {
   const message = `At ${PHONE.width} px the page scrolls sideways: ${element} makes it ${width} px wide. Let it shrink or wrap, or put it in a box with overflow-x-auto.`;
-  return { kind: "overflow", signature: `overflow ${element}`, message, route, places };
+  return {
+    kind: "overflow",
+    signature: `overflow ${element}`,
+    likeness: `overflow ${route}`,
+    message,
+    route,
+    places,
+  };
 }

@@ -10,6 +10,8 @@ export type FoundFault<Evidence = unknown> = Omit<Fault, "id"> &
   Pick<SourceFault, "cause"> & {
     /** What head's twin of this fault would share with it. By default, its route, file and message. */
     identity?: string;
+    /** What it would still share with it in the same file, if the change gave the page other words. */
+    likeness?: string;
     mayBeWaived?: boolean;
     /** It is a change of behaviour, so a waiver says that the user asked for it. */
     mayBeAskedFor?: boolean;

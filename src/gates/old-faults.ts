@@ -10,14 +10,18 @@ export function splitByAge(
   faults: FoundFault[],
   atHead: FoundFault[],
 ): { old: FoundFault[]; added: FoundFault[] } {
-  const unmatched = atHead.map(identityOf);
-  const { old = [], added = [] } = Object.groupBy(faults, (fault) => {
-    const index = unmatched.indexOf(identityOf(fault));
-    if (index >= 0) {
-      unmatched.splice(index, 1);
-    }
-    return index < 0 ? "added" : "old";
-  });
+  const unmatched = [...atHead];
+  const takesTwin = (keyOf: (fault: FoundFault) => string | undefined) => (fault: FoundFault) => {
+    const key = keyOf(fault);
+    const index = key === undefined ? -1 : unmatched.findIndex((other) => keyOf(other) === key);
+    return index >= 0 && unmatched.splice(index, 1).length > 0;
+  };
+  const same = new Set(faults.filter(takesTwin(identityOf)));
+  // Only a fault of head's that is gone can have come back under other words.
+  const isReworded = takesTwin(({ likeness, file }) => likeness && `${likeness} ${file}`);
+  const { old = [], added = [] } = Object.groupBy(faults, (fault) =>
+    same.has(fault) || isReworded(fault) ? "old" : "added",
+  );
   return { old, added };
 }
 

@@ -77,6 +77,7 @@ function merged(gate: string, found: FoundFault[]): Fault[] {
     const first = same[0] as FoundFault;
     const {
       identity: _identity,
+      likeness: _likeness,
       evidence: _evidence,
       cause: _cause,
       keys: _keys,
@@ -126,8 +127,8 @@ const faultsOf = ({ verdict }: Checked): FoundFault[] => ("faults" in verdict ? 
 function keptFaults(checked: Checked): KeptFault[] {
   const lasting = checked.failure ? [] : faultsOf(checked).filter(({ mayBeAskedFor }) => !mayBeAskedFor);
   return lasting.slice(0, MAX_FAULTS_REMEMBERED).map((fault) => {
-    const { route, file, message, keys } = fault;
-    return { route, file, keys, message: presentable(message), identity: identityOf(fault) };
+    const { route, file, message, keys, likeness } = fault;
+    return { route, file, keys, likeness, message: presentable(message), identity: identityOf(fault) };
   });
 }
 

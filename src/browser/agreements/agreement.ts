@@ -63,6 +63,9 @@ export function buttonOf({ steps }: Scene): string {
   return (name ?? "").replace(/sample\d+\w*.*/i, "…");
 }
 
+/** The subject of a comparison that is about the move as a whole. */
+export const moveOf = (scene: Scene): string => `${scene.before?.route} ${buttonOf(scene)}`;
+
 /** What a move achieved. */
 export function resultsOf(before: Observation, { traffic, screen, route }: Observation): string[] {
   const results = [

@@ -1,5 +1,5 @@
 import type { Finding } from "../findings.ts";
-import type { Agreement, Probe, Scene, Trial } from "./agreement.ts";
+import { type Agreement, moveOf, type Probe, type Scene, type Trial } from "./agreement.ts";
 import { dateKeepsItsDay } from "./dates.ts";
 import { linkHasAPage } from "./links.ts";
 import { figuresCountAllRows } from "./row-limit.ts";
@@ -27,7 +27,8 @@ export async function tryAgreement(
     agreement.subjects(scene, facts).includes(subject) &&
     (await agreement.test(subject, scene, probe, facts));
   const { route } = scene.before ?? scene.after;
+  const likeness = subject === moveOf(scene) ? `${name} ${route}` : undefined;
   return breach
-    ? { ...breach, kind: agreement.kind ?? "disagreement", signature: `${name} ${subject}`, route }
+    ? { ...breach, kind: agreement.kind ?? "disagreement", signature: `${name} ${subject}`, likeness, route }
     : undefined;
 }

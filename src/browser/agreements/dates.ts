@@ -1,7 +1,7 @@
 // The date that was typed is the date that is stored and shown, east and west of UTC.
 import type { Step } from "../../api/journeys.ts";
 import type { Observation } from "../actor.ts";
-import { type Agreement, buttonOf, fillsIn, formOf, MARK, type Scene, sentIn, textOf } from "./agreement.ts";
+import { type Agreement, fillsIn, formOf, MARK, moveOf, type Scene, sentIn, textOf } from "./agreement.ts";
 
 const DAY_MS = 86_400_000;
 const DATE = /^\d{4}-\d\d-\d\d$/;
@@ -79,9 +79,7 @@ export const dateKeepsItsDay: Agreement = {
     const isUsed = (date: string) =>
       sentIn(scene.after).includes(date) || showsDate(textOf(scene.after), date);
     const isRefused = scene.after.traffic.wasRefused;
-    return !isRefused && [...typed, ...picked].some(isUsed)
-      ? [`${scene.before?.route} ${buttonOf(scene)}`]
-      : [];
+    return !isRefused && [...typed, ...picked].some(isUsed) ? [moveOf(scene)] : [];
   },
   async test(_, scene, probe) {
     const { typed, picked } = datesEntered(scene);

@@ -7,12 +7,11 @@ import {
   fillsIn,
   formOf,
   marksIn,
+  moveOf,
   type Scene,
   sentIn,
   textOf,
 } from "./agreement.ts";
-
-const subjectOf = (scene: Scene): string[] => [`${scene.before?.route} ${buttonOf(scene)}`];
 
 const typedMarks = ({ steps }: Scene): string[] => fillsIn(steps).flatMap((step) => marksIn(step.with));
 
@@ -55,7 +54,7 @@ function lostEdits(scene: Scene, unwritten: string[]) {
 
 export const editIsKept: Agreement = {
   name: "edit is kept",
-  subjects: (scene, { unwritten }) => (lostEdits(scene, unwritten).length > 0 ? subjectOf(scene) : []),
+  subjects: (scene, { unwritten }) => (lostEdits(scene, unwritten).length > 0 ? [moveOf(scene)] : []),
   async test(_, scene, probe, { unwritten }) {
     const reopened = await probe(scene.way, { isTelling: true });
     const isBack = (edit: { name: string; value: string }) =>
@@ -83,7 +82,7 @@ export const entryIsKept: Agreement = {
       textOf(after).includes(mark) && fieldsIn(after).every(({ value }) => !value.includes(mark));
     const isSameForm = after.screen.forms.some(({ shape }) => shape === formOf(scene)?.shape);
     return hasTables && before && isSameForm && keptNothing(after) && typedMarks(scene).some(isListed)
-      ? subjectOf(scene)
+      ? [moveOf(scene)]
       : [];
   },
   test: async (_, scene) => ({
@@ -139,7 +138,7 @@ function unmovedMarks(scene: Scene): { added: string[]; removed: string[] } {
 
 export const changeIsShown: Agreement = {
   name: "change is shown",
-  subjects: (scene) => (Object.values(unmovedMarks(scene)).flat().length > 0 ? subjectOf(scene) : []),
+  subjects: (scene) => (Object.values(unmovedMarks(scene)).flat().length > 0 ? [moveOf(scene)] : []),
   async test(_, scene, probe) {
     const { added, removed } = unmovedMarks(scene);
     const { after } = scene;

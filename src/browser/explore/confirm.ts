@@ -33,16 +33,17 @@ async function reproduce(player: Player, wanted: Finding, steps: Step[]): Promis
       image = await player.screenshot();
     };
     const overflow = wanted.kind === "overflow" ? await player.overflow(photograph) : undefined;
-    const wide = overflow && overflowFinding(overflow, route);
-    // An edit can change which element is blamed, so a page that ends too wide is the same fault.
-    const found =
-      wide && isLast && !problem
-        ? { ...wide, signature: wanted.signature }
-        : [...findings, wide].find((finding) => finding?.signature === wanted.signature);
+    const seen = [...findings, ...(overflow ? [overflowFinding(overflow, route)] : [])];
+    const mayDiffer = isLast && !problem && wanted.likeness !== undefined;
+    const found = seen.find(
+      ({ signature, likeness }) =>
+        signature === wanted.signature || (mayDiffer && likeness === wanted.likeness),
+    );
     if (found) {
       const taken = steps.slice(0, index + 1);
-      const again = { finding: found, attempts: [taken] };
-      return { ...found, steps: taken, image: image ?? (await player.screenshot()), again };
+      const finding = { ...found, signature: wanted.signature };
+      const again = { finding, attempts: [taken] };
+      return { ...finding, steps: taken, image: image ?? (await player.screenshot()), again };
     }
     if (problem) {
       return "stopped";

@@ -11,7 +11,14 @@ const MADE_BY = `1 ${VERSION}`;
 /** Stands among the files for the owner's public variables, which go into the build. */
 const VARIABLES = "(variables)";
 
-export type KeptFault = { identity: string; message: string; route?: string; file?: string; keys?: string[] };
+export type KeptFault = {
+  identity: string;
+  likeness?: string;
+  message: string;
+  route?: string;
+  file?: string;
+  keys?: string[];
+};
 
 /** A page as a visitor saw it. `files` are those whose code ran. */
 export type KeptPage = { path: string; route: string; files: string[]; hasAsked: boolean; isSound: boolean };

@@ -43,6 +43,7 @@ export function faultOf(app: App, finding: Confirmed): FoundFault<Confirmed> {
     line,
     message,
     identity: finding.signature,
+    likeness: finding.likeness,
     mayBeWaived: kind !== "crash",
     mayBeAskedFor: kind === "regression",
   };

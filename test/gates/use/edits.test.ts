@@ -1,6 +1,6 @@
 // A check that starts from head's map: what it repeats, what it leaves alone, and that it agrees with a full check.
 import { describe, expect, test } from "vitest";
-import { appWith, check, previewsForFile, template } from "../../preview/apps.ts";
+import { appWith, check, home, previewsForFile, template } from "../../preview/apps.ts";
 import { databaseFiles } from "../../support/database-files.ts";
 import { deepTest, sample } from "../../support/depth.ts";
 import { cases as grownCases } from "./apps/grown.ts";
@@ -151,5 +151,48 @@ export function Prefs() {
     );
     const approved = await edited({ ...forgetful, [JOURNEY]: null }, { waivers, isApproved: true });
     expect(approved.verified, approved.text).toBe(true);
+  });
+});
+
+describe("an app with a date that is a day off and a page that never loads", () => {
+  const form = (name, button, suffix) => `import { useState } from "react";
+export function Form() {
+  const [day, setDay] = useState("");
+  return <form onSubmit={(event) => { event.preventDefault(); setDay(String(new FormData(event.currentTarget).get("day"))); }}>
+    <input type="date" name="day" aria-label="${name}" required /><button>${button}</button>
+    <p>{day && new Date(day + "${suffix}").toLocaleDateString("en-US")}</p></form>;
+}`;
+  const app = ({ button = "Add", loader = "Loading…", start = "", end = "T00:00" } = {}) =>
+    appWith({
+      ...home(`import { Link, Route, Routes } from "react-router";
+import { Form as End } from "./End";
+import { Form as Start } from "./Start";
+const Front = () => <main><h1>Trip</h1><Start /><End /><Link to="/news">News</Link></main>;
+const News = () => <p>${loader}</p>;
+export const Home = () => <Routes><Route path="/" element={<Front />} /><Route path="/news" element={<News />} /></Routes>;`),
+      "src/components/Start.tsx": form("Start", button, start),
+      "src/components/End.tsx": form("End", "Finish", end),
+    });
+  const base = app().tree;
+  let head: Report;
+  const earlier = async () => {
+    head ??= await check(previews, app());
+    return kept(head);
+  };
+
+  test.each([
+    ["from head's map", earlier],
+    ["with no map", () => undefined],
+  ])("takes new words for their button and their loader, %s", async (_, map) => {
+    const reworded = app({ button: "Set off", loader: "Loading the news…" });
+    const report = await check(previews, reworded, { base, earlier: await map() });
+    expect(report.passed, report.text).toBe(true);
+    expect(report.use.oldFaults.map(({ route }) => route).sort()).toEqual(["/", "/news"]);
+  });
+
+  test("refuses the same fault in another form, also when the first is mended", async () => {
+    const moved = app({ start: "T00:00", end: "" });
+    const report = await check(previews, moved, { base, earlier: await earlier() });
+    expect(placesOf(report)).toEqual(["/ src/components/End.tsx"]);
   });
 });
