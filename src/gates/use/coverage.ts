@@ -10,6 +10,7 @@ import { changedLines } from "./changed-lines.ts";
 import { pageFilesOf } from "./page-files.ts";
 
 const MAX_LISTED_CALLS = 40;
+const MAX_UNMAPPED_LINES = 20;
 const CALLS_IN_WORDS: Record<string, string> = {
   ...{ select: "reads", insert: "adds to", upsert: "saves to", update: "updates", delete: "deletes from" },
   ...{ rpc: "runs", invoke: "runs", upload: "uploads to" },
@@ -35,6 +36,14 @@ export type Observed = {
 
 type Change = { app: App; base?: Tree; symbols: Symbols };
 type Item = { ran: boolean; isTouched: boolean };
+
+/** A source map may leave out a line of text in markup. It ran if the function around it did. */
+function lineRunAt(lines: Map<number, LineRun>, number: number): LineRun | undefined {
+  const near = (step: number) =>
+    Array.from({ length: MAX_UNMAPPED_LINES }, (_, far) => lines.get(number + step * far)).find(Boolean);
+  const [above, below] = [near(-1), near(1)];
+  return above === below || (above?.within && above.within === below?.within) ? above : undefined;
+}
 
 class Measure {
   readonly #change: Change;
@@ -132,12 +141,12 @@ class Measure {
     const { lines, files } = this.#seen;
     const measured = [...(this.#change.base ? this.#changed : [])].flatMap(([file, numbers]) => {
       const own = lines.get(file);
-      if (!own) {
+      const changed = [...numbers].flatMap((number) => (own && lineRunAt(own, number)) ?? []);
+      if (!own || changed.length === 0) {
         const isMissed =
           this.#isTraced && this.#inUse.has(file) && this.#withMarkup.has(file) && !files.has(file);
         return isMissed ? [{ file, ran: false }] : [];
       }
-      const changed = [...numbers].flatMap((number) => own.get(number) ?? []);
       const inFunctions = changed.filter(({ within }) => within !== undefined);
       const hasFunctions = [...own.values()].some(({ within }) => within !== undefined);
       // A constant has its effect when the functions beside it run.
@@ -145,7 +154,7 @@ class Measure {
         inFunctions.length > 0
           ? inFunctions.some((line) => line.ran)
           : files.has(file) || !hasFunctions || !this.#withMarkup.has(file);
-      return changed.length > 0 && (this.#isTraced || this.#withMarkup.has(file)) ? [{ file, ran }] : [];
+      return this.#isTraced || this.#withMarkup.has(file) ? [{ file, ran }] : [];
     });
     const hasAnyRun = measured.some(({ ran }) => ran);
     return measured

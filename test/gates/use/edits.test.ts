@@ -127,6 +127,24 @@ export function Prefs() {
     expect(report.use.oldFaults).toHaveLength(1);
   });
 
+  test("words on a line of their own are unverified in a part that nobody gets to see", async () => {
+    const app = (words) =>
+      appWith(
+        home(`function Secret() {
+  return <p>
+    <b>Psst</b>
+    ${words}
+    <i>!</i>
+  </p>;
+}
+export const Home = () => <main><h1>Home</h1>{localStorage.getItem("key") && <Secret />}</main>;`),
+      );
+    const report = await check(previews, app("Come in"), { base: app("Keep out").tree });
+    expect(report.gaps).toEqual([
+      { kind: "not_run", message: expect.stringContaining("Home.tsx never ran") },
+    ]);
+  });
+
   test("a journey that the change can't reach isn't replayed", async () => {
     const report = await edited({ "src/components/Home.tsx": "export const Home = () => <h1>Start</h1>;" });
     expect(report.journeys.note).toBe(`The change leaves alone: ${JOURNEY}.`);
