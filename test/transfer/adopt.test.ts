@@ -6,7 +6,7 @@ import { loadTemplates } from "../../src/projects/templates.ts";
 import { Tree } from "../../src/projects/tree.ts";
 import { schemaIn, typesFilesOf } from "../../src/transfer/adopt/declared-schema.ts";
 import { tableSql } from "../../src/transfer/adopt/stand-in-sql.ts";
-import { pointAtOwnBackend } from "../../src/transfer/adopt/supabase-client.ts";
+import { pointAtOwnBackend, pointingBackAt } from "../../src/transfer/adopt/supabase-client.ts";
 import { titleOf } from "../../src/transfer/adopt/title.ts";
 import { ownedTable } from "../rls/cases.ts";
 import { newPage } from "../support/browser.ts";
@@ -55,6 +55,23 @@ describe("the original backend's address and key", () => {
     `if (url === "${ORIGINAL}") warn();`,
     'import { createClient } from "redis";\ncreateClient("http://127.0.0.1:6379", "name");',
   ])("stay in %s", (code) => expect(redirected(code)).toBe(code));
+
+  test.each([
+    ["config.yaml", `backend:\r\n  url: ${ORIGINAL}\r\n`, true],
+    ["src/settings.json", `{"url": "${ORIGINAL}/"}`, true],
+    ["src/team.json", `{"photo": "${ORIGINAL}/storage/v1/object/public/team/ann.png"}`, false],
+  ])("in %s are kept from the client, if the file has the address itself", (path, text, isReplaced) => {
+    const client = (url, key) =>
+      `import "@supabase/supabase-js";\nconst at = ${url};\ncreateClient(at, ${key});`;
+    const before = treeOf({ [path]: text, "src/a.ts": client("settings.url", "settings.key") });
+    const template = templates.get("vite-react");
+    const { tree, original } = pointAtOwnBackend(before, template);
+    expect(tree.text("src/a.ts")).toBe(
+      isReplaced ? client(URL_VARIABLE, KEY_VARIABLE) : before.text("src/a.ts"),
+    );
+    expect(original.url).toBe(isReplaced ? ORIGINAL : undefined);
+    expect(pointingBackAt(before, template)(tree).id).toBe(before.id);
+  });
 
   test("are found under any variable's name, and read as Next reads them", () => {
     expect(redirected("process.env.NEXT_PUBLIC_DB", "next", { NEXT_PUBLIC_DB: ORIGINAL })).toBe(

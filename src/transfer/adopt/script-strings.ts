@@ -47,11 +47,10 @@ export class Script {
     return this.text.slice(start ?? 0, end ?? 0);
   }
 
-  /** The literal that an expression is, or that its constant was given. */
-  literalOf(given: Node | undefined): (Node & { type: "StringLiteral" }) | undefined {
+  /** What a constant was given, or else the expression itself. */
+  resolved(given: Node | undefined): Node | undefined {
     const named = bare(given);
-    const node = named?.type === "Identifier" ? bare(this.#constants.get(named.name)) : named;
-    return node?.type === "StringLiteral" ? node : undefined;
+    return (named?.type === "Identifier" && bare(this.#constants.get(named.name))) || named;
   }
 
   /** Undefined for what is no string, template or sum. */

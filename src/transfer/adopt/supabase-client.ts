@@ -11,6 +11,10 @@ type Setting = "URL" | "ANON_KEY";
 const APP_SCRIPT =
   /^(?!(supabase|scripts|public|static|server|backend)\/|[^/]*\.config\.).*\.(m?[jt]sx?|svelte|vue)$/;
 const HOSTED = /^https:\/\/[a-z0-9]{20}\.supabase\.co/;
+const SETTINGS_FILE = /^(?!(supabase|scripts)\/|\.\w+\/).*\.(json|ya?ml|toml)$/;
+const WHOLE_ADDRESS = /https:\/\/[a-z0-9]{20}\.supabase\.co(?=\/?(["']|$))/m;
+/** Variables have rules of their own, and a server's key is no public one. */
+const IS_NOT_FROM_FILE = /\benv\b|PUBLIC_SUPABASE|service|secret/i;
 const API_PATH =
   /^(\/?$|\/(functions|rest|auth|realtime)\/|\/storage\/v1\/(?!(object|render\/image)\/public\/))/;
 /** In a string's outline, this stands for a part that isn't known. */
@@ -38,17 +42,30 @@ export function settingIn(name: string, value = ""): Setting | undefined {
 type Edit = { node: Node; code: string; setting: Setting; value?: string; spelling: string };
 type Read = (setting: Setting) => string;
 
-/** The literals that createClient is given, directly or through a constant. */
-function clientEdits(script: Script, read: Read): Edit[] {
+/** The address in a file of settings, which can't read a variable itself. */
+function addressInFiles(tree: Tree): string | undefined {
+  return [...tree.files.keys()]
+    .map((path) => SETTINGS_FILE.test(path) && WHOLE_ADDRESS.exec(tree.text(path) ?? "")?.[0])
+    .find((address) => typeof address === "string");
+}
+
+/** What createClient is given, directly or through a constant: a literal, or anything if a file has the address. */
+function clientEdits(script: Script, read: Read, inFile: string | undefined): Edit[] {
   const calls = script.text.includes("@supabase/") ? script.nodes : [];
   return calls.flatMap(({ node: call }) => {
     const isClient =
       call.type === "CallExpression" && /^create(Browser|Server)?Client$/.test(script.sourceOf(call.callee));
     return (isClient ? (["URL", "ANON_KEY"] as const) : []).flatMap((setting, place) => {
-      const node = isClient ? script.literalOf(call.arguments[place]) : undefined;
-      return node?.value
-        ? [{ node, code: read(setting), setting, value: node.value, spelling: script.sourceOf(node) }]
-        : [];
+      const node = isClient ? script.resolved(call.arguments[place]) : undefined;
+      if (!node) {
+        return [];
+      }
+      const edit = { node, code: read(setting), setting, spelling: script.sourceOf(node) };
+      if (node.type === "StringLiteral") {
+        return node.value ? [{ ...edit, value: node.value }] : [];
+      }
+      const isFromFile = inFile && !IS_NOT_FROM_FILE.test(edit.spelling);
+      return isFromFile ? [{ ...edit, value: setting === "URL" ? inFile : undefined }] : [];
     });
   });
 }
@@ -94,8 +111,8 @@ function stringEdit(node: Node, pieces: Piece[], read: Read): Edit | undefined {
 }
 
 /** In the order of the text, and none inside another. */
-function editsIn(script: Script, read: Read, env: Record<string, string>): Edit[] {
-  const edits = clientEdits(script, read);
+function editsIn(script: Script, read: Read, env: Record<string, string>, inFile?: string): Edit[] {
+  const edits = clientEdits(script, read, inFile);
   // A comparison guards against that very value, and the others take no expression.
   const keepsText = (parent: Node | undefined) =>
     parent?.type === "BinaryExpression" ||
@@ -128,13 +145,14 @@ function edited(script: Script, edits: Edit[]): string {
 }
 
 function* rewritesOf(tree: Tree, { envPrefix }: Template, env: Record<string, string> = {}) {
+  const inFile = addressInFiles(tree);
   for (const path of [...tree.files.keys()].filter((each) => APP_SCRIPT.test(each))) {
     const from = envPrefix === "NEXT_PUBLIC_" ? "process.env.NEXT_PUBLIC_" : "import.meta.env.VITE_";
     const isTyped = envPrefix === "NEXT_PUBLIC_" && /\.tsx?$/.test(path);
     const read: Read = (setting) => `${from}SUPABASE_${setting}${isTyped ? "!" : ""}`;
     const before = tree.text(path) ?? "";
     const script = MAY_NAME_BACKEND.test(before) ? new Script(path, before) : undefined;
-    const edits = script ? editsIn(script, read, env) : [];
+    const edits = script ? editsIn(script, read, env, inFile) : [];
     if (script && edits.length > 0) {
       yield { path, before, after: edited(script, edits), edits, read };
     }
