@@ -113,3 +113,11 @@ it("gives the user rows with each status and with nothing optional, all with par
   expect((await database.query(held)).rows).toEqual([{ role: "bug" }, { role: "user" }]);
   expect(app.sample.unseeded).toEqual([]);
 });
+
+it("adds the other rows when a table lacks a column of the sample", async () => {
+  await database.exec("begin; truncate for_admin, for_coach; alter table for_admin drop column title");
+  await database.query(sampleRowsSql(app.sample));
+  const { rows } = await database.query("select from for_coach");
+  await database.exec("rollback");
+  expect(rows.length).toBeGreaterThan(0);
+});

@@ -71,7 +71,7 @@ export function roleSql({ sql }: AppRole, userId: string, peerId = userId): stri
 
 /**
  * Adds the sample's people and rows, past the app's triggers. With `userId`, that user gets the first person's
- * rows and keeps their own profile. A row that clashes with a stored one is skipped.
+ * rows and keeps their own profile. A row that clashes with a stored one, or that the tables don't fit, is skipped.
  */
 export function sampleRowsSql({ people, rows }: Sample, userId?: string): string {
   const first = people[0]?.id ?? HOLDER;
@@ -84,7 +84,7 @@ export function sampleRowsSql({ people, rows }: Sample, userId?: string): string
   return withoutTriggers(
     [...users, ...rows.map(({ sql }) => sql)].map(
       (sql) =>
-        `begin ${sql.replaceAll(first, id)} exception when integrity_constraint_violation then null; end;`,
+        `begin ${sql.replaceAll(first, id)} exception when integrity_constraint_violation or undefined_column or undefined_table then null; end;`,
     ),
   );
 }
