@@ -42,10 +42,13 @@ async function install(draft: string, onProgress: OnProgress): Promise<string> {
   });
   const find = (pattern: string) => globSync(pattern, { cwd: draft })[0];
   const complete = () => find("chromium_headless_shell-*/INSTALLATION_COMPLETE");
+  let isDownloaded = false;
   createInterface(child.stdout).on("line", (line) => {
     const [, percent, size] = /(\d+)% of (.+)$/.exec(line) ?? [];
-    if (size && !complete()) {
+    if (size && !isDownloaded) {
       onProgress(size, Number(percent));
+      // Any later progress is another download's. The folder can't tell, being ahead of what has been read.
+      isDownloaded = percent === "100";
     }
   });
 
