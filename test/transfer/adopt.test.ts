@@ -5,6 +5,7 @@ import which from "which";
 import { loadTemplates } from "../../src/projects/templates.ts";
 import { Tree } from "../../src/projects/tree.ts";
 import { schemaIn, typesFilesOf } from "../../src/transfer/adopt/declared-schema.ts";
+import { leftoverItems } from "../../src/transfer/adopt/leftover-address.ts";
 import { tableSql } from "../../src/transfer/adopt/stand-in-sql.ts";
 import { pointAtOwnBackend, pointingBackAt } from "../../src/transfer/adopt/supabase-client.ts";
 import { titleOf } from "../../src/transfer/adopt/title.ts";
@@ -71,6 +72,14 @@ describe("the original backend's address and key", () => {
     );
     expect(original.url).toBe(isReplaced ? ORIGINAL : undefined);
     expect(pointingBackAt(before, template)(tree).id).toBe(before.id);
+  });
+
+  test.each([
+    ["config.yaml", 1],
+    [".storybook/preview.ts", 1],
+    [".github/workflows/deploy.yml", 0],
+  ])("left in %s give %i items in the report", (path, count) => {
+    expect(leftoverItems(treeOf({ [path]: `"${ORIGINAL}"` }), ORIGINAL)).toHaveLength(count);
   });
 
   test("are found under any variable's name, and read as Next reads them", () => {

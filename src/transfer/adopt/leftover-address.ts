@@ -3,7 +3,8 @@ import { lineAt } from "../../preview/source-text.ts";
 import type { Tree } from "../../projects/tree.ts";
 import { listed } from "./wording.ts";
 
-const RUNS = /^(?!scripts\/|\.\w+\/|.*\.(test|spec|config)\.).*\.(m?[jt]sx?|svelte|vue|html|json|ya?ml|sql)$/;
+const RUNS =
+  /^(?!scripts\/|\.\w+\/.*\.ya?ml$|.*\.(test|spec|config)\.).*\.(m?[jt]sx?|svelte|vue|html|json|ya?ml|sql)$/;
 /** A public file's address only shows a picture. */
 const ASKS_NOTHING = "(?!/storage/v1/(?:object|render/image)/public/)";
 
