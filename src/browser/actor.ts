@@ -5,6 +5,7 @@ import type { Overflow, PageState, Screen } from "./observations.ts";
 import type { Done, Patience } from "./page/actions.ts";
 import type { People } from "./people.ts";
 import { routeOf } from "./routes.ts";
+import type { Spans } from "./spans.ts";
 import type { Tab } from "./tab.ts";
 import type { Seeding, Traffic, World } from "./world.ts";
 
@@ -81,8 +82,8 @@ export class Actor {
     return this.tab ? accessibilityProblems(this.tab) : [];
   }
 
-  /** The app's files in which a function ran since this was last called. */
-  async filesRun(): Promise<string[]> {
+  /** What ran inside the app's functions since this was last called. */
+  async codeRun(): Promise<Spans> {
     const scripts = await Promise.all(this.#people.tabs.map((tab) => tab.takeCode()));
     return this.#world.noteCode(scripts.flat());
   }

@@ -81,7 +81,7 @@ export class AppSession {
         logs: seen.logs,
         path: seen.screen.address,
         origin: "declared",
-        files: [],
+        code: {},
       };
       return { ...seen, logs: (await this.#mapVisit(visit, site, since, "all")).logs };
     });
@@ -150,16 +150,13 @@ export class AppSession {
       seed: () => surroundings.seed(),
       limitRows: (limit) => surroundings.limitRows(limit),
       // Another build has other offsets, and is only opened to get an error's words.
-      noteCode: async (scripts) => (mode ? [] : code.note(scripts, site)),
+      noteCode: async (scripts) => (mode ? {} : code.note(scripts)),
       noteSuspect: async (suspect) => void this.#suspects.push(suspect),
       mailLinks: () => surroundings.mailLinks(),
       async fetch(request) {
         const response = await answerPage(app, site, request, signal);
-        if (!mode) {
-          code.noteServed(request, response);
-        }
         surroundings.noteAnswer(request, response);
-        return response;
+        return mode ? response : code.serve(request, response, site);
       },
       async traffic(circumstances) {
         const errors = site.serverLogs?.(since).filter(({ level }) => level === "error") ?? [];

@@ -1,14 +1,22 @@
-// Turns V8's counts of calls into the source lines that ran, through the build's source maps.
+// Turns V8's counts of calls and branches into the source that ran, through the build's source maps.
+import { randomUUID } from "node:crypto";
 import { eachMapping } from "@jridgewell/trace-mapping";
 import type { Site } from "../preview/builder.ts";
+import { isCounted } from "./call-counts.ts";
 import type { ScriptRun, WireRequest, WireResponse } from "./observations.ts";
+import { type Position, positionOf, type Span, type Spans, union, WHOLE_FILE } from "./spans.ts";
 
 type Range = ScriptRun["functions"][number];
-type Segment = { offset: number; file: string; line: number };
-type Script = { segments: Segment[]; functions: Map<string, Range> };
 
-/** `within` names the innermost function around the line's start. A line outside all functions has none. */
-export type LineRun = { ran: boolean; within?: string };
+/**
+ * A place in the source that became code. `within` is the innermost function around it, which one outside all
+ * functions lacks.
+ */
+export type Token = { position: Position; ran: boolean; within?: { ran: boolean } };
+
+type Segment = { offset: number; file: string; token: Token };
+/** `segments` are in the script's order, and each file's `tokens` in the source's. */
+type Script = { segments: Segment[]; tokens: Map<string, Token[]>; functions: Map<string, Range> };
 
 function lineStarts(text: string): number[] {
   const starts = [0];
@@ -18,110 +26,146 @@ function lineStarts(text: string): number[] {
   return starts;
 }
 
-function firstFrom(segments: Segment[], offset: number): Segment | undefined {
-  let [low, high] = [0, segments.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    [low, high] = (segments[middle] as Segment).offset < offset ? [middle + 1, high] : [low, middle];
-  }
-  return segments[low];
-}
-
-/** Each segment with the innermost function around it. */
-function* enclosed({ segments, functions }: Script): Generator<[Segment, Range | undefined]> {
-  const ranges = [...functions.values()].sort((a, b) => a.start - b.start || b.end - a.end);
-  let open: Range[] = [];
+/** Each segment with the innermost of the ranges around it. */
+function* enclosed<One extends { start: number; end: number }>(
+  segments: Segment[],
+  unsorted: One[],
+): Generator<[Segment, One]> {
+  const ranges = unsorted.toSorted((a, b) => a.start - b.start || b.end - a.end);
+  const open: One[] = [];
   let next = 0;
   for (const segment of segments) {
     for (let range = ranges[next]; range && range.start <= segment.offset; range = ranges[next]) {
       open.push(range);
       next += 1;
     }
-    open = open.filter(({ end }) => end > segment.offset);
-    yield [segment, open.at(-1)];
+    while ((open.at(-1)?.end ?? Infinity) <= segment.offset) {
+      open.pop();
+    }
+    const innermost = open.at(-1);
+    if (innermost) {
+      yield [segment, innermost];
+    }
   }
+}
+
+/** The stretches of these tokens that `has` accepts. A `wide` one reaches back to the token before it. */
+export function spansOf(tokens: Token[], has: (token: Token) => boolean, { wide = false } = {}): Span[] {
+  const spans: Span[] = [];
+  let start: Position | undefined;
+  for (const [index, token] of tokens.entries()) {
+    if (has(token)) {
+      start ??= wide ? (tokens[index - 1]?.position ?? 0) + 1 : token.position;
+    } else if (start !== undefined) {
+      spans.push([start, token.position]);
+      start = undefined;
+    }
+  }
+  return start === undefined ? spans : [...spans, [start, WHOLE_FILE[1]]];
+}
+
+async function readScript(url: string, body: Uint8Array, { sourceMaps }: Site): Promise<Script> {
+  const segments: Segment[] = [];
+  const byFile = new Map<string, Map<Position, Token>>();
+  const map = await sourceMaps?.mapOf(url);
+  if (map) {
+    const starts = lineStarts(new TextDecoder().decode(body));
+    const files = new Map(map.resolvedSources.map((source) => [source, sourceMaps?.fileOf(source)]));
+    eachMapping(map, ({ generatedLine, generatedColumn, source, originalLine, originalColumn }) => {
+      const file = source && files.get(source);
+      if (file) {
+        const position = positionOf(originalLine, originalColumn);
+        const own = byFile.get(file) ?? new Map<Position, Token>();
+        const token = own.get(position) ?? { position, ran: false };
+        byFile.set(file, own.set(position, token));
+        segments.push({ offset: (starts[generatedLine - 1] ?? 0) + generatedColumn, file, token });
+      }
+    });
+  }
+  const inOrder = (tokens: Iterable<Token>) => [...tokens].sort((a, b) => a.position - b.position);
+  const tokens = new Map([...byFile].map(([file, own]) => [file, inOrder(own.values())]));
+  return { segments, tokens, functions: new Map() };
 }
 
 /** The code of one build that ran in the browser during one check. */
 export class CodeRun {
-  /** Those in which a function ran. */
-  readonly files = new Set<string>();
-  readonly #served = new Map<string, Uint8Array>();
+  #ran: Spans = {};
   readonly #scripts = new Map<string, Promise<Script>>();
 
-  noteServed({ url }: WireRequest, { status, body }: WireResponse): void {
+  /** All that ran inside functions. */
+  get ran(): Spans {
+    return this.#ran;
+  }
+
+  /** Gives the response as the browser should get it. */
+  async serve({ url }: WireRequest, response: WireResponse, site: Site): Promise<WireResponse> {
     const { pathname } = new URL(url);
-    if (status === 200 && /\.m?js$/.test(pathname)) {
-      this.#served.set(pathname, body);
+    if (response.status !== 200 || !isCounted(url)) {
+      return response;
     }
+    const script = this.#scripts.get(pathname) ?? readScript(url, response.body, site);
+    this.#scripts.set(pathname, script);
+    if (site.serverLogs || (await script).segments.length === 0) {
+      return response;
+    }
+    // V8 counts no branches in code that it has compiled before, so each page gets a script that it hasn't seen.
+    const headers = response.headers.filter(([name]) => !/^(cache-control|etag|last-modified)$/i.test(name));
+    const body = Buffer.concat([response.body, Buffer.from(`\n// ${randomUUID()}`)]);
+    return { status: 200, headers: [...headers, ["cache-control", "no-store"]], body };
   }
 
-  /** Gives the app's files in which one of these functions ran. */
-  async note(runs: ScriptRun[], site: Site): Promise<string[]> {
-    const files = new Set<string>();
-    for (const { url, functions } of runs) {
-      const script = await this.#script(url, site);
-      for (const range of script.segments.length > 0 ? functions : []) {
-        const key = `${range.start}-${range.end}`;
-        script.functions.set(key, { ...range, ran: range.ran || script.functions.get(key)?.ran === true });
-        const first = range.ran && !range.isModule && firstFrom(script.segments, range.start);
-        if (first && first.offset < range.end) {
-          files.add(first.file);
-          this.files.add(first.file);
-        }
+  /** Gives what these counts say ran inside the app's functions. */
+  async note(runs: ScriptRun[]): Promise<Spans> {
+    const all: Spans[] = [];
+    for (const run of runs) {
+      // The tab may have run a script before the check began.
+      const script = await this.#scripts.get(new URL(run.url).pathname);
+      all.push(script ? noteRun(script, run) : {});
+    }
+    this.#ran = union(this.#ran, ...all);
+    return union(...all);
+  }
+
+  /** The tokens of each file that the browser loaded. */
+  async tokens(): Promise<Map<string, Token[]>> {
+    const files = new Map<string, Token[]>();
+    for (const { segments, tokens, functions } of await Promise.all(this.#scripts.values())) {
+      for (const [{ token }, range] of enclosed(segments, [...functions.values()])) {
+        token.within = range.isModule || token.within?.ran ? token.within : range;
       }
-    }
-    return [...files];
-  }
-
-  /** For each file that the browser loaded, its lines that became code. A line ran if any function on it did. */
-  async lines(): Promise<Map<string, Map<number, LineRun>>> {
-    const files = new Map<string, Map<number, LineRun>>();
-    for (const script of await Promise.all(this.#scripts.values())) {
-      for (const [{ file, line }, range] of enclosed(script)) {
-        const lines = files.get(file) ?? new Map<number, LineRun>();
-        const known = lines.get(line);
-        files.set(file, lines);
-        if (range && !range.isModule) {
-          const ran = range.ran || (known?.within !== undefined && known.ran);
-          lines.set(line, { ran, within: known?.within ?? `${range.start}-${range.end}` });
-        } else if (!known) {
-          lines.set(line, { ran: range?.ran ?? true });
-        }
+      for (const [file, own] of functions.size > 0 ? tokens : []) {
+        // A server's build may have one file in several scripts.
+        files.set(
+          file,
+          [...(files.get(file) ?? []), ...own].sort((a, b) => a.position - b.position),
+        );
       }
     }
     return files;
   }
+}
 
-  #script(url: string, site: Site): Promise<Script> {
-    const { pathname } = new URL(url);
-    const served = this.#served.get(pathname);
-    if (!served) {
-      // The tab ran it before the check began.
-      return Promise.resolve({ segments: [], functions: new Map() });
-    }
-    const script = this.#scripts.get(pathname) ?? this.#read(url, served, site);
-    this.#scripts.set(pathname, script);
-    return script;
+function noteRun({ segments, tokens, functions }: Script, run: ScriptRun): Spans {
+  for (const range of run.functions) {
+    const key = `${range.start}-${range.end}`;
+    const known = functions.get(key) ?? range;
+    known.ran ||= range.ran;
+    functions.set(key, known);
   }
-
-  async #read(url: string, served: Uint8Array, { sourceMaps }: Site): Promise<Script> {
-    const segments: Segment[] = [];
-    const map = await sourceMaps?.mapOf(url);
-    if (map) {
-      const starts = lineStarts(new TextDecoder().decode(served));
-      const files = new Map(map.resolvedSources.map((source) => [source, sourceMaps?.fileOf(source)]));
-      eachMapping(map, ({ generatedLine, generatedColumn, source, originalLine }) => {
-        const file = source && files.get(source);
-        if (file) {
-          segments.push({
-            offset: (starts[generatedLine - 1] ?? 0) + generatedColumn,
-            file,
-            line: originalLine,
-          });
-        }
-      });
+  const ranges = run.functions.flatMap((range) => [
+    range,
+    ...range.branches.map((branch) => ({ ...branch, isModule: range.isModule })),
+  ]);
+  const [files, inFunctions] = [new Set<string>(), new Set<Token>()];
+  for (const [{ file, token }, { ran, isModule }] of enclosed(segments, ranges)) {
+    token.ran ||= ran;
+    if (ran && !isModule) {
+      files.add(file);
+      inFunctions.add(token);
     }
-    return { segments, functions: new Map() };
   }
+  const has = (token: Token) => inFunctions.has(token);
+  return Object.fromEntries(
+    [...files].map((file) => [file, spansOf(tokens.get(file) ?? [], has, { wide: true })]),
+  );
 }

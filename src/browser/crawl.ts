@@ -76,8 +76,8 @@ export async function crawl(
     const screen = await tab.visit(path);
     await (captures && screen.hasContent && capturePage(tab, path, screen, captured));
     const overflow = screen.hasContent ? await tab.overflow() : undefined;
-    const files = await world.noteCode(await tab.takeCode());
-    const visit: Visit = { ...screen, path, origin: "declared", overflow, files };
+    const code = await world.noteCode(await tab.takeCode());
+    const visit: Visit = { ...screen, path, origin: "declared", overflow, code };
     visits.set(path, visit);
     if (isStuck(visit)) {
       isCutOff = true;

@@ -1,3 +1,5 @@
+import type { Spans } from "./spans.ts";
+
 export type Viewport = { width: number; height: number };
 
 export const DESKTOP = { width: 1280, height: 800 };
@@ -135,13 +137,15 @@ export type Screen = PageState & {
   answer?: { status: number; path: string };
 };
 
-/** `files` are those whose code ran. */
-export type Visit = Screen & { path: string; origin: RouteOrigin; overflow?: Overflow; files: string[] };
+/** `code` is what ran. */
+export type Visit = Screen & { path: string; origin: RouteOrigin; overflow?: Overflow; code: Spans };
+
+type Counted = { start: number; end: number; ran: boolean };
 
 /** A script's functions as V8 reports them: those that were called since it was last asked, and their neighbours. */
 export type ScriptRun = {
   url: string;
-  functions: { start: number; end: number; ran: boolean; isModule: boolean }[];
+  functions: (Counted & { branches: Counted[]; isModule: boolean })[];
 };
 
 /** A request or response on its way between the browser's process and the service. */

@@ -81,7 +81,7 @@ export async function replay(
       problems: second.problems,
       routes: [...new Set(second.routes)],
       targets: [...new Set(second.targets)],
-      files: await actor.filesRun(),
+      files: Object.keys(await actor.codeRun()),
       image: await actor.tab?.screenshot(),
     });
   }

@@ -88,6 +88,7 @@ export class Tab {
       // A change of fragment alone would keep the last page.
       await this.goto(EMPTY_PAGE);
     }
+    await this.whileAlive(this.#counts.beforeLeaving());
     this.#events.forget();
     // A page that redirects while it loads interrupts this, and `settle` follows it.
     const loaded = this.page.goto(this.origin + path, { waitUntil: "commit", timeout: 0 });

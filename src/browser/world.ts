@@ -4,6 +4,7 @@ import type { Ask } from "../platform/processes/jobs.ts";
 import type { Suspect } from "./findings.ts";
 import type { PageLog, ScriptRun, WireRequest, WireResponse } from "./observations.ts";
 import type { Sockets } from "./sockets.ts";
+import type { Spans } from "./spans.ts";
 
 /** What a person entered since the fresh state, and how the page took their last action. */
 export type Circumstances = {
@@ -67,8 +68,8 @@ export type World = Sockets & {
   /** Adds other people's rows, and some for the newest account. */
   seed(): Promise<Seeding>;
   limitRows(limit: { table: string; rows: number }): Promise<void>;
-  /** Gives the app's files in which a function ran. */
-  noteCode(scripts: ScriptRun[]): Promise<string[]>;
+  /** Gives what ran inside the app's functions. */
+  noteCode(scripts: ScriptRun[]): Promise<Spans>;
   /** Told at once, so that it outlives the browser. */
   noteSuspect(suspect: Suspect): Promise<void>;
   /** The links in the newest mail. */

@@ -1,5 +1,6 @@
 // @tags quick
 import { expect, test } from "vitest";
+import { valuesAreThere, wordsWrittenIn } from "../../src/browser/agreements/broken-values.ts";
 import { showsDate } from "../../src/browser/agreements/dates.ts";
 import { figuresCountAllRows } from "../../src/browser/agreements/row-limit.ts";
 import { editIsKept } from "../../src/browser/agreements/saving.ts";
@@ -88,4 +89,31 @@ test.each([
     after: seen({ forms: forms("sample4a"), ...screen }, { edited: [{ value: "Ann", table: "profiles" }] }),
   };
   expect(editIsKept.subjects(scene, { unwritten }).length > 0).toBe(expected);
+});
+
+test.each([
+  ["a page's average", ["Average: NaN%"], {}, "fault"],
+  ["a missing name", ["Hello, undefined", "sample1a"], {}, "fault"],
+  ["an object", ["By [object Object]"], {}, "fault"],
+  ["a figure that may come from typed words", ["sample1a", "€NaN"], {}, "warning"],
+  ["that figure, if it was sound before", ["sample1a", "€NaN"], { sight: { brokenValues: [] } }, "fault"],
+  ["a calculator's answer", ["NaN"], { before: seen({}) }, "warning"],
+  ["a quiz's answer", ["NaN"], { ownWords: ["NaN"] }, undefined],
+  ["other words", ["NaNoWriMo", "Banana", "undefinedness"], {}, undefined],
+])("a value that isn't there: %s", async (_, text, { before, ...more }, expected) => {
+  const scene = { before, after: seen({ text }, { problems: [] }) };
+  const facts = { ownWords: [], ...more };
+  const [subject] = valuesAreThere.subjects(scene, facts);
+  const breach = subject && (await valuesAreThere.test(subject, scene, undefined, facts));
+  expect(breach && (breach.isWarning ? "warning" : "fault")).toBe(expected);
+});
+
+test.each([
+  ['const choices = ["null", "undefined", "NaN"];', ["NaN", "undefined"]],
+  ["<p>The slope is undefined</p>", ["undefined"]],
+  ["<code>\n  [object Object]\n</code>", ["[object Object]"]],
+  ['if (typeof window === "undefined" || isNaN(n)) return undefined; // gives NaN', []],
+  ['const f = (a: string | undefined) => undefined; g(a ? "b" : undefined, "c");', []],
+])("the words that %s shows on purpose", (source, words) => {
+  expect(wordsWrittenIn(source)).toEqual(words);
 });

@@ -6,6 +6,7 @@ import { nextMove } from "../../src/browser/explore/frontier.ts";
 import { waysTo } from "../../src/browser/explore/graph.ts";
 import { newMoves, offersIn } from "../../src/browser/explore/offers.ts";
 import { reopened } from "../../src/browser/explore/reuse.ts";
+import { WHOLE_FILE } from "../../src/browser/spans.ts";
 import { madeUpApp } from "./made-up-app.ts";
 
 const FACTS = {
@@ -66,8 +67,11 @@ function explored(player, more = {}) {
   return explore(player, { ...request, touched: { text: "", files: [] }, facts: FACTS, ...more });
 }
 
-const changed = (graph, ...files) =>
-  reopened(graph, { files, targets: [], isWhole: false, hasStyles: false }, {});
+const reachOf = (...files) => ({
+  ...{ files, edits: {}, targets: [], isWhole: false, hasStyles: false },
+  spans: Object.fromEntries(files.map((file) => [file, [WHOLE_FILE]])),
+});
+const changed = (graph, ...files) => reopened(graph, reachOf(...files), {});
 
 test("a form that lacks a choice is sent once there is one, deleting comes last, and a role does only what is new", async () => {
   const player = ledger();
@@ -158,7 +162,7 @@ test("a change of looks opens its page once, and uses only the control that has 
     "/kinds": () => ({ file: "Kinds", buttons: { Sort: () => {}, [name]: () => {} } }),
   });
   const { graph } = await explored(ledger(tools("Print")));
-  const reach = { files: ["Kinds"], lostWords: ["Print"], targets: [], isWhole: false, hasStyles: false };
+  const reach = { ...reachOf("Kinds"), lostWords: ["Print"] };
   const player = ledger(tools("Export"));
   const after = await explored(player, { earlier: reopened(graph, reach, {}) });
   expect(player.log).toEqual(["visitor: Join", "ann: Export"]);

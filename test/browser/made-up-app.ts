@@ -1,6 +1,7 @@
 // An app in memory, with the face of a browser, for testing the explorer's logic.
 
 const NOTHING = { works: [], reads: [], writes: [], readWhole: [], sent: [], edited: [], problems: [] };
+const codeIn = (files) => Object.fromEntries([...files].map((file) => [file, [[1000, 2000]]]));
 const PLACED = { isFraming: false, places: [] };
 
 /**
@@ -99,14 +100,14 @@ export function madeUpApp(pages, freshState) {
     seeding: { guessed: [], madeUp: [] },
     visit: (to) => {
       path = to;
-      return { ...screen(), path, files: [...files].splice(0), hasAsked: false };
+      return { ...screen(), path, code: codeIn(files), hasAsked: false };
     },
     read: async () => screen(),
     overflow: async () => undefined,
     screenshot: async () => undefined,
     accessibilityProblems: async () => [],
-    async filesRun() {
-      const ran = [...files];
+    async codeRun() {
+      const ran = codeIn(files);
       files.clear();
       return ran;
     },

@@ -7,6 +7,9 @@ import type { Form } from "../observations.ts";
 /** One move. `way` led from a fresh page to `before`. Opening a page has neither. */
 export type Scene = { way: Step[]; steps: Step[]; before?: Observation; after: Observation };
 
+/** What a page showed after a move. `records` are the marks of what had been typed in. */
+export type Sight = { route: string; records: string[]; brokenValues: string[]; asksForPassword: boolean };
+
 export type AgreementFacts = {
   hasTables: boolean;
   /** The tables that nothing in the app can write to. */
@@ -18,6 +21,10 @@ export type AgreementFacts = {
   routes: string[];
   /** What the move achieved before the change. */
   earlier?: string[];
+  /** What it showed before the change, without the records that this check didn't make. */
+  sight?: Sight;
+  /** The words for a missing value that the app's source shows on purpose. */
+  ownWords: string[];
 };
 
 /** One comparison, in a form that can be made again. `own` counts the steps of the move itself. */
@@ -41,7 +48,8 @@ export const MARK = /sample\d+[a-z]/gi;
 
 export const marksIn = (text: string): string[] => text.toLowerCase().match(MARK) ?? [];
 
-export const textOf = ({ screen }: Observation): string => screen.text.join("\n").toLowerCase();
+export const textOf = ({ screen }: Pick<Observation, "screen">): string =>
+  screen.text.join("\n").toLowerCase();
 
 export const sentIn = ({ traffic }: Observation): string => traffic.sent.join("\n").toLowerCase();
 

@@ -1,16 +1,21 @@
 import type { Finding } from "../findings.ts";
 import { type Agreement, moveOf, type Probe, type Scene, type Trial } from "./agreement.ts";
+import { valuesAreThere } from "./broken-values.ts";
 import { dateKeepsItsDay } from "./dates.ts";
 import { linkHasAPage } from "./links.ts";
 import { figuresCountAllRows } from "./row-limit.ts";
 import { changeIsShown, editIsKept, entryIsKept } from "./saving.ts";
+import { pageStillOpens, recordsStillShow } from "./still-shown.ts";
 import { stillWorks } from "./still-works.ts";
 
 /** Each goes on from the page that the one before it left, so those that need it untouched come first. */
 export const AGREEMENTS: Agreement[] = [
   stillWorks,
+  pageStillOpens,
+  valuesAreThere,
   entryIsKept,
   changeIsShown,
+  recordsStillShow,
   editIsKept,
   dateKeepsItsDay,
   figuresCountAllRows,

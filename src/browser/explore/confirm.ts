@@ -118,7 +118,7 @@ export async function confirmAll(player: Player, suspects: Suspect[]): Promise<C
       await player.restart();
       player.holdsBack = false;
       const result = await (trial ? retry(player, trial, steps) : reproduce(player, finding, steps));
-      await player.filesRun();
+      await player.codeRun();
       confirmation.isUnsure ||= result === "stopped";
       if (typeof result === "object") {
         confirmation.confirmed.push(result);

@@ -51,6 +51,8 @@ export type DataFacts = {
   unwritten: string[];
   /** The tables of whose reply the code stores a count or a sum. */
   tallied: string[];
+  /** The words for a missing value that the source shows on purpose. */
+  ownWords: string[];
   roles: string[];
   hasTables: boolean;
 };
@@ -130,7 +132,7 @@ class Explorer {
       await this.#lookOn();
       await this.#finishAsVisitor();
     }
-    await this.#walk.takeFiles();
+    await this.#walk.takeCode();
 
     const graph = settled(this.#graph);
     const { suspects, warnings, pictures } = this.#notes;
@@ -159,7 +161,13 @@ class Explorer {
     }
     for (const visit of visits) {
       const move = this.#addPage(VISITOR, visit.path);
-      this.#mover.adopt(move, visit, routeOf(visit.address, routes));
+      const route = routeOf(visit.address, routes);
+      if (move.isTouched && move.trace && move.trace.route !== route) {
+        // It is opened again, to be held against where it led before.
+        move.status = "waiting";
+        continue;
+      }
+      this.#mover.adopt(move, visit, route);
       move.status = revisit.includes(visit.path) ? "waiting" : "done";
     }
     await this.#work(this.#visitor(0), ({ kind }) => kind === "page");
@@ -392,7 +400,7 @@ class Explorer {
       const { session } = walk;
       const cost = move.kind === "page" ? 0 : 1;
       person.budget.left -= cost;
-      this.#untouchedLeft -= move.isTouched ? 0 : cost;
+      this.#untouchedLeft -= move.isTouched || move.trace ? 0 : cost;
       const after = await this.#mover.take(move, this.#round);
       if (after) {
         await (move.kind === "page"

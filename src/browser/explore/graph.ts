@@ -1,8 +1,10 @@
 // What was found in an app, as plain data. A move leads from the state that an earlier move left to a new one, so the
 // moves of each kind of person form a tree under each page.
 import type { Step } from "../../api/journeys.ts";
+import type { Sight } from "../agreements/agreement.ts";
 import type { Effects } from "../observations.ts";
 import { hasParameter } from "../routes.ts";
+import type { Spans } from "../spans.ts";
 import type { Variant } from "./forms.ts";
 
 export const VISITOR = "visitor";
@@ -30,13 +32,17 @@ export type Trace = {
   showedText?: boolean;
   /** All that had been done since the page was loaded, in case less doesn't lead here. */
   sinceLoad?: Step[];
-  /** The files whose code ran, and those of the components that hold what was used. */
-  files: string[];
+  /** For a save, all that had been done in the page before it. It may need a choice that was made there. */
+  leadUp?: Step[];
+  code: Spans;
+  /** The files of the components that hold what was used. */
+  owners: string[];
   /** As in `Traffic`, with `browser/key` for the browser's storage and `*` for anything in the backend. */
   reads: string[];
   writes: string[];
   /** What it achieved, such as `POST items`, `keeps theme` or `opens /settings`. */
   results: string[];
+  sight: Sight;
   /** The signatures of what went wrong. */
   faults: string[];
   notReached: string[];
@@ -72,6 +78,8 @@ export type Move = {
   trace?: Trace;
   /** The change bears on it. */
   isTouched?: boolean;
+  /** Some records that it met are not made this time, so it may be missing for that alone. */
+  mayLackRecords?: boolean;
   /** For a form. */
   variant?: Variant;
   /** For a select that stands alone. */
@@ -115,6 +123,7 @@ export const isWaiting = ({ status }: Move): boolean => status === "waiting";
 export const wasTaken = ({ status }: Move): boolean => status === "done" || status === "carried";
 export const hasSaved = ({ kind, trace }: Move): boolean =>
   kind !== "page" && (trace?.writes.length ?? 0) > 0;
+export const filesOf = ({ code, owners }: Trace): string[] => [...Object.keys(code), ...owners];
 export const isInBackend = (target: string): boolean => !target.startsWith("browser/");
 
 /** The moves that lead to this one, from its page on, and then the move itself. */

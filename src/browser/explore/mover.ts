@@ -2,18 +2,22 @@
 import { createHash } from "node:crypto";
 import type { Step } from "../../api/journeys.ts";
 import type { Observation, Player } from "../actor.ts";
-import { type AgreementFacts, resultsOf, type Scene } from "../agreements/agreement.ts";
+import { type AgreementFacts, resultsOf, type Scene, type Sight } from "../agreements/agreement.ts";
 import { AGREEMENTS, tryAgreement } from "../agreements/agreements.ts";
+import { sightOf } from "../agreements/still-shown.ts";
 import { overflowFinding } from "../findings.ts";
 import type { Control, Form, Visit } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
+import { union } from "../spans.ts";
 import { endingOf, enter, type Filled, furtherVariants, submit } from "./form-filler.ts";
 import { clickOn, entryFor, isAccountForm, MAX_CHOICES } from "./forms.ts";
 import {
   addMove,
   type Draft,
   distinct,
+  filesOf,
   type Graph,
+  hasSaved,
   isInBackend,
   isWaiting,
   MAX_WAY,
@@ -28,6 +32,8 @@ import type { Notes } from "./notes.ts";
 import { isForm, newMoves, offersIn, onwardMove, type Seen, type Touched } from "./offers.ts";
 import type { Walk } from "./walk.ts";
 
+const MAX_LEAD_UP = 120;
+
 type Parts = {
   player: Player;
   walk: Walk;
@@ -35,7 +41,7 @@ type Parts = {
   graph: Graph;
   touched: Touched;
   /** Without them, nothing is compared. */
-  facts?: Pick<AgreementFacts, "hasTables" | "unwritten" | "tallied">;
+  facts?: Pick<AgreementFacts, "hasTables" | "unwritten" | "tallied" | "ownWords">;
   /** Routes that only the source names may belong to a router under another path. */
   guessedRoutes: ReadonlySet<string>;
 };
@@ -66,11 +72,7 @@ export class Mover {
   adopt(move: Move, visit: Visit, route: string): void {
     const reads = [...(visit.hasAsked ? ["*"] : []), ...visit.storage.read.map((key) => `browser/${key}`)];
     this.#parts.walk.begin();
-    this.#record(
-      move,
-      { screen: visit, route },
-      { steps: [{ goto: visit.path }], reads, files: visit.files },
-    );
+    this.#record(move, { screen: visit, route }, { steps: [{ goto: visit.path }], reads, code: visit.code });
     this.#discover(move, { screen: visit, route }, move.round);
   }
 
@@ -79,7 +81,7 @@ export class Mover {
     const path = move.key;
     const isUnmatched = ({ screen }: Observation) => !screen.matched && path !== "/";
     const mayBeAbsent = guessedRoutes.has(path) || move.trace !== undefined;
-    await walk.takeFiles();
+    await walk.takeCode();
     walk.begin();
     await walk.take({ goto: path });
     const after = await walk.observe(
@@ -93,17 +95,19 @@ export class Mover {
       return undefined;
     }
     await this.#measureWidth();
-    this.#record(move, after, { files: await walk.takeFiles() });
+    const sight = this.#sightBefore(move);
+    this.#record(move, after, { code: await walk.takeCode() });
     if (!walk.isBroken) {
       this.#discover(move, after, round);
-      await this.#compare({ way: [], steps: [{ goto: path }], after });
+      await this.#compare({ way: [], steps: [{ goto: path }], after }, { sight });
     }
     return after;
   }
 
-  async #use(move: Move, round: string): Promise<Observation | undefined> {
+  async #use(move: Move, round: string, longWay?: Step[]): Promise<Observation | undefined> {
     const { player, walk, graph } = this.#parts;
     player.holdsBack = true;
+    await walk.follow(longWay ?? [], () => false);
     const way = await this.#reach(move);
     const before = walk.here;
     const used = way && before && this.#locate(move, before);
@@ -111,9 +115,10 @@ export class Mover {
       move.status = "gone";
       return undefined;
     }
-    await walk.takeFiles();
+    await walk.takeCode();
     walk.begin(distinct([way, ...waysTo(graph, move)]), readsOnPathTo(graph, move));
     player.holdsBack = !move.last;
+    const leadUp = walk.sinceLoad;
     const filled = await this.#operate(move, used);
     const after = await walk.observe();
     if (after.screen.effects.heldBack) {
@@ -124,23 +129,31 @@ export class Mover {
     if (filled.hasLostInput) {
       const lost = walk.errand.faults;
       walk.leave();
-      return this.#use(move, round).finally(() => move.trace?.faults.push(...lost));
+      return this.#use(move, round, longWay).finally(() => move.trace?.faults.push(...lost));
+    }
+    const isInVain = walk.errand.writes.length + after.findings.length === 0;
+    if (isInVain && !longWay && move.trace?.leadUp) {
+      walk.leave();
+      return this.#use(move, round, move.trace.leadUp);
     }
 
     const earlier = move.isTouched ? move.trace?.results : undefined;
+    const sight = this.#sightBefore(move, walk.errand.writes);
     const { steps, writes } = walk.errand;
-    const hasSaved = writes.some(isInBackend);
+    const isSaved = writes.some(isInBackend);
     // Without React nothing names a control's components, so all that ran on the way to it stands for them.
     const parent = pathTo(graph, move).at(-2);
-    const owners = filled.owners.length > 0 ? filled.owners : (parent?.trace?.files ?? []);
+    const owners = filled.owners.length > 0 ? filled.owners : parent?.trace ? filesOf(parent.trace) : [];
     const ending = isForm(used) ? endingOf({ form: used, filled, before, after }) : undefined;
     this.#record(move, after, {
-      files: [...(await walk.takeFiles()), ...owners],
+      code: await walk.takeCode(),
+      owners: [...new Set(owners)],
+      leadUp: isSaved && leadUp.length > way.length && leadUp.length <= MAX_LEAD_UP ? leadUp : undefined,
       results: resultsOf(before, after),
       showedText:
-        !isForm(used) && !hasSaved && after.screen.text.some((line) => !before.screen.text.includes(line)),
-      isLasting: hasSaved || (after.route !== before.route && !hasParameter(after.route)),
-      ending: ending ?? (after.traffic.wasRefused && !hasSaved ? "refused" : undefined),
+        !isForm(used) && !isSaved && after.screen.text.some((line) => !before.screen.text.includes(line)),
+      isLasting: isSaved || (after.route !== before.route && !hasParameter(after.route)),
+      ending: ending ?? (after.traffic.wasRefused && !isSaved ? "refused" : undefined),
     });
     this.#addVariants(move, { used, filled, before, after });
     if (walk.isBroken || after.screen.outcome === "left" || after.traffic.session !== undefined) {
@@ -148,14 +161,17 @@ export class Mover {
     }
 
     const isNew = this.#discover(move, after, round);
-    if (!hasSaved) {
+    if (!isSaved) {
       this.#pressOn(move, { used, before, after, isNew });
     }
-    if (isNew || hasSaved) {
+    if (isNew || isSaved) {
       await this.#measureWidth();
     }
     await this.#photograph(move, after);
-    await this.#compare({ way, steps: [...steps], before, after }, isNew ? undefined : earlier);
+    await this.#compare(
+      { way, steps: [...steps], before, after },
+      { earlier: isNew ? undefined : earlier, sight },
+    );
     if (writes.length > 0) {
       walk.keepAsSave();
     }
@@ -175,6 +191,13 @@ export class Mover {
       variant.fills === "all" &&
       this.#isFirst(`refocus ${key}`);
     return submit(used, { id, variant }, { walk, player, refocuses });
+  }
+
+  #sightBefore(move: Move, writes: string[] = []): Sight | undefined {
+    const saves = this.#parts.graph.moves.filter((one) => one.status === "done" && hasSaved(one));
+    const made = [...saves, ...(writes.length > 0 ? [move] : [])].map(({ id }) => `sample${id}`);
+    const sight = move.isTouched ? move.trace?.sight : undefined;
+    return sight && { ...sight, records: sight.records.filter((record) => made.includes(record)) };
   }
 
   #isFirst(what: string): boolean {
@@ -227,7 +250,7 @@ export class Mover {
     return link && [clickOn(link) as Step, ...rest];
   }
 
-  #record(move: Move, seen: Seen, more: Partial<Trace> & Pick<Trace, "files">): void {
+  #record(move: Move, seen: Seen, more: Partial<Trace> & Pick<Trace, "code">): void {
     const { walk, player } = this.#parts;
     const { steps, reads, writes, faults, notReached } = walk.errand;
     const isPage = move.kind === "page";
@@ -236,12 +259,12 @@ export class Mover {
     move.status = "done";
     move.trace = {
       order: move.trace?.order ?? this.#order,
-      ...{ route: seen.route, address: seen.screen.address, isLasting: false, results: [] },
+      ...{ route: seen.route, address: seen.screen.address, isLasting: false, results: [], owners: [] },
       ...{ steps: [...steps], reads: distinct(reads), writes: distinct(writes), faults, notReached },
+      sight: sightOf(seen),
       offers: own?.map(({ key }) => key),
       look: isPage ? lookOf(seen) : undefined,
       ...more,
-      files: [...new Set(more.files)],
     };
   }
 
@@ -311,6 +334,7 @@ export class Mover {
       last: _last,
       isWayIn: _isWayIn,
       isOnward: _isOnward,
+      mayLackRecords: _mayLackRecords,
       ...same
     } = move;
     const add = (more: Partial<Draft>) => addMove(graph, { ...same, rank: RANKS.variant, ...more });
@@ -362,14 +386,14 @@ export class Mover {
     }
   }
 
-  /** Holds the move against each thing that must agree. `earlier` is what it achieved before the change. */
-  async #compare(scene: Scene, earlier?: string[]): Promise<void> {
+  /** Holds the move against each thing that must agree. */
+  async #compare(scene: Scene, before: Pick<AgreementFacts, "earlier" | "sight">): Promise<void> {
     const { player, walk, notes, facts: given } = this.#parts;
     if (!given || scene.after.findings.length > 0) {
       return;
     }
     const added = [...walk.works].flatMap((operation) => /^POST (.*)/.exec(operation)?.[1] ?? []);
-    const facts = { ...given, added, earlier, routes: [...player.routes] };
+    const facts = { ...given, ...before, added, routes: [...player.routes] };
     const { route } = scene.after;
     const probe = (steps: Step[]) => walk.aside(steps);
     for (const agreement of AGREEMENTS) {
@@ -397,7 +421,7 @@ export class Mover {
       await walk.take({ reload: true });
       await walk.observe();
       const trace = move.trace as Trace;
-      trace.files = [...new Set([...trace.files, ...(await walk.takeFiles())])];
+      trace.code = union(trace.code, await walk.takeCode());
     }
   }
 }

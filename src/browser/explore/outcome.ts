@@ -1,4 +1,5 @@
 // What a finished graph says: which suspects stand, and what was left out.
+import { recordsStillShow } from "../agreements/still-shown.ts";
 import type { Suspect } from "../findings.ts";
 import { type Graph, MEMBER, type Move, RANKS, wasTaken } from "./graph.ts";
 import { faultKey } from "./notes.ts";
@@ -31,6 +32,12 @@ const EXCUSES: ((suspect: Suspect, evidence: Evidence) => boolean)[] = [
     return (
       finding.kind === "regression" && (trial?.facts.earlier ?? []).some((result) => gained.includes(result))
     );
+  },
+  // The records have moved to another page, or behind a tab.
+  ({ trial }, { graph, earlier }) => {
+    const lost = trial?.agreement === recordsStillShow.name ? (trial.facts.sight?.records ?? []) : [];
+    const shows = (move?: Move) => move?.trace?.sight.records.some((record) => lost.includes(record));
+    return graph.moves.some((move) => shows(move) && !shows(earlier?.moves.find(({ id }) => id === move.id)));
   },
 ];
 

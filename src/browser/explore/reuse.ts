@@ -1,7 +1,9 @@
 // Which moves of an earlier version's graph must be taken again after a change, and which of them stay in the end.
+import { type Hunk, moved, overlap, type Spans, WHOLE_FILE } from "../spans.ts";
 import {
   byOrder,
   feeds,
+  filesOf,
   firstRunMoves,
   type Graph,
   hasSaved,
@@ -11,6 +13,15 @@ import {
   pathTo,
   readsOnPathTo,
 } from "./graph.ts";
+import {
+  type Change,
+  changedSaves,
+  codeOf,
+  covering,
+  isWrittenIn,
+  sampleOf,
+  stretchesRun,
+} from "./sample.ts";
 
 /** What a change may alter. */
 export type Reach = {
@@ -18,120 +29,178 @@ export type Reach = {
   isWhole: boolean;
   /** How every page looks. */
   hasStyles: boolean;
+  /** The changed code, where it stood before. */
+  spans: Spans;
+  /** The files that hold that code, or use it. */
   files: string[];
+  /** By changed script. */
+  edits: Record<string, Hunk[]>;
   /** Set if only words and classes in markup changed: the words that are no longer there. */
   lostWords?: string[];
   /** What the backend answers: tables and functions as a trace names them, or `*`. */
   targets: string[];
 };
 
-export function isReached(reach: Reach, ran: { files: string[]; targets: string[] }, links: Links): boolean {
-  return (
-    reach.isWhole ||
-    ran.files.some((file) => reach.files.includes(file)) ||
-    feeds(reach.targets, ran.targets, links) ||
-    feeds(ran.targets, reach.targets, links)
-  );
-}
-
-function isStale({ kind, files, trace }: Move, reach: Reach, links: Links): boolean {
-  const ran = trace
-    ? { files: trace.files, targets: [...trace.reads, ...trace.writes] }
-    : { files, targets: [] };
-  return isReached(reach, ran, links) || (kind === "page" && reach.hasStyles);
+/** Whether the backend, or the app as a whole, may treat these requests differently. */
+export function reachesData(reach: Reach, targets: string[], links: Links): boolean {
+  return reach.isWhole || feeds(reach.targets, targets, links) || feeds(targets, reach.targets, links);
 }
 
 const isBefore = (one: Move, other: Move): boolean =>
   (one.trace?.order ?? Infinity) < (other.trace?.order ?? Infinity);
 
-/** The moves whose records this one meets. */
+/** The saves whose records this move meets. */
 function providers(graph: Graph, move: Move, links: Links): Move[] {
   const reads = [...readsOnPathTo(graph, move), ...(move.trace?.writes ?? [])];
-  const saves = graph.moves.filter(
-    (other) =>
-      hasSaved(other) &&
-      !other.last &&
-      isBefore(other, move) &&
-      feeds(other.trace?.writes ?? [], reads, links),
+  return graph.moves
+    .filter(
+      (other) =>
+        hasSaved(other) &&
+        !other.last &&
+        isBefore(other, move) &&
+        feeds(other.trace?.writes ?? [], reads, links),
+    )
+    .sort(byOrder);
+}
+
+/** Of these saves, those that the move goes through or names, and of each kind of record a full one and a sparse one. */
+function fewOf(saves: Move[], path: Move[], { isOfLooks }: Change): Move[] {
+  const named = JSON.stringify(path.map(({ key, trace }) => [key, trace?.steps]));
+  const kindOf = ({ who, variant, trace }: Move) =>
+    `${who} ${trace?.results} ${!isOfLooks && variant !== undefined && variant.fills !== "all"}`;
+  const firsts = [...Map.groupBy(saves, kindOf).values()].map(([first]) => first);
+  return saves.filter(
+    (save) => firsts.includes(save) || path.includes(save) || RegExp(`sample${save.id}\\D`).test(named),
   );
-  const [page] = pathTo(graph, move);
-  return [...saves, ...graph.moves.filter(({ id }) => id === page?.from)];
 }
 
 /** The moves that show what this one saves, which may now have another form. */
-function readers(graph: Graph, move: Move, reach: Reach, links: Links): Move[] {
-  const writes = hasSaved(move) ? (move.trace?.writes ?? []) : [];
+function readers(graph: Graph, move: Move, links: Links): Move[] {
+  const writes = move.trace?.writes ?? [];
   return graph.moves.filter((other) =>
     move.isWayIn
-      ? other.kind === "page" &&
-        other.round === MEMBER &&
-        move.files.some((file) => reach.files.includes(file))
+      ? other.kind === "page" && other.round === MEMBER
       : !hasSaved(other) && isBefore(move, other) && feeds(writes, other.trace?.reads ?? [], links),
   );
 }
 
-/** After a change of looks, each sight is seen once more, and a control is used again only if it has another name. */
-function showingLooks(graph: Graph, reached: Move[], lostWords: string[]): Move[] {
-  const isRenamed = ({ name, trace }: Move) =>
-    lostWords.some((words) => JSON.stringify([name, trace?.steps]).includes(words));
-  const renamed = reached.filter(isRenamed);
-  const parents = new Set(graph.moves.map(({ from }) => from));
-  const showsMore = ({ id, kind, route, trace }: Move) =>
-    kind === "page" || parents.has(id) || trace?.route !== route || trace.showedText === true;
-  const sightOf = ({ key, trace }: Move) => `${key} ${trace?.route} ${trace?.offers}`;
-  // The last to meet a sight met the most rows in it.
-  const sights = new Map(
-    reached
-      .filter((move) => move.trace && showsMore(move))
-      .sort(byOrder)
-      .map((move) => [sightOf(move), move]),
-  );
-  return [
-    ...sights.values(),
-    ...renamed,
-    ...graph.moves.filter(({ id }) => renamed.some(({ from }) => from === id)),
-  ];
+/** For each kind of record, a few readers: on each page that shows one, and for the code that first ran then. */
+function fewReaders(graph: Graph, saves: Move[], links: Links): Move[] {
+  const kinds = Map.groupBy(saves.toSorted(byOrder), ({ isWayIn, trace }) => `${isWayIn} ${trace?.writes}`);
+  return [...kinds.values()].flatMap((same) => {
+    const first = same[0] as Move;
+    const all = readers(graph, first, links);
+    const before = graph.moves.filter((move) => isBefore(move, first));
+    const pages = all.filter(({ kind }) => kind === "page");
+    const stretches = stretchesRun(
+      [...pages, ...before],
+      [...new Set(pages.map(codeOf).flatMap(Object.keys))],
+    );
+    const known = new Set(before.flatMap(stretches));
+    const traitsOf = (move: Move) => [
+      move.kind === "page" && move.trace?.sight.records.length === 0
+        ? "page"
+        : `${move.kind} ${move.trace?.route}`,
+      ...(move.kind === "page" ? stretches(move).filter((one) => !known.has(one)) : []),
+    ];
+    return covering(graph, all, traitsOf);
+  });
 }
 
-/** The graph as an exploration of the changed app starts from it. */
-export function reopened(earlier: Graph, reach: Reach, links: Links): Graph {
-  const reached = earlier.moves.filter((move) => isStale(move, reach, links));
-  const lostWords = reach.isWhole ? undefined : reach.lostWords;
-  const stale = new Set(lostWords ? showingLooks(earlier, reached, lostWords) : reached);
-  // One record of a form is enough to show how its row looks.
-  const isNeeded = (move: Move) =>
-    !lostWords ||
-    !earlier.moves.some(
-      (other) => other.key === move.key && other.who === move.who && hasSaved(other) && isBefore(other, move),
-    );
-  const again = new Set(stale);
+/** A control with another name is another move, which is found by opening its place again. */
+function renamed(graph: Graph, reached: Move[], lostWords: string[] = []): Move[] {
+  const own = reached.filter(({ name, trace }) =>
+    lostWords.some((words) => JSON.stringify([name, trace?.steps]).includes(words)),
+  );
+  return [...own, ...graph.moves.filter(({ id }) => own.some(({ from }) => from === id))];
+}
+
+/** Those that ran the changed code, and those that go on from one of them in code that uses it. */
+function reachedByCode(graph: Graph, { spans, files }: Reach, isSampled: boolean): Move[] {
+  const direct = new Set(graph.moves.filter((move) => overlap(spans, codeOf(move))));
+  const isUntraced = (file: string) => spans[file]?.[0]?.[1] === WHOLE_FILE[1];
+  return graph.moves.filter((move) => {
+    const own = (move.trace ? filesOf(move.trace) : move.files).filter((file) => files.includes(file));
+    // One that was never taken is worth it if nothing else runs the change.
+    const isNear = move.trace
+      ? own.some(isUntraced) || pathTo(graph, move).some((one) => direct.has(one))
+      : direct.size === 0;
+    return own.length > 0 && (isNear || !isSampled);
+  });
+}
+
+/**
+ * The graph as an exploration of the changed app starts from it. Unless `isSampled`, every move that ran a changed
+ * file is taken again, with every record that it met.
+ */
+export function reopened(earlier: Graph, reach: Reach, links: Links, { isSampled = true } = {}): Graph {
+  const change = { ...reach, isOfLooks: reach.lostWords !== undefined };
+  const targetsOf = ({ trace }: Move) => (trace ? [...trace.reads, ...trace.writes] : []);
+  const byData = earlier.moves.filter(
+    (move) => reachesData(reach, targetsOf(move), links) || (move.kind === "page" && reach.hasStyles),
+  );
+  const byCode = reachedByCode(earlier, reach, isSampled);
+  const [untried, tried] = [byCode.filter(({ trace }) => !trace), byCode.filter(({ trace }) => trace)];
+  const inFull = new Set([...byData, ...(isSampled ? untried : byCode)]);
+  const sample = isSampled
+    ? [...sampleOf(earlier, tried, change), ...renamed(earlier, tried, reach.lostWords)]
+    : [];
+  const touched = new Set([...inFull, ...byCode, ...sample]);
+
+  const saves = changedSaves(earlier, change).filter((move) => touched.has(move));
+  const again = new Set([...inFull, ...sample, ...(isSampled ? fewReaders(earlier, saves, links) : [])]);
+  const lacking = new Set<Move>();
   for (const move of again) {
-    for (const provider of providers(earlier, move, links).filter(isNeeded)) {
+    const path = pathTo(earlier, move);
+    const all = providers(earlier, move, links);
+    const needed = inFull.has(move) ? all : fewOf(all, path, change);
+    for (const provider of [...needed, ...earlier.moves.filter(({ id }) => id === path[0]?.from)]) {
       again.add(provider);
+      if (inFull.has(move)) {
+        inFull.add(provider);
+      }
+    }
+    if (needed.length < all.length && !isWrittenIn(move, reach.spans)) {
+      lacking.add(move);
     }
   }
   const more = [
-    ...(lostWords ? [] : reached).flatMap((move) => readers(earlier, move, reach, links)),
+    ...[...byData, ...(isSampled ? [] : byCode)]
+      .filter((move) => hasSaved(move) || saves.includes(move))
+      .flatMap((move) => readers(earlier, move, links)),
     ...earlier.moves.filter(({ isWayIn }) => isWayIn),
     ...firstRunMoves(earlier),
   ];
   for (const move of more) {
     again.add(move);
   }
-  const statusOf = (move: Move) => (again.has(move) ? "waiting" : move.trace ? "carried" : "left");
-  return {
-    moves: earlier.moves.map((move) => ({ ...move, status: statusOf(move), isTouched: stale.has(move) })),
+
+  const reopen = (move: Move): Move => {
+    const { trace } = move;
+    const [isTouched, isAgain] = [touched.has(move), again.has(move)];
+    return {
+      ...{ ...move, isTouched, mayLackRecords: lacking.has(move) },
+      status: isAgain ? "waiting" : trace ? "carried" : "left",
+      trace: trace && {
+        ...trace,
+        code: moved(trace.code, reach.edits),
+        // The move that stands for this one tells whether they are still there.
+        faults: isTouched && !isAgain ? [] : trace.faults,
+      },
+    };
   };
+  return { moves: earlier.moves.map(reopen) };
 }
 
 /** The graph as it is kept. A move that wasn't found only because this check made fewer records stays. */
 export function settled(graph: Graph): Graph {
-  const isLost = ({ status, trace, isTouched }: Move) => status === "gone" && (!trace || isTouched === true);
-  const statusOf = ({ status, trace, isTouched }: Move) => {
+  const isLost = ({ status, trace, isTouched, mayLackRecords }: Move) =>
+    status === "gone" && (!trace || (isTouched === true && !mayLackRecords));
+  const statusOf = ({ status, trace, isTouched, mayLackRecords }: Move) => {
     if (status !== "waiting" && status !== "gone") {
       return status;
     }
-    return trace && !isTouched ? "carried" : "left";
+    return trace && (!isTouched || (status === "gone" && mayLackRecords)) ? "carried" : "left";
   };
   // A move that was taken here keeps the way to it, whatever else became of that.
   const kept = graph.moves.filter((move) => move.status === "done" || !pathTo(graph, move).some(isLost));

@@ -4,6 +4,7 @@ import type { Trial } from "../agreements/agreement.ts";
 import { type Finding, isFatal } from "../findings.ts";
 import type { Done } from "../page/actions.ts";
 import { isVisitor } from "../people.ts";
+import type { Spans } from "../spans.ts";
 import { attemptsFor, inSequence, isSeed, type Save } from "./attempts.ts";
 import { distinct, feeds, type Links, type Trace } from "./graph.ts";
 import { faultKey, type Notes } from "./notes.ts";
@@ -119,7 +120,7 @@ export class Walk {
   }
 
   async restart(): Promise<void> {
-    await this.takeFiles();
+    await this.takeCode();
     await this.#player.restart();
     this.leave();
     this.#session = "none";
@@ -235,11 +236,11 @@ export class Walk {
     await this.#notes.suspect({ finding, attempts: distinct(trusted), trial, doubtsSeed });
   }
 
-  /** The files whose code ran since this was last called. */
-  async takeFiles(): Promise<string[]> {
-    const files = this.#hasUncountedCode ? await this.#player.filesRun() : [];
+  /** The code that ran since this was last called. */
+  async takeCode(): Promise<Spans> {
+    const code = this.#hasUncountedCode ? await this.#player.codeRun() : {};
     this.#hasUncountedCode = false;
-    return files;
+    return code;
   }
 
   /** The steps that were really taken: without the visits that changed nothing, and then all of them. */

@@ -1,13 +1,14 @@
 // What a check learned of one version of an app. The next check starts from it, and repeats only what a change reaches.
 import { hash } from "node:crypto";
 import type { Graph } from "../../browser/explore/graph.ts";
+import type { Spans } from "../../browser/spans.ts";
 import { VERSION } from "../../platform/package-info.ts";
 import type { App } from "../../preview/app.ts";
 import type { AppDescription, AppRole } from "../../rls/index.ts";
 import { usesAccounts } from "../world/app-source.ts";
 
 /** Another version of the service may try other things, so it makes its own map. */
-const MADE_BY = `1 ${VERSION}`;
+const MADE_BY = `2 ${VERSION}`;
 /** Stands among the files for the owner's public variables, which go into the build. */
 const VARIABLES = "(variables)";
 
@@ -20,8 +21,8 @@ export type KeptFault = {
   keys?: string[];
 };
 
-/** A page as a visitor saw it. `files` are those whose code ran. */
-export type KeptPage = { path: string; route: string; files: string[]; hasAsked: boolean; isSound: boolean };
+/** A page as a visitor saw it. `code` is what ran. */
+export type KeptPage = { path: string; route: string; code: Spans; hasAsked: boolean; isSound: boolean };
 
 export type KeptJourney = { files: string[]; targets: string[]; routes: string[]; hasPassed: boolean };
 
@@ -35,8 +36,8 @@ export type AppMap = {
   journeys: Record<string, KeptJourney>;
   graph: Graph;
   routes: string[];
-  /** The files that the browser loaded, those in which a function ran, and the ids of the data calls that ran. */
-  ran: { loaded: string[]; files: string[]; calls: string[] };
+  /** What lies inside functions in each file that the browser loaded, what of that ran, and the ids of the calls that did. */
+  ran: { functions: Spans; code: Spans; calls: string[] };
   /** By gate. */
   faults: Record<string, KeptFault[]>;
   description?: AppDescription;

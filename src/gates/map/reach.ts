@@ -5,6 +5,7 @@ import type { App } from "../../preview/app.ts";
 import type { Tree } from "../../projects/tree.ts";
 import { hasUsers, type Symbols, withUsers } from "../symbols.ts";
 import { type AppMap, digestsOf } from "./app-map.ts";
+import { changedCode } from "./changed-code.ts";
 import { lostWordsOf } from "./looks.ts";
 
 type Kind = "inert" | "sql" | "function" | "style" | "picture" | "script" | "other";
@@ -59,22 +60,26 @@ export function sinceMap(map: AppMap, app: App, { symbols, functions, hasServer,
     (path) => /^supabase\/functions\/([^/]+)\/index\.ts$/.exec(path)?.[1] ?? [],
   );
   const names = [...functions.filter(usesChanged).map(({ name }) => name), ...removed];
+  const [loaded, ran] = [Object.keys(map.ran.functions), Object.keys(map.ran.code)];
   // It is loaded for what it does at the start, as the entry is.
   const setsUp = (file: string) =>
-    map.ran.loaded.includes(file) && app.tree.files.has(file) && !hasUsers(file, symbols);
-  const files = [
-    ...withUsers(script, symbols, (file) => map.ran.files.includes(file) || !map.ran.loaded.includes(file)),
+    loaded.includes(file) && app.tree.files.has(file) && !hasUsers(file, symbols);
+  const usersOf = (paths: string[]) => [
+    ...withUsers(paths, symbols, (file) => ran.includes(file) || !loaded.includes(file)),
   ];
+  const files = usersOf(script);
+  const before = base?.id === map.treeId ? base : undefined;
   // What runs on a server leaves no trace in the browser.
-  const isUntraced = hasServer || map.ran.loaded.length === 0;
+  const isUntraced = hasServer || loaded.length === 0;
   const reach = {
     isWhole:
       other.length > 0 ||
-      files.some((file) => setsUp(file) && (script.includes(file) || !map.ran.files.includes(file))) ||
+      files.some((file) => setsUp(file) && (script.includes(file) || !ran.includes(file))) ||
       (isUntraced && script.length > 0),
     hasStyles: style.length > 0 || picture.some((path) => Object.hasOwn(map.digests, path)),
     files,
-    lostWords: base?.id === map.treeId ? lostWordsOf(changed, base, app.tree) : undefined,
+    ...changedCode(script, { before, after: app.tree, functions: map.ran.functions, withUsers: usersOf }),
+    lostWords: before && lostWordsOf(changed, before, app.tree),
     targets: [
       ...(sql.length > 0 ? sqlTargets(sql, app, map) : []),
       ...names.map((name) => `functions/${name}`),

@@ -1,16 +1,17 @@
 // Which of an app's pages and data calls ran, and which of those that didn't the change touched.
 import { type Coverage, type Gap, gapsOf } from "../../api/gaps.ts";
-import type { LineRun } from "../../browser/code-run.ts";
+import type { Token } from "../../browser/code-run.ts";
 import { hasParameter, normalise, staticPath } from "../../browser/routes.ts";
+import { lineOf, meets, positionOf, type Span, type Spans, union } from "../../browser/spans.ts";
 import type { App } from "../../preview/app.ts";
 import type { Tree } from "../../projects/tree.ts";
+import { hunksOf } from "../map/hunks.ts";
 import { reachableFrom, type Symbols } from "../symbols.ts";
 import { type DataCall, dataCallsIn, scriptsOf } from "../world/app-source.ts";
-import { changedLines } from "./changed-lines.ts";
+import { type EditedFile, notRunIn, tokensIn } from "./not-run.ts";
 import { pageFilesOf } from "./page-files.ts";
 
 const MAX_LISTED_CALLS = 40;
-const MAX_UNMAPPED_LINES = 20;
 const CALLS_IN_WORDS: Record<string, string> = {
   ...{ select: "reads", insert: "adds to", upsert: "saves to", update: "updates", delete: "deletes from" },
   ...{ rpc: "runs", invoke: "runs", upload: "uploads to" },
@@ -19,13 +20,13 @@ const CALLS_IN_WORDS: Record<string, string> = {
 /** What was seen, in this check or in an earlier one of the same code. */
 export type Observed = {
   /** By file that the browser loaded in this check. */
-  lines: Map<string, Map<number, LineRun>>;
+  tokens: Map<string, Token[]>;
   loaded: ReadonlySet<string>;
   /** Those in which a function ran. */
   files: ReadonlySet<string>;
-  /** The kinds of request that reached the backend, and the ids of the calls that ran before. */
+  /** The kinds of request that reached the backend. */
   requests: ReadonlySet<string>;
-  earlierCalls: ReadonlySet<string>;
+  ranBefore(call: DataCall, isEdited: boolean): boolean;
   routes: string[];
   /** The routes that someone ended on, and the paths that someone asked for. */
   reached: ReadonlySet<string>;
@@ -37,13 +38,7 @@ export type Observed = {
 type Change = { app: App; base?: Tree; symbols: Symbols };
 type Item = { ran: boolean; isTouched: boolean };
 
-/** A source map may leave out a line of text in markup. It ran if the function around it did. */
-function lineRunAt(lines: Map<number, LineRun>, number: number): LineRun | undefined {
-  const near = (step: number) =>
-    Array.from({ length: MAX_UNMAPPED_LINES }, (_, far) => lines.get(number + step * far)).find(Boolean);
-  const [above, below] = [near(-1), near(1)];
-  return above === below || (above?.within && above.within === below?.within) ? above : undefined;
-}
+export const lineSpanOf = ({ line }: DataCall): Span => [positionOf(line), positionOf(line + 1) - 1];
 
 class Measure {
   readonly #change: Change;
@@ -51,7 +46,7 @@ class Measure {
   readonly #inUse: Set<string>;
   readonly #withMarkup: Set<string>;
   /** By file. Without a base, all that the template didn't bring. */
-  readonly #changed: Map<string, Set<number>>;
+  readonly #changed: Map<string, Span[]>;
   readonly #sqlWords: Set<string>;
 
   constructor(change: Change, seen: Observed) {
@@ -68,7 +63,9 @@ class Measure {
     );
     const paths = tree.changesSince(base).map(({ path }) => path);
     const scripts = scriptsOf(tree).filter(([file]) => paths.includes(file));
-    this.#changed = new Map(scripts.map(([file, text]) => [file, changedLines(base.text(file) ?? "", text)]));
+    this.#changed = new Map(
+      scripts.map(([file, text]) => [file, hunksOf(base.text(file) ?? "", text).map(({ to }) => to)]),
+    );
     const sql = paths.flatMap((path) => (path.endsWith(".sql") ? (tree.text(path) ?? "") : [])).join("\n");
     const subjects =
       /\b(?:table(?:\s+if(?:\s+not)?\s+exists)?|policy\s+(?:"[^"]*"|\w+)\s+on|function|view)\s+(?:only\s+)?(?:"?public"?\.)?"?(\w+)/gi;
@@ -109,58 +106,61 @@ class Measure {
   }
 
   calls(): (Item & DataCall)[] {
-    const { lines, requests, earlierCalls } = this.#seen;
+    const { tokens, requests, ranBefore } = this.#seen;
     // `storage/bucket` is the list of buckets.
     const usedABucket = [...requests].some((request) => /^storage\/(?!bucket$)/.test(request));
     return dataCallsIn(scriptsOf(this.#change.app.tree)).flatMap((call) => {
-      const own = this.#isTraced ? lines.get(call.file) : undefined;
-      const line = own?.get(call.line);
+      const own = this.#isTraced ? tokens.get(call.file) : undefined;
+      const line = own?.filter(({ position }) => lineOf(position) === call.line) ?? [];
       // The bundler leaves out what nothing uses.
-      if (this.#isTraced && (own ? !line : !this.#inUse.has(call.file))) {
+      if (this.#isTraced && (own ? line.length === 0 : !this.#inUse.has(call.file))) {
         return [];
       }
-      const changed = [...(this.#changed.get(call.file) ?? [])];
       const last = call.line + (call.chain.match(/\n/g)?.length ?? 0);
-      const isNear = (number: number) =>
-        (number >= call.line && number <= last) ||
-        (line?.within !== undefined && own?.get(number)?.within === line.within);
+      const within = line.find((token) => token.within)?.within;
+      const isNear = (span: Span) =>
+        meets([positionOf(call.line) + 1, positionOf(last + 1) - 1], [span]) ||
+        (within !== undefined && tokensIn(own ?? [], span).some((token) => token.within === within));
+      const isEdited = this.#changed.get(call.file)?.some(isNear) ?? false;
       const wasSent = call.target ? requests.has(call.request) : usedABucket;
-      const ranNow = wasSent && (!this.#isTraced || line?.ran === true);
+      const ranNow =
+        wasSent &&
+        (!this.#isTraced ||
+          line.some((token) => token.within && token.ran) ||
+          (!within && line.some(({ ran }) => ran)));
       return [
         {
           ...call,
-          ran: ranNow || earlierCalls.has(call.id),
-          isTouched: changed.some(isNear) || this.#sqlWords.has(call.target),
+          ran: ranNow || ranBefore(call, isEdited),
+          isTouched: isEdited || this.#sqlWords.has(call.target),
         },
       ];
     });
   }
 
-  /** The components of an edit in which none of the changed code ran, or all its files if none did anywhere. */
-  filesNotRun(): string[] {
-    const { lines, files } = this.#seen;
-    const measured = [...(this.#change.base ? this.#changed : [])].flatMap(([file, numbers]) => {
-      const own = lines.get(file);
-      const changed = [...numbers].flatMap((number) => (own && lineRunAt(own, number)) ?? []);
-      if (!own || changed.length === 0) {
-        const isMissed =
-          this.#isTraced && this.#inUse.has(file) && this.#withMarkup.has(file) && !files.has(file);
-        return isMissed ? [{ file, ran: false }] : [];
-      }
-      const inFunctions = changed.filter(({ within }) => within !== undefined);
-      const hasFunctions = [...own.values()].some(({ within }) => within !== undefined);
-      // A constant has its effect when the functions beside it run.
-      const ran =
-        inFunctions.length > 0
-          ? inFunctions.some((line) => line.ran)
-          : files.has(file) || !hasFunctions || !this.#withMarkup.has(file);
-      return this.#isTraced || this.#withMarkup.has(file) ? [{ file, ran }] : [];
-    });
-    const hasAnyRun = measured.some(({ ran }) => ran);
-    return measured
-      .filter(({ file, ran }) => !ran && (!hasAnyRun || this.#withMarkup.has(file)))
-      .map(({ file }) => file);
+  /** What an edit changed in the scripts that the app uses, and whether it ran. */
+  edits(): EditedFile[] {
+    const { tokens, files } = this.#seen;
+    const { app, base } = this.#change;
+    return [...(base ? this.#changed : [])].flatMap(([file, spans]) =>
+      (this.#isTraced ? this.#inUse.has(file) : this.#withMarkup.has(file) && tokens.has(file))
+        ? [
+            {
+              ...{ file, spans, tokens: tokens.get(file) ?? [], text: app.tree.text(file) ?? "" },
+              hasMarkup: this.#withMarkup.has(file),
+              isNew: !base?.files.has(file),
+              hasRun: files.has(file),
+            },
+          ]
+        : [],
+    );
   }
+}
+
+/** The last code on the call's line. What ran may reach into the start and the end of a line that didn't. */
+function middleOf(call: DataCall, { tokens }: Observed): Span {
+  const last = tokensIn(tokens.get(call.file) ?? [], lineSpanOf(call)).at(-1);
+  return last ? [last.position, last.position] : lineSpanOf(call);
 }
 
 const countOf = (items: Item[]) => ({ ran: items.filter(({ ran }) => ran).length, total: items.length });
@@ -168,7 +168,13 @@ const countOf = (items: Item[]) => ({ ran: items.filter(({ ran }) => ran).length
 export function coverageOf(
   change: Change,
   seen: Observed,
-): { coverage: Coverage; pages: { route: string; ran: boolean }[]; gaps: Gap[]; callsRun: string[] } {
+): {
+  coverage: Coverage;
+  pages: { route: string; ran: boolean }[];
+  gaps: Gap[];
+  callsRun: string[];
+  missed: Spans;
+} {
   const measure = new Measure(change, seen);
   const [pages, calls] = [measure.pages(), measure.calls()];
   const missed = <One extends Item>(items: One[], touched: boolean) =>
@@ -179,6 +185,7 @@ export function coverageOf(
     ...missed(pages, true).flatMap(({ files }) => files),
     ...missed(calls, true).map(({ file }) => file),
   ]);
+  const code = notRunIn(measure.edits(), { hasBranches: !seen.hasServer });
   const placeOf = ({ file, line }: DataCall) => `${file}:${line}`;
   const others = missed(calls, false);
   const more = others.length > MAX_LISTED_CALLS ? ` and ${others.length - MAX_LISTED_CALLS} more` : "";
@@ -190,11 +197,10 @@ export function coverageOf(
       (call) =>
         `The call that ${CALLS_IN_WORDS[call.operation] ?? "uses"} ${call.target ? `"${call.target}"` : "a bucket"} at ${placeOf(call)} is part of this change, and never ran.`,
     ),
-    ...measure
-      .filesNotRun()
-      .flatMap((file) => (named.has(file) ? [] : [`What changed in ${file} never ran.`])),
+    ...code.missed.flatMap(({ file, message }) => (named.has(file) ? [] : [message])),
   ];
   const notReached = [
+    ...code.branches,
     ...missed(pages, false).map(({ route }) => `The page ${route} was not reached: ${why(route)}.`),
     ...(others.length > 0
       ? [`Data calls that never ran: ${others.slice(0, MAX_LISTED_CALLS).map(placeOf).join(", ")}${more}.`]
@@ -204,6 +210,10 @@ export function coverageOf(
     coverage: { pages: countOf(pages), dataCalls: countOf(calls) },
     pages: pages.map(({ route, ran }) => ({ route, ran })),
     gaps: [...gapsOf("not_run", notRun), ...gapsOf("not_reached", notReached)],
+    missed: union(
+      ...code.missed.map(({ file, spans }) => ({ [file]: spans })),
+      ...missed(calls, true).map((call) => ({ [call.file]: [middleOf(call, seen)] })),
+    ),
     callsRun: calls.filter(({ ran }) => ran).map(({ id }) => id),
   };
 }

@@ -18,8 +18,8 @@ import { touchedBy } from "./touched.ts";
 import { triedAs } from "./tried-as.ts";
 import { whatRan } from "./what-ran.ts";
 
-/** Until it has a map. Such an app is large from its first day, and what is wrong far from a change was so before. */
-const MAX_UNTOUCHED_IN_IMPORTS = 20;
+/** Such an app is large from its first day, and what is wrong far from a change was so before. */
+const MAX_UNTOUCHED_IN_IMPORTS = { unmapped: 20, mapped: 6 };
 const ACCOUNT_WAS_MADE = "The app's own sign-up was not completed: an account was made for the check.";
 const WAYS_IN: Record<Exploration["account"], string> = {
   "none needed": "",
@@ -52,6 +52,7 @@ async function backendFault(
 async function requestFor(
   app: App,
   { world, previews, signal, base, suspects }: GateContext,
+  isSampled: boolean,
 ): Promise<ExploreRequest | undefined> {
   const { visits: rendered, carried } = await world.rendering();
   const visits = rendered.filter((visit) => visit.hasContent && visitFaults(visit).length === 0);
@@ -78,9 +79,12 @@ async function requestFor(
     ...{ visits, revisit, hasAccounts, facts },
     broken: rendered.filter((visit) => visitFaults(visit).length > 0).map(({ path }) => path),
     touched: touchedBy(app.tree, base, outline),
-    earlier: hasGraph ? reopened(since.map.graph, since.reach, facts?.links ?? {}) : undefined,
+    earlier: hasGraph ? reopened(since.map.graph, since.reach, facts?.links ?? {}, { isSampled }) : undefined,
     knownFaults: (base && !suspects && since?.map.faults.use?.flatMap(({ keys = [] }) => keys)) || [],
-    maxUntouched: base && app.template.isImported ? MAX_UNTOUCHED_IN_IMPORTS : undefined,
+    maxUntouched:
+      base && app.template.isImported
+        ? MAX_UNTOUCHED_IN_IMPORTS[hasGraph && !since.reach.isWhole ? "mapped" : "unmapped"]
+        : undefined,
   };
 }
 
@@ -112,11 +116,15 @@ async function faultsSoFar(app: App, { world }: GateContext, error: unknown): Pr
   };
 }
 
-async function explore(app: App, context: GateContext<Confirmed>): Promise<Verdict<Confirmed>> {
+async function explore(
+  app: App,
+  context: GateContext<Confirmed>,
+  isSampled = true,
+): Promise<Verdict<Confirmed>> {
   const { world } = context;
-  const request = await requestFor(app, context);
+  const request = await requestFor(app, context, isSampled);
   if (!request) {
-    const ran = await whatRan(app, context, { graph: { moves: [] }, routes: [] });
+    const { hasLostCode: _, ...ran } = await whatRan(app, context, { graph: { moves: [] }, routes: [] });
     return {
       faults: [],
       note: "The pages have nothing to click or fill in.",
@@ -147,7 +155,12 @@ async function explore(app: App, context: GateContext<Confirmed>): Promise<Verdi
   const taken = found.graph.moves.filter(({ status }) => status === "done");
   const carried = found.graph.moves.filter(({ status, kind }) => status === "carried" && kind !== "page");
   const thingsTried = taken.filter(({ kind }) => kind !== "page").length;
-  const { coverage, pages, gaps = [] } = await whatRan(app, context, found);
+  const { coverage, pages, gaps = [], hasLostCode } = await whatRan(app, context, found);
+  const isPartial = found.graph.moves.some(({ status, trace }) => status !== "done" && trace);
+  if (hasLostCode && isSampled && isPartial && real.length === 0) {
+    // It may take a move or a record that the sample left out.
+    return explore(app, context, false);
+  }
   const roles = request.facts?.roles ?? [];
   const notes = [
     WAYS_IN[found.account],

@@ -1,29 +1,54 @@
+import { spansOf, type Token } from "../../browser/code-run.ts";
 import type { Exploration } from "../../browser/explore/explore.ts";
-import { ARRIVAL, wasTaken } from "../../browser/explore/graph.ts";
+import { ARRIVAL, type Move, wasTaken } from "../../browser/explore/graph.ts";
+import { codeOf } from "../../browser/explore/sample.ts";
 import { routeOf } from "../../browser/routes.ts";
+import { meets, moved, overlap, type Spans, union, WHOLE_FILE } from "../../browser/spans.ts";
 import type { App } from "../../preview/app.ts";
 import type { GateContext } from "../gate.ts";
 import type { KeptPage } from "../map/app-map.ts";
+import type { Since } from "../map/reach.ts";
 import { visitFaults } from "../render.ts";
 import type { GateResult } from "../report.ts";
-import { coverageOf } from "./coverage.ts";
+import type { DataCall } from "../world/app-source.ts";
+import { coverageOf, lineSpanOf } from "./coverage.ts";
 
-/** Puts together what all gates ran, now and before, notes it for the map, and says what that leaves out. */
+const isLeftAlone = ({ status, isTouched }: Move): boolean => status === "carried" && !isTouched;
+
+/** A call that ran before needn't again, unless its function changed in a way that could bear on it. */
+function stillCounts(
+  call: DataCall,
+  isEdited: boolean,
+  { map, reach, changed }: Since,
+  leftAlone: Spans,
+): boolean {
+  const { id, file } = call;
+  const isUnaffected = () =>
+    reach.lostWords !== undefined ||
+    meets(lineSpanOf(call), leftAlone[file]) ||
+    (!isEdited && reach.spans[file]?.[0] !== WHOLE_FILE);
+  return !reach.isWhole && map.ran.calls.includes(id) && (!changed.includes(file) || isUnaffected());
+}
+
+/**
+ * Puts together what all gates ran, now and before, notes it for the map, and says what that leaves out.
+ * `hasLostCode`: some of the change that never ran stands where code did run before.
+ */
 export async function whatRan(
   app: App,
   { world, previews, signal, base, suspects }: GateContext,
   { graph, routes: explored }: Pick<Exploration, "graph" | "routes">,
-): Promise<Partial<Pick<GateResult, "coverage" | "pages" | "gaps">>> {
+): Promise<Partial<Pick<GateResult, "coverage" | "pages" | "gaps"> & { hasLostCode: boolean }>> {
   if (world.isRehearsal || suspects) {
     return {};
   }
   // The journeys took their turn before this one.
   await world.inTurn(() => {});
-  const [{ visits, carried }, { outline, site }, since, lines] = await Promise.all([
+  const [{ visits, carried }, { outline, site }, since, tokens] = await Promise.all([
     world.rendering(),
     previews.build(app, signal),
     world.sinceEarlier(),
-    world.code.lines(),
+    world.code.tokens(),
   ]);
   const taken = graph.moves.filter(wasTaken);
   // A router behind the sign-in names its routes only when a page of its own is opened.
@@ -35,10 +60,10 @@ export async function whatRan(
   const routes = [...new Set([...outline.routes, ...running, ...explored, ...known])];
   const pages = [
     ...visits.map((visit): KeptPage => {
-      const { path, address, files, hasAsked } = visit;
+      const { path, address, code, hasAsked } = visit;
       return {
         path,
-        files,
+        code,
         hasAsked,
         route: routeOf(address || path, routes),
         isSound: visitFaults(visit).length === 0,
@@ -47,19 +72,23 @@ export async function whatRan(
     ...carried,
   ];
 
-  const isKept = (file: string) => !since?.changed.includes(file);
-  const loaded = new Set([...lines.keys(), ...(since?.map.ran.loaded.filter(isKept) ?? [])]);
-  const files = new Set([...world.code.files, ...(since?.map.ran.files.filter(isKept) ?? [])]);
-  // A change of looks leaves each call as it was, and so doesn't make it again.
-  const isUnaffected = (id: string) =>
-    !since?.reach.isWhole &&
-    (since?.reach.lostWords !== undefined || since?.changed.every((file) => !id.startsWith(`${file} `)));
-  const { callsRun, ...measured } = coverageOf(
+  const unchanged = (spans: Spans = {}) =>
+    Object.fromEntries(Object.entries(spans).filter(([file]) => !since?.changed.includes(file)));
+  const inFunctions = (own: Token[]) => spansOf(own, ({ within }) => within !== undefined);
+  const functions = {
+    ...unchanged(since?.map.ran.functions),
+    ...Object.fromEntries([...tokens].map(([file, own]) => [file, inFunctions(own)])),
+  };
+  const before = since ? moved(since.map.ran.code, since.reach.edits) : {};
+  const leftAlone = union(...graph.moves.filter(isLeftAlone).map(codeOf));
+  const files = new Set([world.code.ran, leftAlone, unchanged(before)].flatMap(Object.keys));
+  const { callsRun, missed, ...measured } = coverageOf(
     { app, base, symbols: outline.symbols },
     {
-      ...{ lines, loaded, files, routes },
+      ...{ tokens, files, routes },
+      loaded: new Set(Object.keys(functions)),
       requests: world.traffic.called,
-      earlierCalls: new Set(since?.map.ran.calls.filter(isUnaffected)),
+      ranBefore: (call, isEdited) => since !== undefined && stillCounts(call, isEdited, since, leftAlone),
       reached: new Set([
         ...pages.map(({ route }) => route),
         ...taken.flatMap(({ trace }) => trace?.route ?? []),
@@ -79,7 +108,13 @@ export async function whatRan(
     routes,
     description,
     roles: await world.population.roles(),
-    ran: { loaded: [...loaded], files: [...files], calls: callsRun },
+    ran: {
+      functions,
+      code: Object.fromEntries(
+        Object.entries(union(world.code.ran, before)).filter(([file]) => files.has(file)),
+      ),
+      calls: callsRun,
+    },
   });
-  return measured;
+  return { ...measured, hasLostCode: overlap(missed, before) };
 }

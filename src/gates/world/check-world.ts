@@ -3,8 +3,9 @@ import type { ScratchBackend } from "../../backend/scratch/scratch-backend.ts";
 import type { AppBrowser } from "../../browser/app-browser.ts";
 import { AppSession, type Rendering } from "../../browser/app-session.ts";
 import { CodeRun } from "../../browser/code-run.ts";
-import { isReached } from "../../browser/explore/reuse.ts";
+import { reachesData } from "../../browser/explore/reuse.ts";
 import { NO_BROWSER } from "../../browser/find-browser.ts";
+import { moved, overlap } from "../../browser/spans.ts";
 import { RequestError } from "../../platform/errors.ts";
 import type { App } from "../../preview/app.ts";
 import type { Site } from "../../preview/builder.ts";
@@ -101,16 +102,19 @@ export class CheckWorld {
     this.#rendering ??= this.inTurn(async () => {
       const since = await this.sinceEarlier();
       const pages = since?.map.pages ?? [];
-      const isStale = ({ path, files, hasAsked, isSound }: KeptPage) =>
+      const isStale = ({ path, code, hasAsked, isSound }: KeptPage) =>
         !since ||
         path === "/" ||
         !isSound ||
         since.reach.hasStyles ||
-        isReached(since.reach, { files, targets: hasAsked ? ["*"] : [] }, {});
+        overlap(since.reach.spans, code) ||
+        reachesData(since.reach, hasAsked ? ["*"] : [], {});
       const earlier = pages.map((page) => ({ path: page.path, isStale: isStale(page) }));
       return {
         ...(await this.session.render({ earlier, captures: this.#options.captures })),
-        carried: pages.filter((page) => !isStale(page)),
+        carried: pages
+          .filter((page) => !isStale(page))
+          .map((page) => ({ ...page, code: moved(page.code, since?.reach.edits ?? {}) })),
       };
     });
     return this.#rendering;
@@ -123,7 +127,11 @@ export class CheckWorld {
     return files.filter((file) => {
       const kept = since?.changed.includes(file) ? undefined : since?.map.journeys[file];
       const isCarried =
-        since && kept?.hasPassed && !since.reach.hasStyles && !isReached(since.reach, kept, links);
+        since &&
+        kept?.hasPassed &&
+        !since.reach.hasStyles &&
+        !kept.files.some((one) => since.reach.files.includes(one)) &&
+        !reachesData(since.reach, kept.targets, links);
       if (isCarried) {
         this.mapNotes.addJourney(file, kept);
       }

@@ -1,7 +1,10 @@
+import { wordsWrittenIn } from "../../browser/agreements/broken-values.ts";
 import type { DataFacts } from "../../browser/explore/explore.ts";
 import { dataCallsIn, scriptsOf, talliedTables } from "./app-source.ts";
 import type { CheckWorld } from "./check-world.ts";
 
+/** The files that may hold what a page shows. */
+const SHOWN = /^(src|app|components|lib|public|supabase)\/.*\.(m?[jt]sx?|svelte|vue|json|mdx?|sql)$/;
 /** Such a call may write to any table. */
 const BY_VARIABLE =
   /(?<!Array|Buffer|storage\s*)\.from\(\s*[\w$.]+( as \w+)?\s*\)\s*\.(insert|upsert|update)\b/;
@@ -24,6 +27,9 @@ export async function dataFactsOf(world: CheckWorld): Promise<DataFacts> {
   const indirect = Object.keys(links).filter(
     (name) => !name.startsWith("functions/") && tables.every((table) => table.name !== name),
   );
+  const texts = [...app.tree.files.keys()].flatMap((path) =>
+    SHOWN.test(path) ? (app.tree.text(path) ?? "") : [],
+  );
   const isCalled = (name: string) => calls.some(({ target }) => target === name.replace("rpc/", ""));
   return {
     ...{ links, roles, seeded },
@@ -33,6 +39,7 @@ export async function dataFactsOf(world: CheckWorld): Promise<DataFacts> {
     ],
     unwritten: tables.map(({ name }) => name).filter((name) => !isWritten(name)),
     tallied: talliedTables(scripts),
+    ownWords: wordsWrittenIn(texts.join("\n")),
     hasTables: tables.length > 0,
   };
 }

@@ -172,6 +172,124 @@ export const Home = () => <main><h1>Home</h1>{localStorage.getItem("key") && <Se
   });
 });
 
+describe("a page with several handlers", () => {
+  const BODY = `import { useState } from "react";
+export function Home() {
+  const [notes, setNotes] = useState<string[]>(JSON.parse(localStorage.getItem("notes") ?? "[]"));
+  const [count, setCount] = useState(0);
+  function add(data: FormData) {
+    const all = [...notes, String(data.get("note"))];
+    try {
+      localStorage.setItem("notes", JSON.stringify(all));
+    } catch {
+      alert("No room");
+    }
+    setNotes(all);
+  }
+  function raise() {
+    if (count > 1000) {
+      setCount(0);
+      return;
+    }
+    setCount(count + 1);
+  }
+  const shown = notes.filter((note) => note.length > 0);
+  return <main onDragEnd={() => setCount(5)}>
+    <h1>Count: {count}</h1>
+    <p>Letters per note: {notes.length && notes.join("").length / notes.length}</p>
+    <button onClick={raise}>Raise</button>
+    <button onClick={() => setCount(count - 1)}>Lower</button>
+    <form action={add}><input name="note" aria-label="Note" required /><button>Add</button></form>
+    <ul>{shown.map((note) => <li key={note}>{note}</li>)}</ul>
+  </main>;
+}`;
+  const base = appWith(home(BODY)).tree;
+  let head: Report;
+  const edited = async (...pairs) => {
+    head ??= await check(previews, appWith(home(BODY)));
+    const body = pairs.reduce((text, [old, now]) => text.replace(old, now), BODY);
+    expect(pairs.every(([old]) => BODY.includes(old))).toBe(true);
+    return check(previews, appWith(home(body)), { base, earlier: kept(head) });
+  };
+  const used = ({ map }) =>
+    map.graph.moves
+      .filter(({ kind, status }) => kind !== "page" && status === "done")
+      .map(({ name }) => name);
+  const STEP = ["count + 1", "count + 2"];
+  const BRANCH = ["setCount(0)", "setCount(1)"];
+  const HANDLER = ["setCount(5)", "setCount(6)"];
+
+  test("a change in one handler repeats its own move alone", async () => {
+    const report = await edited(STEP);
+    expect(report, report.text).toMatchObject({ verified: true, gaps: [] });
+    expect(used(head)).toEqual(expect.arrayContaining(["Add", "Lower", "Raise"]));
+    expect(used(report)).toEqual(["Raise"]);
+  });
+
+  test("the next edit finds its move in a map that was carried over, though the lines have shifted", async () => {
+    const longer = BODY.replace(
+      "    setNotes(all);",
+      `${"    console.log(all);\n".repeat(8)}    setNotes(all);`,
+    );
+    const first = await edited([BODY, longer]);
+    const second = await check(previews, appWith(home(longer.replace("count - 1", "count - 2"))), {
+      base: appWith(home(longer)).tree,
+      earlier: kept(first),
+    });
+    expect(used(first)).not.toContain("Lower");
+    expect([second.verified, used(second)], second.text).toEqual([true, ["Lower"]]);
+  });
+
+  test.each([
+    ["a branch that no step takes", [BRANCH], "not_run", "never ran: line 16"],
+    ["a handler on a line that ran", [HANDLER], "not_run", "never ran: line 22"],
+    ["such a handler, beside a change that ran", [STEP, HANDLER], "not_run", "never ran: line 22"],
+    ["such a branch, beside a change that ran", [STEP, BRANCH], "not_reached", "at line 16"],
+    [
+      "a failure's message, beside a change that ran",
+      [STEP, ["No room", "Full"]],
+      "not_reached",
+      "at line 10",
+    ],
+  ])("a change in %s is named", async (_, pairs, kind, words) => {
+    const report = await edited(...pairs);
+    expect(report.gaps, report.text).toEqual([{ kind, message: expect.stringContaining(words) }]);
+    expect(report.verified).toBe(kind === "not_reached");
+  });
+
+  test.each([
+    ["hides what was saved", ["note.length > 0", "note.length < 0"], /showed what had been saved/],
+    ["divides by zero", ["notes.length && ", ""], /shows "Letters per note: NaN"/],
+  ])("an edit that %s is refused", async (_, pair, says) => {
+    const report = await edited(pair);
+    expect(report.use.faults.map(({ message }) => message)).toEqual([expect.stringMatching(says)]);
+  });
+
+  test("records that move behind a button are still shown", async () => {
+    const report = await edited(["<ul>{shown.map", "<ul>{count !== 0 && shown.map"]);
+    expect(report.passed, report.text).toBe(true);
+  });
+});
+
+test("a page that newly sends its visitors to the sign-in is refused, unless the user asked", async () => {
+  const app = (prices) =>
+    appWith(
+      home(`import { Navigate, Route, Routes } from "react-router";
+const SignIn = () => <form onSubmit={(event) => event.preventDefault()}><input type="password" aria-label="Password" /><button>Enter</button></form>;
+const Prices = () => ${prices};
+export const Home = () => <Routes><Route path="/" element={<h1>Shop</h1>} /><Route path="/in" element={<SignIn />} />
+  <Route path="/prices" element={<Prices />} /><Route path="/old" element={<Navigate to="/" />} /></Routes>;`),
+    );
+  const [open, closed] = [app("<h1>Prices</h1>"), app('<Navigate to="/in" />')];
+  const options = { base: open.tree, earlier: kept(await check(previews, open)) };
+  const { use } = await check(previews, closed, options);
+  expect(use.faults).toMatchObject([
+    { message: expect.stringContaining("opened /prices, and now they end") },
+  ]);
+  const waivers = [{ fault: use.faults[0].id, why: "Prices are for members" }];
+  expect((await check(previews, closed, { ...options, waivers })).verified).toBe(true);
+});
+
 describe("an app with a date that is a day off and a page that never loads", () => {
   const form = (name, button, suffix) => `import { useState } from "react";
 export function Form() {

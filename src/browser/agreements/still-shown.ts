@@ -1,0 +1,50 @@
+// What the same steps showed before the change, they still show.
+import type { Seen } from "../explore/offers.ts";
+import { type Agreement, marksIn, type Sight, textOf } from "./agreement.ts";
+import { brokenValuesIn } from "./broken-values.ts";
+
+/** The marks of one record differ in their last letter. */
+const recordsIn = (seen: Seen): string[] => [
+  ...new Set(marksIn(textOf(seen)).map((mark) => mark.slice(0, -1))),
+];
+
+const asksForPassword = ({ screen }: Seen): boolean =>
+  screen.forms.some(({ fields, isFraming }) => !isFraming && fields.some(({ type }) => type === "password"));
+
+export function sightOf(seen: Seen): Sight {
+  return {
+    route: seen.route,
+    records: recordsIn(seen),
+    brokenValues: brokenValuesIn(seen),
+    asksForPassword: asksForPassword(seen),
+  };
+}
+
+export const recordsStillShow: Agreement = {
+  name: "records still show",
+  kind: "regression",
+  subjects({ before, after }, { sight }) {
+    const { route, screen, traffic } = after;
+    // A click that saves nothing may filter by whatever an earlier one left chosen.
+    const isPlain = !before || traffic.writes.length > 0;
+    const isSamePlace = route === sight?.route && screen.tone !== "error" && !screen.needsOutside;
+    const shown = recordsIn(after);
+    const isLost = sight?.records.length && sight.records.every((record) => !shown.includes(record));
+    return isPlain && isSamePlace && isLost ? [route] : [];
+  },
+  test: async (route) => ({
+    message: `Before this change ${route} showed what had been saved, and now it shows none of it. Show it again.`,
+  }),
+};
+
+export const pageStillOpens: Agreement = {
+  name: "page still opens",
+  kind: "regression",
+  subjects({ before, after }, { sight }) {
+    const wasOpen = !before && sight !== undefined && !sight.asksForPassword;
+    return wasOpen && after.route !== sight.route && asksForPassword(after) ? [sight.route] : [];
+  },
+  test: async (route, { after }) => ({
+    message: `Before this change these steps opened ${route}, and now they end at the sign-in on ${after.route}. Let this person in again.`,
+  }),
+};
