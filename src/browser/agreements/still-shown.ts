@@ -1,7 +1,11 @@
 // What the same steps showed before the change, they still show.
+import type { Step } from "../../api/journeys.ts";
+import { clickOn } from "../explore/forms.ts";
 import type { Seen } from "../explore/offers.ts";
 import { type Agreement, marksIn, type Sight, textOf } from "./agreement.ts";
 import { brokenValuesIn } from "./broken-values.ts";
+
+const MAX_BUTTONS = 12;
 
 /** The marks of one record differ in their last letter. */
 const recordsIn = (seen: Seen): string[] => [
@@ -26,15 +30,28 @@ export const recordsStillShow: Agreement = {
   subjects({ before, after }, { sight }) {
     const { route, screen, traffic } = after;
     // A click that saves nothing may filter by whatever an earlier one left chosen.
-    const isPlain = !before || traffic.writes.length > 0;
+    const isPlain = !before || traffic.writes.length + screen.storage.changed.length > 0;
     const isSamePlace = route === sight?.route && screen.tone !== "error" && !screen.needsOutside;
     const shown = recordsIn(after);
     const isLost = sight?.records.length && sight.records.every((record) => !shown.includes(record));
     return isPlain && isSamePlace && isLost ? [route] : [];
   },
-  test: async (route) => ({
-    message: `Before this change ${route} showed what had been saved, and now it shows none of it. Show it again.`,
-  }),
+  async test(route, { after }, probe, { sight }) {
+    // They may be behind a tab or a button now.
+    const buttons = after.screen.controls.filter(
+      ({ field, href, isPassing }) => !field && !href && !isPassing,
+    );
+    for (const button of buttons.filter(({ isFraming }) => !isFraming).slice(0, MAX_BUTTONS)) {
+      const seen = await probe([clickOn(button) as Step]);
+      if (seen && recordsIn(seen).some((record) => sight?.records.includes(record))) {
+        return undefined;
+      }
+      await probe([{ goto: after.screen.address }]);
+    }
+    return {
+      message: `Before this change ${route} showed what had been saved, and now it shows none of it. Show it again.`,
+    };
+  },
 };
 
 export const pageStillOpens: Agreement = {

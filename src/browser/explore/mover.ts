@@ -52,6 +52,9 @@ function lookOf({ screen: { heading, forms, controls } }: Seen): string | undefi
   return forms.some(isAccountForm) ? createHash("sha1").update(look).digest("base64url") : undefined;
 }
 
+/** The change leaves this save alone, so what was found in it before stands. */
+const isForRecordAlone = (move: Move): boolean => hasSaved(move) && !move.isTouched;
+
 export class Mover {
   readonly #parts: Parts;
   /** What was done once and needn't be again: a record's page reloaded, a subject compared, a sight measured. */
@@ -132,12 +135,14 @@ export class Mover {
       return this.#use(move, round, longWay).finally(() => move.trace?.faults.push(...lost));
     }
     const isInVain = walk.errand.writes.length + after.findings.length === 0;
-    if (isInVain && !longWay && move.trace?.leadUp) {
+    const hasTwin = graph.moves.some((one) => one.key === move.key && one.status === "done" && hasSaved(one));
+    if (isInVain && !hasTwin && !longWay && move.trace?.leadUp) {
       walk.leave();
       return this.#use(move, round, move.trace.leadUp);
     }
 
     const earlier = move.isTouched ? move.trace?.results : undefined;
+    const standing = isForRecordAlone(move) ? move.trace?.faults : undefined;
     const sight = this.#sightBefore(move, walk.errand.writes);
     const { steps, writes } = walk.errand;
     const isSaved = writes.some(isInBackend);
@@ -155,6 +160,7 @@ export class Mover {
       isLasting: isSaved || (after.route !== before.route && !hasParameter(after.route)),
       ending: ending ?? (after.traffic.wasRefused && !isSaved ? "refused" : undefined),
     });
+    move.trace?.faults.push(...(standing ?? []).filter((key) => !walk.errand.faults.includes(key)));
     this.#addVariants(move, { used, filled, before, after });
     if (walk.isBroken || after.screen.outcome === "left" || after.traffic.session !== undefined) {
       return after;
@@ -167,11 +173,13 @@ export class Mover {
     if (isNew || isSaved) {
       await this.#measureWidth();
     }
-    await this.#photograph(move, after);
-    await this.#compare(
-      { way, steps: [...steps], before, after },
-      { earlier: isNew ? undefined : earlier, sight },
-    );
+    if (!standing) {
+      await this.#photograph(move, after);
+      await this.#compare(
+        { way, steps: [...steps], before, after },
+        { earlier: isNew ? undefined : earlier, sight },
+      );
+    }
     if (writes.length > 0) {
       walk.keepAsSave();
     }
@@ -188,6 +196,7 @@ export class Mover {
     const refocuses =
       facts !== undefined &&
       !move.isAccountForm &&
+      !isForRecordAlone(move) &&
       variant.fills === "all" &&
       this.#isFirst(`refocus ${key}`);
     return submit(used, { id, variant }, { walk, player, refocuses });

@@ -33,7 +33,7 @@ const EXCUSES: ((suspect: Suspect, evidence: Evidence) => boolean)[] = [
       finding.kind === "regression" && (trial?.facts.earlier ?? []).some((result) => gained.includes(result))
     );
   },
-  // The records have moved to another page, or behind a tab.
+  // The records have moved to another page.
   ({ trial }, { graph, earlier }) => {
     const lost = trial?.agreement === recordsStillShow.name ? (trial.facts.sight?.records ?? []) : [];
     const shows = (move?: Move) => move?.trace?.sight.records.some((record) => lost.includes(record));

@@ -1,27 +1,18 @@
 // Which moves of an earlier version's graph must be taken again after a change, and which of them stay in the end.
+
 import { type Hunk, moved, overlap, type Spans, WHOLE_FILE } from "../spans.ts";
 import {
-  byOrder,
   feeds,
   filesOf,
   firstRunMoves,
   type Graph,
   hasSaved,
   type Links,
-  MEMBER,
   type Move,
   pathTo,
-  readsOnPathTo,
 } from "./graph.ts";
-import {
-  type Change,
-  changedSaves,
-  codeOf,
-  covering,
-  isWrittenIn,
-  sampleOf,
-  stretchesRun,
-} from "./sample.ts";
+import { fewProviders, providers, readers } from "./records.ts";
+import { changedSaves, codeOf, fewReaders, isWrittenIn, sampleOf } from "./sample.ts";
 
 /** What a change may alter. */
 export type Reach = {
@@ -44,67 +35,6 @@ export type Reach = {
 /** Whether the backend, or the app as a whole, may treat these requests differently. */
 export function reachesData(reach: Reach, targets: string[], links: Links): boolean {
   return reach.isWhole || feeds(reach.targets, targets, links) || feeds(targets, reach.targets, links);
-}
-
-const isBefore = (one: Move, other: Move): boolean =>
-  (one.trace?.order ?? Infinity) < (other.trace?.order ?? Infinity);
-
-/** The saves whose records this move meets. */
-function providers(graph: Graph, move: Move, links: Links): Move[] {
-  const reads = [...readsOnPathTo(graph, move), ...(move.trace?.writes ?? [])];
-  return graph.moves
-    .filter(
-      (other) =>
-        hasSaved(other) &&
-        !other.last &&
-        isBefore(other, move) &&
-        feeds(other.trace?.writes ?? [], reads, links),
-    )
-    .sort(byOrder);
-}
-
-/** Of these saves, those that the move goes through or names, and of each kind of record a full one and a sparse one. */
-function fewOf(saves: Move[], path: Move[], { isOfLooks }: Change): Move[] {
-  const named = JSON.stringify(path.map(({ key, trace }) => [key, trace?.steps]));
-  const kindOf = ({ who, variant, trace }: Move) =>
-    `${who} ${trace?.results} ${!isOfLooks && variant !== undefined && variant.fills !== "all"}`;
-  const firsts = [...Map.groupBy(saves, kindOf).values()].map(([first]) => first);
-  return saves.filter(
-    (save) => firsts.includes(save) || path.includes(save) || RegExp(`sample${save.id}\\D`).test(named),
-  );
-}
-
-/** The moves that show what this one saves, which may now have another form. */
-function readers(graph: Graph, move: Move, links: Links): Move[] {
-  const writes = move.trace?.writes ?? [];
-  return graph.moves.filter((other) =>
-    move.isWayIn
-      ? other.kind === "page" && other.round === MEMBER
-      : !hasSaved(other) && isBefore(move, other) && feeds(writes, other.trace?.reads ?? [], links),
-  );
-}
-
-/** For each kind of record, a few readers: on each page that shows one, and for the code that first ran then. */
-function fewReaders(graph: Graph, saves: Move[], links: Links): Move[] {
-  const kinds = Map.groupBy(saves.toSorted(byOrder), ({ isWayIn, trace }) => `${isWayIn} ${trace?.writes}`);
-  return [...kinds.values()].flatMap((same) => {
-    const first = same[0] as Move;
-    const all = readers(graph, first, links);
-    const before = graph.moves.filter((move) => isBefore(move, first));
-    const pages = all.filter(({ kind }) => kind === "page");
-    const stretches = stretchesRun(
-      [...pages, ...before],
-      [...new Set(pages.map(codeOf).flatMap(Object.keys))],
-    );
-    const known = new Set(before.flatMap(stretches));
-    const traitsOf = (move: Move) => [
-      move.kind === "page" && move.trace?.sight.records.length === 0
-        ? "page"
-        : `${move.kind} ${move.trace?.route}`,
-      ...(move.kind === "page" ? stretches(move).filter((one) => !known.has(one)) : []),
-    ];
-    return covering(graph, all, traitsOf);
-  });
 }
 
 /** A control with another name is another move, which is found by opening its place again. */
@@ -133,8 +63,12 @@ function reachedByCode(graph: Graph, { spans, files }: Reach, isSampled: boolean
  * The graph as an exploration of the changed app starts from it. Unless `isSampled`, every move that ran a changed
  * file is taken again, with every record that it met.
  */
-export function reopened(earlier: Graph, reach: Reach, links: Links, { isSampled = true } = {}): Graph {
-  const change = { ...reach, isOfLooks: reach.lostWords !== undefined };
+export function reopened({ moves }: Graph, reach: Reach, links: Links, { isSampled = true } = {}): Graph {
+  // What was offered and then not found again is looked for once more only if the change may have a part in that.
+  const mayBeBack = (move: Move) =>
+    !isSampled || reach.isWhole || reach.targets.length > 0 || isWrittenIn(move, reach.spans);
+  const earlier = { moves: moves.filter((move) => move.status !== "gone" || !mayBeBack(move)) };
+  const change = { ...reach, links, isOfLooks: reach.lostWords !== undefined };
   const targetsOf = ({ trace }: Move) => (trace ? [...trace.reads, ...trace.writes] : []);
   const byData = earlier.moves.filter(
     (move) => reachesData(reach, targetsOf(move), links) || (move.kind === "page" && reach.hasStyles),
@@ -153,7 +87,9 @@ export function reopened(earlier: Graph, reach: Reach, links: Links, { isSampled
   for (const move of again) {
     const path = pathTo(earlier, move);
     const all = providers(earlier, move, links);
-    const needed = inFull.has(move) ? all : fewOf(all, path, change);
+    const needed = inFull.has(move)
+      ? all
+      : fewProviders(earlier, move, links, { withSparse: !change.isOfLooks });
     for (const provider of [...needed, ...earlier.moves.filter(({ id }) => id === path[0]?.from)]) {
       again.add(provider);
       if (inFull.has(move)) {
@@ -180,7 +116,7 @@ export function reopened(earlier: Graph, reach: Reach, links: Links, { isSampled
     const [isTouched, isAgain] = [touched.has(move), again.has(move)];
     return {
       ...{ ...move, isTouched, mayLackRecords: lacking.has(move) },
-      status: isAgain ? "waiting" : trace ? "carried" : "left",
+      status: move.status === "gone" ? "gone" : isAgain ? "waiting" : trace ? "carried" : "left",
       trace: trace && {
         ...trace,
         code: moved(trace.code, reach.edits),
@@ -197,13 +133,19 @@ export function settled(graph: Graph): Graph {
   const isLost = ({ status, trace, isTouched, mayLackRecords }: Move) =>
     status === "gone" && (!trace || (isTouched === true && !mayLackRecords));
   const statusOf = ({ status, trace, isTouched, mayLackRecords }: Move) => {
-    if (status !== "waiting" && status !== "gone") {
+    if (status !== "waiting" && (status !== "gone" || !trace)) {
       return status;
     }
     return trace && (!isTouched || (status === "gone" && mayLackRecords)) ? "carried" : "left";
   };
   // A move that was taken here keeps the way to it, whatever else became of that.
-  const kept = graph.moves.filter((move) => move.status === "done" || !pathTo(graph, move).some(isLost));
+  const kept = graph.moves.filter(
+    (move) =>
+      move.status === "done" ||
+      !pathTo(graph, move)
+        .slice(0, move.trace ? undefined : -1)
+        .some(isLost),
+  );
   const needed = new Set(kept.flatMap((move) => pathTo(graph, move)));
   return {
     moves: graph.moves

@@ -1,6 +1,8 @@
 // Of the many moves that a change of code bears on, a few that between them meet it in every way.
+
 import { meets, overlap, type Spans } from "../spans.ts";
-import { ARRIVAL, byOrder, type Graph, hasSaved, type Move, pathTo } from "./graph.ts";
+import { ARRIVAL, byOrder, type Graph, hasSaved, type Links, type Move, pathTo } from "./graph.ts";
+import { fewProviders, isBefore, readers } from "./records.ts";
 
 /** So few are all taken again. */
 const FEW = 6;
@@ -14,6 +16,7 @@ export type Change = {
   files: string[];
   /** Only words and classes in markup changed. */
   isOfLooks: boolean;
+  links: Links;
 };
 
 export const codeOf = ({ trace }: Move): Spans => trace?.code ?? {};
@@ -23,7 +26,7 @@ export const isWrittenIn = ({ files }: Move, spans: Spans): boolean =>
   files.slice(0, 2).some((file) => Object.hasOwn(spans, file));
 
 /** Names each stretch of these files that a move ran, so that two moves that ran the same have the same names. */
-export function stretchesRun(moves: Move[], files: string[]): (move: Move) => string[] {
+function stretchesRun(moves: Move[], files: string[]): (move: Move) => string[] {
   const bounds = files.map((file) => {
     const starts = new Set(moves.flatMap((move) => codeOf(move)[file]?.flat() ?? []));
     return [file, [...starts]] as const;
@@ -37,9 +40,9 @@ export function stretchesRun(moves: Move[], files: string[]): (move: Move) => st
 }
 
 /** The cheapest moves that between them have all the `traits` of these. A visitor's pages are opened anyway. */
-export function covering(graph: Graph, moves: Move[], traitsOf: (move: Move) => string[]): Move[] {
+function covering(graph: Graph, moves: Move[], links: Links, traitsOf: (move: Move) => string[]): Move[] {
   const costOf = (move: Move) =>
-    pathTo(graph, move)
+    [...pathTo(graph, move), ...fewProviders(graph, move, links)]
       .flatMap(({ trace }) => trace?.steps ?? [])
       .reduce((sum, step) => sum + ("goto" in step ? STEPS_PER_LOAD : 1), 0);
   let rest = moves.toSorted(byOrder).map((move) => ({ move, traits: traitsOf(move), cost: costOf(move) }));
@@ -102,5 +105,28 @@ export function sampleOf(graph: Graph, reached: Move[], change: Change): Move[] 
       ...(trace?.faults ?? []),
     ];
   };
-  return covering(graph, reached, traitsOf);
+  return covering(graph, reached, change.links, traitsOf);
+}
+
+/** For each kind of record, a few readers: on each page that shows one, and for the code that first ran then. */
+export function fewReaders(graph: Graph, saves: Move[], links: Links): Move[] {
+  const kinds = Map.groupBy(saves.toSorted(byOrder), ({ isWayIn, trace }) => `${isWayIn} ${trace?.writes}`);
+  return [...kinds.values()].flatMap((same) => {
+    const first = same[0] as Move;
+    const all = readers(graph, first, links);
+    const before = graph.moves.filter((move) => isBefore(move, first));
+    const pages = all.filter(({ kind }) => kind === "page");
+    const stretches = stretchesRun(
+      [...pages, ...before],
+      [...new Set(pages.map(codeOf).flatMap(Object.keys))],
+    );
+    const known = new Set(before.flatMap(stretches));
+    const traitsOf = (move: Move) => [
+      move.kind === "page" && move.trace?.sight.records.length === 0
+        ? "page"
+        : `${move.kind} ${move.trace?.route}`,
+      ...(move.kind === "page" ? stretches(move).filter((one) => !known.has(one)) : []),
+    ];
+    return covering(graph, all, links, traitsOf);
+  });
 }

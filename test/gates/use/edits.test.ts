@@ -219,11 +219,11 @@ export function Home() {
   const BRANCH = ["setCount(0)", "setCount(1)"];
   const HANDLER = ["setCount(5)", "setCount(6)"];
 
-  test("a change in one handler repeats its own move alone", async () => {
+  test("a change in one handler repeats its own move alone, after the one that makes its record", async () => {
     const report = await edited(STEP);
     expect(report, report.text).toMatchObject({ verified: true, gaps: [] });
     expect(used(head)).toEqual(expect.arrayContaining(["Add", "Lower", "Raise"]));
-    expect(used(report)).toEqual(["Raise"]);
+    expect(used(report)).toEqual(["Add", "Raise"]);
   });
 
   test("the next edit finds its move in a map that was carried over, though the lines have shifted", async () => {
@@ -237,7 +237,7 @@ export function Home() {
       earlier: kept(first),
     });
     expect(used(first)).not.toContain("Lower");
-    expect([second.verified, used(second)], second.text).toEqual([true, ["Lower"]]);
+    expect([second.verified, used(second)], second.text).toEqual([true, ["Add", "Lower"]]);
   });
 
   test.each([
