@@ -11,7 +11,7 @@ import {
   type Move,
   pathTo,
 } from "./graph.ts";
-import { fewProviders, providers, readers } from "./records.ts";
+import { fewProviders, ownProviders, providers, readers } from "./records.ts";
 import { changedSaves, codeOf, fewReaders, isWrittenIn, sampleOf } from "./sample.ts";
 
 /** What a change may alter. */
@@ -82,14 +82,17 @@ export function reopened({ moves }: Graph, reach: Reach, links: Links, { isSampl
   const touched = new Set([...inFull, ...byCode, ...sample]);
 
   const saves = changedSaves(earlier, change).filter((move) => touched.has(move));
-  const again = new Set([...inFull, ...sample, ...(isSampled ? fewReaders(earlier, saves, links) : [])]);
+  const chosen = new Set([...inFull, ...sample, ...(isSampled ? fewReaders(earlier, saves, links) : [])]);
+  const again = new Set(chosen);
   const lacking = new Set<Move>();
   for (const move of again) {
     const path = pathTo(earlier, move);
     const all = providers(earlier, move, links);
-    const needed = inFull.has(move)
-      ? all
-      : fewProviders(earlier, move, links, { withSparse: !change.isOfLooks });
+    const few = () =>
+      chosen.has(move)
+        ? fewProviders(earlier, move, links, { withSparse: !change.isOfLooks })
+        : ownProviders(earlier, move, links);
+    const needed = inFull.has(move) ? all : few();
     for (const provider of [...needed, ...earlier.moves.filter(({ id }) => id === path[0]?.from)]) {
       again.add(provider);
       if (inFull.has(move)) {

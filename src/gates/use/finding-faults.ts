@@ -53,3 +53,12 @@ export function faultOf(app: App, finding: Confirmed): FoundFault<Confirmed> {
 export function isOffline({ serverError }: Confirmed): boolean {
   return /fetch failed|ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED/.test(serverError?.text ?? "");
 }
+
+/** Several ways may lead to one fault at one line. */
+export function onceEach<One extends FoundFault<Confirmed>>(faults: One[]): One[] {
+  const causeOf = ({ route, file, line, message }: One) => `${route} ${file}:${line} ${generalised(message)}`;
+  return [...Map.groupBy(faults, causeOf).values()].map((same) => ({
+    ...(same[0] as One),
+    keys: same.flatMap(({ keys = [] }) => keys),
+  }));
+}

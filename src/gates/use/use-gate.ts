@@ -13,7 +13,7 @@ import { visitFaults } from "../render.ts";
 import type { Fault } from "../report.ts";
 import { hasMigrations, usesAccounts } from "../world/app-source.ts";
 import { dataFactsOf } from "../world/data-facts.ts";
-import { faultOf, isOffline, ownPlace } from "./finding-faults.ts";
+import { faultOf, isOffline, onceEach, ownPlace } from "./finding-faults.ts";
 import { touchedBy } from "./touched.ts";
 import { triedAs } from "./tried-as.ts";
 import { whatRan } from "./what-ran.ts";
@@ -170,7 +170,10 @@ async function explore(
   ];
   return {
     ...{ coverage, pages, thingsTried, triedAs: triedAs(found.graph), pictures: found.pictures },
-    faults: [...real.map((finding) => ({ ...faultOf(app, finding), keys: keysOf(finding) })), ...remaining],
+    faults: [
+      ...onceEach(real.map((finding) => ({ ...faultOf(app, finding), keys: keysOf(finding) }))),
+      ...remaining,
+    ],
     note: notes.filter(Boolean).join(" "),
     warnings: [
       ...unconfirmed.flatMap((suspect) => warningOf(app, suspect)),
