@@ -134,7 +134,8 @@ export class Mover {
       walk.leave();
       return this.#use(move, round, longWay).finally(() => move.trace?.faults.push(...lost));
     }
-    const isInVain = walk.errand.writes.length + after.findings.length === 0;
+    const isRefused = filled.isLacking || after.screen.tone === "error" || after.traffic.wasRefused;
+    const isInVain = isRefused && walk.errand.writes.length + after.findings.length === 0;
     const hasTwin = graph.moves.some((one) => one.key === move.key && one.status === "done" && hasSaved(one));
     if (isInVain && !hasTwin && !longWay && move.trace?.leadUp) {
       walk.leave();
