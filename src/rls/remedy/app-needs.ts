@@ -3,7 +3,7 @@ import type { Relation } from "../catalog/catalog.ts";
 import { NOT_FOR_STRANGERS } from "../names.ts";
 import type { Scene, Target } from "../probe/scene.ts";
 import { hiddenBy } from "../probe/staff/masks.ts";
-import { startOf } from "../probe/staff/reserved.ts";
+import { startOf } from "../probe/staff/traits.ts";
 import { isForStaff, sends } from "../probe/staff/writers.ts";
 import { primaryKey } from "../seed/links.ts";
 import type { Operation } from "../sql/openings.ts";

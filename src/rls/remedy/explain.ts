@@ -13,7 +13,7 @@ import type { Examination, Leak } from "../probe/examination.ts";
 import { declaration, escalationFaults, leakFault } from "../probe/findings.ts";
 import type { Scene } from "../probe/scene.ts";
 import { type Takings, takingFaults, type Way } from "../probe/staff/entitlements.ts";
-import { asksForRole, assignmentsTo } from "../probe/staff/reserved.ts";
+import { asksForRole, assignmentsTo } from "../probe/staff/traits.ts";
 import { roleOf } from "../probe/visibility.ts";
 import { isSecret } from "../seed/links.ts";
 import type { Operation } from "../sql/openings.ts";

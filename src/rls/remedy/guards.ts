@@ -1,7 +1,7 @@
 import type { Column, Relation } from "../catalog/catalog.ts";
 import { asksWho } from "../probe/asks-who.ts";
 import type { Scene } from "../probe/scene.ts";
-import { startOf } from "../probe/staff/reserved.ts";
+import { startOf } from "../probe/staff/traits.ts";
 import type { Role } from "../roles/roles.ts";
 import type { Person } from "../seed/people.ts";
 import { branchesOf, conditionOf } from "../sql/branches.ts";

@@ -19,7 +19,7 @@ import {
 } from "../names.ts";
 import { asksWho, isSignedInTest } from "../probe/asks-who.ts";
 import type { Reach, Scene, Target } from "../probe/scene.ts";
-import { asksForRole } from "../probe/staff/reserved.ts";
+import { asksForRole } from "../probe/staff/traits.ts";
 import { isForStaff } from "../probe/staff/writers.ts";
 import { PART } from "../seed/links.ts";
 import type { Model } from "../seed/model.ts";

@@ -4,7 +4,7 @@ import { callsTo } from "../probe/calls.ts";
 import { abilitiesOf } from "../probe/grid.ts";
 import type { Scene, Target } from "../probe/scene.ts";
 import { valuesToTry } from "../probe/staff/entitlements.ts";
-import { startOf } from "../probe/staff/reserved.ts";
+import { startOf } from "../probe/staff/traits.ts";
 import { visibleRows } from "../probe/visibility.ts";
 import { mainRow, writeBlind } from "../probe/writes.ts";
 import type { Role } from "../roles/roles.ts";

@@ -11,7 +11,8 @@ import type { Strangers } from "../cast.ts";
 import { policyAnswers } from "../policy-answers.ts";
 import { isGuarded, type Scene } from "../scene.ts";
 import { insertAs, linkChoices, mainRow, writableColumns, writeBlind } from "../writes.ts";
-import { asksForRole, isSuspect, type Reason, reasonFor, startOf } from "./reserved.ts";
+import { isSuspect, type Reason, reasonFor } from "./reserved.ts";
+import { asksForRole, startOf } from "./traits.ts";
 
 export type Way = "insert" | "update" | "sign-up";
 

@@ -11,7 +11,7 @@ import type { Strangers } from "../cast.ts";
 import { isGuarded, type Scene } from "../scene.ts";
 import { changesTo, insertAs, linkChoices, mainRow, writeBlind } from "../writes.ts";
 import { dismiss } from "./entitlements.ts";
-import { isMoney } from "./reserved.ts";
+import { isMoney } from "./traits.ts";
 
 type Gain = { theirs: number; all: number };
 

@@ -1,38 +1,37 @@
-import { type Assignment, assignmentsIn, columnsIn, firedBy } from "../../catalog/assignments.ts";
-import { type Column, mightAllow, type Relation, type Routine, typeOf } from "../../catalog/catalog.ts";
+import { type Assignment, columnsIn, firedBy } from "../../catalog/assignments.ts";
+import { type Column, mightAllow, type Relation, type Routine } from "../../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../../catalog/mentions.ts";
 import {
   AWARDED,
-  BALANCE,
-  CHECKOUT,
-  CREDITED,
   DECIDED_AT,
   END_DATE,
-  ENTITLEMENT,
   GRANTED,
   HIGH_RANK,
-  LEDGER,
-  MONEY,
   PAYMENT,
-  PRICE,
-  PURCHASE,
   QUOTA,
-  RANK_COLUMN,
   REPUTATION,
-  ROLE_LIST,
   STATUS,
-  SUBSCRIPTION,
   TALLY,
   WAITING,
   WITHDRAWN,
 } from "../../names.ts";
-import { PART } from "../../seed/links.ts";
 import type { Model } from "../../seed/model.ts";
 import { metadataKeys } from "../../seed/people.ts";
 import { listedValues } from "../../seed/values.ts";
 import { branchesOf, conditionOf } from "../../sql/branches.ts";
 import { nodesOf } from "../../sql/tree.ts";
 import type { Scene } from "../scene.ts";
+import { booked, checkedOut, priced, recounted, subscribed, summed } from "./money.ts";
+import {
+  asksForRole,
+  assignmentsTo,
+  categoryOf,
+  holdsMoney,
+  isAccount,
+  isMoney,
+  isNamed,
+  startOf,
+} from "./traits.ts";
 import { sends, statesGiven, writersOf } from "./writers.ts";
 
 /** Why a column is not its user's to set. It is `sure` where the schema's structure says so, and not only a name. */
@@ -87,22 +86,6 @@ export function reasonFor(
       ];
   const reasons = rules.flatMap((rule) => rule(scene, table, column, standing) ?? []);
   return reasons.find(({ sure }) => sure) ?? reasons[0];
-}
-
-/** A default that is a constant, as text. */
-export function startOf({ default: given }: Column): string | undefined {
-  return /^\(?(?:'(.*)'::[^']+|(true|false|-?[\d.]+))\)?(?:::\w+)?$/
-    .exec(given ?? "")
-    ?.slice(1)
-    .find((part) => part !== undefined);
-}
-
-/** A figure that a person holds and that could be paid out or spent. */
-export function isMoney(model: Model, table: Relation, column: Column): boolean {
-  const isDecimal = /^(numeric|money)/.test(column.type) && Number(startOf(column)) === 0;
-  return (
-    categoryOf(model, column) === "N" && (BALANCE.test(column.name) || (isDecimal && model.isProfile(table)))
-  );
 }
 
 function guarded({ model }: Scene, table: Relation, column: Column, standing: Standing): Reason | undefined {
@@ -319,118 +302,6 @@ function withheld(scene: Scene, table: Relation, column: Column): Reason | undef
     : { sure: true, text: "no page of the app lets a user set it" };
 }
 
-/** A ledger whose rows the server adds up before it lets money go. */
-function summed({ model }: Scene, table: Relation, column: Column): Reason | undefined {
-  const isAmount =
-    categoryOf(model, column) === "N" && (MONEY.test(column.name) || /^numeric/.test(column.type));
-  // What a user asks to take out is theirs to say.
-  const isRequest = table.columns.some((each) => WAITING.test(startOf(each) ?? ""));
-  if (!isAmount || isRequest || model.people(table).length === 0) {
-    return undefined;
-  }
-  const sum = new RegExp(
-    `(?<!-\\s*(\\(\\s*select\\s+)?(coalesce\\s*\\(\\s*)?)\\bsum\\s*\\([^()]*\\b${column.name.replace(/\W/g, ".")}\\b`,
-    "i",
-  );
-  const { relations, routines } = model.catalog;
-  const sums = (text: string): boolean =>
-    text.split(";").some((part) => sum.test(part) && model.mentions.relationsIn(part).includes(table));
-  const spender = routines.find((routine) => {
-    const { text } = model.mentions.ofRoutine(routine);
-    return routine.definer && routine.returns !== "trigger" && model.mayWrite(routine) && sums(text);
-  });
-  const total = [...routines, ...relations].find(
-    (each) => BALANCE.test(each.name) && sums("body" in each ? each.body : each.definition),
-  );
-  const isPersonal = model.owningLinks(table).every(({ kind }) => kind === "person");
-  const source = spender ?? (isPersonal ? total : undefined);
-  return source && { sure: !!spender, text: `${source.label} sums money from it` };
-}
-
-/** A ledger that users add to and can't correct is the app's own record, unlike the books that they keep for themselves. */
-function booked(
-  { model }: Scene,
-  table: Relation,
-  column: Column,
-  { changesRow }: Standing,
-): Reason | undefined {
-  const isAmount = categoryOf(model, column) === "N" && /^(amount|points|credits|coins)$/i.test(column.name);
-  const isRequest = table.columns.some((each) => WAITING.test(startOf(each) ?? ""));
-  if (categoryOf(model, column) === "N" && CREDITED.test(column.name) && !changesRow) {
-    return { sure: true, text: "it is what the app gave them, in a row that they can't correct" };
-  }
-  if (!isAmount || !LEDGER.test(table.name)) {
-    return undefined;
-  }
-  const keeper = model.catalog.routines.find(
-    (routine) => routine.definer && model.mayWrite(routine) && model.tablesUsedBy(routine).includes(table),
-  );
-  if (keeper && changesRow) {
-    return { sure: true, text: `it is an entry in a ledger that ${keeper.label} keeps` };
-  }
-  return !isRequest && !changesRow
-    ? { sure: true, text: "it is an entry in a ledger that users can't correct" }
-    : undefined;
-}
-
-/** A subscription that users can take out and can't edit is to the app, unlike a list of their own that they keep. */
-function subscribed(
-  { model }: Scene,
-  table: Relation,
-  column: Column,
-  { changesRow }: Standing,
-): Reason | undefined {
-  const isTerm = categoryOf(model, column) === "D" && END_DATE.test(column.name);
-  return isTerm && !changesRow && SUBSCRIPTION.test(table.name) && holdsMoney(model, table)
-    ? { sure: true, text: "it is the term of a subscription, which a payment should start" }
-    : undefined;
-}
-
-/** A person's balance, which the browser adds to or takes from. */
-function recounted(scene: Scene, table: Relation, column: Column): Reason | undefined {
-  const { model } = scene;
-  const isBalance = categoryOf(model, column) === "N" && BALANCE.test(column.name) && isAccount(model, table);
-  const query =
-    isBalance &&
-    writersOf(scene, table)?.user.find(({ values }) => {
-      const sent = values?.[column.name] ?? "";
-      return sent.includes(column.name) && / [+-] /.test(sent);
-    });
-  return query ? { sure: true, text: `the browser works it out in ${query.place}` } : undefined;
-}
-
-/** The price of something that a list, which the user only reads, already prices. */
-function priced({ model, readByStrangers }: Scene, table: Relation, column: Column): Reason | undefined {
-  // An amount may be a bid or a gift, unless what it is for has one fixed price.
-  const isAmount = /^amount$/i.test(column.name) && /^(numeric|money)/.test(column.type);
-  if (categoryOf(model, column) !== "N" || !(isAmount || PRICE.test(column.name))) {
-    return undefined;
-  }
-  const price = isAmount ? /^price$/i : /price/i;
-  const isList = (each: Relation): boolean =>
-    readByStrangers.has(each.label) && each.columns.some((other) => price.test(other.name));
-  const listsOf = (each: Relation): Relation[] =>
-    model.links(each).flatMap(({ parent }) => (parent && parent !== each && isList(parent) ? parent : []));
-  const lines = model.tables.filter((each) => model.links(each).some(({ parent }) => parent === table));
-  const [list] = [table, ...(isList(table) ? [] : lines)].flatMap(listsOf);
-  const isCatalogue = list && model.people(list).every(({ part }) => part === PART.stamp);
-  return list && (isCatalogue || !isAmount)
-    ? { sure: !!isCatalogue || PURCHASE.test(table.name), text: `${list.label} has the prices` }
-    : undefined;
-}
-
-/** The price of a purchase, which the buyer's browser works out. */
-function checkedOut(scene: Scene, table: Relation, column: Column): Reason | undefined {
-  const isPrice =
-    categoryOf(scene.model, column) === "N" && PRICE.test(column.name) && PURCHASE.test(table.name);
-  const query =
-    isPrice &&
-    writersOf(scene, table)?.user.find(
-      (each) => CHECKOUT.test(each.place) && sends(each, column.name, startOf(column)),
-    );
-  return query ? { sure: true, text: `the buyer's browser works it out in ${query.place}` } : undefined;
-}
-
 function named({ model }: Scene, table: Relation, column: Column): Reason | undefined {
   if (isNamed(model, table, column)) {
     return { sure: false, text: "its name suggests that staff or a payment should set it" };
@@ -438,28 +309,6 @@ function named({ model }: Scene, table: Relation, column: Column): Reason | unde
   return isMoney(model, table, column) && model.isProfile(table)
     ? { sure: false, text: "it is a sum that each person starts with none of" }
     : undefined;
-}
-
-/** A `role` is also a chat message's or a contact's, so it counts only in a person's own row, or as a mark of who wrote one. */
-function isNamed(model: Model, table: Relation, { name, type, default: given }: Column): boolean {
-  const isAboutPerson =
-    model.isProfile(table) ||
-    (ROLE_LIST.test(table.name) && model.owningLinks(table).length === 1) ||
-    (type === "boolean" &&
-      !model.isTrusted(table) &&
-      model.people(table).some(({ part }) => part === PART.author));
-  const stem = name.replace(/([a-z])([A-Z])/g, "$1_$2").replace(/_id$/i, "");
-  const isForeignId = stem !== name && !model.linkedColumns(table).includes(name) && /id$/i.test(name);
-  const isPerson = model.people(table).some(({ columns }) => columns.includes(name));
-  // A treatment plan is prose, where a paid plan starts from a default or sits in a person's own row.
-  const isProse = /_plan$/.test(name) && type === "text" && given === null && !model.isProfile(table);
-  return (
-    ENTITLEMENT.test(stem) &&
-    !isProse &&
-    !isForeignId &&
-    !isPerson &&
-    (isAboutPerson || !RANK_COLUMN.test(name))
-  );
 }
 
 /** Something is refused once the count is too high or too low. */
@@ -486,36 +335,4 @@ function isReserved(model: Model, routine: Routine): boolean {
   }
   const isClosed = !routine.callableBy.includes("authenticated") && routine.parameters.length > 0;
   return isClosed || (routine.definer && asksForRole(model, routine.body));
-}
-
-export function asksForRole(model: Model, sql: string): boolean {
-  const { tables, text } = model.mentions.closure(sql);
-  const asksRank = (table: Relation): boolean =>
-    model.isProfile(table) &&
-    table.columns.some(
-      ({ name }) => RANK_COLUMN.test(name) && new RegExp(`\\b${name.replace(/\W/g, ".")}\\b`).test(text),
-    );
-  return (
-    /app_meta_?data/.test(text) ||
-    (/auth\.(uid|jwt|email)/.test(text) &&
-      tables.some((table) => ROLE_LIST.test(table.name) || asksRank(table)))
-  );
-}
-
-export function assignmentsTo(model: Model, table: Relation, { name }: Column): Assignment[] {
-  return assignmentsIn(model).filter((each) => each.table === table && each.column === name);
-}
-
-/** A person's own row: the only one that they can have, or the one that sign-up makes. */
-function isAccount(model: Model, table: Relation): boolean {
-  const isMadeAtSignUp = model.mentions.ofTriggers(model.users).tables.includes(table);
-  return model.isProfile(table) || (isMadeAtSignUp && !mightAllow(table, "authenticated", "insert"));
-}
-
-function holdsMoney(model: Model, table: Relation): boolean {
-  return table.columns.some((each) => MONEY.test(each.name) && categoryOf(model, each) === "N");
-}
-
-function categoryOf({ catalog }: Model, { typeId }: Column): string {
-  return typeOf(catalog, typeId).category;
 }

@@ -1,0 +1,136 @@
+// The reasons to think that a price, a balance or an entry in a ledger is not its user's to set.
+
+import type { Column, Relation } from "../../catalog/catalog.ts";
+import {
+  BALANCE,
+  CHECKOUT,
+  CREDITED,
+  END_DATE,
+  LEDGER,
+  MONEY,
+  PRICE,
+  PURCHASE,
+  SUBSCRIPTION,
+  WAITING,
+} from "../../names.ts";
+import { PART } from "../../seed/links.ts";
+import type { Scene } from "../scene.ts";
+import type { Reason, Standing } from "./reserved.ts";
+import { categoryOf, holdsMoney, isAccount, startOf } from "./traits.ts";
+import { sends, writersOf } from "./writers.ts";
+
+/** A ledger whose rows the server adds up before it lets money go. */
+export function summed({ model }: Scene, table: Relation, column: Column): Reason | undefined {
+  const isAmount =
+    categoryOf(model, column) === "N" && (MONEY.test(column.name) || /^numeric/.test(column.type));
+  // What a user asks to take out is theirs to say.
+  const isRequest = table.columns.some((each) => WAITING.test(startOf(each) ?? ""));
+  if (!isAmount || isRequest || model.people(table).length === 0) {
+    return undefined;
+  }
+  const sum = new RegExp(
+    `(?<!-\\s*(\\(\\s*select\\s+)?(coalesce\\s*\\(\\s*)?)\\bsum\\s*\\([^()]*\\b${column.name.replace(/\W/g, ".")}\\b`,
+    "i",
+  );
+  const { relations, routines } = model.catalog;
+  const sums = (text: string): boolean =>
+    text.split(";").some((part) => sum.test(part) && model.mentions.relationsIn(part).includes(table));
+  const spender = routines.find((routine) => {
+    const { text } = model.mentions.ofRoutine(routine);
+    return routine.definer && routine.returns !== "trigger" && model.mayWrite(routine) && sums(text);
+  });
+  const total = [...routines, ...relations].find(
+    (each) => BALANCE.test(each.name) && sums("body" in each ? each.body : each.definition),
+  );
+  const isPersonal = model.owningLinks(table).every(({ kind }) => kind === "person");
+  const source = spender ?? (isPersonal ? total : undefined);
+  return source && { sure: !!spender, text: `${source.label} sums money from it` };
+}
+
+/** A ledger that users add to and can't correct is the app's own record, unlike the books that they keep for themselves. */
+export function booked(
+  { model }: Scene,
+  table: Relation,
+  column: Column,
+  { changesRow }: Standing,
+): Reason | undefined {
+  const isAmount = categoryOf(model, column) === "N" && /^(amount|points|credits|coins)$/i.test(column.name);
+  const isRequest = table.columns.some((each) => WAITING.test(startOf(each) ?? ""));
+  if (categoryOf(model, column) === "N" && CREDITED.test(column.name) && !changesRow) {
+    return { sure: true, text: "it is what the app gave them, in a row that they can't correct" };
+  }
+  if (!isAmount || !LEDGER.test(table.name)) {
+    return undefined;
+  }
+  const keeper = model.catalog.routines.find(
+    (routine) => routine.definer && model.mayWrite(routine) && model.tablesUsedBy(routine).includes(table),
+  );
+  if (keeper && changesRow) {
+    return { sure: true, text: `it is an entry in a ledger that ${keeper.label} keeps` };
+  }
+  return !isRequest && !changesRow
+    ? { sure: true, text: "it is an entry in a ledger that users can't correct" }
+    : undefined;
+}
+
+/** A subscription that users can take out and can't edit is to the app, unlike a list of their own that they keep. */
+export function subscribed(
+  { model }: Scene,
+  table: Relation,
+  column: Column,
+  { changesRow }: Standing,
+): Reason | undefined {
+  const isTerm = categoryOf(model, column) === "D" && END_DATE.test(column.name);
+  return isTerm && !changesRow && SUBSCRIPTION.test(table.name) && holdsMoney(model, table)
+    ? { sure: true, text: "it is the term of a subscription, which a payment should start" }
+    : undefined;
+}
+
+/** A person's balance, which the browser adds to or takes from. */
+export function recounted(scene: Scene, table: Relation, column: Column): Reason | undefined {
+  const { model } = scene;
+  const isBalance = categoryOf(model, column) === "N" && BALANCE.test(column.name) && isAccount(model, table);
+  const query =
+    isBalance &&
+    writersOf(scene, table)?.user.find(({ values }) => {
+      const sent = values?.[column.name] ?? "";
+      return sent.includes(column.name) && / [+-] /.test(sent);
+    });
+  return query ? { sure: true, text: `the browser works it out in ${query.place}` } : undefined;
+}
+
+/** The price of something that a list, which the user only reads, already prices. */
+export function priced(
+  { model, readByStrangers }: Scene,
+  table: Relation,
+  column: Column,
+): Reason | undefined {
+  // An amount may be a bid or a gift, unless what it is for has one fixed price.
+  const isAmount = /^amount$/i.test(column.name) && /^(numeric|money)/.test(column.type);
+  if (categoryOf(model, column) !== "N" || !(isAmount || PRICE.test(column.name))) {
+    return undefined;
+  }
+  const price = isAmount ? /^price$/i : /price/i;
+  const isList = (each: Relation): boolean =>
+    readByStrangers.has(each.label) && each.columns.some((other) => price.test(other.name));
+  const listsOf = (each: Relation): Relation[] =>
+    model.links(each).flatMap(({ parent }) => (parent && parent !== each && isList(parent) ? parent : []));
+  const lines = model.tables.filter((each) => model.links(each).some(({ parent }) => parent === table));
+  const [list] = [table, ...(isList(table) ? [] : lines)].flatMap(listsOf);
+  const isCatalogue = list && model.people(list).every(({ part }) => part === PART.stamp);
+  return list && (isCatalogue || !isAmount)
+    ? { sure: !!isCatalogue || PURCHASE.test(table.name), text: `${list.label} has the prices` }
+    : undefined;
+}
+
+/** The price of a purchase, which the buyer's browser works out. */
+export function checkedOut(scene: Scene, table: Relation, column: Column): Reason | undefined {
+  const isPrice =
+    categoryOf(scene.model, column) === "N" && PRICE.test(column.name) && PURCHASE.test(table.name);
+  const query =
+    isPrice &&
+    writersOf(scene, table)?.user.find(
+      (each) => CHECKOUT.test(each.place) && sends(each, column.name, startOf(column)),
+    );
+  return query ? { sure: true, text: `the buyer's browser works it out in ${query.place}` } : undefined;
+}
