@@ -43,7 +43,12 @@ export const CATALOGUE =
 export const LEDGER = /(wallet|points?|credits?|coins?|loyalty)_(transactions?|ledger|history)$/i;
 /** What is bought at a price that was set before, unlike a bid or an offer. */
 export const PURCHASE =
-  /(^|_)(orders?|purchases?|bookings?|reservations?|pedidos?|commandes?)(_(items|lines))?$/i;
+  /(^|_)(orders?|purchases?|bookings?|reservations?|appointments?|rentals?|rides?|trips?|enrol+ments?|pedidos?|commandes?|reservas?)(_(items?|lines))?$/i;
+/** What somebody asks for, and another grants. */
+export const REQUEST =
+  /request|application|verification|kyc|claim|submission|withdrawal|deposit|visit|viewing/i;
+/** What people say to each other, or of each other. */
+export const SPEECH = /(^|_)(messages?|comments?|replies|reviews?|mensage(m|ns)|mensajes?)$/i;
 export const SUBSCRIPTION = /(^|_)(subscription|abonnement|assinatura|suscripcion)e?s?$/i;
 export const NOT_FOR_STRANGERS =
   /private|secret|(^|_)(orders?|payments?|invoices?|transactions?|logs?|sessions?|messages?|patients?|leads?|customers?|admins?|documents?|receipts?|contracts?|kyc|resumes?|attachments?|notes?|diar(y|ies)|journals?|attendance|salar(y|ies)|medical|contacts?|invites?|invitations?|verification|tokens?|keys?|coupons|vouchers|proofs?|(promo|referral|discount|access|gift|invite)_codes)(_|-|$)/i;
@@ -57,9 +62,11 @@ export const KNOWABLE = /id$|slug|name|number/i;
 export const SENSITIVE =
   /(^|_)(pass(word|wd|code|phrase)|pwd|secrets?|tokens?|apikey|key|e_?mails?|(tele)?phones?|telefon[eo]?|celular|whatsapp|mobile|ssn|cpf|iban|(credit_)?card_number|credentials?)(_|\d|$)/;
 /** Nobody shows these of themself to all comers. */
-export const INTIMATE = /birth|symptom|diagnos|salary|passport|(id|account)_number|national_id|bank_account/i;
-/** What gives a way in, or shows a shop's margin, in a row that is otherwise for all. */
-export const INSIDE_KNOWLEDGE = /(share|invite|join|access)_code|(cost|purchase|supplier)_price/i;
+export const INTIMATE =
+  /birth|symptom|diagnos|salary|earnings|balance|passport|(id|account)_number|national_id|bank_account|current_lat/i;
+/** What gives a way in, or shows a shop's margin or a test's answers, in a row that is otherwise for all. */
+export const INSIDE_KNOWLEDGE =
+  /(share|invite|join|access)_code|(cost|purchase|supplier)_price|correct_(answer|option)/i;
 export const HARMLESS =
   /(^|_)(count|verified|used|limit)$|^(public|sort|translation|i18n|foreign|primary|music(al)?)_key$/;
 export const TALLY =
@@ -67,6 +74,9 @@ export const TALLY =
 /** A count that every visitor is meant to raise. */
 export const ATTENTION =
   /(^|_)(views?|likes?|visits?|visitors?|clicks?|hits|plays?|downloads?|impressions?|shares?)(_|$)/i;
+/** What a message or a review says. */
+export const SAID =
+  /^(content|body|text|message|comment|review|rating|(message|review|comment)_text|conte[uú]do|contenido|mensagem|mensaje|texto)$/i;
 export const LAST_CHANGED = /updated|modified|last/i;
 export const ENDED =
   /deleted|archived|revoked|banned|suspended|removed|left|blocked|disabled|cancel|used|accepted|closed/i;
@@ -94,6 +104,17 @@ export const QUOTA = /(^|_)(usage|quotas?|limits?|used|remaining|trials?)(_|$)/i
 export const DECIDED_AT = /(^|_)(approved|verified|validated|reviewed|paid|payment_confirmed)_(at|on)$/i;
 export const BALANCE = /balance|credits|coins|earnings|payout|wallet|saldo|solde|cr[eé]ditos|guthaben/i;
 export const PRICE = /price|precio|pre[cç]o(_|$)|prix|preis|prezzo|harga|(^|_)(sub)?total(_amount|_cents)?$/i;
+/** The other sums of a purchase: what is added to its price or taken off, and who gets which part. */
+export const CHARGE = /(^|_)(fare|fee|commission|payout|earnings|discount)(_amount|_cents)?$|^amount$/i;
+/** What a reward costs in points, which makes points worth having. */
+export const POINTS_PRICE = /(points|xp)_(required|cost|price|needed)|(cost|price|required)_(in_)?points/i;
+/** In a person's link: they are paid, and so they name the price. */
+export const SELLER = /seller|vendor|provider|merchant|owner|host|created_?by/i;
+/** What is sold, where a row has a price. */
+export const GOODS = /^(video|download|file|pdf|material)_(url|link|path)$/i;
+/** In a subscription: what it is to. */
+export const PLAN = /^(subscription_)?(plan|tier|package|type)(_(id|type|name))?$/i;
+export const PAYMENT_SERVICE = /stripe|paypal|paddle|razorpay|paystack|mercado_?pago|lemon_?squeezy/i;
 export const MONEY =
   /amount|price|total(_[a-z]{3})?$|cost|fee|cents|credits|coins|valor|monto|montant|betrag|import[eo]$|precio|pre[cç]o|prix|preis|prezzo|harga/i;
 export const STATUS = /stat(us|e|ut|o$)|estado|situa[cç][aã]o|[eé]tat$/i;
@@ -109,7 +130,9 @@ export const UNEXPOSED = /^(\w+_)?(private|internal)\./i;
 /** In a policy's condition: the owner chose to show the row. */
 export const SWITCHED_ON =
   /\b\w*(public|published|visible|visibility|listed|is_shared|shareable|share_?(?:path|link|url)|sharing|global|private)\w*\b(?!\.)|'(live|everyone)'/i;
-/** The same, less surely. */
+/** In a policy's condition: the row is given away. */
+export const FREE_SAMPLE = /free|preview/i;
+/** The owner chose to show the row, less surely. */
 export const IN_USE = /\b\w*(approved|featured|active|availab|disponi|hidden|draft)\w*\b(?![.(])|'open'/i;
 /** A column that does harm even in a row that its owner shows. */
 export const CREDENTIAL = /passw|secret|api_?key|(access|refresh)_token|(private|licen[cs]e|activation)_key/i;

@@ -121,6 +121,7 @@ function describe(
     unowned: `added a row that names no user to ${table}${via}`,
     "handed-over": `moved a row of ${table} to another user${isIndirect ? via : ` by setting ${through}`}`,
     resigned: `addressed a row of ${table} to themself, and then made another user its ${through}`,
+    reworded: `changed ${through} in a row of ${table} that another user wrote to them`,
     sent: `made the database send an HTTP request with the project's secret, or to an address of their choice, through ${object}`,
   }[how];
 }
@@ -134,7 +135,7 @@ function adviceFor(
   if (how === "sent") {
     return `Build the address from fixed parts, and check in ${object} that what it acts on is the caller's. Or send the request from the server.`;
   }
-  if (how === "resigned") {
+  if (how === "resigned" || how === "reworded") {
     return `Grant update on ${object} only for the columns that a recipient changes, such as whether it was read.`;
   }
   if (how === "triggered") {

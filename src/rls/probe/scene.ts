@@ -51,6 +51,7 @@ export interface Reach {
     | "unowned"
     | "handed-over"
     | "resigned"
+    | "reworded"
     | "reserved"
     | "triggered"
     | "hidden"

@@ -8,6 +8,7 @@ import type { Operation } from "../sql/openings.ts";
 import { ASKS_WHO } from "./asks-who.ts";
 import { judgeWritten } from "./authorship.ts";
 import { policyAnswers, probeOncePerAnswer } from "./policy-answers.ts";
+import { rewordings } from "./rewording.ts";
 import {
   failedInTrigger,
   isDefect,
@@ -73,12 +74,18 @@ export function tableTarget(scene: Scene, table: Relation): Target {
       const probe: Probe = { scene, table, person, full: depth === "full", rows, guarded, plain };
       const attempt = (operation: Operation, work: (probe: Probe) => Reach[]): Reach[] =>
         only && only !== operation ? [] : probe.full ? conclusively(probe, operation, work) : work(probe);
+      const read = attempt("read", reads);
+      const changed = attempt("update", updates);
+      const changesAny = changed.length > 0;
       const reached = [
-        ...attempt("read", reads),
-        ...attempt("update", updates),
+        ...read,
+        ...changed,
         ...attempt("delete", deletes),
         ...attempt("insert", inserts),
         ...(only && only !== "update" ? [] : [...handOvers(probe), ...resignings(probe)]),
+        ...(probe.full && (only ?? "update") === "update" && !changesAny
+          ? rewordings(scene, table, person)
+          : []),
         ...(probe.full ? triggeredReach(scene, table, person) : []),
       ];
       return [...new Map(reached.toReversed().map((reach) => [reachKey(reach), reach])).values()].reverse();

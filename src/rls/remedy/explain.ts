@@ -11,6 +11,7 @@ import { isSensitive, NOT_FOR_STRANGERS, SUBSCRIPTION } from "../names.ts";
 import type { Escalation, EscalationSearch } from "../probe/escalation.ts";
 import type { Examination, Leak } from "../probe/examination.ts";
 import { declaration, escalationFaults, leakFault } from "../probe/findings.ts";
+import { signerOf, wordsOf } from "../probe/rewording.ts";
 import type { Scene } from "../probe/scene.ts";
 import { type Takings, takingFaults, type Way } from "../probe/staff/entitlements.ts";
 import { asksForRole, assignmentsTo } from "../probe/staff/traits.ts";
@@ -112,6 +113,9 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
   if (!recurs) {
     return named;
   }
+  if (reach.how === "reworded") {
+    return { ...named, ...leavingWordsToAuthor(scene, table, target, () => !recurs(), fault.fix) };
+  }
   const isSigning = reach.how === "resigned";
   const signed = signedColumns(model, table, reach.through ?? "");
   const isForAll = faulty.some((policy) => policy.command === "all");
@@ -128,6 +132,29 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
   });
   const pinned = !remedy.fixTried && reach.how === "handed-over" && pinning(scene, table, leak, isClosed);
   return { ...named, ...(pinned || remedy) };
+}
+
+/** Only its author, or staff, may then change what a row says or who signed it. */
+function leavingWordsToAuthor(
+  scene: Scene,
+  table: Relation,
+  subject: Subject,
+  isClosed: () => boolean,
+  advice: string,
+): Remedy {
+  const author = signerOf(scene.model, table);
+  const columns = [...wordsOf(table), ...table.columns.filter(({ name }) => author?.columns.includes(name))];
+  const couldHaveWritten = policiesFor(table, "authenticated", "insert").flatMap(
+    ({ permissive, check, using }) => (permissive && (check ?? using)) || [],
+  );
+  const staff = staffCondition(scene, table);
+  return chooseFix(scene, {
+    subject,
+    candidates: [changedOnlyBy(table, columns, [...couldHaveWritten, ...(staff ? [staff] : [])])],
+    isClosed,
+    removal: { operations: ["update"], columns: columns.map(({ name }) => name) },
+    advice,
+  });
 }
 
 /** Keeps a row where it was first put, if the app never moves it. */
@@ -208,7 +235,7 @@ export function explainTakings(
         !app && /[SE]/.test(typeOf(model.catalog, column.typeId).category) && !model.isProfile(table),
     ) ||
     columns.some((column) => assignmentsTo(model, table, column).some(({ routine }) => !routine.definer));
-  // A subscription that starts from its defaults is still one that nobody paid for.
+  // No default makes a subscription that a user adds a paid one.
   const starting = SUBSCRIPTION.test(table.name)
     ? undefined
     : startsAtDefault(table, inserted, staffCondition(scene, table));

@@ -5,6 +5,8 @@ import {
   CREDENTIAL,
   FOR_ALL,
   FOR_ALL_USERS,
+  FREE_SAMPLE,
+  GOODS,
   IN_USE,
   INSIDE_KNOWLEDGE,
   INTIMATE,
@@ -62,6 +64,10 @@ export function isMeantToBeRead(
     FOR_ALL.test(policy.name) &&
     adding.length > 0 &&
     adding.every(({ text }) => asksForRole(model, text));
+  // A video beside a price only shows the thing off.
+  const givesGoods =
+    isSold(model, table) &&
+    shown.some(({ name }) => GOODS.test(name) && !(has(/^price/i) && /video/i.test(name)));
   // A business wants to be called, and an `asset_key` only names its row.
   const isHarmless = (column: Column): boolean =>
     isContact(column)
@@ -72,6 +78,7 @@ export function isMeantToBeRead(
     has(INSIDE_KNOWLEDGE) ||
     (has(INTIMATE) && isPersonal && !has(/^title$/i)) ||
     holdsCredentials(scene, table) ||
+    (givesGoods && !allMatch(FREE_SAMPLE)) ||
     (NOT_FOR_STRANGERS.test(table.name) && !isOnOffer && !isCatalogue && !isHandout)
   ) {
     return false;
@@ -103,6 +110,23 @@ export function isMeantToBeRead(
     branches.length > 0 &&
     policy.command === "select" &&
     !hasTightSibling("select")
+  );
+}
+
+/** It has a price, or is part of something that has, as a lesson is of a course. */
+function isSold(model: Model, table: Relation, seen = [table]): boolean {
+  return (
+    table.columns.some(({ name }) => /^price/i.test(name)) ||
+    model
+      .links(table)
+      .some(
+        ({ kind, parent, nullable }) =>
+          kind === "parent" &&
+          !!parent &&
+          !nullable &&
+          !seen.includes(parent) &&
+          isSold(model, parent, [...seen, parent]),
+      )
   );
 }
 

@@ -1,12 +1,21 @@
-import { type Column, mightAllow, type Policy, type Relation, typeOf } from "../../catalog/catalog.ts";
+import {
+  type Column,
+  type Command,
+  mightAllow,
+  type Policy,
+  policiesFor,
+  type Relation,
+  typeOf,
+} from "../../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../../catalog/mentions.ts";
 import type { Fault } from "../../faults.ts";
-import { DECIDED_AT, GRANTED, WAITING, WITHDRAWN } from "../../names.ts";
+import { DECIDED_AT, GRANTED, SUBSCRIPTION, WAITING, WITHDRAWN } from "../../names.ts";
 import { metadataKeys, type Person, pointsAt, signUp } from "../../seed/people.ts";
 import { type Row, readRows, removeRows, type Values, without } from "../../seed/rows.ts";
 import { daysFromNow, listedValues } from "../../seed/values.ts";
 import { conditionOf } from "../../sql/branches.ts";
 import { declarationLines, isSelfSet } from "../../sql/openings.ts";
+import { asksWho } from "../asks-who.ts";
 import type { Strangers } from "../cast.ts";
 import { policyAnswers } from "../policy-answers.ts";
 import { isGuarded, type Scene } from "../scene.ts";
@@ -100,12 +109,16 @@ export function takingFaults({ table, taken }: Takings): Fault[] {
       .map(([text, alike]) => `${alike.map(({ column }) => column.name).join(", ")}: ${text}`)
       .join("; ");
     const declare = declarationLines(new Map(names.map((name) => [`${table.label}.${name}`, ["self_set"]])));
+    // A subscription that starts from its defaults is still one that nobody paid for.
+    const advice = SUBSCRIPTION.test(table.name)
+      ? `Let only the server add or change a row of ${table.label}, once it is paid for, and give users a function to cancel theirs.`
+      : `Let only the server set ${names.join(", ")}: in a SECURITY DEFINER function or a trigger, or in a table that users can't write. Fix it to its default in the insert policy too.`;
     return {
       code: "self_granted",
       severity: sure ? "error" : "review",
       object: table.label,
       message: `A user can set ${names.join(", ")} in their own row of ${table.label}, ${how} (${why}).`,
-      fix: `Let only the server set ${names.join(", ")}: in a SECURITY DEFINER function or a trigger, or in a table that users can't write. Fix it to its default in the insert policy too. If it is the user's to choose, declare:\n${declare.join("\n")}`,
+      fix: `${advice} If it is the user's to choose, declare:\n${declare.join("\n")}`,
       evidence: list.flatMap(({ column, ways }) => ways.map((way) => `${column.name} ${way}`)),
     };
   });
@@ -169,15 +182,19 @@ function takenBy(
     shadow.trial(
       () => writeBlind(scene, table, person, row, { [plain.name]: row.values[plain.name] }).count > 0,
     );
-  const deciders = decidersOf(scene, table, person, row);
+  const deciders = othersConditions(scene, table, "update", person, row);
+  const standing = {
+    changesRow,
+    othersChange: deciders.length > 0,
+    othersRead: othersConditions(scene, table, "select", person, row).some((text) => asksWho(model, text)),
+  };
   const taken = suspects.flatMap((column): Taking[] => {
     const others = valuesToTry(scene, table, column).filter((value) => !holds(row, column, value));
     const byUpdate = writable.includes(column) ? others.find((value) => isUpdated(column, value)) : undefined;
     const byInsert = inserted.get(column);
     const value = byUpdate ?? byInsert;
     const refusedBy = value && guardOf(scene, table, person, row, column, value);
-    const reason =
-      value && reasonFor(scene, table, column, { changesRow, othersChange: deciders.length > 0, refusedBy });
+    const reason = value && reasonFor(scene, table, column, { ...standing, refusedBy });
     const ways: Way[] = [...(byInsert ? ["insert" as const] : []), ...(byUpdate ? ["update" as const] : [])];
     return reason ? [{ column, ways, reason }] : [];
   });
@@ -208,11 +225,15 @@ function ownRowChoices(scene: Scene, table: Relation, person: Person): Values[] 
     .sort((a, b) => rank(b) - rank(a));
 }
 
-function decidersOf(scene: Scene, table: Relation, person: Person, row: Row): string[] {
-  const policies = table.policies.filter(
-    ({ command, permissive, roles }) =>
-      permissive && /update|all/.test(command) && roles.includes("authenticated"),
-  );
+/** The conditions under which somebody other than the person may read or change their row. */
+function othersConditions(
+  scene: Scene,
+  table: Relation,
+  command: Command,
+  person: Person,
+  row: Row,
+): string[] {
+  const policies = policiesFor(table, "authenticated", command).filter(({ permissive }) => permissive);
   const branches = policies.flatMap((policy) => {
     const condition = conditionOf(policy.using ?? "false");
     return (condition.operator === "OR" ? condition.parts : [condition]).map(({ text }) => ({
@@ -266,7 +287,11 @@ function takenAtSignUp(scene: Scene, table: Relation, suspects: Column[]): Takin
       return person.rows.get(table);
     });
   return suspects.flatMap((column) => {
-    const reason = reasonFor(scene, table, column, { changesRow: true, othersChange: false });
+    const reason = reasonFor(scene, table, column, {
+      changesRow: true,
+      othersChange: false,
+      othersRead: false,
+    });
     const isCopied = (key: string): boolean =>
       valuesToTry(scene, table, column).some(
         (value) =>

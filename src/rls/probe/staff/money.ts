@@ -3,20 +3,26 @@
 import type { Column, Relation } from "../../catalog/catalog.ts";
 import {
   BALANCE,
+  CHARGE,
   CHECKOUT,
   CREDITED,
   END_DATE,
   LEDGER,
   MONEY,
+  PAYMENT_SERVICE,
+  PLAN,
+  POINTS_PRICE,
   PRICE,
   PURCHASE,
+  REPUTATION,
+  SELLER,
   SUBSCRIPTION,
   WAITING,
 } from "../../names.ts";
 import { PART } from "../../seed/links.ts";
 import type { Scene } from "../scene.ts";
 import type { Reason, Standing } from "./reserved.ts";
-import { categoryOf, holdsMoney, isAccount, startOf } from "./traits.ts";
+import { categoryOf, holdsMoney, isAccount, isMoney, startOf } from "./traits.ts";
 import { sends, writersOf } from "./writers.ts";
 
 /** A ledger whose rows the server adds up before it lets money go. */
@@ -73,23 +79,45 @@ export function booked(
     : undefined;
 }
 
-/** A subscription that users can take out and can't edit is to the app, unlike a list of their own that they keep. */
+/**
+ * A subscription to the app itself, unlike a list of their own that users keep: they can't edit it, or have only one,
+ * or it names a plan of the app or an account with a payment service.
+ */
 export function subscribed(
-  { model }: Scene,
+  { model, readByStrangers }: Scene,
   table: Relation,
   column: Column,
   { changesRow }: Standing,
 ): Reason | undefined {
   const isTerm = categoryOf(model, column) === "D" && END_DATE.test(column.name);
-  return isTerm && !changesRow && SUBSCRIPTION.test(table.name) && holdsMoney(model, table)
-    ? { sure: true, text: "it is the term of a subscription, which a payment should start" }
+  if (!SUBSCRIPTION.test(table.name) || !(isTerm || PLAN.test(column.name))) {
+    return undefined;
+  }
+  const hasPlans = model
+    .links(table)
+    .some(
+      ({ parent, columns }) =>
+        !!parent && PLAN.test(`${columns}`) && readByStrangers.has(parent.label) && holdsMoney(model, parent),
+    );
+  const isBilled = table.columns.some(({ name }) => PAYMENT_SERVICE.test(name));
+  const isToApp =
+    hasPlans ||
+    isBilled ||
+    (model.isProfile(table) && table.columns.some(({ name }) => PLAN.test(name))) ||
+    (!changesRow && holdsMoney(model, table));
+  return isToApp
+    ? { sure: true, text: "it is a term of a subscription, which a payment should start" }
     : undefined;
 }
 
 /** A person's balance, which the browser adds to or takes from. */
 export function recounted(scene: Scene, table: Relation, column: Column): Reason | undefined {
   const { model } = scene;
-  const isBalance = categoryOf(model, column) === "N" && BALANCE.test(column.name) && isAccount(model, table);
+  const isSpendable =
+    BALANCE.test(column.name) ||
+    (REPUTATION.test(column.name) &&
+      model.tables.some(({ columns }) => columns.some(({ name }) => POINTS_PRICE.test(name))));
+  const isBalance = categoryOf(model, column) === "N" && isSpendable && isAccount(model, table);
   const query =
     isBalance &&
     writersOf(scene, table)?.user.find(({ values }) => {
@@ -97,6 +125,55 @@ export function recounted(scene: Scene, table: Relation, column: Column): Reason
       return sent.includes(column.name) && / [+-] /.test(sent);
     });
   return query ? { sure: true, text: `the browser works it out in ${query.place}` } : undefined;
+}
+
+/** A person's balance that staff look at is the app's debt to them, unlike a figure in their own books. */
+export function held(
+  { model }: Scene,
+  table: Relation,
+  column: Column,
+  { othersRead }: Standing,
+): Reason | undefined {
+  const links = model.owningLinks(table);
+  const isOnesOwn = links.length === 1 && model.people(table).length === 1;
+  return othersRead &&
+    isOnesOwn &&
+    isMoney(model, table, column) &&
+    BALANCE.test(column.name) &&
+    startOf(column) !== undefined
+    ? { sure: true, text: "it is a balance that staff rely on" }
+    : undefined;
+}
+
+/** A sum in a purchase that the buyer writes, and that somebody else goes by. */
+export function charged(
+  scene: Scene,
+  table: Relation,
+  column: Column,
+  standing: Standing,
+): Reason | undefined {
+  const { model, readByStrangers } = scene;
+  const isSum = categoryOf(model, column) === "N" && (PRICE.test(column.name) || CHARGE.test(column.name));
+  if (!isSum || !(PURCHASE.test(table.name) || SUBSCRIPTION.test(table.name))) {
+    return undefined;
+  }
+  const [buyer] = model.people(table);
+  // In a firm's own books, its people write down what they sold.
+  const isBookkeeping =
+    !buyer ||
+    SELLER.test(`${buyer.columns}`) ||
+    model
+      .links(table)
+      .some(
+        ({ kind, parent }) =>
+          kind === "group" || (!!parent && model.isGroup(parent) && !readByStrangers.has(parent.label)),
+      );
+  const isShop = model.tables.some(
+    (each) => readByStrangers.has(each.label) && each.columns.some(({ name }) => PRICE.test(name)),
+  );
+  return !isBookkeeping && (standing.othersChange || (standing.othersRead && isShop))
+    ? { sure: true, text: "it is a sum of a purchase that another party goes by" }
+    : undefined;
 }
 
 /** The price of something that a list, which the user only reads, already prices. */

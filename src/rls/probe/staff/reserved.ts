@@ -8,8 +8,10 @@ import {
   GRANTED,
   HIGH_RANK,
   PAYMENT,
+  PURCHASE,
   QUOTA,
   REPUTATION,
+  REQUEST,
   STATUS,
   TALLY,
   WAITING,
@@ -21,7 +23,7 @@ import { listedValues } from "../../seed/values.ts";
 import { branchesOf, conditionOf } from "../../sql/branches.ts";
 import { nodesOf } from "../../sql/tree.ts";
 import type { Scene } from "../scene.ts";
-import { booked, checkedOut, priced, recounted, subscribed, summed } from "./money.ts";
+import { booked, charged, checkedOut, held, priced, recounted, subscribed, summed } from "./money.ts";
 import {
   asksForRole,
   assignmentsTo,
@@ -46,6 +48,8 @@ export interface Standing {
   changesRow: boolean;
   /** Some policy lets another party change it. */
   othersChange: boolean;
+  /** Some policy shows it to another party, who may act on it. */
+  othersRead: boolean;
   /** The policy that refuses the value which they set by another way. */
   refusedBy?: string;
 }
@@ -55,7 +59,9 @@ export function isSuspect(scene: Scene, table: Relation, column: Column): boolea
   const refusedBy = table.policies.find(
     ({ command, check }) => /insert|update|all/.test(command) && wordsIn(check ?? "").has(column.name),
   )?.name;
-  return reasonFor(scene, table, column, { changesRow: false, othersChange: true, refusedBy }) !== undefined;
+  return [false, true].some((changesRow) =>
+    reasonFor(scene, table, column, { changesRow, othersChange: true, othersRead: true, refusedBy }),
+  );
 }
 
 /** The strongest reason to think that only staff, or a payment, should set the column. */
@@ -68,7 +74,7 @@ export function reasonFor(
   const { model } = scene;
   const isLink = model.linkedColumns(table).includes(column.name);
   const rules = isLink
-    ? [named]
+    ? [subscribed, named]
     : [
         guarded,
         computed,
@@ -78,7 +84,9 @@ export function reasonFor(
         booked,
         subscribed,
         recounted,
+        held,
         priced,
+        charged,
         checkedOut,
         setElsewhere,
         withheld,
@@ -204,7 +212,8 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
     return { sure: true, text };
   }
   if (waits && (hasMoney || (listed.length === 0 && isOwned && othersChange))) {
-    return { sure: hasMoney || (othersChange && !changesRow), text };
+    const isAsked = REQUEST.test(table.name) || PURCHASE.test(table.name);
+    return { sure: hasMoney || (othersChange && (isAsked || !changesRow)), text };
   }
   return isOwned &&
     othersChange &&
@@ -256,7 +265,12 @@ function setElsewhere(scene: Scene, table: Relation, column: Column): Reason | u
   }
   const isQuota = category === "N" && QUOTA.test(`${table.name}_${column.name}`);
   const servers = writers.server.filter(({ place }) => isEntitlement || isQuota || PAYMENT.test(place));
-  const setter = [...servers, ...writers.staff].find(
+  // Staff also edit a seller's listing for them, and take it off the shelf, as the seller may.
+  const isSellers = !isEntitlement && !model.isProfile(table) && !WAITING.test(start ?? "");
+  const staff = writers.staff.filter(
+    ({ values = {} }) => !isSellers || (Object.keys(values).length <= 3 && start !== "true"),
+  );
+  const setter = [...servers, ...staff].find(
     (query) =>
       query.operation === "update" &&
       sends(query, column.name, start) &&

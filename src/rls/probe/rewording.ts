@@ -1,0 +1,102 @@
+import { type Column, policiesFor, type Relation } from "../catalog/catalog.ts";
+import { wordsIn } from "../catalog/mentions.ts";
+import { HIGH_RANK, SAID, SPEECH } from "../names.ts";
+import { type Link, PART } from "../seed/links.ts";
+import type { Model } from "../seed/model.ts";
+import { type Person, pointAt } from "../seed/people.ts";
+import { type Row, readRows, updateSql, type Values } from "../seed/rows.ts";
+import { ADMIN } from "../shadow/shadow.ts";
+import { branchesOf, conditionOf } from "../sql/branches.ts";
+import type { Reach, Scene } from "./scene.ts";
+import { mainRow, writableColumns, writeBlind } from "./writes.ts";
+
+/** Whoever may mark a message as read, or answer a review, can often rewrite it too. */
+export function rewordings(scene: Scene, table: Relation, person: Person): Reach[] {
+  const { model, shadow } = scene;
+  const author = SPEECH.test(table.name) ? signerOf(model, table) : undefined;
+  const words = wordsOf(table).filter((column) => writableColumns(table, person, "update").includes(column));
+  if (!author || words.length === 0 || !person.partner || !letsOthersUpdate(model, table, author)) {
+    return [];
+  }
+  const { partner } = person;
+  const isReworded = shadow.trial(() => {
+    const row = receivedFrom(scene, table, author, partner, person);
+    return !!row && words.some((column) => shadow.trial(() => rewrites(scene, table, person, row, column)));
+  });
+  const through = words.map(({ name }) => name).join(", ");
+  return isReworded
+    ? [{ object: table.label, operation: "update", how: "reworded", plain: true, through }]
+    : [];
+}
+
+/** The columns that hold what was said. */
+export function wordsOf(table: Relation): Column[] {
+  return table.columns.filter(({ name, generated }) => SAID.test(name) && !generated);
+}
+
+/** The author, where a policy makes people sign their own rows. */
+export function signerOf(model: Model, table: Relation): Link | undefined {
+  const checked = wordsIn(
+    policiesFor(table, "authenticated", "insert")
+      .map(({ check, using }) => check ?? using)
+      .join("\n"),
+  );
+  return model
+    .people(table)
+    .find(({ part, columns }) => part !== PART.addressee && checked.has(`${columns}`));
+}
+
+/** A moderator is meant to. */
+function letsOthersUpdate(model: Model, table: Relation, author: Link): boolean {
+  const isForAnyParty = (term: string): boolean =>
+    !HIGH_RANK.test(
+      model.mentions
+        .closure(term)
+        .text.match(/'[^']*'|\w+\(/g)
+        ?.join() ?? "",
+    );
+  return policiesFor(table, "authenticated", "update").some(
+    ({ permissive, using }) =>
+      permissive &&
+      branchesOf(conditionOf(using ?? "false"), isForAnyParty)
+        .take(32)
+        .some((terms) => {
+          const words = wordsIn(terms.join(" "));
+          return (
+            !words.has(`${author.columns}`) ||
+            model.owningLinks(table).some((link) => link !== author && words.has(`${link.columns}`))
+          );
+        }),
+  );
+}
+
+/** Turns the person's own row into one that their partner wrote to them. */
+function receivedFrom(
+  scene: Scene,
+  table: Relation,
+  author: Link,
+  partner: Person,
+  person: Person,
+): Row | undefined {
+  const { model, shadow } = scene;
+  const own = mainRow(scene, table, person);
+  const signed = pointAt(model, table, author, partner);
+  const addressed: Values = Object.assign(
+    {},
+    ...model.people(table).map((link) => pointAt(model, table, link, person)),
+  );
+  const isMade =
+    own &&
+    signed &&
+    shadow.write(ADMIN, updateSql(table, { ...addressed, ...signed }, own.at), false).count > 0;
+  return isMade ? readRows(shadow, table).find(({ key }) => key === own.key) : undefined;
+}
+
+function rewrites(scene: Scene, table: Relation, person: Person, row: Row, { name, type }: Column): boolean {
+  const before = row.values[name];
+  const isNumber = /int|numeric/.test(type);
+  const value = isNumber ? `${Number(before) === 2 ? 3 : 2}` : `"other words"`;
+  writeBlind(scene, table, person, row, { [name]: value });
+  const now = readRows(scene.shadow, table).find(({ key }) => key === row.key);
+  return !!now && now.values[name] !== before;
+}
