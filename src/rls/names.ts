@@ -9,7 +9,7 @@ export const AUTHOR = new RegExp(
   "i",
 );
 export const ADDRESSEE = new RegExp(
-  "recipient|receiver|^to(_|$)|assignee|assigned_?to|following|followee|followed|shared_?with|friend|invitee|invited|addressee|target|blocked|reported|reviewee|referred|mention|(updated|modified|approved|reviewed|deleted|resolved)_?by" +
+  "recipient|receiver|^to(_|$)|assignee|assigned_?to|following|followee|followed|shared_?with|friend|invitee|invited|addressee|target|blocked|reported|reviewee|referred|mention|(updated|modified|approved|reviewed|verified|processed|deleted|resolved)_?by" +
     "|^(id_)?(destinat|receptor|empf(ae|ä|a)nger|ontvanger|odbiorca|al[iı]c[iı]|penerima|mottagare|poluchatel)",
   "i",
 );
@@ -35,7 +35,7 @@ export const ASKS_FOR_ENTRY = /request|application|report/i;
 export const JOURNAL = /notif|activit|audit|_logs?$/i;
 /** What people write in order to be seen. */
 export const PUBLISHED =
-  /(^|_)(profiles?|posts?|articles?|blogs?|comments?|replies|likes?|reactions?|votes?|reviews?|ratings?|follow(s|ers)|leaderboards?|badges?|achievements?|products?|listings?|testimonials?|tags?|categories|courses?|events?|threads?|topics?)(_|$)/i;
+  /(^|_)(profiles?|posts?|articles?|blogs?|comments?|replies|likes?|reactions?|votes?|reviews?|ratings?|follow(s|ers)|leaderboards?|badges?|achievements?|products?|packages?|listings?|testimonials?|tags?|categories|courses?|events?|threads?|topics?)(_|$)/i;
 /** `payment_methods` holds no payments. */
 export const CATALOGUE =
   /^(?!.*(admin|private|secret)).*(^|_)(settings|methods|types|categories|plans|options|info)$/i;
@@ -50,6 +50,8 @@ export const REQUEST =
 /** What people say to each other, or of each other. */
 export const SPEECH = /(^|_)(messages?|comments?|replies|reviews?|mensage(m|ns)|mensajes?)$/i;
 export const SUBSCRIPTION = /(^|_)(subscription|abonnement|assinatura|suscripcion)e?s?$/i;
+/** It only illustrates its parent. */
+export const PICTURES = /_(images|photos|pictures|media)$/i;
 export const NOT_FOR_STRANGERS =
   /private|secret|(^|_)(orders?|payments?|invoices?|transactions?|logs?|sessions?|messages?|patients?|leads?|customers?|admins?|documents?|receipts?|contracts?|kyc|resumes?|attachments?|notes?|diar(y|ies)|journals?|attendance|salar(y|ies)|medical|contacts?|invites?|invitations?|verification|tokens?|keys?|coupons|vouchers|proofs?|(promo|referral|discount|access|gift|invite)_codes)(_|-|$)/i;
 
@@ -73,7 +75,7 @@ export const TALLY =
   /(?<![a-z])count|Count|stock|inventory|quantity|available|remaining|seats|spots|sold|likes|votes|views|visits|clicks|downloads|follow|rating|score|karma|reputation/;
 /** A count that every visitor is meant to raise. */
 export const ATTENTION =
-  /(^|_)(views?|likes?|visits?|visitors?|clicks?|hits|plays?|downloads?|impressions?|shares?)(_|$)/i;
+  /(^|_)(views?|viewers|likes?|visits?|visitors?|clicks?|hits|plays?|downloads?|impressions?|shares?)(_|$)/i;
 /** What a message or a review says. */
 export const SAID =
   /^(content|body|text|message|comment|review|rating|(message|review|comment)_text|conte[uú]do|contenido|mensagem|mensaje|texto)$/i;
@@ -89,6 +91,8 @@ export const RANK_COLUMN = /role|admin|permission|level|^can_/i;
 export const STANDING = /role|permission|level|status|state/i;
 export const KIND = /role|status|type|level/i;
 export const APPROVAL = /approved|accepted/;
+/** Somebody has looked at the row, and vouches for it. */
+export const VOUCHED = /(^|_)(approved|verified|aprovad[oa]|aprobad[oa]|verificad[oa])$/i;
 /** Something that a user should be given, and not take. */
 export const ENTITLEMENT =
   /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|admin|banned|saldo|solde|cr[eé]ditos|aprovad[oa]|aprobad[oa]|verificad[oa])$|^(role|subscription_\w+|(kyc|payment|approv(al|ed)|verification|background_check)_status|payment_(succe\w+|confirmed|received))$/i;
@@ -103,6 +107,14 @@ export const QUOTA = /(^|_)(usage|quotas?|limits?|used|remaining|trials?)(_|$)/i
 /** When somebody said yes. */
 export const DECIDED_AT = /(^|_)(approved|verified|validated|reviewed|paid|payment_confirmed)_(at|on)$/i;
 export const BALANCE = /balance|credits|coins|earnings|payout|wallet|saldo|solde|cr[eé]ditos|guthaben/i;
+/** In a table's name or a page's path: users take money out of the app. */
+export const CASH_OUT = /withdraw|payout|cash_?out|saque|retiro|retrait/i;
+/** In a table's name: the app keeps its users' own books, and holds none of their money. */
+export const OWN_BOOKS = /budget|expense|savings?_goal|despesa|gasto/i;
+/** What money that is left with the app brings in. */
+export const YIELD = /(^|_)(profit|profit_loss|pnl|earned|returns?|roi|reward|bonus|interest)(_amount)?$/i;
+/** What a user puts their money into. */
+export const STAKE = /(^|_)(investments?|stakes?|stakings?|bets?|transactions?|earnings)$/i;
 export const PRICE = /price|precio|pre[cç]o(_|$)|prix|preis|prezzo|harga|(^|_)(sub)?total(_amount|_cents)?$/i;
 /** The other sums of a purchase: what is added to its price or taken off, and who gets which part. */
 export const CHARGE = /(^|_)(fare|fee|commission|payout|earnings|discount)(_amount|_cents)?$|^amount$/i;
@@ -125,6 +137,8 @@ export const SHOPFRONT =
 export const PAYMENT = /pay|pag(o|amento)|stripe|checkout|billing|subscri|webhook/i;
 /** In the path of a page. */
 export const CHECKOUT = /checkout|(^|\/)cart/i;
+/** In the name of a page: what is uploaded there is evidence, and for staff's eyes. */
+export const TAKES_PROOF = /payment|receipt|kyc|verification|deposit|checkout/i;
 /** A schema that its author keeps out of the API. */
 export const UNEXPOSED = /^(\w+_)?(private|internal)\./i;
 /** In a policy's condition: the owner chose to show the row. */

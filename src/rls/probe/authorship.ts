@@ -7,6 +7,8 @@ import {
   IN_USE,
   LISTS_PEOPLE,
   PENDING,
+  PICTURES,
+  PRICE,
   SOLE_OWNER,
 } from "../names.ts";
 import { isMeantToBeRead } from "../remedy/intent.ts";
@@ -55,6 +57,13 @@ export function judgeWritten(
     }
     noteForgedAuthor(scene, table, named, mine, writer);
     return undefined;
+  }
+  // Anyone may comment on a thing for sale, but its pictures are its seller's.
+  const shown =
+    PICTURES.test(table.name) &&
+    theirs.find(({ parent }) => parent?.columns.some(({ name }) => PRICE.test(name)));
+  if (shown && operation === "insert" && ownerSees(scene, table, row)) {
+    return reach("under-parent", shown);
   }
   const privateParent = theirs.find(({ parent }) => !parent || !isOpen(scene, parent, writer));
   if (!privateParent) {

@@ -18,6 +18,7 @@ import {
   SHOPFRONT,
   SWITCHED_ON,
   sensitiveAmong,
+  TAKES_PROOF,
 } from "../names.ts";
 import { asksWho, isSignedInTest } from "../probe/asks-who.ts";
 import type { Reach, Scene, Target } from "../probe/scene.ts";
@@ -71,7 +72,9 @@ export function isMeantToBeRead(
   // A business wants to be called, and an `asset_key` only names its row.
   const isHarmless = (column: Column): boolean =>
     isContact(column)
-      ? isCatalogue || ((isKeptByStaff || allMatch(IN_USE)) && has(SHOPFRONT))
+      ? isCatalogue ||
+        (isOnOffer && /^contact_/i.test(column.name)) ||
+        ((isKeptByStaff || allMatch(IN_USE)) && has(SHOPFRONT))
       : isKeptByStaff && /_key$/i.test(column.name) && !CREDENTIAL.test(column.name);
   if (
     !sensitiveAmong(shown).every(isHarmless) ||
@@ -208,16 +211,25 @@ export function isMeantToTakeRows(
   );
 }
 
-/** Neither its name, nor a folder that its policies or the app's uploads name, says that its files are private. */
-export function isMeantToBePublic({ model, app }: Scene, bucket: string): boolean {
+/** Neither its name, nor a folder that its policies or the app's uploads name, nor a page that uploads to it, says that its files are private. */
+export function isMeantToBePublic(scene: Scene, bucket: string): boolean {
+  const { model, app } = scene;
   const policies = model.objects.policies.filter(({ text }) => text.includes(`'${bucket}'`));
   const ruled = policies.flatMap(
     ({ text }) => /foldername\(name\)\)\[\d\] = '([^']*)'/.exec(text)?.[1] ?? [],
   );
-  const used = (app?.queries ?? [])
-    .filter(({ kind, name }) => kind === "bucket" && name === bucket)
-    .flatMap(({ path = "" }) => path.split("/").slice(0, -1));
-  return ![bucket, ...ruled, ...used].some((name) => NOT_FOR_STRANGERS.test(name.replaceAll("-", "_")));
+  const queries = (app?.queries ?? []).filter(({ kind, name }) => kind === "bucket" && name === bucket);
+  const used = queries.flatMap(({ path = "" }) => path.split("/").slice(0, -1));
+  const takesProof = queries.some(
+    (query) =>
+      query.operation === "insert" &&
+      TAKES_PROOF.test(query.place.replace(/.*\//, "")) &&
+      !isForStaff(scene, query),
+  );
+  return (
+    !takesProof &&
+    ![bucket, ...ruled, ...used].some((name) => NOT_FOR_STRANGERS.test(name.replaceAll("-", "_")))
+  );
 }
 
 /** A policy that shows a whole bucket to visitors, with none beside it that shows people only their own files. */

@@ -3,21 +3,26 @@
 import type { Column, Relation } from "../../catalog/catalog.ts";
 import {
   BALANCE,
+  CASH_OUT,
   CHARGE,
   CHECKOUT,
   CREDITED,
   END_DATE,
   LEDGER,
   MONEY,
+  OWN_BOOKS,
   PAYMENT_SERVICE,
   PLAN,
   POINTS_PRICE,
   PRICE,
   PURCHASE,
   REPUTATION,
+  REQUEST,
   SELLER,
+  STAKE,
   SUBSCRIPTION,
   WAITING,
+  YIELD,
 } from "../../names.ts";
 import { PART } from "../../seed/links.ts";
 import type { Scene } from "../scene.ts";
@@ -143,6 +148,32 @@ export function held(
     startOf(column) !== undefined
     ? { sure: true, text: "it is a balance that staff rely on" }
     : undefined;
+}
+
+/** Where users can take money out, what they hold, gain and put in is the app's to record. */
+export function entrusted(scene: Scene, table: Relation, column: Column): Reason | undefined {
+  const { model } = scene;
+  const isRequest = table.columns.some((each) => WAITING.test(startOf(each) ?? ""));
+  const isSum =
+    categoryOf(model, column) === "N" &&
+    (BALANCE.test(column.name) ||
+      (YIELD.test(column.name) && Number(startOf(column) ?? 0) === 0) ||
+      (column.name === "amount" && STAKE.test(table.name) && !isRequest));
+  const isSettlement =
+    WAITING.test(startOf(column) ?? "") &&
+    holdsMoney(model, table) &&
+    (STAKE.test(table.name) || REQUEST.test(table.name));
+  const place = (isSum || isSettlement) && model.people(table).length > 0 && cashOutIn(scene);
+  return place ? { sure: true, text: `it counts towards money that users take out in ${place}` } : undefined;
+}
+
+function cashOutIn({ model, app }: Scene): string | undefined {
+  if (model.catalog.relations.some(({ name }) => OWN_BOOKS.test(name))) {
+    return undefined;
+  }
+  const table = model.catalog.relations.find(({ name, platform }) => !platform && CASH_OUT.test(name));
+  const query = app?.queries.find(({ place, operation }) => operation !== "read" && CASH_OUT.test(place));
+  return table?.label ?? query?.place;
 }
 
 /** A sum in a purchase that the buyer writes, and that somebody else goes by. */

@@ -10,10 +10,12 @@ import {
   PAYMENT,
   PURCHASE,
   QUOTA,
+  RANK_COLUMN,
   REPUTATION,
   REQUEST,
   STATUS,
   TALLY,
+  VOUCHED,
   WAITING,
   WITHDRAWN,
 } from "../../names.ts";
@@ -23,7 +25,17 @@ import { listedValues } from "../../seed/values.ts";
 import { branchesOf, conditionOf } from "../../sql/branches.ts";
 import { nodesOf } from "../../sql/tree.ts";
 import type { Scene } from "../scene.ts";
-import { booked, charged, checkedOut, held, priced, recounted, subscribed, summed } from "./money.ts";
+import {
+  booked,
+  charged,
+  checkedOut,
+  entrusted,
+  held,
+  priced,
+  recounted,
+  subscribed,
+  summed,
+} from "./money.ts";
 import {
   asksForRole,
   assignmentsTo,
@@ -34,7 +46,7 @@ import {
   isNamed,
   startOf,
 } from "./traits.ts";
-import { sends, statesGiven, writersOf } from "./writers.ts";
+import { constantIn, sends, statesGiven, writersOf } from "./writers.ts";
 
 /** Why a column is not its user's to set. It is `sure` where the schema's structure says so, and not only a name. */
 export interface Reason {
@@ -85,11 +97,13 @@ export function reasonFor(
         subscribed,
         recounted,
         held,
+        entrusted,
         priced,
         charged,
         checkedOut,
         setElsewhere,
         withheld,
+        claimed,
         named,
       ];
   const reasons = rules.flatMap((rule) => rule(scene, table, column, standing) ?? []);
@@ -178,6 +192,12 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
   const text = othersChange
     ? "it is for staff or another party to decide"
     : "only the server changes such a row";
+  const shows = table.policies.some(
+    ({ command, using }) => command === "select" && wordsIn(using ?? "").has(column.name),
+  );
+  if (shows && start === "false" && VOUCHED.test(column.name)) {
+    return { sure: true, text: "others see the row only once it is set" };
+  }
   if (changesRow && !othersChange) {
     return undefined;
   }
@@ -191,9 +211,6 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
     return DECIDED_AT.test(column.name) && column.default === null ? { sure: othersChange, text } : undefined;
   }
   const isOwned = model.people(table).length > 0;
-  const shows = table.policies.some(
-    ({ command, using }) => command === "select" && wordsIn(using ?? "").has(column.name),
-  );
   if (category === "B") {
     return start === "false" && shows && othersChange && !changesRow ? { sure: false, text } : undefined;
   }
@@ -314,6 +331,23 @@ function withheld(scene: Scene, table: Relation, column: Column): Reason | undef
   return isSent || isAskedAtSignUp
     ? undefined
     : { sure: true, text: "no page of the app lets a user set it" };
+}
+
+/** The user's own page switches it on, and the database takes the browser's word for the payment or the check before it. */
+function claimed(scene: Scene, table: Relation, column: Column): Reason | undefined {
+  const { model } = scene;
+  const start = startOf(column);
+  const isGranted =
+    isNamed(model, table, column) && isAccount(model, table) && !RANK_COLUMN.test(column.name);
+  const query =
+    isGranted &&
+    writersOf(scene, table)?.user.find((each) => {
+      const constant = constantIn(each, column.name);
+      return (
+        constant !== undefined && constant !== start && !WAITING.test(constant) && !WITHDRAWN.test(constant)
+      );
+    });
+  return query ? { sure: true, text: `the browser grants it in ${query.place}` } : undefined;
 }
 
 function named({ model }: Scene, table: Relation, column: Column): Reason | undefined {

@@ -38,7 +38,13 @@ export function isForStaff({ roles }: Scene, { place }: AppQuery): boolean {
 export function statesGiven({ app }: Scene, table: Relation, column: Column): string[] {
   return [...(app?.queries ?? []), ...(app?.serverQueries ?? [])]
     .filter(({ name, operation }) => name === table.name && operation === "update")
-    .flatMap(({ values }) => /^(['"`])([^'"`$]*)\1$/.exec(values?.[column.name] ?? "")?.[2] ?? []);
+    .flatMap((query) => constantIn(query, column.name) ?? []);
+}
+
+/** The text, or `true`, that the query is seen to send. */
+export function constantIn({ values }: AppQuery, column: string): string | undefined {
+  const source = values?.[column] ?? "";
+  return source === "true" ? source : /^(['"`])([^'"`$]*)\1$/.exec(source)?.[2];
 }
 
 /** Whether the query is seen to give the column a value. An insert that only repeats its default, `start`, gives none. */
