@@ -21,7 +21,12 @@ export function pathIn(folder: string, { version, name }: Omit<Migration, "sql">
 }
 
 export function byVersion(a: { version: string }, b: { version: string }): number {
-  return Math.sign(Number(BigInt(a.version) - BigInt(b.version)));
+  return Math.sign(Number(rankOf(a.version) - rankOf(b.version)));
+}
+
+/** A date with no time, or with no seconds, has its place among that day's timestamps, as Supabase gives it. */
+function rankOf(version: string): bigint {
+  return BigInt(/^20\d{6,11}$/.test(version) ? version.padEnd(14, "0") : version);
 }
 
 export function isMigration(path: string): boolean {
@@ -94,11 +99,12 @@ export function versionAt(time: number): string {
 
 /** The time now, or a second past the newest version if the clock hasn't got beyond it. */
 export function nextVersion(taken: { version: string }[], now = Date.now()): string {
-  const newest = taken.toSorted(byVersion).at(-1)?.version ?? "0";
-  const number = drizzleNumber(newest);
+  const last = taken.toSorted(byVersion).at(-1)?.version ?? "0";
+  const number = drizzleNumber(last);
   if (number !== undefined) {
     return drizzleVersion(`${BigInt(number) + 1n}`.padStart(number.length, "0"));
   }
+  const newest = `${rankOf(last)}`;
   if (BigInt(versionAt(now)) > BigInt(newest)) {
     return versionAt(now);
   }

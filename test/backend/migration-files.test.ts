@@ -1,7 +1,7 @@
 // @tags quick
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { migrationName, nextVersion } from "../../src/backend/migration-files.ts";
+import { byVersion, migrationName, nextVersion } from "../../src/backend/migration-files.ts";
 
 test("versions are distinct and rising, whatever the clock does", () => {
   const times = fc.array(fc.integer({ min: -3000, max: 3000 }), { maxLength: 20 });
@@ -21,6 +21,12 @@ test("versions are distinct and rising, whatever the clock does", () => {
     }
   };
   fc.assert(fc.property(first, times, rises), { seed: 1 });
+});
+
+test("a version that is only a date has its place among the timestamps", () => {
+  const versions = ["2", "10", "20260207113238", "20260215", "20260215090000"];
+  const shuffled = versions.toReversed().map((version) => ({ version }));
+  expect(shuffled.sort(byVersion).map(({ version }) => version)).toEqual(versions);
 });
 
 test.for([
