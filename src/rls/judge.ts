@@ -1,3 +1,4 @@
+import { standInsFor, withStandIns } from "./app/stand-ins.ts";
 import { grantsToAdd } from "./catalog/grants.ts";
 import { renamesBetween } from "./catalog/layout.ts";
 import { affectedBy, changedBetween, nodeOf, printsOf } from "./changes.ts";
@@ -82,6 +83,14 @@ export async function judge(
     return { result: { ...resultOf([]), replay, types } };
   }
   const app = job.code && (await import("./app/read-queries.ts")).readAppUse(job.code);
+  const missing = replay.missingTables.map(({ name }) => name);
+  const standIns = job.code && standInsFor(missing, job.code, after.files);
+  if (standIns) {
+    const completed = withDeclared(await history.reach([standIns.file, ...job.files]), access);
+    const examined = await examine(shadow, completed, undefined, report, app);
+    const result = withStandIns(resultOf(examined.faults, examined.grid), standIns);
+    return { result: { ...result, ...(job.types && { tables: tablesOf(after) }) }, examined };
+  }
   const examined = await examine(shadow, after, job.known, report, app);
   let { faults } = examined;
   if (hasHistory && verdictOf(faults) !== "accept") {

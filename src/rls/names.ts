@@ -43,17 +43,21 @@ export const CATALOGUE =
 export const LEDGER = /(wallet|points?|credits?|coins?|loyalty)_(transactions?|ledger|history)$/i;
 /** What is bought at a price that was set before, unlike a bid or an offer. */
 export const PURCHASE =
-  /(^|_)(orders?|purchases?|bookings?|reservations?|appointments?|rentals?|rides?|trips?|enrol+ments?|pedidos?|commandes?|reservas?)(_(items?|lines))?$/i;
+  /(^|_)(orders?|purchases?|bookings?|reservations?|appointments?|rentals?|rides?|trips?|enrol+ments?|pedidos?|commandes?|reservas?)(_(items?|lines|requests?))?$/i;
 /** What somebody asks for, and another grants. */
 export const REQUEST =
   /request|application|verification|kyc|claim|submission|withdrawal|deposit|visit|viewing/i;
+/** What somebody puts forward, for another to accept. */
+export const OFFER = /(^|_)(quotes?|offers?|bids?|proposals?)$/i;
+/** Nobody checks themself. */
+export const IDENTITY_CHECK = /verification|kyc/i;
 /** What people say to each other, or of each other. */
 export const SPEECH = /(^|_)(messages?|comments?|replies|reviews?|mensage(m|ns)|mensajes?)$/i;
 export const SUBSCRIPTION = /(^|_)(subscription|abonnement|assinatura|suscripcion)e?s?$/i;
 /** It only illustrates its parent. */
 export const PICTURES = /_(images|photos|pictures|media)$/i;
 export const NOT_FOR_STRANGERS =
-  /private|secret|(^|_)(orders?|payments?|invoices?|transactions?|logs?|sessions?|messages?|patients?|leads?|customers?|admins?|documents?|receipts?|contracts?|kyc|resumes?|attachments?|notes?|diar(y|ies)|journals?|attendance|salar(y|ies)|medical|contacts?|invites?|invitations?|verification|tokens?|keys?|coupons|vouchers|proofs?|(promo|referral|discount|access|gift|invite)_codes)(_|-|$)/i;
+  /private|secret|(^|_)(orders?|payments?|invoices?|transactions?|logs?|sessions?|messages?|patients?|leads?|customers?|admins?|documents?|receipts?|contracts?|kyc|licen[cs]es|resumes?|attachments?|notes?|diar(y|ies)|journals?|attendance|salar(y|ies)|medical|contacts?|invites?|invitations?|verification|tokens?|keys?|coupons|vouchers|proofs?|(promo|referral|discount|access|gift|invite)_codes)(_|-|$)/i;
 
 // What a column holds
 
@@ -66,9 +70,12 @@ export const SENSITIVE =
 /** Nobody shows these of themself to all comers. */
 export const INTIMATE =
   /birth|symptom|diagnos|salary|earnings|balance|passport|(id|account)_number|national_id|bank_account|current_lat/i;
+/** Says whom a job is for, or where they live. */
+export const CLIENT_DETAIL =
+  /^((client|customer|patient|guest|passenger)_name|(pickup|delivery|home)_address)$/i;
 /** What gives a way in, or shows a shop's margin or a test's answers, in a row that is otherwise for all. */
 export const INSIDE_KNOWLEDGE =
-  /(share|invite|join|access)_code|(cost|purchase|supplier)_price|correct_(answer|option)/i;
+  /(share|invite|join|access)_code|(cost|purchase|supplier)_price|correct_(answer|option)|policy_number|background_check|commission_rate/i;
 export const HARMLESS =
   /(^|_)(count|verified|used|limit)$|^(public|sort|translation|i18n|foreign|primary|music(al)?)_key$/;
 export const TALLY =
@@ -114,18 +121,23 @@ export const OWN_BOOKS = /budget|expense|savings?_goal|despesa|gasto/i;
 /** What money that is left with the app brings in. */
 export const YIELD = /(^|_)(profit|profit_loss|pnl|earned|returns?|roi|reward|bonus|interest)(_amount)?$/i;
 /** What a user puts their money into. */
-export const STAKE = /(^|_)(investments?|stakes?|stakings?|bets?|transactions?|earnings)$/i;
+export const STAKE = /(^|_)(investments?|investment_plans|stakes?|stakings?|bets?|transactions?|earnings)$/i;
 export const PRICE = /price|precio|pre[cç]o(_|$)|prix|preis|prezzo|harga|(^|_)(sub)?total(_amount|_cents)?$/i;
 /** The other sums of a purchase: what is added to its price or taken off, and who gets which part. */
 export const CHARGE = /(^|_)(fare|fee|commission|payout|earnings|discount)(_amount|_cents)?$|^amount$/i;
 /** What a reward costs in points, which makes points worth having. */
 export const POINTS_PRICE = /(points|xp)_(required|cost|price|needed)|(cost|price|required)_(in_)?points/i;
+/** In a person's link: the row is their offer. */
+export const PROVIDER =
+  /seller|vendor|provider|merchant|host|landlord|trainer|teacher|instructor|tutor|coach|doctor/i;
 /** In a person's link: they are paid, and so they name the price. */
-export const SELLER = /seller|vendor|provider|merchant|owner|host|created_?by/i;
+export const SELLER = new RegExp(`${PROVIDER.source}|^owner|created_?by`, "i");
 /** What is sold, where a row has a price. */
 export const GOODS = /^(video|download|file|pdf|material)_(url|link|path)$/i;
 /** In a subscription: what it is to. */
 export const PLAN = /^(subscription_)?(plan|tier|package|type)(_(id|type|name))?$/i;
+/** The same in a person's own row, where other plans are for meals or workouts. */
+export const PAID_PLAN = /^(subscription_(plan|tier|type|status)|plan|tier)$/i;
 export const PAYMENT_SERVICE = /stripe|paypal|paddle|razorpay|paystack|mercado_?pago|lemon_?squeezy/i;
 export const MONEY =
   /amount|price|total(_[a-z]{3})?$|cost|fee|cents|credits|coins|valor|monto|montant|betrag|import[eo]$|precio|pre[cç]o|prix|preis|prezzo|harga/i;
@@ -152,6 +164,9 @@ export const IN_USE = /\b\w*(approved|featured|active|availab|disponi|hidden|dra
 export const CREDENTIAL = /passw|secret|api_?key|(access|refresh)_token|(private|licen[cs]e|activation)_key/i;
 /** The name of a policy, view or function says that it is for all. */
 export const FOR_ALL = /anyone|everyone|public|(view|read) all|leaderboard/i;
+/** The name of a policy says that it is for a row's owner, or for staff. */
+export const FOR_FEW =
+  /^(?!.*\b(and|or|anyone|everyone|public|all users)\b)((only )?(admins?|staff|system)\b|.*\bown\b)/i;
 /** The name of a policy says that it is for all who are signed in. */
 export const FOR_ALL_USERS =
   /(view|read|visi)\w* (by|to|for) (all|auth)|^(all )?(authenticated|signed.in|logged.in) (users? )?(can )?(view|read)/i;

@@ -41,7 +41,12 @@ export function isSource(path: string): boolean {
   );
 }
 
+/** What `supabase gen types` writes. */
+export function hasGeneratedTypes(text: string): boolean {
+  return /\bTables: \{\s*"?\w+"?: \{\s*Row: \{/.test(text);
+}
+
 /** Only these files are worth sending to the gate. */
 export function usesBackend(text: string): boolean {
-  return /\.(from|rpc)\s*(<[^>]*>)?\(|\.auth\b/.test(text);
+  return /\.(from|rpc)\s*(<[^>]*>)?\(|\.auth\b/.test(text) || hasGeneratedTypes(text);
 }

@@ -9,6 +9,7 @@ import {
   PENDING,
   PICTURES,
   PRICE,
+  PROVIDER,
   SOLE_OWNER,
 } from "../names.ts";
 import { isMeantToBeRead } from "../remedy/intent.ts";
@@ -58,12 +59,9 @@ export function judgeWritten(
     noteForgedAuthor(scene, table, named, mine, writer);
     return undefined;
   }
-  // Anyone may comment on a thing for sale, but its pictures are its seller's.
-  const shown =
-    PICTURES.test(table.name) &&
-    theirs.find(({ parent }) => parent?.columns.some(({ name }) => PRICE.test(name)));
-  if (shown && operation === "insert" && ownerSees(scene, table, row)) {
-    return reach("under-parent", shown);
+  const usurped = operation === "insert" && theirs.find((link) => isOwnersToAdd(scene, table, link, mine));
+  if (usurped) {
+    return reach("as-owner", usurped);
   }
   const privateParent = theirs.find(({ parent }) => !parent || !isOpen(scene, parent, writer));
   if (!privateParent) {
@@ -85,6 +83,22 @@ export function judgeWritten(
     fix: `Add to the policy's WITH CHECK that ${column} names a row the caller may see.`,
   });
   return undefined;
+}
+
+/** Anyone may comment on a thing for sale. Its pictures are its seller's to add, and so is a row that only a seller may add. */
+function isOwnersToAdd({ model }: Scene, table: Relation, { parent }: Link, mine: Link[]): boolean {
+  const isPicture = PICTURES.test(table.name) && !!parent?.columns.some(({ name }) => PRICE.test(name));
+  const checked = wordsIn(
+    policiesFor(table, "authenticated", "insert")
+      .map(({ text }) => text)
+      .join(),
+  );
+  const namesSeller = ({ columns }: Link): boolean =>
+    PROVIDER.test(`${columns}`) &&
+    checked.has(`${columns}`) &&
+    !!parent &&
+    model.people(parent).some((link) => `${link.columns}` === `${columns}`);
+  return isPicture || (!model.isTrusted(table) && mine.some(namesSeller));
 }
 
 /** A table that strangers read has its own finding, and a like or a comment on one of its rows needs no second. */

@@ -116,6 +116,7 @@ function describe(
     hidden: `read ${rowOf(scene, table)}, which was hidden from them before`,
     forged: `added a row to ${table} with another user as ${column}${via}`,
     "under-parent": `added a row to ${table} under another user's private ${isIndirect ? "row" : through}${via}`,
+    "as-owner": `added a row to ${table} as if another user's ${isIndirect ? "row" : through} were their own${via}`,
     triggered: `${VERBS[operation]} ${rowOf(scene, object)}, through a trigger or rule of ${through}`,
     reserved: `added a row to ${table}, which only an administrator may do`,
     unowned: `added a row that names no user to ${table}${via}`,

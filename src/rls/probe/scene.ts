@@ -48,6 +48,7 @@ export interface Reach {
     | "row"
     | "forged"
     | "under-parent"
+    | "as-owner"
     | "unowned"
     | "handed-over"
     | "resigned"

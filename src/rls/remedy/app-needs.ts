@@ -1,6 +1,7 @@
 import { type AppQuery, isCallersId, USER } from "../app/queries.ts";
 import type { Relation } from "../catalog/catalog.ts";
 import { NOT_FOR_STRANGERS } from "../names.ts";
+import { asksWho } from "../probe/asks-who.ts";
 import type { Scene, Target } from "../probe/scene.ts";
 import { hiddenBy } from "../probe/staff/masks.ts";
 import { startOf } from "../probe/staff/traits.ts";
@@ -56,7 +57,26 @@ export function needFor(scene: Scene, removal: Removal): string | undefined {
         kind === "function" || operations.includes(operation) || (alsoReads && operations.includes("read")),
     )
     .find((each) => isTotal || needs(each));
-  return query && `${query.place} relies on it`;
+  const needed =
+    query ?? (table && !columns && operations.includes("read") ? callThrough(scene, table) : undefined);
+  return needed && `${needed.place} relies on it`;
+}
+
+/** A function that runs with its caller's rights reads no more than they do. One that looks for their own rows loses nothing. */
+function callThrough(scene: Scene, table: Relation): AppQuery | undefined {
+  const { model, app } = scene;
+  const readers = model.catalog.routines.filter(
+    (routine) =>
+      !routine.definer &&
+      model.tablesUsedBy(routine).includes(table) &&
+      !(model.people(table).length > 0 && asksWho(model, routine.body)),
+  );
+  return app?.queries.find(
+    (query) =>
+      query.kind === "function" &&
+      readers.some(({ name }) => name === query.name) &&
+      !isForStaff(scene, query),
+  );
 }
 
 function needInSchema(scene: Scene, table: Relation, { operations, columns }: Removal): string | undefined {

@@ -2,9 +2,11 @@ import { USER } from "../app/queries.ts";
 import { type Column, grantedColumns, type Policy, type Relation } from "../catalog/catalog.ts";
 import {
   CATALOGUE,
+  CLIENT_DETAIL,
   CREDENTIAL,
   FOR_ALL,
   FOR_ALL_USERS,
+  FOR_FEW,
   FREE_SAMPLE,
   GOODS,
   IN_USE,
@@ -79,6 +81,8 @@ export function isMeantToBeRead(
   if (
     !sensitiveAmong(shown).every(isHarmless) ||
     has(INSIDE_KNOWLEDGE) ||
+    (has(CLIENT_DETAIL) && !isKeptByStaff && !PUBLISHED.test(table.name)) ||
+    FOR_FEW.test(policy.name) ||
     (has(INTIMATE) && isPersonal && !has(/^title$/i)) ||
     holdsCredentials(scene, table) ||
     (givesGoods && !allMatch(FREE_SAMPLE)) ||

@@ -8,6 +8,7 @@ const DECIDES_ACCESS =
 const CREATES =
   /\b(?:create\s+(?:or\s+replace\s+)?(?:\w+\s+)?(?:table|view|sequence|index)\s+(?:if\s+not\s+exists\s+)?|rename\s+to\s+)((?:"[^"]+"|[\p{L}\w.$])+)/giu;
 const PLATFORM = /^(auth|storage|realtime|vault|cron|net|pgsodium|pgmq|graphql|supabase_\w+|extensions)\./;
+export const NOT_TRIED = "so nothing about it was tried.";
 const FIXES: Record<Skipped["kind"], string> = {
   repeat:
     "Remove the statement, or use IF NOT EXISTS, IF EXISTS or OR REPLACE, so that a new database can be built.",
@@ -76,7 +77,7 @@ export function gapFindings(
         code: "unproven",
         severity: "review",
         object: name,
-        message: `${name} is used, but no migration creates it, so nothing about it was tried.`,
+        message: `${name} is used, but no migration creates it, ${NOT_TRIED}`,
         fix: FIXES.missing,
         file,
         line,

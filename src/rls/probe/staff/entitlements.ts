@@ -219,7 +219,10 @@ function ownRowChoices(scene: Scene, table: Relation, person: Person): Values[] 
   const isOwn = (values: Values): boolean =>
     owning.length === 0 || count(values, person, main ? model.people(table) : owning) > 0;
   const rank = (values: Values): number =>
-    10 * count(values, person, main ? [main] : []) - count(values, person) + count(values, owner) / 10;
+    count(values, person, main ? [main] : []) -
+    10 * count(values, person, model.people(table)) -
+    count(values, person) / 2 +
+    count(values, owner) / 20;
   return linkChoices(scene, table, person, 24)
     .filter(isOwn)
     .sort((a, b) => rank(b) - rank(a));

@@ -7,6 +7,9 @@ import {
   END_DATE,
   GRANTED,
   HIGH_RANK,
+  IDENTITY_CHECK,
+  OFFER,
+  PAID_PLAN,
   PAYMENT,
   PURCHASE,
   QUOTA,
@@ -86,11 +89,12 @@ export function reasonFor(
   const { model } = scene;
   const isLink = model.linkedColumns(table).includes(column.name);
   const rules = isLink
-    ? [subscribed, named]
+    ? [subscribed, placed, named]
     : [
         guarded,
         computed,
         decided,
+        awaited,
         staged,
         summed,
         booked,
@@ -174,7 +178,11 @@ function computed({ model }: Scene, table: Relation, column: Column, standing: S
     );
   };
   const assignment = assignmentsTo(model, table, column).find(counts);
-  const hasStake = isProfile || standing.othersChange || !standing.changesRow;
+  const hasStake =
+    isProfile ||
+    standing.othersChange ||
+    (standing.othersRead && holdsMoney(model, table)) ||
+    !standing.changesRow;
   return (
     assignment && {
       sure: hasStake || isReserved(model, assignment.routine),
@@ -202,7 +210,7 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
     return undefined;
   }
   if (isNamed(model, table, column) && (category === "B" || start !== undefined)) {
-    return { sure: othersChange, text };
+    return { sure: othersChange || WAITING.test(start ?? ""), text };
   }
   if (AWARDED.test(column.name) && start !== "true" && othersChange && !model.isProfile(table)) {
     return { sure: true, text };
@@ -237,6 +245,21 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
     !changesRow &&
     (waits || (listed.length > 0 && STATUS.test(column.name) && hasMoney))
     ? { sure: false, text }
+    : undefined;
+}
+
+/** A request that waits for a yes, though no policy lets anyone but its maker give one. */
+function awaited(
+  { model }: Scene,
+  table: Relation,
+  column: Column,
+  { othersRead }: Standing,
+): Reason | undefined {
+  const isAsked = [REQUEST, PURCHASE, OFFER].some((pattern) => pattern.test(table.name));
+  const hasYes = listedValues(model.catalog, table, column).some((value) => GRANTED.test(value));
+  const hasAddressee = IDENTITY_CHECK.test(table.name) || (isAsked && othersRead);
+  return WAITING.test(startOf(column) ?? "") && hasYes && hasAddressee
+    ? { sure: true, text: "it is the answer to their own request" }
     : undefined;
 }
 
@@ -333,6 +356,31 @@ function withheld(scene: Scene, table: Relation, column: Column): Reason | undef
     : { sure: true, text: "no page of the app lets a user set it" };
 }
 
+/** A person's branch or department, which other tables' policies go by, and which no page lets them choose. */
+function placed(scene: Scene, table: Relation, column: Column): Reason | undefined {
+  const { model } = scene;
+  const isPlace =
+    model.isProfile(table) && !model.people(table).some(({ columns }) => columns.includes(column.name));
+  const writers = isPlace && writersOf(scene, table);
+  if (!writers || writers.user.some((query) => !query.values || sends(query, column.name, undefined))) {
+    return undefined;
+  }
+  const reliant = model.tables.find(
+    (other) =>
+      other !== table &&
+      other.policies.some(({ using }) => {
+        const { tables, words } = model.mentions.closure(using ?? "");
+        return tables.includes(table) && words.has(column.name);
+      }),
+  );
+  const isSetByStaff = [...writers.staff, ...writers.server].some(
+    (query) => !query.values || sends(query, column.name, undefined),
+  );
+  return reliant && isSetByStaff
+    ? { sure: true, text: `the policies of ${reliant.label} go by it, and only staff set it in the app` }
+    : undefined;
+}
+
 /** The user's own page switches it on, and the database takes the browser's word for the payment or the check before it. */
 function claimed(scene: Scene, table: Relation, column: Column): Reason | undefined {
   const { model } = scene;
@@ -343,6 +391,10 @@ function claimed(scene: Scene, table: Relation, column: Column): Reason | undefi
     isGranted &&
     writersOf(scene, table)?.user.find((each) => {
       const constant = constantIn(each, column.name);
+      // Whichever plan a form offers, the browser can send the dearest.
+      if (constant === undefined && PAID_PLAN.test(column.name)) {
+        return sends(each, column.name, start);
+      }
       return (
         constant !== undefined && constant !== start && !WAITING.test(constant) && !WITHDRAWN.test(constant)
       );
