@@ -53,6 +53,8 @@ export const OFFER = /(^|_)(quotes?|offers?|bids?|proposals?)$/i;
 export const IDENTITY_CHECK = /verification|kyc/i;
 /** What people say to each other, or of each other. */
 export const SPEECH = /(^|_)(messages?|comments?|replies|reviews?|mensage(m|ns)|mensajes?)$/i;
+/** A row here is what a buyer gets. */
+export const ADMISSION = /(^|_)(enrol+ments?|unlocks?|purchases?|matr[ií]culas?)$/i;
 export const SUBSCRIPTION = /(^|_)(subscription|abonnement|assinatura|suscripcion)e?s?$/i;
 /** It only illustrates its parent. */
 export const PICTURES = /_(images|photos|pictures|media)$/i;
@@ -105,6 +107,10 @@ export const ENTITLEMENT =
   /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|admin|banned|saldo|solde|cr[eé]ditos|aprovad[oa]|aprobad[oa]|verificad[oa])$|^(role|subscription_\w+|(kyc|payment|approv(al|ed)|verification|background_check)_status|payment_(succe\w+|confirmed|received))$/i;
 /** The same, where somebody else also writes the row. */
 export const AWARDED = /(^|_)(grade|marks?|featured|discount|salary)$/i;
+/** On a thing for sale, these are its seller's to say. */
+export const SELLERS_CHOICE = /(^|_)(premium|paid|grade|discount)$/i;
+/** What staff say of a person, in a row that only they can add. */
+export const ASSESSMENT = /(^|_)(rating|score)$/i;
 /** What others' deeds, or a contract, give a person. */
 export const REPUTATION = /(^|_)(rating|reputation|karma|points|xp|trust_score|commission_rate)$/i;
 /** What the app pays out. */
@@ -133,7 +139,7 @@ export const PROVIDER =
 /** In a person's link: they are paid, and so they name the price. */
 export const SELLER = new RegExp(`${PROVIDER.source}|^owner|created_?by`, "i");
 /** What is sold, where a row has a price. */
-export const GOODS = /^(video|download|file|pdf|material)_(url|link|path)$/i;
+export const GOODS = /^(video|download|file|pdf|material|content)_(url|link|path)$/i;
 /** In a subscription: what it is to. */
 export const PLAN = /^(subscription_)?(plan|tier|package|type)(_(id|type|name))?$/i;
 /** The same in a person's own row, where other plans are for meals or workouts. */
@@ -184,6 +190,7 @@ export const GRANTED =
   /^(approved|accepted|confirmed|paid|captured|succe(ss|eded)|verified|granted|valid(ated|[eé]e?$|ad)|ap+ro[uv]+[aeé]|aprobad|accept[eé]|aceptad|aceit[oa]|confirm[aeé]|pag(o$|a[dt])|pay[eé]e?$|genehmigt|bezahlt|disetujui|lunas)/i;
 export const WITHDRAWN =
   /^(cancel|withdrawn|draft|archived|deleted|rejected|refused|declined|denied|failed|expired|annul|rejet|recha[sz]|rejeit|recusad|refus|brouillon|rascunho|borrador)/i;
+export const SHUT_OUT = /^(is_)?(suspend|banned|blocked|bloque)/i;
 export const BEST_STANDINGS = ["owner", "admin", "editor", "active", "accepted", "approved"];
 export const TOKEN_HOOK = /(token|jwt|claims)_hook/;
 

@@ -1,4 +1,5 @@
 import type { Operation } from "../sql/openings.ts";
+import { DECLARES_DATABASE } from "./declared-schema.ts";
 
 /** One call of supabase-js in the app's code. */
 export interface AppQuery {
@@ -41,12 +42,7 @@ export function isSource(path: string): boolean {
   );
 }
 
-/** What `supabase gen types` writes. */
-export function hasGeneratedTypes(text: string): boolean {
-  return /\bTables: \{\s*"?\w+"?: \{\s*Row: \{/.test(text);
-}
-
 /** Only these files are worth sending to the gate. */
 export function usesBackend(text: string): boolean {
-  return /\.(from|rpc)\s*(<[^>]*>)?\(|\.auth\b/.test(text) || hasGeneratedTypes(text);
+  return /\.(from|rpc)\s*(<[^>]*>)?\(|\.auth\b/.test(text) || DECLARES_DATABASE.test(text);
 }

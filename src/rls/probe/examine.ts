@@ -24,7 +24,7 @@ import { Examination } from "./examination.ts";
 import { escalationFaults, leakFault } from "./findings.ts";
 import { functionTarget } from "./functions.ts";
 import { inspect, unrepeatable, unusedOpenings } from "./inspection.ts";
-import { emptyFunction, emptyView } from "./silence.ts";
+import { emptyFunction, emptyView, yieldingInsert } from "./silence.ts";
 import { type Taking, type Takings, takingFaults, takingsIn } from "./staff/entitlements.ts";
 import { maskedInVain } from "./staff/masks.ts";
 import { payouts } from "./staff/payouts.ts";
@@ -149,7 +149,10 @@ export async function examine(
       ...blindBranches(scene, examination.reached, isProbed),
       ...routines
         .filter(({ label }) => !examination.reached.some(({ object }) => object === label))
-        .flatMap((routine) => emptyFunction(scene, routine, strangers.settled)),
+        .flatMap((routine) => [
+          ...emptyFunction(scene, routine, strangers.settled),
+          ...yieldingInsert(scene, routine, strangers.settled),
+        ]),
     );
   };
   const own = tables.filter(({ platform }) => !platform);

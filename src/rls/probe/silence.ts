@@ -1,6 +1,7 @@
 import { isGranted, type Relation, type Routine } from "../catalog/catalog.ts";
+import { wordsIn } from "../catalog/mentions.ts";
 import type { Fault } from "../faults.ts";
-import { SECRET, UNEXPOSED } from "../names.ts";
+import { PERSON, SECRET, UNEXPOSED } from "../names.ts";
 import { isMeantToAnswerAll } from "../remedy/intent.ts";
 import { isSecret } from "../seed/links.ts";
 import type { Person } from "../seed/people.ts";
@@ -78,5 +79,35 @@ export function emptyFunction(scene: Scene, routine: Routine, stranger: Person):
   );
   return [
     { ...blindRead(routine.label, closed, fix), ...(isMeant && { likelyIntended: true, fix: opening }) },
+  ];
+}
+
+/** A definer's insert for any person shows nothing where it yields to the row that they already have. */
+export function yieldingInsert(scene: Scene, routine: Routine, stranger: Person): Fault[] {
+  const { shadow, model } = scene;
+  const { text } = model.mentions.ofRoutine(routine);
+  const person = routine.parameters.find(({ name }) => PERSON.test(name.replace(/^(_|p_|target_)/, "")));
+  const inserts = text.match(/\binsert\s+into\b[^;]*\bon\s+conflict\b[^;]*\bdo\s+nothing/gi) ?? [];
+  const table = inserts
+    .filter((sql) => !!person && wordsIn(sql).has(person.name))
+    .flatMap((sql) => model.mentions.relationsIn(sql))
+    .find((each) => model.people(each).length > 0 && !model.isProfile(each));
+  const isUnguarded =
+    routine.definer &&
+    routine.callableBy.includes("authenticated") &&
+    !ASKS_WHO.test(text) &&
+    !routine.parameters.some(({ name }) => SECRET.test(name));
+  const isCalled = (call: string): boolean => shadow.trial(() => !shadow.write(stranger.caller, call).error);
+  if (!table || !isUnguarded || !callsTo(scene, routine, stranger, 8).some(isCalled)) {
+    return [];
+  }
+  return [
+    {
+      code: "bypass",
+      severity: UNEXPOSED.test(routine.label) ? "review" : "error",
+      object: routine.label,
+      message: `${routine.label} adds a row to ${table.label} for any ${person?.name}, with its owner's rights, and never asks who is calling.`,
+      fix: `Use auth.uid() in place of ${person?.name}, or revoke execute on ${routine.label} from public, anon, authenticated: all three.`,
+    },
   ];
 }

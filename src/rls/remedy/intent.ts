@@ -90,6 +90,18 @@ export function isMeantToBeRead(
   ) {
     return false;
   }
+  // Beside a policy that shows what is published, one with no condition shows the drafts too.
+  const showsDrafts =
+    policy.using === "true" &&
+    table.policies.some(
+      (other) =>
+        other.command === "select" &&
+        !asksWho(model, other.using ?? "") &&
+        SWITCHED_ON.test(other.using ?? ""),
+    );
+  if (showsDrafts) {
+    return false;
+  }
   const isPublished = PUBLISHED.test(table.name) || isOnOffer;
   if (allMatch(IN_USE)) {
     return true;
@@ -127,12 +139,8 @@ function isSold(model: Model, table: Relation, seen = [table]): boolean {
     model
       .links(table)
       .some(
-        ({ kind, parent, nullable }) =>
-          kind === "parent" &&
-          !!parent &&
-          !nullable &&
-          !seen.includes(parent) &&
-          isSold(model, parent, [...seen, parent]),
+        ({ kind, parent }) =>
+          kind === "parent" && !!parent && !seen.includes(parent) && isSold(model, parent, [...seen, parent]),
       )
   );
 }

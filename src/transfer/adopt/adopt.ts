@@ -6,10 +6,10 @@ import { RequestError } from "../../platform/errors.ts";
 import { cameFromTemplate, importedVariant, type Template } from "../../projects/templates.ts";
 import type { Tree } from "../../projects/tree.ts";
 import { adoptDatabase } from "./database.ts";
-import { typesFilesOf } from "./declared-schema.ts";
 import { type EnvFiles, type Sorted, sortVariables } from "./env-files.ts";
 import { leftoverItems } from "./leftover-address.ts";
 import { type Original, pointAtOwnBackend, settingIn } from "./supabase-client.ts";
+import { typesFilesOf } from "./types-files.ts";
 import { listed } from "./wording.ts";
 
 export type Adopted = {

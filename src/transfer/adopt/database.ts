@@ -14,11 +14,8 @@ import {
   sqlFilesIn,
 } from "../../backend/migration-files.ts";
 import type { Tree } from "../../projects/tree.ts";
+import { type Schema, schemaIn, type Table } from "../../rls/app/declared-schema.ts";
 import { isSource } from "../../rls/app/queries.ts";
-import type { SqlFile } from "../../rls/index.ts";
-import { readSql } from "../../rls/shadow/bootstrap.ts";
-import { type Schema, schemaIn, type Table } from "./declared-schema.ts";
-import { looseSql } from "./loose-sql.ts";
 import {
   addColumnSql,
   enumSql,
@@ -28,7 +25,11 @@ import {
   ownerOf,
   ownerPolicySql,
   tableSql,
-} from "./stand-in-sql.ts";
+  withoutLaterColumns,
+} from "../../rls/app/stand-in-sql.ts";
+import type { SqlFile } from "../../rls/index.ts";
+import { readSql } from "../../rls/shadow/bootstrap.ts";
+import { looseSql } from "./loose-sql.ts";
 import { listed } from "./wording.ts";
 
 /** Until this day, Supabase granted everything on each new table. */
@@ -109,20 +110,6 @@ function bareTable(name: string, sql: string): Table {
     name,
     columns: ["id", "created_at", ...(hasOwner ? ["user_id"] : [])].map(column),
     foreignKeys: [],
-  };
-}
-
-/** The history knows the real type and default of a column that it adds. A policy made here may need the owner's. */
-function withoutLaterColumns(table: Table, sql: string): Table {
-  const altered = /\balter\s+table\s+(?:if\s+exists\s+)?(?:"?public"?\.)?"?(\w+)([^;]*)/gi;
-  const changes = [...sql.matchAll(altered)].flatMap(([, name, rest = ""]) =>
-    name === table.name ? [rest] : [],
-  );
-  const added =
-    changes.join().match(/(?<=\badd\s+column\s+(if\s+not\s+exists\s+)?"?)\w+/gi) ?? ([] as string[]);
-  return {
-    ...table,
-    columns: table.columns.filter(({ name }) => name === ownerOf(table) || !added.includes(name)),
   };
 }
 

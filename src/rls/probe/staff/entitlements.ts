@@ -9,10 +9,19 @@ import {
 } from "../../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../../catalog/mentions.ts";
 import type { Fault } from "../../faults.ts";
-import { DECIDED_AT, GRANTED, SUBSCRIPTION, WAITING, WITHDRAWN } from "../../names.ts";
+import {
+  BEST_STANDINGS,
+  DECIDED_AT,
+  GRANTED,
+  HIGH_RANK,
+  SUBSCRIPTION,
+  WAITING,
+  WITHDRAWN,
+} from "../../names.ts";
 import { metadataKeys, type Person, pointsAt, signUp } from "../../seed/people.ts";
-import { type Row, readRows, removeRows, type Values, without } from "../../seed/rows.ts";
+import { type Row, readRows, removeRows, updateSql, type Values, without } from "../../seed/rows.ts";
 import { daysFromNow, listedValues } from "../../seed/values.ts";
+import { ADMIN } from "../../shadow/shadow.ts";
 import { conditionOf } from "../../sql/branches.ts";
 import { declarationLines, isSelfSet } from "../../sql/openings.ts";
 import { asksWho } from "../asks-who.ts";
@@ -58,6 +67,7 @@ export function takingsIn(scene: Scene, table: Relation, strangers: Strangers, k
     shadow.trial(() => takenBy(scene, table, person, suspects, strangers));
   const found = shadow.trial(() => {
     dismiss(scene, strangers);
+    approve(scene, table, strangers.settled);
     return tryAs(strangers.settled);
   });
   const isInGroup =
@@ -74,6 +84,28 @@ export function takingsIn(scene: Scene, table: Relation, strangers: Strangers, k
     [asMember, asClerk].find((each): each is Takings => !!each && each.taken.length > 0) ?? found;
   const rest = suspects.filter((column) => !result.taken.some((each) => each.column === column));
   return { ...result, taken: [...result.taken, ...takenAtSignUp(scene, table, rest)] };
+}
+
+/** Where only an approved seller or driver may add a row, the person is made one. */
+function approve(scene: Scene, table: Relation, person: Person): void {
+  const { model, shadow } = scene;
+  const { tables, text, words } = model.mentions.closure(
+    policiesFor(table, "authenticated", "insert")
+      .map((policy) => policy.text)
+      .join("\n"),
+  );
+  const value = literalsIn(text).find(
+    (each) => GRANTED.test(each) || (BEST_STANDINGS.includes(each) && !HIGH_RANK.test(each)),
+  );
+  for (const profile of tables.filter((each) => each !== table && model.isProfile(each))) {
+    const row = mainRow(scene, profile, person);
+    const waiting = profile.columns.find(
+      (column) => words.has(column.name) && WAITING.test(startOf(column) ?? ""),
+    );
+    if (row && waiting && value) {
+      shadow.write(ADMIN, updateSql(profile, { [waiting.name]: value }, row.at), false);
+    }
+  }
 }
 
 /** Where only staff add rows, the least of them may still add one that is already approved. */
@@ -184,6 +216,7 @@ function takenBy(
     );
   const deciders = othersConditions(scene, table, "update", person, row);
   const standing = {
+    addsRow: links !== undefined,
     changesRow,
     othersChange: deciders.length > 0,
     othersRead: othersConditions(scene, table, "select", person, row).some((text) => asksWho(model, text)),
@@ -291,6 +324,7 @@ function takenAtSignUp(scene: Scene, table: Relation, suspects: Column[]): Takin
     });
   return suspects.flatMap((column) => {
     const reason = reasonFor(scene, table, column, {
+      addsRow: false,
       changesRow: true,
       othersChange: false,
       othersRead: false,
@@ -321,8 +355,11 @@ export function valuesToTry({ model, maker, owner }: Scene, table: Relation, col
   }
   const listed = listedValues(model.catalog, table, column);
   const named = literalsIn(model.conditions(table)).filter((value) => GRANTED.test(value));
+  // A row that staff should approve may start out approved.
+  const isGain = (value: string): boolean =>
+    value !== (start ?? "false") || (GRANTED.test(value) && listed.some((each) => WAITING.test(each)));
   return (listed.length > 0 ? listed : category === "S" ? [...named, "approved"] : [])
-    .filter((value) => value !== (start ?? "false") && !WITHDRAWN.test(value) && !WAITING.test(value))
+    .filter((value) => isGain(value) && !WITHDRAWN.test(value) && !WAITING.test(value))
     .sort((a, b) => Number(GRANTED.test(b)) - Number(GRANTED.test(a)))
     .slice(0, 4);
 }

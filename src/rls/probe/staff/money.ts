@@ -2,12 +2,14 @@
 
 import type { Column, Relation } from "../../catalog/catalog.ts";
 import {
+  ADMISSION,
   BALANCE,
   CASH_OUT,
   CHARGE,
   CHECKOUT,
   CREDITED,
   END_DATE,
+  ENTITLEMENT,
   LEDGER,
   MONEY,
   OWN_BOOKS,
@@ -112,6 +114,28 @@ export function subscribed(
     (!changesRow && holdsMoney(model, table));
   return isToApp
     ? { sure: true, text: "it is a term of a subscription, which a payment should start" }
+    : undefined;
+}
+
+/** A place in something that has a price, in a row that has no word on whether it was paid. */
+export function admitted(
+  { model }: Scene,
+  table: Relation,
+  column: Column,
+  { addsRow }: Standing,
+): Reason | undefined {
+  const sold = model.links(table).find(({ columns }) => `${columns}` === column.name)?.parent;
+  const awaitsPayment = table.columns.some(
+    (each) => WAITING.test(startOf(each) ?? "") || ENTITLEMENT.test(each.name),
+  );
+  const isPriced = sold?.columns.some((each) => /^price/i.test(each.name) && categoryOf(model, each) === "N");
+  return sold &&
+    isPriced &&
+    addsRow &&
+    ADMISSION.test(table.name) &&
+    !awaitsPayment &&
+    !holdsMoney(model, table)
+    ? { sure: true, text: `it lets them into what ${sold.label} has a price for` }
     : undefined;
 }
 

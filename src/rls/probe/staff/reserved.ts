@@ -1,13 +1,15 @@
 import { type Assignment, columnsIn, firedBy } from "../../catalog/assignments.ts";
-import { type Column, mightAllow, type Relation, type Routine } from "../../catalog/catalog.ts";
+import { type Column, mightAllow, policiesFor, type Relation, type Routine } from "../../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../../catalog/mentions.ts";
 import {
+  ASSESSMENT,
   AWARDED,
   DECIDED_AT,
   END_DATE,
   GRANTED,
   HIGH_RANK,
   IDENTITY_CHECK,
+  MONEY,
   OFFER,
   PAID_PLAN,
   PAYMENT,
@@ -16,12 +18,16 @@ import {
   RANK_COLUMN,
   REPUTATION,
   REQUEST,
+  SELLER,
+  SELLERS_CHOICE,
+  SHUT_OUT,
   STATUS,
   TALLY,
   VOUCHED,
   WAITING,
   WITHDRAWN,
 } from "../../names.ts";
+import { isUniqueOn } from "../../seed/links.ts";
 import type { Model } from "../../seed/model.ts";
 import { metadataKeys } from "../../seed/people.ts";
 import { listedValues } from "../../seed/values.ts";
@@ -29,6 +35,7 @@ import { branchesOf, conditionOf } from "../../sql/branches.ts";
 import { nodesOf } from "../../sql/tree.ts";
 import type { Scene } from "../scene.ts";
 import {
+  admitted,
   booked,
   charged,
   checkedOut,
@@ -59,6 +66,8 @@ export interface Reason {
 
 /** What was measured of a user's own row. */
 export interface Standing {
+  /** They can add one. */
+  addsRow: boolean;
   /** They can change it at all. */
   changesRow: boolean;
   /** Some policy lets another party change it. */
@@ -75,7 +84,13 @@ export function isSuspect(scene: Scene, table: Relation, column: Column): boolea
     ({ command, check }) => /insert|update|all/.test(command) && wordsIn(check ?? "").has(column.name),
   )?.name;
   return [false, true].some((changesRow) =>
-    reasonFor(scene, table, column, { changesRow, othersChange: true, othersRead: true, refusedBy }),
+    reasonFor(scene, table, column, {
+      addsRow: !changesRow,
+      changesRow,
+      othersChange: true,
+      othersRead: true,
+      refusedBy,
+    }),
   );
 }
 
@@ -87,14 +102,22 @@ export function reasonFor(
   standing: Standing,
 ): Reason | undefined {
   const { model } = scene;
+  const isForSale = ["title", "price"].every((stem) =>
+    table.columns.some(({ name }) => name.startsWith(stem)),
+  );
+  if (isForSale && SELLERS_CHOICE.test(column.name) && standing.refusedBy === undefined) {
+    return undefined;
+  }
   const isLink = model.linkedColumns(table).includes(column.name);
   const rules = isLink
-    ? [subscribed, placed, named]
+    ? [subscribed, admitted, placed, named]
     : [
         guarded,
         computed,
         decided,
         awaited,
+        assessed,
+        suspended,
         staged,
         summed,
         booked,
@@ -233,12 +256,16 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
     listed.length > 0 ? listed : [...literalsIn(conditions), ...statesGiven(scene, table, column)];
   const hasMoney = holdsMoney(model, table);
   const isState = waits || STATUS.test(column.name) || (listed.length > 0 && othersChange && !changesRow);
-  if (isState && values.some((value) => value !== start && GRANTED.test(value))) {
+  const canWait = listed.some((value) => WAITING.test(value));
+  if (
+    isState &&
+    values.some((value) => (value !== start || (canWait && othersChange)) && GRANTED.test(value))
+  ) {
     return { sure: true, text };
   }
   if (waits && (hasMoney || (listed.length === 0 && isOwned && othersChange))) {
     const isAsked = REQUEST.test(table.name) || PURCHASE.test(table.name);
-    return { sure: hasMoney || (othersChange && (isAsked || !changesRow)), text };
+    return { sure: hasMoney || (othersChange && (isAsked || !changesRow || model.isProfile(table))), text };
   }
   return isOwned &&
     othersChange &&
@@ -260,6 +287,35 @@ function awaited(
   const hasAddressee = IDENTITY_CHECK.test(table.name) || (isAsked && othersRead);
   return WAITING.test(startOf(column) ?? "") && hasYes && hasAddressee
     ? { sure: true, text: "it is the answer to their own request" }
+    : undefined;
+}
+
+/** Somebody else wrote the row about them, and they were only meant to answer or acknowledge it. */
+function assessed({ model }: Scene, table: Relation, column: Column, standing: Standing): Reason | undefined {
+  const isFigure =
+    ASSESSMENT.test(column.name) || (MONEY.test(column.name) && categoryOf(model, column) === "N");
+  const adding = policiesFor(table, "authenticated", "insert");
+  const isAddedByStaff = adding.length > 0 && adding.every(({ text }) => asksForRole(model, text));
+  const isTheirWork = model.people(table).some(({ columns }) => SELLER.test(`${columns}`));
+  // A rating that starts out empty may be theirs to give.
+  const isTheirVerdict = ASSESSMENT.test(column.name) && !column.notNull;
+  return isFigure &&
+    isAddedByStaff &&
+    !standing.addsRow &&
+    standing.othersChange &&
+    !isTheirVerdict &&
+    !isTheirWork &&
+    !model.isProfile(table)
+    ? { sure: true, text: "staff wrote it, in a row that only they can add" }
+    : undefined;
+}
+
+/** Whoever can set it can also lift their own suspension. */
+function suspended({ model }: Scene, table: Relation, column: Column): Reason | undefined {
+  const names =
+    categoryOf(model, column) === "B" ? [column.name] : listedValues(model.catalog, table, column);
+  return model.isProfile(table) && names.some((name) => SHUT_OUT.test(name))
+    ? { sure: true, text: "it says whether they are suspended" }
     : undefined;
 }
 
@@ -356,11 +412,10 @@ function withheld(scene: Scene, table: Relation, column: Column): Reason | undef
     : { sure: true, text: "no page of the app lets a user set it" };
 }
 
-/** A person's branch or department, which other tables' policies go by, and which no page lets them choose. */
+/** A person's branch or manager, which other tables' policies go by, and which no page lets them choose. */
 function placed(scene: Scene, table: Relation, column: Column): Reason | undefined {
   const { model } = scene;
-  const isPlace =
-    model.isProfile(table) && !model.people(table).some(({ columns }) => columns.includes(column.name));
+  const isPlace = model.isProfile(table) && !isUniqueOn(table, [column.name]);
   const writers = isPlace && writersOf(scene, table);
   if (!writers || writers.user.some((query) => !query.values || sends(query, column.name, undefined))) {
     return undefined;

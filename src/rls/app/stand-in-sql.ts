@@ -1,6 +1,6 @@
 // SQL for what an app's types declare and no migration creates. Types say little, so much of it is a guess.
-import { ENTITLEMENT, ROLE_LIST } from "../../rls/names.ts";
-import { name as identifier, literal } from "../../rls/sql/quote.ts";
+import { ENTITLEMENT, ROLE_LIST } from "../names.ts";
+import { name as identifier, literal } from "../sql/quote.ts";
 import type { Column, ForeignKey, Schema, Table } from "./declared-schema.ts";
 
 const PLAIN_TYPES: Record<string, string> = { string: "text", number: "numeric", boolean: "boolean" };
@@ -65,6 +65,20 @@ export function ownerOf({ name, columns }: Table): string | undefined {
   const named = (pattern: RegExp) =>
     columns.find((column) => column.type === "string" && pattern.test(column.name))?.name;
   return named(OWNER_COLUMN) ?? (isProfile ? named(/^id$/) : undefined);
+}
+
+/** The history knows the real type and default of a column that it adds. A policy made here may need the owner's. */
+export function withoutLaterColumns(table: Table, sql: string): Table {
+  const altered = /\balter\s+table\s+(?:if\s+exists\s+)?(?:"?public"?\.)?"?(\w+)([^;]*)/gi;
+  const changes = [...sql.matchAll(altered)].flatMap(([, name, rest = ""]) =>
+    name === table.name ? [rest] : [],
+  );
+  const added =
+    changes.join().match(/(?<=\badd\s+column\s+(if\s+not\s+exists\s+)?"?)\w+/gi) ?? ([] as string[]);
+  return {
+    ...table,
+    columns: table.columns.filter(({ name }) => name === ownerOf(table) || !added.includes(name)),
+  };
 }
 
 export function enumSql(name: string, labels: string[]): string {

@@ -1,0 +1,149 @@
+import { afterAll, describe, expect, it } from "vitest";
+import { SqlGate } from "../../src/rls/index.ts";
+import { sharedCacheDir } from "../support/folders.ts";
+import { ownedTable } from "./cases.ts";
+
+const gate = new SqlGate({ cacheDir: sharedCacheDir });
+const SIGN_IN = {
+  name: "src/Login.tsx",
+  text: "db.auth.signInWithPassword(form); db.from('other').select();",
+};
+const STAFF = `create table user_roles (user_id uuid not null references auth.users, role text not null check (role in ('admin', 'clerk')));
+  alter table user_roles enable row level security;
+  create function has_role(wanted text) returns boolean language sql stable security definer set search_path = ''
+    as $$ select exists (select from public.user_roles where user_id = auth.uid() and role = wanted) $$;`;
+const profilesWith = (
+  columns,
+) => `create table profiles (id uuid primary key references auth.users, ${columns});
+  alter table profiles enable row level security;
+  create policy mine on profiles for all to authenticated using (id = auth.uid());`;
+const shownToAll = (table, columns) => `create table ${table} (id serial primary key, ${columns});
+  alter table ${table} enable row level security; create policy shown on ${table} for select using (true);`;
+
+afterAll(() => gate.close());
+
+function check(sql, pages = {}) {
+  const code = [SIGN_IN, ...Object.entries(pages).map(([name, text]) => ({ name, text }))];
+  return gate.checkFiles([{ name: "1.sql", sql }], { code });
+}
+
+async function leaksIn(sql, pages) {
+  const { findings } = await check(sql, pages);
+  return findings.filter(({ severity, likelyIntended }) => severity === "error" && !likelyIntended);
+}
+
+describe("what a user's own page grants", () => {
+  it.each([
+    ["phone_verified boolean not null default false", "{ phone_verified: true }", 1],
+    ["subscription_plan text not null default 'basic'", "{ subscription_plan: chosen }", 1],
+    ["meal_plan text not null default 'basic'", "{ meal_plan: chosen }", 0],
+  ])("%s, set to %s, is %i leak", async (column, sent, count) => {
+    const leaks = await leaksIn(profilesWith(column), {
+      "src/Account.tsx": `db.from("profiles").update(${sent})`,
+    });
+    expect(leaks.map(({ code }) => code)).toEqual(Array(count).fill("self_granted"));
+  });
+
+  it.each([
+    ["points_required", 1],
+    ["weight", 0],
+  ])("points that the browser adds, beside prizes with %s, are %i leak", async (column, count) => {
+    const sql = `${profilesWith("points int not null default 0")} ${shownToAll("prizes", `${column} int`)}`;
+    const page = 'db.from("profiles").update({ points: me.points + 1 })';
+    expect(await leaksIn(sql, { "src/Quiz.tsx": page })).toHaveLength(count);
+  });
+});
+
+it.each([
+  ["available boolean not null default true", "{ available: false }", 0],
+  ["pinned boolean not null default false", "{ title, price, note, pinned }", 0],
+  ["pinned boolean not null default false", "{ pinned: true }", 1],
+])("a listing's %s, which an admin's page sets with %s, is %i leak", async (column, sent, count) => {
+  const sql = `${STAFF} ${ownedTable("listings")} alter table listings add price numeric, add ${column};
+    create policy staff on listings for all to authenticated using (has_role('admin'));`;
+  const leaks = await leaksIn(sql, { "src/admin/Listings.tsx": `db.from("listings").update(${sent})` });
+  expect(leaks).toHaveLength(count);
+});
+
+it("a clerk's branch, which only staff set and a policy goes by, is not the clerk's to change", async () => {
+  const sql = `${STAFF} create table branches (id serial primary key); alter table branches enable row level security;
+    ${profilesWith("branch_id int references branches")}
+    create policy staff on profiles for all to authenticated using (has_role('admin'));
+    create table tills (id serial primary key, branch_id int not null references branches); alter table tills enable row level security;
+    create policy here on tills for select to authenticated
+      using (has_role('clerk') and branch_id = (select p.branch_id from profiles p where p.id = auth.uid()));`;
+  const leaks = await leaksIn(sql, { "src/admin/People.tsx": 'db.from("profiles").update({ branch_id })' });
+  expect(leaks).toMatchObject([{ object: "public.profiles", message: expect.stringContaining("branch_id") }]);
+});
+
+describe("an open table doesn't look intended", () => {
+  const classes = (columns) => shownToAll("classes", `title text${columns}`);
+  const lessons = shownToAll("lessons", "class_id int not null references classes, video_url text");
+
+  it.each([
+    ["with the videos of a class that has a price", classes(", price numeric") + lessons, ["public.lessons"]],
+    ["unless the class is free", classes("") + lessons, []],
+    ["with a test's answers", shownToAll("riddles", "asks text, correct_answer text"), ["public.riddles"]],
+    [
+      "under a policy that is named for staff",
+      classes("").replace("shown", '"Admins read classes"'),
+      ["public.classes"],
+    ],
+  ])("%s", async (_what, sql, objects) => {
+    expect((await leaksIn(sql)).map(({ object }) => object)).toEqual(objects);
+  });
+});
+
+it.each([
+  ["src/PaymentProof.tsx", ["storage:uploads"]],
+  ["src/Gallery.tsx", []],
+])("a public bucket that %s uploads to gives the leaks %j", async (name, objects) => {
+  const sql = "insert into storage.buckets (id, name, public) values ('uploads', 'uploads', true);";
+  const leaks = await leaksIn(sql, { [name]: 'db.storage.from("uploads").upload(path, file)' });
+  expect([...new Set(leaks.map(({ object }) => object))]).toEqual(objects);
+});
+
+it.each([
+  ['db.rpc("worth", { typed })', undefined],
+  ["", true],
+])(
+  "closing a table that a function reads as its caller, with the call %j, is tried: %s",
+  async (call, fixTried) => {
+    const sql = `${shownToAll("vouchers", "code text, cents int")}
+    create function worth(typed text) returns int language sql as $$ select cents from public.vouchers where code = typed $$;`;
+    const [leak] = await leaksIn(sql, { "src/Cart.tsx": call });
+    expect(leak.object).toBe("public.vouchers");
+    expect(leak.fixTried).toBe(fixTried);
+  },
+);
+
+describe("a table that no migration creates", () => {
+  const sql = `alter table diaries add mood text;
+    create policy peek on diaries for select to authenticated using (true);`;
+  const types = `export type Database = { public: { Tables: {
+    diaries: {
+      Row: {
+        id: string
+        mood: string | null
+        tags: string[] | null
+        user_id: string
+        written_at: string
+      }
+    }
+  } } }`;
+
+  it("is tried with the columns of the app's generated types, and stays unproven", async () => {
+    const { findings, grid, replay } = await check(sql, { "src/types.ts": types });
+    expect(findings.filter(({ severity }) => severity !== "warning")).toMatchObject([
+      { code: "read_leak", object: "public.diaries", policy: "peek" },
+      { code: "unproven", object: "public.diaries", message: expect.stringContaining("src/types.ts") },
+    ]);
+    expect(findings.filter(({ fixTried }) => fixTried)).toEqual([]);
+    expect(grid).toEqual([]);
+    expect(replay.missingTables).toMatchObject([{ name: "public.diaries" }]);
+  });
+
+  it("is only unproven without them", async () => {
+    expect(await check(sql)).toMatchObject({ verdict: "review" });
+  });
+});
