@@ -39,6 +39,10 @@ export const PUBLISHED =
 /** `payment_methods` holds no payments. */
 export const CATALOGUE =
   /^(?!.*(admin|private|secret)).*(^|_)(settings|methods|types|categories|plans|options|info)$/i;
+/** Where a business can be found and called. */
+export const PREMISES = /(^|_)(stores?|shops?|branch(es)?|offices?|outlets?)(_locations?)?$/i;
+/** Its codes prove that a person got a message. */
+export const ONE_TIME_CODES = /(^|_)(otps?|verification_codes)(_|$)/i;
 /** Each row moves a balance that the app's owner stands behind. */
 export const LEDGER = /(wallet|points?|credits?|coins?|loyalty)_(transactions?|ledger|history)$/i;
 /** What is bought at a price that was set before, unlike a bid or an offer. */
@@ -72,6 +76,8 @@ export const SENSITIVE =
 /** Nobody shows these of themself to all comers. */
 export const INTIMATE =
   /birth|symptom|diagnos|salary|earnings|balance|passport|(id|account)_number|national_id|bank_account|current_lat/i;
+/** Beside a code, it shows that the code is worth having. */
+export const SPENT = /^(is_)?(used|redeemed|claimed)(_|$)/i;
 /** Says whom a job is for, or where they live. */
 export const CLIENT_DETAIL =
   /^((client|customer|patient|guest|passenger)_name|(pickup|delivery|home)_address)$/i;
@@ -104,9 +110,9 @@ export const APPROVAL = /approved|accepted/;
 export const VOUCHED = /(^|_)(approved|verified|aprovad[oa]|aprobad[oa]|verificad[oa])$/i;
 /** Something that a user should be given, and not take. */
 export const ENTITLEMENT =
-  /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|admin|banned|saldo|solde|cr[eé]ditos|aprovad[oa]|aprobad[oa]|verificad[oa])$|^(role|subscription_\w+|(kyc|payment|approv(al|ed)|verification|background_check)_status|payment_(succe\w+|confirmed|received))$/i;
+  /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|admin|banned|saldo|solde|cr[eé]ditos|aprovad[oa]|aprobad[oa]|verificad[oa])$|^(role|is_verified_\w+|subscription_\w+|(kyc|payment|approv(al|ed)|verification|background_check)_status|payment_(succe\w+|confirmed|received))$/i;
 /** The same, where somebody else also writes the row. */
-export const AWARDED = /(^|_)(grade|marks?|featured|discount|salary)$/i;
+export const AWARDED = /(^|_)(grade|marks?|featured|winning|discount|salary)$/i;
 /** On a thing for sale, these are its seller's to say. */
 export const SELLERS_CHOICE = /(^|_)(premium|paid|grade|discount)$/i;
 /** What staff say of a person, in a row that only they can add. */
@@ -127,7 +133,8 @@ export const OWN_BOOKS = /budget|expense|savings?_goal|despesa|gasto/i;
 /** What money that is left with the app brings in. */
 export const YIELD = /(^|_)(profit|profit_loss|pnl|earned|returns?|roi|reward|bonus|interest)(_amount)?$/i;
 /** What a user puts their money into. */
-export const STAKE = /(^|_)(investments?|investment_plans|stakes?|stakings?|bets?|transactions?|earnings)$/i;
+export const STAKE =
+  /(^|_)(investments?|investment_plans|stakes?|stakings?|bets?|positions|holdings|transactions?|earnings)$/i;
 export const PRICE = /price|precio|pre[cç]o(_|$)|prix|preis|prezzo|harga|(^|_)(sub)?total(_amount|_cents)?$/i;
 /** The other sums of a purchase: what is added to its price or taken off, and who gets which part. */
 export const CHARGE = /(^|_)(fare|fee|commission|payout|earnings|discount)(_amount|_cents)?$|^amount$/i;

@@ -83,6 +83,13 @@ describe("an open table doesn't look intended", () => {
   it.each([
     ["with the videos of a class that has a price", classes(", price numeric") + lessons, ["public.lessons"]],
     ["unless the class is free", classes("") + lessons, []],
+    ["with codes that can be used up", shownToAll("passes", "code text, used boolean"), ["public.passes"]],
+    ["unless its phone is a shop's", shownToAll("branches", "street text, phone text"), []],
+    [
+      "beside a policy that hides its drafts",
+      `${classes(", published boolean")} create policy out on classes for select using (published);`,
+      ["public.classes"],
+    ],
     ["with a test's answers", shownToAll("riddles", "asks text, correct_answer text"), ["public.riddles"]],
     [
       "under a policy that is named for staff",
@@ -141,6 +148,16 @@ describe("a table that no migration creates", () => {
     expect(findings.filter(({ fixTried }) => fixTried)).toEqual([]);
     expect(grid).toEqual([]);
     expect(replay.missingTables).toMatchObject([{ name: "public.diaries" }]);
+  });
+
+  it("still stands for a person, if it is their profile", async () => {
+    const subscriptions = `create table subscriptions (id serial primary key, user_id uuid references profiles, price numeric, ends_on date);
+      alter table subscriptions enable row level security;
+      create policy take on subscriptions for insert to authenticated with check (user_id = auth.uid());`;
+    const profiles = "export type Database = { public: { Tables: { profiles: { Row: { id: string } } } } }";
+    expect(await leaksIn(subscriptions, { "src/types.ts": profiles })).toMatchObject([
+      { code: "self_granted" },
+    ]);
   });
 
   it("is only unproven without them", async () => {

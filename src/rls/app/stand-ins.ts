@@ -32,9 +32,9 @@ function standInSql(table: Table, declared: Schema): string {
     declared.enums.has(column.type) ? { ...column, type: "string" } : column,
   );
   const owner = PROFILES.test(table.name) && ownerOf(table);
-  const onePerPerson = owner
-    ? `alter table public.${identifier(table.name)} add unique (${identifier(owner)});`
-    : "";
+  const key =
+    owner === "id" ? "foreign key (id) references auth.users" : `unique (${identifier(owner || "")})`;
+  const onePerPerson = owner ? `alter table public.${identifier(table.name)} add ${key};` : "";
   return tableSql({ ...table, columns }, declared) + onePerPerson;
 }
 

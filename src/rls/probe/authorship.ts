@@ -87,7 +87,10 @@ export function judgeWritten(
 
 /** Anyone may comment on a thing for sale. Its pictures are its seller's to add, and so is a row that only a seller may add. */
 function isOwnersToAdd({ model }: Scene, table: Relation, { parent }: Link, mine: Link[]): boolean {
-  const isPicture = PICTURES.test(table.name) && !!parent?.columns.some(({ name }) => PRICE.test(name));
+  const isPicture =
+    PICTURES.test(table.name) &&
+    !!parent &&
+    (/listing/i.test(parent.name) || parent.columns.some(({ name }) => PRICE.test(name)));
   const checked = wordsIn(
     policiesFor(table, "authenticated", "insert")
       .map(({ text }) => text)

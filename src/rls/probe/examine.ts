@@ -24,7 +24,7 @@ import { Examination } from "./examination.ts";
 import { escalationFaults, leakFault } from "./findings.ts";
 import { functionTarget } from "./functions.ts";
 import { inspect, unrepeatable, unusedOpenings } from "./inspection.ts";
-import { emptyFunction, emptyView, yieldingInsert } from "./silence.ts";
+import { blindWrite, emptyFunction, emptyView } from "./silence.ts";
 import { type Taking, type Takings, takingFaults, takingsIn } from "./staff/entitlements.ts";
 import { maskedInVain } from "./staff/masks.ts";
 import { payouts } from "./staff/payouts.ts";
@@ -151,7 +151,7 @@ export async function examine(
         .filter(({ label }) => !examination.reached.some(({ object }) => object === label))
         .flatMap((routine) => [
           ...emptyFunction(scene, routine, strangers.settled),
-          ...yieldingInsert(scene, routine, strangers.settled),
+          ...blindWrite(scene, routine, strangers.settled),
         ]),
     );
   };

@@ -1,7 +1,7 @@
 import { type Column, policiesFor, type Relation } from "../catalog/catalog.ts";
 import { wordsIn } from "../catalog/mentions.ts";
 import { HIGH_RANK, SAID, SPEECH } from "../names.ts";
-import { type Link, PART } from "../seed/links.ts";
+import { type Link, PART, primaryKey } from "../seed/links.ts";
 import type { Model } from "../seed/model.ts";
 import { type Person, pointAt } from "../seed/people.ts";
 import { type Row, readRows, updateSql, type Values } from "../seed/rows.ts";
@@ -83,7 +83,10 @@ function receivedFrom(
   const signed = pointAt(model, table, author, partner);
   const addressed: Values = Object.assign(
     {},
-    ...model.people(table).map((link) => pointAt(model, table, link, person)),
+    ...model
+      .people(table)
+      .filter(({ columns }) => `${columns}` !== `${primaryKey(table)}`)
+      .map((link) => pointAt(model, table, link, person)),
   );
   const isMade =
     own &&

@@ -1,7 +1,7 @@
 import { isGranted, type Relation, type Routine } from "../catalog/catalog.ts";
 import { wordsIn } from "../catalog/mentions.ts";
 import type { Fault } from "../faults.ts";
-import { PERSON, SECRET, UNEXPOSED } from "../names.ts";
+import { BACK_OFFICE, PERSON, ROLE_LIST, SECRET, UNEXPOSED } from "../names.ts";
 import { isMeantToAnswerAll } from "../remedy/intent.ts";
 import { isSecret } from "../seed/links.ts";
 import type { Person } from "../seed/people.ts";
@@ -10,7 +10,7 @@ import { ASKS_WHO } from "./asks-who.ts";
 import { callsTo } from "./calls.ts";
 import { declaration } from "./findings.ts";
 
-import type { Scene } from "./scene.ts";
+import { isRefusal, type Scene } from "./scene.ts";
 
 const NOTHING = /^[\s(),0[\]{}]*$/;
 
@@ -82,23 +82,36 @@ export function emptyFunction(scene: Scene, routine: Routine, stranger: Person):
   ];
 }
 
-/** A definer's insert for any person shows nothing where it yields to the row that they already have. */
-export function yieldingInsert(scene: Scene, routine: Routine, stranger: Person): Fault[] {
+/**
+ * A definer's write for any person shows nothing where it yields to the row that they already have, or where it wants
+ * an administrator's id as an argument, which a stranger can learn like any other.
+ */
+export function blindWrite(scene: Scene, routine: Routine, stranger: Person): Fault[] {
   const { shadow, model } = scene;
-  const { text } = model.mentions.ofRoutine(routine);
+  const { text, tables } = model.mentions.ofRoutine(routine);
   const person = routine.parameters.find(({ name }) => PERSON.test(name.replace(/^(_|p_|target_)/, "")));
-  const inserts = text.match(/\binsert\s+into\b[^;]*\bon\s+conflict\b[^;]*\bdo\s+nothing/gi) ?? [];
-  const table = inserts
-    .filter((sql) => !!person && wordsIn(sql).has(person.name))
-    .flatMap((sql) => model.mentions.relationsIn(sql))
-    .find((each) => model.people(each).length > 0 && !model.isProfile(each));
   const isUnguarded =
     routine.definer &&
     routine.callableBy.includes("authenticated") &&
+    model.mayWrite(routine) &&
     !ASKS_WHO.test(text) &&
     !routine.parameters.some(({ name }) => SECRET.test(name));
-  const isCalled = (call: string): boolean => shadow.trial(() => !shadow.write(stranger.caller, call).error);
-  if (!table || !isUnguarded || !callsTo(scene, routine, stranger, 8).some(isCalled)) {
+  if (!person || !isUnguarded) {
+    return [];
+  }
+  const yields = (text.match(/\binsert\s+into\b[^;]*\bon\s+conflict\b[^;]*\bdo\s+nothing/gi) ?? [])
+    .filter((sql) => wordsIn(sql).has(person.name))
+    .flatMap((sql) => model.mentions.relationsIn(sql))
+    .some((table) => model.people(table).length > 0 && !model.isProfile(table));
+  const takesRankOnTrust =
+    tables.some(({ name }) => ROLE_LIST.test(name)) &&
+    routine.parameters.some(({ name, type }) => type === "uuid" && BACK_OFFICE.test(name));
+  const isCalled = (call: string): boolean =>
+    shadow.trial(() => {
+      const { error } = shadow.write(stranger.caller, call);
+      return !error || (takesRankOnTrust && isRefusal(error));
+    });
+  if (!(yields || takesRankOnTrust) || !callsTo(scene, routine, stranger, 8).some(isCalled)) {
     return [];
   }
   return [
@@ -106,8 +119,8 @@ export function yieldingInsert(scene: Scene, routine: Routine, stranger: Person)
       code: "bypass",
       severity: UNEXPOSED.test(routine.label) ? "review" : "error",
       object: routine.label,
-      message: `${routine.label} adds a row to ${table.label} for any ${person?.name}, with its owner's rights, and never asks who is calling.`,
-      fix: `Use auth.uid() in place of ${person?.name}, or revoke execute on ${routine.label} from public, anon, authenticated: all three.`,
+      message: `${routine.label} writes for any ${person.name} with its owner's rights, and never asks who is calling.`,
+      fix: `Take the caller from auth.uid() and not from an argument, or revoke execute on ${routine.label} from public, anon, authenticated: all three.`,
     },
   ];
 }

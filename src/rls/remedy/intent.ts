@@ -16,8 +16,10 @@ import {
   isSensitive,
   MONEY,
   NOT_FOR_STRANGERS,
+  PREMISES,
   PUBLISHED,
   SHOPFRONT,
+  SPENT,
   SWITCHED_ON,
   sensitiveAmong,
   TAKES_PROOF,
@@ -60,7 +62,7 @@ export function isMeantToBeRead(
   const isOnOffer = has(/^title$/i) && has(/^price/i);
   const isPersonal = model.people(table).some(({ part }) => part !== PART.stamp && part !== PART.addressee);
   const isKeptByStaff = !isPersonal && !strangers("insert", "update");
-  const isCatalogue = isKeptByStaff && CATALOGUE.test(table.name);
+  const isCatalogue = isKeptByStaff && (CATALOGUE.test(table.name) || PREMISES.test(table.name));
   const adding = table.policies.filter(({ command }) => /insert|all/.test(command));
   const isHandout =
     has(/^title$/i) &&
@@ -77,10 +79,11 @@ export function isMeantToBeRead(
       ? isCatalogue ||
         (isOnOffer && /^contact_/i.test(column.name)) ||
         ((isKeptByStaff || allMatch(IN_USE)) && has(SHOPFRONT))
-      : isKeptByStaff && /_key$/i.test(column.name) && !CREDENTIAL.test(column.name);
+      : isKeptByStaff && /(^|_)key$/i.test(column.name) && !CREDENTIAL.test(column.name);
   if (
     !sensitiveAmong(shown).every(isHarmless) ||
     has(INSIDE_KNOWLEDGE) ||
+    (has(/^code$/i) && has(SPENT)) ||
     (has(CLIENT_DETAIL) && !isKeptByStaff && !PUBLISHED.test(table.name)) ||
     FOR_FEW.test(policy.name) ||
     (has(INTIMATE) && isPersonal && !has(/^title$/i)) ||
@@ -103,7 +106,13 @@ export function isMeantToBeRead(
     return false;
   }
   const isPublished = PUBLISHED.test(table.name) || isOnOffer;
-  if (allMatch(IN_USE)) {
+  // The test for its owner may be inside the subquery that asks whether its parent is shown.
+  const followsParent =
+    branches.length === 0 &&
+    IN_USE.test(policy.using ?? "") &&
+    model.owningLinks(table).length > 0 &&
+    isPartOfOpenRow(scene, table, reached, seen);
+  if (allMatch(IN_USE) || followsParent) {
     return true;
   }
   if (model.owningLinks(table).length === 0) {

@@ -30,7 +30,7 @@ import { policyAnswers } from "../policy-answers.ts";
 import { isGuarded, type Scene } from "../scene.ts";
 import { insertAs, linkChoices, mainRow, writableColumns, writeBlind } from "../writes.ts";
 import { isSuspect, type Reason, reasonFor } from "./reserved.ts";
-import { asksForRole, startOf } from "./traits.ts";
+import { asksForRole, mayWait, startOf } from "./traits.ts";
 
 export type Way = "insert" | "update" | "sign-up";
 
@@ -357,7 +357,7 @@ export function valuesToTry({ model, maker, owner }: Scene, table: Relation, col
   const named = literalsIn(model.conditions(table)).filter((value) => GRANTED.test(value));
   // A row that staff should approve may start out approved.
   const isGain = (value: string): boolean =>
-    value !== (start ?? "false") || (GRANTED.test(value) && listed.some((each) => WAITING.test(each)));
+    value !== (start ?? "false") || (GRANTED.test(value) && mayWait(model, table, column));
   return (listed.length > 0 ? listed : category === "S" ? [...named, "approved"] : [])
     .filter((value) => isGain(value) && !WITHDRAWN.test(value) && !WAITING.test(value))
     .sort((a, b) => Number(GRANTED.test(b)) - Number(GRANTED.test(a)))

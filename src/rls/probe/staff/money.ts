@@ -182,7 +182,7 @@ export function entrusted(scene: Scene, table: Relation, column: Column): Reason
     categoryOf(model, column) === "N" &&
     (BALANCE.test(column.name) ||
       (YIELD.test(column.name) && Number(startOf(column) ?? 0) === 0) ||
-      (column.name === "amount" && STAKE.test(table.name) && !isRequest));
+      (/^(amount|quantity)$/.test(column.name) && STAKE.test(table.name) && !isRequest));
   const isSettlement =
     WAITING.test(startOf(column) ?? "") &&
     holdsMoney(model, table) &&

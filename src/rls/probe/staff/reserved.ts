@@ -11,6 +11,7 @@ import {
   IDENTITY_CHECK,
   MONEY,
   OFFER,
+  ONE_TIME_CODES,
   PAID_PLAN,
   PAYMENT,
   PURCHASE,
@@ -18,6 +19,7 @@ import {
   RANK_COLUMN,
   REPUTATION,
   REQUEST,
+  SECRET,
   SELLER,
   SELLERS_CHOICE,
   SHUT_OUT,
@@ -54,6 +56,7 @@ import {
   isAccount,
   isMoney,
   isNamed,
+  mayWait,
   startOf,
 } from "./traits.ts";
 import { constantIn, sends, statesGiven, writersOf } from "./writers.ts";
@@ -118,6 +121,7 @@ export function reasonFor(
         awaited,
         assessed,
         suspended,
+        issued,
         staged,
         summed,
         booked,
@@ -241,7 +245,8 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
   if (category === "D") {
     return DECIDED_AT.test(column.name) && column.default === null ? { sure: othersChange, text } : undefined;
   }
-  const isOwned = model.people(table).length > 0;
+  const isOwned =
+    model.people(table).length > 0 || (REQUEST.test(table.name) && model.owningLinks(table).length > 0);
   if (category === "B") {
     return start === "false" && shows && othersChange && !changesRow ? { sure: false, text } : undefined;
   }
@@ -253,10 +258,10 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
   // A function's conditions may speak of another table's states.
   const conditions = waits ? model.conditions(table) : table.policies.map(({ text }) => text).join("\n");
   const values =
-    listed.length > 0 ? listed : [...literalsIn(conditions), ...statesGiven(scene, table, column)];
+    listed.length > 0 ? listed : [start, ...literalsIn(conditions), ...statesGiven(scene, table, column)];
   const hasMoney = holdsMoney(model, table);
   const isState = waits || STATUS.test(column.name) || (listed.length > 0 && othersChange && !changesRow);
-  const canWait = listed.some((value) => WAITING.test(value));
+  const canWait = mayWait(model, table, column);
   if (
     isState &&
     values.some((value) => (value !== start || (canWait && othersChange)) && GRANTED.test(value))
@@ -283,9 +288,11 @@ function awaited(
   { othersRead }: Standing,
 ): Reason | undefined {
   const isAsked = [REQUEST, PURCHASE, OFFER].some((pattern) => pattern.test(table.name));
-  const hasYes = listedValues(model.catalog, table, column).some((value) => GRANTED.test(value));
+  const listed = listedValues(model.catalog, table, column);
+  const hasYes = listed.some((value) => GRANTED.test(value));
+  const waits = listed.some((value) => WAITING.test(value));
   const hasAddressee = IDENTITY_CHECK.test(table.name) || (isAsked && othersRead);
-  return WAITING.test(startOf(column) ?? "") && hasYes && hasAddressee
+  return waits && hasYes && hasAddressee
     ? { sure: true, text: "it is the answer to their own request" }
     : undefined;
 }
@@ -316,6 +323,12 @@ function suspended({ model }: Scene, table: Relation, column: Column): Reason | 
     categoryOf(model, column) === "B" ? [column.name] : listedValues(model.catalog, table, column);
   return model.isProfile(table) && names.some((name) => SHUT_OUT.test(name))
     ? { sure: true, text: "it says whether they are suspended" }
+    : undefined;
+}
+
+function issued(_scene: Scene, table: Relation, column: Column): Reason | undefined {
+  return ONE_TIME_CODES.test(table.name) && /code|otp/i.test(column.name) && SECRET.test(column.name)
+    ? { sure: true, text: "it is a code that they are to prove they were sent" }
     : undefined;
 }
 
@@ -397,7 +410,10 @@ function withheld(scene: Scene, table: Relation, column: Column): Reason | undef
     REPUTATION.test(column.name) &&
     startOf(column) !== undefined;
   const writers =
-    (isEarned || isNamed(model, table, column)) && model.people(table).length > 0 && writersOf(scene, table);
+    (isEarned || isNamed(model, table, column)) &&
+    (model.people(table).length > 0 ||
+      (/verified/.test(column.name) && model.owningLinks(table).length > 0)) &&
+    writersOf(scene, table);
   if (!writers) {
     return undefined;
   }

@@ -2,9 +2,19 @@
 
 import { type Assignment, assignmentsIn } from "../../catalog/assignments.ts";
 import { type Column, mightAllow, type Relation, typeOf } from "../../catalog/catalog.ts";
-import { BALANCE, ENTITLEMENT, MONEY, RANK_COLUMN, ROLE_LIST } from "../../names.ts";
+import {
+  BALANCE,
+  ENTITLEMENT,
+  MONEY,
+  RANK_COLUMN,
+  REQUEST,
+  ROLE_LIST,
+  VOUCHED,
+  WAITING,
+} from "../../names.ts";
 import { PART } from "../../seed/links.ts";
 import type { Model } from "../../seed/model.ts";
+import { listedValues } from "../../seed/values.ts";
 
 /** A default that is a constant, as text. */
 export function startOf({ default: given }: Column): string | undefined {
@@ -74,4 +84,10 @@ export function holdsMoney(model: Model, table: Relation): boolean {
 
 export function categoryOf({ catalog }: Model, { typeId }: Column): string {
   return typeOf(catalog, typeId).category;
+}
+
+/** Whatever state a row starts in, it is one that somebody should approve first. */
+export function mayWait(model: Model, table: Relation, column: Column): boolean {
+  const isApprovedRequest = REQUEST.test(table.name) && VOUCHED.test(startOf(column) ?? "");
+  return isApprovedRequest || listedValues(model.catalog, table, column).some((value) => WAITING.test(value));
 }
