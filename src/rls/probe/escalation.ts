@@ -239,19 +239,6 @@ export class EscalationSearch {
       rows: new Map([...before.rows].filter(([table]) => !profiles.includes(table))),
     };
     seeder.adopt(person, profiles);
-    // A function may have founded a group for them, whose id their next call can give.
-    const isCall = this.#routines.some(({ label }) => label === move.source);
-    for (const table of move.tables.filter(
-      (each) => isCall && model.isGroup(each) && !person.rows.has(each),
-    )) {
-      const founded = readRows(shadow, table).findLast(
-        (row) =>
-          !isGuarded(this.#scene, table, row) && this.#scene.neighbour?.rows.get(table)?.id !== row.values.id,
-      );
-      if (founded) {
-        person.rows.set(table, founded.values);
-      }
-    }
     const refreshed = move.tables.includes(model.users) ? withFreshToken(shadow, person) : person;
     // The hook would turn seeded rows into claims too, so it runs only for someone who was given none.
     return person.partner ? refreshed : withHookClaims(shadow, model, refreshed);

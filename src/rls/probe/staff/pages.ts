@@ -1,0 +1,135 @@
+import type { Column, Relation } from "../../catalog/catalog.ts";
+import {
+  END_DATE,
+  HIGH_RANK,
+  PAID_PLAN,
+  PAYMENT,
+  QUOTA,
+  RANK_COLUMN,
+  REPUTATION,
+  STATUS,
+  WAITING,
+  WITHDRAWN,
+} from "../../names.ts";
+import { isUniqueOn } from "../../seed/links.ts";
+import { metadataKeys } from "../../seed/people.ts";
+import { listedValues } from "../../seed/values.ts";
+import type { Scene } from "../scene.ts";
+import type { Reason } from "./reserved.ts";
+import { categoryOf, holdsMoney, isAccount, isNamed, startOf } from "./traits.ts";
+import { constantIn, sends, writersOf } from "./writers.ts";
+
+/** In the app's code, only a staff page or the server changes it. This holds whatever language it is named in. */
+export function setElsewhere(scene: Scene, table: Relation, column: Column): Reason | undefined {
+  const { model, readByStrangers } = scene;
+  const start = startOf(column);
+  const category = categoryOf(model, column);
+  const isEntitlement = isNamed(model, table, column);
+  const isState =
+    (/[BNSE]/.test(category) && start !== undefined && start !== "") ||
+    (category === "D" && END_DATE.test(column.name));
+  const writers =
+    (isEntitlement || isState) && model.owningLinks(table).length > 0 && writersOf(scene, table);
+  if (!writers) {
+    return undefined;
+  }
+  const isQuota = category === "N" && QUOTA.test(`${table.name}_${column.name}`);
+  const servers = writers.server.filter(({ place }) => isEntitlement || isQuota || PAYMENT.test(place));
+  // Staff also edit a seller's listing for them, and take it off the shelf, as the seller may.
+  const isSellers = !isEntitlement && !model.isProfile(table) && !WAITING.test(start ?? "");
+  const staff = writers.staff.filter(
+    ({ values = {} }) => !isSellers || (Object.keys(values).length <= 3 && start !== "true"),
+  );
+  const setter = [...servers, ...staff].find(
+    (query) =>
+      query.operation === "update" &&
+      sends(query, column.name, start) &&
+      !WITHDRAWN.test(query.values?.[column.name]?.slice(1) ?? ""),
+  );
+  // A form that is sent whole may hold any detail, but hardly a switch or a state.
+  const mayBeInForm = category !== "B" && !STATUS.test(column.name);
+  const isUsers = writers.user.some((query) =>
+    query.values ? sends(query, column.name, start) : mayBeInForm,
+  );
+  const matters =
+    isQuota ||
+    model.isProfile(table) ||
+    holdsMoney(model, table) ||
+    readByStrangers.has(table.label) ||
+    WAITING.test(start ?? "");
+  return setter && (isEntitlement || (matters && !isUsers))
+    ? { sure: true, text: `the app sets it in ${setter.place}` }
+    : undefined;
+}
+
+/** It is named as an entitlement, and no page of the app lets a user choose it. */
+export function withheld(scene: Scene, table: Relation, column: Column): Reason | undefined {
+  const { model } = scene;
+  const isEarned =
+    model.isProfile(table) &&
+    categoryOf(model, column) === "N" &&
+    REPUTATION.test(column.name) &&
+    startOf(column) !== undefined;
+  const writers =
+    (isEarned || isNamed(model, table, column)) &&
+    (model.people(table).length > 0 ||
+      (/verified/.test(column.name) && model.owningLinks(table).length > 0)) &&
+    writersOf(scene, table);
+  if (!writers) {
+    return undefined;
+  }
+  const isSent = writers.user.some((query) =>
+    query.values ? sends(query, column.name, startOf(column)) : !isAccount(model, table),
+  );
+  const isAskedAtSignUp =
+    metadataKeys(model.mentions.ofTriggers(model.users).text).includes(column.name) &&
+    !listedValues(model.catalog, table, column).some((value) => HIGH_RANK.test(value));
+  return isSent || isAskedAtSignUp
+    ? undefined
+    : { sure: true, text: "no page of the app lets a user set it" };
+}
+
+/** A person's branch or manager, which other tables' policies go by, and which no page lets them choose. */
+export function placed(scene: Scene, table: Relation, column: Column): Reason | undefined {
+  const { model } = scene;
+  const isPlace = model.isProfile(table) && !isUniqueOn(table, [column.name]);
+  const writers = isPlace && writersOf(scene, table);
+  if (!writers || writers.user.some((query) => !query.values || sends(query, column.name, undefined))) {
+    return undefined;
+  }
+  const reliant = model.tables.find(
+    (other) =>
+      other !== table &&
+      other.policies.some(({ using }) => {
+        const { tables, words } = model.mentions.closure(using ?? "");
+        return tables.includes(table) && words.has(column.name);
+      }),
+  );
+  const isSetByStaff = [...writers.staff, ...writers.server].some(
+    (query) => !query.values || sends(query, column.name, undefined),
+  );
+  return reliant && isSetByStaff
+    ? { sure: true, text: `the policies of ${reliant.label} go by it, and only staff set it in the app` }
+    : undefined;
+}
+
+/** The user's own page switches it on, and the database takes the browser's word for the payment or the check before it. */
+export function claimed(scene: Scene, table: Relation, column: Column): Reason | undefined {
+  const { model } = scene;
+  const start = startOf(column);
+  const isGranted =
+    isNamed(model, table, column) && isAccount(model, table) && !RANK_COLUMN.test(column.name);
+  const query =
+    isGranted &&
+    writersOf(scene, table)?.user.find((each) => {
+      const constant = constantIn(each, column.name);
+      // Whichever plan a form offers, the browser can send the dearest.
+      if (constant === undefined && PAID_PLAN.test(column.name)) {
+        return sends(each, column.name, start);
+      }
+      return (
+        constant !== undefined && constant !== start && !WAITING.test(constant) && !WITHDRAWN.test(constant)
+      );
+    });
+  return query ? { sure: true, text: `the browser grants it in ${query.place}` } : undefined;
+}
