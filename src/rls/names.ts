@@ -9,7 +9,7 @@ export const AUTHOR = new RegExp(
   "i",
 );
 export const ADDRESSEE = new RegExp(
-  "recipient|receiver|^to(_|$)|assignee|assigned_?to|following|followee|followed|shared_?with|friend|invitee|invited|addressee|target|blocked|reported|reviewee|referred|mention|(updated|modified|approved|reviewed|deleted|resolved)_?by" +
+  "recipient|receiver|^to(_|$)|assignee|assigned_?to|following|followee|followed|shared_?with|friend|invitee|invited|addressee|target|blocked|reported|reviewee|referred|mention|(updated|modified|approved|reviewed|verified|processed|deleted|resolved)_?by" +
     "|^(id_)?(destinat|receptor|empf(ae|ä|a)nger|ontvanger|odbiorca|al[iı]c[iı]|penerima|mottagare|poluchatel)",
   "i",
 );
@@ -35,18 +35,35 @@ export const ASKS_FOR_ENTRY = /request|application|report/i;
 export const JOURNAL = /notif|activit|audit|_logs?$/i;
 /** What people write in order to be seen. */
 export const PUBLISHED =
-  /(^|_)(profiles?|posts?|articles?|blogs?|comments?|replies|likes?|reactions?|votes?|reviews?|ratings?|follow(s|ers)|leaderboards?|badges?|achievements?|products?|listings?|testimonials?|tags?|categories|courses?|events?|threads?|topics?)(_|$)/i;
+  /(^|_)(profiles?|posts?|articles?|blogs?|comments?|replies|likes?|reactions?|votes?|reviews?|ratings?|follow(s|ers)|leaderboards?|badges?|achievements?|products?|packages?|listings?|testimonials?|tags?|categories|courses?|events?|threads?|topics?)(_|$)/i;
 /** `payment_methods` holds no payments. */
 export const CATALOGUE =
   /^(?!.*(admin|private|secret)).*(^|_)(settings|methods|types|categories|plans|options|info)$/i;
+/** Where a business can be found and called. */
+export const PREMISES = /(^|_)(stores?|shops?|branch(es)?|offices?|outlets?)(_locations?)?$/i;
+/** Its codes prove that a person got a message. */
+export const ONE_TIME_CODES = /(^|_)(otps?|verification_codes)(_|$)/i;
 /** Each row moves a balance that the app's owner stands behind. */
 export const LEDGER = /(wallet|points?|credits?|coins?|loyalty)_(transactions?|ledger|history)$/i;
 /** What is bought at a price that was set before, unlike a bid or an offer. */
 export const PURCHASE =
-  /(^|_)(orders?|purchases?|bookings?|reservations?|pedidos?|commandes?)(_(items|lines))?$/i;
+  /(^|_)(orders?|purchases?|bookings?|reservations?|appointments?|rentals?|rides?|trips?|enrol+ments?|pedidos?|commandes?|reservas?)(_(items?|lines|requests?))?$/i;
+/** What somebody asks for, and another grants. */
+export const REQUEST =
+  /request|application|verification|kyc|claim|submission|withdrawal|deposit|visit|viewing/i;
+/** What somebody puts forward, for another to accept. */
+export const OFFER = /(^|_)(quotes?|offers?|bids?|proposals?)$/i;
+/** Nobody checks themself. */
+export const IDENTITY_CHECK = /verification|kyc/i;
+/** What people say to each other, or of each other. */
+export const SPEECH = /(^|_)(messages?|comments?|replies|reviews?|mensage(m|ns)|mensajes?)$/i;
+/** A row here is what a buyer gets. */
+export const ADMISSION = /(^|_)(enrol+ments?|unlocks?|purchases?|matr[ií]culas?)$/i;
 export const SUBSCRIPTION = /(^|_)(subscription|abonnement|assinatura|suscripcion)e?s?$/i;
+/** It only illustrates its parent. */
+export const PICTURES = /_(images|photos|pictures|media)$/i;
 export const NOT_FOR_STRANGERS =
-  /private|secret|(^|_)(orders?|payments?|invoices?|transactions?|logs?|sessions?|messages?|patients?|leads?|customers?|admins?|documents?|receipts?|contracts?|kyc|resumes?|attachments?|notes?|diar(y|ies)|journals?|attendance|salar(y|ies)|medical|contacts?|invites?|invitations?|verification|tokens?|keys?|coupons|vouchers|proofs?|(promo|referral|discount|access|gift|invite)_codes)(_|-|$)/i;
+  /private|secret|(^|_)(orders?|payments?|invoices?|transactions?|logs?|sessions?|messages?|patients?|leads?|customers?|admins?|documents?|receipts?|contracts?|kyc|licen[cs]es|resumes?|attachments?|notes?|diar(y|ies)|journals?|attendance|salar(y|ies)|medical|contacts?|invites?|invitations?|verification|tokens?|keys?|coupons|vouchers|proofs?|(promo|referral|discount|access|gift|invite)_codes)(_|-|$)/i;
 
 // What a column holds
 
@@ -57,16 +74,26 @@ export const KNOWABLE = /id$|slug|name|number/i;
 export const SENSITIVE =
   /(^|_)(pass(word|wd|code|phrase)|pwd|secrets?|tokens?|apikey|key|e_?mails?|(tele)?phones?|telefon[eo]?|celular|whatsapp|mobile|ssn|cpf|iban|(credit_)?card_number|credentials?)(_|\d|$)/;
 /** Nobody shows these of themself to all comers. */
-export const INTIMATE = /birth|symptom|diagnos|salary|passport|(id|account)_number|national_id|bank_account/i;
-/** What gives a way in, or shows a shop's margin, in a row that is otherwise for all. */
-export const INSIDE_KNOWLEDGE = /(share|invite|join|access)_code|(cost|purchase|supplier)_price/i;
+export const INTIMATE =
+  /birth|symptom|diagnos|salary|earnings|balance|passport|(id|account)_number|national_id|bank_account|current_lat/i;
+/** Beside a code, it shows that the code is worth having. */
+export const SPENT = /^(is_)?(used|redeemed|claimed)(_|$)/i;
+/** Says whom a job is for, or where they live. */
+export const CLIENT_DETAIL =
+  /^((client|customer|patient|guest|passenger)_name|(pickup|delivery|home)_address)$/i;
+/** What gives a way in, or shows a shop's margin or a test's answers, in a row that is otherwise for all. */
+export const INSIDE_KNOWLEDGE =
+  /(share|invite|join|access)_code|(cost|purchase|supplier)_price|correct_(answer|option)|policy_number|background_check|commission_rate/i;
 export const HARMLESS =
   /(^|_)(count|verified|used|limit)$|^(public|sort|translation|i18n|foreign|primary|music(al)?)_key$/;
 export const TALLY =
   /(?<![a-z])count|Count|stock|inventory|quantity|available|remaining|seats|spots|sold|likes|votes|views|visits|clicks|downloads|follow|rating|score|karma|reputation/;
 /** A count that every visitor is meant to raise. */
 export const ATTENTION =
-  /(^|_)(views?|likes?|visits?|visitors?|clicks?|hits|plays?|downloads?|impressions?|shares?)(_|$)/i;
+  /(^|_)(views?|viewers|likes?|visits?|visitors?|clicks?|hits|plays?|downloads?|impressions?|shares?)(_|$)/i;
+/** What a message or a review says. */
+export const SAID =
+  /^(content|body|text|message|comment|review|rating|(message|review|comment)_text|conte[uú]do|contenido|mensagem|mensaje|texto)$/i;
 export const LAST_CHANGED = /updated|modified|last/i;
 export const ENDED =
   /deleted|archived|revoked|banned|suspended|removed|left|blocked|disabled|cancel|used|accepted|closed/i;
@@ -79,11 +106,17 @@ export const RANK_COLUMN = /role|admin|permission|level|^can_/i;
 export const STANDING = /role|permission|level|status|state/i;
 export const KIND = /role|status|type|level/i;
 export const APPROVAL = /approved|accepted/;
+/** Somebody has looked at the row, and vouches for it. */
+export const VOUCHED = /(^|_)(approved|verified|aprovad[oa]|aprobad[oa]|verificad[oa])$/i;
 /** Something that a user should be given, and not take. */
 export const ENTITLEMENT =
-  /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|admin|banned|saldo|solde|cr[eé]ditos|aprovad[oa]|aprobad[oa]|verificad[oa])$|^(role|subscription_\w+|(kyc|payment|approv(al|ed)|verification|background_check)_status|payment_(succe\w+|confirmed|received))$/i;
+  /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|admin|banned|saldo|solde|cr[eé]ditos|aprovad[oa]|aprobad[oa]|verificad[oa])$|^(role|is_verified_\w+|subscription_\w+|(kyc|payment|approv(al|ed)|verification|background_check)_status|payment_(succe\w+|confirmed|received))$/i;
 /** The same, where somebody else also writes the row. */
-export const AWARDED = /(^|_)(grade|marks?|featured|discount|salary)$/i;
+export const AWARDED = /(^|_)(grade|marks?|featured|winning|discount|salary)$/i;
+/** On a thing for sale, these are its seller's to say. */
+export const SELLERS_CHOICE = /(^|_)(premium|paid|grade|discount)$/i;
+/** What staff say of a person, in a row that only they can add. */
+export const ASSESSMENT = /(^|_)(rating|score)$/i;
 /** What others' deeds, or a contract, give a person. */
 export const REPUTATION = /(^|_)(rating|reputation|karma|points|xp|trust_score|commission_rate)$/i;
 /** What the app pays out. */
@@ -93,7 +126,32 @@ export const QUOTA = /(^|_)(usage|quotas?|limits?|used|remaining|trials?)(_|$)/i
 /** When somebody said yes. */
 export const DECIDED_AT = /(^|_)(approved|verified|validated|reviewed|paid|payment_confirmed)_(at|on)$/i;
 export const BALANCE = /balance|credits|coins|earnings|payout|wallet|saldo|solde|cr[eé]ditos|guthaben/i;
+/** In a table's name or a page's path: users take money out of the app. */
+export const CASH_OUT = /withdraw|payout|cash_?out|saque|retiro|retrait/i;
+/** In a table's name: the app keeps its users' own books, and holds none of their money. */
+export const OWN_BOOKS = /budget|expense|savings?_goal|despesa|gasto/i;
+/** What money that is left with the app brings in. */
+export const YIELD = /(^|_)(profit|profit_loss|pnl|earned|returns?|roi|reward|bonus|interest)(_amount)?$/i;
+/** What a user puts their money into. */
+export const STAKE =
+  /(^|_)(investments?|investment_plans|stakes?|stakings?|bets?|positions|holdings|transactions?|earnings)$/i;
 export const PRICE = /price|precio|pre[cç]o(_|$)|prix|preis|prezzo|harga|(^|_)(sub)?total(_amount|_cents)?$/i;
+/** The other sums of a purchase: what is added to its price or taken off, and who gets which part. */
+export const CHARGE = /(^|_)(fare|fee|commission|payout|earnings|discount)(_amount|_cents)?$|^amount$/i;
+/** What a reward costs in points, which makes points worth having. */
+export const POINTS_PRICE = /(points|xp)_(required|cost|price|needed)|(cost|price|required)_(in_)?points/i;
+/** In a person's link: the row is their offer. */
+export const PROVIDER =
+  /seller|vendor|provider|merchant|host|landlord|trainer|teacher|instructor|tutor|coach|doctor/i;
+/** In a person's link: they are paid, and so they name the price. */
+export const SELLER = new RegExp(`${PROVIDER.source}|^owner|created_?by`, "i");
+/** What is sold, where a row has a price. */
+export const GOODS = /^(video|download|file|pdf|material|content)_(url|link|path)$/i;
+/** In a subscription: what it is to. */
+export const PLAN = /^(subscription_)?(plan|tier|package|type)(_(id|type|name))?$/i;
+/** The same in a person's own row, where other plans are for meals or workouts. */
+export const PAID_PLAN = /^(subscription_(plan|tier|type|status)|plan|tier)$/i;
+export const PAYMENT_SERVICE = /stripe|paypal|paddle|razorpay|paystack|mercado_?pago|lemon_?squeezy/i;
 export const MONEY =
   /amount|price|total(_[a-z]{3})?$|cost|fee|cents|credits|coins|valor|monto|montant|betrag|import[eo]$|precio|pre[cç]o|prix|preis|prezzo|harga/i;
 export const STATUS = /stat(us|e|ut|o$)|estado|situa[cç][aã]o|[eé]tat$/i;
@@ -104,17 +162,24 @@ export const SHOPFRONT =
 export const PAYMENT = /pay|pag(o|amento)|stripe|checkout|billing|subscri|webhook/i;
 /** In the path of a page. */
 export const CHECKOUT = /checkout|(^|\/)cart/i;
+/** In the name of a page: what is uploaded there is evidence, and for staff's eyes. */
+export const TAKES_PROOF = /payment|receipt|kyc|verification|deposit|checkout/i;
 /** A schema that its author keeps out of the API. */
 export const UNEXPOSED = /^(\w+_)?(private|internal)\./i;
 /** In a policy's condition: the owner chose to show the row. */
 export const SWITCHED_ON =
   /\b\w*(public|published|visible|visibility|listed|is_shared|shareable|share_?(?:path|link|url)|sharing|global|private)\w*\b(?!\.)|'(live|everyone)'/i;
-/** The same, less surely. */
+/** In a policy's condition: the row is given away. */
+export const FREE_SAMPLE = /free|preview/i;
+/** The owner chose to show the row, less surely. */
 export const IN_USE = /\b\w*(approved|featured|active|availab|disponi|hidden|draft)\w*\b(?![.(])|'open'/i;
 /** A column that does harm even in a row that its owner shows. */
 export const CREDENTIAL = /passw|secret|api_?key|(access|refresh)_token|(private|licen[cs]e|activation)_key/i;
 /** The name of a policy, view or function says that it is for all. */
 export const FOR_ALL = /anyone|everyone|public|(view|read) all|leaderboard/i;
+/** The name of a policy says that it is for a row's owner, or for staff. */
+export const FOR_FEW =
+  /^(?!.*\b(and|or|anyone|everyone|public|all users)\b)((only )?(admins?|staff|system)\b|.*\bown\b)/i;
 /** The name of a policy says that it is for all who are signed in. */
 export const FOR_ALL_USERS =
   /(view|read|visi)\w* (by|to|for) (all|auth)|^(all )?(authenticated|signed.in|logged.in) (users? )?(can )?(view|read)/i;
@@ -132,6 +197,7 @@ export const GRANTED =
   /^(approved|accepted|confirmed|paid|captured|succe(ss|eded)|verified|granted|valid(ated|[eé]e?$|ad)|ap+ro[uv]+[aeé]|aprobad|accept[eé]|aceptad|aceit[oa]|confirm[aeé]|pag(o$|a[dt])|pay[eé]e?$|genehmigt|bezahlt|disetujui|lunas)/i;
 export const WITHDRAWN =
   /^(cancel|withdrawn|draft|archived|deleted|rejected|refused|declined|denied|failed|expired|annul|rejet|recha[sz]|rejeit|recusad|refus|brouillon|rascunho|borrador)/i;
+export const SHUT_OUT = /^(is_)?(suspend|banned|blocked|bloque)/i;
 export const BEST_STANDINGS = ["owner", "admin", "editor", "active", "accepted", "approved"];
 export const TOKEN_HOOK = /(token|jwt|claims)_hook/;
 

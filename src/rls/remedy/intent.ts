@@ -2,9 +2,13 @@ import { USER } from "../app/queries.ts";
 import { type Column, grantedColumns, type Policy, type Relation } from "../catalog/catalog.ts";
 import {
   CATALOGUE,
+  CLIENT_DETAIL,
   CREDENTIAL,
   FOR_ALL,
   FOR_ALL_USERS,
+  FOR_FEW,
+  FREE_SAMPLE,
+  GOODS,
   IN_USE,
   INSIDE_KNOWLEDGE,
   INTIMATE,
@@ -12,14 +16,17 @@ import {
   isSensitive,
   MONEY,
   NOT_FOR_STRANGERS,
+  PREMISES,
   PUBLISHED,
   SHOPFRONT,
+  SPENT,
   SWITCHED_ON,
   sensitiveAmong,
+  TAKES_PROOF,
 } from "../names.ts";
 import { asksWho, isSignedInTest } from "../probe/asks-who.ts";
 import type { Reach, Scene, Target } from "../probe/scene.ts";
-import { asksForRole } from "../probe/staff/reserved.ts";
+import { asksForRole } from "../probe/staff/traits.ts";
 import { isForStaff } from "../probe/staff/writers.ts";
 import { PART } from "../seed/links.ts";
 import type { Model } from "../seed/model.ts";
@@ -55,29 +62,57 @@ export function isMeantToBeRead(
   const isOnOffer = has(/^title$/i) && has(/^price/i);
   const isPersonal = model.people(table).some(({ part }) => part !== PART.stamp && part !== PART.addressee);
   const isKeptByStaff = !isPersonal && !strangers("insert", "update");
-  const isCatalogue = isKeptByStaff && CATALOGUE.test(table.name);
+  const isCatalogue = isKeptByStaff && (CATALOGUE.test(table.name) || PREMISES.test(table.name));
   const adding = table.policies.filter(({ command }) => /insert|all/.test(command));
   const isHandout =
     has(/^title$/i) &&
     FOR_ALL.test(policy.name) &&
     adding.length > 0 &&
     adding.every(({ text }) => asksForRole(model, text));
+  // A video beside a price only shows the thing off.
+  const givesGoods =
+    isSold(model, table) &&
+    shown.some(({ name }) => GOODS.test(name) && !(has(/^price/i) && /video/i.test(name)));
   // A business wants to be called, and an `asset_key` only names its row.
   const isHarmless = (column: Column): boolean =>
     isContact(column)
-      ? isCatalogue || ((isKeptByStaff || allMatch(IN_USE)) && has(SHOPFRONT))
-      : isKeptByStaff && /_key$/i.test(column.name) && !CREDENTIAL.test(column.name);
+      ? isCatalogue ||
+        (isOnOffer && /^contact_/i.test(column.name)) ||
+        ((isKeptByStaff || allMatch(IN_USE)) && has(SHOPFRONT))
+      : isKeptByStaff && /(^|_)key$/i.test(column.name) && !CREDENTIAL.test(column.name);
   if (
     !sensitiveAmong(shown).every(isHarmless) ||
     has(INSIDE_KNOWLEDGE) ||
+    (has(/^code$/i) && has(SPENT)) ||
+    (has(CLIENT_DETAIL) && !isKeptByStaff && !PUBLISHED.test(table.name)) ||
+    FOR_FEW.test(policy.name) ||
     (has(INTIMATE) && isPersonal && !has(/^title$/i)) ||
     holdsCredentials(scene, table) ||
+    (givesGoods && !allMatch(FREE_SAMPLE)) ||
     (NOT_FOR_STRANGERS.test(table.name) && !isOnOffer && !isCatalogue && !isHandout)
   ) {
     return false;
   }
+  // Beside a policy that shows what is published, one with no condition shows the drafts too.
+  const showsDrafts =
+    policy.using === "true" &&
+    table.policies.some(
+      (other) =>
+        other.command === "select" &&
+        !asksWho(model, other.using ?? "") &&
+        SWITCHED_ON.test(other.using ?? ""),
+    );
+  if (showsDrafts) {
+    return false;
+  }
   const isPublished = PUBLISHED.test(table.name) || isOnOffer;
-  if (allMatch(IN_USE)) {
+  // The test for its owner may be inside the subquery that asks whether its parent is shown.
+  const followsParent =
+    branches.length === 0 &&
+    IN_USE.test(policy.using ?? "") &&
+    model.owningLinks(table).length > 0 &&
+    isPartOfOpenRow(scene, table, reached, seen);
+  if (allMatch(IN_USE) || followsParent) {
     return true;
   }
   if (model.owningLinks(table).length === 0) {
@@ -103,6 +138,19 @@ export function isMeantToBeRead(
     branches.length > 0 &&
     policy.command === "select" &&
     !hasTightSibling("select")
+  );
+}
+
+/** It has a price, or is part of something that has, as a lesson is of a course. */
+function isSold(model: Model, table: Relation, seen = [table]): boolean {
+  return (
+    table.columns.some(({ name }) => /^price/i.test(name)) ||
+    model
+      .links(table)
+      .some(
+        ({ kind, parent }) =>
+          kind === "parent" && !!parent && !seen.includes(parent) && isSold(model, parent, [...seen, parent]),
+      )
   );
 }
 
@@ -184,16 +232,25 @@ export function isMeantToTakeRows(
   );
 }
 
-/** Neither its name, nor a folder that its policies or the app's uploads name, says that its files are private. */
-export function isMeantToBePublic({ model, app }: Scene, bucket: string): boolean {
+/** Neither its name, nor a folder that its policies or the app's uploads name, nor a page that uploads to it, says that its files are private. */
+export function isMeantToBePublic(scene: Scene, bucket: string): boolean {
+  const { model, app } = scene;
   const policies = model.objects.policies.filter(({ text }) => text.includes(`'${bucket}'`));
   const ruled = policies.flatMap(
     ({ text }) => /foldername\(name\)\)\[\d\] = '([^']*)'/.exec(text)?.[1] ?? [],
   );
-  const used = (app?.queries ?? [])
-    .filter(({ kind, name }) => kind === "bucket" && name === bucket)
-    .flatMap(({ path = "" }) => path.split("/").slice(0, -1));
-  return ![bucket, ...ruled, ...used].some((name) => NOT_FOR_STRANGERS.test(name.replaceAll("-", "_")));
+  const queries = (app?.queries ?? []).filter(({ kind, name }) => kind === "bucket" && name === bucket);
+  const used = queries.flatMap(({ path = "" }) => path.split("/").slice(0, -1));
+  const takesProof = queries.some(
+    (query) =>
+      query.operation === "insert" &&
+      TAKES_PROOF.test(query.place.replace(/.*\//, "")) &&
+      !isForStaff(scene, query),
+  );
+  return (
+    !takesProof &&
+    ![bucket, ...ruled, ...used].some((name) => NOT_FOR_STRANGERS.test(name.replaceAll("-", "_")))
+  );
 }
 
 /** A policy that shows a whole bucket to visitors, with none beside it that shows people only their own files. */

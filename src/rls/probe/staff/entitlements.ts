@@ -1,17 +1,36 @@
-import { type Column, mightAllow, type Policy, type Relation, typeOf } from "../../catalog/catalog.ts";
+import {
+  type Column,
+  type Command,
+  mightAllow,
+  type Policy,
+  policiesFor,
+  type Relation,
+  typeOf,
+} from "../../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../../catalog/mentions.ts";
 import type { Fault } from "../../faults.ts";
-import { DECIDED_AT, GRANTED, WAITING, WITHDRAWN } from "../../names.ts";
+import {
+  BEST_STANDINGS,
+  DECIDED_AT,
+  GRANTED,
+  HIGH_RANK,
+  SUBSCRIPTION,
+  WAITING,
+  WITHDRAWN,
+} from "../../names.ts";
 import { metadataKeys, type Person, pointsAt, signUp } from "../../seed/people.ts";
-import { type Row, readRows, removeRows, type Values, without } from "../../seed/rows.ts";
+import { type Row, readRows, removeRows, updateSql, type Values, without } from "../../seed/rows.ts";
 import { daysFromNow, listedValues } from "../../seed/values.ts";
+import { ADMIN } from "../../shadow/shadow.ts";
 import { conditionOf } from "../../sql/branches.ts";
 import { declarationLines, isSelfSet } from "../../sql/openings.ts";
+import { asksWho } from "../asks-who.ts";
 import type { Strangers } from "../cast.ts";
 import { policyAnswers } from "../policy-answers.ts";
 import { isGuarded, type Scene } from "../scene.ts";
 import { insertAs, linkChoices, mainRow, writableColumns, writeBlind } from "../writes.ts";
-import { asksForRole, isSuspect, type Reason, reasonFor, startOf } from "./reserved.ts";
+import { isSuspect, type Reason, reasonFor } from "./reserved.ts";
+import { asksForRole, mayWait, startOf } from "./traits.ts";
 
 export type Way = "insert" | "update" | "sign-up";
 
@@ -48,6 +67,7 @@ export function takingsIn(scene: Scene, table: Relation, strangers: Strangers, k
     shadow.trial(() => takenBy(scene, table, person, suspects, strangers));
   const found = shadow.trial(() => {
     dismiss(scene, strangers);
+    approve(scene, table, strangers.settled);
     return tryAs(strangers.settled);
   });
   const isInGroup =
@@ -64,6 +84,28 @@ export function takingsIn(scene: Scene, table: Relation, strangers: Strangers, k
     [asMember, asClerk].find((each): each is Takings => !!each && each.taken.length > 0) ?? found;
   const rest = suspects.filter((column) => !result.taken.some((each) => each.column === column));
   return { ...result, taken: [...result.taken, ...takenAtSignUp(scene, table, rest)] };
+}
+
+/** Where only an approved seller or driver may add a row, the person is made one. */
+function approve(scene: Scene, table: Relation, person: Person): void {
+  const { model, shadow } = scene;
+  const { tables, text, words } = model.mentions.closure(
+    policiesFor(table, "authenticated", "insert")
+      .map((policy) => policy.text)
+      .join("\n"),
+  );
+  const value = literalsIn(text).find(
+    (each) => GRANTED.test(each) || (BEST_STANDINGS.includes(each) && !HIGH_RANK.test(each)),
+  );
+  for (const profile of tables.filter((each) => each !== table && model.isProfile(each))) {
+    const row = mainRow(scene, profile, person);
+    const waiting = profile.columns.find(
+      (column) => words.has(column.name) && WAITING.test(startOf(column) ?? ""),
+    );
+    if (row && waiting && value) {
+      shadow.write(ADMIN, updateSql(profile, { [waiting.name]: value }, row.at), false);
+    }
+  }
 }
 
 /** Where only staff add rows, the least of them may still add one that is already approved. */
@@ -99,12 +141,16 @@ export function takingFaults({ table, taken }: Takings): Fault[] {
       .map(([text, alike]) => `${alike.map(({ column }) => column.name).join(", ")}: ${text}`)
       .join("; ");
     const declare = declarationLines(new Map(names.map((name) => [`${table.label}.${name}`, ["self_set"]])));
+    // A subscription that starts from its defaults is still one that nobody paid for.
+    const advice = SUBSCRIPTION.test(table.name)
+      ? `Let only the server add or change a row of ${table.label}, once it is paid for, and give users a function to cancel theirs.`
+      : `Let only the server set ${names.join(", ")}: in a SECURITY DEFINER function or a trigger, or in a table that users can't write. Fix it to its default in the insert policy too.`;
     return {
       code: "self_granted",
       severity: sure ? "error" : "review",
       object: table.label,
       message: `A user can set ${names.join(", ")} in their own row of ${table.label}, ${how} (${why}).`,
-      fix: `Let only the server set ${names.join(", ")}: in a SECURITY DEFINER function or a trigger, or in a table that users can't write. Fix it to its default in the insert policy too. If it is the user's to choose, declare:\n${declare.join("\n")}`,
+      fix: `${advice} If it is the user's to choose, declare:\n${declare.join("\n")}`,
       evidence: list.flatMap(({ column, ways }) => ways.map((way) => `${column.name} ${way}`)),
     };
   });
@@ -168,15 +214,20 @@ function takenBy(
     shadow.trial(
       () => writeBlind(scene, table, person, row, { [plain.name]: row.values[plain.name] }).count > 0,
     );
-  const deciders = decidersOf(scene, table, person, row);
+  const deciders = othersConditions(scene, table, "update", person, row);
+  const standing = {
+    addsRow: links !== undefined,
+    changesRow,
+    othersChange: deciders.length > 0,
+    othersRead: othersConditions(scene, table, "select", person, row).some((text) => asksWho(model, text)),
+  };
   const taken = suspects.flatMap((column): Taking[] => {
     const others = valuesToTry(scene, table, column).filter((value) => !holds(row, column, value));
     const byUpdate = writable.includes(column) ? others.find((value) => isUpdated(column, value)) : undefined;
     const byInsert = inserted.get(column);
     const value = byUpdate ?? byInsert;
     const refusedBy = value && guardOf(scene, table, person, row, column, value);
-    const reason =
-      value && reasonFor(scene, table, column, { changesRow, othersChange: deciders.length > 0, refusedBy });
+    const reason = value && reasonFor(scene, table, column, { ...standing, refusedBy });
     const ways: Way[] = [...(byInsert ? ["insert" as const] : []), ...(byUpdate ? ["update" as const] : [])];
     return reason ? [{ column, ways, reason }] : [];
   });
@@ -201,17 +252,24 @@ function ownRowChoices(scene: Scene, table: Relation, person: Person): Values[] 
   const isOwn = (values: Values): boolean =>
     owning.length === 0 || count(values, person, main ? model.people(table) : owning) > 0;
   const rank = (values: Values): number =>
-    10 * count(values, person, main ? [main] : []) - count(values, person) + count(values, owner) / 10;
+    count(values, person, main ? [main] : []) -
+    10 * count(values, person, model.people(table)) -
+    count(values, person) / 2 +
+    count(values, owner) / 20;
   return linkChoices(scene, table, person, 24)
     .filter(isOwn)
     .sort((a, b) => rank(b) - rank(a));
 }
 
-function decidersOf(scene: Scene, table: Relation, person: Person, row: Row): string[] {
-  const policies = table.policies.filter(
-    ({ command, permissive, roles }) =>
-      permissive && /update|all/.test(command) && roles.includes("authenticated"),
-  );
+/** The conditions under which somebody other than the person may read or change their row. */
+function othersConditions(
+  scene: Scene,
+  table: Relation,
+  command: Command,
+  person: Person,
+  row: Row,
+): string[] {
+  const policies = policiesFor(table, "authenticated", command).filter(({ permissive }) => permissive);
   const branches = policies.flatMap((policy) => {
     const condition = conditionOf(policy.using ?? "false");
     return (condition.operator === "OR" ? condition.parts : [condition]).map(({ text }) => ({
@@ -265,7 +323,12 @@ function takenAtSignUp(scene: Scene, table: Relation, suspects: Column[]): Takin
       return person.rows.get(table);
     });
   return suspects.flatMap((column) => {
-    const reason = reasonFor(scene, table, column, { changesRow: true, othersChange: false });
+    const reason = reasonFor(scene, table, column, {
+      addsRow: false,
+      changesRow: true,
+      othersChange: false,
+      othersRead: false,
+    });
     const isCopied = (key: string): boolean =>
       valuesToTry(scene, table, column).some(
         (value) =>
@@ -292,8 +355,11 @@ export function valuesToTry({ model, maker, owner }: Scene, table: Relation, col
   }
   const listed = listedValues(model.catalog, table, column);
   const named = literalsIn(model.conditions(table)).filter((value) => GRANTED.test(value));
+  // A row that staff should approve may start out approved.
+  const isGain = (value: string): boolean =>
+    value !== (start ?? "false") || (GRANTED.test(value) && mayWait(model, table, column));
   return (listed.length > 0 ? listed : category === "S" ? [...named, "approved"] : [])
-    .filter((value) => value !== (start ?? "false") && !WITHDRAWN.test(value) && !WAITING.test(value))
+    .filter((value) => isGain(value) && !WITHDRAWN.test(value) && !WAITING.test(value))
     .sort((a, b) => Number(GRANTED.test(b)) - Number(GRANTED.test(a)))
     .slice(0, 4);
 }

@@ -1,39 +1,57 @@
-import { type Assignment, assignmentsIn, columnsIn, firedBy } from "../../catalog/assignments.ts";
-import { type Column, mightAllow, type Relation, type Routine, typeOf } from "../../catalog/catalog.ts";
+import { type Assignment, columnsIn, firedBy } from "../../catalog/assignments.ts";
+import { type Column, mightAllow, policiesFor, type Relation, type Routine } from "../../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../../catalog/mentions.ts";
 import {
+  ASSESSMENT,
   AWARDED,
-  BALANCE,
-  CHECKOUT,
-  CREDITED,
   DECIDED_AT,
   END_DATE,
-  ENTITLEMENT,
   GRANTED,
-  HIGH_RANK,
-  LEDGER,
+  IDENTITY_CHECK,
   MONEY,
-  PAYMENT,
-  PRICE,
+  OFFER,
+  ONE_TIME_CODES,
   PURCHASE,
-  QUOTA,
-  RANK_COLUMN,
-  REPUTATION,
-  ROLE_LIST,
+  REQUEST,
+  SECRET,
+  SELLER,
+  SELLERS_CHOICE,
+  SHUT_OUT,
   STATUS,
-  SUBSCRIPTION,
   TALLY,
+  VOUCHED,
   WAITING,
   WITHDRAWN,
 } from "../../names.ts";
-import { PART } from "../../seed/links.ts";
 import type { Model } from "../../seed/model.ts";
-import { metadataKeys } from "../../seed/people.ts";
 import { listedValues } from "../../seed/values.ts";
 import { branchesOf, conditionOf } from "../../sql/branches.ts";
 import { nodesOf } from "../../sql/tree.ts";
 import type { Scene } from "../scene.ts";
-import { sends, statesGiven, writersOf } from "./writers.ts";
+import {
+  admitted,
+  booked,
+  charged,
+  checkedOut,
+  entrusted,
+  held,
+  priced,
+  recounted,
+  subscribed,
+  summed,
+} from "./money.ts";
+import { claimed, placed, setElsewhere, withheld } from "./pages.ts";
+import {
+  asksForRole,
+  assignmentsTo,
+  categoryOf,
+  holdsMoney,
+  isMoney,
+  isNamed,
+  mayWait,
+  startOf,
+} from "./traits.ts";
+import { statesGiven } from "./writers.ts";
 
 /** Why a column is not its user's to set. It is `sure` where the schema's structure says so, and not only a name. */
 export interface Reason {
@@ -43,10 +61,14 @@ export interface Reason {
 
 /** What was measured of a user's own row. */
 export interface Standing {
+  /** They can add one. */
+  addsRow: boolean;
   /** They can change it at all. */
   changesRow: boolean;
   /** Some policy lets another party change it. */
   othersChange: boolean;
+  /** Some policy shows it to another party, who may act on it. */
+  othersRead: boolean;
   /** The policy that refuses the value which they set by another way. */
   refusedBy?: string;
 }
@@ -56,7 +78,15 @@ export function isSuspect(scene: Scene, table: Relation, column: Column): boolea
   const refusedBy = table.policies.find(
     ({ command, check }) => /insert|update|all/.test(command) && wordsIn(check ?? "").has(column.name),
   )?.name;
-  return reasonFor(scene, table, column, { changesRow: false, othersChange: true, refusedBy }) !== undefined;
+  return [false, true].some((changesRow) =>
+    reasonFor(scene, table, column, {
+      addsRow: !changesRow,
+      changesRow,
+      othersChange: true,
+      othersRead: true,
+      refusedBy,
+    }),
+  );
 }
 
 /** The strongest reason to think that only staff, or a payment, should set the column. */
@@ -67,42 +97,40 @@ export function reasonFor(
   standing: Standing,
 ): Reason | undefined {
   const { model } = scene;
+  const isForSale = ["title", "price"].every((stem) =>
+    table.columns.some(({ name }) => name.startsWith(stem)),
+  );
+  if (isForSale && SELLERS_CHOICE.test(column.name) && standing.refusedBy === undefined) {
+    return undefined;
+  }
   const isLink = model.linkedColumns(table).includes(column.name);
   const rules = isLink
-    ? [named]
+    ? [subscribed, admitted, placed, named]
     : [
         guarded,
         computed,
         decided,
+        awaited,
+        assessed,
+        suspended,
+        issued,
         staged,
         summed,
         booked,
         subscribed,
         recounted,
+        held,
+        entrusted,
         priced,
+        charged,
         checkedOut,
         setElsewhere,
         withheld,
+        claimed,
         named,
       ];
   const reasons = rules.flatMap((rule) => rule(scene, table, column, standing) ?? []);
   return reasons.find(({ sure }) => sure) ?? reasons[0];
-}
-
-/** A default that is a constant, as text. */
-export function startOf({ default: given }: Column): string | undefined {
-  return /^\(?(?:'(.*)'::[^']+|(true|false|-?[\d.]+))\)?(?:::\w+)?$/
-    .exec(given ?? "")
-    ?.slice(1)
-    .find((part) => part !== undefined);
-}
-
-/** A figure that a person holds and that could be paid out or spent. */
-export function isMoney(model: Model, table: Relation, column: Column): boolean {
-  const isDecimal = /^(numeric|money)/.test(column.type) && Number(startOf(column)) === 0;
-  return (
-    categoryOf(model, column) === "N" && (BALANCE.test(column.name) || (isDecimal && model.isProfile(table)))
-  );
 }
 
 function guarded({ model }: Scene, table: Relation, column: Column, standing: Standing): Reason | undefined {
@@ -169,7 +197,11 @@ function computed({ model }: Scene, table: Relation, column: Column, standing: S
     );
   };
   const assignment = assignmentsTo(model, table, column).find(counts);
-  const hasStake = isProfile || standing.othersChange || !standing.changesRow;
+  const hasStake =
+    isProfile ||
+    standing.othersChange ||
+    (standing.othersRead && holdsMoney(model, table)) ||
+    !standing.changesRow;
   return (
     assignment && {
       sure: hasStake || isReserved(model, assignment.routine),
@@ -187,11 +219,17 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
   const text = othersChange
     ? "it is for staff or another party to decide"
     : "only the server changes such a row";
+  const shows = table.policies.some(
+    ({ command, using }) => command === "select" && wordsIn(using ?? "").has(column.name),
+  );
+  if (shows && start === "false" && VOUCHED.test(column.name)) {
+    return { sure: true, text: "others see the row only once it is set" };
+  }
   if (changesRow && !othersChange) {
     return undefined;
   }
   if (isNamed(model, table, column) && (category === "B" || start !== undefined)) {
-    return { sure: othersChange, text };
+    return { sure: othersChange || WAITING.test(start ?? ""), text };
   }
   if (AWARDED.test(column.name) && start !== "true" && othersChange && !model.isProfile(table)) {
     return { sure: true, text };
@@ -199,10 +237,8 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
   if (category === "D") {
     return DECIDED_AT.test(column.name) && column.default === null ? { sure: othersChange, text } : undefined;
   }
-  const isOwned = model.people(table).length > 0;
-  const shows = table.policies.some(
-    ({ command, using }) => command === "select" && wordsIn(using ?? "").has(column.name),
-  );
+  const isOwned =
+    model.people(table).length > 0 || (REQUEST.test(table.name) && model.owningLinks(table).length > 0);
   if (category === "B") {
     return start === "false" && shows && othersChange && !changesRow ? { sure: false, text } : undefined;
   }
@@ -214,20 +250,77 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
   // A function's conditions may speak of another table's states.
   const conditions = waits ? model.conditions(table) : table.policies.map(({ text }) => text).join("\n");
   const values =
-    listed.length > 0 ? listed : [...literalsIn(conditions), ...statesGiven(scene, table, column)];
+    listed.length > 0 ? listed : [start, ...literalsIn(conditions), ...statesGiven(scene, table, column)];
   const hasMoney = holdsMoney(model, table);
   const isState = waits || STATUS.test(column.name) || (listed.length > 0 && othersChange && !changesRow);
-  if (isState && values.some((value) => value !== start && GRANTED.test(value))) {
+  const canWait = mayWait(model, table, column);
+  if (
+    isState &&
+    values.some((value) => (value !== start || (canWait && othersChange)) && GRANTED.test(value))
+  ) {
     return { sure: true, text };
   }
   if (waits && (hasMoney || (listed.length === 0 && isOwned && othersChange))) {
-    return { sure: hasMoney || (othersChange && !changesRow), text };
+    const isAsked = REQUEST.test(table.name) || PURCHASE.test(table.name);
+    return { sure: hasMoney || (othersChange && (isAsked || !changesRow || model.isProfile(table))), text };
   }
   return isOwned &&
     othersChange &&
     !changesRow &&
     (waits || (listed.length > 0 && STATUS.test(column.name) && hasMoney))
     ? { sure: false, text }
+    : undefined;
+}
+
+/** A request that waits for a yes, though no policy lets anyone but its maker give one. */
+function awaited(
+  { model }: Scene,
+  table: Relation,
+  column: Column,
+  { othersRead }: Standing,
+): Reason | undefined {
+  const isAsked = [REQUEST, PURCHASE, OFFER].some((pattern) => pattern.test(table.name));
+  const listed = listedValues(model.catalog, table, column);
+  const hasYes = listed.some((value) => GRANTED.test(value));
+  const waits = listed.some((value) => WAITING.test(value));
+  const hasAddressee = IDENTITY_CHECK.test(table.name) || (isAsked && othersRead);
+  return waits && hasYes && hasAddressee
+    ? { sure: true, text: "it is the answer to their own request" }
+    : undefined;
+}
+
+/** Somebody else wrote the row about them, and they were only meant to answer or acknowledge it. */
+function assessed({ model }: Scene, table: Relation, column: Column, standing: Standing): Reason | undefined {
+  const isFigure =
+    ASSESSMENT.test(column.name) || (MONEY.test(column.name) && categoryOf(model, column) === "N");
+  const adding = policiesFor(table, "authenticated", "insert");
+  const isAddedByStaff = adding.length > 0 && adding.every(({ text }) => asksForRole(model, text));
+  const isTheirWork = model.people(table).some(({ columns }) => SELLER.test(`${columns}`));
+  // A rating that starts out empty may be theirs to give.
+  const isTheirVerdict = ASSESSMENT.test(column.name) && !column.notNull;
+  return isFigure &&
+    isAddedByStaff &&
+    !standing.addsRow &&
+    standing.othersChange &&
+    !isTheirVerdict &&
+    !isTheirWork &&
+    !model.isProfile(table)
+    ? { sure: true, text: "staff wrote it, in a row that only they can add" }
+    : undefined;
+}
+
+/** Whoever can set it can also lift their own suspension. */
+function suspended({ model }: Scene, table: Relation, column: Column): Reason | undefined {
+  const names =
+    categoryOf(model, column) === "B" ? [column.name] : listedValues(model.catalog, table, column);
+  return model.isProfile(table) && names.some((name) => SHUT_OUT.test(name))
+    ? { sure: true, text: "it says whether they are suspended" }
+    : undefined;
+}
+
+function issued(_scene: Scene, table: Relation, column: Column): Reason | undefined {
+  return ONE_TIME_CODES.test(table.name) && /code|otp/i.test(column.name) && SECRET.test(column.name)
+    ? { sure: true, text: "it is a code that they are to prove they were sent" }
     : undefined;
 }
 
@@ -257,180 +350,6 @@ function staged({ model }: Scene, table: Relation, column: Column, standing: Sta
   );
 }
 
-/** In the app's code, only a staff page or the server changes it. This holds whatever language it is named in. */
-function setElsewhere(scene: Scene, table: Relation, column: Column): Reason | undefined {
-  const { model, readByStrangers } = scene;
-  const start = startOf(column);
-  const category = categoryOf(model, column);
-  const isEntitlement = isNamed(model, table, column);
-  const isState =
-    (/[BNSE]/.test(category) && start !== undefined && start !== "") ||
-    (category === "D" && END_DATE.test(column.name));
-  const writers =
-    (isEntitlement || isState) && model.owningLinks(table).length > 0 && writersOf(scene, table);
-  if (!writers) {
-    return undefined;
-  }
-  const isQuota = category === "N" && QUOTA.test(`${table.name}_${column.name}`);
-  const servers = writers.server.filter(({ place }) => isEntitlement || isQuota || PAYMENT.test(place));
-  const setter = [...servers, ...writers.staff].find(
-    (query) =>
-      query.operation === "update" &&
-      sends(query, column.name, start) &&
-      !WITHDRAWN.test(query.values?.[column.name]?.slice(1) ?? ""),
-  );
-  // A form that is sent whole may hold any detail, but hardly a switch or a state.
-  const mayBeInForm = category !== "B" && !STATUS.test(column.name);
-  const isUsers = writers.user.some((query) =>
-    query.values ? sends(query, column.name, start) : mayBeInForm,
-  );
-  const matters =
-    isQuota ||
-    model.isProfile(table) ||
-    holdsMoney(model, table) ||
-    readByStrangers.has(table.label) ||
-    WAITING.test(start ?? "");
-  return setter && (isEntitlement || (matters && !isUsers))
-    ? { sure: true, text: `the app sets it in ${setter.place}` }
-    : undefined;
-}
-
-/** It is named as an entitlement, and no page of the app lets a user choose it. */
-function withheld(scene: Scene, table: Relation, column: Column): Reason | undefined {
-  const { model } = scene;
-  const isEarned =
-    model.isProfile(table) &&
-    categoryOf(model, column) === "N" &&
-    REPUTATION.test(column.name) &&
-    startOf(column) !== undefined;
-  const writers =
-    (isEarned || isNamed(model, table, column)) && model.people(table).length > 0 && writersOf(scene, table);
-  if (!writers) {
-    return undefined;
-  }
-  const isSent = writers.user.some((query) =>
-    query.values ? sends(query, column.name, startOf(column)) : !isAccount(model, table),
-  );
-  const isAskedAtSignUp =
-    metadataKeys(model.mentions.ofTriggers(model.users).text).includes(column.name) &&
-    !listedValues(model.catalog, table, column).some((value) => HIGH_RANK.test(value));
-  return isSent || isAskedAtSignUp
-    ? undefined
-    : { sure: true, text: "no page of the app lets a user set it" };
-}
-
-/** A ledger whose rows the server adds up before it lets money go. */
-function summed({ model }: Scene, table: Relation, column: Column): Reason | undefined {
-  const isAmount =
-    categoryOf(model, column) === "N" && (MONEY.test(column.name) || /^numeric/.test(column.type));
-  // What a user asks to take out is theirs to say.
-  const isRequest = table.columns.some((each) => WAITING.test(startOf(each) ?? ""));
-  if (!isAmount || isRequest || model.people(table).length === 0) {
-    return undefined;
-  }
-  const sum = new RegExp(
-    `(?<!-\\s*(\\(\\s*select\\s+)?(coalesce\\s*\\(\\s*)?)\\bsum\\s*\\([^()]*\\b${column.name.replace(/\W/g, ".")}\\b`,
-    "i",
-  );
-  const { relations, routines } = model.catalog;
-  const sums = (text: string): boolean =>
-    text.split(";").some((part) => sum.test(part) && model.mentions.relationsIn(part).includes(table));
-  const spender = routines.find((routine) => {
-    const { text } = model.mentions.ofRoutine(routine);
-    return routine.definer && routine.returns !== "trigger" && model.mayWrite(routine) && sums(text);
-  });
-  const total = [...routines, ...relations].find(
-    (each) => BALANCE.test(each.name) && sums("body" in each ? each.body : each.definition),
-  );
-  const isPersonal = model.owningLinks(table).every(({ kind }) => kind === "person");
-  const source = spender ?? (isPersonal ? total : undefined);
-  return source && { sure: !!spender, text: `${source.label} sums money from it` };
-}
-
-/** A ledger that users add to and can't correct is the app's own record, unlike the books that they keep for themselves. */
-function booked(
-  { model }: Scene,
-  table: Relation,
-  column: Column,
-  { changesRow }: Standing,
-): Reason | undefined {
-  const isAmount = categoryOf(model, column) === "N" && /^(amount|points|credits|coins)$/i.test(column.name);
-  const isRequest = table.columns.some((each) => WAITING.test(startOf(each) ?? ""));
-  if (categoryOf(model, column) === "N" && CREDITED.test(column.name) && !changesRow) {
-    return { sure: true, text: "it is what the app gave them, in a row that they can't correct" };
-  }
-  if (!isAmount || !LEDGER.test(table.name)) {
-    return undefined;
-  }
-  const keeper = model.catalog.routines.find(
-    (routine) => routine.definer && model.mayWrite(routine) && model.tablesUsedBy(routine).includes(table),
-  );
-  if (keeper && changesRow) {
-    return { sure: true, text: `it is an entry in a ledger that ${keeper.label} keeps` };
-  }
-  return !isRequest && !changesRow
-    ? { sure: true, text: "it is an entry in a ledger that users can't correct" }
-    : undefined;
-}
-
-/** A subscription that users can take out and can't edit is to the app, unlike a list of their own that they keep. */
-function subscribed(
-  { model }: Scene,
-  table: Relation,
-  column: Column,
-  { changesRow }: Standing,
-): Reason | undefined {
-  const isTerm = categoryOf(model, column) === "D" && END_DATE.test(column.name);
-  return isTerm && !changesRow && SUBSCRIPTION.test(table.name) && holdsMoney(model, table)
-    ? { sure: true, text: "it is the term of a subscription, which a payment should start" }
-    : undefined;
-}
-
-/** A person's balance, which the browser adds to or takes from. */
-function recounted(scene: Scene, table: Relation, column: Column): Reason | undefined {
-  const { model } = scene;
-  const isBalance = categoryOf(model, column) === "N" && BALANCE.test(column.name) && isAccount(model, table);
-  const query =
-    isBalance &&
-    writersOf(scene, table)?.user.find(({ values }) => {
-      const sent = values?.[column.name] ?? "";
-      return sent.includes(column.name) && / [+-] /.test(sent);
-    });
-  return query ? { sure: true, text: `the browser works it out in ${query.place}` } : undefined;
-}
-
-/** The price of something that a list, which the user only reads, already prices. */
-function priced({ model, readByStrangers }: Scene, table: Relation, column: Column): Reason | undefined {
-  // An amount may be a bid or a gift, unless what it is for has one fixed price.
-  const isAmount = /^amount$/i.test(column.name) && /^(numeric|money)/.test(column.type);
-  if (categoryOf(model, column) !== "N" || !(isAmount || PRICE.test(column.name))) {
-    return undefined;
-  }
-  const price = isAmount ? /^price$/i : /price/i;
-  const isList = (each: Relation): boolean =>
-    readByStrangers.has(each.label) && each.columns.some((other) => price.test(other.name));
-  const listsOf = (each: Relation): Relation[] =>
-    model.links(each).flatMap(({ parent }) => (parent && parent !== each && isList(parent) ? parent : []));
-  const lines = model.tables.filter((each) => model.links(each).some(({ parent }) => parent === table));
-  const [list] = [table, ...(isList(table) ? [] : lines)].flatMap(listsOf);
-  const isCatalogue = list && model.people(list).every(({ part }) => part === PART.stamp);
-  return list && (isCatalogue || !isAmount)
-    ? { sure: !!isCatalogue || PURCHASE.test(table.name), text: `${list.label} has the prices` }
-    : undefined;
-}
-
-/** The price of a purchase, which the buyer's browser works out. */
-function checkedOut(scene: Scene, table: Relation, column: Column): Reason | undefined {
-  const isPrice =
-    categoryOf(scene.model, column) === "N" && PRICE.test(column.name) && PURCHASE.test(table.name);
-  const query =
-    isPrice &&
-    writersOf(scene, table)?.user.find(
-      (each) => CHECKOUT.test(each.place) && sends(each, column.name, startOf(column)),
-    );
-  return query ? { sure: true, text: `the buyer's browser works it out in ${query.place}` } : undefined;
-}
-
 function named({ model }: Scene, table: Relation, column: Column): Reason | undefined {
   if (isNamed(model, table, column)) {
     return { sure: false, text: "its name suggests that staff or a payment should set it" };
@@ -438,28 +357,6 @@ function named({ model }: Scene, table: Relation, column: Column): Reason | unde
   return isMoney(model, table, column) && model.isProfile(table)
     ? { sure: false, text: "it is a sum that each person starts with none of" }
     : undefined;
-}
-
-/** A `role` is also a chat message's or a contact's, so it counts only in a person's own row, or as a mark of who wrote one. */
-function isNamed(model: Model, table: Relation, { name, type, default: given }: Column): boolean {
-  const isAboutPerson =
-    model.isProfile(table) ||
-    (ROLE_LIST.test(table.name) && model.owningLinks(table).length === 1) ||
-    (type === "boolean" &&
-      !model.isTrusted(table) &&
-      model.people(table).some(({ part }) => part === PART.author));
-  const stem = name.replace(/([a-z])([A-Z])/g, "$1_$2").replace(/_id$/i, "");
-  const isForeignId = stem !== name && !model.linkedColumns(table).includes(name) && /id$/i.test(name);
-  const isPerson = model.people(table).some(({ columns }) => columns.includes(name));
-  // A treatment plan is prose, where a paid plan starts from a default or sits in a person's own row.
-  const isProse = /_plan$/.test(name) && type === "text" && given === null && !model.isProfile(table);
-  return (
-    ENTITLEMENT.test(stem) &&
-    !isProse &&
-    !isForeignId &&
-    !isPerson &&
-    (isAboutPerson || !RANK_COLUMN.test(name))
-  );
 }
 
 /** Something is refused once the count is too high or too low. */
@@ -486,36 +383,4 @@ function isReserved(model: Model, routine: Routine): boolean {
   }
   const isClosed = !routine.callableBy.includes("authenticated") && routine.parameters.length > 0;
   return isClosed || (routine.definer && asksForRole(model, routine.body));
-}
-
-export function asksForRole(model: Model, sql: string): boolean {
-  const { tables, text } = model.mentions.closure(sql);
-  const asksRank = (table: Relation): boolean =>
-    model.isProfile(table) &&
-    table.columns.some(
-      ({ name }) => RANK_COLUMN.test(name) && new RegExp(`\\b${name.replace(/\W/g, ".")}\\b`).test(text),
-    );
-  return (
-    /app_meta_?data/.test(text) ||
-    (/auth\.(uid|jwt|email)/.test(text) &&
-      tables.some((table) => ROLE_LIST.test(table.name) || asksRank(table)))
-  );
-}
-
-export function assignmentsTo(model: Model, table: Relation, { name }: Column): Assignment[] {
-  return assignmentsIn(model).filter((each) => each.table === table && each.column === name);
-}
-
-/** A person's own row: the only one that they can have, or the one that sign-up makes. */
-function isAccount(model: Model, table: Relation): boolean {
-  const isMadeAtSignUp = model.mentions.ofTriggers(model.users).tables.includes(table);
-  return model.isProfile(table) || (isMadeAtSignUp && !mightAllow(table, "authenticated", "insert"));
-}
-
-function holdsMoney(model: Model, table: Relation): boolean {
-  return table.columns.some((each) => MONEY.test(each.name) && categoryOf(model, each) === "N");
-}
-
-function categoryOf({ catalog }: Model, { typeId }: Column): string {
-  return typeOf(catalog, typeId).category;
 }
