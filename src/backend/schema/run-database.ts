@@ -18,6 +18,7 @@ import { drizzleNumber, withJournal } from "../drizzle.ts";
 import { sendRequests } from "../jobs/requests.ts";
 import {
   asHistory,
+  byVersion,
   MIGRATIONS,
   type MigrationFile,
   migrationName,
@@ -210,7 +211,7 @@ export class RunDatabase {
       const { name, verdict, findings, openings, types } = result
         ? this.#remember(history, file.name, file.sql, result)
         : (this.#judged.get(keyOf(history, file.sql)) as Proposal);
-      const isInOrder = taken.every(({ version }) => BigInt(version) < BigInt(file.version));
+      const isInOrder = taken.every((one) => byVersion(one, file) < 0);
       const version = isInOrder ? file.version : nextVersion(taken);
       const path = pathIn(MIGRATIONS, { ...file, version });
       Object.assign(changes, { [path]: file.sql }, types && { [typesPath]: types });
