@@ -223,7 +223,8 @@ export class Mover {
     const { walk, graph } = this.#parts;
     const isThere = () => walk.here && !walk.isBroken && this.#locate(move, walk.here);
     const ways = waysTo(graph, move);
-    if (move.attempt === "again") {
+    const isRetaken = move.kind === "form" && move.isTouched && hasSaved(move);
+    if (move.attempt === "again" || (isRetaken && this.#isFirst(`load ${move.key}`))) {
       // The form must show what is stored, and not what is still typed in.
       walk.leave();
     }

@@ -56,7 +56,7 @@ describe("the grown app", () => {
     expect(report, report.text).toMatchObject({ verified: true, coverage: head.coverage });
   });
 
-  const SAMPLE = /only an admin can add|a total of|second save/;
+  const SAMPLE = /only an admin can add|a total of|second save|saving stores nothing/;
   test.each(sample(broken, ({ id }) => SAMPLE.test(id)).map((one) => [one.id, one]))(
     "%s, as an edit",
     async (_, one) => {
