@@ -157,6 +157,26 @@ test("an edit repeats the moves that ran its file, and those that make their rec
   expect(after.graph.moves.map(({ key }) => key)).toEqual(graph.moves.map(({ key }) => key));
 });
 
+test("a record that took an earlier try in the page is made the same way again", async () => {
+  const twice = (state, local) => {
+    local.tries = (local.tries ?? 0) + 1;
+    return local.tries === 2 ? adding("posts", () => "post")(state, local) : { refuses: true };
+  };
+  const seen = [];
+  const app = () =>
+    ledger({
+      "/board": () => ({ file: "Board", form: { name: "Post", choices: ["a", "b"], submit: twice } }),
+      "/feed": ({ posts }) => {
+        seen.push(posts.length);
+        return { file: posts.length > 0 ? "Feed" : "App", reads: ["posts"] };
+      },
+    });
+  const { graph } = await explored(app());
+  seen.length = 0;
+  await explored(app(), { earlier: changed(graph, "Feed") });
+  expect(seen).toContain(1);
+});
+
 test("a change of looks opens its page once, and uses only the control that has another name", async () => {
   const tools = (name) => ({
     "/kinds": () => ({ file: "Kinds", buttons: { Sort: () => {}, [name]: () => {} } }),

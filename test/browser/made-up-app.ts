@@ -7,7 +7,7 @@ const PLACED = { isFraming: false, places: [] };
 /**
  * `pages` gives, by path, a function from the app's state and the person to what the page has: its `file`, what it
  * `reads`, `buttons` (by name, a handler), a `form` (`{name, choices?, submit}`), or an error that it `throws`. A handler
- * gives what it did: `{writes}`, `{deletes}`, `{signsUp}`, `{goes}` or nothing.
+ * gives what it did: `{writes}`, `{deletes}`, `{signsUp}`, `{goes}`, `{refuses}` or nothing.
  */
 export function madeUpApp(pages, freshState) {
   const log = [];
@@ -26,7 +26,7 @@ export function madeUpApp(pages, freshState) {
     const { deletes } = handler(structuredClone(state), {}) ?? {};
     heldBack = deletes && player.holdsBack ? "delete" : undefined;
     if (!heldBack) {
-      const { writes = deletes, signsUp, goes } = handler(state, local) ?? {};
+      const { writes = deletes, signsUp, goes, refuses } = handler(state, local) ?? {};
       log.push(`${person.role ?? person.name}: ${name}`);
       person = signsUp ? { name: "ann" } : person;
       traffic = {
@@ -35,6 +35,7 @@ export function madeUpApp(pages, freshState) {
           works: [`${deletes ? "DELETE" : "POST"} ${writes}`],
           sent: ["{}"],
         }),
+        wasRefused: refuses,
         ...(signsUp && { signedUp: true, session: "member" }),
       };
       path = goes ?? path;
