@@ -159,8 +159,8 @@ test("an edit repeats the moves that ran its file, and those that make their rec
 
 test("a record that took an earlier try in the page is made the same way again", async () => {
   const twice = (state, local) => {
-    local.tries = (local.tries ?? 0) + 1;
-    return local.tries === 2 ? adding("posts", () => "post")(state, local) : { refuses: true };
+    local.tried = new Set([...(local.tried ?? []), local.kind]);
+    return local.tried.size === 2 ? adding("posts", () => "post")(state, local) : { refuses: true };
   };
   const seen = [];
   const app = () =>
