@@ -39,9 +39,9 @@ export const recordsStillShow: Agreement = {
   async test(route, { after }, probe, { sight }) {
     // They may be behind a tab or a button now.
     const buttons = after.screen.controls.filter(
-      ({ field, href, isPassing }) => !field && !href && !isPassing,
+      ({ field, href, isPassing, isFraming }) => !field && !href && !isPassing && !isFraming,
     );
-    for (const button of buttons.filter(({ isFraming }) => !isFraming).slice(0, MAX_BUTTONS)) {
+    for (const button of buttons.slice(0, MAX_BUTTONS)) {
       const seen = await probe([clickOn(button) as Step]);
       if (seen && recordsIn(seen).some((record) => sight?.records.includes(record))) {
         return undefined;

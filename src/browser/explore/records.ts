@@ -28,25 +28,23 @@ export function providers(graph: Graph, move: Move, links: Links): Move[] {
     .sort(byOrder);
 }
 
-/** Of those, the ones that it goes through, or whose record it names. */
-export function ownProviders(graph: Graph, move: Move, links: Links): Move[] {
+/** Of its providers, the ones that it goes through, or whose record it names. */
+export function ownProviders(graph: Graph, move: Move, saves: Move[]): Move[] {
   const path = pathTo(graph, move);
   const named = JSON.stringify(path.map(({ key, trace }) => [key, trace?.steps]));
-  return providers(graph, move, links).filter(
-    (save) => path.includes(save) || RegExp(`sample${save.id}\\D`).test(named),
-  );
+  return saves.filter((save) => path.includes(save) || RegExp(`sample${save.id}\\D`).test(named));
 }
 
 /** Its own, and the first to add each kind of record: a full and a sparse one. */
-export function fewProviders(graph: Graph, move: Move, links: Links, { withSparse = true } = {}): Move[] {
+export function fewProviders(graph: Graph, move: Move, saves: Move[], { withSparse = true } = {}): Move[] {
   const firsts = new Map<string, Move>();
-  for (const save of providers(graph, move, links).toReversed()) {
+  for (const save of saves.toReversed()) {
     const isSparse = withSparse && save.variant !== undefined && save.variant.fills !== "all";
     for (const added of save.trace?.results.filter((one) => !/^(PATCH|DELETE|opens) /.test(one)) ?? []) {
       firsts.set(`${added} ${isSparse} ${save.who === move.who}`, save);
     }
   }
-  return [...new Set([...ownProviders(graph, move, links), ...firsts.values()])];
+  return [...new Set([...ownProviders(graph, move, saves), ...firsts.values()])];
 }
 
 /** The moves that show what this one saves, which may now have another form. */

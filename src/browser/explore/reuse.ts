@@ -90,8 +90,8 @@ export function reopened({ moves }: Graph, reach: Reach, links: Links, { isSampl
     const all = providers(earlier, move, links);
     const few = () =>
       chosen.has(move)
-        ? fewProviders(earlier, move, links, { withSparse: !change.isOfLooks })
-        : ownProviders(earlier, move, links);
+        ? fewProviders(earlier, move, all, { withSparse: !change.isOfLooks })
+        : ownProviders(earlier, move, all);
     const needed = inFull.has(move) ? all : few();
     for (const provider of [...needed, ...earlier.moves.filter(({ id }) => id === path[0]?.from)]) {
       again.add(provider);

@@ -2,7 +2,7 @@
 
 import { meets, overlap, type Spans } from "../spans.ts";
 import { ARRIVAL, byOrder, type Graph, hasSaved, type Links, type Move, pathTo } from "./graph.ts";
-import { fewProviders, isBefore, readers } from "./records.ts";
+import { fewProviders, isBefore, providers, readers } from "./records.ts";
 
 /** So few are all taken again. */
 const FEW = 6;
@@ -42,7 +42,7 @@ function stretchesRun(moves: Move[], files: string[]): (move: Move) => string[] 
 /** The cheapest moves that between them have all the `traits` of these. A visitor's pages are opened anyway. */
 function covering(graph: Graph, moves: Move[], links: Links, traitsOf: (move: Move) => string[]): Move[] {
   const costOf = (move: Move) =>
-    [...pathTo(graph, move), ...fewProviders(graph, move, links)]
+    [...pathTo(graph, move), ...fewProviders(graph, move, providers(graph, move, links))]
       .flatMap(({ trace }) => trace?.steps ?? [])
       .reduce((sum, step) => sum + ("goto" in step ? STEPS_PER_LOAD : 1), 0);
   let rest = moves.toSorted(byOrder).map((move) => ({ move, traits: traitsOf(move), cost: costOf(move) }));

@@ -1,5 +1,6 @@
 // The code of a map's version that a change of scripts bears on: the very stretches where it can tell, or whole files.
 import { type Hunk, lineOf, type Spans, WHOLE_FILE } from "../../browser/spans.ts";
+import { lineAt } from "../../preview/source-text.ts";
 import type { Tree } from "../../projects/tree.ts";
 import { hunksOf, REWRITTEN } from "./hunks.ts";
 
@@ -9,7 +10,7 @@ const IMPORT = /^import\s(?:([^;'"]*?)\sfrom\s*)?["']([^"']+)["'];?/gm;
 function importsIn(text: string): { lines: Set<number>; names: Map<string, string> } {
   const [lines, names] = [new Set<number>(), new Map<string, string>()];
   for (const { 0: statement, 1: clause, 2: source, index } of text.matchAll(IMPORT)) {
-    const first = text.slice(0, index).split("\n").length;
+    const first = lineAt(text, index);
     for (const offset of statement.split("\n").keys()) {
       lines.add(first + offset);
     }

@@ -32,12 +32,15 @@ import type { Reason, Standing } from "./reserved.ts";
 import { categoryOf, holdsMoney, isAccount, isMoney, startOf } from "./traits.ts";
 import { sends, writersOf } from "./writers.ts";
 
+const startsWaiting = (table: Relation): boolean =>
+  table.columns.some((each) => WAITING.test(startOf(each) ?? ""));
+
 /** A ledger whose rows the server adds up before it lets money go. */
 export function summed({ model }: Scene, table: Relation, column: Column): Reason | undefined {
   const isAmount =
     categoryOf(model, column) === "N" && (MONEY.test(column.name) || /^numeric/.test(column.type));
   // What a user asks to take out is theirs to say.
-  const isRequest = table.columns.some((each) => WAITING.test(startOf(each) ?? ""));
+  const isRequest = startsWaiting(table);
   if (!isAmount || isRequest || model.people(table).length === 0) {
     return undefined;
   }
@@ -68,7 +71,7 @@ export function booked(
   { changesRow }: Standing,
 ): Reason | undefined {
   const isAmount = categoryOf(model, column) === "N" && /^(amount|points|credits|coins)$/i.test(column.name);
-  const isRequest = table.columns.some((each) => WAITING.test(startOf(each) ?? ""));
+  const isRequest = startsWaiting(table);
   if (categoryOf(model, column) === "N" && CREDITED.test(column.name) && !changesRow) {
     return { sure: true, text: "it is what the app gave them, in a row that they can't correct" };
   }
@@ -177,7 +180,7 @@ export function held(
 /** Where users can take money out, what they hold, gain and put in is the app's to record. */
 export function entrusted(scene: Scene, table: Relation, column: Column): Reason | undefined {
   const { model } = scene;
-  const isRequest = table.columns.some((each) => WAITING.test(startOf(each) ?? ""));
+  const isRequest = startsWaiting(table);
   const isSum =
     categoryOf(model, column) === "N" &&
     (BALANCE.test(column.name) ||
