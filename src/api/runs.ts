@@ -144,6 +144,7 @@ export const faultSchema = z.object({
       "loop",
       "request",
       "overflow",
+      "layout",
       "disagreement",
       "regression",
       "journey",

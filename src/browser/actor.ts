@@ -1,7 +1,7 @@
 import type { Step } from "../api/journeys.ts";
 import { accessibilityProblems } from "./accessibility.ts";
 import { type Finding, findingsIn } from "./findings.ts";
-import type { Overflow, PageState, Screen } from "./observations.ts";
+import type { LayoutFault, PageState, Screen } from "./observations.ts";
 import type { Done, Patience } from "./page/actions.ts";
 import type { People } from "./people.ts";
 import { routeOf } from "./routes.ts";
@@ -70,8 +70,8 @@ export class Actor {
     return this.tab?.call("read");
   }
 
-  async overflow(whileNarrow?: () => Promise<void>): Promise<Overflow | undefined> {
-    return this.tab?.overflow(whileNarrow);
+  async layoutFaults(onFault?: (fault: LayoutFault) => Promise<void>): Promise<LayoutFault[]> {
+    return this.tab?.layoutFaults(onFault) ?? [];
   }
 
   async screenshot(): Promise<Uint8Array | undefined> {

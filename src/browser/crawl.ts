@@ -75,9 +75,9 @@ export async function crawl(
   async function visitWith(tab: Tab, path: string): Promise<void> {
     const screen = await tab.visit(path);
     await (captures && screen.hasContent && capturePage(tab, path, screen, captured));
-    const overflow = screen.hasContent ? await tab.overflow() : undefined;
+    const layoutFaults = screen.hasContent ? await tab.layoutFaults() : undefined;
     const code = await world.noteCode(await tab.takeCode());
-    const visit: Visit = { ...screen, path, origin: "declared", overflow, code };
+    const visit: Visit = { ...screen, path, origin: "declared", layoutFaults, code };
     visits.set(path, visit);
     if (isStuck(visit)) {
       isCutOff = true;

@@ -1,19 +1,21 @@
 // What counts as evidence against an app, in a page that has settled.
 import type { Step } from "../api/journeys.ts";
 import type { Trial } from "./agreements/agreement.ts";
-import {
-  isStuck,
-  type Overflow,
-  type PageLog,
-  PHONE,
-  type Place,
-  type Screen,
-  thrownBy,
-} from "./observations.ts";
+import { isStuck, type PageLog, type Place, type Screen, thrownBy } from "./observations.ts";
+import { callsToOwnMachine, caughtMistakes } from "./quiet-failures.ts";
 import type { RequestProblem, Traffic } from "./world.ts";
 
 export type Finding = {
-  kind: "crash" | "blank" | "loading" | "loop" | "request" | "overflow" | "disagreement" | "regression";
+  kind:
+    | "crash"
+    | "blank"
+    | "loading"
+    | "loop"
+    | "request"
+    | "overflow"
+    | "layout"
+    | "disagreement"
+    | "regression";
   /** The same when the same thing happens again. */
   signature: string;
   /** The signature without the page's words and classes, which an edit can change while the fault stays. */
@@ -124,6 +126,8 @@ export function findingsIn(screen: Screen, traffic: Traffic, route: string): Fin
   return [
     ...requests,
     ...pageFindings(screen, route, serverError),
+    ...caughtMistakes(screen, traffic, route),
+    ...callsToOwnMachine(screen, route),
     ...lostInput(screen, route),
     ...savedByChoice(screen, traffic, route),
   ];
@@ -148,16 +152,4 @@ function lostInput({ effects: { lostInput: lost } }: Screen, route: string): Fin
   const message = `Coming back to the tab loses what was typed into "${lost.name}". Supabase reports the session again on each return, and queries may run again. ${cure}.`;
   const signature = `lost input ${lost.isReplaced ? "" : route}`;
   return [{ kind: "disagreement", signature, message, route, places: lost.places }];
-}
-
-export function overflowFinding({ width, element, places }: Overflow, route: string): Finding {
-  const message = `At ${PHONE.width} px the page scrolls sideways: ${element} makes it ${width} px wide. Let it shrink or wrap, or put it in a box with overflow-x-auto.`;
-  return {
-    kind: "overflow",
-    signature: `overflow ${element}`,
-    likeness: `overflow ${route}`,
-    message,
-    route,
-    places,
-  };
 }

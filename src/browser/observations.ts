@@ -72,7 +72,16 @@ export type Control = Named &
 
 /** `isCertain`: it says in words that it is loading. */
 export type Loader = { text: string; isCertain: boolean; places: Place[] };
-export type Overflow = { width: number; element: string; places: Place[] };
+
+/** `element` is the markup that is to blame, and `name` that of the control which suffers. */
+export type LayoutFault = {
+  cause: "wide" | "cutAtSide" | "cutInDialog" | "covered" | "crowded" | "blendsIn";
+  element: string;
+  places: Place[];
+  name?: string;
+  windowWidth: number;
+  pageWidth?: number;
+};
 
 /** What the last action did. */
 export type Effects = {
@@ -99,6 +108,12 @@ export type PageState = {
   text: string[];
   /** How the message that it shows is marked up, if it is. */
   tone?: "success" | "error";
+  /** The words of a passing message that tells of an error. */
+  complaint?: string;
+  /** The app's own pictures that it shows, without those that have something to fall back on. */
+  pictures: { path: string; places: Place[] }[];
+  /** What led here handed the page something that its address doesn't hold. */
+  hasState: boolean;
   /** The keys in the browser's storage that it read and changed since the last look. */
   storage: { read: string[]; changed: string[] };
   hasAsked: boolean;
@@ -138,7 +153,7 @@ export type Screen = PageState & {
 };
 
 /** `code` is what ran. */
-export type Visit = Screen & { path: string; origin: RouteOrigin; overflow?: Overflow; code: Spans };
+export type Visit = Screen & { path: string; origin: RouteOrigin; layoutFaults?: LayoutFault[]; code: Spans };
 
 type Counted = { start: number; end: number; ran: boolean };
 

@@ -149,6 +149,6 @@ export class TabSupply {
         return { ...response, headers: [...headers, ["cache-control", "no-store"]] };
       },
     };
-    await Promise.all(tabs.map((tab) => tab.visit("/").then(() => tab.overflow())));
+    await Promise.all(tabs.map((tab) => tab.visit("/").then(() => tab.layoutFaults())));
   }
 }

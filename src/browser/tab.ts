@@ -5,7 +5,7 @@ import { CallCounts } from "./call-counts.ts";
 import { untilFrozen } from "./freezing.ts";
 import {
   DESKTOP,
-  type Overflow,
+  type LayoutFault,
   type PageState,
   PHONE,
   type Screen,
@@ -25,7 +25,14 @@ const NAVIGATED =
 const NOTHING: PageState = {
   ...{ address: "", heading: "", hasContent: false, hasOwnContent: false, matched: false, base: "" },
   ...{ caught: [], routes: [], links: [], controls: [], forms: [], disabled: [] },
-  ...{ text: [], storage: { read: [], changed: [] }, hasAsked: false, isLive: false },
+  ...{
+    text: [],
+    pictures: [],
+    hasState: false,
+    storage: { read: [], changed: [] },
+    hasAsked: false,
+    isLive: false,
+  },
   effects: { didSomething: true, showedText: false },
 };
 
@@ -163,15 +170,20 @@ export class Tab {
     await this.#showAt(viewport);
   }
 
-  /** What makes the page scroll sideways on a phone. `whileNarrow` runs only if something does. */
-  async overflow(whileNarrow?: () => Promise<void>): Promise<Overflow | undefined> {
+  /** In this window, and on a phone. `onFault` is called with each, while the window has the size that shows it. */
+  async layoutFaults(onFault?: (fault: LayoutFault) => Promise<void>): Promise<LayoutFault[]> {
+    const find = async (isPhone: boolean) => {
+      const faults = (await this.call("layoutFaults", isPhone)) ?? [];
+      for (const fault of faults) {
+        await onFault?.(fault);
+      }
+      return faults;
+    };
+    const here = await find(false);
     await this.#showAt(PHONE);
-    const overflow = await this.call("overflow");
-    if (overflow) {
-      await whileNarrow?.();
-    }
+    const onPhone = await find(true);
     await this.#showAt(this.#viewport);
-    return overflow;
+    return [...here, ...onPhone];
   }
 
   /** A JPEG. A page can be as tall as it likes, so a whole one is cut at five screens. */

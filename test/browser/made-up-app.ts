@@ -63,6 +63,7 @@ export function madeUpApp(pages, freshState) {
         address: path,
         heading: "",
         text: [],
+        pictures: [],
         disabled: [],
         routes: Object.keys(pages),
         base: "",
@@ -104,7 +105,7 @@ export function madeUpApp(pages, freshState) {
       return { ...screen(), path, code: codeIn(files), hasAsked: false };
     },
     read: async () => screen(),
-    overflow: async () => undefined,
+    layoutFaults: async () => [],
     screenshot: async () => undefined,
     accessibilityProblems: async () => [],
     async codeRun() {

@@ -8,7 +8,15 @@ import type { Form } from "../observations.ts";
 export type Scene = { way: Step[]; steps: Step[]; before?: Observation; after: Observation };
 
 /** What a page showed after a move. `records` are the marks of what had been typed in. */
-export type Sight = { route: string; records: string[]; brokenValues: string[]; asksForPassword: boolean };
+export type Sight = {
+  route: string;
+  records: string[];
+  brokenValues: string[];
+  asksForPassword: boolean;
+  complains: boolean;
+  /** The move brought up words that weren't there. */
+  hasReacted: boolean;
+};
 
 export type AgreementFacts = {
   hasTables: boolean;
@@ -25,6 +33,10 @@ export type AgreementFacts = {
   sight?: Sight;
   /** The words for a missing value that the app's source shows on purpose. */
   ownWords: string[];
+  /** The paths of pictures that the source names, and that the app has no file for. */
+  missingPictures: string[];
+  /** Where signing in led the person, who is still signed in. */
+  landing?: string;
 };
 
 /** One comparison, in a form that can be made again. `own` counts the steps of the move itself. */
@@ -38,6 +50,8 @@ export type Breach = Pick<Finding, "message" | "places" | "request"> & { isWarni
 export type Agreement = {
   name: string;
   kind?: "regression";
+  /** Its subjects are compared again in each round, since the answer depends on who asks. */
+  isPersonal?: boolean;
   /** What in this move is worth comparing. It takes no step, and each subject is compared once in a check. */
   subjects(scene: Scene, facts: AgreementFacts): string[];
   test(subject: string, scene: Scene, probe: Probe, facts: AgreementFacts): Promise<Breach | undefined>;

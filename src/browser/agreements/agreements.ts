@@ -1,18 +1,24 @@
 import type { Finding } from "../findings.ts";
+import { pageFollowsAddress, pageSurvivesReload } from "./addresses.ts";
 import { type Agreement, moveOf, type Probe, type Scene, type Trial } from "./agreement.ts";
 import { valuesAreThere } from "./broken-values.ts";
 import { dateKeepsItsDay } from "./dates.ts";
 import { linkHasAPage } from "./links.ts";
+import { pictureIsThere } from "./pictures.ts";
 import { figuresCountAllRows } from "./row-limit.ts";
 import { changeIsShown, editIsKept, entryIsKept } from "./saving.ts";
-import { pageStillOpens, recordsStillShow } from "./still-shown.ts";
-import { stillWorks } from "./still-works.ts";
+import { pageStillLoads, pageStillOpens, recordsStillShow } from "./still-shown.ts";
+import { stillReacts, stillWorks } from "./still-works.ts";
 
 /** Each goes on from the page that the one before it left, so those that need it untouched come first. */
 export const AGREEMENTS: Agreement[] = [
   stillWorks,
+  stillReacts,
   pageStillOpens,
+  pageStillLoads,
   valuesAreThere,
+  pictureIsThere,
+  pageSurvivesReload,
   entryIsKept,
   changeIsShown,
   recordsStillShow,
@@ -20,6 +26,7 @@ export const AGREEMENTS: Agreement[] = [
   dateKeepsItsDay,
   figuresCountAllRows,
   linkHasAPage,
+  pageFollowsAddress,
 ];
 
 export async function tryAgreement(

@@ -15,10 +15,11 @@ const WORDS = Object.keys(CAUSES) as Word[];
 const OF_TYPING: string[] = ["NaN", "Invalid Date"];
 
 const patternOf = (word: string): string => `(?<![A-Za-z])${word.replace(/[[\]]/g, "\\$&")}(?![a-z])`;
-const lineWith = (word: string, { screen }: Seen) =>
+const lineWith = (word: string, { screen }: Pick<Seen, "screen">) =>
   screen.text.find((line) => RegExp(patternOf(word)).test(line));
 
-export const brokenValuesIn = (seen: Seen): string[] => WORDS.filter((word) => lineWith(word, seen));
+export const brokenValuesIn = (seen: Pick<Seen, "screen">): string[] =>
+  WORDS.filter((word) => lineWith(word, seen));
 
 /** Those of the words that the app means to show, as a quiz on programming does. */
 export function wordsWrittenIn(source: string): string[] {

@@ -12,7 +12,7 @@ const recordsIn = (seen: Seen): string[] => [
   ...new Set(marksIn(textOf(seen)).map((mark) => mark.slice(0, -1))),
 ];
 
-const asksForPassword = ({ screen }: Seen): boolean =>
+export const asksForPassword = ({ screen }: Seen): boolean =>
   screen.forms.some(({ fields, isFraming }) => !isFraming && fields.some(({ type }) => type === "password"));
 
 export function sightOf(seen: Seen): Sight {
@@ -21,6 +21,8 @@ export function sightOf(seen: Seen): Sight {
     records: recordsIn(seen),
     brokenValues: brokenValuesIn(seen),
     asksForPassword: asksForPassword(seen),
+    complains: seen.screen.complaint !== undefined,
+    hasReacted: seen.screen.effects.showedText,
   };
 }
 
@@ -63,5 +65,17 @@ export const pageStillOpens: Agreement = {
   },
   test: async (route, { after }) => ({
     message: `Before this change these steps opened ${route}, and now they end at the sign-in on ${after.route}. Let this person in again.`,
+  }),
+};
+
+export const pageStillLoads: Agreement = {
+  name: "page still loads",
+  kind: "regression",
+  subjects({ before, after: { route, screen, traffic } }, { sight }) {
+    const wasQuiet = !before && sight?.route === route && !sight.complains;
+    return wasQuiet && screen.complaint && traffic.wasRefused && !screen.needsOutside ? [route] : [];
+  },
+  test: async (route, { after }) => ({
+    message: `Before this change ${route} opened without an error. Now a request of it fails, and it says "${after.screen.complaint}". If a row may be missing, read it with maybeSingle().`,
   }),
 };

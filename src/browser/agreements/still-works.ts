@@ -1,4 +1,4 @@
-import { type Agreement, buttonOf, formOf, resultsOf } from "./agreement.ts";
+import { type Agreement, buttonOf, formOf, moveOf, resultsOf } from "./agreement.ts";
 
 const isWrite = (result: string): boolean => !/^(keeps|opens) /.test(result);
 
@@ -36,4 +36,21 @@ export const stillWorks: Agreement = {
         scene.before?.screen.controls.find((control) => control.name === name)?.places,
     };
   },
+};
+
+/** A control that opened or showed something before the change doesn't go dead. */
+export const stillReacts: Agreement = {
+  name: "still reacts",
+  kind: "regression",
+  subjects(scene, { sight, earlier = [] }) {
+    const { before, after, steps } = scene;
+    const control = before?.screen.controls.find(({ name }) => name === buttonOf(scene));
+    const isDead = !after.screen.effects.didSomething && !after.screen.needsOutside;
+    const isPlainClick = steps.length === 1 && control && !control.isCurrent && !control.field;
+    return sight?.hasReacted && earlier.length === 0 && isPlainClick && isDead ? [moveOf(scene)] : [];
+  },
+  test: async (_, scene) => ({
+    message: `Before this change "${buttonOf(scene)}" showed something, and now a click on it does nothing. Make it work again.`,
+    places: scene.before?.screen.controls.find(({ name }) => name === buttonOf(scene))?.places,
+  }),
 };

@@ -3,7 +3,9 @@ import { isInPage, type Step } from "../../api/journeys.ts";
 import type { Observation, Player } from "../actor.ts";
 import type { Trial } from "../agreements/agreement.ts";
 import { tryAgreement } from "../agreements/agreements.ts";
-import { type Confirmed, type Finding, overflowFinding, type Suspect } from "../findings.ts";
+import type { Confirmed, Finding, Suspect } from "../findings.ts";
+import { layoutFinding } from "../layout-findings.ts";
+import type { LayoutFault } from "../observations.ts";
 
 /** For the attempts of all suspects that are longer than their first. */
 const MAX_STEPS = 4000;
@@ -28,17 +30,16 @@ async function reproduce(player: Player, wanted: Finding, steps: Step[]): Promis
       continue;
     }
     const { findings, route } = await player.observe();
-    let image: Uint8Array | undefined;
-    const photograph = async () => {
-      image = await player.screenshot();
-    };
-    const overflow = wanted.kind === "overflow" ? await player.overflow(photograph) : undefined;
-    const seen = [...findings, ...(overflow ? [overflowFinding(overflow, route)] : [])];
     const mayDiffer = isLast && !problem && wanted.likeness !== undefined;
-    const found = seen.find(
-      ({ signature, likeness }) =>
-        signature === wanted.signature || (mayDiffer && likeness === wanted.likeness),
-    );
+    const isWanted = ({ signature, likeness }: Finding) =>
+      signature === wanted.signature || (mayDiffer && likeness === wanted.likeness);
+    let image: Uint8Array | undefined;
+    const photograph = async (fault: LayoutFault) => {
+      image ??= isWanted(layoutFinding(fault, route)) ? await player.screenshot() : undefined;
+    };
+    const isOfLayout = wanted.kind === "overflow" || wanted.kind === "layout";
+    const layout = isOfLayout ? await player.layoutFaults(photograph) : [];
+    const found = [...findings, ...layout.map((fault) => layoutFinding(fault, route))].find(isWanted);
     if (found) {
       const taken = steps.slice(0, index + 1);
       const finding = { ...found, signature: wanted.signature };

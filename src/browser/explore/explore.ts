@@ -53,6 +53,8 @@ export type DataFacts = {
   tallied: string[];
   /** The words for a missing value that the source shows on purpose. */
   ownWords: string[];
+  /** The paths of pictures that the source names, and that the app has no file for. */
+  missingPictures: string[];
   roles: string[];
   hasTables: boolean;
 };

@@ -4,8 +4,8 @@ import type { Step } from "../../api/journeys.ts";
 import type { Observation, Player } from "../actor.ts";
 import { type AgreementFacts, resultsOf, type Scene, type Sight } from "../agreements/agreement.ts";
 import { AGREEMENTS, tryAgreement } from "../agreements/agreements.ts";
-import { sightOf } from "../agreements/still-shown.ts";
-import { overflowFinding } from "../findings.ts";
+import { asksForPassword, sightOf } from "../agreements/still-shown.ts";
+import { layoutFinding } from "../layout-findings.ts";
 import type { Control, Form, Visit } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
 import { union } from "../spans.ts";
@@ -21,6 +21,7 @@ import {
   isInBackend,
   isWaiting,
   MAX_WAY,
+  MEMBER,
   type Move,
   pathTo,
   RANKS,
@@ -41,9 +42,19 @@ type Parts = {
   graph: Graph;
   touched: Touched;
   /** Without them, nothing is compared. */
-  facts?: Pick<AgreementFacts, "hasTables" | "unwritten" | "tallied" | "ownWords">;
+  facts?: Pick<AgreementFacts, "hasTables" | "unwritten" | "tallied" | "ownWords" | "missingPictures">;
   /** Routes that only the source names may belong to a router under another path. */
   guessedRoutes: ReadonlySet<string>;
+};
+
+/** One use of a control or a form. `way` leads to it, and `leadUp` is all that was done since the page was loaded. */
+type Use = {
+  way: Step[];
+  leadUp: Step[];
+  used: Control | Form;
+  filled: Filled;
+  before: Observation;
+  after: Observation;
 };
 
 /** A sign-in page stands at every address, and has the same digest at each. */
@@ -60,6 +71,8 @@ export class Mover {
   /** What was done once and needn't be again: a record's page reloaded, a subject compared, a sight measured. */
   readonly #done = new Set<string>();
   #order: number;
+  /** Where the first sign-in led. */
+  #landing: string | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -97,12 +110,15 @@ export class Mover {
       move.status = "gone";
       return undefined;
     }
-    await this.#measureWidth();
+    await this.#measureLayout();
     const sight = this.#sightBefore(move);
     this.#record(move, after, { code: await walk.takeCode() });
     if (!walk.isBroken) {
       this.#discover(move, after, round);
-      await this.#compare({ way: [], steps: [{ goto: path }], after }, { sight });
+      await this.#compare({ way: [], steps: [{ goto: path }], after }, round, {
+        sight,
+        landing: this.#landingOf(move),
+      });
     }
     return after;
   }
@@ -142,17 +158,55 @@ export class Mover {
       return this.#use(move, round, move.trace.leadUp);
     }
 
+    await this.#noteUse(move, round, { way, leadUp, used, filled, before, after });
+    return after;
+  }
+
+  /** Records the move, and looks into what it brought about. */
+  async #noteUse(move: Move, round: string, use: Use): Promise<void> {
+    const { walk } = this.#parts;
+    const { way, used, before, after } = use;
+    const { steps, writes, faults } = walk.errand;
     const earlier = move.isTouched ? move.trace?.results : undefined;
     const standing = isForRecordAlone(move) ? move.trace?.faults : undefined;
-    const sight = this.#sightBefore(move, walk.errand.writes);
-    const { steps, writes } = walk.errand;
+    const sight = this.#sightBefore(move, writes);
     const isSaved = writes.some(isInBackend);
+    this.#record(move, after, { code: await walk.takeCode(), ...this.#traceOf(move, use, isSaved) });
+    move.trace?.faults.push(...(standing ?? []).filter((key) => !faults.includes(key)));
+    this.#addVariants(move, use);
+    if (after.traffic.session === "member" && !after.screen.hasState && !asksForPassword(after)) {
+      this.#landing ??= after.route;
+    }
+    if (walk.isBroken || after.screen.outcome === "left" || after.traffic.session !== undefined) {
+      return;
+    }
+
+    const isNew = this.#discover(move, after, round);
+    if (!isSaved) {
+      this.#pressOn(move, { used, before, after, isNew });
+    }
+    if (isNew || isSaved || move.trace?.showedText) {
+      await this.#measureLayout();
+    }
+    if (!standing) {
+      await this.#photograph(move, after);
+      await this.#compare({ way, steps: [...steps], before, after }, round, {
+        earlier: isNew ? undefined : earlier,
+        sight,
+      });
+    }
+    if (writes.length > 0) {
+      walk.keepAsSave();
+    }
+    await this.#reloadRecord(move, after);
+  }
+
+  #traceOf(move: Move, { way, leadUp, used, filled, before, after }: Use, isSaved: boolean): Partial<Trace> {
     // Without React nothing names a control's components, so all that ran on the way to it stands for them.
-    const parent = pathTo(graph, move).at(-2);
+    const parent = pathTo(this.#parts.graph, move).at(-2);
     const owners = filled.owners.length > 0 ? filled.owners : parent?.trace ? filesOf(parent.trace) : [];
     const ending = isForm(used) ? endingOf({ form: used, filled, before, after }) : undefined;
-    this.#record(move, after, {
-      code: await walk.takeCode(),
+    return {
       owners: [...new Set(owners)],
       leadUp: isSaved && leadUp.length > way.length && leadUp.length <= MAX_LEAD_UP ? leadUp : undefined,
       results: resultsOf(before, after),
@@ -160,32 +214,7 @@ export class Mover {
         !isForm(used) && !isSaved && after.screen.text.some((line) => !before.screen.text.includes(line)),
       isLasting: isSaved || (after.route !== before.route && !hasParameter(after.route)),
       ending: ending ?? (after.traffic.wasRefused && !isSaved ? "refused" : undefined),
-    });
-    move.trace?.faults.push(...(standing ?? []).filter((key) => !walk.errand.faults.includes(key)));
-    this.#addVariants(move, { used, filled, before, after });
-    if (walk.isBroken || after.screen.outcome === "left" || after.traffic.session !== undefined) {
-      return after;
-    }
-
-    const isNew = this.#discover(move, after, round);
-    if (!isSaved) {
-      this.#pressOn(move, { used, before, after, isNew });
-    }
-    if (isNew || isSaved) {
-      await this.#measureWidth();
-    }
-    if (!standing) {
-      await this.#photograph(move, after);
-      await this.#compare(
-        { way, steps: [...steps], before, after },
-        { earlier: isNew ? undefined : earlier, sight },
-      );
-    }
-    if (writes.length > 0) {
-      walk.keepAsSave();
-    }
-    await this.#reloadRecord(move, after);
-    return after;
+    };
   }
 
   #operate(move: Move, used: Control | Form): Promise<Filled> {
@@ -333,10 +362,7 @@ export class Mover {
     }
   }
 
-  #addVariants(
-    move: Move,
-    { used, ...rest }: { used: Control | Form; filled: Filled; before: Observation; after: Observation },
-  ): void {
+  #addVariants(move: Move, { used, ...rest }: Use): void {
     const { graph, notes } = this.#parts;
     const {
       id: _id,
@@ -371,17 +397,18 @@ export class Mover {
     }
   }
 
-  async #measureWidth(): Promise<void> {
+  async #measureLayout(): Promise<void> {
     const { player, walk } = this.#parts;
     const { here } = walk;
     if (!here?.screen.hasContent || walk.isBroken) {
       return;
     }
     const sight = `fits ${here.route} ${here.screen.text} ${here.screen.controls.map(({ name }) => name)}`;
-    const overflow = this.#done.has(sight) ? undefined : await player.overflow();
-    if (overflow) {
-      await walk.suspect(overflowFinding(overflow, here.route));
-    } else {
+    const faults = this.#done.has(sight) ? [] : await player.layoutFaults();
+    for (const fault of faults) {
+      await walk.suspect(layoutFinding(fault, here.route));
+    }
+    if (faults.length === 0) {
       this.#done.add(sight);
     }
   }
@@ -398,7 +425,11 @@ export class Mover {
   }
 
   /** Holds the move against each thing that must agree. */
-  async #compare(scene: Scene, before: Pick<AgreementFacts, "earlier" | "sight">): Promise<void> {
+  async #compare(
+    scene: Scene,
+    round: string,
+    before: Pick<AgreementFacts, "earlier" | "sight" | "landing">,
+  ): Promise<void> {
     const { player, walk, notes, facts: given } = this.#parts;
     if (!given || scene.after.findings.length > 0) {
       return;
@@ -410,7 +441,7 @@ export class Mover {
     for (const agreement of AGREEMENTS) {
       for (const subject of agreement.subjects(scene, facts)) {
         const trial = { agreement: agreement.name, subject, facts, own: scene.steps.length };
-        const isDue = this.#isFirst(`${agreement.name} ${subject}`);
+        const isDue = this.#isFirst(`${agreement.name} ${subject} ${agreement.isPersonal ? round : ""}`);
         const finding = isDue ? await tryAgreement(trial, scene, probe) : undefined;
         if (finding?.isWarning) {
           notes.warn({ message: finding.message, route, places: finding.places }, finding.signature);
@@ -419,6 +450,11 @@ export class Mover {
         }
       }
     }
+  }
+
+  /** Another kind of person may be led elsewhere, so it counts only for the member. */
+  #landingOf({ who }: Move): string | undefined {
+    return who === MEMBER && this.#parts.walk.session === "member" ? this.#landing : undefined;
   }
 
   /** A record's page must work from its address alone. */

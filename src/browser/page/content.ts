@@ -1,8 +1,11 @@
 import type { PageState } from "../observations.ts";
-import { all, FRAMING, isVisible, MESSAGES, tidy } from "./elements.ts";
+import { alerts } from "./effects.ts";
+import { all, FRAMING, isVisible, MESSAGES, placesOf, reactProperty, tidy } from "./elements.ts";
 
 const MAX_LINES = 600;
 const MAX_LINE = 300;
+const MAX_PICTURES = 40;
+const COMPLAINTS = "[data-type=error],.destructive";
 
 /** Opacity is ignored, because content that fades in starts without any. */
 function showsSomething(element: Element): boolean {
@@ -49,7 +52,7 @@ function linesOf(element: HTMLElement | null): string[] {
     .filter(Boolean);
 }
 
-export function readText(): Pick<PageState, "text" | "tone"> {
+export function readText(): Pick<PageState, "text" | "tone" | "complaint"> {
   const lines = linesOf(document.body);
   const messages = all(MESSAGES).filter((message) => !message.parentElement?.closest(MESSAGES));
   for (const line of messages.flatMap(linesOf)) {
@@ -57,11 +60,20 @@ export function readText(): Pick<PageState, "text" | "tone"> {
     lines.splice(index, index < 0 ? 0 : 1);
   }
   const shows = (selector: string) => all(selector).some((one) => isVisible(one) && tidy(one.textContent));
-  const isError =
-    shows("[role=alert],[data-type=error],.destructive") ||
-    all("[aria-invalid=true],:user-invalid").length > 0;
+  const isError = shows(`[role=alert],${COMPLAINTS}`) || all("[aria-invalid=true],:user-invalid").length > 0;
+  const complaint = [...alerts, ...all(COMPLAINTS).filter(isVisible).flatMap(linesOf)].join(" ");
   return {
     text: lines.slice(0, MAX_LINES).map((line) => line.slice(0, MAX_LINE)),
+    complaint: complaint.slice(0, MAX_LINE) || undefined,
     tone: isError ? "error" : shows("[data-type=success]") ? "success" : undefined,
   };
+}
+
+export function ownPictures(): PageState["pictures"] {
+  const hasFallback = (image: Element) =>
+    reactProperty<{ onError?: unknown }>(image, "__reactProps$")?.onError;
+  return all('img[src^="/"]:not([srcset],[onerror],picture *)')
+    .filter((image) => isVisible(image) && !hasFallback(image))
+    .slice(0, MAX_PICTURES)
+    .map((image) => ({ path: image.getAttribute("src") as string, places: placesOf(image) }));
 }

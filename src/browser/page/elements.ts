@@ -13,6 +13,7 @@ export const DIALOGS = "dialog,[role=dialog],[role=alertdialog]";
 export const MESSAGES = "[role=status],[role=alert],[aria-live],[data-sonner-toast]";
 const MAX_NAME = 80;
 const MAX_PLACES = 6;
+const MAX_CLASSES = 120;
 
 /** The preview's JSX runtime notes here where each element was written. */
 export const sources = new WeakMap<object, Source>();
@@ -51,6 +52,14 @@ function allPlacesOf(element: Element): Place[] {
 /** From the element's own markup outwards, through the nearest components that hold it. */
 export function placesOf(element: Element): Place[] {
   return allPlacesOf(element).slice(0, MAX_PLACES);
+}
+
+export function markupOf(element: Element): { element: string; places: Place[] } {
+  const classes = element.getAttribute("class");
+  return {
+    element: `<${element.localName}${classes ? ` class="${classes.slice(0, MAX_CLASSES)}"` : ""}>`,
+    places: placesOf(element),
+  };
 }
 
 /** The files of all the components that hold the element, any of which may hand it what it does. */
@@ -93,10 +102,10 @@ export function nameOf(element: HTMLElement): string {
   return name.slice(0, MAX_NAME).trim();
 }
 
-const isFixed = (element: Element): boolean => getComputedStyle(element).position === "fixed";
+export const isFixed = (element: Element): boolean => getComputedStyle(element).position === "fixed";
 
 /** What lies over the whole page, such as a dialog's backdrop, whether or not it says that it is one. */
-function findCover(): HTMLElement | undefined {
+export function findCover(): HTMLElement | undefined {
   return ancestorsOf(document.elementFromPoint(1, innerHeight / 2)).findLast((element) => {
     const { width, height } = element.getBoundingClientRect();
     return width >= innerWidth - 1 && height >= innerHeight - 1 && isFixed(element);

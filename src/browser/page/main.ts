@@ -3,10 +3,11 @@ import type { PageState } from "../observations.ts";
 import { click, fill, pointAt, see, upload } from "./actions.ts";
 import { capture } from "./capture.ts";
 import { installClock, mayPoll } from "./clock.ts";
-import { hasContent, hasOwnContent, readText } from "./content.ts";
+import { hasContent, hasOwnContent, ownPictures, readText } from "./content.ts";
 import { readControls } from "./controls.ts";
 import { effects, forgetEffects, watchEffects } from "./effects.ts";
 import { all, sources, tidy } from "./elements.ts";
+import { layoutFaults } from "./layout.ts";
 import { findLoader } from "./loading.ts";
 import { setPainting } from "./painting.ts";
 import { refocus } from "./refocus.ts";
@@ -14,7 +15,6 @@ import { requests, watchRequests } from "./requests.ts";
 import { readRouter } from "./router.ts";
 import { settle, waitUntil } from "./settle.ts";
 import { takeStorageUse, watchStorage } from "./storage.ts";
-import { lastingOverflow } from "./width.ts";
 import { watchWork } from "./work.ts";
 
 /** Longer than the retries of the usual query libraries. */
@@ -33,6 +33,9 @@ function read(): PageState {
     ...readControls(),
     ...readText(),
     storage: { read: [], changed: [] },
+    pictures: ownPictures(),
+    // React Router keeps it under this name.
+    hasState: Boolean(history.state?.usr),
     hasAsked: requests.count > 0,
     isLive: requests.hasSocket || mayPoll(),
     address: location.pathname + location.search + location.hash,
@@ -102,7 +105,7 @@ const commands = {
     requests.holdsBack = holdsBack;
     return true;
   },
-  overflow: lastingOverflow,
+  layoutFaults,
 };
 
 export type Commands = typeof commands;

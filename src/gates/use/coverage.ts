@@ -12,6 +12,7 @@ import { type EditedFile, notRunIn, tokensIn } from "./not-run.ts";
 import { pageFilesOf } from "./page-files.ts";
 
 const MAX_LISTED_CALLS = 40;
+const MAX_LISTED_FILES = 5;
 const CALLS_IN_WORDS: Record<string, string> = {
   ...{ select: "reads", insert: "adds to", upsert: "saves to", update: "updates", delete: "deletes from" },
   ...{ rpc: "runs", invoke: "runs", upload: "uploads to" },
@@ -138,6 +139,19 @@ class Measure {
     });
   }
 
+  /** The changed scripts with functions of their own that nothing in the app uses. */
+  unused(): string[] {
+    const { app, base, symbols } = this.#change;
+    const declaring = new Set([...symbols.values()].map(({ file }) => file));
+    // A new helper may be for later.
+    const isCode = (file: string) =>
+      this.#withMarkup.has(file) ||
+      (base?.files.has(file) && /\bfunction\b|=>/.test(app.tree.text(file) ?? ""));
+    return [...(base && this.#isTraced ? this.#changed.keys() : [])].filter(
+      (file) => !this.#inUse.has(file) && declaring.has(file) && isCode(file),
+    );
+  }
+
   /** What an edit changed in the scripts that the app uses, and whether it ran. */
   edits(): EditedFile[] {
     const { tokens, files } = this.#seen;
@@ -185,7 +199,12 @@ export function coverageOf(
     ...missed(pages, true).flatMap(({ files }) => files),
     ...missed(calls, true).map(({ file }) => file),
   ]);
-  const code = notRunIn(measure.edits(), { hasBranches: !seen.hasServer });
+  const edits = measure.edits();
+  const code = notRunIn(edits, { hasBranches: !seen.hasServer });
+  const unused = measure
+    .unused()
+    .slice(0, MAX_LISTED_FILES)
+    .map((file) => `What changed in ${file} never ran: nothing in the app uses that file.`);
   const placeOf = ({ file, line }: DataCall) => `${file}:${line}`;
   const others = missed(calls, false);
   const more = others.length > MAX_LISTED_CALLS ? ` and ${others.length - MAX_LISTED_CALLS} more` : "";
@@ -198,9 +217,12 @@ export function coverageOf(
         `The call that ${CALLS_IN_WORDS[call.operation] ?? "uses"} ${call.target ? `"${call.target}"` : "a bucket"} at ${placeOf(call)} is part of this change, and never ran.`,
     ),
     ...code.missed.flatMap(({ file, message }) => (named.has(file) ? [] : [message])),
+    // Beside a change to the app itself, such a file is only kept in step with it.
+    ...(edits.length === 0 ? unused : []),
   ];
   const notReached = [
     ...code.branches,
+    ...(edits.length > 0 ? unused : []),
     ...missed(pages, false).map(({ route }) => `The page ${route} was not reached: ${why(route)}.`),
     ...(others.length > 0
       ? [`Data calls that never ran: ${others.slice(0, MAX_LISTED_CALLS).map(placeOf).join(", ")}${more}.`]

@@ -29,13 +29,14 @@ export function faultOf(app: App, finding: Confirmed): FoundFault<Confirmed> {
   // A server hides its errors from the browser, which then has no place to show for them.
   const onServer = serverError && { ...serverError, text: `(on the server) ${serverError.text}` };
   const error = finding.error && (finding.error.file ? finding.error : (onServer ?? finding.error));
-  if (error) {
+  if (error && kind === "crash") {
     const { file, line } = error;
     return { ...common, file, line, message: thrownMessage(error), identity: errorIdentity(error) };
   }
-  const { file, line } = onServer?.file
-    ? onServer
-    : ((request?.call && placeOfCall(app.tree, request.call)) ?? ownPlace(app, finding.places));
+  const { file, line } =
+    [onServer, error].find((log) => log?.file) ??
+    (request?.call && placeOfCall(app.tree, request.call)) ??
+    ownPlace(app, finding.places);
   const message = onServer ? `${finding.message} ${onServer.text}` : finding.message;
   return {
     ...common,

@@ -1,17 +1,19 @@
 import { gapsOf } from "../../api/gaps.ts";
 import { SEED } from "../../backend/scratch/scratch-backends.ts";
+import { brokenValuesIn } from "../../browser/agreements/broken-values.ts";
 import { NotJudged } from "../../browser/app-browser.ts";
 import type { Exploration, ExploreRequest } from "../../browser/explore/explore.ts";
 import type { Graph } from "../../browser/explore/graph.ts";
 import { reopened } from "../../browser/explore/reuse.ts";
 import type { Confirmed, Suspect } from "../../browser/findings.ts";
 import type { Visit } from "../../browser/observations.ts";
+import { callsToOwnMachine } from "../../browser/quiet-failures.ts";
 import { RequestError } from "../../platform/errors.ts";
 import type { App } from "../../preview/app.ts";
 import type { FoundFault, Gate, GateContext, Verdict } from "../gate.ts";
 import { visitFaults } from "../render.ts";
 import type { Fault } from "../report.ts";
-import { hasMigrations, usesAccounts } from "../world/app-source.ts";
+import { hasMigrations, missingPictures, usesAccounts } from "../world/app-source.ts";
 import { dataFactsOf } from "../world/data-facts.ts";
 import { faultOf, isOffline, onceEach, ownPlace } from "./finding-faults.ts";
 import { touchedBy } from "./touched.ts";
@@ -56,7 +58,12 @@ async function requestFor(
 ): Promise<ExploreRequest | undefined> {
   const { visits: rendered, carried } = await world.rendering();
   const visits = rendered.filter((visit) => visit.hasContent && visitFaults(visit).length === 0);
-  const isOdd = ({ loader, loop, overflow }: Visit) => world.traffic.hasRefused || loader || loop || overflow;
+  const missing = missingPictures(app.tree);
+  const isOdd = (visit: Visit) =>
+    world.traffic.hasRefused ||
+    [visit.loader, visit.loop, visit.complaint, visit.layoutFaults?.length].some(Boolean) ||
+    visit.pictures.some(({ path }) => missing.includes(path)) ||
+    brokenValuesIn({ screen: visit }).length + callsToOwnMachine(visit, visit.path).length > 0;
   const revisit = visits.filter(isOdd).map(({ path }) => path);
   const opened = new Set([...rendered, ...carried].map(({ path }) => path));
   const hasControls = ({ forms, controls }: Visit) =>

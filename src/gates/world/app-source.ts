@@ -105,3 +105,17 @@ export function talliedTables(files: [path: string, text: string][]): string[] {
 export function hasMigrations(tree: Tree): boolean {
   return [...tree.files.keys()].some((path) => /(^|\/)migrations\/[^/]+\.sql$/.test(path));
 }
+
+/** The pictures that scripts name by their path on the site, and that neither a file nor a route stands for. */
+export function missingPictures(tree: Tree): string[] {
+  const named = scriptsOf(tree).flatMap(
+    ([, text]) =>
+      text.match(/(?<=["'`])\/[^/_"'`\n][^"'`$?%\n]*\.(png|jpe?g|gif|svg|webp|avif)(?=["'`])/gi) ?? [],
+  );
+  const paths = [...tree.files.keys()];
+  const isServed = (picture: string) =>
+    paths.some(
+      (path) => /^(public|static)(\/.*)/.exec(path)?.[2] === picture || path.includes(`${picture}/`),
+    );
+  return [...new Set(named)].filter((picture) => !isServed(picture));
+}

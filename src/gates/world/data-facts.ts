@@ -1,6 +1,6 @@
 import { wordsWrittenIn } from "../../browser/agreements/broken-values.ts";
 import type { DataFacts } from "../../browser/explore/explore.ts";
-import { dataCallsIn, scriptsOf, talliedTables } from "./app-source.ts";
+import { dataCallsIn, missingPictures, scriptsOf, talliedTables } from "./app-source.ts";
 import type { CheckWorld } from "./check-world.ts";
 
 /** The files that may hold what a page shows. */
@@ -40,6 +40,7 @@ export async function dataFactsOf(world: CheckWorld): Promise<DataFacts> {
     unwritten: tables.map(({ name }) => name).filter((name) => !isWritten(name)),
     tallied: talliedTables(scripts),
     ownWords: wordsWrittenIn(texts.join("\n")),
+    missingPictures: missingPictures(app.tree),
     hasTables: tables.length > 0,
   };
 }

@@ -21,6 +21,8 @@ export type Exchange = {
   code: string;
   message: string;
   details: string;
+  /** It asks for a file that the same person, or for a visitor anyone, has uploaded. */
+  isForUpload?: boolean;
   /** For an update or delete that changed nothing: what its filter should have found. */
   missed?: "own row" | "another's row" | "no row of the user's";
 };

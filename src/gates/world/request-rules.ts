@@ -297,7 +297,16 @@ async function rulingOn(exchange: Exchange, facts: Facts): Promise<Ruling> {
         );
       }
       if (/bucket not found/i.test(message)) {
-        return fault("Create the bucket with db_migrate.");
+        return fault(
+          exchange.isForUpload
+            ? "The file is in another bucket, or in a private one, which has no public addresses. Use createSignedUrl."
+            : "Create the bucket with db_migrate.",
+        );
+      }
+      if (exchange.isForUpload && /object not found/i.test(message)) {
+        return fault(
+          "The file that was uploaded doesn't come back. Ask for its key alone, in its own bucket, and let a select policy allow it.",
+        );
       }
       return DENIED.test(message) ? denied(exchange, facts) : status >= 500 ? fault("") : undefined;
     case "auth":

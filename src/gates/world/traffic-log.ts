@@ -19,6 +19,7 @@ import {
   userIdIn,
 } from "./exchange.ts";
 import { type FunctionFacts, judgeExchange } from "./request-rules.ts";
+import { Uploads } from "./uploads.ts";
 
 const MAX_EXCHANGES = 50;
 const MAX_LOGS = 200;
@@ -62,6 +63,7 @@ export class TrafficLog {
   /** The latest that tables gave. */
   #replies: { table: string; text: string }[] = [];
   readonly #inFlight = new Set<Promise<unknown>>();
+  readonly #uploads = new Uploads();
   readonly #insertedInto = new Set<string>();
   /** A page that shows the same refusal twice doesn't change the second time. */
   readonly #shown = new Set<string>();
@@ -87,6 +89,7 @@ export class TrafficLog {
     this.#exchanges = [];
     this.#events = noEvents();
     this.#insertedInto.clear();
+    this.#uploads.forget();
     this.#rowLimits.clear();
     this.#replies = [];
   }
@@ -247,13 +250,14 @@ export class TrafficLog {
       await this.#noteRead(exchange, response, isEndless && asksForAll(url, exchange.userId));
     }
     if (missed || response.status >= 400) {
-      this.#note({ ...exchange, missed });
+      this.#note({ ...exchange, missed, isForUpload: this.#uploads.isAskedFor(url, exchange) });
     } else if (address.api === "auth") {
       await this.#noteAuth(exchange, response);
     } else if (isRead && address.api === "rpc") {
       this.#events.works.push(operationOf(exchange));
     } else if (!isRead && !changedNothing) {
       this.#noteWrite(exchange);
+      this.#uploads.note(url, exchange);
     }
     return response;
   }

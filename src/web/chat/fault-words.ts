@@ -23,6 +23,7 @@ const EFFECTS = {
   loop: "made the page ask for the same data without end",
   request: "sent a request that failed",
   overflow: "left the page too wide for a phone",
+  layout: "left a control out of reach, or unreadable",
   disagreement: "gave a wrong result",
   regression: "no longer did what it used to",
 };
