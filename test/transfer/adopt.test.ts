@@ -6,6 +6,7 @@ import { loadTemplates } from "../../src/projects/templates.ts";
 import { Tree } from "../../src/projects/tree.ts";
 import { schemaIn } from "../../src/rls/app/declared-schema.ts";
 import { tableSql } from "../../src/rls/app/stand-in-sql.ts";
+import { conflictKeys } from "../../src/transfer/adopt/conflict-keys.ts";
 import { leftoverItems } from "../../src/transfer/adopt/leftover-address.ts";
 import { pointAtOwnBackend, pointingBackAt } from "../../src/transfer/adopt/supabase-client.ts";
 import { titleOf } from "../../src/transfer/adopt/title.ts";
@@ -151,6 +152,17 @@ test.each([
   expect(plants).toMatch(new RegExp(`bed_id"? ${type} `));
 });
 
+test.each([
+  ["insert into public.beds (a) values (1) on conflict (user_id) do nothing;", "", ["user_id"]],
+  ['INSERT INTO beds VALUES (1) ON CONFLICT ("b", a) DO UPDATE SET c = 1;', "", ["a,b"]],
+  ["", 'db.from("beds")\n.upsert({ a: f(1) }, { onConflict: "b, a" });', ["a,b"]],
+  ["insert into beds values (1) on conflict (id) do nothing;", "", []],
+  ["insert into beds values (1); insert into tips values (1) on conflict (a) do nothing;", "", []],
+  ["", 'db.from("beds").upsert(a)\ndb.from("tips").upsert(b, { onConflict: "a" })', []],
+])("the upserts in %j and %j need these keys of a guessed table: %j", (sql, code, keys) => {
+  expect(conflictKeys("beds", sql, code).map(({ columns }) => columns)).toEqual(keys);
+});
+
 const pathsOf = async ({ id }) => (await api.files(id)).map(({ path }) => path);
 const about = ({ report }, topic) => report.filter((item) => item.topic === topic);
 
@@ -160,6 +172,8 @@ test("what was made in the dashboard comes from the types, works, and doesn't se
       ...app,
       "src/integrations/supabase/types.ts": TYPES,
       "src/beds.js": 'export const addBed = (db, bed) => db.from("beds").insert(bed);',
+      "src/plants.js":
+        'export const sow = (db, row) => db.from("plants").upsert(row, { onConflict: "bed_id" });',
       "supabase/migrations/20250101000000-a.sql": `create table tips (id int primary key, old_code text not null);
         alter table tips enable row level security;
         create policy own on plants using (exists (select from beds where beds.id = bed_id));
@@ -173,7 +187,7 @@ test("what was made in the dashboard comes from the types, works, and doesn't se
       .map(({ message }) => message)
       .join("\n"),
   ).toMatch(
-    /use visits and nothing[\s\S]*creates beds and plants.*beds \(select, insert\)[\s\S]*tips\.votes[\s\S]*optional.*tips\.old_code/,
+    /use visits and nothing[\s\S]*creates beds and plants.*beds \(select, insert\)[\s\S]*unique.*plants\.bed_id[\s\S]*tips\.votes[\s\S]*optional.*tips\.old_code/,
   );
 
   const page = await newPage();

@@ -29,6 +29,7 @@ import {
 } from "../../rls/app/stand-in-sql.ts";
 import type { SqlFile } from "../../rls/index.ts";
 import { readSql } from "../../rls/shadow/bootstrap.ts";
+import { conflictKeys } from "./conflict-keys.ts";
 import { looseSql } from "./loose-sql.ts";
 import { listed } from "./wording.ts";
 
@@ -177,10 +178,16 @@ const DETAILS = {
   optional:
     "Made optional, since the migrations require them and neither the app's types nor its code know them",
   key: "Added the foreign keys that the app's types name",
+  unique: "Made unique, since the app's upserts go by them",
 };
 
 /** Where the tables differ from the types, as after changes in the dashboard, and the keys of those that were made here. */
-function detailsFor(declared: Schema, built: Schema, made: Table[], code: string): Detail[] {
+function detailsFor(
+  declared: Schema,
+  built: Schema,
+  made: Table[],
+  { sql: history, code }: { sql: string; code: string },
+): Detail[] {
   const isTable = (name: string) => declared.tables.some((table) => table.name === name);
   const lacks = ({ columns }: Table, name: string) => !columns.some((other) => other.name === name);
   return declared.tables.flatMap((table): Detail[] => {
@@ -218,7 +225,10 @@ function detailsFor(declared: Schema, built: Schema, made: Table[], code: string
           what: `${table.name}.${key.columns}`,
         }),
       );
-    return [...added, ...optional, ...keys];
+    const unique = (made.includes(table) ? conflictKeys(table.name, history, code) : []).map(
+      ({ columns, sql }): Detail => ({ sql, kind: "unique", what: `${table.name}.${columns}` }),
+    );
+    return [...added, ...optional, ...keys, ...unique];
   });
 }
 
@@ -296,7 +306,12 @@ export async function adoptDatabase(
     built = await checks.replay(history());
   }
   const schema = schemaIn(built.types);
-  const details = await triedDetails(plan, detailsFor(declared, schema, typed, code), history(), checks);
+  const details = await triedDetails(
+    plan,
+    detailsFor(declared, schema, typed, { sql, code }),
+    history(),
+    checks,
+  );
   reportLacking(plan, declared, schema);
   // The newest file must apply whole, and one that the replay got past must not be taken for it.
   const endsBadly = built.skipped.some(
