@@ -103,6 +103,12 @@ function pageFindings(screen: Screen, route: string, serverError?: PageLog): Fin
     const call = { target: request.replace(/.*\//, ""), methods: [], columns: columnsIn(query) };
     return finding("loop", request, message, { request: { call } });
   }
+  if (screen.holdsSessionLock && (screen.loader || !screen.hasContent)) {
+    const message =
+      "The page hangs, and no request leaves it any more. A Supabase call that is awaited inside onAuthStateChange waits for the callback itself. Make that call in an effect, or in setTimeout.";
+    const call = { target: "onAuthStateChange", methods: [], columns: [] };
+    return finding("loading", "session lock", message, { request: { call } });
+  }
   // A page may be waiting for an outside site, which a real visitor can reach.
   if (screen.outcome === "left" || screen.wasBlocked) {
     return [];

@@ -129,6 +129,8 @@ export type PageState = {
   loader?: Loader;
   /** The request that it sends without end. */
   loop?: string;
+  /** Supabase's client has taken its lock and not given it back, so every request waits. */
+  holdsSessionLock?: boolean;
   effects: Effects;
   /** Whether a router found a route for this address. */
   matched: boolean;

@@ -112,6 +112,7 @@ export class Mover {
     }
     await this.#measureLayout();
     const sight = this.#sightBefore(move);
+    const isInQuestion = move.isTouched || !move.trace;
     this.#record(move, after, { code: await walk.takeCode() });
     if (!walk.isBroken) {
       this.#discover(move, after, round);
@@ -119,6 +120,16 @@ export class Mover {
         sight,
         landing: this.#landingOf(move),
       });
+    }
+    // A reload starts the app in another order, which matters once there is a session to read.
+    if (
+      isInQuestion &&
+      walk.session === "member" &&
+      walk.here === after &&
+      !walk.isBroken &&
+      this.#isFirst("reload")
+    ) {
+      await this.#reload(move);
     }
     return after;
   }
@@ -465,10 +476,15 @@ export class Mover {
         isOfPage: true,
         screen: after.screen,
       });
-      await walk.take({ reload: true });
-      await walk.observe();
-      const trace = move.trace as Trace;
-      trace.code = union(trace.code, await walk.takeCode());
+      await this.#reload(move);
     }
+  }
+
+  async #reload(move: Move): Promise<void> {
+    const { walk } = this.#parts;
+    await walk.take({ reload: true });
+    await walk.observe();
+    const trace = move.trace as Trace;
+    trace.code = union(trace.code, await walk.takeCode());
   }
 }

@@ -9,6 +9,7 @@ import { effects, forgetEffects, watchEffects } from "./effects.ts";
 import { all, sources, tidy } from "./elements.ts";
 import { layoutFaults } from "./layout.ts";
 import { findLoader } from "./loading.ts";
+import { holdsSessionLock, watchLocks } from "./locks.ts";
 import { setPainting } from "./painting.ts";
 import { refocus } from "./refocus.ts";
 import { requests, watchRequests } from "./requests.ts";
@@ -45,6 +46,7 @@ function read(): PageState {
     links,
     loader: findLoader(),
     loop: requests.loop,
+    holdsSessionLock: holdsSessionLock(),
     effects,
   };
 }
@@ -119,6 +121,7 @@ function runsCallbacks(): boolean {
 
 if (window === top && location.protocol === "http:" && runsCallbacks()) {
   watchWork();
+  watchLocks();
   installClock();
   watchRequests();
   watchEffects();

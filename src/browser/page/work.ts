@@ -5,7 +5,7 @@ type Method = (this: unknown, ...args: unknown[]) => unknown;
 
 const post = MessagePort.prototype.postMessage;
 const realFrame = window.requestAnimationFrame.bind(window);
-const locks = { waiting: 0, held: 0 };
+export const locks = { waiting: 0, held: 0 };
 
 export const work = {
   pending: 0,
@@ -77,29 +77,6 @@ export function watchWork(): void {
   trackPromises(SubtleCrypto.prototype, ["digest", "importKey", "deriveBits", "encrypt", "decrypt", "sign"]);
   trackUntilEvent(FileReader.prototype, ["readAsDataURL", "readAsText", "readAsArrayBuffer"]);
   trackUntilEvent(XMLHttpRequest.prototype, ["send"]);
-
-  wrap(LockManager.prototype, "request", (call, args) => {
-    const use = args.at(-1) as (lock: unknown) => unknown;
-    let isWaiting = true;
-    const stopWaiting = () => {
-      locks.waiting -= isWaiting ? 1 : 0;
-      isWaiting = false;
-      work.activity += 1;
-    };
-    locks.waiting += 1;
-    const granted = call(...args.slice(0, -1), async (lock: unknown) => {
-      stopWaiting();
-      locks.held += 1;
-      try {
-        return await use(lock);
-      } finally {
-        locks.held -= 1;
-        // The request's promise settles only once the browser has heard of the release.
-        void tracked(granted).catch(() => {});
-      }
-    }) as Promise<unknown>;
-    return granted.finally(stopWaiting);
-  });
 
   wrap(window, "requestAnimationFrame", (_, [callback]) => {
     work.wantsFrame = true;

@@ -132,6 +132,30 @@ test("a guard that turns a member away on a reload is a fault, and one that wait
   ]);
 });
 
+test("a client that waits for its own session hangs on each reload, and on no other load", async () => {
+  // As supabase-js did in 2025: it tells its listeners of a stored session while it holds its lock.
+  const start = (call) => `const [isReady, setReady] = useState(false);
+useEffect(() => {
+  listeners.push(async () => { ${call} });
+  void started.then(() => setReady(true));
+}, []);
+return isReady ? <main><h1>Ready</h1><Link to="/in">Join</Link></main> : <p>Loading…</p>;
+}
+const listeners: (() => Promise<void>)[] = [];
+const started: Promise<unknown> = navigator.locks.request("lock:session", async () => {
+  for (const tell of localStorage.length > 0 ? listeners : []) await tell();
+});
+{`;
+  const app = (call) => appOfPages({ "/": start(call), "/in": SIGN_UP("/") });
+  const hanging = await check(previews, app("await started;"));
+  expect(hanging.use.faults, hanging.text).toMatchObject([
+    { message: says(/awaited inside onAuthStateChange/), steps: expect.arrayContaining([{ reload: true }]) },
+  ]);
+  expect(hanging.coverage.pages).toEqual({ ran: 2, total: 2 });
+  const deferring = await check(previews, app("setTimeout(() => started);"));
+  expect(deferring.verified, deferring.text).toBe(true);
+});
+
 test("a file that was uploaded and doesn't come back is a fault", async () => {
   const sql = `insert into storage.buckets (id, name) values ('papers', 'papers');
 create policy anyone on storage.objects for all to anon using (bucket_id = 'papers') with check (bucket_id = 'papers');`;
