@@ -10,10 +10,10 @@ const folder = scratchDir();
 const page = (label, handler) =>
   home(`export const Home = () => <button onClick={() => ${handler}}>{"${label}"}</button>;`);
 
-function write(files) {
+function write(files, root = folder) {
   for (const [path, content] of files) {
-    mkdirSync(dirname(join(folder, path)), { recursive: true });
-    writeFileSync(join(folder, path), content);
+    mkdirSync(dirname(join(root, path)), { recursive: true });
+    writeFileSync(join(root, path), content);
   }
 }
 
@@ -62,6 +62,33 @@ test.each([
   [["--base", "no-such-branch"], "--base no-such-branch can't be read"],
 ])("%j is bad usage", async (args, cause) => {
   expect(await check(args)).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
+});
+
+test("an app isn't blamed for policies that only its dashboard has", async () => {
+  const other = scratchDir();
+  const files = {
+    "package.json": JSON.stringify({
+      dependencies: JSON.parse(appWith().tree.text("package.json")).dependencies,
+      devDependencies: JSON.parse(appWith().tree.text("package.json")).devDependencies,
+    }),
+    "index.html": '<script type="module" src="/src/main.js"></script><button>Ask</button>',
+    "src/integrations/supabase/types.ts": `export type Database = { public: { Tables: {
+      questions: { Row: { id: string; text: string }; Insert: { id?: string; text: string } } } } }`,
+    "src/main.js": `import { createClient } from "@supabase/supabase-js";
+const supabase = createClient(import.meta.env.VITE_SUPABASE_URL, import.meta.env.VITE_SUPABASE_ANON_KEY);
+document.querySelector("button").onclick = async () => {
+  await supabase.from("questions").insert({ text: "Why?" });
+};`,
+  };
+  write(Object.entries(files), other);
+  const { code, stdout, stderr } = await check([other, "--json"]);
+  expect({ code, ...JSON.parse(stdout) }, stdout + stderr).toMatchObject({
+    code: 0,
+    coverage: { dataCalls: { ran: 1, total: 1 } },
+    gaps: expect.arrayContaining([
+      { kind: "not_reached", message: expect.stringContaining("No migration has the policies of questions") },
+    ]),
+  });
 });
 
 test("with no browser the app is not judged", async () => {

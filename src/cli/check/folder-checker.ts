@@ -1,6 +1,7 @@
 // The gates with no service around them: nothing is stored, and the cache folder is all that they share with one.
 import { randomBytes } from "node:crypto";
 import { rm } from "node:fs/promises";
+import type { Gap } from "../../api/gaps.ts";
 import { keysOf } from "../../backend/api/keys.ts";
 import { Checks } from "../../backend/checks.ts";
 import { Clusters } from "../../backend/embedded/clusters.ts";
@@ -29,8 +30,9 @@ import { appFilesIn, leaveOutBy } from "../../transfer/app-files.ts";
 import { findApp } from "../../transfer/find-app.ts";
 import type { Source } from "../../transfer/source.ts";
 import { sqlResult } from "./sql-result.ts";
+import { unknownPolicyGaps, withStandInPolicies } from "./unknown-policies.ts";
 
-export type FolderApp = { project: Project; tree: Tree; variables: Record<string, string> };
+export type FolderApp = { project: Project; tree: Tree; variables: Record<string, string>; gaps: Gap[] };
 
 type CheckOptions = {
   base?: Tree;
@@ -80,11 +82,21 @@ export async function openFolderChecker(
     const { root, template: found } = await findApp(source, candidates, [...templates.values()]);
     const files = new WritePolicy(policy.files, found.protected);
     const given = await appFilesIn(source, root, { leaveOut, policy: files });
-    const { tree, template, variables } = await adopt(
+    const {
+      tree,
+      template,
+      variables,
+      unguarded = [],
+    } = await adopt(
       { tree: given.tree, template: found, env: await readEnvFiles(source, root) },
       { checks, functions },
     );
-    return { project: { id: "check", accountId: null, template, policy: files } as Project, tree, variables };
+    return {
+      project: { id: "check", accountId: null, template, policy: files } as Project,
+      tree: withStandInPolicies(tree, unguarded),
+      variables,
+      gaps: unknownPolicyGaps(unguarded),
+    };
   }
 
   async function verify(app: FolderApp, options: CheckOptions): Promise<GateReport> {
@@ -92,9 +104,13 @@ export async function openFolderChecker(
     return checker.verify(app.project, app.tree, options);
   }
 
-  async function checkSql({ project, tree }: FolderApp, { base, signal }: CheckOptions): Promise<GateResult> {
+  async function checkSql(
+    { project, tree, gaps }: FolderApp,
+    { base, signal }: CheckOptions,
+  ): Promise<GateResult> {
     const history = await scratch.historyOf(project, tree);
-    return sqlResult(checks, history, base && (await scratch.historyOf(project, base)), signal);
+    const result = await sqlResult(checks, history, base && (await scratch.historyOf(project, base)), signal);
+    return { ...result, gaps: [...result.gaps, ...gaps] };
   }
 
   return { read, verify, checkSql, leaveOut, maxEntries: policy.imports.maxEntries };

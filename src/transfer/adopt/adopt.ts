@@ -5,6 +5,7 @@ import { isPublicKey } from "../../backend/paste.ts";
 import { RequestError } from "../../platform/errors.ts";
 import { cameFromTemplate, importedVariant, type Template } from "../../projects/templates.ts";
 import type { Tree } from "../../projects/tree.ts";
+import type { Table } from "../../rls/app/declared-schema.ts";
 import { adoptDatabase } from "./database.ts";
 import { type EnvFiles, type Sorted, sortVariables } from "./env-files.ts";
 import { leftoverItems } from "./leftover-address.ts";
@@ -17,6 +18,8 @@ export type Adopted = {
   template: Template;
   variables: Record<string, string>;
   report: ReportItem[];
+  /** The tables that no migration creates or gives a policy. */
+  unguarded?: Table[];
 };
 
 function backendItems(changed: string[], { url, anonKey }: Original): ReportItem[] {
@@ -88,11 +91,12 @@ export async function adopt(
       topic: "database",
       message: `The migrations were taken as they are. ${error.message}`,
     };
-    return { tree, report: [item] };
+    return { tree, report: [item], unguarded: [] };
   });
   return {
     ...adopted,
     tree: database.tree,
+    unguarded: database.unguarded,
     template: importedVariant(template, { databaseTypes: generated }),
     report: [...report, ...database.report],
   };

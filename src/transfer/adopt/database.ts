@@ -40,7 +40,7 @@ const ADD_A_DUMP =
   "For the real ones, add the output of `supabase db dump` as supabase/schema.sql and import again.";
 
 type Added = { name: string; sql: string };
-type Plan = { before: Added[]; after: Added[]; report: ReportItem[] };
+type Plan = { before: Added[]; after: Added[]; report: ReportItem[]; unguarded: Table[] };
 
 const changed = (message: string): ReportItem => ({ status: "changed", topic: "database", message });
 
@@ -68,7 +68,7 @@ function startingPlan(tree: Tree, declared: Schema): Plan {
   const history = sqlFilesIn(tree, MIGRATIONS);
   const usesSupabase = history.length > 0 || tree.text("package.json")?.includes("@supabase/");
   const loose = usesSupabase ? looseSql(tree) : [];
-  const plan: Plan = { before: [], after: [], report: [] };
+  const plan: Plan = { before: [], after: [], report: [], unguarded: [] };
   const all = [...loose, ...history];
   const day = /^20\d{6}/.exec(history[0]?.version ?? "")?.[0];
   const isOld =
@@ -129,6 +129,7 @@ function addTables(
       ([, on]) => on === name,
     );
   const unguarded = tables.filter((table) => !hasPolicy(table));
+  plan.unguarded = unguarded;
   const statements = [
     ...[...enums, ...early].map(([name, labels]) => enumSql(name, labels)),
     ...tables.map((table) => tableSql(withoutLaterColumns(table, sql), declared)),
@@ -274,7 +275,7 @@ export async function adoptDatabase(
   tree: Tree,
   typesFile: string | undefined,
   checks: Checks,
-): Promise<{ tree: Tree; report: ReportItem[] }> {
+): Promise<{ tree: Tree; report: ReportItem[]; unguarded?: Table[] }> {
   const declared = schemaIn(typesFile && tree.text(typesFile));
   const plan = startingPlan(tree, declared);
   const history = () => asHistory(sqlFilesIn(withPlan(tree, plan), MIGRATIONS));
@@ -323,5 +324,5 @@ export async function adoptDatabase(
       sql: ["-- The imported history ends here.", ...details.map((detail) => detail.sql)].join("\n"),
     });
   }
-  return { tree: withPlan(tree, plan), report: plan.report };
+  return { tree: withPlan(tree, plan), report: plan.report, unguarded: plan.unguarded };
 }
