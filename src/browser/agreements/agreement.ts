@@ -14,6 +14,8 @@ export type Sight = {
   brokenValues: string[];
   asksForPassword: boolean;
   complains: boolean;
+  /** The names of the fields that held a text which had been typed in some time before. */
+  filled: string[];
   /** The move brought up words that weren't there. */
   hasReacted: boolean;
 };
@@ -69,7 +71,8 @@ export const sentIn = ({ traffic }: Observation): string => traffic.sent.join("\
 
 export const fillsIn = (steps: Step[]) => steps.filter((step) => "fill" in step);
 
-export const fieldsIn = ({ screen }: Observation) => screen.forms.flatMap(({ fields }) => fields);
+export const fieldsIn = ({ screen }: Pick<Observation, "screen">) =>
+  screen.forms.flatMap(({ fields }) => fields);
 
 export function formOf({ steps, before }: Scene): Form | undefined {
   const [first] = fillsIn(steps);

@@ -2,7 +2,16 @@
 import type { Step } from "../../api/journeys.ts";
 import { clickOn } from "../explore/forms.ts";
 import type { Seen } from "../explore/offers.ts";
-import { type Agreement, marksIn, type Sight, textOf } from "./agreement.ts";
+import {
+  type Agreement,
+  buttonOf,
+  fieldsIn,
+  marksIn,
+  moveOf,
+  type Scene,
+  type Sight,
+  textOf,
+} from "./agreement.ts";
 import { brokenValuesIn } from "./broken-values.ts";
 
 const MAX_BUTTONS = 12;
@@ -21,6 +30,7 @@ export function sightOf(seen: Seen): Sight {
     records: recordsIn(seen),
     brokenValues: brokenValuesIn(seen),
     asksForPassword: asksForPassword(seen),
+    filled: fieldsIn(seen).flatMap(({ name, value }) => (marksIn(value).length > 0 ? [name] : [])),
     complains: seen.screen.complaint !== undefined,
     hasReacted: seen.screen.effects.showedText,
   };
@@ -78,4 +88,26 @@ export const pageStillLoads: Agreement = {
   test: async (route, { after }) => ({
     message: `Before this change ${route} opened without an error. Now a request of it fails, and it says "${after.screen.complaint}". If a row may be missing, read it with maybeSingle().`,
   }),
+};
+
+/** The fields that the click brought up, which had a record's values before the change and have none now. */
+function emptiedFields({ before, after, steps }: Scene, sight?: Sight): string[] {
+  const isNew = (name: string) => before && fieldsIn(before).every((field) => field.name !== name);
+  const fields = fieldsIn(after).filter(({ name }) => isNew(name) && sight?.filled.includes(name));
+  const showedRecord = steps.length === 1 && before && recordsIn(before).length > 0;
+  return showedRecord && fields.every(({ isEmpty }) => isEmpty) ? fields.map(({ name }) => name) : [];
+}
+
+export const formStillFilled: Agreement = {
+  name: "form is still filled",
+  kind: "regression",
+  subjects: (scene, { sight }) => (emptiedFields(scene, sight).length > 0 ? [moveOf(scene)] : []),
+  async test(_, scene, _probe, { sight }) {
+    const [name] = emptiedFields(scene, sight);
+    return {
+      message: `Before this change "${buttonOf(scene)}" showed the record's value in "${name}", and now that field is empty. Set the form's state whenever the record changes.`,
+      places: scene.after.screen.forms.find(({ fields }) => fields.some((field) => field.name === name))
+        ?.places,
+    };
+  },
 };

@@ -198,6 +198,30 @@ return <h1>Settings</h1>;`,
   });
 });
 
+test("an edit after which a record's form opens empty is refused", async () => {
+  const app = (opening) =>
+    appOfPages({
+      "/": `const [note, setNote] = useState(localStorage.getItem("note"));
+const [draft, setDraft] = useState<string>();
+function add(form: FormData) {
+  localStorage.setItem("note", String(form.get("note")));
+  setNote(String(form.get("note")));
+}
+if (draft !== undefined) return <form><input aria-label="Text" defaultValue={draft} /></form>;
+return note ? <main><p>{note}</p><button onClick={() => setDraft(${opening})}>Edit</button></main>
+  : <form action={add}><input name="note" aria-label="Note" required /><button>Add</button></form>;`,
+    });
+  const options = { base: app("note").tree, earlier: kept(await check(previews, app("note"))) };
+  const [emptied, trimmed] = [
+    await check(previews, app('""'), options),
+    await check(previews, app("note.trim()"), options),
+  ];
+  expect(faultsByRoute(emptied), emptied.text).toEqual({
+    "/": says(/"Edit" showed the record's value in "Text"/),
+  });
+  expect(trimmed.verified, trimmed.text).toBe(true);
+});
+
 test("an edit of a file that nothing uses is unverified, unless the app itself changed too", async () => {
   const app = (heading, words) =>
     appOfPages(
