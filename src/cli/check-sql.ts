@@ -14,6 +14,7 @@ import { readCode } from "./read-code.ts";
 import { readMigrations } from "./read-migrations.ts";
 import { readBaseline, withoutKnown } from "./sql/baseline.ts";
 import { report } from "./sql/report.ts";
+import { withRunByHand } from "./sql/run-by-hand.ts";
 import { sarifOf } from "./sql/sarif.ts";
 import { writeOpenings } from "./sql/write-openings.ts";
 
@@ -68,9 +69,13 @@ async function run(args: string[]): Promise<number> {
     throw new UsageError("--timeout takes a number of seconds above 0.");
   }
   const baseline = values.baseline === undefined ? undefined : await readBaseline(values.baseline);
-  const { files, leftOut, root } = await readMigrations(positionals);
+  const { files, unversioned, leftOut, root } = await readMigrations(positionals);
   const code = root === undefined ? undefined : await readCode(root);
-  const checked = await check(files, { code, timeoutMs, declares: values["write-openings"] ?? false });
+  const checked = await check(files, unversioned, {
+    code,
+    timeoutMs,
+    declares: values["write-openings"] ?? false,
+  });
   const findings = [...checked.findings, ...leftOut];
   const whole = { ...checked, verdict: verdictOf(findings), findings };
   const result = baseline ? withoutKnown(whole, baseline) : whole;
@@ -86,6 +91,7 @@ async function run(args: string[]): Promise<number> {
 /** A migration that it writes is added to `files`. */
 async function check(
   files: SqlFile[],
+  unversioned: SqlFile[],
   { code, timeoutMs, declares }: { code?: SourceFile[]; timeoutMs?: number; declares: boolean },
 ): Promise<SqlCheckResult> {
   const gate = new SqlGate({ cacheDir: cacheDirIn(process.env), timeoutMs });
@@ -108,7 +114,8 @@ async function check(
       );
     }
     files.push(...(written ? [written] : []));
-    return written ? await gate.checkFiles(files, options) : result;
+    const declared = written ? await gate.checkFiles(files, options) : result;
+    return await withRunByHand(declared, files, unversioned, (all) => gate.checkFiles(all, options));
   } finally {
     showProgress("");
     await gate.close();

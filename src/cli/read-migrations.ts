@@ -7,12 +7,12 @@ import { Tree } from "../projects/tree.ts";
 import { type Finding, SQL_LIMITS, type SqlFile } from "../rls/index.ts";
 import { UsageError } from "./arguments.ts";
 
-/** `root` is the project's folder, if a path is in one. `leftOut` are its SQL files that have no place in the history. */
-export type Migrations = { files: SqlFile[]; leftOut: Finding[]; root?: string };
+/** `root` is the project's folder, if a path is in one. `unversioned` files have no place in its history, as `leftOut` reports. */
+export type Migrations = { files: SqlFile[]; unversioned: SqlFile[]; leftOut: Finding[]; root?: string };
 
 /** The SQL that the paths stand for, in the order to apply it. Any of a project's folders stands for its whole history. */
 export async function readMigrations(paths: string[]): Promise<Migrations> {
-  const all: Migrations = { files: [], leftOut: [] };
+  const all: Migrations = { files: [], unversioned: [], leftOut: [] };
   for (const path of paths) {
     const found = await stat(path).catch(() => undefined);
     if (!found) {
@@ -25,6 +25,7 @@ export async function readMigrations(paths: string[]): Promise<Migrations> {
       }
     } else if (project.root !== all.root) {
       all.files.push(...project.files);
+      all.unversioned.push(...project.unversioned);
       all.leftOut.push(...project.leftOut);
       all.root = project.root;
     }
@@ -51,7 +52,11 @@ async function projectAt(folder: string): Promise<Migrations | undefined> {
     object: join(root, each.object),
     file: join(root, each.object),
   }));
-  return files.length > 0 ? { files, leftOut, root: resolve(root) } : undefined;
+  const unversioned = read
+    .map(([path, bytes]) => ({ name: join(root, path), bytes }))
+    .filter(({ name }) => leftOut.some(({ file }) => file === name))
+    .map(({ name, bytes }) => ({ name, sql: textOf(bytes) }));
+  return files.length > 0 ? { files, unversioned, leftOut, root: resolve(root) } : undefined;
 }
 
 const isSql = (name: string) => /\.sql$/i.test(name);

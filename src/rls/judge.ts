@@ -83,8 +83,7 @@ export async function judge(
     return { result: { ...resultOf([]), replay, types } };
   }
   const app = job.code && (await import("./app/read-queries.ts")).readAppUse(job.code);
-  const missing = replay.missingTables.map(({ name }) => name);
-  const standIns = job.code && standInsFor(missing, job.code, job.files);
+  const standIns = job.code && standInsFor(job.code, job.files);
   if (standIns) {
     const completed = withDeclared(await history.reach([standIns.file, ...job.files]), access);
     const examined = await examine(shadow, completed, undefined, report, app);

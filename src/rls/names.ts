@@ -113,6 +113,8 @@ export const ENTITLEMENT =
   /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|admin|banned|saldo|solde|cr[eé]ditos|aprovad[oa]|aprobad[oa]|verificad[oa])$|^(role|is_verified_\w+|subscription_\w+|(kyc|payment|approv(al|ed)|verification|background_check)_status|payment_(succe\w+|confirmed|received))$/i;
 /** The same, where somebody else also writes the row. */
 export const AWARDED = /(^|_)(grade|marks?|featured|winning|discount|salary)$/i;
+/** What an employer pays a person, unlike what they ask for. */
+export const WAGE = /^(?!.*(expect|desir|prefer|min|max)).*(salar[yi]|salaire|wage)/i;
 /** On a thing for sale, these are its seller's to say. */
 export const SELLERS_CHOICE = /(^|_)(premium|paid|grade|discount)$/i;
 /** What staff say of a person, in a row that only they can add. */

@@ -146,6 +146,23 @@ it("reads a project's two folders as one history, holds fixes against its code, 
   expect(code).toBe(1);
 });
 
+it("lists a leak that a file with no version brings, and gives that file no credit for mending one", async () => {
+  const peek = (table: string) => `create policy peek on ${table} for select to authenticated using (true);`;
+  const folder = folderWith({
+    "supabase/migrations/20260105090000_start.sql":
+      ownedTable("notes") + ownedTable("diaries") + peek("notes"),
+    "supabase/migrations/pasted.sql": `drop policy peek on notes; ${peek("diaries")}`,
+  });
+  const { findings } = JSON.parse((await run([folder, "--json"])).output);
+  expect(findings.filter(({ severity }) => severity === "error")).toMatchObject([
+    { object: "public.notes", fixTried: true },
+    {
+      object: "public.diaries",
+      message: expect.stringContaining("if the files that have no version were run"),
+    },
+  ]);
+});
+
 it("doesn't pass what it had no time to try", async () => {
   const sql = `${ownedTable("slow")} create function spin() returns boolean language plpgsql as $$ begin loop end loop; end $$;
     create policy spins on slow for select using (spin());`;

@@ -160,6 +160,20 @@ describe("a table that no migration creates", () => {
     ]);
   });
 
+  it.each([
+    ["", ["public.all_visits"]],
+    ["where v.user_id = auth.uid() and v.guest_id = u.id", []],
+  ])("is tried where only a function uses it: one with %j gives the leaks %j", async (where, objects) => {
+    const list = `create function all_visits() returns table (checked_by uuid, email text) language plpgsql security definer
+      as $$ begin return query select v.checked_by, u.email::text from visits v join auth.users u on v.user_id = u.id ${where}; end $$;`;
+    const visits = `export type Database = { public: { Tables: {
+      visits: { Row: { id: string; guest_id: string; user_id: string; checked_by: string } } } } }`;
+    const { findings } = await check(list, { "src/types.ts": visits });
+    expect(findings.filter(({ severity }) => severity !== "warning").map(({ object }) => object)).toEqual(
+      objects,
+    );
+  });
+
   it("is only unproven without them", async () => {
     expect(await check(sql)).toMatchObject({ verdict: "review" });
   });

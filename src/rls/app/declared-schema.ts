@@ -9,6 +9,8 @@ type Member = { isOptional: boolean; tokens: string[] };
 export type Column = {
   name: string;
   type: string;
+  /** Where SQL shows it. */
+  sqlType?: string;
   isArray: boolean;
   isNullable: boolean;
   hasDefault: boolean;

@@ -12,6 +12,7 @@ const DEFAULTS: Record<string, string> = {
   uuid: "gen_random_uuid()",
   timestamptz: "now()",
   date: "current_date",
+  time: "localtime",
 };
 const OWNER_COLUMN = /^(user|owner)_id$/;
 
@@ -46,7 +47,7 @@ function typeOf({ name, type }: Column, table: Table, { enums, tables }: Schema)
 
 function columnSql(column: Column, table: Table, schema: Schema): string {
   const { name, isNullable, hasDefault } = column;
-  const element = typeOf(column, table, schema);
+  const element = column.sqlType ?? typeOf(column, table, schema);
   const isArray = column.isArray && element !== "jsonb";
   const [firstLabel] = schema.enums.get(column.type) ?? [];
   const usual = OWNER_COLUMN.test(name) && element === "uuid" ? "auth.uid()" : DEFAULTS[element];

@@ -1,11 +1,14 @@
 // A table that was made in the dashboard is in no migration, but the app's generated types have its columns.
-import { wordsIn } from "../catalog/mentions.ts";
+import { withoutComments, wordsIn } from "../catalog/mentions.ts";
 import { PROFILES } from "../names.ts";
-import { NOT_TRIED } from "../replay/gaps.ts";
+import { createdIn, NOT_TRIED } from "../replay/gaps.ts";
 import type { Finding, SourceFile, SqlCheckResult, SqlFile } from "../schemas.ts";
 import { name as identifier } from "../sql/quote.ts";
-import { DECLARES_DATABASE, type Schema, schemaIn, type Table } from "./declared-schema.ts";
+import { type Column, DECLARES_DATABASE, type Schema, schemaIn, type Table } from "./declared-schema.ts";
 import { ownerOf, tableSql, withoutLaterColumns } from "./stand-in-sql.ts";
+
+const USED_TABLE =
+  /(?<=\b(?:from|join|update|into|table|on|references|exists|only)\s+(?:"?public"?\.)?"?)\w+\b(?!"?\.)/g;
 
 export interface StandIns {
   /** To apply before the history. */
@@ -14,16 +17,47 @@ export interface StandIns {
 }
 
 /** Tables with RLS and no policy, for the history's own policies, columns and functions to build on. */
-export function standInsFor(missing: string[], code: SourceFile[], history: SqlFile[]): StandIns | undefined {
-  const types = missing.length > 0 ? code.find(({ text }) => DECLARES_DATABASE.test(text)) : undefined;
+export function standInsFor(code: SourceFile[], history: SqlFile[]): StandIns | undefined {
+  const types = code.find(({ text }) => DECLARES_DATABASE.test(text));
   const declared = schemaIn(types?.text);
-  const tables = declared.tables.filter(({ name }) => missing.includes(`public.${name}`));
+  const historySql = withoutComments(history.map(({ sql }) => sql).join(";\n"));
+  const created = createdIn(historySql);
+  // A function's body may use a table that no statement fails for.
+  const used = new Set(historySql.toLowerCase().match(USED_TABLE));
+  const tables = declared.tables.filter(
+    ({ name }) => used.has(name.toLowerCase()) && !created.has(name.toLowerCase()),
+  );
   if (!types || tables.length === 0) {
     return undefined;
   }
-  const historySql = history.map(({ sql }) => sql).join(";\n");
-  const sql = tables.map((table) => standInSql(withoutLaterColumns(table, historySql), declared)).join("\n");
+  const sql = tables
+    .map((table) =>
+      standInSql(withSpelledTypes(withoutLaterColumns(table, historySql), historySql), declared),
+    )
+    .join("\n");
   return { file: { name: types.name, sql }, tables: tables.map(({ name }) => `public.${name}`) };
+}
+
+/** To TypeScript an id and a time are strings. The history's SQL declares some of them, and compares others with an id. */
+function withSpelledTypes(table: Table, sql: string): Table {
+  const spelled = ({ name, type }: Column): string | undefined => {
+    const word = name.replace(/\W/g, ".");
+    const id = String.raw`(auth\.uid\(\)|\w+\.id\b)(?!\s*::)`;
+    const isId = new RegExp(String.raw`\b${word}\s*=\s*${id}|${id}\s*=\s*(\w+\.)?${word}\b`, "i").test(sql);
+    const kinds =
+      type === "number" ? "integer|bigint" : "uuid|date|time|timestamptz|timestamp with time zone";
+    const declaration = new RegExp(String.raw`\b(?:p?_)?${word}\s+(${kinds})\b`, "i");
+    return isId && type === "string"
+      ? "uuid"
+      : declaration.exec(sql)?.[1]?.toLowerCase().replace(" with time zone", "tz");
+  };
+  const keys = ["id", ownerOf(table), ...table.foreignKeys.flatMap(({ columns }) => columns)];
+  const columns = table.columns.map((column) =>
+    /^(string|number)$/.test(column.type) && !keys.includes(column.name)
+      ? { ...column, sqlType: spelled(column) }
+      : column,
+  );
+  return { ...table, columns };
 }
 
 /** Its enums are text, since the history may create them later. */

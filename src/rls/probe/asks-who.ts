@@ -1,7 +1,8 @@
 import type { Model } from "../seed/model.ts";
 
+/** `USER` counts only outside quotes, since messages and ranks are full of that word. */
 export const ASKS_WHO =
-  /\b(uid|jwt|email|role)"?\s*\(|current_setting|(current|session)_(user|role)|\bUSER\b|pg_has_role|_privilege\b/i;
+  /\b(uid|jwt|email|role)"?\s*\(|current_setting|(current|session)_(user|role)|\bUSER\b(?=[^']*('[^']*'[^']*)*$)|pg_has_role|_privilege\b/i;
 const SIGNED_IN =
   /^(auth\.uid ?IS NOT NULL|(auth\.role|auth\.jwt ?->> 'role'::text) ?= 'authenticated'::text)$/;
 

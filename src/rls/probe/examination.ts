@@ -9,7 +9,7 @@ import { ADMIN } from "../shadow/shadow.ts";
 import { permits } from "../sql/openings.ts";
 import type { Strangers } from "./cast.ts";
 import type { EscalationSearch } from "./escalation.ts";
-
+import type { Founder } from "./founding.ts";
 import { gridRow } from "./grid.ts";
 import { type Reach, reachKey, type Scene, type Target } from "./scene.ts";
 import { mainRow } from "./writes.ts";
@@ -21,6 +21,8 @@ export interface Leak {
   reach: Reach;
   /** Brings the rows to the state in which it was seen. */
   arrange?: () => boolean;
+  /** What the stranger did first, where that is open to all and no fault. */
+  after?: string;
 }
 
 /** The direct probes: what strangers reach with no earlier write of their own. */
@@ -71,6 +73,24 @@ export class Examination {
     if (/is_anonymous|'aal'|email/.test(target.text)) {
       const guest = withClaims(newcomer, { is_anonymous: true, aal: "aal1", email: "" });
       this.#report(target, guest, target.probe(guest, "quick"));
+    }
+  }
+
+  /** Tries again what asks about the rows that founding a group gave. */
+  probeAs({ person, what, tables }: Founder): void {
+    const known = this.leaks.length;
+    for (const target of this.#targets.filter(({ consults }) =>
+      tables.some((table) => consults.has(table)),
+    )) {
+      const seen = new Set(this.reached.map(reachKey));
+      this.#report(
+        target,
+        person,
+        target.probe(person, "full").filter((reach) => !seen.has(reachKey(reach))),
+      );
+    }
+    for (const leak of this.leaks.slice(known)) {
+      leak.after = what;
     }
   }
 

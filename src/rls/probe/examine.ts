@@ -22,6 +22,7 @@ import { setScene } from "./cast.ts";
 import { EscalationSearch } from "./escalation.ts";
 import { Examination } from "./examination.ts";
 import { escalationFaults, leakFault } from "./findings.ts";
+import { founderIn } from "./founding.ts";
 import { functionTarget } from "./functions.ts";
 import { inspect, unrepeatable, unusedOpenings } from "./inspection.ts";
 import { blindWrite, emptyFunction, emptyView } from "./silence.ts";
@@ -155,6 +156,13 @@ export async function examine(
         ]),
     );
   };
+  const tryFounding = (): void => {
+    const founder = founderIn(scene, callable, (source) => search.found.has(source));
+    if (founder) {
+      examination.probeAs(founder);
+      search.byWriting(founder.person);
+    }
+  };
   const own = tables.filter(({ platform }) => !platform);
   const takings: Takings[] = [];
   const takingsOf = (table: Relation): Takings => {
@@ -221,6 +229,7 @@ export async function examine(
     ["escalation by a newcomer's writes", () => search.byWriting(strangers.newcomer)],
     ["escalation by sign-up data", () => search.bySigningUp(strangers.newcomer)],
     ["escalation inside a group", () => search.byPromotion(strangers.newcomer)],
+    ["the staff of a new group", tryFounding],
     ["what is staff's to set", tryStaffsRights],
     ["the fixes", tryFixes],
   ];

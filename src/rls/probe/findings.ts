@@ -7,7 +7,7 @@ import type { Reach, Scene, Target } from "./scene.ts";
 
 const VERBS = { read: "read", insert: "added", update: "changed", delete: "deleted" };
 
-export function leakFault(scene: Scene, { target, person, reach }: Leak): Fault {
+export function leakFault(scene: Scene, { target, person, reach, after }: Leak): Fault {
   const kind = target.label === "storage.buckets" ? "bucket" : target.kind;
   const leak = reach.operation === "read" ? "read_leak" : "write_leak";
   const direct = reach.how === "triggered" || reach.how === "sent" ? "bypass" : leak;
@@ -21,8 +21,10 @@ export function leakFault(scene: Scene, { target, person, reach }: Leak): Fault 
     code: ({ table: direct, bucket: "storage", view: "bypass", function: "bypass" } as const)[kind],
     severity: reach.severity ?? "error",
     object: reach.object,
-    message: `${isVisitor ? "A visitor" : "A signed-in stranger"} ${describe(scene, target.kind, reach)}.`,
-    fix: adviceFor(scene, kind, reach),
+    message: `${isVisitor ? "A visitor" : "A signed-in stranger"} ${after ? `${after}, and then ` : ""}${describe(scene, target.kind, reach)}.`,
+    fix: after
+      ? `Anyone can be on the staff of a group. In ${target.label}, require that the row belongs to the caller's group or that its owner let that group in. Or let only an administrator approve a new group.`
+      : adviceFor(scene, kind, reach),
     evidence: [
       ...scopes,
       ...(reach.plain ? scopes.map((each) => `${each} plain`) : []),
@@ -123,6 +125,7 @@ function describe(
     "handed-over": `moved a row of ${table} to another user${isIndirect ? via : ` by setting ${through}`}`,
     resigned: `addressed a row of ${table} to themself, and then made another user its ${through}`,
     reworded: `changed ${through} in a row of ${table} that another user wrote to them`,
+    unearned: `rated another user's ${through} in ${table}, on the strength of a dealing with somebody else`,
     sent: `made the database send an HTTP request with the project's secret, or to an address of their choice, through ${object}`,
   }[how];
 }
@@ -138,6 +141,9 @@ function adviceFor(
   }
   if (how === "resigned" || how === "reworded") {
     return `Grant update on ${object} only for the columns that a recipient changes, such as whether it was read.`;
+  }
+  if (how === "unearned") {
+    return `In the WITH CHECK of the insert policy on ${object}, require that ${through} is that of the row which it looks up. In a subquery, name each column's table.`;
   }
   if (how === "triggered") {
     return `A rule or a SECURITY DEFINER trigger ignores RLS. In the WITH CHECK of the policies on ${through}, require that each row it points at is the caller's, or make the trigger's function SECURITY INVOKER.`;

@@ -8,6 +8,7 @@ import { readRows, without } from "../seed/rows.ts";
 import type { Failure, Outcome } from "../shadow/shadow.ts";
 import { callsTo } from "./calls.ts";
 import { copiedFrom } from "./copies.ts";
+import { doesOnlyDueWork } from "./due-work.ts";
 import { misusesRequest } from "./requests.ts";
 import {
   isDefect,
@@ -47,13 +48,7 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
     : tables.filter((table) => queried.includes(table));
   const harmless = new Set<string>();
   // Anyone may as well set off work that is due. Where the rows are users', a person should agree that it is.
-  const statements = text.match(/\b(insert|update|delete|merge|truncate|execute)\b[^;]*/gi) ?? [];
-  const isDue = /^(delete|update)\b.*\bwhere\b(?!.*\bor\b).*<=?\s*\(?(now\(|current_(date|timestamp))/is;
-  const sweeps =
-    routine.parameters.length === 0 &&
-    statements.length > 0 &&
-    statements.every((sql) => isDue.test(sql)) &&
-    tables.every((table) => !table.platform);
+  const sweeps = doesOnlyDueWork(model, routine);
   const severity = tables.every((table) => model.owningLinks(table).length === 0) ? "warning" : "review";
   const isCount = /^(void|integer|bigint)$/.test(routine.returns);
   const counts = onlyCounts(scene, routine);

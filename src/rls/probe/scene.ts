@@ -53,6 +53,7 @@ export interface Reach {
     | "handed-over"
     | "resigned"
     | "reworded"
+    | "unearned"
     | "reserved"
     | "triggered"
     | "hidden"

@@ -22,6 +22,7 @@ import {
   writeAs,
 } from "./scene.ts";
 import { triggeredReach } from "./triggered.ts";
+import { unearnedRatings } from "./unearned.ts";
 import { roleOf, visibleRows } from "./visibility.ts";
 import { changesTo, insertAs, linkChoices, mainRow, writableColumns, writeBlind } from "./writes.ts";
 
@@ -86,6 +87,7 @@ export function tableTarget(scene: Scene, table: Relation): Target {
         ...(probe.full && (only ?? "update") === "update" && !changesAny
           ? rewordings(scene, table, person)
           : []),
+        ...(probe.full && (only ?? "insert") === "insert" ? unearnedRatings(scene, table, person) : []),
         ...(probe.full ? triggeredReach(scene, table, person) : []),
       ];
       return [...new Map(reached.toReversed().map((reach) => [reachKey(reach), reach])).values()].reverse();

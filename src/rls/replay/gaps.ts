@@ -20,13 +20,17 @@ const FIXES: Record<Skipped["kind"], string> = {
   flawed: "Correct or remove the statement.",
 };
 
+const bare = (name: string): string => name.replaceAll('"', "").split(".").at(-1)?.toLowerCase() ?? "";
+
+/** The bare names, in lower case, of the relations that the SQL sets out to make. */
+export function createdIn(sql: string): Set<string> {
+  return new Set([...sql.matchAll(CREATES)].map(([, name = ""]) => bare(name)));
+}
+
 /** What a replay left out. `existing` has the full name of each table that is there in the end. */
 export function reportOf(skipped: Skipped[], files: Migration[], existing: Set<string>): ReplayReport {
-  const bare = (name: string): string => name.replaceAll('"', "").split(".").at(-1)?.toLowerCase() ?? "";
   const sources = skipped.some(({ missingTable }) => missingTable) ? files : [];
-  const created = new Set(
-    sources.flatMap(({ sql }) => [...sql.matchAll(CREATES)].map(([, name = ""]) => bare(name))),
-  );
+  const created = createdIn(sources.map(({ sql }) => sql).join(";\n"));
   const missing = new Map<string, ReplayReport["missingTables"][number]>();
   for (const { missingTable, kind, file, line } of skipped) {
     const name = missingTable?.includes(".") ? missingTable : `public.${missingTable}`;

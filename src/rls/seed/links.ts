@@ -1,6 +1,17 @@
 import { type Catalog, type Column, type Relation, typeOf } from "../catalog/catalog.ts";
 import type { Mentions } from "../catalog/mentions.ts";
-import { ADDRESSEE, AUTHOR, GROUP, KNOWABLE, OWNER, PERSON, PROFILES, SECRET, STAMP } from "../names.ts";
+import {
+  ADDRESSEE,
+  AUTHOR,
+  GROUP,
+  KNOWABLE,
+  MAIL,
+  OWNER,
+  PERSON,
+  PROFILES,
+  SECRET,
+  STAMP,
+} from "../names.ts";
 import { comparedWithCaller } from "../sql/branches.ts";
 
 /** Columns that tie a row to a person, to a parent row, or to a group that has no table. */
@@ -107,7 +118,10 @@ function linksOf(table: Relation, tables: Relation[], catalog: Catalog, mentions
       links.push(link("person", columns, holdsId ? {} : { spelling: "ids", part: PART.neutral }));
     } else if (holdsId && (PERSON.test(column.name) || /auth\.uid\(\)/.test(column.default ?? ""))) {
       links.push(link("person", columns));
-    } else if (type.category === "S" && isComparedBy("email")) {
+    } else if (
+      type.category === "S" &&
+      (isComparedBy("email") || isLookedUpByAddress(column, table, mentions))
+    ) {
       links.push(link("person", columns, { spelling: "email", part: PART.addressee }));
     } else if (
       (/._?id$/i.test(column.name) ||
@@ -123,6 +137,28 @@ function linksOf(table: Relation, tables: Relation[], catalog: Catalog, mentions
     }
   }
   return links;
+}
+
+/** A policy finds the caller's row by matching the column with their address, in a subquery or a function. */
+function isLookedUpByAddress({ name }: Column, table: Relation, mentions: Mentions): boolean {
+  const isAccount = table.foreignKeys.some(
+    ({ parent, columns }) => parent === "auth.users" && isUniqueOn(table, columns),
+  );
+  if (!MAIL.test(name) || isAccount) {
+    return false;
+  }
+  const own = `\\b${name.replace(/\W/g, ".")}\\b`;
+  const match = new RegExp(
+    `${own}[\\s)]*=[^=]{0,40}email|email[^=]{0,12}=[\\s(]*(lower\\()?(\\w+\\.)?${own}`,
+    "i",
+  );
+  const lookups = mentions
+    .ofPolicies(table)
+    .routines.flatMap(({ body }) => body.split(";"))
+    .filter((sql) => mentions.relationsIn(sql).includes(table));
+  return [...table.policies.map(({ text }) => text), ...lookups].some(
+    (sql) => /auth\.(uid|email|jwt)\(/.test(sql) && match.test(sql),
+  );
 }
 
 /** The table whose key a trigger or rule compares with the column. */

@@ -20,6 +20,7 @@ import {
   STATUS,
   TALLY,
   VOUCHED,
+  WAGE,
   WAITING,
   WITHDRAWN,
 } from "../../names.ts";
@@ -51,7 +52,7 @@ import {
   mayWait,
   startOf,
 } from "./traits.ts";
-import { statesGiven } from "./writers.ts";
+import { sends, statesGiven, writersOf } from "./writers.ts";
 
 /** Why a column is not its user's to set. It is `sure` where the schema's structure says so, and not only a name. */
 export interface Reason {
@@ -113,6 +114,7 @@ export function reasonFor(
         awaited,
         assessed,
         suspended,
+        employed,
         issued,
         staged,
         summed,
@@ -315,6 +317,17 @@ function suspended({ model }: Scene, table: Relation, column: Column): Reason | 
     categoryOf(model, column) === "B" ? [column.name] : listedValues(model.catalog, table, column);
   return model.isProfile(table) && names.some((name) => SHUT_OUT.test(name))
     ? { sure: true, text: "it says whether they are suspended" }
+    : undefined;
+}
+
+/** The pay in a person's own row is their employer's to say, where staff keep that row too. */
+function employed(scene: Scene, table: Relation, column: Column, standing: Standing): Reason | undefined {
+  const isPay =
+    WAGE.test(column.name) && categoryOf(scene.model, column) === "N" && scene.model.isProfile(table);
+  const isTyped =
+    isPay && writersOf(scene, table)?.user.some((query) => sends(query, column.name, undefined));
+  return isPay && standing.othersChange && !isTyped
+    ? { sure: true, text: "it is their pay, in a row that staff keep" }
     : undefined;
 }
 
