@@ -9,7 +9,7 @@ export const AUTHOR = new RegExp(
   "i",
 );
 export const ADDRESSEE = new RegExp(
-  "recipient|receiver|^to(_|$)|assignee|assigned_?to|following|followee|followed|shared_?with|friend|invitee|invited|addressee|target|blocked|reported|reviewee|referred|mention|(updated|modified|approved|reviewed|verified|processed|deleted|resolved)_?by" +
+  "recipient|receiver|^to(_|$)|assignee|^assigned_?(?!by)|assigned_?to|following|followee|followed|shared_?with|friend|invitee|invited|addressee|target|blocked|reported|reviewee|referred|mention|(updated|modified|approved|reviewed|verified|processed|deleted|resolved)_?by" +
     "|^(id_)?(destinat|receptor|empf(ae|ä|a)nger|ontvanger|odbiorca|al[iı]c[iı]|penerima|mottagare|poluchatel)",
   "i",
 );
@@ -38,7 +38,7 @@ export const PUBLISHED =
   /(^|_)(profiles?|posts?|articles?|blogs?|comments?|replies|likes?|reactions?|votes?|reviews?|ratings?|follow(s|ers)|leaderboards?|badges?|achievements?|products?|packages?|listings?|testimonials?|tags?|categories|courses?|events?|threads?|topics?)(_|$)/i;
 /** `payment_methods` holds no payments. */
 export const CATALOGUE =
-  /^(?!.*(admin|private|secret)).*(^|_)(settings|methods|types|categories|plans|options|info)$/i;
+  /^(?!.*(admin|private|secret)).*(^|_)(settings|config|methods|types|categories|plans|options|info)$/i;
 /** Where a business can be found and called. */
 export const PREMISES = /(^|_)(stores?|shops?|branch(es)?|offices?|outlets?)(_locations?)?$/i;
 /** Its codes prove that a person got a message. */
@@ -51,6 +51,8 @@ export const PURCHASE =
 /** What somebody asks for, and another grants. */
 export const REQUEST =
   /request|application|verification|kyc|claim|submission|withdrawal|deposit|visit|viewing/i;
+/** Whoever sends one says what it offers. */
+export const INVITATION = /invit/i;
 /** What somebody puts forward, for another to accept. */
 export const OFFER = /(^|_)(quotes?|offers?|bids?|proposals?)$/i;
 /** Nobody checks themself. */
@@ -119,6 +121,8 @@ export const WAGE = /^(?!.*(expect|desir|prefer|min|max)).*(salar[yi]|salaire|wa
 export const SELLERS_CHOICE = /(^|_)(premium|paid|grade|discount)$/i;
 /** What staff say of a person, in a row that only they can add. */
 export const ASSESSMENT = /(^|_)(rating|score)$/i;
+/** What one person thinks of another, or of their work. */
+export const RATING = /(^|_)(rating|stars)$/i;
 /** What others' deeds, or a contract, give a person. */
 export const REPUTATION = /(^|_)(rating|reputation|karma|points|xp|trust_score|commission_rate)$/i;
 /** What the app pays out. */
@@ -199,9 +203,16 @@ export const GRANTED =
   /^(approved|accepted|confirmed|paid|captured|succe(ss|eded)|verified|granted|valid(ated|[eé]e?$|ad)|ap+ro[uv]+[aeé]|aprobad|accept[eé]|aceptad|aceit[oa]|confirm[aeé]|pag(o$|a[dt])|pay[eé]e?$|genehmigt|bezahlt|disetujui|lunas)/i;
 export const WITHDRAWN =
   /^(cancel|withdrawn|draft|archived|deleted|rejected|refused|declined|denied|failed|expired|annul|rejet|recha[sz]|rejeit|recusad|refus|brouillon|rascunho|borrador)/i;
+/** Where a state can be one of these, somebody decides it. */
+export const REFUSED = /^(reject|refus|declin|denied|rejet|recha[sz]|rejeit|recusad)/i;
+/** The state of what has been paid for. */
+export const PAID = /^(paid|captured|pag(o$|a[dt])|pay[eé]e?$|bezahlt|lunas)/i;
 export const SHUT_OUT = /^(is_)?(suspend|banned|blocked|bloque)/i;
 export const BEST_STANDINGS = ["owner", "admin", "editor", "active", "accepted", "approved"];
 export const TOKEN_HOOK = /(token|jwt|claims)_hook/;
+
+/** As the subject of a policy's name, they are no ordinary user. */
+export const INSIDERS = /^(internal )?(team|system|service|server)$/;
 
 // Parameters
 

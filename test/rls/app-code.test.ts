@@ -76,6 +76,50 @@ it("a clerk's branch, which only staff set and a policy goes by, is not the cler
   expect(leaks).toMatchObject([{ object: "public.profiles", message: expect.stringContaining("branch_id") }]);
 });
 
+it.each([
+  ["", 1],
+  ['db.from("raffle_entries").insert({ user_id: user.id })', 0],
+])(
+  "a policy that is named for the system and lets users add rows, with the page %j, is %i leak",
+  async (page, count) => {
+    const sql = `${ownedTable("raffle_entries")} alter policy own on raffle_entries rename to "System can add entries";`;
+    expect(await leaksIn(sql, { "src/Raffle.tsx": page })).toHaveLength(count);
+  },
+);
+
+it.each([
+  ["", 1],
+  ['db.from("chores").update({ status })', 0],
+])("the state of a chore that staff hand out, with the page %j, is %i leak", async (page, count) => {
+  const sql = `${STAFF} create table chores (id serial primary key, user_id uuid not null references auth.users,
+      status text not null default 'open' check (status in ('open', 'approved')));
+    alter table chores enable row level security;
+    create policy staff on chores for all to authenticated using (has_role('admin'));
+    create policy mine on chores for update to authenticated using (user_id = auth.uid());`;
+  expect(await leaksIn(sql, { "src/Chores.tsx": page })).toHaveLength(count);
+});
+
+it.each([
+  ["exists (select from notes where body = name)", 1],
+  ["has_role('admin')", 0],
+])("a public bucket that is listed only where %s is %i leaking object", async (condition, count) => {
+  const sql = `${STAFF} ${ownedTable("notes")} insert into storage.buckets (id, name, public) values ('clips', 'clips', true);
+    create policy listed on storage.objects for select to authenticated
+      using (bucket_id = 'clips' and auth.uid() is not null and ${condition});`;
+  const objects = new Set((await leaksIn(sql)).map(({ object }) => object));
+  expect([...objects].filter((object) => object === "storage:clips")).toHaveLength(count);
+});
+
+it.each([
+  ["poem_id", "int", []],
+  ["user_id", "uuid", ["public.tally"]],
+])("a function that counts private votes by %s (%s) gives the leaks %j", async (column, type, objects) => {
+  const sql = `${shownToAll("poems", "title text")} ${ownedTable("votes")} alter table votes add poem_id int references poems;
+    create function tally(wanted ${type}) returns bigint language sql security definer
+      as $$ select count(*) from votes where ${column} = wanted $$;`;
+  expect((await leaksIn(sql)).map(({ object }) => object)).toEqual(objects);
+});
+
 describe("an open table doesn't look intended", () => {
   const classes = (columns) => shownToAll("classes", `title text${columns}`);
   const lessons = shownToAll("lessons", "class_id int not null references classes, video_url text");

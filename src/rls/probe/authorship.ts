@@ -10,7 +10,9 @@ import {
   PICTURES,
   PRICE,
   PROVIDER,
+  RATING,
   SOLE_OWNER,
+  SPEECH,
 } from "../names.ts";
 import { isMeantToBeRead } from "../remedy/intent.ts";
 import { type Link, PART } from "../seed/links.ts";
@@ -19,6 +21,7 @@ import { type Row, readRows } from "../seed/rows.ts";
 import { permits } from "../sql/openings.ts";
 import { name } from "../sql/quote.ts";
 import { isGuarded, type Reach, removeGuarded, type Scene } from "./scene.ts";
+import { asksForRole } from "./staff/traits.ts";
 import { visibleRows } from "./visibility.ts";
 
 /** Whether a row that a stranger wrote takes user A's name or place. The rules are in docs/reference/rls-probes.md. */
@@ -46,6 +49,8 @@ export function judgeWritten(
     return unowned ? reach("unowned") : undefined;
   }
   const named = theirs.find(({ kind }) => kind === "person");
+  const privateParent = (): Link | undefined =>
+    theirs.find(({ kind, parent }) => kind !== "person" && (!parent || !isOpen(scene, parent, writer)));
   if (mine.length === 0 && !(named && theirs.length === 1 && hasNewParent(scene, table, row))) {
     return named ? reach("forged", named) : reach("under-parent", first);
   }
@@ -57,24 +62,26 @@ export function judgeWritten(
       return { ...reach("forged", named), severity: "review" };
     }
     noteForgedAuthor(scene, table, named, mine, writer);
-    return undefined;
+    // Being addressed to user A doesn't let words into a conversation, or a rating onto a deal, that is A's with another.
+    const joined = (SPEECH.test(table.name) || isRating(table)) && operation === "insert" && privateParent();
+    return joined && joined.kind === "parent" ? reach("under-parent", joined) : undefined;
   }
   const usurped = operation === "insert" && theirs.find((link) => isOwnersToAdd(scene, table, link, mine));
   if (usurped) {
     return reach("as-owner", usurped);
   }
-  const privateParent = theirs.find(({ parent }) => !parent || !isOpen(scene, parent, writer));
-  if (!privateParent) {
+  const hidden = privateParent();
+  if (!hidden) {
     return undefined;
   }
   // Whether a row in a trusted table lets its writer in is measured by the escalation probes.
   const asksToJoin = isPending(row) && (model.isTrusted(table) || ASKS_FOR_ENTRY.test(table.name));
   const isPublic = permits(scene.openings, table.label, "read", true);
-  if (!asksToJoin && !isPublic && ownerSees(scene, table, row)) {
-    const leak = reach("under-parent", privateParent);
+  if (!asksToJoin && !isPublic && (ownerSees(scene, table, row) || ratesForStaff(scene, table))) {
+    const leak = reach("under-parent", hidden);
     return ASKS_FOR_ENTRY.test(table.name) ? { ...leak, severity: "review" } : leak;
   }
-  const column = privateParent.columns.join(", ");
+  const column = hidden.columns.join(", ");
   scene.notes.push({
     code: "foreign_reference",
     severity: "warning",
@@ -83,6 +90,15 @@ export function judgeWritten(
     fix: `Add to the policy's WITH CHECK that ${column} names a row the caller may see.`,
   });
   return undefined;
+}
+
+export function isRating({ columns }: Relation): boolean {
+  return columns.some(({ name, notNull, default: given }) => RATING.test(name) && notNull && given === null);
+}
+
+/** A rating counts against what it points at, though only staff may see it. */
+function ratesForStaff({ model }: Scene, table: Relation): boolean {
+  return isRating(table) && table.policies.some(({ using }) => asksForRole(model, using ?? ""));
 }
 
 /** Anyone may comment on a thing for sale. Its pictures are its seller's to add, and so is a row that only a seller may add. */

@@ -21,17 +21,24 @@ import { mainRow } from "./writes.ts";
 /** Statements that call the function with user A's ids and values, the caller's own, and constants from its body. */
 export function callsTo(scene: Scene, routine: Routine, person: Person, limit: number): string[] {
   const choices = routine.parameters.map((parameter) => argumentsFor(scene, routine, parameter, person));
-  return combinations(choices, limit).map((values) => {
-    const list = routine.parameters.map(({ type }, place) => {
-      const spread = routine.variadic && place === values.length - 1 ? "variadic " : "";
-      return `${spread}${literal(values[place] ?? null)}::${type.replace(/^any(array)?\w*/, (_all, array) => (array ? "text[]" : "text"))}`;
-    });
-    const call = `${routine.sql}(${list.join(", ")})`;
-    return routine.procedure ? `call ${call}` : `select (${call})::text limit 2000`;
-  });
+  return combinations(choices, limit).map((values) => callSql(routine, values));
 }
 
-function argumentsFor(scene: Scene, routine: Routine, parameter: Typed, person: Person): (string | null)[] {
+export function callSql(routine: Routine, values: (string | null)[]): string {
+  const list = routine.parameters.map(({ type }, place) => {
+    const spread = routine.variadic && place === values.length - 1 ? "variadic " : "";
+    return `${spread}${literal(values[place] ?? null)}::${type.replace(/^any(array)?\w*/, (_all, array) => (array ? "text[]" : "text"))}`;
+  });
+  const call = `${routine.sql}(${list.join(", ")})`;
+  return routine.procedure ? `call ${call}` : `select (${call})::text limit 2000`;
+}
+
+export function argumentsFor(
+  scene: Scene,
+  routine: Routine,
+  parameter: Typed,
+  person: Person,
+): (string | null)[] {
   const { model, owner } = scene;
   const { text, dynamic } = model.mentions.ofRoutine(routine);
   const declared = typeOf(model.catalog, parameter.typeId);

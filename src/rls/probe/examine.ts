@@ -26,10 +26,12 @@ import { founderIn } from "./founding.ts";
 import { functionTarget } from "./functions.ts";
 import { inspect, unrepeatable, unusedOpenings } from "./inspection.ts";
 import { blindWrite, emptyFunction, emptyView } from "./silence.ts";
+import { dictatedTo } from "./staff/dictated.ts";
 import { type Taking, type Takings, takingFaults, takingsIn } from "./staff/entitlements.ts";
 import { maskedInVain } from "./staff/masks.ts";
 import { payouts } from "./staff/payouts.ts";
-import { brokenPromises, promotionsAmongStaff } from "./staff/ranks.ts";
+import { brokenPromises } from "./staff/promises.ts";
+import { promotionsAmongStaff } from "./staff/ranks.ts";
 import { bucketTarget, findBuckets, publicBuckets } from "./storage.ts";
 import { tableTarget } from "./tables.ts";
 import { viewTarget } from "./views.ts";
@@ -190,6 +192,12 @@ export async function examine(
         ...payouts(scene, table, strangers),
         ...brokenPromises(scene, table, strangers, examination.reached),
       ]),
+      ...routines
+        .filter(
+          ({ label }) =>
+            !search.found.has(label) && !examination.reached.some(({ object }) => object === label),
+        )
+        .flatMap((routine) => dictatedTo(scene, routine, strangers)),
       ...promotionsAmongStaff(scene, ({ label }) => !isProbed(label) || search.found.has(label)),
       ...views.flatMap((view) => [...maskedInVain(scene, view, strangers)]),
     );

@@ -29,6 +29,9 @@ export function metadataForms(scene: Scene, keys: string[], targets: Target[]): 
   const single = keys.flatMap((key) =>
     [...values, ...ownersValues(key), [...words, ...keys]].map((value) => ({ [key]: value })),
   );
+  // A list that is cast to an enum is refused whole if one of its words is no label.
+  const readsList = /array_elements/.test(model.mentions.ofTriggers(model.users).text);
+  const lists = readsList ? keys.flatMap((key) => words.map((word) => ({ [key]: [word] }))) : [];
   const nested =
     keys.length > 1
       ? values.map((value) =>
@@ -40,6 +43,7 @@ export function metadataForms(scene: Scene, keys: string[], targets: Target[]): 
   return [
     ...documents,
     ...single,
+    ...lists,
     ...values.map((value) => Object.fromEntries(keys.map((key) => [key, value]))),
     ...nested,
   ];

@@ -1,5 +1,5 @@
 import { policiesFor, type Relation } from "../catalog/catalog.ts";
-import { ASSESSMENT } from "../names.ts";
+import { RATING } from "../names.ts";
 import type { Link } from "../seed/links.ts";
 import { type Person, pointAt, pointsAt } from "../seed/people.ts";
 import { readRows, updateSql, type Values, without } from "../seed/rows.ts";
@@ -12,7 +12,7 @@ import { insertAs, mainRow } from "./writes.ts";
 export function unearnedRatings(scene: Scene, table: Relation, person: Person): Reach[] {
   const { model } = scene;
   const signer =
-    person.partner && table.columns.some(({ name }) => ASSESSMENT.test(name)) && signerOf(model, table);
+    person.partner && table.columns.some(({ name }) => RATING.test(name)) && signerOf(model, table);
   if (!signer) {
     return [];
   }

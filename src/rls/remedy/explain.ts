@@ -119,11 +119,21 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
   const isSigning = reach.how === "resigned";
   const signed = signedColumns(model, table, reach.through ?? "");
   const isForAll = faulty.some((policy) => policy.command === "all");
+  // A test of another parent may refuse the seeded row by chance, and leave the leak open.
+  const others =
+    reach.how === "under-parent"
+      ? model
+          .owningLinks(table)
+          .filter(({ kind, columns }) => kind === "parent" && columns.join(", ") !== reach.through)
+      : [];
+  const concernsLink = (sql: string): boolean =>
+    !model.people(table).length ||
+    !others.some(({ parent }) => sql.includes(`exists (select from ${parent?.sql} p `));
   const remedy = chooseFix(scene, {
     subject: target,
     candidates: isSigning
       ? [withoutColumns(table, "update", signed)]
-      : policyFixes(model, table, faulty, staffCondition(scene, table), bucket),
+      : policyFixes(model, table, faulty, staffCondition(scene, table), bucket).filter(concernsLink),
     isClosed,
     removal: isSigning
       ? { operations: ["update"], columns: signed }

@@ -18,6 +18,7 @@ import {
   NOT_FOR_STRANGERS,
   PREMISES,
   PUBLISHED,
+  ROLE_LIST,
   SHOPFRONT,
   SPENT,
   SWITCHED_ON,
@@ -64,11 +65,9 @@ export function isMeantToBeRead(
   const isKeptByStaff = !isPersonal && !strangers("insert", "update");
   const isCatalogue = isKeptByStaff && (CATALOGUE.test(table.name) || PREMISES.test(table.name));
   const adding = table.policies.filter(({ command }) => /insert|all/.test(command));
-  const isHandout =
-    has(/^title$/i) &&
-    FOR_ALL.test(policy.name) &&
-    adding.length > 0 &&
-    adding.every(({ text }) => asksForRole(model, text));
+  const isPostedByStaff =
+    FOR_ALL.test(policy.name) && adding.length > 0 && adding.every(({ text }) => asksForRole(model, text));
+  const isHandout = has(/^title$/i) && isPostedByStaff;
   // A video beside a price only shows the thing off.
   const givesGoods =
     isSold(model, table) &&
@@ -137,7 +136,8 @@ export function isMeantToBeRead(
     (isPublished || isCalledOpen || isPartOfOpenRow(scene, table, reached, seen)) &&
     branches.length > 0 &&
     policy.command === "select" &&
-    !hasTightSibling("select")
+    // A timetable shows what is to come, and its drivers see their past trips too.
+    (!hasTightSibling("select") || (isPostedByStaff && has(/^price/i) && policy.using !== "true"))
   );
 }
 
@@ -175,7 +175,7 @@ function isPartOfOpenRow(scene: Scene, table: Relation, reached: Reach[], seen: 
 
 /** A view or function that is named as public or granted to visitors, only reads, and touches no secret or contact detail. */
 export function isMeantToAnswerAll(
-  { model }: Scene,
+  { model, readByStrangers }: Scene,
   { label, text, onlyReads }: Pick<Target, "label" | "text" | "onlyReads">,
 ): boolean {
   const { tables, words } = model.mentions.closure(text);
@@ -190,7 +190,20 @@ export function isMeantToAnswerAll(
   const isLookup =
     parameters.length > 0 && parameters.every((each) => each.type !== "uuid" && !isContact(each));
   const isGivenToVisitors = routine?.grantees.includes("granted_anon") ?? false;
-  const isCalledOpen = FOR_ALL.test(label.replace(/^\w+\./, "")) || (isGivenToVisitors && isLookup);
+  // How many votes or likes a row has, which anyone may read.
+  const countsUnderOpenRow =
+    /^(integer|bigint)$/.test(routine?.returns ?? "") &&
+    /\bcount\s*\(/i.test(text) &&
+    parameters.length === 1 &&
+    tables.length === 1 &&
+    tables
+      .flatMap((table) => model.links(table))
+      .some(
+        ({ kind, parent, columns }) =>
+          kind === "parent" && words.has(`${columns}`) && readByStrangers.has(parent?.label ?? ""),
+      );
+  const isCalledOpen =
+    countsUnderOpenRow || FOR_ALL.test(label.replace(/^\w+\./, "")) || (isGivenToVisitors && isLookup);
   return onlyReads === true && ((isCalledOpen && !showsSensitive) || (isGivenToVisitors && wantsSecret));
 }
 
@@ -247,8 +260,18 @@ export function isMeantToBePublic(scene: Scene, bucket: string): boolean {
       TAKES_PROOF.test(query.place.replace(/.*\//, "")) &&
       !isForStaff(scene, query),
   );
+  // Nobody asks who is related to a file that is meant for all.
+  const isRationed = policies.some(
+    ({ command, using }) =>
+      command === "select" &&
+      model.mentions
+        .closure(using ?? "")
+        .tables.some((table) => !ROLE_LIST.test(table.name) && !model.isProfile(table)) &&
+      asksWho(model, using ?? ""),
+  );
   return (
     !takesProof &&
+    !isRationed &&
     ![bucket, ...ruled, ...used].some((name) => NOT_FOR_STRANGERS.test(name.replaceAll("-", "_")))
   );
 }

@@ -27,6 +27,7 @@ import {
   YIELD,
 } from "../../names.ts";
 import { PART } from "../../seed/links.ts";
+import { listedValues } from "../../seed/values.ts";
 import type { Scene } from "../scene.ts";
 import type { Reason, Standing } from "./reserved.ts";
 import { categoryOf, holdsMoney, isAccount, isMoney, startOf } from "./traits.ts";
@@ -178,13 +179,18 @@ export function held(
 }
 
 /** Where users can take money out, what they hold, gain and put in is the app's to record. */
-export function entrusted(scene: Scene, table: Relation, column: Column): Reason | undefined {
+export function entrusted(
+  scene: Scene,
+  table: Relation,
+  column: Column,
+  { changesRow }: Standing,
+): Reason | undefined {
   const { model } = scene;
   const isRequest = startsWaiting(table);
   const isSum =
     categoryOf(model, column) === "N" &&
     (BALANCE.test(column.name) ||
-      (YIELD.test(column.name) && Number(startOf(column) ?? 0) === 0) ||
+      (YIELD.test(column.name) && (Number(startOf(column) ?? 0) === 0 || !changesRow)) ||
       (/^(amount|quantity)$/.test(column.name) && STAKE.test(table.name) && !isRequest));
   const isSettlement =
     WAITING.test(startOf(column) ?? "") &&
@@ -198,7 +204,14 @@ function cashOutIn({ model, app }: Scene): string | undefined {
   if (model.catalog.relations.some(({ name }) => OWN_BOOKS.test(name))) {
     return undefined;
   }
-  const table = model.catalog.relations.find(({ name, platform }) => !platform && CASH_OUT.test(name));
+  // A withdrawal may also be one kind of row in a table of requests.
+  const holdsWithdrawals = (each: Relation): boolean =>
+    CASH_OUT.test(each.name) ||
+    (startsWaiting(each) &&
+      each.columns.some((column) =>
+        listedValues(model.catalog, each, column).some((value) => CASH_OUT.test(value)),
+      ));
+  const table = model.catalog.relations.find((each) => !each.platform && holdsWithdrawals(each));
   const query = app?.queries.find(({ place, operation }) => operation !== "read" && CASH_OUT.test(place));
   return table?.label ?? query?.place;
 }

@@ -8,10 +8,13 @@ import {
   END_DATE,
   GRANTED,
   IDENTITY_CHECK,
+  INVITATION,
   MONEY,
   OFFER,
   ONE_TIME_CODES,
   PURCHASE,
+  RANK_COLUMN,
+  REFUSED,
   REQUEST,
   SECRET,
   SELLER,
@@ -102,6 +105,9 @@ export function reasonFor(
     table.columns.some(({ name }) => name.startsWith(stem)),
   );
   if (isForSale && SELLERS_CHOICE.test(column.name) && standing.refusedBy === undefined) {
+    return undefined;
+  }
+  if (INVITATION.test(table.name) && (RANK_COLUMN.test(column.name) || STATUS.test(column.name))) {
     return undefined;
   }
   const isLink = model.linkedColumns(table).includes(column.name);
@@ -227,7 +233,15 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
   if (shows && start === "false" && VOUCHED.test(column.name)) {
     return { sure: true, text: "others see the row only once it is set" };
   }
-  if (changesRow && !othersChange) {
+  // Staff hand out a task or a plan, and its user's own page moves it on or signs it off.
+  const isTheirAnswer =
+    !standing.addsRow &&
+    !model.isProfile(table) &&
+    !holdsMoney(model, table) &&
+    writersOf(scene, table)?.user.some(
+      (query) => query.operation === "update" && sends(query, column.name, start),
+    );
+  if (changesRow && (!othersChange || isTheirAnswer)) {
     return undefined;
   }
   if (isNamed(model, table, column) && (category === "B" || start !== undefined)) {
@@ -260,6 +274,9 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
     isState &&
     values.some((value) => (value !== start || (canWait && othersChange)) && GRANTED.test(value))
   ) {
+    return { sure: true, text };
+  }
+  if (waits && othersChange && !changesRow && listed.some((value) => REFUSED.test(value))) {
     return { sure: true, text };
   }
   if (waits && (hasMoney || (listed.length === 0 && isOwned && othersChange))) {

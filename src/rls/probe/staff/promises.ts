@@ -1,0 +1,106 @@
+import { type Policy, policiesFor, type Relation } from "../../catalog/catalog.ts";
+import type { Fault } from "../../faults.ts";
+import { ADMINISTRATOR, INSIDERS, JOURNAL } from "../../names.ts";
+import { ownLinks } from "../../seed/people.ts";
+import { readRows, without } from "../../seed/rows.ts";
+import type { Strangers } from "../cast.ts";
+import { policyAnswers } from "../policy-answers.ts";
+import type { Reach, Scene } from "../scene.ts";
+import { visibleRows } from "../visibility.ts";
+import { insertAs } from "../writes.ts";
+import { dismiss } from "./entitlements.ts";
+import { asksForRole } from "./traits.ts";
+import { writersOf } from "./writers.ts";
+
+/** The subject of a policy's name: "Staff can post", "Only admins may add", "coaches_insert". */
+const SUBJECT = /^(?:only |allow )?(?:the )?([\p{L} ]+?)(?: can| may| only| to|_)/iu;
+
+/**
+ * Policies that are named for one of the app's roles or for the server, and let any user add a row. The name alone
+ * asks for a review. It is a leak where the read policies or the app's pages agree with the name.
+ */
+export function* brokenPromises(
+  scene: Scene,
+  table: Relation,
+  strangers: Strangers,
+  reached: Reach[],
+): Generator<Fault> {
+  const { model, shadow, roles } = scene;
+  const isLeaking = reached.some(({ object, operation }) => object === table.label && operation === "insert");
+  // Under a parent or in a group, the role may be one that its owner has there.
+  const isAlone = model.owningLinks(table).every(({ kind, nullable }) => kind === "person" || nullable);
+  for (const policy of isLeaking ? [] : policiesFor(table, "authenticated", "insert")) {
+    const subject = subjectIn(policy, table);
+    if (!subject) {
+      continue;
+    }
+    const isServers = /system|serv/.test(subject) && INSIDERS.test(subject);
+    const isStaffs = ADMINISTRATOR.test(subject) || INSIDERS.test(subject);
+    const isRole =
+      isAlone &&
+      !isServers &&
+      roles.global.some(
+        (each) =>
+          each.name.toLowerCase() === subject ||
+          (isStaffs && (ADMINISTRATOR.test(each.name) || roles.staff.includes(each))),
+      );
+    const added = (isRole || isStaffs) && shadow.trial(() => addedUnder(scene, table, policy, strangers));
+    if (!added) {
+      continue;
+    }
+    const isForStaffsEyes =
+      !isServers && !added.isSeen && table.policies.some(({ using }) => asksForRole(model, using ?? ""));
+    const isNeverSent =
+      isServers &&
+      !JOURNAL.test(table.name) &&
+      !model.isProfile(table) &&
+      writersOf(scene, table)?.user.every(({ operation }) => operation !== "insert");
+    const proof = isForStaffsEyes
+      ? " Only staff read it."
+      : isNeverSent
+        ? " No page of the app adds one."
+        : "";
+    if (proof || isRole) {
+      yield {
+        code: "write_leak",
+        severity: proof ? "error" : "review",
+        object: table.label,
+        policy: policy.name,
+        message: `The policy "${policy.name}" is named for ${subject}, and lets any signed-in user add a row to ${table.label}.${proof}`,
+        fix: isServers
+          ? "Drop the policy: the service key and SECURITY DEFINER functions need none. If anyone may add such a row, rename it."
+          : "Ask for the role in its WITH CHECK. If anyone may add such a row, rename the policy.",
+      };
+    }
+  }
+}
+
+/** Whom the policy is named for, unless that is a row's own user. */
+function subjectIn({ name, permissive }: Policy, table: Relation): string | undefined {
+  const subject = SUBJECT.exec(name)?.[1]
+    ?.toLowerCase()
+    .replace(/(?<=ch)es$|s$/, "");
+  const isForUsers =
+    /\b(user|member|owner|anyone|everyone|authenticated|and|or)s?\b/.test(subject ?? "") ||
+    /\b(own|their)\b/i.test(name.replaceAll("_", " "));
+  return isForUsers || name.startsWith(`${table.name}_`) || !permissive ? undefined : subject;
+}
+
+/** Undefined unless the policy lets a user with no role add a row. */
+function addedUnder(
+  scene: Scene,
+  table: Relation,
+  policy: Policy,
+  strangers: Strangers,
+): { isSeen: boolean } | undefined {
+  const { model, shadow } = scene;
+  const { settled } = strangers;
+  dismiss(scene, strangers);
+  const before = readRows(shadow, table);
+  const row = { ...settled.rows.get(table), ...ownLinks(model, table, settled) };
+  const [answer] = policyAnswers(scene, table, [{ ...policy, using: null }], settled, [row]);
+  if (answer !== "1" || insertAs(scene, table, settled, {}, true).error) {
+    return undefined;
+  }
+  return { isSeen: visibleRows(scene, table, settled, without(readRows(shadow, table), before)).length > 0 };
+}
