@@ -40,7 +40,7 @@ export const PUBLISHED =
 export const CATALOGUE =
   /^(?!.*(admin|private|secret)).*(^|_)(settings|config|methods|types|categories|plans|options|info)$/i;
 /** Where a business can be found and called. */
-export const PREMISES = /(^|_)(stores?|shops?|branch(es)?|offices?|outlets?)(_locations?)?$/i;
+export const PREMISES = /(^|_)(stores?|shops?|branch(es)?|offices?|outlets?)(_locations?)?$|^locations$/i;
 /** Its codes prove that a person got a message. */
 export const ONE_TIME_CODES = /(^|_)(otps?|verification_codes)(_|$)/i;
 /** Each row moves a balance that the app's owner stands behind. */
@@ -123,6 +123,10 @@ export const SELLERS_CHOICE = /(^|_)(premium|paid|grade|discount)$/i;
 export const ASSESSMENT = /(^|_)(rating|score)$/i;
 /** What one person thinks of another, or of their work. */
 export const RATING = /(^|_)(rating|stars)$/i;
+/** In a test: the score that passes it. */
+export const PASS_MARK = /^pass(ing)?_(score|marks?|percent(age)?|grade)$/i;
+/** Its `questions` come with their answers, unlike a survey's. */
+export const EXAM = /(^|_)(quiz(zes)?|tests?|exams?)$/i;
 /** What others' deeds, or a contract, give a person. */
 export const REPUTATION = /(^|_)(rating|reputation|karma|points|xp|trust_score|commission_rate)$/i;
 /** What the app pays out. */

@@ -120,6 +120,18 @@ it.each([
   expect((await leaksIn(sql)).map(({ object }) => object)).toEqual(objects);
 });
 
+it.each([
+  ["starts timestamptz", "starts", []],
+  ["starts timestamptz, body text", "starts, body", ["public.busy"]],
+])(
+  "a function that gives (%s) of private visits, as %s, gives the leaks %j",
+  async (outputs, columns, objects) => {
+    const sql = `${ownedTable("visits")} alter table visits add starts timestamptz not null;
+    create function busy() returns table (${outputs}) language sql security definer as $$ select ${columns} from visits $$;`;
+    expect((await leaksIn(sql)).map(({ object }) => object)).toEqual(objects);
+  },
+);
+
 describe("an open table doesn't look intended", () => {
   const classes = (columns) => shownToAll("classes", `title text${columns}`);
   const lessons = shownToAll("lessons", "class_id int not null references classes, video_url text");
@@ -134,6 +146,8 @@ describe("an open table doesn't look intended", () => {
       `${classes(", published boolean")} create policy out on classes for select using (published);`,
       ["public.classes"],
     ],
+    ["with a quiz's questions", shownToAll("quizzes", "questions jsonb"), ["public.quizzes"]],
+    ["unless they are a survey's", shownToAll("surveys", "questions jsonb"), []],
     ["with a test's answers", shownToAll("riddles", "asks text, correct_answer text"), ["public.riddles"]],
     [
       "under a policy that is named for staff",

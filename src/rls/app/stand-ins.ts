@@ -40,9 +40,10 @@ export function standInsFor(code: SourceFile[], history: SqlFile[]): StandIns | 
 
 /** To TypeScript an id and a time are strings. The history's SQL declares some of them, and compares others with an id. */
 function withSpelledTypes(table: Table, sql: string): Table {
+  const variables = [...new Set(sql.match(/\b\w+(?=\s+uuid\b)/gi))].map((name) => `|\\b${name}\\b`).join("");
+  const id = String.raw`(auth\.uid\(\)|\w+\.id\b${variables})(?!\s*::)`;
   const spelled = ({ name, type }: Column): string | undefined => {
     const word = name.replace(/\W/g, ".");
-    const id = String.raw`(auth\.uid\(\)|\w+\.id\b)(?!\s*::)`;
     const isId = new RegExp(String.raw`\b${word}\s*=\s*${id}|${id}\s*=\s*(\w+\.)?${word}\b`, "i").test(sql);
     const kinds =
       type === "number" ? "integer|bigint" : "uuid|date|time|timestamptz|timestamp with time zone";

@@ -9,13 +9,20 @@ export function doesOnlyDueWork({ mentions }: Model, routine: Routine): boolean 
   const { text, tables, routines, dynamic } = mentions.ofRoutine(routine);
   const pieces = [routine, ...routines].flatMap(({ body }) => piecesIn(body).map(({ node }) => node));
   const changes = [...nodesOf(pieces, "UpdateStmt"), ...nodesOf(pieces, "DeleteStmt")];
+  const due = changes.filter(({ whereClause }) => isOverdue(whereClause));
+  // Freeing what an expired row held is part of the same work.
+  const followsDue = ({ whereClause, ...rest }: (typeof changes)[number]): boolean =>
+    !!whereClause &&
+    nodesOf([whereClause, rest], "RangeVar").some(({ relname }) =>
+      due.some(({ relation }) => relation?.relname === relname),
+    );
   return (
     routine.parameters.length === 0 &&
     !dynamic &&
     !/\b(insert|merge|truncate)\b/i.test(text) &&
     tables.every(({ platform }) => !platform) &&
-    changes.length > 0 &&
-    changes.every(({ whereClause }) => isOverdue(whereClause))
+    due.length > 0 &&
+    changes.every((change) => due.includes(change) || followsDue(change))
   );
 }
 

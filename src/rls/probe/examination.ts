@@ -94,15 +94,16 @@ export class Examination {
     }
   }
 
-  /** A test of whether the leak is still there, by the cheapest probe that shows it. Undefined if none does. */
+  /** A test of whether the leak is still there. A fix may stop only its likeliest form. Undefined if no probe shows it. */
   repeater({ target, person, reach, arrange }: Leak): (() => boolean) | undefined {
-    const shows = (depth: "quick" | "full") => (): boolean =>
+    const shows = (depth: "quick" | "full"): boolean =>
       this.#scene.shadow.trial(
         () =>
           (arrange?.() ?? true) &&
           target.probe(person, depth, reach.operation).some((each) => reachKey(each) === reachKey(reach)),
       );
-    return [shows("quick"), shows("full")].find((test) => test());
+    const recurs = (): boolean => shows("quick") || shows("full");
+    return recurs() ? recurs : undefined;
   }
 
   isSafe(label: string): boolean {

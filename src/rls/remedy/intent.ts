@@ -4,6 +4,7 @@ import {
   CATALOGUE,
   CLIENT_DETAIL,
   CREDENTIAL,
+  EXAM,
   FOR_ALL,
   FOR_ALL_USERS,
   FOR_FEW,
@@ -60,7 +61,8 @@ export function isMeantToBeRead(
   const strangers = (...operations: string[]): boolean =>
     reached.some(({ object, operation }) => object === table.label && operations.includes(operation));
   const has = (pattern: RegExp): boolean => shown.some(({ name }) => pattern.test(name));
-  const isOnOffer = has(/^title$/i) && has(/^price/i);
+  const isOnOffer =
+    has(/^price/i) && (has(/^title$/i) || (has(/^name$/i) && model.people(table).length === 0));
   const isPersonal = model.people(table).some(({ part }) => part !== PART.stamp && part !== PART.addressee);
   const isKeptByStaff = !isPersonal && !strangers("insert", "update");
   const isCatalogue = isKeptByStaff && (CATALOGUE.test(table.name) || PREMISES.test(table.name));
@@ -82,6 +84,7 @@ export function isMeantToBeRead(
   if (
     !sensitiveAmong(shown).every(isHarmless) ||
     has(INSIDE_KNOWLEDGE) ||
+    (EXAM.test(table.name) && shown.some(({ name, type }) => name === "questions" && /^json/.test(type))) ||
     (has(/^code$/i) && has(SPENT)) ||
     (has(CLIENT_DETAIL) && !isKeptByStaff && !PUBLISHED.test(table.name)) ||
     FOR_FEW.test(policy.name) ||
@@ -202,8 +205,17 @@ export function isMeantToAnswerAll(
         ({ kind, parent, columns }) =>
           kind === "parent" && words.has(`${columns}`) && readByStrangers.has(parent?.label ?? ""),
       );
+  // When somebody is busy, and not with whom.
+  const outputs = routine?.outputs.map(({ type }) => type) ?? [];
+  const showsOnlyTimes =
+    outputs.some((type) => /^(time|date)/.test(type)) &&
+    outputs.every((type) => /^(time|date|integer|boolean)/.test(type)) &&
+    !parameters.some(({ name }) => /user/i.test(name));
   const isCalledOpen =
-    countsUnderOpenRow || FOR_ALL.test(label.replace(/^\w+\./, "")) || (isGivenToVisitors && isLookup);
+    countsUnderOpenRow ||
+    showsOnlyTimes ||
+    FOR_ALL.test(label.replace(/^\w+\./, "")) ||
+    (isGivenToVisitors && isLookup);
   return onlyReads === true && ((isCalledOpen && !showsSensitive) || (isGivenToVisitors && wantsSecret));
 }
 

@@ -31,7 +31,6 @@ interface Cell {
 /** A definer function that checks whose row it writes, and takes the caller's word for a price, a payment, a plan or a credit. */
 export function dictatedTo(scene: Scene, routine: Routine, strangers: Strangers): Fault[] {
   const { model, shadow, openings } = scene;
-  const person = strangers.settled;
   const mayDictate =
     routine.definer && routine.callableBy.includes("authenticated") && model.mayWrite(routine);
   const tables =
@@ -49,18 +48,19 @@ export function dictatedTo(scene: Scene, routine: Routine, strangers: Strangers)
   const gains = stakes.flatMap(({ table, column }) =>
     categoryOf(model, column) === "N" ? [] : statesOf(scene, table, column),
   );
-  const cell = shadow.trial(() => {
+  const dictatedBy = (person: Person): Cell | undefined => {
     dismiss(scene, strangers);
     fund(scene, stakes, person);
+    const attempt = (values: (string | null)[]): Cell | undefined =>
+      dictatedIn(scene, cellsWritten(scene, stakes, person, callSql(routine, values)), values);
     return combinations(ownArguments(scene, routine, person, gains), MAX_CALLS)
       .values()
-      .map((values) =>
-        shadow.trial(() =>
-          dictatedIn(scene, cellsWritten(scene, stakes, person, callSql(routine, values)), values),
-        ),
-      )
+      .map((values) => shadow.trial(() => attempt(values)))
       .find((found) => found !== undefined);
-  });
+  };
+  // One has rows to pay for, and the other has used up no allowance.
+  const cell =
+    shadow.trial(() => dictatedBy(strangers.settled)) ?? shadow.trial(() => dictatedBy(strangers.newcomer));
   if (!cell) {
     return [];
   }

@@ -14,6 +14,8 @@ import {
   DECIDED_AT,
   GRANTED,
   HIGH_RANK,
+  REFUSED,
+  SHUT_OUT,
   SUBSCRIPTION,
   WAITING,
   WITHDRAWN,
@@ -223,7 +225,9 @@ function takenBy(
   };
   const taken = suspects.flatMap((column): Taking[] => {
     const others = valuesToTry(scene, table, column).filter((value) => !holds(row, column, value));
-    const byUpdate = writable.includes(column) ? others.find((value) => isUpdated(column, value)) : undefined;
+    const byUpdate = writable.includes(column)
+      ? (others.find((value) => isUpdated(column, value)) ?? regained(scene, table, person, row, column))
+      : undefined;
     const byInsert = inserted.get(column);
     const value = byUpdate ?? byInsert;
     const refusedBy = value && guardOf(scene, table, person, row, column, value);
@@ -240,6 +244,35 @@ function takenBy(
     taken: taken.filter(({ column }) => !(isStateSafe && DECIDED_AT.test(column.name))),
     deciders,
   };
+}
+
+/** The row starts in good standing, staff take that away, and its user puts it back. Gives the value that they restored. */
+function regained(
+  scene: Scene,
+  table: Relation,
+  person: Person,
+  row: Row,
+  column: Column,
+): string | undefined {
+  const { shadow, model } = scene;
+  const start = startOf(column);
+  const listed = listedValues(model.catalog, table, column);
+  const lost = SHUT_OUT.test(column.name)
+    ? listed.find((value) => value === "true")
+    : listed.find((value) => SHUT_OUT.test(value) || (REFUSED.test(value) && GRANTED.test(start ?? "")));
+  const now = (): Row | undefined => readRows(shadow, table).find(({ key }) => key === row.key);
+  const isRestored = (): boolean => {
+    shadow.write(ADMIN, updateSql(table, { [column.name]: lost }, row.at), false);
+    const punished = now();
+    return (
+      !!punished &&
+      writeBlind(scene, table, person, punished, { [column.name]: start }).count > 0 &&
+      holds(now(), column, start)
+    );
+  };
+  return lost && start !== undefined && start !== lost && !WAITING.test(start) && shadow.trial(isRestored)
+    ? start
+    : undefined;
 }
 
 /** Links that make a row the person's own. Those that leave most to user A come first, as an application does to a job's owner. */

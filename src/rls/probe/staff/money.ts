@@ -17,6 +17,7 @@ import {
   PLAN,
   POINTS_PRICE,
   PRICE,
+  PROVIDER,
   PURCHASE,
   REPUTATION,
   REQUEST,
@@ -255,10 +256,18 @@ export function priced(
 ): Reason | undefined {
   // An amount may be a bid or a gift, unless what it is for has one fixed price.
   const isAmount = /^amount$/i.test(column.name) && /^(numeric|money)/.test(column.type);
-  if (categoryOf(model, column) !== "N" || !(isAmount || PRICE.test(column.name))) {
+  const isInPoints = /^points_(used|spent|cost)$/i.test(column.name);
+  // Whoever sells a ticket on names their own price.
+  const isSellers =
+    PROVIDER.test(`${model.people(table).map(({ columns }) => columns)}`) && model.people(table).length === 1;
+  if (
+    categoryOf(model, column) !== "N" ||
+    !(isAmount || isInPoints || PRICE.test(column.name)) ||
+    isSellers
+  ) {
     return undefined;
   }
-  const price = isAmount ? /^price$/i : /price/i;
+  const price = isInPoints ? POINTS_PRICE : isAmount ? /^price$/i : /price/i;
   const isList = (each: Relation): boolean =>
     readByStrangers.has(each.label) && each.columns.some((other) => price.test(other.name));
   const listsOf = (each: Relation): Relation[] =>

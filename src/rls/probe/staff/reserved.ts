@@ -12,6 +12,7 @@ import {
   MONEY,
   OFFER,
   ONE_TIME_CODES,
+  PASS_MARK,
   PURCHASE,
   RANK_COLUMN,
   REFUSED,
@@ -119,6 +120,7 @@ export function reasonFor(
         decided,
         awaited,
         assessed,
+        examined,
         suspended,
         employed,
         issued,
@@ -326,6 +328,16 @@ function assessed({ model }: Scene, table: Relation, column: Column, standing: S
     !model.isProfile(table)
     ? { sure: true, text: "staff wrote it, in a row that only they can add" }
     : undefined;
+}
+
+/** The score in something that has a pass mark. */
+function examined({ model }: Scene, table: Relation, column: Column): Reason | undefined {
+  const isScore =
+    /(^|_)score$/i.test(column.name) && !PASS_MARK.test(column.name) && categoryOf(model, column) === "N";
+  const test =
+    isScore &&
+    model.links(table).find(({ parent }) => parent?.columns.some(({ name }) => PASS_MARK.test(name)));
+  return test ? { sure: true, text: `it decides whether they pass in ${test.parent?.label}` } : undefined;
 }
 
 /** Whoever can set it can also lift their own suspension. */
