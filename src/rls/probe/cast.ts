@@ -1,7 +1,7 @@
 import { isReachable, type Relation } from "../catalog/catalog.ts";
 import { ADMINISTRATOR, ROLE_LIST } from "../names.ts";
 import { Roles } from "../roles/roles.ts";
-import type { Model } from "../seed/model.ts";
+import { type Model, SENDS_REQUEST } from "../seed/model.ts";
 import { metadataKeys, type Person, signUp, visitor, withClaims } from "../seed/people.ts";
 import { RowMaker } from "../seed/row-maker.ts";
 import { readRows } from "../seed/rows.ts";
@@ -30,7 +30,8 @@ const LIFT_RESTRICTIONS = `
 
 /** Seeds user A's rows, marks all rows so far as guarded, and then lets the strangers in. */
 export function setScene(shadow: Shadow, model: Model, openings: Openings): [Scene, Strangers] {
-  shadow.versions = new Versions(model.catalog.relations.filter(({ kind }) => kind === "table"));
+  const tables = model.catalog.relations.filter(({ kind }) => kind === "table");
+  shadow.versions = new Versions(tables, isolatedAmong(model, tables));
   const maker = new RowMaker(shadow, model);
   const seeder = new Seeder(shadow, model, maker);
   shadow.superuser(["set local event_triggers = off", ...shadow.superuser(LIFT_RESTRICTIONS)].join(";"));
@@ -114,6 +115,24 @@ export function setScene(shadow: Shadow, model: Model, openings: Openings): [Sce
   const roles: Roles = new Roles(scene, newcomer);
   shadow.write(ADMIN, "delete from net.http_request_queue");
   return [scene, { visitor: visitor(), settled, newcomer }];
+}
+
+/** The tables whose writes set off no trigger, rule or cascade, and call no function that writes. */
+function isolatedAmong(model: Model, tables: Relation[]): Relation[] {
+  const parents = new Set(tables.flatMap(({ foreignKeys }) => foreignKeys.map(({ parent }) => parent)));
+  const hasHeirs = tables.some(({ inherits }) => inherits);
+  const called = [
+    ...tables.flatMap(({ policies, columns, checks }) => [
+      ...policies.map(({ text }) => text),
+      ...columns.map((column) => column.default),
+      ...checks.map(({ expression }) => expression),
+    ]),
+    ...Object.values(model.catalog.types).flatMap(({ checks }) => checks),
+  ];
+  const { routines, text } = model.mentions.closure(called.join("\n"));
+  return hasHeirs || SENDS_REQUEST.test(text) || routines.some((routine) => model.mayWrite(routine))
+    ? []
+    : tables.filter(({ platform, sql, triggers }) => !platform && triggers.length === 0 && !parents.has(sql));
 }
 
 /** Apps that keep a tenant's id in the token get one: each person's own. */

@@ -151,7 +151,9 @@ function tableFixes(model: Model, table: Relation, policy: Policy, staff?: strin
 
 function bucketFixes(objects: Relation, policy: Policy, bucket: string, staff?: string): string[] {
   const isOneBucket = /bucket_id = '/.test(policy.text);
-  const conditions = [`(storage.foldername(name))[1] = ${CALLER}::text`, `owner_id = ${CALLER}::text`];
+  // Storage makes each uploader the owner, so asking for that would stop no upload.
+  const byOwner = policy.command === "insert" ? [] : [`owner_id = ${CALLER}::text`];
+  const conditions = [`(storage.foldername(name))[1] = ${CALLER}::text`, ...byOwner];
   return withStaff(conditions, staff)
     .map((condition) =>
       isOneBucket ? condition : `(bucket_id <> ${literal(bucket).slice(1)} or ${condition})`,

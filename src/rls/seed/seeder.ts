@@ -36,7 +36,9 @@ export class Seeder {
 
   /** Bulk data from a migration would slow every probe and prove no more than its first rows. */
   trimSeedData(): void {
-    for (const table of this.#model.tables) {
+    for (const table of this.#model.tables.filter(
+      (each) => readRows(this.#shadow, each).length > KEPT_SEED_ROWS,
+    )) {
       const surplus = `select tableoid, ctid from ${table.sql} offset ${KEPT_SEED_ROWS}`;
       this.#shadow.write(ADMIN, `delete from ${table.sql} where (tableoid, ctid) in (${surplus})`, false);
     }

@@ -198,7 +198,9 @@ export class Shadow {
     triggers = true,
   ): Outcome {
     const texts = [role, JSON.stringify(claims), `${claims.sub ?? ""}`, sql].map(literal).join(", ");
-    const watched = literal(gives === "rows" ? null : this.versions.oids);
+    const watched = literal(
+      gives === "rows" ? null : `{${this.versions.reachedBy(sql).map(({ oid }) => oid)}}`,
+    );
     const [json] = this.superuser(
       `select gate.run(${texts}, ${gives !== "writes"}, ${triggers}, ${watched})`,
     );

@@ -6,22 +6,31 @@ type Watched = { oid: string; sql: string; inherits: boolean };
 /** Numbers the states that the rows pass through, so that nothing is read twice in the same state. */
 export class Versions {
   current: Version = { id: 0 };
-  /** As an array constant. */
-  readonly oids: string;
   readonly #watched: Watched[];
+  readonly #isolated: Map<string, Watched[]>;
   readonly #answers = new Map<string, unknown>();
-  #counts: number[] = [];
+  readonly #counts = new Map<Watched, number | undefined>();
   #last = 0;
 
-  constructor(watched: Watched[] = []) {
+  /** A write to one of the `isolated` tables reaches no other. */
+  constructor(watched: Watched[] = [], isolated: Watched[] = []) {
     this.#watched = watched;
-    this.oids = `{${watched.map(({ oid }) => oid)}}`;
+    this.#isolated = new Map(isolated.map((table) => [table.sql, [table]]));
   }
 
-  /** `counts` are Postgres's own, of the rows ever written to each watched table. A rollback doesn't lower them. */
+  /** The tables that the statement may write. Counting all for each write would grow with the square of the schema. */
+  reachedBy(sql: string): Watched[] {
+    const [, table = ""] = /^(?:insert into|update|delete from) (\S+)/.exec(sql) ?? [];
+    return this.#isolated.get(table) ?? this.#watched;
+  }
+
+  /** `counts` are Postgres's own, of the rows ever written to each table in reach. A rollback doesn't lower them. */
   wrote(sql: string, counts: number[]): void {
-    const written = this.#watched.filter((_table, place) => counts[place] !== this.#counts[place]);
-    this.#counts = counts;
+    const reached = this.reachedBy(sql);
+    const written = reached.filter((table, place) => counts[place] !== this.#counts.get(table));
+    reached.forEach((table, place) => {
+      this.#counts.set(table, counts[place]);
+    });
     if (written.length > 0 || !/^(insert|update|delete|select|call) /.test(sql)) {
       const tables = written.some(({ inherits }) => inherits) ? undefined : written.map((table) => table.sql);
       this.current = { id: ++this.#last, tables, previous: this.current };
