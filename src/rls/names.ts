@@ -189,7 +189,7 @@ export const CREDENTIAL = /passw|secret|api_?key|(access|refresh)_token|(private
 export const FOR_ALL = /anyone|everyone|public|(view|read) all|leaderboard/i;
 /** The name of a policy says that it is for a row's owner, or for staff. */
 export const FOR_FEW =
-  /^(?!.*\b(and|or|anyone|everyone|public|all users)\b)((only )?(admins?|staff|system)\b|.*\bown\b)/i;
+  /^(?!.*\b(and|or|anyone|everyone|public|all users)\b)((only )?(admins?|staff|system|deny|block)\b|.*\bown\b)/i;
 /** The name of a policy says that it is for all who are signed in. */
 export const FOR_ALL_USERS =
   /(view|read|visi)\w* (by|to|for) (all|auth)|^(all )?(authenticated|signed.in|logged.in) (users? )?(can )?(view|read)/i;

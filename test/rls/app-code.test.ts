@@ -132,6 +132,39 @@ it.each([
   },
 );
 
+it.each([
+  ["opening_hours", []],
+  ["mail_api_key", ["public.setting"]],
+])("a function that gives the setting %s gives the leaks %j", async (key, objects) => {
+  const sql = `create table settings (key text primary key, value text); alter table settings enable row level security;
+    insert into settings values ('${key}', 'nine until five');
+    create function setting() returns text language sql security definer as $$ select value from settings where key = '${key}' $$;`;
+  expect((await leaksIn(sql)).map(({ object }) => object)).toEqual(objects);
+});
+
+it("offers no fix that ends the app's own way of joining a group", async () => {
+  const sql = `${ownedTable("choirs")}
+    create table singers (choir_id int not null references choirs, user_id uuid not null references auth.users);
+    alter table singers enable row level security;
+    create function sings_in(choir int) returns boolean language sql security definer
+      as $$ select exists (select from singers where choir_id = choir and user_id = auth.uid()) $$;
+    create policy ours on choirs for select to authenticated using (sings_in(id));
+    create policy peers on singers for select to authenticated using (sings_in(choir_id));
+    create policy enter on singers for insert to authenticated with check (user_id = auth.uid());`;
+  const page = 'db.from("singers").insert({ choir_id: invited.id, user_id: user.id })';
+  const leaks = await leaksIn(sql, { "src/Join.tsx": page });
+  expect(leaks.map(({ code }) => code)).toEqual(["write_leak", "escalation"]);
+  expect(leaks.filter(({ fixTried }) => fixTried)).toEqual([]);
+});
+
+it("gives fixes for a table that is open to all which close it together, in either order", async () => {
+  const sql = `create table door_codes (id serial primary key, email text, code text);
+    alter table door_codes enable row level security; create policy server on door_codes using (true);`;
+  const fixes = [...new Set((await leaksIn(sql)).flatMap(({ fix, fixTried }) => (fixTried ? fix : [])))];
+  expect(await leaksIn(sql + fixes.join("\n"))).toEqual([]);
+  expect(await leaksIn(sql + fixes.toReversed().join("\n"))).toEqual([]);
+});
+
 describe("an open table doesn't look intended", () => {
   const classes = (columns) => shownToAll("classes", `title text${columns}`);
   const lessons = shownToAll("lessons", "class_id int not null references classes, video_url text");

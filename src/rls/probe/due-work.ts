@@ -11,9 +11,8 @@ export function doesOnlyDueWork({ mentions }: Model, routine: Routine): boolean 
   const changes = [...nodesOf(pieces, "UpdateStmt"), ...nodesOf(pieces, "DeleteStmt")];
   const due = changes.filter(({ whereClause }) => isOverdue(whereClause));
   // Freeing what an expired row held is part of the same work.
-  const followsDue = ({ whereClause, ...rest }: (typeof changes)[number]): boolean =>
-    !!whereClause &&
-    nodesOf([whereClause, rest], "RangeVar").some(({ relname }) =>
+  const followsDue = (change: (typeof changes)[number]): boolean =>
+    nodesOf(change, "RangeVar").some(({ relname }) =>
       due.some(({ relation }) => relation?.relname === relname),
     );
   return (

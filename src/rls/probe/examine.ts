@@ -25,6 +25,7 @@ import { escalationFaults, leakFault } from "./findings.ts";
 import { founderIn } from "./founding.ts";
 import { functionTarget } from "./functions.ts";
 import { inspect, unrepeatable, unusedOpenings } from "./inspection.ts";
+import { openQueue } from "./queues.ts";
 import { blindWrite, emptyFunction, emptyView } from "./silence.ts";
 import { dictatedTo } from "./staff/dictated.ts";
 import { type Taking, type Takings, takingFaults, takingsIn } from "./staff/entitlements.ts";
@@ -155,6 +156,7 @@ export async function examine(
         .flatMap((routine) => [
           ...emptyFunction(scene, routine, strangers.settled),
           ...blindWrite(scene, routine, strangers.settled),
+          ...openQueue(scene, routine, strangers.settled),
         ]),
     );
   };

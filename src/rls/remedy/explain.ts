@@ -12,7 +12,7 @@ import type { Escalation, EscalationSearch } from "../probe/escalation.ts";
 import type { Examination, Leak } from "../probe/examination.ts";
 import { declaration, escalationFaults, leakFault } from "../probe/findings.ts";
 import { signerOf, wordsOf } from "../probe/rewording.ts";
-import type { Scene } from "../probe/scene.ts";
+import type { Reach, Scene } from "../probe/scene.ts";
 import { type Takings, takingFaults, type Way } from "../probe/staff/entitlements.ts";
 import { asksForRole, assignmentsTo } from "../probe/staff/traits.ts";
 import { roleOf } from "../probe/visibility.ts";
@@ -116,32 +116,65 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
   if (reach.how === "reworded") {
     return { ...named, ...leavingWordsToAuthor(scene, table, target, () => !recurs(), fault.fix) };
   }
-  const isSigning = reach.how === "resigned";
-  const signed = signedColumns(model, table, reach.through ?? "");
-  const isForAll = faulty.some((policy) => policy.command === "all");
-  // A test of another parent may refuse the seeded row by chance, and leave the leak open.
-  const others =
-    reach.how === "under-parent"
-      ? model
-          .owningLinks(table)
-          .filter(({ kind, columns }) => kind === "parent" && columns.join(", ") !== reach.through)
-      : [];
-  const concernsLink = (sql: string): boolean =>
-    !model.people(table).length ||
-    !others.some(({ parent }) => sql.includes(`exists (select from ${parent?.sql} p `));
-  const remedy = chooseFix(scene, {
-    subject: target,
-    candidates: isSigning
-      ? [withoutColumns(table, "update", signed)]
-      : policyFixes(model, table, faulty, staffCondition(scene, table), bucket).filter(concernsLink),
+  const remedy = narrowing(scene, table, leak, {
+    faulty,
+    reached: examination.reached,
     isClosed,
-    removal: isSigning
-      ? { operations: ["update"], columns: signed }
-      : { operations: isForAll ? OPERATIONS : [command === "insert" ? "insert" : reach.operation] },
     advice: fault.fix,
   });
   const pinned = !remedy.fixTried && reach.how === "handed-over" && pinning(scene, table, leak, isClosed);
   return { ...named, ...(pinned || remedy) };
+}
+
+interface Blame {
+  faulty: Policy[];
+  /** All that strangers did. */
+  reached: Reach[];
+  isClosed(): boolean;
+  advice: string;
+}
+
+/** Narrows the faulty policies, or withholds the columns by which a row is signed. */
+function narrowing(
+  scene: Scene,
+  table: Relation,
+  { target, reach }: Leak,
+  { faulty, reached, isClosed, advice }: Blame,
+): Remedy {
+  const { model, app } = scene;
+  const search = { subject: target, isClosed, advice };
+  if (reach.how === "resigned") {
+    const columns = signedColumns(model, table, reach.through ?? "");
+    const candidates = [withoutColumns(table, "update", columns)];
+    return chooseFix(scene, { ...search, candidates, removal: { operations: ["update"], columns } });
+  }
+  const isUnderParent = reach.how === "under-parent" && model.people(table).length > 0;
+  // A test of another parent may refuse the seeded row by chance, and leave the leak open.
+  const testsOtherParent = (sql: string): boolean =>
+    isUnderParent &&
+    model
+      .owningLinks(table)
+      .some(
+        ({ kind, parent, columns }) =>
+          kind === "parent" &&
+          columns.join(", ") !== reach.through &&
+          sql.includes(`exists (select from ${parent?.sql} p `),
+      );
+  // Keeping the reads of a policy that leaks them would undo the fix of that leak.
+  const leaksReads =
+    reached.some(({ object, operation }) => object === table.label && operation === "read") &&
+    !faulty.every((policy) => isMeantToBeRead(scene, table, policy, reached));
+  const keepsLeakingReads = (sql: string): boolean =>
+    leaksReads && /^create policy .* for select /m.test(sql);
+  const bucket = target.kind === "bucket" ? target.label.slice("storage:".length) : undefined;
+  const candidates = policyFixes(model, table, faulty, staffCondition(scene, table), bucket).filter(
+    (sql) => !testsOtherParent(sql) && !keepsLeakingReads(sql),
+  );
+  const operation = reach.how === "triggered" || reach.how === "sent" ? "insert" : reach.operation;
+  const operations = faulty.some(({ command }) => command === "all") ? OPERATIONS : [operation];
+  // Whoever joins a group can't see it yet, so a test of the parent ends the app's own way in.
+  const columns = app && isUnderParent && model.isTrusted(table) ? reach.through?.split(", ") : undefined;
+  return chooseFix(scene, { ...search, candidates, removal: { operations, columns } });
 }
 
 /** Only its author, or staff, may then change what a row says or who signed it. */

@@ -1,5 +1,6 @@
 import { USER } from "../app/queries.ts";
 import { type Column, grantedColumns, type Policy, type Relation } from "../catalog/catalog.ts";
+import { literalsIn } from "../catalog/mentions.ts";
 import {
   CATALOGUE,
   CLIENT_DETAIL,
@@ -20,6 +21,7 @@ import {
   PREMISES,
   PUBLISHED,
   ROLE_LIST,
+  SECRET,
   SHOPFRONT,
   SPENT,
   SWITCHED_ON,
@@ -211,12 +213,25 @@ export function isMeantToAnswerAll(
     outputs.some((type) => /^(time|date)/.test(type)) &&
     outputs.every((type) => /^(time|date|integer|boolean)/.test(type)) &&
     !parameters.some(({ name }) => /user/i.test(name));
+  // One setting that its body names, out of a table that holds others.
+  const givesSetting =
+    !!routine &&
+    parameters.length === 0 &&
+    tables.length > 0 &&
+    tables.every(
+      (table) => CATALOGUE.test(table.name) && model.people(table).every(({ part }) => part >= PART.stamp),
+    ) &&
+    /\bkey\s*=\s*'/i.test(text) &&
+    !literalsIn(text).some((name) => SECRET.test(name) || isSensitive({ name, type: "text" }));
   const isCalledOpen =
     countsUnderOpenRow ||
     showsOnlyTimes ||
     FOR_ALL.test(label.replace(/^\w+\./, "")) ||
     (isGivenToVisitors && isLookup);
-  return onlyReads === true && ((isCalledOpen && !showsSensitive) || (isGivenToVisitors && wantsSecret));
+  return (
+    onlyReads === true &&
+    (givesSetting || (isCalledOpen && !showsSensitive) || (isGivenToVisitors && wantsSecret))
+  );
 }
 
 /** A drop box: visitors add files to a folder that the policy names, or the app's pages add them under no user's name. */

@@ -16,6 +16,7 @@ import {
   PURCHASE,
   RANK_COLUMN,
   REFUSED,
+  REPUTATION,
   REQUEST,
   SECRET,
   SELLER,
@@ -169,7 +170,12 @@ function guarded({ model }: Scene, table: Relation, column: Column, standing: St
     : undefined;
 }
 
-function computed({ model }: Scene, table: Relation, column: Column, standing: Standing): Reason | undefined {
+function computed(
+  { model, readByStrangers }: Scene,
+  table: Relation,
+  column: Column,
+  standing: Standing,
+): Reason | undefined {
   const category = categoryOf(model, column);
   const people = model.people(table).flatMap(({ columns }) => columns);
   const isProfile = model.isProfile(table);
@@ -209,6 +215,7 @@ function computed({ model }: Scene, table: Relation, column: Column, standing: S
   const assignment = assignmentsTo(model, table, column).find(counts);
   const hasStake =
     isProfile ||
+    (REPUTATION.test(column.name) && readByStrangers.has(table.label)) ||
     standing.othersChange ||
     (standing.othersRead && holdsMoney(model, table)) ||
     !standing.changesRow;
