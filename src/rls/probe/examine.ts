@@ -99,6 +99,12 @@ export async function examine(
   const model = new Model(catalog, scope?.seeded, formerRelations(state));
   const [scene, strangers] = setScene(shadow, model, openings);
   scene.app = app;
+  // A price list that isn't probed again is still one that strangers read.
+  for (const { object } of keptGrid.filter(
+    (row) => row.kind === "table" && (row.visitor.read || row.otherUser.read),
+  )) {
+    scene.readByStrangers.add(object);
+  }
   const buckets = isProbed("storage.objects") ? findBuckets(scene) : [];
   scene.guarded.set(model.buckets, new Set(readRows(shadow, model.buckets).map(({ key }) => key)));
   const views = catalog.relations.filter(
