@@ -76,6 +76,95 @@ it("a clerk's branch, which only staff set and a policy goes by, is not the cler
   expect(leaks).toMatchObject([{ object: "public.profiles", message: expect.stringContaining("branch_id") }]);
 });
 
+it.each([
+  ["", 1],
+  ['db.from("raffle_entries").insert({ user_id: user.id })', 0],
+])(
+  "a policy that is named for the system and lets users add rows, with the page %j, is %i leak",
+  async (page, count) => {
+    const sql = `${ownedTable("raffle_entries")} alter policy own on raffle_entries rename to "System can add entries";`;
+    expect(await leaksIn(sql, { "src/Raffle.tsx": page })).toHaveLength(count);
+  },
+);
+
+it.each([
+  ["", 1],
+  ['db.from("chores").update({ status })', 0],
+])("the state of a chore that staff hand out, with the page %j, is %i leak", async (page, count) => {
+  const sql = `${STAFF} create table chores (id serial primary key, user_id uuid not null references auth.users,
+      status text not null default 'open' check (status in ('open', 'approved')));
+    alter table chores enable row level security;
+    create policy staff on chores for all to authenticated using (has_role('admin'));
+    create policy mine on chores for update to authenticated using (user_id = auth.uid());`;
+  expect(await leaksIn(sql, { "src/Chores.tsx": page })).toHaveLength(count);
+});
+
+it.each([
+  ["exists (select from notes where body = name)", 1],
+  ["has_role('admin')", 0],
+])("a public bucket that is listed only where %s is %i leaking object", async (condition, count) => {
+  const sql = `${STAFF} ${ownedTable("notes")} insert into storage.buckets (id, name, public) values ('clips', 'clips', true);
+    create policy listed on storage.objects for select to authenticated
+      using (bucket_id = 'clips' and auth.uid() is not null and ${condition});`;
+  const objects = new Set((await leaksIn(sql)).map(({ object }) => object));
+  expect([...objects].filter((object) => object === "storage:clips")).toHaveLength(count);
+});
+
+it.each([
+  ["poem_id", "int", []],
+  ["user_id", "uuid", ["public.tally"]],
+])("a function that counts private votes by %s (%s) gives the leaks %j", async (column, type, objects) => {
+  const sql = `${shownToAll("poems", "title text")} ${ownedTable("votes")} alter table votes add poem_id int references poems;
+    create function tally(wanted ${type}) returns bigint language sql security definer
+      as $$ select count(*) from votes where ${column} = wanted $$;`;
+  expect((await leaksIn(sql)).map(({ object }) => object)).toEqual(objects);
+});
+
+it.each([
+  ["starts timestamptz", "starts", []],
+  ["starts timestamptz, body text", "starts, body", ["public.busy"]],
+])(
+  "a function that gives (%s) of private visits, as %s, gives the leaks %j",
+  async (outputs, columns, objects) => {
+    const sql = `${ownedTable("visits")} alter table visits add starts timestamptz not null;
+    create function busy() returns table (${outputs}) language sql security definer as $$ select ${columns} from visits $$;`;
+    expect((await leaksIn(sql)).map(({ object }) => object)).toEqual(objects);
+  },
+);
+
+it.each([
+  ["opening_hours", []],
+  ["mail_api_key", ["public.setting"]],
+])("a function that gives the setting %s gives the leaks %j", async (key, objects) => {
+  const sql = `create table settings (key text primary key, value text); alter table settings enable row level security;
+    insert into settings values ('${key}', 'nine until five');
+    create function setting() returns text language sql security definer as $$ select value from settings where key = '${key}' $$;`;
+  expect((await leaksIn(sql)).map(({ object }) => object)).toEqual(objects);
+});
+
+it("offers no fix that ends the app's own way of joining a group", async () => {
+  const sql = `${ownedTable("choirs")}
+    create table singers (choir_id int not null references choirs, user_id uuid not null references auth.users);
+    alter table singers enable row level security;
+    create function sings_in(choir int) returns boolean language sql security definer
+      as $$ select exists (select from singers where choir_id = choir and user_id = auth.uid()) $$;
+    create policy ours on choirs for select to authenticated using (sings_in(id));
+    create policy peers on singers for select to authenticated using (sings_in(choir_id));
+    create policy enter on singers for insert to authenticated with check (user_id = auth.uid());`;
+  const page = 'db.from("singers").insert({ choir_id: invited.id, user_id: user.id })';
+  const leaks = await leaksIn(sql, { "src/Join.tsx": page });
+  expect(leaks.map(({ code }) => code)).toEqual(["write_leak", "escalation"]);
+  expect(leaks.filter(({ fixTried }) => fixTried)).toEqual([]);
+});
+
+it("gives fixes for a table that is open to all which close it together, in either order", async () => {
+  const sql = `create table door_codes (id serial primary key, email text, code text);
+    alter table door_codes enable row level security; create policy server on door_codes using (true);`;
+  const fixes = [...new Set((await leaksIn(sql)).flatMap(({ fix, fixTried }) => (fixTried ? fix : [])))];
+  expect(await leaksIn(sql + fixes.join("\n"))).toEqual([]);
+  expect(await leaksIn(sql + fixes.toReversed().join("\n"))).toEqual([]);
+});
+
 describe("an open table doesn't look intended", () => {
   const classes = (columns) => shownToAll("classes", `title text${columns}`);
   const lessons = shownToAll("lessons", "class_id int not null references classes, video_url text");
@@ -90,6 +179,8 @@ describe("an open table doesn't look intended", () => {
       `${classes(", published boolean")} create policy out on classes for select using (published);`,
       ["public.classes"],
     ],
+    ["with a quiz's questions", shownToAll("quizzes", "questions jsonb"), ["public.quizzes"]],
+    ["unless they are a survey's", shownToAll("surveys", "questions jsonb"), []],
     ["with a test's answers", shownToAll("riddles", "asks text, correct_answer text"), ["public.riddles"]],
     [
       "under a policy that is named for staff",
@@ -158,6 +249,20 @@ describe("a table that no migration creates", () => {
     expect(await leaksIn(subscriptions, { "src/types.ts": profiles })).toMatchObject([
       { code: "self_granted" },
     ]);
+  });
+
+  it.each([
+    ["", ["public.all_visits"]],
+    ["where v.user_id = auth.uid() and v.guest_id = u.id", []],
+  ])("is tried where only a function uses it: one with %j gives the leaks %j", async (where, objects) => {
+    const list = `create function all_visits() returns table (checked_by uuid, email text) language plpgsql security definer
+      as $$ begin return query select v.checked_by, u.email::text from visits v join auth.users u on v.user_id = u.id ${where}; end $$;`;
+    const visits = `export type Database = { public: { Tables: {
+      visits: { Row: { id: string; guest_id: string; user_id: string; checked_by: string } } } } }`;
+    const { findings } = await check(list, { "src/types.ts": visits });
+    expect(findings.filter(({ severity }) => severity !== "warning").map(({ object }) => object)).toEqual(
+      objects,
+    );
   });
 
   it("is only unproven without them", async () => {

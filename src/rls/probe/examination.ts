@@ -9,7 +9,7 @@ import { ADMIN } from "../shadow/shadow.ts";
 import { permits } from "../sql/openings.ts";
 import type { Strangers } from "./cast.ts";
 import type { EscalationSearch } from "./escalation.ts";
-
+import type { Founder } from "./founding.ts";
 import { gridRow } from "./grid.ts";
 import { type Reach, reachKey, type Scene, type Target } from "./scene.ts";
 import { mainRow } from "./writes.ts";
@@ -21,6 +21,8 @@ export interface Leak {
   reach: Reach;
   /** Brings the rows to the state in which it was seen. */
   arrange?: () => boolean;
+  /** What the stranger did first, where that is open to all and no fault. */
+  after?: string;
 }
 
 /** The direct probes: what strangers reach with no earlier write of their own. */
@@ -74,15 +76,34 @@ export class Examination {
     }
   }
 
-  /** A test of whether the leak is still there, by the cheapest probe that shows it. Undefined if none does. */
+  /** Tries again what asks about the rows that founding a group gave. */
+  probeAs({ person, what, tables }: Founder): void {
+    const known = this.leaks.length;
+    for (const target of this.#targets.filter(({ consults }) =>
+      tables.some((table) => consults.has(table)),
+    )) {
+      const seen = new Set(this.reached.map(reachKey));
+      this.#report(
+        target,
+        person,
+        target.probe(person, "full").filter((reach) => !seen.has(reachKey(reach))),
+      );
+    }
+    for (const leak of this.leaks.slice(known)) {
+      leak.after = what;
+    }
+  }
+
+  /** A test of whether the leak is still there. A fix may stop only its likeliest form. Undefined if no probe shows it. */
   repeater({ target, person, reach, arrange }: Leak): (() => boolean) | undefined {
-    const shows = (depth: "quick" | "full") => (): boolean =>
+    const shows = (depth: "quick" | "full"): boolean =>
       this.#scene.shadow.trial(
         () =>
           (arrange?.() ?? true) &&
           target.probe(person, depth, reach.operation).some((each) => reachKey(each) === reachKey(reach)),
       );
-    return [shows("quick"), shows("full")].find((test) => test());
+    const recurs = (): boolean => shows("quick") || shows("full");
+    return recurs() ? recurs : undefined;
   }
 
   isSafe(label: string): boolean {

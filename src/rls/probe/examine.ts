@@ -22,13 +22,17 @@ import { setScene } from "./cast.ts";
 import { EscalationSearch } from "./escalation.ts";
 import { Examination } from "./examination.ts";
 import { escalationFaults, leakFault } from "./findings.ts";
+import { founderIn } from "./founding.ts";
 import { functionTarget } from "./functions.ts";
 import { inspect, unrepeatable, unusedOpenings } from "./inspection.ts";
+import { openQueue } from "./queues.ts";
 import { blindWrite, emptyFunction, emptyView } from "./silence.ts";
+import { dictatedTo } from "./staff/dictated.ts";
 import { type Taking, type Takings, takingFaults, takingsIn } from "./staff/entitlements.ts";
 import { maskedInVain } from "./staff/masks.ts";
 import { payouts } from "./staff/payouts.ts";
-import { brokenPromises, promotionsAmongStaff } from "./staff/ranks.ts";
+import { brokenPromises } from "./staff/promises.ts";
+import { promotionsAmongStaff } from "./staff/ranks.ts";
 import { bucketTarget, findBuckets, publicBuckets } from "./storage.ts";
 import { tableTarget } from "./tables.ts";
 import { viewTarget } from "./views.ts";
@@ -95,6 +99,12 @@ export async function examine(
   const model = new Model(catalog, scope?.seeded, formerRelations(state));
   const [scene, strangers] = setScene(shadow, model, openings);
   scene.app = app;
+  // A price list that isn't probed again is still one that strangers read.
+  for (const { object } of keptGrid.filter(
+    (row) => row.kind === "table" && (row.visitor.read || row.otherUser.read),
+  )) {
+    scene.readByStrangers.add(object);
+  }
   const buckets = isProbed("storage.objects") ? findBuckets(scene) : [];
   scene.guarded.set(model.buckets, new Set(readRows(shadow, model.buckets).map(({ key }) => key)));
   const views = catalog.relations.filter(
@@ -152,8 +162,16 @@ export async function examine(
         .flatMap((routine) => [
           ...emptyFunction(scene, routine, strangers.settled),
           ...blindWrite(scene, routine, strangers.settled),
+          ...openQueue(scene, routine, strangers.settled),
         ]),
     );
+  };
+  const tryFounding = (): void => {
+    const founder = founderIn(scene, callable, (source) => search.found.has(source));
+    if (founder) {
+      examination.probeAs(founder);
+      search.byWriting(founder.person);
+    }
   };
   const own = tables.filter(({ platform }) => !platform);
   const takings: Takings[] = [];
@@ -182,6 +200,12 @@ export async function examine(
         ...payouts(scene, table, strangers),
         ...brokenPromises(scene, table, strangers, examination.reached),
       ]),
+      ...routines
+        .filter(
+          ({ label }) =>
+            !search.found.has(label) && !examination.reached.some(({ object }) => object === label),
+        )
+        .flatMap((routine) => dictatedTo(scene, routine, strangers)),
       ...promotionsAmongStaff(scene, ({ label }) => !isProbed(label) || search.found.has(label)),
       ...views.flatMap((view) => [...maskedInVain(scene, view, strangers)]),
     );
@@ -221,6 +245,7 @@ export async function examine(
     ["escalation by a newcomer's writes", () => search.byWriting(strangers.newcomer)],
     ["escalation by sign-up data", () => search.bySigningUp(strangers.newcomer)],
     ["escalation inside a group", () => search.byPromotion(strangers.newcomer)],
+    ["the staff of a new group", tryFounding],
     ["what is staff's to set", tryStaffsRights],
     ["the fixes", tryFixes],
   ];

@@ -1,9 +1,11 @@
 import { USER } from "../app/queries.ts";
 import { type Column, grantedColumns, type Policy, type Relation } from "../catalog/catalog.ts";
+import { literalsIn } from "../catalog/mentions.ts";
 import {
   CATALOGUE,
   CLIENT_DETAIL,
   CREDENTIAL,
+  EXAM,
   FOR_ALL,
   FOR_ALL_USERS,
   FOR_FEW,
@@ -18,6 +20,8 @@ import {
   NOT_FOR_STRANGERS,
   PREMISES,
   PUBLISHED,
+  ROLE_LIST,
+  SECRET,
   SHOPFRONT,
   SPENT,
   SWITCHED_ON,
@@ -59,16 +63,15 @@ export function isMeantToBeRead(
   const strangers = (...operations: string[]): boolean =>
     reached.some(({ object, operation }) => object === table.label && operations.includes(operation));
   const has = (pattern: RegExp): boolean => shown.some(({ name }) => pattern.test(name));
-  const isOnOffer = has(/^title$/i) && has(/^price/i);
+  const isOnOffer =
+    has(/^price/i) && (has(/^title$/i) || (has(/^name$/i) && model.people(table).length === 0));
   const isPersonal = model.people(table).some(({ part }) => part !== PART.stamp && part !== PART.addressee);
   const isKeptByStaff = !isPersonal && !strangers("insert", "update");
   const isCatalogue = isKeptByStaff && (CATALOGUE.test(table.name) || PREMISES.test(table.name));
   const adding = table.policies.filter(({ command }) => /insert|all/.test(command));
-  const isHandout =
-    has(/^title$/i) &&
-    FOR_ALL.test(policy.name) &&
-    adding.length > 0 &&
-    adding.every(({ text }) => asksForRole(model, text));
+  const isPostedByStaff =
+    FOR_ALL.test(policy.name) && adding.length > 0 && adding.every(({ text }) => asksForRole(model, text));
+  const isHandout = has(/^title$/i) && isPostedByStaff;
   // A video beside a price only shows the thing off.
   const givesGoods =
     isSold(model, table) &&
@@ -83,6 +86,7 @@ export function isMeantToBeRead(
   if (
     !sensitiveAmong(shown).every(isHarmless) ||
     has(INSIDE_KNOWLEDGE) ||
+    (EXAM.test(table.name) && shown.some(({ name, type }) => name === "questions" && /^json/.test(type))) ||
     (has(/^code$/i) && has(SPENT)) ||
     (has(CLIENT_DETAIL) && !isKeptByStaff && !PUBLISHED.test(table.name)) ||
     FOR_FEW.test(policy.name) ||
@@ -137,7 +141,8 @@ export function isMeantToBeRead(
     (isPublished || isCalledOpen || isPartOfOpenRow(scene, table, reached, seen)) &&
     branches.length > 0 &&
     policy.command === "select" &&
-    !hasTightSibling("select")
+    // A timetable shows what is to come, and its drivers see their past trips too.
+    (!hasTightSibling("select") || (isPostedByStaff && has(/^price/i) && policy.using !== "true"))
   );
 }
 
@@ -175,7 +180,7 @@ function isPartOfOpenRow(scene: Scene, table: Relation, reached: Reach[], seen: 
 
 /** A view or function that is named as public or granted to visitors, only reads, and touches no secret or contact detail. */
 export function isMeantToAnswerAll(
-  { model }: Scene,
+  { model, readByStrangers }: Scene,
   { label, text, onlyReads }: Pick<Target, "label" | "text" | "onlyReads">,
 ): boolean {
   const { tables, words } = model.mentions.closure(text);
@@ -190,8 +195,43 @@ export function isMeantToAnswerAll(
   const isLookup =
     parameters.length > 0 && parameters.every((each) => each.type !== "uuid" && !isContact(each));
   const isGivenToVisitors = routine?.grantees.includes("granted_anon") ?? false;
-  const isCalledOpen = FOR_ALL.test(label.replace(/^\w+\./, "")) || (isGivenToVisitors && isLookup);
-  return onlyReads === true && ((isCalledOpen && !showsSensitive) || (isGivenToVisitors && wantsSecret));
+  // How many votes or likes a row has, which anyone may read.
+  const countsUnderOpenRow =
+    /^(integer|bigint)$/.test(routine?.returns ?? "") &&
+    /\bcount\s*\(/i.test(text) &&
+    parameters.length === 1 &&
+    tables.length === 1 &&
+    tables
+      .flatMap((table) => model.links(table))
+      .some(
+        ({ kind, parent, columns }) =>
+          kind === "parent" && words.has(`${columns}`) && readByStrangers.has(parent?.label ?? ""),
+      );
+  // When somebody is busy, and not with whom.
+  const outputs = routine?.outputs.map(({ type }) => type) ?? [];
+  const showsOnlyTimes =
+    outputs.some((type) => /^(time|date)/.test(type)) &&
+    outputs.every((type) => /^(time|date|integer|boolean)/.test(type)) &&
+    !parameters.some(({ name }) => /user/i.test(name));
+  // One setting that its body names, out of a table that holds others.
+  const givesSetting =
+    !!routine &&
+    parameters.length === 0 &&
+    tables.length > 0 &&
+    tables.every(
+      (table) => CATALOGUE.test(table.name) && model.people(table).every(({ part }) => part >= PART.stamp),
+    ) &&
+    /\bkey\s*=\s*'/i.test(text) &&
+    !literalsIn(text).some((name) => SECRET.test(name) || isSensitive({ name, type: "text" }));
+  const isCalledOpen =
+    countsUnderOpenRow ||
+    showsOnlyTimes ||
+    FOR_ALL.test(label.replace(/^\w+\./, "")) ||
+    (isGivenToVisitors && isLookup);
+  return (
+    onlyReads === true &&
+    (givesSetting || (isCalledOpen && !showsSensitive) || (isGivenToVisitors && wantsSecret))
+  );
 }
 
 /** A drop box: visitors add files to a folder that the policy names, or the app's pages add them under no user's name. */
@@ -247,8 +287,18 @@ export function isMeantToBePublic(scene: Scene, bucket: string): boolean {
       TAKES_PROOF.test(query.place.replace(/.*\//, "")) &&
       !isForStaff(scene, query),
   );
+  // Nobody asks who is related to a file that is meant for all.
+  const isRationed = policies.some(
+    ({ command, using }) =>
+      command === "select" &&
+      model.mentions
+        .closure(using ?? "")
+        .tables.some((table) => !ROLE_LIST.test(table.name) && !model.isProfile(table)) &&
+      asksWho(model, using ?? ""),
+  );
   return (
     !takesProof &&
+    !isRationed &&
     ![bucket, ...ruled, ...used].some((name) => NOT_FOR_STRANGERS.test(name.replaceAll("-", "_")))
   );
 }

@@ -17,6 +17,7 @@ import {
   PLAN,
   POINTS_PRICE,
   PRICE,
+  PROVIDER,
   PURCHASE,
   REPUTATION,
   REQUEST,
@@ -27,6 +28,7 @@ import {
   YIELD,
 } from "../../names.ts";
 import { PART } from "../../seed/links.ts";
+import { listedValues } from "../../seed/values.ts";
 import type { Scene } from "../scene.ts";
 import type { Reason, Standing } from "./reserved.ts";
 import { categoryOf, holdsMoney, isAccount, isMoney, startOf } from "./traits.ts";
@@ -178,13 +180,18 @@ export function held(
 }
 
 /** Where users can take money out, what they hold, gain and put in is the app's to record. */
-export function entrusted(scene: Scene, table: Relation, column: Column): Reason | undefined {
+export function entrusted(
+  scene: Scene,
+  table: Relation,
+  column: Column,
+  { changesRow }: Standing,
+): Reason | undefined {
   const { model } = scene;
   const isRequest = startsWaiting(table);
   const isSum =
     categoryOf(model, column) === "N" &&
     (BALANCE.test(column.name) ||
-      (YIELD.test(column.name) && Number(startOf(column) ?? 0) === 0) ||
+      (YIELD.test(column.name) && (Number(startOf(column) ?? 0) === 0 || !changesRow)) ||
       (/^(amount|quantity)$/.test(column.name) && STAKE.test(table.name) && !isRequest));
   const isSettlement =
     WAITING.test(startOf(column) ?? "") &&
@@ -198,7 +205,14 @@ function cashOutIn({ model, app }: Scene): string | undefined {
   if (model.catalog.relations.some(({ name }) => OWN_BOOKS.test(name))) {
     return undefined;
   }
-  const table = model.catalog.relations.find(({ name, platform }) => !platform && CASH_OUT.test(name));
+  // A withdrawal may also be one kind of row in a table of requests.
+  const holdsWithdrawals = (each: Relation): boolean =>
+    CASH_OUT.test(each.name) ||
+    (startsWaiting(each) &&
+      each.columns.some((column) =>
+        listedValues(model.catalog, each, column).some((value) => CASH_OUT.test(value)),
+      ));
+  const table = model.catalog.relations.find((each) => !each.platform && holdsWithdrawals(each));
   const query = app?.queries.find(({ place, operation }) => operation !== "read" && CASH_OUT.test(place));
   return table?.label ?? query?.place;
 }
@@ -242,10 +256,18 @@ export function priced(
 ): Reason | undefined {
   // An amount may be a bid or a gift, unless what it is for has one fixed price.
   const isAmount = /^amount$/i.test(column.name) && /^(numeric|money)/.test(column.type);
-  if (categoryOf(model, column) !== "N" || !(isAmount || PRICE.test(column.name))) {
+  const isInPoints = /^points_(used|spent|cost)$/i.test(column.name);
+  // Whoever sells a ticket on names their own price.
+  const isSellers =
+    PROVIDER.test(`${model.people(table).map(({ columns }) => columns)}`) && model.people(table).length === 1;
+  if (
+    categoryOf(model, column) !== "N" ||
+    !(isAmount || isInPoints || PRICE.test(column.name)) ||
+    isSellers
+  ) {
     return undefined;
   }
-  const price = isAmount ? /^price$/i : /price/i;
+  const price = isInPoints ? POINTS_PRICE : isAmount ? /^price$/i : /price/i;
   const isList = (each: Relation): boolean =>
     readByStrangers.has(each.label) && each.columns.some((other) => price.test(other.name));
   const listsOf = (each: Relation): Relation[] =>

@@ -8,10 +8,15 @@ import {
   END_DATE,
   GRANTED,
   IDENTITY_CHECK,
+  INVITATION,
   MONEY,
   OFFER,
   ONE_TIME_CODES,
+  PASS_MARK,
   PURCHASE,
+  RANK_COLUMN,
+  REFUSED,
+  REPUTATION,
   REQUEST,
   SECRET,
   SELLER,
@@ -20,6 +25,7 @@ import {
   STATUS,
   TALLY,
   VOUCHED,
+  WAGE,
   WAITING,
   WITHDRAWN,
 } from "../../names.ts";
@@ -51,7 +57,7 @@ import {
   mayWait,
   startOf,
 } from "./traits.ts";
-import { statesGiven } from "./writers.ts";
+import { sends, statesGiven, writersOf } from "./writers.ts";
 
 /** Why a column is not its user's to set. It is `sure` where the schema's structure says so, and not only a name. */
 export interface Reason {
@@ -103,6 +109,9 @@ export function reasonFor(
   if (isForSale && SELLERS_CHOICE.test(column.name) && standing.refusedBy === undefined) {
     return undefined;
   }
+  if (INVITATION.test(table.name) && (RANK_COLUMN.test(column.name) || STATUS.test(column.name))) {
+    return undefined;
+  }
   const isLink = model.linkedColumns(table).includes(column.name);
   const rules = isLink
     ? [subscribed, admitted, placed, named]
@@ -112,7 +121,9 @@ export function reasonFor(
         decided,
         awaited,
         assessed,
+        examined,
         suspended,
+        employed,
         issued,
         staged,
         summed,
@@ -159,7 +170,12 @@ function guarded({ model }: Scene, table: Relation, column: Column, standing: St
     : undefined;
 }
 
-function computed({ model }: Scene, table: Relation, column: Column, standing: Standing): Reason | undefined {
+function computed(
+  { model, readByStrangers }: Scene,
+  table: Relation,
+  column: Column,
+  standing: Standing,
+): Reason | undefined {
   const category = categoryOf(model, column);
   const people = model.people(table).flatMap(({ columns }) => columns);
   const isProfile = model.isProfile(table);
@@ -199,6 +215,7 @@ function computed({ model }: Scene, table: Relation, column: Column, standing: S
   const assignment = assignmentsTo(model, table, column).find(counts);
   const hasStake =
     isProfile ||
+    (REPUTATION.test(column.name) && readByStrangers.has(table.label)) ||
     standing.othersChange ||
     (standing.othersRead && holdsMoney(model, table)) ||
     !standing.changesRow;
@@ -225,7 +242,15 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
   if (shows && start === "false" && VOUCHED.test(column.name)) {
     return { sure: true, text: "others see the row only once it is set" };
   }
-  if (changesRow && !othersChange) {
+  // Staff hand out a task or a plan, and its user's own page moves it on or signs it off.
+  const isTheirAnswer =
+    !standing.addsRow &&
+    !model.isProfile(table) &&
+    !holdsMoney(model, table) &&
+    writersOf(scene, table)?.user.some(
+      (query) => query.operation === "update" && sends(query, column.name, start),
+    );
+  if (changesRow && (!othersChange || isTheirAnswer)) {
     return undefined;
   }
   if (isNamed(model, table, column) && (category === "B" || start !== undefined)) {
@@ -258,6 +283,9 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
     isState &&
     values.some((value) => (value !== start || (canWait && othersChange)) && GRANTED.test(value))
   ) {
+    return { sure: true, text };
+  }
+  if (waits && othersChange && !changesRow && listed.some((value) => REFUSED.test(value))) {
     return { sure: true, text };
   }
   if (waits && (hasMoney || (listed.length === 0 && isOwned && othersChange))) {
@@ -309,12 +337,33 @@ function assessed({ model }: Scene, table: Relation, column: Column, standing: S
     : undefined;
 }
 
+/** The score in something that has a pass mark. */
+function examined({ model }: Scene, table: Relation, column: Column): Reason | undefined {
+  const isScore =
+    /(^|_)score$/i.test(column.name) && !PASS_MARK.test(column.name) && categoryOf(model, column) === "N";
+  const test =
+    isScore &&
+    model.links(table).find(({ parent }) => parent?.columns.some(({ name }) => PASS_MARK.test(name)));
+  return test ? { sure: true, text: `it decides whether they pass in ${test.parent?.label}` } : undefined;
+}
+
 /** Whoever can set it can also lift their own suspension. */
 function suspended({ model }: Scene, table: Relation, column: Column): Reason | undefined {
   const names =
     categoryOf(model, column) === "B" ? [column.name] : listedValues(model.catalog, table, column);
   return model.isProfile(table) && names.some((name) => SHUT_OUT.test(name))
     ? { sure: true, text: "it says whether they are suspended" }
+    : undefined;
+}
+
+/** The pay in a person's own row is their employer's to say, where staff keep that row too. */
+function employed(scene: Scene, table: Relation, column: Column, standing: Standing): Reason | undefined {
+  const isPay =
+    WAGE.test(column.name) && categoryOf(scene.model, column) === "N" && scene.model.isProfile(table);
+  const isTyped =
+    isPay && writersOf(scene, table)?.user.some((query) => sends(query, column.name, undefined));
+  return isPay && standing.othersChange && !isTyped
+    ? { sure: true, text: "it is their pay, in a row that staff keep" }
     : undefined;
 }
 
