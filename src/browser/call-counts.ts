@@ -1,8 +1,8 @@
 import type { CDPSession, Page } from "playwright-core";
 import type { ScriptRun } from "./observations.ts";
 
-/** While it counts, V8 keeps something of every document. Starting again lets that go. */
-const MAX_DOCUMENTS = 20;
+/** While it counts, V8 keeps every document, and each one kept slows the next. Starting again lets them go. */
+const MAX_DOCUMENTS = 60;
 const PACKAGES = /\/_stagewright\/vendor\/|\/stagewright-packages\.js/;
 
 /** Whether the script at this address may hold the app's own code. */
@@ -32,6 +32,8 @@ export class CallCounts {
       this.#documents = 0;
       this.#untaken = await this.take();
       await this.#session.send("Profiler.stopPreciseCoverage");
+      // A new count holds on to all that is in the heap, garbage too.
+      await this.#session.send("HeapProfiler.collectGarbage");
       await this.start();
     }
   }
