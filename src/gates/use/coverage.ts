@@ -25,8 +25,8 @@ export type Observed = {
   loaded: ReadonlySet<string>;
   /** Those in which a function ran. */
   files: ReadonlySet<string>;
-  /** The kinds of request that reached the backend. */
-  requests: ReadonlySet<string>;
+  /** The kinds of request that reached the backend, and whether one got to the data. */
+  requests: ReadonlyMap<string, boolean>;
   ranBefore(call: DataCall, isEdited: boolean): boolean;
   routes: string[];
   /** The routes that someone ended on, and the paths that someone asked for. */
@@ -109,7 +109,7 @@ class Measure {
   calls(): (Item & DataCall)[] {
     const { tokens, requests, ranBefore } = this.#seen;
     // `storage/bucket` is the list of buckets.
-    const usedABucket = [...requests].some((request) => /^storage\/(?!bucket$)/.test(request));
+    const usedABucket = [...requests.keys()].some((request) => /^storage\/(?!bucket$)/.test(request));
     return dataCallsIn(scriptsOf(this.#change.app.tree)).flatMap((call) => {
       const own = this.#isTraced ? tokens.get(call.file) : undefined;
       const line = own?.filter(({ position }) => lineOf(position) === call.line) ?? [];
@@ -123,7 +123,7 @@ class Measure {
         meets([positionOf(call.line) + 1, positionOf(last + 1) - 1], [span]) ||
         (within !== undefined && tokensIn(own ?? [], span).some((token) => token.within === within));
       const isEdited = this.#changed.get(call.file)?.some(isNear) ?? false;
-      const wasSent = call.target ? requests.has(call.request) : usedABucket;
+      const wasSent = call.target ? requests.get(call.request) === true : usedABucket;
       const ranNow =
         wasSent &&
         (!this.#isTraced ||
@@ -214,7 +214,7 @@ export function coverageOf(
     ),
     ...missed(calls, true).map(
       (call) =>
-        `The call that ${CALLS_IN_WORDS[call.operation] ?? "uses"} ${call.target ? `"${call.target}"` : "a bucket"} at ${placeOf(call)} is part of this change, and never ran.`,
+        `The call that ${CALLS_IN_WORDS[call.operation] ?? "uses"} ${call.target ? `"${call.target}"` : "a bucket"} at ${placeOf(call)} is part of this change, and ${seen.requests.get(call.request) === false ? "the database turned it down each time" : "never ran"}.`,
     ),
     ...code.missed.flatMap(({ file, message }) => (named.has(file) ? [] : [message])),
     // Beside a change to the app itself, such a file is only kept in step with it.

@@ -26,6 +26,8 @@ const MAX_LOGS = 200;
 const MAX_REPLIES = 30;
 const MAX_TEXT = 50_000;
 const NOT_A_FILTER = ["select", "columns", "order", "limit", "on_conflict"];
+/** Postgres's and PostgREST's codes for a name that isn't there, or a right that is missing. */
+const TURNED_DOWN = /^(42\w{3}|PGRST20\d)$/;
 
 type Events = Omit<Traffic, "problems" | "wasRefused" | "edited">;
 type Logs = ReturnType<ScratchBackend["takeLogs"]>;
@@ -53,8 +55,8 @@ export class TrafficLog {
   readonly backend: AppBackend;
   /** Whether any request has been refused since the check began. */
   hasRefused = false;
-  /** Every kind of request since the check began, as `callOf` names it. */
-  readonly called = new Set<string>();
+  /** Every kind of request since the check began, as `callOf` names it, and whether one ever got to the data. */
+  readonly called = new Map<string, boolean>();
   readonly #logs: Logs = [];
   readonly #scratch: ScratchBackend;
   readonly #catalog: Catalog;
@@ -244,7 +246,8 @@ export class TrafficLog {
       method === "HEAD" ||
       /^\/storage\/v1\/object\/(list|sign)\//.test(url.pathname) ||
       (address.api === "rpc" && !(await this.#catalog.mayWrite(address.target)));
-    this.called.add(callOf(exchange));
+    const call = callOf(exchange);
+    this.called.set(call, this.called.get(call) || !TURNED_DOWN.test(exchange.code));
     this.#events.sent.push(...(isRead ? [] : [body?.subarray(0, MAX_TEXT).toString() ?? ""]));
     if (address.api !== "auth" && (isRead || address.api === "functions" || address.api === "rpc")) {
       await this.#noteRead(exchange, response, isEndless && asksForAll(url, exchange.userId));

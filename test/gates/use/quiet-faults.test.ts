@@ -239,3 +239,24 @@ test("an edit of a file that nothing uses is unverified, unless the app itself c
     gaps: [{ kind: "not_reached", message }],
   });
 });
+
+test("an edit of a call that the database turns down, as it did before, is unverified", async () => {
+  const sql = `create table public.notes (id int primary key, title text);
+alter table public.notes enable row level security;
+create policy anyone on public.notes for select using (true);`;
+  const app = (table, columns) =>
+    appOfPages(
+      {
+        "/": `useEffect(() => void (supabase as any).from("${table}").select("${columns}").then(() => {}), []);
+return <h1>Notes</h1>;`,
+      },
+      databaseFiles(sql),
+    );
+  const edited = (table) => check(previews, app(table, "id,title"), { base: app(table, "id").tree });
+  expect(await edited("memos")).toMatchObject({
+    passed: true,
+    verified: false,
+    gaps: [{ kind: "not_run", message: says(/reads "memos" .* the database turned it down each time/) }],
+  });
+  expect((await edited("notes")).verified).toBe(true);
+});
