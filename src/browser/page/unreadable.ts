@@ -24,13 +24,17 @@ function channelsOf(colour: string): number[] {
 
 const isOpaque = ([, , , alpha = 0]: number[]): boolean => alpha >= OPAQUE;
 
-/** Its words that are drawn whole. Those for screen readers, and those cut short by an ellipsis, are left out. */
+const isInFlow = (box: Element): boolean => /static|relative/.test(getComputedStyle(box).position);
+
+/** Its words that are drawn whole, in their place. Those for screen readers, cut short, or in a tip are left out. */
 function wordsIn(control: HTMLElement): Text[] {
+  const shows = (box: Element) => {
+    const { overflowX, opacity } = getComputedStyle(box);
+    return overflowX === "visible" && opacity !== "0" && (box === control || isInFlow(box));
+  };
   const isWhole = (holder: HTMLElement) =>
     holder.checkVisibility({ visibilityProperty: true }) &&
-    ancestorsOf(holder).every(
-      (box) => !control.contains(box) || getComputedStyle(box).overflowX === "visible",
-    );
+    ancestorsOf(holder).every((box) => !control.contains(box) || shows(box));
   return [control, ...all("*", control)].flatMap((holder) =>
     [...holder.childNodes].filter(
       (node): node is Text => node instanceof Text && /[\p{L}\d]/u.test(node.data) && isWhole(holder),
@@ -77,7 +81,6 @@ function linesOf(control: HTMLElement): DOMRect[] {
 /** Its words run into those of the control beside it, as in a row of tabs that is too narrow. */
 export function crowdedBy(control: HTMLElement, controls: HTMLElement[]): HTMLElement | undefined {
   const next = control.nextElementSibling as HTMLElement;
-  const isInFlow = (one: Element) => /static|relative/.test(getComputedStyle(one).position);
   const spills = (one: Element) => one.scrollWidth > one.clientWidth;
   if (!controls.includes(next) || ![control, next].some(spills) || ![control, next].every(isInFlow)) {
     return undefined;

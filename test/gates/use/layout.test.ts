@@ -55,6 +55,8 @@ test("a control that can't be reached or read is a fault", async () => {
 });
 
 test("what scrolls, slides in or can be dismissed is no fault", async () => {
+  const dots = (words) =>
+    `<div className="flex gap-2">${link(words, "relative size-3 whitespace-nowrap bg-black").repeat(3)}</div>`;
   const pages = pagesOf({
     "/dialog": dialog("max-h-[90vh] overflow-y-auto"),
     "/overlay": overlay("items-start"),
@@ -68,6 +70,8 @@ test("what scrolls, slides in or can be dismissed is no fault", async () => {
     "/cookie-notice": bottomBar("", "div"),
     "/top-bar": topBar("pt-16"),
     "/tabs": tabs("overflow-hidden text-lg"),
+    "/tips": dots("<span className='absolute top-4'>The great hall</span>"),
+    "/faded-words": dots("<span className='opacity-0'>The great hall</span>"),
     "/on-a-picture": link("Learn more", "bg-white bg-linear-to-r from-red-700 to-blue-700 p-2 text-white"),
     "/see-through": `<div className="bg-black">${link("Learn more", "bg-white/10 p-2 text-white")}</div>`,
   });
