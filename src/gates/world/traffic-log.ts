@@ -26,8 +26,8 @@ const MAX_LOGS = 200;
 const MAX_REPLIES = 30;
 const MAX_TEXT = 50_000;
 const NOT_A_FILTER = ["select", "columns", "order", "limit", "on_conflict"];
-/** Postgres's and PostgREST's codes for a name that isn't there, or a right that is missing. */
-const TURNED_DOWN = /^(42\w{3}|PGRST20\d)$/;
+/** Postgres's and PostgREST's codes for a request that doesn't fit the schema. A denial, 42501, may be meant. */
+const TURNED_DOWN = /^(42(?!501)\w{3}|PGRST20\d)$/;
 
 type Events = Omit<Traffic, "problems" | "wasRefused" | "edited">;
 type Logs = ReturnType<ScratchBackend["takeLogs"]>;
