@@ -6,12 +6,11 @@ import { locks, nextTask, tracked, work, wrap } from "./work.ts";
 const QUIET_TASKS = 4;
 const MAX_TASKS = 400;
 
-const heldNames: string[] = [];
 /** While the page's first lock is on its way, what React has scheduled. */
 let deferred: (() => void)[] | undefined;
 let isFirst = true;
 
-export const holdsSessionLock = (): boolean => heldNames.some((name) => name.startsWith("lock:"));
+export const holdsSessionLock = (): boolean => locks.held.some((name) => name.startsWith("lock:"));
 
 const isReload = (): boolean =>
   (performance.getEntriesByType("navigation")[0] as PerformanceNavigationTiming | undefined)?.type ===
@@ -53,13 +52,11 @@ export function watchLocks(): void {
         await untilRendered();
       }
       stopWaiting();
-      locks.held += 1;
-      heldNames.push(name);
+      locks.held.push(name);
       try {
         return await use(lock);
       } finally {
-        locks.held -= 1;
-        heldNames.splice(heldNames.indexOf(name), 1);
+        locks.held.splice(locks.held.indexOf(name), 1);
         // The request's promise settles only once the browser has heard of the release.
         void tracked(granted).catch(() => {});
       }

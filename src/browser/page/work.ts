@@ -5,7 +5,8 @@ type Method = (this: unknown, ...args: unknown[]) => unknown;
 
 const post = MessagePort.prototype.postMessage;
 const realFrame = window.requestAnimationFrame.bind(window);
-export const locks = { waiting: 0, held: 0 };
+/** How many are waited for, and the names of those that are held. */
+export const locks = { waiting: 0, held: [] as string[] };
 
 export const work = {
   pending: 0,
@@ -17,7 +18,9 @@ export const work = {
 
 /** A lock that the page itself holds may never be released, so waiting for it isn't work. */
 export function isBusy(): boolean {
-  return work.pending > 0 || (locks.waiting > 0 && locks.held === 0) || document.readyState === "loading";
+  return (
+    work.pending > 0 || (locks.waiting > 0 && locks.held.length === 0) || document.readyState === "loading"
+  );
 }
 
 export function tracked<Value>(promise: Promise<Value>): Promise<Value> {
