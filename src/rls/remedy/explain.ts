@@ -64,12 +64,8 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
   if (!table) {
     return fault;
   }
-  const command =
-    reach.how === "triggered" || reach.how === "sent"
-      ? "insert"
-      : reach.operation === "read"
-        ? "select"
-        : reach.operation;
+  const operation = reach.how === "triggered" || reach.how === "sent" ? "insert" : reach.operation;
+  const command = operation === "read" ? "select" : operation;
   const candidates = policiesFor(table, roleOf(person), command).filter(
     ({ permissive, text }) =>
       permissive && (bucket === undefined || !/bucket_id = '/.test(text) || text.includes(`'${bucket}'`)),
@@ -118,6 +114,8 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
   }
   const remedy = narrowing(scene, table, leak, {
     faulty,
+    operation,
+    bucket,
     reached: examination.reached,
     isClosed,
     advice: fault.fix,
@@ -128,6 +126,8 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
 
 interface Blame {
   faulty: Policy[];
+  operation: Reach["operation"];
+  bucket?: string;
   /** All that strangers did. */
   reached: Reach[];
   isClosed(): boolean;
@@ -139,7 +139,7 @@ function narrowing(
   scene: Scene,
   table: Relation,
   { target, reach }: Leak,
-  { faulty, reached, isClosed, advice }: Blame,
+  { faulty, operation, bucket, reached, isClosed, advice }: Blame,
 ): Remedy {
   const { model, app } = scene;
   const search = { subject: target, isClosed, advice };
@@ -166,11 +166,9 @@ function narrowing(
     !faulty.every((policy) => isMeantToBeRead(scene, table, policy, reached));
   const keepsLeakingReads = (sql: string): boolean =>
     leaksReads && /^create policy .* for select /m.test(sql);
-  const bucket = target.kind === "bucket" ? target.label.slice("storage:".length) : undefined;
   const candidates = policyFixes(model, table, faulty, staffCondition(scene, table), bucket).filter(
     (sql) => !testsOtherParent(sql) && !keepsLeakingReads(sql),
   );
-  const operation = reach.how === "triggered" || reach.how === "sent" ? "insert" : reach.operation;
   const operations = faulty.some(({ command }) => command === "all") ? OPERATIONS : [operation];
   // Whoever joins a group can't see it yet, so a test of the parent ends the app's own way in.
   const columns = app && isUnderParent && model.isTrusted(table) ? reach.through?.split(", ") : undefined;
