@@ -101,13 +101,13 @@ export class AppSession {
   /** Those of the suspects that happen in this version, from a fresh state. */
   async confirm(suspects: Suspect[]): Promise<Confirmation> {
     if (suspects.length === 0) {
-      return { confirmed: [], isUnsure: false };
+      return { confirmed: [], hidden: [], isUnsure: false };
     }
-    const { confirmed, isUnsure } = await this.#run("confirm", { suspects }, {}, async (found, site) => ({
+    const { confirmed, ...rest } = await this.#run("confirm", { suspects }, {}, async (found, site) => ({
       ...found,
       confirmed: await this.#mapFindings(found.confirmed, site),
     }));
-    return { confirmed: await this.#inWords(confirmed), isUnsure };
+    return { ...rest, confirmed: await this.#inWords(confirmed) };
   }
 
   async replay(journeys: Step[][]): Promise<Replayed[]> {

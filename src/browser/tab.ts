@@ -151,7 +151,9 @@ export class Tab {
 
   /** Lets the page finish, and describes it, with what it logged since the last look. */
   async look(): Promise<Screen> {
-    const state = await this.#onceLoaded(() => this.call("readWhenLoaded", SETTLE_MS));
+    const shown = await this.#onceLoaded(() => this.call("readWhenLoaded", SETTLE_MS));
+    // Going back from the first page leaves the app.
+    const state = shown?.address === EMPTY_PAGE ? undefined : shown;
     const { wasBlocked, needsOutside, answer } = this.#events;
     const { aborted, reason } = this.#stuck.signal;
     const caught = (state?.caught ?? []).map((error) => ({ ...error, level: "uncaught" }));

@@ -35,7 +35,11 @@ export type GateContext<Evidence = unknown> = {
 };
 
 export type Verdict<Evidence = unknown> =
-  | ({ faults: FoundFault<Evidence>[] } & Partial<
+  | ({
+      faults: FoundFault<Evidence>[];
+      /** At head, the suspects that it can't be asked about, since it breaks down before it gets that far. */
+      hidden?: FoundFault<Evidence>[];
+    } & Partial<
       Pick<
         GateResult,
         | "note"

@@ -1,4 +1,7 @@
+import { meets, positionOf } from "../browser/spans.ts";
+import type { Tree } from "../projects/tree.ts";
 import type { FoundFault } from "./gate.ts";
+import { hunksOf } from "./map/hunks.ts";
 
 /** Lines are left out, since an edit shifts them. */
 export function identityOf({ identity, route, file, message }: FoundFault): string {
@@ -25,10 +28,29 @@ export function splitByAge(
   return { old, added };
 }
 
+/** Whether the change wrote the fault's own line, or for a request, any SQL. */
+export function isInChange({ kind, file, line }: FoundFault, before: Tree, after: Tree): boolean {
+  const paths = after.changesSince(before).map(({ path }) => path);
+  if (kind === "request" && paths.some((path) => path.endsWith(".sql"))) {
+    return true;
+  }
+  if (!file || !paths.includes(file)) {
+    return false;
+  }
+  const written = hunksOf(before.text(file) ?? "", after.text(file) ?? "").map(({ to }) => to);
+  return !line || meets([positionOf(line), positionOf(line + 1) - 1], written);
+}
+
+function summaryOf({ route, file, message }: FoundFault): string {
+  const [firstLine = ""] = message.split("\n");
+  return `${route ?? file ?? "the app"}: ${firstLine.slice(0, 160)}`;
+}
+
+export function uncoveredNote(fault: FoundFault): string {
+  return `A fault showed in a part that never ran before this change, and the change didn't write it. ${summaryOf(fault)}`;
+}
+
 export function oldFaultsNote(old: FoundFault[]): string {
-  const examples = old.slice(0, 3).map(({ route, file, message }) => {
-    const [firstLine = ""] = message.split("\n");
-    return `${route ?? file ?? "the app"}: ${firstLine.slice(0, 160)}`;
-  });
+  const examples = old.slice(0, 3).map(summaryOf);
   return `Faults that were there before this change remain: ${old.length}. ${examples.join(" ")}`;
 }

@@ -77,10 +77,10 @@ export function visitFaults(visit: Visit): FoundFault[] {
 /** Every static route shows something in a real browser, and throws nothing. */
 export const renderGate: Gate = {
   name: "render",
-  async check(_, { world }) {
+  async check(_, { world, suspects }) {
     const obstacle = await world.obstacle();
     if (obstacle) {
-      return { skipped: obstacle };
+      return suspects ? { faults: [], hidden: suspects } : { skipped: obstacle };
     }
     const { visits, carried, unvisited, sandboxed } = await world.rendering();
     const notes = [`Opened ${visits.map(({ path }) => path).join(", ")}.`];

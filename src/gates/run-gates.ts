@@ -12,7 +12,7 @@ import { importsGate } from "./imports.ts";
 import { jobsGate } from "./jobs.ts";
 import { journeysGate } from "./journeys.ts";
 import type { AppMap, KeptFault } from "./map/app-map.ts";
-import { identityOf, oldFaultsNote, splitByAge } from "./old-faults.ts";
+import { identityOf, isInChange, oldFaultsNote, splitByAge, uncoveredNote } from "./old-faults.ts";
 import { renderGate } from "./render.ts";
 import type { Fault, GateReport, GateResult } from "./report.ts";
 import { redactSecrets, secretsGate } from "./secrets.ts";
@@ -132,7 +132,13 @@ function keptFaults(checked: Checked): KeptFault[] {
   });
 }
 
-function resultOf(checked: Checked, atHead: FoundFault[], waivers: Waiver[]): GateResult {
+/** `uncovered` are the faults that lay behind one of head's. They count as old, and leave the change unverified. */
+function resultOf(
+  checked: Checked,
+  atHead: FoundFault[],
+  uncovered: FoundFault[],
+  waivers: Waiver[],
+): GateResult {
   const { verdict, milliseconds, failure } = checked;
   const gate = checked.gate.name;
   if ("skipped" in verdict) {
@@ -140,7 +146,7 @@ function resultOf(checked: Checked, atHead: FoundFault[], waivers: Waiver[]): Ga
     const gaps = gapsOf("skipped", [`The ${gate} check was skipped. ${note}`]);
     return { ...rest, gate, status: "skipped", faults: [], gaps, note, milliseconds };
   }
-  const { old, added } = splitByAge(verdict.faults, atHead);
+  const { old, added } = splitByAge(verdict.faults, [...atHead, ...uncovered]);
   const all = merged(gate, added).map((fault) => ({
     fault,
     why: waivers.find((one) => one.fault === fault.id)?.why,
@@ -160,7 +166,10 @@ function resultOf(checked: Checked, atHead: FoundFault[], waivers: Waiver[]): Ga
       : { kind: "waived", message: `Waived: ${first} The agent's reason: ${why}` };
   });
   // A fault keeps what lies behind it from running, and is the thing to fix.
-  const own = (verdict.gaps ?? []).filter(({ kind }) => kind !== "not_run" || faults.length === 0);
+  const behind = gapsOf("not_run", uncovered.map(uncoveredNote).map(presentable));
+  const own = [...behind, ...(verdict.gaps ?? [])].filter(
+    ({ kind }) => kind !== "not_run" || faults.length === 0,
+  );
   const unjudged = failure === "notJudged" ? faults.map(({ message }) => message) : [];
   return {
     ...verdict,
@@ -203,7 +212,7 @@ class GateRun {
     });
     if (base && doubtful.length > 0) {
       await inWorld({ ...app, tree: base }, this.#options, (world) =>
-        Promise.all(doubtful.map((checked) => this.#compare(checked, world.app, world))),
+        Promise.all(doubtful.map((checked) => this.#compare(checked, app, world.app, world))),
       );
     }
     const results = GATES.map((gate) => this.#results.get(gate) as GateResult);
@@ -239,7 +248,7 @@ class GateRun {
         // What head's build asks of the backend must stay out of the traffic that the other gates judge.
         const head = base && { ...world.app, tree: base, backend: world.scratch.app };
         await (head && this.#suspects(checked).length > 0
-          ? this.#compare(checked, head, world)
+          ? this.#compare(checked, world.app, head, world)
           : this.#conclude(checked));
       }),
     );
@@ -266,7 +275,7 @@ class GateRun {
     return [];
   }
 
-  async #compare(checked: Checked, head: App, world: CheckWorld): Promise<void> {
+  async #compare(checked: Checked, { tree }: App, head: App, world: CheckWorld): Promise<void> {
     const { previews, signal, base } = this.#options;
     const before = await check(checked.gate, head, {
       previews,
@@ -275,17 +284,22 @@ class GateRun {
       base,
       suspects: this.#suspects(checked),
     });
+    const { added } = splitByAge(
+      ("hidden" in before.verdict && before.verdict.hidden) || [],
+      faultsOf(before),
+    );
+    const uncovered = added.filter((fault) => !isInChange(fault, head.tree, tree));
     await (before.failure === "notJudged"
       ? this.#conclude(before)
-      : this.#conclude(checked, faultsOf(before)));
+      : this.#conclude(checked, faultsOf(before), uncovered));
   }
 
-  async #conclude(checked: Checked, atHead: FoundFault[] = []): Promise<void> {
+  async #conclude(checked: Checked, atHead: FoundFault[] = [], uncovered: FoundFault[] = []): Promise<void> {
     const { signal, waivers = [], onResult } = this.#options;
     signal.throwIfAborted();
     const seen = new Set(atHead.map(identityOf));
     const remembered = this.#remembered(checked.gate).filter((fault) => !seen.has(identityOf(fault)));
-    const result = resultOf(checked, [...atHead, ...remembered], waivers);
+    const result = resultOf(checked, [...atHead, ...remembered], uncovered, waivers);
     this.#kept[checked.gate.name] = keptFaults(checked);
     this.#results.set(checked.gate, result);
     await onResult?.(result);

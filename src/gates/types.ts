@@ -4,7 +4,7 @@ import { hookOrderFaults } from "./hook-order.ts";
 import { whyTypesGoUnchecked } from "./missing-tools.ts";
 
 const MISSING =
-  /Property '(?<one>[^']+)' is missing in type|is missing the following properties from type '.*?': (?<many>[\w$]+(?:, [\w$]+)*)/;
+  /Property '(?<one>[^']+)' is missing in type|is missing the following properties from type '.*?': (?<many>[\w$]+(?:, (?:and \d+ more|[\w$]+))*)/;
 const UNKNOWN_PROP = /Property '([^']+)' does not exist on type 'IntrinsicAttributes/;
 const MAX_KEPT = 200;
 

@@ -3,23 +3,37 @@ import { isInPage, type Step } from "../../api/journeys.ts";
 import type { Observation, Player } from "../actor.ts";
 import type { Trial } from "../agreements/agreement.ts";
 import { tryAgreement } from "../agreements/agreements.ts";
-import type { Confirmed, Finding, Suspect } from "../findings.ts";
+import { type Confirmed, type Finding, isFatal, type Suspect } from "../findings.ts";
 import { layoutFinding } from "../layout-findings.ts";
 import type { LayoutFault } from "../observations.ts";
 
 /** For the attempts of all suspects that are longer than their first. */
 const MAX_STEPS = 4000;
 
-/** `isUnsure`: some steps don't fit this version of the app. */
-export type Confirmation = { confirmed: Confirmed[]; isUnsure: boolean };
+export type Confirmation = {
+  confirmed: Confirmed[];
+  /** The signatures of those whose steps end early in this version of the app, on a page that is down. */
+  hidden: string[];
+  /** Some steps don't fit this version. */
+  isUnsure: boolean;
+};
 
-type Attempt = Confirmed | "stopped" | undefined;
+type Attempt = Confirmed | "stopped" | "hidden" | undefined;
+
+/** An error that leaves the page standing hides nothing. */
+const isDown = (seen?: Observation): boolean =>
+  seen?.findings.some(
+    (finding) =>
+      isFatal(finding) &&
+      (finding.kind !== "crash" || !seen.screen.hasContent || seen.screen.caught.length > 0),
+  ) ?? false;
 
 /** Filling in is judged with the step that follows it. */
 const isWorthALook = (step: Step, isLast: boolean): boolean =>
   isInPage(step) && (isLast || !("fill" in step));
 
 async function reproduce(player: Player, wanted: Finding, steps: Step[]): Promise<Attempt> {
+  let seen: Observation | undefined;
   for (const [index, step] of steps.entries()) {
     const isLast = index === steps.length - 1;
     const { problem } = await player.act(step);
@@ -29,7 +43,9 @@ async function reproduce(player: Player, wanted: Finding, steps: Step[]): Promis
     if (!isWorthALook(step, isLast) && player.isUsable) {
       continue;
     }
-    const { findings, route } = await player.observe();
+    const wasDown = isDown(seen);
+    seen = await player.observe();
+    const { findings, route } = seen;
     const mayDiffer = isLast && !problem && wanted.likeness !== undefined;
     const isWanted = ({ signature, likeness }: Finding) =>
       signature === wanted.signature || (mayDiffer && likeness === wanted.likeness);
@@ -47,17 +63,18 @@ async function reproduce(player: Player, wanted: Finding, steps: Step[]): Promis
       return { ...finding, steps: taken, image: image ?? (await player.screenshot()), again };
     }
     if (problem) {
-      return "stopped";
+      return wasDown ? "hidden" : "stopped";
     }
   }
-  return undefined;
+  // A page that goes down in another way is no better than before.
+  return isDown(seen) && !isFatal(wanted) ? "hidden" : undefined;
 }
 
 /** Gives the page after the steps, or nothing if a click among them finds no control. */
 async function play(
   player: Player,
   steps: Step[],
-  { looksOnce = false } = {},
+  { looksOnce = false, onLook = (_: Observation): unknown => undefined } = {},
 ): Promise<Observation | undefined> {
   let seen: Observation | undefined;
   for (const [index, step] of steps.entries()) {
@@ -65,7 +82,10 @@ async function play(
     if ((await player.act(step)).problem && !("fill" in step)) {
       return undefined;
     }
-    seen = isWorthALook(step, isLast) && (isLast || !looksOnce) ? await player.observe() : seen;
+    if (isWorthALook(step, isLast) && (isLast || !looksOnce)) {
+      seen = await player.observe();
+      onLook(seen);
+    }
   }
   return seen;
 }
@@ -73,8 +93,13 @@ async function play(
 async function retry(player: Player, trial: Trial, steps: Step[]): Promise<Attempt> {
   const [lead, own] = [steps.slice(0, -trial.own), steps.slice(-trial.own)];
   const isPage = own.some((step) => "goto" in step);
-  const before = await play(player, lead);
-  const after = (before || isPage) && (await play(player, own, { looksOnce: true }));
+  const looks: Observation[] = [];
+  const onLook = (seen: Observation) => looks.push(seen);
+  const before = await play(player, lead, { onLook });
+  const after = (before || isPage) && (await play(player, own, { looksOnce: true, onLook }));
+  if (isDown(looks.at(-1))) {
+    return "hidden";
+  }
   if (!after) {
     return "stopped";
   }
@@ -108,7 +133,7 @@ async function retry(player: Player, trial: Trial, steps: Step[]): Promise<Attem
 }
 
 export async function confirmAll(player: Player, suspects: Suspect[]): Promise<Confirmation> {
-  const confirmation: Confirmation = { confirmed: [], isUnsure: false };
+  const confirmation: Confirmation = { confirmed: [], hidden: [], isUnsure: false };
   let stepsLeft = MAX_STEPS;
   for (const { finding, attempts, trial } of suspects) {
     for (const [index, steps] of attempts.entries()) {
@@ -121,6 +146,7 @@ export async function confirmAll(player: Player, suspects: Suspect[]): Promise<C
       const result = await (trial ? retry(player, trial, steps) : reproduce(player, finding, steps));
       await player.codeRun();
       confirmation.isUnsure ||= result === "stopped";
+      confirmation.hidden.push(...(result === "hidden" ? [finding.signature] : []));
       if (typeof result === "object") {
         confirmation.confirmed.push(result);
         break;

@@ -203,30 +203,34 @@ async function explore(
 async function faultsAtHead(
   app: App,
   context: GateContext<Confirmed>,
-  suspects: Suspect[],
+  suspects: FoundFault<Confirmed>[],
 ): Promise<Verdict<Confirmed>> {
   const { world } = context;
-  const { confirmed, isUnsure } = await world.inTurn(() => world.session.confirm(suspects));
+  const again = suspects.flatMap(({ evidence }) => evidence?.again ?? []);
+  const { confirmed, hidden, isUnsure } = await world.inTurn(() => world.session.confirm(again));
   const faults = confirmed.map((finding) => faultOf(app, finding));
   // Head's own map has what exploring it would find.
   const isMapped = (await world.sinceEarlier())?.map.treeId === app.tree.id;
   const explored = isUnsure && !isMapped ? await explore(app, context) : { faults: [] };
-  return { faults: [...faults, ...("faults" in explored ? explored.faults : [])] };
+  return {
+    faults: [...faults, ...("faults" in explored ? explored.faults : [])],
+    hidden: suspects.filter(({ evidence }) => evidence && hidden.includes(evidence.signature)),
+  };
 }
 
 /** The app works when each kind of person uses it, on an empty database and on a full one. */
 export const useGate: Gate<Confirmed> = {
   name: "use",
   async check(app, context) {
-    const obstacle = await context.world.obstacle();
+    const { world, suspects } = context;
+    const obstacle = await world.obstacle();
     if (obstacle) {
-      return { skipped: obstacle };
+      return suspects ? { faults: [], hidden: suspects } : { skipped: obstacle };
     }
     const broken = await backendFault(app, context);
     if (broken) {
       return { faults: [broken], gaps: gapsOf("incomplete", [`The app was not used: ${broken.message}`]) };
     }
-    const suspects = context.suspects?.flatMap(({ evidence }) => evidence?.again ?? []);
     return suspects ? faultsAtHead(app, context, suspects) : explore(app, context);
   },
 };
