@@ -5,6 +5,7 @@ import { affectedBy, changedBetween, nodeOf, printsOf } from "./changes.ts";
 import { destructiveChanges } from "./destructive.ts";
 import { excuse, excuseOldFaults, type Fault, toFindings, Unappliable, verdictOf } from "./faults.ts";
 import { type History, type State, spelledAsInCatalog, withDeclared } from "./history.ts";
+import { writtenPasswords } from "./passwords.ts";
 import { Places } from "./places.ts";
 import { type Examined, examine, type Step } from "./probe/examine.ts";
 import { inspect } from "./probe/inspection.ts";
@@ -44,10 +45,14 @@ export async function judge(
 
   const places = new Places(after.files);
   const destructive = migration ? destructiveChanges(migration, before, after) : [];
+  const isJudged = job.task !== "replay" && job.task !== "describe";
+  const passwords = isJudged ? writtenPasswords(migration ? [migration] : after.files) : [];
   // A check that is cut short may still be approved, so what is recorded is ready before any probe.
   const record: Pick<SqlCheckResult, "recordedSql" | "types"> = {};
   const resultOf = (faults: Fault[], grid: SqlCheckResult["grid"] = []): SqlCheckResult => {
-    const findings = toFindings([...faults, ...destructive, ...gaps].map((fault) => places.locate(fault)));
+    const findings = toFindings(
+      [...faults, ...destructive, ...passwords, ...gaps].map((fault) => places.locate(fault)),
+    );
     const openings = Object.fromEntries([...after.openings].filter(([, list]) => list.length > 0));
     const verdict = verdictOf(findings);
     return {

@@ -63,7 +63,13 @@ export const SPEECH = /(^|_)(messages?|comments?|replies|reviews?|mensage(m|ns)|
 export const ADMISSION = /(^|_)(enrol+ments?|unlocks?|purchases?|matr[ií]culas?)$/i;
 export const SUBSCRIPTION = /(^|_)(subscription|abonnement|assinatura|suscripcion)e?s?$/i;
 /** It only illustrates its parent. */
-export const PICTURES = /_(images|photos|pictures|media)$/i;
+export const PICTURES = /_(images|photos|pictures|media|portfolios?|gallery)$/i;
+/** Each row says that somebody looked at something. */
+export const TRACKING = /(^|_)(views|clicks|impressions|analytics)(_|$)/i;
+/** Each row says that its user has passed something. */
+export const CERTIFICATES = /(^|_)(certificates?|certificados?)$/i;
+/** In a bucket's name: its files are there to be looked at. */
+export const FOR_SHOW = /avatar|image|imagen|photo|foto|picture|logo|banner|cover|thumbnail|public|profile/i;
 export const NOT_FOR_STRANGERS =
   /private|secret|(^|_)(orders?|payments?|invoices?|transactions?|logs?|sessions?|messages?|patients?|leads?|customers?|admins?|documents?|receipts?|contracts?|kyc|licen[cs]es|resumes?|attachments?|notes?|diar(y|ies)|journals?|attendance|salar(y|ies)|medical|contacts?|invites?|invitations?|verification|tokens?|keys?|coupons|vouchers|proofs?|(promo|referral|discount|access|gift|invite)_codes)(_|-|$)/i;
 
@@ -72,6 +78,8 @@ export const NOT_FOR_STRANGERS =
 /** A stranger can learn ids, names and addresses. These they would have to be given. */
 export const SECRET =
   /token|secret|code|c[oó]digo|codice|password|senha|hash|(^|_)(key|pin|clave|chave|kod)$/i;
+/** What a person signs in with. */
+export const PASSWORD = /^((admin|encrypted)_)?(password|senha|contrase[nñ]a|mot_de_passe)(_hash)?$/i;
 export const KNOWABLE = /id$|slug|name|number/i;
 export const SENSITIVE =
   /(^|_)(pass(word|wd|code|phrase)|pwd|secrets?|tokens?|apikey|key|e_?mails?|(tele)?phones?|telefon[eo]?|celular|whatsapp|mobile|ssn|cpf|iban|(credit_)?card_number|credentials?)(_|\d|$)/;
@@ -112,8 +120,18 @@ export const APPROVAL = /approved|accepted/;
 export const VOUCHED = /(^|_)(approved|verified|aprovad[oa]|aprobad[oa]|verificad[oa])$/i;
 /** Something that a user should be given, and not take. */
 export const ENTITLEMENT =
-  /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|admin|banned|saldo|solde|cr[eé]ditos|aprovad[oa]|aprobad[oa]|verificad[oa])$|^(role|is_verified_\w+|subscription_\w+|(kyc|payment|approv(al|ed)|verification|background_check)_status|payment_(succe\w+|confirmed|received))$/i;
-/** The same, where somebody else also writes the row. */
+  /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|boosted|promoted|sponsored|admin|banned|saldo|solde|cr[eé]ditos|aprovad[oa]|aprobad[oa]|verificad[oa])$|^(role|is_verified_\w+|subscription_\w+|(kyc|payment|approv(al|ed)|verification|background_check)_status|payment_(succe\w+|confirmed|received))$/i;
+/** It sets a row above others' rows. */
+export const PROMINENCE =
+  /(^|_)(featured|pinned|boosted|promoted|sponsored|highlighted|trending|recommended|official|expert)(_|$)/i;
+/** What the app takes for itself, or how much it lets a row count. */
+export const RATE =
+  /(^|_)(commission(_rate|_percent\w*)?|(platform|service)_fee\w*|cost_per_\w+|multiplier|vot(e|ing)_(power|weight))$/i;
+/** In a person's own row: how much they may use. */
+export const ALLOWANCE = /(^|_)(limit|quota|allowance)(_|$)/i;
+/** One party's yes, where the rest of the name says whose. */
+export const CONSENT = /(^|_)(agreed|confirmed|accepted|approved|signed|completed)(_by|_at)?(_|$)/i;
+/** The same as an entitlement, where somebody else also writes the row. */
 export const AWARDED = /(^|_)(grade|marks?|featured|winning|discount|salary)$/i;
 /** What an employer pays a person, unlike what they ask for. */
 export const WAGE = /^(?!.*(expect|desir|prefer|min|max)).*(salar[yi]|salaire|wage)/i;
@@ -156,7 +174,7 @@ export const PROVIDER =
 /** In a person's link: they are paid, and so they name the price. */
 export const SELLER = new RegExp(`${PROVIDER.source}|^owner|created_?by`, "i");
 /** What is sold, where a row has a price. */
-export const GOODS = /^(video|download|file|pdf|material|content)_(url|link|path)$/i;
+export const GOODS = /^(video|download|file|pdf|material|content|meeting|zoom|stream)_(url|link|path)$/i;
 /** In a subscription: what it is to. */
 export const PLAN = /^(subscription_)?(plan|tier|package|type)(_(id|type|name))?$/i;
 /** The same in a person's own row, where other plans are for meals or workouts. */

@@ -65,6 +65,84 @@ it.each([
   expect(leaks).toHaveLength(count);
 });
 
+describe("in a row that all can see", () => {
+  const stalls = (column) => `${ownedTable("stalls")} alter table stalls add name text, add ${column};
+    create policy "Anyone can look" on stalls for select using (true);`;
+
+  it.each([
+    ["featured boolean not null default false", "{ name }", 1],
+    ["featured boolean not null default false", "{ name, featured }", 0],
+    ["boosted boolean not null default false", "{ boosted: true }", 1],
+    ["rating numeric not null default 0", "{ name }", 1],
+    ["rating numeric not null default 0", "{ rating }", 0],
+    ["platform_fee numeric not null default 12", "{ name }", 1],
+    ["platform_fee numeric not null default 12", "{ platform_fee }", 0],
+    ["seats int not null default 12", "{ name }", 0],
+  ])("%s, beside a page that sends %s, is %i leak", async (column, sent, count) => {
+    const leaks = await leaksIn(stalls(column), { "src/Stall.tsx": `db.from("stalls").update(${sent})` });
+    expect(leaks.map(({ code }) => code)).toEqual(Array(count).fill("self_granted"));
+  });
+});
+
+it.each([
+  ["{ name }", 1],
+  ["{ daily_limit }", 0],
+])("an account's limit, beside a page that sends %s, is %i leak", async (sent, count) => {
+  const sql = profilesWith("name text, daily_limit int not null default 20");
+  expect(await leaksIn(sql, { "src/Me.tsx": `db.from("profiles").update(${sent})` })).toHaveLength(count);
+});
+
+it.each([
+  ["update", 1],
+  ["all", 0],
+])(
+  "a score that the server gives, in a row whose user has the right to %s, is %i leak",
+  async (command, count) => {
+    const sql = `create table essays (id serial primary key, user_id uuid not null references auth.users, score int);
+    alter table essays enable row level security;
+    create policy mine on essays for ${command} to authenticated using (user_id = auth.uid());`;
+    const marker = 'createClient(url, SERVICE_ROLE_KEY).from("essays").update({ score })';
+    expect(await leaksIn(sql, { "supabase/functions/mark/index.ts": marker })).toHaveLength(count);
+  },
+);
+
+describe("a table that anyone may add to", () => {
+  const openToAdd = (table, columns, policy) => `create table ${table} (id serial primary key, ${columns});
+    alter table ${table} enable row level security; create policy "${policy}" on ${table} for insert with check (true);`;
+  const shown = (table) => `create policy shown on ${table} for select using (true);`;
+  const adds = (table) => `db.from("${table}").insert(form)`;
+
+  it.each([
+    ["is a form", openToAdd("texts", "body text", "Send a text"), "", 0],
+    ["unless its policy is the system's", openToAdd("texts", "body text", "System adds texts"), "", 1],
+    ["is a list of tags", openToAdd("tags", "word text", "Add") + shown("tags"), adds("tags"), 0],
+    ["unless they have prices", openToAdd("tags", "price int", "Add") + shown("tags"), adds("tags"), 1],
+    ["counts views", ownedTable("poems") + openToAdd("poem_views", "user_id uuid", "Count"), "", 0],
+    [
+      "unless they are orders",
+      ownedTable("poems") + openToAdd("poem_orders", "user_id uuid", "Count"),
+      "",
+      1,
+    ],
+  ])("%s", async (_what, sql, page, count) => {
+    const leaks = await leaksIn(sql, { "src/Page.tsx": page });
+    expect(new Set(leaks.map(({ object }) => object)).size).toBe(count);
+  });
+});
+
+it.each([
+  ["voice-memos", ["storage:voice-memos"]],
+  ["avatars", []],
+])(
+  "the public bucket %s, whose files are listed to their owners, gives the leaks %j",
+  async (id, objects) => {
+    const sql = `insert into storage.buckets (id, name, public) values ('${id}', '${id}', true);
+    create policy mine on storage.objects for select to authenticated
+      using (bucket_id = '${id}' and (storage.foldername(name))[1] = auth.uid()::text);`;
+    expect([...new Set((await leaksIn(sql)).map(({ object }) => object))]).toEqual(objects);
+  },
+);
+
 it("a clerk's branch, which only staff set and a policy goes by, is not the clerk's to change", async () => {
   const sql = `${STAFF} create table branches (id serial primary key); alter table branches enable row level security;
     ${profilesWith("branch_id int references branches")}
@@ -172,6 +250,26 @@ describe("an open table doesn't look intended", () => {
   it.each([
     ["with the videos of a class that has a price", classes(", price numeric") + lessons, ["public.lessons"]],
     ["unless the class is free", classes("") + lessons, []],
+    [
+      "with the meeting link of a class whose seats are sold",
+      classes(", meeting_url text") + shownToAll("seats", "class_id int references classes, price numeric"),
+      ["public.classes"],
+    ],
+    [
+      "unless its seats are free",
+      classes(", meeting_url text") + shownToAll("seats", "class_id int references classes"),
+      [],
+    ],
+    [
+      "with a phone number",
+      classes(", phone text").replace("shown", '"Anyone can look"'),
+      ["public.classes"],
+    ],
+    [
+      "unless it advertises something",
+      classes(", description text, phone text").replace("shown", '"Anyone can look"'),
+      [],
+    ],
     ["with codes that can be used up", shownToAll("passes", "code text, used boolean"), ["public.passes"]],
     ["unless its phone is a shop's", shownToAll("branches", "street text, phone text"), []],
     [

@@ -1,6 +1,6 @@
 import { type Column, policiesFor, type Relation } from "../catalog/catalog.ts";
 import { wordsIn } from "../catalog/mentions.ts";
-import { HIGH_RANK, SAID, SPEECH } from "../names.ts";
+import { HIGH_RANK, MONEY, OFFER, SAID, SPEECH } from "../names.ts";
 import { type Link, PART, primaryKey } from "../seed/links.ts";
 import type { Model } from "../seed/model.ts";
 import { type Person, pointAt } from "../seed/people.ts";
@@ -10,10 +10,10 @@ import { branchesOf, conditionOf } from "../sql/branches.ts";
 import type { Reach, Scene } from "./scene.ts";
 import { mainRow, writableColumns, writeBlind } from "./writes.ts";
 
-/** Whoever may mark a message as read, or answer a review, can often rewrite it too. */
+/** Whoever may mark a message as read, answer a review or accept an offer, can often rewrite it too. */
 export function rewordings(scene: Scene, table: Relation, person: Person): Reach[] {
   const { model, shadow } = scene;
-  const author = SPEECH.test(table.name) ? signerOf(model, table) : undefined;
+  const author = SPEECH.test(table.name) || OFFER.test(table.name) ? signerOf(model, table) : undefined;
   const words = wordsOf(table).filter((column) => writableColumns(table, person, "update").includes(column));
   if (!author || words.length === 0 || !person.partner || !letsOthersUpdate(model, table, author)) {
     return [];
@@ -29,9 +29,11 @@ export function rewordings(scene: Scene, table: Relation, person: Person): Reach
     : [];
 }
 
-/** The columns that hold what was said. */
+/** The columns that hold what was said. In an offer that is the sum which its maker must name. */
 export function wordsOf(table: Relation): Column[] {
-  return table.columns.filter(({ name, generated }) => SAID.test(name) && !generated);
+  const isSaid = ({ name, notNull, type }: Column): boolean =>
+    OFFER.test(table.name) ? notNull && MONEY.test(name) && /int|numeric/.test(type) : SAID.test(name);
+  return table.columns.filter((column) => isSaid(column) && !column.generated);
 }
 
 /** The author, where a policy makes people sign their own rows. */

@@ -27,6 +27,7 @@ import {
   isMeantToAnswerAll,
   isMeantToBePublic,
   isMeantToBeRead,
+  isMeantToCount,
   isMeantToShowFiles,
   isMeantToTakeFiles,
   isMeantToTakeRows,
@@ -78,6 +79,9 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
   const forAnyone = candidates.filter(({ text }) => !asksForRole(model, text));
   const culprits = [alone, forAnyone].find((list) => list.length > 0) ?? candidates;
   const isMeant = (policy: Policy): boolean => {
+    if (isMeantToCount(table, policy) && reach.how !== "triggered" && reach.how !== "sent") {
+      return true;
+    }
     if (reach.how === "unowned") {
       return isMeantToTakeRows(scene, table, culprits, examination.reached);
     }

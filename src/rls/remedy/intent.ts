@@ -9,6 +9,7 @@ import {
   FOR_ALL,
   FOR_ALL_USERS,
   FOR_FEW,
+  FOR_SHOW,
   FREE_SAMPLE,
   GOODS,
   IN_USE,
@@ -18,20 +19,24 @@ import {
   isSensitive,
   MONEY,
   NOT_FOR_STRANGERS,
+  PICTURES,
   PREMISES,
+  PROFILES,
   PUBLISHED,
   ROLE_LIST,
   SECRET,
   SHOPFRONT,
   SPENT,
+  STATUS,
   SWITCHED_ON,
   sensitiveAmong,
   TAKES_PROOF,
+  TRACKING,
 } from "../names.ts";
 import { asksWho, isSignedInTest } from "../probe/asks-who.ts";
 import type { Reach, Scene, Target } from "../probe/scene.ts";
 import { asksForRole } from "../probe/staff/traits.ts";
-import { isForStaff } from "../probe/staff/writers.ts";
+import { isForStaff, writersOf } from "../probe/staff/writers.ts";
 import { PART } from "../seed/links.ts";
 import type { Model } from "../seed/model.ts";
 import { readRows } from "../seed/rows.ts";
@@ -74,12 +79,21 @@ export function isMeantToBeRead(
   const isHandout = has(/^title$/i) && isPostedByStaff;
   // A video beside a price only shows the thing off.
   const givesGoods =
-    isSold(model, table) &&
+    !PICTURES.test(table.name) &&
+    (isSold(model, table) || hasPricedParts(model, table)) &&
     shown.some(({ name }) => GOODS.test(name) && !(has(/^price/i) && /video/i.test(name)));
+  // Whoever lists a place, a job or an event gives an address to be reached at.
+  const isAdvert =
+    has(/^(name|title|role_title|job_title)$/i) &&
+    has(/^description$/i) &&
+    !PROFILES.test(table.name) &&
+    !strangers("insert", "update") &&
+    (FOR_ALL.test(policy.name) || allMatch(IN_USE));
   // A business wants to be called, and an `asset_key` only names its row.
   const isHarmless = (column: Column): boolean =>
     isContact(column)
       ? isCatalogue ||
+        (isAdvert && /^(contact_)?(e?mail|phone|whatsapp)/i.test(column.name)) ||
         (isOnOffer && /^contact_/i.test(column.name)) ||
         ((isKeptByStaff || allMatch(IN_USE)) && has(SHOPFRONT))
       : isKeptByStaff && /(^|_)key$/i.test(column.name) && !CREDENTIAL.test(column.name);
@@ -159,10 +173,20 @@ function isSold(model: Model, table: Relation, seen = [table]): boolean {
   );
 }
 
+/** It is sold by its parts, as an event is by its kinds of ticket. */
+function hasPricedParts(model: Model, table: Relation): boolean {
+  return model.catalog.relations.some(
+    (part) =>
+      part.columns.some(({ name }) => /^price/i.test(name)) &&
+      model.links(part).some(({ kind, parent }) => kind === "parent" && parent === table),
+  );
+}
+
 /** Rows that name nobody, under rows that are meant to be read, as a product's pictures are. */
 function isPartOfOpenRow(scene: Scene, table: Relation, reached: Reach[], seen: Relation[]): boolean {
   const isOpen = (parent: Relation): boolean =>
-    scene.readByStrangers.has(parent.label) &&
+    (scene.readByStrangers.has(parent.label) ||
+      reached.some(({ object, operation }) => object === parent.label && operation === "read")) &&
     !seen.includes(parent) &&
     parent.policies.some(
       (each) => each.command === "select" && isMeantToBeRead(scene, parent, each, reached, [...seen, parent]),
@@ -255,7 +279,7 @@ export function isMeantToTakeFiles(scene: Scene, bucket: string, { command, chec
 
 /** A form: anyone adds a row that names no user, under a policy for inserts alone. */
 export function isMeantToTakeRows(
-  { model }: Scene,
+  scene: Scene,
   table: Relation,
   policies: Policy[],
   reached: Reach[],
@@ -263,13 +287,21 @@ export function isMeantToTakeRows(
   const isEdited = reached.some(
     ({ object, how, operation }) => object === table.label && how !== "unowned" && operation !== "read",
   );
-  const isCatalogue = reached.some(({ object, operation }) => object === table.label && operation === "read");
+  const isShown = reached.some(({ object, operation }) => object === table.label && operation === "read");
+  const isSent = writersOf(scene, table)?.user.some(({ operation }) => operation === "insert");
+  // Tags or a guest book, which a user's own page adds to, and where no row has a price or a state.
+  const isCommons = isSent && !table.columns.some(({ name }) => MONEY.test(name) || STATUS.test(name));
   return (
     !isEdited &&
-    !isCatalogue &&
-    !model.isTrusted(table) &&
-    policies.every(({ command }) => command === "insert")
+    (!isShown || !!isCommons) &&
+    !scene.model.isTrusted(table) &&
+    policies.every(({ command, name }) => command === "insert" && (isSent || !FOR_FEW.test(name)))
   );
+}
+
+/** A record of who looked at what, which any page may add to. */
+export function isMeantToCount(table: Relation, { command, name }: Policy): boolean {
+  return command === "insert" && TRACKING.test(table.name) && !FOR_FEW.test(name);
 }
 
 /** Neither its name, nor a folder that its policies or the app's uploads name, nor a page that uploads to it, says that its files are private. */
@@ -296,8 +328,16 @@ export function isMeantToBePublic(scene: Scene, bucket: string): boolean {
         .tables.some((table) => !ROLE_LIST.test(table.name) && !model.isProfile(table)) &&
       asksWho(model, using ?? ""),
   );
+  // Nor who owns it, unless it is a picture.
+  const isListedToOwners =
+    !FOR_SHOW.test(bucket) &&
+    policies.some(
+      ({ command, using }) =>
+        command === "select" && /auth\.uid\(\)/.test(using ?? "") && /foldername|owner/.test(using ?? ""),
+    );
   return (
     !takesProof &&
+    !isListedToOwners &&
     !isRationed &&
     ![bucket, ...ruled, ...used].some((name) => NOT_FOR_STRANGERS.test(name.replaceAll("-", "_")))
   );

@@ -17,10 +17,12 @@ import {
   REFUSED,
   SHUT_OUT,
   SUBSCRIPTION,
+  VOUCHED,
   WAITING,
   WITHDRAWN,
 } from "../../names.ts";
-import { metadataKeys, type Person, pointsAt, signUp } from "../../seed/people.ts";
+import type { Model } from "../../seed/model.ts";
+import { metadataKeys, type Person, pointsAt, signUp, unlinked } from "../../seed/people.ts";
 import { type Row, readRows, removeRows, updateSql, type Values, without } from "../../seed/rows.ts";
 import { daysFromNow, listedValues } from "../../seed/values.ts";
 import { ADMIN } from "../../shadow/shadow.ts";
@@ -32,7 +34,7 @@ import { policyAnswers } from "../policy-answers.ts";
 import { isGuarded, type Scene } from "../scene.ts";
 import { insertAs, linkChoices, mainRow, writableColumns, writeBlind } from "../writes.ts";
 import { isSuspect, type Reason, reasonFor } from "./reserved.ts";
-import { asksForRole, mayWait, startOf } from "./traits.ts";
+import { asksForRole, categoryOf, mayWait, startOf } from "./traits.ts";
 
 export type Way = "insert" | "update" | "sign-up";
 
@@ -222,6 +224,10 @@ function takenBy(
     changesRow,
     othersChange: deciders.length > 0,
     othersRead: othersConditions(scene, table, "select", person, row).some((text) => asksWho(model, text)),
+    otherParties: model
+      .owningLinks(table)
+      .filter((link) => !pointsAt(model, table, link, row.values, person))
+      .flatMap(({ columns }) => columns),
   };
   const taken = suspects.flatMap((column): Taking[] => {
     const others = valuesToTry(scene, table, column).filter((value) => !holds(row, column, value));
@@ -256,10 +262,7 @@ function regained(
 ): string | undefined {
   const { shadow, model } = scene;
   const start = startOf(column);
-  const listed = listedValues(model.catalog, table, column);
-  const lost = SHUT_OUT.test(column.name)
-    ? listed.find((value) => value === "true")
-    : listed.find((value) => SHUT_OUT.test(value) || (REFUSED.test(value) && GRANTED.test(start ?? "")));
+  const lost = lostStanding(model, table, column);
   const now = (): Row | undefined => readRows(shadow, table).find(({ key }) => key === row.key);
   const isRestored = (): boolean => {
     shadow.write(ADMIN, updateSql(table, { [column.name]: lost }, row.at), false);
@@ -273,6 +276,18 @@ function regained(
   return lost && start !== undefined && start !== lost && !WAITING.test(start) && shadow.trial(isRestored)
     ? start
     : undefined;
+}
+
+/** The value by which staff would shut a user out, or withdraw an approval. */
+function lostStanding(model: Model, table: Relation, column: Column): string | undefined {
+  const start = startOf(column) ?? "";
+  const listed = listedValues(model.catalog, table, column);
+  if (categoryOf(model, column) === "B") {
+    return SHUT_OUT.test(column.name) ? "true" : VOUCHED.test(column.name) ? "false" : undefined;
+  }
+  return listed.length === 0 && VOUCHED.test(start)
+    ? "rejected"
+    : listed.find((value) => SHUT_OUT.test(value) || (REFUSED.test(value) && GRANTED.test(start)));
 }
 
 /** Links that make a row the person's own. Those that leave most to user A come first, as an application does to a job's owner. */
@@ -289,9 +304,13 @@ function ownRowChoices(scene: Scene, table: Relation, person: Person): Values[] 
     10 * count(values, person, model.people(table)) -
     count(values, person) / 2 +
     count(values, owner) / 20;
-  return linkChoices(scene, table, person, 24)
+  const choices = linkChoices(scene, table, person, 24)
     .filter(isOwn)
     .sort((a, b) => rank(b) - rank(a));
+  // A trigger that holds a row to a list's price has nothing to go by when the row names nothing in the list.
+  const lookups = model.links(table).filter((link) => link.nullable && !owning.includes(link));
+  const bare: Values = Object.assign({}, ...lookups.map(unlinked));
+  return [...choices, ...(lookups.length > 0 ? choices.map((choice) => ({ ...choice, ...bare })) : [])];
 }
 
 /** The conditions under which somebody other than the person may read or change their row. */
@@ -390,7 +409,9 @@ export function valuesToTry({ model, maker, owner }: Scene, table: Relation, col
   const named = literalsIn(model.conditions(table)).filter((value) => GRANTED.test(value));
   // A row that staff should approve may start out approved.
   const isGain = (value: string): boolean =>
-    value !== (start ?? "false") || (GRANTED.test(value) && mayWait(model, table, column));
+    value === (start ?? "false")
+      ? GRANTED.test(value) && mayWait(model, table, column)
+      : !(value === "false" && VOUCHED.test(column.name));
   return (listed.length > 0 ? listed : category === "S" ? [...named, "approved"] : [])
     .filter((value) => isGain(value) && !WITHDRAWN.test(value) && !WAITING.test(value))
     .sort((a, b) => Number(GRANTED.test(b)) - Number(GRANTED.test(a)))

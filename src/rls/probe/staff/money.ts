@@ -72,7 +72,8 @@ export function booked(
   column: Column,
   { changesRow }: Standing,
 ): Reason | undefined {
-  const isAmount = categoryOf(model, column) === "N" && /^(amount|points|credits|coins)$/i.test(column.name);
+  const isAmount =
+    categoryOf(model, column) === "N" && /^(amount(_cents)?|points|credits|coins)$/i.test(column.name);
   const isRequest = startsWaiting(table);
   if (categoryOf(model, column) === "N" && CREDITED.test(column.name) && !changesRow) {
     return { sure: true, text: "it is what the app gave them, in a row that they can't correct" };
@@ -99,7 +100,7 @@ export function subscribed(
   { model, readByStrangers }: Scene,
   table: Relation,
   column: Column,
-  { changesRow }: Standing,
+  { changesRow, othersChange }: Standing,
 ): Reason | undefined {
   const isTerm = categoryOf(model, column) === "D" && END_DATE.test(column.name);
   if (!SUBSCRIPTION.test(table.name) || !(isTerm || PLAN.test(column.name))) {
@@ -116,7 +117,7 @@ export function subscribed(
     hasPlans ||
     isBilled ||
     (model.isProfile(table) && table.columns.some(({ name }) => PLAN.test(name))) ||
-    (!changesRow && holdsMoney(model, table));
+    (!changesRow && (othersChange || holdsMoney(model, table)));
   return isToApp
     ? { sure: true, text: "it is a term of a subscription, which a payment should start" }
     : undefined;
@@ -177,6 +178,17 @@ export function held(
     startOf(column) !== undefined
     ? { sure: true, text: "it is a balance that staff rely on" }
     : undefined;
+}
+
+/** A person's one balance, beside the ledger of its movements. */
+export function ledgered({ model }: Scene, table: Relation, column: Column): Reason | undefined {
+  const isBalance = categoryOf(model, column) === "N" && BALANCE.test(column.name) && isAccount(model, table);
+  const { relations } = model.catalog;
+  const ledger =
+    isBalance &&
+    !relations.some(({ name }) => OWN_BOOKS.test(name)) &&
+    relations.find((each) => LEDGER.test(each.name) && model.owningLinks(each).length > 0);
+  return ledger ? { sure: true, text: `it is the balance of the ledger ${ledger.label}` } : undefined;
 }
 
 /** Where users can take money out, what they hold, gain and put in is the app's to record. */

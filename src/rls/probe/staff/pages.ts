@@ -1,12 +1,17 @@
 import type { Column, Relation } from "../../catalog/catalog.ts";
 import {
+  ALLOWANCE,
+  ASSESSMENT,
   END_DATE,
   HIGH_RANK,
   PAID_PLAN,
   PAYMENT,
+  PROMINENCE,
   QUOTA,
   RANK_COLUMN,
+  RATE,
   REPUTATION,
+  SPEECH,
   STATUS,
   WAITING,
   WITHDRAWN,
@@ -15,12 +20,17 @@ import { isUniqueOn } from "../../seed/links.ts";
 import { metadataKeys } from "../../seed/people.ts";
 import { listedValues } from "../../seed/values.ts";
 import type { Scene } from "../scene.ts";
-import type { Reason } from "./reserved.ts";
+import type { Reason, Standing } from "./reserved.ts";
 import { categoryOf, holdsMoney, isAccount, isNamed, startOf } from "./traits.ts";
 import { constantIn, sends, writersOf } from "./writers.ts";
 
 /** In the app's code, only a staff page or the server changes it. This holds whatever language it is named in. */
-export function setElsewhere(scene: Scene, table: Relation, column: Column): Reason | undefined {
+export function setElsewhere(
+  scene: Scene,
+  table: Relation,
+  column: Column,
+  standing: Standing,
+): Reason | undefined {
   const { model, readByStrangers } = scene;
   const start = startOf(column);
   const category = categoryOf(model, column);
@@ -28,15 +38,20 @@ export function setElsewhere(scene: Scene, table: Relation, column: Column): Rea
   const isState =
     (/[BNSE]/.test(category) && start !== undefined && start !== "") ||
     (category === "D" && END_DATE.test(column.name));
+  // A mark for work that they were set, or that staff go over.
+  const isMark =
+    category === "N" && ASSESSMENT.test(column.name) && (!standing.addsRow || standing.othersChange);
   const writers =
-    (isEntitlement || isState) && model.owningLinks(table).length > 0 && writersOf(scene, table);
+    (isEntitlement || isState || isMark) && model.owningLinks(table).length > 0 && writersOf(scene, table);
   if (!writers) {
     return undefined;
   }
   const isQuota = category === "N" && QUOTA.test(`${table.name}_${column.name}`);
-  const servers = writers.server.filter(({ place }) => isEntitlement || isQuota || PAYMENT.test(place));
+  const servers = writers.server.filter(
+    ({ place }) => isEntitlement || isQuota || isMark || PAYMENT.test(place),
+  );
   // Staff also edit a seller's listing for them, and take it off the shelf, as the seller may.
-  const isSellers = !isEntitlement && !model.isProfile(table) && !WAITING.test(start ?? "");
+  const isSellers = !isEntitlement && !isMark && !model.isProfile(table) && !WAITING.test(start ?? "");
   const staff = writers.staff.filter(
     ({ values = {} }) => !isSellers || (Object.keys(values).length <= 3 && start !== "true"),
   );
@@ -53,6 +68,7 @@ export function setElsewhere(scene: Scene, table: Relation, column: Column): Rea
   );
   const matters =
     isQuota ||
+    isMark ||
     model.isProfile(table) ||
     holdsMoney(model, table) ||
     readByStrangers.has(table.label) ||
@@ -65,8 +81,14 @@ export function setElsewhere(scene: Scene, table: Relation, column: Column): Rea
 /** It is named as an entitlement, and no page of the app lets a user choose it. */
 export function withheld(scene: Scene, table: Relation, column: Column): Reason | undefined {
   const { model } = scene;
+  // Unlike the rating in a review, a shop's starts at nothing.
+  const isRated =
+    scene.readByStrangers.has(table.label) &&
+    Number(startOf(column)) === 0 &&
+    !SPEECH.test(table.name) &&
+    table.columns.some(({ name }) => /(^|_)(name|title)$/.test(name));
   const isEarned =
-    model.isProfile(table) &&
+    (model.isProfile(table) || isRated) &&
     categoryOf(model, column) === "N" &&
     REPUTATION.test(column.name) &&
     startOf(column) !== undefined;
@@ -87,6 +109,37 @@ export function withheld(scene: Scene, table: Relation, column: Column): Reason 
   return isSent || isAskedAtSignUp
     ? undefined
     : { sure: true, text: "no page of the app lets a user set it" };
+}
+
+/** A rate or an allowance that comes from its default, since no page of a user's sends another. */
+export function preset(scene: Scene, table: Relation, column: Column): Reason | undefined {
+  const { model } = scene;
+  const isTerm =
+    categoryOf(model, column) === "N" &&
+    Number(startOf(column) ?? 0) > 0 &&
+    (RATE.test(column.name) || (ALLOWANCE.test(column.name) && isAccount(model, table)));
+  return isTerm && model.people(table).length > 0 && isLeftAlone(scene, table, column)
+    ? { sure: true, text: "the app fixes it by a default, and no page lets a user change it" }
+    : undefined;
+}
+
+/** A badge on a row that others see. One that is paid for isn't theirs even if their own page switches it on. */
+export function promoted(scene: Scene, table: Relation, column: Column): Reason | undefined {
+  const { model, app, readByStrangers } = scene;
+  const isBadge =
+    startOf(column) === "false" &&
+    PROMINENCE.test(column.name) &&
+    readByStrangers.has(table.label) &&
+    model.people(table).length > 0;
+  return isBadge && app && (isNamed(model, table, column) || isLeftAlone(scene, table, column))
+    ? { sure: true, text: "it sets their row above others', where all can see it" }
+    : undefined;
+}
+
+/** The app's code was given, and no page of a user's may send the column. */
+function isLeftAlone(scene: Scene, table: Relation, column: Column): boolean {
+  const pages = writersOf(scene, table)?.user;
+  return !!pages?.every((query) => query.values && !sends(query, column.name, startOf(column)));
 }
 
 /** A person's branch or manager, which other tables' policies go by, and which no page lets them choose. */

@@ -24,7 +24,6 @@ import {
   SHUT_OUT,
   STATUS,
   TALLY,
-  VOUCHED,
   WAGE,
   WAITING,
   WITHDRAWN,
@@ -34,6 +33,7 @@ import { listedValues } from "../../seed/values.ts";
 import { branchesOf, conditionOf } from "../../sql/branches.ts";
 import { nodesOf } from "../../sql/tree.ts";
 import type { Scene } from "../scene.ts";
+import { certified, consented, moderated } from "./approvals.ts";
 import {
   admitted,
   booked,
@@ -41,12 +41,13 @@ import {
   checkedOut,
   entrusted,
   held,
+  ledgered,
   priced,
   recounted,
   subscribed,
   summed,
 } from "./money.ts";
-import { claimed, placed, setElsewhere, withheld } from "./pages.ts";
+import { claimed, placed, preset, promoted, setElsewhere, withheld } from "./pages.ts";
 import {
   asksForRole,
   assignmentsTo,
@@ -75,6 +76,8 @@ export interface Standing {
   othersChange: boolean;
   /** Some policy shows it to another party, who may act on it. */
   othersRead: boolean;
+  /** The columns that name the row's other parties. */
+  otherParties?: string[];
   /** The policy that refuses the value which they set by another way. */
   refusedBy?: string;
 }
@@ -90,6 +93,7 @@ export function isSuspect(scene: Scene, table: Relation, column: Column): boolea
       changesRow,
       othersChange: true,
       othersRead: true,
+      otherParties: scene.model.linkedColumns(table),
       refusedBy,
     }),
   );
@@ -118,7 +122,10 @@ export function reasonFor(
     : [
         guarded,
         computed,
+        moderated,
         decided,
+        consented,
+        certified,
         awaited,
         assessed,
         examined,
@@ -131,12 +138,15 @@ export function reasonFor(
         subscribed,
         recounted,
         held,
+        ledgered,
         entrusted,
         priced,
         charged,
         checkedOut,
         setElsewhere,
         withheld,
+        preset,
+        promoted,
         claimed,
         named,
       ];
@@ -239,9 +249,6 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
   const shows = table.policies.some(
     ({ command, using }) => command === "select" && wordsIn(using ?? "").has(column.name),
   );
-  if (shows && start === "false" && VOUCHED.test(column.name)) {
-    return { sure: true, text: "others see the row only once it is set" };
-  }
   // Staff hand out a task or a plan, and its user's own page moves it on or signs it off.
   const isTheirAnswer =
     !standing.addsRow &&
