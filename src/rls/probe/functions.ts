@@ -19,7 +19,14 @@ import {
   type Target,
   withoutValues,
 } from "./scene.ts";
-import { effectsSince, noteSensitive, showsHiddenCell, snapshot, withoutHidden } from "./snapshots.ts";
+import {
+  effectsSince,
+  noteSensitive,
+  type Snapshot,
+  showsHiddenCell,
+  snapshot,
+  withoutHidden,
+} from "./snapshots.ts";
 import { roleOf } from "./visibility.ts";
 
 export function functionTarget(scene: Scene, routine: Routine): Target {
@@ -39,6 +46,31 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
     .join(", ");
   const answerOf = (person: Person, call: string): string =>
     shadow.trial(() => wordsOf(shadow.read(person.caller, call)));
+  // Words of the function's own, such as "not found" or "forbidden", tell nothing about a row.
+  const ownWords = `${literalsIn(text).filter((word) => /\D/.test(word))} true false null t f`;
+  /** Whether some answer has a word that goes when the hidden rows do. */
+  const dependsOnHidden = (person: Person, before: Snapshot, answered: Map<string, string>): boolean => {
+    const doubtful = [...answered]
+      .map(([call, answer]) => ({ call, tokens: tokensBeyond(answer, `${literalsIn(call)} ${ownWords}`) }))
+      .filter(({ tokens }) => tokens.length > 0);
+    const ask = (): Outcome[] =>
+      doubtful.map(({ call }) => shadow.trial(() => shadow.read(person.caller, call)));
+    const innocent = doubtful.length > 0 ? withoutHidden(scene, before, person, ask) : [];
+    return doubtful.some(({ call, tokens }, place) => {
+      const other = innocent[place];
+      // An order can't be placed once its seller is taken away, so its total differs without being a secret.
+      const lacksParent = other?.error?.code === "23503";
+      const telling = tokensBeyond(tokens.join(" "), other ? wordsOf(other) : "").filter(
+        (token) => !(lacksParent && /^\d+$/.test(token)),
+      );
+      // New ids and random values differ from one call to the next; stored ones don't.
+      const stable = [1, 2].reduce(
+        (kept) => (kept.length > 0 ? intersection(kept, answerOf(person, call)) : kept),
+        telling,
+      );
+      return stable.length > 0;
+    });
+  };
   // A table that it only adds to has no say in what it does.
   const queried = model.mentions.relationsIn(
     text.replace(/\binsert\s+into\s+[^\s(;]+(?![^\s(;]|[^;]*\bdo\s+update\b)/gi, ""),
@@ -134,29 +166,9 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
       if (depth === "quick" && harmless.has(told)) {
         return reached;
       }
-      const innocent = withoutHidden(scene, before, person, () =>
-        [...answered.keys()].map((call) => shadow.trial(() => shadow.read(person.caller, call))),
-      );
-      const leaks = [...answered].some(([call, answer], place) => {
-        const other = innocent[place];
-        // An order can't be placed once its seller is taken away, so its total differs without being a secret.
-        const lacksParent = other?.error?.code === "23503";
-        // Words of the function's own, such as "not found" or "forbidden", tell nothing about a row.
-        const explained = new Set(
-          tokensOf(
-            `${other ? wordsOf(other) : ""} ${literalsIn(call)} ${literalsIn(text).filter((word) => /\D/.test(word))} true false null t f`,
-          ),
-        );
-        const telling = tokensOf(answer).filter(
-          (token) => !explained.has(token) && !(lacksParent && /^\d+$/.test(token)),
-        );
-        // New ids and random values differ from one call to the next; stored ones don't.
-        const stable = [1, 2].reduce(
-          (kept) => (kept.length > 0 ? intersection(kept, answerOf(person, call)) : kept),
-          telling,
-        );
-        return stable.length > 0 || showsHiddenCell(scene, before, person, answer, call);
-      });
+      const leaks =
+        dependsOnHidden(person, before, answered) ||
+        [...answered].some(([call, answer]) => showsHiddenCell(scene, before, person, answer, call));
       if (!leaks) {
         harmless.add(told);
       }
@@ -218,6 +230,11 @@ function noteUnproven(scene: Scene, { label, body }: Routine, failure: Failure |
 
 function tokensOf(text: string): string[] {
   return text.match(/[\p{L}\p{N}-]+/gu) ?? [];
+}
+
+function tokensBeyond(text: string, explained: string): string[] {
+  const known = new Set(tokensOf(explained));
+  return tokensOf(text).filter((token) => !known.has(token));
 }
 
 function intersection(tokens: string[], text: string): string[] {

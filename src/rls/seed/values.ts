@@ -77,12 +77,14 @@ export function combinations<T>(choices: T[][], limit: number): T[][] {
     );
   }
   const singles = choices.flatMap((list, varied) =>
-    list.slice(1).map((_value, n) => pick((_list, place) => (place === varied ? n + 1 : 0))),
+    list.slice(1).map((_value, n) => choices.map((_list, place) => (place === varied ? n + 1 : 0))),
   );
   const spread = Array.from({ length: Math.max(limit - singles.length, limit >> 1) }, (_unused, n) =>
-    pick((_list, place) => digest(`${n} ${place}`).readUInt32BE()),
+    choices.map((list, place) => digest(`${n} ${place}`).readUInt32BE() % list.length),
   );
-  return [pick(() => 0), ...singles.slice(0, limit * 2), ...spread];
+  const picks = [choices.map(() => 0), ...singles.slice(0, limit * 2), ...spread];
+  const distinct = new Map(picks.map((places) => [`${places}`, places]));
+  return [...distinct.values()].map((places) => pick((_list, place) => places[place] ?? 0));
 }
 
 function samplesOf(catalog: Catalog, type: DataType, target: Typed, seed: string, hints: string): string[] {
