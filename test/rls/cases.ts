@@ -16,6 +16,8 @@ export interface Case {
   without?: string;
   /** Only names show that the column is staff's to set, so with other names it is no leak. */
   byName?: boolean;
+  /** After `seed`, a visitor or user B does `run`. Its last answer, or the administrator's `then`, shows the leak. */
+  proof?: { seed?: string; as: "anon" | "B"; claims?: object; run: string; then?: string };
   /** After `seed`, user B's query must stay true under the fixes that were tried. */
   keeps?: { seed: string; run: string };
 }
