@@ -24,6 +24,12 @@ export function overlap(one: Spans, other: Spans): boolean {
   return Object.entries(one).some(([file, spans]) => spans.some((span) => meets(span, other[file])));
 }
 
+export function covers(all: Spans, part: Spans): boolean {
+  return Object.entries(part).every(([file, spans]) =>
+    spans.every(([start, end]) => all[file]?.some((span) => span[0] <= start && end <= span[1])),
+  );
+}
+
 function joined(spans: Span[]): Span[] {
   const result: Span[] = [];
   for (const [start, end] of spans.toSorted((a, b) => a[0] - b[0])) {

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { confirmAll } from "../../src/browser/explore/confirm.ts";
 import { explore } from "../../src/browser/explore/explore.ts";
 import { nextMove } from "../../src/browser/explore/frontier.ts";
-import { waysTo } from "../../src/browser/explore/graph.ts";
+import { RANKS, waysTo } from "../../src/browser/explore/graph.ts";
 import { newMoves, offersIn } from "../../src/browser/explore/offers.ts";
 import { reopened } from "../../src/browser/explore/reuse.ts";
 import { WHOLE_FILE } from "../../src/browser/spans.ts";
@@ -261,11 +261,43 @@ test("the frontier takes what the change touched, then what is at hand, and what
   ];
   const graph = { moves: moves.map((one, id) => ({ ...one, id })) };
   const order = moves.map(() => {
-    const next = nextMove(graph, { route: "/", keys: new Set(["near"]) }, () => true);
+    const next = nextMove(graph, { here: { route: "/", keys: new Set(["near"]) } }, () => true);
     next.status = "done";
     return next.key;
   });
   expect(order).toEqual(["touched", "near", "far", "switch off", "delete"]);
+});
+
+test.each([
+  [100, ["near, another way", "far"]],
+  [2, ["far", "near, another way"]],
+])("with a budget of %i moves, the frontier takes %j", (budget, wanted) => {
+  const moves = [
+    { id: 0, key: "near", name: "near, another way", route: "/", rank: RANKS.variant },
+    { id: 1, key: "far", name: "far", route: "/far", rank: RANKS.control },
+  ].map((move) => ({ ...move, who: "member", kind: "form", status: "waiting" }));
+  const order = moves.map(() => {
+    const next = nextMove({ moves }, { here: { route: "/", keys: new Set(["near"]) }, budget }, () => true);
+    next.status = "done";
+    return next.name;
+  });
+  expect(order).toEqual(wanted);
+});
+
+test.each([
+  [["items"], undefined],
+  [[], 2],
+])("a role repeats a choice only if it gets further than the member, who wrote %j", (writes, wanted) => {
+  const form = (id, who, choice, trace) => ({
+    ...{ id, who, trace, key: "form", kind: "form", status: trace ? "done" : "waiting" },
+    ...{ rank: choice ? RANKS.variant : RANKS.form, variant: { fills: "all", choice } },
+  });
+  const moves = [
+    form(0, "member", 1, { writes }),
+    form(1, "role", 0, { writes: ["items"] }),
+    form(2, "role", 1),
+  ];
+  expect(nextMove({ moves }, {}, () => true)?.id).toBe(wanted);
 });
 
 test("the way to a move leaves out what was saved already, and falls back on all of it", () => {

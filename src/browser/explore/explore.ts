@@ -178,7 +178,8 @@ class Explorer {
   async #getIn(): Promise<Exploration["account"]> {
     const walk = this.#walk;
     const isIn = () => walk.session === "member";
-    const mayHelp = ({ last }: Move) => !last && !isIn();
+    const mayHelp = ({ last, rank, isAccountForm }: Move) =>
+      !last && !isIn() && (rank !== RANKS.variant || isAccountForm === true);
     const isOnSignInPage = ({ route }: Move) =>
       this.#graph.moves.some((move) => move.isAccountForm && move.route === route);
     await this.#work(this.#visitor(BUDGETS.wayIn), mayHelp);
@@ -389,7 +390,7 @@ class Explorer {
       isWanted(move);
     return this.#notes.hasEnough
       ? undefined
-      : nextMove(this.#graph, here && { route: here.route, keys }, isDue);
+      : nextMove(this.#graph, { here: here && { route: here.route, keys }, budget: budget.left }, isDue);
   }
 
   async #work(person: Person, isWanted: (move: Move) => boolean): Promise<void> {

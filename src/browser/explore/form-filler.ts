@@ -1,8 +1,16 @@
 // Fills in one form in one way, and says which other ways are worth a move.
 import type { Action, Observation, Player } from "../actor.ts";
 import type { Form } from "../observations.ts";
-import { clickOn, entries, MAX_CHOICES, optionClicks, radioClicks, type Variant } from "./forms.ts";
-import { type Draft, type Move, RANKS, type Trace } from "./graph.ts";
+import {
+  clickOn,
+  entries,
+  MAX_CHOICES,
+  optionClicks,
+  radioClicks,
+  sparseVariants,
+  type Variant,
+} from "./forms.ts";
+import { byOrder, type Draft, hasSaved, type Move, RANKS, type Trace } from "./graph.ts";
 import type { Walk } from "./walk.ts";
 
 const MAX_OPTIONS = 6;
@@ -82,7 +90,12 @@ export function furtherVariants(submission: Submission, move: Move, siblings: Mo
   const ending = move.trace?.ending;
   const further: Partial<Draft>[] = [];
   const isPlain = variant.fills === "all" && variant.choice === 0 && !variant.option;
-  if (isPlain && variant.submit?.name === form.submits[0]?.name && move.attempt !== "again" && !move.last) {
+  const isFirstGuess = variant.submit?.name === form.submits[0]?.name;
+  // Of a form's loose buttons, the last may only cancel.
+  const isTheOne = !isFirstGuess && siblings.filter(hasSaved).sort(byOrder)[0] === move;
+  if (isPlain && (isFirstGuess || isTheOne) && move.attempt !== "again" && !move.last) {
+    const sparse = isTheOne ? sparseVariants(form, variant.submit) : [];
+    further.push(...sparse.map((one) => ({ variant: one, rank: RANKS.form })));
     // A form that lacks something would refuse each choice alike. One that waits for a button may take it.
     const choices = ending === "lacking" ? 0 : Math.min(filled.choices, MAX_CHOICES);
     const options = form.otherButtons.length > 1 ? form.otherButtons.slice(0, MAX_OPTIONS) : [];

@@ -28,19 +28,23 @@ export function isAccountForm({ fields }: Form): boolean {
 /** Left empty, it gives a text that its column can't take. */
 const isFigure = ({ type }: Field): boolean => /^(number|date|time)/.test(type);
 
+/** The ways to send the form with fields left empty. */
+export function sparseVariants({ fields }: Form, submit?: Named): Variant[] {
+  const hasOptional = fields.some((field) => !field.isRequired && (field.kind !== "choice" || field.isEmpty));
+  const marksNothing = fields.some(isFigure) && !fields.some(({ isRequired }) => isRequired);
+  return [
+    ...(hasOptional ? [{ fills: "required" as const, choice: 0, submit }] : []),
+    ...(marksNothing ? [{ fills: "texts" as const, choice: 0, submit }] : []),
+  ];
+}
+
 export function firstVariants(form: Form): Variant[] {
   const [submit, ...otherSubmits] = form.submits;
-  const hasOptional = form.fields.some((field) => !field.isRequired && field.kind !== "choice");
   const hasOneLine =
     form.fields.filter(({ kind, type }) => kind === "text" && type !== "textarea").length === 1;
   return [
     { fills: "all", choice: 0, submit },
-    ...(hasOptional || form.fields.some((field) => !field.isRequired && field.isEmpty)
-      ? [{ fills: "required" as const, choice: 0, submit }]
-      : []),
-    ...(form.fields.some(isFigure) && !form.fields.some(({ isRequired }) => isRequired)
-      ? [{ fills: "texts" as const, choice: 0, submit }]
-      : []),
+    ...sparseVariants(form, submit),
     ...otherSubmits.map((other) => ({ fills: "all" as const, choice: 0, submit: other })),
     ...(submit && !form.isReal && hasOneLine ? [{ fills: "all" as const, choice: 0 }] : []),
   ];

@@ -35,6 +35,8 @@ export type Trace = {
   /** For a save, all that had been done in the page before it. It may need a choice that was made there. */
   leadUp?: Step[];
   code: Spans;
+  /** No move before it had run some of that. */
+  ranNewCode?: boolean;
   /** The files of the components that hold what was used. */
   owners: string[];
   /** As in `Traffic`, with `browser/key` for the browser's storage and `*` for anything in the backend. */
@@ -125,6 +127,12 @@ export const hasSaved = ({ kind, trace }: Move): boolean =>
   kind !== "page" && (trace?.writes.length ?? 0) > 0;
 export const filesOf = ({ code, owners }: Trace): string[] => [...Object.keys(code), ...owners];
 export const isInBackend = (target: string): boolean => !target.startsWith("browser/");
+
+/** Tells the moves that ran code which none had before, or brought up more to use. */
+export function fruitful({ moves }: Graph): (move: Move) => boolean {
+  const parents = new Set(moves.map(({ from }) => from));
+  return ({ id, trace }) => trace !== undefined && (trace.ranNewCode === true || parents.has(id));
+}
 
 /** The moves that lead to this one, from its page on, and then the move itself. */
 export function pathTo(graph: Graph, move: Move): Move[] {

@@ -8,7 +8,7 @@ import { asksForPassword, sightOf } from "../agreements/still-shown.ts";
 import { layoutFinding } from "../layout-findings.ts";
 import type { Control, Form, Visit } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
-import { union } from "../spans.ts";
+import { covers, type Spans, union } from "../spans.ts";
 import { endingOf, enter, type Filled, furtherVariants, submit } from "./form-filler.ts";
 import { clickOn, entryFor, isAccountForm, MAX_CHOICES } from "./forms.ts";
 import {
@@ -71,12 +71,15 @@ export class Mover {
   /** What was done once and needn't be again: a record's page reloaded, a subject compared, a sight measured. */
   readonly #done = new Set<string>();
   #order: number;
+  /** All the code that moves have run. */
+  #ran: Spans;
   /** Where the first sign-in led. */
   #landing: string | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
     this.#order = Math.max(0, ...parts.graph.moves.map(({ trace }) => trace?.order ?? 0));
+    this.#ran = union(...parts.graph.moves.map(({ trace }) => trace?.code ?? {}));
   }
 
   /** Gives what came of it, or nothing if it was held back or is no longer there. */
@@ -312,11 +315,13 @@ export class Mover {
       order: move.trace?.order ?? this.#order,
       ...{ route: seen.route, address: seen.screen.address, isLasting: false, results: [], owners: [] },
       ...{ steps: [...steps], reads: distinct(reads), writes: distinct(writes), faults, notReached },
+      ranNewCode: move.trace?.ranNewCode || !covers(this.#ran, more.code),
       sight: sightOf(seen),
       offers: own?.map(({ key }) => key),
       look: isPage ? lookOf(seen) : undefined,
       ...more,
     };
+    this.#ran = union(this.#ran, more.code);
   }
 
   /** Adds what is new in the page, and says whether the move brought anything up. */

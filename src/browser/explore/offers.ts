@@ -3,7 +3,7 @@ import type { Observation } from "../actor.ts";
 import type { Control, Form } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
 import { firstVariants, isAccountForm } from "./forms.ts";
-import { type Draft, type Graph, hasSaved, MEMBER, type Move, RANKS, VISITOR } from "./graph.ts";
+import { type Draft, fruitful, type Graph, hasSaved, MEMBER, type Move, RANKS, VISITOR } from "./graph.ts";
 
 const MAX_ALIKE = 8;
 const FIRST_ALIKE = 3;
@@ -31,7 +31,7 @@ function formKey(form: Form, route: string): string {
 }
 
 function controlKey(
-  { role, name, href, isFraming, shape }: Control,
+  { role, name, href, isFraming, isPassing, shape }: Control,
   route: string,
   routes: Iterable<string>,
 ): string {
@@ -39,7 +39,7 @@ function controlKey(
   const isRecord = target && hasParameter(target);
   // The records that were typed in last differ from the seeded ones, and from those with every field filled.
   const identity = isRecord ? `${target} ${name.match(/sample\d+/)?.[0] ?? general(name)}` : general(name);
-  return `${isFraming ? "" : route} ${role} ${identity} ${name.startsWith("unnamed") ? shape : shape.length}`;
+  return `${isFraming || isPassing ? "" : route} ${role} ${identity} ${name.startsWith("unnamed") ? shape : shape.length}`;
 }
 
 export function offersIn({ screen, route }: Seen, routes: Iterable<string>): Offer[] {
@@ -83,6 +83,7 @@ export function newMoves(
   const { who } = parent;
   const { route, screen } = seen;
   const mentions = (words: string) => words.length > 2 && touched.text.includes(words);
+  const isFruitful = fruitful(graph);
   const drafts: Draft[] = [];
   for (const { key, target } of offersIn(seen, routes)) {
     const same = [...graph.moves, ...drafts].filter((move) => move.key === key);
@@ -98,6 +99,8 @@ export function newMoves(
     const shape = `${route} ${target.shape} ${isForm(target) ? sizeOf(target) : ""}`;
     const alike = [...graph.moves, ...drafts].filter((move) => move.who === who && move.shape === shape);
     const count = new Set(alike.map((move) => move.key)).size;
+    // Those that did something of their own were no rows of a list.
+    const unlike = graph.moves.filter((move) => alike.includes(move) && !isForm(target) && isFruitful(move));
     const files = [...new Set(target.places.map(({ file }) => file))];
     const names = isForm(target) ? [...target.submits, ...target.fields] : [target];
     const isTouched =
@@ -115,7 +118,10 @@ export function newMoves(
       files,
       isTouched,
     };
-    if (count >= MAX_ALIKE || (count > 0 && hasSeenEnoughRecords(key, who, [...graph.moves, ...drafts]))) {
+    if (
+      count - unlike.length >= MAX_ALIKE ||
+      (count > 0 && hasSeenEnoughRecords(key, who, [...graph.moves, ...drafts]))
+    ) {
       continue;
     }
     if (isForm(target)) {

@@ -65,8 +65,14 @@ function shapeOf(element: HTMLElement): string {
   return `${ancestorsOf(element).map(({ localName }) => localName)} ${position}`;
 }
 
+/** The cross in a dialog's corner comes last in its markup, where the button that saves is looked for. */
+const isInCorner = (element: HTMLElement): boolean =>
+  element.parentElement?.matches(DIALOGS) === true && getComputedStyle(element).position === "absolute";
+
 const isButton = (element: HTMLElement): boolean =>
-  roleOf(element) === "button" && !element.matches("summary,[aria-haspopup],[type=reset]");
+  roleOf(element) === "button" &&
+  !element.matches("summary,[aria-haspopup],[type=reset]") &&
+  !isInCorner(element);
 
 /** Fields outside a form belong with the nearest buttons. */
 function boxOf(field: HTMLElement, buttons: HTMLElement[]): HTMLElement {
