@@ -1,11 +1,12 @@
 // Which parts of an edit never ran.
 import type { Token } from "../../browser/code-run.ts";
-import { lineOf, type Span } from "../../browser/spans.ts";
+import { lineOf, positionOf, type Span } from "../../browser/spans.ts";
 
 const MAX_UNMAPPED_LINES = 20;
 const MAX_LISTED_LINES = 12;
 /** A check makes no request fail, so it seldom gets into such code. */
 const HANDLES_FAILURE = /\b(catch|onError)\b|\bif\s*\([^)]*\b\w*(err|error)\b/i;
+const WORDS = /(?<=className=")[^"]*|(?<=>|^)[^<>{}=();]+(?=<|$)|(?<=["'])\p{Lu}[^"']*(?=["'])/gu;
 
 /** `spans` are the hunks of the edit. `hasRun`: some function of the file ran. */
 export type EditedFile = {
@@ -46,6 +47,16 @@ function handlesFailure({ tokens, text }: EditedFile, token: Token): boolean {
   );
 }
 
+/** Whether the span lies within a sentence, the text of an element or a list of classes, or its line only logs. */
+function isInWords(text: string, [start, end]: Span): boolean {
+  const line = text.split("\n")[lineOf(start) - 1] ?? "";
+  const [from, to] = [start, end].map((position) => position - positionOf(lineOf(start))) as Span;
+  return (
+    line.trimStart().startsWith("console.") ||
+    [...line.matchAll(WORDS)].some(({ 0: words, index }) => index <= from && to <= index + words.length)
+  );
+}
+
 function linesOf(tokens: Token[]): string {
   const lines = [...new Set(tokens.map(({ position }) => lineOf(position)))];
   const starts = lines.filter((line) => !lines.includes(line - 1));
@@ -56,7 +67,7 @@ function linesOf(tokens: Token[]): string {
 type Measured = { ran?: boolean; missed: Token[]; passedOver: Token[] };
 
 function measure(edited: EditedFile, hasRun: (token: Token) => boolean): Measured {
-  const { tokens, spans, hasMarkup } = edited;
+  const { text, tokens, spans, hasMarkup } = edited;
   const hunks = spans.map((span) => tokensIn(tokens, span));
   const inFunctions = hunks.filter((hunk) => hunk.some(({ within }) => within));
   if (inFunctions.length === 0) {
@@ -68,9 +79,11 @@ function measure(edited: EditedFile, hasRun: (token: Token) => boolean): Measure
   const code = inFunctions.map((hunk) => hunk.filter(({ within }) => within));
   const idle = code.filter((hunk) => !hunk.some(hasRun));
   const ran = idle.length < code.length;
-  // Beside changed code that ran, a branch that no step took is only named. A whole function is part of the change.
-  const isMissed = (hunk: Token[]) =>
-    !ran || (hunk.every(({ within }) => !within?.ran) && !handlesFailure(edited, hunk[0] as Token));
+  // Beside changed code that ran, other words in a branch that no step took are only named.
+  const isReworded = (hunk: Token[]) =>
+    hunk.some(({ within }) => within?.ran) &&
+    spans.some((span, at) => hunks[at]?.includes(hunk[0] as Token) && isInWords(text, span));
+  const isMissed = (hunk: Token[]) => !ran || !(isReworded(hunk) || handlesFailure(edited, hunk[0] as Token));
   const missed = idle.filter(isMissed).flat();
   return { ran, missed, passedOver: idle.filter((hunk) => !isMissed(hunk)).flat() };
 }

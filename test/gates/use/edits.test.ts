@@ -189,7 +189,7 @@ export function Home() {
   function raise() {
     if (count > 1000) {
       setCount(0);
-      return;
+      return alert("Too many");
     }
     setCount(count + 1);
   }
@@ -244,7 +244,8 @@ export function Home() {
     ["a branch that no step takes", [BRANCH], "not_run", "never ran: line 16"],
     ["a handler on a line that ran", [HANDLER], "not_run", "never ran: line 22"],
     ["such a handler, beside a change that ran", [STEP, HANDLER], "not_run", "never ran: line 22"],
-    ["such a branch, beside a change that ran", [STEP, BRANCH], "not_reached", "at line 16"],
+    ["such a branch, beside a change that ran", [STEP, BRANCH], "not_run", "never ran: line 16"],
+    ["the words in such a branch", [STEP, ["Too many", "Over the top"]], "not_reached", "at line 17"],
     [
       "a failure's message, beside a change that ran",
       [STEP, ["No room", "Full"]],
