@@ -27,7 +27,26 @@ export type SourceSymbol = {
   hasMarkup?: boolean;
   isPlaceholder?: boolean;
   lateHooks?: LateHook[];
+  calls?: WrittenCall[];
+  addresses?: WrittenAddress[];
 };
+
+/** A call of the Supabase client. Each column or argument comes with the texts that the source gives it. */
+export type WrittenCall = {
+  line: number;
+  api: "rest" | "rpc" | "storage" | "functions";
+  target: string;
+  operation: string;
+  select?: string;
+  onConflict?: string;
+  filters: [column: string, texts: string[]][];
+  values: [column: string, texts: string[]][];
+  /** It sends nothing besides `values`. */
+  isWhole: boolean;
+};
+
+/** Where the code sends people, with `*` for a part that varies. */
+export type WrittenAddress = { path: string; line: number };
 
 /** A hook that is called after a return whose condition reads `cause`, which the hook `source` gives and changes. */
 export type LateHook = { hook: string; cause: string; source: string; line: number };

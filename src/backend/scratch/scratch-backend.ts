@@ -27,7 +27,7 @@ import { StripeStandIn } from "./stripe/stand-in.ts";
 
 /** A check's own backend. It has no real secret and reaches no outside host. */
 export interface ScratchBackend {
-  readonly app: AppBackend & { environment: AppEnvironment };
+  readonly app: AppBackend & { kind: "proxied"; environment: AppEnvironment };
   readonly functions: Pick<Functions, "in" | "unavailable" | "checkTypes">;
   /** Back to how it began: rows, users, files, mail and sequences. It is free if nothing was written. */
   reset(): Promise<void>;

@@ -42,6 +42,7 @@ type Item = { ran: boolean; isTouched: boolean };
 export const lineSpanOf = ({ line }: DataCall): Span => [positionOf(line), positionOf(line + 1) - 1];
 
 class Measure {
+  readonly changesBackend: boolean;
   readonly #change: Change;
   readonly #seen: Observed;
   readonly #inUse: Set<string>;
@@ -67,6 +68,7 @@ class Measure {
     this.#changed = new Map(
       scripts.map(([file, text]) => [file, hunksOf(base.text(file) ?? "", text).map(({ to }) => to)]),
     );
+    this.changesBackend = paths.some((path) => /\.sql$|^supabase\/functions\//.test(path));
     const sql = paths.flatMap((path) => (path.endsWith(".sql") ? (tree.text(path) ?? "") : [])).join("\n");
     const subjects =
       /\b(?:table(?:\s+if(?:\s+not)?\s+exists)?|policy\s+(?:"[^"]*"|\w+)\s+on|function|view)\s+(?:only\s+)?(?:"?public"?\.)?"?(\w+)/gi;
@@ -187,6 +189,8 @@ export function coverageOf(
   pages: { route: string; ran: boolean }[];
   gaps: Gap[];
   callsRun: string[];
+  /** Those that were never sent, and that the change may have broken. */
+  callsUntried: DataCall[];
   missed: Spans;
 } {
   const measure = new Measure(change, seen);
@@ -235,6 +239,10 @@ export function coverageOf(
     missed: union(
       ...code.missed.map(({ file, spans }) => ({ [file]: spans })),
       ...missed(calls, true).map((call) => ({ [call.file]: [middleOf(call, seen)] })),
+    ),
+    callsUntried: calls.filter(
+      ({ ran, isTouched, request }) =>
+        !ran && (isTouched || measure.changesBackend) && seen.requests.get(request) !== false,
     ),
     callsRun: calls.filter(({ ran }) => ran).map(({ id }) => id),
   };

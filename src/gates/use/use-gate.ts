@@ -18,6 +18,7 @@ import { dataFactsOf } from "../world/data-facts.ts";
 import { faultOf, isOffline, onceEach, ownPlace } from "./finding-faults.ts";
 import { touchedBy } from "./touched.ts";
 import { triedAs } from "./tried-as.ts";
+import { isUntried, untriedFaults } from "./untried.ts";
 import { whatRan } from "./what-ran.ts";
 
 /** Such an app is large from its first day, and what is wrong far from a change was so before. */
@@ -131,9 +132,13 @@ async function explore(
   const { world } = context;
   const request = await requestFor(app, context, isSampled);
   if (!request) {
-    const { hasLostCode: _, ...ran } = await whatRan(app, context, { graph: { moves: [] }, routes: [] });
+    const {
+      hasLostCode: _,
+      untried,
+      ...ran
+    } = await whatRan(app, context, { graph: { moves: [] }, routes: [] });
     return {
-      faults: [],
+      faults: untried ? await untriedFaults(app, context, untried) : [],
       note: "The pages have nothing to click or fill in.",
       triedAs: [{ kind: "visitor" }],
       ...ran,
@@ -162,12 +167,14 @@ async function explore(
   const taken = found.graph.moves.filter(({ status }) => status === "done");
   const carried = found.graph.moves.filter(({ status, kind }) => status === "carried" && kind !== "page");
   const thingsTried = taken.filter(({ kind }) => kind !== "page").length;
-  const { coverage, pages, gaps = [], hasLostCode } = await whatRan(app, context, found);
+  const { coverage, pages, gaps = [], hasLostCode, untried } = await whatRan(app, context, found);
   const isPartial = found.graph.moves.some(({ status, trace }) => status !== "done" && trace);
   if (hasLostCode && isSampled && isPartial && real.length === 0) {
     // It may take a move or a record that the sample left out.
     return explore(app, context, false);
   }
+  const met = onceEach(real.map((finding) => ({ ...faultOf(app, finding), keys: keysOf(finding) })));
+  const unmet = untried ? await untriedFaults(app, context, { ...untried, met: keys }) : [];
   const roles = request.facts?.roles ?? [];
   const notes = [
     WAYS_IN[found.account],
@@ -178,7 +185,8 @@ async function explore(
   return {
     ...{ coverage, pages, thingsTried, triedAs: triedAs(found.graph), pictures: found.pictures },
     faults: [
-      ...onceEach(real.map((finding) => ({ ...faultOf(app, finding), keys: keysOf(finding) }))),
+      ...met,
+      ...unmet.filter(({ file, line }) => met.every((one) => one.file !== file || one.line !== line)),
       ...remaining,
     ],
     note: notes.filter(Boolean).join(" "),
@@ -212,8 +220,10 @@ async function faultsAtHead(
   // Head's own map has what exploring it would find.
   const isMapped = (await world.sinceEarlier())?.map.treeId === app.tree.id;
   const explored = isUnsure && !isMapped ? await explore(app, context) : { faults: [] };
+  const routes = (await world.sinceEarlier())?.map.routes ?? [];
+  const untried = suspects.some(isUntried) ? await untriedFaults(app, context, { routes }) : [];
   return {
-    faults: [...faults, ...("faults" in explored ? explored.faults : [])],
+    faults: [...faults, ...("faults" in explored ? explored.faults : []), ...untried],
     hidden: suspects.filter(({ evidence }) => evidence && hidden.includes(evidence.signature)),
   };
 }

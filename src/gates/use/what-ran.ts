@@ -12,6 +12,7 @@ import { visitFaults } from "../render.ts";
 import type { GateResult } from "../report.ts";
 import type { DataCall } from "../world/app-source.ts";
 import { coverageOf, lineSpanOf } from "./coverage.ts";
+import type { Untried } from "./untried.ts";
 
 const isLeftAlone = ({ status, isTouched }: Move): boolean => status === "carried" && !isTouched;
 
@@ -38,7 +39,9 @@ export async function whatRan(
   app: App,
   { world, previews, signal, base, suspects }: GateContext,
   { graph, routes: explored }: Pick<Exploration, "graph" | "routes">,
-): Promise<Partial<Pick<GateResult, "coverage" | "pages" | "gaps"> & { hasLostCode: boolean }>> {
+): Promise<
+  Partial<Pick<GateResult, "coverage" | "pages" | "gaps"> & { hasLostCode: boolean; untried: Untried }>
+> {
   if (world.isRehearsal || suspects) {
     return {};
   }
@@ -82,7 +85,7 @@ export async function whatRan(
   const before = since ? moved(since.map.ran.code, since.reach.edits) : {};
   const leftAlone = union(...graph.moves.filter(isLeftAlone).map(codeOf));
   const files = new Set([world.code.ran, leftAlone, unchanged(before)].flatMap(Object.keys));
-  const { callsRun, missed, ...measured } = coverageOf(
+  const { callsRun, callsUntried, missed, ...measured } = coverageOf(
     { app, base, symbols: outline.symbols },
     {
       ...{ tokens, files, routes },
@@ -116,5 +119,5 @@ export async function whatRan(
       calls: callsRun,
     },
   });
-  return { ...measured, hasLostCode: overlap(missed, before) };
+  return { ...measured, hasLostCode: overlap(missed, before), untried: { routes, calls: callsUntried } };
 }

@@ -8,6 +8,8 @@ import { findRoutes } from "./routes.ts";
 import { SCRIPT, type Sources } from "./sources.ts";
 import { nameOf } from "./syntax-tree.ts";
 import { boundNames, findUses } from "./uses.ts";
+import { findAddresses } from "./written-addresses.ts";
+import { findCalls } from "./written-calls.ts";
 
 /** Tests and stories need tools that are not installed, and are no part of the app. */
 const NOT_THE_APP = /\.(test|spec|stories)\.\w+$|(^|\/)(__tests__|__mocks__|tests?)\/|(^|\/)setupTests\./;
@@ -42,6 +44,7 @@ function outlineFile(
 ): string[] {
   const imported: string[] = [];
   const usedNames = new Set<string>();
+  const [mayCall, mayLead] = [text.includes("supabase"), /router|location|edirect/.test(text)];
 
   function symbol(name: string): SourceSymbol {
     const found = outline.symbols.get(`${file}#${name}`) ?? { file, uses: [] };
@@ -81,9 +84,11 @@ function outlineFile(
       owner.hasMarkup ||= hasMarkup;
       owner.isPlaceholder ||= isPlaceholder;
     }
-    const lateHooks = findLateHooks(node, text);
-    if (owners[0] && lateHooks.length > 0) {
-      owners[0].lateHooks = lateHooks;
+    const [first] = owners;
+    if (first) {
+      first.lateHooks = [...(first.lateHooks ?? []), ...findLateHooks(node, text)];
+      first.calls = [...(first.calls ?? []), ...(mayCall ? findCalls(node, text) : [])];
+      first.addresses = [...(first.addresses ?? []), ...(mayLead ? findAddresses(node, text) : [])];
     }
     for (const name of names) {
       usedNames.add(name);

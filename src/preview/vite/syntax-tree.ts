@@ -9,6 +9,8 @@ const TYPE_KEYS = new Set([
   "superTypeArguments",
 ]);
 
+const WRAPPER = /^(Parenthesized|Chain|TS(As|Satisfies|NonNull))Expression$|^JSXExpressionContainer$/;
+
 /** The nodes directly below this one that exist at run time. */
 export function childrenOf(node: Node): Node[] {
   if (node.type === "TSInterfaceDeclaration" || node.type === "TSTypeAliasDeclaration") {
@@ -37,22 +39,23 @@ export function walk(node: Node, visit: (node: Node) => boolean): void {
   }
 }
 
+/** The expression without the brackets and the types around it. */
+export function bare(node: Node): Node {
+  return WRAPPER.test(node.type) && "expression" in node ? bare(node.expression as Node) : node;
+}
+
 export function nameOf(node: Node): string {
   return "name" in node && typeof node.name === "string" ? node.name : String(literalValue(node));
 }
 
 /** The value of an expression written as plain data. Parts that would need running come out undefined. */
-export function literalValue(node: Node | null | undefined): unknown {
+export function literalValue(given: Node | null | undefined): unknown {
+  const node = given && bare(given);
   switch (node?.type) {
     case "Literal":
       return node.value;
     case "TemplateLiteral":
       return node.expressions.length === 0 ? node.quasis[0]?.value.cooked : undefined;
-    case "JSXExpressionContainer":
-    case "ParenthesizedExpression":
-    case "TSAsExpression":
-    case "TSSatisfiesExpression":
-      return literalValue(node.expression);
     case "ArrayExpression":
       return node.elements.map(literalValue).filter((value) => value !== undefined);
     case "ObjectExpression":

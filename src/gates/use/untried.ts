@@ -1,0 +1,89 @@
+// The faults that the source shows in code that no step reached.
+import { linkHasAPage } from "../../browser/agreements/links.ts";
+import type { Place } from "../../browser/observations.ts";
+import type { App } from "../../preview/app.ts";
+import type { SourceSymbol } from "../../preview/builder.ts";
+import type { FoundFault, GateContext } from "../gate.ts";
+import { reachableFrom } from "../symbols.ts";
+import { hasMigrations, scriptsOf } from "../world/app-source.ts";
+import { readRules } from "../world/table-rules.ts";
+import { pageFilesOf } from "./page-files.ts";
+import { causeOfFailure } from "./untried-calls.ts";
+import { leadsNowhere } from "./untried-links.ts";
+
+const IDENTITY = "untried";
+
+export type Untried = {
+  /** Those that the running router named. */
+  routes: string[];
+  /** By default every call is in question. */
+  calls?: Place[];
+  /** The keys of the faults that steps have shown. */
+  met?: string[];
+};
+
+export const isUntried = ({ identity }: FoundFault): boolean => identity?.startsWith(IDENTITY) ?? false;
+
+/** Its file is no part of its identity, so a fault stays old when its code moves. */
+function faultAt(place: Place, message: string): FoundFault<never> {
+  return { ...place, message, identity: `${IDENTITY} ${message}`, mayBeWaived: true };
+}
+
+async function callFaults(
+  app: App,
+  { world }: GateContext,
+  used: SourceSymbol[],
+  hasServer: boolean,
+  wanted?: Place[],
+) {
+  const calls = used
+    .flatMap(({ file, calls: own = [] }) => own.map((call) => ({ ...call, file })))
+    .filter(({ file, line }) => wanted?.some((one) => one.file === file && one.line === line) ?? true);
+  if (calls.length === 0 || !hasMigrations(app.tree)) {
+    return [];
+  }
+  const { scratch } = world;
+  const functions = scratch.functions.in(app.tree).map(({ name }) => name);
+  const backend = { ...(await readRules(scratch)), scratch, functions, hasServer };
+  const { code } = await world.schema();
+  const makesBuckets = [code, ...scriptsOf(app.tree).flat()].some((text) => text.includes("createBucket"));
+  const faults: FoundFault<never>[] = [];
+  for (const { file, ...call } of calls.filter(({ api }) => api !== "storage" || !makesBuckets)) {
+    const cause = await causeOfFailure(call, backend);
+    const message = `The call of "${call.target}" can never work. ${cause}`;
+    faults.push(...(cause ? [faultAt({ file, line: call.line }, message)] : []));
+  }
+  return faults;
+}
+
+export async function untriedFaults(
+  app: App,
+  context: GateContext,
+  { routes, calls, met = [] }: Untried,
+): Promise<FoundFault<never>[]> {
+  const { previews, world, signal } = context;
+  const { outline, site } = await previews.build(app, signal);
+  const { symbols } = outline;
+  const hasServer = site?.serverLogs !== undefined;
+  const pages = pageFilesOf(app, symbols);
+  const entries = [app.template.entry, ...pages.flatMap(({ files }) => files)];
+  const used = reachableFrom(
+    entries.map((file) => `${file}#*`),
+    symbols,
+  );
+  // A server may answer an address that is no page.
+  const isLost = hasServer ? () => false : leadsNowhere([...routes, ...outline.routes], pages);
+  const isMet = (path: string) => met.includes(`${linkHasAPage.name} ${path.replaceAll("*", ":id")}`);
+  const links = used.flatMap(({ file, addresses = [] }) =>
+    addresses
+      .filter(({ path }) => isLost(path) && !isMet(path))
+      .map(({ path, line }) =>
+        faultAt(
+          { file, line },
+          `This leads to ${path}, which only the catch-all route matches. Add the page, or fix the address.`,
+        ),
+      ),
+  );
+  const all = [...links, ...(await world.inTurn(() => callFaults(app, context, used, hasServer, calls)))];
+  return [...new Map(all.toReversed().map((fault) => [fault.identity, fault])).values()].toReversed();
+}

@@ -1,0 +1,56 @@
+// What the scratch database demands of any request, whoever sends it and whatever rows there are.
+import type { ScratchBackend } from "../../backend/scratch/scratch-backend.ts";
+
+const RULES = `
+  select (select json_agg(id) from storage.buckets) as buckets, (
+    select json_agg(json_build_object('name', proname, 'defaults', pronargdefaults, 'inputs', array(
+      select name from unnest(proargnames, proargmodes) as argument (name, mode) where coalesce(mode, 'i') in ('i', 'b', 'v'))))
+    from pg_proc where pronamespace = 'public'::regnamespace
+  ) as routines, (
+    select json_agg(json_build_object(
+      'name', relname,
+      'commands', case when relrowsecurity then array(select polcmd from pg_policy where polrelid = c.oid and polpermissive) else '{*}' end,
+      'keys', array(
+        select to_json(array(select attname from pg_attribute where attrelid = c.oid and attnum = any (indkey)))
+        from pg_index where indrelid = c.oid and indisunique and indpred is null),
+      'triggers', array(select prosrc from pg_trigger join pg_proc p on p.oid = tgfoid where tgrelid = c.oid and tgtype & 2 = 2),
+      'columns', array(
+        select json_build_object(
+          'name', attname,
+          'isRequired', attnotnull and not atthasdef and attidentity = '',
+          'labels', array(select enumlabel from pg_enum where enumtypid = atttypid order by enumsortorder),
+          'checks', array(select pg_get_constraintdef(oid) from pg_constraint where conrelid = c.oid and contype = 'c' and conkey = array[attnum]))
+        from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped)))
+    from pg_class c where relnamespace = 'public'::regnamespace and relkind in ('r', 'p')
+  ) as tables`;
+
+/** `labels` are those of its enum. */
+export type ColumnRules = { name: string; isRequired: boolean; labels: string[]; checks: string[] };
+
+export type TableRules = {
+  name: string;
+  /** Those that some policy allows, as `pg_policy` spells them. */
+  commands: string[];
+  keys: string[][];
+  /** The code that runs before a row is written, and may change it. */
+  triggers: string[];
+  columns: ColumnRules[];
+};
+
+export type Rules = {
+  buckets: string[] | null;
+  routines: { name: string; inputs: string[]; defaults: number }[] | null;
+  tables: TableRules[] | null;
+};
+
+export async function readRules(scratch: ScratchBackend): Promise<Rules> {
+  return (await scratch.query(RULES))[0] as Rules;
+}
+
+/** The only texts that the column's checks allow, if they are a plain list. */
+export function listedIn({ checks }: ColumnRules): string[] | undefined {
+  const list = checks.find((check) =>
+    /^CHECK \(+"?\w+"?\)?(::text)? = ANY \(+ARRAY\['[^\]]*\][^ ]*$/.test(check),
+  );
+  return list?.match(/'([^']|'')*'/g)?.map((text) => text.slice(1, -1).replaceAll("''", "'"));
+}
