@@ -62,6 +62,8 @@ export type Control = Named &
     /** For a select or a file field that belongs to no form. */
     field?: Field;
     href?: string;
+    /** For a link to a part of this page: whether the page has that part. */
+    hasTarget?: boolean;
     /** It is chosen already, or holds its own state, so a click needn't change the page. */
     isCurrent: boolean;
     /** A second click takes the first one back. */
@@ -92,6 +94,8 @@ export type Effects = {
   threw?: boolean;
   /** It gave something to the person: a download, a copy, a print or another window. */
   handedOver?: boolean;
+  /** It brought some part of the page into view. */
+  scrolled?: boolean;
   /** Coming back to the tab took away what was typed here. `isReplaced`: the field itself went. */
   lostInput?: { name: string; isReplaced: boolean; places: Place[] };
   /** One of a row of choices submitted its form, as a button with no type does. */

@@ -16,8 +16,10 @@ export type Sight = {
   complains: boolean;
   /** The names of the fields that held a text which had been typed in some time before. */
   filled: string[];
-  /** The move brought up words that weren't there. */
+  /** The move brought up words that weren't there, scrolled to some, or gave the person something. */
   hasReacted: boolean;
+  /** The names of the links that led to a part of the page. */
+  anchors: string[];
 };
 
 export type AgreementFacts = {

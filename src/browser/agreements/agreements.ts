@@ -7,7 +7,13 @@ import { linkHasAPage } from "./links.ts";
 import { pictureIsThere } from "./pictures.ts";
 import { figuresCountAllRows } from "./row-limit.ts";
 import { changeIsShown, editIsKept, entryIsKept } from "./saving.ts";
-import { formStillFilled, pageStillLoads, pageStillOpens, recordsStillShow } from "./still-shown.ts";
+import {
+  anchorsStillLead,
+  formStillFilled,
+  pageStillLoads,
+  pageStillOpens,
+  recordsStillShow,
+} from "./still-shown.ts";
 import { stillReacts, stillWorks } from "./still-works.ts";
 
 /** Each goes on from the page that the one before it left, so those that need it untouched come first. */
@@ -16,6 +22,7 @@ export const AGREEMENTS: Agreement[] = [
   stillReacts,
   pageStillOpens,
   pageStillLoads,
+  anchorsStillLead,
   formStillFilled,
   valuesAreThere,
   pictureIsThere,

@@ -2,6 +2,7 @@
 import type { Step } from "../../api/journeys.ts";
 import { clickOn } from "../explore/forms.ts";
 import type { Seen } from "../explore/offers.ts";
+import type { Control } from "../observations.ts";
 import {
   type Agreement,
   buttonOf,
@@ -25,6 +26,7 @@ export const asksForPassword = ({ screen }: Seen): boolean =>
   screen.forms.some(({ fields, isFraming }) => !isFraming && fields.some(({ type }) => type === "password"));
 
 export function sightOf(seen: Seen): Sight {
+  const { showedText, scrolled = false, handedOver = false } = seen.screen.effects;
   return {
     route: seen.route,
     records: recordsIn(seen),
@@ -32,7 +34,8 @@ export function sightOf(seen: Seen): Sight {
     asksForPassword: asksForPassword(seen),
     filled: fieldsIn(seen).flatMap(({ name, value }) => (marksIn(value).length > 0 ? [name] : [])),
     complains: seen.screen.complaint !== undefined,
-    hasReacted: seen.screen.effects.showedText,
+    hasReacted: showedText || scrolled || handedOver,
+    anchors: seen.screen.controls.flatMap(({ name, hasTarget }) => (hasTarget ? [name] : [])),
   };
 }
 
@@ -108,6 +111,29 @@ export const formStillFilled: Agreement = {
       message: `Before this change "${buttonOf(scene)}" showed the record's value in "${name}", and now that field is empty. Set the form's state whenever the record changes.`,
       places: scene.after.screen.forms.find(({ fields }) => fields.some((field) => field.name === name))
         ?.places,
+    };
+  },
+};
+
+/** The links that led to a part of this page before the change, and now name one that it lacks. */
+export function lostAnchors({ route, screen: { controls } }: Seen, sight?: Sight): Control[] {
+  const isLost = (name: string) => controls.every((other) => other.name !== name || !other.hasTarget);
+  return controls.filter(
+    ({ name, hasTarget }) =>
+      hasTarget === false && route === sight?.route && sight.anchors.includes(name) && isLost(name),
+  );
+}
+
+export const anchorsStillLead: Agreement = {
+  name: "anchor still leads",
+  kind: "regression",
+  subjects: ({ before, after }, { sight }) =>
+    before ? [] : lostAnchors(after, sight).map(({ name }) => name),
+  async test(name, { after }, _probe, { sight }) {
+    const { href = "", places } = lostAnchors(after, sight).find((link) => link.name === name) ?? {};
+    return {
+      message: `Before this change "${name}" led to a part of the page, and now nothing there has the id "${href.split("#")[1]}". Give the part that id, or remove the link.`,
+      places,
     };
   },
 };

@@ -3,6 +3,7 @@
 import { type Gap, gapsOf } from "../../api/gaps.ts";
 import type { Step } from "../../api/journeys.ts";
 import type { Observation, Player } from "../actor.ts";
+import { lostAnchors } from "../agreements/still-shown.ts";
 import type { Picture, Suspect } from "../findings.ts";
 import type { Visit } from "../observations.ts";
 import { hasParameter, normalise, routeOf, staticPath } from "../routes.ts";
@@ -164,8 +165,12 @@ class Explorer {
     for (const visit of visits) {
       const move = this.#addPage(VISITOR, visit.path);
       const route = routeOf(visit.address, routes);
-      if (move.isTouched && move.trace && move.trace.route !== route) {
-        // It is opened again, to be held against where it led before.
+      const before = move.isTouched ? move.trace : undefined;
+      if (
+        before &&
+        (before.route !== route || lostAnchors({ screen: visit, route }, before.sight).length > 0)
+      ) {
+        // It is opened again, to be held against what it was before.
         move.status = "waiting";
         continue;
       }

@@ -407,8 +407,9 @@ export class Mover {
     if (used.isToggle && rest.after.traffic.writes.length > 0 && this.#isFirst(`toggle ${move.shape}`)) {
       add({ attempt: "again" });
     }
-    const { name, isCurrent, href, field, places } = used;
-    if (!rest.after.screen.effects.didSomething && !isCurrent && !field && (!href || href.endsWith("#"))) {
+    const { name, isCurrent, href, hasTarget, field, places } = used;
+    const leadsNowhere = !href || href.endsWith("#") || hasTarget === false;
+    if (!rest.after.screen.effects.didSomething && !isCurrent && !field && leadsNowhere) {
       notes.warn({ message: `Clicking "${name}" does nothing.`, route: rest.after.route, places });
     }
   }

@@ -136,6 +136,11 @@ function leavesTheApp(element: HTMLElement): boolean {
   );
 }
 
+function hasTarget({ pathname, hash }: HTMLAnchorElement): boolean | undefined {
+  const id = pathname === location.pathname && /^#(?!top$)([\w-]+)$/.exec(hash)?.[1];
+  return id ? document.querySelector(`[id="${id}"],a[name="${id}"]`) !== null : undefined;
+}
+
 export function readControls(): Pick<PageState, "controls" | "forms" | "disabled"> {
   const targets = targetsOf(clickables().slice(0, MAX_CONTROLS));
   const fieldTargets = targetsOf(fields().slice(0, MAX_CONTROLS));
@@ -168,6 +173,7 @@ export function readControls(): Pick<PageState, "controls" | "forms" | "disabled
       role: roleOf(element),
       field: index < alone.length ? undefined : fieldOf(element, target),
       href: link && link.pathname + link.search + link.hash,
+      hasTarget: link && hasTarget(link),
       isCurrent: element.matches(
         "[aria-selected=true],[aria-current],[aria-pressed=true],[aria-checked=true],input",
       ),

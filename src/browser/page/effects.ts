@@ -18,6 +18,7 @@ export function forgetEffects(): void {
     leftBlank: false,
     threw: false,
     handedOver: false,
+    scrolled: false,
     lostInput: undefined,
     straySubmit: undefined,
     heldBack: undefined,
@@ -45,10 +46,10 @@ function note(owner: object, names: string[], answer?: (args: unknown[]) => unkn
   }
 }
 
-function noteHandOver(owner: object, names: string[]): void {
+function noteAs(effect: "handedOver" | "scrolled", owner: object, names: string[]): void {
   for (const name of names) {
     wrap(owner, name, (call, args) => {
-      effects.handedOver = true;
+      effects[effect] = true;
       return call(...args);
     });
   }
@@ -75,10 +76,11 @@ export function watchEffects(): void {
   note(Storage.prototype, ["setItem", "removeItem"]);
   note(HTMLMediaElement.prototype, ["play", "pause"]);
   note(URL, ["createObjectURL"]);
-  noteHandOver(window, ["open", "print"]);
-  noteHandOver(Clipboard.prototype, ["writeText", "write"]);
-  noteHandOver(URL, ["createObjectURL"]);
-  noteHandOver(HTMLAnchorElement.prototype, ["click"]);
+  noteAs("handedOver", window, ["open", "print"]);
+  noteAs("handedOver", Clipboard.prototype, ["writeText", "write"]);
+  noteAs("handedOver", URL, ["createObjectURL"]);
+  noteAs("handedOver", HTMLAnchorElement.prototype, ["click"]);
+  noteAs("scrolled", Element.prototype, ["scrollIntoView"]);
   // Other windows are closed unseen, and a payment must be able to go on.
   wrap(window, "open", (call, args) =>
     String(args[0]).includes(CHECKOUT_PATH) ? location.assign(String(args[0])) : call(...args),

@@ -260,3 +260,28 @@ return <h1>Notes</h1>;`,
   });
   expect((await edited("notes")).verified).toBe(true);
 });
+
+test("a link that led to a part of the page, and a button that scrolled or gave a file, still do", async () => {
+  const app = (id, save) =>
+    appOfPages({
+      "/": `return <main><a href="#prices">Prices</a><a href="#soon">Blog</a>
+<button onClick={() => document.getElementById("prices")?.scrollIntoView()}>See plans</button>
+<button onClick={() => { ${save} }}>Export</button>
+<section id="${id}">Cheap</section></main>;`,
+    });
+  const sound = app("prices", "URL.createObjectURL(new Blob());");
+  const head = await check(previews, sound);
+  expect(head.passed, head.text).toBe(true);
+  expect(head.use.warnings).toContainEqual(
+    expect.objectContaining({ message: 'Clicking "Blog" does nothing.' }),
+  );
+  const report = await check(previews, app("plans", "new Blob();"), {
+    base: sound.tree,
+    earlier: kept(head),
+  });
+  expect(report.use.faults.map(({ message }) => message).sort(), report.text).toEqual([
+    says(/"Export" .* does nothing/),
+    says(/"Prices" led to a part of the page, and now nothing there has the id "prices"/),
+    says(/"See plans" .* does nothing/),
+  ]);
+});
