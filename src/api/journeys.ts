@@ -58,6 +58,7 @@ const KINDS = {
   open_mail: z.strictObject({ open_mail: z.union([z.literal(true), words]) }),
   seed: z.strictObject({ seed: z.literal(true) }),
   refocus: z.strictObject({ refocus: z.literal(true) }),
+  phone: z.strictObject({ phone: z.literal(true).describe("A phone's window, until the next goto") }),
   time_zone: z.strictObject({
     time_zone: z.string().max(60).refine(isTimeZone, "Name a time zone, such as Asia/Tokyo"),
   }),
@@ -116,6 +117,9 @@ export function describeStep(step: Step): string {
   }
   if ("refocus" in step) {
     return "Leave the tab and come back";
+  }
+  if ("phone" in step) {
+    return "Go on in a phone's window";
   }
   if ("time_zone" in step) {
     return `Set the time zone to ${step.time_zone}`;

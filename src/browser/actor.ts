@@ -241,6 +241,9 @@ export class Actor {
     if ("refocus" in action) {
       return (await tab.call("refocus")) ?? {};
     }
+    if ("phone" in action) {
+      return tab.narrow().then(() => ({}));
+    }
     if ("press" in action) {
       const failure = await tab.whileAlive(
         tab.page.keyboard.press(action.press).catch((error: Error) => error),

@@ -48,6 +48,7 @@ export class Tab {
   readonly #counts: CallCounts;
   #viewport: Viewport = DESKTOP;
   #hasTimeZone = false;
+  #isNarrowed = false;
 
   static async open(browser: Browser, proxy: AppProxy): Promise<Tab> {
     const context = await browser.newContext({ viewport: null, acceptDownloads: false });
@@ -96,6 +97,7 @@ export class Tab {
       await this.goto(EMPTY_PAGE);
     }
     await this.whileAlive(this.#counts.beforeLeaving());
+    await (this.#isNarrowed && this.resize(this.#viewport));
     this.#events.forget();
     // A page that redirects while it loads interrupts this, and `settle` follows it.
     const loaded = this.page.goto(this.origin + path, { waitUntil: "commit", timeout: 0 });
@@ -169,7 +171,15 @@ export class Tab {
 
   async resize(viewport: Viewport): Promise<void> {
     this.#viewport = viewport;
+    this.#isNarrowed = false;
     await this.#showAt(viewport);
+  }
+
+  /** To a phone's window, until another page is opened. */
+  async narrow(): Promise<void> {
+    this.#isNarrowed = true;
+    await this.#showAt(PHONE);
+    await this.call("nextFrame");
   }
 
   /** In this window, and on a phone. `onFault` is called with each, while the window has the size that shows it. */
@@ -181,6 +191,10 @@ export class Tab {
       }
       return faults;
     };
+    if (this.#isNarrowed) {
+      // Only a wide window tells a carousel from controls that are cut off.
+      return [];
+    }
     const here = await find(false);
     await this.#showAt(PHONE);
     const onPhone = await find(true);

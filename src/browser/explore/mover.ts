@@ -66,6 +66,8 @@ function lookOf({ screen: { heading, forms, controls } }: Seen): string | undefi
 /** The change leaves this save alone, so what was found in it before stands. */
 const isForRecordAlone = (move: Move): boolean => hasSaved(move) && !move.isTouched;
 
+const isOnPhone = (steps: Step[]): boolean => steps.some((step) => "phone" in step);
+
 export class Mover {
   readonly #parts: Parts;
   /** What was done once and needn't be again: a record's page reloaded, a subject compared, a sight measured. */
@@ -234,7 +236,8 @@ export class Mover {
   #operate(move: Move, used: Control | Form): Promise<Filled> {
     const { player, walk, facts } = this.#parts;
     if (!isForm(used)) {
-      return enter(walk, [used.field ? entryFor(used.field, move.choice ?? 0) : clickOn(used)]);
+      const use = used.role === "window" ? ({ phone: true } as const) : clickOn(used);
+      return enter(walk, [used.field ? entryFor(used.field, move.choice ?? 0) : use]);
     }
     const { id, key, variant = { fills: "all", choice: 0 } } = move;
     const refocuses =
@@ -269,6 +272,9 @@ export class Mover {
     const isRetaken = move.kind === "form" && move.isTouched && hasSaved(move);
     if (move.attempt === "again" || (isRetaken && this.#isFirst(`load ${move.key}`))) {
       // The form must show what is stored, and not what is still typed in.
+      walk.leave();
+    }
+    if (isOnPhone(walk.sinceLoad) && !isOnPhone(ways.flat())) {
       walk.leave();
     }
     if (isThere()) {

@@ -2,6 +2,7 @@
 import type { Control, Field, Form, PageState } from "../observations.ts";
 import { isChecked, realOptions } from "./actions.ts";
 import {
+  all,
   ancestorsOf,
   clickables,
   DIALOGS,
@@ -19,6 +20,7 @@ type Targets = Map<HTMLElement, Target>;
 
 const TOGGLES = "[type=checkbox],[role=checkbox],[role=switch]";
 const RADIOS = "[type=radio],[role=radio]";
+const FOR_PHONES = ".sm\\:hidden,.md\\:hidden,.lg\\:hidden";
 const MAX_CONTROLS = 300;
 const MAX_LOOSE_BUTTONS = 3;
 
@@ -141,6 +143,19 @@ function hasTarget({ pathname, hash }: HTMLAnchorElement): boolean | undefined {
   return id ? document.querySelector(`[id="${id}"],a[name="${id}"]`) !== null : undefined;
 }
 
+/** Stands for the buttons that Tailwind hides in a window this wide. */
+function phoneControls(): Control[] {
+  const hidden = all(FOR_PHONES)
+    .filter((box) => !box.checkVisibility() && box.parentElement?.checkVisibility())
+    .flatMap((box) => (box.matches("button") ? [box] : all("button", box)));
+  const [framing, own] = [true, false].map((isFraming) =>
+    hidden.find((button) => !!button.closest(FRAMING) === isFraming),
+  );
+  const button = own ?? framing;
+  const common = { name: "on a phone", role: "window", shape: "window", isCurrent: true, isPassing: false };
+  return button ? [{ ...common, isFraming: !own, places: placesOf(button) }] : [];
+}
+
 export function readControls(): Pick<PageState, "controls" | "forms" | "disabled"> {
   const targets = targetsOf(clickables().slice(0, MAX_CONTROLS));
   const fieldTargets = targetsOf(fields().slice(0, MAX_CONTROLS));
@@ -185,5 +200,5 @@ export function readControls(): Pick<PageState, "controls" | "forms" | "disabled
     };
   });
   const disabled = [...targets].flatMap(([element, { name }]) => (isDisabled(element) ? [name] : []));
-  return { controls, forms: [...forms.values()], disabled };
+  return { controls: [...controls, ...phoneControls()], forms: [...forms.values()], disabled };
 }

@@ -16,7 +16,7 @@ import { requests, watchRequests } from "./requests.ts";
 import { readRouter } from "./router.ts";
 import { settle, waitUntil } from "./settle.ts";
 import { takeStorageUse, watchStorage } from "./storage.ts";
-import { watchWork } from "./work.ts";
+import { nextFrame, watchWork } from "./work.ts";
 
 /** Longer than the retries of the usual query libraries. */
 const LOADING_MS = 15_000;
@@ -85,6 +85,7 @@ const commands = {
     storage: takeStorageUse(),
   }),
   refocus,
+  nextFrame,
   setPainting,
   /** Sends the writes that wait, and says how many there were. Later ones wait too if `keepsWaiting`. */
   sendWrites(keepsWaiting: boolean): number {

@@ -14,6 +14,7 @@ const ACTIONS: Record<string, (subject: string) => string> = {
   drag: (name) => `Dragging “${name}”`,
   open_mail: () => "Opening the mailed link",
   refocus: () => "Coming back to the tab",
+  phone: () => "Turning to a phone's window",
 };
 
 const EFFECTS = {

@@ -31,3 +31,20 @@ return <main><div>{${JSON.stringify(names)}.map((name) => <button key={name} onC
     "/tabs": expect.stringContaining("'title'"),
   });
 });
+
+test("a menu that only a phone shows is used, and what follows is in a wide window again", async () => {
+  const report = await check(
+    previews,
+    appOfPages({
+      "/": `const [isOpen, setOpen] = useState(false);
+const cart: any = {};
+return <main><button className="md:hidden" onClick={() => setOpen(true)}>Menu</button>
+  {isOpen && <button onClick={() => cart.open()}>Cart</button>}
+  <button onClick={() => innerWidth < 400 && cart.shrink()}>Zoom</button>
+  <button onClick={() => innerWidth < 400 && cart.shrink()}>Print</button></main>;`,
+    }),
+  );
+  expect(report.use.faults, report.text).toMatchObject([
+    { steps: [{ goto: "/" }, { phone: true }, { click: "Menu" }, { click: "Cart" }] },
+  ]);
+});
