@@ -61,6 +61,7 @@ export const IDENTITY_CHECK = /verification|kyc/i;
 export const SPEECH = /(^|_)(messages?|comments?|replies|reviews?|mensage(m|ns)|mensajes?)$/i;
 /** A row here is what a buyer gets. */
 export const ADMISSION = /(^|_)(enrol+ments?|unlocks?|purchases?|matr[ií]culas?)$/i;
+export const BOUGHT_AT = /^(purchased|enrolled|unlocked)_(at|on)$/i;
 export const SUBSCRIPTION = /(^|_)(subscription|abonnement|assinatura|suscripcion)e?s?$/i;
 /** It only illustrates its parent. */
 export const PICTURES = /_(images|photos|pictures|media|portfolios?|gallery)$/i;
@@ -93,9 +94,9 @@ export const CLIENT_DETAIL =
   /^((client|customer|patient|guest|passenger)_name|(pickup|delivery|home)_address)$/i;
 /** What gives a way in, or shows a shop's margin or a test's answers, in a row that is otherwise for all. */
 export const INSIDE_KNOWLEDGE =
-  /(share|invite|join|access)_code|(cost|purchase|supplier)_price|correct_(answer|option)|policy_number|background_check|commission_rate/i;
+  /(share|invite|join|access)_code|(cost|purchase|supplier)_price|correct_(answer|option)|policy_number|background_check|commission_rate|(admin|internal)_notes/i;
 export const HARMLESS =
-  /(^|_)(count|verified|used|limit)$|^(public|sort|translation|i18n|foreign|primary|music(al)?)_key$/;
+  /(^|_)(count|verified|used|limit)$|^(public|sort|translation|i18n|foreign|primary|music(al)?)_key$|^key_(?!hash|value|secret|data|code|location)/;
 export const TALLY =
   /(?<![a-z])count|Count|stock|inventory|quantity|available|remaining|seats|spots|sold|likes|votes|views|visits|clicks|downloads|follow|rating|score|karma|reputation/;
 /** A count that every visitor is meant to raise. */
@@ -174,7 +175,8 @@ export const PROVIDER =
 /** In a person's link: they are paid, and so they name the price. */
 export const SELLER = new RegExp(`${PROVIDER.source}|^owner|created_?by`, "i");
 /** What is sold, where a row has a price. */
-export const GOODS = /^(video|download|file|pdf|material|content|meeting|zoom|stream)_(url|link|path)$/i;
+export const GOODS =
+  /^(video|download|file|pdf|material|content|recording|\w*(meet|zoom|room|stream)\w*)_(url|link|path)$/i;
 /** In a subscription: what it is to. */
 export const PLAN = /^(subscription_)?(plan|tier|package|type)(_(id|type|name))?$/i;
 /** The same in a person's own row, where other plans are for meals or workouts. */
@@ -207,7 +209,7 @@ export const CREDENTIAL = /passw|secret|api_?key|(access|refresh)_token|(private
 export const FOR_ALL = /anyone|everyone|public|(view|read) all|leaderboard/i;
 /** The name of a policy says that it is for a row's owner, or for staff. */
 export const FOR_FEW =
-  /^(?!.*\b(and|or|anyone|everyone|public|all users)\b)((only )?(admins?|staff|system|deny|block)\b|.*\bown\b)/i;
+  /^(?!.*\b(and|or|anyone|everyone|public|all users)\b)((only )?(admins?|staff|system|service.role|deny|block)\b|.*\bown\b)/i;
 /** The name of a policy says that it is for all who are signed in. */
 export const FOR_ALL_USERS =
   /(view|read|visi)\w* (by|to|for) (all|auth)|^(all )?(authenticated|signed.in|logged.in) (users? )?(can )?(view|read)/i;

@@ -1,36 +1,13 @@
 import { afterAll, describe, expect, it } from "vitest";
 import { SqlGate } from "../../src/rls/index.ts";
 import { sharedCacheDir } from "../support/folders.ts";
+import { appChecks, profilesWith, STAFF, shownToAll } from "./apps.ts";
 import { ownedTable } from "./cases.ts";
 
 const gate = new SqlGate({ cacheDir: sharedCacheDir });
-const SIGN_IN = {
-  name: "src/Login.tsx",
-  text: "db.auth.signInWithPassword(form); db.from('other').select();",
-};
-const STAFF = `create table user_roles (user_id uuid not null references auth.users, role text not null check (role in ('admin', 'clerk')));
-  alter table user_roles enable row level security;
-  create function has_role(wanted text) returns boolean language sql stable security definer set search_path = ''
-    as $$ select exists (select from public.user_roles where user_id = auth.uid() and role = wanted) $$;`;
-const profilesWith = (
-  columns,
-) => `create table profiles (id uuid primary key references auth.users, ${columns});
-  alter table profiles enable row level security;
-  create policy mine on profiles for all to authenticated using (id = auth.uid());`;
-const shownToAll = (table, columns) => `create table ${table} (id serial primary key, ${columns});
-  alter table ${table} enable row level security; create policy shown on ${table} for select using (true);`;
+const { check, leaksIn } = appChecks(gate);
 
 afterAll(() => gate.close());
-
-function check(sql, pages = {}) {
-  const code = [SIGN_IN, ...Object.entries(pages).map(([name, text]) => ({ name, text }))];
-  return gate.checkFiles([{ name: "1.sql", sql }], { code });
-}
-
-async function leaksIn(sql, pages) {
-  const { findings } = await check(sql, pages);
-  return findings.filter(({ severity, likelyIntended }) => severity === "error" && !likelyIntended);
-}
 
 describe("what a user's own page grants", () => {
   it.each([
@@ -367,3 +344,19 @@ describe("a table that no migration creates", () => {
     expect(await check(sql)).toMatchObject({ verdict: "review" });
   });
 });
+
+it.each([
+  ["new.raw_user_meta_data ->> 'theme'", 0],
+  ["'light'", 1],
+])(
+  "a setting that an admin's page changes, and that sign-up takes from %s, is %i leak",
+  async (source, count) => {
+    const sql = `${STAFF} ${profilesWith("theme text default 'light'")}
+    create policy staff on profiles for all to authenticated using (has_role('admin'));
+    create function welcome() returns trigger language plpgsql security definer
+      as $$ begin insert into public.profiles values (new.id, ${source}); return new; end $$;
+    create trigger welcome after insert on auth.users for each row execute function welcome();`;
+    const pages = { "src/admin/People.tsx": 'db.from("profiles").update({ theme })' };
+    expect(await leaksIn(sql, pages)).toHaveLength(count);
+  },
+);

@@ -146,3 +146,49 @@ describe("what is staff's to set", () => {
     ]);
   });
 });
+
+describe("a tried fix", () => {
+  const fixesFor = async (sql) =>
+    faultsOf(await gate.checkFiles(filesOf(sql)))
+      .filter(({ fixTried }) => fixTried)
+      .map(({ fix }) => fix)
+      .join("\n");
+
+  it("doesn't leave the reviews of a room to its host", async () => {
+    const sql = `${ownedTable("rooms")} create policy shown on rooms for select using (true);
+      ${ownedTable("stays")} alter table stays add room_id int not null references rooms;
+      create table reviews (id serial primary key, user_id uuid not null references auth.users,
+        stay_id int not null references stays, room_id int not null references rooms, rating int not null);
+      alter table reviews enable row level security;
+      create policy rate on reviews for insert to authenticated
+        with check (user_id = auth.uid() and exists (select from stays s where s.id = stay_id and s.user_id = auth.uid()));`;
+    expect(await gate.check({ sql, access: { rooms: ["public_read"] } })).toMatchObject({
+      verdict: "reject",
+    });
+    expect(await fixesFor(sql)).not.toContain("from public.rooms p");
+  });
+
+  it("takes from visitors alone a function that only a null id gets past", async () => {
+    const sql = `${ownedTable("notes")} create function clear(wanted int) returns void language plpgsql security definer as $$
+      begin if (select user_id from notes where id = wanted) <> auth.uid() then raise exception 'No'; end if;
+      update notes set body = null where id = wanted; end $$;`;
+    expect(await fixesFor(sql)).toMatch(
+      /^revoke execute .* from public, anon;\ngrant execute .* to authenticated;$/,
+    );
+  });
+
+  it("lets visitors go on sending a form", async () => {
+    const sql = `create table enquiries (id serial primary key, user_id uuid references auth.users, body text);
+      alter table enquiries enable row level security; create policy send on enquiries for insert with check (true);`;
+    expect(await fixesFor(sql)).toContain("user_id is null or user_id = (select auth.uid())");
+  });
+
+  it("doesn't freeze a choice that only its user ever makes", async () => {
+    const sql = `create table profiles (id uuid primary key references auth.users, name text, side text);
+      alter table profiles enable row level security; create policy mine on profiles to authenticated using (id = auth.uid());
+      ${ownedTable("jobs")} create policy offered on jobs for select to authenticated
+        using (exists (select from profiles where id = auth.uid() and side = 'courier'));`;
+    expect(await gate.check({ sql })).toMatchObject({ verdict: "reject" });
+    expect(await fixesFor(sql)).toBe("");
+  });
+});

@@ -52,7 +52,15 @@ export function judgeWritten(
   const privateParent = (): Link | undefined =>
     theirs.find(({ kind, parent }) => kind !== "person" && (!parent || !isOpen(scene, parent, writer)));
   if (mine.length === 0 && !(named && theirs.length === 1 && hasNewParent(scene, table, row))) {
-    return named ? reach("forged", named) : reach("under-parent", first);
+    if (named) {
+      return reach("forged", named);
+    }
+    const hidden = privateParent();
+    // An unsigned remark on one row that all can see takes nobody's place. A second link may be its signature.
+    if (operation === "insert" && isForGuests(scene, table) && !hidden) {
+      return theirs.length === 1 ? reach("unowned") : reach("under-parent", theirs.at(-1));
+    }
+    return reach("under-parent", hidden ?? first);
   }
   if (named) {
     if (operation === "insert" && speaksAs(scene, table, named, mine)) {
@@ -90,6 +98,16 @@ export function judgeWritten(
     fix: `Add to the policy's WITH CHECK that ${column} names a row the caller may see.`,
   });
   return undefined;
+}
+
+/** Its rows are what others say of a parent or ask of it, and not parts of that parent. */
+export function isForGuests({ model }: Scene, table: Relation): boolean {
+  return (
+    model.people(table).length > 0 ||
+    SPEECH.test(table.name) ||
+    ASKS_FOR_ENTRY.test(table.name) ||
+    isRating(table)
+  );
 }
 
 export function isRating({ columns }: Relation): boolean {

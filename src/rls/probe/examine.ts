@@ -33,6 +33,7 @@ import { maskedInVain } from "./staff/masks.ts";
 import { payouts } from "./staff/payouts.ts";
 import { brokenPromises } from "./staff/promises.ts";
 import { promotionsAmongStaff } from "./staff/ranks.ts";
+import { skippedLimit, unguardedStaffCall } from "./staff/shortcuts.ts";
 import { bucketTarget, findBuckets, publicBuckets } from "./storage.ts";
 import { tableTarget } from "./tables.ts";
 import { viewTarget } from "./views.ts";
@@ -199,13 +200,17 @@ export async function examine(
       ...own.flatMap((table) => [
         ...payouts(scene, table, strangers),
         ...brokenPromises(scene, table, strangers, examination.reached),
+        ...skippedLimit(scene, table, strangers),
       ]),
       ...routines
         .filter(
           ({ label }) =>
             !search.found.has(label) && !examination.reached.some(({ object }) => object === label),
         )
-        .flatMap((routine) => dictatedTo(scene, routine, strangers)),
+        .flatMap((routine) => [
+          ...dictatedTo(scene, routine, strangers),
+          ...unguardedStaffCall(scene, routine, strangers),
+        ]),
       ...promotionsAmongStaff(scene, ({ label }) => !isProbed(label) || search.found.has(label)),
       ...views.flatMap((view) => [...maskedInVain(scene, view, strangers)]),
     );

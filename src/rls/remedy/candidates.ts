@@ -142,7 +142,16 @@ function tableFixes(model: Model, table: Relation, policy: Policy, staff?: strin
   const isCovered = table.policies.some(
     (other) => other !== policy && other.permissive && [policy.command, "all"].includes(other.command),
   );
+  // A form that visitors send names no user, and must go on working.
+  const [signer] = model.people(table);
+  const isOpenForm =
+    policy.command === "insert" &&
+    policy.roles.includes("anon") &&
+    policy.check === "true" &&
+    signer?.nullable;
+  const unsigned = isOpenForm && `${name(`${signer.columns}`)} is null or ${isCaller(model, table, signer)}`;
   return [
+    ...(unsigned ? [alter(table, policy, { check: unsigned })] : []),
     ...(isCovered ? [drop] : []),
     ...(tight.using || tight.check ? [alter(table, policy, tight)] : []),
     ...narrowed,

@@ -8,6 +8,8 @@ import {
 } from "../catalog/catalog.ts";
 import type { Fault } from "../faults.ts";
 import { isSensitive, NOT_FOR_STRANGERS, SUBSCRIPTION } from "../names.ts";
+import { asksWho } from "../probe/asks-who.ts";
+import { isForGuests } from "../probe/authorship.ts";
 import type { Escalation, EscalationSearch } from "../probe/escalation.ts";
 import type { Examination, Leak } from "../probe/examination.ts";
 import { declaration, escalationFaults, leakFault } from "../probe/findings.ts";
@@ -33,7 +35,7 @@ import {
   isMeantToTakeRows,
   isSwitchedOn,
 } from "./intent.ts";
-import type { Subject } from "./powers.ts";
+import { isWrittenThrough, type Subject } from "./powers.ts";
 import { withSql } from "./trial.ts";
 
 const OPERATIONS: Operation[] = ["read", "insert", "update", "delete"];
@@ -58,7 +60,8 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
   }
   const recurs = examination.repeater(leak);
   if (target.kind === "view" || target.kind === "function") {
-    return { ...fault, ...(recurs && indirectFix(scene, target, () => !recurs(), fault.fix)) };
+    const signedIn = person.id === null ? leavingToUsers(scene, target, examination) : undefined;
+    return { ...fault, ...(signedIn ?? (recurs && indirectFix(scene, target, () => !recurs(), fault.fix))) };
   }
   const bucket = target.kind === "bucket" ? target.label.slice("storage:".length) : undefined;
   const table = bucket === undefined ? relationOf(scene, target.label) : model.objects;
@@ -170,8 +173,22 @@ function narrowing(
     !faulty.every((policy) => isMeantToBeRead(scene, table, policy, reached));
   const keepsLeakingReads = (sql: string): boolean =>
     leaksReads && /^create policy .* for select /m.test(sql);
+  // A review or a booking of something on show is for others to write, and not for its owner alone.
+  const isGuests = operation === "insert" && reach.how !== "as-owner" && isForGuests(scene, table);
+  const shutsOutGuests = (sql: string): boolean =>
+    isGuests &&
+    model
+      .owningLinks(table)
+      .some(
+        ({ parent }) =>
+          !!parent &&
+          scene.readByStrangers.has(parent.label) &&
+          sql
+            .split("exists (")
+            .some((test) => test.startsWith(`select from ${parent.sql} p `) && /^[^)]* and /.test(test)),
+      );
   const candidates = policyFixes(model, table, faulty, staffCondition(scene, table), bucket).filter(
-    (sql) => !testsOtherParent(sql) && !keepsLeakingReads(sql),
+    (sql) => !testsOtherParent(sql) && !keepsLeakingReads(sql) && !shutsOutGuests(sql),
   );
   const operations = faulty.some(({ command }) => command === "all") ? OPERATIONS : [operation];
   // Whoever joins a group can't see it yet, so a test of the parent ends the app's own way in.
@@ -245,6 +262,10 @@ export function explainEscalation(scene: Scene, escalation: Escalation, search: 
   const isJoining =
     trusted.length === 0 ||
     trusted.some((each) => isSecret(each) || model.linkedColumns(table).includes(each.name));
+  // With no default, and no policy for staff, only its user ever gives such a column a value.
+  const isTheirsToFill =
+    policies.every(({ text }) => model.mentions.closure(text).tables.length === 0) &&
+    trusted.some((each) => each.default === null && !each.notNull);
   const closed = `revoke insert, update on ${table.sql} from anon, authenticated;`;
   const remedy = chooseFix(scene, {
     subject: { label: source, kind: "table", columns: trusted },
@@ -253,7 +274,7 @@ export function explainEscalation(scene: Scene, escalation: Escalation, search: 
     removal: {
       operations: ["insert", "update"],
       columns: trusted.length > 0 ? trusted.map(({ name }) => name) : model.linkedColumns(table),
-      isTotal: isJoining && !scene.app && (command === "insert" || trusted.length > 0),
+      isTotal: (isJoining || isTheirsToFill) && !scene.app && (command === "insert" || trusted.length > 0),
     },
     advice: fault.fix,
   });
@@ -328,6 +349,20 @@ export function explainNoRls(scene: Scene, fault: Fault, examination: Examinatio
   return { ...fault, ...remedy };
 }
 
+/** A function that refuses every user but the right one may still let a visitor by, whose id is null. */
+function leavingToUsers(scene: Scene, { label }: Subject, examination: Examination): Remedy | undefined {
+  const routines = overloads(scene, label).filter(
+    ({ body, callableBy }) => asksWho(scene.model, body) && callableBy.includes("authenticated"),
+  );
+  const sql = routines
+    .map((each) => `${kindOf(each)} ${each.signature}`)
+    .map((each) => `revoke execute on ${each} from public, anon;\ngrant execute on ${each} to authenticated;`)
+    .join("\n");
+  const isEnough =
+    routines.length > 0 && !isUsedBySql(scene, label) && withSql(scene, sql, () => examination.isSafe(label));
+  return isEnough ? { fix: sql, fixTried: true } : undefined;
+}
+
 function indirectFix(scene: Scene, subject: Subject, isClosed: () => boolean, advice: string): Remedy {
   const view = relationOf(scene, subject.label);
   const asInvoker = view
@@ -335,7 +370,11 @@ function indirectFix(scene: Scene, subject: Subject, isClosed: () => boolean, ad
     : overloads(scene, subject.label)
         .map((each) => `alter ${kindOf(each)} ${each.signature} security invoker;`)
         .join("\n");
-  const candidates = isUsedBySql(scene, subject.label) ? [] : [asInvoker];
+  // Unless somebody was seen to write through it, nothing shows that they still could.
+  const isUntried =
+    overloads(scene, subject.label).some((each) => scene.model.mayWrite(each)) &&
+    !isWrittenThrough(scene, subject);
+  const candidates = isUntried || isUsedBySql(scene, subject.label) ? [] : [asInvoker];
   const gentle = chooseFix(scene, {
     subject,
     candidates,

@@ -258,7 +258,7 @@ export function isMeantToAnswerAll(
   );
 }
 
-/** A drop box: visitors add files to a folder that the policy names, or the app's pages add them under no user's name. */
+/** A drop box: visitors add files to a folder that the policy names, or neither the app nor a policy gives a user a place there. */
 export function isMeantToTakeFiles(scene: Scene, bucket: string, { command, check, roles }: Policy): boolean {
   const uploads = (scene.app?.queries ?? []).filter(
     (query) =>
@@ -269,12 +269,12 @@ export function isMeantToTakeFiles(scene: Scene, bucket: string, { command, chec
   );
   const hasFolder = /foldername\(name\)\)\[1\] = '/.test(check ?? "");
   const hasNoPlaces = uploads.length > 0 && uploads.every(({ path }) => !path?.includes(USER));
-  return (
-    command === "insert" &&
-    roles.includes("anon") &&
-    !asksWho(scene.model, check ?? "") &&
-    (hasFolder || hasNoPlaces)
+  const isForVisitors = roles.includes("anon") && !asksWho(scene.model, check ?? "");
+  const isLaidOut = scene.model.objects.policies.some(
+    ({ text }) => text.includes(`'${bucket}'`) && /foldername|split_part/.test(text),
   );
+  const isCommon = !isLaidOut && uploads.every(({ path }) => path !== undefined);
+  return command === "insert" && (isForVisitors ? hasFolder || hasNoPlaces : hasNoPlaces && isCommon);
 }
 
 /** A form: anyone adds a row that names no user, under a policy for inserts alone. */
@@ -335,11 +335,28 @@ export function isMeantToBePublic(scene: Scene, bucket: string): boolean {
       ({ command, using }) =>
         command === "select" && /auth\.uid\(\)/.test(using ?? "") && /foldername|owner/.test(using ?? ""),
     );
+  // Nor whether they have signed in.
+  const readers = policies.filter(({ command, text }) => command === "select" && !asksForRole(model, text));
+  const isForUsers =
+    !FOR_SHOW.test(bucket) &&
+    readers.length > 0 &&
+    readers.every(({ roles, using }) => !roles.includes("anon") || /auth\.role\(\)/.test(using ?? ""));
+  // What is sent with a form is as private as the form.
+  const isAttachment = model.tables.some(
+    (table) =>
+      `${table.name.replace(/s$/, "")}_` === /^[a-z]+_/.exec(bucket.replaceAll("-", "_"))?.[0] &&
+      !scene.readByStrangers.has(table.label) &&
+      table.policies.some(({ command, check }) => command === "insert" && check === "true"),
+  );
+  // What staff upload for all to see is often named for them.
+  const subject = bucket.replace(/^admins?[-_]/, "");
   return (
     !takesProof &&
+    !isForUsers &&
+    !isAttachment &&
     !isListedToOwners &&
     !isRationed &&
-    ![bucket, ...ruled, ...used].some((name) => NOT_FOR_STRANGERS.test(name.replaceAll("-", "_")))
+    ![subject, ...ruled, ...used].some((name) => NOT_FOR_STRANGERS.test(name.replaceAll("-", "_")))
   );
 }
 

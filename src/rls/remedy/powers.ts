@@ -60,6 +60,10 @@ export function partiesTo(scene: Scene, subject: Subject): Party[] {
   ];
 }
 
+export function isWrittenThrough(scene: Scene, routine: Subject): boolean {
+  return partiesTo(scene, routine).some(({ powers }) => powers().some((power) => power.startsWith("write ")));
+}
+
 function isShared({ model }: Scene, table: Relation): boolean {
   const inGroup = (each: Relation, seen: Relation[]): boolean =>
     model.isGroup(each) ||
@@ -114,7 +118,10 @@ function powersOver(scene: Scene, subject: Subject, person: Person, starts?: Val
           const deeds = [
             "call",
             ...(rows.some(Boolean) ? ["get an answer from"] : []),
-            ...(shadow.versions.current === start ? [] : ["write through"]),
+            ...model
+              .tablesUsedBy(routine)
+              .filter(({ sql }) => shadow.versions.changedSince(start, sql))
+              .map(({ label }) => `write ${label} through`),
           ];
           return error ? [] : deeds.map((deed) => `${deed} ${routine.label}`);
         }),

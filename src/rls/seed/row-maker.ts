@@ -1,5 +1,6 @@
 import { type Column, type Relation, typeOf } from "../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../catalog/mentions.ts";
+import { validatedValues } from "../catalog/validations.ts";
 import { ENDED, HIGH_RANK, KIND } from "../names.ts";
 import { ADMIN, type Failure, type Outcome, type Shadow } from "../shadow/shadow.ts";
 import { identifier, literal } from "../sql/quote.ts";
@@ -45,9 +46,10 @@ export class RowMaker {
   plainValue(table: Relation, column: Column, seed: string): string | null {
     const named = literalsIn(this.#model.conditions(table));
     const isSpecial = (value: string): boolean => named.includes(value) || HIGH_RANK.test(value);
-    const samples = this.#samples(table, column, seed).toSorted(
-      (a, b) => Number(isSpecial(a)) - Number(isSpecial(b)),
-    );
+    const samples = [
+      validatedValues(this.#model.catalog, table, column),
+      this.#samples(table, column, seed),
+    ].flatMap((list) => list.toSorted((a, b) => Number(isSpecial(a)) - Number(isSpecial(b))));
     return samples.find((value) => this.#isValid(table, column, value)) ?? null;
   }
 

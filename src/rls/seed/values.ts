@@ -9,6 +9,7 @@ import {
   typeOf,
 } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
+import { validatedValues } from "../catalog/validations.ts";
 import { END_DATE, MAIL } from "../names.ts";
 
 const DAY_MS = 86_400_000;
@@ -44,14 +45,16 @@ export function sampleValues(catalog: Catalog, target: Typed, seed: string, hint
   return [...new Set(samplesOf(catalog, type, target, seed, `${hints} ${type.checks.join(" ")}`))];
 }
 
-/** Every value of a flag, an enum, or a text that a CHECK holds to a list. None for any other column. */
-export function listedValues(catalog: Catalog, table: Relation, { name, typeId }: Column): string[] {
-  const { category, labels } = typeOf(catalog, typeId);
+/** Every value of a flag, an enum, or a text that a CHECK or a trigger holds to a list. None for any other column. */
+export function listedValues(catalog: Catalog, table: Relation, column: Column): string[] {
+  const { category, labels } = typeOf(catalog, column.typeId);
   const list = table.checks.find(
     ({ columns, expression }) =>
-      `${columns}` === name && /= (ANY|')/.test(expression) && !/[<>~]/.test(expression),
+      `${columns}` === column.name && /= (ANY|')/.test(expression) && !/[<>~]/.test(expression),
   );
-  const texts = list ? literalsIn(list.expression).filter((value) => !value.startsWith("{")) : [];
+  const texts = list
+    ? literalsIn(list.expression).filter((value) => !value.startsWith("{"))
+    : validatedValues(catalog, table, column);
   return { B: ["false", "true"], E: labels, S: texts }[category] ?? [];
 }
 

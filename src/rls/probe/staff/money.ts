@@ -4,6 +4,7 @@ import type { Column, Relation } from "../../catalog/catalog.ts";
 import {
   ADMISSION,
   BALANCE,
+  BOUGHT_AT,
   CASH_OUT,
   CHARGE,
   CHECKOUT,
@@ -138,7 +139,7 @@ export function admitted(
   return sold &&
     isPriced &&
     addsRow &&
-    ADMISSION.test(table.name) &&
+    (ADMISSION.test(table.name) || table.columns.some(({ name }) => BOUGHT_AT.test(name))) &&
     !awaitsPayment &&
     !holdsMoney(model, table)
     ? { sure: true, text: `it lets them into what ${sold.label} has a price for` }

@@ -63,9 +63,9 @@ export function setElsewhere(
   );
   // A form that is sent whole may hold any detail, but hardly a switch or a state.
   const mayBeInForm = category !== "B" && !STATUS.test(column.name);
-  const isUsers = writers.user.some((query) =>
-    query.values ? sends(query, column.name, start) : mayBeInForm,
-  );
+  const isUsers =
+    isAskedAtSignUp(scene, table, column) ||
+    writers.user.some((query) => (query.values ? sends(query, column.name, start) : mayBeInForm));
   const matters =
     isQuota ||
     isMark ||
@@ -103,12 +103,16 @@ export function withheld(scene: Scene, table: Relation, column: Column): Reason 
   const isSent = writers.user.some((query) =>
     query.values ? sends(query, column.name, startOf(column)) : !isAccount(model, table),
   );
-  const isAskedAtSignUp =
-    metadataKeys(model.mentions.ofTriggers(model.users).text).includes(column.name) &&
-    !listedValues(model.catalog, table, column).some((value) => HIGH_RANK.test(value));
-  return isSent || isAskedAtSignUp
+  return isSent || isAskedAtSignUp(scene, table, column)
     ? undefined
     : { sure: true, text: "no page of the app lets a user set it" };
+}
+
+function isAskedAtSignUp({ model }: Scene, table: Relation, column: Column): boolean {
+  return (
+    metadataKeys(model.mentions.ofTriggers(model.users).text).includes(column.name) &&
+    !listedValues(model.catalog, table, column).some((value) => HIGH_RANK.test(value))
+  );
 }
 
 /** A rate or an allowance that comes from its default, since no page of a user's sends another. */

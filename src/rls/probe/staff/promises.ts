@@ -1,7 +1,7 @@
 import { type Policy, policiesFor, type Relation } from "../../catalog/catalog.ts";
 import type { Fault } from "../../faults.ts";
-import { ADMINISTRATOR, INSIDERS, JOURNAL } from "../../names.ts";
-import { ownLinks } from "../../seed/people.ts";
+import { ADMINISTRATOR, INSIDERS, JOURNAL, KIND, REQUEST } from "../../names.ts";
+import { metadataKeys, ownLinks } from "../../seed/people.ts";
 import { readRows, without } from "../../seed/rows.ts";
 import type { Strangers } from "../cast.ts";
 import { policyAnswers } from "../policy-answers.ts";
@@ -13,7 +13,7 @@ import { asksForRole } from "./traits.ts";
 import { writersOf } from "./writers.ts";
 
 /** The subject of a policy's name: "Staff can post", "Only admins may add", "coaches_insert". */
-const SUBJECT = /^(?:only |allow )?(?:the )?([\p{L} ]+?)(?: can| may| only| to|_)/iu;
+const SUBJECT = /^(?:only |allow )?(?:the )?([\p{L} ]+?)(?: can| may| only| to| manage| create| insert|_)/iu;
 
 /**
  * Policies that are named for one of the app's roles or for the server, and let any user add a row. The name alone
@@ -30,8 +30,13 @@ export function* brokenPromises(
   // Under a parent or in a group, the role may be one that its owner has there.
   const isAlone = model.owningLinks(table).every(({ kind, nullable }) => kind === "person" || nullable);
   for (const policy of isLeaking ? [] : policiesFor(table, "authenticated", "insert")) {
-    const subject = subjectIn(policy, table);
-    if (!subject) {
+    const subject = subjectIn(policy);
+    if (subject && isAppointedAuthor(scene, table, subject)) {
+      const added = shadow.trial(() => addedUnder(scene, table, policy, strangers));
+      yield* added ? [posingAs(subject, table, policy)] : [];
+      continue;
+    }
+    if (!subject || isForOwnRows(policy, table)) {
       continue;
     }
     const isServers = /system|serv/.test(subject) && INSIDERS.test(subject);
@@ -75,15 +80,46 @@ export function* brokenPromises(
   }
 }
 
-/** Whom the policy is named for, unless that is a row's own user. */
-function subjectIn({ name, permissive }: Policy, table: Relation): string | undefined {
+/** Each row names its teacher, others read it, and nobody makes themself a teacher in the app. */
+function isAppointedAuthor(scene: Scene, table: Relation, subject: string): boolean {
+  const { model, roles } = scene;
+  const isNamed = model.people(table).some(({ columns }) => `${columns}` === `${subject}_id`);
+  const role = isNamed && scene.app && roles.global.find(({ name }) => name.toLowerCase() === subject);
+  if (!role || !roles.staff.some((each) => each !== role)) {
+    return false;
+  }
+  const isChosen =
+    writersOf(scene, role.table)?.user.some(
+      ({ values }) => !values || Object.keys(role.values).some((name) => name in values),
+    ) || metadataKeys(model.mentions.ofTriggers(model.users).text).some((key) => KIND.test(key));
+  const isSeen =
+    scene.readByStrangers.has(table.label) ||
+    model.mentions.ofPolicies(table).tables.some((each) => each !== role.table);
+  return !isChosen && isSeen && !REQUEST.test(table.name) && model.people(table).length === 1;
+}
+
+function posingAs(subject: string, table: Relation, { name }: Policy): Fault {
+  return {
+    code: "write_leak",
+    severity: "error",
+    object: table.label,
+    policy: name,
+    message: `The policy "${name}" lets a user with no role add a row to ${table.label} as its ${subject}, a role that only staff give in the app.`,
+    fix: "Ask for the role in its WITH CHECK. If anyone may add such a row, rename the policy.",
+  };
+}
+
+function isForOwnRows({ name }: Policy, table: Relation): boolean {
+  return /\b(own|their)\b/i.test(name.replaceAll("_", " ")) || name.startsWith(`${table.name}_`);
+}
+
+/** Whom the policy is named for, unless that is any user. */
+function subjectIn({ name, permissive }: Policy): string | undefined {
   const subject = SUBJECT.exec(name)?.[1]
     ?.toLowerCase()
     .replace(/(?<=ch)es$|s$/, "");
-  const isForUsers =
-    /\b(user|member|owner|anyone|everyone|authenticated|and|or)s?\b/.test(subject ?? "") ||
-    /\b(own|their)\b/i.test(name.replaceAll("_", " "));
-  return isForUsers || name.startsWith(`${table.name}_`) || !permissive ? undefined : subject;
+  const isForUsers = /\b(user|member|owner|anyone|everyone|authenticated|and|or)s?\b/.test(subject ?? "");
+  return isForUsers || !permissive ? undefined : subject;
 }
 
 /** Undefined unless the policy lets a user with no role add a row. */

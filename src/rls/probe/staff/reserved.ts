@@ -28,6 +28,7 @@ import {
   WAITING,
   WITHDRAWN,
 } from "../../names.ts";
+import { PART } from "../../seed/links.ts";
 import type { Model } from "../../seed/model.ts";
 import { listedValues } from "../../seed/values.ts";
 import { branchesOf, conditionOf } from "../../sql/branches.ts";
@@ -269,8 +270,8 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
   if (category === "D") {
     return DECIDED_AT.test(column.name) && column.default === null ? { sure: othersChange, text } : undefined;
   }
-  const isOwned =
-    model.people(table).length > 0 || (REQUEST.test(table.name) && model.owningLinks(table).length > 0);
+  const isAsked = REQUEST.test(table.name) || PURCHASE.test(table.name);
+  const isOwned = model.people(table).length > 0 || (isAsked && model.owningLinks(table).length > 0);
   if (category === "B") {
     return start === "false" && shows && othersChange && !changesRow ? { sure: false, text } : undefined;
   }
@@ -296,7 +297,6 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
     return { sure: true, text };
   }
   if (waits && (hasMoney || (listed.length === 0 && isOwned && othersChange))) {
-    const isAsked = REQUEST.test(table.name) || PURCHASE.test(table.name);
     return { sure: hasMoney || (othersChange && (isAsked || !changesRow || model.isProfile(table))), text };
   }
   return isOwned &&
@@ -314,7 +314,11 @@ function awaited(
   column: Column,
   { othersRead }: Standing,
 ): Reason | undefined {
-  const isAsked = [REQUEST, PURCHASE, OFFER].some((pattern) => pattern.test(table.name));
+  const isAsked =
+    [REQUEST, PURCHASE, OFFER].some((pattern) => pattern.test(table.name)) ||
+    (model.people(table).length === 2 &&
+      model.people(table).some(({ part }) => part === PART.addressee) &&
+      !INVITATION.test(table.name));
   const listed = listedValues(model.catalog, table, column);
   const hasYes = listed.some((value) => GRANTED.test(value));
   const waits = listed.some((value) => WAITING.test(value));

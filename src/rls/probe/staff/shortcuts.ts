@@ -1,0 +1,88 @@
+// Checks that only the app's pages make a user go through. Both need the app's code.
+
+import type { AppQuery } from "../../app/queries.ts";
+import { policiesFor, type Relation, type Routine } from "../../catalog/catalog.ts";
+import type { Fault } from "../../faults.ts";
+import { callsTo } from "../calls.ts";
+import type { Strangers } from "../cast.ts";
+import type { Scene } from "../scene.ts";
+import { insertAs } from "../writes.ts";
+import { dismiss } from "./entitlements.ts";
+import { asksForRole } from "./traits.ts";
+import { isForStaff, writersOf } from "./writers.ts";
+
+/** It refuses when a stored count or sum is too high or too low. */
+const ENFORCES_LIMIT =
+  /\bif\s(?:(?!length|\bthen\b)[^;])*\s[<>]=?\s*[a-z_(](?:(?!\bthen\b)[^;])*\bthen\s+raise\b/i;
+
+/** The app adds a row through a function that checks a limit, and a policy lets a user add one without it. */
+export function skippedLimit(scene: Scene, table: Relation, strangers: Strangers): Fault[] {
+  const { model, shadow } = scene;
+  const addsRow = new RegExp(`\\binsert\\s+into\\s+(\\w+\\.)?${table.name.replace(/\W/g, ".")}\\b`, "i");
+  const keeper = model.catalog.routines.find(
+    (routine) =>
+      routine.definer &&
+      addsRow.test(routine.body) &&
+      ENFORCES_LIMIT.test(routine.body) &&
+      callsIn(scene, routine).some((query) => !isForStaff(scene, query)),
+  );
+  const isSent = writersOf(scene, table)?.user.some(({ operation }) => operation === "insert");
+  const addsDirectly = (): boolean => {
+    dismiss(scene, strangers);
+    return !insertAs(scene, table, strangers.settled, {}, true).error;
+  };
+  if (!keeper || isSent || !table.rls || model.people(table).length === 0 || !shadow.trial(addsDirectly)) {
+    return [];
+  }
+  return [
+    {
+      code: "self_granted",
+      severity: "error",
+      object: table.label,
+      message: `A user can add a row to ${table.label} directly, past the limit that ${keeper.label} checks when the app adds one.`,
+      fix: `Drop the policy that lets users insert into ${table.label}: ${keeper.label} runs with its owner's rights, and needs none.`,
+      involves: [table.label, keeper.label],
+    },
+  ];
+}
+
+/** Only staff's pages call the function, and it writes a table of theirs for whoever calls it. */
+export function unguardedStaffCall(scene: Scene, routine: Routine, strangers: Strangers): Fault[] {
+  const { model, shadow } = scene;
+  const calls = callsIn(scene, routine);
+  if (calls.length === 0 || !model.mayWrite(routine) || !calls.every((query) => isForStaff(scene, query))) {
+    return [];
+  }
+  const isStaffs = (table: Relation): boolean => {
+    const policies = policiesFor(table, "authenticated", "insert");
+    return policies.length > 0 && policies.every(({ text }) => asksForRole(model, text));
+  };
+  const tables = model.tablesUsedBy(routine).filter(isStaffs);
+  const writtenBy = (call: string): Relation | undefined => {
+    dismiss(scene, strangers);
+    const start = shadow.versions.current;
+    const { error } = shadow.write(strangers.settled.caller, call);
+    return error ? undefined : tables.find(({ sql }) => shadow.versions.changedSince(start, sql));
+  };
+  const written = (tables.length > 0 ? callsTo(scene, routine, strangers.settled, 4) : [])
+    .values()
+    .map((call) => shadow.trial(() => writtenBy(call)))
+    .find(Boolean);
+  if (!written) {
+    return [];
+  }
+  return [
+    {
+      code: "bypass",
+      severity: "error",
+      object: routine.label,
+      message: `A user with no role wrote to ${written.label} through ${routine.label}, which only staff's pages call.`,
+      fix: `Ask for the role at the start of ${routine.label}, and raise an exception without it.`,
+      involves: [routine.label, written.label],
+    },
+  ];
+}
+
+function callsIn({ app }: Scene, { name }: Routine): AppQuery[] {
+  return app?.queries.filter((query) => query.kind === "function" && query.name === name) ?? [];
+}

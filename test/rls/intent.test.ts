@@ -1,0 +1,68 @@
+import { afterAll, describe, expect, it } from "vitest";
+import { SqlGate } from "../../src/rls/index.ts";
+import { sharedCacheDir } from "../support/folders.ts";
+import { appChecks, shownToAll } from "./apps.ts";
+import { ownedTable } from "./cases.ts";
+
+const gate = new SqlGate({ cacheDir: sharedCacheDir });
+const { leaksIn } = appChecks(gate);
+const isListed = async (object, sql, pages = {}) =>
+  (await leaksIn(sql, pages)).some((leak) => leak.object === object);
+const publicBucket = (name) =>
+  `insert into storage.buckets (id, name, public) values ('${name}', '${name}', true);`;
+
+afterAll(() => gate.close());
+
+it.each([
+  ["key_facts text", false],
+  ["key_hash text", true],
+  ["internal_notes text", true],
+  ["price int, classroom_link text", true],
+  ["price int, poster_link text", false],
+])("rows that all read, with %s, are listed as a leak: %s", async (columns, listed) => {
+  expect(await isListed("public.talks", shownToAll("talks", columns))).toBe(listed);
+});
+
+it("a policy that is named for the service role and shows rows to all is a leak", async () => {
+  const sql = `${ownedTable("devices")} create policy "Service role can read all" on devices for select using (true);`;
+  expect(await isListed("public.devices", sql)).toBe(true);
+});
+
+describe("a public bucket", () => {
+  it.each([
+    ["lectures", "to authenticated", true],
+    ["lectures", "", false],
+    ["covers", "to authenticated", false],
+    ["admin-files", "", false],
+  ])("%s, shown %j, is listed as a leak: %s", async (name, whom, listed) => {
+    const sql = `${publicBucket(name)} create policy look on storage.objects for select ${whom} using (bucket_id = '${name}');`;
+    expect(await isListed(`storage:${name}`, sql)).toBe(listed);
+  });
+
+  it("is a leak if it holds what is sent with a private form", async () => {
+    const sql = `${publicBucket("audition-photos")} create table auditions (id serial primary key, name text);
+      alter table auditions enable row level security; create policy send on auditions for insert with check (true);`;
+    expect(await isListed("storage:audition-photos", sql)).toBe(true);
+  });
+
+  it.each([
+    ['"boats/" + name', false],
+    ['user.id + "/" + name', true],
+  ])("that any user uploads to, at %s, is listed as a leak: %s", async (path, listed) => {
+    const sql = `${publicBucket("images")}
+      create policy put on storage.objects for insert to authenticated with check (bucket_id = 'images');`;
+    const pages = { "src/Sell.tsx": `db.storage.from("images").upload(${path}, file)` };
+    expect(await isListed("storage:images", sql, pages)).toBe(listed);
+  });
+});
+
+it.each([
+  ["comments", false],
+  ["chapters", true],
+])("unsigned %s that anyone adds under a row on show are listed as a leak: %s", async (table, listed) => {
+  const sql = `${ownedTable("posts")} create policy shown on posts for select using (true);
+    ${shownToAll(table, "post_id int not null references posts, words text")}
+    create policy put on ${table} for insert with check (true);`;
+  const pages = { "src/Post.tsx": `db.from("${table}").insert({ post_id, words })` };
+  expect(await isListed(`public.${table}`, sql, pages)).toBe(listed);
+});

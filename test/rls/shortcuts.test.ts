@@ -1,0 +1,58 @@
+import { afterAll, expect, it } from "vitest";
+import { SqlGate } from "../../src/rls/index.ts";
+import { sharedCacheDir } from "../support/folders.ts";
+import { appChecks, STAFF } from "./apps.ts";
+import { ownedTable } from "./cases.ts";
+
+const gate = new SqlGate({ cacheDir: sharedCacheDir });
+const { leaksIn } = appChecks(gate);
+const objectsIn = async (sql, pages) => (await leaksIn(sql, pages)).map(({ object }) => object);
+
+afterAll(() => gate.close());
+
+it.each([
+  ["held >= allowed", 'db.rpc("borrow")', ["public.loans"]],
+  ["held >= allowed", 'db.rpc("borrow"); db.from("loans").insert({ body })', []],
+  ["auth.uid() is null", 'db.rpc("borrow")', []],
+])(
+  "a row that a function refuses if %s, where the app does %s, gives the leaks %j",
+  async (test, page, objects) => {
+    const sql = `${ownedTable("loans")} create function borrow() returns void language plpgsql security definer as $$
+    declare allowed int := 3; held int := (select count(*) from loans where user_id = auth.uid());
+    begin if ${test} then raise exception 'No'; end if; insert into loans (user_id) values (auth.uid()); end $$;`;
+    expect(await objectsIn(sql, { "src/Shelf.tsx": page })).toEqual(objects);
+  },
+);
+
+it.each([
+  ["src/admin/Rooms.tsx", "", ["public.record"]],
+  ["src/admin/Rooms.tsx", "where has_role('admin')", []],
+  ["src/Rooms.tsx", "", []],
+])(
+  "a function that %s calls, and that writes staff's table %j, gives the leaks %j",
+  async (page, test, objects) => {
+    const sql = `${STAFF} create table decisions (id serial primary key, made_by uuid references auth.users, what text);
+    alter table decisions enable row level security;
+    create policy staff on decisions for all to authenticated using (has_role('admin'));
+    create function record(what text) returns void language sql security definer
+      as $$ insert into decisions (made_by, what) select auth.uid(), what ${test} $$;
+    revoke execute on function record from public, anon;`;
+    expect(await objectsIn(sql, { [page]: 'db.rpc("record", { what })' })).toEqual(objects);
+  },
+);
+
+it.each([
+  ["", "", ["public.notices"]],
+  ["and has_role('clerk')", "", []],
+  ["", 'db.from("user_roles").insert({ role })', []],
+])(
+  "a policy for clerks' own rows with the test %j, where a page does %j, gives the leaks %j",
+  async (test, page, objects) => {
+    const sql = `${STAFF} create table notices (id serial primary key, clerk_id uuid not null references auth.users, title text);
+    alter table notices enable row level security;
+    create policy "Anyone reads" on notices for select using (true);
+    create policy staff on notices for delete to authenticated using (has_role('admin'));
+    create policy "Clerks manage own notices" on notices for insert with check (clerk_id = auth.uid() ${test});`;
+    expect(await objectsIn(sql, { "src/Join.tsx": page })).toEqual(objects);
+  },
+);
