@@ -130,6 +130,8 @@ export type PageState = {
   forms: Form[];
   /** The names of the buttons that can't be used yet. */
   disabled: string[];
+  /** A dialog or a menu is open. */
+  isCovered?: boolean;
   loader?: Loader;
   /** The request that it sends without end. */
   loop?: string;

@@ -63,9 +63,9 @@ function isAlias(id: string, symbols: Symbols): boolean {
   return /#(export |\*$)/.test(id) || uses.every((used) => !used.startsWith(`${file}#`));
 }
 
-/** Whether another file imports anything from this one by name. */
-export function hasUsers(file: string, symbols: Symbols): boolean {
-  return [...symbols.values()].some(
-    (symbol) => symbol.file !== file && symbol.uses.some((id) => id.startsWith(`${file}#`)),
-  );
+/** These files, and those that import anything from them by name. */
+export function importersOf(files: string[], symbols: Symbols): string[] {
+  const isOfFiles = (id: string) => files.includes(id.slice(0, id.lastIndexOf("#")));
+  const importers = [...symbols.values()].flatMap(({ file, uses }) => (uses.some(isOfFiles) ? [file] : []));
+  return [...new Set([...files, ...importers])];
 }

@@ -68,7 +68,7 @@ function explored(player, more = {}) {
 }
 
 const reachOf = (...files) => ({
-  ...{ files, edits: {}, targets: [], isWhole: false, hasStyles: false },
+  ...{ files, holders: [], edits: {}, targets: [], isWhole: false, hasStyles: false },
   spans: Object.fromEntries(files.map((file) => [file, [WHOLE_FILE]])),
 });
 const changed = (graph, ...files) => reopened(graph, reachOf(...files), {});

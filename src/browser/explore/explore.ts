@@ -33,7 +33,9 @@ import { firstWrites, pagesReading, retries } from "./rounds.ts";
 import { Walk } from "./walk.ts";
 
 /** In moves other than opening a page. They are never times, so that a busy machine gets as far as an idle one. */
-const BUDGETS = { wayIn: 40, signInPage: 20, member: 160, seeded: 40, role: 80, onlooker: 20, closing: 30 };
+const BUDGETS = { wayIn: 40, signInPage: 20, member: 160, seeded: 40, role: 160, onlooker: 20, closing: 30 };
+/** What a move costs a role if someone else has made it, so that a role with nothing of its own is soon done. */
+const REPEAT_COST = 6;
 const MAX_PAGES = 40;
 /** A project needs a client, and a task needs a project. */
 const MAX_REVISITS = 3;
@@ -407,7 +409,7 @@ class Explorer {
     ) {
       const { session } = walk;
       const cost = move.kind === "page" ? 0 : 1;
-      person.budget.left -= cost;
+      person.budget.left -= cost * (this.#isRolesRepeat(move) ? REPEAT_COST : 1);
       this.#untouchedLeft -= move.isTouched || move.trace ? 0 : cost;
       const after = await this.#mover.take(move, this.#round);
       if (after) {
@@ -426,6 +428,13 @@ class Explorer {
         await walk.recover();
       }
     }
+  }
+
+  #isRolesRepeat({ who, key, isTouched, isOnward, trace }: Move): boolean {
+    const isTheirs = (other: Move) => other.key === key && other.who !== who && other.trace;
+    return (
+      who.startsWith(ROLE_PREFIX) && !trace && (!isTouched || !!isOnward) && this.#graph.moves.some(isTheirs)
+    );
   }
 
   async #afterPage({ key, round, trace }: Move, { who, caption }: Person): Promise<void> {

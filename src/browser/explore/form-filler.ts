@@ -40,9 +40,13 @@ export async function submit(
   { walk, player, refocuses }: { walk: Walk; player: Player; refocuses: boolean },
 ): Promise<Filled> {
   const option = variant.option ? [clickOn(variant.option)] : [];
+  // Enter must be pressed in a text field. On a select it opens the choices.
+  const fields = variant.submit
+    ? form.fields
+    : form.fields.toSorted((a, b) => Number(a.kind === "text") - Number(b.kind === "text"));
   const filled = await enter(walk, [
     ...radioClicks(form, variant),
-    ...entries(form, form.fields, variant, id),
+    ...entries(form, fields, variant, id),
     ...option,
   ]);
   const choices = Math.max(filled.choices, ...form.radios.map(({ length }) => length));

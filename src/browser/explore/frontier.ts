@@ -4,8 +4,14 @@ import { fruitful, type Graph, hasSaved, isWaiting, MEMBER, type Move, RANKS, VI
 /** The page that is open, and the keys of what it offers. */
 export type Position = { route: string; keys: ReadonlySet<string> };
 
-/** `isShort`: the budget may not last for all that waits. */
-type Outlook = { here?: Position; isShort: boolean; variedShapes: ReadonlySet<string> };
+type Outlook = {
+  here?: Position;
+  /** The budget may not last for all that waits. */
+  isShort: boolean;
+  variedShapes: ReadonlySet<string>;
+  /** Who has used this form or control. */
+  takers(key: string): string[];
+};
 
 const LATENESS = [undefined, "delete", "guest", "signOut"];
 /** Each move that waits may bring up others, as a button does a dialog. */
@@ -24,12 +30,15 @@ const CRITERIA: ((move: Move, outlook: Outlook) => number)[] = [
   ({ trace }) => trace?.order ?? Number.MAX_SAFE_INTEGER,
   ({ isTouched }) => Number(!isTouched),
   ({ rank, shape = "" }, { variedShapes }) => Number(rank === RANKS.alike && !variedShapes.has(shape)),
+  ({ who, key }, { isShort, takers }) =>
+    Number(isShort && takers(key).some((other) => other !== who && other !== VISITOR)),
   // Everything is used once before anything is used in another way.
   (move, { isShort }) => (!isShort ? 0 : move.rank === RANKS.variant ? 2 : Number(isSparse(move))),
   // What is at hand needs no page load.
   ({ kind, key, route }, { here }) =>
     kind === "page" || here?.keys.has(key) ? 0 : route === here?.route ? 1 : 2,
-  ({ rank }) => rank,
+  ({ rank, shape = "" }, { variedShapes }) =>
+    rank === RANKS.alike && variedShapes.has(shape) ? RANKS.control : rank,
   ({ id }) => id,
 ];
 
@@ -71,7 +80,8 @@ export function nextMove(
     (move) => isWaiting(move) && isDue(move) && !isRepeat(move, byKey.get(move.key) ?? []),
   );
   const isShort = best.length * MOVES_PER_WAITING > budget;
-  const outlook = { here, isShort, variedShapes: variedShapesIn(graph, best[0]?.who) };
+  const takers = (key: string) => (byKey.get(key) ?? []).flatMap(({ who, trace }) => (trace ? [who] : []));
+  const outlook = { here, isShort, takers, variedShapes: variedShapesIn(graph, best[0]?.who) };
   for (const criterion of CRITERIA) {
     const least = Math.min(...best.map((move) => criterion(move, outlook)));
     best = best.filter((move) => criterion(move, outlook) === least);

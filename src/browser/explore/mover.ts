@@ -277,6 +277,10 @@ export class Mover {
     if (isOnPhone(walk.sinceLoad) && !isOnPhone(ways.flat())) {
       walk.leave();
     }
+    if (!isThere() && this.#isWorthEscaping(ways[0] ?? [], move)) {
+      walk.begin();
+      await walk.follow([{ press: "Escape" }], () => false);
+    }
     if (isThere()) {
       return ways[0];
     }
@@ -291,6 +295,14 @@ export class Mover {
       }
     }
     return undefined;
+  }
+
+  /** Closing a dialog or a menu saves a page load. One that holds typed values may show them again in the wrong place. */
+  #isWorthEscaping(way: Step[], move: Move): boolean {
+    const { here, isBroken } = this.#parts.walk;
+    return (
+      !!here?.screen.isCovered && !isBroken && sightOf(here).filled.length === 0 && !this.#shortcut(way, move)
+    );
   }
 
   /** A click in the page that is open is several times faster than loading one. */
@@ -374,7 +386,12 @@ export class Mover {
   #pressOn(parent: Move, change: Parameters<typeof onwardMove>[0]): void {
     const { graph, player, touched } = this.#parts;
     const draft = onwardMove(change, parent, { graph, routes: player.routes, touched });
-    if (draft) {
+    const { text, controls } = change.after.screen;
+    // A button that only goes to and fro comes back to a page that was seen.
+    if (
+      draft &&
+      this.#isFirst(JSON.stringify([draft.who, draft.key, text, controls.map(({ name }) => name)]))
+    ) {
       const isSame = (move: Move) =>
         move.key === draft.key && move.who === draft.who && !move.trace && !move.last;
       for (const move of graph.moves.filter((one) => isSame(one) && isWaiting(one))) {

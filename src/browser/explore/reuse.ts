@@ -14,6 +14,8 @@ import {
 import { fewProviders, ownProviders, providers, readers } from "./records.ts";
 import { changedSaves, codeOf, fewReaders, isWrittenIn, sampleOf } from "./sample.ts";
 
+const MAX_LEADS = 20;
+
 /** What a change may alter. */
 export type Reach = {
   /** Every move, as after a change of packages. */
@@ -24,6 +26,8 @@ export type Reach = {
   spans: Spans;
   /** The files that hold that code, or use it. */
   files: string[];
+  /** The files that show a changed component, or show one that does. */
+  holders: string[];
   /** By changed script. */
   edits: Record<string, Hunk[]>;
   /** Set if only words and classes in markup changed: the words that are no longer there. */
@@ -59,6 +63,18 @@ function reachedByCode(graph: Graph, { spans, files }: Reach, isSampled: boolean
   });
 }
 
+/** If a changed file never ran, the controls around it that a budget left out may lead there. */
+function leads({ moves }: Graph, { spans, holders }: Reach): Move[] {
+  const hasRun = (file: string) => moves.some((move) => Object.hasOwn(codeOf(move), file));
+  const isLead = ({ kind, status, last, files, key }: Move) =>
+    kind === "control" &&
+    status === "left" &&
+    !last &&
+    !moves.some((other) => other.key === key && other.trace) &&
+    files.slice(0, 2).some((file) => holders.includes(file));
+  return Object.keys(spans).every(hasRun) ? [] : moves.filter(isLead).slice(0, MAX_LEADS);
+}
+
 /**
  * The graph as an exploration of the changed app starts from it. Unless `isSampled`, every move that ran a changed
  * file is taken again, with every record that it met.
@@ -73,7 +89,7 @@ export function reopened({ moves }: Graph, reach: Reach, links: Links, { isSampl
   const byData = earlier.moves.filter(
     (move) => reachesData(reach, targetsOf(move), links) || (move.kind === "page" && reach.hasStyles),
   );
-  const byCode = reachedByCode(earlier, reach, isSampled);
+  const byCode = [...reachedByCode(earlier, reach, isSampled), ...leads(earlier, reach)];
   const [untried, tried] = [byCode.filter(({ trace }) => !trace), byCode.filter(({ trace }) => trace)];
   const inFull = new Set([...byData, ...(isSampled ? untried : byCode)]);
   const sample = isSampled

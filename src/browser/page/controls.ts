@@ -9,6 +9,7 @@ import {
   FRAMING,
   fields,
   isDisabled,
+  isVisible,
   MESSAGES,
   placesOf,
   roleOf,
@@ -104,7 +105,13 @@ function formsOf(fieldTargets: Targets, targets: Targets): Map<HTMLElement, Form
         isForm
           ? (element as HTMLButtonElement).form === box || box.contains(element)
           : box.contains(element) && !element.closest("form");
-      const own = buttons.filter(isOwn);
+      const inBox = buttons.filter(isOwn);
+      // A search field has a whole page for its box, with the menu and each row's buttons.
+      const isApart = (button: HTMLElement) => {
+        const part = button.closest(`${FRAMING},tr,[data-sidebar]`);
+        return part !== null && !anchors.some((field) => part.contains(field));
+      };
+      const own = isForm || box.matches(DIALOGS) ? inBox : inBox.filter((button) => !isApart(button));
       const real = isForm ? own.filter((button) => (button as HTMLButtonElement).type === "submit") : [];
       const loose =
         own.length > MAX_LOOSE_BUTTONS * 3 && !isForm ? [] : own.slice(-MAX_LOOSE_BUTTONS).reverse();
@@ -156,7 +163,7 @@ function phoneControls(): Control[] {
   return button ? [{ ...common, isFraming: !own, places: placesOf(button) }] : [];
 }
 
-export function readControls(): Pick<PageState, "controls" | "forms" | "disabled"> {
+export function readControls(): Pick<PageState, "controls" | "forms" | "disabled" | "isCovered"> {
   const targets = targetsOf(clickables().slice(0, MAX_CONTROLS));
   const fieldTargets = targetsOf(fields().slice(0, MAX_CONTROLS));
   const forms = formsOf(fieldTargets, targets);
@@ -200,5 +207,6 @@ export function readControls(): Pick<PageState, "controls" | "forms" | "disabled
     };
   });
   const disabled = [...targets].flatMap(([element, { name }]) => (isDisabled(element) ? [name] : []));
-  return { controls: [...controls, ...phoneControls()], forms: [...forms.values()], disabled };
+  const isCovered = all(`${DIALOGS},[role=menu],[role=listbox]`).some(isVisible);
+  return { controls: [...controls, ...phoneControls()], forms: [...forms.values()], disabled, isCovered };
 }

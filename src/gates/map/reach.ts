@@ -3,7 +3,7 @@ import type { FunctionSource } from "../../backend/functions/sources.ts";
 import type { Reach } from "../../browser/explore/reuse.ts";
 import type { App } from "../../preview/app.ts";
 import type { Tree } from "../../projects/tree.ts";
-import { hasUsers, type Symbols, withUsers } from "../symbols.ts";
+import { importersOf, type Symbols, withUsers } from "../symbols.ts";
 import { type AppMap, digestsOf } from "./app-map.ts";
 import { changedCode } from "./changed-code.ts";
 import { lostWordsOf } from "./looks.ts";
@@ -63,7 +63,7 @@ export function sinceMap(map: AppMap, app: App, { symbols, functions, hasServer,
   const [loaded, ran] = [Object.keys(map.ran.functions), Object.keys(map.ran.code)];
   // It is loaded for what it does at the start, as the entry is.
   const setsUp = (file: string) =>
-    loaded.includes(file) && app.tree.files.has(file) && !hasUsers(file, symbols);
+    loaded.includes(file) && app.tree.files.has(file) && importersOf([file], symbols).length === 1;
   const usersOf = (paths: string[]) => [
     ...withUsers(paths, symbols, (file) => ran.includes(file) || !loaded.includes(file)),
   ];
@@ -78,6 +78,7 @@ export function sinceMap(map: AppMap, app: App, { symbols, functions, hasServer,
       (isUntraced && script.length > 0),
     hasStyles: style.length > 0 || picture.some((path) => Object.hasOwn(map.digests, path)),
     files,
+    holders: importersOf(importersOf(script, symbols), symbols),
     ...changedCode(script, { before, after: app.tree, functions: map.ran.functions, withUsers: usersOf }),
     lostWords: before && lostWordsOf(changed, before, app.tree),
     targets: [

@@ -71,18 +71,20 @@ export async function untriedFaults(
     entries.map((file) => `${file}#*`),
     symbols,
   );
-  // A server may answer an address that is no page.
-  const isLost = hasServer ? () => false : leadsNowhere([...routes, ...outline.routes], pages);
-  const isMet = (path: string) => met.includes(`${linkHasAPage.name} ${path.replaceAll("*", ":id")}`);
-  const links = used.flatMap(({ file, addresses = [] }) =>
-    addresses
-      .filter(({ path }) => isLost(path) && !isMet(path))
-      .map(({ path, line }) =>
-        faultAt(
-          { file, line },
-          `This leads to ${path}, which only the catch-all route matches. Add the page, or fix the address.`,
-        ),
-      ),
+  const isLost = leadsNowhere([...routes, ...outline.routes], pages);
+  const causeOf = (path: string) =>
+    path.startsWith("/")
+      ? isLost(path) &&
+        !met.includes(`${linkHasAPage.name} ${path.replaceAll("*", ":id")}`) &&
+        `This leads to ${path}, which only the catch-all route matches. Add the page, or fix the address.`
+      : !met.includes(`own machine ${path}`) &&
+        `This names ${path}, which for a visitor is their own computer. Use an address of the app, or an Edge Function.`;
+  // A server may answer an address that is no page, and has a machine of its own.
+  const links = (hasServer ? [] : used).flatMap(({ file, addresses = [] }) =>
+    addresses.flatMap(({ path, line }) => {
+      const cause = causeOf(path);
+      return cause ? [faultAt({ file, line }, cause)] : [];
+    }),
   );
   const all = [...links, ...(await world.inTurn(() => callFaults(app, context, used, hasServer, calls)))];
   return [...new Map(all.toReversed().map((fault) => [fault.identity, fault])).values()].toReversed();

@@ -44,7 +44,10 @@ function outlineFile(
 ): string[] {
   const imported: string[] = [];
   const usedNames = new Set<string>();
-  const [mayCall, mayLead] = [text.includes("supabase"), /router|location|edirect/.test(text)];
+  const [mayCall, mayLead] = [
+    text.includes("supabase"),
+    /router|location|edirect|localhost|127\.0/.test(text),
+  ];
 
   function symbol(name: string): SourceSymbol {
     const found = outline.symbols.get(`${file}#${name}`) ?? { file, uses: [] };

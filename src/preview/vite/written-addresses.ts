@@ -1,17 +1,20 @@
-// Reads the addresses in the app itself to which a declaration sends people.
+// Reads the addresses to which a declaration sends people in the app itself, and any on the developer's machine.
 import type { Node } from "oxc-parser";
 import type { WrittenAddress } from "../builder.ts";
 import { lineAt } from "../source-text.ts";
 import { bare, nameOf, walk } from "./syntax-tree.ts";
 
 const OWN_ORIGIN = /^(window\.)?location\.origin$/;
+const PATH = /^\/\w[^?#]*/;
+const OWN_MACHINE = /^https?:\/\/(localhost|127\.0\.0\.1)(:\d+)?(?=[/*]|$)/;
+const DEVELOPMENT = /\b(DEV|PROD|MODE|NODE_ENV|hostname|is(Dev|Local|Prod)\w*)\b/;
 const LOCATION = /^(window\.)?location\.href$/;
 
 /** The expressions that a node takes as where to go. */
 function destinationsIn(node: Node, sourceOf: (node: Node) => string): (Node | null | undefined)[] {
   switch (node.type) {
     case "CallExpression":
-      return nameOf(node.callee) === "navigate" ? [node.arguments[0]] : [];
+      return /^(navigate|fetch)$/.test(nameOf(node.callee)) ? [node.arguments[0]] : [];
     case "JSXOpeningElement":
       return (/^(Link|NavLink|Navigate)$/.test(nameOf(node.name)) ? node.attributes : []).map((one) =>
         one.type === "JSXAttribute" && nameOf(one.name) === "to" ? one.value : undefined,
@@ -47,11 +50,16 @@ function textsOf(given: Node, sourceOf: (node: Node) => string): string[] {
 
 export function findAddresses(declaration: Node, text: string): WrittenAddress[] {
   const sourceOf = ({ start, end }: Node) => text.slice(start, end);
+  const isForDevelopment = DEVELOPMENT.test(sourceOf(declaration));
   const found: WrittenAddress[] = [];
   walk(declaration, (node) => {
     for (const destination of destinationsIn(node, sourceOf)) {
       for (const address of destination ? textsOf(destination, sourceOf) : []) {
-        const [path] = /^\/\w[^?#]*/.exec(address) ?? [];
+        const isFetched = node.type === "CallExpression" && nameOf(node.callee) === "fetch";
+        const [path] =
+          (isForDevelopment ? null : OWN_MACHINE.exec(address)) ??
+          (isFetched ? null : PATH.exec(address)) ??
+          [];
         found.push(...(path ? [{ path, line: lineAt(text, node.start) }] : []));
       }
     }

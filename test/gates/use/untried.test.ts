@@ -36,6 +36,7 @@ const BROKEN = {
   [orders("insert([{ code: any }])")]: /leaves out "item"/,
   [orders('upsert({ item: any }, { onConflict: "buyer, item" })')]: /onConflict names "buyer", "item"/,
   '(supabase as any).from("shops").delete().eq("id", 1)': /No policy lets anyone delete/,
+  'fetch("http://localhost:3000/send")': /localhost:3000, which for a visitor/,
   'supabase.rpc("totals")': /no such function. Add it/,
   'supabase.rpc("total", { shop_id: 1 })': /takes "shop", "since", and gets "shop_id"/,
   'supabase.rpc("total")': /and gets nothing/,
@@ -60,6 +61,7 @@ const SOUND = [
   `navigate(\`/order/\${any}?tab=2\`)`,
   'navigate(any + "/edit")',
   'location.href = "/terms.pdf"',
+  'fetch("/manifest")',
 ];
 
 function app(calls, { sql = SQL, heading = "Shop" } = {}) {
