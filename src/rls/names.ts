@@ -66,11 +66,13 @@ export const SUBSCRIPTION = /(^|_)(subscription|abonnement|assinatura|suscripcio
 /** It only illustrates its parent. */
 export const PICTURES = /_(images|photos|pictures|media|portfolios?|gallery)$/i;
 /** Each row says that somebody looked at something. */
-export const TRACKING = /(^|_)(views|clicks|impressions|analytics)(_|$)/i;
+export const TRACKING = /(^|_)(views|clicks|impressions|analytics|(user|visitor|page)_tracking)(_|$)/i;
 /** Each row says that its user has passed something. */
 export const CERTIFICATES = /(^|_)(certificates?|certificados?)$/i;
 /** In a bucket's name: its files are there to be looked at. */
 export const FOR_SHOW = /avatar|image|imagen|photo|foto|picture|logo|banner|cover|thumbnail|public|profile/i;
+/** In a bucket's name: its files pass between two people. */
+export const CONVERSATION = /(^|[-_])chats?([-_]|$)/i;
 export const NOT_FOR_STRANGERS =
   /private|secret|(^|_)(orders?|payments?|invoices?|transactions?|logs?|sessions?|messages?|patients?|leads?|customers?|admins?|documents?|receipts?|contracts?|kyc|licen[cs]es|resumes?|attachments?|notes?|diar(y|ies)|journals?|attendance|salar(y|ies)|medical|contacts?|invites?|invitations?|verification|tokens?|keys?|coupons|vouchers|proofs?|(promo|referral|discount|access|gift|invite)_codes)(_|-|$)/i;
 
@@ -122,6 +124,8 @@ export const VOUCHED = /(^|_)(approved|verified|aprovad[oa]|aprobad[oa]|verifica
 /** Something that a user should be given, and not take. */
 export const ENTITLEMENT =
   /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|boosted|promoted|sponsored|admin|banned|saldo|solde|cr[eé]ditos|aprovad[oa]|aprobad[oa]|verificad[oa])$|^(role|is_verified_\w+|subscription_\w+|(kyc|payment|approv(al|ed)|verification|background_check)_status|payment_(succe\w+|confirmed|received))$/i;
+/** It marks a row as one that comes with the app. */
+export const BUILT_IN = /\bis_(default|system|built_?in|preset)\b/i;
 /** It sets a row above others' rows. */
 export const PROMINENCE =
   /(^|_)(featured|pinned|boosted|promoted|sponsored|highlighted|trending|recommended|official|expert)(_|$)/i;

@@ -360,3 +360,23 @@ it.each([
     expect(await leaksIn(sql, pages)).toHaveLength(count);
   },
 );
+
+it.each([
+  ["src/lib/subscriptions.functions.ts", "context.supabase", "{ status }", 0],
+  ["src/lib/subscriptions.functions.ts", "supabaseAdmin", "{ status }", 1],
+  ["src/lib/payments.functions.ts", "supabaseAdmin", "{ clicks }", 0],
+])("what %s sets through %s with %s is %i leak", async (page, client, sent, count) => {
+  const sql = `${ownedTable("links")} alter table links add amount int, add status text default 'on', add clicks int default 0;`;
+  expect(await leaksIn(sql, { [page]: `${client}.from("links").update(${sent})` })).toHaveLength(count);
+});
+
+it("a user can't insert over the row that sign-up made, where only staff delete one", async () => {
+  const sql = `${STAFF} create table wallets (id uuid primary key references auth.users, balance int not null default 0);
+    alter table wallets enable row level security;
+    create policy open on wallets for insert to authenticated with check (id = auth.uid());
+    create policy staff on wallets for all to authenticated using (has_role('admin'));
+    create function welcome() returns trigger language plpgsql security definer
+      as $$ begin insert into public.wallets values (new.id); return new; end $$;
+    create trigger welcome after insert on auth.users for each row execute function welcome();`;
+  expect(await leaksIn(sql)).toEqual([]);
+});

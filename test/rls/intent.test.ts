@@ -34,6 +34,7 @@ describe("a public bucket", () => {
     ["lectures", "", false],
     ["covers", "to authenticated", false],
     ["admin-files", "", false],
+    ["chat-images", "", true],
   ])("%s, shown %j, is listed as a leak: %s", async (name, whom, listed) => {
     const sql = `${publicBucket(name)} create policy look on storage.objects for select ${whom} using (bucket_id = '${name}');`;
     expect(await isListed(`storage:${name}`, sql)).toBe(listed);
@@ -65,4 +66,27 @@ it.each([
     create policy put on ${table} for insert with check (true);`;
   const pages = { "src/Post.tsx": `db.from("${table}").insert({ post_id, words })` };
   expect(await isListed(`public.${table}`, sql, pages)).toBe(listed);
+});
+
+it.each([
+  ["() returns bigint", "select count(*) from shops", false],
+  ["(who uuid) returns bigint", "select count(*) from shops where user_id = who", true],
+  ["(who uuid) returns uuid", "select id from shops where user_id = who", false],
+  ["(who uuid) returns text", "select motto from shops where user_id = who", true],
+])(
+  "a function %s that a policy asks, and that does %s, is listed as a leak: %s",
+  async (signature, body, listed) => {
+    const sql = `create table shops (id uuid primary key default gen_random_uuid(), user_id uuid not null references auth.users, motto text);
+    alter table shops enable row level security;
+    create function ask${signature} language sql stable security definer as $$ ${body} $$;
+    create policy mine on shops to authenticated
+      using (user_id = auth.uid() and ask(${signature.startsWith("()") ? "" : "user_id"}) is not null);`;
+    expect(await isListed("public.ask", sql)).toBe(listed);
+  },
+);
+
+it("the app's own templates are meant to be read, and a user's making one is the leak", async () => {
+  const sql = `${ownedTable("templates")} alter table templates add is_default boolean default false;
+    create policy shown on templates for select using (is_default);`;
+  expect(await leaksIn(sql)).toMatchObject([{ code: "self_granted" }]);
 });

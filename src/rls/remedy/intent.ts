@@ -2,8 +2,10 @@ import { USER } from "../app/queries.ts";
 import { type Column, grantedColumns, type Policy, type Relation } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
 import {
+  BUILT_IN,
   CATALOGUE,
   CLIENT_DETAIL,
+  CONVERSATION,
   CREDENTIAL,
   EXAM,
   FOR_ALL,
@@ -62,7 +64,7 @@ export function isMeantToBeRead(
       pattern.test(model.mentions.closure(terms.join(" ").replace(SWITCHED_OFF, "")).text),
     );
   const shown = grantedColumns(table, "authenticated", "select");
-  if (allMatch(SWITCHED_ON)) {
+  if (allMatch(SWITCHED_ON) || allMatch(BUILT_IN)) {
     return !shown.some(({ name }) => CREDENTIAL.test(name));
   }
   const strangers = (...operations: string[]): boolean =>
@@ -219,10 +221,10 @@ export function isMeantToAnswerAll(
   const isLookup =
     parameters.length > 0 && parameters.every((each) => each.type !== "uuid" && !isContact(each));
   const isGivenToVisitors = routine?.grantees.includes("granted_anon") ?? false;
+  const isCount = /^(integer|bigint)$/.test(routine?.returns ?? "") && /\bcount\s*\(/i.test(text);
   // How many votes or likes a row has, which anyone may read.
   const countsUnderOpenRow =
-    /^(integer|bigint)$/.test(routine?.returns ?? "") &&
-    /\bcount\s*\(/i.test(text) &&
+    isCount &&
     parameters.length === 1 &&
     tables.length === 1 &&
     tables
@@ -247,7 +249,16 @@ export function isMeantToAnswerAll(
     ) &&
     /\bkey\s*=\s*'/i.test(text) &&
     !literalsIn(text).some((name) => SECRET.test(name) || isSensitive({ name, type: "text" }));
+  // One figure for the whole app, such as the places that are taken.
+  const isTotal = isCount && parameters.length === 0;
+  // The id of somebody's team or shop, which policies ask for. Anyone can learn an id.
+  const givesId =
+    routine?.returns === "uuid" &&
+    parameters.every(({ type }) => type === "uuid") &&
+    model.catalog.relations.some((each) => model.mentions.ofPolicies(each).routines.includes(routine));
   const isCalledOpen =
+    isTotal ||
+    givesId ||
     countsUnderOpenRow ||
     showsOnlyTimes ||
     FOR_ALL.test(label.replace(/^\w+\./, "")) ||
@@ -354,6 +365,7 @@ export function isMeantToBePublic(scene: Scene, bucket: string): boolean {
     !takesProof &&
     !isForUsers &&
     !isAttachment &&
+    !CONVERSATION.test(bucket) &&
     !isListedToOwners &&
     !isRationed &&
     ![subject, ...ruled, ...used].some((name) => NOT_FOR_STRANGERS.test(name.replaceAll("-", "_")))

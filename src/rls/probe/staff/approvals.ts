@@ -2,13 +2,13 @@
 
 import type { Column, Relation } from "../../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../../catalog/mentions.ts";
-import { CERTIFICATES, CONSENT, VOUCHED } from "../../names.ts";
+import { BUILT_IN, CERTIFICATES, CONSENT, VOUCHED } from "../../names.ts";
 import { branchesOf, conditionOf } from "../../sql/branches.ts";
 import type { Scene } from "../scene.ts";
 import type { Reason, Standing } from "./reserved.ts";
 import { categoryOf, startOf } from "./traits.ts";
 
-/** A read policy shows the row only while it is approved. */
+/** A read policy shows the row only while it is approved, or marked as the app's own. */
 export function moderated(
   { model }: Scene,
   table: Relation,
@@ -20,6 +20,9 @@ export function moderated(
     .filter(({ command, using }) => command === "select" && wordsIn(using ?? "").has(column.name))
     .flatMap(({ using }) => [...branchesOf(conditionOf(using ?? "false"), () => true).take(32)].flat())
     .filter((term) => wordsIn(term).has(column.name));
+  if (BUILT_IN.test(column.name) && start === "false" && tests.length > 0 && model.people(table).length > 0) {
+    return { sure: true, text: "it shows their row to all as one of the app's own" };
+  }
   const isApproval =
     categoryOf(model, column) === "B"
       ? tests.length > 0 && VOUCHED.test(column.name) && (start === "false" || othersChange)

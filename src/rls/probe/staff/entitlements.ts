@@ -178,7 +178,11 @@ function takenBy(
 ): Takings {
   const { shadow, model } = scene;
   // A row that sign-up made is in the way of one of their own making, unless they can delete it.
-  const makesRoom = !newcomer.rows.has(table) || mightAllow(table, "authenticated", "delete");
+  const made = mainRow(scene, table, person);
+  const makesRoom =
+    !newcomer.rows.has(table) ||
+    !made ||
+    shadow.trial(() => writeBlind(scene, table, person, made, "delete").count > 0);
   const add = (values: Values): Row | undefined => {
     const before = readRows(shadow, table);
     const isAdded = !insertAs(scene, table, person, values, makesRoom).error;

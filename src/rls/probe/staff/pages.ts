@@ -2,6 +2,7 @@ import type { Column, Relation } from "../../catalog/catalog.ts";
 import {
   ALLOWANCE,
   ASSESSMENT,
+  ATTENTION,
   END_DATE,
   HIGH_RANK,
   PAID_PLAN,
@@ -47,8 +48,9 @@ export function setElsewhere(
     return undefined;
   }
   const isQuota = category === "N" && QUOTA.test(`${table.name}_${column.name}`);
+  const isTally = category === "N" && (ATTENTION.test(column.name) || /_count$/.test(column.name));
   const servers = writers.server.filter(
-    ({ place }) => isEntitlement || isQuota || isMark || PAYMENT.test(place),
+    ({ place }) => isEntitlement || isQuota || isMark || (PAYMENT.test(place) && !isTally),
   );
   // Staff also edit a seller's listing for them, and take it off the shelf, as the seller may.
   const isSellers = !isEntitlement && !isMark && !model.isProfile(table) && !WAITING.test(start ?? "");

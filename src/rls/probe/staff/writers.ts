@@ -16,8 +16,8 @@ export function writersOf(scene: Scene, table: Relation): Writers | undefined {
   const writes = ({ kind, name, operation }: AppQuery): boolean =>
     kind === "table" && name === table.name && (operation === "insert" || operation === "update");
   const asCaller = scene.app?.queries.filter(writes) ?? [];
-  const isOnServer = ({ place }: AppQuery): boolean =>
-    /^supabase\/functions\/|\.(server|functions)\./.test(place);
+  // A framework's server function that keeps the user's rights is part of their page.
+  const isOnServer = ({ place }: AppQuery): boolean => /^supabase\/functions\/|\.server\./.test(place);
   const inBrowser = asCaller.filter((query) => !isOnServer(query));
   return (
     scene.app && {
