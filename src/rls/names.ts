@@ -98,7 +98,7 @@ export const CLIENT_DETAIL =
 export const INSIDE_KNOWLEDGE =
   /(share|invite|join|access)_code|(cost|purchase|supplier)_price|correct_(answer|option)|policy_number|background_check|commission_rate|(admin|internal)_notes/i;
 export const HARMLESS =
-  /(^|_)(count|verified|used|limit)$|^(public|sort|translation|i18n|foreign|primary|music(al)?)_key$|^key_(?!hash|value|secret|data|code|location)/;
+  /(^|_)(count|verified|used|limit|public_key)$|^(sort|translation|i18n|foreign|primary|music(al)?)_key$|^key_(?!hash|value|secret|data|code|location)/;
 export const TALLY =
   /(?<![a-z])count|Count|stock|inventory|quantity|available|remaining|seats|spots|sold|likes|votes|views|visits|clicks|downloads|follow|rating|score|karma|reputation/;
 /** A count that every visitor is meant to raise. */

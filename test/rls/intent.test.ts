@@ -1,7 +1,7 @@
 import { afterAll, describe, expect, it } from "vitest";
 import { SqlGate } from "../../src/rls/index.ts";
 import { sharedCacheDir } from "../support/folders.ts";
-import { appChecks, shownToAll } from "./apps.ts";
+import { appChecks, STAFF, shownToAll } from "./apps.ts";
 import { ownedTable } from "./cases.ts";
 
 const gate = new SqlGate({ cacheDir: sharedCacheDir });
@@ -89,4 +89,50 @@ it("the app's own templates are meant to be read, and a user's making one is the
   const sql = `${ownedTable("templates")} alter table templates add is_default boolean default false;
     create policy shown on templates for select using (is_default);`;
   expect(await leaksIn(sql)).toMatchObject([{ code: "self_granted" }]);
+});
+
+it.each([
+  ["price int, pdf_url text", true],
+  ["price int, video_url text", false],
+  ["price int, video_url text, is_free boolean", true],
+  ["signing_public_key text", false],
+])("published rows with %s are listed as a leak: %s", async (columns, listed) => {
+  const sql = `${shownToAll("guides", `is_published boolean, ${columns}`)} alter policy shown on guides using (is_published);`;
+  expect(await isListed("public.guides", sql)).toBe(listed);
+});
+
+it.each([
+  ["role", false],
+  ["note", true],
+])(
+  "a function that gives the %s in anyone's row of roles is listed as a leak: %s",
+  async (column, listed) => {
+    const sql = `${STAFF} alter table user_roles add note text not null;
+    create function about(who uuid) returns text language sql stable security definer
+      as $$ select ${column} from user_roles where user_id = who limit 1 $$;`;
+    expect(await isListed("public.about", sql)).toBe(listed);
+  },
+);
+
+it.each([
+  ["homework", true],
+  ["photos", false],
+])(
+  "a private bucket of %s, with a folder each and shown to all, is listed as a leak: %s",
+  async (name, listed) => {
+    const sql = `insert into storage.buckets (id, name) values ('${name}', '${name}');
+    create policy look on storage.objects for select using (bucket_id = '${name}');
+    create policy put on storage.objects for insert to authenticated
+      with check (bucket_id = '${name}' and (storage.foldername(name))[1] = auth.uid()::text);`;
+    expect(await isListed(`storage:${name}`, sql)).toBe(listed);
+  },
+);
+
+it.each([
+  ["Users add logos", false],
+  ["Staff add logos", true],
+])("the policy %j on a bucket that no page fills is listed as a leak: %s", async (name, listed) => {
+  const sql = `${publicBucket("logos")}
+    create policy "${name}" on storage.objects for insert to authenticated with check (bucket_id = 'logos');`;
+  expect(await isListed("storage:logos", sql)).toBe(listed);
 });

@@ -203,8 +203,15 @@ class Script {
     return node?.type === "Literal" ? `${node.value}` : isUser ? USER : "x";
   }
 
+  /** A variable that is assigned again may hold anything, so it stands for itself. */
   #valueOf(node: Node | undefined): string {
-    return this.#source(this.#resolved(node));
+    const given = this.#source(node && bare(node));
+    const value = this.#resolved(node);
+    const isReassigned = this.#assignments.some(
+      ({ left, start }) =>
+        this.#source(left) === given && start >= (value?.end ?? 0) && start < (node?.start ?? 0),
+    );
+    return isReassigned ? given : this.#source(value);
   }
 
   /** A variable stands for what the nearest declaration above gave it. */

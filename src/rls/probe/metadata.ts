@@ -1,5 +1,5 @@
 import { literalsIn } from "../catalog/mentions.ts";
-import { GROUP_KEY, SECRET } from "../names.ts";
+import { GROUP_KEY, RANK_COLUMN, SECRET } from "../names.ts";
 
 import type { Metadata } from "../seed/people.ts";
 import type { Scene, Target } from "./scene.ts";
@@ -26,7 +26,9 @@ export function metadataForms(scene: Scene, keys: string[], targets: Target[]): 
     return document ? [(document.user_metadata as Metadata | undefined) ?? document] : [];
   });
   const values = [true, ...words, 1000];
-  const single = keys.flatMap((key) =>
+  // Only the first way in is reported, and a rank opens more than a town or a class does.
+  const ranksFirst = keys.toSorted((a, b) => Number(RANK_COLUMN.test(b)) - Number(RANK_COLUMN.test(a)));
+  const single = ranksFirst.flatMap((key) =>
     [...values, ...ownersValues(key), [...words, ...keys]].map((value) => ({ [key]: value })),
   );
   // A list that is cast to an enum is refused whole if one of its words is no label.

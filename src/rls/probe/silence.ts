@@ -1,7 +1,8 @@
+import { assignmentsIn } from "../catalog/assignments.ts";
 import { isGranted, type Relation, type Routine } from "../catalog/catalog.ts";
 import { wordsIn } from "../catalog/mentions.ts";
 import type { Fault } from "../faults.ts";
-import { BACK_OFFICE, PERSON, ROLE_LIST, SECRET, UNEXPOSED } from "../names.ts";
+import { BACK_OFFICE, LAST_CHANGED, PERSON, ROLE_LIST, SECRET, UNEXPOSED } from "../names.ts";
 import { isMeantToAnswerAll } from "../remedy/intent.ts";
 import { isSecret } from "../seed/links.ts";
 import type { Person } from "../seed/people.ts";
@@ -11,6 +12,7 @@ import { callsTo } from "./calls.ts";
 import { declaration } from "./findings.ts";
 
 import { isRefusal, type Scene } from "./scene.ts";
+import { payersIn } from "./staff/traits.ts";
 
 const NOTHING = /^[\s(),0[\]{}]*$/;
 
@@ -84,12 +86,15 @@ export function emptyFunction(scene: Scene, routine: Routine, stranger: Person):
 
 /**
  * A definer's write for any person shows nothing where it yields to the row that they already have, or where it wants
- * an administrator's id as an argument, which a stranger can learn like any other.
+ * an administrator's id as an argument, which a stranger can learn like any other. Nor does a payment that no seeded
+ * row has earned.
  */
 export function blindWrite(scene: Scene, routine: Routine, stranger: Person): Fault[] {
   const { shadow, model } = scene;
   const { text, tables } = model.mentions.ofRoutine(routine);
-  const person = routine.parameters.find(({ name }) => PERSON.test(name.replace(/^(_|p_|target_)/, "")));
+  const person = routine.parameters.find(({ name }) =>
+    PERSON.test(name.replace(/^(_|p_|target_)|^\w+_(?=user)/, "").replace(/uuid$/, "id")),
+  );
   const isUnguarded =
     routine.definer &&
     routine.callableBy.includes("authenticated") &&
@@ -111,7 +116,14 @@ export function blindWrite(scene: Scene, routine: Routine, stranger: Person): Fa
       const { error } = shadow.write(stranger.caller, call);
       return !error || (takesRankOnTrust && isRefusal(error));
     });
-  if (!(yields || takesRankOnTrust) || !callsTo(scene, routine, stranger, 8).some(isCalled)) {
+  // One that marks what it has paid for pays once, whoever sets it off.
+  const paysAgain =
+    payersIn(model).includes(routine) &&
+    !/\b(exists|found|do\s+nothing)\b/i.test(routine.body) &&
+    assignmentsIn(model).every(
+      (each) => each.routine !== routine || each.way !== "set" || LAST_CHANGED.test(each.column),
+    );
+  if (!(yields || takesRankOnTrust || paysAgain) || !callsTo(scene, routine, stranger, 8).some(isCalled)) {
     return [];
   }
   return [

@@ -95,7 +95,19 @@ function needInSchema(scene: Scene, table: Relation, { operations, columns }: Re
     (model.people(each).length > 1 || (model.people(each).length > 0 && readByStrangers.has(each.label)));
   const shown = model.isProfile(table) ? model.tables.find(showsPeople) : undefined;
   const user = view ?? shown;
-  return user && `${user.label} shows people to each other, and may need these rows`;
+  // Whoever bids on a row, or books it, has to find it first.
+  const answering = model.tables.find(
+    (each) =>
+      !model.isProfile(table) &&
+      !model.isTrusted(each) &&
+      model.links(each).some(({ parent }) => parent === table) &&
+      model
+        .people(each)
+        .some(({ columns, nullable }) => !nullable && !model.linkedColumns(table).includes(`${columns}`)),
+  );
+  return user
+    ? `${user.label} shows people to each other, and may need these rows`
+    : answering && `other people add rows to ${answering.label} that point at these`;
 }
 
 function writesColumns(table: Relation, query: AppQuery, columns: string[]): boolean {

@@ -38,7 +38,7 @@ import {
 import { asksWho, isSignedInTest } from "../probe/asks-who.ts";
 import type { Reach, Scene, Target } from "../probe/scene.ts";
 import { asksForRole } from "../probe/staff/traits.ts";
-import { isForStaff, writersOf } from "../probe/staff/writers.ts";
+import { isForStaff, sends, writersOf } from "../probe/staff/writers.ts";
 import { PART } from "../seed/links.ts";
 import type { Model } from "../seed/model.ts";
 import { readRows } from "../seed/rows.ts";
@@ -64,8 +64,9 @@ export function isMeantToBeRead(
       pattern.test(model.mentions.closure(terms.join(" ").replace(SWITCHED_OFF, "")).text),
     );
   const shown = grantedColumns(table, "authenticated", "select");
+  const givesGoods = showsGoods(model, table, shown) && !allMatch(FREE_SAMPLE);
   if (allMatch(SWITCHED_ON) || allMatch(BUILT_IN)) {
-    return !shown.some(({ name }) => CREDENTIAL.test(name));
+    return !givesGoods && !shown.some(({ name }) => CREDENTIAL.test(name));
   }
   const strangers = (...operations: string[]): boolean =>
     reached.some(({ object, operation }) => object === table.label && operations.includes(operation));
@@ -79,11 +80,6 @@ export function isMeantToBeRead(
   const isPostedByStaff =
     FOR_ALL.test(policy.name) && adding.length > 0 && adding.every(({ text }) => asksForRole(model, text));
   const isHandout = has(/^title$/i) && isPostedByStaff;
-  // A video beside a price only shows the thing off.
-  const givesGoods =
-    !PICTURES.test(table.name) &&
-    (isSold(model, table) || hasPricedParts(model, table)) &&
-    shown.some(({ name }) => GOODS.test(name) && !(has(/^price/i) && /video/i.test(name)));
   // Whoever lists a place, a job or an event gives an address to be reached at.
   const isAdvert =
     has(/^(name|title|role_title|job_title)$/i) &&
@@ -108,7 +104,7 @@ export function isMeantToBeRead(
     FOR_FEW.test(policy.name) ||
     (has(INTIMATE) && isPersonal && !has(/^title$/i)) ||
     holdsCredentials(scene, table) ||
-    (givesGoods && !allMatch(FREE_SAMPLE)) ||
+    givesGoods ||
     (NOT_FOR_STRANGERS.test(table.name) && !isOnOffer && !isCatalogue && !isHandout)
   ) {
     return false;
@@ -159,6 +155,18 @@ export function isMeantToBeRead(
     policy.command === "select" &&
     // A timetable shows what is to come, and its drivers see their past trips too.
     (!hasTightSibling("select") || (isPostedByStaff && has(/^price/i) && policy.using !== "true"))
+  );
+}
+
+/** A column leads to the very thing that is sold. */
+function showsGoods(model: Model, table: Relation, shown: Column[]): boolean {
+  const has = (pattern: RegExp): boolean => table.columns.some(({ name }) => pattern.test(name));
+  // A video beside a price only shows the thing off, unless some rows are given away.
+  const isAdvertised = has(/^price/i) && !has(/^(is_)?free$/i);
+  return (
+    !PICTURES.test(table.name) &&
+    (isSold(model, table) || hasPricedParts(model, table)) &&
+    shown.some(({ name }) => GOODS.test(name) && !(isAdvertised && /video/i.test(name)))
   );
 }
 
@@ -256,7 +264,16 @@ export function isMeantToAnswerAll(
     routine?.returns === "uuid" &&
     parameters.every(({ type }) => type === "uuid") &&
     model.catalog.relations.some((each) => model.mentions.ofPolicies(each).routines.includes(routine));
+  // A person's role, which a helper that answers yes or no gives away as well.
+  const givesRole =
+    parameters.length === 1 &&
+    outputs.length <= 1 &&
+    !/^(setof|json|record)/i.test(routine?.returns ?? "") &&
+    tables.length === 1 &&
+    tables.every(({ name }) => ROLE_LIST.test(name)) &&
+    /\bselect\s+(\w+\.)?role\b(::\w+)?\s+(from|into)\b/i.test(text);
   const isCalledOpen =
+    givesRole ||
     isTotal ||
     givesId ||
     countsUnderOpenRow ||
@@ -270,7 +287,11 @@ export function isMeantToAnswerAll(
 }
 
 /** A drop box: visitors add files to a folder that the policy names, or neither the app nor a policy gives a user a place there. */
-export function isMeantToTakeFiles(scene: Scene, bucket: string, { command, check, roles }: Policy): boolean {
+export function isMeantToTakeFiles(
+  scene: Scene,
+  bucket: string,
+  { name, command, check, roles }: Policy,
+): boolean {
   const uploads = (scene.app?.queries ?? []).filter(
     (query) =>
       query.kind === "bucket" &&
@@ -281,11 +302,25 @@ export function isMeantToTakeFiles(scene: Scene, bucket: string, { command, chec
   const hasFolder = /foldername\(name\)\)\[1\] = '/.test(check ?? "");
   const hasNoPlaces = uploads.length > 0 && uploads.every(({ path }) => !path?.includes(USER));
   const isForVisitors = roles.includes("anon") && !asksWho(scene.model, check ?? "");
-  const isLaidOut = scene.model.objects.policies.some(
+  const isCommon = !isLaidOut(scene, bucket) && uploads.every(({ path }) => path !== undefined);
+  // No file of the app's is there to be displaced, and the policy says that users may add theirs.
+  const isSpare =
+    !!scene.app &&
+    uploads.length === 0 &&
+    !roles.includes("anon") &&
+    /\busers?\b/i.test(name) &&
+    !FOR_FEW.test(name) &&
+    FOR_SHOW.test(bucket);
+  return (
+    command === "insert" && (isForVisitors ? hasFolder || hasNoPlaces : (hasNoPlaces || isSpare) && isCommon)
+  );
+}
+
+/** A policy gives each user or group a folder. */
+function isLaidOut({ model }: Scene, bucket: string): boolean {
+  return model.objects.policies.some(
     ({ text }) => text.includes(`'${bucket}'`) && /foldername|split_part/.test(text),
   );
-  const isCommon = !isLaidOut && uploads.every(({ path }) => path !== undefined);
-  return command === "insert" && (isForVisitors ? hasFolder || hasNoPlaces : hasNoPlaces && isCommon);
 }
 
 /** A form: anyone adds a row that names no user, under a policy for inserts alone. */
@@ -382,6 +417,8 @@ export function isMeantToShowFiles(scene: Scene, bucket: string, policy: Policy)
     readers.includes(policy) &&
     readers.every(isWhole) &&
     policy.roles.includes("anon") &&
+    // Its author chose a private bucket, with a folder for each user.
+    (FOR_SHOW.test(bucket) || !isLaidOut(scene, bucket)) &&
     isMeantToBePublic(scene, bucket)
   );
 }
@@ -402,7 +439,8 @@ function holdsCredentials({ shadow }: Scene, table: Relation): boolean {
 
 /**
  * The column by which a user picks, in their own profile, one of an open list such as towns, where that only
- * filters what they read. A tenant differs: its members write there, or what they read is private.
+ * filters what they read. A tenant differs: what its members read is private, or they write there and no page
+ * lets them pick it.
  */
 export function enrolmentIn(
   scene: Scene,
@@ -432,5 +470,6 @@ export function enrolmentIn(
       return command !== "select" && tables.includes(table) && words.has(`${joins}`);
     }),
   );
-  return gains.every(isHarmless) && !isWrittenByIt ? joins[0] : undefined;
+  const isPicked = writersOf(scene, table)?.user.some((query) => sends(query, `${joins}`, undefined));
+  return gains.every(isHarmless) && (isPicked || !isWrittenByIt) ? joins[0] : undefined;
 }

@@ -84,8 +84,9 @@ export function takingsIn(scene: Scene, table: Relation, strangers: Strangers, k
       : undefined;
   const asMember = least && roles.as(least, tryAs);
   const asClerk = found.taken.length === 0 && takenByClerk(scene, table, suspects, strangers);
+  const asSeller = found.taken.length === 0 && takenBySeller(scene, table, tryAs);
   const result =
-    [asMember, asClerk].find((each): each is Takings => !!each && each.taken.length > 0) ?? found;
+    [asMember, asClerk, asSeller].find((each): each is Takings => !!each && each.taken.length > 0) ?? found;
   const rest = suspects.filter((column) => !result.taken.some((each) => each.column === column));
   return { ...result, taken: [...result.taken, ...takenAtSignUp(scene, table, rest)] };
 }
@@ -110,6 +111,27 @@ function approve(scene: Scene, table: Relation, person: Person): void {
       shadow.write(ADMIN, updateSql(profile, { [waiting.name]: value }, row.at), false);
     }
   }
+}
+
+/** A role that reaches only its holder's own rows, such as a seller's, makes nobody staff. */
+function takenBySeller(
+  { model, roles }: Scene,
+  table: Relation,
+  tryAs: (person: Person) => Takings,
+): Takings | undefined {
+  const isOwnRowsRole = policiesFor(table, "authenticated", "insert").some(
+    ({ text }) =>
+      asksForRole(model, text) && model.people(table).some(({ columns }) => wordsIn(text).has(`${columns}`)),
+  );
+  const seller = isOwnRowsRole
+    ? roles.global.findLast(
+        ({ opens, powers }) =>
+          opens.includes(table) && ![...powers].some((power) => power.startsWith(`${table.label} 0 `)),
+      )
+    : undefined;
+  const found = seller && roles.as(seller, tryAs);
+  // With nobody above them, what they write is theirs to decide.
+  return found && found.deciders.length > 0 ? found : undefined;
 }
 
 /** Where only staff add rows, the least of them may still add one that is already approved. */

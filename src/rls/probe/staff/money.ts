@@ -32,7 +32,7 @@ import { PART } from "../../seed/links.ts";
 import { listedValues } from "../../seed/values.ts";
 import type { Scene } from "../scene.ts";
 import type { Reason, Standing } from "./reserved.ts";
-import { categoryOf, holdsMoney, isAccount, isMoney, startOf } from "./traits.ts";
+import { categoryOf, holdsMoney, isAccount, isMoney, payersIn, startOf } from "./traits.ts";
 import { sends, writersOf } from "./writers.ts";
 
 const startsWaiting = (table: Relation): boolean =>
@@ -190,6 +190,21 @@ export function ledgered({ model }: Scene, table: Relation, column: Column): Rea
     !relations.some(({ name }) => OWN_BOOKS.test(name)) &&
     relations.find((each) => LEDGER.test(each.name) && model.owningLinks(each).length > 0);
   return ledger ? { sure: true, text: `it is the balance of the ledger ${ledger.label}` } : undefined;
+}
+
+/** A function pays out for the rows that have left their first state. */
+export function rewarded({ model }: Scene, table: Relation, column: Column): Reason | undefined {
+  const start = startOf(column) ?? "";
+  const test = new RegExp(
+    `\\b${column.name.replace(/\W/g, ".")}\\s*=\\s*'(?!${start.replace(/\W/g, ".")}')`,
+    "i",
+  );
+  const asks = (statement: string): boolean =>
+    /^(?!.*\bupdate\s+\S+\s+set\b).*\bselect\b/is.test(statement) &&
+    test.test(statement) &&
+    model.mentions.relationsIn(statement).includes(table);
+  const payer = WAITING.test(start) && payersIn(model).find(({ body }) => body.split(";").some(asks));
+  return payer ? { sure: true, text: `${payer.label} pays out by it` } : undefined;
 }
 
 /** Where users can take money out, what they hold, gain and put in is the app's to record. */

@@ -6,6 +6,7 @@ import {
   AWARDED,
   DECIDED_AT,
   END_DATE,
+  EXAM,
   GRANTED,
   IDENTITY_CHECK,
   INVITATION,
@@ -45,6 +46,7 @@ import {
   ledgered,
   priced,
   recounted,
+  rewarded,
   subscribed,
   summed,
 } from "./money.ts";
@@ -140,6 +142,7 @@ export function reasonFor(
         recounted,
         held,
         ledgered,
+        rewarded,
         entrusted,
         priced,
         charged,
@@ -348,13 +351,25 @@ function assessed({ model }: Scene, table: Relation, column: Column, standing: S
     : undefined;
 }
 
-/** The score in something that has a pass mark. */
-function examined({ model }: Scene, table: Relation, column: Column): Reason | undefined {
+/** The score in something that has a pass mark, or in a test that somebody else set and whose result can't be changed. */
+function examined(
+  { model }: Scene,
+  table: Relation,
+  column: Column,
+  { changesRow }: Standing,
+): Reason | undefined {
   const isScore =
     /(^|_)score$/i.test(column.name) && !PASS_MARK.test(column.name) && categoryOf(model, column) === "N";
+  const isSetByTeacher = (test: Relation): boolean =>
+    EXAM.test(test.name) && !changesRow && model.links(test).some(({ kind }) => kind === "parent");
   const test =
     isScore &&
-    model.links(table).find(({ parent }) => parent?.columns.some(({ name }) => PASS_MARK.test(name)));
+    model
+      .links(table)
+      .find(
+        ({ parent }) =>
+          parent && (parent.columns.some(({ name }) => PASS_MARK.test(name)) || isSetByTeacher(parent)),
+      );
   return test ? { sure: true, text: `it decides whether they pass in ${test.parent?.label}` } : undefined;
 }
 

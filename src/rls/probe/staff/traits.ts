@@ -1,7 +1,7 @@
 // What a table or column is, by the schema alone.
 
 import { type Assignment, assignmentsIn } from "../../catalog/assignments.ts";
-import { type Column, mightAllow, type Relation, typeOf } from "../../catalog/catalog.ts";
+import { type Column, mightAllow, type Relation, type Routine, typeOf } from "../../catalog/catalog.ts";
 import {
   BALANCE,
   ENTITLEMENT,
@@ -15,6 +15,7 @@ import {
 import { PART } from "../../seed/links.ts";
 import type { Model } from "../../seed/model.ts";
 import { listedValues } from "../../seed/values.ts";
+import { namesIn, nodesOf } from "../../sql/tree.ts";
 
 /** A default that is a constant, as text. */
 export function startOf({ default: given }: Column): string | undefined {
@@ -70,6 +71,18 @@ export function asksForRole(model: Model, sql: string): boolean {
 
 export function assignmentsTo(model: Model, table: Relation, { name }: Column): Assignment[] {
   return assignmentsIn(model).filter((each) => each.table === table && each.column === name);
+}
+
+/** The definer functions that add to a balance, and take from none. */
+export function payersIn(model: Model): Routine[] {
+  const shifts = assignmentsIn(model).filter(
+    ({ routine, way, column }) => routine.definer && way === "shift" && BALANCE.test(column),
+  );
+  const takes = ({ value }: Assignment): boolean =>
+    nodesOf(value, "A_Expr").some(({ name }) => namesIn(name).includes("-"));
+  return [...Map.groupBy(shifts, ({ routine }) => routine)].flatMap(([routine, own]) =>
+    own.some(takes) ? [] : routine,
+  );
 }
 
 /** A person's own row: the only one that they can have, or the one that sign-up makes. */
