@@ -180,6 +180,36 @@ export default function App() {
     expect(whole - part).toBeGreaterThan(50_000);
   });
 
+  test("gives an installable app its service worker in a deploy alone, and its packages apart in a preview", async () => {
+    const manifest = JSON.parse(importCases.get("tailwind3-changed-look").files["package.json"]);
+    const dependencies = { ...manifest.dependencies, "vite-plugin-pwa": "^1.2.0" };
+    // Its cache takes each file of a deploy, and not those of a preview.
+    const names = Array.from({ length: 3000 }, (_, at) => `a${"VeryLongName".repeat(8)}${at}`);
+    const app = withApp(
+      `${names.map((name) => `const ${name} = Math.random();`).join("\n")}
+export default () => <h1>{[${names}].length}</h1>;`,
+      {
+        "package.json": JSON.stringify({ ...manifest, dependencies }),
+        "vite.config.js": `import { VitePWA } from "vite-plugin-pwa";
+const pwa = VitePWA({ workbox: { maximumFileSizeToCacheInBytes: 400_000 } });
+export default { esbuild: { jsx: "automatic" }, plugins: [pwa, { name: "banner", buildStart() {} }] };`,
+      },
+    );
+    expect((await check(previews, app)).passed).toBe(true);
+    expect((await get(previews, app, "/assets/stagewright-packages.js")).status).toBe(200);
+    const { files } = await previews.buildForProduction(app, { env: {}, signal });
+    expect(files.has("sw.js")).toBe(true);
+  });
+
+  test("says so when it runs out of memory", async () => {
+    const config = "const all = [];\nfor (;;) all.push(Array(1e6).fill(0.5));\nexport default {};";
+    const { faults } = await previews.build(
+      withApp("export default () => null;", { "vite.config.js": config }),
+      signal,
+    );
+    expect(faults).toMatchObject([{ message: expect.stringContaining("more than 3072 MB of memory") }]);
+  });
+
   test("runs its config in the sandbox, where the host's files are out of reach", async () => {
     const outside = scratchDir();
     writeFiles(outside, { "note.js": "export default 1;" });

@@ -18,7 +18,7 @@ import { OWN_DIR } from "./recipes.ts";
 
 const SCRIPTS = ["warm-vite.mjs", "packages-apart.mjs"];
 const MAX_ANSWER_LENGTH = 256 * 2 ** 20;
-const TAIL_LENGTH = 4000;
+const TAIL_LENGTH = 8000;
 const MESSAGE_LINES = 6;
 
 // The app's config and plugins run in that process, so its answer is no more trusted than they are.
@@ -84,8 +84,13 @@ export class WarmVite {
         await writeFile(join(dir, OWN_DIR, name), script(name));
       }
       const copy = { dir, recipe, install, env: {}, mounts: [], entries: [...install.dirs, entryOf(dir)] };
-      const limits = { memoryMb: recipe.limits.buildMemoryMb, stdin: true };
-      const running = await runner.start(copy, `exec node ${OWN_DIR}/${SCRIPTS[0]}`, limits);
+      const memoryMb = recipe.limits.buildMemoryMb;
+      // Node goes by the machine's memory, and would pass the sandbox's limit before it collects its garbage.
+      const node = `node --max-old-space-size=${Math.floor((memoryMb * 2) / 3)}`;
+      const running = await runner.start(copy, `exec ${node} ${OWN_DIR}/${SCRIPTS[0]}`, {
+        memoryMb,
+        stdin: true,
+      });
       void running.exited.then(() => runner.remove(dir));
       return new WarmVite(running, recipe);
     } catch (error) {
@@ -148,7 +153,8 @@ export class WarmVite {
     }
     await this.stop();
     const { stoppedBy } = await this.#process.exited;
-    const limit = isLate ? "timeout" : stoppedBy === "abort" ? undefined : stoppedBy;
+    const cause = this.#tail.includes("JavaScript heap out of memory") ? "memory" : stoppedBy;
+    const limit = isLate ? "timeout" : cause === "abort" ? undefined : cause;
     const outcome = { code: 1, stoppedBy: limit, output: stripVTControlCharacters(this.#tail) };
     return { faults: outputFaults("build", this.#recipe, outcome, tree), isProvisional: true };
   }

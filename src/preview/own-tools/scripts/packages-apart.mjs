@@ -7,7 +7,10 @@ const SHIM = "\0stagewright-package:";
 /** A package with more exports is a collection, such as of icons, and costs every page load if it comes whole. */
 const MANY_EXPORTS = 200;
 const LEAVES_PACKAGES_ALONE =
-  /^(vite:(?!svelte)|@tailwindcss\/|vite-tsconfig-paths$|tanstack|stagewright|alias$|commonjs(--resolver)?$)/;
+  /^(vite:(?!svelte)|@tailwindcss\/|vite-tsconfig-paths$|vite-plugin-pwa|tanstack|stagewright|alias$|commonjs(--resolver)?$)/;
+
+const leavesPackagesAlone = ({ name, resolveId, load, transform }) =>
+  LEAVES_PACKAGES_ALONE.test(name) || !(resolveId || load || transform);
 
 /** The app must be built again with its packages in. */
 export class NeedsRollup extends Error {}
@@ -133,9 +136,7 @@ export function packagesApart() {
       config = resolved;
       const swapsAPackage = ({ find, replacement }) =>
         !/vite\\?\/(env|client)/.test(find) && !/^[./](?!.*node_modules)/.test(replacement);
-      isPlain =
-        config.plugins.every(({ name }) => LEAVES_PACKAGES_ALONE.test(name)) &&
-        !config.resolve.alias.some(swapsAPackage);
+      isPlain = config.plugins.every(leavesPackagesAlone) && !config.resolve.alias.some(swapsAPackage);
     },
     async resolveId(source, importer, options) {
       if (source === `/${FILE}`) {

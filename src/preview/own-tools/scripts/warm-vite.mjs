@@ -27,6 +27,14 @@ function applyChanges(changes) {
   }
 }
 
+/** A preview refuses service workers, and its unminified files would be too large for one's cache. */
+const noServiceWorker = {
+  name: "stagewright:no-service-worker",
+  configResolved({ plugins }) {
+    delete plugins.find(({ name }) => name === "vite-plugin-pwa:build")?.closeBundle;
+  },
+};
+
 function settings(isFinal, plugins = []) {
   const build = {
     outDir: OUT_DIR,
@@ -35,7 +43,8 @@ function settings(isFinal, plugins = []) {
     sourcemap: "hidden",
     rollupOptions: { output: { sourcemapExcludeSources: true } },
   };
-  return { base: "/", logLevel: "silent", plugins, build: { ...build, ...(!isFinal && { minify: false }) } };
+  const forPreview = { plugins: [...plugins, noServiceWorker], build: { ...build, minify: false } };
+  return { base: "/", logLevel: "silent", build, ...(!isFinal && forPreview) };
 }
 
 async function build(isFinal) {
