@@ -81,3 +81,16 @@ it("no fix hides a lot from those who bid on it", async () => {
   const leak = findings.find(({ code }) => code === "read_leak");
   expect(leak?.fix).toContain("other people add rows to public.bids");
 });
+
+it("a guest can't accept their own stay, though only the server adds one", async () => {
+  const sql = `${shownToAll("cabins", "host_id uuid not null references auth.users")}
+    create table stays (id serial primary key, cabin_id int not null references cabins, guest_id uuid not null references auth.users,
+      status text not null default 'pending' check (status in ('pending', 'accepted')));
+    alter table stays enable row level security;
+    create policy guest on stays for update to authenticated using (guest_id = auth.uid());
+    create policy host on stays for update to authenticated
+      using (cabin_id in (select id from cabins where host_id = auth.uid()));`;
+  expect(await leaksIn(sql)).toContainEqual(
+    expect.objectContaining({ code: "self_granted", object: "public.stays" }),
+  );
+});

@@ -1,7 +1,7 @@
 import { afterAll, describe, expect, it } from "vitest";
 import { SqlGate } from "../../src/rls/index.ts";
 import { sharedCacheDir } from "../support/folders.ts";
-import { appChecks, STAFF, shownToAll } from "./apps.ts";
+import { appChecks, profilesWith, STAFF, shownToAll } from "./apps.ts";
 import { ownedTable } from "./cases.ts";
 
 const gate = new SqlGate({ cacheDir: sharedCacheDir });
@@ -135,4 +135,34 @@ it.each([
   const sql = `${publicBucket("logos")}
     create policy "${name}" on storage.objects for insert to authenticated with check (bucket_id = 'logos');`;
   expect(await isListed("storage:logos", sql)).toBe(listed);
+});
+
+it.each([
+  ["shifts", "Authenticated users can view shifts", "to authenticated", false],
+  ["shifts", "Authenticated users can view shifts", "", true],
+])("%s, shown by %j %s, are listed as a leak: %s", async (table, name, whom, listed) => {
+  const sql = `${ownedTable(table)} create policy "${name}" on ${table} for select ${whom} using (true);`;
+  expect(await isListed(`public.${table}`, sql)).toBe(listed);
+});
+
+it.each([
+  ["tutors", false],
+  ["pupils", true],
+])("%s, shown to all beside a policy for their own row, are listed as a leak: %s", async (table, listed) => {
+  const sql = `create table ${table} (user_id uuid primary key references auth.users, subject text);
+    alter table ${table} enable row level security;
+    create policy mine on ${table} for select using (user_id = auth.uid());
+    create policy "Anyone can look" on ${table} for select using (true);`;
+  expect(await isListed(`public.${table}`, sql)).toBe(listed);
+});
+
+it.each([
+  ["motto", "and is_approved = true", false],
+  ["motto", "", true],
+  ["phone", "and is_approved = true", true],
+])("a function that gives anyone's %s %s is listed as a leak: %s", async (column, filter, listed) => {
+  const sql = `${profilesWith("motto text not null, phone text not null, is_approved boolean default true")}
+    create function card(who uuid) returns text language sql stable security definer
+      as $$ select ${column} from profiles where id = who ${filter} $$;`;
+  expect(await isListed("public.card", sql)).toBe(listed);
 });

@@ -24,6 +24,7 @@ import {
   PICTURES,
   PREMISES,
   PROFILES,
+  PROVIDER,
   PUBLISHED,
   ROLE_LIST,
   SECRET,
@@ -146,7 +147,12 @@ export function isMeantToBeRead(
   const isCurated =
     model.people(table).every(({ part }) => part === PART.stamp) && policy.roles.includes("anon");
   // An app for one firm's people also shows its books to all who are signed in, and forgets that anyone can sign up.
-  const isNamedOpen = FOR_ALL.test(policy.name) || (FOR_ALL_USERS.test(policy.name) && !has(MONEY));
+  const keepsVisitorsOut =
+    !policy.roles.includes("anon") || branches.every((terms) => terms.some(isSignedInTest));
+  const isNamedOpen =
+    FOR_ALL.test(policy.name) || (FOR_ALL_USERS.test(policy.name) && keepsVisitorsOut && !has(MONEY));
+  // Whoever offers a service has a policy for their own row, and wants to be found all the same.
+  const isDirectory = isNamedOpen && PROVIDER.test(table.name) && model.isProfile(table);
   const isCalledOpen =
     (isNamedOpen || (isCurated && !hasTightSibling("all"))) && !strangers("update", "delete");
   return (
@@ -154,7 +160,9 @@ export function isMeantToBeRead(
     branches.length > 0 &&
     policy.command === "select" &&
     // A timetable shows what is to come, and its drivers see their past trips too.
-    (!hasTightSibling("select") || (isPostedByStaff && has(/^price/i) && policy.using !== "true"))
+    (!hasTightSibling("select") ||
+      isDirectory ||
+      (isPostedByStaff && has(/^price/i) && policy.using !== "true"))
   );
 }
 
@@ -272,7 +280,17 @@ export function isMeantToAnswerAll(
     tables.length === 1 &&
     tables.every(({ name }) => ROLE_LIST.test(name)) &&
     /\bselect\s+(\w+\.)?role\b(::\w+)?\s+(from|into)\b/i.test(text);
+  // Chosen columns of the rows that staff have passed for showing.
+  const givesListed =
+    tables.length === 1 &&
+    !/\.\*|select\s+\*/i.test(text) &&
+    /\bwhere\b(?![^;]*\bor\b)[^;]*\b(is_)?(verified|approved|published|public)\s*=\s*true/i.test(text) &&
+    tables.every(
+      ({ name, columns }) =>
+        !NOT_FOR_STRANGERS.test(name) && !columns.some((each) => isUsed(each) && INTIMATE.test(each.name)),
+    );
   const isCalledOpen =
+    givesListed ||
     givesRole ||
     isTotal ||
     givesId ||

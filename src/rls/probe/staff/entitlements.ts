@@ -223,7 +223,7 @@ function takenBy(
       valuesToTry(scene, table, column).find((value) => isInserted(column, value)),
     ]),
   );
-  const row = (links && add(links)) ?? mainRow(scene, table, person);
+  const row = (links && add(links)) ?? rowWithOthers(scene, table, person);
   if (!row || isGuarded(scene, table, row)) {
     return { table, taken: [], deciders: [] };
   }
@@ -276,6 +276,19 @@ function takenBy(
     taken: taken.filter(({ column }) => !(isStateSafe && DECIDED_AT.test(column.name))),
     deciders,
   };
+}
+
+/** In their seeded row the person is every party. Where they can't add one, it is moved to have user A as the others. */
+function rowWithOthers(scene: Scene, table: Relation, person: Person): Row | undefined {
+  const { model, shadow } = scene;
+  const row = mainRow(scene, table, person);
+  const isShared =
+    model.people(table).length > 0 && model.owningLinks(table).length > 1 && !model.isProfile(table);
+  const [links] = row && isShared && !isGuarded(scene, table, row) ? ownRowChoices(scene, table, person) : [];
+  if (!row || !links || shadow.write(ADMIN, updateSql(table, links, row.at), false).error) {
+    return row;
+  }
+  return readRows(shadow, table).find(({ key }) => key === row.key);
 }
 
 /** The row starts in good standing, staff take that away, and its user puts it back. Gives the value that they restored. */
