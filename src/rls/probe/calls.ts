@@ -48,6 +48,7 @@ export function argumentsFor(
   const stem = parameter.name
     .replace(/^(_|p_|in_|target_|new_)|(_param|_input|_arg|s)$/g, "")
     .replace(/_uuid$/, "_id");
+  const isToken = type.name === "uuid" && isOnlyMatchedWithSecret(parameter, text, tables);
   const known = (who: Person): { value: string; fits: boolean }[] =>
     tables.flatMap((table) => {
       const keys = [...primaryKey(table), ...model.linkedColumns(table)];
@@ -68,7 +69,7 @@ export function argumentsFor(
           return [];
         }
         if (!isSecret(column)) {
-          return [{ value, fits }];
+          return isToken ? [] : [{ value, fits }];
         }
         return who !== owner || canRead(scene, table, column, person) ? [{ value, fits: true }] : [];
       });
@@ -133,6 +134,19 @@ export function argumentsFor(
     ]),
   ].slice(0, 18);
   return [...(declared.element ? values.map((value) => arrayOf([value])) : values), null];
+}
+
+/** Then no id can match it, and one wrong value is as good as another. */
+function isOnlyMatchedWithSecret({ name }: Typed, text: string, tables: Relation[]): boolean {
+  const uses = [...text.matchAll(new RegExp(`(?:(\\w+)\\s*=\\s*)?\\b${name.replace(/\W/g, ".")}\\b`, "gi"))];
+  const isRandom = (wanted: string | undefined): boolean => {
+    const columns = tables.flatMap((table) => table.columns.filter((column) => column.name === wanted));
+    return (
+      columns.length > 0 &&
+      columns.every((each) => isSecret(each) && /random|uuid_generate/.test(each.default ?? ""))
+    );
+  };
+  return name !== "" && !/\$\d/.test(text) && uses.length > 0 && uses.every(([, column]) => isRandom(column));
 }
 
 /** A secret of user A's is no secret to someone who can select it. */
