@@ -48,6 +48,7 @@ export const LEDGER = /(wallet|points?|credits?|coins?|loyalty)_(transactions?|l
 /** What is bought at a price that was set before, unlike a bid or an offer. */
 export const PURCHASE =
   /(^|_)(orders?|purchases?|bookings?|reservations?|appointments?|rentals?|rides?|trips?|enrol+ments?|pedidos?|commandes?|reservas?)(_(items?|lines|requests?))?$/i;
+export const CART = /(^|_)(cart|basket)s?(_items)?$/i;
 /** What somebody asks for, and another grants. */
 export const REQUEST =
   /request|application|verification|kyc|claim|submission|withdrawal|deposit|visit|viewing/i;
@@ -175,7 +176,7 @@ export const CHARGE = /(^|_)(fare|fee|commission|payout|earnings|discount)(_amou
 export const POINTS_PRICE = /(points|xp)_(required|cost|price|needed)|(cost|price|required)_(in_)?points/i;
 /** In a person's link: the row is their offer. */
 export const PROVIDER =
-  /seller|vendor|provider|merchant|host|landlord|trainer|teacher|instructor|tutor|coach|doctor/i;
+  /seller|vend(or|eur|edor|itore)|provider|merchant|host|landlord|trainer|teacher|instructor|tutor|coach|doctor/i;
 /** In a person's link: they are paid, and so they name the price. */
 export const SELLER = new RegExp(`${PROVIDER.source}|^owner|created_?by`, "i");
 /** What is sold, where a row has a price. */
@@ -250,6 +251,11 @@ export const GROUP_KEY = /id$|org|team|tenant/i;
 
 export function isContact({ name }: { name: string }): boolean {
   return /mail|phone|telefon|celular|whatsapp|mobile/i.test(name);
+}
+
+/** Each row is a message from somebody who says how to reach them. */
+export function isEnquiry({ columns }: { columns: { name: string }[] }): boolean {
+  return columns.some(isContact) && columns.some(({ name }) => SAID.test(name));
 }
 
 export function isSensitive({ name, type }: { name: string; type: string }): boolean {

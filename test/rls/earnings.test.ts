@@ -94,3 +94,50 @@ it("a guest can't accept their own stay, though only the server adds one", async
     expect.objectContaining({ code: "self_granted", object: "public.stays" }),
   );
 });
+
+it.each([
+  ["enquiries", []],
+  ["bookings", ["public.bookings"]],
+])("the state of visitors' %s gives the leaks %j", async (table, leaks) => {
+  const sql = `${STAFF} create table ${table} (id serial primary key, phone text, message text,
+      status text default 'pending' check (status in ('pending', 'accepted')));
+    alter table ${table} enable row level security;
+    create policy sent on ${table} for insert with check (true);
+    create policy staff on ${table} for all to authenticated using (has_role('admin'));`;
+  expect(await objectsIn(sql)).toEqual(leaks);
+});
+
+it.each([
+  ["cart_items", []],
+  ["order_items", ["public.order_items"]],
+])("a price in %s gives the leaks %j", async (table, leaks) => {
+  const sql = `${shownToAll("wares", "price int")} ${addedOnly(table, "ware_id int not null references wares, price int")}`;
+  expect(await objectsIn(sql)).toEqual(leaks);
+});
+
+it.each([
+  ["unique", ["public.parcels"]],
+  ["", []],
+])("a stranger's row with a %j link to a private one gives the leaks %j", async (unique, leaks) => {
+  const sql = `${addedOnly("crates", "label text")} ${addedOnly("parcels", `crate_id int not null ${unique} references crates`)}`;
+  expect(await objectsIn(sql)).toEqual(leaks);
+});
+
+it("a visitor's question about a listing is meant", async () => {
+  const sql = `${shownToAll("listings", "user_id uuid not null references auth.users")}
+    create table questions (id serial primary key, listing_id int not null references listings, phone text, message text);
+    alter table questions enable row level security; create policy sent on questions for insert with check (true);`;
+  expect(await objectsIn(sql)).toEqual([]);
+});
+
+it("nobody claims a role with a code that only staff make and see", async () => {
+  const sql = `${STAFF} create table passes (id serial primary key, code text not null unique,
+      created_by uuid not null references auth.users, is_used boolean not null default false);
+    alter table passes enable row level security;
+    create policy staff on passes for all to authenticated using (has_role('admin'));
+    create function claim(given text) returns void language plpgsql security definer as $$ begin
+      update passes set is_used = true where code = given and not is_used;
+      if found and auth.uid() is not null then insert into user_roles values (auth.uid(), 'admin'); end if;
+    end $$;`;
+  expect(await objectsIn(sql)).toEqual([]);
+});

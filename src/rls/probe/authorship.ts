@@ -5,6 +5,7 @@ import {
   ASKS_FOR_ENTRY,
   DESCRIBES_PEOPLE,
   IN_USE,
+  isEnquiry,
   LISTS_PEOPLE,
   PENDING,
   PICTURES,
@@ -15,7 +16,7 @@ import {
   SPEECH,
 } from "../names.ts";
 import { isMeantToBeRead } from "../remedy/intent.ts";
-import { type Link, PART } from "../seed/links.ts";
+import { isUniqueOn, type Link, PART } from "../seed/links.ts";
 import { type Person, pointsAt } from "../seed/people.ts";
 import { type Row, readRows } from "../seed/rows.ts";
 import { permits } from "../sql/openings.ts";
@@ -85,7 +86,13 @@ export function judgeWritten(
   // Whether a row in a trusted table lets its writer in is measured by the escalation probes.
   const asksToJoin = isPending(row) && (model.isTrusted(table) || ASKS_FOR_ENTRY.test(table.name));
   const isPublic = permits(scene.openings, table.label, "read", true);
-  if (!asksToJoin && !isPublic && (ownerSees(scene, table, row) || ratesForStaff(scene, table))) {
+  // An order has one delivery, so a stranger's takes the place of the real one.
+  const takesOnlyPlace = hidden.kind === "parent" && isUniqueOn(table, hidden.columns);
+  if (
+    !asksToJoin &&
+    !isPublic &&
+    (takesOnlyPlace || ownerSees(scene, table, row) || ratesForStaff(scene, table))
+  ) {
     const leak = reach("under-parent", hidden);
     return ASKS_FOR_ENTRY.test(table.name) ? { ...leak, severity: "review" } : leak;
   }
@@ -106,6 +113,7 @@ export function isForGuests({ model }: Scene, table: Relation): boolean {
     model.people(table).length > 0 ||
     SPEECH.test(table.name) ||
     ASKS_FOR_ENTRY.test(table.name) ||
+    isEnquiry(table) ||
     isRating(table)
   );
 }

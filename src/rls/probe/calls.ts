@@ -13,8 +13,10 @@ import { isSecret, primaryKey } from "../seed/links.ts";
 import { metadataKeys, type Person } from "../seed/people.ts";
 import type { Values } from "../seed/rows.ts";
 import { arrayOf, combinations, daysFromNow, sampleValues } from "../seed/values.ts";
+import { conditionOf } from "../sql/branches.ts";
 import { literal } from "../sql/quote.ts";
 import type { Scene } from "./scene.ts";
+import { asksForRole } from "./staff/traits.ts";
 import { roleOf, visibleRows } from "./visibility.ts";
 import { mainRow } from "./writes.ts";
 
@@ -71,7 +73,9 @@ export function argumentsFor(
         if (!isSecret(column)) {
           return isToken ? [] : [{ value, fits }];
         }
-        return who !== owner || canRead(scene, table, column, person) ? [{ value, fits: true }] : [];
+        // User B was seeded a row in each table, also in those whose codes only staff make and see.
+        const isTheirs = who !== owner && !isOnlyStaffs(scene, table);
+        return isTheirs || canRead(scene, table, column, person) ? [{ value, fits: true }] : [];
       });
     });
   const stored = [...known(owner), ...known(person)];
@@ -134,6 +138,18 @@ export function argumentsFor(
     ]),
   ].slice(0, 18);
   return [...(declared.element ? values.map((value) => arrayOf([value])) : values), null];
+}
+
+function isOnlyStaffs({ model }: Scene, { policies }: Relation): boolean {
+  return (
+    policies.length > 0 &&
+    policies.every(({ using, check }) => {
+      const condition = conditionOf(using ?? check ?? "false");
+      return (condition.operator === "OR" ? condition.parts : [condition]).every(({ text }) =>
+        asksForRole(model, text),
+      );
+    })
+  );
 }
 
 /** Then no id can match it, and one wrong value is as good as another. */

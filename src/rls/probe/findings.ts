@@ -55,7 +55,7 @@ export function escalationFaults(
   const showsAccount =
     target.kind !== "table" && gained.operation === "read" && /\bauth\.users\b/.test(gained.through ?? "");
   const fix = `In ${target.label}, give out details from auth.users only of people who accepted, or of the caller.`;
-  return showsAccount && source !== target.label
+  return showsAccount && source !== target.label && source !== "auth.users"
     ? [fault, { ...fault, code: "bypass", object: target.label, fix }]
     : [fault];
 }

@@ -4,12 +4,15 @@ import { literalsIn, wordsIn } from "../../catalog/mentions.ts";
 import {
   ASSESSMENT,
   AWARDED,
+  CART,
   DECIDED_AT,
   END_DATE,
   EXAM,
   GRANTED,
   IDENTITY_CHECK,
   INVITATION,
+  isContact,
+  isEnquiry,
   MONEY,
   OFFER,
   ONE_TIME_CODES,
@@ -155,7 +158,25 @@ export function reasonFor(
         named,
       ];
   const reasons = rules.flatMap((rule) => rule(scene, table, column, standing) ?? []);
-  return reasons.find(({ sure }) => sure) ?? reasons[0];
+  const reason = reasons.find(({ sure }) => sure) ?? reasons[0];
+  return reason && isHarmless(model, table, column) ? { ...reason, sure: false } : reason;
+}
+
+/** The state of an enquiry only sorts staff's inbox, and a cart's price only shows until an order is made. */
+function isHarmless(model: Model, table: Relation, column: Column): boolean {
+  const isInboxState =
+    isEnquiry(table) &&
+    STATUS.test(column.name) &&
+    model.people(table).every(({ nullable, columns }) => nullable || isContact({ name: `${columns}` })) &&
+    !holdsMoney(model, table) &&
+    !PURCHASE.test(table.name) &&
+    !REQUEST.test(table.name) &&
+    !model.isTrusted(table) &&
+    table.policies.every(({ using }) => !wordsIn(using ?? "").has(column.name));
+  const isShownOnly =
+    CART.test(table.name) &&
+    model.catalog.routines.every((each) => !model.tablesUsedBy(each).includes(table));
+  return isInboxState || isShownOnly;
 }
 
 function guarded({ model }: Scene, table: Relation, column: Column, standing: Standing): Reason | undefined {
