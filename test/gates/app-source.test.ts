@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { whyBuildDiffers, whyTypesGoUnchecked } from "../../src/gates/missing-tools.ts";
 import { findSecrets } from "../../src/gates/secrets.ts";
 import { dataCallsIn, talliedTables } from "../../src/gates/world/app-source.ts";
+import { withApproval } from "../../src/gates/world/approval.ts";
 import { rolesInCode } from "../../src/gates/world/code-roles.ts";
 import { plausibleRows } from "../../src/gates/world/plausible-rows.ts";
 import { packagePath } from "../../src/platform/package-info.ts";
@@ -126,3 +127,18 @@ test("a Tailwind 3 app that is built with no sandbox is not built as it will be 
   expect(await whyBuildDiffers(app, previews(false))).toContain("Install bubblewrap.");
   expect(await whyBuildDiffers(app, previews(true))).toBeUndefined();
 });
+
+test.each([
+  ["profiles", "is_approved", "boolean", "false", "!profile.is_approved", true],
+  ["profiles", "is_active", "boolean", "true", "!profile.is_active", false],
+  ["profiles", "is_approved", "boolean", "false", "profile.name", false],
+  ["reviews", "is_approved", "boolean", "false", "review.is_approved", false],
+  ["users", "status", "text", "'pending'::text", "me.status !== 'active'", true],
+  ["users", "status", "text", "'offline'::text", "me.status !== 'active'", false],
+])(
+  "%s.%s, a %s that starts as %s, beside %s makes accounts wait: %s",
+  (table, name, type, byDefault, code, waits) => {
+    const tables = [{ name: table, columns: [{ name: "id" }, { name, type, byDefault }] }];
+    expect(withApproval([], code, tables).map((role) => role.name)).toEqual(waits ? ["approved"] : []);
+  },
+);

@@ -47,7 +47,7 @@ export function plausibleRows(
   });
 
   const hasDocument = ({ columns }: Table) =>
-    columns.some(({ name, type, hasDefault }) => /^json/.test(type) && !hasDefault && code.includes(name));
+    columns.some(({ name, type, byDefault }) => /^json/.test(type) && !byDefault && code.includes(name));
   // Only some rows get children, and the app may count on an order having a line.
   const countsOnChildren = ({ name }: Table) =>
     tables.some(

@@ -6,6 +6,7 @@ import type { Tree } from "../../projects/tree.ts";
 import { type AppDescription, type AppRole, roleSql, sampleRowsSql } from "../../rls/index.ts";
 import { makeAccount, signIn } from "./accounts.ts";
 import { dataCallsIn, scriptsOf } from "./app-source.ts";
+import { APPROVED, withApproval } from "./approval.ts";
 import { rolesInCode } from "./code-roles.ts";
 import { plausibleRows } from "./plausible-rows.ts";
 import type { Schema } from "./schema.ts";
@@ -47,7 +48,8 @@ export class Population {
   async roleNames(): Promise<string[]> {
     const code = this.#code();
     const names = [...new Set((await this.roles()).map(({ name }) => name))];
-    const isNamed = (name: string) => ['"', "'", "_"].some((before) => code.includes(before + name));
+    const isNamed = (name: string) =>
+      name === APPROVED || ['"', "'", "_"].some((before) => code.includes(before + name));
     const ranked = names.toSorted((a, b) => Number(isNamed(b)) - Number(isNamed(a)));
     if (ranked.length > MAX_ROLES) {
       this.problems.add(
@@ -124,7 +126,12 @@ export class Population {
     const [{ roles }, { tables }] = [(await this.description()) ?? NOBODY, await this.#parts.schema()];
     const isKnown = ({ name, object }: AppRole) =>
       roles.some((role) => role.name === name && role.object === object);
-    return [...roles, ...rolesInCode(this.#code(), tables).filter((role) => !isKnown(role))];
+    const code = this.#code();
+    return withApproval(
+      [...roles, ...rolesInCode(code, tables).filter((role) => !isKnown(role))],
+      code,
+      tables,
+    );
   }
 
   async #rows(): Promise<ReturnType<typeof plausibleRows>> {

@@ -14,8 +14,9 @@ const OBJECTS = `
     ), '[]') as "readRules",
     coalesce((select json_agg(confrelid::regclass::text) from pg_constraint where conrelid = c.oid and contype = 'f'), '[]') as parents,
     coalesce((
-      select json_agg(json_build_object('name', attname, 'type', atttypid::regtype::text, 'hasDefault', atthasdef))
-      from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped
+      select json_agg(json_build_object('name', attname, 'type', atttypid::regtype::text, 'byDefault', pg_get_expr(adbin, adrelid)) order by attnum)
+      from pg_attribute left join pg_attrdef on adrelid = attrelid and adnum = attnum
+      where attrelid = c.oid and attnum > 0 and not attisdropped
     ), '[]') as columns
   from pg_class c where relnamespace = 'public'::regnamespace and relkind in ('r', 'p', 'v', 'm')
   union all
@@ -34,7 +35,7 @@ type SchemaObject = {
   code: string;
   readRules: string[];
   parents: string[];
-  columns: { name: string; type: string; hasDefault: boolean }[];
+  columns: { name: string; type: string; byDefault: string | null }[];
 };
 
 export type Table = SchemaObject & {

@@ -110,6 +110,27 @@ export const Home = () => data.session ? <h1>Welcome</h1> : ${signUpForm};`);
   expect(failure).toBeUndefined();
 });
 
+test("the pages behind an approval are used, by an approved member and by staff", async () => {
+  const sql = `create type public.standing as enum ('pending', 'active');
+create table public.profiles (id uuid primary key references auth.users, role text, status public.standing default 'pending');
+alter table public.profiles enable row level security;
+create policy own on public.profiles for select using (id = auth.uid());
+create function public.welcome() returns trigger language plpgsql security definer as $$ begin
+  insert into public.profiles (id) values (new.id); return new; end $$;
+create trigger welcome after insert on auth.users for each row execute function public.welcome();`;
+  const files = home(`import { supabase } from "@/lib/supabase";
+const { data: profile } = await supabase.from("profiles").select().maybeSingle();
+export const isPaid = (order: { status: string }) => order.status === "approved";
+const open = (what: string) => () => { throw new Error(\`No \${what}\`); };
+export const Home = () => !profile ? ${signUpForm} : profile.status !== "active" ? <h1>Please wait</h1>
+  : profile.role === "coach" ? <button onClick={open("roster")}>Roster</button> : <button onClick={open("plan")}>Plan</button>;`);
+  const { use } = await check(previews, appWith({ ...files, ...databaseFiles(sql) }));
+  expect(use.faults.map(({ message }) => /No \w+/.exec(message)?.[0]).sort()).toEqual([
+    "No plan",
+    "No roster",
+  ]);
+});
+
 test("the sign-up form gets its turn after a change to a public page with many controls", async () => {
   // Each at its own depth, since the rows of a list count as one.
   const topics = Array.from(
