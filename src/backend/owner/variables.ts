@@ -24,7 +24,9 @@ export function checkVariableName(name: string): void {
 
 /** What a check gets in place of a secret. */
 export function standInFor(name: string): string {
-  return /_(URL|URI|ENDPOINT)$/.test(name) ? "https://stand-in.invalid" : `stand-in-for-${name}`;
+  // Mapbox GL throws on a token that starts with "s", which it takes for a secret one.
+  const start = name.includes("MAPBOX") ? "pk." : "";
+  return /_(URL|URI|ENDPOINT)$/.test(name) ? "https://stand-in.invalid" : `${start}stand-in-for-${name}`;
 }
 
 const OTHER = { preview: "live", live: "preview" } as const;

@@ -56,6 +56,10 @@ function dateFor(field: Field, { round, place }: Occasion): string {
 function candidatesFor(field: Field, occasion: Occasion): string[] {
   const { round, place, isAccountForm } = occasion;
   const sign = `${field.type} ${field.hints}`;
+  // Mapbox GL throws on a token that starts as the sample words do.
+  if (/mapbox|\bpk\./i.test(`${sign} ${field.placeholder}`)) {
+    return [`pk.sample${round}`];
+  }
   if (field.type === "password" || /-password/.test(sign)) {
     return [PASSWORD, PASSWORD.repeat(2), PASSWORD.slice(-8), "424242", "4242"];
   }
