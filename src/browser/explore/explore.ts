@@ -27,7 +27,7 @@ import {
 import { Mover } from "./mover.ts";
 import { Notes, type Warning } from "./notes.ts";
 import { offersIn, type Touched } from "./offers.ts";
-import { newlyStopped, notReachedIn, standing } from "./outcome.ts";
+import { newlyStopped, newlyTurnedDown, notReachedIn, standing } from "./outcome.ts";
 import { settled } from "./reuse.ts";
 import { firstWrites, pagesReading, retries } from "./rounds.ts";
 import { Walk } from "./walk.ts";
@@ -86,6 +86,8 @@ export type Exploration = {
   suspects: Suspect[];
   warnings: Warning[];
   gaps: Gap[];
+  /** The forms that took their values before the change, and no longer do. */
+  turnedDown: Move[];
   pictures: Picture[];
   /** The route patterns that the source and the running router named. */
   routes: string[];
@@ -149,6 +151,7 @@ class Explorer {
         ...gapsOf("not_run", newlyStopped(suspects, graph, earlier)),
         ...gapsOf("not_reached", notReachedIn(graph)),
       ],
+      turnedDown: newlyTurnedDown(graph, earlier),
       routes: [...this.#player.routes],
     };
   }

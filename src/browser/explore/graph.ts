@@ -50,6 +50,8 @@ export type Trace = {
   notReached: string[];
   /** `lacking`: a select had no choices, or the button stayed disabled. */
   ending?: "sent" | "refused" | "lacking";
+  /** The form stayed, sent nothing, and showed an error that wasn't there before. */
+  isTurnedDown?: boolean;
   /** For a page: the keys of its own forms and controls, and a digest of all that it showed. */
   offers?: string[];
   look?: string;

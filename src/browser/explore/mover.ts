@@ -230,6 +230,8 @@ export class Mover {
         !isForm(used) && !isSaved && after.screen.text.some((line) => !before.screen.text.includes(line)),
       isLasting: isSaved || (after.route !== before.route && !hasParameter(after.route)),
       ending: ending ?? (after.traffic.wasRefused && !isSaved ? "refused" : undefined),
+      isTurnedDown:
+        isForm(used) && !ending && after.screen.tone === "error" && before.screen.tone !== "error",
     };
   }
 

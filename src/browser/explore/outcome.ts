@@ -62,6 +62,22 @@ export function newlyStopped(suspects: Suspect[], { moves }: Graph, earlier?: Gr
     );
 }
 
+/** Forms whose own checks now stop the values that got through before. The rule may be new, or one that nobody can meet. */
+export function newlyTurnedDown({ moves }: Graph, { moves: earlier }: Graph = { moves: [] }): Move[] {
+  const gotThrough = ({ id, trace }: Move) =>
+    trace?.ending === "sent" || (!trace?.isTurnedDown && earlier.some(({ from }) => from === id));
+  const tries = moves.filter(
+    ({ kind, status, variant }) => kind === "form" && status === "done" && variant?.fills === "all",
+  );
+  return tries.filter(
+    ({ id, key, isTouched, trace }) =>
+      isTouched &&
+      trace?.isTurnedDown &&
+      earlier.some((move) => move.id === id && gotThrough(move)) &&
+      tries.every((other) => other.key !== key || other.trace?.ending !== "sent"),
+  );
+}
+
 export function notReachedIn({ moves }: Graph): string[] {
   const byKey = Map.groupBy(moves, ({ key }) => key);
   const gotThrough = (key: string) =>

@@ -1,4 +1,4 @@
-import { gapsOf } from "../../api/gaps.ts";
+import { type Gap, gapsOf } from "../../api/gaps.ts";
 import { SEED } from "../../backend/scratch/scratch-backends.ts";
 import { brokenValuesIn } from "../../browser/agreements/broken-values.ts";
 import { NotJudged } from "../../browser/app-browser.ts";
@@ -110,6 +110,18 @@ function warningOf(app: App, { finding, doubtsSeed }: Suspect): Fault[] {
     : [];
 }
 
+/** A journey that passes on the form's page stands for values that the form takes. */
+function turnedDownGaps({ turnedDown }: Exploration, { world }: GateContext): Gap[] {
+  const shown = world.mapNotes.journeys.flatMap(({ hasPassed, routes }) => (hasPassed ? routes : []));
+  const messages = turnedDown
+    .filter(({ route }) => !shown.includes(route))
+    .map(
+      ({ name, route }) =>
+        `What lies behind "${name}" on ${route} never ran: the form now turns down values that it took before. Check that someone can still get through, and show it in a journey.`,
+    );
+  return gapsOf("not_run", messages);
+}
+
 /** If the browser is lost for good, what it had found until then still counts. */
 async function faultsSoFar(app: App, { world }: GateContext, error: unknown): Promise<Verdict<Confirmed>> {
   const isCertain = ({ finding }: Suspect) => finding.kind !== "regression" && !finding.request?.unlessWorks;
@@ -199,6 +211,7 @@ async function explore(
       ...gapsOf("not_reached", found.account === "made" ? [ACCOUNT_WAS_MADE] : []),
       ...gapsOf("not_reached", world.population.problems),
       ...found.gaps,
+      ...turnedDownGaps(found, context),
       ...gapsOf(
         "not_reached",
         offline.map(({ route }) => `Part of ${route} was not reached: it needs an outside site.`),

@@ -285,3 +285,31 @@ test("a link that led to a part of the page, and a button that scrolled or gave 
     says(/"See plans" .* does nothing/),
   ]);
 });
+
+test("a step of a wizard that now turns down what it took is unverified, until a journey gets through", async () => {
+  const app = (rule, more = {}) =>
+    appOfPages(
+      {
+        "/": `const [price, setPrice] = useState("");
+const [isDone, setIsDone] = useState(false);
+const next = () => (${rule} ? setIsDone(true) : toast.error("Fill in all fields"));
+if (isDone) return <main><h1>Photos</h1><button onClick={() => toast("None yet")}>Choose</button></main>;
+return <form onSubmit={(event) => { event.preventDefault(); next(); }}>
+  <input aria-label="Price" value={price} onChange={(event) => setPrice(event.target.value)} /><button>Next</button></form>;`,
+      },
+      more,
+    );
+  const options = { base: app("price").tree, earlier: kept(await check(previews, app("price"))) };
+  const strict = "price.endsWith(' EUR')";
+  expect(await check(previews, app(strict), options)).toMatchObject({
+    passed: true,
+    verified: false,
+    gaps: [{ kind: "not_run", message: says(/behind "Next" on \/ never ran/) }],
+  });
+  const steps = [{ goto: "/" }, { fill: "Price", with: "5 EUR" }, { click: "Next" }, { see: "Photos" }];
+  const journey = { "journeys/listing.json": JSON.stringify({ name: "List a ware", steps }) };
+  for (const sound of [app(strict, journey), app("price.trim()")]) {
+    const report = await check(previews, sound, options);
+    expect(report.verified, report.text).toBe(true);
+  }
+});
