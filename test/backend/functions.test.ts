@@ -37,6 +37,8 @@ test.each([
   ["https://esm.sh/v135/@supabase/supabase-js@2", "npm:@supabase/supabase-js@2"],
   ["jsr:@supabase/supabase-js@2/cors", "npm:@supabase/supabase-js@2/cors"],
   ["https://deno.land/x/zod@v3.22.4/mod.ts", "npm:zod@3.22.4"],
+  ["https://deno.land/std@0.168.0/node/crypto.ts", "node:crypto"],
+  ["https://deno.land/std@0.168.0/node/_utils.ts", undefined],
   ["https://example.com/code.ts", undefined],
   ["npm:stripe@github:someone", undefined],
   ["stripe", undefined],

@@ -1,3 +1,4 @@
+import { isBuiltin } from "node:module";
 import { validRange } from "semver";
 
 /** Modules that the service supplies in place of Deno's remote ones. */
@@ -11,6 +12,8 @@ const NPM_HOSTS =
   /^(npm:\/?|jsr:\/?(?=@supabase\/)|https:\/\/(esm\.sh\/(v\d+\/|stable\/)?\*?|cdn\.skypack\.dev\/|cdn\.jsdelivr\.net\/npm\/))/;
 const PACKAGE = /^((?:@[^/@]+\/)?[^/@]+)(?:@([^/]+))?(\/.*)?$/;
 const STD_SERVE = /^https:\/\/deno\.land\/std(@[^/]+)?\/http\/(server|mod)\.ts$/;
+/** Deno's own copies of Node's modules, from before it had them built in. */
+const STD_NODE = /^https:\/\/deno\.land\/std(?:@[^/]+)?\/node\/([\w/]+)\.ts$/;
 const ONLY_GLOBALS =
   /@supabase\/functions-js(@[^/]+)?\/(src\/)?edge-runtime\.d\.ts$|^https:\/\/deno\.land\/x\/xhr[@/]/;
 const DENO_ZOD = /^https:\/\/deno\.land\/x\/zod(?:@v?([^/]+))?\/(?:mod|index)\.ts$/;
@@ -30,6 +33,10 @@ export function importsIn(text: string): { specifier: string; line: number }[] {
 export function resolveRemote(specifier: string): Resolved {
   if (specifier.startsWith("node:")) {
     return { target: specifier };
+  }
+  const builtIn = specifier.replace(STD_NODE, "node:$1");
+  if (builtIn !== specifier && isBuiltin(builtIn)) {
+    return { target: builtIn };
   }
   if (ONLY_GLOBALS.test(specifier) || STD_SERVE.test(specifier)) {
     return { target: STD_SERVE.test(specifier) ? SHIMS.serve : SHIMS.globals };
