@@ -1,8 +1,7 @@
 // An app whose new accounts wait for staff shows them one page, whatever other role they hold.
 import type { AppRole } from "../../rls/index.ts";
 import { WAITING } from "../../rls/names.ts";
-import { HOLDER } from "../../rls/roles/description.ts";
-import { identifier, literal } from "../../rls/sql/quote.ts";
+import { hasColumn, ownRowSql } from "./code-roles.ts";
 import type { Table } from "./schema.ts";
 
 export const APPROVED = "approved";
@@ -24,17 +23,16 @@ function valuesThatLetIn(code: string, { name, type, byDefault }: Table["columns
 /** Adds the role of an account that was let in, and lets in the holders of the others. */
 export function withApproval(roles: AppRole[], code: string, tables: Table[]): AppRole[] {
   const approvals = tables
-    .filter(({ name }) => ACCOUNTS.test(name))
-    .flatMap(({ name: table, columns }) => {
-      const key = ["user_id", "id"].find((wanted) => columns.some(({ name }) => name === wanted));
-      return (key ? columns : []).flatMap((column) =>
+    .filter((table) => ACCOUNTS.test(table.name) && (hasColumn(table, "user_id") || hasColumn(table, "id")))
+    .flatMap((table) =>
+      table.columns.flatMap((column) =>
         valuesThatLetIn(code, column).map((value) => ({
-          table,
-          sql: `begin update public.${identifier(table)} set ${identifier(column.name)} = ${literal(value)} where ${key}::text = '${HOLDER}';
+          table: table.name,
+          sql: `begin ${ownRowSql(table, column.name, value)}
             exception when data_exception or integrity_constraint_violation then null; end;`,
         })),
-      );
-    });
+      ),
+    );
   if (!approvals[0]) {
     return roles;
   }

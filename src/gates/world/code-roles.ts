@@ -40,18 +40,23 @@ function claims(code: string): AppRole[] {
   });
 }
 
+export const hasColumn = ({ columns }: Table, name: string): boolean =>
+  columns.some((one) => one.name === name);
+
+/** Sets a column in the row of the role's holder. */
+export function ownRowSql(table: Table, column: string, value: string): string {
+  const key = hasColumn(table, "user_id") ? "user_id" : "id";
+  return `update public.${identifier(table.name)} set ${identifier(column)} = ${literal(value)} where ${key}::text = '${HOLDER}';`;
+}
+
 function columns(code: string, tables: Table[]): AppRole[] {
   const asked = [
     ...matches(code, PROFILE_COLUMN),
     ...matches(code, PROFILE_FLAG).map(([flag = ""]) => [flag, "true"]),
   ];
   return asked.flatMap(([column = "", value = ""]) => {
-    const has = (table: Table, name: string) => table.columns.some((one) => one.name === name);
-    const table = tables.find((one) => has(one, column) && /profile|user|account/i.test(one.name));
-    const key = table && (has(table, "user_id") ? "user_id" : "id");
-    const sql =
-      table &&
-      `update public.${identifier(table.name)} set ${identifier(column)} = ${literal(value)} where ${key}::text = '${HOLDER}';`;
+    const table = tables.find((one) => hasColumn(one, column) && /profile|user|account/i.test(one.name));
+    const sql = table && ownRowSql(table, column, value);
     const name = value === "true" ? column.replace(/^is_/, "") : value;
     return sql ? [{ name, storedIn: "column" as const, object: `public.${table.name}`, opens: [], sql }] : [];
   });
