@@ -13,7 +13,7 @@ import { isSecret, primaryKey } from "../seed/links.ts";
 import { metadataKeys, type Person } from "../seed/people.ts";
 import type { Values } from "../seed/rows.ts";
 import { arrayOf, combinations, daysFromNow, sampleValues } from "../seed/values.ts";
-import { conditionOf } from "../sql/branches.ts";
+import { alternativesIn } from "../sql/branches.ts";
 import { literal } from "../sql/quote.ts";
 import type { Scene } from "./scene.ts";
 import { asksForRole } from "./staff/traits.ts";
@@ -143,12 +143,9 @@ export function argumentsFor(
 function isOnlyStaffs({ model }: Scene, { policies }: Relation): boolean {
   return (
     policies.length > 0 &&
-    policies.every(({ using, check }) => {
-      const condition = conditionOf(using ?? check ?? "false");
-      return (condition.operator === "OR" ? condition.parts : [condition]).every(({ text }) =>
-        asksForRole(model, text),
-      );
-    })
+    policies.every(({ using, check }) =>
+      alternativesIn(using ?? check ?? "false").every((text) => asksForRole(model, text)),
+    )
   );
 }
 

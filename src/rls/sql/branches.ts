@@ -35,6 +35,12 @@ export function conditionOf(source: string): Condition {
   return { text, operator, parts };
 }
 
+/** The operands of its outermost OR, or else the whole condition. */
+export function alternativesIn(source: string): string[] {
+  const condition = conditionOf(source);
+  return (condition.operator === "OR" ? condition.parts : [condition]).map(({ text }) => text);
+}
+
 /** The ways to meet a condition with `usable` terms alone, each a list of terms that must all hold. */
 export function* branchesOf(condition: Condition, usable: (term: string) => boolean): Generator<string[]> {
   if (!condition.operator) {

@@ -26,7 +26,7 @@ import { metadataKeys, type Person, pointsAt, signUp, unlinked } from "../../see
 import { type Row, readRows, removeRows, updateSql, type Values, without } from "../../seed/rows.ts";
 import { daysFromNow, listedValues } from "../../seed/values.ts";
 import { ADMIN } from "../../shadow/shadow.ts";
-import { conditionOf } from "../../sql/branches.ts";
+import { alternativesIn } from "../../sql/branches.ts";
 import { declarationLines, isSelfSet } from "../../sql/openings.ts";
 import { asksWho } from "../asks-who.ts";
 import type { Strangers } from "../cast.ts";
@@ -361,13 +361,9 @@ function othersConditions(
   row: Row,
 ): string[] {
   const policies = policiesFor(table, "authenticated", command).filter(({ permissive }) => permissive);
-  const branches = policies.flatMap((policy) => {
-    const condition = conditionOf(policy.using ?? "false");
-    return (condition.operator === "OR" ? condition.parts : [condition]).map(({ text }) => ({
-      policy,
-      text,
-    }));
-  });
+  const branches = policies.flatMap((policy) =>
+    alternativesIn(policy.using ?? "false").map((text) => ({ policy, text })),
+  );
   const unmet = branches.filter(({ policy, text }) => !meets(scene, table, person, policy, text, row.values));
   return [...new Set(unmet.map(({ text }) => text))].filter((text) => !/^false$|'service_role'/.test(text));
 }
