@@ -64,14 +64,13 @@ export async function startGitHost(password) {
         CONTENT_TYPE: request.headers["content-type"],
       },
     });
-    request.pipe(backend.stdin);
+    // Git refuses some requests without reading them.
+    request.pipe(backend.stdin).on("error", () => {});
     const output = await buffer(backend.stdout);
     const split = output.indexOf("\r\n\r\n");
-    const headers = output
-      .toString("latin1", 0, split)
-      .split("\r\n")
-      .map((line) => line.split(": "));
-    response.writeHead(200, Object.fromEntries(headers)).end(output.subarray(split + 4));
+    const lines = output.toString("latin1", 0, split).split("\r\n");
+    const { Status = "200", ...headers } = Object.fromEntries(lines.map((line) => line.split(": ")));
+    response.writeHead(Number.parseInt(Status, 10), headers).end(output.subarray(split + 4));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => server.close());
