@@ -7,6 +7,9 @@ import type { World } from "./world.ts";
 
 const MAX_ROUTES = 100;
 const MAX_LINKS = 12;
+/** Pages whose addresses differ only by a row's id run the same code. */
+const MAX_ROWS = 2;
+const ROW_ID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/gi;
 const LINK_PICTURE = { width: 1200, height: 630 };
 const RANK = { none: 0, linked: 1, guessed: 2, declared: 3 };
 
@@ -63,11 +66,16 @@ export async function crawl(
     }
   }
 
+  function isWaiting(path: string): boolean {
+    const alike = [...started].filter((other) => other.replace(ROW_ID, "") === path.replace(ROW_ID, ""));
+    return !started.has(path) && (captures === true || alike.length < MAX_ROWS);
+  }
+
   function nextPath(): string | undefined {
     if (started.size >= MAX_ROUTES || isCutOff) {
       return undefined;
     }
-    const waiting = [...known.keys()].filter((path) => !started.has(path));
+    const waiting = [...known.keys()].filter(isWaiting);
     const linksLeft = [...started].filter((path) => known.get(path) === "linked").length < MAX_LINKS;
     return waiting.find((path) => known.get(path) !== "linked") ?? (linksLeft ? waiting[0] : undefined);
   }
@@ -125,6 +133,6 @@ export async function crawl(
     visits: [...known].flatMap(([path, origin]) =>
       visits.has(path) ? [{ ...(visits.get(path) as Visit), origin }] : [],
     ),
-    unvisited: [...known.keys()].filter((path) => !started.has(path) && known.get(path) !== "linked"),
+    unvisited: [...known.keys()].filter((path) => isWaiting(path) && known.get(path) !== "linked"),
   };
 }

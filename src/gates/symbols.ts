@@ -69,3 +69,19 @@ export function importersOf(files: string[], symbols: Symbols): string[] {
   const importers = [...symbols.values()].flatMap(({ file, uses }) => (uses.some(isOfFiles) ? [file] : []));
   return [...new Set([...files, ...importers])];
 }
+
+/** The files whose data may flow to these: all that import them, however indirectly, and the hooks and helpers of those. */
+export function feedersOf(files: string[], symbols: Symbols): Set<string> {
+  let above = files;
+  for (let count = 0; count < above.length; above = importersOf(above, symbols)) {
+    count = above.length;
+  }
+  const starts = [...symbols].flatMap(([id, { file }]) => (above.includes(file) ? [id] : []));
+  const used = new Set(
+    reachableFrom(starts, symbols, ({ file, hasMarkup }) => !hasMarkup || above.includes(file)),
+  );
+  const helpers = [...symbols].filter(
+    ([id, one]) => used.has(one) && !one.hasMarkup && !isAlias(id, symbols),
+  );
+  return new Set([...above, ...helpers.map(([, { file }]) => file)]);
+}

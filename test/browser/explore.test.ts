@@ -144,6 +144,65 @@ test("a fault that head has needs no proof", async () => {
   expect((await explored(player, { knownFaults: ["crash boom on /kinds"] })).suspects).toEqual([]);
 });
 
+test("what the same move met at head needs none either, though it was never proved there", async () => {
+  const app = () => ledger({ "/kinds": () => ({ file: "Kinds", throws: "boom" }) });
+  const earlier = changed((await explored(app())).graph, "Kinds");
+  expect((await explored(app(), { earlier, isAfterHead: true })).suspects).toEqual([]);
+  expect((await explored(app(), { earlier })).suspects).toHaveLength(1);
+});
+
+test("steps that break off on an earlier page go on with the next, and are given without the broken ones", async () => {
+  const player = ledger({ "/admin": ({ kinds }) => ({ throws: kinds.length > 0 && "boom" }) });
+  const [start, end] = [
+    [{ as: "ann" }, { goto: "/board" }],
+    [{ goto: "/kinds" }, { click: "Add kind" }, { goto: "/admin" }],
+  ];
+  const attempt = (...steps) => [{ finding: { kind: "crash", signature: "crash boom" }, attempts: [steps] }];
+  const broken = [{ click: "1 minute ago" }, { click: "Post" }];
+  const { confirmed } = await confirmAll(player, attempt(...start, ...broken, ...end));
+  expect(confirmed.map(({ steps }) => steps)).toEqual([[...start, ...end]]);
+  expect(await confirmAll(player, attempt(...start, ...broken, { goto: "/admin" }))).toMatchObject({
+    confirmed: [],
+    isUnsure: true,
+  });
+});
+
+test("a role that signs in as someone else goes on with its role", async () => {
+  const player = ledger({
+    "/a-staff-sign-in": (_, { role }) =>
+      role ? { form: { name: "Enter", isAccount: true, submit: () => ({ signsUp: true }) } } : {},
+  });
+  await explored(player);
+  expect(player.log.filter((entry) => entry.startsWith("admin"))).toEqual(["admin: Enter", "admin: Audit"]);
+});
+
+test("a link is no save where every page logs its visit, and a button that also saves is one", async () => {
+  const page = (buttons) => () => ({ logs: "visits", buttons });
+  const player = ledger({
+    "/": page({ Next: () => ({ goes: "/kinds" }), Start: () => ({ writes: "posts", goes: "/board" }) }),
+    "/kinds": page(),
+    "/board": page(),
+  });
+  const { graph } = await explored(player);
+  const writesOf = (name) => graph.moves.find((move) => move.name === name).trace.writes;
+  expect([writesOf("Next"), writesOf("Start")]).toEqual([[], ["posts"]]);
+});
+
+test("a save that is made only for its record leads to nothing new", async () => {
+  const app = (buttons) =>
+    ledger({
+      "/kinds": ({ kinds }) => ({
+        ...{ file: "Kinds", buttons: kinds.length > 0 ? buttons : {} },
+        form: { name: "Add kind", submit: adding("kinds", () => "food") },
+      }),
+    });
+  const { graph } = await explored(app({}));
+  const player = app({ "Added at noon": () => {} });
+  await explored(player, { earlier: changed(graph, "Costs") });
+  expect(player.log).toContain("ann: Add kind");
+  expect(player.log).not.toContain("ann: Added at noon");
+});
+
 test("an edit repeats the moves that ran its file, and those that make their records", async () => {
   const { graph } = await explored(ledger());
   const player = ledger();

@@ -6,7 +6,7 @@ const PLACED = { isFraming: false, places: [] };
 
 /**
  * `pages` gives, by path, a function from the app's state and the person to what the page has: its `file`, what it
- * `reads`, `buttons` (by name, a handler), a `form` (`{name, choices?, submit}`), or an error that it `throws`. A handler
+ * `reads`, the table that it `logs` each visit in, `buttons` (by name, a handler), a `form` (`{name, choices?, submit}`), or an error that it `throws`. A handler
  * gives what it did: `{writes}`, `{deletes}`, `{signsUp}`, `{goes}`, `{refuses}` or nothing.
  */
 export function madeUpApp(pages, freshState) {
@@ -14,6 +14,7 @@ export function madeUpApp(pages, freshState) {
   let state = freshState();
   let person = { name: "visitor" };
   let [path, local, traffic, heldBack] = ["/", {}, {}, undefined];
+  let hasArrived = false;
   const files = new Set();
   const page = () => {
     const shown = pages[path](state, person, local);
@@ -39,6 +40,7 @@ export function madeUpApp(pages, freshState) {
         ...(signsUp && { signedUp: true, session: "member" }),
       };
       path = goes ?? path;
+      hasArrived = goes !== undefined;
     }
     return {};
   }
@@ -122,7 +124,7 @@ export function madeUpApp(pages, freshState) {
       if ("as" in step) {
         person = { name: step.as.replace(/^visitor.*/, "visitor"), role: step.role };
       } else if ("goto" in step) {
-        [path, local, heldBack] = [step.goto, {}, undefined];
+        [path, local, heldBack, hasArrived] = [step.goto, {}, undefined, true];
       } else if ("seed" in step) {
         state.isSeeded = true;
       } else if ("fill" in step && step.fill === "Kind") {
@@ -139,7 +141,12 @@ export function madeUpApp(pages, freshState) {
       return {};
     },
     async observe() {
-      const { throws, reads = [] } = page();
+      const { throws, reads = [], logs } = page();
+      if (logs && hasArrived) {
+        const { writes = [], works = [] } = traffic;
+        traffic = { ...traffic, writes: [...writes, logs], works: [...works, `POST ${logs}`] };
+      }
+      hasArrived = false;
       const findings = throws
         ? [{ kind: "crash", signature: `crash ${throws}`, message: throws, route: path }]
         : [];

@@ -58,3 +58,23 @@ test("an old fault stays only with a move that is taken again", () => {
 test("with no sample, all that ran the file is taken again", () => {
   expect(again(after(DIALOG, { isSampled: false }))).toHaveLength(shop().moves.length);
 });
+
+test.each([
+  ["only the bell on every page reads", { mail: ["Bell"] }, ["/3"]],
+  ["the changed page's own list reads too", { mail: ["Bell", "List"] }, ["send", "/3"]],
+])("a record is made again unless nothing near the change shows it: %s it", (_, apart, expected) => {
+  const empty = { reads: ["mail"], writes: [], results: [], faults: [], owners: [], sight: { records: [] } };
+  const move = (id, name, kind, trace) => ({
+    ...{ id, name, kind, key: name, who: "member", round: "member", status: "done", files: [] },
+    trace: { ...empty, order: id, route: name, steps: [], code: { Bell: [LIST] }, ...trace },
+  });
+  const moves = [
+    move(1, "/1", "page"),
+    move(2, "/2", "page"),
+    move(3, "send", "form", { writes: ["mail"], results: ["POST mail"] }),
+    move(4, "/3", "page", { code: { Bell: [LIST], List: [LIST], Shop: [LIST] } }),
+  ];
+  const reach = { spans: { Shop: [[11, 12]] }, files: ["Shop"], edits: {}, targets: [] };
+  expect(again(reopened({ moves }, reach, {}).moves)).toEqual(["send", "/3"]);
+  expect(again(reopened({ moves }, { ...reach, apart }, {}).moves)).toEqual(expected);
+});

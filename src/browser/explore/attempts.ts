@@ -13,8 +13,10 @@ export type Circumstance = {
   /** The ways to where the last steps were taken. */
   ways: Step[][];
   last: Step[];
-  /** What the pages on the way read, and what the last steps wrote to. */
+  /** What the last steps read and wrote to. */
   targets: string[];
+  /** What the pages on the way read. */
+  readBefore: string[];
   saves: Save[];
 };
 
@@ -31,17 +33,20 @@ export function inSequence(deeds: Deed[]): Step[] {
   });
 }
 
-export function attemptsFor({ entry, ways, last, targets, saves }: Circumstance, links: Links): Step[][] {
+export function attemptsFor(circumstance: Circumstance, links: Links): Step[][] {
+  const { entry, ways, last, targets, readBefore, saves } = circumstance;
   const [way = [], ...otherWays] = ways;
   const seeds = saves.filter(({ steps }) => steps.some(isSeed));
   const own = saves.filter((save) => !seeds.includes(save));
-  const related = own.filter(({ writes }) => feeds(writes, targets, links));
+  const closest = own.filter(({ writes }) => feeds(writes, targets, links));
+  const related = own.filter(({ writes }) => feeds(writes, [...readBefore, ...targets], links));
   const after = (before: Save[], steps = way) =>
     inSequence([...saves.filter((save) => before.includes(save)), { entry, steps: [...steps, ...last] }]);
   const singles = related.slice(-MAX_SINGLE_TRIES).reverse();
   return distinct([
     after([]),
     ...singles.map((save) => after([save])),
+    after(closest),
     after(related),
     ...otherWays.map((other) => after([], other)),
     after(seeds),

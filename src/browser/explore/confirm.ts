@@ -32,11 +32,18 @@ const isDown = (seen?: Observation): boolean =>
 const isWorthALook = (step: Step, isLast: boolean): boolean =>
   isInPage(step) && (isLast || !("fill" in step));
 
+/** A step of an earlier page may name a time or a count that is another by now. Then the rest of that page is left out. */
 async function reproduce(player: Player, wanted: Finding, steps: Step[]): Promise<Attempt> {
+  const taken: Step[] = [];
   let seen: Observation | undefined;
+  let goesOnAt = 0;
   for (const [index, step] of steps.entries()) {
+    if (index < goesOnAt) {
+      continue;
+    }
     const isLast = index === steps.length - 1;
     const { problem } = await player.act(step);
+    taken.push(step);
     if (problem && !isInPage(step)) {
       return "stopped";
     }
@@ -57,17 +64,23 @@ async function reproduce(player: Player, wanted: Finding, steps: Step[]): Promis
     const layout = isOfLayout ? await player.layoutFaults(photograph) : [];
     const found = [...findings, ...layout.map((fault) => layoutFinding(fault, route))].find(isWanted);
     if (found) {
-      const taken = steps.slice(0, index + 1);
       const finding = { ...found, signature: wanted.signature };
       const again = { finding, attempts: [taken] };
       return { ...finding, steps: taken, image: image ?? (await player.screenshot()), again };
     }
     if (problem) {
-      return wasDown ? "hidden" : "stopped";
+      taken.pop();
+      goesOnAt = steps.findIndex((next, at) => at > index && ("goto" in next || !isInPage(next)));
+      if (wasDown || goesOnAt < 0 || !player.isUsable) {
+        return wasDown ? "hidden" : "stopped";
+      }
     }
   }
   // A page that goes down in another way is no better than before.
-  return isDown(seen) && !isFatal(wanted) ? "hidden" : undefined;
+  if (isDown(seen) && !isFatal(wanted)) {
+    return "hidden";
+  }
+  return goesOnAt > 0 ? "stopped" : undefined;
 }
 
 /** Gives the page after the steps, or nothing if a click among them finds no control. */

@@ -76,6 +76,8 @@ export type ExploreRequest = {
   earlier?: Graph;
   /** The keys of the faults that head has. */
   knownFaults: string[];
+  /** What went wrong in `earlier` is head's too. */
+  isAfterHead?: boolean;
   /** Once the way in is found, how many things to try that the change didn't touch. By default, all. */
   maxUntouched?: number;
 };
@@ -414,6 +416,7 @@ class Explorer {
       const cost = move.kind === "page" ? 0 : 1;
       person.budget.left -= cost * (this.#isRolesRepeat(move) ? REPEAT_COST : 1);
       this.#untouchedLeft -= move.isTouched || move.trace ? 0 : cost;
+      walk.oldFaults = (this.#request.isAfterHead && move.trace?.faults) || [];
       const after = await this.#mover.take(move, this.#round);
       if (after) {
         await (move.kind === "page"
@@ -482,6 +485,9 @@ class Explorer {
       }
     } else if (walk.session === "none" && !wasOutside && move.last !== "signOut") {
       // The app's server signed the person out, which can't be held back.
+      await walk.recover();
+    } else if (traffic.session && move.isAccountForm && move.who.startsWith(ROLE_PREFIX)) {
+      // The form signed another account in, which lacks the role.
       await walk.recover();
     }
   }

@@ -31,6 +31,7 @@ import {
 } from "./graph.ts";
 import type { Notes } from "./notes.ts";
 import { isForm, newMoves, offersIn, onwardMove, type Seen, type Touched } from "./offers.ts";
+import { visitLogs } from "./records.ts";
 import type { Walk } from "./walk.ts";
 
 const MAX_LEAD_UP = 120;
@@ -166,6 +167,10 @@ export class Mover {
       walk.leave();
       return this.#use(move, round, longWay).finally(() => move.trace?.faults.push(...lost));
     }
+    if (!isForm(used) && after.screen.address !== before.screen.address) {
+      const added = after.traffic.works.flatMap((operation) => /^POST (.*)/.exec(operation)?.[1] ?? []);
+      walk.disown(visitLogs(graph, move.who).filter((table) => added.includes(table)));
+    }
     const isRefused = filled.isLacking || after.screen.tone === "error" || after.traffic.wasRefused;
     const isInVain = isRefused && walk.errand.writes.length + after.findings.length === 0;
     const hasTwin = graph.moves.some((one) => one.key === move.key && one.status === "done" && hasSaved(one));
@@ -184,16 +189,22 @@ export class Mover {
     const { way, used, before, after } = use;
     const { steps, writes, faults } = walk.errand;
     const earlier = move.isTouched ? move.trace?.results : undefined;
-    const standing = isForRecordAlone(move) ? move.trace?.faults : undefined;
+    const standing = isForRecordAlone(move) ? move.trace : undefined;
     const sight = this.#sightBefore(move, writes);
     const isSaved = writes.some(isInBackend);
-    this.#record(move, after, { code: await walk.takeCode(), ...this.#traceOf(move, use, isSaved) });
-    move.trace?.faults.push(...(standing ?? []).filter((key) => !faults.includes(key)));
+    const code = union(await walk.takeCode(), standing?.code ?? {});
+    this.#record(move, after, { code, ...this.#traceOf(move, use, isSaved) });
+    move.trace?.faults.push(...(standing?.faults ?? []).filter((key) => !faults.includes(key)));
     this.#addVariants(move, use);
     if (after.traffic.session === "member" && !after.screen.hasState && !asksForPassword(after)) {
       this.#landing ??= after.route;
     }
     if (walk.isBroken || after.screen.outcome === "left" || after.traffic.session !== undefined) {
+      return;
+    }
+    if (standing && writes.length > 0) {
+      (move.trace as Trace).sinceLoad = standing.sinceLoad;
+      walk.keepAsSave();
       return;
     }
 

@@ -9,14 +9,47 @@ import {
   type Move,
   pathTo,
   readsOnPathTo,
+  type Trace,
 } from "./graph.ts";
 
 export const isBefore = (one: Move, other: Move): boolean =>
   (one.trace?.order ?? Infinity) < (other.trace?.order ?? Infinity);
 
-/** The saves whose records this move meets. */
-export function providers(graph: Graph, move: Move, links: Links): Move[] {
-  const reads = [...readsOnPathTo(graph, move), ...(move.trace?.writes ?? [])];
+/** What happens on fewer pages than this is no part of every page. */
+const MIN_FRAMED_PAGES = 3;
+
+/** The routes of a person's pages that pass this test. */
+function routesWhere({ moves }: Graph, who: string, passes: (trace: Trace) => boolean): Set<string> {
+  const pages = moves.filter((move) => move.kind === "page" && move.who === who);
+  return new Set(pages.flatMap(({ trace }) => (trace && passes(trace) ? [trace.route] : [])));
+}
+
+/** The tables that the app writes to whenever a page is opened, so that following a link is no save. */
+export function visitLogs(graph: Graph, who: string): string[] {
+  const written = graph.moves.flatMap(({ kind, trace }) => (kind === "page" && trace?.writes) || []);
+  return [...new Set(written)].filter(
+    (table) => routesWhere(graph, who, ({ writes }) => writes.includes(table)).size >= MIN_FRAMED_PAGES,
+  );
+}
+
+/** Of the tables in `readBy`, those that only the frame around most pages reads on the way to this move, as a bell does. */
+export function frameReads(graph: Graph, move: Move, readBy: Record<string, string[]>): string[] {
+  const ran = pathTo(graph, move).flatMap(({ trace }) => Object.keys(trace?.code ?? {}));
+  const most = Math.max(MIN_FRAMED_PAGES, routesWhere(graph, move.who, () => true).size / 2);
+  const isFrame = (file: string) =>
+    routesWhere(graph, move.who, ({ code }) => Object.hasOwn(code, file)).size >= most;
+  return Object.entries(readBy).flatMap(([table, files]) => {
+    const here = files.filter((file) => ran.includes(file));
+    return here.length > 0 && here.every(isFrame) ? [table] : [];
+  });
+}
+
+/** The saves whose records this move meets, other than by reading these tables. */
+export function providers(graph: Graph, move: Move, links: Links, ignored: string[] = []): Move[] {
+  const reads = [
+    ...readsOnPathTo(graph, move).filter((target) => !ignored.includes(target)),
+    ...(move.trace?.writes ?? []),
+  ];
   return graph.moves
     .filter(
       (other) =>

@@ -11,7 +11,7 @@ import {
   type Move,
   pathTo,
 } from "./graph.ts";
-import { fewProviders, ownProviders, providers, readers } from "./records.ts";
+import { fewProviders, frameReads, ownProviders, providers, readers } from "./records.ts";
 import { changedSaves, codeOf, fewReaders, isWrittenIn, sampleOf } from "./sample.ts";
 
 const MAX_LEADS = 20;
@@ -28,6 +28,8 @@ export type Reach = {
   files: string[];
   /** The files that show a changed component, or show one that does. */
   holders: string[];
+  /** The tables from which nothing flows to the changed code, each with the files that read it. */
+  apart?: Record<string, string[]>;
   /** By changed script. */
   edits: Record<string, Hunk[]>;
   /** Set if only words and classes in markup changed: the words that are no longer there. */
@@ -91,9 +93,9 @@ export function reopened({ moves }: Graph, reach: Reach, links: Links, { isSampl
   );
   const byCode = [...reachedByCode(earlier, reach, isSampled), ...leads(earlier, reach)];
   const [untried, tried] = [byCode.filter(({ trace }) => !trace), byCode.filter(({ trace }) => trace)];
-  const inFull = new Set([...byData, ...(isSampled ? untried : byCode)]);
+  const inFull = new Set([...byData, ...(isSampled ? [] : byCode)]);
   const sample = isSampled
-    ? [...sampleOf(earlier, tried, change), ...renamed(earlier, tried, reach.lostWords)]
+    ? [...untried, ...sampleOf(earlier, tried, change), ...renamed(earlier, tried, reach.lostWords)]
     : [];
   const touched = new Set([...inFull, ...byCode, ...sample]);
 
@@ -104,11 +106,11 @@ export function reopened({ moves }: Graph, reach: Reach, links: Links, { isSampl
   for (const move of again) {
     const path = pathTo(earlier, move);
     const all = providers(earlier, move, links);
-    const few = () =>
-      chosen.has(move)
-        ? fewProviders(earlier, move, all, { withSparse: !change.isOfLooks })
-        : ownProviders(earlier, move, all);
-    const needed = inFull.has(move) ? all : few();
+    const few = () => {
+      const near = providers(earlier, move, links, frameReads(earlier, move, reach.apart ?? {}));
+      return chosen.has(move) ? fewProviders(earlier, move, near, { withSparse: !change.isOfLooks }) : [];
+    };
+    const needed = inFull.has(move) ? all : [...new Set([...ownProviders(earlier, move, all), ...few()])];
     for (const provider of [...needed, ...earlier.moves.filter(({ id }) => id === path[0]?.from)]) {
       again.add(provider);
       if (inFull.has(move)) {

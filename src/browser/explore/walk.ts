@@ -31,6 +31,8 @@ const newErrand = (ways: Step[][] = [], readBefore: string[] = []): Errand => ({
 
 /** Where the explorer is, as whom, and all that it has done since the fresh state. */
 export class Walk {
+  /** The keys of what went wrong in the move in hand at head. Proved or not, the change didn't bring it. */
+  oldFaults: string[] = [];
   readonly #player: Player;
   readonly #notes: Notes;
   readonly #links: Links;
@@ -84,6 +86,11 @@ export class Walk {
   /** The page must be loaded again before it is of use. */
   leave(): void {
     this.#here = undefined;
+  }
+
+  /** These are no doing of the move in hand. */
+  disown(targets: string[]): void {
+    this.#errand.writes = this.#errand.writes.filter((target) => !targets.includes(target));
   }
 
   /** The move in hand saved something that later ones may meet. */
@@ -221,17 +228,20 @@ export class Walk {
   async suspect(finding: Finding, trial?: Trial): Promise<void> {
     const { ways, steps: last, readBefore, reads, writes, faults } = this.#errand;
     faults.push(faultKey(finding));
-    if (!this.#notes.wants(finding)) {
+    const isOld = finding.kind !== "regression" && this.oldFaults.includes(faultKey(finding));
+    if (isOld || !this.#notes.wants(finding)) {
       return;
     }
-    const targets = [...readBefore, ...reads, ...writes, finding.request?.call?.target ?? ""];
-    const short = attemptsFor({ entry: this.#entry, ways, last, targets, saves: this.#saves }, this.#links);
+    const targets = [...reads, ...writes, finding.request?.call?.target ?? ""];
+    const circumstance = { entry: this.#entry, ways, last, targets, readBefore, saves: this.#saves };
+    const short = attemptsFor(circumstance, this.#links);
     // A comparison or a role's rights may be upset by any earlier step, such as a search that is still typed in.
     const attempts = trial || finding.request?.isForRole ? short : [...short, ...this.#histories()];
     const { guessed, madeUp } = this.#player.seeding;
     // Made-up text is seldom null, so such a crash comes from a column that was left empty or a row that is hidden.
     const doubted = /\bof null\b/.test(finding.message) ? guessed : [...guessed, ...madeUp];
-    const doubtsSeed = !MISTAKE.test(finding.message) && feeds(doubted, targets, this.#links);
+    const doubtsSeed =
+      !MISTAKE.test(finding.message) && feeds(doubted, [...readBefore, ...targets], this.#links);
     const trusted = attempts.filter((steps) => !doubtsSeed || !steps.some(isSeed));
     await this.#notes.suspect({ finding, attempts: distinct(trusted), trial, doubtsSeed });
   }

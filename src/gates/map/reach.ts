@@ -3,7 +3,7 @@ import type { FunctionSource } from "../../backend/functions/sources.ts";
 import type { Reach } from "../../browser/explore/reuse.ts";
 import type { App } from "../../preview/app.ts";
 import type { Tree } from "../../projects/tree.ts";
-import { importersOf, type Symbols, withUsers } from "../symbols.ts";
+import { feedersOf, importersOf, type Symbols, withUsers } from "../symbols.ts";
 import { type AppMap, digestsOf } from "./app-map.ts";
 import { changedCode } from "./changed-code.ts";
 import { lostWordsOf } from "./looks.ts";
@@ -35,6 +35,21 @@ function sqlTargets(paths: string[], { tree }: App, { digests }: AppMap): string
     .replace(/--.*/g, "");
   const isRewritten = paths.some((path) => Object.hasOwn(digests, path));
   return isRewritten || REACHES_FURTHER.test(sql) ? ["*"] : [...new Set(sql.match(/\w+/g))];
+}
+
+function tablesApart(files: string[], symbols: Symbols): Reach["apart"] {
+  const feeders = feedersOf(files, symbols);
+  const reads = [...symbols.values()].flatMap(({ file, calls = [] }) =>
+    calls.filter(({ api }) => api === "rest").map((call) => ({ ...call, file })),
+  );
+  const near = reads
+    .filter(({ file }) => feeders.has(file))
+    .flatMap(({ target, select }) => [target, ...(select?.match(/\w+/g) ?? [])]);
+  const byTable = Map.groupBy(
+    reads.filter(({ target }) => !near.includes(target)),
+    ({ target }) => target,
+  );
+  return Object.fromEntries([...byTable].map(([table, same]) => [table, same.map(({ file }) => file)]));
 }
 
 export function sinceMap(map: AppMap, app: App, { symbols, functions, hasServer, base }: Build): Since {
@@ -78,6 +93,7 @@ export function sinceMap(map: AppMap, app: App, { symbols, functions, hasServer,
       (isUntraced && script.length > 0),
     hasStyles: style.length > 0 || picture.some((path) => Object.hasOwn(map.digests, path)),
     files,
+    apart: tablesApart(script, symbols),
     holders: importersOf(importersOf(script, symbols), symbols),
     ...changedCode(script, { before, after: app.tree, functions: map.ran.functions, withUsers: usersOf }),
     lostWords: before && lostWordsOf(changed, before, app.tree),

@@ -83,12 +83,13 @@ async function requestFor(
   }
   const { outline } = await previews.build(app, signal);
   const facts = world.isRehearsal ? undefined : await dataFactsOf(world);
+  const isAfterHead = base !== undefined && !suspects;
   return {
-    ...{ visits, revisit, hasAccounts, facts },
+    ...{ visits, revisit, hasAccounts, facts, isAfterHead },
     broken: rendered.filter((visit) => visitFaults(visit).length > 0).map(({ path }) => path),
     touched: touchedBy(app.tree, base, outline),
     earlier: hasGraph ? reopened(since.map.graph, since.reach, facts?.links ?? {}, { isSampled }) : undefined,
-    knownFaults: (base && !suspects && since?.map.faults.use?.flatMap(({ keys = [] }) => keys)) || [],
+    knownFaults: (isAfterHead && since?.map.faults.use?.flatMap(({ keys = [] }) => keys)) || [],
     maxUntouched:
       base && app.template.isImported
         ? MAX_UNTOUCHED_IN_IMPORTS[hasGraph && !since.reach.isWhole ? "mapped" : "unmapped"]
