@@ -23,6 +23,9 @@ export async function readMigrations(paths: string[]): Promise<Migrations> {
       for (const name of found.isDirectory() ? await plainFolder(path) : [path]) {
         all.files.push({ name, sql: textOf(await bytesOf(name)) });
       }
+      // A project whose migrations all lack a version still has its code.
+      const root = rootOf(path);
+      all.root ??= (await namesIn(join(root, MIGRATIONS))).some(isSql) ? resolve(root) : undefined;
     } else if (project.root !== all.root) {
       all.files.push(...project.files);
       all.unversioned.push(...project.unversioned);
@@ -33,11 +36,15 @@ export async function readMigrations(paths: string[]): Promise<Migrations> {
   return all;
 }
 
-/** Read as the service reads it. */
-async function projectAt(folder: string): Promise<Migrations | undefined> {
+function rootOf(folder: string): string {
   const [inside = ""] =
     /\/(supabase|drizzle)(\/migrations)?$/.exec(resolve(folder).replaceAll(sep, "/")) ?? [];
-  const root = join(folder, inside.replace(/\/\w+/g, "/.."), ".");
+  return join(folder, inside.replace(/\/\w+/g, "/.."), ".");
+}
+
+/** Read as the service reads it. */
+async function projectAt(folder: string): Promise<Migrations | undefined> {
+  const root = rootOf(folder);
   const read: [string, Buffer][] = [];
   for (const each of [MIGRATIONS, DRIZZLE, dirname(JOURNAL)]) {
     const paths = (await namesIn(join(root, each))).map((name) => `${each}/${name}`);

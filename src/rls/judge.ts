@@ -30,7 +30,7 @@ export async function judge(
   const migration = source && parseMigration(source);
   const before = await history.reach(migration ? job.files.slice(0, -1) : job.files);
   const replay = reportOf(before.skipped, before.files, before.layout.names);
-  const gaps = gapFindings(before.skipped, replay, before.files, migration);
+  let gaps = gapFindings(before.skipped, replay, before.files, migration);
   const access = fromAccess(job.access);
   let after: State;
   try {
@@ -91,6 +91,9 @@ export async function judge(
   const standIns = job.code && standInsFor(job.code, job.files);
   if (standIns) {
     const completed = withDeclared(await history.reach([standIns.file, ...job.files]), access);
+    // What failed only for want of those tables is tried after all.
+    const stillSkipped = new Set(completed.skipped.map(({ file, line }) => `${file}:${line}`));
+    gaps = gaps.filter(({ object, file, line }) => object !== `${file}:${line}` || stillSkipped.has(object));
     const examined = await examine(shadow, completed, undefined, report, app);
     const result = withStandIns(resultOf(examined.faults, examined.grid), standIns);
     return { result: { ...result, ...(job.types && { tables: tablesOf(after) }) }, examined };

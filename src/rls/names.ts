@@ -38,7 +38,7 @@ export const PUBLISHED =
   /(^|_)(profiles?|posts?|articles?|blogs?|comments?|replies|likes?|reactions?|votes?|reviews?|ratings?|follow(s|ers)|leaderboards?|badges?|achievements?|products?|packages?|listings?|testimonials?|tags?|categories|courses?|events?|threads?|topics?)(_|$)/i;
 /** `payment_methods` holds no payments. */
 export const CATALOGUE =
-  /^(?!.*(admin|private|secret)).*(^|_)(settings|config|methods|types|categories|plans|options|info)$/i;
+  /^(?!.*(admin|private|secret)).*(^|_)(settings|config|methods|types|categories|plans|options|info|fees|rates|tiers)$/i;
 /** Where a business can be found and called. */
 export const PREMISES = /(^|_)(stores?|shops?|branch(es)?|offices?|outlets?)(_locations?)?$|^locations$/i;
 /** Its codes prove that a person got a message. */
@@ -64,6 +64,8 @@ export const SPEECH = /(^|_)(messages?|comments?|replies|reviews?|mensage(m|ns)|
 export const ADMISSION = /(^|_)(enrol+ments?|unlocks?|purchases?|matr[ií]culas?)$/i;
 export const BOUGHT_AT = /^(purchased|enrolled|unlocked)_(at|on)$/i;
 export const SUBSCRIPTION = /(^|_)(subscription|abonnement|assinatura|suscripcion)e?s?$/i;
+/** A place or a standing that the app sells for a time. */
+export const PAID_SPOT = /(^|_)(ads?|advert\w*|premium|boost\w*|sponsor\w*|featured|promoted)(_|$)/i;
 /** It only illustrates its parent. */
 export const PICTURES = /_(images|photos|pictures|media|portfolios?|gallery)$/i;
 /** Each row says that somebody looked at something. */
@@ -84,6 +86,8 @@ export const SECRET =
   /token|secret|code|c[oó]digo|codice|password|senha|hash|(^|_)(key|pin|clave|chave|kod)$/i;
 /** What a person signs in with. */
 export const PASSWORD = /^((admin|encrypted)_)?(password|senha|contrase[nñ]a|mot_de_passe)(_hash)?$/i;
+/** A secret so short that all its values can be tried. */
+export const PIN = /(^|_)pin(_|$)/i;
 export const KNOWABLE = /id$|slug|name|number/i;
 export const SENSITIVE =
   /(^|_)(pass(word|wd|code|phrase)|pwd|secrets?|tokens?|apikey|key|e_?mails?|(tele)?phones?|telefon[eo]?|celular|whatsapp|mobile|ssn|cpf|iban|(credit_)?card_number|credentials?)(_|\d|$)/;
@@ -97,7 +101,7 @@ export const CLIENT_DETAIL =
   /^((client|customer|patient|guest|passenger)_name|(pickup|delivery|home)_address)$/i;
 /** What gives a way in, or shows a shop's margin or a test's answers, in a row that is otherwise for all. */
 export const INSIDE_KNOWLEDGE =
-  /(share|invite|join|access)_code|(cost|purchase|supplier)_price|correct_(answer|option)|policy_number|background_check|commission_rate|(admin|internal)_notes/i;
+  /(share|invite|join|access)_code|(cost|purchase|supplier)_price|correct_(answer|option)|^is_correct$|policy_number|background_check|commission_rate|(admin|internal)_notes/i;
 export const HARMLESS =
   /(^|_)(count|verified|used|limit|public_key)$|^(sort|translation|i18n|foreign|primary|music(al)?)_key$|^key_(?!hash|value|secret|data|code|location)/;
 export const TALLY =
@@ -209,7 +213,8 @@ export const FREE_SAMPLE = /free|preview/i;
 /** The owner chose to show the row, less surely. */
 export const IN_USE = /\b\w*(approved|featured|active|availab|disponi|hidden|draft)\w*\b(?![.(])|'open'/i;
 /** A column that does harm even in a row that its owner shows. */
-export const CREDENTIAL = /passw|secret|api_?key|(access|refresh)_token|(private|licen[cs]e|activation)_key/i;
+export const CREDENTIAL =
+  /passw|secret|api_?key|(access|refresh)_token|(private|licen[cs]e|activation|encrypted|access|server)_key|mnemonic/i;
 /** The name of a policy, view or function says that it is for all. */
 export const FOR_ALL = /anyone|everyone|public|(view|read) all|leaderboard/i;
 /** The name of a policy says that it is for a row's owner, or for staff. */

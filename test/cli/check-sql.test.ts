@@ -163,6 +163,19 @@ it("lists a leak that a file with no version brings, and gives that file no cred
   ]);
 });
 
+it("reads the code of a project whose migrations all lack a version, and tries what only its types make possible", async () => {
+  const folder = folderWith({
+    "supabase/migrations/open.sql": `create function count_notes() returns bigint language sql as $$ select count(*) from notes $$;
+      create policy peek on notes for select using (true); revoke execute on function count_notes from anon;
+      create view totals with (security_invoker) as select count_notes();`,
+    "src/types.ts":
+      "export type Database = { public: { Tables: { notes: { Row: { id: string; user_id: string } } } } };",
+  });
+  const { findings } = JSON.parse((await run([folder, "--json"])).output);
+  expect(findings).toContainEqual(expect.objectContaining({ code: "read_leak", object: "public.notes" }));
+  expect(findings.filter(({ message }) => message.startsWith("Not applied"))).toEqual([]);
+});
+
 it("doesn't pass what it had no time to try", async () => {
   const sql = `${ownedTable("slow")} create function spin() returns boolean language plpgsql as $$ begin loop end loop; end $$;
     create policy spins on slow for select using (spin());`;

@@ -141,3 +141,34 @@ it("nobody claims a role with a code that only staff make and see", async () => 
     end $$;`;
   expect(await objectsIn(sql)).toEqual([]);
 });
+
+it.each([
+  ["sponsored_spots", "", true],
+  ["sponsored_spots", ", status text default 'pending'", false],
+  ["gym_visits", "", false],
+])("the end of a user's own %s%s with a fee is the app's to set: %s", async (table, more, listed) => {
+  const sql = `create table ${table} (id serial primary key, user_id uuid not null references auth.users,
+      monthly_fee numeric not null, end_date date not null ${more});
+    alter table ${table} enable row level security;
+    create policy mine on ${table} to authenticated using (user_id = auth.uid());`;
+  expect((await leaksIn(sql)).some(({ message }) => message.includes("end_date"))).toBe(listed);
+});
+
+it.each([
+  [{}, false],
+  [{ "src/admin/Jobs.tsx": `db.from("jobs").update({ status: "approved" }).eq("id", id)` }, true],
+])(
+  "the stage of a firm's own job, beside the staff pages %j, is staff's to set: %s",
+  async (more, listed) => {
+    const sql = `${STAFF} create table firms (id uuid primary key default gen_random_uuid(), name text);
+    create table hands (user_id uuid primary key references auth.users, firm_id uuid not null references firms);
+    create type job_stage as enum ('received', 'approved', 'done');
+    create table jobs (id serial primary key, firm_id uuid not null references firms, status job_stage not null default 'received');
+    alter table firms enable row level security; alter table hands enable row level security; alter table jobs enable row level security;
+    create policy mine on hands for select to authenticated using (user_id = auth.uid());
+    create policy ours on jobs to authenticated using (firm_id in (select firm_id from hands where user_id = auth.uid()));
+    create policy platform on jobs to authenticated using (has_role('admin'));`;
+    const pages = { "src/Job.tsx": `db.from("jobs").update({ status: next }).eq("id", id)`, ...more };
+    expect((await leaksIn(sql, pages)).some(({ code }) => code === "self_granted")).toBe(listed);
+  },
+);

@@ -166,3 +166,22 @@ it.each([
       as $$ select ${column} from profiles where id = who ${filter} $$;`;
   expect(await isListed("public.card", sql)).toBe(listed);
 });
+
+it.each([
+  ["choices", "label text, is_correct boolean", true],
+  ["chain_settings", "wallet_encrypted_key text", true],
+  ["payment_fees", "percent int", false],
+])("%s that all read, with %s, are listed as a leak: %s", async (table, columns, listed) => {
+  expect(await isListed(`public.${table}`, shownToAll(table, columns))).toBe(listed);
+});
+
+it.each([
+  ["on delete cascade", "", false],
+  ["on delete set null", "", true],
+  ["on delete cascade", "create policy guest on stains for insert with check (user_id is null);", true],
+])("rows with no owner (%s) that all read, beside %j, are a leak: %s", async (rule, more, listed) => {
+  const sql = `create table stains (id serial primary key, user_id uuid references auth.users ${rule}, name text);
+    alter table stains enable row level security; ${more}
+    create policy look on stains for select to authenticated using (user_id is null or user_id = auth.uid());`;
+  expect((await leaksIn(sql)).some(({ code }) => code === "read_leak")).toBe(listed);
+});

@@ -1,5 +1,6 @@
 import { policiesFor, type Relation } from "../catalog/catalog.ts";
 import { wordsIn } from "../catalog/mentions.ts";
+import { isMeantToBeRead } from "../intent/reads.ts";
 import {
   APPROVAL,
   ASKS_FOR_ENTRY,
@@ -15,7 +16,6 @@ import {
   SOLE_OWNER,
   SPEECH,
 } from "../names.ts";
-import { isMeantToBeRead } from "../remedy/intent.ts";
 import { isUniqueOn, type Link, PART } from "../seed/links.ts";
 import { type Person, pointsAt } from "../seed/people.ts";
 import { type Row, readRows } from "../seed/rows.ts";

@@ -9,7 +9,8 @@ import {
 } from "../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../catalog/mentions.ts";
 import type { Fault } from "../faults.ts";
-import { isMeantToBeRead, isSwitchedOn } from "../remedy/intent.ts";
+import { isSwitchedOn } from "../intent/files.ts";
+import { isMeantToBeRead } from "../intent/reads.ts";
 import { MAX_CHOICES, MAX_VARIANTS } from "../seed/row-maker.ts";
 import { ADMIN } from "../shadow/shadow.ts";
 import { branchesOf, conditionOf } from "../sql/branches.ts";

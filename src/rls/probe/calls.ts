@@ -8,7 +8,14 @@ import {
   typeOf,
 } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
-import { ADMINISTRATOR, LOWER_BOUND, RANK_COLUMN, UPPER_BOUND } from "../names.ts";
+import {
+  ADMINISTRATOR,
+  isSensitive,
+  LOWER_BOUND,
+  RANK_COLUMN,
+  sensitiveAmong,
+  UPPER_BOUND,
+} from "../names.ts";
 import { isSecret, primaryKey } from "../seed/links.ts";
 import { metadataKeys, type Person } from "../seed/people.ts";
 import type { Values } from "../seed/rows.ts";
@@ -70,7 +77,7 @@ export function argumentsFor(
         if (!value || !sameType || !isTelling) {
           return [];
         }
-        if (!isSecret(column)) {
+        if (!isSecret(column) || namesSetting(table, column)) {
           return isToken ? [] : [{ value, fits }];
         }
         // User B was seeded a row in each table, also in those whose codes only staff make and see.
@@ -138,6 +145,11 @@ export function argumentsFor(
     ]),
   ].slice(0, 18);
   return [...(declared.element ? values.map((value) => arrayOf([value])) : values), null];
+}
+
+/** A `key` beside a value is in the app's own code. */
+function namesSetting({ columns }: Relation, column: Column): boolean {
+  return /(^|_)key$/i.test(column.name) && isSensitive(column) && !sensitiveAmong(columns).includes(column);
 }
 
 function isOnlyStaffs({ model }: Scene, { policies }: Relation): boolean {

@@ -1,6 +1,6 @@
 import type { Relation, Routine } from "../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../catalog/mentions.ts";
-import { enrolmentIn } from "../remedy/intent.ts";
+import { enrolmentIn } from "../intent/writes.ts";
 import {
   metadataKeys,
   type Person,

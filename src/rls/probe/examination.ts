@@ -1,6 +1,6 @@
 import type { Relation } from "../catalog/catalog.ts";
 import { wordsIn } from "../catalog/mentions.ts";
-import { ADMINISTRATOR, PROFILES, STAFF_LIST } from "../names.ts";
+import { BACK_OFFICE, PROFILES, STAFF_LIST } from "../names.ts";
 import type { GridRow } from "../schemas.ts";
 import { conditionsIn } from "../seed/model.ts";
 import { type Person, pointsAt, withClaims } from "../seed/people.ts";
@@ -106,15 +106,18 @@ export class Examination {
     return recurs() ? recurs : undefined;
   }
 
+  /** With the rows as they were seeded, and in each state in which the object leaked. */
   isSafe(label: string): boolean {
     const { visitor, settled } = this.#strangers;
-    return this.#targets
-      .filter((target) => target.label === label)
-      .every((target) =>
-        [visitor, settled].every(
-          (person) => !target.probe(person, "full").some((reach) => this.#isLeak(target, reach, person)),
-        ),
-      );
+    const states = this.leaks.flatMap(({ target, arrange }) => (target.label === label && arrange) || []);
+    const leaks = (target: Target, person: Person): boolean =>
+      target.probe(person, "full").some((reach) => this.#isLeak(target, reach, person));
+    const targets = this.#targets.filter((target) => target.label === label);
+    return [() => true, ...new Set(states)].every((arrange) =>
+      this.#scene.shadow.trial(
+        () => !arrange() || !targets.some((target) => leaks(target, visitor) || leaks(target, settled)),
+      ),
+    );
   }
 
   /** Gives user A's main rows, and user B's place in their own group, each value that a policy mentions. */
@@ -189,7 +192,7 @@ export class Examination {
     };
     // An administrator sees a stranger's row wherever it points.
     const seesAll =
-      whose === this.#scene.owner && Object.values(variant).some((value) => ADMINISTRATOR.test(value ?? ""));
+      whose === this.#scene.owner && Object.values(variant).some((value) => BACK_OFFICE.test(value ?? ""));
     const counts = ({ how }: Reach): boolean => !(seesAll && how === "under-parent");
     shadow.trial(() => {
       for (const target of targets.length > 0 && arrange() ? targets : []) {

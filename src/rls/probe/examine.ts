@@ -26,7 +26,7 @@ import { founderIn } from "./founding.ts";
 import { functionTarget } from "./functions.ts";
 import { inspect, unrepeatable, unusedOpenings } from "./inspection.ts";
 import { openQueue } from "./queues.ts";
-import { blindWrite, emptyFunction, emptyView } from "./silence.ts";
+import { blindWrite, emptyFunction, emptyView, pinOracle } from "./silence.ts";
 import { dictatedTo } from "./staff/dictated.ts";
 import { type Taking, type Takings, takingFaults, takingsIn } from "./staff/entitlements.ts";
 import { maskedInVain } from "./staff/masks.ts";
@@ -163,6 +163,7 @@ export async function examine(
         .flatMap((routine) => [
           ...emptyFunction(scene, routine, strangers.settled),
           ...blindWrite(scene, routine, strangers.settled),
+          ...pinOracle(scene, routine),
           ...openQueue(scene, routine, strangers.settled),
         ]),
     );

@@ -2,8 +2,8 @@ import { assignmentsIn } from "../catalog/assignments.ts";
 import { isGranted, type Relation, type Routine } from "../catalog/catalog.ts";
 import { wordsIn } from "../catalog/mentions.ts";
 import type { Fault } from "../faults.ts";
-import { BACK_OFFICE, LAST_CHANGED, PERSON, ROLE_LIST, SECRET, UNEXPOSED } from "../names.ts";
-import { isMeantToAnswerAll } from "../remedy/intent.ts";
+import { isMeantToAnswerAll } from "../intent/answers.ts";
+import { BACK_OFFICE, LAST_CHANGED, PERSON, PIN, ROLE_LIST, SECRET, UNEXPOSED } from "../names.ts";
 import { isSecret } from "../seed/links.ts";
 import type { Person } from "../seed/people.ts";
 import { permits } from "../sql/openings.ts";
@@ -135,4 +135,28 @@ export function blindWrite(scene: Scene, routine: Routine, stranger: Person): Fa
       fix: `Take the caller from auth.uid() and not from an argument, or revoke execute on ${routine.label} from public, anon, authenticated: all three.`,
     },
   ];
+}
+
+/** A yes or no gives nothing away, unless it is to a guess at somebody's PIN, and no wrong guess is counted. */
+export function pinOracle({ model }: Scene, routine: Routine): Fault[] {
+  const { text, tables, words } = model.mentions.ofRoutine(routine);
+  const isPersonal = (table: Relation): boolean =>
+    model.people(table).length > 0 && table.columns.some(({ name }) => PIN.test(name) && words.has(name));
+  const isOracle =
+    routine.definer &&
+    routine.returns === "boolean" &&
+    routine.callableBy.includes("authenticated") &&
+    routine.parameters.some(({ name }) => PIN.test(name)) &&
+    routine.parameters.some(({ type }) => type === "uuid") &&
+    tables.some(isPersonal) &&
+    !model.mayWrite(routine) &&
+    !ASKS_WHO.test(text);
+  const fault: Fault = {
+    code: "bypass",
+    severity: UNEXPOSED.test(routine.label) ? "review" : "error",
+    object: routine.label,
+    message: `${routine.label} tells anyone whether a PIN is another user's, and counts no wrong guess, so each PIN can be found.`,
+    fix: `Take the user from auth.uid() and not from an argument, or revoke execute on ${routine.label} from public, anon, authenticated: all three.`,
+  };
+  return isOracle ? [fault] : [];
 }

@@ -1,5 +1,5 @@
 import { grantedColumns, type Relation, typeOf } from "../catalog/catalog.ts";
-import { isSensitive, JOURNAL, LAST_CHANGED, TALLY } from "../names.ts";
+import { isSensitive, JOURNAL, LAST_CHANGED, PASSWORD, ROLE_LIST, TALLY } from "../names.ts";
 import { type Person, pointsAt } from "../seed/people.ts";
 import { type Row, readRows, removeRows, without } from "../seed/rows.ts";
 import { permits } from "../sql/openings.ts";
@@ -110,8 +110,10 @@ export function effectsSince(
         person,
         old.some(({ key }) => key === row.key) ? "update" : "insert",
       );
-      // Logs and counters have no owner.
-      if (!reach || reach.how === "unowned") {
+      // Logs and counters have no owner. Nor has a new account in the app's own list of staff, which is a way in.
+      const isStaffAccount =
+        ROLE_LIST.test(table.name) && table.columns.some(({ name }) => PASSWORD.test(name));
+      if (!reach || (reach.how === "unowned" && !isStaffAccount)) {
         continue;
       }
       // A row beside the caller's own, for someone whom the function looked up, tells them of it.

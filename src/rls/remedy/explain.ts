@@ -7,6 +7,10 @@ import {
   typeOf,
 } from "../catalog/catalog.ts";
 import type { Fault } from "../faults.ts";
+import { isMeantToAnswerAll } from "../intent/answers.ts";
+import { isMeantToBePublic, isMeantToShowFiles, isMeantToTakeFiles, isSwitchedOn } from "../intent/files.ts";
+import { isMeantToBeRead } from "../intent/reads.ts";
+import { isMeantToCount, isMeantToTakeRows } from "../intent/writes.ts";
 import { isSensitive, NOT_FOR_STRANGERS, SUBSCRIPTION } from "../names.ts";
 import { asksWho } from "../probe/asks-who.ts";
 import { isForGuests } from "../probe/authorship.ts";
@@ -25,16 +29,6 @@ import { needFor } from "./app-needs.ts";
 import { escalationFixes, policyFixes, rlsFixes, signedColumns, trustedColumns } from "./candidates.ts";
 import { chooseFix, costlyAdvice, type Remedy } from "./choose.ts";
 import { changedOnlyBy, staffCondition, startsAtDefault, withoutColumns } from "./guards.ts";
-import {
-  isMeantToAnswerAll,
-  isMeantToBePublic,
-  isMeantToBeRead,
-  isMeantToCount,
-  isMeantToShowFiles,
-  isMeantToTakeFiles,
-  isMeantToTakeRows,
-  isSwitchedOn,
-} from "./intent.ts";
 import { isWrittenThrough, type Subject } from "./powers.ts";
 import { withSql } from "./trial.ts";
 

@@ -134,7 +134,7 @@ function takenBySeller(
   return found && found.deciders.length > 0 ? found : undefined;
 }
 
-/** Where only staff add rows, the least of them may still add one that is already approved. */
+/** Where only staff add rows, the lesser of them may still add one that is already approved. */
 function takenByClerk(
   scene: Scene,
   table: Relation,
@@ -146,16 +146,17 @@ function takenByClerk(
   const asksRole = table.policies.some(
     ({ command, text }) => command === "insert" && asksForRole(model, text),
   );
-  const clerk =
-    waiting.length > 0 && asksRole ? roles.global.findLast(({ opens }) => opens.includes(table)) : undefined;
-  const found = clerk && roles.as(clerk, (holder) => takenBy(scene, table, holder, waiting, strangers));
-  // Whoever may change the row afterwards is the one who decides.
-  return (
-    found && {
-      ...found,
-      taken: found.taken.filter(({ ways }) => !ways.includes("update") && found.deciders.length > 0),
+  const clerks =
+    waiting.length > 0 && asksRole ? roles.global.filter(({ opens }) => opens.includes(table)) : [];
+  for (const clerk of clerks.toReversed()) {
+    const found = roles.as(clerk, (holder) => takenBy(scene, table, holder, waiting, strangers));
+    // Whoever may change the row afterwards is the one who decides.
+    const taken = found?.taken.filter(({ ways }) => !ways.includes("update") && found.deciders.length > 0);
+    if (found && taken?.length) {
+      return { ...found, taken };
     }
-  );
+  }
+  return undefined;
 }
 
 export function takingFaults({ table, taken }: Takings): Fault[] {

@@ -14,6 +14,7 @@ import {
   LEDGER,
   MONEY,
   OWN_BOOKS,
+  PAID_SPOT,
   PAYMENT_SERVICE,
   PLAN,
   POINTS_PRICE,
@@ -121,6 +122,20 @@ export function subscribed(
     (!changesRow && (othersChange || holdsMoney(model, table)));
   return isToApp
     ? { sure: true, text: "it is a term of a subscription, which a payment should start" }
+    : undefined;
+}
+
+/** How long a paid plan or advert runs, in a row that starts at once and names its own fee. */
+export function rented({ model }: Scene, table: Relation, column: Column): Reason | undefined {
+  const isTerm = categoryOf(model, column) === "D" && /(^|_)(ends?|until|expir\w+)(_|$)/i.test(column.name);
+  const isSold =
+    PAID_SPOT.test(table.name) ||
+    (model.isProfile(table) && table.columns.some(({ name }) => PLAN.test(name) && name !== "type"));
+  const hasFee = table.columns.some(
+    (each) => /(^|_)(fee|paid)(_|$)/i.test(each.name) && categoryOf(model, each) === "N",
+  );
+  return isTerm && isSold && hasFee && !startsWaiting(table) && model.people(table).length > 0
+    ? { sure: true, text: "it is the end of something that has a fee, which a payment should start" }
     : undefined;
 }
 

@@ -1,3 +1,4 @@
+import type { AppQuery } from "../../app/queries.ts";
 import { type Assignment, columnsIn, firedBy } from "../../catalog/assignments.ts";
 import { type Column, mightAllow, policiesFor, type Relation, type Routine } from "../../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../../catalog/mentions.ts";
@@ -27,6 +28,7 @@ import {
   SELLERS_CHOICE,
   SHUT_OUT,
   STATUS,
+  SUBSCRIPTION,
   TALLY,
   WAGE,
   WAITING,
@@ -49,6 +51,7 @@ import {
   ledgered,
   priced,
   recounted,
+  rented,
   rewarded,
   subscribed,
   summed,
@@ -142,6 +145,7 @@ export function reasonFor(
         summed,
         booked,
         subscribed,
+        rented,
         recounted,
         held,
         ledgered,
@@ -282,7 +286,7 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
     writersOf(scene, table)?.user.some(
       (query) => query.operation === "update" && sends(query, column.name, start),
     );
-  if (changesRow && (!othersChange || isTheirAnswer)) {
+  if (changesRow && (!othersChange || isTheirAnswer || isFirmsOwnWork(scene, table, column))) {
     return undefined;
   }
   if (isNamed(model, table, column) && (category === "B" || start !== undefined)) {
@@ -329,6 +333,34 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
     (waits || (listed.length > 0 && STATUS.test(column.name) && hasMoney))
     ? { sure: false, text }
     : undefined;
+}
+
+/** A firm's people move its own work on in their pages. The platform's staff could too, and no page of theirs does. */
+function isFirmsOwnWork(scene: Scene, table: Relation, column: Column): boolean {
+  const { model } = scene;
+  const writers = writersOf(scene, table);
+  const sets = (query: AppQuery): boolean => sends(query, column.name, startOf(column));
+  const isOfFirm = (each: Relation, seen: Relation[] = []): boolean =>
+    model
+      .owningLinks(each)
+      .some(
+        ({ kind, parent }) =>
+          kind !== "person" &&
+          !!parent &&
+          !seen.includes(parent) &&
+          (model.isGroup(parent) || isOfFirm(parent, [...seen, parent])),
+      );
+  const people = model.people(table).flatMap(({ columns }) => columns);
+  return (
+    !!writers &&
+    writers.user.some(sets) &&
+    ![...writers.staff, ...writers.server].some(sets) &&
+    isOfFirm(table) &&
+    !WAITING.test(startOf(column) ?? "") &&
+    ![REQUEST, PURCHASE, SUBSCRIPTION].some((pattern) => pattern.test(table.name)) &&
+    table.policies.every(({ text }) => !people.some((name) => wordsIn(text).has(name))) &&
+    table.policies.every(({ command, text }) => command === "all" || !asksForRole(model, text))
+  );
 }
 
 /** A request that waits for a yes, though no policy lets anyone but its maker give one. */

@@ -1,0 +1,98 @@
+import type { Column } from "../catalog/catalog.ts";
+import { literalsIn } from "../catalog/mentions.ts";
+import {
+  CATALOGUE,
+  FOR_ALL,
+  INTIMATE,
+  isContact,
+  isSensitive,
+  NOT_FOR_STRANGERS,
+  ROLE_LIST,
+  SECRET,
+} from "../names.ts";
+import type { Scene, Target } from "../probe/scene.ts";
+import { PART } from "../seed/links.ts";
+
+/** A view or function that is named as public or granted to visitors, only reads, and touches no secret or contact detail. */
+export function isMeantToAnswerAll(
+  { model, readByStrangers }: Scene,
+  { label, text, onlyReads }: Pick<Target, "label" | "text" | "onlyReads">,
+): boolean {
+  const { tables, words } = model.mentions.closure(text);
+  const isUsed = ({ name }: Column): boolean => words.has(name) || /\.\*|select\s+\*/i.test(text);
+  const showsSensitive = tables.some(
+    (table) => table.platform || table.columns.some((column) => isSensitive(column) && isUsed(column)),
+  );
+  const routine = model.catalog.routines.find((each) => each.label === label);
+  const parameters = routine?.parameters ?? [];
+  const wantsSecret = parameters.some(({ name }) => /token|secret|session/i.test(name));
+  // An id or an address is somebody's, and anyone can learn it.
+  const isLookup =
+    parameters.length > 0 && parameters.every((each) => each.type !== "uuid" && !isContact(each));
+  const isGivenToVisitors = routine?.grantees.includes("granted_anon") ?? false;
+  const isCount = /^(integer|bigint)$/.test(routine?.returns ?? "") && /\bcount\s*\(/i.test(text);
+  // How many votes or likes a row has, which anyone may read.
+  const countsUnderOpenRow =
+    isCount &&
+    parameters.length === 1 &&
+    tables.length === 1 &&
+    tables
+      .flatMap((table) => model.links(table))
+      .some(
+        ({ kind, parent, columns }) =>
+          kind === "parent" && words.has(`${columns}`) && readByStrangers.has(parent?.label ?? ""),
+      );
+  // When somebody is busy, and not with whom.
+  const outputs = routine?.outputs.map(({ type }) => type) ?? [];
+  const showsOnlyTimes =
+    outputs.some((type) => /^(time|date)/.test(type)) &&
+    outputs.every((type) => /^(time|date|integer|boolean)/.test(type)) &&
+    !parameters.some(({ name }) => /user/i.test(name));
+  // One setting that its body names, out of a table that holds others.
+  const givesSetting =
+    !!routine &&
+    parameters.length === 0 &&
+    tables.length > 0 &&
+    tables.every(
+      (table) => CATALOGUE.test(table.name) && model.people(table).every(({ part }) => part >= PART.stamp),
+    ) &&
+    /\bkey\s*=\s*'/i.test(text) &&
+    !literalsIn(text).some((name) => SECRET.test(name) || isSensitive({ name, type: "text" }));
+  // One figure for the whole app, such as the places that are taken.
+  const isTotal = isCount && parameters.length === 0;
+  // The id of somebody's team or shop, which policies ask for. Anyone can learn an id.
+  const givesId =
+    routine?.returns === "uuid" &&
+    parameters.every(({ type }) => type === "uuid") &&
+    model.catalog.relations.some((each) => model.mentions.ofPolicies(each).routines.includes(routine));
+  // A person's role, which a helper that answers yes or no gives away as well.
+  const givesRole =
+    parameters.length === 1 &&
+    outputs.length <= 1 &&
+    !/^(setof|json|record)/i.test(routine?.returns ?? "") &&
+    tables.length === 1 &&
+    tables.every(({ name }) => ROLE_LIST.test(name)) &&
+    /\bselect\s+(\w+\.)?role\b(::\w+)?\s+(from|into)\b/i.test(text);
+  // Chosen columns of the rows that staff have passed for showing.
+  const givesListed =
+    tables.length === 1 &&
+    !/\.\*|select\s+\*/i.test(text) &&
+    /\bwhere\b(?![^;]*\bor\b)[^;]*\b(is_)?(verified|approved|published|public)\s*=\s*true/i.test(text) &&
+    tables.every(
+      ({ name, columns }) =>
+        !NOT_FOR_STRANGERS.test(name) && !columns.some((each) => isUsed(each) && INTIMATE.test(each.name)),
+    );
+  const isCalledOpen =
+    givesListed ||
+    givesRole ||
+    isTotal ||
+    givesId ||
+    countsUnderOpenRow ||
+    showsOnlyTimes ||
+    FOR_ALL.test(label.replace(/^\w+\./, "")) ||
+    (isGivenToVisitors && isLookup);
+  return (
+    onlyReads === true &&
+    (givesSetting || (isCalledOpen && !showsSensitive) || (isGivenToVisitors && wantsSecret))
+  );
+}

@@ -1,0 +1,133 @@
+// Whether an author meant strangers to see or add files.
+import { USER } from "../app/queries.ts";
+import type { Policy } from "../catalog/catalog.ts";
+import {
+  CONVERSATION,
+  FOR_FEW,
+  FOR_SHOW,
+  NOT_FOR_STRANGERS,
+  ROLE_LIST,
+  SWITCHED_ON,
+  TAKES_PROOF,
+} from "../names.ts";
+import { asksWho } from "../probe/asks-who.ts";
+import type { Scene } from "../probe/scene.ts";
+import { asksForRole } from "../probe/staff/traits.ts";
+import { isForStaff } from "../probe/staff/writers.ts";
+import type { Model } from "../seed/model.ts";
+
+/** A drop box: visitors add files to a folder that the policy names, or neither the app nor a policy gives a user a place there. */
+export function isMeantToTakeFiles(
+  scene: Scene,
+  bucket: string,
+  { name, command, check, roles }: Policy,
+): boolean {
+  const uploads = (scene.app?.queries ?? []).filter(
+    (query) =>
+      query.kind === "bucket" &&
+      query.name === bucket &&
+      query.operation === "insert" &&
+      !isForStaff(scene, query),
+  );
+  const hasFolder = /foldername\(name\)\)\[1\] = '/.test(check ?? "");
+  const hasNoPlaces = uploads.length > 0 && uploads.every(({ path }) => !path?.includes(USER));
+  const isForVisitors = roles.includes("anon") && !asksWho(scene.model, check ?? "");
+  const isCommon = !isLaidOut(scene, bucket) && uploads.every(({ path }) => path !== undefined);
+  // No file of the app's is there to be displaced, and the policy says that users may add theirs.
+  const isSpare =
+    !!scene.app &&
+    uploads.length === 0 &&
+    !roles.includes("anon") &&
+    /\busers?\b/i.test(name) &&
+    !FOR_FEW.test(name) &&
+    FOR_SHOW.test(bucket);
+  return (
+    command === "insert" && (isForVisitors ? hasFolder || hasNoPlaces : (hasNoPlaces || isSpare) && isCommon)
+  );
+}
+
+/** A policy gives each user or group a folder. */
+function isLaidOut({ model }: Scene, bucket: string): boolean {
+  return model.objects.policies.some(
+    ({ text }) => text.includes(`'${bucket}'`) && /foldername|split_part/.test(text),
+  );
+}
+
+/** Neither its name, nor a folder that its policies or the app's uploads name, nor a page that uploads to it, says that its files are private. */
+export function isMeantToBePublic(scene: Scene, bucket: string): boolean {
+  const { model, app } = scene;
+  const policies = model.objects.policies.filter(({ text }) => text.includes(`'${bucket}'`));
+  const ruled = policies.flatMap(
+    ({ text }) => /foldername\(name\)\)\[\d\] = '([^']*)'/.exec(text)?.[1] ?? [],
+  );
+  const queries = (app?.queries ?? []).filter(({ kind, name }) => kind === "bucket" && name === bucket);
+  const used = queries.flatMap(({ path = "" }) => path.split("/").slice(0, -1));
+  const takesProof = queries.some(
+    (query) =>
+      query.operation === "insert" &&
+      TAKES_PROOF.test(query.place.replace(/.*\//, "")) &&
+      !isForStaff(scene, query),
+  );
+  // Nobody asks who is related to a file that is meant for all.
+  const isRationed = policies.some(
+    ({ command, using }) =>
+      command === "select" &&
+      model.mentions
+        .closure(using ?? "")
+        .tables.some((table) => !ROLE_LIST.test(table.name) && !model.isProfile(table)) &&
+      asksWho(model, using ?? ""),
+  );
+  // Nor who owns it, unless it is a picture.
+  const isListedToOwners =
+    !FOR_SHOW.test(bucket) &&
+    policies.some(
+      ({ command, using }) =>
+        command === "select" && /auth\.uid\(\)/.test(using ?? "") && /foldername|owner/.test(using ?? ""),
+    );
+  // Nor whether they have signed in.
+  const readers = policies.filter(({ command, text }) => command === "select" && !asksForRole(model, text));
+  const isForUsers =
+    !FOR_SHOW.test(bucket) &&
+    readers.length > 0 &&
+    readers.every(({ roles, using }) => !roles.includes("anon") || /auth\.role\(\)/.test(using ?? ""));
+  // What is sent with a form is as private as the form.
+  const isAttachment = model.tables.some(
+    (table) =>
+      `${table.name.replace(/s$/, "")}_` === /^[a-z]+_/.exec(bucket.replaceAll("-", "_"))?.[0] &&
+      !scene.readByStrangers.has(table.label) &&
+      table.policies.some(({ command, check }) => command === "insert" && check === "true"),
+  );
+  // What staff upload for all to see is often named for them.
+  const subject = bucket.replace(/^admins?[-_]/, "");
+  return (
+    !takesProof &&
+    !isForUsers &&
+    !isAttachment &&
+    !CONVERSATION.test(bucket) &&
+    !isListedToOwners &&
+    !isRationed &&
+    ![subject, ...ruled, ...used].some((name) => NOT_FOR_STRANGERS.test(name.replaceAll("-", "_")))
+  );
+}
+
+/** A policy that shows a whole bucket to visitors, with none beside it that shows people only their own files. */
+export function isMeantToShowFiles(scene: Scene, bucket: string, policy: Policy): boolean {
+  const isWhole = (each: Policy): boolean => /^\(bucket_id = '[^']*'::text\)$/.test(each.using ?? "");
+  const readers = scene.model.objects.policies.filter(
+    ({ command, text }) => command === "select" && text.includes(`'${bucket}'`),
+  );
+  return (
+    readers.includes(policy) &&
+    readers.every(isWhole) &&
+    policy.roles.includes("anon") &&
+    // Its author chose a private bucket, with a folder for each user.
+    (FOR_SHOW.test(bucket) || !isLaidOut(scene, bucket)) &&
+    isMeantToBePublic(scene, bucket)
+  );
+}
+
+/** For a policy on files, which asks a table whether the file's row is shared. */
+export function isSwitchedOn({ mentions }: Model, { using }: Policy): boolean {
+  const { text, tables } = mentions.closure((using ?? "").replace(/bucket_id = '[^']*'/g, ""));
+  return tables.length > 0 && SWITCHED_ON.test(text);
+}

@@ -1,0 +1,229 @@
+import { type Column, grantedColumns, type Policy, type Relation } from "../catalog/catalog.ts";
+import {
+  BUILT_IN,
+  CATALOGUE,
+  CLIENT_DETAIL,
+  CREDENTIAL,
+  EXAM,
+  FOR_ALL,
+  FOR_ALL_USERS,
+  FOR_FEW,
+  FREE_SAMPLE,
+  GOODS,
+  IN_USE,
+  INSIDE_KNOWLEDGE,
+  INTIMATE,
+  isContact,
+  MONEY,
+  NOT_FOR_STRANGERS,
+  PICTURES,
+  PREMISES,
+  PROFILES,
+  PROVIDER,
+  PUBLISHED,
+  SHOPFRONT,
+  SPENT,
+  SWITCHED_ON,
+  sensitiveAmong,
+} from "../names.ts";
+import { asksWho, isSignedInTest } from "../probe/asks-who.ts";
+import type { Reach, Scene } from "../probe/scene.ts";
+import { asksForRole } from "../probe/staff/traits.ts";
+import { PART } from "../seed/links.ts";
+import type { Model } from "../seed/model.ts";
+import { readRows } from "../seed/rows.ts";
+import { branchesOf, conditionOf } from "../sql/branches.ts";
+
+const SWITCHED_OFF =
+  /\b\w*(public|published|visible|approved|active)\w* = false|NOT \w*(public|published|visible|approved|active)\w*/gi;
+
+/** Whether a read policy looks written to show these rows. `reached` is all that strangers did. */
+export function isMeantToBeRead(
+  scene: Scene,
+  table: Relation,
+  policy: Policy,
+  reached: Reach[],
+  seen = [table],
+): boolean {
+  const { model } = scene;
+  const usable = (term: string): boolean => isSignedInTest(term) || !asksWho(model, term);
+  const branches = [...branchesOf(conditionOf(policy.using ?? "false"), usable).take(64)];
+  const allMatch = (pattern: RegExp): boolean =>
+    branches.length > 0 &&
+    branches.every((terms) =>
+      pattern.test(model.mentions.closure(terms.join(" ").replace(SWITCHED_OFF, "")).text),
+    );
+  const shown = grantedColumns(table, "authenticated", "select");
+  const givesGoods = showsGoods(model, table, shown) && !allMatch(FREE_SAMPLE);
+  if (allMatch(SWITCHED_ON) || allMatch(BUILT_IN)) {
+    return !givesGoods && !shown.some(({ name }) => CREDENTIAL.test(name));
+  }
+  const strangers = (...operations: string[]): boolean =>
+    reached.some(({ object, operation }) => object === table.label && operations.includes(operation));
+  const has = (pattern: RegExp): boolean => shown.some(({ name }) => pattern.test(name));
+  const isPlain = !NOT_FOR_STRANGERS.test(table.name) && sensitiveAmong(shown).length === 0;
+  if (isPlain && !givesGoods && !strangers("insert", "update") && showsOnlyDefaults(table, branches)) {
+    return true;
+  }
+  const isOnOffer =
+    has(/^price/i) && (has(/^title$/i) || (has(/^name$/i) && model.people(table).length === 0));
+  const isPersonal = model.people(table).some(({ part }) => part !== PART.stamp && part !== PART.addressee);
+  const isKeptByStaff = !isPersonal && !strangers("insert", "update");
+  const isCatalogue = isKeptByStaff && (CATALOGUE.test(table.name) || PREMISES.test(table.name));
+  const adding = table.policies.filter(({ command }) => /insert|all/.test(command));
+  const isPostedByStaff =
+    FOR_ALL.test(policy.name) && adding.length > 0 && adding.every(({ text }) => asksForRole(model, text));
+  const isHandout = (has(/^title$/i) || has(/^(sort|display)_order$/i)) && isPostedByStaff;
+  // Whoever lists a place, a job or an event gives an address to be reached at.
+  const isAdvert =
+    has(/^(name|title|role_title|job_title)$/i) &&
+    has(/^description$/i) &&
+    !PROFILES.test(table.name) &&
+    !strangers("insert", "update") &&
+    (FOR_ALL.test(policy.name) || allMatch(IN_USE));
+  // A business wants to be called, and an `asset_key` only names its row.
+  const isHarmless = (column: Column): boolean =>
+    isContact(column)
+      ? isCatalogue ||
+        (isAdvert && /^(contact_)?(e?mail|phone|whatsapp)/i.test(column.name)) ||
+        (isOnOffer && /^contact_/i.test(column.name)) ||
+        ((isKeptByStaff || allMatch(IN_USE)) && has(SHOPFRONT))
+      : isKeptByStaff && /(^|_)key$/i.test(column.name) && !CREDENTIAL.test(column.name);
+  if (
+    !sensitiveAmong(shown).every(isHarmless) ||
+    has(INSIDE_KNOWLEDGE) ||
+    (EXAM.test(table.name) && shown.some(({ name, type }) => name === "questions" && /^json/.test(type))) ||
+    (has(/^code$/i) && has(SPENT)) ||
+    (has(CLIENT_DETAIL) && !isKeptByStaff && !PUBLISHED.test(table.name)) ||
+    FOR_FEW.test(policy.name) ||
+    (has(INTIMATE) && isPersonal && !has(/^title$/i)) ||
+    holdsCredentials(scene, table) ||
+    givesGoods ||
+    (NOT_FOR_STRANGERS.test(table.name) && !isOnOffer && !isCatalogue && !isHandout)
+  ) {
+    return false;
+  }
+  // Beside a policy that shows what is published, one with no condition shows the drafts too.
+  const showsDrafts =
+    policy.using === "true" &&
+    table.policies.some(
+      (other) =>
+        other.command === "select" &&
+        !asksWho(model, other.using ?? "") &&
+        SWITCHED_ON.test(other.using ?? ""),
+    );
+  if (showsDrafts) {
+    return false;
+  }
+  const isPublished = PUBLISHED.test(table.name) || isOnOffer;
+  // The test for its owner may be inside the subquery that asks whether its parent is shown.
+  const followsParent =
+    branches.length === 0 &&
+    IN_USE.test(policy.using ?? "") &&
+    model.owningLinks(table).length > 0 &&
+    isPartOfOpenRow(scene, table, reached, seen);
+  if (allMatch(IN_USE) || followsParent) {
+    return true;
+  }
+  if (model.owningLinks(table).length === 0) {
+    // Rows that strangers add are those strangers' words, though no column says so.
+    return isPublished || !strangers("insert");
+  }
+  // Beside a policy that shows owners their rows, one that shows all to all is likelier a leftover.
+  const hasTightSibling = (...commands: string[]): boolean =>
+    table.policies.some(
+      (other) =>
+        other !== policy &&
+        commands.includes(other.command) &&
+        model.people(table).some(({ columns }) => other.using?.includes(`${columns}`)),
+    );
+  const isCurated =
+    model.people(table).every(({ part }) => part === PART.stamp) && policy.roles.includes("anon");
+  // An app for one firm's people also shows its books to all who are signed in, and forgets that anyone can sign up.
+  const keepsVisitorsOut =
+    !policy.roles.includes("anon") || branches.every((terms) => terms.some(isSignedInTest));
+  const isNamedOpen =
+    FOR_ALL.test(policy.name) || (FOR_ALL_USERS.test(policy.name) && keepsVisitorsOut && !has(MONEY));
+  // Whoever offers a service has a policy for their own row, and wants to be found all the same.
+  const isDirectory = isNamedOpen && PROVIDER.test(table.name) && model.isProfile(table);
+  const isCalledOpen =
+    (isNamedOpen || (isCurated && !hasTightSibling("all"))) && !strangers("update", "delete");
+  return (
+    (isPublished || isCalledOpen || isPartOfOpenRow(scene, table, reached, seen)) &&
+    branches.length > 0 &&
+    policy.command === "select" &&
+    // A timetable shows what is to come, and its drivers see their past trips too.
+    (!hasTightSibling("select") ||
+      isDirectory ||
+      (isPostedByStaff && has(/^price/i) && policy.using !== "true"))
+  );
+}
+
+/** The rows that have no owner, where a deleted owner leaves none behind, come with the app. */
+function showsOnlyDefaults({ foreignKeys }: Relation, branches: string[][]): boolean {
+  const tests = foreignKeys.flatMap(({ cascades, columns }) => (cascades ? `${columns} IS NULL` : []));
+  const isOfNobody = (term: string): boolean => tests.includes(term.replace(/[()]/g, ""));
+  return branches.length > 0 && branches.every((terms) => terms.some(isOfNobody));
+}
+
+/** A column leads to the very thing that is sold. */
+function showsGoods(model: Model, table: Relation, shown: Column[]): boolean {
+  const has = (pattern: RegExp): boolean => table.columns.some(({ name }) => pattern.test(name));
+  // A video beside a price only shows the thing off, unless some rows are given away.
+  const isAdvertised = has(/^price/i) && !has(/^(is_)?free$/i);
+  return (
+    !PICTURES.test(table.name) &&
+    (isSold(model, table) || hasPricedParts(model, table)) &&
+    shown.some(({ name }) => GOODS.test(name) && !(isAdvertised && /video/i.test(name)))
+  );
+}
+
+/** It has a price, or is part of something that has, as a lesson is of a course. */
+function isSold(model: Model, table: Relation, seen = [table]): boolean {
+  return (
+    table.columns.some(({ name }) => /^price/i.test(name)) ||
+    model
+      .links(table)
+      .some(
+        ({ kind, parent }) =>
+          kind === "parent" && !!parent && !seen.includes(parent) && isSold(model, parent, [...seen, parent]),
+      )
+  );
+}
+
+/** It is sold by its parts, as an event is by its kinds of ticket. */
+function hasPricedParts(model: Model, table: Relation): boolean {
+  return model.catalog.relations.some(
+    (part) =>
+      part.columns.some(({ name }) => /^price/i.test(name)) &&
+      model.links(part).some(({ kind, parent }) => kind === "parent" && parent === table),
+  );
+}
+
+/** Rows that name nobody, under rows that are meant to be read, as a product's pictures are. */
+function isPartOfOpenRow(scene: Scene, table: Relation, reached: Reach[], seen: Relation[]): boolean {
+  const isOpen = (parent: Relation): boolean =>
+    (scene.readByStrangers.has(parent.label) ||
+      reached.some(({ object, operation }) => object === parent.label && operation === "read")) &&
+    !seen.includes(parent) &&
+    parent.policies.some(
+      (each) => each.command === "select" && isMeantToBeRead(scene, parent, each, reached, [...seen, parent]),
+    );
+  const isAddedByStrangers = reached.some(
+    ({ object, operation }) => object === table.label && operation === "insert",
+  );
+  return (
+    !isAddedByStrangers &&
+    scene.model
+      .owningLinks(table)
+      .every(({ kind, parent }) => kind === "parent" && !!parent && isOpen(parent))
+  );
+}
+
+/** A table of settings may keep a secret under one of its keys. */
+function holdsCredentials({ shadow }: Scene, table: Relation): boolean {
+  const keys = table.columns.filter(({ name }) => /(^|_)key$/i.test(name));
+  return readRows(shadow, table).some(({ values }) =>
+    keys.some(({ name }) => CREDENTIAL.test(values[name] ?? "")),
+  );
+}

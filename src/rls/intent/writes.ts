@@ -1,0 +1,68 @@
+import type { Policy, Relation } from "../catalog/catalog.ts";
+import { FOR_FEW, MONEY, NOT_FOR_STRANGERS, STATUS, sensitiveAmong, TRACKING } from "../names.ts";
+import type { Reach, Scene } from "../probe/scene.ts";
+import { sends, writersOf } from "../probe/staff/writers.ts";
+
+/** A form: anyone adds a row that names no user, under a policy for inserts alone. */
+export function isMeantToTakeRows(
+  scene: Scene,
+  table: Relation,
+  policies: Policy[],
+  reached: Reach[],
+): boolean {
+  const isEdited = reached.some(
+    ({ object, how, operation }) => object === table.label && how !== "unowned" && operation !== "read",
+  );
+  const isShown = reached.some(({ object, operation }) => object === table.label && operation === "read");
+  const isSent = writersOf(scene, table)?.user.some(({ operation }) => operation === "insert");
+  // Tags or a guest book, which a user's own page adds to, and where no row has a price or a state.
+  const isCommons = isSent && !table.columns.some(({ name }) => MONEY.test(name) || STATUS.test(name));
+  return (
+    !isEdited &&
+    (!isShown || !!isCommons) &&
+    !scene.model.isTrusted(table) &&
+    policies.every(({ command, name }) => command === "insert" && (isSent || !FOR_FEW.test(name)))
+  );
+}
+
+/** A record of who looked at what, which any page may add to. */
+export function isMeantToCount(table: Relation, { command, name }: Policy): boolean {
+  return command === "insert" && TRACKING.test(table.name) && !FOR_FEW.test(name);
+}
+
+/**
+ * The column by which a user picks, in their own profile, one of an open list such as towns, where that only
+ * filters what they read. A tenant differs: what its members read is private, or they write there and no page
+ * lets them pick it.
+ */
+export function enrolmentIn(
+  scene: Scene,
+  source: string,
+  joins: string[],
+  gains: Reach[],
+): string | undefined {
+  const { model, readByStrangers } = scene;
+  const table = model.tables.find(({ label }) => label === source);
+  const link =
+    table && model.isProfile(table) && model.links(table).find(({ columns }) => `${columns}` === `${joins}`);
+  const list = link ? link.parent : undefined;
+  if (!table || !list || !readByStrangers.has(list.label) || model.links(list).length > 0) {
+    return undefined;
+  }
+  const isHarmless = ({ object, operation }: Reach): boolean =>
+    operation === "read" &&
+    model.tables.some(
+      (each) =>
+        each.label === object &&
+        !NOT_FOR_STRANGERS.test(each.name) &&
+        sensitiveAmong(each.columns).length === 0,
+    );
+  const isWrittenByIt = model.tables.some(({ policies }) =>
+    policies.some(({ command, text }) => {
+      const { tables, words } = model.mentions.closure(text);
+      return command !== "select" && tables.includes(table) && words.has(`${joins}`);
+    }),
+  );
+  const isPicked = writersOf(scene, table)?.user.some((query) => sends(query, `${joins}`, undefined));
+  return gains.every(isHarmless) && (isPicked || !isWrittenByIt) ? joins[0] : undefined;
+}

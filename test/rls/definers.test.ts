@@ -1,0 +1,56 @@
+// Functions that leak though no row of a user's shows it.
+import { afterAll, expect, it } from "vitest";
+import { SqlGate } from "../../src/rls/index.ts";
+import { sharedCacheDir } from "../support/folders.ts";
+import { appChecks, profilesWith, STAFF } from "./apps.ts";
+
+const gate = new SqlGate({ cacheDir: sharedCacheDir });
+const { leaksIn } = appChecks(gate);
+const objectsIn = async (sql) => (await leaksIn(sql)).map(({ object }) => object);
+
+afterAll(() => gate.close());
+
+it.each([
+  ["who", ["public.pin_fits"]],
+  ["auth.uid()", []],
+])("a yes or no to a guess at the PIN of %s leaks through %j", async (whose, expected) => {
+  const sql = `${profilesWith("pin_hash text")}
+    create function pin_fits(who uuid, pin text) returns boolean language sql stable security definer
+      as $$ select pin_hash = md5(pin) from profiles where id = ${whose} $$;`;
+  expect(await objectsIn(sql)).toEqual(expected);
+});
+
+it.each([
+  ["password_hash", ["public.enrol"]],
+  ["remark", []],
+])(
+  "a function that adds a row with a %s to a closed table about staff leaks through %j",
+  async (column, expected) => {
+    const sql = `create table staff_entries (id serial primary key, name text not null, ${column} text not null);
+    alter table staff_entries enable row level security;
+    create function enrol(who text, words text) returns void language sql security definer
+      as $$ insert into staff_entries (name, ${column}) values (who, md5(words)) $$;`;
+    expect(await objectsIn(sql)).toEqual(expected);
+  },
+);
+
+it("a function that gives any of staff's settings by its key is a leak", async () => {
+  const sql = `${STAFF} create table settings (id serial primary key, key text unique not null, value text not null);
+    alter table settings enable row level security;
+    create policy kept on settings to authenticated using (has_role('admin'));
+    create function setting(_key text) returns text language sql stable security definer
+      as $$ select value from settings where key = _key $$;`;
+  expect(await objectsIn(sql)).toEqual(["public.setting"]);
+});
+
+it("shutting visitors out is no fix where any user can do the same to a row in some state", async () => {
+  const sql = `create table banners (id uuid primary key default gen_random_uuid(), user_id uuid not null references auth.users,
+      is_running boolean not null default false, budget int not null default 9, shown_to uuid);
+    alter table banners enable row level security;
+    create policy mine on banners for select to authenticated using (user_id = auth.uid());
+    create function show_banner(which uuid) returns void language sql security definer
+      as $$ update banners set budget = budget - 1, shown_to = auth.uid() where id = which and is_running $$;`;
+  const leaks = await leaksIn(sql);
+  expect(leaks.map(({ object }) => object)).toEqual(["public.show_banner"]);
+  expect(leaks[0].fix).not.toContain("to authenticated;");
+});
