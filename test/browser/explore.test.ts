@@ -167,13 +167,34 @@ test("steps that break off on an earlier page go on with the next, and are given
   });
 });
 
-test("a role that signs in as someone else goes on with its role", async () => {
+test("a role whose form signs someone else up goes on with its role", async () => {
+  const form = { name: "Add user", submit: () => ({ signsUp: true }) };
   const player = ledger({
-    "/a-staff-sign-in": (_, { role }) =>
-      role ? { form: { name: "Enter", isAccount: true, submit: () => ({ signsUp: true }) } } : {},
+    "/": (_, { role }) => ({ buttons: role ? { Audit: () => {} } : {} }),
+    "/admin": (_, { role }) => (role ? { form } : {}),
   });
   await explored(player);
-  expect(player.log.filter((entry) => entry.startsWith("admin"))).toEqual(["admin: Enter", "admin: Audit"]);
+  expect(player.log.filter((entry) => entry.startsWith("admin"))).toEqual([
+    "admin: Add user",
+    "admin: Audit",
+  ]);
+});
+
+test("a fault is proved where a welcome covers whichever page a person opens first", async () => {
+  const greeted = (page) => (state, person, local) =>
+    person.role && person.loads === 1 ? { isCovered: true } : page(state, person, local);
+  const audit = (_, local) => void Object.assign(local, { isOpen: true });
+  const player = ledger({
+    "/": greeted(() => ({})),
+    "/admin": greeted((_, { role }, { isOpen }) => ({
+      buttons: role ? { Audit: audit } : {},
+      throws: isOpen && "boom",
+    })),
+  });
+  const { confirmed } = await confirmAll(player, (await explored(player)).suspects);
+  expect(confirmed.map(({ steps }) => steps.slice(1))).toEqual([
+    [{ goto: "/" }, { press: "Escape" }, { goto: "/admin" }, { click: "Audit" }],
+  ]);
 });
 
 test("a link is no save where every page logs its visit, and a button that also saves is one", async () => {

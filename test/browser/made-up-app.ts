@@ -46,7 +46,7 @@ export function madeUpApp(pages, freshState) {
   }
 
   function screen() {
-    const { buttons = {}, form, throws } = page();
+    const { buttons = {}, form, throws, isCovered } = page();
     const field = (name, more) => ({
       name,
       hints: "",
@@ -78,6 +78,7 @@ export function madeUpApp(pages, freshState) {
         logs: [],
         storage: { read: [], changed: [] },
       },
+      isCovered,
       effects: { didSomething: true, heldBack },
       controls: Object.keys(buttons).map((name) => ({ ...PLACED, name, role: "button", shape: name })),
       forms: form
@@ -125,6 +126,7 @@ export function madeUpApp(pages, freshState) {
         person = { name: step.as.replace(/^visitor.*/, "visitor"), role: step.role };
       } else if ("goto" in step) {
         [path, local, heldBack, hasArrived] = [step.goto, {}, undefined, true];
+        person.loads = (person.loads ?? 0) + 1;
       } else if ("seed" in step) {
         state.isSeeded = true;
       } else if ("fill" in step && step.fill === "Kind") {

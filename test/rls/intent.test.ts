@@ -185,3 +185,18 @@ it.each([
     create policy look on stains for select to authenticated using (user_id is null or user_id = auth.uid());`;
   expect((await leaksIn(sql)).some(({ code }) => code === "read_leak")).toBe(listed);
 });
+
+it("a firm's row that only points at another firm's is no leak, though the platform's staff see both", async () => {
+  const table = (name, more = "") =>
+    `create table ${name} (id uuid primary key default gen_random_uuid(), firm_id uuid not null references firms ${more});
+    alter table ${name} enable row level security;
+    create policy ours on ${name} using (firm_id = (me()).firm_id);
+    create policy platform on ${name} using ((me()).role = 'admin_global');`;
+  const sql = `create table firms (id uuid primary key default gen_random_uuid()); alter table firms enable row level security;
+    create type rank as enum ('admin_global', 'admin_local', 'hand');
+    create table users (id uuid primary key references auth.users, firm_id uuid references firms, role rank not null default 'hand');
+    alter table users enable row level security;
+    create function me() returns users language sql stable security definer as $$ select * from public.users where id = auth.uid() $$;
+    ${table("clients")} ${table("garments", ", client_id uuid not null references clients")}`;
+  expect(await leaksIn(sql)).toEqual([]);
+});

@@ -9,6 +9,8 @@ import type { LayoutFault } from "../observations.ts";
 
 /** For the attempts of all suspects that are longer than their first. */
 const MAX_STEPS = 4000;
+/** With more pages left out than this, an attempt has lost its way. */
+const MAX_SKIPS = 3;
 
 export type Confirmation = {
   confirmed: Confirmed[];
@@ -36,7 +38,7 @@ const isWorthALook = (step: Step, isLast: boolean): boolean =>
 async function reproduce(player: Player, wanted: Finding, steps: Step[]): Promise<Attempt> {
   const taken: Step[] = [];
   let seen: Observation | undefined;
-  let goesOnAt = 0;
+  let [goesOnAt, skips] = [0, 0];
   for (const [index, step] of steps.entries()) {
     if (index < goesOnAt) {
       continue;
@@ -71,7 +73,8 @@ async function reproduce(player: Player, wanted: Finding, steps: Step[]): Promis
     if (problem) {
       taken.pop();
       goesOnAt = steps.findIndex((next, at) => at > index && ("goto" in next || !isInPage(next)));
-      if (wasDown || goesOnAt < 0 || !player.isUsable) {
+      skips += 1;
+      if (wasDown || goesOnAt < 0 || skips > MAX_SKIPS || !player.isUsable) {
         return wasDown ? "hidden" : "stopped";
       }
     }
@@ -80,7 +83,7 @@ async function reproduce(player: Player, wanted: Finding, steps: Step[]): Promis
   if (isDown(seen) && !isFatal(wanted)) {
     return "hidden";
   }
-  return goesOnAt > 0 ? "stopped" : undefined;
+  return skips > 0 ? "stopped" : undefined;
 }
 
 /** Gives the page after the steps, or nothing if a click among them finds no control. */

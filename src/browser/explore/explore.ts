@@ -418,6 +418,9 @@ class Explorer {
       this.#untouchedLeft -= move.isTouched || move.trace ? 0 : cost;
       walk.oldFaults = (this.#request.isAfterHead && move.trace?.faults) || [];
       const after = await this.#mover.take(move, this.#round);
+      if (after && move.kind === "page") {
+        walk.notePage(after);
+      }
       if (after) {
         await (move.kind === "page"
           ? this.#afterPage(move, person)
@@ -486,8 +489,8 @@ class Explorer {
     } else if (walk.session === "none" && !wasOutside && move.last !== "signOut") {
       // The app's server signed the person out, which can't be held back.
       await walk.recover();
-    } else if (traffic.session && move.isAccountForm && move.who.startsWith(ROLE_PREFIX)) {
-      // The form signed another account in, which lacks the role.
+    } else if (traffic.session && (traffic.signedUp || (move.isAccountForm && move.who !== MEMBER))) {
+      // The form signed another account in, which lacks this person's role and records.
       await walk.recover();
     }
   }

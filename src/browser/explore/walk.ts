@@ -44,6 +44,7 @@ export class Walk {
   #stretches: Stretch[] = [];
   #errand = newErrand();
   #hasUncountedCode = false;
+  #isNewcomer = false;
 
   constructor(player: Player, notes: Notes, links: Links) {
     this.#player = player;
@@ -108,12 +109,22 @@ export class Walk {
     this.#saves.push({ entry: this.#entry, steps: [], writes: ["auth"] });
   }
 
+  /** A welcome that covers a person's first page shows only once, so that visit is part of how they get in. */
+  notePage({ screen }: Observation): void {
+    if (this.#isNewcomer && screen.isCovered) {
+      this.#errand.steps = [...this.#errand.steps.slice(0, 1), { press: "Escape" }];
+      this.keepAsEntry();
+    }
+    this.#isNewcomer = false;
+  }
+
   /** Goes on as someone else, who first takes these steps. Gives what stood in the way. */
   async become(person: Extract<Step, { as: string }>, firstSteps: Step[] = []): Promise<string | undefined> {
     const { problem } = await this.#act(person);
     this.leave();
     if (!problem) {
       this.#player.holdsBack = false;
+      this.#isNewcomer = true;
       this.#entry = [person, ...(await this.follow(firstSteps, () => false))];
       this.#saves.push({ entry: this.#entry, steps: [], writes: ["auth"] });
     }
@@ -131,6 +142,7 @@ export class Walk {
     await this.#player.restart();
     this.leave();
     this.#session = "none";
+    this.#isNewcomer = false;
     this.#entry = [];
     this.#saves = [];
     this.#stretches = [];

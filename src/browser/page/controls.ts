@@ -8,6 +8,7 @@ import {
   DIALOGS,
   FRAMING,
   fields,
+  hidesControls,
   isDisabled,
   isVisible,
   MESSAGES,
@@ -207,6 +208,6 @@ export function readControls(): Pick<PageState, "controls" | "forms" | "disabled
     };
   });
   const disabled = [...targets].flatMap(([element, { name }]) => (isDisabled(element) ? [name] : []));
-  const isCovered = all(`${DIALOGS},[role=menu],[role=listbox]`).some(isVisible);
+  const isCovered = all(`${DIALOGS},[role=menu],[role=listbox]`).some(isVisible) || hidesControls();
   return { controls: [...controls, ...phoneControls()], forms: [...forms.values()], disabled, isCovered };
 }

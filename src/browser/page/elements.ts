@@ -119,6 +119,12 @@ function isOnTop(element: Element, cover: Element): boolean {
   return cover.contains(element) || (layer !== undefined && (!hit || layer.contains(hit)));
 }
 
+/** A backdrop lies over controls, unlike a frame that holds the whole app. */
+export function hidesControls(): boolean {
+  const cover = findCover();
+  return !!cover && all("button,a[href]").some((element) => isVisible(element) && !isOnTop(element, cover));
+}
+
 /** Those of the elements that a person could use now. */
 export function reachable(elements: HTMLElement[]): HTMLElement[] {
   const modal = all("dialog:modal").at(-1);

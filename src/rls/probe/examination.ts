@@ -197,9 +197,11 @@ export class Examination {
     shadow.trial(() => {
       for (const target of targets.length > 0 && arrange() ? targets : []) {
         for (const person of people) {
-          const reached = (
-            target.label === table.label ? target.probe(person, "quick") : this.#probeAgain(target, person)
-          ).map((reach) => ({ ...reach, plain: false }));
+          // What is remembered of a probe goes by the stranger's rights, and not by user A's.
+          const isFresh = target.label === table.label || seesAll;
+          const reached = (isFresh ? target.probe(person, "quick") : this.#probeAgain(target, person)).map(
+            (reach) => ({ ...reach, plain: false }),
+          );
           this.#report(target, person, reached.filter(counts), arrange);
         }
       }
