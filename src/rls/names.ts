@@ -66,6 +66,8 @@ export const BOUGHT_AT = /^(purchased|enrolled|unlocked)_(at|on)$/i;
 export const SUBSCRIPTION = /(^|_)(subscription|abonnement|assinatura|suscripcion)e?s?$/i;
 /** A place or a standing that the app sells for a time. */
 export const PAID_SPOT = /(^|_)(ads?|advert\w*|premium|boost\w*|sponsor\w*|featured|promoted)(_|$)/i;
+/** What somebody is asked to pay. */
+export const BILL = /(^|_)(invoices?|bills?|fines?|dues|faturas?|facturas?|factures?)$/i;
 /** It only illustrates its parent. */
 export const PICTURES = /_(images|photos|pictures|media|portfolios?|gallery)$/i;
 /** Each row says that somebody looked at something. */
@@ -76,6 +78,8 @@ export const CERTIFICATES = /(^|_)(certificates?|certificados?)$/i;
 export const FOR_SHOW = /avatar|image|imagen|photo|foto|picture|logo|banner|cover|thumbnail|public|profile/i;
 /** In a bucket's name: its files pass between two people. */
 export const CONVERSATION = /(^|[-_])chats?([-_]|$)/i;
+/** In a bucket's name: each file is about one person. */
+export const PERSONAL_FILES = /(^|_)(reports|prescriptions?|payslips?|cvs?)$/i;
 export const NOT_FOR_STRANGERS =
   /private|secret|(^|_)(orders?|payments?|invoices?|transactions?|logs?|sessions?|messages?|patients?|leads?|customers?|admins?|documents?|receipts?|contracts?|kyc|licen[cs]es|resumes?|attachments?|notes?|diar(y|ies)|journals?|attendance|salar(y|ies)|medical|contacts?|invites?|invitations?|verification|tokens?|keys?|coupons|vouchers|proofs?|(promo|referral|discount|access|gift|invite)_codes)(_|-|$)/i;
 
@@ -181,6 +185,10 @@ export const POINTS_PRICE = /(points|xp)_(required|cost|price|needed)|(cost|pric
 /** In a person's link: the row is their offer. */
 export const PROVIDER =
   /seller|vend(or|eur|edor|itore)|provider|merchant|host|landlord|trainer|teacher|instructor|tutor|coach|doctor/i;
+/** In a person's link: they are the one who pays. */
+export const PAYER = /patient|customer|client|payer|tenant|student|buyer|resident/i;
+/** When the free use of the app is over. */
+export const TRIAL_END = /trial_(ends?|expir\w+|until)(_|$)/i;
 /** In a person's link: they are paid, and so they name the price. */
 export const SELLER = new RegExp(`${PROVIDER.source}|^owner|created_?by`, "i");
 /** What is sold, where a row has a price. */

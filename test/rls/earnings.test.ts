@@ -172,3 +172,16 @@ it.each([
     expect((await leaksIn(sql, pages)).some(({ code }) => code === "self_granted")).toBe(listed);
   },
 );
+
+it.each([
+  ["invoices", "patient_id", "amount numeric, status text default 'pending'", true],
+  ["invoices", "user_id", "amount numeric, status text default 'pending'", false],
+  ["shops", "user_id", "trial_ends_at timestamptz default now() + interval '14 days'", true],
+  ["services", "user_id", "trial_ends_at date", false],
+])("%s of a %s that staff read, with %s, are a leak: %s", async (table, person, columns, listed) => {
+  const sql = `${STAFF} create table ${table} (id serial primary key, ${person} uuid not null references auth.users, ${columns});
+    alter table ${table} enable row level security;
+    create policy mine on ${table} to authenticated using (${person} = auth.uid());
+    create policy staff on ${table} for select to authenticated using (has_role('admin'));`;
+  expect(await objectsIn(sql)).toEqual(listed ? [`public.${table}`] : []);
+});

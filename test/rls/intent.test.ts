@@ -35,6 +35,7 @@ describe("a public bucket", () => {
     ["covers", "to authenticated", false],
     ["admin-files", "", false],
     ["chat-images", "", true],
+    ["lab-reports", "", true],
   ])("%s, shown %j, is listed as a leak: %s", async (name, whom, listed) => {
     const sql = `${publicBucket(name)} create policy look on storage.objects for select ${whom} using (bucket_id = '${name}');`;
     expect(await isListed(`storage:${name}`, sql)).toBe(listed);

@@ -56,3 +56,14 @@ it.each([
     expect(await objectsIn(sql, { "src/Join.tsx": page })).toEqual(objects);
   },
 );
+
+it.each([
+  ["Clerks delete own scans", "", ["storage:scans"]],
+  ["Clerks delete own scans", "and owner_id = auth.uid()::text", []],
+  ["Clerks delete scans", "", []],
+])("the policy %j, which asks for the role %s, gives the leaks %j", async (name, test, objects) => {
+  const sql = `${STAFF} insert into storage.buckets (id, name) values ('scans', 'scans');
+    create policy "${name}" on storage.objects for delete to authenticated
+      using (bucket_id = 'scans' and has_role('clerk') ${test});`;
+  expect(await objectsIn(sql)).toEqual(objects);
+});

@@ -6,6 +6,7 @@ import {
   FOR_FEW,
   FOR_SHOW,
   NOT_FOR_STRANGERS,
+  PERSONAL_FILES,
   ROLE_LIST,
   SWITCHED_ON,
   TAKES_PROOF,
@@ -104,6 +105,7 @@ export function isMeantToBePublic(scene: Scene, bucket: string): boolean {
     !isForUsers &&
     !isAttachment &&
     !CONVERSATION.test(bucket) &&
+    !PERSONAL_FILES.test(bucket.replaceAll("-", "_")) &&
     !isListedToOwners &&
     !isRationed &&
     ![subject, ...ruled, ...used].some((name) => NOT_FOR_STRANGERS.test(name.replaceAll("-", "_")))

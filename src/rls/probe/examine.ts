@@ -31,7 +31,7 @@ import { dictatedTo } from "./staff/dictated.ts";
 import { type Taking, type Takings, takingFaults, takingsIn } from "./staff/entitlements.ts";
 import { maskedInVain } from "./staff/masks.ts";
 import { payouts } from "./staff/payouts.ts";
-import { brokenPromises } from "./staff/promises.ts";
+import { brokenPromises, ownFilesOfAll } from "./staff/promises.ts";
 import { promotionsAmongStaff } from "./staff/ranks.ts";
 import { skippedLimit, unguardedStaffCall } from "./staff/shortcuts.ts";
 import { bucketTarget, findBuckets, publicBuckets } from "./storage.ts";
@@ -212,6 +212,7 @@ export async function examine(
           ...dictatedTo(scene, routine, strangers),
           ...unguardedStaffCall(scene, routine, strangers),
         ]),
+      ...(buckets.length > 0 ? ownFilesOfAll(scene) : []),
       ...promotionsAmongStaff(scene, ({ label }) => !isProbed(label) || search.found.has(label)),
       ...views.flatMap((view) => [...maskedInVain(scene, view, strangers)]),
     );

@@ -4,6 +4,7 @@ import type { Column, Relation } from "../../catalog/catalog.ts";
 import {
   ADMISSION,
   BALANCE,
+  BILL,
   BOUGHT_AT,
   CASH_OUT,
   CHARGE,
@@ -15,6 +16,7 @@ import {
   MONEY,
   OWN_BOOKS,
   PAID_SPOT,
+  PAYER,
   PAYMENT_SERVICE,
   PLAN,
   POINTS_PRICE,
@@ -26,6 +28,7 @@ import {
   SELLER,
   STAKE,
   SUBSCRIPTION,
+  TRIAL_END,
   WAITING,
   YIELD,
 } from "../../names.ts";
@@ -122,6 +125,28 @@ export function subscribed(
     (!changesRow && (othersChange || holdsMoney(model, table)));
   return isToApp
     ? { sure: true, text: "it is a term of a subscription, which a payment should start" }
+    : undefined;
+}
+
+/** The trial of the app itself, unlike those of other services that a user keeps track of. */
+export function trialled({ model }: Scene, table: Relation, column: Column): Reason | undefined {
+  const isOfApp = column.default !== null || model.isProfile(table);
+  return categoryOf(model, column) === "D" && TRIAL_END.test(column.name) && isOfApp
+    ? { sure: true, text: "it says when they must start to pay" }
+    : undefined;
+}
+
+/** The state of a bill that names the user as its payer, unlike the bills that users send. */
+export function owed(
+  { model }: Scene,
+  table: Relation,
+  column: Column,
+  standing: Standing,
+): Reason | undefined {
+  const [payer, ...others] = model.people(table);
+  const isTheirDebt = BILL.test(table.name) && PAYER.test(`${payer?.columns}`) && others.length === 0;
+  return isTheirDebt && standing.othersRead && holdsMoney(model, table) && WAITING.test(startOf(column) ?? "")
+    ? { sure: true, text: "it says whether they have paid" }
     : undefined;
 }
 

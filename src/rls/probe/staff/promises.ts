@@ -1,6 +1,7 @@
 import { type Policy, policiesFor, type Relation } from "../../catalog/catalog.ts";
+import { literalsIn } from "../../catalog/mentions.ts";
 import type { Fault } from "../../faults.ts";
-import { ADMINISTRATOR, INSIDERS, JOURNAL, KIND, REQUEST } from "../../names.ts";
+import { ADMINISTRATOR, BACK_OFFICE, INSIDERS, JOURNAL, KIND, REQUEST } from "../../names.ts";
 import { metadataKeys, ownLinks } from "../../seed/people.ts";
 import { readRows, without } from "../../seed/rows.ts";
 import type { Strangers } from "../cast.ts";
@@ -75,6 +76,26 @@ export function* brokenPromises(
         fix: isServers
           ? "Drop the policy: the service key and SECURITY DEFINER functions need none. If anyone may add such a row, rename it."
           : "Ask for the role in its WITH CHECK. If anyone may add such a row, rename the policy.",
+      };
+    }
+  }
+}
+
+/** A policy that promises the holders of a role their own files, and asks only for the role. */
+export function* ownFilesOfAll({ model, roles }: Scene): Generator<Fault> {
+  for (const { name, command, permissive, using } of model.objects.policies) {
+    const bucket = /bucket_id = '([^']*)'/.exec(using ?? "")?.[1];
+    const asked = literalsIn(using ?? "");
+    const role = roles.global.find((each) => asked.includes(each.name) && !BACK_OFFICE.test(each.name));
+    const isBlind = !/\b(name|owner|owner_id|metadata)\b/.test(using ?? "");
+    if (bucket && role && permissive && isBlind && /update|delete/.test(command) && /\bown\b/i.test(name)) {
+      yield {
+        code: "storage",
+        severity: "error",
+        object: `storage:${bucket}`,
+        policy: name,
+        message: `The policy "${name}" lets each ${role.name} ${command} every file in storage:${bucket}, and not only their own.`,
+        fix: `Beside the role, ask for owner_id = (select auth.uid())::text. If they may ${command} each other's files, rename the policy.`,
       };
     }
   }

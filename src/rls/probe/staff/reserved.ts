@@ -49,12 +49,14 @@ import {
   entrusted,
   held,
   ledgered,
+  owed,
   priced,
   recounted,
   rented,
   rewarded,
   subscribed,
   summed,
+  trialled,
 } from "./money.ts";
 import { claimed, placed, preset, promoted, setElsewhere, withheld } from "./pages.ts";
 import {
@@ -146,6 +148,8 @@ export function reasonFor(
         booked,
         subscribed,
         rented,
+        trialled,
+        owed,
         recounted,
         held,
         ledgered,
