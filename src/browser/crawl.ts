@@ -1,7 +1,7 @@
 import { isCatchAll, routeFor } from "../edge/routes.ts";
 import { DESKTOP, isStuck, type RouteOrigin, type Screen, type Visit } from "./observations.ts";
 import { type Captured, KEPT_TAGS, pageContentSchema } from "./page-capture.ts";
-import { normalise, staticPath } from "./routes.ts";
+import { normalise, staticPath, withoutIds } from "./routes.ts";
 import type { Tab } from "./tab.ts";
 import type { World } from "./world.ts";
 
@@ -9,7 +9,6 @@ const MAX_ROUTES = 100;
 const MAX_LINKS = 12;
 /** Pages whose addresses differ only by a row's id run the same code. */
 const MAX_ROWS = 2;
-const ROW_ID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/gi;
 const LINK_PICTURE = { width: 1200, height: 630 };
 const RANK = { none: 0, linked: 1, guessed: 2, declared: 3 };
 
@@ -67,7 +66,7 @@ export async function crawl(
   }
 
   function isWaiting(path: string): boolean {
-    const alike = [...started].filter((other) => other.replace(ROW_ID, "") === path.replace(ROW_ID, ""));
+    const alike = [...started].filter((other) => withoutIds(other) === withoutIds(path));
     return !started.has(path) && (captures === true || alike.length < MAX_ROWS);
   }
 

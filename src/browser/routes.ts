@@ -16,6 +16,11 @@ export function hasParameter(pattern: string): boolean {
   return staticPath(pattern) === undefined;
 }
 
+/** A row's id is another each time that the row is made. */
+export function withoutIds(address: string): string {
+  return address.replace(/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/gi, "");
+}
+
 /** The pattern that an address belongs to, so that two records' pages count as one. */
 export function routeOf(address: string, patterns: Iterable<string>): string {
   const path = normalise(address).replace(/#(?!\/).*|\?.*/, "");

@@ -4,7 +4,7 @@ import { confirmAll } from "../../src/browser/explore/confirm.ts";
 import { explore } from "../../src/browser/explore/explore.ts";
 import { nextMove } from "../../src/browser/explore/frontier.ts";
 import { RANKS, waysTo } from "../../src/browser/explore/graph.ts";
-import { newMoves, offersIn } from "../../src/browser/explore/offers.ts";
+import { newMoves, offersIn, recounted } from "../../src/browser/explore/offers.ts";
 import { reopened } from "../../src/browser/explore/reuse.ts";
 import { WHOLE_FILE } from "../../src/browser/spans.ts";
 import { madeUpApp } from "./made-up-app.ts";
@@ -222,6 +222,44 @@ test("a save that is made only for its record leads to nothing new", async () =>
   await explored(player, { earlier: changed(graph, "Costs") });
   expect(player.log).toContain("ann: Add kind");
   expect(player.log).not.toContain("ann: Added at noon");
+});
+
+test("an edit elsewhere gives no further try to a form that has always lacked a choice", async () => {
+  const app = () =>
+    ledger({ "/rare": () => ({ file: "Rare", form: { name: "Pick", choices: [], submit: () => {} } }) });
+  const { graph } = await explored(app());
+  const moves = graph.moves.filter(({ name, attempt }) => name !== "Pick" || !attempt);
+  const after = await explored(app(), { earlier: changed({ moves }, "Admin") });
+  expect(after.graph.moves.map(({ id }) => id)).toEqual(moves.map(({ id }) => id));
+});
+
+test.each([
+  ["Inbox 3", ["Inbox", "Sent"], "Inbox"],
+  ["Ann, 1 minute ago", ["Ann, 2 minute ago"], "Ann, 2 minute ago"],
+  ["Page 2", ["Page 1", "Page 3"], "Page 2"],
+  ["sample4a", ["sample5a"], "sample4a"],
+  ["23", ["7"], "23"],
+])("a known click on %j among %j is on %j", (click, names, expected) => {
+  const screen = { controls: names.map((name) => ({ name })) };
+  expect(recounted({ click }, { screen })).toEqual({ click: expected });
+});
+
+test("the way to a page whose address holds a row's id is by the clicks that led there", () => {
+  const move = (id, kind, trace) => ({ id, from: id - 1, kind, route: "/", trace });
+  const chat = (address) => ({ steps: [{ click: "Write" }], isLasting: true, route: "/chat", address });
+  const wayBy = (address) => {
+    const moves = [
+      move(1, "page", { steps: [{ goto: "/" }] }),
+      move(2, "control", chat(address)),
+      move(3, "form"),
+    ];
+    return waysTo({ moves }, moves[2])[0];
+  };
+  expect(wayBy("/chat?tab=new")).toEqual([{ goto: "/chat?tab=new" }]);
+  expect(wayBy("/chat?with=10000000-0000-4000-8000-000000000000")).toEqual([
+    { goto: "/" },
+    { click: "Write" },
+  ]);
 });
 
 test("an edit repeats the moves that ran its file, and those that make their records", async () => {

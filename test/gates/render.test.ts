@@ -217,6 +217,14 @@ describe("accepts", () => {
     expect([render.status, use.status]).toEqual(["passed", "failed"]);
   });
 
+  test("a list of rows, opening two of their pages and each one that is written out", async () => {
+    const rows = [1, 2, 3, 4].map((digit) => `${digit}0000000-0000-4000-8000-000000000000`);
+    const links = [...rows, "a", "b", "c"].map((id) => `<R.Link to="/items/${id}">Open</R.Link>`).join(" ");
+    const app = routed(`<>${links}${routes('<Route path="/items/:id" element={<h1>Item</h1>} />')}</>`);
+    const { render } = await expectSound(previews, app);
+    expect(render.note.match(/(?<=items\/)\w/g)).toEqual([..."12abc"]);
+  });
+
   test("the sample app, opening each route", async () => {
     const { render } = await expectSound(previews, appWith(sampleApp(30)));
     expect(render.note).toContain("Opened /, /projects, /reports, /settings.");

@@ -6,6 +6,7 @@ import { tryAgreement } from "../agreements/agreements.ts";
 import { type Confirmed, type Finding, isFatal, type Suspect } from "../findings.ts";
 import { layoutFinding } from "../layout-findings.ts";
 import type { LayoutFault } from "../observations.ts";
+import { recounted } from "./offers.ts";
 
 /** For the attempts of all suspects that are longer than their first. */
 const MAX_STEPS = 4000;
@@ -39,10 +40,11 @@ async function reproduce(player: Player, wanted: Finding, steps: Step[]): Promis
   const taken: Step[] = [];
   let seen: Observation | undefined;
   let [goesOnAt, skips] = [0, 0];
-  for (const [index, step] of steps.entries()) {
+  for (const [index, given] of steps.entries()) {
     if (index < goesOnAt) {
       continue;
     }
+    const step = recounted(given, seen);
     const isLast = index === steps.length - 1;
     const { problem } = await player.act(step);
     taken.push(step);

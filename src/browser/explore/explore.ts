@@ -257,7 +257,7 @@ class Explorer {
 
     const visitor = this.#newcomer(VISITOR, { as: "visitor 2" }, BUDGETS.onlooker);
     this.#rounds.push(LATER_VISITOR);
-    this.#retrySignIn();
+    this.#retrySignIn(({ status }) => status === "done");
     await this.#tour(visitor, pagesOf(VISITOR));
     const isNew = ({ round, last }: Move) =>
       round === LATER_VISITOR && !last && this.#walk.session === "none";
@@ -484,7 +484,7 @@ class Explorer {
       move.isWayIn ||= this.#rounds.length === 1;
       walk.keepAsEntry();
       if (walk.session === "none") {
-        this.#retrySignIn();
+        this.#retrySignIn((other) => !isWaiting(other));
       }
     } else if (walk.session === "none" && !wasOutside && move.last !== "signOut") {
       // The app's server signed the person out, which can't be held back.
@@ -496,7 +496,7 @@ class Explorer {
   }
 
   /** A form that turned an unknown person away may let them in now that they have an account. */
-  #retrySignIn(): void {
+  #retrySignIn(isDue: (move: Move) => boolean): void {
     const round = this.#round;
     const refused = this.#graph.moves.filter(
       (move) =>
@@ -504,7 +504,7 @@ class Explorer {
         move.who === VISITOR &&
         move.variant?.fills === "all" &&
         !move.attempt &&
-        !isWaiting(move),
+        isDue(move),
     );
     for (const { id: _id, status: _status, trace, ...move } of refused) {
       if (trace?.ending === "refused") {

@@ -3,7 +3,7 @@
 import type { Step } from "../../api/journeys.ts";
 import type { Sight } from "../agreements/agreement.ts";
 import type { Effects } from "../observations.ts";
-import { hasParameter } from "../routes.ts";
+import { hasParameter, withoutIds } from "../routes.ts";
 import type { Spans } from "../spans.ts";
 import type { Variant } from "./forms.ts";
 
@@ -151,7 +151,8 @@ export function waysTo(graph: Graph, move: Move): Step[][] {
       short = [...short, ...(trace?.steps ?? [])];
     } else if (trace.route !== route) {
       // A record's address is another each time that it is made.
-      short = hasParameter(trace.route) ? [...short, ...trace.steps] : [{ goto: trace.address }];
+      const isRecords = hasParameter(trace.route) || withoutIds(trace.address) !== trace.address;
+      short = isRecords ? [...short, ...trace.steps] : [{ goto: trace.address }];
     }
   }
   const ways = [short, path.flatMap(({ trace }) => trace?.steps ?? []), path.at(-1)?.trace?.sinceLoad ?? []];

@@ -167,7 +167,8 @@ export class Mover {
       walk.leave();
       return this.#use(move, round, longWay).finally(() => move.trace?.faults.push(...lost));
     }
-    if (!isForm(used) && after.screen.address !== before.screen.address) {
+    const sentTyped = isForm(used) && after.traffic.sent.some((body) => body.includes(`sample${move.id}`));
+    if (!sentTyped && after.screen.address !== before.screen.address) {
       const added = after.traffic.works.flatMap((operation) => /^POST (.*)/.exec(operation)?.[1] ?? []);
       walk.disown(visitLogs(graph, move.who).filter((table) => added.includes(table)));
     }
@@ -301,7 +302,7 @@ export class Mover {
       walk.begin([way], readsOnPathTo(graph, move));
       const shortcut = this.#shortcut(way, move);
       for (const steps of shortcut ? [shortcut, way] : [way]) {
-        const taken = await walk.follow(steps);
+        const taken = await walk.follow(steps, undefined, { isLoose: true });
         if (isThere()) {
           return steps === way ? taken : way;
         }

@@ -1,4 +1,5 @@
 // What a page offers, and which of that is worth a move.
+import type { Step } from "../../api/journeys.ts";
 import type { Observation } from "../actor.ts";
 import type { Control, Form } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
@@ -47,6 +48,17 @@ export function offersIn({ screen, route }: Seen, routes: Iterable<string>): Off
     ...screen.forms.map((target) => ({ key: formKey(target, route), target })),
     ...screen.controls.map((target) => ({ key: controlKey(target, route, routes), target })),
   ];
+}
+
+/** "Inbox 3" is "Inbox" or "Inbox 4" among other rows. Gives the click by the name that its control has now. */
+export function recounted(step: Step, seen?: Seen): Step {
+  if (!("click" in step) || /sample\d/.test(step.click)) {
+    return step;
+  }
+  const words = (name: string) => name.replace(/\d+/g, "").replace(/\s+/g, " ").trim();
+  const names = (seen?.screen.controls ?? []).map(({ name }) => name);
+  const [only, ...others] = new Set(names.filter((name) => words(name) === words(step.click)));
+  return only && others.length === 0 && words(only) !== "" ? { ...step, click: only } : step;
 }
 
 /** Every route without a parameter is opened anyway. */

@@ -38,16 +38,20 @@ export function firstWrites({ moves }: Graph, who: string, rounds: string[], ear
   return [...new Set(written(rounds))].filter((target) => !before.has(target));
 }
 
-/** One more try of each form that lacked something to choose, and never got through. */
+/** One more try of each form that lacked something to choose, and never got through, unless an edit leaves both alone. */
 export function retries({ moves }: Graph, who: string, round: string, written: string[]): Draft[] {
   const forms = moves.filter(
     (move) => move.who === who && move.kind === "form" && !move.isAccountForm && move.trace,
   );
+  const isFresh = ({ status }: Move) => status === "done";
+  const hasNewRecords = moves.some((move) => isFresh(move) && move.isTouched && hasSaved(move));
   return [...Map.groupBy(written.some(isInBackend) ? forms : [], ({ key }) => key).values()].flatMap(
     (tries) => {
       const [{ id: _id, status: _status, trace, ...first }] = tries as [Move];
       const isStuck = trace?.ending === "lacking" && tries.every((move) => move.trace?.ending !== "sent");
-      return isStuck ? [{ ...first, round, rank: RANKS.form, attempt: round }] : [];
+      return isStuck && (hasNewRecords || tries.some(isFresh))
+        ? [{ ...first, round, rank: RANKS.form, attempt: round }]
+        : [];
     },
   );
 }

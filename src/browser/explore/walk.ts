@@ -8,6 +8,7 @@ import type { Spans } from "../spans.ts";
 import { attemptsFor, inSequence, isSeed, type Save } from "./attempts.ts";
 import { distinct, feeds, type Links, type Trace } from "./graph.ts";
 import { faultKey, type Notes } from "./notes.ts";
+import { recounted } from "./offers.ts";
 
 /** The steps that followed one page load. */
 type Stretch = { steps: Step[]; hasChanged: boolean };
@@ -169,9 +170,10 @@ export class Walk {
   }
 
   /** Takes known steps, and gives those that could be taken. One that is past, such as a first-run page's, is left out. */
-  async follow(steps: Step[], counts?: Judging): Promise<Step[]> {
+  async follow(steps: Step[], counts?: Judging, { isLoose = false } = {}): Promise<Step[]> {
     const taken: Step[] = [];
-    for (const [index, step] of steps.entries()) {
+    for (const [index, given] of steps.entries()) {
+      const step = isLoose ? recounted(given, this.#here) : given;
       if ((await this.#act(step)).problem && this.#player.isUsable) {
         continue;
       }
