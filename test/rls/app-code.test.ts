@@ -380,3 +380,29 @@ it("a user can't insert over the row that sign-up made, where only staff delete 
     create trigger welcome after insert on auth.users for each row execute function welcome();`;
   expect(await leaksIn(sql)).toEqual([]);
 });
+
+it.each([
+  ["update", 'upload("logo.png", file, { upsert: true })', undefined],
+  ["update", 'upload(user.id + "/logo.png", file, { upsert: true })', true],
+  ["delete", 'upload(firmId + "/" + name, file); db.storage.from("pictures").remove([path])', undefined],
+  ["delete", 'upload(user.id + "/" + name, file); db.storage.from("pictures").remove([path])', true],
+])(
+  "leaving each file's %s to its owner, where a page calls %s, is a tried fix: %s",
+  async (command, call, tried) => {
+    const sql = `insert into storage.buckets (id, name) values ('pictures', 'pictures');
+    create policy loose on storage.objects for ${command} to authenticated using (bucket_id = 'pictures');`;
+    const leaks = await leaksIn(sql, { "src/Logo.tsx": `db.storage.from("pictures").${call}` });
+    expect(leaks.map(({ fixTried }) => fixTried)).toEqual([tried]);
+  },
+);
+
+it.each([
+  ["", undefined],
+  ["not null", true],
+])("tying a sale to its customer, whose id is %j, is a tried fix: %s", async (rule, tried) => {
+  const sql = `${ownedTable("customers")} create table sales (id serial primary key, customer_id int ${rule} references customers);
+    alter table sales enable row level security;
+    create policy loose on sales for insert to authenticated with check (true);`;
+  const [leak] = await leaksIn(sql, { "src/Till.tsx": 'db.from("sales").insert(sale)' });
+  expect([leak.object, leak.fixTried]).toEqual(["public.sales", tried]);
+});

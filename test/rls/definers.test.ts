@@ -54,3 +54,15 @@ it("shutting visitors out is no fix where any user can do the same to a row in s
   expect(leaks.map(({ object }) => object)).toEqual(["public.show_banner"]);
   expect(leaks[0].fix).not.toContain("to authenticated;");
 });
+
+it.each([
+  ["", ["public.spend"]],
+  ["and cost > 0", []],
+])("a function that takes any sum %s from the caller's credits leaks through %j", async (test, expected) => {
+  const sql = `create table wallets (user_id uuid primary key references auth.users, credits int not null default 0);
+    alter table wallets enable row level security;
+    create policy mine on wallets for select to authenticated using (user_id = auth.uid());
+    create function spend(cost int) returns void language sql security definer
+      as $$ update wallets set credits = credits - cost where user_id = auth.uid() and credits >= cost ${test} $$;`;
+  expect(await objectsIn(sql)).toEqual(expected);
+});

@@ -185,3 +185,20 @@ it.each([
     create policy staff on ${table} for select to authenticated using (has_role('admin'));`;
   expect(await objectsIn(sql)).toEqual(listed ? [`public.${table}`] : []);
 });
+
+it.each([
+  ["credit_cost", ["public.progress"]],
+  ["minutes", []],
+])("a user's own switch that unlocks a lesson with %s leaks through %j", async (column, expected) => {
+  const sql = `${shownToAll("lessons", `${column} int`)}
+    ${addedOnly("progress", "lesson_id int not null references lessons, unlocked boolean default false")}`;
+  expect(await objectsIn(sql)).toEqual(expected);
+});
+
+it("a seller can't lift the block by which staff hide their listing", async () => {
+  const sql = `${STAFF} ${addedOnly("listings", "title text, is_blocked boolean not null default false")}
+    create policy shown on listings for select using (not is_blocked);
+    create policy edited on listings for update to authenticated using (user_id = auth.uid() or has_role('admin'));`;
+  const taken = (await leaksIn(sql)).filter(({ code }) => code === "self_granted");
+  expect(taken).toMatchObject([{ message: expect.stringContaining("is_blocked") }]);
+});

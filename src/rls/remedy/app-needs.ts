@@ -49,7 +49,7 @@ export function needFor(scene: Scene, removal: Removal): string | undefined {
     if (!app.signsIn) {
       return true;
     }
-    return table ? reachesOthers(scene, table, query, asUser) : reachesBeyondOwn(query);
+    return table ? reachesOthers(scene, table, query, asUser) : reachesBeyondOwn(query, asUser);
   };
   const query = (isTotal && removal.isTotal ? used : asUser)
     .filter(
@@ -126,6 +126,12 @@ function reachesOthers(scene: Scene, table: Relation, query: AppQuery, all: AppQ
       const value = filters[`${link.columns}`];
       return link.kind === "person" ? isCallersId(value) : value !== undefined && isPrivate(link);
     });
+  // A sale to a passer-by has no customer, and so would be nobody's to add or change.
+  const isOptional = ({ nullable, columns }: (typeof links)[number]): boolean =>
+    nullable && table.foreignKeys.some((key) => `${key.columns}` === `${columns}` && !key.cascades);
+  if (model.people(table).length === 0 && links.every(isOptional) && !isOwn(query)) {
+    return true;
+  }
   if (query.operation === "insert") {
     const [person] = model.people(table);
     const sent = person && query.values?.[`${person.columns}`];
@@ -147,7 +153,18 @@ function reachesOthers(scene: Scene, table: Relation, query: AppQuery, all: AppQ
 }
 
 /** Paths of uploads are tried in the shadow. What a view or function shows can't be, unless it is asked about the caller. */
-function reachesBeyondOwn({ kind, name = "", operation, path, filters, values }: AppQuery): boolean {
+function reachesBeyondOwn(query: AppQuery, all: AppQuery[]): boolean {
+  const { kind, name = "", operation, path, filters, values } = query;
+  const isCommon = (place?: string): boolean => place !== undefined && !place.includes(USER);
+  if (kind === "bucket" && operation === "update") {
+    return isCommon(path);
+  }
+  // In a firm's or a record's folder, colleagues remove each other's files.
+  if (kind === "bucket" && operation === "delete") {
+    return all.some(
+      (each) => each.operation === "insert" && isCommon(each.path) && each.path?.startsWith("x/"),
+    );
+  }
   if (kind === "bucket") {
     return (
       operation === "read" && !path?.includes(USER) && !NOT_FOR_STRANGERS.test(name.replaceAll("-", "_"))

@@ -2,7 +2,7 @@
 
 import type { Column, Relation } from "../../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../../catalog/mentions.ts";
-import { BUILT_IN, CERTIFICATES, CONSENT, VOUCHED } from "../../names.ts";
+import { BUILT_IN, CERTIFICATES, CONSENT, SHUT_OUT, VOUCHED } from "../../names.ts";
 import { branchesOf, conditionOf } from "../../sql/branches.ts";
 import type { Scene } from "../scene.ts";
 import type { Reason, Standing } from "./reserved.ts";
@@ -22,6 +22,9 @@ export function moderated(
     .filter((term) => wordsIn(term).has(column.name));
   if (BUILT_IN.test(column.name) && start === "false" && tests.length > 0 && model.people(table).length > 0) {
     return { sure: true, text: "it shows their row to all as one of the app's own" };
+  }
+  if (SHUT_OUT.test(column.name) && start === "false" && tests.length > 0 && othersChange) {
+    return { sure: true, text: "staff hide the row by it" };
   }
   const isApproval =
     categoryOf(model, column) === "B"

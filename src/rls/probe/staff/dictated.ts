@@ -48,30 +48,42 @@ export function dictatedTo(scene: Scene, routine: Routine, strangers: Strangers)
   const gains = stakes.flatMap(({ table, column }) =>
     categoryOf(model, column) === "N" ? [] : statesOf(scene, table, column),
   );
-  const dictatedBy = (person: Person): Cell | undefined => {
+  const dictatedBy = (person: Person, sum: string): Cell | undefined => {
     dismiss(scene, strangers);
     fund(scene, stakes, person);
     const attempt = (values: (string | null)[]): Cell | undefined =>
       dictatedIn(scene, cellsWritten(scene, stakes, person, callSql(routine, values)), values);
-    return combinations(ownArguments(scene, routine, person, gains), MAX_CALLS)
+    return combinations(ownArguments(scene, routine, person, { sum, gains }), MAX_CALLS)
       .values()
       .map((values) => shadow.trial(() => attempt(values)))
       .find((found) => found !== undefined);
   };
   // One has rows to pay for, and the other has used up no allowance.
-  const cell =
-    shadow.trial(() => dictatedBy(strangers.settled)) ?? shadow.trial(() => dictatedBy(strangers.newcomer));
+  const told =
+    shadow.trial(() => dictatedBy(strangers.settled, SUM)) ??
+    shadow.trial(() => dictatedBy(strangers.newcomer, SUM));
+  const mayCharge = stakes.some(({ column }) => BALANCE.test(column.name));
+  const cell = told ?? (mayCharge && shadow.trial(() => dictatedBy(strangers.settled, `-${SUM}`)));
   if (!cell) {
     return [];
   }
   const object = `${cell.table.label}.${cell.column.name}`;
+  const [message, advice] = told
+    ? [
+        `A user told ${routine.label} what to put in their own ${object}, and it took their word for it.`,
+        `Work the value out in ${routine.label} from rows that users can't write`,
+      ]
+    : [
+        `A user gave ${routine.label} a sum below zero to take from their own ${object}, which rose by it.`,
+        `Refuse a sum of zero or less in ${routine.label}`,
+      ];
   return [
     {
       code: "self_granted",
       severity: "error",
       object: routine.label,
-      message: `A user told ${routine.label} what to put in their own ${object}, and it took their word for it.`,
-      fix: `Work the value out in ${routine.label} from rows that users can't write, or let only the server call it: revoke execute on it from public, anon, authenticated. If it is the user's to choose, declare:\n-- stagewright: access ${object} self_set`,
+      message,
+      fix: `${advice}, or let only the server call it: revoke execute on it from public, anon, authenticated. If it is the user's to choose, declare:\n-- stagewright: access ${object} self_set`,
       evidence: [object],
       involves: [routine.label, cell.table.label],
     },
@@ -124,13 +136,18 @@ function fund(scene: Scene, stakes: Pick<Cell, "table" | "column">[], person: Pe
 }
 
 /** For each parameter: the one sum, the states to gain, or what names the caller's own rows. */
-function ownArguments(scene: Scene, routine: Routine, person: Person, gains: string[]): (string | null)[][] {
+function ownArguments(
+  scene: Scene,
+  routine: Routine,
+  person: Person,
+  { sum, gains }: { sum: string; gains: string[] },
+): (string | null)[][] {
   const own = new Set([...person.rows.values()].flatMap(Object.values));
   return routine.parameters.map((parameter) => {
     const { category, labels, name } = typeOf(scene.model.catalog, parameter.typeId);
     const isId = /id$/i.test(parameter.name) || name === "uuid";
     if (category === "N" && !isId) {
-      return [SUM];
+      return [sum];
     }
     const usual = argumentsFor(scene, routine, parameter, person);
     const wanted = isId
@@ -168,7 +185,7 @@ function dictatedIn(scene: Scene, cells: Cell[], values: (string | null)[]): Cel
     if (categoryOf(scene.model, column) !== "N") {
       return values.includes(after ?? "") && statesOf(scene, table, column).includes(after ?? "");
     }
-    if (!values.includes(SUM)) {
+    if (!values.includes(SUM) && !(values.includes(`-${SUM}`) && balances.includes(cell))) {
       return false;
     }
     return balances.includes(cell)

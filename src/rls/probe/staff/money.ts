@@ -186,6 +186,17 @@ export function admitted(
     : undefined;
 }
 
+/** The switch that opens something which has a cost. */
+export function unlocked({ model }: Scene, table: Relation, column: Column): Reason | undefined {
+  const hasCost = ({ columns }: Relation): boolean =>
+    columns.some(({ name }) => /^price|(^|_)cost$/i.test(name));
+  const sold =
+    /^(is_)?unlocked$/i.test(column.name) &&
+    model.people(table).length > 0 &&
+    model.links(table).find(({ parent }) => parent && hasCost(parent))?.parent;
+  return sold ? { sure: true, text: `it lets them into what ${sold.label} has a price for` } : undefined;
+}
+
 /** A person's balance, which the browser adds to or takes from. */
 export function recounted(scene: Scene, table: Relation, column: Column): Reason | undefined {
   const { model } = scene;

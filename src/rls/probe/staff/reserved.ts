@@ -57,6 +57,7 @@ import {
   subscribed,
   summed,
   trialled,
+  unlocked,
 } from "./money.ts";
 import { claimed, placed, preset, promoted, setElsewhere, withheld } from "./pages.ts";
 import {
@@ -150,6 +151,7 @@ export function reasonFor(
         rented,
         trialled,
         owed,
+        unlocked,
         recounted,
         held,
         ledgered,
