@@ -197,8 +197,8 @@ export class Examination {
     shadow.trial(() => {
       for (const target of targets.length > 0 && arrange() ? targets : []) {
         for (const person of people) {
-          // What is remembered of a probe goes by the stranger's rights, and not by user A's.
-          const isFresh = target.label === table.label || seesAll;
+          // A probe is remembered by the stranger's rights alone, so one with user A as the platform's staff mustn't be.
+          const isFresh = target.label === table.label || (seesAll && this.#scene.model.isProfile(table));
           const reached = (isFresh ? target.probe(person, "quick") : this.#probeAgain(target, person)).map(
             (reach) => ({ ...reach, plain: false }),
           );
