@@ -66,8 +66,8 @@ export async function crawl(
   }
 
   function isWaiting(path: string): boolean {
-    const alike = [...started].filter((other) => withoutIds(other) === withoutIds(path));
-    return !started.has(path) && (captures === true || alike.length < MAX_ROWS);
+    const alike = () => [...started].filter((other) => withoutIds(other) === withoutIds(path));
+    return !started.has(path) && (captures === true || alike().length < MAX_ROWS);
   }
 
   function nextPath(): string | undefined {

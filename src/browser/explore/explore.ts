@@ -420,11 +420,9 @@ class Explorer {
       const after = await this.#mover.take(move, this.#round);
       if (after && move.kind === "page") {
         walk.notePage(after);
-      }
-      if (after) {
-        await (move.kind === "page"
-          ? this.#afterPage(move, person)
-          : this.#followSession(move, after, session));
+        await this.#afterPage(move, person);
+      } else if (after) {
+        await this.#followSession(move, after, session);
       }
       // What was just saved may bring the page down at each load, so it is undone.
       const isPoisoned =

@@ -67,6 +67,9 @@ function lookOf({ screen: { heading, forms, controls } }: Seen): string | undefi
 /** The change leaves this save alone, so what was found in it before stands. */
 const isForRecordAlone = (move: Move): boolean => hasSaved(move) && !move.isTouched;
 
+const addedTo = (operations: Iterable<string>): string[] =>
+  [...operations].flatMap((operation) => /^POST (.*)/.exec(operation)?.[1] ?? []);
+
 const isOnPhone = (steps: Step[]): boolean => steps.some((step) => "phone" in step);
 
 export class Mover {
@@ -169,7 +172,7 @@ export class Mover {
     }
     const sentTyped = isForm(used) && after.traffic.sent.some((body) => body.includes(`sample${move.id}`));
     if (!sentTyped && after.screen.address !== before.screen.address) {
-      const added = after.traffic.works.flatMap((operation) => /^POST (.*)/.exec(operation)?.[1] ?? []);
+      const added = addedTo(after.traffic.works);
       walk.disown(visitLogs(graph, move.who).filter((table) => added.includes(table)));
     }
     const isRefused = filled.isLacking || after.screen.tone === "error" || after.traffic.wasRefused;
@@ -488,7 +491,7 @@ export class Mover {
     if (!given || scene.after.findings.length > 0) {
       return;
     }
-    const added = [...walk.works].flatMap((operation) => /^POST (.*)/.exec(operation)?.[1] ?? []);
+    const added = addedTo(walk.works);
     const facts = { ...given, ...before, added, routes: [...player.routes] };
     const { route } = scene.after;
     const probe = (steps: Step[]) => walk.aside(steps);

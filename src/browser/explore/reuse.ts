@@ -108,9 +108,11 @@ export function reopened({ moves }: Graph, reach: Reach, links: Links, { isSampl
     const all = providers(earlier, move, links);
     const few = () => {
       const near = providers(earlier, move, links, frameReads(earlier, move, reach.apart ?? {}));
-      return chosen.has(move) ? fewProviders(earlier, move, near, { withSparse: !change.isOfLooks }) : [];
+      return fewProviders(earlier, move, near, { withSparse: !change.isOfLooks });
     };
-    const needed = inFull.has(move) ? all : [...new Set([...ownProviders(earlier, move, all), ...few()])];
+    const needed = inFull.has(move)
+      ? all
+      : [...new Set([...ownProviders(earlier, move, all), ...(chosen.has(move) ? few() : [])])];
     for (const provider of [...needed, ...earlier.moves.filter(({ id }) => id === path[0]?.from)]) {
       again.add(provider);
       if (inFull.has(move)) {
