@@ -144,6 +144,11 @@ Deno.serve(async (request) => {
       mistyped:
         "Deno.serve((request) => {\n  EdgeRuntime.waitUntil(Promise.resolve());\n  return new Response(request.nothing);\n});",
       idle: "export {};",
+      signing:
+        'import { createHash } from "node:crypto"; Deno.serve(() => new Response(createHash("md5").digest("hex")));',
+      // It loads React, which it names only as a peer.
+      mailing:
+        'import { Resend } from "https://esm.sh/resend@4.0.0"; Deno.serve(() => new Response(Resend.name));',
     }),
   );
   const scratch = await backends.lease(PROJECT, tree);

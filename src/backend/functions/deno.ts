@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { mkdir, realpath, writeFile } from "node:fs/promises";
+import { mkdir, realpath, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { PreviewError } from "../../platform/errors.ts";
 import type { Sandbox, SandboxedProcess, SpawnOptions } from "../../platform/sandbox/sandbox.ts";
@@ -11,6 +11,10 @@ import type { FunctionSource } from "./sources.ts";
 const DENO_VERSION = "2.9.6";
 const DENO_PACKAGE = `@deno/${process.platform}-${process.arch}${process.platform === "linux" ? "-glibc" : ""}`;
 const ROOT = "/functions";
+/** As far below the packages as a function's copy is outside the sandbox. */
+const APP = `${ROOT}/${SHELVES.builds}/app`;
+/** Packages get their peers, as from esm.sh, also where two ask for different versions. */
+const INSTALL = ["install", "--force", "--no-bin-links"];
 
 const RUNTIME = ["main.js", "serve.ts", "globals.ts"].map((name): [string, string] => [
   `.stagewright/${name}`,
@@ -61,10 +65,10 @@ export class Deno {
         "--no-lock",
         ...args,
       ],
-      cwd: `${ROOT}/app`,
+      cwd: APP,
       mounts: [
         { source: program, target: `${ROOT}/deno` },
-        { source: copy, target: `${ROOT}/app` },
+        { source: copy, target: APP },
         ...["node_modules", "package.json"].map((name) => ({
           source: join(packages, name),
           target: `${ROOT}/${name}`,
@@ -83,16 +87,11 @@ export class Deno {
   async #install(what: string, dependencies: Record<string, string>, signal?: AbortSignal): Promise<string> {
     const { cacheDir, env } = this.#parts;
     await mkdir(join(cacheDir, SHELVES.packages), { recursive: true });
-    const dir = join(await realpath(join(cacheDir, SHELVES.packages)), cacheKey("functions", dependencies));
+    const dir = join(await realpath(join(cacheDir, SHELVES.packages)), cacheKey(INSTALL, dependencies));
     await this.#work.join(dir, signal, (shared) =>
       ensureEntry(dir, async (draft) => {
         await writeFile(join(draft, "package.json"), JSON.stringify({ private: true, dependencies }));
-        await npm(["install", "--legacy-peer-deps", "--no-bin-links"], {
-          dir: draft,
-          what,
-          env,
-          signal: shared,
-        });
+        await npm(INSTALL, { dir: draft, what, env, signal: shared });
       }),
     );
     return dir;
@@ -109,6 +108,8 @@ export class Deno {
           await mkdir(dirname(join(draft, path)), { recursive: true });
           await writeFile(join(draft, path), bytes);
         }
+        // Deno looks for the types of `node:` modules beside its configuration alone.
+        await symlink("../../node_modules", join(draft, "node_modules"), "junction");
       }),
     );
     return dir;
@@ -127,5 +128,5 @@ function dependenciesOf({ packages }: FunctionSource): Record<string, string> {
 
 /** Deno's paths, as the project's own. */
 export function withProjectPaths(text: string): string {
-  return text.replace(/file:\/\/(\/functions\/app|\S*?\/builds\/\w+)\//g, "");
+  return text.replace(/file:\/\/\S*?\/builds\/\w+\//g, "");
 }
