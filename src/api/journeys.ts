@@ -4,6 +4,14 @@ export const MAX_STEPS = 100;
 export const MAX_JOURNEYS = 50;
 /** That of each account that a check makes, so a journey can sign one in again. */
 export const SAMPLE_PASSWORD = "Sample-pass-42!";
+
+/** The address of the account that a person of this name gets in a check. */
+export function sampleAddress(name: string): string {
+  const local = name
+    .toLowerCase()
+    .replace(/[^a-z0-9]/gu, (letter) => letter.codePointAt(0)?.toString(36) ?? "");
+  return `${local}@example.com`;
+}
 /** The most rows that Supabase's API gives in one reply. */
 export const ROW_LIMIT = 1000;
 

@@ -96,6 +96,8 @@ export type Effects = {
   handedOver?: boolean;
   /** It brought some part of the page into view. */
   scrolled?: boolean;
+  /** The addresses that it led to, one after another. */
+  addresses?: string[];
   /** Coming back to the tab took away what was typed here. `isReplaced`: the field itself went. */
   lostInput?: { name: string; isReplaced: boolean; places: Place[] };
   /** One of a row of choices submitted its form, as a button with no type does. */

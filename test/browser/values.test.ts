@@ -3,10 +3,7 @@ import { standInFor } from "../../src/backend/owner/variables.ts";
 import { valueFor } from "../../src/browser/explore/values.ts";
 
 const typed = (field) =>
-  valueFor(
-    { type: "text", hints: "", minLength: 0, maxLength: 200, ...field },
-    { round: 1, place: 0, isAccountForm: false },
-  );
+  valueFor({ type: "text", hints: "", minLength: 0, maxLength: 200, ...field }, { round: 1, place: 0 });
 
 test.each([
   [{ type: "password", placeholder: "pk.eyJ1Ijoi..." }, "pk.sample1"],

@@ -56,6 +56,8 @@ export type Agreement = {
   kind?: "regression";
   /** Its subjects are compared again in each round, since the answer depends on who asks. */
   isPersonal?: boolean;
+  /** It is for the moves that begin or end a session, as no other is. */
+  isOfSignIn?: boolean;
   /** What in this move is worth comparing. It takes no step, and each subject is compared once in a check. */
   subjects(scene: Scene, facts: AgreementFacts): string[];
   test(subject: string, scene: Scene, probe: Probe, facts: AgreementFacts): Promise<Breach | undefined>;

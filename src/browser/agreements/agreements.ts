@@ -7,6 +7,7 @@ import { linkHasAPage } from "./links.ts";
 import { pictureIsThere } from "./pictures.ts";
 import { figuresCountAllRows } from "./row-limit.ts";
 import { changeIsShown, editIsKept, entryIsKept } from "./saving.ts";
+import { signInLetsIn } from "./signing-in.ts";
 import {
   anchorsStillLead,
   formStillFilled,
@@ -18,6 +19,7 @@ import { stillReacts, stillWorks } from "./still-works.ts";
 
 /** Each goes on from the page that the one before it left, so those that need it untouched come first. */
 export const AGREEMENTS: Agreement[] = [
+  signInLetsIn,
   stillWorks,
   stillReacts,
   pageStillOpens,

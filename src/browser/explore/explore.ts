@@ -1,7 +1,7 @@
 // Uses an app as its people would, one after another: a visitor finds the way in, a member uses everything on an empty
 // database and then on a full one, each role does what only it can, and a second member meets what they all left.
 import { type Gap, gapsOf } from "../../api/gaps.ts";
-import type { Step } from "../../api/journeys.ts";
+import { type Step, sampleAddress } from "../../api/journeys.ts";
 import type { Observation, Player } from "../actor.ts";
 import { lostAnchors } from "../agreements/still-shown.ts";
 import type { Picture, Suspect } from "../findings.ts";
@@ -29,11 +29,20 @@ import { Notes, type Warning } from "./notes.ts";
 import { offersIn, type Touched } from "./offers.ts";
 import { newlyStopped, newlyTurnedDown, notReachedIn, standing } from "./outcome.ts";
 import { settled } from "./reuse.ts";
-import { firstWrites, pagesReading, retries } from "./rounds.ts";
+import { firstWrites, pagesReading, retries, signIns } from "./rounds.ts";
 import { Walk } from "./walk.ts";
 
 /** In moves other than opening a page. They are never times, so that a busy machine gets as far as an idle one. */
-const BUDGETS = { wayIn: 40, signInPage: 20, member: 160, seeded: 40, role: 160, onlooker: 20, closing: 30 };
+const BUDGETS = {
+  wayIn: 40,
+  signInPage: 20,
+  signIn: 18,
+  member: 160,
+  seeded: 40,
+  role: 160,
+  onlooker: 20,
+  closing: 30,
+};
 /** What a move costs a role if someone else has made it, so that a role with nothing of its own is soon done. */
 const REPEAT_COST = 6;
 const MAX_PAGES = 40;
@@ -243,6 +252,18 @@ class Explorer {
     const person = this.#newcomer(ROLE_PREFIX + role, { as, role }, BUDGETS.role);
     await this.#useAll(person, () => this.#staticPaths());
     await this.#close(person);
+    await this.#signInAs(person.who, { as, role });
+  }
+
+  /** A role's account is made signed in, and its holder comes back through the app's own forms. */
+  async #signInAs(who: string, account: Extract<Step, { as: string }>): Promise<void> {
+    const round = `${who}, signing in`;
+    this.#rounds.push(round);
+    for (const draft of signIns(this.#graph, sampleAddress(account.as))) {
+      addMove(this.#graph, { ...draft, who, round, attempt: round });
+    }
+    const arrive = async () => !(await this.#walk.become(account, [{ as: "visitor 3" }]));
+    await this.#work({ ...this.#visitor(BUDGETS.signIn), who, arrive }, ({ attempt }) => attempt === round);
   }
 
   /** A second member and a visitor open the pages on which they may meet the others' rows. */

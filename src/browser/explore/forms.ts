@@ -1,7 +1,7 @@
 // The ways in which a form is filled in.
 import type { Action } from "../actor.ts";
 import type { Field, Form, Named, PageState } from "../observations.ts";
-import { valueFor } from "./values.ts";
+import { EMAIL, valueFor } from "./values.ts";
 
 export const MAX_CHOICES = 12;
 
@@ -16,6 +16,8 @@ export type Variant = {
   option?: Named;
   /** Enter, if there is none. */
   submit?: Named;
+  /** Whose address an account form gets, if not the member's. */
+  email?: string;
 };
 
 export const clickOn = ({ name, nth }: Named): Action => (nth ? { click: name, nth } : { click: name });
@@ -23,6 +25,11 @@ export const clickOn = ({ name, nth }: Named): Action => (nth ? { click: name, n
 export function isAccountForm({ fields }: Form): boolean {
   const isEmail = ({ type, hints }: Field) => /email/.test(`${type} ${hints}`);
   return fields.some(({ type }) => type === "password") || (fields.length <= 2 && fields.some(isEmail));
+}
+
+export function isSignIn({ fields }: Form): boolean {
+  const [first, second, ...more] = fields.filter(({ kind }) => kind === "text");
+  return first?.type !== "password" && second?.type === "password" && more.length === 0;
 }
 
 /** Left empty, it gives a text that its column can't take. */
@@ -59,7 +66,7 @@ export function entryFor(field: Field, value: string | number): Action {
 
 /** What to enter in these fields of the form. */
 export function entries(form: Form, fields: Field[], variant: Variant, round: number): Action[] {
-  const { fills, choice, alsoRequired = [] } = variant;
+  const { fills, choice, alsoRequired = [], email = EMAIL } = variant;
   return fields.flatMap((field) => {
     const isWanted =
       fills === "all" ||
@@ -75,7 +82,9 @@ export function entries(form: Form, fields: Field[], variant: Variant, round: nu
       return [entryFor(field, field.kind === "choice" ? choice : "true")];
     }
     const place = form.fields.filter(({ type }) => type === field.type).indexOf(field);
-    return [entryFor(field, valueFor(field, { round, place, isAccountForm: isAccountForm(form) }))];
+    return [
+      entryFor(field, valueFor(field, { round, place, email: isAccountForm(form) ? email : undefined })),
+    ];
   });
 }
 

@@ -92,6 +92,8 @@ export type Move = {
   attempt?: string;
   /** It signs a person up or in, and so may rightly turn them away. */
   isAccountForm?: boolean;
+  /** It asks for nothing but who the person is, and their password. */
+  isSignIn?: boolean;
   /** The member got in by it. */
   isWayIn?: boolean;
   /** It is the next step of a wizard or a quiz. */

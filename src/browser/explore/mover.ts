@@ -203,8 +203,11 @@ export class Mover {
     if (after.traffic.session === "member" && !after.screen.hasState && !asksForPassword(after)) {
       this.#landing ??= after.route;
     }
-    if (walk.isBroken || after.screen.outcome === "left" || after.traffic.session !== undefined) {
+    if (walk.isBroken || after.screen.outcome === "left") {
       return;
+    }
+    if (after.traffic.session !== undefined) {
+      return this.#compare({ way, steps: [...steps], before, after }, round, { sight }, { isOfSignIn: true });
     }
     if (standing && writes.length > 0) {
       (move.trace as Trace).sinceLoad = standing.sinceLoad;
@@ -486,6 +489,7 @@ export class Mover {
     scene: Scene,
     round: string,
     before: Pick<AgreementFacts, "earlier" | "sight" | "landing">,
+    { isOfSignIn = false } = {},
   ): Promise<void> {
     const { player, walk, notes, facts: given } = this.#parts;
     if (!given || scene.after.findings.length > 0) {
@@ -495,7 +499,7 @@ export class Mover {
     const facts = { ...given, ...before, added, routes: [...player.routes] };
     const { route } = scene.after;
     const probe = (steps: Step[]) => walk.aside(steps);
-    for (const agreement of AGREEMENTS) {
+    for (const agreement of AGREEMENTS.filter((one) => (one.isOfSignIn ?? false) === isOfSignIn)) {
       for (const subject of agreement.subjects(scene, facts)) {
         const trial = { agreement: agreement.name, subject, facts, own: scene.steps.length };
         const isDue = this.#isFirst(`${agreement.name} ${subject} ${agreement.isPersonal ? round : ""}`);

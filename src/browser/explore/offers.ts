@@ -3,7 +3,7 @@ import type { Step } from "../../api/journeys.ts";
 import type { Observation } from "../actor.ts";
 import type { Control, Form } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
-import { firstVariants, isAccountForm } from "./forms.ts";
+import { firstVariants, isAccountForm, isSignIn } from "./forms.ts";
 import { type Draft, fruitful, type Graph, hasSaved, MEMBER, type Move, RANKS, VISITOR } from "./graph.ts";
 
 const MAX_ALIKE = 8;
@@ -139,7 +139,13 @@ export function newMoves(
     if (isForm(target)) {
       const isAccount = isAccountForm(target);
       const rank = isAccount ? RANKS.accountForm : RANKS.form;
-      const form = { ...common, kind: "form", rank, isAccountForm: isAccount } as const;
+      const form = {
+        ...common,
+        kind: "form",
+        rank,
+        isAccountForm: isAccount,
+        isSignIn: isSignIn(target),
+      } as const;
       drafts.push(...firstVariants(target).map((variant) => ({ ...form, variant })));
     } else {
       const rank = count >= FIRST_ALIKE ? RANKS.alike : target.href ? RANKS.link : RANKS.control;

@@ -9,6 +9,7 @@ import {
   type Move,
   pathTo,
   RANKS,
+  VISITOR,
 } from "./graph.ts";
 
 /** By path, all that this person's pages read, also in their dialogs and the records that they lead to. */
@@ -54,4 +55,18 @@ export function retries({ moves }: Graph, who: string, round: string, written: s
         : [];
     },
   );
+}
+
+/** The visitor's sign-in forms, filled in with this address. One that took an unknown person's is a sign-up. */
+export function signIns({ moves }: Graph, email: string): Draft[] {
+  const firstTries = moves.filter(
+    ({ who, isSignIn, variant, status }) =>
+      who === VISITOR && isSignIn && variant?.fills === "all" && status !== "gone",
+  );
+  return [...Map.groupBy(firstTries, ({ key }) => key).values()].flatMap(([first]) => {
+    const { id: _id, status: _status, last: _last, isWayIn, trace, variant, ...move } = first as Move;
+    return variant && !isWayIn && trace?.ending !== "sent"
+      ? [{ ...move, variant: { ...variant, email } }]
+      : [];
+  });
 }

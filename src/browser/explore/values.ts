@@ -1,13 +1,13 @@
 // What the explorer types. A field's type and attributes decide, and never the language of its label.
 import RandExp from "randexp";
+import { SAMPLE_PASSWORD as PASSWORD, sampleAddress } from "../../api/journeys.ts";
 import type { Field } from "../observations.ts";
 
-export const EMAIL = "ann@example.com";
-const PASSWORD = "Sample-pass-42!";
+export const EMAIL = sampleAddress("ann");
 const DAY_MS = 86_400_000;
 
 /** `round` makes each submission differ. `place` counts the form's fields of this type, so an end follows its start. */
-export type Occasion = { round: number; place: number; isAccountForm: boolean };
+export type Occasion = { round: number; place: number; email?: string };
 
 function fits(text: string, { pattern, minLength, maxLength }: Field): boolean {
   const isLongEnough = text.length >= minLength && text.length <= maxLength;
@@ -54,7 +54,7 @@ function dateFor(field: Field, { round, place }: Occasion): string {
 }
 
 function candidatesFor(field: Field, occasion: Occasion): string[] {
-  const { round, place, isAccountForm } = occasion;
+  const { round, place, email } = occasion;
   const sign = `${field.type} ${field.hints}`;
   // Mapbox GL throws on a token that starts as the sample words do.
   if (/mapbox|\bpk\./i.test(`${sign} ${field.placeholder}`)) {
@@ -64,7 +64,7 @@ function candidatesFor(field: Field, occasion: Occasion): string[] {
     return [PASSWORD, PASSWORD.repeat(2), PASSWORD.slice(-8), "424242", "4242"];
   }
   if (/e-?mail/.test(sign) || /^\S+@\S+\.\w+$/.test(field.placeholder ?? "")) {
-    return [isAccountForm ? EMAIL : `guest${round}@example.com`];
+    return [email ?? `guest${round}@example.com`];
   }
   if (/url|website/.test(sign) || /^https?:/.test(field.placeholder ?? "")) {
     return [`https://example.com/${round}`];

@@ -6,6 +6,10 @@ import { chooseFile } from "./files.ts";
 import { strayButton } from "./stray-submit.ts";
 import { pause, tracked, work, wrap } from "./work.ts";
 
+const MAX_ADDRESSES = 5;
+
+export const currentAddress = (): string => location.pathname + location.search + location.hash;
+
 export const effects: Effects = { didSomething: false, showedText: false };
 
 /** What `alert` said since the last action, which a journey can see. */
@@ -19,6 +23,7 @@ export function forgetEffects(): void {
     threw: false,
     handedOver: false,
     scrolled: false,
+    addresses: undefined,
     lostInput: undefined,
     straySubmit: undefined,
     heldBack: undefined,
@@ -72,7 +77,13 @@ export function watchEffects(): void {
   note(Clipboard.prototype, ["writeText", "write"], () => Promise.resolve());
   note(window, ["open", "scrollTo", "scrollBy"]);
   note(Element.prototype, ["scrollIntoView", "scrollTo", "scrollBy", "requestFullscreen"]);
-  note(History.prototype, ["pushState", "replaceState"]);
+  for (const name of ["pushState", "replaceState"]) {
+    wrap(History.prototype, name, (call, args) => {
+      call(...args);
+      effects.didSomething = true;
+      effects.addresses = [...(effects.addresses ?? []), currentAddress()].slice(0, MAX_ADDRESSES);
+    });
+  }
   note(Storage.prototype, ["setItem", "removeItem"]);
   note(HTMLMediaElement.prototype, ["play", "pause"]);
   note(URL, ["createObjectURL"]);

@@ -5,7 +5,7 @@ import { capture } from "./capture.ts";
 import { installClock, mayPoll } from "./clock.ts";
 import { hasContent, hasOwnContent, ownPictures, readText } from "./content.ts";
 import { readControls } from "./controls.ts";
-import { effects, forgetEffects, watchEffects } from "./effects.ts";
+import { currentAddress, effects, forgetEffects, watchEffects } from "./effects.ts";
 import { all, sources, tidy } from "./elements.ts";
 import { layoutFaults } from "./layout.ts";
 import { findLoader } from "./loading.ts";
@@ -39,7 +39,7 @@ function read(): PageState {
     hasState: Boolean(history.state?.usr),
     hasAsked: requests.count > 0,
     isLive: requests.hasSocket || mayPoll(),
-    address: location.pathname + location.search + location.hash,
+    address: currentAddress(),
     heading: tidy(document.querySelector("h1,h2")?.textContent).slice(0, 80),
     hasContent: hasContent() && !showsNotFound,
     hasOwnContent: hasOwnContent(),

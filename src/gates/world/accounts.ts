@@ -1,5 +1,5 @@
 import type { Session } from "@supabase/supabase-js";
-import { SAMPLE_PASSWORD } from "../../api/journeys.ts";
+import { SAMPLE_PASSWORD, sampleAddress } from "../../api/journeys.ts";
 import type { ScratchBackend } from "../../backend/scratch/scratch-backend.ts";
 import { RequestError } from "../../platform/errors.ts";
 import { askBackend, BACKEND_PATH } from "../../preview/serve.ts";
@@ -43,10 +43,7 @@ export async function makeAccount(
   tree: Tree,
   name: string,
 ): Promise<{ session: Session } | { problem: string }> {
-  const local = name
-    .toLowerCase()
-    .replace(/[^a-z0-9]/gu, (letter) => letter.codePointAt(0)?.toString(36) ?? "");
-  const email = `${local}@example.com`;
+  const email = sampleAddress(name);
   const create = async (keys: string[]) => {
     const details = Object.fromEntries(keys.map((key) => [key, name]));
     return { session: await scratch.createUser(email, SAMPLE_PASSWORD, details) };
