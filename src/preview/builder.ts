@@ -29,6 +29,7 @@ export type SourceSymbol = {
   lateHooks?: LateHook[];
   calls?: WrittenCall[];
   addresses?: WrittenAddress[];
+  emptyChoices?: EmptyChoice[];
 };
 
 /** A call of the Supabase client. Each column or argument comes with the texts that the source gives it. */
@@ -47,6 +48,9 @@ export type WrittenCall = {
 
 /** Where the code sends people, with `*` for a part that varies. */
 export type WrittenAddress = { path: string; line: number };
+
+/** A `SelectItem` whose value is an empty text. */
+export type EmptyChoice = { label: string; line: number };
 
 /** A hook that is called after a return whose condition reads `cause`, which the hook `source` gives and changes. */
 export type LateHook = { hook: string; cause: string; source: string; line: number };
@@ -71,6 +75,8 @@ export type Site = {
   /** Rewrites a browser's stack trace to name source files and lines. */
   mapStack(stack: string): Promise<MappedStack>;
   sourceMaps?: SourceMaps;
+  /** Whether it was built with a version of a package's file, such as `clsx/clsx.js`, that has this string. */
+  packageSays?(text: string, file: string): Promise<boolean>;
   bytes: number;
   /** `since` is a time from `performance.now()`. */
   serverLogs?(since: number): ServerLog[];

@@ -4,7 +4,7 @@ import type { Place } from "../../browser/observations.ts";
 import type { App } from "../../preview/app.ts";
 import type { SourceSymbol } from "../../preview/builder.ts";
 import type { FoundFault, GateContext } from "../gate.ts";
-import { reachableFrom } from "../symbols.ts";
+import { reachableFrom, type Symbols } from "../symbols.ts";
 import { hasMigrations, scriptsOf } from "../world/app-source.ts";
 import { readRules } from "../world/table-rules.ts";
 import { pageFilesOf } from "./page-files.ts";
@@ -12,6 +12,9 @@ import { causeOfFailure } from "./untried-calls.ts";
 import { leadsNowhere } from "./untried-links.ts";
 
 const IDENTITY = "untried";
+const RADIX_SELECT = "@radix-ui/react-select/dist/index.mjs";
+/** Only some of its versions throw this. */
+const REFUSES_EMPTY_CHOICE = "must have a value prop that is not an empty string";
 
 export type Untried = {
   /** Those that the running router named. */
@@ -56,6 +59,17 @@ async function callFaults(
   return faults;
 }
 
+function choiceFaults({ tree }: App, used: SourceSymbol[], symbols: Symbols): FoundFault<never>[] {
+  const isRadix = (file: string) =>
+    reachableFrom([`${file}#SelectItem`], symbols).some((one) => tree.text(one.file)?.includes("radix-ui"));
+  return used.flatMap(({ file, emptyChoices = [] }) =>
+    emptyChoices.flatMap(({ label, line }) => {
+      const message = `The choice "${label}" has value="", so the page crashes whenever its select draws it. Give it a value such as "none".`;
+      return isRadix(file) ? [faultAt({ file, line }, message)] : [];
+    }),
+  );
+}
+
 export async function untriedFaults(
   app: App,
   context: GateContext,
@@ -86,6 +100,13 @@ export async function untriedFaults(
       return cause ? [faultAt({ file, line }, cause)] : [];
     }),
   );
-  const all = [...links, ...(await world.inTurn(() => callFaults(app, context, used, hasServer, calls)))];
+  const choices = (await site?.packageSays?.(REFUSES_EMPTY_CHOICE, RADIX_SELECT))
+    ? choiceFaults(app, used, symbols)
+    : [];
+  const all = [
+    ...links,
+    ...choices,
+    ...(await world.inTurn(() => callFaults(app, context, used, hasServer, calls))),
+  ];
   return [...new Map(all.toReversed().map((fault) => [fault.identity, fault])).values()].toReversed();
 }

@@ -82,6 +82,10 @@ export class StaticSite implements Site {
     return this.#stacks.sourceMaps;
   }
 
+  async packageSays(text: string): Promise<boolean> {
+    return [...this.#files].some(([path, { bytes }]) => path.endsWith(".js") && bytes.includes(text));
+  }
+
   mapStack(stack: string): Promise<MappedStack> {
     return this.#stacks.map(stack);
   }

@@ -1,6 +1,7 @@
 import { type Node, type Program, parseSync } from "oxc-parser";
 import type { Outline, SourceFault, SourceSymbol } from "../builder.ts";
 import { lineAt, nestingFault } from "../source-text.ts";
+import { findEmptyChoices } from "./empty-choices.ts";
 import { findLateHooks } from "./late-hooks.ts";
 import { readMarkupFile } from "./markup-file.ts";
 import { expandMetaImports } from "./meta-imports.ts";
@@ -44,8 +45,9 @@ function outlineFile(
 ): string[] {
   const imported: string[] = [];
   const usedNames = new Set<string>();
-  const [mayCall, mayLead] = [
+  const [mayCall, maySelect, mayLead] = [
     text.includes("supabase"),
+    text.includes("<SelectItem"),
     /router|location|edirect|localhost|127\.0/.test(text),
   ];
 
@@ -92,6 +94,10 @@ function outlineFile(
       first.lateHooks = [...(first.lateHooks ?? []), ...findLateHooks(node, text)];
       first.calls = [...(first.calls ?? []), ...(mayCall ? findCalls(node, text) : [])];
       first.addresses = [...(first.addresses ?? []), ...(mayLead ? findAddresses(node, text) : [])];
+      first.emptyChoices = [
+        ...(first.emptyChoices ?? []),
+        ...(maySelect ? findEmptyChoices(node, text) : []),
+      ];
     }
     for (const name of names) {
       usedNames.add(name);

@@ -74,6 +74,11 @@ export class BundledSite implements Site {
     };
   }
 
+  async packageSays(text: string, file: string): Promise<boolean> {
+    const location = packageFile(this.#install, PACKAGE_FILES + file);
+    return location !== undefined && (await readFile(location)).includes(text);
+  }
+
   mapStack(stack: string): Promise<MappedStack> {
     return mapBrowserStack(stack, { maxLines: 100, ...this.sourceMaps });
   }

@@ -1,7 +1,7 @@
 // Calls and addresses in code that no step reaches, each beside its sound twin.
 import { expect, test } from "vitest";
 import { leadsNowhere } from "../../../src/gates/use/untried-links.ts";
-import { check, previewsForFile } from "../../preview/apps.ts";
+import { appWith, check, previewsForFile, withDependencies } from "../../preview/apps.ts";
 import { databaseFiles } from "../../support/database-files.ts";
 import { appOfPages } from "./pages.ts";
 
@@ -128,3 +128,24 @@ test.each([
   expect(leadsNowhere(routes, catchAll("src/NotFound.tsx"))(path)).toBe(isLost);
   expect(leadsNowhere(routes, catchAll("src/CmsPage.tsx"))(path)).toBe(false);
 });
+
+test.each([
+  ["2.2.5", [expect.stringMatching(/^The choice "No size" has value=""/)]],
+  ["2.5.1", []],
+])(
+  "an empty choice of Radix's select %s is a fault if that version throws on it",
+  async (version, messages) => {
+    const built = appWith({
+      ...withDependencies({ "@radix-ui/react-select": version }),
+      "src/components/Home.tsx": `import { Select, SelectContent, SelectItem } from "./kit";
+export const Home = () => <h1>Shop {localStorage.length > 5 && <Select><SelectContent>
+  <SelectItem value="">No size</SelectItem><SelectItem value="small">Small</SelectItem></SelectContent></Select>}</h1>;`,
+      "src/components/kit.tsx": 'export { Select, SelectContent, SelectItem } from "@radix-ui/react-select";',
+    });
+    const { use, text } = await check(previews, built);
+    expect(
+      use.faults.map(({ message }) => message),
+      text,
+    ).toEqual(messages);
+  },
+);
