@@ -121,3 +121,17 @@ it("adds the other rows when a table lacks a column of the sample", async () => 
   await database.exec("rollback");
   expect(rows.length).toBeGreaterThan(0);
 });
+
+it("leaves free the numbers that a trigger gives by counting", async () => {
+  const sql = `create table staff (id uuid primary key references auth.users, number text not null unique);
+    create function hire() returns trigger language plpgsql security definer as $$ begin
+      insert into staff select new.id, 'EMP-' || lpad((count(*) + 1)::text, 4, '0') from staff; return new; end $$;
+    create trigger hire after insert on auth.users for each row execute function hire();`;
+  const { sample } = await gate.describe([{ name: "1.sql", sql }]);
+  await database.exec(`begin; drop trigger welcome on auth.users; delete from tickets; ${sql}`);
+  await database.query(sampleRowsSql(sample));
+  await database.exec("insert into auth.users (id) select gen_random_uuid() from generate_series(1, 3)");
+  const { rows } = await database.query("select number from staff order by 1");
+  await database.exec("rollback");
+  expect(rows.map(({ number }) => number.slice(4))).toEqual(["0003", "0004", "0005", "0502", "0503"]);
+});

@@ -30,6 +30,7 @@ import { offersIn, type Touched } from "./offers.ts";
 import { newlyStopped, newlyTurnedDown, notReachedIn, standing } from "./outcome.ts";
 import { settled } from "./reuse.ts";
 import { firstWrites, pagesReading, retries, signIns } from "./rounds.ts";
+import { hasLostStanding } from "./standing.ts";
 import { Walk } from "./walk.ts";
 
 /** In moves other than opening a page. They are never times, so that a busy machine gets as far as an idle one. */
@@ -68,6 +69,8 @@ export type DataFacts = {
   /** The paths of pictures that the source names, and that the app has no file for. */
   missingPictures: string[];
   roles: string[];
+  /** The tables that say who has them. */
+  roleTables: string[];
   hasTables: boolean;
 };
 
@@ -104,8 +107,15 @@ export type Exploration = {
   routes: string[];
 };
 
-/** `arrive` is called before the person's first move, if there is one, and says whether they could. */
-type Person = { who: string; caption: string; budget: { left: number }; arrive(): Promise<boolean> };
+type Person = {
+  who: string;
+  caption: string;
+  budget: { left: number };
+  /** Called before each of their moves. It says whether they could get in. */
+  arrive(): Promise<boolean>;
+  /** Another holder of their role goes on for them. */
+  relieve?(): Promise<unknown>;
+};
 
 class Explorer {
   readonly #player: Player;
@@ -320,21 +330,27 @@ class Explorer {
   /** Someone who comes to an app that is in use, and gets past its first-run pages as the member did. */
   #newcomer(who: string, step: Extract<Step, { as: string }>, budget: number): Person {
     let arrival: Promise<boolean> | undefined;
+    let holders = 0;
     const arrive = async () => {
       await this.#seed();
+      holders += 1;
       // A nickname may have to be unique.
-      const suffix = String.fromCharCode(97 + (this.#rounds.length % 26));
+      const suffix = String.fromCharCode(97 + (this.#rounds.length % 26)).repeat(holders);
       const firstRun = (who === VISITOR ? [] : firstRunMoves(this.#graph))
         .flatMap((move) => [...(waysTo(this.#graph, move)[0] ?? []), ...(move.trace?.steps ?? [])])
         .map((one): Step => JSON.parse(JSON.stringify(one).replace(/sample\d+/g, `$&${suffix}`)));
-      const problem = await this.#walk.become(step, firstRun);
+      const problem = await this.#walk.become(
+        { ...step, as: holders > 1 ? `${holders} ${step.as}`.slice(0, 40) : step.as },
+        firstRun,
+      );
       this.#gaps.push(
         ...gapsOf("not_reached", problem ? [`The app was not used as ${step.role ?? who}. ${problem}`] : []),
       );
       return !problem;
     };
     const caption = `, as ${step.role ?? `a ${who}`}`;
-    return { who, caption, budget: { left: budget }, arrive: () => (arrival ??= arrive()) };
+    const relieve = step.role ? arrive : undefined;
+    return { who, caption, budget: { left: budget }, arrive: () => (arrival ??= arrive()), relieve };
   }
 
   async #seed(): Promise<true> {
@@ -454,8 +470,20 @@ class Explorer {
         session === walk.session;
       if (!this.#player.isUsable || isPoisoned) {
         await walk.recover();
+      } else if (after && person.relieve && (await this.#hasLostStanding(move))) {
+        await person.relieve();
       }
     }
+  }
+
+  #hasLostStanding(move: Move): Promise<boolean> {
+    const { roleTables = [] } = this.#request.facts ?? {};
+    return hasLostStanding(move, {
+      graph: this.#graph,
+      walk: this.#walk,
+      routes: this.#player.routes,
+      roleTables,
+    });
   }
 
   #isRolesRepeat({ who, key, isTouched, isOnward, trace }: Move): boolean {

@@ -15,6 +15,7 @@ import type { Walk } from "./walk.ts";
 
 const MAX_OPTIONS = 6;
 const MAX_LEADING_FIELDS = 3;
+const MAX_GROWTHS = 5;
 
 /** `choices`: the most that any select had. `isLacking`: one had none, or the button stayed disabled. */
 export type Filled = { choices: number; isLacking: boolean; owners: string[]; hasLostInput: boolean };
@@ -31,6 +32,34 @@ export async function enter(walk: Walk, actions: Action[], filled?: Filled): Pro
     result.owners.push(...owners);
   }
   return result;
+}
+
+/** A choice may bring more fields, and those more, and change the names of the buttons. Gives the form as it ends up. */
+async function fillFurther(
+  form: Form,
+  { id, variant }: { id: number; variant: Variant },
+  { walk, player }: { walk: Walk; player: Player },
+  filled: Filled,
+): Promise<Form> {
+  let known = form;
+  for (let count = 0; count < MAX_GROWTHS; count += 1) {
+    const page = await player.read();
+    const grown = page?.forms.find(
+      ({ shape, fields }) => shape === form.shape && fields[0]?.name === form.fields[0]?.name,
+    );
+    if (!page || !grown) {
+      break;
+    }
+    const added = grown.fields.filter(({ name }) => known.fields.every((field) => field.name !== name));
+    const more = entries(grown, added, variant, id);
+    known = grown;
+    if (more.length === 0) {
+      await enter(walk, variant.option ? [] : optionClicks(form, grown, page, id), filled);
+      break;
+    }
+    await enter(walk, more, filled);
+  }
+  return known;
 }
 
 /** With `refocuses`, the person leaves the tab before they submit, and stops if that lost what they typed. */
@@ -51,16 +80,7 @@ export async function submit(
   ]);
   const choices = Math.max(filled.choices, ...form.radios.map(({ length }) => length));
 
-  // A choice may bring more fields, and change the names of the buttons.
-  const page = await player.read();
-  const grown = page?.forms.find(
-    ({ shape, fields }) => shape === form.shape && fields[0]?.name === form.fields[0]?.name,
-  );
-  const added = grown?.fields.filter(({ name }) => form.fields.every((field) => field.name !== name)) ?? [];
-  await enter(walk, entries(grown ?? form, added, variant, id), filled);
-  if (page && grown && !variant.option) {
-    await enter(walk, optionClicks(form, grown, page, id), filled);
-  }
+  const grown = await fillFurther(form, { id, variant }, { walk, player }, filled);
   if (refocuses) {
     await enter(walk, [{ refocus: true }], filled);
     // What the page asks for on a return is no part of the submission.
@@ -68,7 +88,7 @@ export async function submit(
   }
 
   const place = form.submits.findIndex(({ name }) => name === variant.submit?.name);
-  const button = variant.submit && ((grown ?? form).submits[Math.max(0, place)] ?? variant.submit);
+  const button = variant.submit && (grown.submits[Math.max(0, place)] ?? variant.submit);
   if (!filled.hasLostInput) {
     await enter(walk, button ? [clickOn(button)] : [{ press: "Enter" }, { press: "Tab" }], filled);
   }

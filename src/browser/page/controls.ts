@@ -94,8 +94,21 @@ function formsOf(fieldTargets: Targets, targets: Targets): Map<HTMLElement, Form
   );
   const buttons = [...targets.keys()].filter(isButton);
   const radios = [...targets.keys()].filter((element) => element.matches(RADIOS));
+  const selects = usable.filter((field) => kindOf(field) === "choice");
+  // Selects alone mostly filter a list. They make a form in a dialog, or before a button that waits for them.
+  const isAwaited = (select: HTMLElement) => {
+    const box = boxOf(select, buttons);
+    const last = buttons.findLast((button) => box.contains(button));
+    const isOneOfSeveral = selects.some((other) => other !== select && box.contains(other));
+    return (
+      last && (box.matches(DIALOGS) || (isDisabled(last) && isOneOfSeveral && !box.querySelector("table")))
+    );
+  };
   const anchors = [...usable, ...radios].filter(
-    (field) => field.closest("form") || (kindOf(field) === "text" && !field.matches(RADIOS)),
+    (field) =>
+      field.closest("form") ||
+      (kindOf(field) === "text" && !field.matches(RADIOS)) ||
+      (selects.includes(field) && isAwaited(field)),
   );
   const boxes = new Set(anchors.map((field) => boxOf(field, buttons)));
 

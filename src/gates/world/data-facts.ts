@@ -37,6 +37,7 @@ export async function dataFactsOf(world: CheckWorld): Promise<DataFacts> {
       ...tables.filter(({ isPrivate }) => !isPrivate).map(({ name }) => name),
       ...indirect.filter(isCalled),
     ],
+    roleTables: (await population.roles()).map(({ object }) => object.replace(/^public\./, "")),
     unwritten: tables.map(({ name }) => name).filter((name) => !isWritten(name)),
     tallied: talliedTables(scripts),
     ownWords: wordsWrittenIn(texts.join("\n")),

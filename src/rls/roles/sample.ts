@@ -86,6 +86,20 @@ function otherShapes(model: Model, table: Relation): [SampleRow["shape"], Values
   ];
 }
 
+/** Unique, and no other table's way to name the row. */
+function isOwnNumber(model: Model, table: Relation, name: string): boolean {
+  const isNamedBy = ({ parent, parentColumns }: Link): boolean =>
+    parent === table && parentColumns.includes(name);
+  return (
+    table.indexes.some(({ unique, columns }) => unique && columns.includes(name)) &&
+    !model.tables.some((other) => model.links(other).some(isNamedBy))
+  );
+}
+
+/** A trigger that numbers rows by counting them would come to `EMP-0002` again. */
+const renumbered = (value: string): string =>
+  value.replace(/(?<=^|\D)(0*)0(\d\d)$/, (_, zeros, rest) => `${zeros}5${rest}`);
+
 function portable(seeded: Seeded, table: Relation, values: Values, shape: SampleRow["shape"]): SampleRow {
   const { model, people } = seeded;
   const guards: string[] = [];
@@ -114,7 +128,9 @@ function portable(seeded: Seeded, table: Relation, values: Values, shape: Sample
     const isFree =
       type.category === "S" && given === null && listedValues(model.catalog, table, column).length === 0;
     madeUp.push(...(!link && (isFree || isDocument) ? [name] : []));
-    return literal(value);
+    return literal(
+      type.category === "S" && !link && isOwnNumber(model, table, name) ? renumbered(value) : value,
+    );
   });
   const names = columns.map(({ name }) => identifier(name));
   const insert = `insert into ${table.sql} (${names}) overriding system value values (${cells});`;

@@ -1,6 +1,7 @@
 // Parts of a page that look like what was tried already, and aren't.
 import { expect, test } from "vitest";
 import { check, previewsForFile } from "../../preview/apps.ts";
+import { databaseFiles } from "../../support/database-files.ts";
 import { appOfPages, faultsByRoute } from "./pages.ts";
 
 const previews = previewsForFile();
@@ -47,4 +48,43 @@ return <main><button className="md:hidden" onClick={() => setOpen(true)}>Menu</b
   expect(report.use.faults, report.text).toMatchObject([
     { steps: [{ goto: "/" }, { phone: true }, { click: "Menu" }, { click: "Cart" }] },
   ]);
+});
+
+test("selects that each bring the next are filled to the end, as are those of a dialog", async () => {
+  const select = (name) =>
+    `<select aria-label="${name}" value={chosen.${name} ?? ""} onChange={(event) => choose({ ...chosen, ${name}: event.target.value })}><option value="">Choose</option><option>One</option></select>`;
+  const state = "const [chosen, choose] = useState<any>({});";
+  const report = await check(
+    previews,
+    appOfPages({
+      "/book": `${state}
+return <div>${select("service")}${select("day")}{chosen.day && chosen.service && ${select("doctor")}}{chosen.doctor && ${select("room")}}
+  {chosen.room && ${select("time")}}<button disabled={!chosen.time} onClick={() => chosen.slot.start}>Book</button></div>;`,
+      "/assign": `${state}
+return <Dialog><DialogTrigger>Assign</DialogTrigger><DialogContent aria-describedby={undefined}><DialogTitle>Assign</DialogTitle>
+  <button onClick={() => chosen.driver && chosen.state && chosen.order.id}>Save</button>${select("driver")}${select("state")}</DialogContent></Dialog>;`,
+    }),
+  );
+  expect(faultsByRoute(report), report.text).toEqual({
+    "/book": expect.stringContaining("'start'"),
+    "/assign": expect.stringContaining("'id'"),
+  });
+});
+
+test("an admin who takes their own role away is relieved by another", async () => {
+  const sql = `create table staff (id uuid primary key references auth.users, is_active boolean not null default true);
+create table notes (id serial primary key);
+create function is_staff() returns boolean language sql security definer as $$ select exists (select from staff where id = auth.uid() and is_active) $$;
+alter table staff enable row level security;
+alter table notes enable row level security;
+create policy own on staff to authenticated using (id = auth.uid() or is_staff());
+create policy staff on notes to authenticated using (is_staff());`;
+  const pages = {
+    "/": `const [staff, setStaff] = useState<any[]>();
+useEffect(() => void supabase.auth.getSession().then(async ({ data }) => setStaff((data.session && (await supabase.from("staff").select().eq("is_active", true)).data) || [])), []);
+const dismiss = async () => { await supabase.from("staff").update({ is_active: false }).in("id", staff!.map(({ id }) => id)); location.reload(); };
+return staff?.length ? <main><button onClick={dismiss}>Dismiss</button><button onClick={() => staff[0].report.total}>Report</button></main> : <button onClick={() => supabase.auth.signInWithPassword({ email: "a@example.com", password: "" })}>For staff</button>;`,
+  };
+  const report = await check(previews, appOfPages(pages, databaseFiles(sql)));
+  expect(faultsByRoute(report), report.text).toEqual({ "/": expect.stringContaining("'total'") });
 });
