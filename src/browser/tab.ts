@@ -154,6 +154,10 @@ export class Tab {
   /** Lets the page finish, and describes it, with what it logged since the last look. */
   async look(): Promise<Screen> {
     const shown = await this.#onceLoaded(() => this.call("readWhenLoaded", SETTLE_MS));
+    if (shown?.effects.handedOver) {
+      // A window for `tel:` or `mailto:` never loads, so it isn't reported and closed, and would stay in front.
+      await this.whileAlive(this.session.send("Page.bringToFront"));
+    }
     // Going back from the first page leaves the app.
     const state = shown?.address === EMPTY_PAGE ? undefined : shown;
     const { wasBlocked, needsOutside, answer } = this.#events;

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { launchBrowser } from "../../src/browser/chromium.ts";
 import { findBrowser } from "../../src/browser/find-browser.ts";
@@ -7,7 +8,7 @@ import { Tab } from "../../src/browser/tab.ts";
 const PAGE = '<p>Shop</p><script type="module" src="/app.js"></script>';
 const SCRIPT = "const greet = (name) => (name ? name : 'Hello');\ndocument.title = greet();";
 
-test("a tab lets go of the pages that it has left, and goes on counting what runs", async () => {
+async function openTab() {
   const proxy = new AppProxy();
   proxy.reachable = {
     async fetch({ url }) {
@@ -17,7 +18,11 @@ test("a tab lets go of the pages that it has left, and goes on counting what run
   };
   const { browser } = await launchBrowser(findBrowser(), await proxy.listen());
   onTestFinished(() => browser.close());
-  const tab = await Tab.open(browser, proxy);
+  return Tab.open(browser, proxy);
+}
+
+test("a tab lets go of the pages that it has left, and goes on counting what runs", async () => {
+  const tab = await openTab();
   for (let loads = 0; loads < 70; loads += 1) {
     await tab.visit("/");
     const functions = (await tab.takeCode()).flatMap((script) => script.functions);
@@ -27,4 +32,20 @@ test("a tab lets go of the pages that it has left, and goes on counting what run
     });
   }
   expect((await tab.session.send("Memory.getDOMCounters")).documents).toBeLessThan(20);
+});
+
+test("a tab is in front again after it has opened a window that never loads", async () => {
+  const tab = await openTab();
+  await tab.visit("/");
+  await tab.session.send("Runtime.evaluate", { expression: "void open('tel:1')", userGesture: true });
+  await tab.look();
+  await tab.visit("/");
+  // Behind another window it draws one frame a second.
+  const frames = async () => {
+    for (let count = 0; count < 30; count += 1) {
+      await tab.call("nextFrame");
+    }
+    return "drawn";
+  };
+  expect(await Promise.race([frames(), sleep(15_000, "held back", { ref: false })])).toBe("drawn");
 });
