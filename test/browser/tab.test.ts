@@ -18,7 +18,9 @@ async function openTab() {
   };
   const { browser } = await launchBrowser(findBrowser(), await proxy.listen());
   onTestFinished(() => browser.close());
-  return Tab.open(browser, proxy);
+  const tab = await Tab.open(browser, proxy);
+  await tab.sibling(proxy);
+  return tab;
 }
 
 test("a tab lets go of the pages that it has left, and goes on counting what runs", async () => {
@@ -39,10 +41,14 @@ test("a tab is in front again after it has opened a window that never loads", as
   await tab.visit("/");
   await tab.session.send("Runtime.evaluate", { expression: "void open('tel:1')", userGesture: true });
   await tab.look();
+  await sleep(500);
   await tab.visit("/");
+  await tab.narrow();
+  await tab.visit("/");
+  await sleep(1000);
   // Behind another window it draws one frame a second.
   const frames = async () => {
-    for (let count = 0; count < 30; count += 1) {
+    for (let count = 0; count < 60; count += 1) {
       await tab.call("nextFrame");
     }
     return "drawn";
