@@ -15,6 +15,8 @@ const MESSAGES: Record<LayoutFault["cause"], (fault: LayoutFault) => string> = {
     `the words of "${name}" run into those beside it in ${element}. Let the row wrap or scroll, or shorten them.`,
   blendsIn: ({ element, name }) =>
     `the words of "${name}" have the colour of its background, so nobody can read them. Change one of the two in ${element}.`,
+  doubled: ({ element }) =>
+    `the page has ${element} twice. Draw it in the layout or in the page, and not in both.`,
 };
 
 export function layoutFinding(fault: LayoutFault, route: string): Finding {

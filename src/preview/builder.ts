@@ -39,6 +39,7 @@ export type WrittenCall = {
   target: string;
   operation: string;
   select?: string;
+  returnsRows?: boolean;
   onConflict?: string;
   filters: [column: string, texts: string[]][];
   values: [column: string, texts: string[]][];

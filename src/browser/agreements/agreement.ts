@@ -37,6 +37,8 @@ export type AgreementFacts = {
   sight?: Sight;
   /** The words for a missing value that the app's source shows on purpose. */
   ownWords: string[];
+  /** The keys by which the source asks for translations. */
+  textKeys?: string[];
   /** The paths of pictures that the source names, and that the app has no file for. */
   missingPictures: string[];
   /** Where signing in led the person, who is still signed in. */

@@ -16,6 +16,7 @@ import {
   recordsStillShow,
 } from "./still-shown.ts";
 import { stillReacts, stillWorks } from "./still-works.ts";
+import { textsAreThere } from "./text-keys.ts";
 
 /** Each goes on from the page that the one before it left, so those that need it untouched come first. */
 export const AGREEMENTS: Agreement[] = [
@@ -27,6 +28,7 @@ export const AGREEMENTS: Agreement[] = [
   anchorsStillLead,
   formStillFilled,
   valuesAreThere,
+  textsAreThere,
   pictureIsThere,
   pageSurvivesReload,
   entryIsKept,

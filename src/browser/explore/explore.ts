@@ -66,6 +66,8 @@ export type DataFacts = {
   tallied: string[];
   /** The words for a missing value that the source shows on purpose. */
   ownWords: string[];
+  /** The keys by which the source asks for translations. */
+  textKeys: string[];
   /** The paths of pictures that the source names, and that the app has no file for. */
   missingPictures: string[];
   roles: string[];

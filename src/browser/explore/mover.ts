@@ -43,7 +43,10 @@ type Parts = {
   graph: Graph;
   touched: Touched;
   /** Without them, nothing is compared. */
-  facts?: Pick<AgreementFacts, "hasTables" | "unwritten" | "tallied" | "ownWords" | "missingPictures">;
+  facts?: Pick<
+    AgreementFacts,
+    "hasTables" | "unwritten" | "tallied" | "ownWords" | "textKeys" | "missingPictures"
+  >;
   /** Routes that only the source names may belong to a router under another path. */
   guessedRoutes: ReadonlySet<string>;
 };

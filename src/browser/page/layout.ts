@@ -1,5 +1,6 @@
 // What is wrong with how the page is laid out at the window's size.
 import type { LayoutFault } from "../observations.ts";
+import { findDoubled } from "./doubled.ts";
 import { ancestorsOf, clickables, fields, isDisabled, MESSAGES, markupOf, nameOf } from "./elements.ts";
 import { coveredBy, cutAtSideBy, cutInDialogBy, fixedBars } from "./out-of-reach.ts";
 import { settle } from "./settle.ts";
@@ -47,8 +48,10 @@ function findFaults(isPhone: boolean): LayoutFault[] {
   for (const box of isPhone ? [] : controls.flatMap((control) => cutAtSideBy(control) ?? [])) {
     carousels.add(box);
   }
+  const doubled = isPhone ? undefined : findDoubled();
   return [
     wide,
+    doubled && { cause: "doubled" as const, windowWidth: innerWidth, ...markupOf(doubled) },
     isPhone && !wide ? first("cutAtSide", cutAtSide) : undefined,
     first("cutInDialog", cutInDialogBy),
     first("covered", (control) => coveredBy(control, bars)),

@@ -3,13 +3,22 @@ import type { ScratchBackend } from "../../backend/scratch/scratch-backend.ts";
 import type { WrittenCall } from "../../preview/builder.ts";
 import { replyIn } from "../world/exchange.ts";
 import { listedIn, type Rules, type TableRules } from "../world/table-rules.ts";
+import { cannotReadBack } from "./unreadable-rows.ts";
 
 /** A missing table, column or relation, or one of several relations with no word on which. */
 const DISAGREES = /^(42P01|42703|PGRST20[015])$/;
 const COMMANDS: Record<string, string> = { insert: "a", upsert: "a", update: "w", delete: "d" };
+const UUID = /^\{?([0-9a-f]{4}-?){8}\}?$/i;
+const NO_ID = "00000000-0000-0000-0000-000000000000";
 
-/** `hasServer`: a call may be made with the service key, which no policy holds back. */
-export type Backend = Rules & { scratch: ScratchBackend; functions: string[]; hasServer: boolean };
+export type Backend = Rules & {
+  scratch: ScratchBackend;
+  functions: string[];
+  /** A call may be made with the service key, which no policy holds back. */
+  hasServer: boolean;
+  /** The migrations and the seed. */
+  sql: string;
+};
 
 const quoted = (texts: string[]): string => texts.map((text) => `"${text}"`).join(", ");
 
@@ -40,6 +49,29 @@ function refusedValue({ values, filters }: WrittenCall, table: TableRules): stri
       ? [`"${name}" can't be "${wrong}", only ${quoted(allowed)}. Make the two agree.`]
       : [];
   })[0];
+}
+
+/** An id that stands in for a real one. Any other may name a row that only the live app has. */
+function placeholderId({ values }: WrittenCall, table: TableRules, { sql }: Backend): string | undefined {
+  return table.columns.flatMap(({ name, isUuid, hasParent }) => {
+    const texts = values.flatMap(([key, own]) => (isUuid && key === name ? own : []));
+    const namesNothing =
+      hasParent && !sql.includes(NO_ID) && table.triggers.every((code) => !code.includes(name));
+    const wrong = texts.find((text) => !UUID.test(text) || (text === NO_ID && namesNothing));
+    return wrong === undefined
+      ? []
+      : [`"${name}" gets "${wrong}", which is no row's id. Send a real one, or null.`];
+  })[0];
+}
+
+async function unreadRow(
+  call: WrittenCall,
+  table: TableRules,
+  { scratch, hasServer }: Backend,
+): Promise<string | undefined> {
+  return !hasServer && (await cannotReadBack(call, table, scratch))
+    ? "It asks for the new row back, which no policy shows to its author yet, so the insert is refused. Make the id in the browser and drop select(), or let a policy show the row to its creator."
+    : undefined;
 }
 
 function brokenRule(call: WrittenCall, table: TableRules, { hasServer }: Backend): string | undefined {
@@ -83,7 +115,13 @@ export async function causeOfFailure(call: WrittenCall, backend: Backend): Promi
   const table = backend.tables?.find(({ name }) => name === target);
   switch (api) {
     case "rest":
-      return (await unknownName(call, backend)) ?? (table && brokenRule(call, table, backend));
+      return (
+        (await unknownName(call, backend)) ??
+        (table &&
+          (brokenRule(call, table, backend) ??
+            placeholderId(call, table, backend) ??
+            (await unreadRow(call, table, backend))))
+      );
     case "rpc":
       return unknownRoutine(call, backend);
     case "storage":

@@ -47,7 +47,10 @@ async function callFaults(
   }
   const { scratch } = world;
   const functions = scratch.functions.in(app.tree).map(({ name }) => name);
-  const backend = { ...(await readRules(scratch)), scratch, functions, hasServer };
+  const sql = [...app.tree.files.keys()]
+    .flatMap((path) => (path.endsWith(".sql") && app.tree.text(path)) || [])
+    .join("\n");
+  const backend = { ...(await readRules(scratch)), scratch, functions, hasServer, sql };
   const { code } = await world.schema();
   const makesBuckets = [code, ...scriptsOf(app.tree).flat()].some((text) => text.includes("createBucket"));
   const faults: FoundFault<never>[] = [];

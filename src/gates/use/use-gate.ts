@@ -1,6 +1,7 @@
 import { type Gap, gapsOf } from "../../api/gaps.ts";
 import { SEED } from "../../backend/scratch/scratch-backends.ts";
 import { brokenValuesIn } from "../../browser/agreements/broken-values.ts";
+import { keyLikeLines } from "../../browser/agreements/text-keys.ts";
 import { NotJudged } from "../../browser/app-browser.ts";
 import type { Exploration, ExploreRequest } from "../../browser/explore/explore.ts";
 import type { Graph } from "../../browser/explore/graph.ts";
@@ -64,6 +65,7 @@ async function requestFor(
     world.traffic.hasRefused ||
     [visit.loader, visit.loop, visit.complaint, visit.layoutFaults?.length].some(Boolean) ||
     visit.pictures.some(({ path }) => missing.includes(path)) ||
+    keyLikeLines(visit).length > 0 ||
     brokenValuesIn({ screen: visit }).length + callsToOwnMachine(visit, visit.path).length > 0;
   const revisit = visits.filter(isOdd).map(({ path }) => path);
   const opened = new Set([...rendered, ...carried].map(({ path }) => path));

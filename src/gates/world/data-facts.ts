@@ -1,4 +1,5 @@
 import { wordsWrittenIn } from "../../browser/agreements/broken-values.ts";
+import { textKeysIn } from "../../browser/agreements/text-keys.ts";
 import type { DataFacts } from "../../browser/explore/explore.ts";
 import { dataCallsIn, missingPictures, scriptsOf, talliedTables } from "./app-source.ts";
 import type { CheckWorld } from "./check-world.ts";
@@ -41,6 +42,7 @@ export async function dataFactsOf(world: CheckWorld): Promise<DataFacts> {
     unwritten: tables.map(({ name }) => name).filter((name) => !isWritten(name)),
     tallied: talliedTables(scripts),
     ownWords: wordsWrittenIn(texts.join("\n")),
+    textKeys: textKeysIn(scripts.map(([, text]) => text).join("\n")),
     missingPictures: missingPictures(app.tree),
     hasTables: tables.length > 0,
   };

@@ -10,6 +10,10 @@ const RULES = `
     select json_agg(json_build_object(
       'name', relname,
       'commands', case when relrowsecurity then array(select polcmd from pg_policy where polrelid = c.oid and polpermissive) else '{*}' end,
+      'policies', array(
+        select json_build_object('command', polcmd, 'using', pg_get_expr(polqual, c.oid), 'check', pg_get_expr(polwithcheck, c.oid), 'columns', array(
+          select attname from pg_depend join pg_attribute on (attrelid, attnum) = (refobjid, refobjsubid) where objid = p.oid and refobjid = c.oid))
+        from pg_policy p where polrelid = c.oid and polpermissive and relrowsecurity),
       'keys', array(
         select to_json(array(select attname from pg_attribute where attrelid = c.oid and attnum = any (indkey)))
         from pg_index where indrelid = c.oid and indisunique and indpred is null),
@@ -18,6 +22,8 @@ const RULES = `
         select json_build_object(
           'name', attname,
           'isRequired', attnotnull and not atthasdef and attidentity = '',
+          'isUuid', atttypid = 'uuid'::regtype,
+          'hasParent', exists (select from pg_constraint where conrelid = c.oid and contype = 'f' and conkey = array[attnum]),
           'labels', array(select enumlabel from pg_enum where enumtypid = atttypid order by enumsortorder),
           'checks', array(select pg_get_constraintdef(oid) from pg_constraint where conrelid = c.oid and contype = 'c' and conkey = array[attnum]))
         from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped)))
@@ -25,12 +31,21 @@ const RULES = `
   ) as tables`;
 
 /** `labels` are those of its enum. */
-export type ColumnRules = { name: string; isRequired: boolean; labels: string[]; checks: string[] };
+export type ColumnRules = {
+  name: string;
+  isRequired: boolean;
+  isUuid: boolean;
+  hasParent: boolean;
+  labels: string[];
+  checks: string[];
+};
 
 export type TableRules = {
   name: string;
   /** Those that some policy allows, as `pg_policy` spells them. */
   commands: string[];
+  /** Those that allow something, each with the columns that it asks about. */
+  policies: { command: string; using: string | null; check: string | null; columns: string[] }[];
   keys: string[][];
   /** The code that runs before a row is written, and may change it. */
   triggers: string[];

@@ -67,7 +67,7 @@ function tableCall([first, ...rest]: Link[], resolved: (node?: Node) => Node | u
       (link.method === "order" && fieldsOf(link.args[1]).values.every(([key]) => !key.endsWith("Table"))),
   );
   return {
-    ...{ operation: method, select, onConflict },
+    ...{ operation: method, select, onConflict, returnsRows: rest.some((link) => link.method === "select") },
     ...fieldsOf(/^(insert|upsert|update)$/.test(method) ? resolved(sent) : null),
     filters: filters.flatMap(({ method: test, args: [column, value] }) =>
       textsIn(column).map((name): [string, string[]] => [name, /eq|^in$/.test(test) ? textsIn(value) : []]),

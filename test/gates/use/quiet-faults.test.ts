@@ -313,3 +313,21 @@ return <form onSubmit={(event) => { event.preventDefault(); next(); }}>
     expect(report.verified, report.text).toBe(true);
   }
 });
+
+test("a key in place of its translation, and a footer that is there twice, are faults", async () => {
+  const texts = 'const t = (key: string) => ({ "cart.title": "Cart" })[key] ?? key;';
+  const footer = (words) => `<footer><Link to="/">Home</Link> ${words}</footer>`;
+  const report = await check(
+    previews,
+    appOfPages({
+      "/key": `${texts} return <main><h1>{t("cart.title")}</h1><p className="uppercase">{t("cart.empty")}</p></main>;`,
+      "/words": `${texts} return <main><h1>{t("cart.title")}</h1><p>example.com</p></main>;`,
+      "/twice": `return <div><h1>Shop</h1>${footer("© Shop")}${footer("© 2026 Shop Ltd")}</div>;`,
+      "/parts": `return <div><article>${footer("by our editors")}</article><article>${footer("by our editors")}</article>${footer("and more")}${footer("© Shop")}</div>;`,
+    }),
+  );
+  expect(faultsByRoute(report), report.text).toEqual({
+    "/key": says(/shows the key "CART.EMPTY" in place of its text/),
+    "/twice": says(/has <footer.* twice/),
+  });
+});

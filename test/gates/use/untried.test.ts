@@ -21,9 +21,17 @@ alter table shops enable row level security;
 alter table orders enable row level security;
 create policy "read" on shops for select to anon using (true);
 create policy "all" on orders to anon using (true);
+create table rooms (id uuid primary key default gen_random_uuid(), kind text, maker uuid references auth.users);
+create table seats (room_id uuid references rooms, user_id uuid default auth.uid());
+alter table rooms enable row level security;
+alter table seats enable row level security;
+create policy "own" on seats for select to authenticated using (user_id = auth.uid());
+create policy "add" on rooms for insert to authenticated with check (maker = auth.uid());
+create policy "read" on rooms for select to authenticated using (kind = 'open' or id in (select room_id from seats));
 insert into storage.buckets (id, name) values ('receipts', 'receipts');`;
 
 const orders = (rest) => `supabase.from("orders").${rest}`;
+const rooms = (rest) => `supabase.from("rooms").${rest}`;
 const BROKEN = {
   'supabase.from("order").select()': /find the table 'public.order'/,
   [orders('select("id, price")')]: /price does not exist/,
@@ -35,6 +43,9 @@ const BROKEN = {
   [orders("update(changes)")]: /colour does not exist/,
   [orders("insert([{ code: any }])")]: /leaves out "item"/,
   [orders('upsert({ item: any }, { onConflict: "buyer, item" })')]: /onConflict names "buyer", "item"/,
+  [orders('update({ buyer: "temp-user" })')]: /"buyer" gets "temp-user", which is no row's id/,
+  [rooms('insert({ maker: "00000000-0000-0000-0000-000000000000" })')]: /"maker" gets "0{8}-/,
+  [rooms('insert({ kind: "private", maker: any }).select().single()')]: /asks for the new row back/,
   '(supabase as any).from("shops").delete().eq("id", 1)': /No policy lets anyone delete/,
   'fetch("http://localhost:3000/send")': /localhost:3000, which for a visitor/,
   'supabase.rpc("totals")': /no such function. Add it/,
@@ -54,6 +65,10 @@ const SOUND = [
   orders('insert({ status: "odd", ...any })'),
   orders("insert(grown)"),
   orders('upsert({ item: "Tea" }, { onConflict: "code" })'),
+  orders('update({ buyer: "00000000-0000-0000-0000-000000000000" })'),
+  rooms('insert({ kind: "private", maker: "0a000000-0000-4000-8000-000000000001" })'),
+  rooms('insert({ kind: "open", maker: any }).select()'),
+  rooms("insert({ kind: any, maker: any }).select()"),
   'supabase.schema("other").from("things").select()',
   'supabase.rpc("total", { shop: 1 })',
   'supabase.rpc("total", any)',
