@@ -18,7 +18,7 @@ export const OWNER =
 export const SOLE_OWNER = /^owner/i;
 export const STAMP = /_?by(_?id)?$|creator/i;
 export const PERSON =
-  /^((auth_?)?user|owner|author|sender|recipient|receiver|creator)_?id$|^(created_?by|owner)$/i;
+  /^((auth_?)?user|owner|author|sender|recipient|receiver|creator|admin)_?id$|^(created_?by|owner)$/i;
 export const GROUP =
   /^(team|org|organi[sz]ation|tenant|workspace|company|account|group|room|project|household)_?id$/i;
 
@@ -39,6 +39,8 @@ export const PUBLISHED =
 /** `payment_methods` holds no payments. */
 export const CATALOGUE =
   /^(?!.*(admin|private|secret)).*(^|_)(settings|config|methods|types|categories|plans|options|info|fees|rates|tiers)$/i;
+/** Where customers send money, or whom they ask. */
+export const POINTS_OF_CONTACT = /(^|_)(numbers|accounts|wallets|channels|managers|agents)$/i;
 /** Where a business can be found and called. */
 export const PREMISES = /(^|_)(stores?|shops?|branch(es)?|offices?|outlets?)(_locations?)?$|^locations$/i;
 /** Its codes prove that a person got a message. */
@@ -66,6 +68,9 @@ export const BOUGHT_AT = /^(purchased|enrolled|unlocked)_(at|on)$/i;
 export const SUBSCRIPTION = /(^|_)(subscription|abonnement|assinatura|suscripcion)e?s?$/i;
 /** A place or a standing that the app sells for a time. */
 export const PAID_SPOT = /(^|_)(ads?|advert\w*|premium|boost\w*|sponsor\w*|featured|promoted)(_|$)/i;
+/** Each row says that money was sent. */
+export const PAYMENTS =
+  /(^|_)(payments?|payment_(history|records|transactions)|pagamentos?|pagos|paiements?)$/i;
 /** What somebody is asked to pay. */
 export const BILL = /(^|_)(invoices?|bills?|fines?|dues|faturas?|facturas?|factures?)$/i;
 /** It only illustrates its parent. */
@@ -120,6 +125,8 @@ export const LAST_CHANGED = /updated|modified|last/i;
 export const ENDED =
   /deleted|archived|revoked|banned|suspended|removed|left|blocked|disabled|cancel|used|accepted|closed/i;
 export const END_DATE = /expir|end|until|due|out|finish|deadline|_to$/i;
+/** When something that was bought is over. */
+export const TERM_END = /(^|_)(ends?|until|expir\w+)(_|$)/i;
 export const MAIL = /mail/i;
 export const FILE_PATH = /path|file|key|url/i;
 export const FILE_NAME = /path|file|key|name|url|slug/i;
@@ -132,7 +139,7 @@ export const APPROVAL = /approved|accepted/;
 export const VOUCHED = /(^|_)(approved|verified|aprovad[oa]|aprobad[oa]|verificad[oa])$/i;
 /** Something that a user should be given, and not take. */
 export const ENTITLEMENT =
-  /(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|boosted|promoted|sponsored|admin|banned|saldo|solde|cr[eé]ditos|aprovad[oa]|aprobad[oa]|verificad[oa])$|^(role|is_verified_\w+|subscription_\w+|(kyc|payment|approv(al|ed)|verification|background_check)_status|payment_(succe\w+|confirmed|received))$/i;
+  /^(?!(hide|show)_).*?(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|boosted|promoted|sponsored|admin|banned|saldo|solde|cr[eé]ditos|aprovad[oa]|aprobad[oa]|verificad[oa])$|^(role|is_verified_\w+|subscription_\w+|(kyc|payment|approv(al|ed)|verification|background_check)_status|payment_(succe\w+|confirmed|received))$/i;
 /** It marks a row as one that comes with the app. */
 export const BUILT_IN = /\bis_(default|system|built_?in|preset)\b/i;
 /** It sets a row above others' rows. */
@@ -161,6 +168,12 @@ export const PASS_MARK = /^pass(ing)?_(score|marks?|percent(age)?|grade)$/i;
 export const EXAM = /(^|_)(quiz(zes)?|tests?|exams?)$/i;
 /** What others' deeds, or a contract, give a person. */
 export const REPUTATION = /(^|_)(rating|reputation|karma|points|xp|trust_score|commission_rate)$/i;
+/** It keeps a prize from being taken twice. */
+export const COLLECTED = /(reward|bonus|prize)_(claimed|paid|given|collected)$|^(is_)?claimed$/i;
+/** Beside a mark, it shows that somebody gives the mark. */
+export const GRADED = /^(graded|marked|evaluated)_(by|at)$/i;
+/** The mark itself. */
+export const MARK = /^(grade|score|marks?|points)(_(earned|obtained|awarded))?$/i;
 /** What the app pays out. */
 export const CREDITED = /_(credited|awarded)$/i;
 /** In a table's or a column's name: how much of an allowance is spent. */
@@ -180,6 +193,11 @@ export const STAKE =
 export const PRICE = /price|precio|pre[cç]o(_|$)|prix|preis|prezzo|harga|(^|_)(sub)?total(_amount|_cents)?$/i;
 /** The other sums of a purchase: what is added to its price or taken off, and who gets which part. */
 export const CHARGE = /(^|_)(fare|fee|commission|payout|earnings|discount)(_amount|_cents)?$|^amount$/i;
+/** What was paid for a row's own sake. */
+export const FEE = /(^|_)(fee|paid)(_|$)/i;
+/** What it takes to open something, and the switch that says it is open. */
+export const COST = /^price|(^|_)cost$/i;
+export const UNLOCKED = /^(is_)?unlocked$/i;
 /** What a reward costs in points, which makes points worth having. */
 export const POINTS_PRICE = /(points|xp)_(required|cost|price|needed)|(cost|price|required)_(in_)?points/i;
 /** In a person's link: the row is their offer. */
@@ -227,7 +245,7 @@ export const CREDENTIAL =
 export const FOR_ALL = /anyone|everyone|public|(view|read) all|leaderboard/i;
 /** The name of a policy says that it is for a row's owner, or for staff. */
 export const FOR_FEW =
-  /^(?!.*\b(and|or|anyone|everyone|public|all users)\b)((only )?(admins?|staff|system|service.role|deny|block)\b|.*\bown\b)/i;
+  /^(?!.*\b(and|or|anyone|everyone|public|all users|(viewable|visible|readable) (by|to) (all|authenticated users))\b)((only )?(admins?|staff|system|service.role|deny|block)\b|.*\bown\b)/i;
 /** The name of a policy says that it is for all who are signed in. */
 export const FOR_ALL_USERS =
   /(view|read|visi)\w* (by|to|for) (all|auth)|^(all )?(authenticated|signed.in|logged.in) (users? )?(can )?(view|read)/i;
@@ -239,10 +257,10 @@ export const BACK_OFFICE = /admin|moderator|staff/;
 export const HIGH_RANK = /admin|owner|moderator/i;
 export const PENDING = /^(pending|requested)$/;
 export const WAITING =
-  /^(pend|await|wait|requested|submitted|applied|un(paid|verified)|(in|under)_review|en.attente|aguardando|in.attesa|en.espera|ausstehend|menunggu)/i;
+  /^((payment_)?pend|await|wait|requested|submitted|applied|un(paid|verified)|(in|under)_review|en.attente|aguardando|in.attesa|en.espera|ausstehend|menunggu)/i;
 /** What somebody else says yes to. */
 export const GRANTED =
-  /^(approved|accepted|confirmed|paid|captured|succe(ss|eded)|verified|granted|valid(ated|[eé]e?$|ad)|ap+ro[uv]+[aeé]|aprobad|accept[eé]|aceptad|aceit[oa]|confirm[aeé]|pag(o$|a[dt])|pay[eé]e?$|genehmigt|bezahlt|disetujui|lunas)/i;
+  /^(approved|accepted|confirmed|enrolled|paid|captured|succe(ss|eded)|verified|granted|valid(ated|[eé]e?$|ad)|ap+ro[uv]+[aeé]|aprobad|accept[eé]|aceptad|aceit[oa]|confirm[aeé]|pag(o$|a[dt])|pay[eé]e?$|genehmigt|bezahlt|disetujui|lunas)/i;
 export const WITHDRAWN =
   /^(cancel|withdrawn|draft|archived|deleted|rejected|refused|declined|denied|failed|expired|annul|rejet|recha[sz]|rejeit|recusad|refus|brouillon|rascunho|borrador)/i;
 /** Where a state can be one of these, somebody decides it. */

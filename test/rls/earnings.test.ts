@@ -1,7 +1,7 @@
 import { afterAll, expect, it } from "vitest";
 import { SqlGate } from "../../src/rls/index.ts";
 import { sharedCacheDir } from "../support/folders.ts";
-import { appChecks, STAFF, shownToAll } from "./apps.ts";
+import { appChecks, profilesWith, STAFF, shownToAll } from "./apps.ts";
 
 const gate = new SqlGate({ cacheDir: sharedCacheDir });
 const { leaksIn } = appChecks(gate);
@@ -201,4 +201,61 @@ it("a seller can't lift the block by which staff hide their listing", async () =
     create policy edited on listings for update to authenticated using (user_id = auth.uid() or has_role('admin'));`;
   const taken = (await leaksIn(sql)).filter(({ code }) => code === "self_granted");
   expect(taken).toMatchObject([{ message: expect.stringContaining("is_blocked") }]);
+});
+
+const editable = (table: string, columns: string) =>
+  `${addedOnly(table, columns)} create policy changed on ${table} for update to authenticated using (user_id = auth.uid());`;
+const COURSES = shownToAll("courses", "title text, price numeric");
+const PRIVATE_FLATS = editable("flats", "price numeric");
+const state = (...values) =>
+  `status text default '${values[0]}' check (status in ('${values.join("', '")}'))`;
+
+it.each([
+  ["payments", `course_id int references courses, ${state("pending", "completed")}`, true],
+  ["payments", `stripe_id text, ${state("pending", "completed")}`, true],
+  ["payments", `flat_id int references flats, ${state("pending", "completed")}`, false],
+  [
+    "seat_requests",
+    `course_id int references courses, ${state("payment_pending", "enrolled", "rejected")}`,
+    true,
+  ],
+  ["applications", `course_id int references courses, ${state("pending", "accepted", "rejected")}`, false],
+])("the state of a user's own %s, with %s, is a leak: %s", async (table, columns, isLeak) => {
+  const leaks = await objectsIn(`${COURSES} ${PRIVATE_FLATS} ${editable(table, columns)}`);
+  expect(leaks).toEqual(isLeak ? [`public.${table}`] : []);
+});
+
+it.each([
+  ["withdrawals", ["public.quests"]],
+  ["diaries", []],
+])("a prize's mark of being taken, in an app with %s, gives the leaks %j", async (table, leaks) => {
+  const sql = `${editable("quests", "reward_claimed boolean default false")} ${addedOnly(table, "note text")}`;
+  expect(await objectsIn(sql)).toEqual(leaks);
+});
+
+it("a mark that somebody gives is not its student's to set", async () => {
+  const sql = `${STAFF} ${editable("essays", "points_earned int, graded_at timestamptz")}
+    create policy staff on essays for update to authenticated using (has_role('admin'));`;
+  expect((await leaksIn(sql)).map(({ message }) => message)).toEqual([
+    expect.stringContaining("points_earned"),
+  ]);
+});
+
+it("a switch that hides a balance is its user's", async () => {
+  expect(await objectsIn(profilesWith("hide_balance boolean default false"))).toEqual([]);
+});
+
+it("a listing's rating is not its owner's, though their form is sent whole", async () => {
+  const sql = `${editable("inns", "name text, rating numeric default 0")} create policy shown on inns for select using (true);`;
+  const leaks = await leaksIn(sql, { "src/Inn.tsx": 'db.from("inns").update(form).eq("id", id);' });
+  expect(leaks).toContainEqual(expect.objectContaining({ code: "self_granted" }));
+});
+
+it("a user can't be let rewrite what staff wrote to them", async () => {
+  const sql = `${STAFF} create table staff_messages (id serial primary key, user_id uuid not null, admin_id uuid not null, message text not null);
+    alter table staff_messages enable row level security;
+    create policy staff on staff_messages for all using (has_role('admin'));
+    create policy seen on staff_messages for select using (user_id = auth.uid());
+    create policy read on staff_messages for update using (user_id = auth.uid());`;
+  expect(await objectsIn(sql)).toEqual(["public.staff_messages"]);
 });

@@ -201,3 +201,63 @@ it("a firm's row that only points at another firm's is no leak, though the platf
     ${table("clients")} ${table("garments", ", client_id uuid not null references clients")}`;
   expect(await leaksIn(sql)).toEqual([]);
 });
+
+it("the pictures of a published listing are meant to be seen, though its policy also asks for the owner", async () => {
+  const sql = `create table flats (id serial primary key, owner_id uuid not null, name text, is_published boolean default true);
+    create table flat_images (id serial primary key, flat_id int not null references flats, url text);
+    alter table flats enable row level security; alter table flat_images enable row level security;
+    create policy shown on flats for select using (is_published or owner_id = auth.uid());
+    create policy shown on flat_images for select
+      using (exists (select from flats f where f.id = flat_id and (f.is_published or f.owner_id = auth.uid())));`;
+  expect(await leaksIn(sql)).toEqual([]);
+});
+
+it.each([
+  ["payment_numbers", false],
+  ["customers", true],
+])("the active %s that staff keep, with a phone each, are listed as a leak: %s", async (table, listed) => {
+  const sql = `${STAFF} create table ${table} (id serial primary key, phone text, is_active boolean default true);
+    alter table ${table} enable row level security;
+    create policy "Anyone can view them" on ${table} for select using (is_active);
+    create policy staff on ${table} for all using (has_role('admin'));`;
+  expect(await isListed(`public.${table}`, sql)).toBe(listed);
+});
+
+it.each([
+  ["Staff hours viewable by authenticated users", false],
+  ["Staff can view hours", true],
+])("the policy %j shows hours to all users, which is listed as a leak: %s", async (name, listed) => {
+  const sql = `create table hours (id serial primary key, user_id uuid not null references auth.users, starts time);
+    alter table hours enable row level security; create policy "${name}" on hours for select to authenticated using (true);`;
+  expect(await isListed("public.hours", sql)).toBe(listed);
+});
+
+it("a function that gives a person's roles tells no more than one that asks about each", async () => {
+  const sql = `${STAFF} create function roles_of(who uuid) returns setof text language sql stable security definer
+    as $$ select role from user_roles where user_id = who $$;`;
+  expect(await isListed("public.roles_of", sql)).toBe(false);
+});
+
+it.each([
+  ["is_open", false],
+  ["owner_id = auth.uid()", true],
+])("a price from rooms that are shown by %s is listed as a leak: %s", async (rule, listed) => {
+  const sql = `create table rooms (id uuid primary key, owner_id uuid not null, is_open boolean default true, price numeric not null);
+    alter table rooms enable row level security; create policy shown on rooms for select using (${rule});
+    create function price_of(room uuid) returns numeric language sql stable security definer
+      as $$ select price * 2 from rooms where id = room $$;`;
+  expect(await isListed("public.price_of", sql)).toBe(listed);
+});
+
+it("an order that anyone may place is forged by naming its customer, and not its shop", async () => {
+  const sql = `create table orders (id serial primary key, owner_id uuid not null, customer_id uuid, item text);
+    alter table orders enable row level security;
+    create policy "Anyone can order" on orders for insert with check (true);
+    create policy seen on orders for select to authenticated using (auth.uid() in (owner_id, customer_id));`;
+  expect(await leaksIn(sql)).toMatchObject([
+    {
+      message: expect.stringContaining("another user as customer_id"),
+      fix: expect.stringContaining("customer_id is null or customer_id ="),
+    },
+  ]);
+});

@@ -1,3 +1,4 @@
+// Whether an author meant a view or a function to answer strangers.
 import type { Column } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
 import {
@@ -69,10 +70,12 @@ export function isMeantToAnswerAll(
   const givesRole =
     parameters.length === 1 &&
     outputs.length <= 1 &&
-    !/^(setof|json|record)/i.test(routine?.returns ?? "") &&
+    !/^(setof )?(json|record)/i.test(routine?.returns ?? "") &&
     tables.length === 1 &&
     tables.every(({ name }) => ROLE_LIST.test(name)) &&
-    /\bselect\s+(\w+\.)?role\b(::\w+)?\s+(from|into)\b/i.test(text);
+    /\bselect\s+(coalesce\s*\(\s*)?(array_agg\s*\(\s*)?(\w+\.)?role\b(::\w+)?(\s*\)[^;]*?)?\s+(from|into)\b/i.test(
+      text,
+    );
   // Chosen columns of the rows that staff have passed for showing.
   const givesListed =
     tables.length === 1 &&
@@ -82,7 +85,14 @@ export function isMeantToAnswerAll(
       ({ name, columns }) =>
         !NOT_FOR_STRANGERS.test(name) && !columns.some((each) => isUsed(each) && INTIMATE.test(each.name)),
     );
+  // A price that is worked out from tables which anyone may look into.
+  const givesFigure =
+    /^(numeric|integer|double)/.test(routine?.returns ?? "") &&
+    /price|fare|rate|quote/i.test(label) &&
+    tables.length > 0 &&
+    tables.every((table) => readByStrangers.has(table.label));
   const isCalledOpen =
+    givesFigure ||
     givesListed ||
     givesRole ||
     isTotal ||

@@ -1,3 +1,4 @@
+// Whether an author meant strangers to read rows.
 import { type Column, grantedColumns, type Policy, type Relation } from "../catalog/catalog.ts";
 import {
   BUILT_IN,
@@ -17,6 +18,7 @@ import {
   MONEY,
   NOT_FOR_STRANGERS,
   PICTURES,
+  POINTS_OF_CONTACT,
   PREMISES,
   PROFILES,
   PROVIDER,
@@ -69,10 +71,12 @@ export function isMeantToBeRead(
     has(/^price/i) && (has(/^title$/i) || (has(/^name$/i) && model.people(table).length === 0));
   const isPersonal = model.people(table).some(({ part }) => part !== PART.stamp && part !== PART.addressee);
   const isKeptByStaff = !isPersonal && !strangers("insert", "update");
-  const isCatalogue = isKeptByStaff && (CATALOGUE.test(table.name) || PREMISES.test(table.name));
   const adding = table.policies.filter(({ command }) => /insert|all/.test(command));
   const isPostedByStaff =
     FOR_ALL.test(policy.name) && adding.length > 0 && adding.every(({ text }) => asksForRole(model, text));
+  const isPointOfContact = isPostedByStaff && allMatch(IN_USE) && POINTS_OF_CONTACT.test(table.name);
+  const isCatalogue =
+    isKeptByStaff && (CATALOGUE.test(table.name) || PREMISES.test(table.name) || isPointOfContact);
   const isHandout = (has(/^title$/i) || has(/^(sort|display)_order$/i)) && isPostedByStaff;
   // Whoever lists a place, a job or an event gives an address to be reached at.
   const isAdvert =
@@ -119,7 +123,7 @@ export function isMeantToBeRead(
   // The test for its owner may be inside the subquery that asks whether its parent is shown.
   const followsParent =
     branches.length === 0 &&
-    IN_USE.test(policy.using ?? "") &&
+    [IN_USE, SWITCHED_ON].some((pattern) => pattern.test(policy.using ?? "")) &&
     model.owningLinks(table).length > 0 &&
     isPartOfOpenRow(scene, table, reached, seen);
   if (allMatch(IN_USE) || followsParent) {

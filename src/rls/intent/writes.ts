@@ -1,5 +1,6 @@
+// Whether an author meant strangers to add rows, or users to pick a list.
 import type { Policy, Relation } from "../catalog/catalog.ts";
-import { FOR_FEW, MONEY, NOT_FOR_STRANGERS, STATUS, sensitiveAmong, TRACKING } from "../names.ts";
+import { FOR_ALL, FOR_FEW, MONEY, NOT_FOR_STRANGERS, STATUS, sensitiveAmong, TRACKING } from "../names.ts";
 import type { Reach, Scene } from "../probe/scene.ts";
 import { sends, writersOf } from "../probe/staff/writers.ts";
 
@@ -10,8 +11,14 @@ export function isMeantToTakeRows(
   policies: Policy[],
   reached: Reach[],
 ): boolean {
+  // That a guest can also name a customer is a leak of its own, whose fix lets guests go on.
+  const isForGuests = policies.every(({ name, roles }) => FOR_ALL.test(name) && roles.includes("anon"));
   const isEdited = reached.some(
-    ({ object, how, operation }) => object === table.label && how !== "unowned" && operation !== "read",
+    ({ object, how, operation }) =>
+      object === table.label &&
+      how !== "unowned" &&
+      operation !== "read" &&
+      !(isForGuests && operation === "insert"),
   );
   const isShown = reached.some(({ object, operation }) => object === table.label && operation === "read");
   const isSent = writersOf(scene, table)?.user.some(({ operation }) => operation === "insert");

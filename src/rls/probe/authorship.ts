@@ -12,6 +12,7 @@ import {
   PICTURES,
   PRICE,
   PROVIDER,
+  PURCHASE,
   RATING,
   SOLE_OWNER,
   SPEECH,
@@ -53,6 +54,14 @@ export function judgeWritten(
   const privateParent = (): Link | undefined =>
     theirs.find(({ kind, parent }) => kind !== "person" && (!parent || !isOpen(scene, parent, writer)));
   if (mine.length === 0 && !(named && theirs.length === 1 && hasNewParent(scene, table, row))) {
+    // A guest's order names nobody but the shop.
+    if (
+      operation === "insert" &&
+      PURCHASE.test(table.name) &&
+      theirs.every(({ part }) => part === PART.addressee)
+    ) {
+      return reach("unowned");
+    }
     if (named) {
       return reach("forged", named);
     }

@@ -1,6 +1,6 @@
 import { type Column, policiesFor, type Relation } from "../catalog/catalog.ts";
 import { wordsIn } from "../catalog/mentions.ts";
-import { HIGH_RANK, MONEY, OFFER, SAID, SPEECH } from "../names.ts";
+import { BACK_OFFICE, HIGH_RANK, MONEY, OFFER, SAID, SPEECH } from "../names.ts";
 import { type Link, PART, primaryKey } from "../seed/links.ts";
 import type { Model } from "../seed/model.ts";
 import { type Person, pointAt } from "../seed/people.ts";
@@ -8,6 +8,7 @@ import { type Row, readRows, updateSql, type Values } from "../seed/rows.ts";
 import { ADMIN } from "../shadow/shadow.ts";
 import { branchesOf, conditionOf } from "../sql/branches.ts";
 import type { Reach, Scene } from "./scene.ts";
+import { asksForRole } from "./staff/traits.ts";
 import { mainRow, writableColumns, writeBlind } from "./writes.ts";
 
 /** Whoever may mark a message as read, answer a review or accept an offer, can often rewrite it too. */
@@ -36,16 +37,21 @@ export function wordsOf(table: Relation): Column[] {
   return table.columns.filter((column) => isSaid(column) && !column.generated);
 }
 
-/** The author, where a policy makes people sign their own rows. */
+/** The author, where a policy makes people sign their own rows, or only staff write them. */
 export function signerOf(model: Model, table: Relation): Link | undefined {
   const checked = wordsIn(
     policiesFor(table, "authenticated", "insert")
       .map(({ check, using }) => check ?? using)
       .join("\n"),
   );
-  return model
-    .people(table)
-    .find(({ part, columns }) => part !== PART.addressee && checked.has(`${columns}`));
+  const people = model.people(table);
+  const isByStaff = policiesFor(table, "authenticated", "insert").every(({ text }) =>
+    asksForRole(model, text),
+  );
+  return (
+    people.find(({ part, columns }) => part !== PART.addressee && checked.has(`${columns}`)) ??
+    people.find(({ columns }) => isByStaff && BACK_OFFICE.test(`${columns}`))
+  );
 }
 
 /** A moderator is meant to. */

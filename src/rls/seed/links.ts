@@ -7,9 +7,12 @@ import {
   KNOWABLE,
   MAIL,
   OWNER,
+  PAYER,
   PERSON,
   PROFILES,
+  PURCHASE,
   SECRET,
+  SELLER,
   STAMP,
 } from "../names.ts";
 import { comparedWithCaller } from "../sql/branches.ts";
@@ -65,11 +68,25 @@ export function findLinks(catalog: Catalog, mentions: Mentions): Map<Relation, L
       }
     }
   }
-  for (const list of links.values()) {
+  for (const [table, list] of links) {
+    partsOfOpenOrder(
+      table,
+      list.filter(({ kind }) => kind === "person"),
+    );
     // Composite keys come first, so that a person's own column has the last word on a shared value.
     list.sort((a, b) => b.columns.length - a.columns.length || a.part - b.part);
   }
   return links;
+}
+
+/** An order that anyone may place is written by its customer, to whoever else it names. */
+function partsOfOpenOrder({ name, policies }: Relation, people: Link[]): void {
+  const isOpen = policies.some(({ command, check }) => command === "insert" && check === "true");
+  const payer = isOpen && PURCHASE.test(name) && people.find(({ columns }) => PAYER.test(`${columns}`));
+  for (const link of payer ? people : []) {
+    const isSellers = SELLER.test(`${link.columns}`) ? link.part !== PART.stamp : link.part === PART.neutral;
+    link.part = link === payer ? PART.author : isSellers ? PART.addressee : link.part;
+  }
 }
 
 export function isSecret({ name, isKey, default: given }: Column): boolean {

@@ -2,7 +2,7 @@
 
 import type { Column, Relation } from "../../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../../catalog/mentions.ts";
-import { BUILT_IN, CERTIFICATES, CONSENT, SHUT_OUT, VOUCHED } from "../../names.ts";
+import { BUILT_IN, CERTIFICATES, CONSENT, GRADED, MARK, SHUT_OUT, VOUCHED } from "../../names.ts";
 import { branchesOf, conditionOf } from "../../sql/branches.ts";
 import type { Scene } from "../scene.ts";
 import type { Reason, Standing } from "./reserved.ts";
@@ -60,5 +60,18 @@ export function certified(
   const isIssuedNow = /^issue/i.test(column.name) && /now\(\)|CURRENT_/.test(column.default ?? "");
   return addsRow && isIssuedNow && CERTIFICATES.test(table.name) && model.people(table).length === 1
     ? { sure: true, text: "the app issues such a row, and they can add their own" }
+    : undefined;
+}
+
+/** A mark in a row that says who gave it or when, and that somebody else may change. */
+export function graded(
+  { model }: Scene,
+  table: Relation,
+  column: Column,
+  { othersChange }: Standing,
+): Reason | undefined {
+  const stamp = MARK.test(column.name) && table.columns.find(({ name }) => GRADED.test(name));
+  return stamp && othersChange && model.people(table).length > 0
+    ? { sure: true, text: `it is a mark, which ${stamp.name} shows that somebody gives` }
     : undefined;
 }

@@ -9,15 +9,19 @@ import {
   CASH_OUT,
   CHARGE,
   CHECKOUT,
+  COLLECTED,
+  COST,
   CREDITED,
   END_DATE,
   ENTITLEMENT,
+  FEE,
   LEDGER,
   MONEY,
   OWN_BOOKS,
   PAID_SPOT,
   PAYER,
   PAYMENT_SERVICE,
+  PAYMENTS,
   PLAN,
   POINTS_PRICE,
   PRICE,
@@ -27,8 +31,11 @@ import {
   REQUEST,
   SELLER,
   STAKE,
+  STATUS,
   SUBSCRIPTION,
+  TERM_END,
   TRIAL_END,
+  UNLOCKED,
   WAITING,
   YIELD,
 } from "../../names.ts";
@@ -150,15 +157,53 @@ export function owed(
     : undefined;
 }
 
+/** The state of a user's payment to the app: it is for something that the app offers, or went through a payment service. */
+export function settled(
+  { model, readByStrangers }: Scene,
+  table: Relation,
+  column: Column,
+): Reason | undefined {
+  const isState = STATUS.test(column.name) && WAITING.test(startOf(column) ?? "");
+  const [payer, ...others] = model.people(table);
+  if (
+    !PAYMENTS.test(table.name) ||
+    !isState ||
+    !payer ||
+    others.length > 0 ||
+    SELLER.test(`${payer.columns}`)
+  ) {
+    return undefined;
+  }
+  const isToApp =
+    table.columns.some(({ name }) => PAYMENT_SERVICE.test(name)) ||
+    model
+      .links(table)
+      .some(({ parent }) => parent && readByStrangers.has(parent.label) && holdsMoney(model, parent));
+  return isToApp ? { sure: true, text: "it says whether they have paid" } : undefined;
+}
+
+/** Whoever can clear it collects the same prize again. */
+export function collected(
+  scene: Scene,
+  table: Relation,
+  column: Column,
+  { changesRow }: Standing,
+): Reason | undefined {
+  const isFlag =
+    COLLECTED.test(column.name) && startOf(column) === "false" && scene.model.people(table).length > 0;
+  const place = isFlag && changesRow && cashOutIn(scene);
+  return place
+    ? { sure: true, text: `it keeps them from collecting twice, and users take money out in ${place}` }
+    : undefined;
+}
+
 /** How long a paid plan or advert runs, in a row that starts at once and names its own fee. */
 export function rented({ model }: Scene, table: Relation, column: Column): Reason | undefined {
-  const isTerm = categoryOf(model, column) === "D" && /(^|_)(ends?|until|expir\w+)(_|$)/i.test(column.name);
+  const isTerm = categoryOf(model, column) === "D" && TERM_END.test(column.name);
   const isSold =
     PAID_SPOT.test(table.name) ||
     (model.isProfile(table) && table.columns.some(({ name }) => PLAN.test(name) && name !== "type"));
-  const hasFee = table.columns.some(
-    (each) => /(^|_)(fee|paid)(_|$)/i.test(each.name) && categoryOf(model, each) === "N",
-  );
+  const hasFee = table.columns.some((each) => FEE.test(each.name) && categoryOf(model, each) === "N");
   return isTerm && isSold && hasFee && !startsWaiting(table) && model.people(table).length > 0
     ? { sure: true, text: "it is the end of something that has a fee, which a payment should start" }
     : undefined;
@@ -188,10 +233,9 @@ export function admitted(
 
 /** The switch that opens something which has a cost. */
 export function unlocked({ model }: Scene, table: Relation, column: Column): Reason | undefined {
-  const hasCost = ({ columns }: Relation): boolean =>
-    columns.some(({ name }) => /^price|(^|_)cost$/i.test(name));
+  const hasCost = ({ columns }: Relation): boolean => columns.some(({ name }) => COST.test(name));
   const sold =
-    /^(is_)?unlocked$/i.test(column.name) &&
+    UNLOCKED.test(column.name) &&
     model.people(table).length > 0 &&
     model.links(table).find(({ parent }) => parent && hasCost(parent))?.parent;
   return sold ? { sure: true, text: `it lets them into what ${sold.label} has a price for` } : undefined;

@@ -103,7 +103,7 @@ export function withheld(scene: Scene, table: Relation, column: Column): Reason 
     return undefined;
   }
   const isSent = writers.user.some((query) =>
-    query.values ? sends(query, column.name, startOf(column)) : !isAccount(model, table),
+    query.values ? sends(query, column.name, startOf(column)) : !isAccount(model, table) && !isEarned,
   );
   return isSent || isAskedAtSignUp(scene, table, column)
     ? undefined

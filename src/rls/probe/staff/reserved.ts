@@ -40,12 +40,13 @@ import { listedValues } from "../../seed/values.ts";
 import { branchesOf, conditionOf } from "../../sql/branches.ts";
 import { nodesOf } from "../../sql/tree.ts";
 import type { Scene } from "../scene.ts";
-import { certified, consented, moderated } from "./approvals.ts";
+import { certified, consented, graded, moderated } from "./approvals.ts";
 import {
   admitted,
   booked,
   charged,
   checkedOut,
+  collected,
   entrusted,
   held,
   ledgered,
@@ -54,6 +55,7 @@ import {
   recounted,
   rented,
   rewarded,
+  settled,
   subscribed,
   summed,
   trialled,
@@ -151,6 +153,9 @@ export function reasonFor(
         rented,
         trialled,
         owed,
+        settled,
+        collected,
+        graded,
         unlocked,
         recounted,
         held,
@@ -371,7 +376,7 @@ function isFirmsOwnWork(scene: Scene, table: Relation, column: Column): boolean 
 
 /** A request that waits for a yes, though no policy lets anyone but its maker give one. */
 function awaited(
-  { model }: Scene,
+  { model, readByStrangers }: Scene,
   table: Relation,
   column: Column,
   { othersRead }: Standing,
@@ -384,7 +389,14 @@ function awaited(
   const listed = listedValues(model.catalog, table, column);
   const hasYes = listed.some((value) => GRANTED.test(value));
   const waits = listed.some((value) => WAITING.test(value));
-  const hasAddressee = IDENTITY_CHECK.test(table.name) || (isAsked && othersRead);
+  // Unlike the applications that a user keeps track of, it asks for something that the app shows to all.
+  const isToApp =
+    /request/i.test(table.name) &&
+    listed.some((value) => REFUSED.test(value)) &&
+    model
+      .links(table)
+      .some(({ kind, parent }) => kind === "parent" && readByStrangers.has(parent?.label ?? ""));
+  const hasAddressee = IDENTITY_CHECK.test(table.name) || (isAsked && othersRead) || isToApp;
   return waits && hasYes && hasAddressee
     ? { sure: true, text: "it is the answer to their own request" }
     : undefined;
