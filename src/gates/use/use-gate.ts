@@ -202,7 +202,8 @@ async function explore(
     faults: [
       ...met,
       ...unmet.filter(({ file, line }) => met.every((one) => one.file !== file || one.line !== line)),
-      ...remaining,
+      // An old crash that a move has met on another page is still one fault.
+      ...remaining.filter(({ identity }) => met.every((one) => one.identity !== identity)),
     ],
     note: notes.filter(Boolean).join(" "),
     warnings: [

@@ -48,3 +48,29 @@ test("a button that goes back from the first page leaves the app, which is no bl
   const back = await check(previews, appOfPages({ "/": page }));
   expect(back.passed, back.text).toBe(true);
 });
+
+test("a crash of a part that every page has stays old when a new page has it too", async () => {
+  const appWithPages = (paths: string[]) => {
+    const { tree, ...rest } = appOfPages(
+      Object.fromEntries(paths.map((path) => [path, `return <main><h1>${path}</h1><Help /></main>;`])),
+      {
+        "src/components/Help.tsx":
+          "export const Help = () => <button onClick={() => (window as any).chat.open()}>Help</button>;",
+      },
+    );
+    const pages = paths
+      .map((_, at) => `src/components/Page${at}.tsx`)
+      .map((file) => [file, `import { Help } from "./Help";\n${tree.text(file)}`]);
+    return { ...rest, tree: tree.with(Object.fromEntries(pages)) };
+  };
+  const head = appWithPages(["/", "/shop"]);
+  const { map } = await check(previews, head);
+  const { use, text } = await check(previews, appWithPages(["/", "/shop", "/news"]), {
+    base: head.tree,
+    earlier: map,
+  });
+  expect([use.faults, use.oldFaults], text).toMatchObject([
+    [],
+    [{ message: expect.stringContaining("'open'") }],
+  ]);
+});
