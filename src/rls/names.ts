@@ -54,6 +54,8 @@ export const CART = /(^|_)(cart|basket)s?(_items)?$/i;
 /** What somebody asks for, and another grants. */
 export const REQUEST =
   /request|application|verification|kyc|claim|submission|withdrawal|deposit|visit|viewing/i;
+/** Beside a `reason`, each row asks staff to look into something. */
+export const COMPLAINTS = /(^|_)(reports|complaints|flags)$/i;
 /** Whoever sends one says what it offers. */
 export const INVITATION = /invit/i;
 /** What somebody puts forward, for another to accept. */

@@ -259,3 +259,30 @@ it("a user can't be let rewrite what staff wrote to them", async () => {
     create policy read on staff_messages for update using (user_id = auth.uid());`;
   expect(await objectsIn(sql)).toEqual(["public.staff_messages"]);
 });
+
+const withStaff = (table: string, columns: string) =>
+  `${STAFF} ${addedOnly(table, columns)} create policy staff on ${table} for all to authenticated using (has_role('admin'));`;
+
+it.each([
+  ["reason text", []],
+  ["hours int", ["public.reports"]],
+])("the state of a report with %s gives the leaks %j", async (column, leaks) => {
+  expect(await objectsIn(withStaff("reports", `${column}, ${state("pending", "approved")}`))).toEqual(leaks);
+});
+
+it.each([
+  ["", []],
+  ['db.from("usage_logs").select("credits")', ["public.usage_logs"]],
+])("credits in a log, beside the page %j, give the leaks %j", async (page, leaks) => {
+  const sql = withStaff("usage_logs", "credits int not null default 1");
+  expect(await objectsIn(sql, { "src/Usage.tsx": page })).toEqual(leaks);
+});
+
+it.each([
+  ["teacher_id", []],
+  ["student_id", ["public.papers"]],
+])("the grade in the row of a %s gives the leaks %j", async (person, leaks) => {
+  expect(
+    await objectsIn(withStaff("papers", "grade text").replaceAll(/(?<!roles \(|where )user_id/g, person)),
+  ).toEqual(leaks);
+});

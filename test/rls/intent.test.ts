@@ -261,3 +261,33 @@ it("an order that anyone may place is forged by naming its customer, and not its
     },
   ]);
 });
+
+it.each([
+  ["role", "text", false],
+  ["shop_id", "uuid", false],
+  ["diary", "text", true],
+])(
+  "a function that gives the %s (%s) in anyone's profile is listed as a leak: %s",
+  async (column, type, listed) => {
+    const sql = `create table shops (id uuid primary key, name text); alter table shops enable row level security;
+    create policy shown on shops for select using (true);
+    ${profilesWith("role text not null, diary text not null, shop_id uuid not null references shops")}
+    create function about(who uuid) returns ${type} language sql stable security definer
+      as $$ select ${column} from profiles where id = who $$;`;
+    expect(await isListed("public.about", sql)).toBe(listed);
+  },
+);
+
+it.each([
+  ["name", false],
+  ["phone", true],
+])(
+  "a function that gives published posts with their author's %s is listed as a leak: %s",
+  async (column, listed) => {
+    const sql = `${profilesWith("name text not null, phone text not null")}
+    ${shownToAll("posts", "author_id uuid not null references profiles, is_published boolean default true")}
+    create function news() returns setof text language sql stable security definer
+      as $$ select a.${column} from posts p join profiles a on a.id = p.author_id where p.is_published = true $$;`;
+    expect(await isListed("public.news", sql)).toBe(listed);
+  },
+);

@@ -32,17 +32,14 @@ export function isMeantToAnswerAll(
     parameters.length > 0 && parameters.every((each) => each.type !== "uuid" && !isContact(each));
   const isGivenToVisitors = routine?.grantees.includes("granted_anon") ?? false;
   const isCount = /^(integer|bigint)$/.test(routine?.returns ?? "") && /\bcount\s*\(/i.test(text);
+  const namesOpenRow = tables
+    .flatMap((table) => model.links(table))
+    .some(
+      ({ kind, parent, columns }) =>
+        kind === "parent" && words.has(`${columns}`) && readByStrangers.has(parent?.label ?? ""),
+    );
   // How many votes or likes a row has, which anyone may read.
-  const countsUnderOpenRow =
-    isCount &&
-    parameters.length === 1 &&
-    tables.length === 1 &&
-    tables
-      .flatMap((table) => model.links(table))
-      .some(
-        ({ kind, parent, columns }) =>
-          kind === "parent" && words.has(`${columns}`) && readByStrangers.has(parent?.label ?? ""),
-      );
+  const countsUnderOpenRow = isCount && parameters.length === 1 && tables.length === 1 && namesOpenRow;
   // When somebody is busy, and not with whom.
   const outputs = routine?.outputs.map(({ type }) => type) ?? [];
   const showsOnlyTimes =
@@ -61,24 +58,25 @@ export function isMeantToAnswerAll(
     !literalsIn(text).some((name) => SECRET.test(name) || isSensitive({ name, type: "text" }));
   // One figure for the whole app, such as the places that are taken.
   const isTotal = isCount && parameters.length === 0;
-  // The id of somebody's team or shop, which policies ask for. Anyone can learn an id.
+  // The id of somebody's team or shop, which policies ask for or which is on show. Anyone can learn an id.
   const givesId =
     routine?.returns === "uuid" &&
     parameters.every(({ type }) => type === "uuid") &&
-    model.catalog.relations.some((each) => model.mentions.ofPolicies(each).routines.includes(routine));
+    (namesOpenRow ||
+      model.catalog.relations.some((each) => model.mentions.ofPolicies(each).routines.includes(routine)));
   // A person's role, which a helper that answers yes or no gives away as well.
   const givesRole =
     parameters.length === 1 &&
     outputs.length <= 1 &&
     !/^(setof )?(json|record)/i.test(routine?.returns ?? "") &&
     tables.length === 1 &&
-    tables.every(({ name }) => ROLE_LIST.test(name)) &&
+    tables.every((table) => ROLE_LIST.test(table.name) || model.isProfile(table)) &&
     /\bselect\s+(coalesce\s*\(\s*)?(array_agg\s*\(\s*)?(\w+\.)?role\b(::\w+)?(\s*\)[^;]*?)?\s+(from|into)\b/i.test(
       text,
     );
   // Chosen columns of the rows that staff have passed for showing.
   const givesListed =
-    tables.length === 1 &&
+    (tables.length === 1 || !/\bunion\b|;\s*\S*\s*(select|return query)/i.test(text)) &&
     !/\.\*|select\s+\*/i.test(text) &&
     /\bwhere\b(?![^;]*\bor\b)[^;]*\b(is_)?(verified|approved|published|public)\s*=\s*true/i.test(text) &&
     tables.every(

@@ -6,6 +6,7 @@ import {
   ASSESSMENT,
   AWARDED,
   CART,
+  COMPLAINTS,
   DECIDED_AT,
   END_DATE,
   EXAM,
@@ -14,10 +15,12 @@ import {
   INVITATION,
   isContact,
   isEnquiry,
+  JOURNAL,
   MONEY,
   OFFER,
   ONE_TIME_CODES,
   PASS_MARK,
+  PROVIDER,
   PURCHASE,
   RANK_COLUMN,
   REFUSED,
@@ -174,22 +177,34 @@ export function reasonFor(
       ];
   const reasons = rules.flatMap((rule) => rule(scene, table, column, standing) ?? []);
   const reason = reasons.find(({ sure }) => sure) ?? reasons[0];
-  return reason && isHarmless(model, table, column) ? { ...reason, sure: false } : reason;
+  return reason && isHarmless(scene, table, column) ? { ...reason, sure: false } : reason;
 }
 
-/** The state of an enquiry only sorts staff's inbox, and a cart's price only shows until an order is made. */
-function isHarmless(model: Model, table: Relation, column: Column): boolean {
+/**
+ * The state of an enquiry or a complaint only sorts staff's inbox, a cart's price only shows until an order is made,
+ * and a log that nothing reads decides nothing.
+ */
+function isHarmless({ model, app }: Scene, table: Relation, column: Column): boolean {
+  const isUnsigned = model
+    .people(table)
+    .every(({ nullable, columns }) => nullable || isContact({ name: `${columns}` }));
+  const isComplaint = COMPLAINTS.test(table.name) && table.columns.some(({ name }) => name === "reason");
   const isInboxState =
-    isEnquiry(table) &&
+    ((isEnquiry(table) && isUnsigned) || isComplaint) &&
     STATUS.test(column.name) &&
-    model.people(table).every(({ nullable, columns }) => nullable || isContact({ name: `${columns}` })) &&
     !holdsMoney(model, table) &&
     !PURCHASE.test(table.name) &&
     !REQUEST.test(table.name) &&
     !model.isTrusted(table) &&
     table.policies.every(({ using }) => !wordsIn(using ?? "").has(column.name));
+  const isUnread =
+    JOURNAL.test(table.name) &&
+    !!app &&
+    [...app.queries, ...app.serverQueries].every(
+      ({ name, operation }) => name !== table.name || operation === "insert",
+    );
   const isShownOnly =
-    CART.test(table.name) &&
+    (CART.test(table.name) || isUnread) &&
     model.catalog.routines.every((each) => !model.tablesUsedBy(each).includes(table));
   return isInboxState || isShownOnly;
 }
@@ -303,7 +318,16 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
   if (isNamed(model, table, column) && (category === "B" || start !== undefined)) {
     return { sure: othersChange || WAITING.test(start ?? ""), text };
   }
-  if (AWARDED.test(column.name) && start !== "true" && othersChange && !model.isProfile(table)) {
+  // In a teacher's own row, a grade is the year that they teach.
+  const isTheirOffer =
+    column.name === "grade" && model.people(table).every(({ columns }) => PROVIDER.test(`${columns}`));
+  if (
+    AWARDED.test(column.name) &&
+    start !== "true" &&
+    othersChange &&
+    !model.isProfile(table) &&
+    !isTheirOffer
+  ) {
     return { sure: true, text };
   }
   if (category === "D") {
