@@ -8,7 +8,6 @@ function pageWide(selector: string): HTMLElement[] {
     (one) =>
       isVisible(one) &&
       one.offsetWidth > innerWidth * 0.7 &&
-      one.querySelector("a,button") &&
       !one.parentElement?.closest(`${selector},article,li,${DIALOGS}`),
   );
 }
@@ -18,7 +17,8 @@ export function findDoubled(): HTMLElement | undefined {
   const areTwins = (one: HTMLElement, other: HTMLElement) => {
     const [first = "", second = ""] = [one, other].map(({ textContent }) => tidy(textContent));
     const isSame =
-      (first === second && first.length >= MIN_TEXT) || (first.includes("©") && second.includes("©"));
+      (first === second && first.length >= MIN_TEXT && one.querySelector("a,button")) ||
+      (first.includes("©") && second.includes("©"));
     return isSame && Math.abs(one.getBoundingClientRect().top - other.getBoundingClientRect().top) > 1;
   };
   return ["header", "footer"]

@@ -322,7 +322,7 @@ test("a key in place of its translation, and a footer that is there twice, are f
     appOfPages({
       "/key": `${texts} return <main><h1>{t("cart.title")}</h1><p className="uppercase">{t("cart.empty")}</p></main>;`,
       "/words": `${texts} return <main><h1>{t("cart.title")}</h1><p>example.com</p></main>;`,
-      "/twice": `return <div><h1>Shop</h1>${footer("© Shop")}${footer("© 2026 Shop Ltd")}</div>;`,
+      "/twice": `return <div><h1>Shop</h1>${footer("© Shop")}<footer>© 2026 Shop Ltd</footer></div>;`,
       "/parts": `return <div><article>${footer("by our editors")}</article><article>${footer("by our editors")}</article>${footer("and more")}${footer("© Shop")}</div>;`,
     }),
   );
