@@ -7,7 +7,7 @@ import { hasParameter, routeOf } from "../routes.ts";
 import { type Agreement, type Scene, textOf } from "./agreement.ts";
 import { asksForPassword } from "./still-shown.ts";
 
-const WAIT = "Decide only once the session and the person's role have loaded.";
+export const WAIT = "Decide only once the session and the person's role have loaded.";
 
 const withoutAnchor = (address: string): string => address.replace(/#(?!\/).*/, "");
 

@@ -73,6 +73,10 @@ export const marksIn = (text: string): string[] => text.toLowerCase().match(MARK
 export const textOf = ({ screen }: Pick<Observation, "screen">): string =>
   screen.text.join("\n").toLowerCase();
 
+/** Part of what the page should show didn't come. */
+export const isCutOff = ({ screen, traffic }: Observation): boolean =>
+  screen.needsOutside || traffic.problems.length > 0;
+
 export const sentIn = ({ traffic }: Observation): string => traffic.sent.join("\n").toLowerCase();
 
 export const fillsIn = (steps: Step[]) => steps.filter((step) => "fill" in step);

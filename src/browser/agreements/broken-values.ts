@@ -1,5 +1,5 @@
 import type { Seen } from "../explore/offers.ts";
-import { type Agreement, marksIn, textOf } from "./agreement.ts";
+import { type Agreement, isCutOff, marksIn, textOf } from "./agreement.ts";
 
 /** What JavaScript prints for a value that isn't there, with the usual cause. */
 const CAUSES = {
@@ -34,8 +34,7 @@ export function wordsWrittenIn(source: string): string[] {
 export const valuesAreThere: Agreement = {
   name: "values are there",
   subjects({ after }, { ownWords }) {
-    const isCutOff = after.screen.needsOutside || after.traffic.problems.length > 0;
-    const words = isCutOff ? [] : brokenValuesIn(after).filter((word) => !ownWords.includes(word));
+    const words = isCutOff(after) ? [] : brokenValuesIn(after).filter((word) => !ownWords.includes(word));
     return words.map((word) => `${after.route} ${word}`);
   },
   async test(subject, { before, after }, _probe, { sight }) {

@@ -1,5 +1,6 @@
 // Signing in gets a person as far as a reload does afterwards.
 import { routeOf } from "../routes.ts";
+import { WAIT } from "./addresses.ts";
 import { type Agreement, buttonOf, formOf, type Scene } from "./agreement.ts";
 import { asksForPassword } from "./still-shown.ts";
 
@@ -27,7 +28,7 @@ export const signInLetsIn: Agreement = {
     const seen = await probe([left ? { goto: left } : { reload: true }]);
     const isOpen = seen && seen.findings.length === 0 && !asksForPassword(seen);
     if (left) {
-      const message = `"${name}" signs the person in and leads to ${left}, which sends them back to ${scene.after.route}. Opened a moment later, it lets them in. Decide only once the session and the person's role have loaded.`;
+      const message = `"${name}" signs the person in and leads to ${left}, which sends them back to ${scene.after.route}. Opened a moment later, it lets them in. ${WAIT}`;
       return isOpen && seen.route === routeOf(left, routes) ? { message, places } : undefined;
     }
     const ledOn = sight && !sight.asksForPassword;

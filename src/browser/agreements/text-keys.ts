@@ -1,5 +1,5 @@
 import type { Screen } from "../observations.ts";
-import type { Agreement } from "./agreement.ts";
+import { type Agreement, isCutOff } from "./agreement.ts";
 
 const MAX_PER_PAGE = 3;
 
@@ -16,8 +16,8 @@ export const keyLikeLines = ({ text }: Pick<Screen, "text">): string[] => [
 /** A page shows a translation, and not its key. */
 export const textsAreThere: Agreement = {
   name: "texts are there",
-  subjects: ({ after: { screen, traffic } }, { textKeys = [] }) =>
-    (screen.needsOutside || traffic.problems.length > 0 ? [] : keyLikeLines(screen))
+  subjects: ({ after }, { textKeys = [] }) =>
+    (isCutOff(after) ? [] : keyLikeLines(after.screen))
       .filter((line) => textKeys.includes(line.toLowerCase()))
       .slice(0, MAX_PER_PAGE),
   test: async (key) => ({

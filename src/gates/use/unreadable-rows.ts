@@ -3,7 +3,7 @@ import type { ScratchBackend } from "../../backend/scratch/scratch-backend.ts";
 import { RequestError } from "../../platform/errors.ts";
 import type { WrittenCall } from "../../preview/builder.ts";
 import { identifier, literal } from "../../rls/sql/quote.ts";
-import type { TableRules } from "../world/table-rules.ts";
+import { type TableRules, triggersMention } from "../world/table-rules.ts";
 
 const SOMEONE = "00000000-0000-4000-8000-0000000000aa";
 
@@ -22,7 +22,7 @@ export async function cannotReadBack(
   const spelled = values.flatMap(([name, texts]) => (texts.length === 1 ? [[name, texts[0]] as const] : []));
   const asked = policiesOf("r").flatMap(({ columns }) => columns);
   const isKnown = (column: string) =>
-    table.triggers.every((code) => !code.toLowerCase().includes(column)) &&
+    !triggersMention(table, column) &&
     (column === "id" ? values.every(([name]) => name !== column) : spelled.some(([name]) => name === column));
   if (operation !== "insert" || !returnsRows || !isWhole || !asked.includes("id") || !asked.every(isKnown)) {
     return false;

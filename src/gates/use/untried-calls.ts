@@ -2,7 +2,7 @@
 import type { ScratchBackend } from "../../backend/scratch/scratch-backend.ts";
 import type { WrittenCall } from "../../preview/builder.ts";
 import { replyIn } from "../world/exchange.ts";
-import { listedIn, type Rules, type TableRules } from "../world/table-rules.ts";
+import { listedIn, type Rules, type TableRules, triggersMention } from "../world/table-rules.ts";
 import { cannotReadBack } from "./unreadable-rows.ts";
 
 /** A missing table, column or relation, or one of several relations with no word on which. */
@@ -86,9 +86,7 @@ function brokenRule(call: WrittenCall, table: TableRules, { hasServer }: Backend
   }
   const lacking = table.columns.find(
     ({ name, isRequired }) =>
-      isRequired &&
-      values.every(([sent]) => sent !== name) &&
-      table.triggers.every((code) => !code.toLowerCase().includes(name)),
+      isRequired && values.every(([sent]) => sent !== name) && !triggersMention(table, name),
   );
   return command === "a" && isWhole && lacking
     ? `It leaves out "${lacking.name}". Send the column, give it a default, or let it be null.`

@@ -103,12 +103,11 @@ export async function untriedFaults(
       return cause ? [faultAt({ file, line }, cause)] : [];
     }),
   );
-  const choices = (await site?.packageSays?.(REFUSES_EMPTY_CHOICE, RADIX_SELECT))
-    ? choiceFaults(app, used, symbols)
-    : [];
+  const choices = choiceFaults(app, used, symbols);
+  const isThrown = choices.length > 0 && (await site?.packageSays?.(REFUSES_EMPTY_CHOICE, RADIX_SELECT));
   const all = [
     ...links,
-    ...choices,
+    ...(isThrown ? choices : []),
     ...(await world.inTurn(() => callFaults(app, context, used, hasServer, calls))),
   ];
   return [...new Map(all.toReversed().map((fault) => [fault.identity, fault])).values()].toReversed();

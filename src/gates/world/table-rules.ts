@@ -62,6 +62,9 @@ export async function readRules(scratch: ScratchBackend): Promise<Rules> {
   return (await scratch.query(RULES))[0] as Rules;
 }
 
+export const triggersMention = ({ triggers }: TableRules, column: string): boolean =>
+  triggers.some((code) => code.toLowerCase().includes(column));
+
 /** The only texts that the column's checks allow, if they are a plain list. */
 export function listedIn({ checks }: ColumnRules): string[] | undefined {
   const list = checks.find((check) =>
