@@ -114,7 +114,7 @@ export const CLIENT_DETAIL =
 export const INSIDE_KNOWLEDGE =
   /(share|invite|join|access)_code|(cost|purchase|supplier)_price|correct_(answer|option)|^is_correct$|policy_number|background_check|commission_rate|(admin|internal)_notes/i;
 export const HARMLESS =
-  /(^|_)(count|verified|used|limit|public_key)$|^(sort|translation|i18n|foreign|primary|music(al)?)_key$|^key_(?!hash|value|secret|data|code|location)/;
+  /(^|_)(count|verified|used|limit|type|public_key)$|^(sort|translation|i18n|foreign|primary|music(al)?)_key$|^key_(?!hash|value|secret|data|code|location)/;
 export const TALLY =
   /(?<![a-z])count|Count|stock|inventory|quantity|available|remaining|seats|spots|sold|likes|votes|views|visits|clicks|downloads|follow|rating|score|karma|reputation/;
 /** A count that every visitor is meant to raise. */
@@ -180,6 +180,10 @@ export const MARK = /^(grade|score|marks?|points)(_(earned|obtained|awarded))?$/
 export const CREDITED = /_(credited|awarded)$/i;
 /** In a table's or a column's name: how much of an allowance is spent. */
 export const QUOTA = /(^|_)(usage|quotas?|limits?|used|remaining|trials?)(_|$)/i;
+/** Each row counts what one person has had of an allowance. */
+export const METERS = /(^|_)(usage|quotas?)(_(limits|tracking|counters))?$/i;
+/** Until it is set, a row is a draft. */
+export const RELEASED = /^(is_)?published$/i;
 /** When somebody said yes. */
 export const DECIDED_AT = /(^|_)(approved|verified|validated|reviewed|paid|payment_confirmed)_(at|on)$/i;
 export const BALANCE = /balance|credits|coins|earnings|payout|wallet|saldo|solde|cr[eé]ditos|guthaben/i;
@@ -213,7 +217,11 @@ export const TRIAL_END = /trial_(ends?|expir\w+|until)(_|$)/i;
 export const SELLER = new RegExp(`${PROVIDER.source}|^owner|created_?by`, "i");
 /** What is sold, where a row has a price. */
 export const GOODS =
-  /^(video|download|file|pdf|material|content|recording|\w*(meet|zoom|room|stream)\w*)_(url|link|path)$/i;
+  /^(video|media|download|file|pdf|material|content|recording|\w*(meet|zoom|room|stream)\w*)_(url|link|path)$/i;
+/** It says who must pay for a row that has no price of its own. */
+export const PAYWALL = /^(is_)?premium$|^(access|required)_(level|tier|plan)$/i;
+/** In a function's name: it works out what something would cost. */
+export const QUOTATION = /price|fare|rate|quote/i;
 /** In a subscription: what it is to. */
 export const PLAN = /^(subscription_)?(plan|tier|package|type)(_(id|type|name))?$/i;
 /** The same in a person's own row, where other plans are for meals or workouts. */

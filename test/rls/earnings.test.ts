@@ -286,3 +286,21 @@ it.each([
     await objectsIn(withStaff("papers", "grade text").replaceAll(/(?<!roles \(|where )user_id/g, person)),
   ).toEqual(leaks);
 });
+
+it("the grade in a row that is a user's through its parent is staff's to give", async () => {
+  const sql = `${STAFF} ${addedOnly("folders", "name text")}
+    create table papers (id serial primary key, folder_id int not null references folders, grade text);
+    alter table papers enable row level security; create policy staff on papers for all using (has_role('admin'));
+    create policy added on papers for insert with check (folder_id in (select id from folders));`;
+  expect(await objectsIn(sql)).toEqual(["public.papers"]);
+});
+
+it.each([
+  ["monthly_usage", ["public.monthly_usage"]],
+  ["habits", []],
+])("a count in %s that the browser raises gives the leaks %j", async (table, leaks) => {
+  const sql = `${addedOnly(table, "runs int not null default 0")}
+    create policy changed on ${table} for update using (user_id = auth.uid());`;
+  const pages = { "src/Run.tsx": `db.from("${table}").update({ runs: row.runs + 1 })` };
+  expect(await objectsIn(sql, pages)).toEqual(leaks);
+});

@@ -48,14 +48,20 @@ describe("a public bucket", () => {
   });
 
   it.each([
-    ['"boats/" + name', false],
-    ['user.id + "/" + name', true],
-  ])("that any user uploads to, at %s, is listed as a leak: %s", async (path, listed) => {
-    const sql = `${publicBucket("images")}
-      create policy put on storage.objects for insert to authenticated with check (bucket_id = 'images');`;
-    const pages = { "src/Sell.tsx": `db.storage.from("images").upload(${path}, file)` };
-    expect(await isListed("storage:images", sql, pages)).toBe(listed);
-  });
+    ['"boats/" + name', "put", "", false],
+    ['user.id + "/" + Date.now() + "." + kind', "put", "", false],
+    ['user.id + "/avatar." + kind', "put", "", true],
+    ['user.id + "/" + name', "put", 'db.storage.from("images").list(user.id)', true],
+    ['user.id + "/" + name', "Users upload their own images", "", true],
+  ])(
+    "that any user uploads to, at %s by %j beside %j, is listed as a leak: %s",
+    async (path, policy, more, listed) => {
+      const sql = `${publicBucket("images")}
+      create policy "${policy}" on storage.objects for insert to authenticated with check (bucket_id = 'images');`;
+      const pages = { "src/Sell.tsx": `db.storage.from("images").upload(${path}, file); ${more}` };
+      expect(await isListed("storage:images", sql, pages)).toBe(listed);
+    },
+  );
 });
 
 it.each([
@@ -291,3 +297,74 @@ it.each([
     expect(await isListed("public.news", sql)).toBe(listed);
   },
 );
+
+it("an order that only a user may place is forged by naming another as its receiver alone", async () => {
+  const sql = `create table orders (id serial primary key, assigned_to uuid not null references auth.users, item text);
+    alter table orders enable row level security;
+    create policy put on orders for insert to authenticated with check (auth.uid() is not null);
+    create policy seen on orders for select to authenticated using (assigned_to = auth.uid());`;
+  expect(await leaksIn(sql)).toMatchObject([
+    { message: expect.stringContaining("another user as assigned_to") },
+  ]);
+});
+
+it.each([
+  ["true", false],
+  ["is_active", true],
+])(
+  "a function that gives visitors the rooms which users see by %s is listed as a leak: %s",
+  async (rule, listed) => {
+    const sql = `create table rooms (id serial primary key, name text not null, is_active boolean default true);
+    alter table rooms enable row level security; create policy shown on rooms for select to authenticated using (${rule});
+    create function room_names() returns setof text language sql stable security definer as $$ select name from rooms $$;`;
+    expect(await isListed("public.room_names", sql)).toBe(listed);
+  },
+);
+
+it.each([
+  ["", false],
+  ["create policy look on buyers for select using (true);", true],
+])("a guest's address under a guest's row, beside %j, is listed as a leak: %s", async (more, listed) => {
+  const guests = (table, columns) =>
+    `create table ${table} (id uuid primary key default gen_random_uuid(), shop_id int not null references shops, ${columns});
+    alter table ${table} enable row level security; create policy "Anyone checks out" on ${table} for insert with check (true);
+    create policy kept on ${table} for select using (shop_id in (select id from shops where user_id = auth.uid()));`;
+  const sql = `${ownedTable("shops")} create policy "Anyone sees shops" on shops for select using (true);
+    ${guests("buyers", "phone text")} ${guests("addresses", "buyer_id uuid not null references buyers")} ${more}`;
+  const pages = {
+    "src/Checkout.tsx": 'db.from("buyers").insert(buyer); db.from("addresses").insert(address)',
+  };
+  expect(await isListed("public.addresses", sql, pages)).toBe(listed);
+});
+
+it.each([
+  ['.eq("is_published", true)', true],
+  ["", false],
+])(
+  "articles that all read, and that a page asks for by %j, are listed as a leak: %s",
+  async (filter, listed) => {
+    const pages = { "src/Blog.tsx": `db.from("articles").select()${filter}` };
+    expect(await isListed("public.articles", shownToAll("articles", "is_published boolean"), pages)).toBe(
+      listed,
+    );
+  },
+);
+
+it.each([
+  ["is_premium boolean, media_url text", true],
+  ["media_url text", false],
+  ["pix_key_type text", false],
+])("lessons that all read, with %s, are listed as a leak: %s", async (columns, listed) => {
+  expect(await isListed("public.lessons", shownToAll("lessons", columns))).toBe(listed);
+});
+
+it("the fix of an upload into another's folder lets staff go on uploading there", async () => {
+  const sql = `${STAFF} ${ownedTable("notes")} create policy staff on notes for all using (has_role('admin'));
+    create policy put on storage.objects for insert to authenticated with check (bucket_id = 'papers');
+    create policy look on storage.objects for select
+      using (bucket_id = 'papers' and (storage.foldername(name))[1] = auth.uid()::text);`;
+  const pages = { "src/Papers.tsx": 'db.storage.from("papers").upload(userId + "/" + name, file)' };
+  expect(await leaksIn(sql, pages)).toMatchObject([
+    { fixTried: true, fix: expect.stringContaining("or public.has_role(") },
+  ]);
+});

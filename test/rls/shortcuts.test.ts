@@ -67,3 +67,16 @@ it.each([
       using (bucket_id = 'scans' and has_role('clerk') ${test});`;
   expect(await objectsIn(sql)).toEqual(objects);
 });
+
+it.each([
+  ["supabase/functions/hook/index.ts", "admin", ["public.mark_handled"]],
+  ["src/Hook.tsx", "db", []],
+])(
+  "a function that adds to a closed table, and that %s calls, gives the leaks %j",
+  async (file, client, objects) => {
+    const sql = `create table handled (id text primary key); alter table handled enable row level security;
+    create function mark_handled(event text) returns void language sql security definer
+      as $$ insert into handled values (event) $$;`;
+    expect(await objectsIn(sql, { [file]: `${client}.rpc("mark_handled", { event })` })).toEqual(objects);
+  },
+);

@@ -55,8 +55,7 @@ function refusedValue({ values, filters }: WrittenCall, table: TableRules): stri
 function placeholderId({ values }: WrittenCall, table: TableRules, { sql }: Backend): string | undefined {
   return table.columns.flatMap(({ name, isUuid, hasParent }) => {
     const texts = values.flatMap(([key, own]) => (isUuid && key === name ? own : []));
-    const namesNothing =
-      hasParent && !sql.includes(NO_ID) && table.triggers.every((code) => !code.includes(name));
+    const namesNothing = hasParent && !sql.includes(NO_ID) && !triggersMention(table, name);
     const wrong = texts.find((text) => !UUID.test(text) || (text === NO_ID && namesNothing));
     return wrong === undefined
       ? []

@@ -63,7 +63,7 @@ export async function readRules(scratch: ScratchBackend): Promise<Rules> {
 }
 
 export const triggersMention = ({ triggers }: TableRules, column: string): boolean =>
-  triggers.some((code) => code.toLowerCase().includes(column));
+  triggers.some((code) => code.toLowerCase().includes(column.toLowerCase()));
 
 /** The only texts that the column's checks allow, if they are a plain list. */
 export function listedIn({ checks }: ColumnRules): string[] | undefined {

@@ -15,6 +15,8 @@ export interface AppQuery {
   values: Record<string, string> | undefined;
   /** A write that also needs to see rows: it finds them by a filter, or returns them. */
   alsoReads?: boolean;
+  /** It asks which files a folder holds. */
+  lists?: boolean;
   /** A file's path, with {@link USER} for the caller's id and `x` for any other part that varies. */
   path?: string;
 }

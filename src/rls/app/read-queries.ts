@@ -130,7 +130,8 @@ class Script {
       const path = this.#pathOf(second.args[0]);
       const replaces = second.method === "upload" && this.#fieldsOf(second.args[2])?.upsert === "true";
       const all = replaces ? [...operations, "update" as const] : operations;
-      return all.map((operation) => ({ ...plain, kind: "bucket", operation, path }));
+      const lists = second.method === "list" && { lists: true };
+      return all.map((operation) => ({ ...plain, kind: "bucket", operation, path, ...lists }));
     }
     const filters: Record<string, string> = Object.assign({}, ...rest.map((call) => this.#filtersOf(call)));
     const values = /insert|upsert|update/.test(second.method) ? this.#fieldsOf(second.args[0]) : {};

@@ -8,11 +8,13 @@ import {
   isContact,
   isSensitive,
   NOT_FOR_STRANGERS,
+  QUOTATION,
   ROLE_LIST,
   SECRET,
 } from "../names.ts";
-import type { Scene, Target } from "../probe/scene.ts";
+import type { Reach, Scene, Target } from "../probe/scene.ts";
 import { PART } from "../seed/links.ts";
+import { isOnShow } from "./reads.ts";
 
 /** A view or function that is named as public or granted to visitors, only reads, and touches no secret or contact detail. */
 export function isMeantToAnswerAll(
@@ -86,7 +88,7 @@ export function isMeantToAnswerAll(
   // A price that is worked out from tables which anyone may look into.
   const givesFigure =
     /^(numeric|integer|double)/.test(routine?.returns ?? "") &&
-    /price|fare|rate|quote/i.test(label) &&
+    QUOTATION.test(label) &&
     tables.length > 0 &&
     tables.every((table) => readByStrangers.has(table.label));
   const isCalledOpen =
@@ -102,5 +104,16 @@ export function isMeantToAnswerAll(
   return (
     onlyReads === true &&
     (givesSetting || (isCalledOpen && !showsSensitive) || (isGivenToVisitors && wantsSecret))
+  );
+}
+
+/** It tells a visitor only what its tables are meant to tell anyone who signs up. */
+export function repeatsWhatUsersSee(scene: Scene, target: Target, reached: Reach[]): boolean {
+  const { tables } = scene.model.mentions.closure(target.text);
+  return (
+    target.onlyReads === true &&
+    tables.length > 0 &&
+    tables.every((table) => isOnShow(scene, table, reached)) &&
+    target.probe(scene.roles.newcomer, "full").length === 0
   );
 }

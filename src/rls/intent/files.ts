@@ -1,5 +1,5 @@
 // Whether an author meant strangers to see or add files.
-import { USER } from "../app/queries.ts";
+import { type AppQuery, USER } from "../app/queries.ts";
 import type { Policy } from "../catalog/catalog.ts";
 import {
   CONVERSATION,
@@ -17,51 +17,64 @@ import { asksForRole } from "../probe/staff/traits.ts";
 import { isForStaff } from "../probe/staff/writers.ts";
 import type { Model } from "../seed/model.ts";
 
-/** A drop box: visitors add files to a folder that the policy names, or neither the app nor a policy gives a user a place there. */
+/** In an upload's path: the file's name varies before its extension, so nobody can take it first. */
+const VARIES = /(^|[^a-z.])x+([^a-z/][^/]*)?$/;
+
+/** A drop box: visitors add files to a folder that the policy names, or an added file is nobody's but its uploader's. */
 export function isMeantToTakeFiles(
   scene: Scene,
   bucket: string,
   { name, command, check, roles }: Policy,
 ): boolean {
-  const uploads = (scene.app?.queries ?? []).filter(
-    (query) =>
-      query.kind === "bucket" &&
-      query.name === bucket &&
-      query.operation === "insert" &&
-      !isForStaff(scene, query),
+  const uploads = queriesOf(scene, bucket).filter(
+    (query) => query.operation === "insert" && !isForStaff(scene, query),
   );
   const hasFolder = /foldername\(name\)\)\[1\] = '/.test(check ?? "");
   const hasNoPlaces = uploads.length > 0 && uploads.every(({ path }) => !path?.includes(USER));
   const isForVisitors = roles.includes("anon") && !asksWho(scene.model, check ?? "");
-  const isCommon = !isLaidOut(scene, bucket) && uploads.every(({ path }) => path !== undefined);
-  // No file of the app's is there to be displaced, and the policy says that users may add theirs.
-  const isSpare =
-    !!scene.app &&
-    uploads.length === 0 &&
-    !roles.includes("anon") &&
-    /\busers?\b/i.test(name) &&
-    !FOR_FEW.test(name) &&
-    FOR_SHOW.test(bucket);
-  return (
-    command === "insert" && (isForVisitors ? hasFolder || hasNoPlaces : (hasNoPlaces || isSpare) && isCommon)
+  const isCommon = hasNoPlaces && !isLaidOut(scene, bucket);
+  // Visitors have no business where only staff upload.
+  const isInert = !FOR_FEW.test(name) && (uploads.length > 0 || !isForVisitors) && goesUnseen(scene, bucket);
+  return command === "insert" && (isInert || (isForVisitors ? hasFolder || hasNoPlaces : isCommon));
+}
+
+/** The app shows only the files that its rows name, so one that a stranger adds is shown to nobody and displaces none. */
+function goesUnseen(scene: Scene, bucket: string): boolean {
+  const queries = queriesOf(scene, bucket);
+  const isReadByPlace = scene.model.objects.policies.some(
+    ({ command, text }) => /select|all/.test(command) && namesPlace(text, bucket),
   );
+  return (
+    !!scene.app &&
+    !isReadByPlace &&
+    (queries.length > 0 || FOR_SHOW.test(bucket)) &&
+    queries.every(
+      ({ operation, path = "", lists }) => !lists && (operation !== "insert" || VARIES.test(path)),
+    )
+  );
+}
+
+function queriesOf({ app }: Scene, bucket: string): AppQuery[] {
+  return (app?.queries ?? []).filter(({ kind, name }) => kind === "bucket" && name === bucket);
+}
+
+function namesPlace(policyText: string, bucket: string): boolean {
+  return policyText.includes(`'${bucket}'`) && /foldername|split_part/.test(policyText);
 }
 
 /** A policy gives each user or group a folder. */
 function isLaidOut({ model }: Scene, bucket: string): boolean {
-  return model.objects.policies.some(
-    ({ text }) => text.includes(`'${bucket}'`) && /foldername|split_part/.test(text),
-  );
+  return model.objects.policies.some(({ text }) => namesPlace(text, bucket));
 }
 
 /** Neither its name, nor a folder that its policies or the app's uploads name, nor a page that uploads to it, says that its files are private. */
 export function isMeantToBePublic(scene: Scene, bucket: string): boolean {
-  const { model, app } = scene;
+  const { model } = scene;
   const policies = model.objects.policies.filter(({ text }) => text.includes(`'${bucket}'`));
   const ruled = policies.flatMap(
     ({ text }) => /foldername\(name\)\)\[\d\] = '([^']*)'/.exec(text)?.[1] ?? [],
   );
-  const queries = (app?.queries ?? []).filter(({ kind, name }) => kind === "bucket" && name === bucket);
+  const queries = queriesOf(scene, bucket);
   const used = queries.flatMap(({ path = "" }) => path.split("/").slice(0, -1));
   const takesProof = queries.some(
     (query) =>

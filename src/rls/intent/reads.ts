@@ -17,12 +17,14 @@ import {
   isContact,
   MONEY,
   NOT_FOR_STRANGERS,
+  PAYWALL,
   PICTURES,
   POINTS_OF_CONTACT,
   PREMISES,
   PROFILES,
   PROVIDER,
   PUBLISHED,
+  RELEASED,
   SHOPFRONT,
   SPENT,
   SWITCHED_ON,
@@ -107,16 +109,7 @@ export function isMeantToBeRead(
   ) {
     return false;
   }
-  // Beside a policy that shows what is published, one with no condition shows the drafts too.
-  const showsDrafts =
-    policy.using === "true" &&
-    table.policies.some(
-      (other) =>
-        other.command === "select" &&
-        !asksWho(model, other.using ?? "") &&
-        SWITCHED_ON.test(other.using ?? ""),
-    );
-  if (showsDrafts) {
+  if (policy.using === "true" && hasDrafts(scene, table)) {
     return false;
   }
   const isPublished = PUBLISHED.test(table.name) || isOnOffer;
@@ -163,6 +156,22 @@ export function isMeantToBeRead(
   );
 }
 
+/** A policy or a page shows only what is published, so the rest isn't for all. */
+function hasDrafts({ model, app }: Scene, table: Relation): boolean {
+  const isFiltered = app?.queries.some(
+    ({ name, filters }) =>
+      name === table.name &&
+      Object.entries(filters).some(([key, value]) => RELEASED.test(key) && value === "true"),
+  );
+  return (
+    !!isFiltered ||
+    table.policies.some(
+      ({ command, using }) =>
+        command === "select" && !asksWho(model, using ?? "") && SWITCHED_ON.test(using ?? ""),
+    )
+  );
+}
+
 /** The rows that have no owner, where a deleted owner leaves none behind, come with the app. */
 function showsOnlyDefaults({ foreignKeys }: Relation, branches: string[][]): boolean {
   const tests = foreignKeys.flatMap(({ cascades, columns }) => (cascades ? `${columns} IS NULL` : []));
@@ -185,7 +194,7 @@ function showsGoods(model: Model, table: Relation, shown: Column[]): boolean {
 /** It has a price, or is part of something that has, as a lesson is of a course. */
 function isSold(model: Model, table: Relation, seen = [table]): boolean {
   return (
-    table.columns.some(({ name }) => /^price/i.test(name)) ||
+    table.columns.some(({ name }) => /^price/i.test(name) || PAYWALL.test(name)) ||
     model
       .links(table)
       .some(
@@ -204,15 +213,21 @@ function hasPricedParts(model: Model, table: Relation): boolean {
   );
 }
 
+/** Strangers read the table, and are meant to. */
+export function isOnShow(scene: Scene, table: Relation, reached: Reach[], seen: Relation[] = []): boolean {
+  return (
+    (scene.readByStrangers.has(table.label) ||
+      reached.some(({ object, operation }) => object === table.label && operation === "read")) &&
+    table.policies.some(
+      (each) => each.command === "select" && isMeantToBeRead(scene, table, each, reached, [...seen, table]),
+    )
+  );
+}
+
 /** Rows that name nobody, under rows that are meant to be read, as a product's pictures are. */
 function isPartOfOpenRow(scene: Scene, table: Relation, reached: Reach[], seen: Relation[]): boolean {
   const isOpen = (parent: Relation): boolean =>
-    (scene.readByStrangers.has(parent.label) ||
-      reached.some(({ object, operation }) => object === parent.label && operation === "read")) &&
-    !seen.includes(parent) &&
-    parent.policies.some(
-      (each) => each.command === "select" && isMeantToBeRead(scene, parent, each, reached, [...seen, parent]),
-    );
+    !seen.includes(parent) && isOnShow(scene, parent, reached, seen);
   const isAddedByStrangers = reached.some(
     ({ object, operation }) => object === table.label && operation === "insert",
   );

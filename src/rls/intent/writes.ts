@@ -3,6 +3,7 @@ import type { Policy, Relation } from "../catalog/catalog.ts";
 import { FOR_ALL, FOR_FEW, MONEY, NOT_FOR_STRANGERS, STATUS, sensitiveAmong, TRACKING } from "../names.ts";
 import type { Reach, Scene } from "../probe/scene.ts";
 import { sends, writersOf } from "../probe/staff/writers.ts";
+import { isOnShow } from "./reads.ts";
 
 /** A form: anyone adds a row that names no user, under a policy for inserts alone. */
 export function isMeantToTakeRows(
@@ -29,6 +30,36 @@ export function isMeantToTakeRows(
     (!isShown || !!isCommons) &&
     !scene.model.isTrusted(table) &&
     policies.every(({ command, name }) => command === "insert" && (isSent || !FOR_FEW.test(name)))
+  );
+}
+
+/**
+ * A guest's checkout: the app's own page adds rows that only the shop reads, under a shop on show or under another
+ * such row. No policy could tell one guest from the next, and none of them can list the others' ids.
+ */
+export function isMeantToTakeGuests(
+  scene: Scene,
+  table: Relation,
+  policy: Policy,
+  reached: Reach[],
+): boolean {
+  const { model } = scene;
+  const isOpen = ({ command, name, check, roles }: Policy): boolean =>
+    command === "insert" && check === "true" && roles.includes("anon") && FOR_ALL.test(name);
+  const isLetterBox = (each: Relation): boolean =>
+    each.policies.some(isOpen) && !scene.readByStrangers.has(each.label) && !model.isTrusted(each);
+  const isGuests = (parent: Relation): boolean =>
+    isLetterBox(parent) &&
+    model.people(parent).every(({ nullable }) => nullable) &&
+    parent.columns.some(({ name, type }) => name === "id" && type === "uuid");
+  return (
+    isOpen(policy) &&
+    isLetterBox(table) &&
+    model.people(table).length === 0 &&
+    !!writersOf(scene, table)?.user.some(({ operation }) => operation === "insert") &&
+    model
+      .owningLinks(table)
+      .every(({ parent }) => !!parent && (isGuests(parent) || isOnShow(scene, parent, reached)))
   );
 }
 

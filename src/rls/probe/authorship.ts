@@ -12,12 +12,11 @@ import {
   PICTURES,
   PRICE,
   PROVIDER,
-  PURCHASE,
   RATING,
   SOLE_OWNER,
   SPEECH,
 } from "../names.ts";
-import { isUniqueOn, type Link, PART } from "../seed/links.ts";
+import { isUniqueOn, type Link, PART, payerOfOpenOrder } from "../seed/links.ts";
 import { type Person, pointsAt } from "../seed/people.ts";
 import { type Row, readRows } from "../seed/rows.ts";
 import { permits } from "../sql/openings.ts";
@@ -57,7 +56,7 @@ export function judgeWritten(
     // A guest's order names nobody but the shop.
     if (
       operation === "insert" &&
-      PURCHASE.test(table.name) &&
+      payerOfOpenOrder(table, model.people(table)) &&
       theirs.every(({ part }) => part === PART.addressee)
     ) {
       return reach("unowned");

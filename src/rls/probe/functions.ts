@@ -60,7 +60,7 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
       const other = innocent[place];
       // An order can't be placed once its seller is taken away, so its total differs without being a secret.
       const lacksParent = other?.error?.code === "23503";
-      const telling = tokensBeyond(tokens.join(" "), other ? wordsOf(other) : "").filter(
+      const telling = surplusOver(tokens, other ? wordsOf(other) : "").filter(
         (token) => !(lacksParent && /^\d+$/.test(token)),
       );
       // New ids and random values differ from one call to the next; stored ones don't.
@@ -235,6 +235,12 @@ function tokensOf(text: string): string[] {
 function tokensBeyond(text: string, explained: string): string[] {
   const known = new Set(tokensOf(explained));
   return tokensOf(text).filter((token) => !known.has(token));
+}
+
+/** A hidden row may say the same as a shown one, so each word of the text explains only one token. */
+function surplusOver(tokens: string[], text: string): string[] {
+  const left = Map.groupBy(tokensOf(text), (token) => token);
+  return tokens.filter((token) => left.get(token)?.pop() === undefined);
 }
 
 function intersection(tokens: string[], text: string): string[] {

@@ -7,10 +7,10 @@ import {
   typeOf,
 } from "../catalog/catalog.ts";
 import type { Fault } from "../faults.ts";
-import { isMeantToAnswerAll } from "../intent/answers.ts";
+import { isMeantToAnswerAll, repeatsWhatUsersSee } from "../intent/answers.ts";
 import { isMeantToBePublic, isMeantToShowFiles, isMeantToTakeFiles, isSwitchedOn } from "../intent/files.ts";
 import { isMeantToBeRead } from "../intent/reads.ts";
-import { isMeantToCount, isMeantToTakeRows } from "../intent/writes.ts";
+import { isMeantToCount, isMeantToTakeGuests, isMeantToTakeRows } from "../intent/writes.ts";
 import { isSensitive, NOT_FOR_STRANGERS, SUBSCRIPTION } from "../names.ts";
 import { asksWho } from "../probe/asks-who.ts";
 import { isForGuests } from "../probe/authorship.ts";
@@ -49,7 +49,10 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
   );
   const isOpenBucket =
     target.isPublic === true && isMeantToBePublic(scene, target.label.slice("storage:".length));
-  if (reach.operation === "read" && (isOpenBucket || isMeantToAnswerAll(scene, target))) {
+  const isOpenAnswer = (): boolean =>
+    isMeantToAnswerAll(scene, target) ||
+    (person.id === null && repeatsWhatUsersSee(scene, target, examination.reached));
+  if (reach.operation === "read" && (isOpenBucket || isOpenAnswer())) {
     return { ...fault, likelyIntended: true, fix: readOpening };
   }
   const recurs = examination.repeater(leak);
@@ -81,6 +84,9 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
     }
     if (reach.how === "unowned") {
       return isMeantToTakeRows(scene, table, culprits, examination.reached);
+    }
+    if (reach.how === "under-parent" && command === "insert") {
+      return isMeantToTakeGuests(scene, table, policy, examination.reached);
     }
     if (bucket !== undefined && command === "insert") {
       return isMeantToTakeFiles(scene, bucket, policy);

@@ -79,10 +79,15 @@ export function findLinks(catalog: Catalog, mentions: Mentions): Map<Relation, L
   return links;
 }
 
-/** An order that anyone may place is written by its customer, to whoever else it names. */
-function partsOfOpenOrder({ name, policies }: Relation, people: Link[]): void {
+/** In an order that anyone may place, the link that names its customer. */
+export function payerOfOpenOrder({ name, policies }: Relation, people: Link[]): Link | undefined {
   const isOpen = policies.some(({ command, check }) => command === "insert" && check === "true");
-  const payer = isOpen && PURCHASE.test(name) && people.find(({ columns }) => PAYER.test(`${columns}`));
+  return isOpen && PURCHASE.test(name) ? people.find(({ columns }) => PAYER.test(`${columns}`)) : undefined;
+}
+
+/** Such an order is written by its customer, to whoever else it names. */
+function partsOfOpenOrder(table: Relation, people: Link[]): void {
+  const payer = payerOfOpenOrder(table, people);
   for (const link of payer ? people : []) {
     const isSellers = SELLER.test(`${link.columns}`) ? link.part !== PART.stamp : link.part === PART.neutral;
     link.part = link === payer ? PART.author : isSellers ? PART.addressee : link.part;

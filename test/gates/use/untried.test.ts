@@ -28,6 +28,11 @@ alter table seats enable row level security;
 create policy "own" on seats for select to authenticated using (user_id = auth.uid());
 create policy "add" on rooms for insert to authenticated with check (maker = auth.uid());
 create policy "read" on rooms for select to authenticated using (kind = 'open' or id in (select room_id from seats));
+create table keys (id serial primary key, holder uuid references auth.users);
+create function stamp() returns trigger language plpgsql as $$ BEGIN NEW.HOLDER := auth.uid(); RETURN NEW; END $$;
+create trigger stamp before insert on keys for each row execute function stamp();
+alter table keys enable row level security;
+create policy "add" on keys for insert to authenticated with check (holder = auth.uid());
 insert into storage.buckets (id, name) values ('receipts', 'receipts');`;
 
 const orders = (rest) => `supabase.from("orders").${rest}`;
@@ -67,6 +72,7 @@ const SOUND = [
   orders('upsert({ item: "Tea" }, { onConflict: "code" })'),
   orders('update({ buyer: "00000000-0000-0000-0000-000000000000" })'),
   rooms('insert({ kind: "private", maker: "0a000000-0000-4000-8000-000000000001" })'),
+  'supabase.from("keys").insert({ holder: "00000000-0000-0000-0000-000000000000" })',
   rooms('insert({ kind: "open", maker: any }).select()'),
   rooms("insert({ kind: any, maker: any }).select()"),
   'supabase.schema("other").from("things").select()',

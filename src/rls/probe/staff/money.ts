@@ -16,6 +16,7 @@ import {
   ENTITLEMENT,
   FEE,
   LEDGER,
+  METERS,
   MONEY,
   OWN_BOOKS,
   PAID_SPOT,
@@ -241,14 +242,16 @@ export function unlocked({ model }: Scene, table: Relation, column: Column): Rea
   return sold ? { sure: true, text: `it lets them into what ${sold.label} has a price for` } : undefined;
 }
 
-/** A person's balance, which the browser adds to or takes from. */
+/** A person's balance, or what they have had of an allowance, which the browser adds to or takes from. */
 export function recounted(scene: Scene, table: Relation, column: Column): Reason | undefined {
   const { model } = scene;
   const isSpendable =
     BALANCE.test(column.name) ||
     (REPUTATION.test(column.name) &&
       model.tables.some(({ columns }) => columns.some(({ name }) => POINTS_PRICE.test(name))));
-  const isBalance = categoryOf(model, column) === "N" && isSpendable && isAccount(model, table);
+  const isMeter = METERS.test(table.name) && model.people(table).length === 1;
+  const isBalance =
+    categoryOf(model, column) === "N" && (isMeter || (isSpendable && isAccount(model, table)));
   const query =
     isBalance &&
     writersOf(scene, table)?.user.find(({ values }) => {

@@ -319,8 +319,9 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
     return { sure: othersChange || WAITING.test(start ?? ""), text };
   }
   // In a teacher's own row, a grade is the year that they teach.
+  const people = model.people(table).map(({ columns }) => `${columns}`);
   const isTheirOffer =
-    column.name === "grade" && model.people(table).every(({ columns }) => PROVIDER.test(`${columns}`));
+    column.name === "grade" && people.length > 0 && people.every((name) => PROVIDER.test(name));
   if (
     AWARDED.test(column.name) &&
     start !== "true" &&
@@ -334,7 +335,7 @@ function decided(scene: Scene, table: Relation, column: Column, standing: Standi
     return DECIDED_AT.test(column.name) && column.default === null ? { sure: othersChange, text } : undefined;
   }
   const isAsked = REQUEST.test(table.name) || PURCHASE.test(table.name);
-  const isOwned = model.people(table).length > 0 || (isAsked && model.owningLinks(table).length > 0);
+  const isOwned = people.length > 0 || (isAsked && model.owningLinks(table).length > 0);
   if (category === "B") {
     return start === "false" && shows && othersChange && !changesRow ? { sure: false, text } : undefined;
   }

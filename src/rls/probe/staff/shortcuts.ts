@@ -1,8 +1,9 @@
 // Checks that only the app's pages make a user go through. Both need the app's code.
 
 import type { AppQuery } from "../../app/queries.ts";
-import { policiesFor, type Relation, type Routine } from "../../catalog/catalog.ts";
+import { type Policy, policiesFor, type Relation, type Routine } from "../../catalog/catalog.ts";
 import type { Fault } from "../../faults.ts";
+import { JOURNAL } from "../../names.ts";
 import { callsTo } from "../calls.ts";
 import type { Strangers } from "../cast.ts";
 import type { Scene } from "../scene.ts";
@@ -46,16 +47,23 @@ export function skippedLimit(scene: Scene, table: Relation, strangers: Strangers
   ];
 }
 
-/** Only staff's pages call the function, and it writes a table of theirs for whoever calls it. */
+/** Only staff's pages or the server call the function, and it writes a table of theirs for whoever calls it. */
 export function unguardedStaffCall(scene: Scene, routine: Routine, strangers: Strangers): Fault[] {
   const { model, shadow } = scene;
   const calls = callsIn(scene, routine);
-  if (calls.length === 0 || !model.mayWrite(routine) || !calls.every((query) => isForStaff(scene, query))) {
+  // With no argument it does the same whoever sets it off.
+  const isServers =
+    routine.parameters.length > 0 &&
+    !!scene.app?.serverQueries.some(({ kind, name }) => kind === "function" && name === routine.name);
+  const isReserved = (calls.length > 0 || isServers) && calls.every((query) => isForStaff(scene, query));
+  if (!isReserved || !model.mayWrite(routine)) {
     return [];
   }
   const isStaffs = (table: Relation): boolean => {
     const policies = policiesFor(table, "authenticated", "insert");
-    return policies.length > 0 && policies.every(({ text }) => asksForRole(model, text));
+    const isKept = policies.length > 0 || (isServers && table.rls && !JOURNAL.test(table.name));
+    const isClosed = ({ text }: Policy): boolean => asksForRole(model, text) || /'service_role'/.test(text);
+    return isKept && policies.every(isClosed) && (calls.length > 0 || model.people(table).length === 0);
   };
   const tables = model.tablesUsedBy(routine).filter(isStaffs);
   const writtenBy = (call: string): Relation | undefined => {
@@ -76,8 +84,11 @@ export function unguardedStaffCall(scene: Scene, routine: Routine, strangers: St
       code: "bypass",
       severity: "error",
       object: routine.label,
-      message: `A user with no role wrote to ${written.label} through ${routine.label}, which only staff's pages call.`,
-      fix: `Ask for the role at the start of ${routine.label}, and raise an exception without it.`,
+      message: `A user with no role wrote to ${written.label} through ${routine.label}, which only ${calls.length > 0 ? "staff's pages call" : "the server calls"}.`,
+      fix:
+        calls.length > 0
+          ? `Ask for the role at the start of ${routine.label}, and raise an exception without it.`
+          : `Revoke execute on ${routine.label} from public, anon, authenticated: all three.`,
       involves: [routine.label, written.label],
     },
   ];
