@@ -40,6 +40,8 @@ export type WrittenCall = {
   operation: string;
   select?: string;
   returnsRows?: boolean;
+  /** It fails if more than one row matches. */
+  isSingle?: boolean;
   onConflict?: string;
   filters: [column: string, texts: string[]][];
   values: [column: string, texts: string[]][];

@@ -10,6 +10,7 @@ export type Scene = { way: Step[]; steps: Step[]; before?: Observation; after: O
 /** What a page showed after a move. `records` are the marks of what had been typed in. */
 export type Sight = {
   route: string;
+  heading?: string;
   records: string[];
   brokenValues: string[];
   asksForPassword: boolean;
@@ -41,6 +42,8 @@ export type AgreementFacts = {
   textKeys?: string[];
   /** The paths of pictures that the source names, and that the app has no file for. */
   missingPictures: string[];
+  /** How the page turned a member with no role away before the change, when it let this role in. */
+  refusal?: Pick<Sight, "route" | "heading">;
   /** Where signing in led the person, who is still signed in. */
   landing?: string;
 };

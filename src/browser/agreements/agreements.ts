@@ -8,6 +8,7 @@ import { pictureIsThere } from "./pictures.ts";
 import { figuresCountAllRows } from "./row-limit.ts";
 import { changeIsShown, editIsKept, entryIsKept } from "./saving.ts";
 import { signInLetsIn } from "./signing-in.ts";
+import { roleStillAdmitted } from "./still-admitted.ts";
 import {
   anchorsStillLead,
   formStillFilled,
@@ -24,6 +25,7 @@ export const AGREEMENTS: Agreement[] = [
   stillWorks,
   stillReacts,
   pageStillOpens,
+  roleStillAdmitted,
   pageStillLoads,
   anchorsStillLead,
   formStillFilled,

@@ -29,6 +29,7 @@ export function sightOf(seen: Seen): Sight {
   const { showedText, scrolled = false, handedOver = false } = seen.screen.effects;
   return {
     route: seen.route,
+    heading: seen.screen.heading,
     records: recordsIn(seen),
     brokenValues: brokenValuesIn(seen),
     asksForPassword: asksForPassword(seen),

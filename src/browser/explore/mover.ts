@@ -32,6 +32,7 @@ import {
 import type { Notes } from "./notes.ts";
 import { isForm, newMoves, offersIn, onwardMove, type Seen, type Touched } from "./offers.ts";
 import { visitLogs } from "./records.ts";
+import { refusalsIn } from "./standing.ts";
 import type { Walk } from "./walk.ts";
 
 const MAX_LEAD_UP = 120;
@@ -79,6 +80,8 @@ export class Mover {
   readonly #parts: Parts;
   /** What was done once and needn't be again: a record's page reloaded, a subject compared, a sight measured. */
   readonly #done = new Set<string>();
+  /** As they were before the change. */
+  readonly #refusals: Map<number, Sight>;
   #order: number;
   /** All the code that moves have run. */
   #ran: Spans;
@@ -87,6 +90,7 @@ export class Mover {
 
   constructor(parts: Parts) {
     this.#parts = parts;
+    this.#refusals = refusalsIn(parts.graph);
     this.#order = Math.max(0, ...parts.graph.moves.map(({ trace }) => trace?.order ?? 0));
     this.#ran = union(...parts.graph.moves.map(({ trace }) => trace?.code ?? {}));
   }
@@ -130,6 +134,7 @@ export class Mover {
       this.#discover(move, after, round);
       await this.#compare({ way: [], steps: [{ goto: path }], after }, round, {
         sight,
+        refusal: this.#refusals.get(move.id),
         landing: this.#landingOf(move),
       });
     }
@@ -491,7 +496,7 @@ export class Mover {
   async #compare(
     scene: Scene,
     round: string,
-    before: Pick<AgreementFacts, "earlier" | "sight" | "landing">,
+    before: Pick<AgreementFacts, "earlier" | "sight" | "refusal" | "landing">,
     { isOfSignIn = false } = {},
   ): Promise<void> {
     const { player, walk, notes, facts: given } = this.#parts;

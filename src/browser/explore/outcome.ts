@@ -1,4 +1,5 @@
 // What a finished graph says: which suspects stand, and what was left out.
+import { roleStillAdmitted } from "../agreements/still-admitted.ts";
 import { recordsStillShow } from "../agreements/still-shown.ts";
 import type { Suspect } from "../findings.ts";
 import { type Graph, MEMBER, type Move, RANKS, wasTaken } from "./graph.ts";
@@ -33,6 +34,16 @@ const EXCUSES: ((suspect: Suspect, evidence: Evidence) => boolean)[] = [
       finding.kind === "regression" && (trial?.facts.earlier ?? []).some((result) => gained.includes(result))
     );
   },
+  // The page is now another role's alone.
+  ({ trial }, { graph }) =>
+    trial?.agreement === roleStillAdmitted.name &&
+    graph.moves.some(
+      ({ kind, status, trace }) =>
+        kind === "page" &&
+        status === "done" &&
+        trace?.route === trial.subject &&
+        trace.sight.heading === trial.facts.sight?.heading,
+    ),
   // The records have moved to another page.
   ({ trial }, { graph, earlier }) => {
     const lost = trial?.agreement === recordsStillShow.name ? (trial.facts.sight?.records ?? []) : [];

@@ -3,6 +3,7 @@
 import { meets, overlap, type Spans } from "../spans.ts";
 import { ARRIVAL, byOrder, type Graph, hasSaved, type Links, type Move, pathTo } from "./graph.ts";
 import { fewProviders, isBefore, providers, readers } from "./records.ts";
+import { refusalsIn } from "./standing.ts";
 
 /** So few are all taken again. */
 const FEW = 6;
@@ -75,7 +76,7 @@ export function changedSaves({ moves }: Graph, { spans, isOfLooks }: Change): Mo
 }
 
 /**
- * The changed code runs on each page where it did, and for each person among each set of rows. Each control beside
+ * The changed code runs on each page where it did, and for each person among each set of rows, and on a page of each role's own. Each control beside
  * it is used, each branch of the code that uses it is taken, each kind of save is made, and a changed form is sent
  * with each of its choices.
  */
@@ -89,6 +90,7 @@ export function sampleOf(graph: Graph, reached: Move[], change: Change): Move[] 
     parents.has(id) || trace?.route !== route || trace.showedText === true;
   const saves = new Set(changedSaves(graph, change));
   const stretches = stretchesRun(reached, isOfLooks ? [] : files);
+  const refusals = refusalsIn(graph);
   const traitsOf = (move: Move): string[] => {
     const { key, who, round, kind, variant, choice, attempt, trace } = move;
     const ran = Object.entries(spans).flatMap(([file, own]) =>
@@ -97,6 +99,7 @@ export function sampleOf(graph: Graph, reached: Move[], change: Change): Move[] 
     const isBeside = kind !== "page" && isWrittenIn(move, spans) && (!isOfLooks || showsMore(move));
     return [
       ...ran.flatMap((span) => [`${span} on ${trace?.route}`, ...(isOfLooks ? [] : [`${span} in ${round}`])]),
+      ...(!isOfLooks && refusals.has(move.id) ? ran.map((span) => `${span} lets in ${who}`) : []),
       ...(isBeside ? [`${key} ${isOfLooks ? "" : choice}`] : []),
       ...(saves.has(move) ? [`${key} by ${who}`, JSON.stringify([key, variant, attempt])] : []),
       ...(!isOfLooks && hasSaved(move) ? (trace?.results ?? []) : []),

@@ -1,11 +1,30 @@
-// A list of users has the admin's own row too, and its switch or its select may take their role away.
-import { type Graph, type Move, pathTo } from "./graph.ts";
+// Whether a page lets the holder of a role in.
+import type { Sight } from "../agreements/agreement.ts";
+import { type Graph, MEMBER, type Move, pathTo, ROLE_PREFIX, type Trace } from "./graph.ts";
 import { offersIn } from "./offers.ts";
 import type { Walk } from "./walk.ts";
 
 type Context = { graph: Graph; walk: Walk; routes: ReadonlySet<string>; roleTables: string[] };
 
-/** Whether the move changed who has a role, and its page now keeps this person out. */
+/** By the id of a role's visit that ended on a page of its own, what a member with no role met there. */
+export function refusalsIn({ moves }: Graph): Map<number, Sight> {
+  const pages = moves.filter(({ kind }) => kind === "page");
+  const refusalAt = (own: Sight): Sight | undefined => {
+    const met = pages.flatMap(({ who, key, trace }) => (who === MEMBER && key === own.route && trace) || []);
+    // A refusal in the page's own place has at most a way back.
+    const isRefusal = ({ route, sight, offers = [] }: Trace) =>
+      route !== own.route || (sight.heading !== own.heading && offers.length <= 1);
+    return met.every(isRefusal) ? met.at(-1)?.sight : undefined;
+  };
+  return new Map(
+    pages.flatMap(({ id, who, trace }) => {
+      const refusal = who.startsWith(ROLE_PREFIX) && trace && refusalAt(trace.sight);
+      return refusal ? [[id, refusal] as const] : [];
+    }),
+  );
+}
+
+/** Whether the move changed who has a role, as in a list of users with the admin's own row, and its page now keeps this person out. */
 export async function hasLostStanding(
   move: Move,
   { graph, walk, routes, roleTables }: Context,

@@ -8,6 +8,7 @@ import { reachableFrom, type Symbols } from "../symbols.ts";
 import { hasMigrations, scriptsOf } from "../world/app-source.ts";
 import { readRules } from "../world/table-rules.ts";
 import { pageFilesOf } from "./page-files.ts";
+import { secondRoleFor } from "./second-role.ts";
 import { causeOfFailure } from "./untried-calls.ts";
 import { leadsNowhere } from "./untried-links.ts";
 
@@ -39,10 +40,13 @@ async function callFaults(
   hasServer: boolean,
   wanted?: Place[],
 ) {
-  const calls = used
-    .flatMap(({ file, calls: own = [] }) => own.map((call) => ({ ...call, file })))
-    .filter(({ file, line }) => wanted?.some((one) => one.file === file && one.line === line) ?? true);
-  if (calls.length === 0 || !hasMigrations(app.tree)) {
+  const all = used.flatMap(({ file, calls: own = [] }) => own.map((call) => ({ ...call, file })));
+  const calls = all.filter(
+    ({ file, line }) => wanted?.some((one) => one.file === file && one.line === line) ?? true,
+  );
+  // These run well for each person of a check, who has one role.
+  const singles = all.filter(({ isSingle, target }) => isSingle && /role/i.test(target));
+  if (calls.length + singles.length === 0 || !hasMigrations(app.tree)) {
     return [];
   }
   const { scratch } = world;
@@ -58,6 +62,11 @@ async function callFaults(
     const cause = await causeOfFailure(call, backend);
     const message = `The call of "${call.target}" can never work. ${cause}`;
     faults.push(...(cause ? [faultAt({ file, line: call.line }, message)] : []));
+  }
+  for (const { file, ...call } of singles) {
+    const role = await secondRoleFor(call, backend.tables ?? [], { calls: all, code, scratch });
+    const message = `Sign-up gives each user a row in "${call.target}", and the app adds "${role}" beside it. This read wants one row, so it then fails. Read all of the user's roles.`;
+    faults.push(...(role ? [faultAt({ file, line: call.line }, message)] : []));
   }
   return faults;
 }

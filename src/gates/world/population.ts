@@ -11,7 +11,7 @@ import { rolesInCode } from "./code-roles.ts";
 import { plausibleRows } from "./plausible-rows.ts";
 import type { Schema } from "./schema.ts";
 
-const MAX_ROLES = 4;
+const MAX_ROLES = 8;
 const NOBODY: AppDescription = { roles: [], sample: { people: [], rows: [], unseeded: [] } };
 /** Those that were made in this check, and not by the seed, the oldest first. */
 const ACCOUNTS = "select id from auth.users where email like '%@example.com' order by created_at";
@@ -28,6 +28,7 @@ export class Population {
   readonly problems = new Set<string>();
   readonly #parts: Parts;
   #description: Promise<AppDescription | undefined> | undefined;
+  #roles: Promise<AppRole[]> | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -122,7 +123,12 @@ export class Population {
   }
 
   /** Those of the policies, and those that only the code asks for. */
-  async roles(): Promise<AppRole[]> {
+  roles(): Promise<AppRole[]> {
+    this.#roles ??= this.#findRoles();
+    return this.#roles;
+  }
+
+  async #findRoles(): Promise<AppRole[]> {
     const [{ roles }, { tables }] = [(await this.description()) ?? NOBODY, await this.#parts.schema()];
     const isKnown = ({ name, object }: AppRole) =>
       roles.some((role) => role.name === name && role.object === object);

@@ -66,8 +66,10 @@ function tableCall([first, ...rest]: Link[], resolved: (node?: Node) => Node | u
       FILTER.test(link.method) ||
       (link.method === "order" && fieldsOf(link.args[1]).values.every(([key]) => !key.endsWith("Table"))),
   );
+  const has = (pattern: RegExp) => rest.some((link) => pattern.test(link.method));
   return {
-    ...{ operation: method, select, onConflict, returnsRows: rest.some((link) => link.method === "select") },
+    ...{ operation: method, select, onConflict, returnsRows: has(/^select$/) },
+    isSingle: has(/^(maybeS|s)ingle$/) && !has(/^(limit|range|match|or)$/),
     ...fieldsOf(/^(insert|upsert|update)$/.test(method) ? resolved(sent) : null),
     filters: filters.flatMap(({ method: test, args: [column, value] }) =>
       textsIn(column).map((name): [string, string[]] => [name, /eq|^in$/.test(test) ? textsIn(value) : []]),

@@ -24,7 +24,10 @@ export async function loadRole(isIn: boolean) {
 supabase.auth.onAuthStateChange((_, session) => void setTimeout(loadRole, 0, session !== null));
 export const useAdmin = () => useSyncExternalStore((tell) => { listeners.add(tell); return () => void listeners.delete(tell); }, () => isAdmin);`;
 
-function app(then) {
+const desk = (rule, refusal = '<Navigate to="/" />') =>
+  `return isAdmin === undefined ? <p>Wait</p> : ${rule} ? <h1>Desk</h1> : ${refusal};`;
+
+function app(then, page = desk("isAdmin")) {
   const { tree, ...rest } = appOfPages(
     {
       "/staff": `const go = useNavigate();
@@ -37,7 +40,7 @@ async function signIn(form: FormData) {
 return wasAdmin && isAdmin ? <Navigate to="/desk" /> : <form action={signIn}>
   <input name="email" aria-label="Email" type="email" required /><input name="password" aria-label="Password" type="password" required /><button>Enter</button></form>;`,
       "/desk": `const isAdmin = useAdmin();
-return isAdmin === undefined ? <p>Wait</p> : isAdmin ? <h1>Desk</h1> : <Navigate to="/" />;`,
+${page}`,
     },
     { ...databaseFiles(SQL), "src/lib/session.ts": SESSION },
   );
@@ -70,3 +73,23 @@ test("a sign-in whose form stays until a reload is a fault", async () => {
     { message: expect.stringContaining("the form stays until a reload") },
   ]);
 });
+
+test.each([
+  ['<Navigate to="/" />', "sends them to /"],
+  ["<h1>Staff only</h1>", 'shows "Staff only"'],
+])(
+  "an edit that gives an admin the answer %s is a fault, and one that lets all in is none",
+  async (refusal, words) => {
+    const [sound, closed, open] = ["isAdmin", "isAdmin && history.length < 0", "history.length > 0"].map(
+      (rule) => app('await loadRole(true); go("/desk");', desk(rule, refusal)),
+    );
+    const since = { base: sound.tree, earlier: (await check(previews, sound)).map };
+    const { use, text } = await check(previews, closed, since);
+    expect(use.faults, text).toContainEqual(
+      expect.objectContaining({
+        message: expect.stringContaining(`/desk let this role in. Now it ${words}`),
+      }),
+    );
+    expect((await check(previews, open, since)).use.faults).toEqual([]);
+  },
+);

@@ -170,3 +170,23 @@ export const Home = () => <h1>Shop {localStorage.length > 5 && <Select><SelectCo
     ).toEqual(messages);
   },
 );
+
+const roles = (rest) => `supabase.from("user_roles").${rest}`;
+const ONE_ROLE = roles('select("role").eq("user_id", any).maybeSingle()');
+const HIRE = roles('insert({ user_id: any, role: "driver" })');
+
+test.each([
+  [[ONE_ROLE, HIRE, roles('select("role").eq("user_id", any).limit(1).single()')], 1],
+  [[ONE_ROLE, HIRE, roles('delete().eq("user_id", any)')], 0],
+])("a read of a user's one role, among the calls %j, gives %i faults", async (calls, count) => {
+  const sql = `create table user_roles (user_id uuid references auth.users, role text, unique (user_id, role));
+    alter table user_roles enable row level security;
+    create policy own on user_roles to authenticated using (user_id = auth.uid());
+    create function welcome() returns trigger language plpgsql security definer
+      as $$ begin insert into public.user_roles values (new.id, 'customer'); return new; end $$;
+    create trigger welcome after insert on auth.users for each row execute function welcome();`;
+  const { use, text } = await check(previews, app(calls, { sql }));
+  expect(use.faults, text).toMatchObject(
+    Array(count).fill({ message: expect.stringContaining('adds "driver" beside it') }),
+  );
+});
