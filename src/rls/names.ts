@@ -35,14 +35,15 @@ export const ASKS_FOR_ENTRY = /request|application|report/i;
 export const JOURNAL = /notif|activit|audit|_logs?$/i;
 /** What people write in order to be seen. */
 export const PUBLISHED =
-  /(^|_)(profiles?|posts?|articles?|blogs?|comments?|replies|likes?|reactions?|votes?|reviews?|ratings?|follow(s|ers)|leaderboards?|badges?|achievements?|products?|packages?|listings?|testimonials?|tags?|categories|courses?|events?|threads?|topics?)(_|$)/i;
+  /(^|_)(profiles?|posts?|articles?|blogs?|comments?|replies|likes?|reactions?|votes?|reviews?|ratings?|follow(s|ers)|leaderboards?|badges?|achievements?|products?|packages?|listings?|testimonials?|tags?|categories|courses?|events?|threads?|topics?|announcements?|timetables?)(_|$)/i;
 /** `payment_methods` holds no payments. */
 export const CATALOGUE =
   /^(?!.*(admin|private|secret)).*(^|_)(settings|config|methods|types|categories|plans|options|info|fees|rates|tiers)$/i;
 /** Where customers send money, or whom they ask. */
 export const POINTS_OF_CONTACT = /(^|_)(numbers|accounts|wallets|channels|managers|agents)$/i;
 /** Where a business can be found and called. */
-export const PREMISES = /(^|_)(stores?|shops?|branch(es)?|offices?|outlets?)(_locations?)?$|^locations$/i;
+export const PREMISES =
+  /(^|_)(stores?|shops?|branch(es)?|offices?|outlets?|hospitals|clinics|pharmacies)(_locations?)?$|^locations$/i;
 /** Its codes prove that a person got a message. */
 export const ONE_TIME_CODES = /(^|_)(otps?|verification_codes)(_|$)/i;
 /** Each row moves a balance that the app's owner stands behind. */
@@ -243,7 +244,7 @@ export const TAKES_PROOF = /payment|receipt|kyc|verification|deposit|checkout/i;
 export const UNEXPOSED = /^(\w+_)?(private|internal)\./i;
 /** In a policy's condition: the owner chose to show the row. */
 export const SWITCHED_ON =
-  /\b\w*(public|published|visible|visibility|listed|is_shared|shareable|share_?(?:path|link|url)|sharing|global|private)\w*\b(?!\.)|'(live|everyone)'/i;
+  /\b\w*(public|published|visible|visibility|listed|is_shared|shareable|share_?(?:path|link|url)|sharing|global|private|sensitive)\w*\b(?!\.)|'(live|everyone)'/i;
 /** In a policy's condition: the row is given away. */
 export const FREE_SAMPLE = /free|preview/i;
 /** The owner chose to show the row, less surely. */

@@ -406,3 +406,33 @@ it.each([
   const [leak] = await leaksIn(sql, { "src/Till.tsx": 'db.from("sales").insert(sale)' });
   expect([leak.object, leak.fixTried]).toEqual(["public.sales", tried]);
 });
+
+const OPEN_FILES = (command) =>
+  `create policy own on storage.objects for delete using (bucket_id = 'receipts' and owner = auth.uid());
+  create policy "Own receipts" on storage.objects for ${command} (bucket_id = 'receipts');`;
+
+it.each([
+  [
+    "a function that is called through a cast",
+    `${profilesWith("name text not null")} create function names() returns setof text language sql security definer as $$ select name from profiles $$;`,
+    '(db.rpc as any)("names")',
+  ],
+  [
+    "an insert that follows a sign-up",
+    `${profilesWith("name text")} create policy open on profiles for insert with check (true);`,
+    'async function join() { const { data } = await db.auth.signUp(form); db.from("profiles").insert({ id: data.user.id }); }',
+  ],
+  [
+    "a signed address of a file that no user uploads",
+    OPEN_FILES("select using"),
+    'db.storage.from("receipts").createSignedUrl(path, 60)',
+  ],
+  [
+    "an upload to a bucket that is a variable",
+    OPEN_FILES("insert with check"),
+    'db.storage.from(bucket).upload("cv/" + name, file)',
+  ],
+])("no fix counts as tried that would stop %s", async (_, sql, page) => {
+  const leaks = await leaksIn(sql, { "src/Page.tsx": page });
+  expect(leaks.map(({ fixTried = false }) => fixTried)).toEqual([false]);
+});

@@ -66,3 +66,42 @@ it.each([
       as $$ update wallets set credits = credits - cost where user_id = auth.uid() and credits >= cost ${test} $$;`;
   expect(await objectsIn(sql)).toEqual(expected);
 });
+
+it.each([
+  [
+    "a recursive query",
+    "with recursive up (id) as (select who union all select parent_id from tree join up on user_id = up.id) select count(*) into n from up;",
+  ],
+  ["a loop", "while who is not null loop select parent_id into who from tree where user_id = who; end loop;"],
+])("a tree of referrals that %s walks is probed to the end", async (_, walk) => {
+  const sql = `create table tree (user_id uuid not null references auth.users, parent_id uuid references auth.users);
+    alter table tree enable row level security;
+    create function climb(who uuid) returns boolean language plpgsql stable security definer
+      as $$ declare n int; begin ${walk} return true; end $$;
+    create policy seen on tree for select using (climb(user_id));
+    create policy joined on tree for insert with check (user_id = auth.uid());`;
+  expect(await objectsIn(sql)).toContain("public.tree");
+});
+
+it.each([
+  ["(select avg(stars) from votes where votes.shop_id = shop_key)", []],
+  ["5", ["public.rate"]],
+])("a function that sets anyone's rating to %s leaks through %j", async (value, expected) => {
+  const sql = `create table shops (id serial primary key, owner_id uuid not null, rating numeric default 0);
+    create table votes (shop_id int not null references shops, stars int not null default 3);
+    alter table shops enable row level security; alter table votes enable row level security;
+    create function rate(shop_id int) returns void language plpgsql security definer
+      as $$ declare mean numeric; shop_key int := shop_id; begin mean := ${value}; update shops set rating = mean where id = shop_key; end $$;`;
+  expect(await objectsIn(sql)).toEqual(expected);
+});
+
+it.each([
+  ["where not exists (select from reminders r where r.user_id = p.id and r.day = current_date)", []],
+  ["", ["public.remind"]],
+])("a function that adds the day's reminders %s leaks through %j", async (guard, expected) => {
+  const sql = `${profilesWith("name text")} create table reminders (user_id uuid not null references auth.users, day date);
+    alter table reminders enable row level security; create policy own on reminders for select using (user_id = auth.uid());
+    create function remind() returns void language sql security definer
+      as $$ insert into reminders select id, current_date from profiles p ${guard} $$;`;
+  expect(await objectsIn(sql)).toEqual(expected);
+});

@@ -304,3 +304,18 @@ it.each([
   const pages = { "src/Run.tsx": `db.from("${table}").update({ runs: row.runs + 1 })` };
   expect(await objectsIn(sql, pages)).toEqual(leaks);
 });
+
+it.each([
+  ["user_purchases", "payment_status text default 'pending'"],
+  ["unlocked_songs", "unlocked_at timestamptz default now()"],
+])("a row of %s with %s says that a user has paid", async (table, column) => {
+  const sql = `${shownToAll("songs", "cost int, points_required int")} ${addedOnly(table, `song_id int not null references songs, ${column}`)}`;
+  expect(await objectsIn(sql)).toEqual([`public.${table}`]);
+});
+
+it("an author who may edit only drafts may not add a published article", async () => {
+  const sql = `${withStaff("articles", "status text not null default 'draft' check (status in ('draft', 'published'))")}
+    create policy shown on articles for select using (status = 'published');
+    create policy edited on articles for update using (user_id = auth.uid() and status = 'draft');`;
+  expect(await objectsIn(sql)).toEqual(["public.articles"]);
+});

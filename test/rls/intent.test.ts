@@ -368,3 +368,32 @@ it("the fix of an upload into another's folder lets staff go on uploading there"
     { fixTried: true, fix: expect.stringContaining("or public.has_role(") },
   ]);
 });
+
+it.each([
+  [
+    "replies",
+    "words text",
+    "exists (select from wishes w where w.id = wish_id and (not w.is_private or w.user_id = auth.uid()))",
+    false,
+  ],
+  ["participants", "joined_at timestamptz", "true", false],
+  ["participants", "phone text", "true", true],
+])(
+  "people's %s (%s) under rows on show are listed as a leak if shown by %s: %s",
+  async (table, column, rule, listed) => {
+    const sql = `create table wishes (id serial primary key, user_id uuid not null references auth.users, is_private boolean default false);
+    create table ${table} (wish_id int not null references wishes, user_id uuid not null references auth.users, ${column});
+    alter table wishes enable row level security; alter table ${table} enable row level security;
+    create policy shown on wishes for select using (not is_private or user_id = auth.uid());
+    create policy shown on ${table} for select using (${rule});`;
+    expect(await isListed(`public.${table}`, sql)).toBe(listed);
+  },
+);
+
+it("the average of a shop's private reviews is meant for all", async () => {
+  const sql = `${shownToAll("shops", "name text")} ${ownedTable("votes")}
+    alter table votes add shop_id int not null references shops, add rating int not null;
+    create function stars(shop int) returns numeric language sql stable security definer
+      as $$ select avg(rating) from votes where shop_id = shop $$;`;
+  expect(await isListed("public.stars", sql)).toBe(false);
+});

@@ -79,7 +79,7 @@ function brokenRule(call: WrittenCall, table: TableRules, { hasServer }: Backend
   if (command && !hasServer && !table.commands.some((one) => one === command || one === "*")) {
     return `No policy lets anyone ${operation}. Add one with db_migrate, or remove the call.`;
   }
-  const key = onConflict?.split(",").map((name) => name.trim());
+  const key = onConflict?.match(/[^\s,]+/g);
   if (key && !table.keys.some((columns) => `${columns.toSorted()}` === `${key.toSorted()}`)) {
     return `onConflict names ${quoted(key)}, which no unique constraint has. Add one with db_migrate.`;
   }

@@ -2,13 +2,13 @@
 import { linkHasAPage } from "../../browser/agreements/links.ts";
 import type { Place } from "../../browser/observations.ts";
 import type { App } from "../../preview/app.ts";
-import type { SourceSymbol } from "../../preview/builder.ts";
+import type { SourceSymbol, WrittenCall } from "../../preview/builder.ts";
 import type { FoundFault, GateContext } from "../gate.ts";
 import { reachableFrom, type Symbols } from "../symbols.ts";
 import { hasMigrations, scriptsOf } from "../world/app-source.ts";
 import { readRules } from "../world/table-rules.ts";
+import { laterFailure, mayFailLater } from "./later-failures.ts";
 import { pageFilesOf } from "./page-files.ts";
-import { secondRoleFor } from "./second-role.ts";
 import { causeOfFailure } from "./untried-calls.ts";
 import { leadsNowhere } from "./untried-links.ts";
 
@@ -38,15 +38,15 @@ async function callFaults(
   { world }: GateContext,
   used: SourceSymbol[],
   hasServer: boolean,
-  wanted?: Place[],
+  { calls: wanted, met = [] }: Pick<Untried, "calls" | "met">,
 ) {
   const all = used.flatMap(({ file, calls: own = [] }) => own.map((call) => ({ ...call, file })));
   const calls = all.filter(
     ({ file, line }) => wanted?.some((one) => one.file === file && one.line === line) ?? true,
   );
-  // These run well for each person of a check, who has one role.
-  const singles = all.filter(({ isSingle, target }) => isSingle && /role/i.test(target));
-  if (calls.length + singles.length === 0 || !hasMigrations(app.tree)) {
+  const clashes = ({ target }: WrittenCall) => met.some((key) => key.includes(`POST ${target} 23505`));
+  const doubtful = all.filter((call) => mayFailLater(call) && !clashes(call));
+  if (calls.length + doubtful.length === 0 || !hasMigrations(app.tree)) {
     return [];
   }
   const { scratch } = world;
@@ -63,10 +63,9 @@ async function callFaults(
     const message = `The call of "${call.target}" can never work. ${cause}`;
     faults.push(...(cause ? [faultAt({ file, line: call.line }, message)] : []));
   }
-  for (const { file, ...call } of singles) {
-    const role = await secondRoleFor(call, backend.tables ?? [], { calls: all, code, scratch });
-    const message = `Sign-up gives each user a row in "${call.target}", and the app adds "${role}" beside it. This read wants one row, so it then fails. Read all of the user's roles.`;
-    faults.push(...(role ? [faultAt({ file, line: call.line }, message)] : []));
+  for (const { file, ...call } of doubtful) {
+    const message = await laterFailure(call, backend.tables ?? [], { calls: all, code, scratch });
+    faults.push(...(message ? [faultAt({ file, line: call.line }, message)] : []));
   }
   return faults;
 }
@@ -117,7 +116,7 @@ export async function untriedFaults(
   const all = [
     ...links,
     ...(isThrown ? choices : []),
-    ...(await world.inTurn(() => callFaults(app, context, used, hasServer, calls))),
+    ...(await world.inTurn(() => callFaults(app, context, used, hasServer, { calls, met }))),
   ];
   return [...new Map(all.toReversed().map((fault) => [fault.identity, fault])).values()].toReversed();
 }

@@ -17,6 +17,11 @@ const RULES = `
       'keys', array(
         select to_json(array(select attname from pg_attribute where attrelid = c.oid and attnum = any (indkey)))
         from pg_index where indrelid = c.oid and indisunique and indpred is null),
+      'hasOwnId', exists (
+        select from pg_index join pg_attribute on attrelid = indrelid and attnum = indkey[0]
+        left join pg_attrdef on (adrelid, adnum) = (attrelid, attnum)
+        where indrelid = c.oid and indisprimary and attname = 'id'
+          and (attidentity <> '' or pg_get_expr(adbin, adrelid) ~ 'nextval|random|uuid_generate')),
       'triggers', array(select prosrc from pg_trigger join pg_proc p on p.oid = tgfoid where tgrelid = c.oid and tgtype & 2 = 2),
       'columns', array(
         select json_build_object(
@@ -47,6 +52,8 @@ export type TableRules = {
   /** Those that allow something, each with the columns that it asks about. */
   policies: { command: string; using: string | null; check: string | null; columns: string[] }[];
   keys: string[][];
+  /** Its primary key is an `id` that is new for each row. */
+  hasOwnId: boolean;
   /** The code that runs before a row is written, and may change it. */
   triggers: string[];
   columns: ColumnRules[];

@@ -59,7 +59,10 @@ function fieldsOf(given: Node | null | undefined): Fields {
 function tableCall([first, ...rest]: Link[], resolved: (node?: Node) => Node | undefined) {
   const { method = "", args: [sent, options] = [] } = first ?? {};
   const [select] = textsIn(resolved([first, ...rest].find((link) => link?.method === "select")?.args[0]));
-  const { onConflict } = (literalValue(options) ?? {}) as { onConflict?: string };
+  const given = fieldsOf(options);
+  const named = given.values.find(([key]) => key === "onConflict")?.[1];
+  // It is empty where the key isn't spelled out.
+  const onConflict = named || !given.isWhole ? (named?.length === 1 ? named[0] : "") : undefined;
   // With options, an order may be that of an embedded table.
   const filters = rest.filter(
     (link) =>

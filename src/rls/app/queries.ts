@@ -15,6 +15,8 @@ export interface AppQuery {
   values: Record<string, string> | undefined;
   /** A write that also needs to see rows: it finds them by a filter, or returns them. */
   alsoReads?: boolean;
+  /** It comes just after a sign-up, so its caller is the new user, who may not be signed in yet. */
+  followsSignUp?: boolean;
   /** It asks which files a folder holds. */
   lists?: boolean;
   /** A file's path, with {@link USER} for the caller's id and `x` for any other part that varies. */
@@ -46,5 +48,5 @@ export function isSource(path: string): boolean {
 
 /** Only these files are worth sending to the gate. */
 export function usesBackend(text: string): boolean {
-  return /\.(from|rpc)\s*(<[^>]*>)?\(|\.auth\b/.test(text) || DECLARES_DATABASE.test(text);
+  return /\.(from|rpc|auth)\b/.test(text) || DECLARES_DATABASE.test(text);
 }

@@ -46,6 +46,7 @@ class Script {
   readonly #file: SourceFile;
   readonly #calls: CallExpression[] = [];
   readonly #variables: { name: string; value: Node }[] = [];
+  readonly #functions: Node[] = [];
   readonly #assignments: AssignmentExpression[] = [];
 
   constructor(file: SourceFile) {
@@ -57,6 +58,8 @@ class Script {
     const lang = isMarkup || /\.[cm]?ts$/.test(file.name) ? "ts" : "tsx";
     new Visitor({
       CallExpression: (call) => void this.#calls.push(call),
+      ArrowFunctionExpression: (node) => void this.#functions.push(node),
+      FunctionDeclaration: (node) => void this.#functions.push(node),
       AssignmentExpression: (assignment) => void this.#assignments.push(assignment),
       VariableDeclarator: ({ id, init }) => {
         this.#variables.push(...(id.type === "Identifier" && init ? [{ name: id.name, value: init }] : []));
@@ -118,6 +121,7 @@ class Script {
       name: target?.type === "Literal" ? `${target.value}` : undefined,
       filters: {},
       values: {},
+      ...(this.#followsSignUp(first.start) && { followsSignUp: true }),
     };
     if (first.method === "rpc") {
       return [{ ...plain, kind: "function", operation: "read", values: this.#fieldsOf(first.args[1]) }];
@@ -145,6 +149,11 @@ class Script {
       ),
       ...embedded.map(([, name]): AppQuery => ({ ...plain, kind: "table", operation: "read", name })),
     ];
+  }
+
+  #followsSignUp(at: number): boolean {
+    const own = this.#functions.findLast(({ start, end }) => start < at && at < end);
+    return !!own && /\.auth\s*\.signUp\(/.test(this.#file.text.slice(own.start, at));
   }
 
   #filtersOf({ method, args: [column, value] }: Call): Record<string, string> {

@@ -62,7 +62,8 @@ export function isMeantToAnswerAll(
   const isTotal = isCount && parameters.length === 0;
   // The id of somebody's team or shop, which policies ask for or which is on show. Anyone can learn an id.
   const givesId =
-    routine?.returns === "uuid" &&
+    !!routine &&
+    /^(setof )?uuid(\[\])?$/i.test(routine.returns) &&
     parameters.every(({ type }) => type === "uuid") &&
     (namesOpenRow ||
       model.catalog.relations.some((each) => model.mentions.ofPolicies(each).routines.includes(routine)));
@@ -91,7 +92,15 @@ export function isMeantToAnswerAll(
     QUOTATION.test(label) &&
     tables.length > 0 &&
     tables.every((table) => readByStrangers.has(table.label));
+  // The stars of a row on show, and not who gave them.
+  const givesStars =
+    namesOpenRow &&
+    /\bavg\s*\(\s*(\w+\.)?(rating|stars)\b/i.test(text) &&
+    [...outputs, ...(outputs.length > 0 ? [] : [`${routine?.returns}`])].every((type) =>
+      /^(numeric|integer|bigint|double|uuid)/.test(type),
+    );
   const isCalledOpen =
+    givesStars ||
     givesFigure ||
     givesListed ||
     givesRole ||

@@ -47,7 +47,7 @@ function goesUnseen(scene: Scene, bucket: string): boolean {
   return (
     !!scene.app &&
     !isReadByPlace &&
-    (queries.length > 0 || FOR_SHOW.test(bucket)) &&
+    (queries.length > 0 || !NOT_FOR_STRANGERS.test(bucket.replaceAll("-", "_"))) &&
     queries.every(
       ({ operation, path = "", lists }) => !lists && (operation !== "insert" || VARIES.test(path)),
     )

@@ -117,9 +117,16 @@ export function isMeantToBeRead(
   const followsParent =
     branches.length === 0 &&
     [IN_USE, SWITCHED_ON].some((pattern) => pattern.test(policy.using ?? "")) &&
-    model.owningLinks(table).length > 0 &&
-    isPartOfOpenRow(scene, table, reached, seen);
-  if (allMatch(IN_USE) || followsParent) {
+    isUnderOpenRow(scene, table, reached, seen);
+  // Who takes part in something on show, and nothing more about them.
+  const isRoll =
+    policy.using === "true" &&
+    /participa|attendee/i.test(table.name) &&
+    shown.every(
+      ({ name, type }) => model.linkedColumns(table).includes(name) || name === "id" || /^time/.test(type),
+    ) &&
+    isUnderOpenRow(scene, table, reached, seen);
+  if (allMatch(IN_USE) || followsParent || isRoll) {
     return true;
   }
   if (model.owningLinks(table).length === 0) {
@@ -224,18 +231,26 @@ export function isOnShow(scene: Scene, table: Relation, reached: Reach[], seen: 
   );
 }
 
+/** Whoever wrote them, they hang on rows that are meant to be read, as comments do on a post. */
+function isUnderOpenRow(scene: Scene, table: Relation, reached: Reach[], seen: Relation[]): boolean {
+  const parents = scene.model.owningLinks(table).filter(({ kind }) => kind !== "person");
+  return (
+    parents.length > 0 &&
+    parents.every(
+      ({ parent }) => !!parent && !seen.includes(parent) && isOnShow(scene, parent, reached, seen),
+    )
+  );
+}
+
 /** Rows that name nobody, under rows that are meant to be read, as a product's pictures are. */
 function isPartOfOpenRow(scene: Scene, table: Relation, reached: Reach[], seen: Relation[]): boolean {
-  const isOpen = (parent: Relation): boolean =>
-    !seen.includes(parent) && isOnShow(scene, parent, reached, seen);
   const isAddedByStrangers = reached.some(
     ({ object, operation }) => object === table.label && operation === "insert",
   );
   return (
     !isAddedByStrangers &&
-    scene.model
-      .owningLinks(table)
-      .every(({ kind, parent }) => kind === "parent" && !!parent && isOpen(parent))
+    scene.model.people(table).length === 0 &&
+    isUnderOpenRow(scene, table, reached, seen)
   );
 }
 

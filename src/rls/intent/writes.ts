@@ -1,6 +1,15 @@
 // Whether an author meant strangers to add rows, or users to pick a list.
 import type { Policy, Relation } from "../catalog/catalog.ts";
-import { FOR_ALL, FOR_FEW, MONEY, NOT_FOR_STRANGERS, STATUS, sensitiveAmong, TRACKING } from "../names.ts";
+import {
+  FOR_ALL,
+  FOR_FEW,
+  MONEY,
+  NOT_FOR_STRANGERS,
+  ONE_TIME_CODES,
+  STATUS,
+  sensitiveAmong,
+  TRACKING,
+} from "../names.ts";
 import type { Reach, Scene } from "../probe/scene.ts";
 import { sends, writersOf } from "../probe/staff/writers.ts";
 import { isOnShow } from "./reads.ts";
@@ -29,6 +38,7 @@ export function isMeantToTakeRows(
     !isEdited &&
     (!isShown || !!isCommons) &&
     !scene.model.isTrusted(table) &&
+    !ONE_TIME_CODES.test(table.name) &&
     policies.every(({ command, name }) => command === "insert" && (isSent || !FOR_FEW.test(name)))
   );
 }

@@ -93,7 +93,10 @@ export function judgeWritten(
   }
   // Whether a row in a trusted table lets its writer in is measured by the escalation probes.
   const asksToJoin = isPending(row) && (model.isTrusted(table) || ASKS_FOR_ENTRY.test(table.name));
-  const isPublic = permits(scene.openings, table.label, "read", true);
+  // With no foreign key, nothing shows that what is reviewed in public is private.
+  const isPublic =
+    permits(scene.openings, table.label, "read", true) ||
+    (!hidden.parent && isRating(table) && scene.readByStrangers.has(table.label));
   // An order has one delivery, so a stranger's takes the place of the real one.
   const takesOnlyPlace = hidden.kind === "parent" && isUniqueOn(table, hidden.columns);
   if (

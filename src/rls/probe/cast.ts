@@ -3,6 +3,7 @@ import { ADMINISTRATOR, ROLE_LIST } from "../names.ts";
 import { Roles } from "../roles/roles.ts";
 import { type Model, SENDS_REQUEST } from "../seed/model.ts";
 import { metadataKeys, type Person, signUp, visitor, withClaims } from "../seed/people.ts";
+import { preventRings } from "../seed/rings.ts";
 import { RowMaker } from "../seed/row-maker.ts";
 import { readRows } from "../seed/rows.ts";
 import { Seeder } from "../seed/seeder.ts";
@@ -36,6 +37,7 @@ export function setScene(shadow: Shadow, model: Model, openings: Openings): [Sce
   const seeder = new Seeder(shadow, model, maker);
   shadow.superuser(["set local event_triggers = off", ...shadow.superuser(LIFT_RESTRICTIONS)].join(";"));
   seeder.trimSeedData();
+  preventRings(shadow, model);
   const presets = new Set(model.tables.filter((table) => readRows(shadow, table).length > 0));
   const profiles = model.tables.filter((table) => model.namesPeople(table));
   const settle = (name: string, rank: number) => {

@@ -8,7 +8,7 @@ import { readRows, without } from "../seed/rows.ts";
 import type { Failure, Outcome } from "../shadow/shadow.ts";
 import { callsTo } from "./calls.ts";
 import { copiedFrom } from "./copies.ts";
-import { doesOnlyDueWork } from "./due-work.ts";
+import { doesOnlyDueWork, looksScheduled, onlyRecounts } from "./due-work.ts";
 import { misusesRequest } from "./requests.ts";
 import {
   isDefect,
@@ -83,12 +83,14 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
   const sweeps = doesOnlyDueWork(model, routine);
   const severity = tables.every((table) => model.owningLinks(table).length === 0) ? "warning" : "review";
   const isCount = /^(void|integer|bigint)$/.test(routine.returns);
-  const counts = onlyCounts(scene, routine);
+  const counts = onlyCounts(scene, routine) || onlyRecounts(model, routine);
   const judged = (reach: Reach): Reach => {
     if ((sweeps && (isCount || reach.operation !== "read")) || (counts && reach.operation === "update")) {
       return { ...reach, severity };
     }
-    return UNEXPOSED.test(routine.label) ? { ...reach, severity: "review" } : reach;
+    return UNEXPOSED.test(routine.label) || (writes && looksScheduled(model, routine))
+      ? { ...reach, severity: "review" }
+      : reach;
   };
   return {
     label: routine.label,

@@ -173,7 +173,7 @@ export function bucketTarget(scene: Scene, bucket: Bucket): Target {
   /** Where the app's code puts files. Without it, the names that most of the bucket's policies accept. */
   const findUsedNames = (): string[] => {
     const paths = (scene.app?.queries ?? []).flatMap(({ kind, name, operation, path }) =>
-      kind === "bucket" && name === bucket.id && operation === "insert" && path
+      kind === "bucket" && (name ?? bucket.id) === bucket.id && operation === "insert" && path
         ? path.replaceAll(USER, `${owner.id}`)
         : [],
     );

@@ -41,7 +41,9 @@ export function needFor(scene: Scene, removal: Removal): string | undefined {
     (query) => query.kind === kind && (query.name === undefined || names.includes(query.name)),
   );
   // Staff keep their rights under any fix that is offered, so their pages go on working. A function's answer may still shrink.
-  const asUser = used.filter((query) => kind === "function" || !isForStaff(scene, query));
+  const asUser = used.filter(
+    (query) => kind === "function" || query.followsSignUp || !isForStaff(scene, query),
+  );
   const needs = (query: AppQuery): boolean => {
     if (columns) {
       return !!table && writesColumns(table, query, columns);
@@ -136,7 +138,7 @@ function reachesOthers(scene: Scene, table: Relation, query: AppQuery, all: AppQ
     const [person] = model.people(table);
     const sent = person && query.values?.[`${person.columns}`];
     const isSigned = person && (sent === undefined ? person.isWriter && !!query.values : isCallersId(sent));
-    const mayBeGuest = person?.nullable && sent?.includes("?.");
+    const mayBeGuest = query.followsSignUp || (person?.nullable && sent?.includes("?."));
     return person ? !isSigned || !!mayBeGuest : !links.some(isPrivate);
   }
   const filtered = Object.keys(query.filters);
@@ -166,9 +168,11 @@ function reachesBeyondOwn(query: AppQuery, all: AppQuery[]): boolean {
     );
   }
   if (kind === "bucket") {
-    return (
-      operation === "read" && !path?.includes(USER) && !NOT_FOR_STRANGERS.test(name.replaceAll("-", "_"))
-    );
+    // Private files are the reader's own only where users put them in folders of their own.
+    const isOwn =
+      NOT_FOR_STRANGERS.test(name.replaceAll("-", "_")) &&
+      all.some((each) => each.operation === "insert" && !isCommon(each.path));
+    return operation === "read" && !path?.includes(USER) && !isOwn;
   }
   return !Object.values({ ...filters, ...values }).some(isCallersId);
 }

@@ -48,6 +48,8 @@ const BROKEN = {
   [orders("update(changes)")]: /colour does not exist/,
   [orders("insert([{ code: any }])")]: /leaves out "item"/,
   [orders('upsert({ item: any }, { onConflict: "buyer, item" })')]: /onConflict names "buyer", "item"/,
+  [orders("upsert({ item: any, code: any })")]:
+    /only the first save of a row works. Add . onConflict: "code"/,
   [orders('update({ buyer: "temp-user" })')]: /"buyer" gets "temp-user", which is no row's id/,
   [rooms('insert({ maker: "00000000-0000-0000-0000-000000000000" })')]: /"maker" gets "0{8}-/,
   [rooms('insert({ kind: "private", maker: any }).select().single()')]: /asks for the new row back/,
@@ -69,6 +71,9 @@ const SOUND = [
   orders('update({ status: "paid", tone: "RED", note: "a long one", size: null })'),
   orders('insert({ status: "odd", ...any })'),
   orders("insert(grown)"),
+  orders("upsert({ id: any, item: any, code: any })"),
+  orders("upsert({ item: any, code: any }, any)"),
+  orders("upsert({ item: any, code: any }, { onConflict: any })"),
   orders('upsert({ item: "Tea" }, { onConflict: "code" })'),
   orders('update({ buyer: "00000000-0000-0000-0000-000000000000" })'),
   rooms('insert({ kind: "private", maker: "0a000000-0000-4000-8000-000000000001" })'),

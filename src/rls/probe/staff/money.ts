@@ -166,13 +166,8 @@ export function settled(
 ): Reason | undefined {
   const isState = STATUS.test(column.name) && WAITING.test(startOf(column) ?? "");
   const [payer, ...others] = model.people(table);
-  if (
-    !PAYMENTS.test(table.name) ||
-    !isState ||
-    !payer ||
-    others.length > 0 ||
-    SELLER.test(`${payer.columns}`)
-  ) {
+  const isPayment = PAYMENTS.test(table.name) || (PURCHASE.test(table.name) && /^pay/i.test(column.name));
+  if (!isPayment || !isState || !payer || others.length > 0 || SELLER.test(`${payer.columns}`)) {
     return undefined;
   }
   const isToApp =
@@ -221,7 +216,9 @@ export function admitted(
   const awaitsPayment = table.columns.some(
     (each) => WAITING.test(startOf(each) ?? "") || ENTITLEMENT.test(each.name),
   );
-  const isPriced = sold?.columns.some((each) => /^price/i.test(each.name) && categoryOf(model, each) === "N");
+  const isPriced = sold?.columns.some(
+    (each) => (/^price/i.test(each.name) || POINTS_PRICE.test(each.name)) && categoryOf(model, each) === "N",
+  );
   return sold &&
     isPriced &&
     addsRow &&

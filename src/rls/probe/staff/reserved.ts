@@ -211,8 +211,18 @@ function isHarmless({ model, app }: Scene, table: Relation, column: Column): boo
 
 function guarded({ model }: Scene, table: Relation, column: Column, standing: Standing): Reason | undefined {
   const start = startOf(column);
+  // An author may edit only drafts, and it takes an editor to show one to all.
+  const publishes =
+    standing.othersChange &&
+    start === "draft" &&
+    table.policies.some(
+      ({ command, using }) => command === "select" && wordsIn(using ?? "").has(column.name),
+    );
   const isTelling =
-    categoryOf(model, column) === "N" || WAITING.test(start ?? "") || isNamed(model, table, column);
+    publishes ||
+    categoryOf(model, column) === "N" ||
+    WAITING.test(start ?? "") ||
+    isNamed(model, table, column);
   if (standing.refusedBy !== undefined && (start !== undefined || isTelling)) {
     return { sure: isTelling, text: `the policy "${standing.refusedBy}" guards it` };
   }
