@@ -7,7 +7,7 @@ import type { AppBrowser, JobInput, JobOutput } from "./app-browser.ts";
 import type { CodeRun } from "./code-run.ts";
 import type { CrawlRequest } from "./crawl.ts";
 import type { Confirmation } from "./explore/confirm.ts";
-import type { Exploration, ExploreRequest } from "./explore/explore.ts";
+import type { Exploration, ExploreRequest } from "./explore/request.ts";
 import type { Confirmed, Suspect } from "./findings.ts";
 import type { PageLog, Visit, WireRequest, WireResponse } from "./observations.ts";
 import { answerPage } from "./page-requests.ts";

@@ -4,8 +4,7 @@ import { type Gap, gapsOf } from "../../api/gaps.ts";
 import { type Step, sampleAddress } from "../../api/journeys.ts";
 import type { Observation, Player } from "../actor.ts";
 import { lostAnchors } from "../agreements/still-shown.ts";
-import type { Picture, Suspect } from "../findings.ts";
-import type { Visit } from "../observations.ts";
+import type { Suspect } from "../findings.ts";
 import { hasParameter, normalise, routeOf, staticPath } from "../routes.ts";
 import { nextMove } from "./frontier.ts";
 import {
@@ -25,11 +24,12 @@ import {
   waysTo,
 } from "./graph.ts";
 import { Mover } from "./mover.ts";
-import { Notes, type Warning } from "./notes.ts";
-import { offersIn, type Touched } from "./offers.ts";
+import { Notes } from "./notes.ts";
+import { offersIn } from "./offers.ts";
 import { newlyStopped, newlyTurnedDown, notReachedIn, standing } from "./outcome.ts";
+import type { Exploration, ExploreRequest } from "./request.ts";
 import { settled } from "./reuse.ts";
-import { firstWrites, pagesReading, retries, signIns } from "./rounds.ts";
+import { firstWrites, pagesReading, refusedSignIns, retries, signIns } from "./rounds.ts";
 import { hasLostStanding } from "./standing.ts";
 import { Walk } from "./walk.ts";
 
@@ -52,62 +52,6 @@ const MAX_REVISITS = 3;
 const MAX_SCANS = 2;
 
 const LATER_VISITOR = "visitor, later";
-
-/** What the schema and the source say of the app's data. */
-export type DataFacts = {
-  links: Links;
-  /** The tables and functions through which one person may see another's rows. */
-  shared: string[];
-  /** The tables that a `seed` step fills. */
-  seeded: string[];
-  /** The tables that nothing in the app can write to. */
-  unwritten: string[];
-  /** The tables of whose reply the code stores a count or a sum. */
-  tallied: string[];
-  /** The words for a missing value that the source shows on purpose. */
-  ownWords: string[];
-  /** The keys by which the source asks for translations. */
-  textKeys: string[];
-  /** The paths of pictures that the source names, and that the app has no file for. */
-  missingPictures: string[];
-  roles: string[];
-  /** The tables that say who has them. */
-  roleTables: string[];
-  hasTables: boolean;
-};
-
-export type ExploreRequest = {
-  /** The pages that rendered well for a visitor. Those in `revisit` need another look. */
-  visits: Visit[];
-  revisit: string[];
-  /** The pages that the render gate has faulted already. */
-  broken: string[];
-  hasAccounts: boolean;
-  touched: Touched;
-  /** Without them one new person uses the app as it is: nothing is seeded or compared. */
-  facts?: DataFacts;
-  /** An earlier version's graph, with what the change bears on waiting again. */
-  earlier?: Graph;
-  /** The keys of the faults that head has. */
-  knownFaults: string[];
-  /** What went wrong in `earlier` is head's too. */
-  isAfterHead?: boolean;
-  /** Once the way in is found, how many things to try that the change didn't touch. By default, all. */
-  maxUntouched?: number;
-};
-
-export type Exploration = {
-  account: "none needed" | "own form" | "made" | "guest" | "impossible";
-  graph: Graph;
-  suspects: Suspect[];
-  warnings: Warning[];
-  gaps: Gap[];
-  /** The forms that took their values before the change, and no longer do. */
-  turnedDown: Move[];
-  pictures: Picture[];
-  /** The route patterns that the source and the running router named. */
-  routes: string[];
-};
 
 type Person = {
   who: string;
@@ -544,21 +488,9 @@ class Explorer {
     }
   }
 
-  /** A form that turned an unknown person away may let them in now that they have an account. */
   #retrySignIn(isDue: (move: Move) => boolean): void {
-    const round = this.#round;
-    const refused = this.#graph.moves.filter(
-      (move) =>
-        move.isAccountForm &&
-        move.who === VISITOR &&
-        move.variant?.fills === "all" &&
-        !move.attempt &&
-        isDue(move),
-    );
-    for (const { id: _id, status: _status, trace, ...move } of refused) {
-      if (trace?.ending === "refused") {
-        addMove(this.#graph, { ...move, round, rank: RANKS.form, attempt: round });
-      }
+    for (const draft of refusedSignIns(this.#graph, this.#round, isDue)) {
+      addMove(this.#graph, draft);
     }
   }
 

@@ -70,3 +70,18 @@ export function signIns({ moves }: Graph, email: string): Draft[] {
       : [];
   });
 }
+
+/** A form that turned an unknown person away may let them in now that they have an account. */
+export function refusedSignIns({ moves }: Graph, round: string, isDue: (move: Move) => boolean): Draft[] {
+  const forms = moves.filter(
+    (move) =>
+      move.isAccountForm &&
+      move.who === VISITOR &&
+      move.variant?.fills === "all" &&
+      !move.attempt &&
+      isDue(move),
+  );
+  return forms.flatMap(({ id: _id, status: _status, trace, ...move }) =>
+    trace?.ending === "refused" ? [{ ...move, round, rank: RANKS.form, attempt: round }] : [],
+  );
+}

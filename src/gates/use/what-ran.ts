@@ -1,6 +1,6 @@
 import { spansOf, type Token } from "../../browser/code-run.ts";
-import type { Exploration } from "../../browser/explore/explore.ts";
 import { ARRIVAL, type Move, wasTaken } from "../../browser/explore/graph.ts";
+import type { Exploration } from "../../browser/explore/request.ts";
 import { codeOf } from "../../browser/explore/sample.ts";
 import { routeOf } from "../../browser/routes.ts";
 import { meets, moved, overlap, type Spans, union, WHOLE_FILE } from "../../browser/spans.ts";

@@ -1,6 +1,6 @@
 import { wordsWrittenIn } from "../../browser/agreements/broken-values.ts";
 import { textKeysIn } from "../../browser/agreements/text-keys.ts";
-import type { DataFacts } from "../../browser/explore/explore.ts";
+import type { DataFacts } from "../../browser/explore/request.ts";
 import { dataCallsIn, missingPictures, scriptsOf, talliedTables } from "./app-source.ts";
 import type { CheckWorld } from "./check-world.ts";
 
