@@ -26,7 +26,7 @@ import { founderIn } from "./founding.ts";
 import { functionTarget } from "./functions.ts";
 import { inspect, unrepeatable, unusedOpenings } from "./inspection.ts";
 import { openQueue } from "./queues.ts";
-import { blindWrite, emptyFunction, emptyView, pinOracle } from "./silence.ts";
+import { blindFunction, blindView, blindWrite, pinOracle } from "./silence.ts";
 import { dictatedTo } from "./staff/dictated.ts";
 import { type Taking, type Takings, takingFaults, takingsIn } from "./staff/entitlements.ts";
 import { maskedInVain } from "./staff/masks.ts";
@@ -147,7 +147,7 @@ export async function examine(
       ...widenedOpenings(scene, strangers, state.declaredOn, isProbed),
       ...views
         .filter((view) => !view.invoker)
-        .flatMap((view) => [...unrepeatable(view.label, view.definition), ...emptyView(scene, view)]),
+        .flatMap((view) => [...unrepeatable(view.label, view.definition)]),
       ...routines
         .filter(({ callableBy }) => callableBy.includes("authenticated"))
         .flatMap(({ label, body }) => [
@@ -158,10 +158,15 @@ export async function examine(
   const readWhatNoRowShowed = (): void => {
     found.push(
       ...blindBranches(scene, examination.reached, isProbed),
+      ...views
+        .filter(
+          ({ invoker, label }) => !invoker && !examination.reached.some(({ object }) => object === label),
+        )
+        .flatMap((view) => blindView(scene, view, strangers.settled)),
       ...routines
         .filter(({ label }) => !examination.reached.some(({ object }) => object === label))
         .flatMap((routine) => [
-          ...emptyFunction(scene, routine, strangers.settled),
+          ...blindFunction(scene, routine, strangers.settled),
           ...blindWrite(scene, routine, strangers.settled),
           ...pinOracle(scene, routine),
           ...openQueue(scene, routine, strangers.settled),

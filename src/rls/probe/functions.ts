@@ -27,7 +27,7 @@ import {
   snapshot,
   withoutHidden,
 } from "./snapshots.ts";
-import { roleOf } from "./visibility.ts";
+import { roleOf, visibleRows } from "./visibility.ts";
 
 export function functionTarget(scene: Scene, routine: Routine): Target {
   const { shadow, model } = scene;
@@ -163,8 +163,13 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
       if (answered.size === 0) {
         return reached;
       }
-      // The same answers were judged before, in another state of the rows.
-      const told = `${person.id} ${JSON.stringify([...answered])}`;
+      // The same answers were judged before, in another state of the rows in which the same ones were on show.
+      const shown = [...before].map(([table, rows]) =>
+        scene.readByStrangers.has(table.label)
+          ? visibleRows(scene, table, person, rows).map(({ key }) => key)
+          : [],
+      );
+      const told = JSON.stringify([person.id, [...answered], shown]);
       if (depth === "quick" && harmless.has(told)) {
         return reached;
       }

@@ -13,6 +13,7 @@ import { declaration } from "./findings.ts";
 
 import { isRefusal, type Scene } from "./scene.ts";
 import { payersIn } from "./staff/traits.ts";
+import { asksWhich, givenUnfiltered } from "./unfiltered.ts";
 
 const NOTHING = /^[\s(),0[\]{}]*$/;
 
@@ -21,8 +22,8 @@ function blindRead(object: string, tables: { label: string }[], fix: string): Fa
   return { code: "bypass", severity: UNEXPOSED.test(object) ? "review" : "error", object, message, fix };
 }
 
-/** A view that ignores RLS and showed no row to anyone has proved nothing. */
-export function emptyView(scene: Scene, view: Relation): Fault[] {
+/** A view that ignores RLS has proved nothing if it showed no row to anyone, or selects from rows that it doesn't test. */
+export function blindView(scene: Scene, view: Relation, stranger: Person): Fault[] {
   const { shadow, model, owner, openings } = scene;
   const { tables, text } = model.mentions.closure(view.definition);
   const isOpen = (label: string): boolean => permits(openings, label, "read", true);
@@ -30,9 +31,9 @@ export function emptyView(scene: Scene, view: Relation): Fault[] {
   if (asksWho || isOpen(view.label) || tables.length === 0 || !isGranted(view, "authenticated", "select")) {
     return [];
   }
-  if (
-    shadow.read({ ...owner.caller, role: "postgres" }, `select 1 from ${view.sql} limit 1`).rows.length > 0
-  ) {
+  const { rows } = shadow.read({ ...owner.caller, role: "postgres" }, `select 1 from ${view.sql} limit 1`);
+  const read = rows.length > 0 ? givenUnfiltered(scene, view.definition, stranger) : tables;
+  if (read.length === 0) {
     return [];
   }
   const fix = `alter view ${view.sql} set (security_invoker = on); or revoke all on it from anon, authenticated.`;
@@ -42,11 +43,11 @@ export function emptyView(scene: Scene, view: Relation): Fault[] {
     view.label,
     isGranted(view, "anon", "select") ? "public_read" : "shared_read",
   );
-  return [{ ...blindRead(view.label, tables, fix), ...(isMeant && { likelyIntended: true, fix: opening }) }];
+  return [{ ...blindRead(view.label, read, fix), ...(isMeant && { likelyIntended: true, fix: opening }) }];
 }
 
-/** Nor has a definer's query that found no row for any argument, unless it wants a secret. */
-export function emptyFunction(scene: Scene, routine: Routine, stranger: Person): Fault[] {
+/** The same holds for a definer's query, unless it wants a secret. */
+export function blindFunction(scene: Scene, routine: Routine, stranger: Person): Fault[] {
   const { shadow, model, openings } = scene;
   const { tables, text, words } = model.mentions.ofRoutine(routine);
   const closed = tables.filter(
@@ -60,16 +61,18 @@ export function emptyFunction(scene: Scene, routine: Routine, stranger: Person):
     !isQuery ||
     permits(openings, routine.label, "read", true) ||
     !routine.callableBy.includes("authenticated") ||
-    closed.length === 0 ||
     wantsSecret ||
-    ASKS_WHO.test(text)
+    asksWhich(text)
   ) {
     return [];
   }
-  const outcomes = callsTo(scene, routine, stranger, 20).map((call) =>
-    shadow.trial(() => shadow.read(stranger.caller, call)),
+  const given = givenUnfiltered(scene, routine.body, stranger);
+  const outcomes = (closed.length + given.length > 0 ? callsTo(scene, routine, stranger, 20) : []).map(
+    (call) => shadow.trial(() => shadow.read(stranger.caller, call)),
   );
-  if (outcomes.every(({ error }) => error) || outcomes.some(({ rows }) => !NOTHING.test(rows.join("")))) {
+  const isEmpty = outcomes.every(({ rows }) => NOTHING.test(rows.join("")));
+  const read = given.length === 0 && isEmpty ? closed : given;
+  if (outcomes.every(({ error }) => error) || read.length === 0) {
     return [];
   }
   const fix = `Make ${routine.label} SECURITY INVOKER, or limit it to auth.uid(), or revoke execute on it from public, anon, authenticated: all three.`;
@@ -79,9 +82,7 @@ export function emptyFunction(scene: Scene, routine: Routine, stranger: Person):
     routine.label,
     routine.callableBy.includes("anon") ? "public_read" : "shared_read",
   );
-  return [
-    { ...blindRead(routine.label, closed, fix), ...(isMeant && { likelyIntended: true, fix: opening }) },
-  ];
+  return [{ ...blindRead(routine.label, read, fix), ...(isMeant && { likelyIntended: true, fix: opening }) }];
 }
 
 /**
