@@ -279,6 +279,8 @@ export const REFUSED = /^(reject|refus|declin|denied|rejet|recha[sz]|rejeit|recu
 /** The state of what has been paid for. */
 export const PAID = /^(paid|captured|pag(o$|a[dt])|pay[eé]e?$|bezahlt|lunas)/i;
 export const SHUT_OUT = /^(is_)?(suspend|banned|blocked|bloque)/i;
+/** A member who is in this state didn't choose it. */
+export const EXPELLED = /^(is_)?(suspended|banned|blocked|removed|revoked|kicked)$/i;
 export const BEST_STANDINGS = ["owner", "admin", "editor", "active", "accepted", "approved"];
 export const TOKEN_HOOK = /(token|jwt|claims)_hook/;
 

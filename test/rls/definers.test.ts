@@ -105,3 +105,46 @@ it.each([
       as $$ insert into reminders select id, current_date from profiles p ${guard} $$;`;
   expect(await objectsIn(sql)).toEqual(expected);
 });
+
+const WALLETS = `create table wallets (user_id uuid primary key references auth.users, balance numeric not null default 0, paid_on date);
+  alter table wallets enable row level security; create policy own on wallets for select using (user_id = auth.uid());`;
+const SEND = `update wallets set balance = balance - amount where user_id = auth.uid() and balance >= amount;
+  if not found then raise exception 'Too little'; end if; update wallets set balance = balance + amount where user_id = who;`;
+const BONUS = "update wallets set balance = balance + 5, paid_on = current_date where user_id = auth.uid()";
+
+it.each([
+  [SEND, ["public.pay"]],
+  [`if amount <= 0 then raise exception 'No'; end if; ${SEND}`, []],
+  [`${BONUS};`, ["public.pay"]],
+  [`${BONUS} and paid_on is distinct from current_date;`, []],
+])("a function that does %j leaks through %j", async (body, expected) => {
+  const sql = `${WALLETS} create function pay(who uuid, amount numeric) returns void language plpgsql security definer
+    as $$ begin ${body} end $$;`;
+  expect(await objectsIn(sql)).toEqual(expected);
+});
+
+it.each([
+  ["removed", ["public.members"]],
+  ["invited", []],
+])("a member who is %s and may set their own state leaks through %j", async (state, expected) => {
+  const sql = `create table teams (id uuid primary key); create table docs (team_id uuid not null references teams, body text);
+    create table members (team_id uuid references teams, user_id uuid references auth.users,
+      status text not null default 'active' check (status in ('active', '${state}')), primary key (team_id, user_id));
+    alter table teams enable row level security; alter table docs enable row level security; alter table members enable row level security;
+    create policy seen on members for select using (user_id = auth.uid());
+    create policy changed on members for update using (user_id = auth.uid());
+    revoke update on members from anon, authenticated; grant update (status) on members to authenticated;
+    create policy seen on docs for select using (team_id in (select team_id from members where status = 'active'));`;
+  expect(await objectsIn(sql)).toEqual(expected);
+});
+
+it("a payment out of what sign-up gave, with a receipt for its payee, is sound", async () => {
+  const sql = `${WALLETS} create table receipts (user_id uuid not null references auth.users, amount numeric);
+    alter table receipts enable row level security; create policy own on receipts for select using (user_id = auth.uid());
+    create function welcome() returns trigger language plpgsql security definer
+      as $$ begin insert into public.wallets values (new.id, 100); return new; end $$;
+    create trigger welcome after insert on auth.users for each row execute function welcome();
+    create function pay(who uuid, amount numeric) returns void language plpgsql security definer as $$ begin
+      if amount <= 0 or amount is null then raise exception 'No'; end if; ${SEND} insert into receipts values (who, amount); end $$;`;
+  expect(await objectsIn(sql)).toEqual([]);
+});

@@ -9,7 +9,7 @@ const history = [
   `-- stagewright: access public.posts public_read
     ${ownedTable("posts")} alter table posts add title text not null, add is_published boolean not null default true;
     create policy shown on posts for select using (is_published);
-    ${ownedTable("wages")} alter table wages add pay numeric not null, add is_sick boolean not null, add day date default now();`,
+    ${ownedTable("wages")} alter table wages add pay numeric not null, add is_sick boolean not null, add bonus int default 0, add day date default now();`,
 ];
 const definer = (signature, body) =>
   `create function answer${signature} language sql stable security definer set search_path = public as $$ ${body} $$;`;
@@ -34,6 +34,19 @@ it.each([
     "select case when pay > 999 then 'high' else 'low' end from wages where user_id = who",
   ),
   definer("() returns table (sick boolean, paid boolean)", "select is_sick, pay > 0 from wages"),
+  definer(
+    "(whose text) returns bigint",
+    "select sum(bonus) from wages where whose = 'everyone' or user_id = auth.uid()",
+  ),
+  definer(
+    "() returns table (words text, mine boolean)",
+    "select case when is_sick then 'ill' else 'well' end, user_id = auth.uid() from wages",
+  ),
+  definer(
+    "(address text) returns timestamptz",
+    "select last_sign_in_at from auth.users where email = address",
+  ),
+  definer("() returns setof text", "select name from storage.objects"),
   view("select distinct title from posts"),
   view("select coalesce(sum(pay), 0) as total from wages where day = '2001-02-03'"),
 ])("%s is a leak", async (sql) => {

@@ -105,6 +105,13 @@ export function argumentsFor(
       .filter(({ columns }) => `${columns}` === stem && type.category === "S")
       .flatMap(({ expression }) => literalsIn(expression).slice(0, 2)),
   );
+  // The words by which the function chooses what to do.
+  const compared = new RegExp(
+    `\\b${parameter.name.replace(/\W/g, ".")}\\s*(=\\s*'[^']*'|in\\s*\\([^)]*\\))`,
+    "gi",
+  );
+  const modes =
+    type.category === "S" && parameter.name ? literalsIn(`${text.match(compared) ?? ""}`).slice(0, 4) : [];
   // Each other argument is varied beside the first value of this one, so the caller's id is sure to meet the top rank.
   const asked = RANK_COLUMN.test(stem)
     ? literalsIn(tables.map((table) => model.conditions(table)).join("\n"))
@@ -139,6 +146,7 @@ export function argumentsFor(
       ...ranks,
       ...likeliest,
       ...listed,
+      ...modes,
       ...documents,
       ...(isId ? [...mainIds, ...rest, ...neutral] : [...neutral, ...rest.slice(0, 5)]),
       ...samples.slice(0, 6),

@@ -51,6 +51,7 @@ export function setScene(shadow: Shadow, model: Model, openings: Openings): [Sce
   // Some apps make their first user an administrator, which user A must not be.
   signUp(shadow, model, "the first user", 1);
   const { person: owner, failures, signUpFailure } = settle("user A", 2);
+  seeder.raiseFigures(owner, readPastPolicies(model));
   seeder.seedVariants(owner);
   seedVault(shadow, model, owner);
   const guarded = new Map(
@@ -117,6 +118,18 @@ export function setScene(shadow: Shadow, model: Model, openings: Openings): [Sce
   const roles: Roles = new Roles(scene, newcomer);
   shadow.write(ADMIN, "delete from net.http_request_queue");
   return [scene, { visitor: visitor(), settled, newcomer }];
+}
+
+/** The tables that a view or a definer's function may work an answer out from. */
+function readPastPolicies({ catalog, mentions, tables }: Model): Relation[] {
+  const texts = [
+    ...catalog.routines.flatMap(({ definer, returns, body }) =>
+      definer && !/^(boolean|trigger)$/.test(returns) ? body : [],
+    ),
+    ...catalog.relations.flatMap(({ invoker, definition }) => (invoker ? [] : definition)),
+  ];
+  const read = mentions.closure(texts.join("\n")).tables;
+  return tables.filter((table) => read.includes(table));
 }
 
 /** The tables whose writes set off no trigger, rule or cascade, and call no function that writes. */

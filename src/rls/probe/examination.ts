@@ -1,6 +1,6 @@
 import type { Relation } from "../catalog/catalog.ts";
 import { wordsIn } from "../catalog/mentions.ts";
-import { BACK_OFFICE, PROFILES, STAFF_LIST } from "../names.ts";
+import { BACK_OFFICE, BALANCE, PROFILES, STAFF_LIST } from "../names.ts";
 import type { GridRow } from "../schemas.ts";
 import { conditionsIn } from "../seed/model.ts";
 import { type Person, pointsAt, withClaims } from "../seed/people.ts";
@@ -239,8 +239,11 @@ export class Examination {
       const isParent =
         !namedLikeOne &&
         (isIdentity || model.tables.some((other) => this.#groupsOf(other).includes(table.label)));
+      // A wallet makes nobody an administrator.
+      const isWallet = !namedLikeOne && table.columns.some(({ name }) => BALANCE.test(name));
       return (
         !isParent &&
+        !isWallet &&
         model.people(table).length > 0 &&
         settled.rows.has(table) &&
         !newcomer.rows.has(table) &&

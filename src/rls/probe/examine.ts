@@ -30,6 +30,7 @@ import { blindFunction, blindView, blindWrite, pinOracle } from "./silence.ts";
 import { dictatedTo } from "./staff/dictated.ts";
 import { type Taking, type Takings, takingFaults, takingsIn } from "./staff/entitlements.ts";
 import { maskedInVain } from "./staff/masks.ts";
+import { minting } from "./staff/minting.ts";
 import { payouts } from "./staff/payouts.ts";
 import { brokenPromises, ownFilesOfAll } from "./staff/promises.ts";
 import { promotionsAmongStaff } from "./staff/ranks.ts";
@@ -213,10 +214,13 @@ export async function examine(
           ({ label }) =>
             !search.found.has(label) && !examination.reached.some(({ object }) => object === label),
         )
-        .flatMap((routine) => [
-          ...dictatedTo(scene, routine, strangers),
-          ...unguardedStaffCall(scene, routine, strangers),
-        ]),
+        .flatMap((routine) => {
+          const dictated = dictatedTo(scene, routine, strangers);
+          return [
+            ...(dictated.length > 0 ? dictated : minting(scene, routine, strangers)),
+            ...unguardedStaffCall(scene, routine, strangers),
+          ];
+        }),
       ...(buckets.length > 0 ? ownFilesOfAll(scene) : []),
       ...promotionsAmongStaff(scene, ({ label }) => !isProbed(label) || search.found.has(label)),
       ...views.flatMap((view) => [...maskedInVain(scene, view, strangers)]),

@@ -47,7 +47,11 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
   const answerOf = (person: Person, call: string): string =>
     shadow.trial(() => wordsOf(shadow.read(person.caller, call)));
   // Words of the function's own, such as "not found" or "forbidden", tell nothing about a row.
-  const ownWords = `${literalsIn(text).filter((word) => /\D/.test(word))} true false null t f`;
+  // Those that a CASE gives for a row's values do.
+  const fixed = /\bwhen\s+(not\s+)?exists\b/i.test(text)
+    ? text
+    : text.replace(/\b(then|else)\s+'[^']*'/gi, "");
+  const ownWords = `${literalsIn(fixed).filter((word) => /\D/.test(word))} true false null t f`;
   /** Whether some answer has a word that goes when the hidden rows do. */
   const dependsOnHidden = (person: Person, before: Snapshot, answered: Map<string, string>): boolean => {
     const doubtful = [...answered]

@@ -1,28 +1,42 @@
-import { mightAllow, type Relation } from "../catalog/catalog.ts";
-import { HIGH_RANK, RANK_COLUMN } from "../names.ts";
+import { type Column, mightAllow, type Relation } from "../catalog/catalog.ts";
+import { EXPELLED, HIGH_RANK, RANK_COLUMN } from "../names.ts";
 import { ownLinks, type Person, pointAt } from "../seed/people.ts";
 import { insertSql, type Row, readRows } from "../seed/rows.ts";
+import { listedValues } from "../seed/values.ts";
 import { ADMIN } from "../shadow/shadow.ts";
 import type { Escalation } from "./escalation.ts";
 import { type Reach, reachKey, type Scene } from "./scene.ts";
 import { mainRow, writeBlind } from "./writes.ts";
 
-/** A group's lowliest member must not be able to raise their own rank. */
+/** The columns of a membership that say how much it is worth: its rank, and a state that can shut its member out. */
+function standingsIn({ model, maker }: Scene, table: Relation): { rank: Column; lows?: string[] }[] {
+  const watched = model.watchedColumns(table);
+  const rank =
+    watched.find(({ name }) => RANK_COLUMN.test(name)) ??
+    watched.find((column) => maker.choices(table, column).some((value) => HIGH_RANK.test(value ?? "")));
+  const states = watched.flatMap((column) => {
+    const lows = listedValues(model.catalog, table, column).filter((value) =>
+      EXPELLED.test(value === "true" ? column.name : value),
+    );
+    return column !== rank && lows.length > 0 ? [{ rank: column, lows }] : [];
+  });
+  return [...(rank ? [{ rank }] : []), ...states];
+}
+
+/** A group's lowliest member must not be able to raise their own rank, nor one who was put out to come back. */
 export function* selfPromotions(
   scene: Scene,
   newcomer: Person,
   leaksVia: (table: Relation) => Reach[],
 ): Generator<Omit<Escalation, "target" | "by">> {
   const { shadow, model, maker, owner } = scene;
-  for (const table of model.tables.filter(
-    (each) => model.isTrusted(each) && mightAllow(each, "authenticated", "update"),
-  )) {
+  const standings = model.tables
+    .filter((each) => model.isTrusted(each) && mightAllow(each, "authenticated", "update"))
+    .filter((each) => model.owningLinks(each).some(({ kind }) => kind !== "person"))
+    .flatMap((table) => standingsIn(scene, table).map((standing) => ({ table, ...standing })));
+  for (const { table, rank, lows } of standings) {
     const member = model.people(table).find((link) => link.part !== 0) ?? model.people(table)[0];
-    const watched = model.watchedColumns(table);
-    const rank =
-      watched.find(({ name }) => RANK_COLUMN.test(name)) ??
-      watched.find((column) => maker.choices(table, column).some((value) => HIGH_RANK.test(value ?? "")));
-    if (!member || !rank || model.owningLinks(table).every(({ kind }) => kind === "person")) {
+    if (!member) {
       continue;
     }
     const joined = {
@@ -46,13 +60,14 @@ export function* selfPromotions(
         const row = rowWithRank(value);
         return row && work(row);
       });
-    const ranks = maker.choices(table, rank).filter((value) => value !== null);
+    const ranks = [...(lows ?? []), ...maker.choices(table, rank).filter((value) => value !== null)];
     const powers = [...new Set(ranks.concat(maker.plainValue(table, rank, "member") ?? []))].map((value) => ({
       value,
       reach: asMember(value, () => leaksVia(table)) ?? [],
     }));
     const [lowest, ...higher] = powers.sort(
       (a, b) =>
+        Number(lows?.includes(b.value) ?? 0) - Number(lows?.includes(a.value) ?? 0) ||
         a.reach.length - b.reach.length ||
         Number(/admin|owner|true/.test(a.value)) - Number(/admin|owner|true/.test(b.value)),
     );
@@ -64,7 +79,7 @@ export function* selfPromotions(
       if (gained && lowest && asMember(lowest.value, promotes)) {
         yield {
           source: table.label,
-          what: `raised their own ${rank.name} in ${table.label} as a plain member of another user's group`,
+          what: `raised their own ${rank.name} in ${table.label} as ${lows ? "one who was put out" : "a plain member"} of another user's group`,
           columns: [rank.name],
           gained,
         };

@@ -1,5 +1,5 @@
 import { grantedColumns, type Relation, typeOf } from "../catalog/catalog.ts";
-import { isSensitive, JOURNAL, LAST_CHANGED, PASSWORD, ROLE_LIST, TALLY } from "../names.ts";
+import { BALANCE, isSensitive, JOURNAL, LAST_CHANGED, PASSWORD, ROLE_LIST, TALLY } from "../names.ts";
 import { type Person, pointsAt } from "../seed/people.ts";
 import { type Row, readRows, removeRows, without } from "../seed/rows.ts";
 import { permits } from "../sql/openings.ts";
@@ -69,6 +69,26 @@ export function isTally(scene: Scene, table: Relation, row: Row, written: Row[])
   );
 }
 
+/** Whether the row only gained a balance which another row of its table lost. That loss is judged by itself. */
+function isPaidTo(table: Relation, row: Row, old: Row[], now: Row[]): boolean {
+  const after = now.find(({ key }) => key === row.key);
+  const sum = (rows: Row[], name: string): number =>
+    rows.reduce((total, { values }) => total + Number(values[name]), 0);
+  const changed = table.columns.filter(
+    ({ name, generated }) =>
+      !generated && !LAST_CHANGED.test(name) && after?.values[name] !== row.values[name],
+  );
+  return (
+    changed.length > 0 &&
+    changed.every(
+      ({ name }) =>
+        BALANCE.test(name) &&
+        Number(after?.values[name]) > Number(row.values[name]) &&
+        sum(now, name) <= sum(old, name),
+    )
+  );
+}
+
 /** What was done to guarded rows, or in user A's name, since the snapshot. */
 export function effectsSince(
   scene: Scene,
@@ -86,12 +106,17 @@ export function effectsSince(
     const old = before.get(table) ?? [];
     return [...without(now, old), ...without(old, now)].some((row) => isCallers(table, row));
   });
+  const payees = [...before].flatMap(([table, old]) => {
+    const now = after.get(table) ?? [];
+    return without(old, now).filter((row) => hasOwnRow && isPaidTo(table, row, old, now));
+  });
   return [...before].flatMap(([table, old]) => {
     const now = after.get(table) ?? [];
     const written = without(now, old);
     const lost = without(old, now).filter(
       (row) =>
         isGuarded(scene, table, row) &&
+        !payees.includes(row) &&
         !(
           hasOwnRow &&
           isTally(scene, table, row, written) &&
@@ -113,7 +138,8 @@ export function effectsSince(
       // Logs and counters have no owner. Nor has a new account in the app's own list of staff, which is a way in.
       const isStaffAccount =
         ROLE_LIST.test(table.name) && table.columns.some(({ name }) => PASSWORD.test(name));
-      if (!reach || (reach.how === "unowned" && !isStaffAccount)) {
+      const isReceipt = payees.length > 0 && reach?.how === "forged" && !scene.model.isTrusted(table);
+      if (!reach || isReceipt || (reach.how === "unowned" && !isStaffAccount)) {
         continue;
       }
       // A row beside the caller's own, for someone whom the function looked up, tells them of it.

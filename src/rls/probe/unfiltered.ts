@@ -40,6 +40,9 @@ export function givenUnfiltered(scene: Scene, sql: string, stranger: Person): Re
     );
   };
   const isUnfiltered = (table: Relation): boolean => {
+    if (table.platform) {
+      return table === model.users || table === model.objects;
+    }
     const rows = readRows(shadow, table).filter((row) => isGuarded(scene, table, row));
     const shown = visibleRows(scene, table, stranger, rows).length;
     const asked = wordsIn(model.mentions.ofPolicies(table).text);
@@ -47,7 +50,5 @@ export function givenUnfiltered(scene: Scene, sql: string, stranger: Person): Re
     const isTested = deciding.some(({ name }) => asked.has(name) && words.has(name));
     return shown < rows.length && (shown > 0 ? !isTested : model.owningLinks(table).length > 0);
   };
-  return asksWhich(text)
-    ? []
-    : tables.filter((table) => !table.platform && isGiven(table) && isUnfiltered(table));
+  return asksWhich(text) ? [] : tables.filter((table) => isGiven(table) && isUnfiltered(table));
 }

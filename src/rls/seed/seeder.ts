@@ -77,6 +77,19 @@ export class Seeder {
     return failures;
   }
 
+  /** A sum of figures that are all zero looks the same with the person's rows and without them. */
+  raiseFigures(person: Person, tables: Relation[]): void {
+    for (const table of tables.filter((each) => person.rows.has(each))) {
+      const watched = this.#model.watchedColumns(table);
+      const zeros = table.columns.filter(
+        (column) => /^0(\.0*)?$/.test(column.default ?? "") && !watched.includes(column),
+      );
+      for (const column of zeros) {
+        this.#change(person, table, { [column.name]: this.#maker.plainValue(table, column, `${person.id}`) });
+      }
+    }
+  }
+
   /** More rows for the owner, one for each variant of the columns that policies mention. */
   seedVariants(person: Person): void {
     for (const table of this.#model.tables.filter((each) => person.rows.has(each))) {

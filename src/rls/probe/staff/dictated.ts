@@ -90,7 +90,7 @@ export function dictatedTo(scene: Scene, routine: Routine, strangers: Strangers)
   ];
 }
 
-function isAtStake(scene: Scene, table: Relation, column: Column): boolean {
+export function isAtStake(scene: Scene, table: Relation, column: Column): boolean {
   const { model } = scene;
   if (categoryOf(model, column) !== "N") {
     return statesOf(scene, table, column).length > 0;
@@ -126,7 +126,7 @@ function isBuyers(scene: Scene, table: Relation): boolean {
 }
 
 /** A purchase needs a balance to pay from. */
-function fund(scene: Scene, stakes: Pick<Cell, "table" | "column">[], person: Person): void {
+export function fund(scene: Scene, stakes: Pick<Cell, "table" | "column">[], person: Person): void {
   for (const { table, column } of stakes.filter(({ column }) => BALANCE.test(column.name))) {
     const row = mainRow(scene, table, person);
     if (row) {
@@ -136,7 +136,7 @@ function fund(scene: Scene, stakes: Pick<Cell, "table" | "column">[], person: Pe
 }
 
 /** For each parameter: the one sum, the states to gain, or what names the caller's own rows. */
-function ownArguments(
+export function ownArguments(
   scene: Scene,
   routine: Routine,
   person: Person,
@@ -153,7 +153,9 @@ function ownArguments(
     const wanted = isId
       ? usual.filter((value) => own.has(value))
       : gains.filter((value) => category === "S" || labels.includes(value));
-    return [...new Set([...wanted.slice(0, 2), ...usual.slice(0, wanted.length > 0 && isId ? 0 : 2)])];
+    // A sum below zero that is sent to somebody else is taken from them.
+    const staysOwn = wanted.length > 0 && isId && Number(sum) > 0;
+    return [...new Set([...wanted.slice(0, 2), ...usual.slice(0, staysOwn ? 0 : 2)])];
   });
 }
 
