@@ -418,6 +418,13 @@ it.each([
     '(db.rpc as any)("names")',
   ],
   [
+    "a viewer's note under a private row",
+    `${ownedTable("plans")} create table marks (plan_id int not null references plans); alter table marks enable row level security;
+    create policy "Anyone can mark" on marks for insert with check (true);
+    create policy seen on marks for select using (plan_id in (select id from plans));`,
+    'db.from("marks").insert({ plan_id })',
+  ],
+  [
     "an insert that follows a sign-up",
     `${profilesWith("name text")} create policy open on profiles for insert with check (true);`,
     'async function join() { const { data } = await db.auth.signUp(form); db.from("profiles").insert({ id: data.user.id }); }',

@@ -148,3 +148,10 @@ it("a payment out of what sign-up gave, with a receipt for its payee, is sound",
       if amount <= 0 or amount is null then raise exception 'No'; end if; ${SEND} insert into receipts values (who, amount); end $$;`;
   expect(await objectsIn(sql)).toEqual([]);
 });
+
+it("a function that goes through a range day by day is tried with a short one", async () => {
+  const sql = `${WALLETS} create function days(since date, until date) returns setof numeric language plpgsql security definer as $$ begin
+    if until - since > 366 then loop end loop; end if;
+    while since <= until loop return query select balance from wallets; since := since + 1; end loop; end $$;`;
+  expect(await objectsIn(sql)).toEqual(["public.days"]);
+});

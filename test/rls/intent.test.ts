@@ -358,16 +358,19 @@ it.each([
   expect(await isListed("public.lessons", shownToAll("lessons", columns))).toBe(listed);
 });
 
-it("the fix of an upload into another's folder lets staff go on uploading there", async () => {
-  const sql = `${STAFF} ${ownedTable("notes")} create policy staff on notes for all using (has_role('admin'));
-    create policy put on storage.objects for insert to authenticated with check (bucket_id = 'papers');
+it.each(["insert with check", "delete using"])(
+  "the fix of a policy on files for %s lets staff go on",
+  async (command) => {
+    const sql = `${STAFF} ${ownedTable("notes")} create policy staff on notes for all using (has_role('admin'));
+    create policy put on storage.objects for ${command} (bucket_id = 'papers');
     create policy look on storage.objects for select
       using (bucket_id = 'papers' and (storage.foldername(name))[1] = auth.uid()::text);`;
-  const pages = { "src/Papers.tsx": 'db.storage.from("papers").upload(userId + "/" + name, file)' };
-  expect(await leaksIn(sql, pages)).toMatchObject([
-    { fixTried: true, fix: expect.stringContaining("or public.has_role(") },
-  ]);
-});
+    const pages = { "src/Papers.tsx": 'db.storage.from("papers").upload(userId + "/" + name, file)' };
+    expect(await leaksIn(sql, pages)).toMatchObject([
+      { fixTried: true, fix: expect.stringContaining("or public.has_role(") },
+    ]);
+  },
+);
 
 it.each([
   [

@@ -57,6 +57,10 @@ export function argumentsFor(
   const stem = parameter.name
     .replace(/^(_|p_|in_|target_|new_)|(_param|_input|_arg|s)$/g, "")
     .replace(/_uuid$/, "_id");
+  // A function that goes through a range day by day would take minutes over the decades that are tried otherwise.
+  if (/^(date|timestamp)/.test(declared.name) && /\bwhile\b|generate_series/i.test(text)) {
+    return [...(UPPER_BOUND.test(stem) ? [20, -20] : [-20, 20]).map(daysFromNow), null];
+  }
   const isToken = type.name === "uuid" && isOnlyMatchedWithSecret(parameter, text, tables);
   const known = (who: Person): { value: string; fits: boolean }[] =>
     tables.flatMap((table) => {

@@ -1,6 +1,6 @@
 import { type AppQuery, isCallersId, USER } from "../app/queries.ts";
 import type { Relation } from "../catalog/catalog.ts";
-import { NOT_FOR_STRANGERS } from "../names.ts";
+import { FOR_ALL, NOT_FOR_STRANGERS } from "../names.ts";
 import { asksWho } from "../probe/asks-who.ts";
 import type { Scene, Target } from "../probe/scene.ts";
 import { hiddenBy } from "../probe/staff/masks.ts";
@@ -139,7 +139,9 @@ function reachesOthers(scene: Scene, table: Relation, query: AppQuery, all: AppQ
     const sent = person && query.values?.[`${person.columns}`];
     const isSigned = person && (sent === undefined ? person.isWriter && !!query.values : isCallersId(sent));
     const mayBeGuest = query.followsSignUp || (person?.nullable && sent?.includes("?."));
-    return person ? !isSigned || !!mayBeGuest : !links.some(isPrivate);
+    // Whoever was sent a link to a private row may be meant to add to it.
+    const isForAll = table.policies.some(({ command, name }) => command === "insert" && FOR_ALL.test(name));
+    return person ? !isSigned || !!mayBeGuest : isForAll || !links.some(isPrivate);
   }
   const filtered = Object.keys(query.filters);
   if (

@@ -163,10 +163,10 @@ function bucketFixes(objects: Relation, policy: Policy, bucket: string, staff?: 
   // Storage makes each uploader the owner, so asking for that would stop no upload.
   const byOwner = policy.command === "insert" ? [] : [`owner_id = ${CALLER}::text`];
   const conditions = [`(storage.foldername(name))[1] = ${CALLER}::text`, ...byOwner];
-  // Staff's pages upload into their customers' folders, which no probe of a role's own uploads shows.
-  return (
-    policy.command === "insert" ? withStaff(conditions, staff).toReversed() : withStaff(conditions, staff)
-  )
+  // Staff's pages write in their customers' folders and in common ones, which no probe of a role's own files shows.
+  const isStaffs = staff && policy.command !== "select";
+  return withStaff(conditions, staff)
+    .slice(isStaffs ? conditions.length : 0)
     .map((condition) =>
       isOneBucket ? condition : `(bucket_id <> ${literal(bucket).slice(1)} or ${condition})`,
     )
