@@ -150,8 +150,8 @@ it("a payment out of what sign-up gave, with a receipt for its payee, is sound",
 });
 
 it("a function that goes through a range day by day is tried with a short one", async () => {
-  const sql = `${WALLETS} create function days(since date, until date) returns setof numeric language plpgsql security definer as $$ begin
-    if until - since > 366 then loop end loop; end if;
+  const sql = `${WALLETS} create function days(since date, until date, times int) returns setof numeric language plpgsql security definer as $$ begin
+    if until - since > 366 or times > 366 then loop end loop; end if; for n in 1..times loop null; end loop;
     while since <= until loop return query select balance from wallets; since := since + 1; end loop; end $$;`;
   expect(await objectsIn(sql)).toEqual(["public.days"]);
 });

@@ -61,6 +61,10 @@ export function argumentsFor(
   if (/^(date|timestamp)/.test(declared.name) && /\bwhile\b|generate_series/i.test(text)) {
     return [...(UPPER_BOUND.test(stem) ? [20, -20] : [-20, 20]).map(daysFromNow), null];
   }
+  const asBound = `(\\.\\.|\\bwhile\\b[^;]*?[<>]=?|generate_series\\s*\\([^;]*?,)\\s*${parameter.name.replace(/\W/g, ".")}\\b`;
+  if (declared.category === "N" && new RegExp(asBound, "i").test(text)) {
+    return ["3", "1", null];
+  }
   const isToken = type.name === "uuid" && isOnlyMatchedWithSecret(parameter, text, tables);
   const known = (who: Person): { value: string; fits: boolean }[] =>
     tables.flatMap((table) => {
