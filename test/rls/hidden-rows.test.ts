@@ -63,3 +63,12 @@ it.each([
 ])("%s is sound", async (sql) => {
   expect(await gate.check({ history, sql })).toMatchObject({ verdict: "accept" });
 });
+
+it("a function that gives only the rows with no owner, which all may read, is sound", async () => {
+  const sql = `-- stagewright: access public.themes public_read
+    create table themes (id serial primary key, user_id uuid references auth.users, name text not null);
+    alter table themes enable row level security;
+    create policy seen on themes for select using (user_id is null or user_id = auth.uid());
+    ${definer("() returns setof text", "select name from themes where user_id is null")}`;
+  expect(await gate.check({ sql })).toMatchObject({ verdict: "accept" });
+});

@@ -47,7 +47,13 @@ export function givenUnfiltered(scene: Scene, sql: string, stranger: Person): Re
     const shown = visibleRows(scene, table, stranger, rows).length;
     const asked = wordsIn(model.mentions.ofPolicies(table).text);
     const deciding = [table, ...model.consultedBy([table])].flatMap((each) => model.watchedColumns(each));
-    const isTested = deciding.some(({ name }) => asked.has(name) && words.has(name));
+    // A link decides too, where the rows that lack it are shown.
+    const emptied = model
+      .linkedColumns(table)
+      .filter((name) => text.toLowerCase().includes(`${name} is null`));
+    const isTested = [...deciding.map(({ name }) => name), ...emptied].some(
+      (name) => asked.has(name) && words.has(name),
+    );
     return shown < rows.length && (shown > 0 ? !isTested : model.owningLinks(table).length > 0);
   };
   return asksWhich(text) ? [] : tables.filter((table) => isGiven(table) && isUnfiltered(table));
