@@ -33,6 +33,15 @@ function hourGlass() {
   return () => vi.advanceTimersByTimeAsync(HOUR);
 }
 
+/** An hour's stamps are all under way at once, and an early one may land last. So the clock goes on until one is fresh. */
+function untilFresh(stamp: () => number) {
+  const look = () => {
+    vi.advanceTimersByTime(HOUR / 60);
+    expect(stamp()).toBeGreaterThan(Date.now() - HOUR / 10);
+  };
+  return vi.waitFor(look, { timeout: 30_000 });
+}
+
 function previewsIn(cacheDir: string) {
   const previews = newPreviews({ cacheDir });
   onTestFinished(() => previews.close());
@@ -85,10 +94,7 @@ describe("collecting", () => {
     const work = Promise.withResolvers<void>();
     const relying = relyingOn([dir], work.promise);
     await passAnHour();
-    await vi.waitFor(
-      () => expect(statSync(join(dir, ".used")).mtimeMs).toBeGreaterThan(Date.now() - HOUR / 10),
-      { timeout: 30_000 },
-    );
+    await untilFresh(() => statSync(join(dir, ".used")).mtimeMs);
     expect((await collectCache(cache, 0)).removed).toBe(0);
     work.resolve();
     await relying;
@@ -169,7 +175,7 @@ test("another process collects an idle build but not a running server's, and bot
 
   await passAnHour();
   const oldestStamp = () => Math.min(...entries.map((dir) => statSync(join(dir, ".used")).mtimeMs));
-  await vi.waitFor(() => expect(oldestStamp()).toBeGreaterThan(Date.now() - HOUR / 10), { timeout: 30_000 });
+  await untilFresh(oldestStamp);
   await other.collect(0);
   expect(existsSync(idleBuild)).toBe(false);
   expect(await serverOf(running)).toBe(first);
