@@ -76,9 +76,9 @@ export function changedSaves({ moves }: Graph, { spans, isOfLooks }: Change): Mo
 }
 
 /**
- * The changed code runs on each page where it did, and for each person among each set of rows, and on a page of each role's own. Each control beside
- * it is used, each branch of the code that uses it is taken, each kind of save is made, and a changed form is sent
- * with each of its choices.
+ * The changed code runs on each page where it did, for each person among each set of rows, and on a page of each
+ * role's own. Each control beside it is used, each branch of the code that uses it is taken, each kind of save is
+ * made, and a changed form is sent with each of its choices.
  */
 export function sampleOf(graph: Graph, reached: Move[], change: Change): Move[] {
   const { spans, files, isOfLooks } = change;

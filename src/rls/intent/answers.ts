@@ -96,7 +96,7 @@ export function isMeantToAnswerAll(
   const givesStars =
     namesOpenRow &&
     /\bavg\s*\(\s*(\w+\.)?(rating|stars)\b/i.test(text) &&
-    [...outputs, ...(outputs.length > 0 ? [] : [`${routine?.returns}`])].every((type) =>
+    (outputs.length > 0 ? outputs : [`${routine?.returns}`]).every((type) =>
       /^(numeric|integer|bigint|double|uuid)/.test(type),
     );
   const isCalledOpen =

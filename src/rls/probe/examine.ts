@@ -142,6 +142,7 @@ export async function examine(
     found.push(...unused);
   }
   let grid: GridRow[] = [];
+  const isUnreached = (label: string): boolean => !examination.reached.some(({ object }) => object === label);
   const readSql = (): void => {
     grid = examination.grid();
     found.push(
@@ -160,12 +161,10 @@ export async function examine(
     found.push(
       ...blindBranches(scene, examination.reached, isProbed),
       ...views
-        .filter(
-          ({ invoker, label }) => !invoker && !examination.reached.some(({ object }) => object === label),
-        )
+        .filter(({ invoker, label }) => !invoker && isUnreached(label))
         .flatMap((view) => blindView(scene, view, strangers.settled)),
       ...routines
-        .filter(({ label }) => !examination.reached.some(({ object }) => object === label))
+        .filter(({ label }) => isUnreached(label))
         .flatMap((routine) => [
           ...blindFunction(scene, routine, strangers.settled),
           ...blindWrite(scene, routine, strangers.settled),
@@ -210,10 +209,7 @@ export async function examine(
         ...skippedLimit(scene, table, strangers),
       ]),
       ...routines
-        .filter(
-          ({ label }) =>
-            !search.found.has(label) && !examination.reached.some(({ object }) => object === label),
-        )
+        .filter(({ label }) => !search.found.has(label) && isUnreached(label))
         .flatMap((routine) => {
           const dictated = dictatedTo(scene, routine, strangers);
           return [

@@ -1,7 +1,7 @@
 import { grantedColumns, type Relation, typeOf } from "../catalog/catalog.ts";
 import { BALANCE, isSensitive, JOURNAL, LAST_CHANGED, PASSWORD, ROLE_LIST, TALLY } from "../names.ts";
 import { type Person, pointsAt } from "../seed/people.ts";
-import { type Row, readRows, removeRows, without } from "../seed/rows.ts";
+import { type Row, readRows, removeRows, sumOf, without } from "../seed/rows.ts";
 import { permits } from "../sql/openings.ts";
 import { judgeWritten } from "./authorship.ts";
 import { isGuarded, type Reach, type Scene } from "./scene.ts";
@@ -72,8 +72,6 @@ export function isTally(scene: Scene, table: Relation, row: Row, written: Row[])
 /** Whether the row only gained a balance which another row of its table lost. That loss is judged by itself. */
 function isPaidTo(table: Relation, row: Row, old: Row[], now: Row[]): boolean {
   const after = now.find(({ key }) => key === row.key);
-  const sum = (rows: Row[], name: string): number =>
-    rows.reduce((total, { values }) => total + Number(values[name]), 0);
   const changed = table.columns.filter(
     ({ name, generated }) =>
       !generated && !LAST_CHANGED.test(name) && after?.values[name] !== row.values[name],
@@ -84,7 +82,7 @@ function isPaidTo(table: Relation, row: Row, old: Row[], now: Row[]): boolean {
       ({ name }) =>
         BALANCE.test(name) &&
         Number(after?.values[name]) > Number(row.values[name]) &&
-        sum(now, name) <= sum(old, name),
+        sumOf(now, name) <= sumOf(old, name),
     )
   );
 }
@@ -108,7 +106,7 @@ export function effectsSince(
   });
   const payees = [...before].flatMap(([table, old]) => {
     const now = after.get(table) ?? [];
-    return without(old, now).filter((row) => hasOwnRow && isPaidTo(table, row, old, now));
+    return hasOwnRow ? without(old, now).filter((row) => isPaidTo(table, row, old, now)) : [];
   });
   return [...before].flatMap(([table, old]) => {
     const now = after.get(table) ?? [];

@@ -91,3 +91,7 @@ export function removeRows(shadow: Shadow, table: Relation, rows: Row[]): void {
     shadow.write(ADMIN, `delete from ${table.sql} where ${rows.map(({ at }) => at).join(" or ")}`, false);
   }
 }
+
+export function sumOf(rows: Row[], column: string): number {
+  return rows.reduce((total, { values }) => total + Number(values[column]), 0);
+}

@@ -101,6 +101,12 @@ export function isAtStake(scene: Scene, table: Relation, column: Column): boolea
     : BALANCE.test(column.name) && isAccount(model, table);
 }
 
+/** A balance that isn't a figure in the user's own books. */
+export function isAppsToKeep(scene: Scene, table: Relation, column: Column): boolean {
+  const standing = { addsRow: true, changesRow: false, othersChange: false, othersRead: true };
+  return !!reasonFor(scene, table, column, standing)?.sure;
+}
+
 /** The values that only a payment should bring. */
 function statesOf(scene: Scene, table: Relation, column: Column): string[] {
   const isPlan =
@@ -181,7 +187,6 @@ function cellsWritten(
 function dictatedIn(scene: Scene, cells: Cell[], values: (string | null)[]): Cell | undefined {
   const balances = cells.filter(({ column }) => BALANCE.test(column.name));
   const rise = ({ before, after }: Cell): number => Number(after) - Number(before ?? 0);
-  const standing = { addsRow: true, changesRow: false, othersChange: false, othersRead: true };
   return cells.find((cell) => {
     const { table, column, after } = cell;
     if (categoryOf(scene.model, column) !== "N") {
@@ -193,7 +198,7 @@ function dictatedIn(scene: Scene, cells: Cell[], values: (string | null)[]): Cel
     return balances.includes(cell)
       ? rise(cell) === Number(SUM) &&
           balances.every((each) => rise(each) > 0) &&
-          !!reasonFor(scene, table, column, standing)?.sure
+          isAppsToKeep(scene, table, column)
       : Number(after) === Number(SUM);
   });
 }

@@ -2,31 +2,28 @@ import { assignmentsIn } from "../../catalog/assignments.ts";
 import type { Routine } from "../../catalog/catalog.ts";
 import type { Fault } from "../../faults.ts";
 import { BALANCE } from "../../names.ts";
+import { sumOf } from "../../seed/rows.ts";
 import { combinations } from "../../seed/values.ts";
 import { isSelfSet } from "../../sql/openings.ts";
 import { callSql } from "../calls.ts";
 import type { Strangers } from "../cast.ts";
 import type { Scene } from "../scene.ts";
 import { type Snapshot, snapshot } from "../snapshots.ts";
-import { fund, isAtStake, ownArguments } from "./dictated.ts";
+import { fund, isAppsToKeep, isAtStake, ownArguments } from "./dictated.ts";
 import { dismiss } from "./entitlements.ts";
-import { reasonFor } from "./reserved.ts";
 import { categoryOf } from "./traits.ts";
 
 const MAX_CALLS = 12;
-const STANDING = { addsRow: true, changesRow: false, othersChange: false, othersRead: true };
 
 /** A definer function that raises a balance at each call, as a bonus or a refund with no check that it was had before. */
 export function minting(scene: Scene, routine: Routine, strangers: Strangers): Fault[] {
   const { model, shadow, openings } = scene;
   // A game of chance may pay twice in a row, and still take more than it gives.
-  const mayMint =
-    routine.definer && routine.callableBy.includes("authenticated") && !/random/i.test(routine.body);
+  if (!routine.definer || !routine.callableBy.includes("authenticated") || /random/i.test(routine.body)) {
+    return [];
+  }
   const stakes = assignmentsIn(model)
-    .filter(
-      (each) =>
-        mayMint && each.routine === routine && /shift|step/.test(each.way) && BALANCE.test(each.column),
-    )
+    .filter((each) => each.routine === routine && /shift|step/.test(each.way) && BALANCE.test(each.column))
     .flatMap(({ table, column }) =>
       table.columns.filter(({ name }) => name === column).map((column) => ({ table, column })),
     )
@@ -34,7 +31,7 @@ export function minting(scene: Scene, routine: Routine, strangers: Strangers): F
       ({ table, column }) =>
         isAtStake(scene, table, column) &&
         !isSelfSet(openings, table.label, column.name) &&
-        reasonFor(scene, table, column, STANDING)?.sure,
+        isAppsToKeep(scene, table, column),
     );
   if (stakes.length === 0) {
     return [];
@@ -84,13 +81,7 @@ function totals({ model }: Scene, rows: Snapshot): Map<string, number> {
       [table.label, all.length] as const,
       ...table.columns
         .filter((column) => categoryOf(model, column) === "N")
-        .map(
-          ({ name }) =>
-            [
-              `${table.label}.${name}`,
-              all.reduce((sum, { values }) => sum + Number(values[name] ?? 0), 0),
-            ] as const,
-        ),
+        .map(({ name }) => [`${table.label}.${name}`, sumOf(all, name)] as const),
     ]),
   );
 }

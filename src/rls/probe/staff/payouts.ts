@@ -2,7 +2,7 @@ import { type Assignment, assignmentsIn } from "../../catalog/assignments.ts";
 import { mightAllow, type Relation } from "../../catalog/catalog.ts";
 import type { Fault } from "../../faults.ts";
 import { ownLinks, type Person, pointAt } from "../../seed/people.ts";
-import { readRows, updateSql, type Values } from "../../seed/rows.ts";
+import { readRows, sumOf, updateSql, type Values } from "../../seed/rows.ts";
 import { listedValues } from "../../seed/values.ts";
 import { ADMIN } from "../../shadow/shadow.ts";
 import { isSelfSet } from "../../sql/openings.ts";
@@ -61,9 +61,8 @@ function repeatableGain(
   const { table, column } = assignment;
   const sums = (): Gain => {
     const rows = readRows(shadow, table);
-    const sum = (list: typeof rows): number =>
-      list.reduce((total, { values }) => total + Number(values[column]), 0);
-    return { theirs: sum(rows.filter((row) => isGuarded(scene, table, row))), all: sum(rows) };
+    const guarded = rows.filter((row) => isGuarded(scene, table, row));
+    return { theirs: sumOf(guarded, column), all: sumOf(rows, column) };
   };
   const gainBy = (write: () => boolean): Gain | undefined => {
     const before = sums();
