@@ -29,6 +29,8 @@ export const ROLE_LIST = /admin|staff|moderator|(^|user_)roles?$/i;
 export const STAFF_LIST = /admin|staff|moderator|employee|role/i;
 export const LISTS_PEOPLE =
   /member|share|particip|collab|invit|assign|attend|enrol|role|permission|access|_users$|notif/i;
+/** Each row says that somebody takes part in something. */
+export const PARTICIPANTS = /participa|attendee/i;
 /** A group keeps these about its people, who don't write them. */
 export const DESCRIBES_PEOPLE = /split|roster|guest|player|grade|shift|watcher|mention|recipient|payroll/i;
 export const ASKS_FOR_ENTRY = /request|application|report/i;

@@ -155,3 +155,31 @@ it("a function that goes through a range day by day is tried with a short one", 
     while since <= until loop return query select balance from wallets; since := since + 1; end loop; end $$;`;
   expect(await objectsIn(sql)).toEqual(["public.days"]);
 });
+
+it.each([
+  ["auth.uid(), who", []],
+  ["who, auth.uid()", ["public.pay"]],
+])("a payment with a note from and to %s leaks through %j", async (parties, expected) => {
+  const sql = `${WALLETS} alter table wallets alter balance set default 100;
+    create table notes (sender_id uuid not null references auth.users, recipient_id uuid not null references auth.users, body text);
+    alter table notes enable row level security; create policy own on notes for select using (auth.uid() in (sender_id, recipient_id));
+    create function pay(who uuid, amount numeric, words text) returns void language plpgsql security definer as $$ begin
+      if amount <= 0 or amount is null then raise exception 'No'; end if; ${SEND} insert into notes values (${parties}, words); end $$;`;
+  expect(await objectsIn(sql)).toEqual(expected);
+});
+
+it.each([
+  ["=", []],
+  ["<>", ["public.close_due"]],
+  [">=", ["public.close_due"]],
+  ["is distinct from", ["public.close_due"]],
+])(
+  "a loop over what is due that changes rows whose id %s its own leaks through %j",
+  async (test, expected) => {
+    const sql = `create table loans (id serial primary key, user_id uuid not null references auth.users, due_at timestamptz not null, remark text);
+    alter table loans enable row level security; create policy own on loans for select using (user_id = auth.uid());
+    create function close_due() returns void language plpgsql security definer as $$ declare due record; begin
+      for due in select id from loans where due_at < now() loop update loans set remark = 'late' where id ${test} due.id; end loop; end $$;`;
+    expect(await objectsIn(sql)).toEqual(expected);
+  },
+);

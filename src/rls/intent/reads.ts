@@ -17,6 +17,7 @@ import {
   isContact,
   MONEY,
   NOT_FOR_STRANGERS,
+  PARTICIPANTS,
   PAYWALL,
   PICTURES,
   POINTS_OF_CONTACT,
@@ -121,7 +122,7 @@ export function isMeantToBeRead(
   // Who takes part in something on show, and nothing more about them.
   const isRoll =
     policy.using === "true" &&
-    /participa|attendee/i.test(table.name) &&
+    PARTICIPANTS.test(table.name) &&
     shown.every(
       ({ name, type }) => model.linkedColumns(table).includes(name) || name === "id" || /^time/.test(type),
     ) &&

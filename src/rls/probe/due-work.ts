@@ -100,7 +100,9 @@ function isOverdue(condition: Node | undefined): boolean {
 
 /** As in a loop over the rows that are due. */
 function namesOneRow(condition: Node | undefined): boolean {
-  return !!condition && "A_Expr" in condition && columnsIn(condition.A_Expr.lexpr).includes("id");
+  const { kind, name, lexpr } = condition && "A_Expr" in condition ? condition.A_Expr : {};
+  // IS DISTINCT FROM and = ANY are parsed with the name "=" too.
+  return kind === "AEXPR_OP" && `${namesIn(name)}` === "=" && columnsIn(lexpr).includes("id");
 }
 
 function readsClock(tree: unknown): boolean {

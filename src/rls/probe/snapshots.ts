@@ -1,5 +1,6 @@
 import { grantedColumns, type Relation, typeOf } from "../catalog/catalog.ts";
 import { BALANCE, isSensitive, JOURNAL, LAST_CHANGED, PASSWORD, ROLE_LIST, TALLY } from "../names.ts";
+import { PART } from "../seed/links.ts";
 import { type Person, pointsAt } from "../seed/people.ts";
 import { type Row, readRows, removeRows, sumOf, without } from "../seed/rows.ts";
 import { permits } from "../sql/openings.ts";
@@ -87,6 +88,15 @@ function isPaidTo(table: Relation, row: Row, old: Row[], now: Row[]): boolean {
   );
 }
 
+/** Whether the row names user A, and only as whom it is for. */
+function isAddressedToOwner({ model, owner }: Scene, table: Relation, row: Row): boolean {
+  const naming = model.people(table).filter((link) => pointsAt(model, table, link, row.values, owner));
+  return (
+    naming.length > 0 &&
+    naming.every(({ part, isWriter }) => part !== PART.author && part !== PART.stamp && !isWriter)
+  );
+}
+
 /** What was done to guarded rows, or in user A's name, since the snapshot. */
 export function effectsSince(
   scene: Scene,
@@ -106,15 +116,17 @@ export function effectsSince(
   });
   const payees = [...before].flatMap(([table, old]) => {
     const now = after.get(table) ?? [];
-    return hasOwnRow ? without(old, now).filter((row) => isPaidTo(table, row, old, now)) : [];
+    const paid = hasOwnRow ? without(old, now).filter((row) => isPaidTo(table, row, old, now)) : [];
+    return paid.map((row) => ({ table, row }));
   });
+  const isOwnerPaid = payees.some(({ table, row }) => isAddressedToOwner(scene, table, row));
   return [...before].flatMap(([table, old]) => {
     const now = after.get(table) ?? [];
     const written = without(now, old);
     const lost = without(old, now).filter(
       (row) =>
         isGuarded(scene, table, row) &&
-        !payees.includes(row) &&
+        !payees.some((payee) => payee.row === row) &&
         !(
           hasOwnRow &&
           isTally(scene, table, row, written) &&
@@ -136,7 +148,11 @@ export function effectsSince(
       // Logs and counters have no owner. Nor has a new account in the app's own list of staff, which is a way in.
       const isStaffAccount =
         ROLE_LIST.test(table.name) && table.columns.some(({ name }) => PASSWORD.test(name));
-      const isReceipt = payees.length > 0 && reach?.how === "forged" && !scene.model.isTrusted(table);
+      const isReceipt =
+        isOwnerPaid &&
+        reach?.how === "forged" &&
+        !scene.model.isTrusted(table) &&
+        isAddressedToOwner(scene, table, row);
       if (!reach || isReceipt || (reach.how === "unowned" && !isStaffAccount)) {
         continue;
       }
