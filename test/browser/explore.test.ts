@@ -239,6 +239,10 @@ test.each([
   ["Page 2", ["Page 1", "Page 3"], "Page 2"],
   ["sample4a", ["sample5a"], "sample4a"],
   ["23", ["7"], "23"],
+  ["Order #3d26de5d", ["Order #ab9c0e11", "Orders"], "Order #ab9c0e11"],
+  ["Ticket K3J9X2", ["Ticket 7QP4ZZ"], "Ticket 7QP4ZZ"],
+  ["Open Level10", ["Open Module10"], "Open Level10"],
+  ["Last 30days", ["Last 12months"], "Last 30days"],
 ])("a known click on %j among %j is on %j", (click, names, expected) => {
   const screen = { controls: names.map((name) => ({ name })) };
   expect(recounted({ click }, { screen })).toEqual({ click: expected });

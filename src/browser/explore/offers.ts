@@ -1,6 +1,7 @@
 // What a page offers, and which of that is worth a move.
 import type { Step } from "../../api/journeys.ts";
 import type { Observation } from "../actor.ts";
+import { withoutIds } from "../changing-parts.ts";
 import type { Control, Form } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
 import { firstVariants, isAccountForm, isSignIn } from "./forms.ts";
@@ -21,7 +22,10 @@ type Context = { graph: Graph; routes: ReadonlySet<string>; touched: Touched };
 export const isForm = (target: Control | Form): target is Form => "fields" in target;
 
 /** Records differ only by what was typed into them. */
-const general = (name: string): string => name.toLowerCase().replace(/sample\d+\w*.*|\d+/g, "#");
+const general = (name: string): string =>
+  withoutIds(name)
+    .toLowerCase()
+    .replace(/sample\d+\w*.*|\d+/g, "#");
 
 /** A form that has gained one more row of the same fields is the same form. */
 const sizeOf = ({ fields }: Form): number => new Set(fields.map(({ name }) => general(name))).size;
@@ -55,7 +59,7 @@ export function recounted(step: Step, seen?: Seen): Step {
   if (!("click" in step) || /sample\d/.test(step.click)) {
     return step;
   }
-  const words = (name: string) => name.replace(/\d+/g, "").replace(/\s+/g, " ").trim();
+  const words = (name: string) => withoutIds(name).replace(/\d+/g, "").replace(/\s+/g, " ").trim();
   const names = (seen?.screen.controls ?? []).map(({ name }) => name);
   const [only, ...others] = new Set(names.filter((name) => words(name) === words(step.click)));
   return only && others.length === 0 && words(only) !== "" ? { ...step, click: only } : step;

@@ -9,6 +9,7 @@ const LOADING_WORDS =
 const MAX_SPINNER = 100;
 const MIN_SKELETON = 40;
 const MAX_TURN_MS = 2000;
+const MIN_LATER_LINES = 2;
 
 export function ownText(element: Element): string {
   const texts = [...element.childNodes].filter(({ nodeType }) => nodeType === Node.TEXT_NODE);
@@ -31,6 +32,16 @@ function placeholderOf({ effect, playState }: Animation): Element | undefined {
   return isSpinner || isSkeleton ? target : undefined;
 }
 
+/** A drawn terminal or a log goes on after its "Loading…", in lines of the same look. */
+function isInTranscript(element: Element): boolean {
+  const siblings = [...(element.parentElement?.children ?? [])];
+  const later = siblings
+    .slice(siblings.indexOf(element) + 1)
+    .filter((line) => line.tagName === element.tagName && line.className === element.className)
+    .filter((line) => ownText(line) && !UNFINISHED.test(ownText(line)));
+  return later.length >= MIN_LATER_LINES || element.closest("pre,code,samp,[role=log]") !== null;
+}
+
 export function findLoader(): Loader | undefined {
   const texts = all("body *:not(script,style,option,textarea)").filter(
     (element) => ownText(element) && isVisible(element),
@@ -44,6 +55,9 @@ export function findLoader(): Loader | undefined {
 
   for (const element of texts.filter((text) => !text.closest("a,button:enabled,label"))) {
     const text = ownText(element);
+    if (UNFINISHED.test(text) && isInTranscript(element)) {
+      continue;
+    }
     const isStatus = element.closest("[role=status],[aria-live]") !== null && text.split(" ").length <= 2;
     if (LOADING_WORDS.test(text) && (UNFINISHED.test(text) || (isStatus && texts.length === 1))) {
       return loader(element, true);

@@ -73,6 +73,27 @@ test("a missing picture or figure is a fault, also in an app with nothing to cli
   });
 });
 
+test("a drawn terminal that says it is loading is no page that never loads", async () => {
+  const lines = (...texts) => `return <main><h1>Guide</h1><Link to="/">Back</Link>
+<div>{${JSON.stringify(texts)}.map((text) => <p className="py-1" key={text}>{text}</p>)}</div></main>;`;
+  const report = await check(
+    previews,
+    appOfPages({
+      "/terminal": lines("> Loading task 48...", "> Language: Python", "> Accepted"),
+      "/sample": "return <main><h1>Guide</h1><pre><code>Loading plugins…</code></pre></main>;",
+      "/stuck": lines("Name: Ann", "Plan: free", "Loading orders..."),
+    }),
+  );
+  expect(faultsByRoute(report), report.text).toEqual({ "/stuck": says(/keeps showing "Loading orders/) });
+});
+
+test("a fault behind a control that is named after a drawn id is found again", async () => {
+  const page = `const [id] = useState(() => crypto.randomUUID().replace(/^./, "7")); const [order, setOrder] = useState<any>();
+return order ? <button onClick={() => order.lines.push(1)}>Add a line</button> : <button onClick={() => setOrder({})}>Order #{id.slice(0, 8)}</button>;`;
+  const report = await check(previews, appOfPages({ "/": page }));
+  expect(faultsByRoute(report), report.text).toEqual({ "/": says(/reading 'push'/) });
+});
+
 test("a page that doesn't follow a link to its own address is a fault", async () => {
   const shelf = (path, value) => `const [query] = useSearchParams(); const { id } = useParams();
 const [shown] = ${value};
