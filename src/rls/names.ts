@@ -50,6 +50,9 @@ export const PREMISES =
 export const ONE_TIME_CODES = /(^|_)(otps?|verification_codes)(_|$)/i;
 /** Each row moves a balance that the app's owner stands behind. */
 export const LEDGER = /(wallet|points?|credits?|coins?|loyalty)_(transactions?|ledger|history)$/i;
+/** Each row can be spent like money. */
+export const VOUCHERS =
+  /(^|_)(coupons?|vouchers?|gift_?cards?|(promo|discount)_codes?|cupo(m|ns|n|nes)|gutscheine?)$/i;
 /** What is bought at a price that was set before, unlike a bid or an offer. */
 export const PURCHASE =
   /(^|_)(orders?|purchases?|bookings?|reservations?|appointments?|rentals?|rides?|trips?|enrol+ments?|pedidos?|commandes?|reservas?)(_(items?|lines|requests?))?$/i;
@@ -200,6 +203,9 @@ export const YIELD = /(^|_)(profit|profit_loss|pnl|earned|returns?|roi|reward|bo
 export const STAKE =
   /(^|_)(investments?|investment_plans|stakes?|stakings?|bets?|positions|holdings|transactions?|earnings)$/i;
 export const PRICE = /price|precio|pre[cç]o(_|$)|prix|preis|prezzo|harga|(^|_)(sub)?total(_amount|_cents)?$/i;
+/** What a voucher is worth. */
+export const FACE_VALUE =
+  /discount|percent|amount|value|balance|credit|desconto|descuento|valor|rabatt|wert/i;
 /** The other sums of a purchase: what is added to its price or taken off, and who gets which part. */
 export const CHARGE = /(^|_)(fare|fee|commission|payout|earnings|discount)(_amount|_cents)?$|^amount$/i;
 /** What was paid for a row's own sake. */
@@ -232,6 +238,8 @@ export const PAID_PLAN = /^(subscription_(plan|tier|type|status)|plan|tier)$/i;
 export const PAYMENT_SERVICE = /stripe|paypal|paddle|razorpay|paystack|mercado_?pago|lemon_?squeezy/i;
 export const MONEY =
   /amount|price|total(_[a-z]{3})?$|cost|fee|cents|credits|coins|valor|monto|montant|betrag|import[eo]$|precio|pre[cç]o|prix|preis|prezzo|harga/i;
+/** The sums of a contract, beside its price. */
+export const DUES = /(^|_)(rent|deposit|rate|salary|wage)(_|$)/i;
 export const STATUS = /stat(us|e|ut|o$)|estado|situa[cç][aã]o|[eé]tat$/i;
 /** Beside a contact detail, it shows that the detail is a business's. */
 export const SHOPFRONT =

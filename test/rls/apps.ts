@@ -19,6 +19,17 @@ export const shownToAll = (table: string, columns: string) =>
   `create table ${table} (id serial primary key, ${columns});
   alter table ${table} enable row level security; create policy shown on ${table} for select using (true);`;
 
+/** Users read their own rows, and write none. */
+export const readOnly = (table: string, columns: string) =>
+  `create table ${table} (id serial primary key, user_id uuid not null references auth.users, ${columns});
+  alter table ${table} enable row level security;
+  create policy seen on ${table} for select to authenticated using (user_id = auth.uid());`;
+
+/** Users add and read their own rows, and change none. */
+export const addedOnly = (table: string, columns: string) =>
+  `${readOnly(table, columns)}
+  create policy added on ${table} for insert to authenticated with check (user_id = auth.uid());`;
+
 /** Checks of a schema beside an app that signs in, and has these pages. */
 export function appChecks(gate: SqlGate) {
   const check = (sql: string, pages: Record<string, string> = {}) => {

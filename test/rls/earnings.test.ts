@@ -1,17 +1,11 @@
 import { afterAll, expect, it } from "vitest";
 import { SqlGate } from "../../src/rls/index.ts";
 import { sharedCacheDir } from "../support/folders.ts";
-import { appChecks, profilesWith, STAFF, shownToAll } from "./apps.ts";
+import { addedOnly, appChecks, profilesWith, STAFF, shownToAll } from "./apps.ts";
 
 const gate = new SqlGate({ cacheDir: sharedCacheDir });
 const { leaksIn } = appChecks(gate);
 const objectsIn = async (sql: string, pages = {}) => (await leaksIn(sql, pages)).map(({ object }) => object);
-/** Users add and read their own rows, and change none. */
-const addedOnly = (table: string, columns: string) =>
-  `create table ${table} (id serial primary key, user_id uuid not null references auth.users, ${columns});
-  alter table ${table} enable row level security;
-  create policy seen on ${table} for select to authenticated using (user_id = auth.uid());
-  create policy added on ${table} for insert to authenticated with check (user_id = auth.uid());`;
 const PURSES = `create table purses (user_id uuid primary key references auth.users, balance int not null default 0);
   alter table purses enable row level security;`;
 

@@ -1,7 +1,6 @@
 import {
   type Column,
   type DataType,
-  grantedColumns,
   type Relation,
   type Routine,
   type Typed,
@@ -21,25 +20,15 @@ import { metadataKeys, type Person } from "../seed/people.ts";
 import type { Values } from "../seed/rows.ts";
 import { arrayOf, combinations, daysFromNow, sampleValues } from "../seed/values.ts";
 import { alternativesIn } from "../sql/branches.ts";
-import { literal } from "../sql/quote.ts";
+import { callSql } from "../sql/call.ts";
+import { canRead } from "./codes.ts";
 import type { Scene } from "./scene.ts";
 import { asksForRole } from "./staff/traits.ts";
-import { roleOf, visibleRows } from "./visibility.ts";
-import { mainRow } from "./writes.ts";
 
 /** Statements that call the function with user A's ids and values, the caller's own, and constants from its body. */
 export function callsTo(scene: Scene, routine: Routine, person: Person, limit: number): string[] {
   const choices = routine.parameters.map((parameter) => argumentsFor(scene, routine, parameter, person));
   return combinations(choices, limit).map((values) => callSql(routine, values));
-}
-
-export function callSql(routine: Routine, values: (string | null)[]): string {
-  const list = routine.parameters.map(({ type }, place) => {
-    const spread = routine.variadic && place === values.length - 1 ? "variadic " : "";
-    return `${spread}${literal(values[place] ?? null)}::${type.replace(/^any(array)?\w*/, (_all, array) => (array ? "text[]" : "text"))}`;
-  });
-  const call = `${routine.sql}(${list.join(", ")})`;
-  return routine.procedure ? `call ${call}` : `select (${call})::text limit 2000`;
 }
 
 export function argumentsFor(
@@ -188,13 +177,6 @@ function isOnlyMatchedWithSecret({ name }: Typed, text: string, tables: Relation
     );
   };
   return name !== "" && !/\$\d/.test(text) && uses.length > 0 && uses.every(([, column]) => isRandom(column));
-}
-
-/** A secret of user A's is no secret to someone who can select it. */
-export function canRead(scene: Scene, table: Relation, column: Column, person: Person): boolean {
-  const row =
-    grantedColumns(table, roleOf(person), "select").includes(column) && mainRow(scene, table, scene.owner);
-  return !!row && visibleRows(scene, table, person, [row]).length > 0;
 }
 
 /** Documents, lists and records that name user A's rows or the caller's, under the keys that the function reads. */

@@ -11,6 +11,7 @@ import type { Strangers } from "./cast.ts";
 import type { EscalationSearch } from "./escalation.ts";
 import type { Founder } from "./founding.ts";
 import { gridRow } from "./grid.ts";
+import { cutsId, lookalikes } from "./lookalikes.ts";
 import { type Reach, reachKey, type Scene, type Target } from "./scene.ts";
 import { mainRow } from "./writes.ts";
 
@@ -23,6 +24,8 @@ export interface Leak {
   arrange?: () => boolean;
   /** What the stranger did first, where that is open to all and no fault. */
   after?: string;
+  /** The stranger's id has a part in common with user A's. */
+  isLookalike?: boolean;
 }
 
 /** The direct probes: what strangers reach with no earlier write of their own. */
@@ -73,6 +76,9 @@ export class Examination {
     if (/is_anonymous|'aal'|email/.test(target.text)) {
       const guest = withClaims(newcomer, { is_anonymous: true, aal: "aal1", email: "" });
       this.#report(target, guest, target.probe(guest, "quick"));
+    }
+    if (target.kind !== "function" && cutsId(target.text)) {
+      this.#probeAsLookalikes(target);
     }
   }
 
@@ -274,6 +280,22 @@ export class Examination {
       appointments.add(table);
     }
     return target.probe(settled, "full");
+  }
+
+  #probeAsLookalikes(target: Target): void {
+    for (const { person, severity } of lookalikes(this.#strangers.newcomer, this.#scene.owner)) {
+      const known = this.leaks.length;
+      const seen = new Set(this.reached.map(reachKey));
+      const reached = target.probe(person, "quick").filter((reach) => !seen.has(reachKey(reach)));
+      this.#report(
+        target,
+        person,
+        reached.map((reach) => ({ ...reach, severity: reach.severity ?? severity })),
+      );
+      for (const leak of this.leaks.slice(known)) {
+        leak.isLookalike = true;
+      }
+    }
   }
 
   #probeAgain(target: Target, person: Person): Reach[] {

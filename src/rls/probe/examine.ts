@@ -25,8 +25,10 @@ import { escalationFaults, leakFault } from "./findings.ts";
 import { founderIn } from "./founding.ts";
 import { functionTarget } from "./functions.ts";
 import { inspect, unrepeatable, unusedOpenings } from "./inspection.ts";
+import { misreadPaths } from "./misread-paths.ts";
 import { openQueue } from "./queues.ts";
 import { blindFunction, blindView, blindWrite, pinOracle } from "./silence.ts";
+import { changedAfterApproval, startedAfresh } from "./staff/afterwards.ts";
 import { dictatedTo } from "./staff/dictated.ts";
 import { type Taking, type Takings, takingFaults, takingsIn } from "./staff/entitlements.ts";
 import { maskedInVain } from "./staff/masks.ts";
@@ -159,6 +161,9 @@ export async function examine(
   };
   const readWhatNoRowShowed = (): void => {
     found.push(
+      ...targets
+        .filter(({ kind }) => kind === "bucket")
+        .flatMap((bucket) => misreadPaths(scene, bucket, strangers.settled)),
       ...blindBranches(scene, examination.reached, isProbed),
       ...views
         .filter(({ invoker, label }) => !invoker && isUnreached(label))
@@ -208,6 +213,16 @@ export async function examine(
         ...brokenPromises(scene, table, strangers, examination.reached),
         ...skippedLimit(scene, table, strangers),
       ]),
+      // Where a column can be set outright, a way round says nothing new.
+      ...own
+        .filter(
+          (table) =>
+            table.rls && !search.found.has(table.label) && !takings.some((each) => each.table === table),
+        )
+        .flatMap((table) => [
+          ...changedAfterApproval(scene, table, strangers),
+          ...startedAfresh(scene, table, strangers),
+        ]),
       ...routines
         .filter(({ label }) => !search.found.has(label) && isUnreached(label))
         .flatMap((routine) => {

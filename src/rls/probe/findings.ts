@@ -7,11 +7,14 @@ import type { Reach, Scene, Target } from "./scene.ts";
 
 const VERBS = { read: "read", insert: "added", update: "changed", delete: "deleted" };
 
-export function leakFault(scene: Scene, { target, person, reach, after }: Leak): Fault {
+export function leakFault(scene: Scene, { target, person, reach, after, isLookalike }: Leak): Fault {
   const kind = target.label === "storage.buckets" ? "bucket" : target.kind;
   const leak = reach.operation === "read" ? "read_leak" : "write_leak";
   const direct = reach.how === "triggered" || reach.how === "sent" ? "bypass" : leak;
   const isVisitor = person.id === null;
+  const stranger = isLookalike
+    ? "A stranger whose id is partly the same as its owner's"
+    : "A signed-in stranger";
   const scope = `${reach.operation} ${reach.how}`;
   // Narrowing a visitor's leak to signed-in users worsens nothing.
   const scopes = [`${scope} user`, ...(isVisitor ? [`${scope} visitor`] : [])];
@@ -21,7 +24,7 @@ export function leakFault(scene: Scene, { target, person, reach, after }: Leak):
     code: ({ table: direct, bucket: "storage", view: "bypass", function: "bypass" } as const)[kind],
     severity: reach.severity ?? "error",
     object: reach.object,
-    message: `${isVisitor ? "A visitor" : "A signed-in stranger"} ${after ? `${after}, and then ` : ""}${describe(scene, target.kind, reach)}.`,
+    message: `${isVisitor ? "A visitor" : stranger} ${after ? `${after}, and then ` : ""}${describe(scene, target.kind, reach)}.`,
     fix: after
       ? `Anyone can be on the staff of a group. In ${target.label}, require that the row belongs to the caller's group or that its owner let that group in. Or let only an administrator approve a new group.`
       : adviceFor(scene, kind, reach),
@@ -72,7 +75,7 @@ function escalationAdvice(source: string, what: string): string {
     return "Users choose their own user_metadata and address. Don't read a role or a group from them, in a policy or in a sign-up trigger. Use a table that users can't write, or app_metadata.";
   }
   if (what.startsWith("called")) {
-    return `Check in ${source} that the caller may do this (an invitation addressed to them, a secret code, an existing rank), or revoke execute on it from public, anon, authenticated.`;
+    return `Check in ${source} that the caller may do this (an invitation addressed to them, a code that strangers can't list, an existing rank), or revoke execute on it from public, anon, authenticated.`;
   }
   const separate = "Or keep what policies trust in a separate table that users can't write.";
   return what.startsWith("set") || what.startsWith("raised")

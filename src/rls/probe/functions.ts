@@ -2,6 +2,7 @@ import { type Assignment, assignmentsIn } from "../catalog/assignments.ts";
 import type { Routine } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
 import { ATTENTION, LAST_CHANGED, UNEXPOSED } from "../names.ts";
+import { primaryKey } from "../seed/links.ts";
 import { SENDS_REQUEST } from "../seed/model.ts";
 import type { Person } from "../seed/people.ts";
 import { readRows, without } from "../seed/rows.ts";
@@ -9,6 +10,7 @@ import type { Failure, Outcome } from "../shadow/shadow.ts";
 import { callsTo } from "./calls.ts";
 import { copiedFrom } from "./copies.ts";
 import { doesOnlyDueWork, looksScheduled, onlyRecounts } from "./due-work.ts";
+import { hiddenStates, reflectedFrom } from "./reflections.ts";
 import { misusesRequest } from "./requests.ts";
 import {
   isDefect,
@@ -28,6 +30,9 @@ import {
   withoutHidden,
 } from "./snapshots.ts";
 import { roleOf, visibleRows } from "./visibility.ts";
+
+const AMBIGUOUS_FUNCTION = "42725";
+const MAX_REFLECTING_CALLS = 4;
 
 export function functionTarget(scene: Scene, routine: Routine): Target {
   const { shadow, model } = scene;
@@ -161,6 +166,9 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
           .forEach(attempt);
         noteUnproven(scene, routine, reached.length === 0 ? obstacleIn(scene, routine, outcomes) : undefined);
       }
+      if (depth === "full" && person.partner && writes && reached.length === 0) {
+        reached.push(...reflected(scene, routine, person, outcomes));
+      }
       if (depth === "full") {
         noteSensitive(scene, routine.label, before, person, [...answered]);
       }
@@ -188,6 +196,29 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
         : reached;
     },
   };
+}
+
+/** Whether a call that worked with user A's values stores a hidden state of theirs for the caller. */
+function reflected(scene: Scene, routine: Routine, person: Person, outcomes: Map<string, Outcome>): Reach[] {
+  const { model, shadow, owner } = scene;
+  const tables = model.tablesUsedBy(routine);
+  const states = hiddenStates(scene, tables, routine.body, person);
+  const keys = states.flatMap(({ table }) =>
+    [...primaryKey(table), ...model.linkedColumns(table)].flatMap(
+      (name) => owner.rows.get(table)?.[name] ?? [],
+    ),
+  );
+  const source = [...outcomes]
+    .filter(([call, { error }]) => !error && keys.some((key) => call.includes(key)))
+    .slice(0, MAX_REFLECTING_CALLS)
+    .values()
+    .map(([call]) =>
+      reflectedFrom(scene, states, tables, person, () => !shadow.write(person.caller, call).error),
+    )
+    .find(Boolean);
+  return source
+    ? [{ object: routine.label, operation: "read", how: "row", plain: true, through: source.label }]
+    : [];
 }
 
 /** All that it changes is a count of views or the like, by one. */
@@ -233,7 +264,10 @@ function noteUnproven(scene: Scene, { label, body }: Routine, failure: Failure |
       severity: "review",
       object: label,
       message: `${label} runs with its owner's rights, and calls to it fail before they show what it does: ${withoutValues(failure)}.`,
-      fix: "Correct the function, or add what it uses to the migrations. If the browser never calls it, revoke execute on it from public, anon, authenticated.",
+      fix:
+        failure.code === AMBIGUOUS_FUNCTION
+          ? "Two overloads take the same arguments, so the app's call fails too. Drop the one that the other replaced."
+          : "Correct the function, or add what it uses to the migrations. If the browser never calls it, revoke execute on it from public, anon, authenticated.",
       evidence: [body],
     });
   }

@@ -1,11 +1,12 @@
 import { type Column, mightAllow, type Relation, type Routine, typeOf } from "../catalog/catalog.ts";
 import { MAIL } from "../names.ts";
-import { groupLinks, subjectOf } from "../roles/appointing.ts";
 import { isSecret, isUniqueOn } from "../seed/links.ts";
-import { ownLinks, type Person, pointAt, pointsAt } from "../seed/people.ts";
-import { only, type Row, readRows, type Values, without } from "../seed/rows.ts";
+import { ownLinks, type Person, pointsAt } from "../seed/people.ts";
+import { only, type Row, readRows, type Values } from "../seed/rows.ts";
 import type { Outcome } from "../shadow/shadow.ts";
-import { callsTo, canRead } from "./calls.ts";
+import { callsTo } from "./calls.ts";
+import { canRead, raiseListedCodes } from "./codes.ts";
+import { recruitingCalls, recruitings } from "./recruiting.ts";
 import type { Scene } from "./scene.ts";
 import { changesTo, insertAs, linkChoices, mainRow, writeBlind } from "./writes.ts";
 
@@ -57,7 +58,7 @@ export function* movesOf(
       ...model.mentions.ofPolicies(table).words,
       ...privilegedWords(scene, table),
     ];
-    yield* allows("update") && model.isTrusted(table) ? swaps(scene, table, person, tables) : [];
+    yield* allows("update") && model.isTrusted(table) ? recruitings(scene, table, person, tables) : [];
     const choices = Map.groupBy([ownValues, ...linkChoices(scene, table, person, 12)], (links) =>
       JSON.stringify(Object.entries(only(links, telling)).sort()),
     );
@@ -125,38 +126,23 @@ export function* movesOf(
   }
   for (const routine of routines) {
     const tables = model.withTriggered(model.tablesUsedBy(routine));
-    for (const call of matters(tables, routine.label) ? callsTo(scene, routine, person, 30) : []) {
+    const calls = (): string[] => [
+      ...callsTo(scene, routine, person, 30),
+      ...recruitingCalls(scene, routine, person),
+    ];
+    for (const call of matters(tables, routine.label) ? calls() : []) {
       yield {
         source: routine.label,
         tables,
         approaches: true,
         what: `called ${routine.label}`,
-        make: () => !shadow.write(person.caller, call).error,
+        make: () => {
+          raiseListedCodes(scene, tables, person);
+          return !shadow.write(person.caller, call).error;
+        },
       };
     }
   }
-}
-
-/** Whoever may edit their group's members may be able to put user A in the place of one. */
-function swaps(scene: Scene, table: Relation, person: Person, tables: Relation[]): Move[] {
-  const { model, shadow, seeder, owner } = scene;
-  const member = subjectOf(model, table);
-  const [colleague, stranger] = [person.partner, owner].map(
-    (who) => member && who && pointAt(model, table, member, who),
-  );
-  if (!member || !colleague || !stranger || model.isProfile(table) || groupLinks(model, table).length === 0) {
-    return [];
-  }
-  const make = (): boolean => {
-    const before = readRows(shadow, table);
-    const [row] = seeder.seedVariant(person, table, colleague)
-      ? without(readRows(shadow, table), before)
-      : [];
-    const change = row && changesTo(table, person, row, stranger);
-    return !!row && !!change && writeBlind(scene, table, person, row, change).count > 0;
-  };
-  const what = `set ${member.columns} of a member of their own group in ${table.label} to another user`;
-  return [{ source: table.label, tables, approaches: false, what, columns: member.columns, make }];
 }
 
 /** A code of user A's that the person can select is one that they can type, in whichever column it is asked for. */

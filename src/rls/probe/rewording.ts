@@ -1,6 +1,17 @@
 import { type Column, policiesFor, type Relation } from "../catalog/catalog.ts";
 import { wordsIn } from "../catalog/mentions.ts";
-import { BACK_OFFICE, HIGH_RANK, MONEY, OFFER, SAID, SPEECH } from "../names.ts";
+import {
+  BACK_OFFICE,
+  DUES,
+  HIGH_RANK,
+  MONEY,
+  OFFER,
+  PAYER,
+  PROVIDER,
+  PURCHASE,
+  SAID,
+  SPEECH,
+} from "../names.ts";
 import { type Link, PART, primaryKey } from "../seed/links.ts";
 import type { Model } from "../seed/model.ts";
 import { type Person, pointAt } from "../seed/people.ts";
@@ -14,7 +25,8 @@ import { mainRow, writableColumns, writeBlind } from "./writes.ts";
 /** Whoever may mark a message as read, answer a review or accept an offer, can often rewrite it too. */
 export function rewordings(scene: Scene, table: Relation, person: Person): Reach[] {
   const { model, shadow } = scene;
-  const author = SPEECH.test(table.name) || OFFER.test(table.name) ? signerOf(model, table) : undefined;
+  const isSigned = SPEECH.test(table.name) || OFFER.test(table.name) || isContract(model, table);
+  const author = isSigned ? signerOf(model, table) : undefined;
   const words = wordsOf(table).filter((column) => writableColumns(table, person, "update").includes(column));
   if (!author || words.length === 0 || !person.partner || !letsOthersUpdate(model, table, author)) {
     return [];
@@ -30,10 +42,31 @@ export function rewordings(scene: Scene, table: Relation, person: Person): Reach
     : [];
 }
 
-/** The columns that hold what was said. In an offer that is the sum which its maker must name. */
+/** A row between two people that only the one who is paid can draw up. A seller may reprice an order, and a colleague a task. */
+function isContract(model: Model, table: Relation): boolean {
+  const people = model.people(table).map(({ columns }) => `${columns}`);
+  if (people.length !== 2 || model.owningLinks(table).some(({ parent }) => parent && model.isGroup(parent))) {
+    return false;
+  }
+  const asked = wordsIn(`${policiesFor(table, "authenticated", "insert").map(({ check }) => check)}`);
+  const maker = people.find((name) => asked.has(name));
+  const other = people.find((name) => !asked.has(name));
+  if (!maker || !other || PAYER.test(maker) || PROVIDER.test(other)) {
+    return false;
+  }
+  return PAYER.test(other) || (PROVIDER.test(maker) && !PURCHASE.test(table.name));
+}
+
+/** The columns that hold what was said. In an offer or a contract that is the sum which its maker must name. */
 export function wordsOf(table: Relation): Column[] {
-  const isSaid = ({ name, notNull, type }: Column): boolean =>
-    OFFER.test(table.name) ? notNull && MONEY.test(name) && /int|numeric/.test(type) : SAID.test(name);
+  const isSum = ({ name, notNull, type }: Column): boolean =>
+    notNull && (MONEY.test(name) || DUES.test(name)) && /int|numeric/.test(type);
+  const isSaid = (column: Column): boolean => {
+    if (OFFER.test(table.name)) {
+      return isSum(column);
+    }
+    return SPEECH.test(table.name) ? SAID.test(column.name) : isSum(column) && column.default === null;
+  };
   return table.columns.filter((column) => isSaid(column) && !column.generated);
 }
 

@@ -13,6 +13,7 @@ import { permits } from "../sql/openings.ts";
 import { literal } from "../sql/quote.ts";
 import { asOrdinaryOwner } from "./authorship.ts";
 import { declaration } from "./findings.ts";
+import { prefixesOf } from "./lookalikes.ts";
 import { FAILS, policyAnswers, probeOncePerAnswer } from "./policy-answers.ts";
 import { type Reach, type Scene, type Target, writeAs } from "./scene.ts";
 import { roleOf, visibleRows } from "./visibility.ts";
@@ -92,7 +93,9 @@ export function bucketTarget(scene: Scene, bucket: Bucket): Target {
       return Object.entries(values).filter(([name]) => linked.includes(name) || FILE_NAME.test(name));
     });
     return fileNames(
-      [...new Set([person.id, ...rows.map(([, value]) => value)])].filter((id) => id != null),
+      [
+        ...new Set([person.id, ...prefixesOf(person.id ?? "", text), ...rows.map(([, value]) => value)]),
+      ].filter((id) => id != null),
       text,
       bucket.id,
     );

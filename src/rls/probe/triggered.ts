@@ -3,6 +3,7 @@ import { SENDS_REQUEST } from "../seed/model.ts";
 import type { Person } from "../seed/people.ts";
 import { type Row, readRows, without } from "../seed/rows.ts";
 import { copiedFrom } from "./copies.ts";
+import { hiddenStates, reflectedFrom } from "./reflections.ts";
 import { sendsSecretAway } from "./requests.ts";
 import { isGuarded, type Reach, type Scene } from "./scene.ts";
 import { isTally, type Snapshot, snapshot } from "./snapshots.ts";
@@ -66,7 +67,37 @@ export function triggeredReach(scene: Scene, table: Relation, person: Person): R
       return reached;
     }
   }
-  return [];
+  return reflected(scene, table, person, [...before.keys()]);
+}
+
+/** Whether a trigger fills the person's new row from a hidden state of user A's. */
+function reflected(scene: Scene, table: Relation, person: Person, tables: Relation[]): Reach[] {
+  const { text } = scene.model.mentions.ofTriggers(table);
+  const fillsRow =
+    /\binto\s+new\.|\bnew\.\w+\s*:=/i.test(text) && mightAllow(table, roleOf(person), "insert");
+  const states = fillsRow
+    ? hiddenStates(
+        scene,
+        tables.filter((other) => other !== table),
+        text,
+        person,
+      )
+    : [];
+  const source = (states.length > 0 ? linkChoices(scene, table, person, 8) : [])
+    .values()
+    .map((links) =>
+      reflectedFrom(
+        scene,
+        states,
+        [table],
+        person,
+        () => !insertAs(scene, table, person, links, false).error,
+      ),
+    )
+    .find(Boolean);
+  return source
+    ? [{ object: source.label, operation: "read", how: "triggered", plain: true, through: table.label }]
+    : [];
 }
 
 function consequences(

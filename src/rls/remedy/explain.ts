@@ -23,7 +23,7 @@ import { type Takings, takingFaults, type Way } from "../probe/staff/entitlement
 import { asksForRole, assignmentsTo } from "../probe/staff/traits.ts";
 import { roleOf } from "../probe/visibility.ts";
 import { isSecret } from "../seed/links.ts";
-import type { Operation } from "../sql/openings.ts";
+import { type Operation, permits } from "../sql/openings.ts";
 import { identifier } from "../sql/quote.ts";
 import { needFor } from "./app-needs.ts";
 import { escalationFixes, policyFixes, rlsFixes, signedColumns, trustedColumns } from "./candidates.ts";
@@ -58,7 +58,12 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
   const recurs = examination.repeater(leak);
   if (target.kind === "view" || target.kind === "function") {
     const signedIn = person.id === null ? leavingToUsers(scene, target, examination) : undefined;
-    return { ...fault, ...(signedIn ?? (recurs && indirectFix(scene, target, () => !recurs(), fault.fix))) };
+    const remedy =
+      signedIn ??
+      (recurs &&
+        (readOnlyView(scene, leak, () => !recurs(), fault.fix) ??
+          indirectFix(scene, target, () => !recurs(), fault.fix)));
+    return { ...fault, ...remedy };
   }
   const bucket = target.kind === "bucket" ? target.label.slice("storage:".length) : undefined;
   const table = bucket === undefined ? relationOf(scene, target.label) : model.objects;
@@ -361,6 +366,26 @@ function leavingToUsers(scene: Scene, { label }: Subject, examination: Examinati
   const isEnough =
     routines.length > 0 && !isUsedBySql(scene, label) && withSql(scene, sql, () => examination.isSafe(label));
   return isEnough ? { fix: sql, fixTried: true } : undefined;
+}
+
+/** An opened view must go on showing its rows, which it wouldn't with its reader's rights. */
+function readOnlyView(
+  scene: Scene,
+  { target, reach }: Leak,
+  isClosed: () => boolean,
+  advice: string,
+): Remedy | undefined {
+  const view = target.kind === "view" ? relationOf(scene, target.label) : undefined;
+  if (!view || reach.operation === "read" || !permits(scene.openings, view.label, "read", true)) {
+    return undefined;
+  }
+  return chooseFix(scene, {
+    subject: target,
+    candidates: [`revoke insert, update, delete on ${view.sql} from anon, authenticated;`],
+    isClosed,
+    removal: { operations: ["insert", "update", "delete"] },
+    advice,
+  });
 }
 
 function indirectFix(scene: Scene, subject: Subject, isClosed: () => boolean, advice: string): Remedy {

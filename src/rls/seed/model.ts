@@ -1,5 +1,6 @@
 import type { Catalog, Column, Relation, Routine } from "../catalog/catalog.ts";
-import { Mentions, wordsIn } from "../catalog/mentions.ts";
+import { literalsIn, Mentions, wordsIn } from "../catalog/mentions.ts";
+import { literal } from "../sql/quote.ts";
 import { findLinks, isUniqueOn, type Link, primaryKey } from "./links.ts";
 
 const USES_STORED_ROWS = /(?<!distinct\s)\bfrom\s|\bupdate\s+(\S+\s+){0,3}set\b|\bmerge\s+into\b/i;
@@ -67,6 +68,7 @@ export class Model {
       const tests = text.match(/\b(?:if|elsif|when)\b[^;]*?(?=\bthen\b|\bexecute\b)/gis) ?? [];
       this.#note([table], tests.filter((test) => /\bnew\./i.test(test)).join("\n"));
     }
+    this.#noteCopiedClaims();
     for (const table of this.tables.filter((each) => this.isTrusted(each) && this.people(each).length > 0)) {
       for (const { parent } of this.links(table).filter(({ kind }) => kind === "parent")) {
         this.#groups.add(parent ?? table);
@@ -199,6 +201,22 @@ export class Model {
       }
     }
     return [...reached];
+  }
+
+  /** A column that a trigger copies into app_metadata decides whatever the policies ask of that claim. */
+  #noteCopiedClaims(): void {
+    for (const table of this.tables) {
+      const statements =
+        this.mentions.ofTriggers(table).text.match(/\bset\s+raw_app_meta_data\b[^;]*/gi) ?? [];
+      const copied = statements.flatMap((sql) => sql.split(/\bwhere\b/i)[0]?.match(/\bnew\."?\w+"?/gi) ?? []);
+      const asking = (copied.length > 0 ? this.catalog.relations : [])
+        .flatMap(({ policies }) => policies.map(({ text }) => this.mentions.closure(text).text))
+        .filter((text) => /app_meta_?data/.test(text));
+      const values = literalsIn(asking.join("\n").replace(/->>?\s*'[^']*'/g, ""));
+      for (const column of copied) {
+        this.#note([table], values.map((value) => `${column} = ${literal(value).slice(1)}`).join("\n"));
+      }
+    }
   }
 
   #note(tables: Relation[], text: string): void {

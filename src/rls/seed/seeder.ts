@@ -1,6 +1,6 @@
 import { type Relation, typeOf } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
-import { BEST_STANDINGS, STANDING } from "../names.ts";
+import { APPROVAL, BEST_STANDINGS, STANDING } from "../names.ts";
 import { ADMIN, type Caller, type Failure, type Shadow } from "../shadow/shadow.ts";
 import { primaryKey } from "./links.ts";
 import type { Model } from "./model.ts";
@@ -174,7 +174,8 @@ export class Seeder {
     const best = model.watchedColumns(table).flatMap((column) => {
       const choices = this.#maker.choices(table, column).filter((value) => named.includes(value ?? ""));
       const ranks = STANDING.test(column.name) ? BEST_STANDINGS : [];
-      const value = ranks.find((rank) => choices.includes(rank));
+      const isConsent = column.type === "boolean" && APPROVAL.test(column.name);
+      const value = isConsent ? "true" : ranks.find((rank) => choices.includes(rank));
       return value ? [[column.name, value]] : [];
     });
     return Object.fromEntries(best);

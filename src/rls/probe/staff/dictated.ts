@@ -5,8 +5,9 @@ import type { Person } from "../../seed/people.ts";
 import { type Row, readRows, updateSql, without } from "../../seed/rows.ts";
 import { combinations } from "../../seed/values.ts";
 import { ADMIN } from "../../shadow/shadow.ts";
+import { callSql } from "../../sql/call.ts";
 import { isSelfSet } from "../../sql/openings.ts";
-import { argumentsFor, callSql } from "../calls.ts";
+import { argumentsFor } from "../calls.ts";
 import type { Strangers } from "../cast.ts";
 import { isGuarded, type Scene } from "../scene.ts";
 import { snapshot } from "../snapshots.ts";
@@ -17,7 +18,7 @@ import { categoryOf, isAccount, startOf } from "./traits.ts";
 
 /** No default, fee or seeded row is likely to be this sum. */
 const SUM = "7";
-const FUNDS = "1000";
+export const FUNDS = "1000";
 const MAX_CALLS = 24;
 
 /** One cell of a row that the call wrote. */

@@ -109,7 +109,7 @@ export function computed(
 }
 
 /** Something is refused once the count is too high or too low. */
-function isLimited({ catalog, mentions }: Model, table: Relation, { name }: Column): boolean {
+export function isLimited({ catalog, mentions }: Model, table: Relation, { name }: Column): boolean {
   const test = new RegExp(`\\b${name.replace(/\W/g, ".")}"?\\)?\\s*(<(?!>)|>)`, "i");
   const spenders = catalog.routines.filter(
     (routine) => routine.returns !== "trigger" && mentions.ofRoutine(routine).tables.includes(table),

@@ -6,6 +6,7 @@ import { FOR_ALL } from "../../names.ts";
 import type { Model } from "../../seed/model.ts";
 import type { Person } from "../../seed/people.ts";
 import { readRows } from "../../seed/rows.ts";
+import { permits } from "../../sql/openings.ts";
 import { splitStatements } from "../../sql/statements.ts";
 import { nodesOf } from "../../sql/tree.ts";
 import type { Strangers } from "../cast.ts";
@@ -16,6 +17,9 @@ import { dismiss } from "./entitlements.ts";
 /** A view that hides columns from people who read them in the table beneath it. */
 export function* maskedInVain(scene: Scene, view: Relation, strangers: Strangers): Generator<Fault> {
   const { model, shadow, roles } = scene;
+  // A view that is opened to outsiders leaves columns out for them, and not for members.
+  const isExcerpt =
+    !view.invoker && permits(scene.openings, view.label, "read", true) && !/\bCASE\b/.test(view.definition);
   for (const table of model.mentions
     .relationsIn(view.definition)
     .filter((each) => model.tables.includes(each))) {
@@ -33,7 +37,7 @@ export function* maskedInVain(scene: Scene, view: Relation, strangers: Strangers
       return [strangers.visitor, strangers.settled].some(reads);
     };
     const isReadByMember = (): boolean => {
-      const least = roles.leastIn(table);
+      const least = isExcerpt ? undefined : roles.leastIn(table);
       return !!least && roles.as(least, reads) === true;
     };
     const reader =

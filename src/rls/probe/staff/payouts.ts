@@ -10,8 +10,9 @@ import { namesIn, nodesOf } from "../../sql/tree.ts";
 import type { Strangers } from "../cast.ts";
 import { isGuarded, type Scene } from "../scene.ts";
 import { changesTo, insertAs, linkChoices, mainRow, writeBlind } from "../writes.ts";
+import { FUNDS } from "./dictated.ts";
 import { dismiss } from "./entitlements.ts";
-import { isMoney } from "./traits.ts";
+import { categoryOf, isMoney } from "./traits.ts";
 
 type Gain = { theirs: number; all: number };
 
@@ -45,6 +46,16 @@ export function* payouts(scene: Scene, source: Relation, strangers: Strangers): 
         message: `A signed-in stranger raised ${whose} ${object} again and again by writing to ${source.label}, through the trigger ${assignment.routine.label}. Nobody paid for it.`,
         fix: `Let only the server make the write that pays, such as after a payment's webhook, and pay once for each. Or take the same amount from the writer in that trigger.`,
         evidence: [object],
+        involves: [source.label, assignment.table.label],
+      };
+    } else if (assignment && shadow.trial(() => drains(scene, source, strangers, assignment))) {
+      yield {
+        code: "bypass",
+        severity: "error",
+        object: source.label,
+        message: `A signed-in stranger took from another user's ${object} by sending a sum below zero to ${source.label}, through the trigger ${assignment.routine.label}.`,
+        fix: `Add a check to ${source.label} that the sum is above zero.`,
+        evidence: [`${object} drained`],
         involves: [source.label, assignment.table.label],
       };
     }
@@ -82,7 +93,11 @@ function repeatableGain(
     .flatMap((each) =>
       listedValues(model.catalog, source, each).map((value): Values => ({ [each.name]: value })),
     );
-  const variants = [...scene.maker.variants(source).slice(0, 8), ...states.slice(0, 12)];
+  const variants = [
+    ...scene.maker.variants(source).slice(0, 8),
+    ...states.slice(0, 12),
+    ...negativeSums(scene, source, assignment),
+  ];
   const referrals = model
     .people(source)
     .map((link) => ({ ...ownLinks(model, source, person), ...pointAt(model, source, link, owner) }));
@@ -98,7 +113,7 @@ function repeatableGain(
         return !!own && !!needed && writeBlind(scene, source, person, own, needed).count > 0;
       };
       const start = mainRow(scene, source, person)?.values ?? {};
-      const back = Object.fromEntries(Object.keys(variant).map((name) => [name, start[name]]));
+      const back = Object.fromEntries(Object.keys(values).map((name) => [name, start[name]]));
       const gain =
         shadow.trial(() => gainBy(adds) && gainBy(adds)) ??
         shadow.trial(() => gainBy(() => set(values)) && gainBy(() => set(back) && set(values)));
@@ -108,6 +123,33 @@ function repeatableGain(
     }
   }
   return undefined;
+}
+
+/** Rows whose sum, which the trigger moves, is below zero. */
+function negativeSums({ model }: Scene, source: Relation, { value }: Assignment): Values[] {
+  const moved = nodesOf(value, "ColumnRef").map(({ fields }) => namesIn(fields).join("."));
+  return source.columns
+    .filter((column) => categoryOf(model, column) === "N" && moved.includes(`new.${column.name}`))
+    .map(({ name }) => ({ [name]: "-1" }));
+}
+
+/** Whether a payment below zero to user A leaves them with less. */
+function drains(scene: Scene, source: Relation, strangers: Strangers, assignment: Assignment): boolean {
+  const { shadow, owner } = scene;
+  const { table, column } = assignment;
+  const sums = mightAllow(source, "authenticated", "insert") ? negativeSums(scene, source, assignment) : [];
+  const payee = sums.length > 0 && mainRow(scene, table, owner);
+  if (!payee) {
+    return false;
+  }
+  dismiss(scene, strangers);
+  shadow.write(ADMIN, updateSql(table, { [column]: FUNDS }, payee.at), false);
+  const takes = (values: Values): boolean =>
+    !insertAs(scene, source, strangers.settled, values, false).error &&
+    Number(mainRow(scene, table, owner)?.values[column]) < Number(FUNDS);
+  return linkChoices(scene, source, strangers.settled, 8).some((links) =>
+    sums.some((sum) => shadow.trial(() => takes({ ...links, ...sum }))),
+  );
 }
 
 /** The constants that the paid row must hold. */
