@@ -35,6 +35,8 @@ export const PARTICIPANTS = /participa|attendee/i;
 export const DESCRIBES_PEOPLE = /split|roster|guest|player|grade|shift|watcher|mention|recipient|payroll/i;
 export const ASKS_FOR_ENTRY = /request|application|report/i;
 export const JOURNAL = /notif|activit|audit|_logs?$/i;
+/** Each row only tells what happened. */
+export const HISTORY = /(^|_)(history|usage)$/i;
 /** What people write in order to be seen. */
 export const PUBLISHED =
   /(^|_)(profiles?|posts?|articles?|blogs?|comments?|replies|likes?|reactions?|votes?|reviews?|ratings?|follow(s|ers)|leaderboards?|badges?|achievements?|products?|packages?|listings?|testimonials?|tags?|categories|courses?|events?|threads?|topics?|announcements?|timetables?)(_|$)/i;
@@ -60,8 +62,10 @@ export const CART = /(^|_)(cart|basket)s?(_items)?$/i;
 /** What somebody asks for, and another grants. */
 export const REQUEST =
   /request|application|verification|kyc|claim|submission|withdrawal|deposit|visit|viewing/i;
-/** Beside a `reason`, each row asks staff to look into something. */
-export const COMPLAINTS = /(^|_)(reports|complaints|flags)$/i;
+/** Beside a `reason` or a `description`, each row asks staff to look into something. */
+export const COMPLAINTS = /(^|_)(reports|complaints|flags|support_tickets)$/i;
+/** Each row asks for a role or a membership, which another table holds. */
+export const ENTRY_REQUESTS = /(^|_)(join|access|role|membership)_requests$/i;
 /** Whoever sends one says what it offers. */
 export const INVITATION = /invit/i;
 /** What somebody puts forward, for another to accept. */
@@ -261,7 +265,7 @@ export const FREE_SAMPLE = /free|preview/i;
 export const IN_USE = /\b\w*(approved|featured|active|availab|disponi|hidden|draft)\w*\b(?![.(])|'open'/i;
 /** A column that does harm even in a row that its owner shows. */
 export const CREDENTIAL =
-  /passw|secret|api_?key|(access|refresh)_token|(private|licen[cs]e|activation|encrypted|access|server)_key|mnemonic/i;
+  /passw|secret|api_?key|(access|refresh)_token|authori[sz]ation_code|(private|licen[cs]e|activation|encrypted|access|server)_key|mnemonic/i;
 /** The name of a policy, view or function says that it is for all. */
 export const FOR_ALL = /anyone|everyone|public|(view|read) all|leaderboard/i;
 /** The name of a policy says that it is for a row's owner, or for staff. */

@@ -1,7 +1,7 @@
 import { afterAll, describe, expect, it } from "vitest";
 import { SqlGate } from "../../src/rls/index.ts";
 import { sharedCacheDir } from "../support/folders.ts";
-import { appChecks, profilesWith, STAFF, shownToAll } from "./apps.ts";
+import { appChecks, profilesWith, readOnly, STAFF, shownToAll } from "./apps.ts";
 import { ownedTable } from "./cases.ts";
 
 const gate = new SqlGate({ cacheDir: sharedCacheDir });
@@ -442,4 +442,40 @@ it.each([
 ])("no fix counts as tried that would stop %s", async (_, sql, page) => {
   const leaks = await leaksIn(sql, { "src/Page.tsx": page });
   expect(leaks.map(({ fixTried = false }) => fixTried)).toEqual([false]);
+});
+
+it.each([
+  ["nickname", "email = wanted_email", []],
+  ["phone", "email = wanted_email", ["public.find_friend"]],
+  ["nickname", "email like wanted_email || '%'", ["public.find_friend"]],
+])("a page's search that gives a person's %s where %s gives the leaks %j", async (column, test, objects) => {
+  const sql = `${profilesWith("email text, nickname text, phone text")}
+    create function find_friend(wanted_email text) returns table (id uuid, ${column} text) language sql stable security definer
+      as $$ select id, ${column} from profiles where ${test} $$;`;
+  const leaks = await leaksIn(sql, { "src/Friends.tsx": 'db.rpc("find_friend", { wanted_email })' });
+  expect(leaks.map(({ object }) => object)).toEqual(objects);
+});
+
+it.each([
+  ["add_tab_line", undefined],
+  ["ring_up", undefined],
+  ["say_hello", true],
+])("closing a table to inserts, where a page calls %s, is a tried fix: %s", async (called, fixTried) => {
+  const sql = `create table tabs (id serial primary key); alter table tabs enable row level security;
+    create table tab_lines (id serial primary key, tab_id int not null references tabs, dish text);
+    alter table tab_lines enable row level security;
+    create policy "Staff add lines" on tab_lines for insert with check (true);
+    create function ring_up(tab int) returns void language sql as $$ insert into tab_lines (tab_id) values (tab) $$;`;
+  const leaks = await leaksIn(sql, { "src/Till.tsx": `db.rpc("${called}", { tab })` });
+  expect(leaks.map((leak) => leak.fixTried)).toEqual([fixTried]);
+});
+
+it.each([
+  ["authorization_code", ["public.pledges"]],
+  ["remark", []],
+])("a row that its owner shows, with its %s, gives the leaks %j", async (column, objects) => {
+  const leaks =
+    await leaksIn(`${readOnly("pledges", `is_public boolean not null default false, ${column} text`)}
+    create policy shown on pledges for select to authenticated using (is_public);`);
+  expect(leaks.map(({ object }) => object)).toEqual(objects);
 });

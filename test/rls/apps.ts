@@ -10,6 +10,9 @@ export const STAFF = `create table user_roles (user_id uuid not null references 
   create function has_role(wanted text) returns boolean language sql stable security definer set search_path = ''
     as $$ select exists (select from public.user_roles where user_id = auth.uid() and role = wanted) $$;`;
 
+export const PURSES = `create table purses (user_id uuid primary key references auth.users, balance int not null default 0);
+  alter table purses enable row level security;`;
+
 export const profilesWith = (columns: string) =>
   `create table profiles (id uuid primary key references auth.users, ${columns});
   alter table profiles enable row level security;

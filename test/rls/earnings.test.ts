@@ -1,14 +1,11 @@
 import { afterAll, expect, it } from "vitest";
 import { SqlGate } from "../../src/rls/index.ts";
 import { sharedCacheDir } from "../support/folders.ts";
-import { addedOnly, appChecks, profilesWith, STAFF, shownToAll } from "./apps.ts";
+import { addedOnly, appChecks, PURSES, profilesWith, STAFF, shownToAll } from "./apps.ts";
 
 const gate = new SqlGate({ cacheDir: sharedCacheDir });
 const { leaksIn } = appChecks(gate);
 const objectsIn = async (sql: string, pages = {}) => (await leaksIn(sql, pages)).map(({ object }) => object);
-const PURSES = `create table purses (user_id uuid primary key references auth.users, balance int not null default 0);
-  alter table purses enable row level security;`;
-
 afterAll(() => gate.close());
 
 it.each([
@@ -263,6 +260,35 @@ it.each([
 ])("the state of a report with %s gives the leaks %j", async (column, leaks) => {
   expect(await objectsIn(withStaff("reports", `${column}, ${state("pending", "approved")}`))).toEqual(leaks);
 });
+
+it.each([
+  ["resolved", []],
+  ["approved", ["public.reports"]],
+])("the state of a described report that staff make %s gives the leaks %j", async (end, leaks) => {
+  const sql = `${withStaff("reports", `description text, ${state("pending", end, "rejected")}`)}
+    create policy edited on reports for update to authenticated using (user_id = auth.uid() and status = 'pending');
+    create table replies (id serial primary key, report_id int not null references reports);
+    alter table replies enable row level security;
+    create policy seen on replies for select to authenticated using (report_id in (select id from reports));`;
+  expect(await objectsIn(sql)).toEqual(leaks);
+});
+
+it.each([
+  ["", 'db.from("join_requests").select()', []],
+  ["", 'admin.from("join_requests").select().eq("status", "approved")', ["public.join_requests"]],
+  [
+    `create function is_let_in() returns boolean language sql
+      as $$ select exists (select from join_requests where user_id = auth.uid() and status = 'approved') $$;`,
+    "",
+    ["public.join_requests"],
+  ],
+])(
+  "a request to join that starts approved, beside %j and %j, gives the leaks %j",
+  async (more, code, leaks) => {
+    const sql = withStaff("join_requests", `reviewed_at timestamptz, ${state("pending", "approved")}`) + more;
+    expect(await objectsIn(sql, { "src/join.ts": code })).toEqual(leaks);
+  },
+);
 
 it.each([
   ["", []],

@@ -1,7 +1,7 @@
 import { afterAll, expect, it } from "vitest";
 import { SqlGate } from "../../src/rls/index.ts";
 import { sharedCacheDir } from "../support/folders.ts";
-import { appChecks, readOnly, STAFF } from "./apps.ts";
+import { addedOnly, appChecks, readOnly, STAFF } from "./apps.ts";
 
 const gate = new SqlGate({ cacheDir: sharedCacheDir });
 const { check, leaksIn } = appChecks(gate);
@@ -202,4 +202,14 @@ it("a colleague may correct the cost of a chore that they were given", async () 
     create policy edited on chores for update to authenticated using (auth.uid() in (created_by, assigned_to));
     revoke update on chores from authenticated; grant update (cost) on chores to authenticated;`);
   expect(verdict).toBe("accept");
+});
+
+it("a default that users may not work out leaves their inserts unproven, and breaks no policy", async () => {
+  const { findings } =
+    await check(`create function new_tag() returns text language sql as $$ select md5(random()::text) $$;
+    revoke execute on function new_tag from public, anon, authenticated;
+    ${addedOnly("parcels", "tag text not null default new_tag()")}`);
+  expect(findings.filter(({ severity }) => severity !== "warning")).toMatchObject([
+    { code: "unproven", message: expect.stringContaining("The default of tag") },
+  ]);
 });

@@ -1,7 +1,7 @@
 import { afterAll, expect, it } from "vitest";
 import { SqlGate } from "../../src/rls/index.ts";
 import { sharedCacheDir } from "../support/folders.ts";
-import { appChecks, STAFF } from "./apps.ts";
+import { addedOnly, appChecks, PURSES, readOnly, STAFF } from "./apps.ts";
 import { ownedTable } from "./cases.ts";
 
 const gate = new SqlGate({ cacheDir: sharedCacheDir });
@@ -78,5 +78,42 @@ it.each([
     create function mark_handled(event text) returns void language sql security definer
       as $$ insert into handled values (event) $$;`;
     expect(await objectsIn(sql, { [file]: `${client}.rpc("mark_handled", { event })` })).toEqual(objects);
+  },
+);
+
+it.each([
+  ["hives", true, ["public.hives"]],
+  ["hives", false, []],
+  ["hive_history", true, []],
+])(
+  "a row of %s that a function charges for, and that users may add: %s, gives the leaks %j",
+  async (table, isOpen, objects) => {
+    const sql = `${PURSES} ${(isOpen ? addedOnly : readOnly)(table, "place text")}
+    create function buy() returns void language plpgsql security definer as $$
+    begin
+      update purses set balance = balance - 40 where user_id = auth.uid();
+      insert into ${table} (user_id) values (auth.uid());
+    end $$;`;
+    expect(await objectsIn(sql, { "src/Shop.tsx": 'db.rpc("buy")' })).toEqual(objects);
+  },
+);
+
+it.each([
+  ["slip", "", ["public.settle"]],
+  ["slip", "revoke execute on function settle from public, anon, authenticated;", []],
+  ["bank_token", "", ["public.settle"]],
+  ["bank_token", "revoke select on top_ups from authenticated;", []],
+])(
+  "a server's function that pays for a top-up by its %s, after %j, gives the leaks %j",
+  async (key, grants, objects) => {
+    const sql = `${PURSES} ${readOnly("top_ups", `${key} text, bank text, amount int`)}
+    create function settle(p_${key} text) returns void language plpgsql security definer as $$
+    declare sent record;
+    begin
+      delete from top_ups where ${key} = p_${key} and md5(bank) = md5('north' || 'bank') returning * into sent;
+      update purses set balance = balance + sent.amount where user_id = sent.user_id;
+    end $$; ${grants}`;
+    const hook = { "supabase/functions/bank/index.ts": 'admin.rpc("settle", sent)' };
+    expect(await objectsIn(sql, hook)).toEqual(objects);
   },
 );

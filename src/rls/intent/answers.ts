@@ -18,7 +18,7 @@ import { isOnShow } from "./reads.ts";
 
 /** A view or function that is named as public or granted to visitors, only reads, and touches no secret or contact detail. */
 export function isMeantToAnswerAll(
-  { model, readByStrangers }: Scene,
+  { model, readByStrangers, app }: Scene,
   { label, text, onlyReads }: Pick<Target, "label" | "text" | "onlyReads">,
 ): boolean {
   const { tables, words } = model.mentions.closure(text);
@@ -99,6 +99,19 @@ export function isMeantToAnswerAll(
     (outputs.length > 0 ? outputs : [`${routine?.returns}`]).every((type) =>
       /^(numeric|integer|bigint|double|uuid)/.test(type),
     );
+  // A page finds a friend by their whole address, and is told who they are and no way to reach them.
+  const findsPerson =
+    !!routine &&
+    parameters.length === 1 &&
+    parameters.every(isContact) &&
+    tables.length === 1 &&
+    tables.every((table) => !table.platform && model.isProfile(table)) &&
+    routine.outputs.length > 0 &&
+    !routine.outputs.some(
+      (each) => isSensitive(each) || INTIMATE.test(each.name) || /address/i.test(each.name),
+    ) &&
+    !/\b(i?like|similar|or|position|strpos|starts_with)\b|[~<>]/i.test(routine.body) &&
+    !!app?.queries.some(({ kind, name }) => kind === "function" && name === routine.name);
   const isCalledOpen =
     givesStars ||
     givesFigure ||
@@ -112,7 +125,7 @@ export function isMeantToAnswerAll(
     (isGivenToVisitors && isLookup);
   return (
     onlyReads === true &&
-    (givesSetting || (isCalledOpen && !showsSensitive) || (isGivenToVisitors && wantsSecret))
+    (givesSetting || findsPerson || (isCalledOpen && !showsSensitive) || (isGivenToVisitors && wantsSecret))
   );
 }
 

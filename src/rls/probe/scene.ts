@@ -1,5 +1,6 @@
 import type { AppUse } from "../app/queries.ts";
-import type { Relation } from "../catalog/catalog.ts";
+import type { Column, Relation } from "../catalog/catalog.ts";
+import { wordsIn } from "../catalog/mentions.ts";
 import type { Fault } from "../faults.ts";
 import type { Roles } from "../roles/roles.ts";
 import type { Model } from "../seed/model.ts";
@@ -158,7 +159,16 @@ function noteFailure(scene: Scene, person: Person, object: string, outcome: Outc
     person.id !== null &&
     isAboutAnotherObject(scene, object, error) &&
     !failedInTrigger(scene, error);
-  if (error && (isDefect(error) || lacksGrant)) {
+  const defaulted = lacksGrant ? refusedDefault(scene, object, error) : undefined;
+  if (defaulted) {
+    scene.notes.push({
+      code: "unproven",
+      severity: "review",
+      object,
+      message: `The default of ${defaulted.name} calls a function that users may not execute, so their inserts into ${object} weren't tried. One that gives ${defaulted.name} a value gets past it.`,
+      fix: `Grant execute on that function to authenticated. If only the server adds rows, revoke insert on ${object} from anon, authenticated.`,
+    });
+  } else if (error && (isDefect(error) || lacksGrant)) {
     const recursive = error.code === "42P17" || error.code === "54001";
     scene.notes.push({
       code: "broken",
@@ -171,6 +181,15 @@ function noteFailure(scene: Scene, person: Person, object: string, outcome: Outc
     });
   }
   return outcome;
+}
+
+/** The column whose default, and no policy, calls the function that was refused. */
+function refusedDefault({ model }: Scene, object: string, { message }: Failure): Column | undefined {
+  const name = /^permission denied for function (.*)/.exec(message)?.[1];
+  const table = model.tables.find(({ label }) => label === object);
+  return name && table && !model.mentions.ofPolicies(table).words.has(name)
+    ? table.columns.find((column) => wordsIn(column.default ?? "").has(name))
+    : undefined;
 }
 
 /** A refusal of the probed table is a denial. A refusal of something its policy uses is a fault. */

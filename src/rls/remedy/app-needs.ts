@@ -59,25 +59,27 @@ export function needFor(scene: Scene, removal: Removal): string | undefined {
         kind === "function" || operations.includes(operation) || (alsoReads && operations.includes("read")),
     )
     .find((each) => isTotal || needs(each));
-  const needed =
-    query ?? (table && !columns && operations.includes("read") ? callThrough(scene, table) : undefined);
+  const needed = query ?? (table && !columns ? callThrough(scene, table, operations) : undefined);
   return needed && `${needed.place} relies on it`;
 }
 
-/** A function that runs with its caller's rights reads no more than they do. One that looks for their own rows loses nothing. */
-function callThrough(scene: Scene, table: Relation): AppQuery | undefined {
+/** A function that runs with its caller's rights does no more than they may. One that goes to their own rows loses nothing. */
+function callThrough(scene: Scene, table: Relation, operations: Operation[]): AppQuery | undefined {
   const { model, app } = scene;
-  const readers = model.catalog.routines.filter(
+  const users = model.catalog.routines.filter(
     (routine) =>
       !routine.definer &&
       model.tablesUsedBy(routine).includes(table) &&
+      (operations.includes("read") || model.mayWrite(routine)) &&
       !(model.people(table).length > 0 && asksWho(model, routine.body)),
   );
+  // Of one that was made in the dashboard, only the name tells what it touches.
+  const mayUse = (called: string): boolean =>
+    users.some(({ name }) => name === called) ||
+    (called.includes(table.name.replace(/s$/, "")) &&
+      !model.catalog.routines.some(({ name }) => name === called));
   return app?.queries.find(
-    (query) =>
-      query.kind === "function" &&
-      readers.some(({ name }) => name === query.name) &&
-      !isForStaff(scene, query),
+    (query) => query.kind === "function" && mayUse(query.name ?? "") && !isForStaff(scene, query),
   );
 }
 

@@ -1,21 +1,10 @@
 import type { Column, Relation } from "../../catalog/catalog.ts";
 import { wordsIn } from "../../catalog/mentions.ts";
-import {
-  CART,
-  COMPLAINTS,
-  INVITATION,
-  isContact,
-  isEnquiry,
-  JOURNAL,
-  PURCHASE,
-  RANK_COLUMN,
-  REQUEST,
-  SELLERS_CHOICE,
-  STATUS,
-} from "../../names.ts";
+import { INVITATION, RANK_COLUMN, SELLERS_CHOICE, STATUS } from "../../names.ts";
 import type { Scene } from "../scene.ts";
 import { certified, consented, graded, moderated } from "./approvals.ts";
 import { assessed, awaited, decided, employed, examined, issued, staged, suspended } from "./decisions.ts";
+import { isHarmless } from "./harmless.ts";
 import { computed, guarded } from "./kept-by-sql.ts";
 import {
   admitted,
@@ -38,7 +27,7 @@ import {
   unlocked,
 } from "./money.ts";
 import { claimed, placed, preset, promoted, setElsewhere, withheld } from "./pages.ts";
-import { holdsMoney, isMoney, isNamed } from "./traits.ts";
+import { isMoney, isNamed } from "./traits.ts";
 
 /** Why a column is not its user's to set. It is `sure` where the schema's structure says so, and not only a name. */
 export interface Reason {
@@ -141,35 +130,6 @@ export function reasonFor(
   const reasons = rules.flatMap((rule) => rule(scene, table, column, standing) ?? []);
   const reason = reasons.find(({ sure }) => sure) ?? reasons[0];
   return reason && isHarmless(scene, table, column) ? { ...reason, sure: false } : reason;
-}
-
-/**
- * The state of an enquiry or a complaint only sorts staff's inbox, a cart's price only shows until an order is made,
- * and a log that nothing reads decides nothing.
- */
-function isHarmless({ model, app }: Scene, table: Relation, column: Column): boolean {
-  const isUnsigned = model
-    .people(table)
-    .every(({ nullable, columns }) => nullable || isContact({ name: `${columns}` }));
-  const isComplaint = COMPLAINTS.test(table.name) && table.columns.some(({ name }) => name === "reason");
-  const isInboxState =
-    ((isEnquiry(table) && isUnsigned) || isComplaint) &&
-    STATUS.test(column.name) &&
-    !holdsMoney(model, table) &&
-    !PURCHASE.test(table.name) &&
-    !REQUEST.test(table.name) &&
-    !model.isTrusted(table) &&
-    table.policies.every(({ using }) => !wordsIn(using ?? "").has(column.name));
-  const isUnread =
-    JOURNAL.test(table.name) &&
-    !!app &&
-    [...app.queries, ...app.serverQueries].every(
-      ({ name, operation }) => name !== table.name || operation === "insert",
-    );
-  const isShownOnly =
-    (CART.test(table.name) || isUnread) &&
-    model.catalog.routines.every((each) => !model.tablesUsedBy(each).includes(table));
-  return isInboxState || isShownOnly;
 }
 
 function named({ model }: Scene, table: Relation, column: Column): Reason | undefined {

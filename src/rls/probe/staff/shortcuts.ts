@@ -1,30 +1,40 @@
 // Checks that only the app's pages make a user go through. Both need the app's code.
 
 import type { AppQuery } from "../../app/queries.ts";
-import { type Policy, policiesFor, type Relation, type Routine } from "../../catalog/catalog.ts";
+import {
+  grantedColumns,
+  type Policy,
+  policiesFor,
+  type Relation,
+  type Routine,
+} from "../../catalog/catalog.ts";
 import type { Fault } from "../../faults.ts";
-import { JOURNAL } from "../../names.ts";
+import { HISTORY, JOURNAL, SECRET } from "../../names.ts";
+import { ASKS_WHO } from "../asks-who.ts";
 import { callsTo } from "../calls.ts";
 import type { Strangers } from "../cast.ts";
 import type { Scene } from "../scene.ts";
 import { insertAs } from "../writes.ts";
 import { dismiss } from "./entitlements.ts";
-import { asksForRole } from "./traits.ts";
+import { asksForRole, charges, payersIn } from "./traits.ts";
 import { isForStaff, writersOf } from "./writers.ts";
 
 /** It refuses when a stored count or sum is too high or too low. */
 const ENFORCES_LIMIT =
   /\bif\s(?:(?!length|\bthen\b)[^;])*\s[<>]=?\s*[a-z_(](?:(?!\bthen\b)[^;])*\bthen\s+raise\b/i;
 
-/** The app adds a row through a function that checks a limit, and a policy lets a user add one without it. */
+/** The app adds a row through a function that checks a limit or charges for it, and a policy lets a user add one without it. */
 export function skippedLimit(scene: Scene, table: Relation, strangers: Strangers): Fault[] {
   const { model, shadow } = scene;
   const addsRow = new RegExp(`\\binsert\\s+into\\s+(\\w+\\.)?${table.name.replace(/\W/g, ".")}\\b`, "i");
+  // A made-up entry in a log of charges buys nothing.
+  const isBought = (routine: Routine): boolean =>
+    !JOURNAL.test(table.name) && !HISTORY.test(table.name) && charges(model, routine);
   const keeper = model.catalog.routines.find(
     (routine) =>
       routine.definer &&
       addsRow.test(routine.body) &&
-      ENFORCES_LIMIT.test(routine.body) &&
+      (ENFORCES_LIMIT.test(routine.body) || isBought(routine)) &&
       callsIn(scene, routine).some((query) => !isForStaff(scene, query)),
   );
   const isSent = writersOf(scene, table)?.user.some(({ operation }) => operation === "insert");
@@ -35,12 +45,15 @@ export function skippedLimit(scene: Scene, table: Relation, strangers: Strangers
   if (!keeper || isSent || !table.rls || model.people(table).length === 0 || !shadow.trial(addsDirectly)) {
     return [];
   }
+  const skipped = isBought(keeper)
+    ? `the charge that ${keeper.label} makes`
+    : `the limit that ${keeper.label} checks`;
   return [
     {
       code: "self_granted",
       severity: "error",
       object: table.label,
-      message: `A user can add a row to ${table.label} directly, past the limit that ${keeper.label} checks when the app adds one.`,
+      message: `A user can add a row to ${table.label} directly, past ${skipped} when the app adds one.`,
       fix: `Drop the policy that lets users insert into ${table.label}: ${keeper.label} runs with its owner's rights, and needs none.`,
       involves: [table.label, keeper.label],
     },
@@ -76,22 +89,45 @@ export function unguardedStaffCall(scene: Scene, routine: Routine, strangers: St
     .values()
     .map((call) => shadow.trial(() => writtenBy(call)))
     .find(Boolean);
-  if (!written) {
+  const isPayment = !written && calls.length === 0 && paysForAnyCaller(scene, routine, strangers);
+  if (!written && !isPayment) {
     return [];
   }
+  const deed = written ? `wrote to ${written.label} through` : "can set off a payment into a balance by";
   return [
     {
       code: "bypass",
       severity: "error",
       object: routine.label,
-      message: `A user with no role wrote to ${written.label} through ${routine.label}, which only ${calls.length > 0 ? "staff's pages call" : "the server calls"}.`,
+      message: `A user with no role ${deed} ${routine.label}, which only ${calls.length > 0 ? "staff's pages call" : "the server calls"}.`,
       fix:
         calls.length > 0
           ? `Ask for the role at the start of ${routine.label}, and raise an exception without it.`
           : `Revoke execute on ${routine.label} from public, anon, authenticated: all three.`,
-      involves: [routine.label, written.label],
+      involves: [routine.label, ...(written ? [written.label] : [])],
     },
   ];
+}
+
+/** It may pay only for a row that no seed matches, such as a deposit with a certain provider, so it is enough that it runs. */
+function paysForAnyCaller(scene: Scene, routine: Routine, { settled }: Strangers): boolean {
+  const { model, shadow } = scene;
+  const isInOwnRow = (secret: string): boolean =>
+    model
+      .tablesUsedBy(routine)
+      .filter((table) =>
+        policiesFor(table, "authenticated", "select").some(({ text }) => !asksForRole(model, text)),
+      )
+      .flatMap((table) => grantedColumns(table, "authenticated", "select"))
+      .some(({ name }) => SECRET.test(name) && secret.endsWith(name));
+  return (
+    payersIn(model).includes(routine) &&
+    !ASKS_WHO.test(model.mentions.ofRoutine(routine).text) &&
+    routine.parameters.every(({ name }) => !SECRET.test(name) || isInOwnRow(name)) &&
+    callsTo(scene, routine, settled, 4).some((call) =>
+      shadow.trial(() => !shadow.write(settled.caller, call).error),
+    )
+  );
 }
 
 function callsIn({ app }: Scene, { name }: Routine): AppQuery[] {

@@ -75,14 +75,26 @@ export function assignmentsTo(model: Model, table: Relation, { name }: Column): 
 
 /** The definer functions that add to a balance, and take from none. */
 export function payersIn(model: Model): Routine[] {
-  const shifts = assignmentsIn(model).filter(
-    ({ routine, way, column }) => routine.definer && way === "shift" && BALANCE.test(column),
-  );
-  const takes = ({ value }: Assignment): boolean =>
-    nodesOf(value, "A_Expr").some(({ name }) => namesIn(name).includes("-"));
-  return [...Map.groupBy(shifts, ({ routine }) => routine)].flatMap(([routine, own]) =>
+  return [...Map.groupBy(balanceShifts(model), ({ routine }) => routine)].flatMap(([routine, own]) =>
     own.some(takes) ? [] : routine,
   );
+}
+
+/** Whether a definer function takes from the balance in a person's own row. */
+export function charges(model: Model, routine: Routine): boolean {
+  return balanceShifts(model).some(
+    (each) => each.routine === routine && takes(each) && isAccount(model, each.table),
+  );
+}
+
+function balanceShifts(model: Model): Assignment[] {
+  return assignmentsIn(model).filter(
+    ({ routine, way, column }) => routine.definer && way === "shift" && BALANCE.test(column),
+  );
+}
+
+function takes({ value }: Assignment): boolean {
+  return nodesOf(value, "A_Expr").some(({ name }) => namesIn(name).includes("-"));
 }
 
 /** A person's own row: the only one that they can have, or the one that sign-up makes. */
