@@ -1,7 +1,7 @@
 import type { Step } from "../api/journeys.ts";
 import { accessibilityProblems } from "./accessibility.ts";
 import { type Finding, findingsIn } from "./findings.ts";
-import type { LayoutFault, PageState, Screen } from "./observations.ts";
+import type { LayoutFault, Named, PageState, Screen } from "./observations.ts";
 import type { Done, Patience } from "./page/actions.ts";
 import type { People } from "./people.ts";
 import { routeOf } from "./routes.ts";
@@ -15,7 +15,15 @@ type PageAction = Exclude<
   Action,
   { as: string } | { seed: true } | { row_limit: number } | { time_zone: string }
 >;
-export type Observation = { screen: Screen; traffic: Traffic; route: string; findings: Finding[] };
+/** A field that was changed. `label` is what a choice is called. */
+export type Entry = Named & { from: string; to: string; label?: string };
+export type Observation = {
+  screen: Screen;
+  traffic: Traffic;
+  route: string;
+  findings: Finding[];
+  entered: Entry[];
+};
 
 /** Long enough for what a handler puts off to the next moment, and too short for a message to vanish. */
 const MOMENT_MS = 50;
@@ -39,7 +47,7 @@ export class Actor {
   #address = "";
   #typed: string[] = [];
   #chosen: string[] = [];
-  #replaced: string[] = [];
+  #entered: Entry[] = [];
   #typedSinceLoad = new Set<string>();
   #isMidForm = false;
   #person = "";
@@ -133,16 +141,20 @@ export class Actor {
     }
     const screen = await (await this.#arrived(false)).tab.look();
     const { showedText, leftBlank = false } = screen.effects;
+    const entered = this.#isMidForm ? [] : this.#entered.splice(0);
     const circumstances = {
       typed: this.#typed,
       chosen: this.#chosen,
       wasShown: showedText,
       leftBlank,
       hasMoved: screen.address !== this.#address,
-      replaced: this.#isMidForm ? [] : this.#replaced.splice(0),
+      replaced: entered.map(({ from }) => from).filter((from) => from && !this.#typedSinceLoad.has(from)),
       hasRole: this.#withRole.has(this.#person),
     };
     this.#address = screen.address;
+    for (const { to } of entered) {
+      this.#typedSinceLoad.add(to);
+    }
     const traffic = await this.#world.traffic(circumstances);
     for (const pattern of screen.routes) {
       this.routes.add(screen.base + pattern);
@@ -155,6 +167,7 @@ export class Actor {
       screen,
       traffic,
       route,
+      entered,
       findings: screen.effects.heldBack ? [] : findingsIn(screen, traffic, route),
     };
   }
@@ -217,6 +230,7 @@ export class Actor {
     this.#isMidForm = "refocus" in action;
     if ("goto" in action || "reload" in action) {
       this.#typedSinceLoad.clear();
+      this.#entered = [];
     }
     if ("goto" in action) {
       return tab.goto(action.goto).then(() => ({}));
@@ -265,14 +279,14 @@ export class Actor {
       return (await tab.call("upload", { name: action.upload, ...narrowing }, file, patience)) ?? {};
     }
     const done = (await tab.call("fill", { name: action.fill, ...narrowing }, action.with, patience)) ?? {};
-    if (done.chosen === undefined) {
+    const { replaced: from, chosen: label, value: to = label ?? String(action.with) } = done;
+    if (from !== undefined && from !== to) {
+      this.#entered.push({ name: action.fill, nth: action.nth, from, to, label });
+    }
+    if (label === undefined) {
       this.#typed.push(String(action.with));
-      this.#replaced.push(
-        ...(done.replaced && !this.#typedSinceLoad.has(done.replaced) ? [done.replaced] : []),
-      );
-      this.#typedSinceLoad.add(String(action.with));
     } else {
-      this.#chosen.push(done.chosen, done.value ?? done.chosen);
+      this.#chosen.push(label, to);
     }
     return done;
   }

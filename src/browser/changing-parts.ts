@@ -6,7 +6,7 @@ const LONG_WORD = /[a-z\d]{6,}/gi;
 const CODE = /^(?=.*\d)[\da-f]+$|[a-z]\d+[a-z]|\d[a-z]+\d/i;
 
 /** "Order #3d26de5d" becomes "Order #0", which varies as a count does. A typed mark is no id. */
-export const withoutIds = (name: string): string =>
+export const withoutCodes = (name: string): string =>
   name
     .replace(UUID, "0")
     .replace(LONG_WORD, (word) => (CODE.test(word) && !/sample/i.test(word) ? "0" : word));

@@ -34,6 +34,9 @@ export type RequestProblem = {
   isForRole?: boolean;
 };
 
+/** Rows that were added to a table or changed in it. */
+export type Write = { table: string; columns: string[]; leftOut: { name: string; isFlag: boolean }[] };
+
 /** What the backend and the app's server did since they were last asked. */
 export type Traffic = {
   problems: RequestProblem[];
@@ -44,6 +47,9 @@ export type Traffic = {
   writes: string[];
   /** The tables that gave several rows to a query which asks for all that there will ever be. */
   readWhole: string[];
+  /** What the page had read before the last write, by a query that it hasn't sent again. */
+  notReadAgain: string[];
+  rows: Write[];
   /** The body of each request that was no GET. */
   sent: string[];
   /** Those of the replaced values that had come from a table. */

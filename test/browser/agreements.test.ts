@@ -4,8 +4,9 @@ import { valuesAreThere, wordsWrittenIn } from "../../src/browser/agreements/bro
 import { showsDate } from "../../src/browser/agreements/dates.ts";
 import { figuresCountAllRows } from "../../src/browser/agreements/row-limit.ts";
 import { editIsKept } from "../../src/browser/agreements/saving.ts";
+import { isMoved, timeOff } from "../../src/browser/agreements/times.ts";
 
-const TRAFFIC = { works: [], reads: [], writes: [], sent: [], edited: [], readWhole: [] };
+const TRAFFIC = { works: [], reads: [], writes: [], sent: [], edited: [], readWhole: [], rows: [] };
 const seen = (screen, traffic = {}) => ({
   route: "/",
   findings: [],
@@ -32,6 +33,31 @@ test.each([
   ["13/14", false],
 ])("whether %s shows the 14th of March: %s", (text, expected) => {
   expect(showsDate(text, "2027-03-14")).toBe(expected);
+});
+
+test.each([
+  ["11 Jan, 02:15", "02:15"],
+  ["1/11/2027, 6:15:00 PM", "18:15"],
+  ["às 18h15", "18:15"],
+  ["2:15 a. m.", "02:15"],
+  ["10:15 AM", undefined],
+  ["10:15, and a reminder at 02:15", undefined],
+  ["2:15 PM", undefined],
+  ["18:15 UTC", undefined],
+  ["2027-01-11T18:15:00Z", undefined],
+  ["09:02:15", undefined],
+])("10:15, typed 8 hours from UTC, stands in %s as %s", (text, expected) => {
+  expect(timeOff(text, ["10:15"], [8])?.match(/shown as (\S+)\./)[1]).toBe(expected);
+});
+
+test.each([
+  ["2027-01-11T20:45", "2027-01-12T05:45", [9], true],
+  ["2027-01-11T20:45", "2027-01-11T20:45:00", [9], false],
+  ["2027-01-11", "2027-01-10", [24], true],
+  ["2027-01-11", "2027-01-18", [24], false],
+  ["2", "3", [24], false],
+])("whether %s that comes back as %s was moved by %s hours: %s", (typed, value, hours, expected) => {
+  expect(isMoved(typed, value, hours)).toBe(expected);
 });
 
 test.each([
@@ -86,7 +112,10 @@ test.each([
   const scene = {
     steps: [{ fill: "Name", with: "sample4a" }, { click: "Save" }],
     before: seen({ forms: forms("Ann") }),
-    after: seen({ forms: forms("sample4a"), ...screen }, { edited: [{ value: "Ann", table: "profiles" }] }),
+    after: {
+      ...seen({ forms: forms("sample4a"), ...screen }, { edited: [{ value: "Ann", table: "profiles" }] }),
+      entered: [{ name: "Name", from: "Ann", to: "sample4a" }],
+    },
   };
   expect(editIsKept.subjects(scene, { unwritten }).length > 0).toBe(expected);
 });

@@ -1,6 +1,16 @@
 // An app in memory, with the face of a browser, for testing the explorer's logic.
 
-const NOTHING = { works: [], reads: [], writes: [], readWhole: [], sent: [], edited: [], problems: [] };
+const NOTHING = {
+  works: [],
+  reads: [],
+  writes: [],
+  readWhole: [],
+  sent: [],
+  edited: [],
+  problems: [],
+  rows: [],
+  notReadAgain: [],
+};
 const codeIn = (files) => Object.fromEntries([...files].map((file) => [file, [[1000, 2000]]]));
 const PLACED = { isFraming: false, places: [] };
 
@@ -152,7 +162,13 @@ export function madeUpApp(pages, freshState) {
       const findings = throws
         ? [{ kind: "crash", signature: `crash ${throws}`, message: throws, route: path }]
         : [];
-      const seen = { screen: screen(), route: path, findings, traffic: { ...NOTHING, reads, ...traffic } };
+      const seen = {
+        screen: screen(),
+        route: path,
+        findings,
+        entered: [],
+        traffic: { ...NOTHING, reads, ...traffic },
+      };
       traffic = {};
       return seen;
     },

@@ -25,6 +25,8 @@ export type Sight = {
 
 export type AgreementFacts = {
   hasTables: boolean;
+  /** The tables behind each view and function. */
+  links: Record<string, string[]>;
   /** The tables that nothing in the app can write to. */
   unwritten: string[];
   /** The tables of whose reply the code stores a count or a sum. */
@@ -83,6 +85,9 @@ export const isCutOff = ({ screen, traffic }: Observation): boolean =>
 export const sentIn = ({ traffic }: Observation): string => traffic.sent.join("\n").toLowerCase();
 
 export const fillsIn = (steps: Step[]) => steps.filter((step) => "fill" in step);
+
+export const typedMarks = ({ steps }: Scene): string[] =>
+  fillsIn(steps).flatMap((step) => marksIn(step.with));
 
 export const fieldsIn = ({ screen }: Pick<Observation, "screen">) =>
   screen.forms.flatMap(({ fields }) => fields);

@@ -5,8 +5,9 @@ import { valuesAreThere } from "./broken-values.ts";
 import { dateKeepsItsDay } from "./dates.ts";
 import { linkHasAPage } from "./links.ts";
 import { pictureIsThere } from "./pictures.ts";
+import { changeIsShown, restIsRefreshed } from "./refreshing.ts";
 import { figuresCountAllRows } from "./row-limit.ts";
-import { changeIsShown, editIsKept, entryIsKept } from "./saving.ts";
+import { editIsKept, entryIsKept } from "./saving.ts";
 import { signInLetsIn } from "./signing-in.ts";
 import { roleStillAdmitted } from "./still-admitted.ts";
 import {
@@ -17,6 +18,7 @@ import {
   recordsStillShow,
 } from "./still-shown.ts";
 import { stillReacts, stillWorks } from "./still-works.ts";
+import { fieldIsStored } from "./stored-fields.ts";
 import { textsAreThere } from "./text-keys.ts";
 
 /** Each goes on from the page that the one before it left, so those that need it untouched come first. */
@@ -34,9 +36,11 @@ export const AGREEMENTS: Agreement[] = [
   pictureIsThere,
   pageSurvivesReload,
   entryIsKept,
+  fieldIsStored,
   changeIsShown,
   recordsStillShow,
   editIsKept,
+  restIsRefreshed,
   dateKeepsItsDay,
   figuresCountAllRows,
   linkHasAPage,

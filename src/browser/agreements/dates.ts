@@ -1,16 +1,29 @@
-// The date that was typed is the date that is stored and shown, east and west of UTC.
+// The date and time that were typed are those that are stored and shown, east and west of UTC.
 import type { Step } from "../../api/journeys.ts";
 import type { Observation } from "../actor.ts";
-import { type Agreement, fillsIn, formOf, MARK, moveOf, type Scene, sentIn, textOf } from "./agreement.ts";
+import {
+  type Agreement,
+  fieldsIn,
+  fillsIn,
+  formOf,
+  MARK,
+  marksIn,
+  moveOf,
+  type Probe,
+  type Scene,
+  sentIn,
+  textOf,
+} from "./agreement.ts";
+import { isMoved, showsTime, timeOff, timesIn, withMinutes } from "./times.ts";
 
 const DAY_MS = 86_400_000;
 const DATE = /^\d{4}-\d\d-\d\d$/;
 const DATES = /(?<!\d)\d{4}-\d\d-\d\d/g;
 const DATES_ALONE = /(?<!\d)\d{4}-\d\d-\d\d(?=")/g;
-/** Each zone gets dates of its own, on weekdays that no other record has or lies next to. */
+/** Each zone gets minutes and dates of its own, on weekdays that no other record has or lies next to. */
 const ZONES = [
-  { name: "America/Los_Angeles", side: "West", days: 3 },
-  { name: "Asia/Tokyo", side: "East", days: 10 },
+  { name: "America/Los_Angeles", side: "West", days: 3, minutes: "15", hours: [7, 8] },
+  { name: "Asia/Tokyo", side: "East", days: 10, minutes: "45", hours: [9] },
 ];
 const LANGUAGES = "en de fr es it pt nl sv da nb fi pl cs tr ru uk el ro hu id vi ar he hi th".split(" ");
 
@@ -72,58 +85,95 @@ function shownOff({ dates, neighbours }: Comparison, after: Observation): string
     : undefined;
 }
 
+/** The times of day that were entered with a date, and that the page then shows. */
+function timesShown(scene: Scene): string[] {
+  const values = fillsIn(scene.steps).map((step) => step.with);
+  const isDated = values.some((value) => value.match(DATES)) || datesEntered(scene).picked.length > 0;
+  return isDated ? timesIn(values).filter((time) => showsTime(textOf(scene.after), time)) : [];
+}
+
+/** The form opened with a record's date, so it can be opened again to read it back. */
+const editsDate = ({ after }: Scene): boolean =>
+  after.traffic.writes.length > 0 && after.entered.some(({ from }) => /^\d{4}-\d\d-\d\d/.test(from));
+
+/** Each further save would move it again. A mark shows that the form is the same record's. */
+function readBackOff(steps: Step[], reopened: Observation, hours: number[]): string | undefined {
+  const [fills, fields] = [fillsIn(steps), fieldsIn(reopened)];
+  const marks = fields.flatMap(({ value }) => marksIn(value));
+  const isSameRecord = fills.some((step) => marksIn(step.with).some((mark) => marks.includes(mark)));
+  const off = fills.flatMap(({ fill, nth, with: typed }) => {
+    const { value = "" } = fields.find((field) => field.name === fill && field.nth === nth) ?? {};
+    return isMoved(typed, value, DATE.test(typed) ? [24] : hours)
+      ? `"${fill}" is saved as ${typed}, and the form then opens with ${value}. Fill the field with the local date and time, and not with a part of toISOString()`
+      : [];
+  });
+  return isSameRecord ? off[0] : undefined;
+}
+
+type Zone = (typeof ZONES)[number];
+
+function stepsIn({ steps }: Scene, { side, days, minutes }: Zone): Step[] {
+  const retyped = (text: string) =>
+    DATE.test(text) || timesIn([text]).length > 0
+      ? withMinutes(
+          text.replace(DATES, (date) => shifted(date, days)),
+          minutes,
+        )
+      : text.replace(MARK, `$&${side.charAt(0).toLowerCase()}`);
+  return steps.map((step) => ("fill" in step ? { ...step, with: retyped(step.with) } : step));
+}
+
+function dayOff(scene: Scene, { days }: Zone, after: Observation): string | undefined {
+  const { typed, picked } = datesEntered(scene);
+  const original = [...typed, ...picked];
+  const around = (dates: string[]) =>
+    dates
+      .flatMap((date) => [shifted(date, -1), shifted(date, 1)])
+      .filter(
+        (date) => !dates.includes(date) && original.every((other) => daysBetween(date, other) % 7 !== 0),
+      );
+  const dates = [...typed.map((date) => shifted(date, days)), ...picked];
+  const comparison = { dates, neighbours: around(dates) };
+  // In UTC no app is off by accident, so what it sends and shows there is what it means to.
+  const [sent, shown] = [sentIn(scene.after), textOf(scene.after)];
+  const means = (text: string) =>
+    around(original).some((date) => text.includes(date) || showsDate(text, date));
+  if (original.every((date) => sent.includes(date)) && !means(sent) && storedOff(comparison, after)) {
+    return `the date ${dates[0]} is stored a day off. Send the field's own YYYY-MM-DD text, and not one made with toISOString()`;
+  }
+  if (original.every((date) => showsDate(shown, date)) && !means(shown) && shownOff(comparison, after)) {
+    return `the date ${dates[0]} is shown a day off. Keep a date as YYYY-MM-DD, and read it as local time, as in new Date(date + "T00:00")`;
+  }
+  return undefined;
+}
+
+async function offIn(zone: Zone, scene: Scene, probe: Probe): Promise<string | undefined> {
+  const steps = stepsIn(scene, zone);
+  const after = await probe([{ time_zone: zone.name }, ...scene.way, ...steps], { isTelling: true });
+  if (!after || after.findings.length > 0 || after.traffic.wasRefused) {
+    return undefined;
+  }
+  const times = timesShown(scene).map((time) => withMinutes(time, zone.minutes));
+  const off = dayOff(scene, zone, after) ?? timeOff(textOf(after), times, zone.hours);
+  const reopened = !off && editsDate(scene) ? await probe(scene.way) : undefined;
+  return reopened ? readBackOff(steps, reopened, zone.hours) : off;
+}
+
 export const dateKeepsItsDay: Agreement = {
   name: "date keeps its day",
   subjects(scene) {
     const { typed, picked } = datesEntered(scene);
     const isUsed = (date: string) =>
       sentIn(scene.after).includes(date) || showsDate(textOf(scene.after), date);
-    const isRefused = scene.after.traffic.wasRefused;
-    return !isRefused && [...typed, ...picked].some(isUsed) ? [moveOf(scene)] : [];
+    const hasDate = [...typed, ...picked].some(isUsed) || timesShown(scene).length > 0 || editsDate(scene);
+    return hasDate && !scene.after.traffic.wasRefused ? [moveOf(scene)] : [];
   },
   async test(_, scene, probe) {
-    const { typed, picked } = datesEntered(scene);
-    const original = [...typed, ...picked];
-    const around = (dates: string[]) =>
-      dates
-        .flatMap((date) => [shifted(date, -1), shifted(date, 1)])
-        .filter(
-          (date) => !dates.includes(date) && original.every((other) => daysBetween(date, other) % 7 !== 0),
-        );
-    // In UTC no app is off by accident, so what it sends and shows there is what it means to.
-    const inUtc = { dates: original, neighbours: around(original) };
-    const sendsDates = original.every((date) => sentIn(scene.after).includes(date));
-    const showsDates = original.every((date) => showsDate(textOf(scene.after), date));
-    const means = (text: string) =>
-      inUtc.neighbours.some((date) => text.includes(date) || showsDate(text, date));
-
-    for (const [index, { name, side, days }] of ZONES.entries()) {
-      const dates = [...typed.map((date) => shifted(date, days)), ...picked];
-      const comparison = { dates, neighbours: around(dates) };
-      const enter = (step: Step): Step =>
-        "fill" in step
-          ? {
-              ...step,
-              with: DATE.test(step.with)
-                ? shifted(step.with, days)
-                : step.with.replace(MARK, `$&${"we"[index]}`),
-            }
-          : step;
-      const after = await probe([{ time_zone: name }, ...scene.way, ...scene.steps.map(enter)], {
-        isTelling: true,
-      });
+    for (const zone of ZONES) {
+      const off = await offIn(zone, scene, probe);
       await probe([{ time_zone: "UTC" }]);
-      const isSound = after && after.findings.length === 0 && !after.traffic.wasRefused;
-      const stored = isSound && sendsDates && !means(sentIn(scene.after)) && storedOff(comparison, after);
-      const shown = isSound && showsDates && !means(textOf(scene.after)) && shownOff(comparison, after);
-      if (stored || shown) {
-        const cure = stored
-          ? "Send the field's own YYYY-MM-DD text, and not one made with toISOString()"
-          : 'Keep a date as YYYY-MM-DD, and read it as local time, as in new Date(date + "T00:00")';
-        return {
-          message: `${side} of UTC the date ${dates[0]} is ${stored ? "stored" : "shown"} a day off. ${cure}.`,
-          places: formOf(scene)?.places,
-        };
+      if (off) {
+        return { message: `${zone.side} of UTC ${off}.`, places: formOf(scene)?.places };
       }
     }
     return undefined;

@@ -1,21 +1,18 @@
 // A figure doesn't depend on the API's limit of rows. Cutting a short reply shows that as well as filling a long one.
 import { ROW_LIMIT } from "../../api/journeys.ts";
 import type { Observation } from "../actor.ts";
-import { type Agreement, MARK, textOf } from "./agreement.ts";
+import { type Agreement, marksIn, textOf } from "./agreement.ts";
+import { isFigure, linesOf, wordsOf } from "./figures.ts";
 
-function figuresIn({ screen }: Observation): string[] {
-  // A mark's number tells rows apart, and is no figure.
-  const lines = screen.text.map((line) =>
-    line.replace(MARK, (mark) => mark.replace(/\d/g, (digit) => "abcdefghij"[Number(digit)] ?? "")),
+const figuresIn = (seen: Observation): string[] => linesOf(seen).filter(isFigure).sort();
+
+/** The page's list comes from another query, which has a bound, and stays as it is when this one is cut. */
+function isListedApart(table: string, whole: Observation, cut: Observation): boolean {
+  const count = (targets: string[]) => targets.filter((target) => target === table).length;
+  return (
+    count(whole.traffic.reads) > count(whole.traffic.readWhole) &&
+    `${marksIn(textOf(whole))}` === `${marksIn(textOf(cut))}`
   );
-  return lines.filter((line) => /\d/.test(line)).sort();
-}
-
-/** The same for "1 thing" and "12 things". */
-function wordsOf(line: string): string {
-  return (line.match(/\p{L}+/gu) ?? [])
-    .map((word) => (/^sample/i.test(word) ? word : word.slice(0, 4)))
-    .join(" ");
 }
 
 export const figuresCountAllRows: Agreement = {
@@ -52,11 +49,12 @@ export const figuresCountAllRows: Agreement = {
     if (!again || `${figuresIn(again)}` !== `${whole}`) {
       return undefined;
     }
+    const showsRows = isShorter || (marksIn(textOf(after)).length > 0 && !isListedApart(table, after, cut));
     return {
       message: `"${pair[0]?.slice(0, 80)}" is worked out from the rows of one reply from "${table}", which the API cuts at ${ROW_LIMIT.toLocaleString("en")}, so it will be wrong from then on. With the reply cut short it reads "${pair[1]?.slice(0, 80)}". Count with { count: "exact" }, sum in a database function, or ask for a bounded span.`,
       request: { call },
       // The length of a list that is shown stays true of that list. A figure that is stored apart speaks of the table.
-      isWarning: (isShorter || textOf(after).match(MARK) !== null) && !tallied.includes(table),
+      isWarning: showsRows && !tallied.includes(table),
     };
   },
 };

@@ -1,19 +1,18 @@
-// What was saved is there after a reload, and what a reload shows was shown without one.
+// What was saved is there after a reload.
 import type { Observation } from "../actor.ts";
 import {
   type Agreement,
   buttonOf,
   fieldsIn,
-  fillsIn,
   formOf,
   marksIn,
   moveOf,
   type Scene,
   sentIn,
   textOf,
+  typedMarks,
 } from "./agreement.ts";
-
-const typedMarks = ({ steps }: Scene): string[] => fillsIn(steps).flatMap((step) => marksIn(step.with));
+import { hasOneWayToSave, wasSent } from "./stored-fields.ts";
 
 /** Nothing left the page: no request, no key in its storage, no download. */
 function keptNothing({ traffic, screen }: Observation): boolean {
@@ -21,12 +20,15 @@ function keptNothing({ traffic, screen }: Observation): boolean {
   return asked === 0 && !screen.needsOutside && !screen.effects.handedOver;
 }
 
-/** The fields that showed a table's value, with what was typed over it. */
-function editsIn({ steps, before, after }: Scene) {
-  return after.traffic.edited.flatMap(({ value, table }) => {
-    const field = before && fieldsIn(before).find((one) => one.value === value);
-    const [mark] = marksIn(fillsIn(steps).find((step) => step.fill === field?.name)?.with ?? "");
-    return field && mark && !value.includes(mark) ? [{ name: field.name, value, table, mark }] : [];
+/** The fields that showed a table's value, with what was entered in its place. */
+function editsIn({ before, after }: Scene) {
+  return after.entered.flatMap((entry) => {
+    const { name, nth, from, to } = entry;
+    const field = before && fieldsIn(before).find((one) => one.name === name && one.nth === nth);
+    const table = after.traffic.edited.find(({ value }) => value === from)?.table;
+    const [mark] = marksIn(to);
+    const isSent = mark ? sentIn(after).includes(mark) : field && wasSent(entry, field, sentIn(after));
+    return field && table && to !== "" && isSent === false ? [{ name, value: from, table, mark }] : [];
   });
 }
 
@@ -42,34 +44,49 @@ function onlySaysSaved(scene: Scene, table: string, unwritten: string[]): boolea
 }
 
 function lostEdits(scene: Scene, unwritten: string[]) {
-  const { after } = scene;
+  const { before, after } = scene;
   const isStillTyped = (mark: string) => fieldsIn(after).some(({ value }) => value.includes(mark));
-  const isLeftOut = (table: string, mark: string) =>
-    formOf(scene)?.isReal && after.traffic.works.includes(`PATCH ${table}`) && !sentIn(after).includes(mark);
+  const isLeftOut = (table: string) =>
+    (formOf(scene)?.isReal || before?.screen.isCovered) && after.traffic.works.includes(`PATCH ${table}`);
+  const isOnlyShown = (mark: string) => keptNothing(after) && textOf(after).includes(mark);
   return editsIn(scene).filter(
     ({ table, mark }) =>
-      isLeftOut(table, mark) || (isStillTyped(mark) && onlySaysSaved(scene, table, unwritten)),
+      isLeftOut(table) ||
+      (mark && (isStillTyped(mark) ? onlySaysSaved(scene, table, unwritten) : isOnlyShown(mark))),
   );
+}
+
+/** A date or a choice is the same in many rows, so only the typed words show that the form is the same row's. */
+function isSameRow(scene: Scene, reopened: Observation): boolean {
+  const shown = fieldsIn(reopened).flatMap(({ value }) => marksIn(value));
+  return typedMarks(scene).some((mark) => shown.includes(mark));
 }
 
 export const editIsKept: Agreement = {
   name: "edit is kept",
   subjects: (scene, { unwritten }) => (lostEdits(scene, unwritten).length > 0 ? [moveOf(scene)] : []),
   async test(_, scene, probe, { unwritten }) {
+    const { after } = scene;
     const reopened = await probe(scene.way, { isTelling: true });
-    const isBack = (edit: { name: string; value: string }) =>
-      reopened && fieldsIn(reopened).some(({ name, value }) => name === edit.name && value === edit.value);
-    const lost = lostEdits(scene, unwritten).find(isBack);
-    const form = formOf(scene);
-    const hasSent = scene.after.traffic.sent.length > 0;
-    return (
-      lost && {
-        message: `"${buttonOf(scene)}" doesn't keep "${lost.name}": ${hasSent ? "the request leaves it out" : "nothing is sent"}, and the old value is back after a reload. Write it to "${lost.table}".`,
-        places: form?.places,
-        // The field may be for another of the form's buttons.
-        isWarning: hasSent && (form?.otherButtons.length ?? 0) + (form?.submits.length ?? 0) > 1,
-      }
+    const lost = lostEdits(scene, unwritten).find(
+      (edit) =>
+        reopened &&
+        (edit.mark || isSameRow(scene, reopened)) &&
+        fieldsIn(reopened).some(({ name, value }) => name === edit.name && value === edit.value),
     );
+    if (!lost) {
+      return undefined;
+    }
+    const form = formOf(scene);
+    const hasSent = after.traffic.sent.length > 0;
+    // An editor may collect changes for a later save.
+    const mayBeDraft =
+      fieldsIn(after).every(({ name }) => name !== lost.name) && !unwritten.includes(lost.table);
+    return {
+      message: `"${buttonOf(scene)}" doesn't keep "${lost.name}": ${hasSent ? "the request leaves it out" : "nothing is sent"}, and the old value is back after a reload. Write it to "${lost.table}".`,
+      places: form?.places,
+      isWarning: hasSent ? !hasOneWayToSave(form) : mayBeDraft,
+    };
   },
 };
 
@@ -90,75 +107,4 @@ export const entryIsKept: Agreement = {
     places: formOf(scene)?.places,
     isWarning: true,
   }),
-};
-
-/** The page after the reload is the one that was open: it has the same tab, forms and filters. */
-function isSameView(open: Observation, reloaded: Observation): boolean {
-  const namesIn = ({ screen }: Observation) =>
-    screen.controls
-      .filter((control) => !control.isPassing && marksIn(control.name).length === 0)
-      .map(({ name, isCurrent }) => `${name.replace(/\d+/g, "")} ${isCurrent}`);
-  const formsIn = ({ screen }: Observation) => `${screen.forms.map(({ fields }) => fields[0]?.name)}`;
-  const sent = sentIn(open);
-  const isAsBefore = ({ name, value }: { name: string; value: string }) =>
-    sent.includes(value.toLowerCase()) ||
-    fieldsIn(reloaded).some((field) => field.name === name && field.value === value);
-  const selects = ({ screen }: Observation) =>
-    `${screen.controls
-      .map(({ field }) => field?.value ?? "")
-      .filter(Boolean)
-      .slice(0, 3)}`;
-  const isAdding = reloaded.screen.controls.length >= open.screen.controls.length;
-  const [fewer, more] = isAdding ? [open, reloaded] : [reloaded, open];
-  return (
-    open.screen.address === reloaded.screen.address &&
-    formsIn(open) === formsIn(reloaded) &&
-    namesIn(fewer).every((name) => namesIn(more).includes(name)) &&
-    fieldsIn(open).every(isAsBefore) &&
-    selects(more).startsWith(selects(fewer))
-  );
-}
-
-/** The marks that the page should have gained or lost by the write, and didn't. */
-function unmovedMarks(scene: Scene): { added: string[]; removed: string[] } {
-  const { before, after } = scene;
-  const shown = marksIn(textOf(after));
-  // A page that polls or listens to Realtime hears of the change in its own time.
-  const staysPut = after.screen.address === before?.screen.address && !after.screen.isLive;
-  if (!before || after.traffic.writes.length === 0 || !staysPut) {
-    return { added: [], removed: [] };
-  }
-  const isDelete = after.traffic.works.some((operation) => operation.startsWith("DELETE "));
-  const saved = typedMarks(scene).filter((mark) => sentIn(after).includes(mark));
-  return {
-    added: saved.some((mark) => shown.includes(mark)) ? [] : saved,
-    removed: isDelete && textOf(before) === textOf(after) ? shown : [],
-  };
-}
-
-export const changeIsShown: Agreement = {
-  name: "change is shown",
-  subjects: (scene) => (Object.values(unmovedMarks(scene)).flat().length > 0 ? [moveOf(scene)] : []),
-  async test(_, scene, probe) {
-    const { added, removed } = unmovedMarks(scene);
-    const { after } = scene;
-    const reloaded = await probe([{ reload: true }]);
-    const shown = reloaded ? marksIn(textOf(reloaded)) : [];
-    const differs = added.some((one) => shown.includes(one)) || removed.some((one) => !shown.includes(one));
-    if (!reloaded || reloaded.findings.length > 0 || !differs || !isSameView(after, reloaded)) {
-      return undefined;
-    }
-    const [target = ""] = after.traffic.writes;
-    return {
-      message: `After "${buttonOf(scene)}" the change is stored, and the page shows it only after a reload. Load the data again, or update what is shown.`,
-      places: formOf(scene)?.places,
-      request: {
-        call: {
-          target: target.replace(/^\w+\//, ""),
-          methods: ["insert", "upsert", "update", "delete"],
-          columns: [],
-        },
-      },
-    };
-  },
 };

@@ -46,7 +46,7 @@ type Parts = {
   /** Without them, nothing is compared. */
   facts?: Pick<
     AgreementFacts,
-    "hasTables" | "unwritten" | "tallied" | "ownWords" | "textKeys" | "missingPictures"
+    "hasTables" | "links" | "unwritten" | "tallied" | "ownWords" | "textKeys" | "missingPictures"
   >;
   /** Routes that only the source names may belong to a router under another path. */
   guessedRoutes: ReadonlySet<string>;
@@ -454,8 +454,13 @@ export class Mover {
     ) {
       add({ choice });
     }
-    // Switching it off is often another call than switching it on.
-    if (used.isToggle && rest.after.traffic.writes.length > 0 && this.#isFirst(`toggle ${move.shape}`)) {
+    // Switching it off is often another call than switching it on, and a second file may meet the first.
+    const isUpload = rest.after.traffic.writes.some((target) => target.startsWith("storage/"));
+    if (
+      (used.isToggle || isUpload) &&
+      rest.after.traffic.writes.length > 0 &&
+      this.#isFirst(`again ${move.shape}`)
+    ) {
       add({ attempt: "again" });
     }
     const { name, isCurrent, href, hasTarget, field, places } = used;

@@ -1,7 +1,7 @@
 // What a page offers, and which of that is worth a move.
 import type { Step } from "../../api/journeys.ts";
 import type { Observation } from "../actor.ts";
-import { withoutIds } from "../changing-parts.ts";
+import { withoutCodes } from "../changing-parts.ts";
 import type { Control, Form } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
 import { firstVariants, isAccountForm, isSignIn } from "./forms.ts";
@@ -23,7 +23,7 @@ export const isForm = (target: Control | Form): target is Form => "fields" in ta
 
 /** Records differ only by what was typed into them. */
 const general = (name: string): string =>
-  withoutIds(name)
+  withoutCodes(name)
     .toLowerCase()
     .replace(/sample\d+\w*.*|\d+/g, "#");
 
@@ -59,7 +59,7 @@ export function recounted(step: Step, seen?: Seen): Step {
   if (!("click" in step) || /sample\d/.test(step.click)) {
     return step;
   }
-  const words = (name: string) => withoutIds(name).replace(/\d+/g, "").replace(/\s+/g, " ").trim();
+  const words = (name: string) => withoutCodes(name).replace(/\d+/g, "").replace(/\s+/g, " ").trim();
   const names = (seen?.screen.controls ?? []).map(({ name }) => name);
   const [only, ...others] = new Set(names.filter((name) => words(name) === words(step.click)));
   return only && others.length === 0 && words(only) !== "" ? { ...step, click: only } : step;

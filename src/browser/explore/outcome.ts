@@ -2,26 +2,30 @@
 import { roleStillAdmitted } from "../agreements/still-admitted.ts";
 import { recordsStillShow } from "../agreements/still-shown.ts";
 import type { Suspect } from "../findings.ts";
-import { type Graph, MEMBER, type Move, RANKS, wasTaken } from "./graph.ts";
+import { type Graph, MEMBER, type Move, RANKS, SECOND_MEMBER, wasTaken } from "./graph.ts";
 import { faultKey } from "./notes.ts";
 
 type Evidence = { graph: Graph; earlier?: Graph; works: ReadonlySet<string> };
 
+const isOfferedToMembers = ({ key }: Move, { moves }: Graph): boolean =>
+  moves.some((move) => move.key === key && [MEMBER, SECOND_MEMBER].includes(move.who));
+
 /** Each says why a suspect is no fault, given all that happened after it was noted. */
 const EXCUSES: ((suspect: Suspect, evidence: Evidence) => boolean)[] = [
   // The same write succeeded with other input, or for someone else, so its refusal is a rule of the app's.
-  ({ finding: { request } }, { graph, works }) =>
-    works.has(request?.unlessWorks ?? "") ||
-    graph.moves.some(
-      ({ status, trace }) => status === "carried" && trace?.results.includes(request?.unlessWorks ?? ""),
-    ),
+  ({ finding: { request } }, { graph, works }) => {
+    const operation = request?.unlessWorks ?? "";
+    const successes = graph.moves.filter(({ trace }) => trace?.results.includes(operation));
+    // That members can change their own rows says nothing of what a role's own page does to another's.
+    return request?.isForRole
+      ? successes.some((move) => !isOfferedToMembers(move, graph))
+      : works.has(operation) || successes.some(({ status }) => status === "carried");
+  },
   // Members are offered it too, so it needs a standing that the check may not know how to get.
-  ({ finding }, { graph: { moves } }) =>
+  ({ finding }, { graph }) =>
     finding.request?.isForRole === true &&
-    moves.some(
-      ({ key, trace }) =>
-        trace?.faults.includes(faultKey(finding)) &&
-        moves.some((other) => other.key === key && other.who === MEMBER),
+    graph.moves.some(
+      (move) => move.trace?.faults.includes(faultKey(finding)) && isOfferedToMembers(move, graph),
     ),
   // Another control has taken the job over.
   ({ finding, trial }, { graph, earlier }) => {

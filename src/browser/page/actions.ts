@@ -27,7 +27,7 @@ export type Done = {
   value?: string;
   choices?: number;
   hasLostInput?: boolean;
-  /** What the field held before. */
+  /** What the field held before: a text, the value or words of a choice, or `true` or `false`. */
   replaced?: string;
   /** The files of the components that hold what was clicked or filled in. */
   owners?: string[];
@@ -130,12 +130,14 @@ function chooseOption(select: HTMLSelectElement, value: string | number): Done {
   if (!option) {
     return noSuchOption(value, options);
   }
+  const replaced = select.value;
   setValue(select, option.value);
-  return { chosen: tidy(option.label), value: option.value, choices: real.length };
+  return { chosen: tidy(option.label), value: option.value, choices: real.length, replaced };
 }
 
 /** A select or a calendar that is made of other elements. */
 async function chooseInPopup(opener: HTMLElement, value: string | number): Promise<Done> {
+  const replaced = shownText(opener);
   press(opener);
   await settle(MOMENT_MS);
   const choices = reachable(
@@ -155,7 +157,9 @@ async function chooseInPopup(opener: HTMLElement, value: string | number): Promi
   if (opener.ariaExpanded === "true") {
     document.activeElement?.dispatchEvent(new KeyboardEvent("keydown", { key: "Escape", bubbles: true }));
   }
-  return option ? { chosen, choices: isCalendar ? 1 : options.length } : noSuchOption(value, options);
+  return option
+    ? { chosen, choices: isCalendar ? 1 : options.length, replaced }
+    : noSuchOption(value, options);
 }
 
 /** A number stands for the choice at that place in the list. */
@@ -171,10 +175,11 @@ async function enter(element: HTMLElement, target: Target, value: string | numbe
     return chooseOption(element, value);
   }
   if (element.matches("[type=checkbox],[type=radio],[role=checkbox],[role=switch]")) {
-    if (isChecked(element) === /^(false|no|off|0|)$/i.test(String(value))) {
+    const [was, wanted] = [isChecked(element), !/^(false|no|off|0|)$/i.test(String(value))];
+    if (was !== wanted) {
       press(element);
     }
-    return {};
+    return { replaced: String(was), value: String(wanted) };
   }
   if (!element.matches("input,textarea") && !element.isContentEditable) {
     return chooseInPopup(element, value);

@@ -1,4 +1,4 @@
-import { withoutIds } from "../changing-parts.ts";
+import { withoutCodes } from "../changing-parts.ts";
 import type { Named } from "../observations.ts";
 import { all, ancestorsOf, isVisible, nameOf, shownText, tidy } from "./elements.ts";
 
@@ -42,7 +42,7 @@ function inAnotherRow(row: Element, text: string): boolean {
 export function find(elements: HTMLElement[], { name, within, nth = 1 }: Target): HTMLElement | undefined {
   const wanted = plain(name);
   // The letters after a typed mark's number vary too, when a form is sent again for a comparison.
-  const withoutNumbers = (text: string) => withoutIds(text).replace(/(?<=sample)\d+[a-z]*|\d+/g, "0");
+  const withoutNumbers = (text: string) => withoutCodes(text).replace(/(?<=sample)\d+[a-z]*|\d+/g, "0");
   const named = elements.map((element) => ({ element, own: plain(nameOf(element)) }));
   const tests: ((entry: (typeof named)[number]) => boolean)[] = [
     ({ own }) => own === wanted,

@@ -11,13 +11,19 @@ const READ_MS = 5000;
 /** A visitor has no token. */
 export type Caller = { who: string; token?: string };
 
-/** An `event` is shaped like Stripe's, with a made-up signature. An `email` call names the victim by their address alone. */
-export type Probe = { method: string; path: string; body?: object; kind?: "event" | "email" };
+/** An `event` is shaped like Stripe's. An `email` call names the victim by their address alone. */
+export type Probe = {
+  method: string;
+  path: string;
+  body?: object;
+  kind?: "event" | "email";
+  headers?: object;
+};
 
 export function send(
   scratch: ScratchBackend,
   { token }: Caller,
-  { method, path, body, kind }: Probe,
+  { method, path, body, headers: more }: Probe,
 ): Promise<Response> {
   const { anonKey } = scratch.app;
   const headers = {
@@ -25,9 +31,7 @@ export function send(
     authorization: `Bearer ${token ?? anonKey}`,
     origin: "http://app.localhost",
     "content-type": "application/json",
-    ...(kind === "event" && {
-      "stripe-signature": `t=${Math.floor(Date.now() / 1000)},v1=${"0".repeat(64)}`,
-    }),
+    ...more,
   };
   const request = new Request(`http://app.localhost${BACKEND_PATH}${path}`, {
     method,
@@ -100,9 +104,11 @@ export function probesFor(source: FunctionSource, victim: Victim): Probe[] {
   const kindOf = (input: object) => (input === byEmail ? ("email" as const) : undefined);
   const query = (input: object) =>
     new URLSearchParams(Object.entries(input).map(([key, value]) => [key, String(value)]));
+  // One webhook only asks whether there is a signature, and another verifies it only if there is.
+  const signings = [{ "stripe-signature": `t=${Math.floor(Date.now() / 1000)},v1=${"0".repeat(64)}` }, {}];
   return [
-    ...eventsFor(code, victim, naming(victim.id, byEmail)).map(
-      (body): Probe => ({ method: "POST", path, body, kind: "event" }),
+    ...eventsFor(code, victim, naming(victim.id, byEmail)).flatMap((body) =>
+      signings.map((headers): Probe => ({ method: "POST", path, body, headers, kind: "event" })),
     ),
     ...inputs.map((input) => ({
       method: "GET",

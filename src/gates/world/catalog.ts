@@ -1,4 +1,5 @@
 import type { ScratchBackend } from "../../backend/scratch/scratch-backend.ts";
+import type { Write } from "../../browser/world.ts";
 
 export type Policy = {
   namesVisitors: boolean;
@@ -47,6 +48,11 @@ const OPTIONAL_COLUMNS = `
   join pg_type on pg_type.oid = atttypid
   where relname = $1 and relnamespace = 'public'::regnamespace and attnum > 0 and not attnotnull`;
 
+const COLUMNS = `
+  select attname as name, atttypid = 'bool'::regtype as "isFlag" from pg_attribute
+  join pg_class on pg_class.oid = attrelid
+  where relname = $1 and relnamespace = 'public'::regnamespace and attnum > 0 and not attisdropped and attgenerated = ''`;
+
 const MAY_WRITE = String.raw`
   select from pg_proc
   where proname = $1 and provolatile = 'v' and prosrc ~* '\m(insert|update|delete|merge|perform|execute|call)\M'`;
@@ -74,6 +80,10 @@ export class Catalog {
 
   async optionalColumns(table: string): Promise<{ attname: string; isText: boolean }[]> {
     return (await this.#scratch.query(OPTIONAL_COLUMNS, [table])) as { attname: string; isText: boolean }[];
+  }
+
+  async columns(table: string): Promise<Write["leftOut"]> {
+    return (await this.#scratch.query(COLUMNS, [table])) as Write["leftOut"];
   }
 
   /** An app calls a database function with POST also when it only reads. */

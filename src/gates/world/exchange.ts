@@ -23,6 +23,8 @@ export type Exchange = {
   details: string;
   /** It asks for a file that the same person, or for a visitor anyone, has uploaded. */
   isForUpload?: boolean;
+  /** The path, if it uploads a file to where the same person has put one. */
+  replacesUpload?: string;
   /** For an update or delete that changed nothing: what its filter should have found. */
   missed?: "own row" | "another's row" | "no row of the user's";
 };

@@ -48,6 +48,9 @@ const MISTAKE =
 /** These come of a mistake, unless a stand-in's value or a missing reply caused them. */
 const SLIP = /(Cannot (read|destructure) propert|[\w.]+ is not (a function|iterable|defined)).*/;
 
+/** A key made of the file's name, "Señal año", or of its hash is the same only because the file is. */
+const OF_THE_FILE = /se.{0,8}al.{0,5}a.{0,8}o|[\da-f]{32}/i;
+
 const forRole = (advice: string): Ruling => ({ verdict: "fault", advice, mayBeRule: true, isForRole: true });
 
 const fault = (advice: string, mayBeRule = false): Ruling => ({ verdict: "fault", advice, mayBeRule });
@@ -274,6 +277,36 @@ async function databaseRuling(exchange: Exchange, facts: Facts): Promise<Ruling>
     : fault("The database refuses it, and the page doesn't tell the user.", true);
 }
 
+async function storageRuling(exchange: Exchange, facts: Facts): Promise<Ruling> {
+  const { message, status, replacesUpload } = exchange;
+  if (/^Invalid key/.test(message)) {
+    return fault(
+      "Storage refuses accents and many signs in a key. Make the key from a random id, and keep the file's name in a column.",
+    );
+  }
+  if (/bucket not found/i.test(message)) {
+    return fault(
+      exchange.isForUpload
+        ? "The file is in another bucket, or in a private one, which has no public addresses. Use createSignedUrl."
+        : "Create the bucket with db_migrate.",
+    );
+  }
+  if (exchange.isForUpload && /object not found/i.test(message)) {
+    return fault(
+      "The file that was uploaded doesn't come back. Ask for its key alone, in its own bucket, and let a select policy allow it.",
+    );
+  }
+  if (
+    replacesUpload &&
+    (DENIED.test(message) || (/exists/.test(message) && !OF_THE_FILE.test(replacesUpload)))
+  ) {
+    return fault(
+      "Only the first upload works, since the next gets the same key. Make the key from a random id, or send { upsert: true } and let select and update policies allow it.",
+    );
+  }
+  return DENIED.test(message) ? denied(exchange, facts) : status >= 500 ? fault("") : undefined;
+}
+
 async function rulingOn(exchange: Exchange, facts: Facts): Promise<Ruling> {
   const { api, target, method, status, code, message, details, missed } = exchange;
   if (missed) {
@@ -291,24 +324,7 @@ async function rulingOn(exchange: Exchange, facts: Facts): Promise<Ruling> {
     case "functions":
       return functionRuling(exchange, facts);
     case "storage":
-      if (/^Invalid key/.test(message)) {
-        return fault(
-          "Storage refuses accents and many signs in a key. Make the key from a random id, and keep the file's name in a column.",
-        );
-      }
-      if (/bucket not found/i.test(message)) {
-        return fault(
-          exchange.isForUpload
-            ? "The file is in another bucket, or in a private one, which has no public addresses. Use createSignedUrl."
-            : "Create the bucket with db_migrate.",
-        );
-      }
-      if (exchange.isForUpload && /object not found/i.test(message)) {
-        return fault(
-          "The file that was uploaded doesn't come back. Ask for its key alone, in its own bucket, and let a select policy allow it.",
-        );
-      }
-      return DENIED.test(message) ? denied(exchange, facts) : status >= 500 ? fault("") : undefined;
+      return storageRuling(exchange, facts);
     case "auth":
       if (code === "not_available") {
         return {

@@ -1,10 +1,9 @@
-import { ROW_LIMIT } from "../../api/journeys.ts";
 import type { FunctionSource } from "../../backend/functions/sources.ts";
 import type { ScratchBackend } from "../../backend/scratch/scratch-backend.ts";
 import { WEBHOOK_HEADER } from "../../backend/scratch/stripe/checkout-page.ts";
 import type { WireRequest, WireResponse } from "../../browser/observations.ts";
 import { CHECKOUT_PATH } from "../../browser/stand-ins.ts";
-import type { Circumstances, RequestProblem, Traffic } from "../../browser/world.ts";
+import type { Circumstances, RequestProblem, Traffic, Write } from "../../browser/world.ts";
 import type { AppBackend } from "../../preview/app.ts";
 import { BACKEND_PATH } from "../../preview/serve.ts";
 import { Catalog } from "./catalog.ts";
@@ -18,18 +17,17 @@ import {
   targetOf,
   userIdIn,
 } from "./exchange.ts";
+import { asksForAll, isUnbounded, NOT_A_FILTER, Reads } from "./reads.ts";
 import { type FunctionFacts, judgeExchange } from "./request-rules.ts";
 import { Uploads } from "./uploads.ts";
 
 const MAX_EXCHANGES = 50;
 const MAX_LOGS = 200;
-const MAX_REPLIES = 30;
 const MAX_TEXT = 50_000;
-const NOT_A_FILTER = ["select", "columns", "order", "limit", "on_conflict"];
 /** Postgres's and PostgREST's codes for a request that doesn't fit the schema. A denial, 42501, may be meant. */
 const TURNED_DOWN = /^(42(?!501)\w{3}|PGRST20\d)$/;
 
-type Events = Omit<Traffic, "problems" | "wasRefused" | "edited">;
+type Events = Omit<Traffic, "problems" | "wasRefused" | "edited" | "notReadAgain" | "rows">;
 type Logs = ReturnType<ScratchBackend["takeLogs"]>;
 type AppFacts = { hasAccounts(): boolean; functions(): FunctionSource[] };
 
@@ -37,18 +35,6 @@ const noEvents = (): Events => ({
   ...{ works: [], reads: [], writes: [], readWhole: [], sent: [] },
   ...{ signedUp: false, sentMail: false },
 });
-
-/** Only the API's own limit bounds the reply. */
-function isUnbounded({ searchParams }: URL, headers: Headers): boolean {
-  return Number(searchParams.get("limit") ?? Infinity) > ROW_LIMIT && !headers.has("range");
-}
-
-/** It asks for all of a table, or all of it that is the user's, so the rows grow for as long as the app is used. */
-function asksForAll({ searchParams }: URL, userId?: string): boolean {
-  const isEndless = ([name, value]: [string, string]) =>
-    NOT_A_FILTER.includes(name) || value === `eq.${userId}` || value === "is.null";
-  return [...searchParams].every(isEndless);
-}
 
 /** Stands between an app and its scratch backend, whether the browser or the app's server calls, and notes what went wrong. */
 export class TrafficLog {
@@ -62,8 +48,9 @@ export class TrafficLog {
   readonly #catalog: Catalog;
   readonly #app: AppFacts;
   readonly #rowLimits = new Map<string, number>();
-  /** The latest that tables gave. */
-  #replies: { table: string; text: string }[] = [];
+  #reads = new Reads();
+  /** The inserts and updates that succeeded. */
+  #saves: Exchange[] = [];
   readonly #inFlight = new Set<Promise<unknown>>();
   readonly #uploads = new Uploads();
   readonly #insertedInto = new Set<string>();
@@ -93,7 +80,8 @@ export class TrafficLog {
     this.#insertedInto.clear();
     this.#uploads.forget();
     this.#rowLimits.clear();
-    this.#replies = [];
+    this.#reads = new Reads();
+    this.#saves = [];
   }
 
   /** Stands in for the API's own limit, which a check has too few rows to meet. */
@@ -106,7 +94,11 @@ export class TrafficLog {
     if (method !== "GET" && !pathname.startsWith(`${BACKEND_PATH}/`)) {
       this.#events.sent.push(Buffer.from(sent?.slice(0, MAX_TEXT) ?? []).toString());
     }
-    const isJson = new Headers(headers).get("content-type")?.includes("json");
+    const type = new Headers(headers).get("content-type");
+    const isJson = type?.includes("json");
+    if (type?.includes("html") && !pathname.includes(".")) {
+      this.#reads.noteLoad();
+    }
     // An API may answer 404 for a record that it doesn't have, and says so in JSON.
     const isUnserved = method !== "GET" && (status === 405 || (status === 404 && !isJson));
     if (!pathname.startsWith(`${BACKEND_PATH}/`) && (status >= 500 || isUnserved)) {
@@ -143,7 +135,7 @@ export class TrafficLog {
         }),
       );
     const edited = circumstances.replaced.flatMap((value) => {
-      const table = this.#replies.findLast(({ text }) => text.includes(JSON.stringify(value)))?.table;
+      const table = this.#reads.tableThatGave(value);
       return table ? [{ value, table }] : [];
     });
     for (const exchange of exchanges) {
@@ -163,7 +155,15 @@ export class TrafficLog {
       const problem = await judgeExchange(exchange, facts);
       problems.push(...(problem ? [problem] : []));
     }
-    return { ...events, edited, problems, wasRefused: exchanges.length > 0 };
+    const { notReadAgain } = this.#reads;
+    const rows = await Promise.all(this.#saves.splice(0).map((save) => this.#writeOf(save)));
+    return { ...events, edited, problems, notReadAgain, rows, wasRefused: exchanges.length > 0 };
+  }
+
+  async #writeOf({ target: table, sent }: Exchange): Promise<Write> {
+    const columns = [...new Set(sent.flatMap((row) => Object.keys(row)))];
+    const all = await this.#catalog.columns(table);
+    return { table, columns, leftOut: all.filter(({ name }) => !columns.includes(name)) };
   }
 
   /** What functions and the backend have logged in this check. */
@@ -253,7 +253,9 @@ export class TrafficLog {
       await this.#noteRead(exchange, response, isEndless && asksForAll(url, exchange.userId));
     }
     if (missed || response.status >= 400) {
-      this.#note({ ...exchange, missed, isForUpload: this.#uploads.isAskedFor(url, exchange) });
+      const isForUpload = this.#uploads.isAskedFor(url, exchange);
+      const replacesUpload = isForUpload && !isRead && method !== "DELETE" ? url.pathname : undefined;
+      this.#note({ ...exchange, missed, isForUpload, replacesUpload });
     } else if (address.api === "auth") {
       await this.#noteAuth(exchange, response);
     } else if (isRead && address.api === "rpc") {
@@ -269,12 +271,10 @@ export class TrafficLog {
     const { api, target, query } = exchange;
     const embedded = new URLSearchParams(query).get("select")?.match(/\w+(?=(!\w+)*\()/g) ?? [];
     this.#events.reads.push(targetOf(exchange), ...embedded);
+    this.#reads.note(`${target} ${query} ${JSON.stringify(exchange.sent)}`, targetOf(exchange));
     if (api === "rest" && response.ok) {
       const text = await response.clone().text();
-      this.#replies = [
-        ...this.#replies.slice(-MAX_REPLIES),
-        { table: target, text: text.slice(0, MAX_TEXT) },
-      ];
+      this.#reads.noteReply(target, text.slice(0, MAX_TEXT));
       this.#events.readWhole.push(...(isWhole && rowsIn(text).length > 1 ? [target] : []));
     }
   }
@@ -296,6 +296,14 @@ export class TrafficLog {
   #noteWrite(exchange: Exchange): void {
     this.#events.works.push(operationOf(exchange));
     this.#events.writes.push(targetOf(exchange));
+    this.#reads.noteWrite();
+    if (exchange.api === "rest" && exchange.method !== "DELETE" && this.#saves.length < MAX_EXCHANGES) {
+      this.#saves.push(exchange);
+    }
+    if (exchange.api === "storage") {
+      // An app may try to add a file, and replace it when that is refused.
+      this.#exchanges = this.#exchanges.filter(({ replacesUpload }) => !replacesUpload);
+    }
     if (exchange.api === "rest" && exchange.method === "POST") {
       this.#insertedInto.add(`${exchange.userId} ${exchange.target}`);
       // An app may try an update first, and insert the row when that finds none.

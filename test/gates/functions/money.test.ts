@@ -101,3 +101,26 @@ test("a webhook that takes an unsigned event, and a function with no CORS header
     ],
   ]);
 });
+
+test("a webhook that verifies an event only if it has a signature is refused, and so is a cancellation of anyone's seat", async () => {
+  const lenient = {
+    ...files,
+    ...databaseFiles(`${SQL}\ngrant all on public.credits, public.seats to service_role;`),
+    [WEBHOOK]: files[WEBHOOK].replace(
+      VERIFY,
+      `request.headers.has("stripe-signature") ? ${VERIFY} : await request.json().catch(() => undefined)`,
+    ),
+    "supabase/functions/cancel/index.ts": `${SET_UP}
+Deno.serve(async (request) => {
+  const { data: { user } } = await admin.auth.getUser(request.headers.get("authorization")?.slice(7));
+  if (!user || request.method !== "POST") return new Response(null, { status: 401 });
+  await admin.from("seats").delete().eq("id", (await request.json()).seatId);
+  return new Response();
+});`,
+  };
+  const { functions } = await check(previews, appWith(lenient), { base: appWith(files).tree });
+  expect(functions.faults.map(({ message }) => message)).toEqual([
+    expect.stringContaining("deletes another user's row of seats for a signed-in stranger"),
+    expect.stringContaining("for an event that nobody signed"),
+  ]);
+});

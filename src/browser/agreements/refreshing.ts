@@ -1,0 +1,154 @@
+// What a reload shows was shown without one.
+import type { Observation } from "../actor.ts";
+import { feeds } from "../explore/graph.ts";
+import {
+  type Agreement,
+  type Breach,
+  buttonOf,
+  fieldsIn,
+  formOf,
+  marksIn,
+  moveOf,
+  type Scene,
+  sentIn,
+  textOf,
+  typedMarks,
+} from "./agreement.ts";
+import { isFigure, linesOf, wordsOf } from "./figures.ts";
+
+/** A time of day, or one that has passed, changes by itself. */
+const TIME = /\d:\d\d|\d\s?(m|s|min|sec|seg|sek|мин|сек|分|秒|분|초)/i;
+
+/** A page that polls or listens to Realtime hears of the change in its own time. */
+function staysPut({ before, after }: Scene): boolean {
+  const { screen, traffic } = after;
+  return traffic.writes.length > 0 && screen.address === before?.screen.address && !screen.isLive;
+}
+
+const isDelete = ({ after }: Scene): boolean =>
+  after.traffic.works.some((operation) => operation.startsWith("DELETE "));
+
+function shownLate(scene: Scene, what: string): Breach {
+  const [target = ""] = scene.after.traffic.writes;
+  const methods = ["insert", "upsert", "update", "delete"];
+  return {
+    message: `After "${buttonOf(scene)}" the change is stored, and ${what}. Load the data again, or update what is shown.`,
+    places: formOf(scene)?.places,
+    request: { call: { target: target.replace(/^\w+\//, ""), methods, columns: [] } },
+  };
+}
+
+/** The page after the reload is the one that was open: it has the same tab, forms and filters. */
+function isSameView(open: Observation, reloaded: Observation): boolean {
+  const namesIn = ({ screen }: Observation) =>
+    screen.controls
+      .filter((control) => !control.isPassing && marksIn(control.name).length === 0)
+      .map(({ name, isCurrent }) => `${name.replace(/\d+/g, "")} ${isCurrent}`);
+  const formsIn = ({ screen }: Observation) => `${screen.forms.map(({ fields }) => fields[0]?.name)}`;
+  const sent = sentIn(open);
+  const isAsBefore = ({ name, value }: { name: string; value: string }) =>
+    sent.includes(value.toLowerCase()) ||
+    fieldsIn(reloaded).some((field) => field.name === name && field.value === value);
+  const selects = ({ screen }: Observation) =>
+    `${screen.controls
+      .map(({ field }) => field?.value ?? "")
+      .filter(Boolean)
+      .slice(0, 3)}`;
+  const isAdding = reloaded.screen.controls.length >= open.screen.controls.length;
+  const [fewer, more] = isAdding ? [open, reloaded] : [reloaded, open];
+  return (
+    open.screen.address === reloaded.screen.address &&
+    formsIn(open) === formsIn(reloaded) &&
+    namesIn(fewer).every((name) => namesIn(more).includes(name)) &&
+    fieldsIn(open).every(isAsBefore) &&
+    selects(more).startsWith(selects(fewer))
+  );
+}
+
+/** The marks that the page should have gained or lost by the write, and didn't. */
+function unmovedMarks(scene: Scene): { added: string[]; removed: string[] } {
+  const { before, after } = scene;
+  if (!before || !staysPut(scene)) {
+    return { added: [], removed: [] };
+  }
+  const shown = marksIn(textOf(after));
+  const saved = typedMarks(scene).filter((mark) => sentIn(after).includes(mark));
+  return {
+    added: saved.some((mark) => shown.includes(mark)) ? [] : saved,
+    removed: isDelete(scene) && `${marksIn(textOf(before))}` === `${shown}` ? shown : [],
+  };
+}
+
+export const changeIsShown: Agreement = {
+  name: "change is shown",
+  subjects: (scene) => (Object.values(unmovedMarks(scene)).flat().length > 0 ? [moveOf(scene)] : []),
+  async test(_, scene, probe) {
+    const { added, removed } = unmovedMarks(scene);
+    const reloaded = await probe([{ reload: true }]);
+    const shown = reloaded ? marksIn(textOf(reloaded)) : [];
+    const differs = added.some((one) => shown.includes(one)) || removed.some((one) => !shown.includes(one));
+    return reloaded?.findings.length === 0 && differs && isSameView(scene.after, reloaded)
+      ? shownLate(scene, "the page shows it only after a reload")
+      : undefined;
+  },
+};
+
+/** By its words and those of the line above. One that shares them with another is a list's, whose rows may move. */
+function namedFigures(seen: Observation): Map<string, string> {
+  const lines = linesOf(seen);
+  const named = lines.flatMap((line, index): [string, string][] =>
+    isFigure(line) && !TIME.test(line)
+      ? [[`${wordsOf(lines[index - 1] ?? "")}\n${wordsOf(line)}`, line]]
+      : [],
+  );
+  return new Map(named.filter(([name]) => named.filter(([other]) => other === name).length === 1));
+}
+
+const countOf = (name: string, { screen }: Observation): number =>
+  screen.controls.filter((control) => control.name === name).length;
+
+/** A click stored something, and nothing in the page says so. */
+function changedNothing({ steps, before, after }: Scene): boolean {
+  const look = (seen?: Observation) =>
+    `${seen?.screen.text} ${seen?.screen.controls.map(({ name, isCurrent }) => `${name} ${isCurrent}`)}`;
+  return (
+    steps.every((step) => "click" in step) && !after.screen.effects.handedOver && look(before) === look(after)
+  );
+}
+
+function unmovedFigures(scene: Scene): [string, string][] {
+  const { before, after } = scene;
+  // A click that opens something may count a view, which nobody waits to see.
+  const isMeant = formOf(scene) || isDelete(scene) || changedNothing(scene);
+  const earlier = before && isMeant && !after.screen.isCovered ? namedFigures(before) : undefined;
+  return [...namedFigures(after)].filter(([name, line]) => earlier?.get(name) === line);
+}
+
+/** The same steps lead to the same view, so what is other there than before the write comes of the write. */
+export const restIsRefreshed: Agreement = {
+  name: "rest is refreshed",
+  subjects(scene, { links }) {
+    const { writes, notReadAgain } = scene.after.traffic;
+    const mayBeStale = staysPut(scene) && feeds(writes, notReadAgain, links);
+    return mayBeStale && (unmovedFigures(scene).length > 0 || changedNothing(scene)) ? [moveOf(scene)] : [];
+  },
+  async test(_, scene, probe) {
+    const button = buttonOf(scene);
+    const staleIn = (fresh?: Observation): string | undefined => {
+      if (!fresh || fresh.findings.length > 0 || fresh.screen.address !== scene.after.screen.address) {
+        return undefined;
+      }
+      const figures = namedFigures(fresh);
+      const [name = "", line] =
+        unmovedFigures(scene).find(([one, old]) => (figures.get(one) ?? old) !== old) ?? [];
+      if (line) {
+        return `the page reads "${line.slice(0, 80)}" until a reload makes it "${figures.get(name)?.slice(0, 80)}"`;
+      }
+      const isUsedUp = changedNothing(scene) && countOf(button, fresh) < countOf(button, scene.after);
+      return isUsedUp ? "the page goes on offering it until a reload" : undefined;
+    };
+    const stale = staleIn(await probe(scene.way, { isTelling: true }));
+    // A count of visits or a drawn number is another at each load.
+    return stale && stale === staleIn(await probe(scene.way)) ? shownLate(scene, stale) : undefined;
+  },
+};
