@@ -50,6 +50,8 @@ type Located = { shape: string; isFraming: boolean; places: Place[] };
 export type Form = Located & {
   fields: Field[];
   radios: Named[][];
+  /** A day to choose in each of its calendars that has none chosen. */
+  days: Named[];
   /** With a real submit button, the browser decides what Enter does. */
   isReal: boolean;
   submits: Named[];

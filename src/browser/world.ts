@@ -50,6 +50,8 @@ export type Traffic = {
   /** What the page had read before the last write, by a query that it hasn't sent again. */
   notReadAgain: string[];
   rows: Write[];
+  /** The calls that an Edge Function turned down, for what was sent or for who sent it. */
+  turnedDown: { target: string; status: number; message: string; isSignedIn: boolean }[];
   /** The body of each request that was no GET. */
   sent: string[];
   /** Those of the replaced values that had come from a table. */

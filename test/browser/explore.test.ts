@@ -318,7 +318,7 @@ test("once a catalogue's page was opened for enough records, each further list g
     [..."abcdefghij"].map((name) => ({ name, role: "link", href: `/books/${name}`, shape, places: [] }));
   const seen = { route: "/", screen: { heading: "", forms: [], controls: ["ul", "table"].flatMap(links) } };
   const context = { graph: { moves: [] }, routes: new Set(["/books/:id"]), touched: { text: "", files: [] } };
-  const drafts = newMoves(seen, { id: 1, who: "visitor" }, "arrival", context);
+  const drafts = newMoves({ seen }, { id: 1, who: "visitor" }, "arrival", context);
   expect(drafts.map(({ shape }) => shape.split(" ")[1])).toEqual([...Array(8).fill("ul"), "table"]);
 });
 

@@ -9,6 +9,7 @@ const NOTHING = {
   edited: [],
   problems: [],
   rows: [],
+  turnedDown: [],
   notReadAgain: [],
 };
 const codeIn = (files) => Object.fromEntries([...files].map((file) => [file, [[1000, 2000]]]));
@@ -98,6 +99,7 @@ export function madeUpApp(pages, freshState) {
               fields,
               submits: [{ name: form.name }],
               radios: [],
+              days: [],
               otherButtons: [],
               isReal: true,
               shape: "form",

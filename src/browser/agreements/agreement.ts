@@ -21,6 +21,8 @@ export type Sight = {
   hasReacted: boolean;
   /** The names of the links that led to a part of the page. */
   anchors: string[];
+  /** The Edge Functions that took its call, whatever then came of it. */
+  accepted?: string[];
 };
 
 export type AgreementFacts = {
@@ -31,6 +33,8 @@ export type AgreementFacts = {
   unwritten: string[];
   /** The tables of whose reply the code stores a count or a sum. */
   tallied: string[];
+  /** The tables and functions that the edit changed. */
+  changed?: string[];
   /** The tables to which the app was seen to add rows. */
   added: string[];
   routes: string[];

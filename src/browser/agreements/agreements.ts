@@ -9,6 +9,7 @@ import { changeIsShown, restIsRefreshed } from "./refreshing.ts";
 import { figuresCountAllRows } from "./row-limit.ts";
 import { editIsKept, entryIsKept } from "./saving.ts";
 import { signInLetsIn } from "./signing-in.ts";
+import { callStillAccepted } from "./still-accepted.ts";
 import { roleStillAdmitted } from "./still-admitted.ts";
 import {
   anchorsStillLead,
@@ -26,6 +27,7 @@ export const AGREEMENTS: Agreement[] = [
   signInLetsIn,
   stillWorks,
   stillReacts,
+  callStillAccepted,
   pageStillOpens,
   roleStillAdmitted,
   pageStillLoads,

@@ -57,8 +57,10 @@ export function showsDate(text: string, date: string): boolean {
 }
 
 /** The dates that the move entered: in a date field, or by the day of a calendar, which only the request spells out. */
-function datesEntered({ steps, after }: Scene): { typed: string[]; picked: string[] } {
-  const values = fillsIn(steps).map((step) => step.with);
+function datesEntered(scene: Scene): { typed: string[]; picked: string[] } {
+  const { steps, after } = scene;
+  const days = formOf(scene)?.days.map(({ name }) => name) ?? [];
+  const values = [...fillsIn(steps).map((step) => step.with), ...days];
   const typed = values.filter((value) => DATE.test(value));
   const labels = values.filter((value) => !value.match(MARK) && !value.match(DATES));
   const today = new Date().toISOString().slice(0, 10);

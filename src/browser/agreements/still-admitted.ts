@@ -10,6 +10,6 @@ export const roleStillAdmitted: Agreement = {
     return !before && sight && isRefused && !asksForPassword(after) ? [sight.route] : [];
   },
   test: async (route, { after }) => ({
-    message: `Before this change ${route} let this role in. Now it ${after.route === route ? `shows "${after.screen.heading}"` : `sends them to ${after.route}`}, as it does for a member with no role. Let the role in again.`,
+    message: `Before this change ${route} let this role in. Now it ${after.route === route ? `shows "${after.screen.heading}"` : `sends them to ${after.route}`}, as it does for a member with no role. Let the role in again, or take away its link to the page too.`,
   }),
 };

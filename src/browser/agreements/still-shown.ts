@@ -3,6 +3,7 @@ import type { Step } from "../../api/journeys.ts";
 import { clickOn } from "../explore/forms.ts";
 import type { Seen } from "../explore/offers.ts";
 import type { Control } from "../observations.ts";
+import type { Traffic } from "../world.ts";
 import {
   type Agreement,
   buttonOf,
@@ -14,6 +15,7 @@ import {
   textOf,
 } from "./agreement.ts";
 import { brokenValuesIn } from "./broken-values.ts";
+import { acceptedIn } from "./still-accepted.ts";
 
 const MAX_BUTTONS = 12;
 
@@ -25,7 +27,7 @@ const recordsIn = (seen: Seen): string[] => [
 export const asksForPassword = ({ screen }: Seen): boolean =>
   screen.forms.some(({ fields, isFraming }) => !isFraming && fields.some(({ type }) => type === "password"));
 
-export function sightOf(seen: Seen): Sight {
+export function sightOf(seen: Seen & { traffic?: Traffic }): Sight {
   const { showedText, scrolled = false, handedOver = false } = seen.screen.effects;
   return {
     route: seen.route,
@@ -37,6 +39,7 @@ export function sightOf(seen: Seen): Sight {
     complains: seen.screen.complaint !== undefined,
     hasReacted: showedText || scrolled || handedOver,
     anchors: seen.screen.controls.flatMap(({ name, hasTarget }) => (hasTarget ? [name] : [])),
+    accepted: seen.traffic && acceptedIn(seen.traffic),
   };
 }
 

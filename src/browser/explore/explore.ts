@@ -6,11 +6,11 @@ import type { Observation, Player } from "../actor.ts";
 import { lostAnchors } from "../agreements/still-shown.ts";
 import type { Suspect } from "../findings.ts";
 import { hasParameter, normalise, routeOf, staticPath } from "../routes.ts";
+import { firstRunSteps, stepsBackIn } from "./first-run.ts";
 import { nextMove } from "./frontier.ts";
 import {
   ARRIVAL,
   addMove,
-  firstRunMoves,
   type Graph,
   isInBackend,
   isWaiting,
@@ -21,7 +21,6 @@ import {
   ROLE_PREFIX,
   SECOND_MEMBER,
   VISITOR,
-  waysTo,
 } from "./graph.ts";
 import { Mover } from "./mover.ts";
 import { Notes } from "./notes.ts";
@@ -171,7 +170,7 @@ class Explorer {
       return "guest";
     }
     await walk.restart();
-    const problem = await walk.become({ as: "ann" });
+    const problem = await walk.become({ as: "ann" }, firstRunSteps(this.#graph, MEMBER));
     if (problem) {
       this.#gaps.push({ kind: "incomplete", message: `Nothing behind the sign-in was tried. ${problem}` });
     }
@@ -218,7 +217,8 @@ class Explorer {
     for (const draft of signIns(this.#graph, sampleAddress(account.as))) {
       addMove(this.#graph, { ...draft, who, round, attempt: round });
     }
-    const arrive = async () => !(await this.#walk.become(account, [{ as: "visitor 3" }]));
+    const comingBack = [{ as: "visitor 3" }, ...firstRunSteps(this.#graph, VISITOR)];
+    const arrive = async () => !(await this.#walk.become(account, comingBack));
     await this.#work({ ...this.#visitor(BUDGETS.signIn), who, arrive }, ({ attempt }) => attempt === round);
   }
 
@@ -255,6 +255,7 @@ class Explorer {
       }
       if (walk.session !== "none" || (move.isAccountForm && !isFresh)) {
         await walk.restart();
+        await walk.enter(firstRunSteps(this.#graph, VISITOR));
         isFresh = true;
       }
       await this.#work(this.#visitor(1), (next) => next === move);
@@ -282,9 +283,9 @@ class Explorer {
       holders += 1;
       // A nickname may have to be unique.
       const suffix = String.fromCharCode(97 + (this.#rounds.length % 26)).repeat(holders);
-      const firstRun = (who === VISITOR ? [] : firstRunMoves(this.#graph))
-        .flatMap((move) => [...(waysTo(this.#graph, move)[0] ?? []), ...(move.trace?.steps ?? [])])
-        .map((one): Step => JSON.parse(JSON.stringify(one).replace(/sample\d+/g, `$&${suffix}`)));
+      const firstRun = firstRunSteps(this.#graph, who).map(
+        (one): Step => JSON.parse(JSON.stringify(one).replace(/sample\d+/g, `$&${suffix}`)),
+      );
       const problem = await this.#walk.become(
         { ...step, as: holders > 1 ? `${holders} ${step.as}`.slice(0, 40) : step.as },
         firstRun,
@@ -406,6 +407,7 @@ class Explorer {
         await this.#afterPage(move, person);
       } else if (after) {
         await this.#followSession(move, after, session);
+        await walk.enter(stepsBackIn(this.#graph, move));
       }
       // What was just saved may bring the page down at each load, so it is undone.
       const isPoisoned =

@@ -1,16 +1,18 @@
 // Fills in one form in one way, and says which other ways are worth a move.
+import { sampleAddress } from "../../api/journeys.ts";
 import type { Action, Observation, Player } from "../actor.ts";
 import type { Form } from "../observations.ts";
 import {
   clickOn,
   entries,
+  isEmail,
   MAX_CHOICES,
   optionClicks,
   radioClicks,
   sparseVariants,
   type Variant,
 } from "./forms.ts";
-import { byOrder, type Draft, hasSaved, type Move, RANKS, type Trace } from "./graph.ts";
+import { byOrder, type Draft, type Graph, hasSaved, type Move, RANKS, type Trace, VISITOR } from "./graph.ts";
 import type { Walk } from "./walk.ts";
 
 const MAX_OPTIONS = 6;
@@ -51,7 +53,10 @@ async function fillFurther(
       break;
     }
     const added = grown.fields.filter(({ name }) => known.fields.every((field) => field.name !== name));
-    const more = entries(grown, added, variant, id);
+    const more = [
+      ...entries(grown, added, variant, id),
+      ...(known.days.length > 0 ? [] : grown.days.map(clickOn)),
+    ];
     known = grown;
     if (more.length === 0) {
       await enter(walk, variant.option ? [] : optionClicks(form, grown, page, id), filled);
@@ -76,6 +81,8 @@ export async function submit(
   const filled = await enter(walk, [
     ...radioClicks(form, variant),
     ...entries(form, fields, variant, id),
+    // After the choices, such as of a service, which may reset it.
+    ...form.days.map(clickOn),
     ...option,
   ]);
   const choices = Math.max(filled.choices, ...form.radios.map(({ length }) => length));
@@ -105,6 +112,18 @@ export function endingOf({ form, filled, before, after }: Submission): Trace["en
     return "sent";
   }
   return filled.isLacking ? "lacking" : wasRefused ? "refused" : undefined;
+}
+
+/** A form with a password that no visitor is offered may make an account for someone else, whose address must be new. */
+export function forNewAccount({ fields }: Form, move: Move, { moves }: Graph): Partial<Draft>[] {
+  const { id, key, variant, trace } = move;
+  const isForOthers =
+    fields.some(({ type }) => type === "password") &&
+    fields.some(isEmail) &&
+    moves.every((other) => other.key !== key || other.who !== VISITOR);
+  return isForOthers && trace?.ending === "refused" && variant?.fills === "all" && !variant.email
+    ? [{ variant: { ...variant, email: sampleAddress(`colleague${id}`) }, rank: RANKS.form }]
+    : [];
 }
 
 /** `siblings` are all of this person's moves with the form, this one among them. */

@@ -22,8 +22,9 @@ export type Variant = {
 
 export const clickOn = ({ name, nth }: Named): Action => (nth ? { click: name, nth } : { click: name });
 
+export const isEmail = ({ type, hints }: Field): boolean => /email/.test(`${type} ${hints}`);
+
 export function isAccountForm({ fields }: Form): boolean {
-  const isEmail = ({ type, hints }: Field) => /email/.test(`${type} ${hints}`);
   return fields.some(({ type }) => type === "password") || (fields.length <= 2 && fields.some(isEmail));
 }
 

@@ -52,8 +52,11 @@ export type Trace = {
   ending?: "sent" | "refused" | "lacking";
   /** The form stayed, sent nothing, and showed an error that wasn't there before. */
   isTurnedDown?: boolean;
-  /** For a page: the keys of its own forms and controls, and a digest of all that it showed. */
+  /** A dialog or a menu lay over the page after it. */
+  isCovered?: boolean;
+  /** For a page: the keys of its own forms and controls, where its links lead, and a digest of all that it showed. */
   offers?: string[];
+  links?: string[];
   look?: string;
 };
 
@@ -174,20 +177,6 @@ export function feeds(writes: readonly string[], reads: readonly string[], links
   const behind = (target: string) => [target, ...(Object.hasOwn(links, target) ? (links[target] ?? []) : [])];
   const read = new Set(reads.flatMap(behind));
   return writes.flatMap(behind).some((target) => read.has(target) || (read.has("*") && isInBackend(target)));
-}
-
-/** What the member saved on pages that only a newcomer sees, such as a first-run wizard. */
-export function firstRunMoves({ moves }: Graph): Move[] {
-  const pages = moves.filter(({ who, kind, trace }) => who === MEMBER && kind === "page" && trace);
-  const isPassing = ({ key, round, trace }: Move) => {
-    const later = pages.find((page) => page.key === key && page.round !== MEMBER)?.trace?.offers;
-    return round === MEMBER && later && trace?.offers?.every((offer) => !later.includes(offer));
-  };
-  const routes = pages.filter(isPassing).map(({ trace }) => trace?.route);
-  return moves
-    .filter((move) => move.round === MEMBER && hasSaved(move) && !move.last && routes.includes(move.route))
-    .sort(byOrder)
-    .slice(0, 3);
 }
 
 export function byOrder(a: Move, b: Move): number {

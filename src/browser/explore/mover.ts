@@ -9,7 +9,7 @@ import { layoutFinding } from "../layout-findings.ts";
 import type { Control, Form, Visit } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
 import { covers, type Spans, union } from "../spans.ts";
-import { endingOf, enter, type Filled, furtherVariants, submit } from "./form-filler.ts";
+import { endingOf, enter, type Filled, forNewAccount, furtherVariants, submit } from "./form-filler.ts";
 import { clickOn, entryFor, isAccountForm, MAX_CHOICES } from "./forms.ts";
 import {
   addMove,
@@ -30,7 +30,16 @@ import {
   waysTo,
 } from "./graph.ts";
 import type { Notes } from "./notes.ts";
-import { isForm, newMoves, offersIn, onwardMove, type Seen, type Touched } from "./offers.ts";
+import {
+  editingKey,
+  isForm,
+  newMoves,
+  offersIn,
+  onwardMove,
+  type Seen,
+  staticLinksIn,
+  type Touched,
+} from "./offers.ts";
 import { visitLogs } from "./records.ts";
 import { refusalsIn } from "./standing.ts";
 import type { Walk } from "./walk.ts";
@@ -46,7 +55,7 @@ type Parts = {
   /** Without them, nothing is compared. */
   facts?: Pick<
     AgreementFacts,
-    "hasTables" | "links" | "unwritten" | "tallied" | "ownWords" | "textKeys" | "missingPictures"
+    "hasTables" | "changed" | "links" | "unwritten" | "tallied" | "ownWords" | "textKeys" | "missingPictures"
   >;
   /** Routes that only the source names may belong to a router under another path. */
   guessedRoutes: ReadonlySet<string>;
@@ -223,7 +232,7 @@ export class Mover {
       return;
     }
 
-    const isNew = this.#discover(move, after, round);
+    const isNew = this.#discover(move, after, round, before);
     if (!isSaved) {
       this.#pressOn(move, { used, before, after, isNew });
     }
@@ -288,7 +297,7 @@ export class Mover {
     return this.#done.size < this.#done.add(what).size;
   }
 
-  #locate({ key }: Move, seen: Seen): Control | Form | undefined {
+  #locate({ key }: Pick<Move, "key">, seen: Seen): Control | Form | undefined {
     return offersIn(seen, this.#parts.player.routes).find((offer) => offer.key === key)?.target;
   }
 
@@ -302,7 +311,10 @@ export class Mover {
       // The form must show what is stored, and not what is still typed in.
       walk.leave();
     }
-    if (isOnPhone(walk.sinceLoad) && !isOnPhone(ways.flat())) {
+    const key = editingKey(move.key);
+    const isEditing =
+      graph.moves.some((one) => one.key === key) && walk.here && this.#locate({ key }, walk.here);
+    if (isEditing || (isOnPhone(walk.sinceLoad) && !isOnPhone(ways.flat()))) {
       walk.leave();
     }
     if (!isThere() && this.#isWorthEscaping(ways[0] ?? [], move)) {
@@ -363,7 +375,9 @@ export class Mover {
       ...{ steps: [...steps], reads: distinct(reads), writes: distinct(writes), faults, notReached },
       ranNewCode: move.trace?.ranNewCode || !covers(this.#ran, more.code),
       sight: sightOf(seen),
+      isCovered: seen.screen.isCovered || undefined,
       offers: own?.map(({ key }) => key),
+      links: isPage ? staticLinksIn(seen, player.routes) : undefined,
       look: isPage ? lookOf(seen) : undefined,
       ...more,
     };
@@ -371,7 +385,7 @@ export class Mover {
   }
 
   /** Adds what is new in the page, and says whether the move brought anything up. */
-  #discover(parent: Move, seen: Seen, round: string): boolean {
+  #discover(parent: Move, seen: Seen, round: string, before?: Seen): boolean {
     const { graph, player, touched, walk } = this.#parts;
     const trace = parent.trace as Trace;
     const isOriginal = ({ who, trace: other }: Move) =>
@@ -398,7 +412,11 @@ export class Mover {
         move.status = move.status === "gone" ? "waiting" : move.status;
       }
     }
-    for (const draft of newMoves(seen, parent, round, { graph, routes: player.routes, touched })) {
+    for (const draft of newMoves({ seen, before }, parent, round, {
+      graph,
+      routes: player.routes,
+      touched,
+    })) {
       addMove(graph, draft);
     }
     const isNew = graph.moves.some(
@@ -445,6 +463,7 @@ export class Mover {
     if (isForm(used)) {
       const siblings = graph.moves.filter(({ who, key }) => who === move.who && key === move.key);
       furtherVariants({ form: used, ...rest }, move, siblings).forEach(add);
+      forNewAccount(used, move, graph).forEach(add);
       return;
     }
     for (

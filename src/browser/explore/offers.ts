@@ -47,9 +47,19 @@ function controlKey(
   return `${isFraming || isPassing ? "" : route} ${role} ${identity} ${name.startsWith("unnamed") ? shape : shape.length}`;
 }
 
+/** One dialog often serves to add a record and to edit one, with the same fields and button. */
+export const editingKey = (key: string): string => `${key} filled`;
+
+const holdsRecord = ({ fields }: Form): boolean =>
+  fields.find(({ kind, type }) => kind === "text" && /^text/.test(type))?.isEmpty === false;
+
 export function offersIn({ screen, route }: Seen, routes: Iterable<string>): Offer[] {
+  const keysOf = (form: Form, key: string) =>
+    screen.isCovered && holdsRecord(form) ? [key, editingKey(key)] : [key];
   return [
-    ...screen.forms.map((target) => ({ key: formKey(target, route), target })),
+    ...screen.forms.flatMap((target) =>
+      keysOf(target, formKey(target, route)).map((key) => ({ key, target })),
+    ),
     ...screen.controls.map((target) => ({ key: controlKey(target, route, routes), target })),
   ];
 }
@@ -71,6 +81,11 @@ function leadsToKnownPage({ href }: Control, routes: ReadonlySet<string>): boole
   return !!route && routes.has(route) && !hasParameter(route);
 }
 
+export function staticLinksIn({ screen }: Seen, routes: ReadonlySet<string>): string[] {
+  const known = screen.controls.filter((control) => leadsToKnownPage(control, routes));
+  return [...new Set(known.map(({ href = "" }) => routeOf(href, routes)))];
+}
+
 /** Every list of a catalogue leads to the same page, so further lists get one link each. A typed record is always opened. */
 function hasSeenEnoughRecords(key: string, who: string, moves: Draft[]): boolean {
   const [target] = / link \S*\/[:$[]\S* (?!sample\d)/.exec(key) ?? [];
@@ -89,19 +104,31 @@ function isWorthRepeating(theirs: Move[], { moves }: Graph): boolean {
   return !theirs.some(hasSaved) && (wasTurnedAway || theirs.some(leadsOn));
 }
 
-/** The moves that the page adds to the graph, after `parent` led to it. */
+/** A form is one for editing if it opened filled in, and not if it only holds what was typed. */
+function distinctOffers(seen: Seen, before: Seen | undefined, { graph, routes }: Context): Offer[] {
+  return [...Map.groupBy(offersIn(seen, routes), ({ target }) => target).values()].flatMap(
+    ([plain, editing]) => {
+      const hasOpened = before?.screen.forms.every(({ shape }) => shape !== plain?.target.shape);
+      const isEditing = hasOpened || graph.moves.some(({ key }) => key === editing?.key);
+      return (isEditing ? editing : undefined) ?? plain ?? [];
+    },
+  );
+}
+
+/** The moves that the page adds to the graph, after `parent` led to it from `before`. */
 export function newMoves(
-  seen: Seen,
+  { seen, before }: { seen: Seen; before?: Seen },
   parent: Move,
   round: string,
-  { graph, routes, touched }: Context,
+  context: Context,
 ): Draft[] {
+  const { graph, routes, touched } = context;
   const { who } = parent;
   const { route, screen } = seen;
   const mentions = (words: string) => words.length > 2 && touched.text.includes(words);
   const isFruitful = fruitful(graph);
   const drafts: Draft[] = [];
-  for (const { key, target } of offersIn(seen, routes)) {
+  for (const { key, target } of distinctOffers(seen, before, context)) {
     const same = [...graph.moves, ...drafts].filter((move) => move.key === key);
     const theirs = graph.moves.filter((move) => move.key === key && move.who !== VISITOR);
     const isOthers = who !== VISITOR && theirs.length > 0 && !isWorthRepeating(theirs, graph);

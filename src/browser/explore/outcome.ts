@@ -4,6 +4,7 @@ import { recordsStillShow } from "../agreements/still-shown.ts";
 import type { Suspect } from "../findings.ts";
 import { type Graph, MEMBER, type Move, RANKS, SECOND_MEMBER, wasTaken } from "./graph.ts";
 import { faultKey } from "./notes.ts";
+import { isStillInvited } from "./standing.ts";
 
 type Evidence = { graph: Graph; earlier?: Graph; works: ReadonlySet<string> };
 
@@ -39,8 +40,9 @@ const EXCUSES: ((suspect: Suspect, evidence: Evidence) => boolean)[] = [
     );
   },
   // The page is now another role's alone.
-  ({ trial }, { graph }) =>
+  ({ finding, trial }, { graph }) =>
     trial?.agreement === roleStillAdmitted.name &&
+    !isStillInvited(graph, faultKey(finding), trial.subject) &&
     graph.moves.some(
       ({ kind, status, trace }) =>
         kind === "page" &&

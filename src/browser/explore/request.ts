@@ -27,6 +27,8 @@ export type DataFacts = {
   /** The tables that say who has them. */
   roleTables: string[];
   hasTables: boolean;
+  /** The tables and functions that the edit changed. */
+  changed?: string[];
 };
 
 export type ExploreRequest = {

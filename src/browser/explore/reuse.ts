@@ -1,16 +1,8 @@
 // Which moves of an earlier version's graph must be taken again after a change, and which of them stay in the end.
 
 import { type Hunk, moved, overlap, type Spans, WHOLE_FILE } from "../spans.ts";
-import {
-  feeds,
-  filesOf,
-  firstRunMoves,
-  type Graph,
-  hasSaved,
-  type Links,
-  type Move,
-  pathTo,
-} from "./graph.ts";
+import { firstRunMoves } from "./first-run.ts";
+import { feeds, filesOf, type Graph, hasSaved, type Links, type Move, pathTo } from "./graph.ts";
 import { fewProviders, frameReads, ownProviders, providers, readers } from "./records.ts";
 import { changedSaves, codeOf, fewReaders, isWrittenIn, sampleOf } from "./sample.ts";
 
@@ -88,18 +80,34 @@ export function reopened({ moves }: Graph, reach: Reach, links: Links, { isSampl
   const earlier = { moves: moves.filter((move) => move.status !== "gone" || !mayBeBack(move)) };
   const change = { ...reach, links, isOfLooks: reach.lostWords !== undefined };
   const targetsOf = ({ trace }: Move) => (trace ? [...trace.reads, ...trace.writes] : []);
+  // A changed Edge Function is changed code, so its callers needn't meet every record again.
+  const ofData = {
+    ...reach,
+    targets: reach.targets.filter((one) => !isSampled || !one.startsWith("functions/")),
+  };
   const byData = earlier.moves.filter(
-    (move) => reachesData(reach, targetsOf(move), links) || (move.kind === "page" && reach.hasStyles),
+    (move) => reachesData(ofData, targetsOf(move), links) || (move.kind === "page" && reach.hasStyles),
+  );
+  const callers = earlier.moves.filter(
+    (move) => !byData.includes(move) && targetsOf(move).some((target) => reach.targets.includes(target)),
   );
   const byCode = [...reachedByCode(earlier, reach, isSampled), ...leads(earlier, reach)];
   const [untried, tried] = [byCode.filter(({ trace }) => !trace), byCode.filter(({ trace }) => trace)];
   const inFull = new Set([...byData, ...(isSampled ? [] : byCode)]);
   const sample = isSampled
-    ? [...untried, ...sampleOf(earlier, tried, change), ...renamed(earlier, tried, reach.lostWords)]
+    ? [
+        ...untried,
+        ...callers,
+        ...sampleOf(earlier, tried, change),
+        ...renamed(earlier, tried, reach.lostWords),
+      ]
     : [];
   const touched = new Set([...inFull, ...byCode, ...sample]);
 
-  const saves = changedSaves(earlier, change).filter((move) => touched.has(move));
+  const saves = [
+    ...changedSaves(earlier, change).filter((move) => touched.has(move)),
+    ...callers.filter(hasSaved),
+  ];
   const chosen = new Set([...inFull, ...sample, ...(isSampled ? fewReaders(earlier, saves, links) : [])]);
   const again = new Set(chosen);
   const lacking = new Set<Move>();

@@ -24,6 +24,16 @@ export function refusalsIn({ moves }: Graph): Map<number, Sight> {
   );
 }
 
+/** A role that met this fault is shown a link to the page, and a member with no role is not. */
+export function isStillInvited({ moves }: Graph, fault: string, route: string): boolean {
+  const linking = moves.filter(({ trace }) => trace?.links?.includes(route));
+  const turnedAway = moves.filter(({ trace }) => trace?.faults.includes(fault)).map(({ who }) => who);
+  return (
+    linking.some(({ who, status }) => status === "done" && turnedAway.includes(who)) &&
+    linking.every(({ who }) => who !== MEMBER)
+  );
+}
+
 /** Whether the move changed who has a role, as in a list of users with the admin's own row, and its page now keeps this person out. */
 export async function hasLostStanding(
   move: Move,

@@ -110,6 +110,14 @@ export class Walk {
     this.#saves.push({ entry: this.#entry, steps: [], writes: ["auth"] });
   }
 
+  /** Takes steps that become part of how this person gets in. */
+  async enter(steps: Step[]): Promise<void> {
+    if (steps.length > 0) {
+      this.begin([await this.follow(steps, () => false)]);
+      this.keepAsEntry();
+    }
+  }
+
   /** A welcome that covers a person's first page shows only once, so that visit is part of how they get in. */
   notePage({ screen }: Observation): void {
     if (this.#isNewcomer && screen.isCovered) {

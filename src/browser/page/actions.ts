@@ -1,4 +1,5 @@
 // Each action gives `{ problem }` when it can't be done, in words for the agent.
+import { DAYS } from "./calendars.ts";
 import { alerts, effects } from "./effects.ts";
 import {
   all,
@@ -140,9 +141,7 @@ async function chooseInPopup(opener: HTMLElement, value: string | number): Promi
   const replaced = shownText(opener);
   press(opener);
   await settle(MOMENT_MS);
-  const choices = reachable(
-    all("[role=option],[role=menuitemradio],[role=gridcell] button,button[role=gridcell]"),
-  );
+  const choices = reachable(all(`[role=option],[role=menuitemradio],${DAYS}`));
   const options = choices.filter((option) => !isDisabled(option));
   const isCalendar = options[0]?.closest("[role=grid]");
   const option =

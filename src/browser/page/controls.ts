@@ -1,6 +1,7 @@
 // What there is to use on the page: its forms, and the controls that stand alone.
 import type { Control, Field, Form, PageState } from "../observations.ts";
 import { isChecked, realOptions } from "./actions.ts";
+import { daysToChoose } from "./calendars.ts";
 import {
   all,
   ancestorsOf,
@@ -138,6 +139,7 @@ function formsOf(fieldTargets: Targets, targets: Targets): Map<HTMLElement, Form
       const form: Form = {
         fields: usable.filter(isOwn).map((field) => fieldOf(field, fieldTargets.get(field) as Target)),
         radios: [...groups.values()].map((group) => group.map(targetOf)),
+        days: daysToChoose([...targets.keys()].filter(isOwn)).map(targetOf),
         submits: submits.map(targetOf),
         otherButtons: own.filter((button) => !submits.includes(button) && !isDisabled(button)).map(targetOf),
         isReal: real.length > 0,
@@ -148,6 +150,18 @@ function formsOf(fieldTargets: Targets, targets: Targets): Map<HTMLElement, Form
       return [box, form];
     }),
   );
+}
+
+/** A row's select or switch mostly saves at once, though a search field takes all of its page for one form. */
+function standsInRow(field: HTMLElement, fields: HTMLElement[]): boolean {
+  if (kindOf(field) === "text" || field.matches(RADIOS) || field.closest(`form,${DIALOGS}`)) {
+    return false;
+  }
+  const origin = (element: HTMLElement) => `${shapeOf(element)} ${JSON.stringify(placesOf(element))}`;
+  const twin = () => fields.find((other) => other !== field && origin(other) === origin(field));
+  const card = (other?: HTMLElement) => other && ancestorsOf(field).findLast((box) => !box.contains(other));
+  const row = field.closest("tr,li,article") ?? card(twin());
+  return !!row && !fields.some((other) => kindOf(other) === "text" && row.contains(other));
 }
 
 function leavesTheApp(element: HTMLElement): boolean {
@@ -182,6 +196,7 @@ export function readControls(): Pick<PageState, "controls" | "forms" | "disabled
   const fieldTargets = targetsOf(fields().slice(0, MAX_CONTROLS));
   const forms = formsOf(fieldTargets, targets);
   const isInForm = (element: HTMLElement) => [...forms.keys()].some((box) => box.contains(element));
+  const isOfRow = (element: HTMLElement) => standsInRow(element, [...fieldTargets.keys()]);
 
   const alone = [...targets].filter(([element]) => {
     const isField = fieldTargets.has(element) || element.matches(RADIOS);
@@ -192,12 +207,12 @@ export function readControls(): Pick<PageState, "controls" | "forms" | "disabled
       !isDisabled(element) &&
       !leavesTheApp(element) &&
       !submits &&
-      !(isField && (isInForm(element) || element.matches("[role=combobox]")))
+      !(isField && ((isInForm(element) && !isOfRow(element)) || element.matches("[role=combobox]")))
     );
   });
   const loose = [...fieldTargets].filter(
     ([element]) =>
-      !isInForm(element) &&
+      (!isInForm(element) || isOfRow(element)) &&
       !isDisabled(element) &&
       !element.matches(RADIOS) &&
       ["choice", "file"].includes(kindOf(element)),

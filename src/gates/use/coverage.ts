@@ -1,5 +1,6 @@
 // Which of an app's pages and data calls ran, and which of those that didn't the change touched.
 import { type Coverage, type Gap, gapsOf } from "../../api/gaps.ts";
+import type { FunctionSource } from "../../backend/functions/sources.ts";
 import type { Token } from "../../browser/code-run.ts";
 import { hasParameter, normalise, staticPath } from "../../browser/routes.ts";
 import { lineOf, meets, positionOf, type Span, type Spans, union } from "../../browser/spans.ts";
@@ -36,7 +37,7 @@ export type Observed = {
   hasServer: boolean;
 };
 
-type Change = { app: App; base?: Tree; symbols: Symbols };
+type Change = { app: App; base?: Tree; symbols: Symbols; functions: FunctionSource[] };
 type Item = { ran: boolean; isTouched: boolean };
 
 export const lineSpanOf = ({ line }: DataCall): Span => [positionOf(line), positionOf(line + 1) - 1];
@@ -50,6 +51,8 @@ class Measure {
   /** By file. Without a base, all that the template didn't bring. */
   readonly #changed: Map<string, Span[]>;
   readonly #sqlWords: Set<string>;
+  /** The changed Edge Functions that no page has called in this check, as requests. */
+  readonly #uncalled: string[];
 
   constructor(change: Change, seen: Observed) {
     const { app, symbols, base = app.template.tree } = change;
@@ -69,6 +72,10 @@ class Measure {
       scripts.map(([file, text]) => [file, hunksOf(base.text(file) ?? "", text).map(({ to }) => to)]),
     );
     this.changesBackend = paths.some((path) => /\.sql$|^supabase\/functions\//.test(path));
+    this.#uncalled = change.functions
+      .filter(({ files }) => paths.some((path) => files.files.has(path)))
+      .map(({ name }) => `functions/${name}`)
+      .filter((request) => !seen.requests.has(request));
     const sql = paths.flatMap((path) => (path.endsWith(".sql") ? (tree.text(path) ?? "") : [])).join("\n");
     const subjects =
       /\b(?:table(?:\s+if(?:\s+not)?\s+exists)?|policy\s+(?:"[^"]*"|\w+)\s+on|function|view)\s+(?:only\s+)?(?:"?public"?\.)?"?(\w+)/gi;
@@ -135,7 +142,7 @@ class Measure {
         {
           ...call,
           ran: ranNow || ranBefore(call, isEdited),
-          isTouched: isEdited || this.#sqlWords.has(call.target),
+          isTouched: isEdited || this.#sqlWords.has(call.target) || this.#uncalled.includes(call.request),
         },
       ];
     });

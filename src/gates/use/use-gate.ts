@@ -87,7 +87,8 @@ async function requestFor(
   const facts = world.isRehearsal ? undefined : await dataFactsOf(world);
   const isAfterHead = base !== undefined && !suspects;
   return {
-    ...{ visits, revisit, hasAccounts, facts, isAfterHead },
+    ...{ visits, revisit, hasAccounts, isAfterHead },
+    facts: facts && { ...facts, changed: since?.reach.targets },
     broken: rendered.filter((visit) => visitFaults(visit).length > 0).map(({ path }) => path),
     touched: touchedBy(app.tree, base, outline),
     earlier: hasGraph ? reopened(since.map.graph, since.reach, facts?.links ?? {}, { isSampled }) : undefined,

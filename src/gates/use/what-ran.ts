@@ -86,7 +86,7 @@ export async function whatRan(
   const leftAlone = union(...graph.moves.filter(isLeftAlone).map(codeOf));
   const files = new Set([world.code.ran, leftAlone, unchanged(before)].flatMap(Object.keys));
   const { callsRun, callsUntried, missed, ...measured } = coverageOf(
-    { app, base, symbols: outline.symbols },
+    { app, base, symbols: outline.symbols, functions: world.scratch.functions.in(app.tree) },
     {
       ...{ tokens, files, routes },
       loaded: new Set(Object.keys(functions)),

@@ -46,7 +46,8 @@ const BROKEN =
 const MISTAKE =
   /ReferenceError: .*|\b(column|relation|function) \S+ .{0,60}does not exist|Could not find the .* in the schema cache|\w+ cannot be used in a synchronous context/;
 /** These come of a mistake, unless a stand-in's value or a missing reply caused them. */
-const SLIP = /(Cannot (read|destructure) propert|[\w.]+ is not (a function|iterable|defined)).*/;
+const SLIP =
+  /(Cannot (read|destructure) propert|[\w.]+ is not (a function|iterable|defined)|supabase(Key|Url) is required).*/;
 
 /** A key made of the file's name, "Señal año", or of its hash is the same only because the file is. */
 const OF_THE_FILE = /se.{0,8}al.{0,5}a.{0,8}o|[\da-f]{32}/i;

@@ -27,7 +27,7 @@ const MAX_TEXT = 50_000;
 /** Postgres's and PostgREST's codes for a request that doesn't fit the schema. A denial, 42501, may be meant. */
 const TURNED_DOWN = /^(42(?!501)\w{3}|PGRST20\d)$/;
 
-type Events = Omit<Traffic, "problems" | "wasRefused" | "edited" | "notReadAgain" | "rows">;
+type Events = Omit<Traffic, "problems" | "wasRefused" | "edited" | "notReadAgain" | "rows" | "turnedDown">;
 type Logs = ReturnType<ScratchBackend["takeLogs"]>;
 type AppFacts = { hasAccounts(): boolean; functions(): FunctionSource[] };
 
@@ -157,7 +157,15 @@ export class TrafficLog {
     }
     const { notReadAgain } = this.#reads;
     const rows = await Promise.all(this.#saves.splice(0).map((save) => this.#writeOf(save)));
-    return { ...events, edited, problems, notReadAgain, rows, wasRefused: exchanges.length > 0 };
+    const turnedDown = exchanges
+      .filter(({ api, status }) => api === "functions" && [400, 401, 403, 422].includes(status))
+      .map((call) => ({
+        target: targetOf(call),
+        status: call.status,
+        message: call.message,
+        isSignedIn: !!call.userId,
+      }));
+    return { ...events, edited, problems, notReadAgain, rows, turnedDown, wasRefused: exchanges.length > 0 };
   }
 
   async #writeOf({ target: table, sent }: Exchange): Promise<Write> {

@@ -10,7 +10,7 @@ export function appOfPages(pages: Record<string, string>, more = {}) {
   const all = Object.entries(pages).map(([path, body], index) => ({ path, body, name: `Page${index}` }));
   const files = all.map(({ name, body }) => [
     `src/components/${name}.tsx`,
-    `${IMPORTS}\n${body.includes("supabase") ? 'import { supabase } from "@/lib/supabase";' : ""}
+    `${IMPORTS}\n${body.includes("<Calendar") ? 'import { Calendar } from "@/components/ui/calendar";' : ""}${body.includes("supabase") ? 'import { supabase } from "@/lib/supabase";' : ""}
 export function ${name}() {\n${body}\n}`,
   ]);
   return appWith({

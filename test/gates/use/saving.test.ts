@@ -194,3 +194,32 @@ return isStaff ? <main>{rows.map((row) => <p key={row.id}>{row.title} ${toggle("
   );
   expect(faultsByRoute(sound), sound.text).toEqual({});
 });
+
+test("an edit after which a function turns down what the page sends is a fault, unless the page says why", async () => {
+  const page = (
+    then,
+  ) => `const send = () => supabase.functions.invoke("mail", { body: { time: "9:00 - 10:00" } }).then(${then});
+return <button onClick={send}>Book</button>;`;
+  const app = (rule, then) =>
+    appOfPages(
+      { "/": page(then) },
+      {
+        ...databaseFiles("select;"),
+        "supabase/functions/mail/index.ts": `const headers = { "access-control-allow-origin": "*", "access-control-allow-headers": "*" };
+Deno.serve(async (request) => {
+  if (request.method !== "POST") return new Response(null, { headers });
+  const isSound = ${rule}.test((await request.json()).time);
+  return Response.json(isSound ? {} : { error: "Invalid time" }, { status: isSound ? 200 : 400, headers });
+});`,
+      },
+    );
+  const edited = async (then) => {
+    const head = app("/^[\\d: -]+$/", then);
+    const since = { base: head.tree, earlier: (await check(previews, head)).map };
+    return faultsByRoute(await check(previews, app("/^[\\d:]+$/", then), since));
+  };
+  expect(await edited('() => toast.success("Booked")')).toEqual({
+    "/": says(/"mail" took this call from the page. Now it answers 400 Invalid time/),
+  });
+  expect(await edited('({ error }) => error && toast.error("Choose another time")')).toEqual({});
+});
