@@ -35,6 +35,8 @@ export const PARTICIPANTS = /participa|attendee/i;
 export const DESCRIBES_PEOPLE = /split|roster|guest|player|grade|shift|watcher|mention|recipient|payroll/i;
 export const ASKS_FOR_ENTRY = /request|application|report/i;
 export const JOURNAL = /notif|activit|audit|_logs?$/i;
+/** What the app tells its users. */
+export const NOTICES = /notifica/i;
 /** Each row only tells what happened. */
 export const HISTORY = /(^|_)(history|usage)$/i;
 /** What people write in order to be seen. */
@@ -47,7 +49,7 @@ export const CATALOGUE =
 export const POINTS_OF_CONTACT = /(^|_)(numbers|accounts|wallets|channels|managers|agents)$/i;
 /** Where a business can be found and called. */
 export const PREMISES =
-  /(^|_)(stores?|shops?|branch(es)?|offices?|outlets?|hospitals|clinics|pharmacies)(_locations?)?$|^locations$/i;
+  /(^|_)(stores?|shops?|branch(es)?|offices?|outlets?|restaurants|hospitals|clinics|pharmacies)(_locations?)?$|^locations$/i;
 /** Its codes prove that a person got a message. */
 export const ONE_TIME_CODES = /(^|_)(otps?|verification_codes)(_|$)/i;
 /** Each row moves a balance that the app's owner stands behind. */
@@ -66,6 +68,8 @@ export const REQUEST =
 export const COMPLAINTS = /(^|_)(reports|complaints|flags|support_tickets)$/i;
 /** Each row asks for a role or a membership, which another table holds. */
 export const ENTRY_REQUESTS = /(^|_)(join|access|role|membership)_requests$/i;
+/** The same, where it starts with the name of one of the app's roles. */
+export const ROLE_REQUESTS = /^(\w+)_(requests|applications)$/i;
 /** Whoever sends one says what it offers. */
 export const INVITATION = /invit/i;
 /** What somebody puts forward, for another to accept. */
@@ -133,6 +137,9 @@ export const ATTENTION =
 /** What a message or a review says. */
 export const SAID =
   /^(content|body|text|message|comment|review|rating|(message|review|comment)_text|conte[uú]do|contenido|mensagem|mensaje|texto)$/i;
+/** In a message: which side of a talk wrote it, or whom it is for. */
+export const SIDE =
+  /role|admin|staff|(^|_)(sender|from|to|bot|ai|assistant|response|reply|session|recipient|receiver|read|status|subject)(_|$)/i;
 export const LAST_CHANGED = /updated|modified|last/i;
 export const ENDED =
   /deleted|archived|revoked|banned|suspended|removed|left|blocked|disabled|cancel|used|accepted|closed/i;
@@ -151,7 +158,7 @@ export const APPROVAL = /approved|accepted/;
 export const VOUCHED = /(^|_)(approved|verified|aprovad[oa]|aprobad[oa]|verificad[oa])$/i;
 /** Something that a user should be given, and not take. */
 export const ENTITLEMENT =
-  /^(?!(hide|show)_).*?(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|boosted|promoted|sponsored|admin|banned|saldo|solde|cr[eé]ditos|aprovad[oa]|aprobad[oa]|verificad[oa])$|^(role|is_verified_\w+|subscription_\w+|(kyc|payment|approv(al|ed)|verification|background_check)_status|payment_(succe\w+|confirmed|received))$/i;
+  /^(?!(hide|show)_).*?(^|_)(verified|paid|premium|pro|vip|plan|tier|credits?|balance|earnings|coins|approved|subscribed|boosted|promoted|sponsored|admin|banned|saldo|solde|cr[eé]ditos|aprovad[oa]|aprobad[oa]|verificad[oa])$|^(role|is_verified_\w+|(has_)?(lifetime|premium|pro|vip|unlimited)_access|subscription_\w+|(kyc|payment|approv(al|ed)|verification|background_check)_status|payment_(succe\w+|confirmed|received))$/i;
 /** It marks a row as one that comes with the app. */
 export const BUILT_IN = /\bis_(default|system|built_?in|preset)\b/i;
 /** It sets a row above others' rows. */
@@ -207,6 +214,8 @@ export const YIELD = /(^|_)(profit|profit_loss|pnl|earned|returns?|roi|reward|bo
 export const STAKE =
   /(^|_)(investments?|investment_plans|stakes?|stakings?|bets?|positions|holdings|transactions?|earnings)$/i;
 export const PRICE = /price|precio|pre[cç]o(_|$)|prix|preis|prezzo|harga|(^|_)(sub)?total(_amount|_cents)?$/i;
+/** What the lines of a sale add up to. */
+export const SUM_TOTAL = /^(grand_|sub)?total(_(amount|price|cents))?$/i;
 /** What a voucher is worth. */
 export const FACE_VALUE =
   /discount|percent|amount|value|balance|credit|desconto|descuento|valor|rabatt|wert/i;
@@ -238,7 +247,7 @@ export const QUOTATION = /price|fare|rate|quote/i;
 /** In a subscription: what it is to. */
 export const PLAN = /^(subscription_)?(plan|tier|package|type)(_(id|type|name))?$/i;
 /** The same in a person's own row, where other plans are for meals or workouts. */
-export const PAID_PLAN = /^(subscription_(plan|tier|type|status)|plan|tier)$/i;
+export const PAID_PLAN = /^(subscription_(plan|tier|type|status)|plan(_(type|tier))?|tier)$/i;
 export const PAYMENT_SERVICE = /stripe|paypal|paddle|razorpay|paystack|mercado_?pago|lemon_?squeezy/i;
 export const MONEY =
   /amount|price|total(_[a-z]{3})?$|cost|fee|cents|credits|coins|valor|monto|montant|betrag|import[eo]$|precio|pre[cç]o|prix|preis|prezzo|harga/i;

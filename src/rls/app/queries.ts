@@ -30,6 +30,8 @@ export interface AppUse {
   /** With the service key, which no policy holds back. */
   serverQueries: AppQuery[];
   signsIn: boolean;
+  /** A page invites anyone to make an account. */
+  signsUp: boolean;
 }
 
 export const USER = "{user}";

@@ -22,6 +22,7 @@ const BUCKET_CALLS: Record<string, Operation[]> = {
   createSignedUrls: ["read"],
 };
 
+const MARKUP = /\.(vue|svelte)$/;
 const SERVICE_KEY = /service_?(role|key)|SUPABASE_SECRET/i;
 
 type Call = { method: string; args: Node[]; start: number };
@@ -33,13 +34,28 @@ type Caller = "user" | "server";
  * shadow's process loads this, since the parser is native.
  */
 export function readAppUse(files: SourceFile[]): AppUse | undefined {
-  const scripts = files.map((file) => new Script(file));
+  const scripts = files.map((file) => new Script(file)).map((script) => script.orItsCalls());
   const queries = scripts.flatMap((script) => script.queries("user"));
   const serverQueries = scripts.flatMap((script) => script.queries("server"));
   const signsIn = files.some(({ text }) =>
     /\.auth\s*\.(sign(In|Up)|verifyOtp|setSession)|<Auth\b/.test(text),
   );
-  return queries.length + serverQueries.length > 0 ? { queries, serverQueries, signsIn } : undefined;
+  const signsUp = files.some(({ text }) => /\.auth\s*\.signUp\b/.test(text));
+  return queries.length + serverQueries.length > 0 ? { queries, serverQueries, signsIn, signsUp } : undefined;
+}
+
+/** A script of only the calls in a text, each on its line, and with nothing known of what it sends. */
+function callsAlone(text: string): string {
+  const start = String.raw`(?<start>\b\w+(?:\s*\.storage)?\s*\.(?:from|rpc)\(\s*['"][\w-]+['"])`;
+  const next = String.raw`(?<method>\s*\)\s*\.\w+\()(?<columns>\s*['"\x60][\w\s*,:!()]+['"\x60])?`;
+  let script = "";
+  let end = 0;
+  for (const { 0: call, index, groups = {} } of text.matchAll(new RegExp(`${start}(?:${next})?`, "g"))) {
+    script += text.slice(end, index).replace(/[^\n]/g, "");
+    script += `${groups.start}${groups.method ?? ", "}${groups.columns ?? "unknown"});`;
+    end = index + call.length;
+  }
+  return script;
 }
 
 class Script {
@@ -48,14 +64,17 @@ class Script {
   readonly #variables: { name: string; value: Node }[] = [];
   readonly #functions: Node[] = [];
   readonly #assignments: AssignmentExpression[] = [];
+  readonly #isUnparsed: boolean;
 
   constructor(file: SourceFile) {
     this.#file = file;
-    const isMarkup = /\.(vue|svelte)$/.test(file.name);
+    const isMarkup = MARKUP.test(file.name);
     // Blanks keep the offsets of a component's scripts.
     const outside = /(?<=^|<\/script>)[\s\S]*?(<script\b[^>]*>|$)|<\/script>/g;
     const text = isMarkup ? file.text.replace(outside, (markup) => markup.replace(/[^\n]/g, " ")) : file.text;
     const lang = isMarkup || /\.[cm]?ts$/.test(file.name) ? "ts" : "tsx";
+    const { program, errors } = parseSync(file.name, text, { lang });
+    this.#isUnparsed = errors.length > 0 && program.body.length === 0;
     new Visitor({
       CallExpression: (call) => void this.#calls.push(call),
       ArrowFunctionExpression: (node) => void this.#functions.push(node),
@@ -64,7 +83,16 @@ class Script {
       VariableDeclarator: ({ id, init }) => {
         this.#variables.push(...(id.type === "Identifier" && init ? [{ name: id.name, value: init }] : []));
       },
-    }).visit(parseSync(file.name, text, { lang }).program);
+    }).visit(program);
+  }
+
+  /** A file with a slip in it will be mended, and then needs what it asks for. */
+  orItsCalls(): Script {
+    const { name, text } = this.#file;
+    const isMarkup = MARKUP.test(name);
+    return this.#isUnparsed
+      ? new Script({ name, text: `${isMarkup ? "<script>" : ""}${callsAlone(text)}` })
+      : this;
   }
 
   queries(caller: Caller): AppQuery[] {
@@ -170,6 +198,9 @@ class Script {
     if (node?.type === "ArrayExpression") {
       return this.#fieldsOf(node.elements[0] ?? undefined);
     }
+    if (node?.type === "ConditionalExpression") {
+      return eitherOf(this.#fieldsOf(node.consequent), this.#fieldsOf(node.alternate));
+    }
     const [callback] = node?.type === "CallExpression" ? node.arguments : [];
     if (callback?.type === "ArrowFunctionExpression") {
       return this.#fieldsOf(callback.body);
@@ -238,6 +269,13 @@ class Script {
   #source(node: Node | undefined): string {
     return node ? this.#file.text.slice(node.start, node.end) : "";
   }
+}
+
+/** A field on which the two differ may hold anything. */
+function eitherOf(one: AppQuery["values"], other: AppQuery["values"]): AppQuery["values"] {
+  const names = Object.keys({ ...one, ...other });
+  const agreed = (name: string): string => (one?.[name] === other?.[name] && one?.[name]) || "unknown";
+  return one && other && Object.fromEntries(names.map((name) => [name, agreed(name)]));
 }
 
 function bare(node: Node): Node {

@@ -67,9 +67,10 @@ export function isMeantToAnswerAll(
     parameters.every(({ type }) => type === "uuid") &&
     (namesOpenRow ||
       model.catalog.relations.some((each) => model.mentions.ofPolicies(each).routines.includes(routine)));
-  // A person's role, which a helper that answers yes or no gives away as well.
+  // A person's role, in the app or in one group, which a helper that answers yes or no gives away as well.
   const givesRole =
-    parameters.length === 1 &&
+    (parameters.length === 1 ||
+      (parameters.length === 2 && parameters.every(({ type }) => type === "uuid"))) &&
     outputs.length <= 1 &&
     !/^(setof )?(json|record)/i.test(routine?.returns ?? "") &&
     tables.length === 1 &&

@@ -92,14 +92,13 @@ export function isMeantToBePublic(scene: Scene, bucket: string): boolean {
       asksWho(model, using ?? ""),
   );
   // Nor who owns it, unless it is a picture.
-  const isListedToOwners =
-    !FOR_SHOW.test(bucket) &&
-    policies.some(
-      ({ command, using }) =>
-        command === "select" && /auth\.uid\(\)/.test(using ?? "") && /foldername|owner/.test(using ?? ""),
-    );
+  const reading = policies.filter(({ command }) => command === "select");
+  const isOwners = ({ text }: Policy): boolean => /auth\.uid\(\)/.test(text) && /foldername|owner/.test(text);
+  const readers = reading.filter(({ text }) => !asksForRole(model, text));
+  // Even then, staff need no policy of their own to see what all may.
+  const isKeptForStaff = readers.length < reading.length && readers.length > 0 && readers.every(isOwners);
+  const isListedToOwners = (!FOR_SHOW.test(bucket) && reading.some(isOwners)) || isKeptForStaff;
   // Nor whether they have signed in.
-  const readers = policies.filter(({ command, text }) => command === "select" && !asksForRole(model, text));
   const isForUsers =
     !FOR_SHOW.test(bucket) &&
     readers.length > 0 &&

@@ -22,18 +22,24 @@ import {
   PICTURES,
   POINTS_OF_CONTACT,
   PREMISES,
+  PRICE,
   PROFILES,
   PROVIDER,
   PUBLISHED,
   RELEASED,
+  ROLE_LIST,
   SHOPFRONT,
+  SIDE,
+  SPEECH,
   SPENT,
+  SUM_TOTAL,
   SWITCHED_ON,
   sensitiveAmong,
 } from "../names.ts";
 import { asksWho, isSignedInTest } from "../probe/asks-who.ts";
 import type { Reach, Scene } from "../probe/scene.ts";
 import { asksForRole } from "../probe/staff/traits.ts";
+import { isForStaff } from "../probe/staff/writers.ts";
 import { PART } from "../seed/links.ts";
 import type { Model } from "../seed/model.ts";
 import { readRows } from "../seed/rows.ts";
@@ -67,16 +73,41 @@ export function isMeantToBeRead(
     reached.some(({ object, operation }) => object === table.label && operations.includes(operation));
   const has = (pattern: RegExp): boolean => shown.some(({ name }) => pattern.test(name));
   const isPlain = !NOT_FOR_STRANGERS.test(table.name) && sensitiveAmong(shown).length === 0;
-  if (isPlain && !givesGoods && !strangers("insert", "update") && showsOnlyDefaults(table, branches)) {
+  const adding = table.policies.filter(({ command }) => /insert|all/.test(command));
+  const isAddedByStaff = adding.length > 0 && adding.every(({ text }) => asksForRole(model, text));
+  // What staff list for no branch is for every branch.
+  const isList = isAddedByStaff && model.people(table).length === 0 && allMatch(IN_USE);
+  if (
+    isPlain &&
+    !givesGoods &&
+    !strangers("insert", "update") &&
+    showsOnlyDefaults(table, branches, isList)
+  ) {
+    return true;
+  }
+  if (isLineOfPrivateSale(scene, table, reached, seen)) {
+    return false;
+  }
+  const isForUsers = !policy.roles.includes("anon") || branches.every((terms) => terms.some(isSignedInTest));
+  const isOpenToUsers = isForUsers && policy.command === "select" && !FOR_FEW.test(policy.name);
+  const isSaidOpen = FOR_ALL.test(policy.name) || FOR_ALL_USERS.test(policy.name);
+  if (
+    isOpenToUsers &&
+    !strangers("update", "delete") &&
+    (isCommonRoom(scene, table) || (isSaidOpen && isRoleList(model, table, shown)))
+  ) {
     return true;
   }
   const isOnOffer =
     has(/^price/i) && (has(/^title$/i) || (has(/^name$/i) && model.people(table).length === 0));
   const isPersonal = model.people(table).some(({ part }) => part !== PART.stamp && part !== PART.addressee);
   const isKeptByStaff = !isPersonal && !strangers("insert", "update");
-  const adding = table.policies.filter(({ command }) => /insert|all/.test(command));
-  const isPostedByStaff =
-    FOR_ALL.test(policy.name) && adding.length > 0 && adding.every(({ text }) => asksForRole(model, text));
+  const isPostedByStaff = FOR_ALL.test(policy.name) && isAddedByStaff;
+  // A shop that is open wants to be found, whoever runs it.
+  const isOpenShop =
+    PREMISES.test(table.name) &&
+    (FOR_ALL.test(policy.name) || `${policy.roles}` === "anon") &&
+    allMatch(IN_USE);
   const isPointOfContact = isPostedByStaff && allMatch(IN_USE) && POINTS_OF_CONTACT.test(table.name);
   const isCatalogue =
     isKeptByStaff && (CATALOGUE.test(table.name) || PREMISES.test(table.name) || isPointOfContact);
@@ -92,6 +123,7 @@ export function isMeantToBeRead(
   const isHarmless = (column: Column): boolean =>
     isContact(column)
       ? isCatalogue ||
+        (isOpenShop && /^(contact_)?(e?mail|phone|whatsapp)/i.test(column.name)) ||
         (isAdvert && /^(contact_)?(e?mail|phone|whatsapp)/i.test(column.name)) ||
         (isOnOffer && /^contact_/i.test(column.name)) ||
         ((isKeptByStaff || allMatch(IN_USE)) && has(SHOPFRONT))
@@ -145,10 +177,8 @@ export function isMeantToBeRead(
   const isCurated =
     model.people(table).every(({ part }) => part === PART.stamp) && policy.roles.includes("anon");
   // An app for one firm's people also shows its books to all who are signed in, and forgets that anyone can sign up.
-  const keepsVisitorsOut =
-    !policy.roles.includes("anon") || branches.every((terms) => terms.some(isSignedInTest));
   const isNamedOpen =
-    FOR_ALL.test(policy.name) || (FOR_ALL_USERS.test(policy.name) && keepsVisitorsOut && !has(MONEY));
+    FOR_ALL.test(policy.name) || (FOR_ALL_USERS.test(policy.name) && isForUsers && !has(MONEY));
   // Whoever offers a service has a policy for their own row, and wants to be found all the same.
   const isDirectory = isNamedOpen && PROVIDER.test(table.name) && model.isProfile(table);
   const isCalledOpen =
@@ -161,6 +191,56 @@ export function isMeantToBeRead(
     (!hasTightSibling("select") ||
       isDirectory ||
       (isPostedByStaff && has(/^price/i) && policy.using !== "true"))
+  );
+}
+
+/** The lines of an order have names and prices, as a shop's list has, and are as private as the order. */
+function isLineOfPrivateSale(scene: Scene, table: Relation, reached: Reach[], seen: Relation[]): boolean {
+  const { model } = scene;
+  const isSale = (each: Relation): boolean => each.columns.some(({ name }) => SUM_TOTAL.test(name));
+  return (
+    model.people(table).length === 0 &&
+    table.columns.some(({ name }) => PRICE.test(name)) &&
+    model
+      .owningLinks(table)
+      .some(
+        ({ parent }) =>
+          parent && isSale(parent) && !seen.includes(parent) && !isOnShow(scene, parent, reached, seen),
+      )
+  );
+}
+
+/** Messages to nobody and under nothing, which a page shows whole to whoever takes up the app's offer of an account. */
+function isCommonRoom(scene: Scene, table: Relation): boolean {
+  const { model, app } = scene;
+  const [author, ...others] = model
+    .links(table)
+    .filter(({ parent, part }) => parent !== table && part !== PART.stamp);
+  const reads =
+    app?.queries.filter(({ name, operation }) => name === table.name && operation === "read") ?? [];
+  return (
+    !!app?.signsUp &&
+    SPEECH.test(table.name) &&
+    author?.kind === "person" &&
+    others.length === 0 &&
+    sensitiveAmong(table.columns).length === 0 &&
+    // A row that says which side wrote it is part of one person's talk with staff or with a model.
+    !table.columns.some(({ name }) => SIDE.test(name)) &&
+    table.policies
+      .filter(({ command }) => /select|all/.test(command))
+      .every(({ using }) => !using?.includes(`${author.columns}`)) &&
+    reads.length > 0 &&
+    reads.every(({ filters }) => Object.keys(filters).length === 0) &&
+    reads.some((query) => !isForStaff(scene, query))
+  );
+}
+
+/** Who holds which role and no more, which a helper that answers yes or no gives away as well. */
+function isRoleList(model: Model, table: Relation, shown: Column[]): boolean {
+  const people = model.people(table).flatMap(({ spelling, columns }) => (spelling === "id" ? columns : []));
+  return (
+    ROLE_LIST.test(table.name) &&
+    shown.every(({ name, type }) => ["id", "role", ...people].includes(name) || /^time/.test(type))
   );
 }
 
@@ -181,8 +261,10 @@ function hasDrafts({ model, app }: Scene, table: Relation): boolean {
 }
 
 /** The rows that have no owner, where a deleted owner leaves none behind, come with the app. */
-function showsOnlyDefaults({ foreignKeys }: Relation, branches: string[][]): boolean {
-  const tests = foreignKeys.flatMap(({ cascades, columns }) => (cascades ? `${columns} IS NULL` : []));
+function showsOnlyDefaults({ foreignKeys }: Relation, branches: string[][], isList: boolean): boolean {
+  const tests = foreignKeys.flatMap(({ cascades, columns }) =>
+    cascades || isList ? `${columns} IS NULL` : [],
+  );
   const isOfNobody = (term: string): boolean => tests.includes(term.replace(/[()]/g, ""));
   return branches.length > 0 && branches.every((terms) => terms.some(isOfNobody));
 }

@@ -1,4 +1,5 @@
 // Whether an author meant strangers to add rows, or users to pick a list.
+import { isCallersId } from "../app/queries.ts";
 import type { Policy, Relation } from "../catalog/catalog.ts";
 import {
   FOR_ALL,
@@ -11,7 +12,10 @@ import {
   TRACKING,
 } from "../names.ts";
 import type { Reach, Scene } from "../probe/scene.ts";
+import { holdsMoney } from "../probe/staff/traits.ts";
 import { sends, writersOf } from "../probe/staff/writers.ts";
+import { PART } from "../seed/links.ts";
+import type { Row } from "../seed/rows.ts";
 import { isOnShow } from "./reads.ts";
 
 /** A form: anyone adds a row that names no user, under a policy for inserts alone. */
@@ -70,6 +74,24 @@ export function isMeantToTakeGuests(
     model
       .owningLinks(table)
       .every(({ parent }) => !!parent && (isGuests(parent) || isOnShow(scene, parent, reached)))
+  );
+}
+
+/** A free slot: it is nobody's yet, holds no money or contact detail, and a user's page puts their own id in it. */
+export function isMeantToBeClaimed(scene: Scene, table: Relation, { values }: Row): boolean {
+  const { model } = scene;
+  const claims = writersOf(scene, table)?.user.filter(({ operation }) => operation === "update") ?? [];
+  const holder = model
+    .people(table)
+    .find(
+      ({ columns }) =>
+        values[`${columns}`] === null && claims.some((query) => isCallersId(query.values?.[`${columns}`])),
+    );
+  return (
+    !!holder &&
+    model.people(table).every((link) => link === holder || link.part === PART.stamp) &&
+    !holdsMoney(model, table) &&
+    sensitiveAmong(table.columns).length === 0
   );
 }
 

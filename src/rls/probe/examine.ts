@@ -26,7 +26,9 @@ import { founderIn } from "./founding.ts";
 import { functionTarget } from "./functions.ts";
 import { inspect, unrepeatable, unusedOpenings } from "./inspection.ts";
 import { misreadPaths } from "./misread-paths.ts";
+import { openNotice } from "./notices.ts";
 import { openQueue } from "./queues.ts";
+import type { Reach } from "./scene.ts";
 import { blindFunction, blindView, blindWrite, pinOracle } from "./silence.ts";
 import { changedAfterApproval, startedAfresh } from "./staff/afterwards.ts";
 import { dictatedTo } from "./staff/dictated.ts";
@@ -34,7 +36,7 @@ import { type Taking, type Takings, takingFaults, takingsIn } from "./staff/enti
 import { maskedInVain } from "./staff/masks.ts";
 import { minting } from "./staff/minting.ts";
 import { payouts } from "./staff/payouts.ts";
-import { brokenPromises, ownFilesOfAll } from "./staff/promises.ts";
+import { brokenPromises, ownFilesOfAll, ownRowsOfAll } from "./staff/promises.ts";
 import { promotionsAmongStaff } from "./staff/ranks.ts";
 import { skippedLimit, unguardedStaffCall } from "./staff/shortcuts.ts";
 import { bucketTarget, findBuckets, publicBuckets } from "./storage.ts";
@@ -145,6 +147,7 @@ export async function examine(
   }
   let grid: GridRow[] = [];
   const isUnreached = (label: string): boolean => !examination.reached.some(({ object }) => object === label);
+  const isSureWrite = ({ operation, severity }: Reach): boolean => operation !== "read" && !severity;
   const readSql = (): void => {
     grid = examination.grid();
     found.push(
@@ -168,6 +171,11 @@ export async function examine(
       ...views
         .filter(({ invoker, label }) => !invoker && isUnreached(label))
         .flatMap((view) => blindView(scene, view, strangers.settled)),
+      ...routines
+        .filter(
+          ({ label }) => !examination.reached.some((each) => each.object === label && isSureWrite(each)),
+        )
+        .flatMap((routine) => openNotice(scene, routine, strangers.settled)),
       ...routines
         .filter(({ label }) => isUnreached(label))
         .flatMap((routine) => [
@@ -211,6 +219,7 @@ export async function examine(
       ...own.flatMap((table) => [
         ...payouts(scene, table, strangers),
         ...brokenPromises(scene, table, strangers, examination.reached),
+        ...ownRowsOfAll(scene, table, examination.reached),
         ...skippedLimit(scene, table, strangers),
       ]),
       // Where a column can be set outright, a way round says nothing new.

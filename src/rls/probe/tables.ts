@@ -1,5 +1,6 @@
 import { COMMANDS, mightAllow, policiesFor, type Relation } from "../catalog/catalog.ts";
 import { type Closure, wordsIn } from "../catalog/mentions.ts";
+import { isMeantToBeClaimed } from "../intent/writes.ts";
 import { PART } from "../seed/links.ts";
 import { ownLinks, type Person, pointAt, pointsAt } from "../seed/people.ts";
 import { type Row, readRows, updateSql, type Values, without } from "../seed/rows.ts";
@@ -208,8 +209,12 @@ function updates(probe: Probe): Reach[] {
         return outcome && (outcome.count > 0 || outcome.error?.code === "23505");
       });
     });
-  const first = [plain, ...guarded.filter((row) => row !== plain)].find(changes);
-  return reachOf(probe, "update", first ? [first] : []);
+  const rows = [plain, ...guarded.filter((row) => row !== plain)];
+  const first = rows.find(changes);
+  const isFree = (row: Row): boolean => isMeantToBeClaimed(scene, table, row);
+  const takesOnlyFree = first && isFree(first) && !rows.filter((row) => !isFree(row)).some(changes);
+  const reached = reachOf(probe, "update", first ? [first] : []);
+  return takesOnlyFree ? reached.map((reach) => ({ ...reach, severity: "review" })) : reached;
 }
 
 function inserts(probe: Probe): Reach[] {

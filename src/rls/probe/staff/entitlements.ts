@@ -21,6 +21,7 @@ import {
   WAITING,
   WITHDRAWN,
 } from "../../names.ts";
+import { groupLinks } from "../../roles/appointing.ts";
 import type { Model } from "../../seed/model.ts";
 import { metadataKeys, type Person, pointsAt, signUp, unlinked } from "../../seed/people.ts";
 import { type Row, readRows, removeRows, updateSql, type Values, without } from "../../seed/rows.ts";
@@ -32,6 +33,7 @@ import { asksWho } from "../asks-who.ts";
 import type { Strangers } from "../cast.ts";
 import { policyAnswers } from "../policy-answers.ts";
 import { isGuarded, type Scene } from "../scene.ts";
+import { visibleRows } from "../visibility.ts";
 import { insertAs, linkChoices, mainRow, writableColumns, writeBlind } from "../writes.ts";
 import { isSuspect, type Reason, reasonFor } from "./reserved.ts";
 import { asksForRole, categoryOf, mayWait, startOf } from "./traits.ts";
@@ -85,8 +87,11 @@ export function takingsIn(scene: Scene, table: Relation, strangers: Strangers, k
   const asMember = least && roles.as(least, tryAs);
   const asClerk = found.taken.length === 0 && takenByClerk(scene, table, suspects, strangers);
   const asSeller = found.taken.length === 0 && takenBySeller(scene, table, tryAs);
+  const asLeader = found.taken.length === 0 && takenByLeader(scene, table, strangers.settled, tryAs);
   const result =
-    [asMember, asClerk, asSeller].find((each): each is Takings => !!each && each.taken.length > 0) ?? found;
+    [asMember, asClerk, asSeller, asLeader].find(
+      (each): each is Takings => !!each && each.taken.length > 0,
+    ) ?? found;
   const rest = suspects.filter((column) => !result.taken.some((each) => each.column === column));
   return { ...result, taken: [...result.taken, ...takenAtSignUp(scene, table, rest)] };
 }
@@ -132,6 +137,24 @@ function takenBySeller(
   const found = seller && roles.as(seller, tryAs);
   // With nobody above them, what they write is theirs to decide.
   return found && found.deciders.length > 0 ? found : undefined;
+}
+
+/** A rank that holds only in their own firm makes nobody the app's staff, though it is kept in a table of roles. */
+function takenByLeader(
+  scene: Scene,
+  table: Relation,
+  person: Person,
+  tryAs: (person: Person) => Takings,
+): Takings | undefined {
+  const { model, shadow, appointments } = scene;
+  const ranks = [...model.consultedBy([table])].filter((each) => appointments.has(each));
+  const isByFirm = (each: Relation): boolean => groupLinks(model, each).some(({ nullable }) => !nullable);
+  if (ranks.length === 0 || !ranks.every(isByFirm) || model.people(table).length > 0) {
+    return undefined;
+  }
+  const others = readRows(shadow, table).filter((row) => isGuarded(scene, table, row));
+  const isAboveAll = visibleRows(scene, table, person, others).length > 0;
+  return isAboveAll ? undefined : tryAs(person);
 }
 
 /** Where only staff add rows, the lesser of them may still add one that is already approved. */

@@ -1,28 +1,34 @@
 // The columns that are staff's to set, and by which a user gains nothing. A person should still agree.
 
-import type { Column, Relation } from "../../catalog/catalog.ts";
+import type { AppQuery } from "../../app/queries.ts";
+import type { Column, Relation, Routine } from "../../catalog/catalog.ts";
 import { wordsIn } from "../../catalog/mentions.ts";
 import {
+  ADMISSION,
   CART,
   COMPLAINTS,
   DECIDED_AT,
   ENTRY_REQUESTS,
   GRANTED,
+  IDENTITY_CHECK,
   isContact,
   isEnquiry,
   JOURNAL,
   PURCHASE,
   REQUEST,
+  ROLE_REQUESTS,
   STATUS,
+  SUBSCRIPTION,
+  VOUCHED,
 } from "../../names.ts";
 import type { Model } from "../../seed/model.ts";
 import { listedValues } from "../../seed/values.ts";
 import type { Scene } from "../scene.ts";
-import { holdsMoney } from "./traits.ts";
-import { statesGiven } from "./writers.ts";
+import { asksForRole, assignmentsTo, holdsMoney } from "./traits.ts";
+import { constantIn, statesGiven, writersOf } from "./writers.ts";
 
 export function isHarmless(scene: Scene, table: Relation, column: Column): boolean {
-  return sortsInbox(scene, table, column) || letsNobodyIn(scene, table, column) || isShownOnly(scene, table);
+  return [sortsInbox, letsNobodyIn, needsNoYes, isShownOnly].some((rule) => rule(scene, table, column));
 }
 
 /** The state of an enquiry or a complaint only sorts staff's inbox. */
@@ -49,13 +55,42 @@ function sortsInbox(scene: Scene, table: Relation, column: Column): boolean {
 }
 
 /** Whoever says yes to a request to join also adds the membership. The yes alone adds none, unless SQL or the server acts on it. */
-function letsNobodyIn({ model, app }: Scene, table: Relation, column: Column): boolean {
+function letsNobodyIn(scene: Scene, table: Relation, column: Column): boolean {
+  const role = ROLE_REQUESTS.exec(table.name)?.[1];
   return (
-    ENTRY_REQUESTS.test(table.name) &&
     (STATUS.test(column.name) || DECIDED_AT.test(column.name)) &&
+    (ENTRY_REQUESTS.test(table.name) || !!role) &&
+    isInert(scene, table, column) &&
+    (ENTRY_REQUESTS.test(table.name) || scene.roles.global.some(({ name }) => name === role))
+  );
+}
+
+/** The user's own page adds each row as granted, and no other page has a say: the app has given up asking. */
+function needsNoYes(scene: Scene, table: Relation, column: Column): boolean {
+  const writers = STATUS.test(column.name) && writersOf(scene, table);
+  if (!writers || [PURCHASE, SUBSCRIPTION, ADMISSION, IDENTITY_CHECK].some((kind) => kind.test(table.name))) {
+    return false;
+  }
+  const isGranting = (query: AppQuery): boolean => VOUCHED.test(constantIn(query, column.name) ?? "");
+  const adding = writers.user.filter(({ operation }) => operation === "insert");
+  const others = [...writers.staff, ...writers.server, ...writers.user.filter((query) => !isGranting(query))];
+  return (
+    adding.length > 0 &&
+    adding.every(isGranting) &&
+    others.every(({ values }) => values && !(column.name in values)) &&
+    isInert(scene, table, column)
+  );
+}
+
+/** No policy, trigger or server's code goes by it, and no function but one that asks for a role and sets it. */
+function isInert({ model, app }: Scene, table: Relation, column: Column): boolean {
+  const deciding = assignmentsTo(model, table, column)
+    .map(({ routine }) => routine)
+    .filter(({ body }) => asksForRole(model, body) && /\braise\b/i.test(body));
+  return (
     decidesNothing(model, table, column) &&
-    !isUsedByFunction(model, table) &&
-    model.withTriggered([table]).length === 1 &&
+    functionsUsing(model, table).every((routine) => deciding.includes(routine)) &&
+    !(model.withTriggered([table]).length > 1 && model.mentions.ofTriggers(table).words.has(column.name)) &&
     !!app?.serverQueries.every(({ name, operation }) => name !== table.name || operation !== "read")
   );
 }
@@ -68,7 +103,7 @@ function isShownOnly({ model, app }: Scene, table: Relation): boolean {
     [...app.queries, ...app.serverQueries].every(
       ({ name, operation }) => name !== table.name || operation === "insert",
     );
-  return (CART.test(table.name) || isUnread) && !isUsedByFunction(model, table);
+  return (CART.test(table.name) || isUnread) && functionsUsing(model, table).length === 0;
 }
 
 /** No money hangs on it, nobody sees a row by it, and no other table's policy asks for it. */
@@ -83,6 +118,6 @@ function decidesNothing(model: Model, table: Relation, { name }: Column): boolea
   return !holdsMoney(model, table) && !showsRow && !model.catalog.relations.some(asksForIt);
 }
 
-function isUsedByFunction(model: Model, table: Relation): boolean {
-  return model.catalog.routines.some((each) => model.tablesUsedBy(each).includes(table));
+function functionsUsing(model: Model, table: Relation): Routine[] {
+  return model.catalog.routines.filter((each) => model.tablesUsedBy(each).includes(table));
 }

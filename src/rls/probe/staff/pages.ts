@@ -130,21 +130,28 @@ export function preset(scene: Scene, table: Relation, column: Column): Reason | 
 }
 
 /** A badge on a row that others see. One that is paid for isn't theirs even if their own page switches it on. */
-export function promoted(scene: Scene, table: Relation, column: Column): Reason | undefined {
+export function promoted(
+  scene: Scene,
+  table: Relation,
+  column: Column,
+  { changesRow }: Standing,
+): Reason | undefined {
   const { model, app, readByStrangers } = scene;
   const isBadge =
     startOf(column) === "false" &&
     PROMINENCE.test(column.name) &&
     readByStrangers.has(table.label) &&
     model.people(table).length > 0;
-  return isBadge && app && (isNamed(model, table, column) || isLeftAlone(scene, table, column))
+  // Where they can't change their row, a page that does is somebody else's, wherever it is kept.
+  const only = changesRow ? undefined : "insert";
+  return isBadge && app && (isNamed(model, table, column) || isLeftAlone(scene, table, column, only))
     ? { sure: true, text: "it sets their row above others', where all can see it" }
     : undefined;
 }
 
 /** The app's code was given, and no page of a user's may send the column. */
-function isLeftAlone(scene: Scene, table: Relation, column: Column): boolean {
-  const pages = writersOf(scene, table)?.user;
+function isLeftAlone(scene: Scene, table: Relation, column: Column, only?: "insert"): boolean {
+  const pages = writersOf(scene, table)?.user.filter(({ operation }) => operation === (only ?? operation));
   return !!pages?.every((query) => query.values && !sends(query, column.name, startOf(column)));
 }
 

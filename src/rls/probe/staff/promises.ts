@@ -2,7 +2,7 @@ import { type Policy, policiesFor, type Relation } from "../../catalog/catalog.t
 import { literalsIn } from "../../catalog/mentions.ts";
 import type { Fault } from "../../faults.ts";
 import { ADMINISTRATOR, BACK_OFFICE, INSIDERS, JOURNAL, KIND, REQUEST } from "../../names.ts";
-import { metadataKeys, ownLinks } from "../../seed/people.ts";
+import { metadataKeys, ownLinks, type Person } from "../../seed/people.ts";
 import { readRows, without } from "../../seed/rows.ts";
 import type { Strangers } from "../cast.ts";
 import { policyAnswers } from "../policy-answers.ts";
@@ -96,6 +96,39 @@ export function* ownFilesOfAll({ model, roles }: Scene): Generator<Fault> {
         policy: name,
         message: `The policy "${name}" lets each ${role.name} ${command} every file in storage:${bucket}, and not only their own.`,
         fix: `Beside the role, ask for owner_id = (select auth.uid())::text. If they may ${command} each other's files, rename the policy.`,
+      };
+    }
+  }
+}
+
+/** A policy that promises the holders of a role their own rows, and gives them everybody's. */
+export function* ownRowsOfAll(scene: Scene, table: Relation, reached: Reach[]): Generator<Fault> {
+  const { model, owner } = scene;
+  const theirs = owner.rows.get(table);
+  for (const policy of theirs && model.owningLinks(table).length > 0 ? table.policies : []) {
+    const subject = subjectIn(policy);
+    const operation = policy.command === "select" || policy.command === "all" ? "read" : policy.command;
+    // The rows are a patient's, and so a patient is no staff.
+    const isTheirKind = model.owningLinks(table).some(({ columns }) => `${columns}` === `${subject}_id`);
+    if (
+      !isTheirKind ||
+      !/\bown\b/i.test(policy.name) ||
+      !literalsIn(policy.using ?? "").includes(`${subject}`) ||
+      reached.some((each) => each.object === table.label && each.operation === operation)
+    ) {
+      continue;
+    }
+    const role = scene.roles.global.find(({ name }) => name === subject);
+    const meets = (holder: Person): boolean =>
+      policyAnswers(scene, table, [{ ...policy, check: null }], holder, [theirs ?? {}])[0] === "1";
+    if (role && scene.roles.as(role, meets)) {
+      yield {
+        code: operation === "read" ? "read_leak" : "write_leak",
+        severity: "error",
+        object: table.label,
+        policy: policy.name,
+        message: `The policy "${policy.name}" lets each ${subject} ${operation} another's rows of ${table.label}, and not only their own.`,
+        fix: `Ask for the role and for their own ${subject}_id, with AND. If they may ${operation} each other's rows, rename the policy.`,
       };
     }
   }

@@ -6,6 +6,7 @@ import {
   BALANCE,
   ENTITLEMENT,
   MONEY,
+  PAID_PLAN,
   RANK_COLUMN,
   REQUEST,
   ROLE_LIST,
@@ -47,7 +48,7 @@ export function isNamed(model: Model, table: Relation, { name, type, default: gi
   // A treatment plan is prose, where a paid plan starts from a default or sits in a person's own row.
   const isProse = /_plan$/.test(name) && type === "text" && given === null && !model.isProfile(table);
   return (
-    ENTITLEMENT.test(stem) &&
+    (ENTITLEMENT.test(stem) || (PAID_PLAN.test(name) && model.isProfile(table))) &&
     !isProse &&
     !isForeignId &&
     !isPerson &&
