@@ -167,6 +167,23 @@ it.each([
 });
 
 it.each([
+  ["buyer", ["check_out"]],
+  ["auth.uid()", []],
+])(
+  "a checkout that caps each line of a cart, and adds it for %s, gives the leaks %j",
+  async (whose, leaks) => {
+    const sql = `${readOnly("parcels", "pieces int not null")}
+    create function check_out(buyer uuid, cart jsonb) returns void language plpgsql security definer as $$
+    declare line jsonb; begin
+      for line in select jsonb_array_elements(cart) loop
+        if coalesce((line ->> 'pieces')::int, 0) not between 1 and 20 then raise 'Too many'; end if;
+        insert into parcels (user_id, pieces) values (${whose}, (line ->> 'pieces')::int);
+      end loop; end $$;`;
+    expect(await leaking(sql)).toEqual(leaks);
+  },
+);
+
+it.each([
   ["or", ["receipts"]],
   ["and", []],
 ])(

@@ -23,7 +23,7 @@ import { alternativesIn } from "../sql/branches.ts";
 import { callSql } from "../sql/call.ts";
 import { canRead } from "./codes.ts";
 import type { Scene } from "./scene.ts";
-import { asksForRole } from "./staff/traits.ts";
+import { asksForRole, categoryOf } from "./staff/traits.ts";
 
 /** Statements that call the function with user A's ids and values, the caller's own, and constants from its body. */
 export function callsTo(scene: Scene, routine: Routine, person: Person, limit: number): string[] {
@@ -194,6 +194,12 @@ function structuredArguments(
     ([, name = ""]) => name,
   );
   const keys = type.category === "C" ? type.fields : [...metadataKeys(text), ...recordColumns];
+  const figures = tables.flatMap((table) =>
+    table.columns
+      .filter((column) => keys.includes(column.name) && categoryOf(scene.model, column) === "N")
+      .map(({ name }) => name)
+      .filter((name) => !scene.model.constrainedColumns(table).includes(name)),
+  );
   return [scene.owner, caller].flatMap((who) => {
     const rows = tables.map((table): Values => {
       const known = table.columns.filter((column) => who === caller || !isSecret(column));
@@ -221,8 +227,11 @@ function structuredArguments(
       return records.map((fields) => `(${arrayOf(fields).slice(1, -1)})`);
     }
     const document = { ...stored, ...Object.fromEntries(keys.map((key) => [key, valueUnder(key)])) };
+    // A seeded figure is large and differs from run to run, so a cap on a line of a cart would often refuse it.
+    const modest = { ...document, ...Object.fromEntries(figures.map((name) => [name, "1"])) };
     const lists = /array_elements|recordset/i.test(text)
       ? [
+          [modest],
           [document],
           [stored.id],
           {
