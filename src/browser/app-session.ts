@@ -101,7 +101,7 @@ export class AppSession {
   /** Those of the suspects that happen in this version, from a fresh state. */
   async confirm(suspects: Suspect[]): Promise<Confirmation> {
     if (suspects.length === 0) {
-      return { confirmed: [], hidden: [], isUnsure: false };
+      return { confirmed: [], hidden: [], isUnsure: false, undecided: [] };
     }
     const { confirmed, ...rest } = await this.#run("confirm", { suspects }, {}, async (found, site) => ({
       ...found,

@@ -19,6 +19,8 @@ export type Confirmation = {
   hidden: string[];
   /** Some steps don't fit this version. */
   isUnsure: boolean;
+  /** The signatures of those that are neither proved nor disproved, since their longest steps don't fit. */
+  undecided: string[];
 };
 
 type Attempt = Confirmed | "stopped" | "hidden" | undefined;
@@ -151,9 +153,10 @@ async function retry(player: Player, trial: Trial, steps: Step[]): Promise<Attem
 }
 
 export async function confirmAll(player: Player, suspects: Suspect[]): Promise<Confirmation> {
-  const confirmation: Confirmation = { confirmed: [], hidden: [], isUnsure: false };
+  const confirmation: Confirmation = { confirmed: [], hidden: [], isUnsure: false, undecided: [] };
   let stepsLeft = MAX_STEPS;
   for (const { finding, attempts, trial } of suspects) {
+    let result: Attempt;
     for (const [index, steps] of attempts.entries()) {
       if (index > 0 && steps.length > stepsLeft) {
         continue;
@@ -161,7 +164,7 @@ export async function confirmAll(player: Player, suspects: Suspect[]): Promise<C
       stepsLeft -= steps.length;
       await player.restart();
       player.holdsBack = false;
-      const result = await (trial ? retry(player, trial, steps) : reproduce(player, finding, steps));
+      result = await (trial ? retry(player, trial, steps) : reproduce(player, finding, steps));
       await player.codeRun();
       confirmation.isUnsure ||= result === "stopped";
       confirmation.hidden.push(...(result === "hidden" ? [finding.signature] : []));
@@ -170,6 +173,7 @@ export async function confirmAll(player: Player, suspects: Suspect[]): Promise<C
         break;
       }
     }
+    confirmation.undecided.push(...(result === "stopped" ? [finding.signature] : []));
   }
   return confirmation;
 }

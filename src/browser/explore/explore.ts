@@ -407,7 +407,7 @@ class Explorer {
         await this.#afterPage(move, person);
       } else if (after) {
         await this.#followSession(move, after, session);
-        await walk.enter(stepsBackIn(this.#graph, move));
+        await walk.undo(stepsBackIn(this.#graph, move));
       }
       // What was just saved may bring the page down at each load, so it is undone.
       const isPoisoned =

@@ -118,6 +118,16 @@ export class Walk {
     }
   }
 
+  /** Takes steps that undo the move in hand, which is then no save. */
+  async undo(steps: Step[]): Promise<void> {
+    const last = this.#errand.steps.at(-1);
+    if (steps.length > 0) {
+      this.#saves = this.#saves.filter((save) => !last || save.steps.at(-1) !== last);
+      this.begin();
+      await this.follow(steps, () => false);
+    }
+  }
+
   /** A welcome that covers a person's first page shows only once, so that visit is part of how they get in. */
   notePage({ screen }: Observation): void {
     if (this.#isNewcomer && screen.isCovered) {

@@ -4,6 +4,7 @@ import { brokenValuesIn } from "../../browser/agreements/broken-values.ts";
 import { keyLikeLines } from "../../browser/agreements/text-keys.ts";
 import { NotJudged } from "../../browser/app-browser.ts";
 import type { Graph } from "../../browser/explore/graph.ts";
+import { newlyInDoubt } from "../../browser/explore/outcome.ts";
 import type { Exploration, ExploreRequest } from "../../browser/explore/request.ts";
 import { reopened } from "../../browser/explore/reuse.ts";
 import type { Confirmed, Suspect } from "../../browser/findings.ts";
@@ -166,13 +167,14 @@ async function explore(
   } catch (error) {
     return faultsSoFar(app, context, error);
   }
-  const { confirmed } = await world.inTurn(() => world.session.confirm(found.suspects));
+  const { confirmed, undecided } = await world.inTurn(() => world.session.confirm(found.suspects));
   const { offline = [], real = [] } = Object.groupBy(confirmed, (one) =>
     isOffline(one) ? "offline" : "real",
   );
   const unconfirmed = found.suspects.filter(({ finding }) =>
     confirmed.every(({ signature }) => signature !== finding.signature),
   );
+  const inDoubt = unconfirmed.filter(({ finding }) => undecided.includes(finding.signature));
   const keys = keysIn(found.graph);
   const keysOf = ({ signature }: Confirmed) =>
     keys.filter((key) => key === signature || key.startsWith(`${signature} on `));
@@ -217,6 +219,7 @@ async function explore(
       ...gapsOf("not_reached", world.population.problems),
       ...found.gaps,
       ...turnedDownGaps(found, context),
+      ...gapsOf("not_run", newlyInDoubt(inDoubt, found.graph, request.earlier)),
       ...gapsOf(
         "not_reached",
         offline.map(({ route }) => `Part of ${route} was not reached: it needs an outside site.`),

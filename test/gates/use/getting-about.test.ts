@@ -198,3 +198,18 @@ Deno.serve(async (request) => {
   const keyless = await check(previews, app("SUPABASE_ADMIN_KEY"));
   expect(faultsByRoute(keyless), keyless.text).toEqual({ "/": says(/supabaseKey is required/) });
 });
+
+test("an edit is unverified if a new fault came once, and the way to it is another each time", async () => {
+  const app = (work) =>
+    appOfPages({
+      "/": `const [lot] = useState(() => Array.from({ length: 8 }, () => "ghjklmnpqrstvwxz"[crypto.getRandomValues(new Uint8Array(1))[0] % 16]).join(""));
+const [isOpen, setOpen] = useState(false);
+return <main><button onClick={() => setOpen(true)}>Lots</button>{isOpen && <button onClick={() => ${work}}>{lot}</button>}</main>;`,
+    });
+  const base = app('toast("Bid")').tree;
+  const report = await check(previews, app("(window as any).bids.add()"), { base });
+  expect(report, report.text).toMatchObject({
+    passed: true,
+    unverified: [says(/came once on \/, and its steps couldn't be taken again: .*reading 'add'/)],
+  });
+});
