@@ -5,6 +5,7 @@ import { explore } from "../../src/browser/explore/explore.ts";
 import { nextMove } from "../../src/browser/explore/frontier.ts";
 import { RANKS, waysTo } from "../../src/browser/explore/graph.ts";
 import { newMoves, offersIn, recounted } from "../../src/browser/explore/offers.ts";
+import { newlyInDoubt } from "../../src/browser/explore/outcome.ts";
 import { reopened } from "../../src/browser/explore/reuse.ts";
 import { WHOLE_FILE } from "../../src/browser/spans.ts";
 import { madeUpApp } from "./made-up-app.ts";
@@ -129,6 +130,20 @@ test.each([
   const { suspects, gaps } = await explored(player, { earlier: changed(graph, "Board") });
   const { confirmed } = await confirmAll(player, suspects);
   expect({ faults: confirmed.length, gaps: gaps.map(({ kind }) => kind) }).toEqual(expected);
+});
+
+test.each([
+  ["a regression among made-up rows", { kind: "regression", doubtsSeed: true }, 1],
+  ["a wide page among made-up rows", { kind: "overflow", doubtsSeed: true, undecided: ["it"] }, 0],
+  ["a fault whose steps don't fit again", { undecided: ["it"] }, 1],
+  ["a fault that didn't come again", {}, 0],
+  ["one that head has", { undecided: ["it"], old: ["it"] }, 0],
+  ["one far from the change", { undecided: ["it"], isTouched: false }, 0],
+])("%s leaves an edit in doubt: %j gives %i", (_, given, count) => {
+  const { kind = "request", doubtsSeed, undecided = [], old = [], isTouched = true } = given;
+  const graph = (faults) => ({ moves: [{ isTouched, trace: { faults } }] });
+  const unconfirmed = [{ finding: { kind, signature: "it", route: "/" }, doubtsSeed }];
+  expect(newlyInDoubt({ unconfirmed, undecided }, graph(["it"]), graph(old))).toHaveLength(count);
 });
 
 test("a crash among rows that the app may never store is tried again without them", async () => {

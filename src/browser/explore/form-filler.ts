@@ -1,5 +1,4 @@
 // Fills in one form in one way, and says which other ways are worth a move.
-import { sampleAddress } from "../../api/journeys.ts";
 import type { Action, Observation, Player } from "../actor.ts";
 import type { Form } from "../observations.ts";
 import {
@@ -116,13 +115,13 @@ export function endingOf({ form, filled, before, after }: Submission): Trace["en
 
 /** A form with a password that no visitor is offered may make an account for someone else, whose address must be new. */
 export function forNewAccount({ fields }: Form, move: Move, { moves }: Graph): Partial<Draft>[] {
-  const { id, key, variant, trace } = move;
+  const { key, variant, trace } = move;
   const isForOthers =
     fields.some(({ type }) => type === "password") &&
     fields.some(isEmail) &&
     moves.every((other) => other.key !== key || other.who !== VISITOR);
-  return isForOthers && trace?.ending === "refused" && variant?.fills === "all" && !variant.email
-    ? [{ variant: { ...variant, email: sampleAddress(`colleague${id}`) }, rank: RANKS.form }]
+  return isForOthers && trace?.ending === "refused" && variant?.fills === "all" && !variant.isForOther
+    ? [{ variant: { ...variant, isForOther: true }, rank: RANKS.form }]
     : [];
 }
 

@@ -18,6 +18,8 @@ export type Variant = {
   submit?: Named;
   /** Whose address an account form gets, if not the member's. */
   email?: string;
+  /** An account form gets an address that nobody has. */
+  isForOther?: boolean;
 };
 
 export const clickOn = ({ name, nth }: Named): Action => (nth ? { click: name, nth } : { click: name });
@@ -67,7 +69,7 @@ export function entryFor(field: Field, value: string | number): Action {
 
 /** What to enter in these fields of the form. */
 export function entries(form: Form, fields: Field[], variant: Variant, round: number): Action[] {
-  const { fills, choice, alsoRequired = [], email = EMAIL } = variant;
+  const { fills, choice, alsoRequired = [], email = EMAIL, isForOther } = variant;
   return fields.flatMap((field) => {
     const isWanted =
       fills === "all" ||
@@ -84,7 +86,10 @@ export function entries(form: Form, fields: Field[], variant: Variant, round: nu
     }
     const place = form.fields.filter(({ type }) => type === field.type).indexOf(field);
     return [
-      entryFor(field, valueFor(field, { round, place, email: isAccountForm(form) ? email : undefined })),
+      entryFor(
+        field,
+        valueFor(field, { round, place, email: isAccountForm(form) && !isForOther ? email : undefined }),
+      ),
     ];
   });
 }

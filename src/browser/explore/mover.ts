@@ -462,8 +462,8 @@ export class Mover {
     const add = (more: Partial<Draft>) => addMove(graph, { ...same, rank: RANKS.variant, ...more });
     if (isForm(used)) {
       const siblings = graph.moves.filter(({ who, key }) => who === move.who && key === move.key);
-      furtherVariants({ form: used, ...rest }, move, siblings).forEach(add);
-      forNewAccount(used, move, graph).forEach(add);
+      const retry = forNewAccount(used, move, graph);
+      (retry.length > 0 ? retry : furtherVariants({ form: used, ...rest }, move, siblings)).forEach(add);
       return;
     }
     for (

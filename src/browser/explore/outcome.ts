@@ -79,17 +79,21 @@ export function newlyStopped(suspects: Suspect[], { moves }: Graph, earlier?: Gr
     );
 }
 
-/** A fault that couldn't be tried again is no proof either, and leaves in doubt a change after which it came. */
-export function newlyInDoubt(undecided: Suspect[], { moves }: Graph, earlier?: Graph): string[] {
+/** New faults that were neither proved nor disproved leave the change in doubt. `undecided` has signatures. */
+export function newlyInDoubt(
+  { unconfirmed, undecided }: { unconfirmed: Suspect[]; undecided: string[] },
+  { moves }: Graph,
+  earlier?: Graph,
+): string[] {
   const isNew = (key: string) =>
     !earlier?.moves.some(({ trace }) => trace?.faults.includes(key)) &&
     moves.some((move) => move.isTouched && move.trace?.faults.includes(key));
-  return undecided
-    .filter(({ finding, doubtsSeed }) => !doubtsSeed && isNew(faultKey(finding)))
-    .map(
-      ({ finding: { route, message } }) =>
-        `This came once on ${route}, and its steps couldn't be taken again: ${message}`,
-    );
+  return unconfirmed.flatMap(({ finding, doubtsSeed }) => {
+    const { kind, signature, route, message } = finding;
+    const isOpen = doubtsSeed ? kind === "regression" : undecided.includes(signature);
+    const why = doubtsSeed ? "among made-up rows" : "and its steps couldn't be taken again";
+    return isOpen && isNew(faultKey(finding)) ? `This came once on ${route}, ${why}: ${message}` : [];
+  });
 }
 
 /** Forms whose own checks now stop the values that got through before. The rule may be new, or one that nobody can meet. */

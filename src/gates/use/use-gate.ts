@@ -174,7 +174,6 @@ async function explore(
   const unconfirmed = found.suspects.filter(({ finding }) =>
     confirmed.every(({ signature }) => signature !== finding.signature),
   );
-  const inDoubt = unconfirmed.filter(({ finding }) => undecided.includes(finding.signature));
   const keys = keysIn(found.graph);
   const keysOf = ({ signature }: Confirmed) =>
     keys.filter((key) => key === signature || key.startsWith(`${signature} on `));
@@ -219,7 +218,7 @@ async function explore(
       ...gapsOf("not_reached", world.population.problems),
       ...found.gaps,
       ...turnedDownGaps(found, context),
-      ...gapsOf("not_run", newlyInDoubt(inDoubt, found.graph, request.earlier)),
+      ...gapsOf("not_run", newlyInDoubt({ unconfirmed, undecided }, found.graph, request.earlier)),
       ...gapsOf(
         "not_reached",
         offline.map(({ route }) => `Part of ${route} was not reached: it needs an outside site.`),
