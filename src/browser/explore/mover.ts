@@ -9,6 +9,7 @@ import { layoutFinding } from "../layout-findings.ts";
 import type { Control, Form, Visit } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
 import { covers, type Spans, union } from "../spans.ts";
+import { approach } from "./approach.ts";
 import { endingOf, enter, type Filled, forNewAccount, furtherVariants, submit } from "./form-filler.ts";
 import { clickOn, entryFor, isAccountForm, MAX_CHOICES } from "./forms.ts";
 import {
@@ -31,8 +32,8 @@ import {
 } from "./graph.ts";
 import type { Notes } from "./notes.ts";
 import {
-  editingKey,
   isForm,
+  locate,
   newMoves,
   offersIn,
   onwardMove,
@@ -82,8 +83,6 @@ const isForRecordAlone = (move: Move): boolean => hasSaved(move) && !move.isTouc
 
 const addedTo = (operations: Iterable<string>): string[] =>
   [...operations].flatMap((operation) => /^POST (.*)/.exec(operation)?.[1] ?? []);
-
-const isOnPhone = (steps: Step[]): boolean => steps.some((step) => "phone" in step);
 
 export class Mover {
   readonly #parts: Parts;
@@ -164,9 +163,14 @@ export class Mover {
     const { player, walk, graph } = this.#parts;
     player.holdsBack = true;
     await walk.follow(longWay ?? [], () => false);
-    const way = await this.#reach(move);
+    const isRetaken = move.kind === "form" && move.isTouched && hasSaved(move);
+    if (move.attempt === "again" || (isRetaken && this.#isFirst(`load ${move.key}`))) {
+      // The form must show what is stored, and not what is still typed in.
+      walk.leave();
+    }
+    const way = await approach(move, { walk, graph, routes: player.routes });
     const before = walk.here;
-    const used = way && before && this.#locate(move, before);
+    const used = way && before && locate(move.key, before, player.routes);
     if (!used) {
       move.status = "gone";
       return undefined;
@@ -295,71 +299,6 @@ export class Mover {
 
   #isFirst(what: string): boolean {
     return this.#done.size < this.#done.add(what).size;
-  }
-
-  #locate({ key }: Pick<Move, "key">, seen: Seen): Control | Form | undefined {
-    return offersIn(seen, this.#parts.player.routes).find((offer) => offer.key === key)?.target;
-  }
-
-  /** Gives the way by which the move counts as reached. */
-  async #reach(move: Move): Promise<Step[] | undefined> {
-    const { walk, graph } = this.#parts;
-    const isThere = () => walk.here && !walk.isBroken && this.#locate(move, walk.here);
-    const ways = waysTo(graph, move);
-    const isRetaken = move.kind === "form" && move.isTouched && hasSaved(move);
-    if (move.attempt === "again" || (isRetaken && this.#isFirst(`load ${move.key}`))) {
-      // The form must show what is stored, and not what is still typed in.
-      walk.leave();
-    }
-    const key = editingKey(move.key);
-    const isEditing =
-      graph.moves.some((one) => one.key === key) && walk.here && this.#locate({ key }, walk.here);
-    if (isEditing || (isOnPhone(walk.sinceLoad) && !isOnPhone(ways.flat()))) {
-      walk.leave();
-    }
-    if (!isThere() && this.#isWorthEscaping(ways[0] ?? [], move)) {
-      walk.begin();
-      await walk.follow([{ press: "Escape" }], () => false);
-    }
-    if (isThere()) {
-      return ways[0];
-    }
-    for (const way of pathTo(graph, move).some(({ status }) => status === "gone") ? [] : ways) {
-      walk.begin([way], readsOnPathTo(graph, move));
-      const shortcut = this.#shortcut(way, move);
-      for (const steps of shortcut ? [shortcut, way] : [way]) {
-        const taken = await walk.follow(steps, undefined, { isLoose: true });
-        if (isThere()) {
-          return steps === way ? taken : way;
-        }
-      }
-    }
-    return undefined;
-  }
-
-  /** Closing a dialog or a menu saves a page load. One that holds typed values may show them again in the wrong place. */
-  #isWorthEscaping(way: Step[], move: Move): boolean {
-    const { here, isBroken } = this.#parts.walk;
-    return (
-      !!here?.screen.isCovered && !isBroken && sightOf(here).filled.length === 0 && !this.#shortcut(way, move)
-    );
-  }
-
-  /** A click in the page that is open is several times faster than loading one. */
-  #shortcut([first, ...rest]: Step[], move: Move): Step[] | undefined {
-    const { here, isBroken } = this.#parts.walk;
-    if (!here || isBroken || !first || !("goto" in first)) {
-      return undefined;
-    }
-    const { controls, address } = here.screen;
-    const from = rest.findLastIndex(
-      (step) => "click" in step && controls.some(({ name }) => name === step.click),
-    );
-    if (from >= 0 && (here.route === move.route || address === first.goto)) {
-      return rest.slice(from);
-    }
-    const link = controls.find(({ href }) => href === first.goto && href !== address);
-    return link && [clickOn(link) as Step, ...rest];
   }
 
   #record(move: Move, seen: Seen, more: Partial<Trace> & Pick<Trace, "code">): void {

@@ -64,6 +64,10 @@ export function offersIn({ screen, route }: Seen, routes: Iterable<string>): Off
   ];
 }
 
+export function locate(key: string, seen: Seen, routes: Iterable<string>): Control | Form | undefined {
+  return offersIn(seen, routes).find((offer) => offer.key === key)?.target;
+}
+
 /** "Inbox 3" is "Inbox" or "Inbox 4" among other rows. Gives the click by the name that its control has now. */
 export function recounted(step: Step, seen?: Seen): Step {
   if (!("click" in step) || /sample\d/.test(step.click)) {
