@@ -6,6 +6,9 @@ import type { Walk } from "./walk.ts";
 
 type Context = { graph: Graph; walk: Walk; routes: ReadonlySet<string>; roleTables: string[] };
 
+/** What a function writes isn't seen, so its name must tell. */
+const MANAGES_PEOPLE = /^(functions|rpc)\/.*(user|role|member|staff|admin)/i;
+
 /** By the id of a role's visit that ended on a page of its own, what a member with no role met there. */
 export function refusalsIn({ moves }: Graph): Map<number, Sight> {
   const pages = moves.filter(({ kind }) => kind === "page");
@@ -41,8 +44,10 @@ export async function hasLostStanding(
 ): Promise<boolean> {
   const changes = roleTables.flatMap((table) => [`PATCH ${table}`, `DELETE ${table}`]);
   const [{ key: path, trace }, entrance] = pathTo(graph, move) as [Move, Move];
-  const seen =
-    move.trace?.results.some((one) => changes.includes(one)) && (await walk.aside([{ goto: path }]));
+  const mayChangeRoles =
+    move.trace?.results.some((one) => changes.includes(one)) ||
+    move.trace?.writes.some((target) => MANAGES_PEOPLE.test(target));
+  const seen = mayChangeRoles && (await walk.aside([{ goto: path }]));
   if (!seen || !trace) {
     return false;
   }

@@ -71,10 +71,14 @@ return <Dialog><DialogTrigger>Assign</DialogTrigger><DialogContent aria-describe
   });
 });
 
-test("an admin who takes their own role away is relieved by another", async () => {
+test.each([
+  ["an update", 'from("staff").update({ is_active: false }).in("id", staff!.map(({ id }) => id))'],
+  ["a function", 'rpc("dismiss_staff")'],
+])("an admin who takes their own role away by %s is relieved by another", async (_, call) => {
   const sql = `create table staff (id uuid primary key references auth.users, is_active boolean not null default true);
 create table notes (id serial primary key);
 create function is_staff() returns boolean language sql security definer as $$ select exists (select from staff where id = auth.uid() and is_active) $$;
+create function dismiss_staff() returns void language sql security definer as $$ update staff set is_active = false where is_staff() $$;
 alter table staff enable row level security;
 alter table notes enable row level security;
 create policy own on staff to authenticated using (id = auth.uid() or is_staff());
@@ -82,7 +86,7 @@ create policy staff on notes to authenticated using (is_staff());`;
   const pages = {
     "/": `const [staff, setStaff] = useState<any[]>();
 useEffect(() => void supabase.auth.getSession().then(async ({ data }) => setStaff((data.session && (await supabase.from("staff").select().eq("is_active", true)).data) || [])), []);
-const dismiss = async () => { await supabase.from("staff").update({ is_active: false }).in("id", staff!.map(({ id }) => id)); location.reload(); };
+const dismiss = async () => { await supabase.${call}; location.reload(); };
 return staff?.length ? <main><button onClick={dismiss}>Dismiss</button><button onClick={() => staff[0].report.total}>Report</button></main> : <button onClick={() => supabase.auth.signInWithPassword({ email: "a@example.com", password: "" })}>For staff</button>;`,
   };
   const report = await check(previews, appOfPages(pages, databaseFiles(sql)));
