@@ -50,7 +50,7 @@ export type Traffic = {
   /** What the page had read before the last write, by a query that it hasn't sent again. */
   notReadAgain: string[];
   rows: Write[];
-  /** The calls that an Edge Function turned down, for what was sent or for who sent it. */
+  /** The calls that an Edge Function turned down, for what was sent or for who sent it, or failed at with no outside cause. */
   turnedDown: { target: string; status: number; message: string; isSignedIn: boolean }[];
   /** The body of each request that was no GET. */
   sent: string[];
@@ -59,6 +59,8 @@ export type Traffic = {
   wasRefused: boolean;
   signedUp: boolean;
   sentMail: boolean;
+  /** A function deleted the account of the person who called it. */
+  endedAccount?: boolean;
   /** Set when a session began or ended. */
   session?: "member" | "guest" | "none";
   serverError?: PageLog;

@@ -52,6 +52,10 @@ export type AgreementFacts = {
   refusal?: Pick<Sight, "route" | "heading">;
   /** Where signing in led the person, who is still signed in. */
   landing?: string;
+  /** Two unlike pages that the person could use, if the move wrote to what most of their pages read. */
+  openPages?: { path: string; offers: string[] }[];
+  /** Before the change the move saved, and left the app open to its maker. */
+  keptAccess?: boolean;
 };
 
 /** One comparison, in a form that can be made again. `own` counts the steps of the move itself. */

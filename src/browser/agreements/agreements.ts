@@ -8,6 +8,7 @@ import { pictureIsThere } from "./pictures.ts";
 import { changeIsShown, restIsRefreshed } from "./refreshing.ts";
 import { figuresCountAllRows } from "./row-limit.ts";
 import { editIsKept, entryIsKept } from "./saving.ts";
+import { saveKeepsAccess } from "./shut-out.ts";
 import { signInLetsIn } from "./signing-in.ts";
 import { callStillAccepted } from "./still-accepted.ts";
 import { roleStillAdmitted } from "./still-admitted.ts";
@@ -47,6 +48,7 @@ export const AGREEMENTS: Agreement[] = [
   figuresCountAllRows,
   linkHasAPage,
   pageFollowsAddress,
+  saveKeepsAccess,
 ];
 
 export async function tryAgreement(

@@ -1,4 +1,4 @@
-// An edited Edge Function goes on taking what the app's own page sends it.
+// An Edge Function goes on taking what the app's own page sends it.
 import type { Traffic } from "../world.ts";
 import type { Agreement } from "./agreement.ts";
 
@@ -16,15 +16,20 @@ export const callStillAccepted: Agreement = {
       screen.tone !== "error" &&
       (screen.tone === "success" || traffic.writes.length > 0 || !screen.effects.showedText);
     return traffic.turnedDown
-      .filter(({ target }) => changed.includes(target) && sight?.accepted?.includes(target))
-      .filter(({ status, isSignedIn }) => goesUnsaid || (status === 401 && isSignedIn))
+      .filter(({ target }) => sight?.accepted?.includes(target))
+      .filter(
+        ({ target, status, isSignedIn }) =>
+          status >= 500 || (changed.includes(target) && (goesUnsaid || (status === 401 && isSignedIn))),
+      )
       .map(({ target }) => target);
   },
   async test(subject, { after }) {
-    const { status, message = "" } = after.traffic.turnedDown.find(({ target }) => target === subject) ?? {};
+    const { status = 0, message = "" } =
+      after.traffic.turnedDown.find(({ target }) => target === subject) ?? {};
     const target = subject.replace("functions/", "");
+    const advice = status >= 500 ? "Mend it, or answer 400 if that is a new rule." : "Make the two agree.";
     return {
-      message: `Before this change the function "${target}" took this call from the page. Now it answers ${status} ${message.slice(0, 120)}. Make the two agree.`,
+      message: `Before this change the function "${target}" took this call from the page. Now it answers ${status} ${message.slice(0, 120)}. ${advice}`,
       request: { call: { target, methods: ["invoke"], columns: [] } },
     };
   },

@@ -2,18 +2,15 @@
 // database and then on a full one, each role does what only it can, and a second member meets what they all left.
 import { type Gap, gapsOf } from "../../api/gaps.ts";
 import { type Step, sampleAddress } from "../../api/journeys.ts";
-import type { Observation, Player } from "../actor.ts";
+import type { Player } from "../actor.ts";
 import { lostAnchors } from "../agreements/still-shown.ts";
 import type { Suspect } from "../findings.ts";
 import { hasParameter, normalise, routeOf, staticPath } from "../routes.ts";
-import { firstRunSteps, stepsBackIn } from "./first-run.ts";
-import { nextMove } from "./frontier.ts";
+import { firstRunSteps } from "./first-run.ts";
 import {
   ARRIVAL,
   addMove,
   type Graph,
-  isInBackend,
-  isWaiting,
   type Links,
   MEMBER,
   type Move,
@@ -24,12 +21,11 @@ import {
 } from "./graph.ts";
 import { Mover } from "./mover.ts";
 import { Notes } from "./notes.ts";
-import { offersIn } from "./offers.ts";
 import { newlyStopped, newlyTurnedDown, notReachedIn, standing } from "./outcome.ts";
 import type { Exploration, ExploreRequest } from "./request.ts";
 import { settled } from "./reuse.ts";
-import { firstWrites, pagesReading, refusedSignIns, retries, signIns } from "./rounds.ts";
-import { hasLostStanding } from "./standing.ts";
+import { firstWrites, pagesReading, retries, signIns } from "./rounds.ts";
+import { type Person, Turns } from "./turns.ts";
 import { Walk } from "./walk.ts";
 
 /** In moves other than opening a page. They are never times, so that a busy machine gets as far as an idle one. */
@@ -42,25 +38,13 @@ const BUDGETS = {
   role: 160,
   onlooker: 20,
   closing: 30,
+  goingBack: 20,
 };
-/** What a move costs a role if someone else has made it, so that a role with nothing of its own is soon done. */
-const REPEAT_COST = 6;
 const MAX_PAGES = 40;
 /** A project needs a client, and a task needs a project. */
 const MAX_REVISITS = 3;
-const MAX_SCANS = 2;
 
 const LATER_VISITOR = "visitor, later";
-
-type Person = {
-  who: string;
-  caption: string;
-  budget: { left: number };
-  /** Called before each of their moves. It says whether they could get in. */
-  arrive(): Promise<boolean>;
-  /** Another holder of their role goes on for them. */
-  relieve?(): Promise<unknown>;
-};
 
 class Explorer {
   readonly #player: Player;
@@ -69,12 +53,9 @@ class Explorer {
   readonly #notes: Notes;
   readonly #walk: Walk;
   readonly #mover: Mover;
+  readonly #turns: Turns;
   readonly #links: Links;
   readonly #gaps: Gap[] = [];
-  /** The rounds so far. The last is under way. */
-  readonly #rounds = [ARRIVAL];
-  #untouchedLeft = Number.POSITIVE_INFINITY;
-  #scansLeft: number;
   #isSeeded = false;
 
   constructor(player: Player, request: ExploreRequest, onSuspect: (suspect: Suspect) => unknown) {
@@ -87,7 +68,7 @@ class Explorer {
     this.#walk = new Walk(player, this.#notes, this.#links);
     const parts = { player, walk: this.#walk, notes: this.#notes, graph: this.#graph };
     this.#mover = new Mover({ ...parts, touched, facts, guessedRoutes: new Set(player.routes) });
-    this.#scansLeft = facts ? (earlier ? 1 : MAX_SCANS) : 0;
+    this.#turns = new Turns({ ...parts, mover: this.#mover, request });
   }
 
   async run(): Promise<Exploration> {
@@ -96,7 +77,7 @@ class Explorer {
     await this.#arrive();
     const account = hasAccounts ? await this.#getIn() : "none needed";
     const isIn = this.#walk.session !== "none" && account !== "none needed";
-    this.#untouchedLeft = maxUntouched ?? this.#untouchedLeft;
+    this.#turns.untouchedLeft = maxUntouched ?? Number.POSITIVE_INFINITY;
     await this.#useAsOwner(isIn ? MEMBER : VISITOR);
     if (isIn) {
       for (const role of facts?.roles ?? []) {
@@ -105,6 +86,7 @@ class Explorer {
       await this.#lookOn();
       await this.#finishAsVisitor();
     }
+    await this.#turns.goBack(BUDGETS.goingBack);
     await this.#walk.takeCode();
 
     const graph = settled(this.#graph);
@@ -120,10 +102,6 @@ class Explorer {
       turnedDown: newlyTurnedDown(graph, earlier),
       routes: [...this.#player.routes],
     };
-  }
-
-  get #round(): string {
-    return this.#rounds.at(-1) as string;
   }
 
   /** Starts from what the render gate saw, which saves loading those pages again. */
@@ -148,7 +126,7 @@ class Explorer {
       this.#mover.adopt(move, visit, route);
       move.status = revisit.includes(visit.path) ? "waiting" : "done";
     }
-    await this.#work(this.#visitor(0), ({ kind }) => kind === "page");
+    await this.#turns.work(this.#visitor(0), ({ kind }) => kind === "page");
   }
 
   async #getIn(): Promise<Exploration["account"]> {
@@ -158,14 +136,17 @@ class Explorer {
       !last && !isIn() && (rank !== RANKS.variant || isAccountForm === true);
     const isOnSignInPage = ({ route }: Move) =>
       this.#graph.moves.some((move) => move.isAccountForm && move.route === route);
-    await this.#work(this.#visitor(BUDGETS.wayIn), mayHelp);
+    await this.#turns.work(this.#visitor(BUDGETS.wayIn), mayHelp);
     // Large public pages can use up that budget before the way in gets its turn.
-    await this.#work(this.#visitor(BUDGETS.signInPage), (move) => mayHelp(move) && isOnSignInPage(move));
+    await this.#turns.work(
+      this.#visitor(BUDGETS.signInPage),
+      (move) => mayHelp(move) && isOnSignInPage(move),
+    );
     if (isIn()) {
       await this.#photograph("Signed up through the app's own form");
       return "own form";
     }
-    await this.#work(this.#visitor(1), ({ last }) => last === "guest");
+    await this.#turns.work(this.#visitor(1), ({ last }) => last === "guest");
     if (walk.session === "guest") {
       return "guest";
     }
@@ -199,7 +180,7 @@ class Explorer {
     );
 
     await this.#close(person);
-    await this.#work({ ...person, budget: { left: 1 } }, ({ last }) => last === "signOut");
+    await this.#turns.work({ ...person, budget: { left: 1 } }, ({ last }) => last === "signOut");
   }
 
   async #useWithRole(role: string): Promise<void> {
@@ -213,13 +194,16 @@ class Explorer {
   /** A role's account is made signed in, and its holder comes back through the app's own forms. */
   async #signInAs(who: string, account: Extract<Step, { as: string }>): Promise<void> {
     const round = `${who}, signing in`;
-    this.#rounds.push(round);
+    this.#turns.rounds.push(round);
     for (const draft of signIns(this.#graph, sampleAddress(account.as))) {
       addMove(this.#graph, { ...draft, who, round, attempt: round });
     }
     const comingBack = [{ as: "visitor 3" }, ...firstRunSteps(this.#graph, VISITOR)];
     const arrive = async () => !(await this.#walk.become(account, comingBack));
-    await this.#work({ ...this.#visitor(BUDGETS.signIn), who, arrive }, ({ attempt }) => attempt === round);
+    await this.#turns.work(
+      { ...this.#visitor(BUDGETS.signIn), who, arrive },
+      ({ attempt }) => attempt === round,
+    );
   }
 
   /** A second member and a visitor open the pages on which they may meet the others' rows. */
@@ -233,23 +217,23 @@ class Explorer {
     );
 
     const visitor = this.#newcomer(VISITOR, { as: "visitor 2" }, BUDGETS.onlooker);
-    this.#rounds.push(LATER_VISITOR);
-    this.#retrySignIn(({ status }) => status === "done");
+    this.#turns.rounds.push(LATER_VISITOR);
+    this.#turns.retrySignIn(({ status }) => status === "done");
     await this.#tour(visitor, pagesOf(VISITOR));
     const isNew = ({ round, last }: Move) =>
       round === LATER_VISITOR && !last && this.#walk.session === "none";
-    if (this.#next(visitor, ({ round }) => round === LATER_VISITOR) && (await visitor.arrive())) {
-      await this.#work(visitor, (move) => isNew(move) && !move.isAccountForm);
-      await this.#work(visitor, isNew);
+    if (this.#turns.next(visitor, ({ round }) => round === LATER_VISITOR) && (await visitor.arrive())) {
+      await this.#turns.work(visitor, (move) => isNew(move) && !move.isAccountForm);
+      await this.#turns.work(visitor, isNew);
     }
   }
 
   /** The other ways to sign up, and what a visitor can do that wasn't tried on the way in. */
   async #finishAsVisitor(): Promise<void> {
     const walk = this.#walk;
-    this.#rounds.push(ARRIVAL);
+    this.#turns.rounds.push(ARRIVAL);
     for (let left = BUDGETS.closing, isFresh = false; left > 0; left -= 1) {
-      const move = this.#next(this.#visitor(1), ({ round }) => round === ARRIVAL);
+      const move = this.#turns.next(this.#visitor(1), ({ round }) => round === ARRIVAL);
       if (!move) {
         return;
       }
@@ -258,14 +242,14 @@ class Explorer {
         await walk.enter(firstRunSteps(this.#graph, VISITOR));
         isFresh = true;
       }
-      await this.#work(this.#visitor(1), (next) => next === move);
+      await this.#turns.work(this.#visitor(1), (next) => next === move);
       if (walk.session === "member" && walk.here?.traffic.signedUp) {
         // Someone who left the optional fields empty, or signed up as another kind of user.
         const who = `member after ${move.id}`;
-        this.#rounds.push(who);
+        this.#turns.rounds.push(who);
         await this.#tour({ ...this.#visitor(0), who }, () => this.#staticPaths(), move.id);
         this.#graph.moves = this.#graph.moves.filter((other) => other.who !== who || other.kind === "page");
-        this.#rounds.push(ARRIVAL);
+        this.#turns.rounds.push(ARRIVAL);
       }
     }
   }
@@ -282,7 +266,7 @@ class Explorer {
       await this.#seed();
       holders += 1;
       // A nickname may have to be unique.
-      const suffix = String.fromCharCode(97 + (this.#rounds.length % 26)).repeat(holders);
+      const suffix = String.fromCharCode(97 + (this.#turns.rounds.length % 26)).repeat(holders);
       const firstRun = firstRunSteps(this.#graph, who).map(
         (one): Step => JSON.parse(JSON.stringify(one).replace(/sample\d+/g, `$&${suffix}`)),
       );
@@ -337,12 +321,12 @@ class Explorer {
     paths: () => string[],
     written: string[] = [],
   ): Promise<void> {
-    this.#rounds.push(round);
+    this.#turns.rounds.push(round);
     for (const draft of retries(this.#graph, person.who, round, written)) {
       addMove(this.#graph, draft);
     }
     await this.#tour(person, paths);
-    await this.#work(person, ({ last }) => !last);
+    await this.#turns.work(person, ({ last }) => !last);
   }
 
   /** Opening one page may make the routes of others known. */
@@ -352,148 +336,22 @@ class Explorer {
       for (const path of [...new Set(paths())].slice(0, MAX_PAGES)) {
         this.#addPage(person.who, path, from);
       }
-      await this.#work(person, ({ kind }) => kind === "page");
+      await this.#turns.work(person, ({ kind }) => kind === "page");
     }
   }
 
   #addPage(who: string, path: string, from?: number): Move {
     const isTouched = path !== "/" && this.#request.touched.text.includes(path.slice(1));
     const page = { kind: "page", key: path, name: path, route: path, rank: RANKS.page } as const;
-    return addMove(this.#graph, { ...page, who, round: this.#round, from, files: [], isTouched });
+    return addMove(this.#graph, { ...page, who, round: this.#turns.round, from, files: [], isTouched });
   }
 
   /** What was held back, apart from signing out. */
   #close(person: Person): Promise<void> {
-    return this.#work(
+    return this.#turns.work(
       { ...person, budget: { left: BUDGETS.closing } },
       ({ last }) => last !== "signOut" && last !== undefined,
     );
-  }
-
-  #next({ who, budget }: Person, isWanted: (move: Move) => boolean): Move | undefined {
-    const { here } = this.#walk;
-    const keys = new Set(here ? offersIn(here, this.#player.routes).map(({ key }) => key) : []);
-    const isAffordable = ({ kind, isTouched, trace, last }: Move) =>
-      kind === "page" ||
-      (budget.left > 0 &&
-        (this.#untouchedLeft > 0 || isTouched || trace !== undefined || last === "signOut"));
-    const isBroken = ({ route }: Move) => who === VISITOR && this.#request.broken.includes(route);
-    const isDue = (move: Move) =>
-      move.who === who &&
-      this.#rounds.includes(move.round) &&
-      isAffordable(move) &&
-      !isBroken(move) &&
-      isWanted(move);
-    return this.#notes.hasEnough
-      ? undefined
-      : nextMove(this.#graph, { here: here && { route: here.route, keys }, budget: budget.left }, isDue);
-  }
-
-  async #work(person: Person, isWanted: (move: Move) => boolean): Promise<void> {
-    const walk = this.#walk;
-    for (
-      let move = this.#next(person, isWanted);
-      move && (await person.arrive());
-      move = this.#next(person, isWanted)
-    ) {
-      const { session } = walk;
-      const cost = move.kind === "page" ? 0 : 1;
-      person.budget.left -= cost * (this.#isRolesRepeat(move) ? REPEAT_COST : 1);
-      this.#untouchedLeft -= move.isTouched || move.trace ? 0 : cost;
-      walk.oldFaults = (this.#request.isAfterHead && move.trace?.faults) || [];
-      const after = await this.#mover.take(move, this.#round);
-      if (after && move.kind === "page") {
-        walk.notePage(after);
-        await this.#afterPage(move, person);
-      } else if (after) {
-        await this.#followSession(move, after, session);
-        await walk.undo(stepsBackIn(this.#graph, move));
-      }
-      // What was just saved may bring the page down at each load, so it is undone.
-      const isPoisoned =
-        after &&
-        cost > 0 &&
-        walk.isBroken &&
-        move.trace?.writes.some(isInBackend) &&
-        session === walk.session;
-      if (!this.#player.isUsable || isPoisoned) {
-        await walk.recover();
-      } else if (after && person.relieve && (await this.#hasLostStanding(move))) {
-        await person.relieve();
-      }
-    }
-  }
-
-  #hasLostStanding(move: Move): Promise<boolean> {
-    const { roleTables = [] } = this.#request.facts ?? {};
-    return hasLostStanding(move, {
-      graph: this.#graph,
-      walk: this.#walk,
-      routes: this.#player.routes,
-      roleTables,
-    });
-  }
-
-  #isRolesRepeat({ who, key, isTouched, isOnward, trace }: Move): boolean {
-    const isTheirs = (other: Move) => other.key === key && other.who !== who && other.trace;
-    return (
-      who.startsWith(ROLE_PREFIX) && !trace && (!isTouched || !!isOnward) && this.#graph.moves.some(isTheirs)
-    );
-  }
-
-  async #afterPage({ key, round, trace }: Move, { who, caption }: Person): Promise<void> {
-    const { here, isBroken } = this.#walk;
-    if (!here?.screen.hasContent || isBroken || here.route !== key || round === ARRIVAL) {
-      return;
-    }
-    const isNewSight = this.#graph.moves.every(
-      (other) =>
-        other.key !== key ||
-        other.who === who ||
-        other.who === VISITOR ||
-        `${other.trace?.offers}` !== `${trace?.offers}`,
-    );
-    if ((round === who || caption) && isNewSight) {
-      const isOfPage = !who.startsWith(ROLE_PREFIX);
-      await this.#notes.photograph(this.#player, `Opened ${here.screen.heading || key}${caption}`, {
-        isOfPage,
-        screen: here.screen,
-      });
-    }
-    if (this.#scansLeft > 0) {
-      this.#scansLeft -= 1;
-      for (const message of await this.#player.accessibilityProblems()) {
-        this.#notes.warn({ message, route: key }, message);
-      }
-    }
-  }
-
-  async #followSession(move: Move, { traffic }: Observation, before: Walk["session"]): Promise<void> {
-    const walk = this.#walk;
-    const wasOutside = before !== "member";
-    if (wasOutside && traffic.sentMail && walk.session !== "member") {
-      await walk.take({ open_mail: true });
-      await walk.observe();
-    }
-    if (wasOutside && (traffic.signedUp || walk.session !== before)) {
-      move.isWayIn ||= this.#rounds.length === 1;
-      walk.keepAsEntry();
-      if (walk.session === "none") {
-        this.#retrySignIn((other) => !isWaiting(other));
-      }
-    } else if (walk.session === "none" && !wasOutside && move.last !== "signOut") {
-      // The app's server signed the person out, which can't be held back.
-      await walk.recover();
-    } else if (traffic.session && (traffic.signedUp || (move.isAccountForm && move.who !== MEMBER))) {
-      // The form signed another account in, which lacks this person's role and records.
-      await walk.recover();
-    }
-  }
-
-  #retrySignIn(isDue: (move: Move) => boolean): void {
-    for (const draft of refusedSignIns(this.#graph, this.#round, isDue)) {
-      addMove(this.#graph, draft);
-    }
   }
 
   async #photograph(caption: string): Promise<void> {

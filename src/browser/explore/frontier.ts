@@ -13,7 +13,7 @@ type Outlook = {
   takers(key: string): string[];
 };
 
-const LATENESS = [undefined, "delete", "guest", "signOut"];
+const LATENESS = [undefined, "apart", "delete", "guest", "signOut"];
 /** Each move that waits may bring up others, as a button does a dialog. */
 const MOVES_PER_WAITING = 3;
 

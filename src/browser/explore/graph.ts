@@ -101,8 +101,8 @@ export type Move = {
   isWayIn?: boolean;
   /** It is the next step of a wizard or a quiz. */
   isOnward?: boolean;
-  /** It was held back once, and runs in earnest when the person has done all else. */
-  last?: Effects["heldBack"];
+  /** It runs when the person has done all else, since it was held back once, or it and others undo each other (`apart`). */
+  last?: Effects["heldBack"] | "apart";
 };
 
 export type Graph = { moves: Move[] };
@@ -130,6 +130,7 @@ export function addMove(graph: Graph, draft: Draft): Move {
 
 export const isWaiting = ({ status }: Move): boolean => status === "waiting";
 export const wasTaken = ({ status }: Move): boolean => status === "done" || status === "carried";
+export const wasMissed = ({ status, trace }: Move): boolean => status === "gone" && !trace;
 export const hasSaved = ({ kind, trace }: Move): boolean =>
   kind !== "page" && (trace?.writes.length ?? 0) > 0;
 export const filesOf = ({ code, owners }: Trace): string[] => [...Object.keys(code), ...owners];

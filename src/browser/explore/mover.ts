@@ -2,8 +2,15 @@
 import { createHash } from "node:crypto";
 import type { Step } from "../../api/journeys.ts";
 import type { Observation, Player } from "../actor.ts";
-import { type AgreementFacts, resultsOf, type Scene, type Sight } from "../agreements/agreement.ts";
+import {
+  type Agreement,
+  type AgreementFacts,
+  resultsOf,
+  type Scene,
+  type Sight,
+} from "../agreements/agreement.ts";
 import { AGREEMENTS, tryAgreement } from "../agreements/agreements.ts";
+import { saveKeepsAccess } from "../agreements/shut-out.ts";
 import { asksForPassword, sightOf } from "../agreements/still-shown.ts";
 import { layoutFinding } from "../layout-findings.ts";
 import type { Control, Form, Visit } from "../observations.ts";
@@ -42,7 +49,7 @@ import {
   type Touched,
 } from "./offers.ts";
 import { visitLogs } from "./records.ts";
-import { refusalsIn } from "./standing.ts";
+import { pagesAtStake, refusalsIn } from "./standing.ts";
 import type { Walk } from "./walk.ts";
 
 const MAX_LEAD_UP = 120;
@@ -184,6 +191,11 @@ export class Mover {
     if (after.screen.effects.heldBack) {
       move.last = after.screen.effects.heldBack;
       walk.leave();
+      // What is changed just before signing out may be the end of the account.
+      const { writes, works } = after.traffic;
+      if (move.last === "signOut" && writes.some((target) => !addedTo(works).includes(target))) {
+        await walk.recover();
+      }
       return undefined;
     }
     if (filled.hasLostInput) {
@@ -210,13 +222,14 @@ export class Mover {
 
   /** Records the move, and looks into what it brought about. */
   async #noteUse(move: Move, round: string, use: Use): Promise<void> {
-    const { walk } = this.#parts;
+    const { walk, graph, facts } = this.#parts;
     const { way, used, before, after } = use;
     const { steps, writes, faults } = walk.errand;
     const earlier = move.isTouched ? move.trace?.results : undefined;
     const standing = isForRecordAlone(move) ? move.trace : undefined;
     const sight = this.#sightBefore(move, writes);
     const isSaved = writes.some(isInBackend);
+    const keptAccess = move.isTouched && hasSaved(move) && !move.last;
     const code = union(await walk.takeCode(), standing?.code ?? {});
     this.#record(move, after, { code, ...this.#traceOf(move, use, isSaved) });
     move.trace?.faults.push(...(standing?.faults ?? []).filter((key) => !faults.includes(key)));
@@ -224,11 +237,15 @@ export class Mover {
     if (after.traffic.session === "member" && !after.screen.hasState && !asksForPassword(after)) {
       this.#landing ??= after.route;
     }
+    if (after.traffic.endedAccount) {
+      return this.#putLast(move);
+    }
     if (walk.isBroken || after.screen.outcome === "left") {
       return;
     }
     if (after.traffic.session !== undefined) {
-      return this.#compare({ way, steps: [...steps], before, after }, round, { sight }, { isOfSignIn: true });
+      await this.#compare({ way, steps: [...steps], before, after }, round, { sight }, { isOfSignIn: true });
+      return;
     }
     if (standing && writes.length > 0) {
       (move.trace as Trace).sinceLoad = standing.sinceLoad;
@@ -245,15 +262,25 @@ export class Mover {
     }
     if (!standing) {
       await this.#photograph(move, after);
-      await this.#compare({ way, steps: [...steps], before, after }, round, {
+      const breached = await this.#compare({ way, steps: [...steps], before, after }, round, {
         earlier: isNew ? undefined : earlier,
-        sight,
+        openPages: pagesAtStake(graph, move, facts?.links ?? {}),
+        ...{ sight, keptAccess },
       });
+      if (breached.includes(saveKeepsAccess)) {
+        return this.#putLast(move);
+      }
     }
     if (writes.length > 0) {
       walk.keepAsSave();
     }
     await this.#reloadRecord(move, after);
+  }
+
+  /** Undoes a move that shut its maker out. Later checks take it when the person has done all else. */
+  #putLast(move: Move): Promise<void> {
+    move.last ??= "apart";
+    return this.#parts.walk.recover();
   }
 
   #traceOf(move: Move, { way, leadUp, used, filled, before, after }: Use, isSaved: boolean): Partial<Trace> {
@@ -455,17 +482,18 @@ export class Mover {
     }
   }
 
-  /** Holds the move against each thing that must agree. */
+  /** Holds the move against each thing that must agree, and gives those that didn't. */
   async #compare(
     scene: Scene,
     round: string,
-    before: Pick<AgreementFacts, "earlier" | "sight" | "refusal" | "landing">,
+    before: Pick<AgreementFacts, "earlier" | "sight" | "refusal" | "landing" | "openPages" | "keptAccess">,
     { isOfSignIn = false } = {},
-  ): Promise<void> {
+  ): Promise<Agreement[]> {
     const { player, walk, notes, facts: given } = this.#parts;
     if (!given || scene.after.findings.length > 0) {
-      return;
+      return [];
     }
+    const breached: Agreement[] = [];
     const added = addedTo(walk.works);
     const facts = { ...given, ...before, added, routes: [...player.routes] };
     const { route } = scene.after;
@@ -480,8 +508,10 @@ export class Mover {
         } else if (finding) {
           await walk.suspect(finding, trial);
         }
+        breached.push(...(finding ? [agreement] : []));
       }
     }
+    return breached;
   }
 
   /** Another kind of person may be led elsewhere, so it counts only for the member. */

@@ -5,7 +5,17 @@ import { withoutCodes } from "../changing-parts.ts";
 import type { Control, Form } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
 import { firstVariants, isAccountForm, isSignIn } from "./forms.ts";
-import { type Draft, fruitful, type Graph, hasSaved, MEMBER, type Move, RANKS, VISITOR } from "./graph.ts";
+import {
+  type Draft,
+  fruitful,
+  type Graph,
+  hasSaved,
+  MEMBER,
+  type Move,
+  RANKS,
+  VISITOR,
+  wasMissed,
+} from "./graph.ts";
 
 const MAX_ALIKE = 8;
 const FIRST_ALIKE = 3;
@@ -134,7 +144,7 @@ export function newMoves(
   const drafts: Draft[] = [];
   for (const { key, target } of distinctOffers(seen, before, context)) {
     const same = [...graph.moves, ...drafts].filter((move) => move.key === key);
-    const theirs = graph.moves.filter((move) => move.key === key && move.who !== VISITOR);
+    const theirs = graph.moves.filter((move) => move.key === key && move.who !== VISITOR && !wasMissed(move));
     const isOthers = who !== VISITOR && theirs.length > 0 && !isWorthRepeating(theirs, graph);
     if (
       isOthers ||

@@ -1,6 +1,15 @@
-// Whether a page lets the holder of a role in.
-import type { Sight } from "../agreements/agreement.ts";
-import { type Graph, MEMBER, type Move, pathTo, ROLE_PREFIX, type Trace } from "./graph.ts";
+// Whether pages let a person in.
+import type { AgreementFacts, Sight } from "../agreements/agreement.ts";
+import {
+  feeds,
+  type Graph,
+  type Links,
+  MEMBER,
+  type Move,
+  pathTo,
+  ROLE_PREFIX,
+  type Trace,
+} from "./graph.ts";
 import { offersIn } from "./offers.ts";
 import type { Walk } from "./walk.ts";
 
@@ -35,6 +44,26 @@ export function isStillInvited({ moves }: Graph, fault: string, route: string): 
     linking.some(({ who, status }) => status === "done" && turnedAway.includes(who)) &&
     linking.every(({ who }) => who !== MEMBER)
   );
+}
+
+/** The pages that would tell if this save has shut its maker out. */
+export function pagesAtStake({ moves }: Graph, move: Move, links: Links): AgreementFacts["openPages"] {
+  const visits = moves.filter(({ kind, who, trace }) => kind === "page" && who === move.who && trace);
+  const pages = [...new Map(visits.map(({ key, trace }) => [key, trace as Trace]))];
+  const asking = pages.filter(([path, { route, reads }]) => route === path && reads.length > 0);
+  const fed = asking.filter(([, { reads }]) => feeds(move.trace?.writes ?? [], reads, links));
+  // A page that others lead to may be a first-run page, whose save rightly changes them all.
+  const mayBeFirstRun = pages.some(
+    ([path, { route }]) => route === move.route && ![route, "/"].includes(path),
+  );
+  const unlike = new Map(
+    fed.flatMap(([path, { sight, offers = [] }]) =>
+      offers.length > 0 ? [[`${sight.heading} ${offers.length}`, { path, offers }] as const] : [],
+    ),
+  );
+  return mayBeFirstRun || fed.length <= asking.length / 2 || unlike.size < 2
+    ? undefined
+    : [...unlike.values()].sort((a, b) => b.offers.length - a.offers.length).slice(0, 2);
 }
 
 /** Whether the move changed who has a role, as in a list of users with the admin's own row, and its page now keeps this person out. */

@@ -19,6 +19,9 @@ type Errand = Pick<Trace, "steps" | "reads" | "writes" | "faults" | "notReached"
   readBefore: string[];
 };
 
+/** How the person got in, and what had been achieved by then. */
+export type Past = { entry: Step[]; saves: Save[] };
+
 type Judging = (finding: Finding, seen: Observation) => boolean;
 
 /** No value in a row explains these: an unknown name, hooks out of order, and the UI kit's rules for its markup. */
@@ -68,6 +71,10 @@ export class Walk {
 
   get errand(): Readonly<Errand> {
     return this.#errand;
+  }
+
+  get past(): Past {
+    return { entry: this.#entry, saves: [...this.#saves] };
   }
 
   /** Nothing more can be done in the page as it is. */
@@ -168,12 +175,11 @@ export class Walk {
   }
 
   /** Starts again, and repeats what had been achieved. */
-  async recover(): Promise<void> {
-    const [entry, saves] = [this.#entry, this.#saves];
+  async recover({ entry, saves } = this.past): Promise<void> {
     await this.restart();
     this.#player.holdsBack = false;
     this.#entry = entry;
-    this.#saves = saves;
+    this.#saves = [...saves];
     await this.follow(inSequence([...saves, { entry, steps: [] }]), () => false);
   }
 

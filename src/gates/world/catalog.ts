@@ -95,6 +95,10 @@ export class Catalog {
     return known;
   }
 
+  async hasAccount(id: string): Promise<boolean> {
+    return (await this.#scratch.query("select from auth.users where id::text = $1", [id])).length > 0;
+  }
+
   async isUnique(table: string, column: string): Promise<boolean> {
     return (await this.#scratch.query(UNIQUE, [table, column])).length > 0;
   }

@@ -27,6 +27,8 @@ const MAX_TEXT = 50_000;
 /** Postgres's and PostgREST's codes for a request that doesn't fit the schema. A denial, 42501, may be meant. */
 const TURNED_DOWN = /^(42(?!501)\w{3}|PGRST20\d)$/;
 
+const REFUSALS = [400, 401, 403, 422];
+
 type Events = Omit<Traffic, "problems" | "wasRefused" | "edited" | "notReadAgain" | "rows" | "turnedDown">;
 type Logs = ReturnType<ScratchBackend["takeLogs"]>;
 type AppFacts = { hasAccounts(): boolean; functions(): FunctionSource[] };
@@ -138,6 +140,7 @@ export class TrafficLog {
       const table = this.#reads.tableThatGave(value);
       return table ? [{ value, table }] : [];
     });
+    const unexplained = new Set<Exchange>();
     for (const exchange of exchanges) {
       const key = `${operationOf(exchange)} ${exchange.code}`;
       const wasShown = circumstances.wasShown || this.#shown.has(key);
@@ -154,11 +157,18 @@ export class TrafficLog {
       };
       const problem = await judgeExchange(exchange, facts);
       problems.push(...(problem ? [problem] : []));
+      if (
+        exchange.status >= 500 &&
+        problem?.verdict === "warning" &&
+        (exchange.userId || !facts.hasAccounts)
+      ) {
+        unexplained.add(exchange);
+      }
     }
     const { notReadAgain } = this.#reads;
     const rows = await Promise.all(this.#saves.splice(0).map((save) => this.#writeOf(save)));
     const turnedDown = exchanges
-      .filter(({ api, status }) => api === "functions" && [400, 401, 403, 422].includes(status))
+      .filter((call) => call.api === "functions" && (REFUSALS.includes(call.status) || unexplained.has(call)))
       .map((call) => ({
         target: targetOf(call),
         status: call.status,
@@ -271,6 +281,10 @@ export class TrafficLog {
     } else if (!isRead && !changedNothing) {
       this.#noteWrite(exchange);
       this.#uploads.note(url, exchange);
+      if (exchange.userId && (address.api === "rpc" || address.api === "functions")) {
+        const isGone = !(await this.#catalog.hasAccount(exchange.userId));
+        this.#events.endedAccount ||= isGone;
+      }
     }
     return response;
   }

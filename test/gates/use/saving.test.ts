@@ -195,12 +195,12 @@ return isStaff ? <main>{rows.map((row) => <p key={row.id}>{row.title} ${toggle("
   expect(faultsByRoute(sound), sound.text).toEqual({});
 });
 
-test("an edit after which a function turns down what the page sends is a fault, unless the page says why", async () => {
+test("an edit after which a function turns down what the page sends is a fault, unless it is a refusal that the page explains", async () => {
   const page = (
     then,
   ) => `const send = () => supabase.functions.invoke("mail", { body: { time: "9:00 - 10:00" } }).then(${then});
 return <button onClick={send}>Book</button>;`;
-  const app = (rule, then) =>
+  const app = (rule, then, status = 400) =>
     appOfPages(
       { "/": page(then) },
       {
@@ -209,17 +209,19 @@ return <button onClick={send}>Book</button>;`;
 Deno.serve(async (request) => {
   if (request.method !== "POST") return new Response(null, { headers });
   const isSound = ${rule}.test((await request.json()).time);
-  return Response.json(isSound ? {} : { error: "Invalid time" }, { status: isSound ? 200 : 400, headers });
+  return Response.json(isSound ? {} : { error: "Invalid time" }, { status: isSound ? 200 : ${status}, headers });
 });`,
       },
     );
-  const edited = async (then) => {
-    const head = app("/^[\\d: -]+$/", then);
+  const edited = async (then, status) => {
+    const head = app("/^[\\d: -]+$/", then, status);
     const since = { base: head.tree, earlier: (await check(previews, head)).map };
-    return faultsByRoute(await check(previews, app("/^[\\d:]+$/", then), since));
+    return faultsByRoute(await check(previews, app("/^[\\d:]+$/", then, status), since));
   };
   expect(await edited('() => toast.success("Booked")')).toEqual({
     "/": says(/"mail" took this call from the page. Now it answers 400 Invalid time/),
   });
-  expect(await edited('({ error }) => error && toast.error("Choose another time")')).toEqual({});
+  const explains = '({ error }) => error && toast.error("Choose another time")';
+  expect(await edited(explains)).toEqual({});
+  expect(await edited(explains, 500)).toEqual({ "/": says(/Now it answers 500 .* or answer 400/) });
 });
