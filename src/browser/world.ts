@@ -37,6 +37,18 @@ export type RequestProblem = {
 /** Rows that were added to a table or changed in it. */
 export type Write = { table: string; columns: string[]; leftOut: { name: string; isFlag: boolean }[] };
 
+/** How many rows of a table differ. All are 0 if it is too large to tell, or has no primary key. */
+export type TableChange = {
+  table: string;
+  added: number;
+  updated: number;
+  removed: number;
+  /** Two added rows with typed text differ only in their keys and times. */
+  hasTwins: boolean;
+  /** For each updated row, the typed texts that it no longer holds. */
+  rewritten: { column: string; from: string; to: string }[][];
+};
+
 /** What the backend and the app's server did since they were last asked. */
 export type Traffic = {
   problems: RequestProblem[];
@@ -45,6 +57,8 @@ export type Traffic = {
   /** What was read and changed: `items` for a table, `rpc/name`, `functions/name` or `storage/name`. */
   reads: string[];
   writes: string[];
+  /** The tables whose rows differ now, by whatever way. */
+  stored?: TableChange[];
   /** The tables that gave several rows to a query which asks for all that there will ever be. */
   readWhole: string[];
   /** What the page had read before the last write, by a query that it hasn't sent again. */

@@ -23,6 +23,7 @@ import type { Values } from "../owner/variables.ts";
 import { type AppDatabase, ask, SqlError } from "../sql/database.ts";
 import { rowsOf } from "../sql/results.ts";
 import { type AppFiles, filesIn } from "../storage/app-files.ts";
+import { loggingMisfits } from "./failed-queries.ts";
 import { StripeStandIn } from "./stripe/stand-in.ts";
 
 /** A check's own backend. It has no real secret and reaches no outside host. */
@@ -133,7 +134,10 @@ export function scratchBackend({
       isWritten ||= !/^(GET|HEAD)$/.test(request.method);
       return api.serve(request, () => siteOf(request));
     },
-    invoke: (request) => functions.fetch({ owner, isCheck: true, tree, keys, backend: app }, request),
+    invoke(request) {
+      const backend = { ...app, fetch: loggingMisfits(fetch, request, log) };
+      return functions.fetch({ owner, isCheck: true, tree, keys, backend }, request);
+    },
   });
   const app: ScratchBackend["app"] = {
     kind: "proxied",

@@ -3,6 +3,7 @@ import type { Step } from "../../api/journeys.ts";
 import type { Observation } from "../actor.ts";
 import type { Finding } from "../findings.ts";
 import type { Form } from "../observations.ts";
+import type { TableChange } from "../world.ts";
 
 /** One move. `way` led from a fresh page to `before`. Opening a page has neither. */
 export type Scene = { way: Step[]; steps: Step[]; before?: Observation; after: Observation };
@@ -23,6 +24,8 @@ export type Sight = {
   anchors: string[];
   /** The Edge Functions that took its call, whatever then came of it. */
   accepted?: string[];
+  /** The tables whose rows it changed. */
+  stored?: Pick<TableChange, "table" | "added" | "updated" | "removed">[];
 };
 
 export type AgreementFacts = {
@@ -112,6 +115,12 @@ export function buttonOf({ steps }: Scene): string {
   const last = steps.findLast((step) => "click" in step || "fill" in step || "upload" in step);
   const name = last && ("click" in last ? last.click : "fill" in last ? last.fill : last.upload);
   return (name ?? "").replace(/sample\d+\w*.*/i, "…");
+}
+
+/** Where the form or the control that was used is written. */
+export function placesOf(scene: Scene): Form["places"] | undefined {
+  const control = scene.before?.screen.controls.find(({ name }) => name === buttonOf(scene));
+  return (formOf(scene) ?? control)?.places;
 }
 
 /** The subject of a comparison that is about the move as a whole. */

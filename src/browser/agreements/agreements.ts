@@ -4,8 +4,9 @@ import { type Agreement, moveOf, type Probe, type Scene, type Trial } from "./ag
 import { valuesAreThere } from "./broken-values.ts";
 import { dateKeepsItsDay } from "./dates.ts";
 import { linkHasAPage } from "./links.ts";
+import { editKeepsTheRest } from "./overwriting.ts";
 import { pictureIsThere } from "./pictures.ts";
-import { changeIsShown, restIsRefreshed } from "./refreshing.ts";
+import { changeIsShown, recordIsShownOnce, restIsRefreshed } from "./refreshing.ts";
 import { figuresCountAllRows } from "./row-limit.ts";
 import { editIsKept, entryIsKept } from "./saving.ts";
 import { saveKeepsAccess } from "./shut-out.ts";
@@ -19,6 +20,7 @@ import {
   pageStillOpens,
   recordsStillShow,
 } from "./still-shown.ts";
+import { rowsStillStored } from "./still-stored.ts";
 import { stillReacts, stillWorks } from "./still-works.ts";
 import { fieldIsStored } from "./stored-fields.ts";
 import { textsAreThere } from "./text-keys.ts";
@@ -28,6 +30,7 @@ export const AGREEMENTS: Agreement[] = [
   signInLetsIn,
   stillWorks,
   stillReacts,
+  rowsStillStored,
   callStillAccepted,
   pageStillOpens,
   roleStillAdmitted,
@@ -40,6 +43,8 @@ export const AGREEMENTS: Agreement[] = [
   pageSurvivesReload,
   entryIsKept,
   fieldIsStored,
+  editKeepsTheRest,
+  recordIsShownOnce,
   changeIsShown,
   recordsStillShow,
   editIsKept,

@@ -93,6 +93,35 @@ export const changeIsShown: Agreement = {
   },
 };
 
+/** The saved line that begins two alike rows, one right after the other. */
+function doubledLine(scene: Scene): string | undefined {
+  const { after } = scene;
+  const { text } = after.screen;
+  const saved = typedMarks(scene).filter((mark) => sentIn(after).includes(mark));
+  const words = (start: number, end: number) => `${text.slice(start, end).map(wordsOf)}`;
+  return text.find((line, at) => {
+    const next = marksIn(line).some((mark) => saved.includes(mark)) ? text.indexOf(line, at + 1) : -1;
+    return next > 0 && words(at, next) === words(next, 2 * next - at);
+  });
+}
+
+/** A page that adds the row itself may hear of it from Realtime too. */
+export const recordIsShownOnce: Agreement = {
+  name: "record is shown once",
+  subjects: (scene) => (scene.after.traffic.writes.length > 0 && doubledLine(scene) ? [moveOf(scene)] : []),
+  async test(_, scene, probe) {
+    const countIn = (seen?: Observation) =>
+      seen?.screen.text.filter((line) => line === doubledLine(scene)).length ?? 0;
+    const fresh = countIn(await probe(scene.way, { isTelling: true }));
+    return fresh > 0 && fresh < countIn(scene.after)
+      ? {
+          message: `After "${buttonOf(scene)}" the page shows the record twice, and after a reload once. Add it to the list in one place, or skip an id that is there.`,
+          places: formOf(scene)?.places,
+        }
+      : undefined;
+  },
+};
+
 /** By its words and those of the line above. One that shares them with another is a list's, whose rows may move. */
 function namedFigures(seen: Observation): Map<string, string> {
   const lines = linesOf(seen);

@@ -40,6 +40,7 @@ export function sightOf(seen: Seen & { traffic?: Traffic }): Sight {
     hasReacted: showedText || scrolled || handedOver,
     anchors: seen.screen.controls.flatMap(({ name, hasTarget }) => (hasTarget ? [name] : [])),
     accepted: seen.traffic && acceptedIn(seen.traffic),
+    stored: seen.traffic?.stored?.map(({ hasTwins: _twins, rewritten: _rewritten, ...counts }) => counts),
   };
 }
 

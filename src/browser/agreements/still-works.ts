@@ -1,4 +1,4 @@
-import { type Agreement, buttonOf, formOf, moveOf, resultsOf } from "./agreement.ts";
+import { type Agreement, buttonOf, moveOf, placesOf, resultsOf } from "./agreement.ts";
 
 const isWrite = (result: string): boolean => !/^(keeps|opens) /.test(result);
 
@@ -31,9 +31,7 @@ export const stillWorks: Agreement = {
     const lost = earlier.some(isWrite) ? earlier.filter(isWrite) : earlier;
     return {
       message: `Before this change "${name}" ${lost.map(inWords).join(" and ")}, and now it doesn't. Make it work again.`,
-      places:
-        formOf(scene)?.places ??
-        scene.before?.screen.controls.find((control) => control.name === name)?.places,
+      places: placesOf(scene),
     };
   },
 };
@@ -51,6 +49,6 @@ export const stillReacts: Agreement = {
   },
   test: async (_, scene) => ({
     message: `Before this change "${buttonOf(scene)}" showed something, and now a click on it does nothing. Make it work again.`,
-    places: scene.before?.screen.controls.find(({ name }) => name === buttonOf(scene))?.places,
+    places: placesOf(scene),
   }),
 };

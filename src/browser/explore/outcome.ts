@@ -97,7 +97,7 @@ export function newlyInDoubt(
 }
 
 /** Forms whose own checks now stop the values that got through before. The rule may be new, or one that nobody can meet. */
-export function newlyTurnedDown({ moves }: Graph, { moves: earlier }: Graph = { moves: [] }): Move[] {
+function newlyInvalid({ moves }: Graph, { moves: earlier }: Graph): Move[] {
   const gotThrough = ({ id, trace }: Move) =>
     trace?.ending === "sent" || (!trace?.isTurnedDown && earlier.some(({ from }) => from === id));
   const tries = moves.filter(
@@ -110,6 +110,23 @@ export function newlyTurnedDown({ moves }: Graph, { moves: earlier }: Graph = { 
       earlier.some((move) => move.id === id && gotThrough(move)) &&
       tries.every((other) => other.key !== key || other.trace?.ending !== "sent"),
   );
+}
+
+/** Saves that stored something before, and that nobody gets through now. That may be a new rule too. */
+function newlyInVain({ moves }: Graph, { moves: earlier }: Graph): Move[] {
+  const hasStored = ({ trace }: Move) => (trace?.sight.stored?.length ?? 0) > 0;
+  const tries = moves.filter(({ kind, status }) => kind !== "page" && status === "done");
+  return tries.filter(
+    ({ id, key, isTouched }) =>
+      isTouched &&
+      earlier.some((move) => move.id === id && hasStored(move)) &&
+      tries.every((other) => other.key !== key || (!hasStored(other) && other.trace?.faults.length === 0)),
+  );
+}
+
+export function newlyTurnedDown(graph: Graph, earlier: Graph = { moves: [] }): Move[] {
+  const all = [...newlyInvalid(graph, earlier), ...newlyInVain(graph, earlier)];
+  return [...new Map(all.map((move) => [move.key, move])).values()];
 }
 
 export function notReachedIn({ moves }: Graph): string[] {

@@ -122,7 +122,7 @@ function turnedDownGaps({ turnedDown }: Exploration, { world }: GateContext): Ga
     .filter(({ route }) => !shown.includes(route))
     .map(
       ({ name, route }) =>
-        `What lies behind "${name}" on ${route} never ran: the form now turns down values that it took before. Check that someone can still get through, and show it in a journey.`,
+        `What lies behind "${name}" on ${route} never ran: it now turns down what it took before. Check that someone can still get through, and show it in a journey.`,
     );
   return gapsOf("not_run", messages);
 }

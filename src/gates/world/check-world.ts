@@ -58,6 +58,7 @@ export class CheckWorld {
     const traffic = new TrafficLog(scratch, {
       hasAccounts: () => usesAccounts(tree),
       functions: () => scratch.functions.in(tree),
+      hasRealRows: options.isRehearsal,
     });
     const population = new Population({
       scratch,

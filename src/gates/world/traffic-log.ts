@@ -1,4 +1,5 @@
 import type { FunctionSource } from "../../backend/functions/sources.ts";
+import { MISFIT } from "../../backend/scratch/failed-queries.ts";
 import type { ScratchBackend } from "../../backend/scratch/scratch-backend.ts";
 import { WEBHOOK_HEADER } from "../../backend/scratch/stripe/checkout-page.ts";
 import type { WireRequest, WireResponse } from "../../browser/observations.ts";
@@ -17,21 +18,26 @@ import {
   targetOf,
   userIdIn,
 } from "./exchange.ts";
+import { misfitsIn } from "./misfits.ts";
 import { asksForAll, isUnbounded, NOT_A_FILTER, Reads } from "./reads.ts";
 import { type FunctionFacts, judgeExchange } from "./request-rules.ts";
+import { StoredRows } from "./stored-rows.ts";
 import { Uploads } from "./uploads.ts";
 
 const MAX_EXCHANGES = 50;
 const MAX_LOGS = 200;
 const MAX_TEXT = 50_000;
-/** Postgres's and PostgREST's codes for a request that doesn't fit the schema. A denial, 42501, may be meant. */
-const TURNED_DOWN = /^(42(?!501)\w{3}|PGRST20\d)$/;
 
 const REFUSALS = [400, 401, 403, 422];
 
 type Events = Omit<Traffic, "problems" | "wasRefused" | "edited" | "notReadAgain" | "rows" | "turnedDown">;
 type Logs = ReturnType<ScratchBackend["takeLogs"]>;
-type AppFacts = { hasAccounts(): boolean; functions(): FunctionSource[] };
+type AppFacts = {
+  hasAccounts(): boolean;
+  functions(): FunctionSource[];
+  /** Real rows are too many to count at each step. */
+  hasRealRows?: boolean;
+};
 
 const noEvents = (): Events => ({
   ...{ works: [], reads: [], writes: [], readWhole: [], sent: [] },
@@ -49,6 +55,7 @@ export class TrafficLog {
   readonly #scratch: ScratchBackend;
   readonly #catalog: Catalog;
   readonly #app: AppFacts;
+  readonly #stored: StoredRows | undefined;
   readonly #rowLimits = new Map<string, number>();
   #reads = new Reads();
   /** The inserts and updates that succeeded. */
@@ -65,6 +72,7 @@ export class TrafficLog {
     this.#scratch = scratch;
     this.#catalog = new Catalog(scratch);
     this.#app = app;
+    this.#stored = app.hasRealRows ? undefined : new StoredRows(scratch);
     const fetch = (request: Request) => {
       const reply = this.#pass(request).finally(() => this.#inFlight.delete(reply));
       this.#inFlight.add(reply);
@@ -81,6 +89,7 @@ export class TrafficLog {
     this.#events = noEvents();
     this.#insertedInto.clear();
     this.#uploads.forget();
+    this.#stored?.forget();
     this.#rowLimits.clear();
     this.#reads = new Reads();
     this.#saves = [];
@@ -165,6 +174,7 @@ export class TrafficLog {
         unexplained.add(exchange);
       }
     }
+    problems.push(...misfitsIn(logs, problems));
     const { notReadAgain } = this.#reads;
     const rows = await Promise.all(this.#saves.splice(0).map((save) => this.#writeOf(save)));
     const turnedDown = exchanges
@@ -175,7 +185,17 @@ export class TrafficLog {
         message: call.message,
         isSignedIn: !!call.userId,
       }));
-    return { ...events, edited, problems, notReadAgain, rows, turnedDown, wasRefused: exchanges.length > 0 };
+    const stored = await this.#stored?.take();
+    return {
+      ...events,
+      stored,
+      edited,
+      problems,
+      notReadAgain,
+      rows,
+      turnedDown,
+      wasRefused: exchanges.length > 0,
+    };
   }
 
   async #writeOf({ target: table, sent }: Exchange): Promise<Write> {
@@ -226,8 +246,12 @@ export class TrafficLog {
     const url = new URL(request.url);
     const address = addressOf(url.pathname);
     if (!address || method === "OPTIONS") {
+      const isPayment = method === "POST" && url.pathname.startsWith(CHECKOUT_PATH);
+      if (isPayment) {
+        await this.#stored?.watch();
+      }
       const response = await this.#send(request);
-      if (method === "POST" && url.pathname.startsWith(CHECKOUT_PATH)) {
+      if (isPayment) {
         this.#notePayment(response);
       }
       return response;
@@ -241,6 +265,14 @@ export class TrafficLog {
     const isChange = address.api === "rest" && (method === "PATCH" || method === "DELETE");
     if (isChange && !prefer.includes("count=")) {
       headers.append("prefer", "count=exact");
+    }
+    const isRead =
+      method === "GET" ||
+      method === "HEAD" ||
+      /^\/storage\/v1\/object\/(list|sign)\//.test(url.pathname) ||
+      (address.api === "rpc" && !(await this.#catalog.mayWrite(address.target)));
+    if (!isRead && address.api !== "auth") {
+      await this.#stored?.watch();
     }
     const body = request.body && Buffer.from(await request.arrayBuffer());
     const response = await this.#send(new Request(url, { method, headers, body }));
@@ -259,13 +291,8 @@ export class TrafficLog {
     const changedNothing =
       isChange && (response.headers.get("content-range")?.endsWith("/0") || exchange.code === "PGRST116");
     const missed = changedNothing ? await this.#missedBy(url, headers, exchange) : undefined;
-    const isRead =
-      method === "GET" ||
-      method === "HEAD" ||
-      /^\/storage\/v1\/object\/(list|sign)\//.test(url.pathname) ||
-      (address.api === "rpc" && !(await this.#catalog.mayWrite(address.target)));
     const call = callOf(exchange);
-    this.called.set(call, this.called.get(call) || !TURNED_DOWN.test(exchange.code));
+    this.called.set(call, this.called.get(call) || !MISFIT.test(exchange.code));
     this.#events.sent.push(...(isRead ? [] : [body?.subarray(0, MAX_TEXT).toString() ?? ""]));
     if (address.api !== "auth" && (isRead || address.api === "functions" || address.api === "rpc")) {
       await this.#noteRead(exchange, response, isEndless && asksForAll(url, exchange.userId));

@@ -1,0 +1,106 @@
+// What a person's requests really changed in the tables, also through triggers and functions.
+import type { ScratchBackend } from "../../backend/scratch/scratch-backend.ts";
+import { marksIn } from "../../browser/agreements/agreement.ts";
+import type { TableChange } from "../../browser/world.ts";
+import { identifier, literal } from "../../rls/sql/quote.ts";
+import type { Row } from "./exchange.ts";
+
+/** Of a larger table, it is known only whether it changed. */
+const MAX_ROWS = 300;
+const MOMENT = /^\d{4}-\d\d-\d\dT/;
+
+const TABLES = `
+  select relname as name, coalesce((
+    select json_agg(attname) from pg_constraint join pg_attribute on attrelid = conrelid and attnum = any (conkey)
+    where conrelid = pg_class.oid and contype = 'p'), '[]') as key
+  from pg_class where relnamespace = 'public'::regnamespace and relkind = 'r'`;
+
+type Table = { name: string; key: string[] };
+type Content = { stamp: string; rows?: Row[] };
+
+const isTyped = (value: unknown): value is string => typeof value === "string" && marksIn(value).length > 0;
+
+function changeBetween({ name, key }: Table, before?: Row[], after?: Row[]): TableChange {
+  const byKey = (rows: Row[] = []) =>
+    new Map(rows.map((row) => [JSON.stringify(key.map((column) => row[column])), row]));
+  const [old, now] = before && after && key.length > 0 ? [byKey(before), byKey(after)] : [byKey(), byKey()];
+  const added = [...now].flatMap(([id, row]) => (old.has(id) ? [] : [row]));
+  const updated = [...now].flatMap(([id, row]) => {
+    const was = old.get(id);
+    return was && JSON.stringify(was) !== JSON.stringify(row) ? [{ was, row }] : [];
+  });
+  const contents = added
+    .filter((row) => Object.values(row).some(isTyped))
+    .map((row) =>
+      Object.entries(row).filter(([column, value]) => !key.includes(column) && !MOMENT.test(`${value}`)),
+    )
+    .map((cells) => JSON.stringify(cells));
+  return {
+    table: name,
+    added: added.length,
+    updated: updated.length,
+    removed: [...old.keys()].filter((id) => !now.has(id)).length,
+    hasTwins: new Set(contents).size < contents.length,
+    rewritten: updated.map(({ was, row }) =>
+      Object.entries(was).flatMap(([column, from]) =>
+        isTyped(from) && from !== row[column] ? [{ column, from, to: `${row[column] ?? ""}` }] : [],
+      ),
+    ),
+  };
+}
+
+export class StoredRows {
+  readonly #scratch: ScratchBackend;
+  #tables: Promise<Table[]> | undefined;
+  /** As last read. A table is read again only if its stamp is another. */
+  #latest = new Map<string, Content>();
+  #before: Promise<Map<string, Content>> | undefined;
+
+  constructor(scratch: ScratchBackend) {
+    this.#scratch = scratch;
+  }
+
+  /** Call it before each request that may write. */
+  async watch(): Promise<void> {
+    this.#before ??= this.#read();
+    await this.#before;
+  }
+
+  /** After a reset, the same stamp may stand for other rows. */
+  forget(): void {
+    this.#before = undefined;
+    this.#latest = new Map();
+  }
+
+  /** What has changed since this was last called. */
+  async take(): Promise<TableChange[]> {
+    const before = await this.#before;
+    this.#before = undefined;
+    const now = before && (await this.#read());
+    return ((await this.#tables) ?? []).flatMap((table) => {
+      const [was, is] = [before?.get(table.name), now?.get(table.name)];
+      return was?.stamp === is?.stamp ? [] : [changeBetween(table, was?.rows, is?.rows)];
+    });
+  }
+
+  async #read(): Promise<Map<string, Content>> {
+    this.#tables ??= this.#scratch.query(TABLES) as Promise<Table[]>;
+    const known = this.#latest;
+    // Each write gives its row the number of a new transaction.
+    const selects = (await this.#tables).map(({ name }) => {
+      const table = `public.${identifier(name)}`;
+      return `select ${literal(name)} as name, stamp,
+        case when size <= ${MAX_ROWS} and stamp <> ${literal(known.get(name)?.stamp ?? "")}
+          then (select coalesce(jsonb_agg(whole.*), '[]') from ${table} whole) end as rows
+        from (select count(*) as size, concat(count(*), ' ', sum(xmin::text::bigint)) as stamp from ${table}) facts`;
+    });
+    const all = selects.length > 0 ? await this.#scratch.query(selects.join(" union all ")) : [];
+    this.#latest = new Map(
+      (all as (Content & { name: string })[]).map(({ name, ...content }) => {
+        const earlier = known.get(name);
+        return [name, earlier?.stamp === content.stamp ? earlier : content];
+      }),
+    );
+    return this.#latest;
+  }
+}
