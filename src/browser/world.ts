@@ -73,6 +73,7 @@ export type Traffic = {
   wasRefused: boolean;
   signedUp: boolean;
   sentMail: boolean;
+  askedForReset?: boolean;
   /** A function deleted the account of the person who called it. */
   endedAccount?: boolean;
   /** Set when a session began or ended. */

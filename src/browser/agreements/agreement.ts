@@ -53,6 +53,8 @@ export type AgreementFacts = {
   missingPictures: string[];
   /** How the page turned a member with no role away before the change, when it let this role in. */
   refusal?: Pick<Sight, "route" | "heading">;
+  /** What the page showed another person before the change, when it turned this one away. */
+  inside?: Pick<Sight, "route" | "heading"> & { who: string; offers: string[] };
   /** Where signing in led the person, who is still signed in. */
   landing?: string;
   /** Two unlike pages that the person could use, if the move wrote to what most of their pages read. */
@@ -126,12 +128,15 @@ export function placesOf(scene: Scene): Form["places"] | undefined {
 /** The subject of a comparison that is about the move as a whole. */
 export const moveOf = (scene: Scene): string => `${scene.before?.route} ${buttonOf(scene)}`;
 
+export const RESET = "POST recover";
+
 /** What a move achieved. */
 export function resultsOf(before: Observation, { traffic, screen, route }: Observation): string[] {
   const results = [
     ...traffic.works.filter((operation) =>
       traffic.writes.some((target) => operation.endsWith(` ${target.replace(/^\w+\//, "")}`)),
     ),
+    ...(traffic.askedForReset ? [RESET] : []),
     ...screen.storage.changed.map((key) => `keeps ${key.replace(/[0-9a-f-]{36}|\d+/g, "#")}`),
     ...(route === before.route ? [] : [`opens ${route}`]),
   ];

@@ -5,6 +5,7 @@ import { valuesAreThere } from "./broken-values.ts";
 import { dateKeepsItsDay } from "./dates.ts";
 import { linkHasAPage } from "./links.ts";
 import { editKeepsTheRest } from "./overwriting.ts";
+import { resetLinkLeadsToForm } from "./password-reset.ts";
 import { pictureIsThere } from "./pictures.ts";
 import { changeIsShown, recordIsShownOnce, restIsRefreshed } from "./refreshing.ts";
 import { figuresCountAllRows } from "./row-limit.ts";
@@ -13,6 +14,7 @@ import { saveKeepsAccess } from "./shut-out.ts";
 import { signInLetsIn } from "./signing-in.ts";
 import { callStillAccepted } from "./still-accepted.ts";
 import { roleStillAdmitted } from "./still-admitted.ts";
+import { pageStillGuarded } from "./still-guarded.ts";
 import {
   anchorsStillLead,
   formStillFilled,
@@ -27,6 +29,7 @@ import { textsAreThere } from "./text-keys.ts";
 
 /** Each goes on from the page that the one before it left, so those that need it untouched come first. */
 export const AGREEMENTS: Agreement[] = [
+  resetLinkLeadsToForm,
   signInLetsIn,
   stillWorks,
   stillReacts,
@@ -34,6 +37,7 @@ export const AGREEMENTS: Agreement[] = [
   callStillAccepted,
   pageStillOpens,
   roleStillAdmitted,
+  pageStillGuarded,
   pageStillLoads,
   anchorsStillLead,
   formStillFilled,

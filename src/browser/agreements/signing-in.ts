@@ -17,9 +17,10 @@ export const signInLetsIn: Agreement = {
   isPersonal: true,
   isOfSignIn: true,
   subjects(scene, { routes }) {
-    const { before, after } = scene;
+    const { before, after, steps } = scene;
     const { traffic, screen } = after;
-    const isIn = traffic.session === "member" && !traffic.signedUp && screen.tone !== "error";
+    const isByMail = steps.some((step) => "open_mail" in step);
+    const isIn = traffic.session === "member" && !isByMail && !traffic.signedUp && screen.tone !== "error";
     const isStuck = after.route === before?.route && asksForPassword(after);
     return before && isIn && (isStuck || leftPage(scene, routes)) ? [before.route] : [];
   },

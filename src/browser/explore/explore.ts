@@ -24,7 +24,7 @@ import { Notes } from "./notes.ts";
 import { newlyStopped, newlyTurnedDown, notReachedIn, standing } from "./outcome.ts";
 import type { Exploration, ExploreRequest } from "./request.ts";
 import { settled } from "./reuse.ts";
-import { firstWrites, pagesReading, retries, signIns } from "./rounds.ts";
+import { firstWrites, pagesReading, resets, retries, signIns } from "./rounds.ts";
 import { type Person, Turns } from "./turns.ts";
 import { Walk } from "./walk.ts";
 
@@ -85,6 +85,7 @@ class Explorer {
       }
       await this.#lookOn();
       await this.#finishAsVisitor();
+      await this.#forgetPassword();
     }
     await this.#turns.goBack(BUDGETS.goingBack);
     await this.#walk.takeCode();
@@ -252,6 +253,21 @@ class Explorer {
         this.#turns.rounds.push(ARRIVAL);
       }
     }
+  }
+
+  /** Someone with an account comes back without their password. */
+  async #forgetPassword(): Promise<void> {
+    const round = "forgetting the password";
+    this.#turns.rounds.push(round);
+    for (const draft of resets(this.#graph)) {
+      addMove(this.#graph, { ...draft, round, attempt: round });
+    }
+    const comingBack = [{ as: "visitor 2" }, ...firstRunSteps(this.#graph, VISITOR)];
+    const arrive = async () => {
+      await this.#walk.restart();
+      return !(await this.#walk.become({ as: "ann" }, comingBack));
+    };
+    await this.#turns.work({ ...this.#visitor(1), arrive }, ({ attempt }) => attempt === round);
   }
 
   #visitor(budget: number): Person {

@@ -1,6 +1,6 @@
 // Fills in one form in one way, and says which other ways are worth a move.
 import type { Action, Observation, Player } from "../actor.ts";
-import type { Form } from "../observations.ts";
+import type { Field, Form } from "../observations.ts";
 import {
   clickOn,
   entries,
@@ -98,7 +98,20 @@ export async function submit(
   if (!filled.hasLostInput) {
     await enter(walk, button ? [clickOn(button)] : [{ press: "Enter" }, { press: "Tab" }], filled);
   }
+  if (variant.opensMail && !asksForCode(await walk.observe(), form)) {
+    await walk.take({ open_mail: true });
+  }
   return { ...filled, choices };
+}
+
+/** Such a page has no use for the mail's link. */
+function asksForCode({ screen }: Observation, sent: Form): boolean {
+  const isCode = (field: Field) =>
+    field.kind === "text" &&
+    field.type !== "password" &&
+    !isEmail(field) &&
+    sent.fields.every(({ name }) => name !== field.name);
+  return screen.forms.some(({ isFraming, fields }) => !isFraming && fields.some(isCode));
 }
 
 type Submission = { form: Form; filled: Filled; before: Observation; after: Observation };

@@ -20,6 +20,8 @@ export type Variant = {
   email?: string;
   /** An account form gets an address that nobody has. */
   isForOther?: boolean;
+  /** The link that it mails is opened. */
+  opensMail?: boolean;
 };
 
 export const clickOn = ({ name, nth }: Named): Action => (nth ? { click: name, nth } : { click: name });

@@ -1,4 +1,5 @@
 // Moves that another took away before their turn came, as "Accept" does "Decline".
+import { marksIn } from "../agreements/agreement.ts";
 import { inSequence } from "./attempts.ts";
 import { type Graph, isWaiting, type Move, pathTo, RANKS, wasTaken } from "./graph.ts";
 import type { Offer } from "./offers.ts";
@@ -68,12 +69,14 @@ export class Missed {
   }
 
   #isMissed(move: Move): boolean {
-    const { status, trace, last, rank, isAccountForm, key } = move;
+    const { status, trace, last, rank, isAccountForm, key, name } = move;
     return (
       status === "gone" &&
       (!trace || last === "apart") &&
       rank < RANKS.variant &&
       !isAccountForm &&
+      // A record's own row is one of many, and has another name once the record changes.
+      marksIn(name).length === 0 &&
       !this.#returnedFor.has(move) &&
       pathTo(this.#graph, move).slice(0, -1).every(wasTaken) &&
       !this.#graph.moves.some((other) => other.key === key && wasTaken(other))

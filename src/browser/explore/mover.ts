@@ -1,15 +1,8 @@
 // Takes one move: goes to its place, uses the control or the form, and writes what came of it into the graph.
 import { createHash } from "node:crypto";
 import type { Step } from "../../api/journeys.ts";
-import type { Observation, Player } from "../actor.ts";
-import {
-  type Agreement,
-  type AgreementFacts,
-  resultsOf,
-  type Scene,
-  type Sight,
-} from "../agreements/agreement.ts";
-import { AGREEMENTS, tryAgreement } from "../agreements/agreements.ts";
+import type { Observation } from "../actor.ts";
+import { resultsOf, type Sight } from "../agreements/agreement.ts";
 import { saveKeepsAccess } from "../agreements/shut-out.ts";
 import { asksForPassword, sightOf } from "../agreements/still-shown.ts";
 import { layoutFinding } from "../layout-findings.ts";
@@ -17,11 +10,11 @@ import type { Control, Form, Visit } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
 import { covers, type Spans, union } from "../spans.ts";
 import { approach } from "./approach.ts";
-import { endingOf, enter, type Filled, forNewAccount, furtherVariants, submit } from "./form-filler.ts";
-import { clickOn, entryFor, isAccountForm, MAX_CHOICES } from "./forms.ts";
+import { addedTo, type Context, compare } from "./comparing.ts";
+import { endingOf, enter, type Filled, submit } from "./form-filler.ts";
+import { clickOn, entryFor, isAccountForm } from "./forms.ts";
 import {
   addMove,
-  type Draft,
   distinct,
   filesOf,
   type Graph,
@@ -32,12 +25,10 @@ import {
   MEMBER,
   type Move,
   pathTo,
-  RANKS,
   readsOnPathTo,
   type Trace,
   waysTo,
 } from "./graph.ts";
-import type { Notes } from "./notes.ts";
 import {
   isForm,
   locate,
@@ -49,34 +40,16 @@ import {
   type Touched,
 } from "./offers.ts";
 import { visitLogs } from "./records.ts";
-import { pagesAtStake, refusalsIn } from "./standing.ts";
-import type { Walk } from "./walk.ts";
+import { insidesIn, pagesAtStake, refusalsIn } from "./standing.ts";
+import { addVariants, type Use } from "./variants.ts";
 
 const MAX_LEAD_UP = 120;
 
-type Parts = {
-  player: Player;
-  walk: Walk;
-  notes: Notes;
+type Parts = Omit<Context, "isFirst"> & {
   graph: Graph;
   touched: Touched;
-  /** Without them, nothing is compared. */
-  facts?: Pick<
-    AgreementFacts,
-    "hasTables" | "changed" | "links" | "unwritten" | "tallied" | "ownWords" | "textKeys" | "missingPictures"
-  >;
   /** Routes that only the source names may belong to a router under another path. */
   guessedRoutes: ReadonlySet<string>;
-};
-
-/** One use of a control or a form. `way` leads to it, and `leadUp` is all that was done since the page was loaded. */
-type Use = {
-  way: Step[];
-  leadUp: Step[];
-  used: Control | Form;
-  filled: Filled;
-  before: Observation;
-  after: Observation;
 };
 
 /** A sign-in page stands at every address, and has the same digest at each. */
@@ -88,15 +61,13 @@ function lookOf({ screen: { heading, forms, controls } }: Seen): string | undefi
 /** The change leaves this save alone, so what was found in it before stands. */
 const isForRecordAlone = (move: Move): boolean => hasSaved(move) && !move.isTouched;
 
-const addedTo = (operations: Iterable<string>): string[] =>
-  [...operations].flatMap((operation) => /^POST (.*)/.exec(operation)?.[1] ?? []);
-
 export class Mover {
-  readonly #parts: Parts;
+  readonly #parts: Parts & Context;
   /** What was done once and needn't be again: a record's page reloaded, a subject compared, a sight measured. */
   readonly #done = new Set<string>();
   /** As they were before the change. */
   readonly #refusals: Map<number, Sight>;
+  readonly #insides: ReturnType<typeof insidesIn>;
   #order: number;
   /** All the code that moves have run. */
   #ran: Spans;
@@ -104,8 +75,9 @@ export class Mover {
   #landing: string | undefined;
 
   constructor(parts: Parts) {
-    this.#parts = parts;
+    this.#parts = { ...parts, isFirst: (what) => this.#isFirst(what) };
     this.#refusals = refusalsIn(parts.graph);
+    this.#insides = insidesIn(parts.graph);
     this.#order = Math.max(0, ...parts.graph.moves.map(({ trace }) => trace?.order ?? 0));
     this.#ran = union(...parts.graph.moves.map(({ trace }) => trace?.code ?? {}));
   }
@@ -147,11 +119,17 @@ export class Mover {
     this.#record(move, after, { code: await walk.takeCode() });
     if (!walk.isBroken) {
       this.#discover(move, after, round);
-      await this.#compare({ way: [], steps: [{ goto: path }], after }, round, {
-        sight,
-        refusal: this.#refusals.get(move.id),
-        landing: this.#landingOf(move),
-      });
+      await compare(
+        { way: [], steps: [{ goto: path }], after },
+        {
+          round,
+          sight,
+          refusal: this.#refusals.get(move.id),
+          inside: this.#insides.get(move.id),
+          landing: this.#landingOf(move),
+        },
+        this.#parts,
+      );
     }
     // A reload starts the app in another order, which matters once there is a session to read.
     if (
@@ -233,7 +211,7 @@ export class Mover {
     const code = union(await walk.takeCode(), standing?.code ?? {});
     this.#record(move, after, { code, ...this.#traceOf(move, use, isSaved) });
     move.trace?.faults.push(...(standing?.faults ?? []).filter((key) => !faults.includes(key)));
-    this.#addVariants(move, use);
+    addVariants(move, use, this.#parts);
     if (after.traffic.session === "member" && !after.screen.hasState && !asksForPassword(after)) {
       this.#landing ??= after.route;
     }
@@ -244,7 +222,11 @@ export class Mover {
       return;
     }
     if (after.traffic.session !== undefined) {
-      await this.#compare({ way, steps: [...steps], before, after }, round, { sight }, { isOfSignIn: true });
+      await compare(
+        { way, steps: [...steps], before, after },
+        { round, sight, isOfSignIn: true },
+        this.#parts,
+      );
       return;
     }
     if (standing && writes.length > 0) {
@@ -262,11 +244,16 @@ export class Mover {
     }
     if (!standing) {
       await this.#photograph(move, after);
-      const breached = await this.#compare({ way, steps: [...steps], before, after }, round, {
-        earlier: isNew ? undefined : earlier,
-        openPages: pagesAtStake(graph, move, facts?.links ?? {}),
-        ...{ sight, keptAccess },
-      });
+      const breached = await compare(
+        { way, steps: [...steps], before, after },
+        {
+          round,
+          earlier: isNew ? undefined : earlier,
+          openPages: pagesAtStake(graph, move, facts?.links ?? {}),
+          ...{ sight, keptAccess },
+        },
+        this.#parts,
+      );
       if (breached.includes(saveKeepsAccess)) {
         return this.#putLast(move);
       }
@@ -413,48 +400,6 @@ export class Mover {
     }
   }
 
-  #addVariants(move: Move, { used, ...rest }: Use): void {
-    const { graph, notes } = this.#parts;
-    const {
-      id: _id,
-      status: _status,
-      trace: _trace,
-      last: _last,
-      isWayIn: _isWayIn,
-      isOnward: _isOnward,
-      mayLackRecords: _mayLackRecords,
-      ...same
-    } = move;
-    const add = (more: Partial<Draft>) => addMove(graph, { ...same, rank: RANKS.variant, ...more });
-    if (isForm(used)) {
-      const siblings = graph.moves.filter(({ who, key }) => who === move.who && key === move.key);
-      const retry = forNewAccount(used, move, graph);
-      (retry.length > 0 ? retry : furtherVariants({ form: used, ...rest }, move, siblings)).forEach(add);
-      return;
-    }
-    for (
-      let choice = 1;
-      move.choice === undefined && choice < Math.min(rest.filled.choices, MAX_CHOICES);
-      choice += 1
-    ) {
-      add({ choice });
-    }
-    // Switching it off is often another call than switching it on, and a second file may meet the first.
-    const isUpload = rest.after.traffic.writes.some((target) => target.startsWith("storage/"));
-    if (
-      (used.isToggle || isUpload) &&
-      rest.after.traffic.writes.length > 0 &&
-      this.#isFirst(`again ${move.shape}`)
-    ) {
-      add({ attempt: "again" });
-    }
-    const { name, isCurrent, href, hasTarget, field, places } = used;
-    const leadsNowhere = !href || href.endsWith("#") || hasTarget === false;
-    if (!rest.after.screen.effects.didSomething && !isCurrent && !field && leadsNowhere) {
-      notes.warn({ message: `Clicking "${name}" does nothing.`, route: rest.after.route, places });
-    }
-  }
-
   async #measureLayout(): Promise<void> {
     const { player, walk } = this.#parts;
     const { here } = walk;
@@ -480,38 +425,6 @@ export class Mover {
         { screen, showsSaved: last !== "delete" },
       );
     }
-  }
-
-  /** Holds the move against each thing that must agree, and gives those that didn't. */
-  async #compare(
-    scene: Scene,
-    round: string,
-    before: Pick<AgreementFacts, "earlier" | "sight" | "refusal" | "landing" | "openPages" | "keptAccess">,
-    { isOfSignIn = false } = {},
-  ): Promise<Agreement[]> {
-    const { player, walk, notes, facts: given } = this.#parts;
-    if (!given || scene.after.findings.length > 0) {
-      return [];
-    }
-    const breached: Agreement[] = [];
-    const added = addedTo(walk.works);
-    const facts = { ...given, ...before, added, routes: [...player.routes] };
-    const { route } = scene.after;
-    const probe = (steps: Step[]) => walk.aside(steps);
-    for (const agreement of AGREEMENTS.filter((one) => (one.isOfSignIn ?? false) === isOfSignIn)) {
-      for (const subject of agreement.subjects(scene, facts)) {
-        const trial = { agreement: agreement.name, subject, facts, own: scene.steps.length };
-        const isDue = this.#isFirst(`${agreement.name} ${subject} ${agreement.isPersonal ? round : ""}`);
-        const finding = isDue ? await tryAgreement(trial, scene, probe) : undefined;
-        if (finding?.isWarning) {
-          notes.warn({ message: finding.message, route, places: finding.places }, finding.signature);
-        } else if (finding) {
-          await walk.suspect(finding, trial);
-        }
-        breached.push(...(finding ? [agreement] : []));
-      }
-    }
-    return breached;
   }
 
   /** Another kind of person may be led elsewhere, so it counts only for the member. */

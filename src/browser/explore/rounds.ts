@@ -1,4 +1,5 @@
 // Which pages a person opens again once there is more in the database, and which forms get another try.
+import { RESET } from "../agreements/agreement.ts";
 import {
   type Draft,
   feeds,
@@ -69,6 +70,19 @@ export function signIns({ moves }: Graph, email: string): Draft[] {
       ? [{ ...move, variant: { ...variant, email } }]
       : [];
   });
+}
+
+/** The visitor's first form that asks for a new password by mail, followed to the mail's link. */
+export function resets({ moves }: Graph): Draft[] {
+  const first = moves.find(
+    ({ who, status, variant, trace }) =>
+      who === VISITOR && status !== "gone" && variant && trace?.results.includes(RESET),
+  );
+  if (!first?.variant) {
+    return [];
+  }
+  const { id: _id, status: _status, trace: _trace, last: _last, ...move } = first;
+  return [{ ...move, variant: { ...first.variant, opensMail: true } }];
 }
 
 /** A form that turned an unknown person away may let them in now that they have an account. */

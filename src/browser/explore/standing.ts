@@ -9,6 +9,7 @@ import {
   pathTo,
   ROLE_PREFIX,
   type Trace,
+  VISITOR,
 } from "./graph.ts";
 import { offersIn } from "./offers.ts";
 import type { Walk } from "./walk.ts";
@@ -32,6 +33,27 @@ export function refusalsIn({ moves }: Graph): Map<number, Sight> {
     pages.flatMap(({ id, who, trace }) => {
       const refusal = who.startsWith(ROLE_PREFIX) && trace && refusalAt(trace.sight);
       return refusal ? [[id, refusal] as const] : [];
+    }),
+  );
+}
+
+/** By the id of a visit that was turned away, what the page showed someone whom it let in. */
+export function insidesIn({ moves }: Graph): Map<number, AgreementFacts["inside"]> {
+  const pages = moves.filter(({ kind, trace }) => kind === "page" && trace);
+  return new Map(
+    pages.flatMap(({ id, who, key, trace }) => {
+      const { route, sight, offers: own = [] } = trace as Trace;
+      const isInsiders = ({ who: other, key: path, trace: seen }: Move) =>
+        path === key &&
+        (other.startsWith(ROLE_PREFIX) ? other !== who : other === MEMBER && who === VISITOR) &&
+        seen?.route === key &&
+        seen.offers?.every((offer) => !own.includes(offer)) &&
+        (route !== key ||
+          (sight.heading !== seen.sight.heading && (own.length <= 1 || sight.asksForPassword)));
+      const insider = pages.find(isInsiders);
+      const { sight: shown, offers = [] } = insider?.trace ?? {};
+      const name = insider?.who === MEMBER ? "a member" : `the ${insider?.who}`;
+      return shown ? [[id, { route: key, heading: shown.heading, offers, who: name }] as const] : [];
     }),
   );
 }
@@ -72,11 +94,11 @@ export async function hasLostStanding(
   { graph, walk, routes, roleTables }: Context,
 ): Promise<boolean> {
   const changes = roleTables.flatMap((table) => [`PATCH ${table}`, `DELETE ${table}`]);
-  const [{ key: path, trace }, entrance] = pathTo(graph, move) as [Move, Move];
+  const [{ key: path, trace }, entrance] = pathTo(graph, move) as [Move, Move?];
   const mayChangeRoles =
     move.trace?.results.some((one) => changes.includes(one)) ||
     move.trace?.writes.some((target) => MANAGES_PEOPLE.test(target));
-  const seen = mayChangeRoles && (await walk.aside([{ goto: path }]));
+  const seen = entrance && mayChangeRoles && (await walk.aside([{ goto: path }]));
   if (!seen || !trace) {
     return false;
   }

@@ -374,6 +374,7 @@ export class TrafficLog {
     } else {
       events.sentMail ||= method === "POST" && ["signup", "otp", "magiclink"].includes(target);
     }
+    events.askedForReset ||= target === "recover";
     events.signedUp ||= target === "signup" && !isGuest;
   }
 

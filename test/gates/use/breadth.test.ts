@@ -78,6 +78,7 @@ test.each([
   const sql = `create table staff (id uuid primary key references auth.users, is_active boolean not null default true);
 create table notes (id serial primary key);
 create function is_staff() returns boolean language sql security definer as $$ select exists (select from staff where id = auth.uid() and is_active) $$;
+create function note_staff_visit() returns void language sql security definer as $$ insert into notes default values $$;
 create function dismiss_staff() returns void language sql security definer as $$ update staff set is_active = false where is_staff() $$;
 alter table staff enable row level security;
 alter table notes enable row level security;
@@ -86,6 +87,7 @@ create policy staff on notes to authenticated using (is_staff());`;
   const pages = {
     "/": `const [staff, setStaff] = useState<any[]>();
 useEffect(() => void supabase.auth.getSession().then(async ({ data }) => setStaff((data.session && (await supabase.from("staff").select().eq("is_active", true)).data) || [])), []);
+useEffect(() => void (staff?.length && supabase.rpc("note_staff_visit").then()), [staff]);
 const dismiss = async () => { await supabase.${call}; location.reload(); };
 return staff?.length ? <main><button onClick={dismiss}>Dismiss</button><button onClick={() => staff[0].report.total}>Report</button></main> : <button onClick={() => supabase.auth.signInWithPassword({ email: "a@example.com", password: "" })}>For staff</button>;`,
   };

@@ -1,0 +1,57 @@
+import type { Step } from "../../api/journeys.ts";
+import type { Player } from "../actor.ts";
+import type { Agreement, AgreementFacts, Scene } from "../agreements/agreement.ts";
+import { AGREEMENTS, tryAgreement } from "../agreements/agreements.ts";
+import type { Notes } from "./notes.ts";
+import type { Walk } from "./walk.ts";
+
+export type Context = {
+  player: Player;
+  walk: Walk;
+  notes: Notes;
+  /** Whether this has not been done before in the check. */
+  isFirst(what: string): boolean;
+  /** Without them, nothing is compared. */
+  facts?: Pick<
+    AgreementFacts,
+    "hasTables" | "changed" | "links" | "unwritten" | "tallied" | "ownWords" | "textKeys" | "missingPictures"
+  >;
+};
+
+type Occasion = { round: string; isOfSignIn?: boolean } & Pick<
+  AgreementFacts,
+  "earlier" | "sight" | "refusal" | "inside" | "landing" | "openPages" | "keptAccess"
+>;
+
+export const addedTo = (operations: Iterable<string>): string[] =>
+  [...operations].flatMap((operation) => /^POST (.*)/.exec(operation)?.[1] ?? []);
+
+/** Holds the move against each thing that must agree, and gives those that didn't. */
+export async function compare(
+  scene: Scene,
+  { round, isOfSignIn = false, ...before }: Occasion,
+  { player, walk, notes, isFirst, facts: given }: Context,
+): Promise<Agreement[]> {
+  if (!given || scene.after.findings.length > 0) {
+    return [];
+  }
+  const breached: Agreement[] = [];
+  const added = addedTo(walk.works);
+  const facts = { ...given, ...before, added, routes: [...player.routes] };
+  const { route } = scene.after;
+  const probe = (steps: Step[]) => walk.aside(steps);
+  for (const agreement of AGREEMENTS.filter((one) => (one.isOfSignIn ?? false) === isOfSignIn)) {
+    for (const subject of agreement.subjects(scene, facts)) {
+      const trial = { agreement: agreement.name, subject, facts, own: scene.steps.length };
+      const isDue = isFirst(`${agreement.name} ${subject} ${agreement.isPersonal ? round : ""}`);
+      const finding = isDue ? await tryAgreement(trial, scene, probe) : undefined;
+      if (finding?.isWarning) {
+        notes.warn({ message: finding.message, route, places: finding.places }, finding.signature);
+      } else if (finding) {
+        await walk.suspect(finding, trial);
+      }
+      breached.push(...(finding ? [agreement] : []));
+    }
+  }
+  return breached;
+}
