@@ -13,6 +13,8 @@ import { validatedValues } from "../catalog/validations.ts";
 import { END_DATE, MAIL } from "../names.ts";
 
 const DAY_MS = 86_400_000;
+/** All of a person's id but its first digit, which is their place in the cast. */
+const RANDOM_PART = /[\da-f]{7}(-[\da-f]{4}){3}-[\da-f]{12}/;
 const SAMPLES: Record<string, string[]> = {
   bytea: ["\\x01", `\\x${"01".repeat(32)}`],
   interval: ["1 hour", "1 day"],
@@ -93,7 +95,8 @@ export function combinations<T>(choices: T[][], limit: number): T[][] {
 function samplesOf(catalog: Catalog, type: DataType, target: Typed, seed: string, hints: string): string[] {
   const hash = digest(`${target.name} ${seed}`);
   const hex = hash.toString("hex");
-  const serial = hash.readUInt32BE();
+  // SQL compares figures and dates, so random ones would let the same SQL get another verdict.
+  const serial = digest(`${target.name} ${seed.replace(RANDOM_PART, "")}`).readUInt32BE();
   const literals = literalsIn(hints);
   const numbers = literals.map(Number).filter((value) => Number.isFinite(value));
   const size = Number(/\((\d+)/.exec(target.type)?.[1] ?? 0);
