@@ -43,6 +43,8 @@ export type TableChange = {
   added: number;
   updated: number;
   removed: number;
+  /** The values that rows which name the caller held, and none does now. */
+  lostByCaller: string[];
   /** Two added rows with typed text differ only in their keys and times. */
   hasTwins: boolean;
   /** For each updated row, the typed texts that it no longer holds. */

@@ -40,7 +40,12 @@ export function sightOf(seen: Seen & { traffic?: Traffic }): Sight {
     hasReacted: showedText || scrolled || handedOver,
     anchors: seen.screen.controls.flatMap(({ name, hasTarget }) => (hasTarget ? [name] : [])),
     accepted: seen.traffic && acceptedIn(seen.traffic),
-    stored: seen.traffic?.stored?.map(({ hasTwins: _twins, rewritten: _rewritten, ...counts }) => counts),
+    stored: seen.traffic?.stored?.map(({ table, added, updated, removed }) => ({
+      table,
+      added,
+      updated,
+      removed,
+    })),
   };
 }
 

@@ -10,7 +10,7 @@ const MAX_RETURNS = 4;
 const MAX_STEPS = 300;
 
 /** A state to return to, and which of this person's moves wait for it, with those that they bring up. */
-type Chance = { who: string; past: Past; covers(move: Move): boolean };
+type Chance = { who: string; round: string; past: Past; covers(move: Move): boolean };
 
 const stepsTo = ({ entry, saves }: Past): number => inSequence([...saves, { entry, steps: [] }]).length;
 
@@ -60,7 +60,7 @@ export class Missed {
     for (const move of graph.moves.filter((one) => one.status === "gone" && covers(one))) {
       move.status = "waiting";
     }
-    return { who: first.who, past, covers };
+    return { who: first.who, round: first.round, past, covers };
   }
 
   /** A check of an edit may not open the page on which an earlier one saw the move. */

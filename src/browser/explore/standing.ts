@@ -1,8 +1,10 @@
 // Whether pages let a person in.
 import type { AgreementFacts, Sight } from "../agreements/agreement.ts";
+import type { Traffic } from "../world.ts";
 import {
   feeds,
   type Graph,
+  isInBackend,
   type Links,
   MEMBER,
   type Move,
@@ -73,7 +75,9 @@ export function pagesAtStake({ moves }: Graph, move: Move, links: Links): Agreem
   const visits = moves.filter(({ kind, who, trace }) => kind === "page" && who === move.who && trace);
   const pages = [...new Map(visits.map(({ key, trace }) => [key, trace as Trace]))];
   const asking = pages.filter(([path, { route, reads }]) => route === path && reads.length > 0);
-  const fed = asking.filter(([, { reads }]) => feeds(move.trace?.writes ?? [], reads, links));
+  // A choice that the browser keeps, as of a branch, can be made again.
+  const writes = move.trace?.writes.filter(isInBackend) ?? [];
+  const fed = asking.filter(([, { reads }]) => feeds(writes, reads, links));
   // A page that others lead to may be a first-run page, whose save rightly changes them all.
   const mayBeFirstRun = pages.some(
     ([path, { route }]) => route === move.route && ![route, "/"].includes(path),
@@ -88,11 +92,16 @@ export function pagesAtStake({ moves }: Graph, move: Move, links: Links): Agreem
     : [...unlike.values()].sort((a, b) => b.offers.length - a.offers.length).slice(0, 2);
 }
 
-/** Whether the move changed who has a role, as in a list of users with the admin's own row, and its page now keeps this person out. */
+/** Whether the move took this person's own role away, as in a list of users. Where no row spells the role, their page must tell. */
 export async function hasLostStanding(
   move: Move,
+  { stored = [] }: Traffic,
   { graph, walk, routes, roleTables }: Context,
 ): Promise<boolean> {
+  const role = move.who.slice(ROLE_PREFIX.length);
+  if (stored.some(({ table, lostByCaller }) => roleTables.includes(table) && lostByCaller.includes(role))) {
+    return true;
+  }
   const changes = roleTables.flatMap((table) => [`PATCH ${table}`, `DELETE ${table}`]);
   const [{ key: path, trace }, entrance] = pathTo(graph, move) as [Move, Move?];
   const mayChangeRoles =

@@ -126,7 +126,7 @@ export class Turns {
         session === walk.session;
       if (!this.#player.isUsable || isPoisoned) {
         await walk.recover();
-      } else if (after && person.relieve && (await this.#hasLostStanding(move))) {
+      } else if (after && person.relieve && (await this.#hasLostStanding(move, after))) {
         await person.relieve();
       }
     }
@@ -141,18 +141,19 @@ export class Turns {
       if (!chance) {
         return;
       }
-      const { who, past, covers } = chance;
+      const { who, round, past, covers } = chance;
+      this.rounds.push(round);
       await this.#walk.recover(past);
       await this.work({ who, caption: "", budget, arrive: async () => true }, covers);
-      for (const move of this.#graph.moves.filter(covers)) {
+      for (const move of this.#graph.moves.filter((one) => one.trace && covers(one))) {
         move.last ??= "apart";
       }
     }
   }
 
-  #hasLostStanding(move: Move): Promise<boolean> {
+  #hasLostStanding(move: Move, { traffic }: Observation): Promise<boolean> {
     const { roleTables = [] } = this.#request.facts ?? {};
-    return hasLostStanding(move, {
+    return hasLostStanding(move, traffic, {
       graph: this.#graph,
       walk: this.#walk,
       routes: this.#player.routes,

@@ -20,7 +20,7 @@ type Content = { stamp: string; rows?: Row[] };
 
 const isTyped = (value: unknown): value is string => typeof value === "string" && marksIn(value).length > 0;
 
-function changeBetween({ name, key }: Table, before?: Row[], after?: Row[]): TableChange {
+function changeBetween({ name, key }: Table, before?: Row[], after?: Row[], caller?: string): TableChange {
   const byKey = (rows: Row[] = []) =>
     new Map(rows.map((row) => [JSON.stringify(key.map((column) => row[column])), row]));
   const [old, now] = before && after && key.length > 0 ? [byKey(before), byKey(after)] : [byKey(), byKey()];
@@ -35,8 +35,14 @@ function changeBetween({ name, key }: Table, before?: Row[], after?: Row[]): Tab
       Object.entries(row).filter(([column, value]) => !key.includes(column) && !MOMENT.test(`${value}`)),
     )
     .map((cells) => JSON.stringify(cells));
+  const ownValues = (rows: Map<string, Row>) =>
+    [...rows.values()]
+      .map(Object.values)
+      .flatMap((cells) => (cells.includes(caller) ? cells.map(String) : []));
+  const kept = ownValues(now);
   return {
     table: name,
+    lostByCaller: ownValues(old).filter((value) => !kept.includes(value)),
     added: added.length,
     updated: updated.length,
     removed: [...old.keys()].filter((id) => !now.has(id)).length,
@@ -55,13 +61,15 @@ export class StoredRows {
   /** As last read. A table is read again only if its stamp is another. */
   #latest = new Map<string, Content>();
   #before: Promise<Map<string, Content>> | undefined;
+  #caller: string | undefined;
 
   constructor(scratch: ScratchBackend) {
     this.#scratch = scratch;
   }
 
   /** Call it before each request that may write. */
-  async watch(): Promise<void> {
+  async watch(caller?: string): Promise<void> {
+    this.#caller = caller;
     this.#before ??= this.#read();
     await this.#before;
   }
@@ -79,7 +87,7 @@ export class StoredRows {
     const now = before && (await this.#read());
     return ((await this.#tables) ?? []).flatMap((table) => {
       const [was, is] = [before?.get(table.name), now?.get(table.name)];
-      return was?.stamp === is?.stamp ? [] : [changeBetween(table, was?.rows, is?.rows)];
+      return was?.stamp === is?.stamp ? [] : [changeBetween(table, was?.rows, is?.rows, this.#caller)];
     });
   }
 

@@ -272,7 +272,7 @@ export class TrafficLog {
       /^\/storage\/v1\/object\/(list|sign)\//.test(url.pathname) ||
       (address.api === "rpc" && !(await this.#catalog.mayWrite(address.target)));
     if (!isRead && address.api !== "auth") {
-      await this.#stored?.watch();
+      await this.#stored?.watch(userIdIn(headers));
     }
     const body = request.body && Buffer.from(await request.arrayBuffer());
     const response = await this.#send(new Request(url, { method, headers, body }));

@@ -89,3 +89,21 @@ test("an edit after which a save shuts its maker out is refused", async () => {
     ),
   });
 });
+
+test("an admin who gives themself a lesser role, whose pages look the same, is relieved by another", async () => {
+  const sql = `create table user_roles (user_id uuid primary key references auth.users, role text not null check (role in ('admin', 'clerk')));
+create table closings (id serial primary key);
+create function is_admin() returns boolean language sql security definer as $$ select exists (select from user_roles where user_id = auth.uid() and role = 'admin') $$;
+create function step_down() returns void language sql security definer as $$ update user_roles set role = 'clerk' where user_id = auth.uid() $$;
+alter table user_roles enable row level security;
+alter table closings enable row level security;
+create policy own on user_roles for select to authenticated using (user_id = auth.uid());
+create policy staff on closings to authenticated using (is_admin());`;
+  const page = `const db = supabase as any;
+const [role, setRole] = useState<string>();
+useEffect(() => void supabase.auth.getSession().then(async ({ data }) => data.session && setRole((await db.from("user_roles").select()).data[0]?.role)), []);
+return <main><h1>Desk</h1>{role === "admin" && <div><button onClick={() => db.rpc("step_down").then(() => setRole("clerk"))}>Step down</button>
+<button onClick={() => db.from("closings").insert({}).then()}>Close the day</button></div>}</main>;`;
+  const report = await check(previews, appOfPages({ "/": page, "/in": SIGN_IN }, databaseFiles(sql)));
+  expect(report.verified, report.text).toBe(true);
+});
