@@ -89,6 +89,17 @@ export const PAYMENTS =
   /(^|_)(payments?|payment_(history|records|transactions)|pagamentos?|pagos|paiements?)$/i;
 /** What somebody is asked to pay. */
 export const BILL = /(^|_)(invoices?|bills?|fines?|dues|faturas?|facturas?|factures?)$/i;
+/** Each row is a use of something that is limited. */
+export const USAGE = /(^|_)(usages?|uses|quotas?|rate_?limits?|attempts?|redemptions?|claims?)(_|$)/i;
+export const AUDIT = /audit/i;
+/** Only its person can say. */
+export const SELF_KNOWN = /birth|(^|_)(dob|age)$|nasc|nacim|naissance|geburt/i;
+/** What was paid for or granted has ended. */
+export const LAPSED = /^(cancel|expired|past_due|unpaid|lapsed|overdue|suspend|revoked|vencid|expirad)/i;
+/** How much of the app a customer may use. */
+export const PLAN_LIMIT = /^max_\w+s$|_(limit|quota)$/i;
+/** Each row is a customer of the app's. */
+export const FIRMS = /^(orgs|organi[sz]ations|companies|tenants|workspaces|businesses|accounts|empresas)$/i;
 /** It only illustrates its parent. */
 export const PICTURES = /_(images|photos|pictures|media|portfolios?|gallery)$/i;
 /** Each row says that somebody looked at something. */

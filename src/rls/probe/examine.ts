@@ -38,6 +38,7 @@ import { minting } from "./staff/minting.ts";
 import { payouts } from "./staff/payouts.ts";
 import { brokenPromises, ownFilesOfAll, ownRowsOfAll } from "./staff/promises.ts";
 import { promotionsAmongStaff } from "./staff/ranks.ts";
+import { erasedRestraint, liftedRestraint } from "./staff/restraints.ts";
 import { skippedLimit, unguardedStaffCall } from "./staff/shortcuts.ts";
 import { bucketTarget, findBuckets, publicBuckets } from "./storage.ts";
 import { tableTarget } from "./tables.ts";
@@ -231,6 +232,8 @@ export async function examine(
         .flatMap((table) => [
           ...changedAfterApproval(scene, table, strangers),
           ...startedAfresh(scene, table, strangers),
+          ...erasedRestraint(scene, table, strangers),
+          ...liftedRestraint(scene, table, strangers),
         ]),
       ...routines
         .filter(({ label }) => !search.found.has(label) && isUnreached(label))

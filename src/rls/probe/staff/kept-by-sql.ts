@@ -3,7 +3,7 @@
 import { type Assignment, columnsIn, firedBy } from "../../catalog/assignments.ts";
 import { type Column, mightAllow, type Relation, type Routine } from "../../catalog/catalog.ts";
 import { wordsIn } from "../../catalog/mentions.ts";
-import { END_DATE, REPUTATION, TALLY, WAITING, WITHDRAWN } from "../../names.ts";
+import { END_DATE, FIRMS, PLAN_LIMIT, REPUTATION, TALLY, WAITING, WITHDRAWN } from "../../names.ts";
 import type { Model } from "../../seed/model.ts";
 import { nodesOf } from "../../sql/tree.ts";
 import type { Scene } from "../scene.ts";
@@ -105,6 +105,20 @@ export function computed(
       sure: hasStake || isReserved(model, assignment.routine),
       text: `${assignment.routine.label} computes it`,
     }
+  );
+}
+
+/** A trigger or a function refuses what goes past it. A firm may also have set such a limit for itself. */
+export function capped({ model }: Scene, table: Relation, column: Column): Reason | undefined {
+  const isAllowance =
+    PLAN_LIMIT.test(column.name) &&
+    Number(startOf(column)) > 0 &&
+    (model.isProfile(table) || FIRMS.test(table.name));
+  const keeper = model.catalog.routines.find(
+    ({ body }) => isAllowance && wordsIn(body).has(column.name) && /\braise\s+exception\b/i.test(body),
+  );
+  return (
+    keeper && { sure: /upgrade|\bplano?\b/i.test(keeper.body), text: `${keeper.label} holds them to it` }
   );
 }
 

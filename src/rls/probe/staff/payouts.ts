@@ -2,7 +2,7 @@ import { type Assignment, assignmentsIn } from "../../catalog/assignments.ts";
 import { mightAllow, type Relation } from "../../catalog/catalog.ts";
 import type { Fault } from "../../faults.ts";
 import { ownLinks, type Person, pointAt } from "../../seed/people.ts";
-import { readRows, sumOf, updateSql, type Values } from "../../seed/rows.ts";
+import { readRows, sumOf, updateSql, type Values, without } from "../../seed/rows.ts";
 import { listedValues } from "../../seed/values.ts";
 import { ADMIN } from "../../shadow/shadow.ts";
 import { isSelfSet } from "../../sql/openings.ts";
@@ -98,6 +98,7 @@ function repeatableGain(
     ...states.slice(0, 12),
     ...negativeSums(scene, source, assignment),
   ];
+  const isRefunded = source.triggers.some((text) => / DELETE /.test(text));
   const referrals = model
     .people(source)
     .map((link) => ({ ...ownLinks(model, source, person), ...pointAt(model, source, link, owner) }));
@@ -112,10 +113,16 @@ function repeatableGain(
         const needed = own && changesTo(source, person, own, change);
         return !!own && !!needed && writeBlind(scene, source, person, own, needed).count > 0;
       };
+      const addsAndDeletes = (): boolean => {
+        const before = readRows(shadow, source);
+        const [added] = isRefunded && adds() ? without(readRows(shadow, source), before) : [];
+        return !!added && writeBlind(scene, source, person, added, "delete").count > 0;
+      };
       const start = mainRow(scene, source, person)?.values ?? {};
       const back = Object.fromEntries(Object.keys(values).map((name) => [name, start[name]]));
       const gain =
         shadow.trial(() => gainBy(adds) && gainBy(adds)) ??
+        shadow.trial(() => gainBy(addsAndDeletes) && gainBy(addsAndDeletes)) ??
         shadow.trial(() => gainBy(() => set(values)) && gainBy(() => set(back) && set(values)));
       if (gain) {
         return gain;

@@ -5,7 +5,7 @@ import type { Scene } from "../scene.ts";
 import { certified, consented, graded, moderated } from "./approvals.ts";
 import { assessed, awaited, decided, employed, examined, issued, staged, suspended } from "./decisions.ts";
 import { isHarmless } from "./harmless.ts";
-import { computed, guarded } from "./kept-by-sql.ts";
+import { capped, computed, guarded } from "./kept-by-sql.ts";
 import {
   admitted,
   booked,
@@ -91,6 +91,7 @@ export function reasonFor(
     : [
         guarded,
         computed,
+        capped,
         moderated,
         decided,
         consented,
