@@ -42,6 +42,9 @@ type Item = { ran: boolean; isTouched: boolean };
 
 export const lineSpanOf = ({ line }: DataCall): Span => [positionOf(line), positionOf(line + 1) - 1];
 
+/** The strings that could be a function's name, and the names in functions' addresses. */
+const namesIn = (text: string): string[] => text.match(/(?<=["'`]|functions\/v1\/)[\w-]+(?=["'`?/])/g) ?? [];
+
 class Measure {
   readonly changesBackend: boolean;
   readonly #change: Change;
@@ -148,6 +151,19 @@ class Measure {
     });
   }
 
+  /** The changed Edge Functions that no page called, and that one names outside a plain call, as in a variable or a URL. */
+  uncalledByName(calls: DataCall[]): string[] {
+    const texts = scriptsOf(this.#change.app.tree).flatMap(([file, text]) =>
+      this.#inUse.has(file) ? text : [],
+    );
+    return this.#uncalled
+      .filter((request) => calls.every((call) => call.request !== request))
+      .map((request) => request.slice("functions/".length))
+      .filter((name) =>
+        texts.some((text) => /\binvoke\(\s*[^\s"']|functions\/v1/.test(text) && namesIn(text).includes(name)),
+      );
+  }
+
   /** The changed scripts with functions of their own that nothing in the app uses. */
   unused(): string[] {
     const { app, base, symbols } = this.#change;
@@ -227,6 +243,9 @@ export function coverageOf(
       (call) =>
         `The call that ${CALLS_IN_WORDS[call.operation] ?? "uses"} ${call.target ? `"${call.target}"` : "a bucket"} at ${placeOf(call)} is part of this change, and ${seen.requests.get(call.request) === false ? "the database turned it down each time" : "never ran"}.`,
     ),
+    ...measure
+      .uncalledByName(calls)
+      .map((name) => `The function "${name}" is part of this change, and no page got as far as calling it.`),
     ...code.missed.flatMap(({ file, message }) => (named.has(file) ? [] : [message])),
     // Beside a change to the app itself, such a file is only kept in step with it.
     ...(edits.length === 0 ? unused : []),

@@ -141,10 +141,13 @@ create policy anyone on ${table} for insert to anon with check (true);`,
   expect(report.use.coverage.dataCalls).toEqual({ ran: 2, total: 2 });
 });
 
-test("an edit of an Edge Function is unverified if no page got as far as calling it", async () => {
+test.each([
+  ['"greet"', /runs "greet" .* never ran/],
+  ['history.length > 99 ? "wave" : "greet"', /"greet" is part of this change, and no page/],
+])("an edit of an Edge Function is unverified if no page got as far as invoke(%s)", async (name, gap) => {
   const app = (reply, rule) =>
     appOfPages(
-      { "/": `return <button onClick={() => ${rule} && supabase.functions.invoke("greet")}>Greet</button>;` },
+      { "/": `return <button onClick={() => ${rule} && supabase.functions.invoke(${name})}>Greet</button>;` },
       {
         ...databaseFiles("select;"),
         "supabase/functions/_shared/reply.ts": `export const reply = "${reply}";`,
@@ -159,7 +162,7 @@ Deno.serve(() => new Response(reply, { headers: { "access-control-allow-origin":
   expect(await edited("history.length < 0")).toMatchObject({
     passed: true,
     verified: false,
-    unverified: [says(/runs "greet" .* never ran/)],
+    unverified: [says(gap)],
   });
   const reached = await edited("history.length > 0");
   expect(reached.verified, reached.text).toBe(true);
