@@ -187,7 +187,9 @@ export class Mover {
       walk.disown(visitLogs(graph, move.who).filter((table) => added.includes(table)));
     }
     const isRefused = filled.isLacking || after.screen.tone === "error" || after.traffic.wasRefused;
-    const isInVain = isRefused && walk.errand.writes.length + after.findings.length === 0;
+    // A function that failed halfway has left rows which a second try would clash with.
+    const effects = [...walk.errand.writes, ...(after.traffic.stored ?? []), ...after.findings];
+    const isInVain = isRefused && effects.length === 0;
     const hasTwin = graph.moves.some((one) => one.key === move.key && one.status === "done" && hasSaved(one));
     if (isInVain && !hasTwin && !longWay && move.trace?.leadUp) {
       walk.leave();

@@ -114,7 +114,8 @@ function newlyInvalid({ moves }: Graph, { moves: earlier }: Graph): Move[] {
 
 /** Saves that stored something before, and that nobody gets through now. That may be a new rule too. */
 function newlyInVain({ moves }: Graph, { moves: earlier }: Graph): Move[] {
-  const hasStored = ({ trace }: Move) => (trace?.sight.stored?.length ?? 0) > 0;
+  const hasStored = ({ trace }: Move) =>
+    trace?.ending !== "refused" && (trace?.sight.stored?.length ?? 0) > 0;
   const tries = moves.filter(({ kind, status }) => kind !== "page" && status === "done");
   return tries.filter(
     ({ id, key, isTouched }) =>

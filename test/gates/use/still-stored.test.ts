@@ -70,6 +70,15 @@ test("a function that no longer awaits its write is refused", async () => {
   });
 });
 
+test("a function that now gives up after its write leaves the edit unverified", async () => {
+  const writes = 'await db.from("orders").insert({ item })';
+  const edited = await editsOf(INVOKES, functionThat(writes));
+  const report = await edited(
+    functionThat(`${writes}; if (item) return Response.json({}, { status: 409, headers })`),
+  );
+  expect(report, report.text).toMatchObject({ passed: true, verified: false });
+});
+
 test("a function's query of a missing column is a fault, though the function answers 200", async () => {
   const report = await check(
     previews,
