@@ -14,8 +14,9 @@ export const saveKeepsAccess: Agreement = {
   kind: "regression",
   isPersonal: true,
   subjects(scene, { openPages = [] }) {
-    const choices = fillsIn(scene.steps).filter((step) => marksIn(step.with).length === 0);
-    return openPages.length > 0 ? [[moveOf(scene), ...choices.map((step) => step.with)].join(" ")] : [];
+    // Each way of filling in a form must be undone in its turn.
+    const entries = fillsIn(scene.steps).map((step) => (marksIn(step.with).length > 0 ? "…" : step.with));
+    return openPages.length > 0 ? [[moveOf(scene), ...entries].join(" ")] : [];
   },
   async test(_subject, scene, probe, { openPages = [], routes, keptAccess }) {
     const walls: Observation[] = [];
