@@ -88,6 +88,9 @@ export const MARK = /sample\d+[a-z]/gi;
 
 export const marksIn = (text: string): string[] => text.toLowerCase().match(MARK) ?? [];
 
+/** The marks of one record differ in their last letter. */
+export const recordOf = (mark: string): string => mark.slice(0, -1);
+
 export const textOf = ({ screen }: Pick<Observation, "screen">): string =>
   screen.text.join("\n").toLowerCase();
 
@@ -101,6 +104,8 @@ export const fillsIn = (steps: Step[]) => steps.filter((step) => "fill" in step)
 
 export const typedMarks = ({ steps }: Scene): string[] =>
   fillsIn(steps).flatMap((step) => marksIn(step.with));
+
+export const openedMail = ({ steps }: Scene): boolean => steps.some((step) => "open_mail" in step);
 
 export const fieldsIn = ({ screen }: Pick<Observation, "screen">) =>
   screen.forms.flatMap(({ fields }) => fields);

@@ -1,11 +1,19 @@
 // A form that edits a record leaves alone what it never showed, in that record and in others.
 import type { TableChange } from "../world.ts";
-import { type Agreement, buttonOf, fieldsIn, marksIn, moveOf, placesOf, type Scene } from "./agreement.ts";
+import {
+  type Agreement,
+  buttonOf,
+  fieldsIn,
+  marksIn,
+  moveOf,
+  placesOf,
+  recordOf,
+  type Scene,
+} from "./agreement.ts";
 
 type Cells = TableChange["rewritten"][number];
 
-/** The same for all that was typed into one form at one time. */
-const recordOf = (text: string): string | undefined => marksIn(text)[0]?.slice(0, -1);
+const recordIn = (text = ""): string | undefined => marksIn(text).map(recordOf)[0];
 
 function harmIn({ before, after }: Scene): { table: string; what: string } | undefined {
   const { stored = [] } = after.traffic;
@@ -18,7 +26,7 @@ function harmIn({ before, after }: Scene): { table: string; what: string } | und
     const edit = own.find(isEdit);
     // What another form wrote, such as a reviewer's reason, may rightly go when its record is edited.
     const erased = own.find(
-      (cell) => cell.to === "" && isUnshown(cell) && recordOf(cell.from) === recordOf(edit?.from ?? ""),
+      (cell) => cell.to === "" && isUnshown(cell) && recordIn(cell.from) === recordIn(edit?.from),
     );
     const another = rewritten
       .flat()

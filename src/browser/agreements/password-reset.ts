@@ -2,7 +2,7 @@
 import type { Step } from "../../api/journeys.ts";
 import type { Observation } from "../actor.ts";
 import { clickOn, isSignIn } from "../explore/forms.ts";
-import { type Agreement, buttonOf, placesOf } from "./agreement.ts";
+import { type Agreement, buttonOf, openedMail, placesOf } from "./agreement.ts";
 
 const MAX_BUTTONS = 12;
 
@@ -16,13 +16,12 @@ const takesNewPassword = (seen?: Observation): boolean =>
 export const resetLinkLeadsToForm: Agreement = {
   name: "reset link leads to a form",
   isOfSignIn: true,
-  subjects: ({ steps, before, after }) =>
-    before &&
-    steps.some((step) => "open_mail" in step) &&
-    !takesNewPassword(after) &&
-    !after.screen.needsOutside
+  subjects(scene) {
+    const { before, after } = scene;
+    return before && openedMail(scene) && !takesNewPassword(after) && !after.screen.needsOutside
       ? [before.route]
-      : [],
+      : [];
+  },
   async test(_, scene, probe) {
     const { route, screen } = scene.after;
     const buttons = screen.controls.filter(({ href, field, isFraming }) => !href && !field && !isFraming);

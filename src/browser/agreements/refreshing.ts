@@ -65,6 +65,9 @@ function isSameView(open: Observation, reloaded: Observation): boolean {
   );
 }
 
+const sentMarks = (scene: Scene): string[] =>
+  typedMarks(scene).filter((mark) => sentIn(scene.after).includes(mark));
+
 /** The marks that the page should have gained or lost by the write, and didn't. */
 function unmovedMarks(scene: Scene): { added: string[]; removed: string[] } {
   const { before, after } = scene;
@@ -72,7 +75,7 @@ function unmovedMarks(scene: Scene): { added: string[]; removed: string[] } {
     return { added: [], removed: [] };
   }
   const shown = marksIn(textOf(after));
-  const saved = typedMarks(scene).filter((mark) => sentIn(after).includes(mark));
+  const saved = sentMarks(scene);
   return {
     added: saved.some((mark) => shown.includes(mark)) ? [] : saved,
     removed: isDelete(scene) && `${marksIn(textOf(before))}` === `${shown}` ? shown : [],
@@ -95,9 +98,8 @@ export const changeIsShown: Agreement = {
 
 /** The saved line that begins two alike rows, one right after the other. */
 function doubledLine(scene: Scene): string | undefined {
-  const { after } = scene;
-  const { text } = after.screen;
-  const saved = typedMarks(scene).filter((mark) => sentIn(after).includes(mark));
+  const { text } = scene.after.screen;
+  const saved = sentMarks(scene);
   const words = (start: number, end: number) => `${text.slice(start, end).map(wordsOf)}`;
   return text.find((line, at) => {
     const next = marksIn(line).some((mark) => saved.includes(mark)) ? text.indexOf(line, at + 1) : -1;
@@ -110,8 +112,8 @@ export const recordIsShownOnce: Agreement = {
   name: "record is shown once",
   subjects: (scene) => (scene.after.traffic.writes.length > 0 && doubledLine(scene) ? [moveOf(scene)] : []),
   async test(_, scene, probe) {
-    const countIn = (seen?: Observation) =>
-      seen?.screen.text.filter((line) => line === doubledLine(scene)).length ?? 0;
+    const doubled = doubledLine(scene);
+    const countIn = (seen?: Observation) => seen?.screen.text.filter((line) => line === doubled).length ?? 0;
     const fresh = countIn(await probe(scene.way, { isTelling: true }));
     return fresh > 0 && fresh < countIn(scene.after)
       ? {

@@ -1,7 +1,7 @@
 // Signing in gets a person as far as a reload does afterwards.
 import { routeOf } from "../routes.ts";
 import { WAIT } from "./addresses.ts";
-import { type Agreement, buttonOf, formOf, type Scene } from "./agreement.ts";
+import { type Agreement, buttonOf, formOf, openedMail, type Scene } from "./agreement.ts";
 import { asksForPassword } from "./still-shown.ts";
 
 /** The page that the sign-in led to, if the person was sent back from there. */
@@ -17,10 +17,10 @@ export const signInLetsIn: Agreement = {
   isPersonal: true,
   isOfSignIn: true,
   subjects(scene, { routes }) {
-    const { before, after, steps } = scene;
+    const { before, after } = scene;
     const { traffic, screen } = after;
-    const isByMail = steps.some((step) => "open_mail" in step);
-    const isIn = traffic.session === "member" && !isByMail && !traffic.signedUp && screen.tone !== "error";
+    const isIn =
+      traffic.session === "member" && !openedMail(scene) && !traffic.signedUp && screen.tone !== "error";
     const isStuck = after.route === before?.route && asksForPassword(after);
     return before && isIn && (isStuck || leftPage(scene, routes)) ? [before.route] : [];
   },

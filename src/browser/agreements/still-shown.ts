@@ -10,6 +10,7 @@ import {
   fieldsIn,
   marksIn,
   moveOf,
+  recordOf,
   type Scene,
   type Sight,
   textOf,
@@ -19,10 +20,7 @@ import { acceptedIn } from "./still-accepted.ts";
 
 const MAX_BUTTONS = 12;
 
-/** The marks of one record differ in their last letter. */
-const recordsIn = (seen: Seen): string[] => [
-  ...new Set(marksIn(textOf(seen)).map((mark) => mark.slice(0, -1))),
-];
+const recordsIn = (seen: Seen): string[] => [...new Set(marksIn(textOf(seen)).map(recordOf))];
 
 export const asksForPassword = ({ screen }: Seen): boolean =>
   screen.forms.some(({ fields, isFraming }) => !isFraming && fields.some(({ type }) => type === "password"));

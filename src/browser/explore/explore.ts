@@ -10,6 +10,7 @@ import { firstRunSteps } from "./first-run.ts";
 import {
   ARRIVAL,
   addMove,
+  type Draft,
   type Graph,
   type Links,
   MEMBER,
@@ -194,17 +195,19 @@ class Explorer {
 
   /** A role's account is made signed in, and its holder comes back through the app's own forms. */
   async #signInAs(who: string, account: Extract<Step, { as: string }>): Promise<void> {
-    const round = `${who}, signing in`;
-    this.#turns.rounds.push(round);
-    for (const draft of signIns(this.#graph, sampleAddress(account.as))) {
-      addMove(this.#graph, { ...draft, who, round, attempt: round });
-    }
     const comingBack = [{ as: "visitor 3" }, ...firstRunSteps(this.#graph, VISITOR)];
     const arrive = async () => !(await this.#walk.become(account, comingBack));
-    await this.#turns.work(
-      { ...this.#visitor(BUDGETS.signIn), who, arrive },
-      ({ attempt }) => attempt === round,
-    );
+    const person = { ...this.#visitor(BUDGETS.signIn), who, arrive };
+    await this.#tryAgain(person, `${who}, signing in`, signIns(this.#graph, sampleAddress(account.as)));
+  }
+
+  /** A round of nothing but these further tries of known forms. */
+  #tryAgain(person: Person, round: string, drafts: Draft[]): Promise<void> {
+    this.#turns.rounds.push(round);
+    for (const draft of drafts) {
+      addMove(this.#graph, { ...draft, who: person.who, round, attempt: round });
+    }
+    return this.#turns.work(person, ({ attempt }) => attempt === round);
   }
 
   /** A second member and a visitor open the pages on which they may meet the others' rows. */
@@ -257,17 +260,12 @@ class Explorer {
 
   /** Someone with an account comes back without their password. */
   async #forgetPassword(): Promise<void> {
-    const round = "forgetting the password";
-    this.#turns.rounds.push(round);
-    for (const draft of resets(this.#graph)) {
-      addMove(this.#graph, { ...draft, round, attempt: round });
-    }
     const comingBack = [{ as: "visitor 2" }, ...firstRunSteps(this.#graph, VISITOR)];
     const arrive = async () => {
       await this.#walk.restart();
       return !(await this.#walk.become({ as: "ann" }, comingBack));
     };
-    await this.#turns.work({ ...this.#visitor(1), arrive }, ({ attempt }) => attempt === round);
+    await this.#tryAgain({ ...this.#visitor(1), arrive }, "forgetting the password", resets(this.#graph));
   }
 
   #visitor(budget: number): Person {

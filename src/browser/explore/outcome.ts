@@ -11,6 +11,9 @@ type Evidence = { graph: Graph; earlier?: Graph; works: ReadonlySet<string> };
 const isOfferedToMembers = ({ key }: Move, { moves }: Graph): boolean =>
   moves.some((move) => move.key === key && [MEMBER, SECOND_MEMBER].includes(move.who));
 
+const hasFault = (graph: Graph | undefined, key: string): boolean =>
+  graph?.moves.some(({ trace }) => trace?.faults.includes(key)) ?? false;
+
 /** Each says why a suspect is no fault, given all that happened after it was noted. */
 const EXCUSES: ((suspect: Suspect, evidence: Evidence) => boolean)[] = [
   // The same write succeeded with other input, or for someone else, so its refusal is a rule of the app's.
@@ -69,8 +72,7 @@ export function newlyStopped(suspects: Suspect[], { moves }: Graph, earlier?: Gr
       (move) => move.id === id && move.trace?.faults.every((key) => !key.startsWith("crash ")),
     );
   const isNew = (key: string) =>
-    !earlier?.moves.some(({ trace }) => trace?.faults.includes(key)) &&
-    moves.some((move) => move.trace?.faults.includes(key) && gotBy(move));
+    !hasFault(earlier, key) && moves.some((move) => move.trace?.faults.includes(key) && gotBy(move));
   return suspects
     .filter(({ finding, doubtsSeed }) => doubtsSeed && finding.kind === "crash" && isNew(faultKey(finding)))
     .map(
@@ -86,8 +88,7 @@ export function newlyInDoubt(
   earlier?: Graph,
 ): string[] {
   const isNew = (key: string) =>
-    !earlier?.moves.some(({ trace }) => trace?.faults.includes(key)) &&
-    moves.some((move) => move.isTouched && move.trace?.faults.includes(key));
+    !hasFault(earlier, key) && moves.some((move) => move.isTouched && move.trace?.faults.includes(key));
   return unconfirmed.flatMap(({ finding, doubtsSeed }) => {
     const { kind, signature, route, message } = finding;
     const isOpen = doubtsSeed ? kind === "regression" : undecided.includes(signature);

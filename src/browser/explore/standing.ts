@@ -18,7 +18,7 @@ import type { Walk } from "./walk.ts";
 
 type Context = { graph: Graph; walk: Walk; routes: ReadonlySet<string>; roleTables: string[] };
 
-/** What a function writes isn't seen, so its name must tell. */
+/** A trace names the function that a move called, and not the tables behind it. */
 const MANAGES_PEOPLE = /^(functions|rpc)\/.*(user|role|member|staff|admin)/i;
 
 /** By the id of a role's visit that ended on a page of its own, what a member with no role met there. */

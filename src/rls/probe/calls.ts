@@ -227,7 +227,7 @@ function structuredArguments(
       return records.map((fields) => `(${arrayOf(fields).slice(1, -1)})`);
     }
     const document = { ...stored, ...Object.fromEntries(keys.map((key) => [key, valueUnder(key)])) };
-    // A seeded figure is large and differs from run to run, so a cap on a line of a cart would often refuse it.
+    // A seeded figure is large, so a cap on a line of a cart would often refuse it.
     const modest = { ...document, ...Object.fromEntries(figures.map((name) => [name, "1"])) };
     const lists = /array_elements|recordset/i.test(text)
       ? [

@@ -114,8 +114,11 @@ export function capped({ model }: Scene, table: Relation, column: Column): Reaso
     PLAN_LIMIT.test(column.name) &&
     Number(startOf(column)) > 0 &&
     (model.isProfile(table) || FIRMS.test(table.name));
+  if (!isAllowance) {
+    return undefined;
+  }
   const keeper = model.catalog.routines.find(
-    ({ body }) => isAllowance && wordsIn(body).has(column.name) && /\braise\s+exception\b/i.test(body),
+    ({ body }) => wordsIn(body).has(column.name) && /\braise\s+exception\b/i.test(body),
   );
   return (
     keeper && { sure: /upgrade|\bplano?\b/i.test(keeper.body), text: `${keeper.label} holds them to it` }

@@ -115,14 +115,14 @@ function repeatableGain(
       };
       const addsAndDeletes = (): boolean => {
         const before = readRows(shadow, source);
-        const [added] = isRefunded && adds() ? without(readRows(shadow, source), before) : [];
+        const [added] = adds() ? without(readRows(shadow, source), before) : [];
         return !!added && writeBlind(scene, source, person, added, "delete").count > 0;
       };
       const start = mainRow(scene, source, person)?.values ?? {};
       const back = Object.fromEntries(Object.keys(values).map((name) => [name, start[name]]));
       const gain =
         shadow.trial(() => gainBy(adds) && gainBy(adds)) ??
-        shadow.trial(() => gainBy(addsAndDeletes) && gainBy(addsAndDeletes)) ??
+        (isRefunded ? shadow.trial(() => gainBy(addsAndDeletes) && gainBy(addsAndDeletes)) : undefined) ??
         shadow.trial(() => gainBy(() => set(values)) && gainBy(() => set(back) && set(values)));
       if (gain) {
         return gain;

@@ -20,12 +20,15 @@ const NEGATION = /\bnot\s+(?!null)|\bcount\s*\(/i;
 
 type Stake = { object: string; why: string; isSure: boolean };
 
-/** The other tables whose policies look into this one, with SQL of this kind. */
-function dependents({ model }: Scene, table: Relation, kind: RegExp): Relation[] {
-  return model.tables.filter((other) => {
-    const { tables, text } = model.mentions.ofPolicies(other);
-    return other !== table && tables.includes(table) && kind.test(text);
-  });
+/** The other tables whose policies look into this one. */
+function dependents({ model }: Scene, table: Relation): Relation[] {
+  return model.tables.filter(
+    (other) => other !== table && model.mentions.ofPolicies(other).tables.includes(table),
+  );
+}
+
+function mayAddRow(scene: Scene, table: Relation, person: Person): boolean {
+  return scene.shadow.trial(() => !insertAs(scene, table, person, {}, true).error);
 }
 
 /** The first table whose policies allow the person more after their `write`, if none allows them less. */
@@ -91,8 +94,10 @@ export function erasedRestraint(scene: Scene, table: Relation, strangers: Strang
   if (!column || !mightAllow(table, "authenticated", "delete") || isSelfSet(openings, table.label, column)) {
     return [];
   }
-  const held =
-    model.isProfile(table) && strangers.newcomer.rows.has(table) ? [] : dependents(scene, table, NEGATION);
+  const others = dependents(scene, table);
+  const isMadeAtSignUp = model.isProfile(table) && strangers.newcomer.rows.has(table);
+  const mayHoldBack =
+    !isMadeAtSignUp && others.some((other) => NEGATION.test(model.mentions.ofPolicies(other).text));
   const purpose = keptFor(scene, table);
   const deletes = (): boolean => {
     const row = mainRow(scene, table, person);
@@ -102,16 +107,16 @@ export function erasedRestraint(scene: Scene, table: Relation, strangers: Strang
   };
   const find = (): Stake | undefined => {
     dismiss(scene, strangers);
-    if (!shadow.trial(deletes) || shadow.trial(() => !insertAs(scene, table, person, {}, true).error)) {
+    if (!shadow.trial(deletes) || mayAddRow(scene, table, person)) {
       return undefined;
     }
     // Leaving a group may allow them to found another, and costs them that group.
-    const opened = held.length > 0 && openedBy(scene, dependents(scene, table, /./), person, deletes);
+    const opened = mayHoldBack && openedBy(scene, others, person, deletes);
     return opened
       ? { object: opened.label, why: `it keeps them out of ${opened.label}`, isSure: true }
       : purpose;
   };
-  const stake = (held.length > 0 || purpose) && shadow.trial(find);
+  const stake = (mayHoldBack || purpose) && shadow.trial(find);
   return stake
     ? [
         {
@@ -162,10 +167,8 @@ export function liftedRestraint(scene: Scene, table: Relation, strangers: Strang
     (column) =>
       model.watchedColumns(table).includes(column) && !isSelfSet(openings, table.label, column.name),
   );
-  const guarded =
-    columns.length > 0 ? dependents(scene, table, /./).filter((other) => !isBeneath(other)) : [];
-  const isMadeByThem = (): boolean =>
-    !model.isProfile(table) && shadow.trial(() => !insertAs(scene, table, person, {}, true).error);
+  const guarded = columns.length > 0 ? dependents(scene, table).filter((other) => !isBeneath(other)) : [];
+  const isMadeByThem = (): boolean => !model.isProfile(table) && mayAddRow(scene, table, person);
   const opens = ({ name }: Column, [from, to]: [string, string]): Relation | undefined => {
     dismiss(scene, strangers);
     const row = givenRow(scene, table, person, { [name]: from });
