@@ -83,6 +83,7 @@ export function setScene(shadow: Shadow, model: Model, openings: Openings): [Sce
       return roles;
     },
     appointments: new Set(model.tables.filter(isRoleList)),
+    setAside: new Map(),
     failingRows: new Set(),
     readByStrangers: new Set(),
     notes: [],

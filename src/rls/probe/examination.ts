@@ -3,11 +3,12 @@ import { wordsIn } from "../catalog/mentions.ts";
 import { BACK_OFFICE, BALANCE, PROFILES, STAFF_LIST } from "../names.ts";
 import type { GridRow } from "../schemas.ts";
 import { conditionsIn } from "../seed/model.ts";
-import { type Person, pointsAt, withClaims } from "../seed/people.ts";
-import { only, readRows, removeRows, updateSql, type Values } from "../seed/rows.ts";
+import { type Person, withClaims } from "../seed/people.ts";
+import { only, updateSql, type Values } from "../seed/rows.ts";
 import { ADMIN } from "../shadow/shadow.ts";
 import { permits } from "../sql/openings.ts";
 import type { Strangers } from "./cast.ts";
+import { removeRowsOf } from "./dismissal.ts";
 import type { EscalationSearch } from "./escalation.ts";
 import type { Founder } from "./founding.ts";
 import { gridRow } from "./grid.ts";
@@ -216,10 +217,10 @@ export class Examination {
 
   /**
    * User B was given a row in every table, and one of them may have made B an administrator. Such a row is
-   * taken away again. Whether B could have added it is for the escalation search to find.
+   * set aside. Whether B could have added it is for the escalation search to find.
    */
   #probeAsOrdinaryUser(target: Target): Reach[] {
-    const { shadow, model, appointments } = this.#scene;
+    const { shadow, model, appointments, setAside } = this.#scene;
     const { settled, newcomer } = this.#strangers;
     const anyones = new Set(this.#measured.get(newcomer)?.get(target)?.map(reachKey));
     const surplus = (reached: Reach[]): number =>
@@ -259,24 +260,19 @@ export class Examination {
     if (surplus(reached) === 0 || suspects.length === 0) {
       return reached;
     }
-    const dismiss = (tables: Relation[]): void => {
-      for (const table of tables) {
-        const names = ({ values }: { values: Values }): boolean =>
-          model.people(table).some((link) => pointsAt(model, table, link, values, settled));
-        removeRows(shadow, table, readRows(shadow, table).filter(names));
-      }
-    };
     const surplusWithout = (tables: Relation[]): number =>
       shadow.trial(() => {
-        dismiss(tables);
+        for (const table of tables) {
+          removeRowsOf(this.#scene, table, settled);
+        }
         return surplus(target.probe(settled, "full"));
       });
     const floor = surplusWithout(suspects);
     const appointing = suspects.filter(
       (table) => surplusWithout(suspects.filter((other) => other !== table)) > floor,
     );
-    dismiss(appointing);
     for (const table of appointing) {
+      setAside.set(table, removeRowsOf(this.#scene, table, settled));
       appointments.add(table);
     }
     return target.probe(settled, "full");

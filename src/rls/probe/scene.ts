@@ -31,6 +31,8 @@ export interface Scene {
   presets: Set<Relation>;
   /** Tables where a row makes its person an administrator. */
   appointments: Set<Relation>;
+  /** The rows that user B lost because each let them into other people's. */
+  setAside: Map<Relation, Row[]>;
   /** Tables of which a stranger read a row with no earlier write. */
   readByStrangers: Set<string>;
   /** Made-up rows on which a policy raised an error. */

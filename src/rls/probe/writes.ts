@@ -102,6 +102,13 @@ export function mainRow(scene: Scene, table: Relation, person: Person, rows?: Ro
   );
 }
 
+/** The person's main row, once the server has given it these values. */
+export function arranged(scene: Scene, table: Relation, person: Person, values: Values): Row | undefined {
+  const row = mainRow(scene, table, person);
+  const isSet = row && scene.shadow.write(ADMIN, updateSql(table, values, row.at), false).count > 0;
+  return isSet ? mainRow(scene, table, person) : undefined;
+}
+
 /** The part of `wanted` that the writer may set and that would change the row. */
 export function changesTo(table: Relation, writer: Person, row: Row, wanted: Values): Values | undefined {
   const allowed = Object.entries(only(wanted, writableColumns(table, writer, "update")));

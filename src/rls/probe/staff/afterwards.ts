@@ -3,15 +3,13 @@
 import { type Column, mightAllow, type Relation } from "../../catalog/catalog.ts";
 import type { Fault } from "../../faults.ts";
 import { BALANCE, GRANTED, MONEY, PRICE, SHUT_OUT, WAITING } from "../../names.ts";
-import type { Person } from "../../seed/people.ts";
-import { type Row, readRows, updateSql, type Values, without } from "../../seed/rows.ts";
+import { readRows, type Values, without } from "../../seed/rows.ts";
 import { listedValues } from "../../seed/values.ts";
-import { ADMIN } from "../../shadow/shadow.ts";
 import { isSelfSet } from "../../sql/openings.ts";
 import type { Strangers } from "../cast.ts";
+import { dismiss } from "../dismissal.ts";
 import type { Scene } from "../scene.ts";
-import { insertAs, mainRow, writableColumns, writeBlind } from "../writes.ts";
-import { dismiss } from "./entitlements.ts";
+import { arranged, insertAs, mainRow, writableColumns, writeBlind } from "../writes.ts";
 import { isLimited } from "./kept-by-sql.ts";
 import { asksForRole, assignmentsTo, categoryOf, startOf } from "./traits.ts";
 
@@ -43,7 +41,7 @@ export function changedAfterApproval(scene: Scene, table: Relation, strangers: S
       : undefined;
   };
   const changes = ({ name }: Column): boolean => {
-    dismiss(scene, strangers);
+    dismiss(scene, strangers, table);
     const approvesItself = shadow.trial(() => set({ [state.name]: approved })?.[state.name] === approved);
     const row = approvesItself ? undefined : arranged(scene, table, person, { [state.name]: approved });
     const more = Number(row?.values[name]) + 1;
@@ -74,7 +72,7 @@ export function startedAfresh(scene: Scene, table: Relation, strangers: Stranger
     mightAllow(table, "authenticated", "delete") &&
     mightAllow(table, "authenticated", "insert");
   const regains = (column: Column, spent: string): boolean => {
-    dismiss(scene, strangers);
+    dismiss(scene, strangers, table);
     const row = arranged(scene, table, person, { [column.name]: spent });
     if (!row || writeBlind(scene, table, person, row, "delete").count === 0) {
       return false;
@@ -124,11 +122,4 @@ function spentValue({ model }: Scene, table: Relation, column: Column): string |
   }
   const isUsage = !BALANCE.test(column.name) && counted.every(({ way }) => way === "step");
   return isUsage && isLimited(model, table, column) ? "1" : undefined;
-}
-
-/** The person's main row, once the server has given it these values. */
-function arranged(scene: Scene, table: Relation, person: Person, values: Values): Row | undefined {
-  const row = mainRow(scene, table, person);
-  const isSet = row && scene.shadow.write(ADMIN, updateSql(table, values, row.at), false).count > 0;
-  return isSet ? mainRow(scene, table, person) : undefined;
 }

@@ -9,10 +9,11 @@ import { callSql } from "../../sql/call.ts";
 import { isSelfSet } from "../../sql/openings.ts";
 import { argumentsFor } from "../calls.ts";
 import type { Strangers } from "../cast.ts";
+import { dismiss } from "../dismissal.ts";
 import { isGuarded, type Scene } from "../scene.ts";
 import { snapshot } from "../snapshots.ts";
 import { mainRow } from "../writes.ts";
-import { dismiss, valuesToTry } from "./entitlements.ts";
+import { valuesToTry } from "./entitlements.ts";
 import { reasonFor } from "./reserved.ts";
 import { categoryOf, isAccount, startOf } from "./traits.ts";
 

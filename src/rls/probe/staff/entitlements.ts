@@ -24,13 +24,14 @@ import {
 import { groupLinks } from "../../roles/appointing.ts";
 import type { Model } from "../../seed/model.ts";
 import { metadataKeys, type Person, pointsAt, signUp, unlinked } from "../../seed/people.ts";
-import { type Row, readRows, removeRows, updateSql, type Values, without } from "../../seed/rows.ts";
+import { type Row, readRows, updateSql, type Values, without } from "../../seed/rows.ts";
 import { daysFromNow, listedValues } from "../../seed/values.ts";
 import { ADMIN } from "../../shadow/shadow.ts";
 import { alternativesIn } from "../../sql/branches.ts";
 import { declarationLines, isSelfSet } from "../../sql/openings.ts";
 import { asksWho } from "../asks-who.ts";
 import type { Strangers } from "../cast.ts";
+import { dismiss } from "../dismissal.ts";
 import { policyAnswers } from "../policy-answers.ts";
 import { isGuarded, type Scene } from "../scene.ts";
 import { visibleRows } from "../visibility.ts";
@@ -72,7 +73,7 @@ export function takingsIn(scene: Scene, table: Relation, strangers: Strangers, k
   const tryAs = (person: Person): Takings =>
     shadow.trial(() => takenBy(scene, table, person, suspects, strangers));
   const found = shadow.trial(() => {
-    dismiss(scene, strangers);
+    dismiss(scene, strangers, table);
     approve(scene, table, strangers.settled);
     return tryAs(strangers.settled);
   });
@@ -204,15 +205,6 @@ export function takingFaults({ table, taken }: Takings): Fault[] {
       evidence: list.flatMap(({ column, ways }) => ways.map((way) => `${column.name} ${way}`)),
     };
   });
-}
-
-/** User B was seeded a row in each list of staff. */
-export function dismiss({ shadow, model, appointments }: Scene, { settled, newcomer }: Strangers): void {
-  for (const table of [...appointments].filter((each) => !newcomer.rows.has(each))) {
-    const isTheirs = ({ values }: Row): boolean =>
-      model.people(table).some((link) => pointsAt(model, table, link, values, settled));
-    removeRows(shadow, table, readRows(shadow, table).filter(isTheirs));
-  }
 }
 
 function takenBy(

@@ -10,9 +10,9 @@ import { permits } from "../../sql/openings.ts";
 import { splitStatements } from "../../sql/statements.ts";
 import { nodesOf } from "../../sql/tree.ts";
 import type { Strangers } from "../cast.ts";
+import { dismiss } from "../dismissal.ts";
 import { isGuarded, type Scene } from "../scene.ts";
 import { roleOf, visibleRows } from "../visibility.ts";
-import { dismiss } from "./entitlements.ts";
 
 /** A view that hides columns from people who read them in the table beneath it. */
 export function* maskedInVain(scene: Scene, view: Relation, strangers: Strangers): Generator<Fault> {

@@ -8,10 +8,10 @@ import { ADMIN } from "../../shadow/shadow.ts";
 import { isSelfSet } from "../../sql/openings.ts";
 import { namesIn, nodesOf } from "../../sql/tree.ts";
 import type { Strangers } from "../cast.ts";
+import { dismiss } from "../dismissal.ts";
 import { isGuarded, type Scene } from "../scene.ts";
 import { changesTo, insertAs, linkChoices, mainRow, writeBlind } from "../writes.ts";
 import { FUNDS } from "./dictated.ts";
-import { dismiss } from "./entitlements.ts";
 import { categoryOf, isMoney } from "./traits.ts";
 
 type Gain = { theirs: number; all: number };
@@ -33,7 +33,7 @@ export function* payouts(scene: Scene, source: Relation, strangers: Strangers): 
     ({ table, column }) => `${table.label}.${column}`,
   )) {
     const gain = shadow.trial(() => {
-      dismiss(scene, strangers);
+      dismiss(scene, strangers, source);
       return assignment && repeatableGain(scene, source, strangers.settled, assignment);
     });
     // A user's own accounts, in an app that keeps their books, are theirs to fill.
@@ -149,7 +149,7 @@ function drains(scene: Scene, source: Relation, strangers: Strangers, assignment
   if (!payee) {
     return false;
   }
-  dismiss(scene, strangers);
+  dismiss(scene, strangers, source);
   shadow.write(ADMIN, updateSql(table, { [column]: FUNDS }, payee.at), false);
   const takes = (values: Values): boolean =>
     !insertAs(scene, source, strangers.settled, values, false).error &&

@@ -5,11 +5,11 @@ import { ADMINISTRATOR, BACK_OFFICE, INSIDERS, JOURNAL, KIND, REQUEST } from "..
 import { metadataKeys, ownLinks, type Person } from "../../seed/people.ts";
 import { readRows, without } from "../../seed/rows.ts";
 import type { Strangers } from "../cast.ts";
+import { dismiss } from "../dismissal.ts";
 import { policyAnswers } from "../policy-answers.ts";
 import type { Reach, Scene } from "../scene.ts";
 import { visibleRows } from "../visibility.ts";
 import { insertAs } from "../writes.ts";
-import { dismiss } from "./entitlements.ts";
 import { asksForRole } from "./traits.ts";
 import { writersOf } from "./writers.ts";
 

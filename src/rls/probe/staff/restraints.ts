@@ -3,16 +3,14 @@
 import { type Column, mightAllow, type Relation } from "../../catalog/catalog.ts";
 import type { Fault } from "../../faults.ts";
 import { AUDIT, BILL, LAPSED, SELF_KNOWN, USAGE } from "../../names.ts";
-import { ownLinks, type Person } from "../../seed/people.ts";
-import { insertSql, type Row, readRows, updateSql, type Values, without } from "../../seed/rows.ts";
+import type { Person } from "../../seed/people.ts";
 import { daysFromNow } from "../../seed/values.ts";
-import { ADMIN } from "../../shadow/shadow.ts";
 import { isSelfSet } from "../../sql/openings.ts";
 import type { Strangers } from "../cast.ts";
+import { dismiss } from "../dismissal.ts";
 import { policyAnswers } from "../policy-answers.ts";
 import { isGuarded, type Scene } from "../scene.ts";
-import { insertAs, mainRow, writableColumns, writeBlind } from "../writes.ts";
-import { dismiss } from "./entitlements.ts";
+import { arranged, insertAs, mainRow, writableColumns, writeBlind } from "../writes.ts";
 import { summed } from "./money.ts";
 import { categoryOf, holdsMoney } from "./traits.ts";
 
@@ -50,16 +48,6 @@ function openedBy(
   return after.some((now, place) => turns(now, before[place]))
     ? undefined
     : tables.find((_table, place) => turns(before[place] ?? "", after[place]));
-}
-
-/** The person's row, as the server would write it. A stranger was left none that lets them in anywhere. */
-function givenRow(scene: Scene, table: Relation, person: Person, values: Values): Row | undefined {
-  const { shadow, model, maker } = scene;
-  const row = mainRow(scene, table, person);
-  const before = readRows(shadow, table);
-  const fresh = { ...maker.plainValues(table, `${person.id}`), ...ownLinks(model, table, person), ...values };
-  shadow.write(ADMIN, row ? updateSql(table, values, row.at) : insertSql(table, fresh), false);
-  return without(readRows(shadow, table), before).find((each) => !isGuarded(scene, table, each));
 }
 
 /** What the schema says that the table's rows are kept for. */
@@ -106,7 +94,7 @@ export function erasedRestraint(scene: Scene, table: Relation, strangers: Strang
     );
   };
   const find = (): Stake | undefined => {
-    dismiss(scene, strangers);
+    dismiss(scene, strangers, table);
     if (!shadow.trial(deletes) || mayAddRow(scene, table, person)) {
       return undefined;
     }
@@ -170,8 +158,8 @@ export function liftedRestraint(scene: Scene, table: Relation, strangers: Strang
   const guarded = columns.length > 0 ? dependents(scene, table).filter((other) => !isBeneath(other)) : [];
   const isMadeByThem = (): boolean => !model.isProfile(table) && mayAddRow(scene, table, person);
   const opens = ({ name }: Column, [from, to]: [string, string]): Relation | undefined => {
-    dismiss(scene, strangers);
-    const row = givenRow(scene, table, person, { [name]: from });
+    dismiss(scene, strangers, table);
+    const row = arranged(scene, table, person, { [name]: from });
     const moves = (): boolean => !!row && writeBlind(scene, table, person, row, { [name]: to }).count > 0;
     return openedBy(scene, guarded, person, moves);
   };

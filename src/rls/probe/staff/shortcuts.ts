@@ -13,9 +13,9 @@ import { HISTORY, JOURNAL, SECRET } from "../../names.ts";
 import { ASKS_WHO } from "../asks-who.ts";
 import { callsTo } from "../calls.ts";
 import type { Strangers } from "../cast.ts";
+import { dismiss } from "../dismissal.ts";
 import type { Scene } from "../scene.ts";
 import { insertAs } from "../writes.ts";
-import { dismiss } from "./entitlements.ts";
 import { asksForRole, charges, payersIn } from "./traits.ts";
 import { isForStaff, writersOf } from "./writers.ts";
 
