@@ -108,6 +108,8 @@ export const TRACKING = /(^|_)(views|clicks|impressions|analytics|(user|visitor|
 export const CERTIFICATES = /(^|_)(certificates?|certificados?)$/i;
 /** In a bucket's name: its files are there to be looked at. */
 export const FOR_SHOW = /avatar|image|imagen|photo|foto|picture|logo|banner|cover|thumbnail|public|profile/i;
+/** In a bucket's name: its files are there to be taken away. */
+export const DOWNLOADS = /[-_](files|downloads|pdfs)$/i;
 /** In a bucket's name: its files pass between two people. */
 export const CONVERSATION = /(^|[-_])chats?([-_]|$)/i;
 /** In a bucket's name: each file is about one person. */
@@ -124,6 +126,8 @@ export const SECRET =
 export const PASSWORD = /^((admin|encrypted)_)?(password|senha|contrase[nñ]a|mot_de_passe)(_hash)?$/i;
 /** A secret so short that all its values can be tried. */
 export const PIN = /(^|_)pin(_|$)/i;
+/** It holds such a secret, or its hash, from which it is soon worked out. */
+export const STORED_PIN = /^(?!(map|location|is)_)(\w+_)?pin(_(hash|plain|digest))?$/i;
 export const KNOWABLE = /id$|slug|name|number/i;
 export const SENSITIVE =
   /(^|_)(pass(word|wd|code|phrase)|pwd|secrets?|tokens?|apikey|key|e_?mails?|(tele)?phones?|telefon[eo]?|celular|whatsapp|mobile|ssn|cpf|iban|(credit_)?card_number|credentials?)(_|\d|$)/;
@@ -132,6 +136,8 @@ export const INTIMATE =
   /birth|symptom|diagnos|salary|earnings|balance|passport|(id|account)_number|national_id|bank_account|current_lat/i;
 /** Beside a code, it shows that the code is worth having. */
 export const SPENT = /^(is_)?(used|redeemed|claimed)(_|$)/i;
+/** What a row of a list is called. A record of something that happened has none. */
+export const LABEL = /^(name|title|label|nome|nombre|nom|nama|t[ií]tulo|titre|titel)(_\w\w)?$/i;
 /** Says whom a job is for, or where they live. */
 export const CLIENT_DETAIL =
   /^((client|customer|patient|guest|passenger)_name|(pickup|delivery|home)_address)$/i;
@@ -227,6 +233,8 @@ export const STAKE =
 export const PRICE = /price|precio|pre[cç]o(_|$)|prix|preis|prezzo|harga|(^|_)(sub)?total(_amount|_cents)?$/i;
 /** What the lines of a sale add up to. */
 export const SUM_TOTAL = /^(grand_|sub)?total(_(amount|price|cents))?$/i;
+/** How many of a thing a line of an order is for. */
+export const QUANTITY = /^(quantit(y|[eéaà])|qty|quantidade|cantidad|menge|anzahl|jumlah)$/i;
 /** What a voucher is worth. */
 export const FACE_VALUE =
   /discount|percent|amount|value|balance|credit|desconto|descuento|valor|rabatt|wert/i;
@@ -267,7 +275,7 @@ export const DUES = /(^|_)(rent|deposit|rate|salary|wage)(_|$)/i;
 export const STATUS = /stat(us|e|ut|o$)|estado|situa[cç][aã]o|[eé]tat$/i;
 /** Beside a contact detail, it shows that the detail is a business's. */
 export const SHOPFRONT =
-  /website|logo|rating|(opening|business|working)_hours|instagram|facebook|social|(business|shop|store)_name|(display|sort)_order/i;
+  /website|logo|rating|(opening|business|working)_hours|instagram|facebook|social|(business|shop|store)_name|(display|sort)_order|order_index/i;
 /** In the path of a server's script. */
 export const PAYMENT = /pay|pag(o|amento)|stripe|checkout|billing|subscri|webhook/i;
 /** In the path of a page. */
@@ -291,15 +299,22 @@ export const FOR_ALL = /anyone|everyone|public|(view|read) all|leaderboard/i;
 /** The name of a policy says that it is for a row's owner, or for staff. */
 export const FOR_FEW =
   /^(?!.*\b(and|or|anyone|everyone|public|all users|(viewable|visible|readable) (by|to) (all|authenticated users))\b)((only )?(admins?|staff|system|service.role|deny|block)\b|.*\bown\b)/i;
+/** The name of a policy says that it is for the server, which needs none. */
+export const FOR_SERVER =
+  /^(only |allow )?(the )?(system|service([ _]role)?|server|backend|webhooks?|edge functions?)[ _](can|may|only|to|full|manages?|updates?|inserts?|all)/i;
 /** The name of a policy says that it is for all who are signed in. */
 export const FOR_ALL_USERS =
   /(view|read|visi)\w* (by|to|for) (all|auth)|^(all )?(authenticated|signed.in|logged.in) (users? )?(can )?(view|read)/i;
+/** The name of a policy says that it shows people more than their own rows. */
+export const FOR_OTHERS_ROWS = /\b(view|read|see) (each )?other/i;
 
 // Values
 
 export const ADMINISTRATOR = /^(super_?)?admin(istrator)?$|^(moderator|staff)$/i;
 export const BACK_OFFICE = /admin|moderator|staff/;
 export const HIGH_RANK = /admin|owner|moderator/i;
+/** A role that is set above the app's admins. */
+export const TOP_RANK = /super[ _-]?(admin|user)|^(master|root)(_admin)?$/i;
 export const PENDING = /^(pending|requested)$/;
 export const WAITING =
   /^((payment_)?pend|await|wait|requested|submitted|applied|un(paid|verified)|(in|under)_review|en.attente|aguardando|in.attesa|en.espera|ausstehend|menunggu)/i;
@@ -312,6 +327,8 @@ export const WITHDRAWN =
 export const REFUSED = /^(reject|refus|declin|denied|rejet|recha[sz]|rejeit|recusad)/i;
 /** The state of what has been paid for. */
 export const PAID = /^(paid|captured|pag(o$|a[dt])|pay[eé]e?$|bezahlt|lunas)/i;
+/** The state of what was asked for and allowed. */
+export const APPROVED = /^(approved|ap+ro[uv]+[aeé]|aprobad|genehmigt|disetujui)/i;
 export const SHUT_OUT = /^(is_)?(suspend|banned|blocked|bloque)/i;
 /** A member who is in this state didn't choose it. */
 export const EXPELLED = /^(is_)?(suspended|banned|blocked|removed|revoked|kicked)$/i;
@@ -349,8 +366,13 @@ export function sensitiveAmong<T extends { name: string; type: string }>(columns
   const hasValue = columns.some(({ name }) =>
     /(^|_)(value|content|enabled|count|visits|views|hits)(_|$)/i.test(name),
   );
+  // In an Indian address, a PIN code is the postcode.
+  const isAddress = columns.some(({ name }) => /address|city|street|district|state$/i.test(name));
+  const isPin = ({ name, type }: T): boolean =>
+    (STORED_PIN.test(name) || (/^pin_code$/i.test(name) && !isAddress)) && type !== "boolean";
   return columns.filter(
     (column) =>
-      isSensitive(column) && !(hasValue && /(^|_)key$/i.test(column.name) && !CREDENTIAL.test(column.name)),
+      isPin(column) ||
+      (isSensitive(column) && !(hasValue && /(^|_)key$/i.test(column.name) && !CREDENTIAL.test(column.name))),
   );
 }

@@ -24,9 +24,9 @@ export function standInsFor(code: SourceFile[], history: SqlFile[]): StandIns | 
   const created = createdIn(historySql);
   // A function's body may use a table that no statement fails for.
   const used = new Set(historySql.toLowerCase().match(USED_TABLE));
-  const tables = declared.tables.filter(
-    ({ name }) => used.has(name.toLowerCase()) && !created.has(name.toLowerCase()),
-  );
+  const isUsed = (name: string): boolean =>
+    /\W/.test(name) ? historySql.includes(`"${name}"`) : used.has(name.toLowerCase());
+  const tables = declared.tables.filter(({ name }) => isUsed(name) && !created.has(name.toLowerCase()));
   if (!types || tables.length === 0) {
     return undefined;
   }
@@ -53,12 +53,23 @@ function withSpelledTypes(table: Table, sql: string): Table {
       : declaration.exec(sql)?.[1]?.toLowerCase().replace(" with time zone", "tz");
   };
   const keys = ["id", ownerOf(table), ...table.foreignKeys.flatMap(({ columns }) => columns)];
-  const columns = table.columns.map((column) =>
-    /^(string|number)$/.test(column.type) && !keys.includes(column.name)
+  const columns = table.columns.map((column) => {
+    if (column.name === "id" && column.type === "string" && isGivenTextIds(table, sql)) {
+      return { ...column, sqlType: "text" };
+    }
+    return /^(string|number)$/.test(column.type) && !keys.includes(column.name)
       ? { ...column, sqlType: spelled(column) }
-      : column,
-  );
+      : column;
+  });
   return { ...table, columns };
+}
+
+/** An insert takes the id out of a document, or joins it from parts, and doesn't cast it. */
+function isGivenTextIds({ name }: Table, sql: string): boolean {
+  const into = String.raw`\binsert\s+into\s+(?:public\.)?"?${name.replace(/\W/g, ".")}"?\s*\(\s*id\s*,[^)]*\)`;
+  const id =
+    new RegExp(String.raw`${into}\s*(?:values|select)([^,]*(?:,[^,(]*\)+::uuid)?)`, "i").exec(sql)?.[1] ?? "";
+  return /->>|\|\|/.test(id) && !/::uuid/i.test(id);
 }
 
 /** Its enums are text, since the history may create them later. */

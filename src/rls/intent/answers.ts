@@ -4,6 +4,7 @@ import { literalsIn } from "../catalog/mentions.ts";
 import {
   CATALOGUE,
   FOR_ALL,
+  GOODS,
   INTIMATE,
   isContact,
   isSensitive,
@@ -113,7 +114,29 @@ export function isMeantToAnswerAll(
     ) &&
     !/\b(i?like|similar|or|position|strpos|starts_with)\b|[~<>]/i.test(routine.body) &&
     !!app?.queries.some(({ kind, name }) => kind === "function" && name === routine.name);
+  // The number that the next order will get, which whoever places it is told anyway.
+  const givesNextNumber =
+    /^(integer|bigint)$/.test(routine?.returns ?? "") &&
+    tables.length === 1 &&
+    /\bmax\s*\([\w."]+\)(\s*,\s*\d+\s*\))?\s*\+\s*1\b/i.test(text);
+  // One word about a row on show, such as a shop's tracking id, which its author granted to visitors.
+  const givesDetail =
+    isGivenToVisitors &&
+    routine?.returns === "text" &&
+    parameters.length === 1 &&
+    tables.some(
+      (table) =>
+        readByStrangers.has(table.label) &&
+        !model.isProfile(table) &&
+        !!parameters[0]?.name.endsWith(`${table.name.replace(/s$/, "")}_id`),
+    ) &&
+    !literalsIn(text).some((name) => SECRET.test(name) || isSensitive({ name, type: "text" })) &&
+    !tables.some(({ columns }) =>
+      columns.some((each) => isUsed(each) && (GOODS.test(each.name) || SECRET.test(each.name))),
+    );
   const isCalledOpen =
+    givesNextNumber ||
+    givesDetail ||
     givesStars ||
     givesFigure ||
     givesListed ||

@@ -1,12 +1,15 @@
 // Whether an author meant strangers to see or add files.
 import { type AppQuery, USER } from "../app/queries.ts";
-import type { Policy } from "../catalog/catalog.ts";
+import type { Policy, Relation } from "../catalog/catalog.ts";
 import {
   CONVERSATION,
+  DOWNLOADS,
   FOR_FEW,
   FOR_SHOW,
   NOT_FOR_STRANGERS,
   PERSONAL_FILES,
+  PRICE,
+  PUBLISHED,
   ROLE_LIST,
   SWITCHED_ON,
   TAKES_PROOF,
@@ -100,27 +103,52 @@ export function isMeantToBePublic(scene: Scene, bucket: string): boolean {
   const isListedToOwners = (!FOR_SHOW.test(bucket) && reading.some(isOwners)) || isKeptForStaff;
   // Nor whether they have signed in.
   const isForUsers =
-    !FOR_SHOW.test(bucket) &&
+    ![bucket, ...readers.map(({ name }) => name.replace(/public/gi, ""))].some((name) =>
+      FOR_SHOW.test(name),
+    ) &&
     readers.length > 0 &&
     readers.every(({ roles, using }) => !roles.includes("anon") || /auth\.role\(\)/.test(using ?? ""));
-  // What is sent with a form is as private as the form.
-  const isAttachment = model.tables.some(
-    (table) =>
-      `${table.name.replace(/s$/, "")}_` === /^[a-z]+_/.exec(bucket.replaceAll("-", "_"))?.[0] &&
-      !scene.readByStrangers.has(table.label) &&
-      table.policies.some(({ command, check }) => command === "insert" && check === "true"),
-  );
   // What staff upload for all to see is often named for them.
   const subject = bucket.replace(/^admins?[-_]/, "");
   return (
     !takesProof &&
     !isForUsers &&
-    !isAttachment &&
+    !isAttachment(scene, bucket) &&
+    !holdsGoods(model, bucket) &&
     !CONVERSATION.test(bucket) &&
     !PERSONAL_FILES.test(bucket.replaceAll("-", "_")) &&
     !isListedToOwners &&
     !isRationed &&
     ![subject, ...ruled, ...used].some((name) => NOT_FOR_STRANGERS.test(name.replaceAll("-", "_")))
+  );
+}
+
+/** The tables that the first word of a bucket's name stands for: `returns` or `return_requests` for `return-images`. */
+function tablesBehind(model: Model, bucket: string): Relation[] {
+  const stem = /^[a-z]+(?=[-_])/.exec(bucket)?.[0];
+  return model.tables.filter(({ name }) => name.replace(/(_request)?s?$/, "") === stem);
+}
+
+/** What is sent with a form, or to staff with a row that only they and its user read, is as private as that row. */
+function isAttachment(scene: Scene, bucket: string): boolean {
+  const { model, readByStrangers } = scene;
+  const isForm = ({ command, check }: Policy): boolean => command === "insert" && check === "true";
+  const isSentToStaff = (table: Relation): boolean =>
+    model.people(table).length > 0 &&
+    !model.isProfile(table) &&
+    !PUBLISHED.test(table.name) &&
+    table.policies.some(({ command, text }) => /insert|all/.test(command) && !asksForRole(model, text)) &&
+    table.policies.some(({ command, text }) => /select|all/.test(command) && asksForRole(model, text));
+  return tablesBehind(model, bucket).some(
+    (table) => !readByStrangers.has(table.label) && (table.policies.some(isForm) || isSentToStaff(table)),
+  );
+}
+
+/** The files of something that has a price are what is sold, unlike its pictures. */
+function holdsGoods(model: Model, bucket: string): boolean {
+  return (
+    DOWNLOADS.test(bucket) &&
+    tablesBehind(model, bucket).some(({ columns }) => columns.some(({ name }) => PRICE.test(name)))
   );
 }
 

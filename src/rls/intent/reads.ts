@@ -9,12 +9,14 @@ import {
   FOR_ALL,
   FOR_ALL_USERS,
   FOR_FEW,
+  FOR_OTHERS_ROWS,
   FREE_SAMPLE,
   GOODS,
   IN_USE,
   INSIDE_KNOWLEDGE,
   INTIMATE,
   isContact,
+  LABEL,
   MONEY,
   NOT_FOR_STRANGERS,
   PARTICIPANTS,
@@ -166,6 +168,9 @@ export function isMeantToBeRead(
     // Rows that strangers add are those strangers' words, though no column says so.
     return isPublished || !strangers("insert");
   }
+  if (!isPublished && isRecordedForAnyone(model, table)) {
+    return false;
+  }
   // Beside a policy that shows owners their rows, one that shows all to all is likelier a leftover.
   const hasTightSibling = (...commands: string[]): boolean =>
     table.policies.some(
@@ -190,6 +195,7 @@ export function isMeantToBeRead(
     // A timetable shows what is to come, and its drivers see their past trips too.
     (!hasTightSibling("select") ||
       isDirectory ||
+      (isNamedOpen && FOR_OTHERS_ROWS.test(policy.name)) ||
       (isPostedByStaff && has(/^price/i) && policy.using !== "true"))
   );
 }
@@ -334,6 +340,23 @@ function isPartOfOpenRow(scene: Scene, table: Relation, reached: Reach[], seen: 
     !isAddedByStrangers &&
     scene.model.people(table).length === 0 &&
     isUnderOpenRow(scene, table, reached, seen)
+  );
+}
+
+/** Unnamed rows that a function adds for whoever calls it are a shop's running records, such as its till's. */
+function isRecordedForAnyone(model: Model, table: Relation): boolean {
+  const adds = new RegExp(`\\binsert\\s+into\\s+(\\S+\\.)?"?${table.name.replace(/\W/g, ".")}\\b`, "i");
+  return (
+    model.people(table).length === 0 &&
+    !table.columns.some(({ name }) => LABEL.test(name)) &&
+    model.catalog.routines.some(
+      ({ definer, returns, callableBy, body }) =>
+        definer &&
+        returns !== "trigger" &&
+        callableBy.includes("anon") &&
+        adds.test(body) &&
+        !asksWho(model, body),
+    )
   );
 }
 

@@ -39,6 +39,7 @@ import { payouts } from "./staff/payouts.ts";
 import { brokenPromises, ownFilesOfAll, ownRowsOfAll } from "./staff/promises.ts";
 import { promotionsAmongStaff } from "./staff/ranks.ts";
 import { erasedRestraint, liftedRestraint } from "./staff/restraints.ts";
+import { changedSettledLines } from "./staff/settled-lines.ts";
 import { skippedLimit, unguardedStaffCall } from "./staff/shortcuts.ts";
 import { bucketTarget, findBuckets, publicBuckets } from "./storage.ts";
 import { tableTarget } from "./tables.ts";
@@ -222,6 +223,7 @@ export async function examine(
         ...brokenPromises(scene, table, strangers, examination.reached),
         ...ownRowsOfAll(scene, table, examination.reached),
         ...skippedLimit(scene, table, strangers),
+        ...changedSettledLines(scene, table, strangers, takings),
       ]),
       // Where a column can be set outright, a way round says nothing new.
       ...own

@@ -1,19 +1,21 @@
 import { assignmentsIn } from "../catalog/assignments.ts";
-import { isGranted, type Relation, type Routine } from "../catalog/catalog.ts";
+import { isGranted, type Relation, type Routine, type Typed } from "../catalog/catalog.ts";
 import { wordsIn } from "../catalog/mentions.ts";
 import type { Fault } from "../faults.ts";
 import { isMeantToAnswerAll } from "../intent/answers.ts";
 import { BACK_OFFICE, LAST_CHANGED, PERSON, PIN, ROLE_LIST, SECRET, UNEXPOSED } from "../names.ts";
 import { isSecret } from "../seed/links.ts";
+import type { Model } from "../seed/model.ts";
 import type { Person } from "../seed/people.ts";
+import { readRows } from "../seed/rows.ts";
 import { permits } from "../sql/openings.ts";
 import { ASKS_WHO } from "./asks-who.ts";
 import { callsTo } from "./calls.ts";
 import { declaration } from "./findings.ts";
-
 import { isRefusal, type Scene } from "./scene.ts";
 import { payersIn } from "./staff/traits.ts";
 import { asksWhich, givenUnfiltered } from "./unfiltered.ts";
+import { visibleRows } from "./visibility.ts";
 
 const NOTHING = /^[\s(),0[\]{}]*$/;
 
@@ -50,8 +52,19 @@ export function blindView(scene: Scene, view: Relation, stranger: Person): Fault
 export function blindFunction(scene: Scene, routine: Routine, stranger: Person): Fault[] {
   const { shadow, model, openings } = scene;
   const { tables, text, words } = model.mentions.ofRoutine(routine);
+  // A table that shows strangers all its rows has a finding of its own.
+  const hidesRows = (table: Relation): boolean => {
+    const rows = readRows(shadow, table);
+    return (
+      !scene.readByStrangers.has(table.label) ||
+      visibleRows(scene, table, stranger, rows).length < rows.length
+    );
+  };
   const closed = tables.filter(
-    (table) => model.owningLinks(table).length > 0 && !permits(openings, table.label, "read", true),
+    (table) =>
+      model.owningLinks(table).length > 0 &&
+      !permits(openings, table.label, "read", true) &&
+      hidesRows(table),
   );
   const wantsSecret =
     routine.parameters.some(({ name }) => SECRET.test(name)) ||
@@ -93,9 +106,12 @@ export function blindFunction(scene: Scene, routine: Routine, stranger: Person):
 export function blindWrite(scene: Scene, routine: Routine, stranger: Person): Fault[] {
   const { shadow, model } = scene;
   const { text, tables } = model.mentions.ofRoutine(routine);
-  const person = routine.parameters.find(({ name }) =>
-    PERSON.test(name.replace(/^(_|p_|target_)|^\w+_(?=user)/, "").replace(/uuid$/, "id")),
-  );
+  const vouched = rankedArgument(model, routine);
+  const person =
+    vouched ??
+    routine.parameters.find(({ name }) =>
+      PERSON.test(name.replace(/^(_|p_|target_)|^\w+_(?=user)/, "").replace(/uuid$/, "id")),
+    );
   const isUnguarded =
     routine.definer &&
     routine.callableBy.includes("authenticated") &&
@@ -110,8 +126,9 @@ export function blindWrite(scene: Scene, routine: Routine, stranger: Person): Fa
     .flatMap((sql) => model.mentions.relationsIn(sql))
     .some((table) => model.people(table).length > 0 && !model.isProfile(table));
   const takesRankOnTrust =
-    tables.some(({ name }) => ROLE_LIST.test(name)) &&
-    routine.parameters.some(({ name, type }) => type === "uuid" && BACK_OFFICE.test(name));
+    !!vouched ||
+    (tables.some(({ name }) => ROLE_LIST.test(name)) &&
+      routine.parameters.some(({ name, type }) => type === "uuid" && BACK_OFFICE.test(name)));
   const isCalled = (call: string): boolean =>
     shadow.trial(() => {
       const { error } = shadow.write(stranger.caller, call);
@@ -136,6 +153,15 @@ export function blindWrite(scene: Scene, routine: Routine, stranger: Person): Fa
       fix: `Take the caller from auth.uid() and not from an argument, or revoke execute on ${routine.label} from public, anon, authenticated: all three.`,
     },
   ];
+}
+
+/** The argument that must name somebody with a role, or the function refuses. */
+function rankedArgument(model: Model, { body, parameters }: Routine): Typed | undefined {
+  const refusals = (body.match(/\bif\s+not\b[^;]*?\bthen\s+raise\b/gi) ?? []).filter((test) =>
+    model.mentions.closure(test).tables.some(({ name }) => ROLE_LIST.test(name)),
+  );
+  const words = wordsIn(refusals.join("\n"));
+  return parameters.find(({ name, type }) => type === "uuid" && words.has(name));
 }
 
 /** A yes or no gives nothing away, unless it is to a guess at somebody's PIN, and no wrong guess is counted. */

@@ -18,6 +18,7 @@ export interface Removal {
   isTotal?: boolean;
 }
 
+const WRITES: Operation[] = ["insert", "update", "delete"];
 const UNREAD = "the app's code wasn't there to tell whether it needs that";
 
 /** Why the app may stop working without it. Undefined if nothing in the schema or the code says so. */
@@ -61,6 +62,19 @@ export function needFor(scene: Scene, removal: Removal): string | undefined {
     .find((each) => isTotal || needs(each));
   const needed = query ?? (table && !columns ? callThrough(scene, table, operations) : undefined);
   return needed && `${needed.place} relies on it`;
+}
+
+/** The writes to a table that no page of a user's makes, nor any SQL that runs with their rights. None without the code. */
+export function unusedWrites(scene: Scene, table: Relation): Operation[] {
+  const { app, model } = scene;
+  const isWrittenBySql = model.catalog.routines.some(
+    (routine) => !routine.definer && model.mayWrite(routine) && model.tablesUsedBy(routine).includes(table),
+  );
+  const used = app?.queries
+    .filter(({ kind, name }) => kind === "table" && (name === undefined || name === table.name))
+    .filter((query) => query.followsSignUp || !isForStaff(scene, query))
+    .map(({ operation }) => operation);
+  return used && !isWrittenBySql ? WRITES.filter((operation) => !used.includes(operation)) : [];
 }
 
 /** A function that runs with its caller's rights does no more than they may. One that goes to their own rows loses nothing. */

@@ -29,6 +29,19 @@ export function policyFixes(
   );
 }
 
+/** SQL that takes the server's policies from ordinary users altogether. */
+export function serverPolicyFixes(table: Relation, policies: Policy[], staff?: string): string[] {
+  const ways = [
+    (policy: Policy) => dropping(table, policy),
+    ...(staff ? [(policy: Policy) => alter(table, policy, { using: staff, check: staff })] : []),
+  ];
+  return ways.map((way) => policies.map(way).join("\n"));
+}
+
+function dropping(table: Relation, { name }: Policy): string {
+  return `drop policy if exists ${identifier(name)} on ${table.sql};`;
+}
+
 /** SQL that turns RLS on and lets each row's owner keep it. */
 export function rlsFixes(model: Model, table: Relation, staff?: string): string[] {
   const enable = `alter table ${table.sql} enable row level security;`;
@@ -94,7 +107,7 @@ function withStaff(conditions: string[], staff: string | undefined): string[] {
 }
 
 function tableFixes(model: Model, table: Relation, policy: Policy, staff?: string): string[] {
-  const drop = `drop policy if exists ${identifier(policy.name)} on ${table.sql};`;
+  const drop = dropping(table, policy);
   const owners = ownerConditions(model, table);
   if (owners.length === 0) {
     const roles = policy.roles.includes("anon") ? "anon, authenticated" : "authenticated";

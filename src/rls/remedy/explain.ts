@@ -20,13 +20,20 @@ import { declaration, escalationFaults, leakFault } from "../probe/findings.ts";
 import { signerOf, wordsOf } from "../probe/rewording.ts";
 import type { Reach, Scene } from "../probe/scene.ts";
 import { type Takings, takingFaults, type Way } from "../probe/staff/entitlements.ts";
-import { asksForRole, assignmentsTo } from "../probe/staff/traits.ts";
+import { asksForRole, assignmentsTo, isServersPolicy } from "../probe/staff/traits.ts";
 import { roleOf } from "../probe/visibility.ts";
 import { isSecret } from "../seed/links.ts";
 import { type Operation, permits } from "../sql/openings.ts";
 import { identifier } from "../sql/quote.ts";
-import { needFor } from "./app-needs.ts";
-import { escalationFixes, policyFixes, rlsFixes, signedColumns, trustedColumns } from "./candidates.ts";
+import { needFor, unusedWrites } from "./app-needs.ts";
+import {
+  escalationFixes,
+  policyFixes,
+  rlsFixes,
+  serverPolicyFixes,
+  signedColumns,
+  trustedColumns,
+} from "./candidates.ts";
 import { chooseFix, costlyAdvice, type Remedy } from "./choose.ts";
 import { changedOnlyBy, staffCondition, startsAtDefault, withoutColumns } from "./guards.ts";
 import { isWrittenThrough, type Subject } from "./powers.ts";
@@ -192,13 +199,23 @@ function narrowing(
             .split("exists (")
             .some((test) => test.startsWith(`select from ${parent.sql} p `) && /^[^)]* and /.test(test)),
       );
-  const candidates = policyFixes(model, table, faulty, staffCondition(scene, table), bucket).filter(
+  const staff = staffCondition(scene, table);
+  const narrowed = policyFixes(model, table, faulty, staff, bucket).filter(
     (sql) => !testsOtherParent(sql) && !keepsLeakingReads(sql) && !shutsOutGuests(sql),
   );
   const operations = faulty.some(({ command }) => command === "all") ? OPERATIONS : [operation];
   // Whoever joins a group can't see it yet, so a test of the parent ends the app's own way in.
   const columns = app && isUnderParent && model.isTrusted(table) ? reach.through?.split(", ") : undefined;
-  return chooseFix(scene, { ...search, candidates, removal: { operations, columns } });
+  const removal = { operations, columns };
+  if (bucket !== undefined || faulty.length === 0 || !faulty.every(isServersPolicy)) {
+    return chooseFix(scene, { ...search, candidates: narrowed, removal });
+  }
+  // Narrowing the server's policy to a row's owner lets them write what only the server should. It is for where a page needs it.
+  const candidates = [
+    ...serverPolicyFixes(table, faulty, staff),
+    ...(app || operation === "insert" ? narrowed : []),
+  ];
+  return chooseFix(scene, { ...search, candidates, removal, unmeant: unusedWrites(scene, table) });
 }
 
 /** Only its author, or staff, may then change what a row says or who signed it. */
@@ -252,6 +269,11 @@ export function explainEscalation(scene: Scene, escalation: Escalation, search: 
   if (!fault || fault.likelyIntended) {
     return fault ? [fault] : [];
   }
+  if (!table && isSetupStep(scene, source, isClosed)) {
+    const message = `${fault.message} It works only while nobody holds that role.`;
+    const fix = `Make sure that the app has its administrator, and then drop ${source} or revoke execute on it from public, anon, authenticated.`;
+    return [{ ...fault, severity: "review", message, fix }];
+  }
   if (!table) {
     const subject = { label: source, kind: "function" as const };
     return [
@@ -284,6 +306,13 @@ export function explainEscalation(scene: Scene, escalation: Escalation, search: 
     advice: fault.fix,
   });
   return [{ ...fault, ...(policy && { policy: policy.name }), ...remedy }, ...others];
+}
+
+/** A function that the app's own page calls to get its first administrator, and that gives nothing once there is one. */
+function isSetupStep({ app, roles, neighbour }: Scene, label: string, isClosed: () => boolean): boolean {
+  const isCalled = app?.queries.some(({ kind, name }) => kind === "function" && label.endsWith(`.${name}`));
+  const first = neighbour?.partner;
+  return !!isCalled && !!first && roles.staff.some((role) => roles.as(role, isClosed, first));
 }
 
 /** `recurs` says whether a user can still set one of the columns. */

@@ -1,3 +1,4 @@
+import { isCallersId } from "../app/queries.ts";
 import { type Column, mightAllow, type Relation } from "../catalog/catalog.ts";
 import { asOrdinaryOwner } from "../probe/authorship.ts";
 import { callsTo } from "../probe/calls.ts";
@@ -5,10 +6,11 @@ import { abilitiesOf } from "../probe/grid.ts";
 import type { Scene, Target } from "../probe/scene.ts";
 import { valuesToTry } from "../probe/staff/entitlements.ts";
 import { startOf } from "../probe/staff/traits.ts";
+import { writersOf } from "../probe/staff/writers.ts";
 import { visibleRows } from "../probe/visibility.ts";
-import { mainRow, writeBlind } from "../probe/writes.ts";
+import { insertAs, mainRow, writeBlind } from "../probe/writes.ts";
 import type { Role } from "../roles/roles.ts";
-import { type Person, pointAt, visitor } from "../seed/people.ts";
+import { ownLinks, type Person, pointAt, unlinked, visitor } from "../seed/people.ts";
 import { readRows, updateSql, type Values } from "../seed/rows.ts";
 import { ADMIN } from "../shadow/shadow.ts";
 import { permits } from "../sql/openings.ts";
@@ -19,6 +21,7 @@ export type Subject = Pick<Target, "label" | "kind" | "powers"> & { columns?: Co
 /** Someone with a claim on the object, and a measure of what they can do with it now. */
 export interface Party {
   who: string;
+  isStaff?: boolean;
   powers(): string[];
 }
 
@@ -28,6 +31,7 @@ export function partiesTo(scene: Scene, subject: Subject): Party[] {
   const table = model.tables.find(({ label }) => label === subject.label);
   const holder = (role: Role, powers: (person: Person) => string[]): Party => ({
     who: role.storedIn === "membership" ? `a group's ${role.name}` : `the role ${role.name}`,
+    isStaff: role.storedIn !== "membership",
     powers: () => roles.as(role, powers) ?? [],
   });
   const isOwnerless = table && model.owningLinks(table).length === 0;
@@ -53,7 +57,12 @@ export function partiesTo(scene: Scene, subject: Subject): Party[] {
             powers: () => asOrdinaryOwner(scene, table, () => powersOver(scene, plain, owner, starts)),
           },
         ]),
-    ...roles.staff.map((role) => holder(role, (person) => powersOver(scene, subject, person))),
+    ...roles.staff.map((role) =>
+      holder(role, (person) => [
+        ...powersOver(scene, subject, person),
+        ...(table ? addedByStaffPages(scene, table, person) : []),
+      ]),
+    ),
     ...members.map((role) => holder(role, ofMember)),
     ...(table ? [{ who: "another party to a row", powers: () => partysPowers(scene, table) }] : []),
     ...(table ? [{ who: "a stranger", powers: () => openedPowers(scene, table) }] : []),
@@ -127,6 +136,26 @@ function powersOver(scene: Scene, subject: Subject, person: Person, starts?: Val
         }),
       ),
     );
+}
+
+/** Staff's pages also add rows that name somebody else, or nobody. */
+function addedByStaffPages(scene: Scene, table: Relation, person: Person): string[] {
+  const { model, shadow, owner } = scene;
+  const [link] = model.people(table);
+  if (!link) {
+    return [];
+  }
+  const inserts = writersOf(scene, table)?.staff.filter(({ operation }) => operation === "insert") ?? [];
+  return inserts.flatMap(({ place, values }) => {
+    const sent = values ? values[`${link.columns}`] : "unknown";
+    if (sent === undefined ? link.isWriter : isCallersId(sent)) {
+      return [];
+    }
+    const named = sent === undefined ? unlinked(link) : pointAt(model, table, link, owner);
+    const row = { ...ownLinks(model, table, owner), ...named };
+    const isAdded = shadow.trial(() => !insertAs(scene, table, person, row, true).error);
+    return isAdded ? [`add the row of ${place}`] : [];
+  });
 }
 
 function sets(scene: Scene, table: Relation, column: Column, person: Person): boolean {

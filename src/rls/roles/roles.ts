@@ -57,16 +57,16 @@ export class Roles {
     return size === Math.max(...sizes) && size > Math.min(...sizes) ? undefined : least;
   }
 
-  /** Runs `work` as a newcomer who was given the role, and undoes both. Undefined if it can't be given. */
-  as<T>({ sql, table }: Candidate, work: (holder: Person) => T): T | undefined {
+  /** Runs `work` as a person who was given the role, and undoes both. Undefined if it can't be given. */
+  as<T>({ sql, table }: Candidate, work: (holder: Person) => T, person = this.newcomer): T | undefined {
     const { shadow, model, seeder, owner } = this.#scene;
-    const block = sql.replaceAll(HOLDER, `${this.newcomer.id}`).replaceAll(PEER, `${owner.id}`);
+    const block = sql.replaceAll(HOLDER, `${person.id}`).replaceAll(PEER, `${owner.id}`);
     return shadow.trial(() => {
       if (shadow.write(ADMIN, `do ${literal(`begin ${block} end`)}`, false).error) {
         return undefined;
       }
-      const rows = new Map([...this.newcomer.rows].filter(([each]) => each !== table || each.platform));
-      const signedIn = withFreshToken(shadow, { ...this.newcomer, rows });
+      const rows = new Map([...person.rows].filter(([each]) => each !== table || each.platform));
+      const signedIn = withFreshToken(shadow, { ...person, rows });
       seeder.adopt(signedIn, [table]);
       return work(withHookClaims(shadow, model, signedIn));
     });

@@ -121,7 +121,9 @@ function linksOf(table: Relation, tables: Relation[], catalog: Catalog, mentions
     ),
     ...rest,
   });
-  const links = table.foreignKeys.map(({ columns, parent, parentColumns }) =>
+  // A history may add the same foreign key twice.
+  const keys = new Map(table.foreignKeys.map((key) => [`${key.columns} ${key.parent}`, key]));
+  const links = [...keys.values()].map(({ columns, parent, parentColumns }) =>
     link("parent", columns, { parent: tables.find((candidate) => candidate.sql === parent), parentColumns }),
   );
   const policies = mentions.ofPolicies(table);

@@ -70,7 +70,11 @@ export class Model {
     }
     this.#noteCopiedClaims();
     for (const table of this.tables.filter((each) => this.isTrusted(each) && this.people(each).length > 0)) {
-      for (const { parent } of this.links(table).filter(({ kind }) => kind === "parent")) {
+      // An optional pointer that no condition reads, such as a request's brand, puts nobody in a group.
+      const asked = wordsIn(this.conditions(table));
+      const isTie = ({ kind, nullable, columns }: Link): boolean =>
+        kind === "parent" && (!nullable || columns.some((name) => asked.has(name)));
+      for (const { parent } of this.links(table).filter(isTie)) {
         this.#groups.add(parent ?? table);
       }
     }

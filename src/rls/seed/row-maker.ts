@@ -42,14 +42,11 @@ export class RowMaker {
     return { ...values, ...this.#solutions.get(table) };
   }
 
-  /** Prefers a value that no policy names, so that nobody becomes an administrator by accident. */
   plainValue(table: Relation, column: Column, seed: string): string | null {
-    const named = literalsIn(this.#model.conditions(table));
-    const isSpecial = (value: string): boolean => named.includes(value) || HIGH_RANK.test(value);
     const samples = [
       validatedValues(this.#model.catalog, table, column),
       this.#samples(table, column, seed),
-    ].flatMap((list) => list.toSorted((a, b) => Number(isSpecial(a)) - Number(isSpecial(b))));
+    ].flatMap((list) => this.#plainFirst(table, list));
     return samples.find((value) => this.#isValid(table, column, value)) ?? null;
   }
 
@@ -214,7 +211,7 @@ export class RowMaker {
     const linked = this.#model.linkedColumns(table).includes(column.name);
     const samples = linked
       ? spare.map((other) => other[column.name]).filter((value) => value !== undefined)
-      : this.#samples(table, column, `spare ${this.#serial++}`).filter((value) =>
+      : this.#plainFirst(table, this.#samples(table, column, `spare ${this.#serial++}`)).filter((value) =>
           this.#isValid(table, column, value),
         );
     const siblings = linked
@@ -229,6 +226,13 @@ export class RowMaker {
         ...siblings.filter(Boolean).slice(0, 3),
       ]),
     ];
+  }
+
+  /** Values that no policy names come first, so that nobody becomes an administrator by accident. */
+  #plainFirst(table: Relation, values: string[]): string[] {
+    const named = literalsIn(this.#model.conditions(table));
+    const isSpecial = (value: string): boolean => named.includes(value) || HIGH_RANK.test(value);
+    return values.toSorted((a, b) => Number(isSpecial(a)) - Number(isSpecial(b)));
   }
 
   #samples(table: Relation, column: Column, seed: string, hints = ""): string[] {

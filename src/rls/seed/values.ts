@@ -194,13 +194,15 @@ function textSamples(name: string, hash: Buffer, literals: string[], lengths: nu
   const short = word.slice(0, 10);
   const shapes = [`${short}@example.com`, `https://example.com/${short}`];
   const patterns = literals.filter((value) => /[\\^$[+*|]/.test(value));
-  const sized = lengths
-    .filter((length) => Number.isInteger(length) && length > 0 && length <= 5000)
-    .flatMap((length) => [length, length + 1].map((wanted) => "".padEnd(wanted, word)));
+  const sizes = lengths.filter((length) => Number.isInteger(length) && length > 0 && length <= 5000);
+  const sized = sizes.flatMap((length) => [length, length + 1].map((wanted) => "".padEnd(wanted, word)));
+  const matches = patterns.flatMap((pattern) => matchesOf(pattern, hash));
   return [
     MAIL.test(name) ? `${short}@example.com` : short,
     ...literals.filter((value) => !patterns.includes(value)).map((value) => value.replaceAll("%", short)),
-    ...patterns.flatMap((pattern) => matchesOf(pattern, hash)),
+    ...matches,
+    // A check may ask for a length beside a pattern.
+    ...(matches.length > 0 ? sizes.map((length) => "".padEnd(length, matches.join(""))) : []),
     ...sized,
     ...[short, ...sized].map((value) => value.toUpperCase()),
     ...shapes,

@@ -14,7 +14,9 @@ import {
   DECIDED_AT,
   GRANTED,
   HIGH_RANK,
+  RANK_COLUMN,
   REFUSED,
+  ROLE_LIST,
   SHUT_OUT,
   SUBSCRIPTION,
   VOUCHED,
@@ -37,7 +39,7 @@ import { isGuarded, type Scene } from "../scene.ts";
 import { visibleRows } from "../visibility.ts";
 import { insertAs, linkChoices, mainRow, writableColumns, writeBlind } from "../writes.ts";
 import { isSuspect, type Reason, reasonFor } from "./reserved.ts";
-import { asksForRole, categoryOf, mayWait, startOf } from "./traits.ts";
+import { asksForRole, categoryOf, isServersPolicy, mayWait, startOf } from "./traits.ts";
 
 export type Way = "insert" | "update" | "sign-up";
 
@@ -61,7 +63,7 @@ export function takingsIn(scene: Scene, table: Relation, strangers: Strangers, k
   const suspects = table.columns.filter(
     (column) =>
       !column.generated &&
-      !column.isKey &&
+      (!column.isKey || (ROLE_LIST.test(table.name) && RANK_COLUMN.test(column.name))) &&
       !known.includes(column.name) &&
       !isSelfSet(openings, table.label, column.name) &&
       isSuspect(scene, table, column),
@@ -264,7 +266,7 @@ function takenBy(
   const standing = {
     addsRow: links !== undefined,
     changesRow,
-    othersChange: deciders.length > 0,
+    othersChange: deciders.length > 0 || policiesFor(table, "authenticated", "update").some(isServersPolicy),
     othersRead: othersConditions(scene, table, "select", person, row).some((text) => asksWho(model, text)),
     otherParties: model
       .owningLinks(table)

@@ -1,6 +1,6 @@
 import type { Column, Relation } from "../../catalog/catalog.ts";
 import { wordsIn } from "../../catalog/mentions.ts";
-import { INVITATION, RANK_COLUMN, SELLERS_CHOICE, STATUS } from "../../names.ts";
+import { INVITATION, RANK_COLUMN, ROLE_LIST, SELLERS_CHOICE, STATUS } from "../../names.ts";
 import type { Scene } from "../scene.ts";
 import { certified, consented, graded, moderated } from "./approvals.ts";
 import { assessed, awaited, decided, employed, examined, issued, staged, suspended } from "./decisions.ts";
@@ -87,7 +87,7 @@ export function reasonFor(
   }
   const isLink = model.linkedColumns(table).includes(column.name);
   const rules = isLink
-    ? [subscribed, admitted, placed, named]
+    ? [subscribed, admitted, placed, ...(ROLE_LIST.test(table.name) ? [withheld] : []), named]
     : [
         guarded,
         computed,

@@ -1,10 +1,18 @@
 // What a table or column is, by the schema alone.
 
 import { type Assignment, assignmentsIn } from "../../catalog/assignments.ts";
-import { type Column, mightAllow, type Relation, type Routine, typeOf } from "../../catalog/catalog.ts";
+import {
+  type Column,
+  mightAllow,
+  type Policy,
+  type Relation,
+  type Routine,
+  typeOf,
+} from "../../catalog/catalog.ts";
 import {
   BALANCE,
   ENTITLEMENT,
+  FOR_SERVER,
   MONEY,
   PAID_PLAN,
   RANK_COLUMN,
@@ -68,6 +76,11 @@ export function asksForRole(model: Model, sql: string): boolean {
     (/auth\.(uid|jwt|email)/.test(text) &&
       tables.some((table) => ROLE_LIST.test(table.name) || asksRank(table)))
   );
+}
+
+/** It is named for the server, and lets anyone write. */
+export function isServersPolicy({ name, command, using, check }: Policy): boolean {
+  return FOR_SERVER.test(name) && command !== "select" && (using ?? check) === "true";
 }
 
 export function assignmentsTo(model: Model, table: Relation, { name }: Column): Assignment[] {
