@@ -280,7 +280,7 @@ export class Actor {
     }
     const done = (await tab.call("fill", { name: action.fill, ...narrowing }, action.with, patience)) ?? {};
     const { replaced: from, chosen: label, value: to = label ?? String(action.with) } = done;
-    if (from !== undefined && from !== to) {
+    if (from !== undefined && from !== to && from !== label) {
       this.#entered.push({ name: action.fill, nth: action.nth, from, to, label });
     }
     if (label === undefined) {
@@ -306,7 +306,7 @@ export class Actor {
 }
 
 async function drag(tab: Tab, what: string, where: string): Promise<Done> {
-  const [to, from] = [await tab.call("pointAt", where), await tab.call("pointAt", what)];
+  const [to, from] = [await tab.call("pointAt", where, true), await tab.call("pointAt", what, false)];
   if (!from || !to) {
     return { problem: `"${from ? where : what}" is not on the page.` };
   }

@@ -64,6 +64,8 @@ export type Control = Named &
     /** For a select or a file field that belongs to no form. */
     field?: Field;
     href?: string;
+    /** For what can be dragged: the words of the next column, or of the next row. */
+    dropOn?: string;
     /** For a link to a part of this page: whether the page has that part. */
     hasTarget?: boolean;
     /** It is chosen already, or holds its own state, so a click needn't change the page. */
@@ -104,6 +106,8 @@ export type Effects = {
   lostInput?: { name: string; isReplaced: boolean; places: Place[] };
   /** One of a row of choices submitted its form, as a button with no type does. */
   straySubmit?: { name: string; places: Place[] };
+  /** The typed marks in the row of a list that it was about, and in the other rows. */
+  row?: { own: string[]; others: string[] };
   /** The request that was kept from leaving. The page waits for it until it is loaded again. */
   heldBack?: "signOut" | "guest" | "delete";
 };

@@ -35,7 +35,14 @@ export type RequestProblem = {
 };
 
 /** Rows that were added to a table or changed in it. */
-export type Write = { table: string; columns: string[]; leftOut: { name: string; isFlag: boolean }[] };
+export type Write = {
+  table: string;
+  columns: string[];
+  leftOut: { name: string; isFlag: boolean; isOptional: boolean }[];
+};
+
+/** A row's values as text, with nothing for null. */
+export type Cells = Record<string, string>;
 
 /** How many rows of a table differ. All are 0 if it is too large to tell, or has no primary key. */
 export type TableChange = {
@@ -47,8 +54,8 @@ export type TableChange = {
   lostByCaller: string[];
   /** Two added rows with typed text differ only in their keys and times. */
   hasTwins: boolean;
-  /** For each updated row, the typed texts that it no longer holds. */
-  rewritten: { column: string; from: string; to: string }[][];
+  /** The first few that differ. A new row has no `was`, and a removed one no `now`. */
+  rows: { was?: Cells; now?: Cells }[];
 };
 
 /** What the backend and the app's server did since they were last asked. */

@@ -8,6 +8,8 @@ import type { TableChange } from "../world.ts";
 /** One move. `way` led from a fresh page to `before`. Opening a page has neither. */
 export type Scene = { way: Step[]; steps: Step[]; before?: Observation; after: Observation };
 
+export type Landing = { field: string; table: string; column: string };
+
 /** What a page showed after a move. `records` are the marks of what had been typed in. */
 export type Sight = {
   route: string;
@@ -26,6 +28,10 @@ export type Sight = {
   accepted?: string[];
   /** The tables whose rows it changed. */
   stored?: Pick<TableChange, "table" | "added" | "updated" | "removed">[];
+  /** Where what was entered in each field was stored. */
+  landed?: Landing[];
+  /** The signatures of the comparisons that are only faults once they have held, and that did. */
+  held?: string[];
 };
 
 export type AgreementFacts = {
@@ -61,6 +67,10 @@ export type AgreementFacts = {
   openPages?: { path: string; offers: string[] }[];
   /** Before the change the move saved, and left the app open to its maker. */
   keptAccess?: boolean;
+  /** What opens the form that the move brought up, for a new record. */
+  blankOpener?: Step;
+  /** The steps that add a row to the table which the move deleted from, if the app numbers its rows. */
+  adding?: Step[];
 };
 
 /** One comparison, in a form that can be made again. `own` counts the steps of the move itself. */
@@ -69,15 +79,21 @@ export type Trial = { agreement: string; subject: string; facts: AgreementFacts;
 /** Takes steps, and gives the page after them. Those that are `isTelling` go into the report. */
 export type Probe = (steps: Step[], options?: { isTelling: boolean }) => Promise<Observation | undefined>;
 
-export type Breach = Pick<Finding, "message" | "places" | "request"> & { isWarning?: boolean };
+export type Breach = Pick<Finding, "message" | "places" | "request"> & {
+  isWarning?: boolean;
+  /** An app may mean it so. It is a regression if the two agreed before the change, and otherwise this. */
+  unlessHeld?: "warning" | "nothing";
+};
 
 export type Agreement = {
   name: string;
   kind?: "regression";
   /** Its subjects are compared again in each round, since the answer depends on who asks. */
   isPersonal?: boolean;
-  /** It is for the moves that begin or end a session, as no other is. */
-  isOfSignIn?: boolean;
+  /** Whether it is for the moves that begin or end a session. Most are not. */
+  ofSession?: "only" | "too";
+  /** A move remembers that it held, for a later breach with `unlessHeld`. */
+  isRemembered?: boolean;
   /** What in this move is worth comparing. It takes no step, and each subject is compared once in a check. */
   subjects(scene: Scene, facts: AgreementFacts): string[];
   test(subject: string, scene: Scene, probe: Probe, facts: AgreementFacts): Promise<Breach | undefined>;
@@ -93,6 +109,9 @@ export const recordOf = (mark: string): string => mark.slice(0, -1);
 
 export const textOf = ({ screen }: Pick<Observation, "screen">): string =>
   screen.text.join("\n").toLowerCase();
+
+export const recordsIn = (seen?: Pick<Observation, "screen">): string[] =>
+  seen ? [...new Set(marksIn(textOf(seen)).map(recordOf))] : [];
 
 /** Part of what the page should show didn't come. */
 export const isCutOff = ({ screen, traffic }: Observation): boolean =>
@@ -119,9 +138,12 @@ export function formOf({ steps, before }: Scene): Form | undefined {
 
 /** What the person would call the move. */
 export function buttonOf({ steps }: Scene): string {
-  const last = steps.findLast((step) => "click" in step || "fill" in step || "upload" in step);
-  const name = last && ("click" in last ? last.click : "fill" in last ? last.fill : last.upload);
-  return (name ?? "").replace(/sample\d+\w*.*/i, "…");
+  const names = steps.flatMap((step) =>
+    Object.entries(step).flatMap(([key, name]) =>
+      /^(click|fill|upload|drag)$/.test(key) ? [`${name}`] : [],
+    ),
+  );
+  return (names.at(-1) ?? "").replace(/sample\d+\w*.*/i, "…");
 }
 
 /** Where the form or the control that was used is written. */
@@ -134,6 +156,7 @@ export function placesOf(scene: Scene): Form["places"] | undefined {
 export const moveOf = (scene: Scene): string => `${scene.before?.route} ${buttonOf(scene)}`;
 
 export const RESET = "POST recover";
+export const SIGN_OUT = "POST logout";
 
 /** What a move achieved. */
 export function resultsOf(before: Observation, { traffic, screen, route }: Observation): string[] {
@@ -142,6 +165,7 @@ export function resultsOf(before: Observation, { traffic, screen, route }: Obser
       traffic.writes.some((target) => operation.endsWith(` ${target.replace(/^\w+\//, "")}`)),
     ),
     ...(traffic.askedForReset ? [RESET] : []),
+    ...(traffic.session === "none" ? [SIGN_OUT] : []),
     ...screen.storage.changed.map((key) => `keeps ${key.replace(/[0-9a-f-]{36}|\d+/g, "#")}`),
     ...(route === before.route ? [] : [`opens ${route}`]),
   ];

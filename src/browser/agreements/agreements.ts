@@ -3,15 +3,20 @@ import { pageFollowsAddress, pageSurvivesReload } from "./addresses.ts";
 import { type Agreement, moveOf, type Probe, type Scene, type Trial } from "./agreement.ts";
 import { valuesAreThere } from "./broken-values.ts";
 import { dateKeepsItsDay } from "./dates.ts";
+import { entriesStillLand, entryIsStoredWhole } from "./landing.ts";
 import { linkHasAPage } from "./links.ts";
-import { editKeepsTheRest } from "./overwriting.ts";
+import { numberIsFree } from "./numbering.ts";
+import { editKeepsTheRest, rowIsTheOne } from "./overwriting.ts";
 import { resetLinkLeadsToForm } from "./password-reset.ts";
 import { pictureIsThere } from "./pictures.ts";
 import { changeIsShown, recordIsShownOnce, restIsRefreshed } from "./refreshing.ts";
+import { formShowsItsRecord } from "./reopening.ts";
 import { figuresCountAllRows } from "./row-limit.ts";
 import { editIsKept, entryIsKept } from "./saving.ts";
+import { searchFinds } from "./searching.ts";
 import { saveKeepsAccess } from "./shut-out.ts";
 import { signInLetsIn } from "./signing-in.ts";
+import { signOutIsShown } from "./signing-out.ts";
 import { callStillAccepted } from "./still-accepted.ts";
 import { roleStillAdmitted } from "./still-admitted.ts";
 import { pageStillGuarded } from "./still-guarded.ts";
@@ -22,7 +27,7 @@ import {
   pageStillOpens,
   recordsStillShow,
 } from "./still-shown.ts";
-import { rowsStillStored } from "./still-stored.ts";
+import { formStillClears, rowsStillStored } from "./still-stored.ts";
 import { stillReacts, stillWorks } from "./still-works.ts";
 import { fieldIsStored } from "./stored-fields.ts";
 import { textsAreThere } from "./text-keys.ts";
@@ -31,9 +36,12 @@ import { textsAreThere } from "./text-keys.ts";
 export const AGREEMENTS: Agreement[] = [
   resetLinkLeadsToForm,
   signInLetsIn,
+  signOutIsShown,
   stillWorks,
   stillReacts,
   rowsStillStored,
+  entriesStillLand,
+  formStillClears,
   callStillAccepted,
   pageStillOpens,
   roleStillAdmitted,
@@ -47,7 +55,9 @@ export const AGREEMENTS: Agreement[] = [
   pageSurvivesReload,
   entryIsKept,
   fieldIsStored,
+  entryIsStoredWhole,
   editKeepsTheRest,
+  rowIsTheOne,
   recordIsShownOnce,
   changeIsShown,
   recordsStillShow,
@@ -57,6 +67,9 @@ export const AGREEMENTS: Agreement[] = [
   figuresCountAllRows,
   linkHasAPage,
   pageFollowsAddress,
+  searchFinds,
+  formShowsItsRecord,
+  numberIsFree,
   saveKeepsAccess,
 ];
 
@@ -64,14 +77,23 @@ export async function tryAgreement(
   { agreement: name, subject, facts }: Trial,
   scene: Scene,
   probe: Probe,
-): Promise<(Finding & { isWarning?: boolean }) | undefined> {
+): Promise<(Finding & { weight: "fault" | "warning" | "nothing" }) | undefined> {
   const agreement = AGREEMENTS.find((one) => one.name === name) as Agreement;
   const breach =
     agreement.subjects(scene, facts).includes(subject) &&
     (await agreement.test(subject, scene, probe, facts));
+  const signature = `${name} ${subject}`;
+  if (!breach) {
+    return undefined;
+  }
+  const { unlessHeld, ...rest } = breach;
+  const hasHeld = unlessHeld && facts.sight?.held?.includes(signature);
   const { route } = scene.before ?? scene.after;
-  const likeness = subject === moveOf(scene) ? `${name} ${route}` : undefined;
-  return breach
-    ? { ...breach, kind: agreement.kind ?? "disagreement", signature: `${name} ${subject}`, likeness, route }
-    : undefined;
+  return {
+    ...{ ...rest, signature, route },
+    message: hasHeld ? `${rest.message} Before this change that worked.` : rest.message,
+    kind: hasHeld ? "regression" : (agreement.kind ?? "disagreement"),
+    likeness: subject === moveOf(scene) ? `${name} ${route}` : undefined,
+    weight: (!hasHeld && unlessHeld) || (rest.isWarning ? "warning" : "fault"),
+  };
 }

@@ -15,7 +15,7 @@ const takesNewPassword = (seen?: Observation): boolean =>
 
 export const resetLinkLeadsToForm: Agreement = {
   name: "reset link leads to a form",
-  isOfSignIn: true,
+  ofSession: "only",
   subjects(scene) {
     const { before, after } = scene;
     return before && openedMail(scene) && !takesNewPassword(after) && !after.screen.needsOutside

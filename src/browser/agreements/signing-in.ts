@@ -15,7 +15,7 @@ function leftPage({ before, after }: Scene, routes: string[]): string | undefine
 export const signInLetsIn: Agreement = {
   name: "sign-in lets in",
   isPersonal: true,
-  isOfSignIn: true,
+  ofSession: "only",
   subjects(scene, { routes }) {
     const { before, after } = scene;
     const { traffic, screen } = after;

@@ -10,17 +10,14 @@ import {
   fieldsIn,
   marksIn,
   moveOf,
-  recordOf,
+  recordsIn,
   type Scene,
   type Sight,
-  textOf,
 } from "./agreement.ts";
 import { brokenValuesIn } from "./broken-values.ts";
 import { acceptedIn } from "./still-accepted.ts";
 
 const MAX_BUTTONS = 12;
-
-const recordsIn = (seen: Seen): string[] => [...new Set(marksIn(textOf(seen)).map(recordOf))];
 
 export const asksForPassword = ({ screen }: Seen): boolean =>
   screen.forms.some(({ fields, isFraming }) => !isFraming && fields.some(({ type }) => type === "password"));

@@ -3,12 +3,14 @@ import type { TableChange } from "../world.ts";
 import {
   type Agreement,
   buttonOf,
+  fieldsIn,
   isCutOff,
   marksIn,
   moveOf,
   placesOf,
   type Scene,
   type Sight,
+  typedMarks,
 } from "./agreement.ts";
 
 type Counts = NonNullable<Sight["stored"]>[number];
@@ -44,7 +46,7 @@ function differenceIn(scene: Scene, earlier: Counts[] = []): string | undefined 
   const { stored = [], writes, wasRefused } = traffic;
   if (
     !scene.before ||
-    writes.length === 0 ||
+    (writes.length === 0 && !traffic.signedUp) ||
     screen.tone === "error" ||
     wasRefused ||
     isCutOff(scene.after)
@@ -60,9 +62,40 @@ function differenceIn(scene: Scene, earlier: Counts[] = []): string | undefined 
 export const rowsStillStored: Agreement = {
   name: "rows are still stored",
   kind: "regression",
+  ofSession: "too",
   subjects: (scene, { sight }) => (differenceIn(scene, sight?.stored) ? [moveOf(scene)] : []),
   test: async (_, scene, _probe, { sight }) => ({
     message: `Before this change "${buttonOf(scene)}" ${differenceIn(scene, sight?.stored)}`,
+    places: placesOf(scene),
+  }),
+};
+
+/** Before the change the save emptied or closed its form. Now all that was typed still stands there. */
+function staysFilled(scene: Scene, sight?: Sight): boolean {
+  const { before, after } = scene;
+  const hasAdded = (stored: Counts[] = []) => stored.some(({ added }) => added > 0);
+  const shown = fieldsIn(after).flatMap(({ value }) => marksIn(value));
+  const typed = typedMarks(scene);
+  return (
+    sight?.filled.length === 0 &&
+    hasAdded(sight.stored) &&
+    hasAdded(after.traffic.stored) &&
+    after.screen.tone !== "error" &&
+    !isCutOff(after) &&
+    after.route === before?.route &&
+    after.screen.forms.some(({ submits }) => submits.some(({ name }) => name === buttonOf(scene))) &&
+    !after.screen.disabled.includes(buttonOf(scene)) &&
+    typed.length > 0 &&
+    typed.every((mark) => shown.includes(mark))
+  );
+}
+
+export const formStillClears: Agreement = {
+  name: "form still clears",
+  kind: "regression",
+  subjects: (scene, { sight }) => (staysFilled(scene, sight) ? [moveOf(scene)] : []),
+  test: async (_, scene) => ({
+    message: `Before this change "${buttonOf(scene)}" emptied or left its form once the record was added. Now the form stays filled in, so another click adds the record again.`,
     places: placesOf(scene),
   }),
 };

@@ -1,11 +1,13 @@
-import { type Agreement, buttonOf, moveOf, placesOf, resultsOf } from "./agreement.ts";
+import { type Agreement, buttonOf, moveOf, placesOf, resultsOf, SIGN_OUT } from "./agreement.ts";
 
 const isWrite = (result: string): boolean => !/^(keeps|opens) /.test(result);
 
 function inWords(result: string): string {
   const [verb = "", ...rest] = result.split(" ");
   const words: Record<string, string> = { keeps: "kept the setting", opens: "opened" };
-  return `${words[verb] ?? `sent ${verb} to`} "${rest.join(" ")}"`;
+  return result === SIGN_OUT
+    ? "signed the person out"
+    : `${words[verb] ?? `sent ${verb} to`} "${rest.join(" ")}"`;
 }
 
 /** What wrote, led somewhere or kept a setting before the change still does something of the kind. */

@@ -1,7 +1,6 @@
 // What a person changed in a form is part of what the form saves.
 import type { Entry } from "../actor.ts";
 import type { Field, Form } from "../observations.ts";
-import type { Write } from "../world.ts";
 import { type Agreement, buttonOf, formOf, moveOf, type Scene, sentIn } from "./agreement.ts";
 
 /** A button with one of these for its whole name saves nothing. */
@@ -22,7 +21,7 @@ const wordsIn = (name: string): string[] =>
     .match(/[\p{L}\d]+/gu) ?? [];
 
 /** By its label, or by its name in the code. A checkbox's label is often a sentence. */
-function isNamedFor({ name, hints, kind }: Field, column: Write["leftOut"][number]): boolean {
+export function isNamedFor({ name, hints, kind }: Field, column: { name: string; isFlag: boolean }): boolean {
   const wanted = wordsIn(column.name.replace(/^(is|has)_/, "")).join(" ");
   const names = [name, ...hints.split(" ")].map((one) => wordsIn(one).join(""));
   const isInLabel = kind === "toggle" && ` ${wordsIn(name).join(" ")} `.includes(` ${wanted} `);

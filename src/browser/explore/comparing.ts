@@ -15,43 +15,58 @@ export type Context = {
   facts?: Pick<
     AgreementFacts,
     "hasTables" | "changed" | "links" | "unwritten" | "tallied" | "ownWords" | "textKeys" | "missingPictures"
-  >;
+  > & { numbered?: string[] };
 };
 
-type Occasion = { round: string; isOfSignIn?: boolean } & Pick<
+export type Occasion = { round: string; isOfSignIn?: boolean } & Pick<
   AgreementFacts,
-  "earlier" | "sight" | "refusal" | "inside" | "landing" | "openPages" | "keptAccess"
+  | "earlier"
+  | "sight"
+  | "refusal"
+  | "inside"
+  | "landing"
+  | "openPages"
+  | "keptAccess"
+  | "blankOpener"
+  | "adding"
 >;
 
 export const addedTo = (operations: Iterable<string>): string[] =>
   [...operations].flatMap((operation) => /^POST (.*)/.exec(operation)?.[1] ?? []);
 
-/** Holds the move against each thing that must agree, and gives those that didn't. */
+/** `held` says by signature how the remembered comparisons came out. */
+export type Outcome = { breached: Agreement[]; held: Map<string, boolean> };
+
+/** Holds the move against each thing that must agree. */
 export async function compare(
   scene: Scene,
   { round, isOfSignIn = false, ...before }: Occasion,
   { player, walk, notes, isFirst, facts: given }: Context,
-): Promise<Agreement[]> {
+): Promise<Outcome> {
+  const outcome: Outcome = { breached: [], held: new Map() };
   if (!given || scene.after.findings.length > 0) {
-    return [];
+    return outcome;
   }
-  const breached: Agreement[] = [];
   const added = addedTo(walk.works);
   const facts = { ...given, ...before, added, routes: [...player.routes] };
   const { route } = scene.after;
   const probe = (steps: Step[]) => walk.aside(steps);
-  for (const agreement of AGREEMENTS.filter((one) => (one.isOfSignIn ?? false) === isOfSignIn)) {
+  const applies = ({ ofSession }: Agreement) => (isOfSignIn ? ofSession : ofSession !== "only");
+  for (const agreement of AGREEMENTS.filter(applies)) {
     for (const subject of agreement.subjects(scene, facts)) {
       const trial = { agreement: agreement.name, subject, facts, own: scene.steps.length };
       const isDue = isFirst(`${agreement.name} ${subject} ${agreement.isPersonal ? round : ""}`);
       const finding = isDue ? await tryAgreement(trial, scene, probe) : undefined;
-      if (finding?.isWarning) {
+      if (finding?.weight === "warning") {
         notes.warn({ message: finding.message, route, places: finding.places }, finding.signature);
-      } else if (finding) {
+      } else if (finding?.weight === "fault") {
         await walk.suspect(finding, trial);
       }
-      breached.push(...(finding ? [agreement] : []));
+      outcome.breached.push(...(finding ? [agreement] : []));
+      if (isDue && agreement.isRemembered) {
+        outcome.held.set(`${agreement.name} ${subject}`, !finding);
+      }
     }
   }
-  return breached;
+  return outcome;
 }

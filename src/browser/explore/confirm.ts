@@ -146,7 +146,7 @@ async function retry(player: Player, trial: Trial, steps: Step[]): Promise<Attem
     { way, steps: own, before: isPage ? undefined : before, after },
     probe,
   );
-  if (!found || found.isWarning) {
+  if (found?.weight !== "fault") {
     return undefined;
   }
   return { ...found, steps: [...steps, ...more], image, again: { finding: found, attempts: [steps], trial } };

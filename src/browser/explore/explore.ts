@@ -212,8 +212,9 @@ class Explorer {
 
   /** A second member and a visitor open the pages on which they may meet the others' rows. */
   async #lookOn(): Promise<void> {
-    const shared = this.#request.facts?.shared ?? [];
-    const pagesOf = (who: string) => () => pagesReading(this.#graph, who, shared, this.#links);
+    const { shared = [], numbered = [] } = this.#request.facts ?? {};
+    const pagesOf = (who: string) => () =>
+      pagesReading(this.#graph, who, [...shared, ...numbered], this.#links);
     await this.#goRound(
       this.#newcomer(SECOND_MEMBER, { as: "ben" }, BUDGETS.onlooker),
       SECOND_MEMBER,

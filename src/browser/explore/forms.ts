@@ -86,7 +86,10 @@ export function entries(form: Form, fields: Field[], variant: Variant, round: nu
     if (field.kind !== "text") {
       return [entryFor(field, field.kind === "choice" ? choice : "true")];
     }
-    const place = form.fields.filter(({ type }) => type === field.type).indexOf(field);
+    // Each text gets a mark of its own, by which its column is found.
+    const sortOf = ({ type }: Field) => type.replace("textarea", "text");
+    const alike = form.fields.filter((one) => one.kind === "text" && sortOf(one) === sortOf(field));
+    const place = alike.indexOf(field);
     return [
       entryFor(
         field,

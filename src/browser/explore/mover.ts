@@ -1,8 +1,10 @@
 // Takes one move: goes to its place, uses the control or the form, and writes what came of it into the graph.
 import { createHash } from "node:crypto";
 import type { Step } from "../../api/journeys.ts";
-import type { Observation } from "../actor.ts";
-import { resultsOf, type Sight } from "../agreements/agreement.ts";
+import type { Action, Observation } from "../actor.ts";
+import { type Agreement, resultsOf, type Scene, type Sight } from "../agreements/agreement.ts";
+import { landingsIn } from "../agreements/landing.ts";
+import { searchSteps } from "../agreements/searching.ts";
 import { saveKeepsAccess } from "../agreements/shut-out.ts";
 import { asksForPassword, sightOf } from "../agreements/still-shown.ts";
 import { layoutFinding } from "../layout-findings.ts";
@@ -10,7 +12,7 @@ import type { Control, Form, Visit } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
 import { covers, type Spans, union } from "../spans.ts";
 import { approach } from "./approach.ts";
-import { addedTo, type Context, compare } from "./comparing.ts";
+import { addedTo, type Context, compare, type Occasion } from "./comparing.ts";
 import { endingOf, enter, type Filled, submit } from "./form-filler.ts";
 import { clickOn, entryFor, isAccountForm } from "./forms.ts";
 import {
@@ -30,6 +32,7 @@ import {
   waysTo,
 } from "./graph.ts";
 import {
+  blankOpenerFor,
   isForm,
   locate,
   newMoves,
@@ -39,7 +42,7 @@ import {
   staticLinksIn,
   type Touched,
 } from "./offers.ts";
-import { visitLogs } from "./records.ts";
+import { addingAfter, visitLogs } from "./records.ts";
 import { insidesIn, pagesAtStake, refusalsIn } from "./standing.ts";
 import { addVariants, type Use } from "./variants.ts";
 
@@ -58,6 +61,17 @@ function lookOf({ screen: { heading, forms, controls } }: Seen): string | undefi
   return forms.some(isAccountForm) ? createHash("sha1").update(look).digest("base64url") : undefined;
 }
 
+function actionsOn(control: Control, { choice = 0 }: Move, seen: Observation): Action[] {
+  const { role, name, field, dropOn } = control;
+  if (role === "search") {
+    return searchSteps(control, seen);
+  }
+  if (dropOn) {
+    return [{ drag: name, to: dropOn }];
+  }
+  return [role === "window" ? { phone: true } : field ? entryFor(field, choice) : clickOn(control)];
+}
+
 /** The change leaves this save alone, so what was found in it before stands. */
 const isForRecordAlone = (move: Move): boolean => hasSaved(move) && !move.isTouched;
 
@@ -68,6 +82,7 @@ export class Mover {
   /** As they were before the change. */
   readonly #refusals: Map<number, Sight>;
   readonly #insides: ReturnType<typeof insidesIn>;
+  readonly #lastOldMove: number;
   #order: number;
   /** All the code that moves have run. */
   #ran: Spans;
@@ -78,6 +93,7 @@ export class Mover {
     this.#parts = { ...parts, isFirst: (what) => this.#isFirst(what) };
     this.#refusals = refusalsIn(parts.graph);
     this.#insides = insidesIn(parts.graph);
+    this.#lastOldMove = parts.graph.moves.at(-1)?.id ?? 0;
     this.#order = Math.max(0, ...parts.graph.moves.map(({ trace }) => trace?.order ?? 0));
     this.#ran = union(...parts.graph.moves.map(({ trace }) => trace?.code ?? {}));
   }
@@ -205,13 +221,15 @@ export class Mover {
     const { walk, graph, facts } = this.#parts;
     const { way, used, before, after } = use;
     const { steps, writes, faults } = walk.errand;
+    const scene = { way, steps: [...steps], before, after };
     const earlier = move.isTouched ? move.trace?.results : undefined;
     const standing = isForRecordAlone(move) ? move.trace : undefined;
     const sight = this.#sightBefore(move, writes);
     const isSaved = writes.some(isInBackend);
     const keptAccess = move.isTouched && hasSaved(move) && !move.last;
     const code = union(await walk.takeCode(), standing?.code ?? {});
-    this.#record(move, after, { code, ...this.#traceOf(move, use, isSaved) });
+    const shown = { ...sightOf(after), landed: landingsIn(scene), held: move.trace?.sight.held };
+    this.#record(move, after, { code, sight: shown, ...this.#traceOf(move, use, isSaved) });
     move.trace?.faults.push(...(standing?.faults ?? []).filter((key) => !faults.includes(key)));
     addVariants(move, use, this.#parts);
     if (after.traffic.session === "member" && !after.screen.hasState && !asksForPassword(after)) {
@@ -224,11 +242,7 @@ export class Mover {
       return;
     }
     if (after.traffic.session !== undefined) {
-      await compare(
-        { way, steps: [...steps], before, after },
-        { round, sight, isOfSignIn: true },
-        this.#parts,
-      );
+      await this.#compare(move, scene, { round, sight, isOfSignIn: true });
       return;
     }
     if (standing && writes.length > 0) {
@@ -246,16 +260,13 @@ export class Mover {
     }
     if (!standing) {
       await this.#photograph(move, after);
-      const breached = await compare(
-        { way, steps: [...steps], before, after },
-        {
-          round,
-          earlier: isNew ? undefined : earlier,
-          openPages: pagesAtStake(graph, move, facts?.links ?? {}),
-          ...{ sight, keptAccess },
-        },
-        this.#parts,
-      );
+      const breached = await this.#compare(move, scene, {
+        ...{ round, sight, keptAccess },
+        earlier: this.#mayHaveGainedAStep(move, scene, sight) ? undefined : earlier,
+        openPages: pagesAtStake(graph, move, facts?.links ?? {}),
+        blankOpener: blankOpenerFor(graph, move),
+        adding: addingAfter(graph, move, facts?.numbered ?? []),
+      });
       if (breached.includes(saveKeepsAccess)) {
         return this.#putLast(move);
       }
@@ -264,6 +275,27 @@ export class Mover {
       walk.keepAsSave();
     }
     await this.#reloadRecord(move, after);
+  }
+
+  /** What it did may now come after a question. Not if it leads on to the page that it did. */
+  #mayHaveGainedAStep(move: Move, { before, after }: Scene, sight?: Sight): boolean {
+    const isOffered = ({ id, from, isOnward }: Move) =>
+      from === move.id && !isOnward && id > this.#lastOldMove;
+    const leadsOnAsBefore = after.route !== before?.route && after.route === sight?.route;
+    return !leadsOnAsBefore && this.#parts.graph.moves.some(isOffered);
+  }
+
+  /** Gives the agreements that the move breached. */
+  async #compare({ trace }: Move, scene: Scene, occasion: Occasion): Promise<Agreement[]> {
+    const { sight, code } = trace as Trace;
+    const { breached, held } = await compare(scene, occasion, this.#parts);
+    if (held.size > 0) {
+      // A change to what those comparisons ran must bring this move back.
+      (trace as Trace).code = union(code, await this.#parts.walk.takeCode());
+    }
+    const all = [...new Set([...(sight.held ?? []), ...held.keys()])];
+    sight.held = all.length > 0 ? all.filter((signature) => held.get(signature) ?? true) : undefined;
+    return breached;
   }
 
   /** Undoes a move that shut its maker out. Later checks take it when the person has done all else. */
@@ -293,8 +325,7 @@ export class Mover {
   #operate(move: Move, used: Control | Form): Promise<Filled> {
     const { player, walk, facts } = this.#parts;
     if (!isForm(used)) {
-      const use = used.role === "window" ? ({ phone: true } as const) : clickOn(used);
-      return enter(walk, [used.field ? entryFor(used.field, move.choice ?? 0) : use]);
+      return enter(walk, actionsOn(used, move, walk.here as Observation));
     }
     const { id, key, variant = { fills: "all", choice: 0 } } = move;
     const refocuses =
@@ -371,6 +402,7 @@ export class Mover {
       graph,
       routes: player.routes,
       touched,
+      numbered: this.#parts.facts?.numbered,
     })) {
       addMove(graph, draft);
     }

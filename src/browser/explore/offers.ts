@@ -1,6 +1,7 @@
 // What a page offers, and which of that is worth a move.
 import type { Step } from "../../api/journeys.ts";
 import type { Observation } from "../actor.ts";
+import { recordsIn } from "../agreements/agreement.ts";
 import { withoutCodes } from "../changing-parts.ts";
 import type { Control, Form } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
@@ -16,6 +17,7 @@ import {
   VISITOR,
   wasMissed,
 } from "./graph.ts";
+import { addsTo } from "./records.ts";
 
 const MAX_ALIKE = 8;
 const FIRST_ALIKE = 3;
@@ -27,12 +29,12 @@ export type Offer = { key: string; target: Control | Form };
 /** The text and the files of what the change touched. */
 export type Touched = { text: string; files: string[] };
 
-type Context = { graph: Graph; routes: ReadonlySet<string>; touched: Touched };
+type Context = { graph: Graph; routes: ReadonlySet<string>; touched: Touched; numbered?: string[] };
 
 export const isForm = (target: Control | Form): target is Form => "fields" in target;
 
 /** Records differ only by what was typed into them. */
-const general = (name: string): string =>
+export const general = (name: string): string =>
   withoutCodes(name)
     .toLowerCase()
     .replace(/sample\d+\w*.*|\d+/g, "#");
@@ -66,12 +68,22 @@ const holdsRecord = ({ fields }: Form): boolean =>
 export function offersIn({ screen, route }: Seen, routes: Iterable<string>): Offer[] {
   const keysOf = (form: Form, key: string) =>
     screen.isCovered && holdsRecord(form) ? [key, editingKey(key)] : [key];
+  // A search is tried with the words of a record that is listed.
+  const isOfUse = ({ role }: Control) => role !== "search" || recordsIn({ screen }).length > 0;
   return [
     ...screen.forms.flatMap((target) =>
       keysOf(target, formKey(target, route)).map((key) => ({ key, target })),
     ),
-    ...screen.controls.map((target) => ({ key: controlKey(target, route, routes), target })),
+    ...screen.controls.filter(isOfUse).map((target) => ({ key: controlKey(target, route, routes), target })),
   ];
+}
+
+/** If the move opened a form with a record in it, the click on that page which opens the same form blank. */
+export function blankOpenerFor({ moves }: Graph, { id, who, route }: Move): Step | undefined {
+  const opened = moves.flatMap(({ from, key }) => (from === id ? [key] : []));
+  const blank = moves.find((form) => form.who === who && opened.includes(editingKey(form.key)));
+  const opener = moves.find((move) => move.id === blank?.from && move.kind === "control");
+  return opener?.route === route && opener.id !== id ? opener.trace?.steps[0] : undefined;
 }
 
 export function locate(key: string, seen: Seen, routes: Iterable<string>): Control | Form | undefined {
@@ -109,7 +121,11 @@ function hasSeenEnoughRecords(key: string, who: string, moves: Draft[]): boolean
 }
 
 /** Someone else's move runs the same code, unless they were turned away, or it leads to where this person sees more. */
-function isWorthRepeating(theirs: Move[], { moves }: Graph): boolean {
+function isWorthRepeating(theirs: Move[], { graph: { moves }, numbered = [] }: Context): boolean {
+  // Two people who see only their own rows may count up to the same number.
+  if (theirs.some((move) => addsTo(move, numbered))) {
+    return theirs.every(({ who }) => who === MEMBER);
+  }
   const wasTurnedAway = theirs.some(
     ({ trace }) => trace?.ending === "refused" || trace?.ending === "lacking",
   );
@@ -145,7 +161,7 @@ export function newMoves(
   for (const { key, target } of distinctOffers(seen, before, context)) {
     const same = [...graph.moves, ...drafts].filter((move) => move.key === key);
     const theirs = graph.moves.filter((move) => move.key === key && move.who !== VISITOR && !wasMissed(move));
-    const isOthers = who !== VISITOR && theirs.length > 0 && !isWorthRepeating(theirs, graph);
+    const isOthers = who !== VISITOR && theirs.length > 0 && !isWorthRepeating(theirs, context);
     if (
       isOthers ||
       same.some((move) => move.who === who) ||

@@ -1,4 +1,5 @@
 // Which moves make the records that a move meets, and which show those that it makes.
+import type { Step } from "../../api/journeys.ts";
 import {
   byOrder,
   feeds,
@@ -10,6 +11,7 @@ import {
   pathTo,
   readsOnPathTo,
   type Trace,
+  waysTo,
 } from "./graph.ts";
 
 export const isBefore = (one: Move, other: Move): boolean =>
@@ -42,6 +44,17 @@ export function frameReads(graph: Graph, move: Move, readBy: Record<string, stri
     const here = files.filter((file) => ran.includes(file));
     return here.length > 0 && here.every(isFrame) ? [table] : [];
   });
+}
+
+export const addsTo = ({ kind, trace }: Move, tables: string[]): boolean =>
+  kind === "form" &&
+  (trace?.sight.stored ?? []).some(({ table, added }) => added > 0 && tables.includes(table));
+
+/** If the move deleted from one of these tables, the steps by which its maker adds to it. */
+export function addingAfter(graph: Graph, { who, trace }: Move, tables: string[]): Step[] | undefined {
+  const emptied = tables.filter((table) => trace?.results.includes(`DELETE ${table}`));
+  const adder = graph.moves.find((move) => move.who === who && addsTo(move, emptied));
+  return adder?.trace && [...(waysTo(graph, adder)[0] ?? []), ...adder.trace.steps];
 }
 
 /** The saves whose records this move meets, other than by reading these tables. */

@@ -15,6 +15,8 @@ export type DataFacts = {
   seeded: string[];
   /** The tables that nothing in the app can write to. */
   unwritten: string[];
+  /** The tables whose rows the app gives a number that must be unique. */
+  numbered: string[];
   /** The tables of whose reply the code stores a count or a sum. */
   tallied: string[];
   /** The words for a missing value that the source shows on purpose. */

@@ -106,6 +106,7 @@ export function sampleOf(graph: Graph, reached: Move[], change: Change): Move[] 
       ...stretches(move),
       // Whether an old fault is still there.
       ...(trace?.faults ?? []),
+      ...((!isOfLooks && trace?.sight.held) || []),
     ];
   };
   return covering(graph, reached, change.links, traitsOf);

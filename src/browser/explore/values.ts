@@ -5,6 +5,8 @@ import type { Field } from "../observations.ts";
 
 export const EMAIL = sampleAddress("ann");
 const DAY_MS = 86_400_000;
+/** For a field that takes decimals. A hundred times 2.3 is no whole number in floating point. */
+const FRACTION = 0.3;
 
 /** `round` makes each submission differ. `place` counts the form's fields of this type, so an end follows its start. */
 export type Occasion = { round: number; place: number; email?: string };
@@ -39,7 +41,12 @@ function within(value: string, { min, max }: Field): string {
 function numberFor({ min, max, step }: Field, { place }: Occasion): string {
   const size = Number(step) || 1;
   const base = Number(min) || 0;
-  const wanted = base + size * Math.max(Math.ceil((2 + place - base) / size), base > 0 ? place : 1);
+  const fraction = step === "any" || size < 1 ? FRACTION : 0;
+  const count = Math.ceil((2 + place + fraction - base) / size - 1e-6);
+  const wanted =
+    step === "any"
+      ? Math.max(base, 2) + place + fraction
+      : base + size * Math.max(count, base > 0 ? place : 1);
   return String(
     Number((max && wanted > Number(max) ? Math.min(Number(max), Math.max(base, 1)) : wanted).toFixed(4)),
   );
@@ -74,6 +81,10 @@ function candidatesFor(field: Field, occasion: Occasion): string[] {
   }
   if (/postal|zip/.test(sign)) {
     return ["12345"];
+  }
+  const [, separator] = /^\D{0,4}\d+([.,])\d\d$/.exec(field.placeholder ?? "") ?? [];
+  if (separator) {
+    return [(2 + place + FRACTION).toFixed(2).replace(".", separator)];
   }
   if (/numeric|decimal/.test(sign) || /^[\d.,]+$/.test(field.placeholder ?? "")) {
     return [String(2 + place), "1234567890".slice(0, Math.max(4, field.minLength))];

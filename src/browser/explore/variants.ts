@@ -1,6 +1,8 @@
 // The other ways to use a form or a control that has been used once.
 import type { Step } from "../../api/journeys.ts";
 import type { Observation } from "../actor.ts";
+import { recordsIn } from "../agreements/agreement.ts";
+import { opensRecord } from "../agreements/reopening.ts";
 import type { Control, Form } from "../observations.ts";
 import { type Filled, forNewAccount, furtherVariants } from "./form-filler.ts";
 import { MAX_CHOICES } from "./forms.ts";
@@ -49,6 +51,10 @@ export function addVariants(move: Move, { used, ...rest }: Use, { graph, notes, 
   const isUpload = rest.after.traffic.writes.some((target) => target.startsWith("storage/"));
   if ((used.isToggle || isUpload) && rest.after.traffic.writes.length > 0 && isFirst(`again ${move.shape}`)) {
     add({ attempt: "again" });
+  }
+  // The first record is opened as soon as it is listed, when there is no other to tell it from.
+  if (opensRecord(rest) && recordsIn(rest.before).length < 2 && isFirst(`among others ${move.key}`)) {
+    add({ attempt: "among others", last: "apart" });
   }
   const { name, isCurrent, href, hasTarget, field, places } = used;
   const leadsNowhere = !href || href.endsWith("#") || hasTarget === false;

@@ -14,10 +14,12 @@ import {
   reachable,
   shownText,
   tidy,
+  valueBehind,
 } from "./elements.ts";
 import { chooseFile, nextFile } from "./files.ts";
 import { find, findText, plain, shows, type Target } from "./find.ts";
 import { typedInto } from "./refocus.ts";
+import { rowOf } from "./rows.ts";
 import { settle, waitUntil } from "./settle.ts";
 
 /** How long a step waits for what it names. The explorer has just seen it, and so needn't wait. */
@@ -88,6 +90,7 @@ export async function click(target: Target, patience: Patience): Promise<Done> {
   // In a form that marks nothing as required, any empty field may be one that the person had to fill in.
   const marksRequired = box.querySelector("[required],[aria-required=true]") !== null;
   effects.leftBlank = blank.length > 0 && (blank.length === texts.length || !marksRequired);
+  effects.row = rowOf(element);
   const owners = ownersOf(element);
   press(element);
   return { owners };
@@ -149,6 +152,7 @@ async function chooseInPopup(opener: HTMLElement, value: string | number): Promi
       ? options.at(isCalendar ? -1 : value % options.length)
       : find(options, { name: value });
   const chosen = option && nameOf(option);
+  const behind = option && valueBehind(option);
   if (option) {
     press(option);
     await settle(MOMENT_MS);
@@ -157,7 +161,7 @@ async function chooseInPopup(opener: HTMLElement, value: string | number): Promi
     document.activeElement?.dispatchEvent(new KeyboardEvent("keydown", { key: "Escape", bubbles: true }));
   }
   return option
-    ? { chosen, choices: isCalendar ? 1 : options.length, replaced }
+    ? { chosen, value: behind, choices: isCalendar ? 1 : options.length, replaced }
     : noSuchOption(value, options);
 }
 
@@ -238,12 +242,4 @@ export async function see(
   return {
     problem: isWanted ? `"${text}" never appears. The page says: ${shown}` : `"${text}" is on the page.`,
   };
-}
-
-/** Where a mouse finds the element with this text. */
-export function pointAt(text: string): { x: number; y: number } | undefined {
-  const element = findText(text);
-  element?.scrollIntoView({ block: "nearest", inline: "nearest" });
-  const box = element?.getBoundingClientRect();
-  return box && { x: box.x + box.width / 2, y: box.y + box.height / 2 };
 }

@@ -44,7 +44,7 @@ export function hasOwnContent(): boolean {
   );
 }
 
-function linesOf(element: HTMLElement | null): string[] {
+export function linesOf(element: HTMLElement | null): string[] {
   // biome-ignore lint/performance/useDomNodeTextContent: textContent includes hidden text
   return (element?.innerText ?? "")
     .split(/[\n\t]/)

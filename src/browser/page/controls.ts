@@ -2,6 +2,7 @@
 import type { Control, Field, Form, PageState } from "../observations.ts";
 import { isChecked, realOptions } from "./actions.ts";
 import { daysToChoose } from "./calendars.ts";
+import { dragControls } from "./dragging.ts";
 import {
   all,
   ancestorsOf,
@@ -24,6 +25,8 @@ type Targets = Map<HTMLElement, Target>;
 const TOGGLES = "[type=checkbox],[role=checkbox],[role=switch]";
 const RADIOS = "[type=radio],[role=radio]";
 const FOR_PHONES = ".sm\\:hidden,.md\\:hidden,.lg\\:hidden";
+const SEARCH_WORDS =
+  /search|busca|pesquis|procura|such(e|en)\b|cherche|cerca|zoek|szukaj|\bcari\b|поиск|搜索|検索|검색|بحث/i;
 const MAX_CONTROLS = 300;
 const MAX_LOOSE_BUTTONS = 3;
 
@@ -191,6 +194,30 @@ function phoneControls(): Control[] {
   return button ? [{ ...common, isFraming: !own, places: placesOf(button) }] : [];
 }
 
+/** Enter must not send a form that it is only a part of. */
+function isSearch(field: HTMLElement): boolean {
+  const isMarked =
+    field.matches("[type=search],[role=searchbox],:is(search,[role=search]) *") ||
+    SEARCH_WORDS.test(`${field.getAttribute("placeholder")} ${field.ariaLabel}`) ||
+    (field.parentElement?.querySelector(":scope > svg.lucide-search") ?? null) !== null;
+  const isTyped = field.matches(
+    "input:is([type=text],[type=search],:not([type])):not([role=combobox],[readonly])",
+  );
+  const form = field.closest("form");
+  return (
+    isMarked && isTyped && !field.closest(DIALOGS) && (!form || all("input,textarea", form).length === 1)
+  );
+}
+
+function searchControls(fieldTargets: Targets): Control[] {
+  return [...fieldTargets]
+    .filter(([field]) => isSearch(field) && !isDisabled(field))
+    .map(([field, target]) => ({
+      ...{ ...target, role: "search", field: fieldOf(field, target), isCurrent: true, isPassing: false },
+      ...{ isFraming: false, shape: shapeOf(field), places: placesOf(field) },
+    }));
+}
+
 export function readControls(): Pick<PageState, "controls" | "forms" | "disabled" | "isCovered"> {
   const targets = targetsOf(clickables().slice(0, MAX_CONTROLS));
   const fieldTargets = targetsOf(fields().slice(0, MAX_CONTROLS));
@@ -237,5 +264,10 @@ export function readControls(): Pick<PageState, "controls" | "forms" | "disabled
   });
   const disabled = [...targets].flatMap(([element, { name }]) => (isDisabled(element) ? [name] : []));
   const isCovered = all(`${DIALOGS},[role=menu],[role=listbox]`).some(isVisible) || hidesControls();
-  return { controls: [...controls, ...phoneControls()], forms: [...forms.values()], disabled, isCovered };
+  return {
+    controls: [...controls, ...searchControls(fieldTargets), ...dragControls(), ...phoneControls()],
+    forms: [...forms.values()],
+    disabled,
+    isCovered,
+  };
 }

@@ -26,6 +26,7 @@ export function forgetEffects(): void {
     addresses: undefined,
     lostInput: undefined,
     straySubmit: undefined,
+    row: undefined,
     heldBack: undefined,
   });
   alerts.length = 0;

@@ -54,6 +54,17 @@ export function placesOf(element: Element): Place[] {
   return allPlacesOf(element).slice(0, MAX_PLACES);
 }
 
+/** The value that the app gave to the component which drew this option. */
+export function valueBehind(option: Element): string | undefined {
+  for (let fiber = reactProperty<Fiber>(option, "__reactFiber$"); fiber; fiber = fiber.return) {
+    const { value } = fiber.memoizedProps as { value?: unknown };
+    if (sources.has(fiber.memoizedProps)) {
+      return typeof value === "string" ? value : undefined;
+    }
+  }
+  return undefined;
+}
+
 export function markupOf(element: Element): { element: string; places: Place[] } {
   const classes = element.getAttribute("class");
   return {

@@ -1,10 +1,11 @@
 // Runs in every page before the app. `page-script.ts` bundles this folder, and `Tab` calls `commands`.
 import type { PageState } from "../observations.ts";
-import { click, fill, pointAt, see, upload } from "./actions.ts";
+import { click, fill, see, upload } from "./actions.ts";
 import { capture } from "./capture.ts";
 import { installClock, mayPoll } from "./clock.ts";
 import { hasContent, hasOwnContent, ownPictures, readText } from "./content.ts";
 import { readControls } from "./controls.ts";
+import { pointAt } from "./dragging.ts";
 import { currentAddress, effects, forgetEffects, watchEffects } from "./effects.ts";
 import { all, sources, tidy } from "./elements.ts";
 import { layoutFaults } from "./layout.ts";

@@ -49,7 +49,8 @@ const OPTIONAL_COLUMNS = `
   where relname = $1 and relnamespace = 'public'::regnamespace and attnum > 0 and not attnotnull`;
 
 const COLUMNS = `
-  select attname as name, atttypid = 'bool'::regtype as "isFlag" from pg_attribute
+  select attname as name, atttypid = 'bool'::regtype as "isFlag", not attnotnull as "isOptional"
+  from pg_attribute
   join pg_class on pg_class.oid = attrelid
   where relname = $1 and relnamespace = 'public'::regnamespace and attnum > 0 and not attisdropped and attgenerated = ''`;
 

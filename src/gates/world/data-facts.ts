@@ -3,6 +3,7 @@ import { textKeysIn } from "../../browser/agreements/text-keys.ts";
 import type { DataFacts } from "../../browser/explore/request.ts";
 import { dataCallsIn, missingPictures, scriptsOf, talliedTables } from "./app-source.ts";
 import type { CheckWorld } from "./check-world.ts";
+import { numberColumnOf } from "./numbering.ts";
 
 /** The files that may hold what a page shows. */
 const SHOWN = /^(src|app|components|lib|public|supabase)\/.*\.(m?[jt]sx?|svelte|vue|json|mdx?|sql)$/;
@@ -40,6 +41,9 @@ export async function dataFactsOf(world: CheckWorld): Promise<DataFacts> {
     ],
     roleTables: (await population.roles()).map(({ object }) => object.replace(/^public\./, "")),
     unwritten: tables.map(({ name }) => name).filter((name) => !isWritten(name)),
+    numbered: tables
+      .filter(({ name, keys }) => keys.some((key) => numberColumnOf(name, key)))
+      .map(({ name }) => name),
     tallied: talliedTables(scripts),
     ownWords: wordsWrittenIn(texts.join("\n")),
     textKeys: textKeysIn(scripts.map(([, text]) => text).join("\n")),

@@ -3,6 +3,7 @@ import { columnsIn, generalised } from "../../browser/findings.ts";
 import type { Call, Circumstances, RequestProblem } from "../../browser/world.ts";
 import type { Catalog, Policy } from "./catalog.ts";
 import { type Exchange, operationOf } from "./exchange.ts";
+import { numberColumnOf } from "./numbering.ts";
 
 /** What is known of an Edge Function that was called. `logged` is what it printed meanwhile. */
 export type FunctionFacts = {
@@ -173,6 +174,22 @@ function changedNothing({ missed, wantsRows }: Exchange, policies: Policy[], fac
       );
 }
 
+/** A trigger sets what wasn't sent. The person can do nothing about either. */
+function wasCounted(value: unknown, facts: Facts): boolean {
+  const text = String(value).toLowerCase();
+  // A phone number may be sent in another format, and a seat be chosen as "Seat 12".
+  const isPhone = (entry: string) =>
+    /^\+?\d{7,}$/.test(entry) && text.replace(/\D/g, "").endsWith(entry.slice(-7));
+  const isChosen = facts.chosen.some((name) =>
+    name
+      .toLowerCase()
+      .split(/[^\w-]+/)
+      .includes(text),
+  );
+  const isEntered = wasTyped(value, facts) || /sample/.test(text) || facts.typed.some(isPhone) || isChosen;
+  return value === undefined || (/\d/.test(text) && !isEntered);
+}
+
 /** A duplicate of what was typed is a rule. A clash with the row that the save was meant to replace is not. */
 async function duplicate(exchange: Exchange, facts: Facts): Promise<Ruling> {
   const { message, isUpsert, target, method, userId, api } = exchange;
@@ -185,6 +202,12 @@ async function duplicate(exchange: Exchange, facts: Facts): Promise<Ruling> {
   if (api === "rest" && method === "POST" && columns.length > 0 && userId && isEdit) {
     return fault(
       `Only the first save works. Use upsert with { onConflict: "${columns}" }, or update the row.`,
+    );
+  }
+  const number = numberColumnOf(target, columns);
+  if (number && method === "POST" && api === "rest" && wasCounted(valuesOf(exchange, [number])[0], facts)) {
+    return fault(
+      `The app picks a "${number}" that is taken. A count of rows repeats itself after a delete, and for each user who sees only their own. Take it from a sequence.`,
     );
   }
   return facts.wasShown ? undefined : { verdict: "warning", advice: "The page doesn't tell the user." };
@@ -261,6 +284,9 @@ async function databaseRuling(exchange: Exchange, facts: Facts): Promise<Ruling>
   }
   if (BAD_VALUE.test(message)) {
     const value = /"([^"]*)"$/.exec(message)?.[1];
+    if (/type (small|big)?int/.test(message) && /^-?\d+\.\d+$/.test(value ?? "")) {
+      return fault("The column takes only whole numbers. Round the value, or make the column numeric.");
+    }
     const isInput = value === undefined ? facts.wasShown : wasTyped(value, facts);
     return (isInput || isExcused) && !(value === "" && (await sentEmptyFigure(exchange, facts)))
       ? undefined

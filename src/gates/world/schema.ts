@@ -14,13 +14,17 @@ const OBJECTS = `
     ), '[]') as "readRules",
     coalesce((select json_agg(confrelid::regclass::text) from pg_constraint where conrelid = c.oid and contype = 'f'), '[]') as parents,
     coalesce((
+      select json_agg((select coalesce(json_agg(attname), '[]') from pg_attribute where attrelid = c.oid and attnum = any (indkey)))
+      from pg_index where indrelid = c.oid and indisunique
+    ), '[]') as keys,
+    coalesce((
       select json_agg(json_build_object('name', attname, 'type', atttypid::regtype::text, 'byDefault', pg_get_expr(adbin, adrelid)) order by attnum)
       from pg_attribute left join pg_attrdef on adrelid = attrelid and adnum = attnum
       where attrelid = c.oid and attnum > 0 and not attisdropped
     ), '[]') as columns
   from pg_class c where relnamespace = 'public'::regnamespace and relkind in ('r', 'p', 'v', 'm')
   union all
-  select 'rpc/' || proname, false, false, prosrc, '[]', '[]', '[]' from pg_proc
+  select 'rpc/' || proname, false, false, prosrc, '[]', '[]', '[]', '[]' from pg_proc
   where pronamespace = 'public'::regnamespace and prorettype <> 'trigger'::regtype
     and prolang in (select oid from pg_language where lanname in ('sql', 'plpgsql'))`;
 
@@ -35,6 +39,8 @@ type SchemaObject = {
   code: string;
   readRules: string[];
   parents: string[];
+  /** The columns of each unique index. */
+  keys: string[][];
   columns: { name: string; type: string; byDefault: string | null }[];
 };
 

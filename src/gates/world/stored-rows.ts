@@ -1,12 +1,13 @@
 // What a person's requests really changed in the tables, also through triggers and functions.
 import type { ScratchBackend } from "../../backend/scratch/scratch-backend.ts";
 import { marksIn } from "../../browser/agreements/agreement.ts";
-import type { TableChange } from "../../browser/world.ts";
+import type { Cells, TableChange } from "../../browser/world.ts";
 import { identifier, literal } from "../../rls/sql/quote.ts";
 import type { Row } from "./exchange.ts";
 
 /** Of a larger table, it is known only whether it changed. */
 const MAX_ROWS = 300;
+const MAX_REPORTED = 20;
 const MOMENT = /^\d{4}-\d\d-\d\dT/;
 
 const TABLES = `
@@ -20,23 +21,28 @@ type Content = { stamp: string; rows?: Row[] };
 
 const isTyped = (value: unknown): value is string => typeof value === "string" && marksIn(value).length > 0;
 
+const textOf = (value: unknown): string =>
+  typeof value === "object" && value !== null ? JSON.stringify(value) : `${value ?? ""}`;
+
+const cellsOf = (row?: Row): Cells | undefined =>
+  row && Object.fromEntries(Object.entries(row).map(([column, value]) => [column, textOf(value)]));
+
 function changeBetween({ name, key }: Table, before?: Row[], after?: Row[], caller?: string): TableChange {
   const byKey = (rows: Row[] = []) =>
     new Map(rows.map((row) => [JSON.stringify(key.map((column) => row[column])), row]));
   const [old, now] = before && after && key.length > 0 ? [byKey(before), byKey(after)] : [byKey(), byKey()];
-  const added = [...now].flatMap(([id, row]) => (old.has(id) ? [] : [row]));
-  const updated = [...now].flatMap(([id, row]) => {
-    const was = old.get(id);
-    return was && JSON.stringify(was) !== JSON.stringify(row) ? [{ was, row }] : [];
-  });
+  const rows = [...new Set([...now.keys(), ...old.keys()])]
+    .map((id) => ({ was: old.get(id), is: now.get(id) }))
+    .filter(({ was, is }) => JSON.stringify(was) !== JSON.stringify(is));
+  const added = rows.flatMap(({ was, is }) => (is && !was ? [is] : []));
   const contents = added
     .filter((row) => Object.values(row).some(isTyped))
     .map((row) =>
       Object.entries(row).filter(([column, value]) => !key.includes(column) && !MOMENT.test(`${value}`)),
     )
     .map((cells) => JSON.stringify(cells));
-  const ownValues = (rows: Map<string, Row>) =>
-    [...rows.values()]
+  const ownValues = (all: Map<string, Row>) =>
+    [...all.values()]
       .map(Object.values)
       .flatMap((cells) => (cells.includes(caller) ? cells.map(String) : []));
   const kept = ownValues(now);
@@ -44,14 +50,10 @@ function changeBetween({ name, key }: Table, before?: Row[], after?: Row[], call
     table: name,
     lostByCaller: ownValues(old).filter((value) => !kept.includes(value)),
     added: added.length,
-    updated: updated.length,
-    removed: [...old.keys()].filter((id) => !now.has(id)).length,
+    updated: rows.filter(({ was, is }) => was && is).length,
+    removed: rows.filter(({ is }) => !is).length,
     hasTwins: new Set(contents).size < contents.length,
-    rewritten: updated.map(({ was, row }) =>
-      Object.entries(was).flatMap(([column, from]) =>
-        isTyped(from) && from !== row[column] ? [{ column, from, to: `${row[column] ?? ""}` }] : [],
-      ),
-    ),
+    rows: rows.slice(0, MAX_REPORTED).map(({ was, is }) => ({ was: cellsOf(was), now: cellsOf(is) })),
   };
 }
 

@@ -271,7 +271,7 @@ export class TrafficLog {
       method === "HEAD" ||
       /^\/storage\/v1\/object\/(list|sign)\//.test(url.pathname) ||
       (address.api === "rpc" && !(await this.#catalog.mayWrite(address.target)));
-    if (!isRead && address.api !== "auth") {
+    if (!isRead && (address.api !== "auth" || address.target === "signup")) {
       await this.#stored?.watch(userIdIn(headers));
     }
     const body = request.body && Buffer.from(await request.arrayBuffer());
