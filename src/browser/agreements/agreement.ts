@@ -148,7 +148,9 @@ export function buttonOf({ steps }: Scene): string {
 
 /** Where the form or the control that was used is written. */
 export function placesOf(scene: Scene): Form["places"] | undefined {
-  const control = scene.before?.screen.controls.find(({ name }) => name === buttonOf(scene));
+  const nth = scene.steps.findLast((step) => "click" in step)?.nth;
+  const named = scene.before?.screen.controls.filter(({ name }) => name === buttonOf(scene));
+  const control = named?.find((one) => one.nth === nth) ?? named?.[0];
   return (formOf(scene) ?? control)?.places;
 }
 

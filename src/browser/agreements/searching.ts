@@ -15,7 +15,7 @@ import {
 /** These mean something in a filter of the API's, or in a regular expression. */
 const PUNCTUATED = "Smith, Ann (2";
 
-const typing = ({ name, nth }: Named, text: string): Step[] => [
+export const typing = ({ name, nth }: Named, text: string): Step[] => [
   { fill: name, with: text, ...(nth && { nth }) },
   { press: "Enter" },
 ];
@@ -26,14 +26,14 @@ const typing = ({ name, nth }: Named, text: string): Step[] => [
  */
 export function searchSteps(field: Named, seen: Observation): Step[] {
   const newest = recordsIn(seen).toSorted((a, b) => a.localeCompare(b, "en", { numeric: true }));
-  return typing(field, (newest.at(-1) ?? "").replace("s", "S"));
+  return typing(field, (newest.at(-1) ?? "sample").replace("s", "S"));
 }
 
 function searchIn({ steps, before }: Scene) {
   const [typed] = fillsIn(steps);
   const field = before?.screen.controls.find(({ role, name }) => role === "search" && name === typed?.fill);
   const record = recordsIn(before).find((one) => one === typed?.with.toLowerCase());
-  return field && record ? { field, record } : undefined;
+  return field && { field, record };
 }
 
 type Test = (field: Named, record: string, scene: Scene, probe: Probe) => Promise<Breach | undefined>;
@@ -64,7 +64,7 @@ const TESTS: Record<string, Test> = {
   async "gives the list back"(field, record, _scene, probe) {
     await probe(typing(field, "nothing like it"));
     const seen = await probe(typing(field, ""));
-    return seen && !recordsIn(seen).includes(record) && !seen.screen.needsOutside
+    return seen?.findings.length === 0 && !recordsIn(seen).includes(record) && !seen.screen.needsOutside
       ? { message: "doesn't bring the list back when it is emptied.", unlessHeld: "warning" }
       : undefined;
   },
@@ -74,14 +74,21 @@ export const searchFinds: Agreement = {
   name: "search",
   isRemembered: true,
   subjects(scene) {
-    const isInPlace = scene.after.route === scene.before?.route;
-    const aspects = searchIn(scene) ? Object.keys(TESTS).slice(0, isInPlace ? undefined : 1) : [];
-    return aspects.map((aspect) => `${aspect}: ${moveOf(scene)}`);
+    const search = searchIn(scene);
+    const isInPlace = search && scene.after.route === scene.before?.route;
+    const aspects = {
+      finds: search?.record,
+      "takes any text": isInPlace,
+      "gives the list back": isInPlace && search.record,
+    };
+    return Object.entries(aspects).flatMap(([aspect, isDue]) =>
+      isDue ? [`${aspect}: ${moveOf(scene)}`] : [],
+    );
   },
   async test(subject, scene, probe) {
     const search = searchIn(scene);
     const test = TESTS[subject.split(":")[0] as string] as Test;
-    const breach = search && (await test(search.field, search.record, scene, probe));
+    const breach = search && (await test(search.field, search.record ?? "", scene, probe));
     return (
       breach && {
         ...breach,

@@ -152,14 +152,20 @@ export function pathTo(graph: Graph, move: Move): Move[] {
 export function waysTo(graph: Graph, move: Move): Step[][] {
   const path = pathTo(graph, move).slice(0, -1);
   let short: Step[] = [];
+  /** As far as the page last lay open. */
+  let uncovered: Step[] = [];
   for (const { kind, route, trace } of path) {
     if (kind === "page" || !trace?.isLasting) {
       short = [...short, ...(trace?.steps ?? [])];
-    } else if (trace.route !== route) {
+    } else if (trace.route === route) {
+      // A dialog that closed on saving would only hide what was saved.
+      short = trace.isCovered ? short : uncovered;
+    } else {
       // A record's address is another each time that it is made.
       const isRecords = hasParameter(trace.route) || withoutIds(trace.address) !== trace.address;
       short = isRecords ? [...short, ...trace.steps] : [{ goto: trace.address }];
     }
+    uncovered = kind === "page" || !trace?.isCovered ? short : uncovered;
   }
   const ways = [short, path.flatMap(({ trace }) => trace?.steps ?? []), path.at(-1)?.trace?.sinceLoad ?? []];
   return distinct(ways).filter(({ length }) => length > 0 && length <= MAX_WAY);

@@ -4,7 +4,7 @@ import type { Step } from "../../api/journeys.ts";
 import type { Action, Observation } from "../actor.ts";
 import { type Agreement, resultsOf, type Scene, type Sight } from "../agreements/agreement.ts";
 import { landingsIn } from "../agreements/landing.ts";
-import { searchSteps } from "../agreements/searching.ts";
+import { searchSteps, typing } from "../agreements/searching.ts";
 import { saveKeepsAccess } from "../agreements/shut-out.ts";
 import { asksForPassword, sightOf } from "../agreements/still-shown.ts";
 import { layoutFinding } from "../layout-findings.ts";
@@ -275,6 +275,7 @@ export class Mover {
       walk.keepAsSave();
     }
     await this.#reloadRecord(move, after);
+    await this.#endSearch(used);
   }
 
   /** What it did may now come after a question. Not if it leads on to the page that it did. */
@@ -464,6 +465,17 @@ export class Mover {
   /** Another kind of person may be led elsewhere, so it counts only for the member. */
   #landingOf({ who }: Move): string | undefined {
     return who === MEMBER && this.#parts.walk.session === "member" ? this.#landing : undefined;
+  }
+
+  /** What is left in a search would hide rows from the next moves. */
+  async #endSearch(used: Control | Form): Promise<void> {
+    const { walk } = this.#parts;
+    const isFilled = ({ role, name, field }: Control) =>
+      role === "search" && !isForm(used) && name === used.name && field?.value;
+    const search = walk.here?.screen.controls.find(isFilled);
+    if (search && !walk.isBroken) {
+      await walk.aside(typing(search, ""));
+    }
   }
 
   /** A record's page must work from its address alone. */

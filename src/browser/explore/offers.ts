@@ -68,13 +68,16 @@ const holdsRecord = ({ fields }: Form): boolean =>
 export function offersIn({ screen, route }: Seen, routes: Iterable<string>): Offer[] {
   const keysOf = (form: Form, key: string) =>
     screen.isCovered && holdsRecord(form) ? [key, editingKey(key)] : [key];
-  // A search is tried with the words of a record that is listed.
-  const isOfUse = ({ role }: Control) => role !== "search" || recordsIn({ screen }).length > 0;
+  // A search is tried again with the words of a record, once one is listed.
+  const controlKeys = ({ role }: Control, key: string) =>
+    role === "search" && recordsIn({ screen }).length > 0 ? [key, `${key} listed`] : [key];
   return [
     ...screen.forms.flatMap((target) =>
       keysOf(target, formKey(target, route)).map((key) => ({ key, target })),
     ),
-    ...screen.controls.filter(isOfUse).map((target) => ({ key: controlKey(target, route, routes), target })),
+    ...screen.controls.flatMap((target) =>
+      controlKeys(target, controlKey(target, route, routes)).map((key) => ({ key, target })),
+    ),
   ];
 }
 
@@ -140,7 +143,8 @@ function distinctOffers(seen: Seen, before: Seen | undefined, { graph, routes }:
     ([plain, editing]) => {
       const hasOpened = before?.screen.forms.every(({ shape }) => shape !== plain?.target.shape);
       const isEditing = hasOpened || graph.moves.some(({ key }) => key === editing?.key);
-      return (isEditing ? editing : undefined) ?? plain ?? [];
+      const isSearch = plain && !isForm(plain.target);
+      return (isEditing || isSearch ? editing : undefined) ?? plain ?? [];
     },
   );
 }

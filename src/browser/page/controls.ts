@@ -19,14 +19,13 @@ import {
   shownText,
 } from "./elements.ts";
 import { type Target, targetsOf } from "./find.ts";
+import { isSearch, searchesAlone } from "./searches.ts";
 
 type Targets = Map<HTMLElement, Target>;
 
 const TOGGLES = "[type=checkbox],[role=checkbox],[role=switch]";
 const RADIOS = "[type=radio],[role=radio]";
 const FOR_PHONES = ".sm\\:hidden,.md\\:hidden,.lg\\:hidden";
-const SEARCH_WORDS =
-  /search|busca|pesquis|procura|such(e|en)\b|cherche|cerca|zoek|szukaj|\bcari\b|поиск|搜索|検索|검색|بحث/i;
 const MAX_CONTROLS = 300;
 const MAX_LOOSE_BUTTONS = 3;
 
@@ -94,7 +93,7 @@ function boxOf(field: HTMLElement, buttons: HTMLElement[]): HTMLElement {
 
 function formsOf(fieldTargets: Targets, targets: Targets): Map<HTMLElement, Form> {
   const usable = [...fieldTargets.keys()].filter(
-    (field) => !isDisabled(field) && !field.matches(`[readonly],${RADIOS}`),
+    (field) => !isDisabled(field) && !field.matches(`[readonly],${RADIOS}`) && !searchesAlone(field),
   );
   const buttons = [...targets.keys()].filter(isButton);
   const radios = [...targets.keys()].filter((element) => element.matches(RADIOS));
@@ -192,21 +191,6 @@ function phoneControls(): Control[] {
   const button = own ?? framing;
   const common = { name: "on a phone", role: "window", shape: "window", isCurrent: true, isPassing: false };
   return button ? [{ ...common, isFraming: !own, places: placesOf(button) }] : [];
-}
-
-/** Enter must not send a form that it is only a part of. */
-function isSearch(field: HTMLElement): boolean {
-  const isMarked =
-    field.matches("[type=search],[role=searchbox],:is(search,[role=search]) *") ||
-    SEARCH_WORDS.test(`${field.getAttribute("placeholder")} ${field.ariaLabel}`) ||
-    (field.parentElement?.querySelector(":scope > svg.lucide-search") ?? null) !== null;
-  const isTyped = field.matches(
-    "input:is([type=text],[type=search],:not([type])):not([role=combobox],[readonly])",
-  );
-  const form = field.closest("form");
-  return (
-    isMarked && isTyped && !field.closest(DIALOGS) && (!form || all("input,textarea", form).length === 1)
-  );
 }
 
 function searchControls(fieldTargets: Targets): Control[] {
