@@ -1,10 +1,9 @@
 // Takes one move: goes to its place, uses the control or the form, and writes what came of it into the graph.
 import { createHash } from "node:crypto";
 import type { Step } from "../../api/journeys.ts";
-import type { Action, Observation } from "../actor.ts";
+import type { Observation } from "../actor.ts";
 import { type Agreement, resultsOf, type Scene, type Sight } from "../agreements/agreement.ts";
 import { landingsIn } from "../agreements/landing.ts";
-import { searchSteps, typing } from "../agreements/searching.ts";
 import { saveKeepsAccess } from "../agreements/shut-out.ts";
 import { asksForPassword, sightOf } from "../agreements/still-shown.ts";
 import { layoutFinding } from "../layout-findings.ts";
@@ -13,17 +12,16 @@ import { hasParameter, routeOf } from "../routes.ts";
 import { covers, type Spans, union } from "../spans.ts";
 import { approach } from "./approach.ts";
 import { addedTo, type Context, compare, type Occasion } from "./comparing.ts";
+import { actionsOn, endSearch } from "./control-use.ts";
+import { discover, pressOn } from "./discovery.ts";
 import { endingOf, enter, type Filled, submit } from "./form-filler.ts";
-import { clickOn, entryFor, isAccountForm } from "./forms.ts";
+import { isAccountForm } from "./forms.ts";
 import {
-  addMove,
   distinct,
   filesOf,
   type Graph,
   hasSaved,
   isInBackend,
-  isWaiting,
-  MAX_WAY,
   MEMBER,
   type Move,
   pathTo,
@@ -35,9 +33,7 @@ import {
   blankOpenerFor,
   isForm,
   locate,
-  newMoves,
   offersIn,
-  onwardMove,
   type Seen,
   staticLinksIn,
   type Touched,
@@ -59,17 +55,6 @@ type Parts = Omit<Context, "isFirst"> & {
 function lookOf({ screen: { heading, forms, controls } }: Seen): string | undefined {
   const look = JSON.stringify([heading, forms, controls.map(({ name, places }) => [name, places[0]])]);
   return forms.some(isAccountForm) ? createHash("sha1").update(look).digest("base64url") : undefined;
-}
-
-function actionsOn(control: Control, { choice = 0 }: Move, seen: Observation): Action[] {
-  const { role, name, field, dropOn } = control;
-  if (role === "search") {
-    return searchSteps(control, seen);
-  }
-  if (dropOn) {
-    return [{ drag: name, to: dropOn }];
-  }
-  return [role === "window" ? { phone: true } : field ? entryFor(field, choice) : clickOn(control)];
 }
 
 /** The change leaves this save alone, so what was found in it before stands. */
@@ -108,7 +93,7 @@ export class Mover {
     const reads = [...(visit.hasAsked ? ["*"] : []), ...visit.storage.read.map((key) => `browser/${key}`)];
     this.#parts.walk.begin();
     this.#record(move, { screen: visit, route }, { steps: [{ goto: visit.path }], reads, code: visit.code });
-    this.#discover(move, { screen: visit, route }, move.round);
+    discover(move, { seen: { screen: visit, route } }, move.round, this.#parts);
   }
 
   async #open(move: Move, round: string): Promise<Observation | undefined> {
@@ -134,7 +119,7 @@ export class Mover {
     const isInQuestion = move.isTouched || !move.trace;
     this.#record(move, after, { code: await walk.takeCode() });
     if (!walk.isBroken) {
-      this.#discover(move, after, round);
+      discover(move, { seen: after }, round, this.#parts);
       await compare(
         { way: [], steps: [{ goto: path }], after },
         {
@@ -251,9 +236,9 @@ export class Mover {
       return;
     }
 
-    const isNew = this.#discover(move, after, round, before);
+    const isNew = discover(move, { seen: after, before }, round, this.#parts);
     if (!isSaved) {
-      this.#pressOn(move, { used, before, after, isNew });
+      pressOn(move, { used, before, after, isNew }, this.#parts);
     }
     if (isNew || isSaved || move.trace?.showedText) {
       await this.#measureLayout();
@@ -275,7 +260,7 @@ export class Mover {
       walk.keepAsSave();
     }
     await this.#reloadRecord(move, after);
-    await this.#endSearch(used);
+    await endSearch(used, walk);
   }
 
   /** What it did may now come after a question. Not if it leads on to the page that it did. */
@@ -371,70 +356,6 @@ export class Mover {
     this.#ran = union(this.#ran, more.code);
   }
 
-  /** Adds what is new in the page, and says whether the move brought anything up. */
-  #discover(parent: Move, seen: Seen, round: string, before?: Seen): boolean {
-    const { graph, player, touched, walk } = this.#parts;
-    const trace = parent.trace as Trace;
-    const isOriginal = ({ who, trace: other }: Move) =>
-      who === parent.who &&
-      other &&
-      other.look === trace.look &&
-      other.route !== trace.route &&
-      other.order < trace.order;
-    if (trace.look && graph.moves.some(isOriginal)) {
-      return false;
-    }
-    const keys = new Set(offersIn(seen, player.routes).map(({ key }) => key));
-    const path = pathTo(graph, parent);
-    for (const move of graph.moves.filter(({ who, kind }) => who === parent.who && kind !== "page")) {
-      const isCutOff = () =>
-        pathTo(graph, move)
-          .slice(0, -1)
-          .some(({ status }) => status === "gone");
-      if (move.from === parent.id && isWaiting(move) && !keys.has(move.key)) {
-        move.status = "gone";
-      } else if (keys.has(move.key) && move.status !== "done" && !path.includes(move) && isCutOff()) {
-        // What led to it has another name now.
-        move.from = parent.id;
-        move.status = move.status === "gone" ? "waiting" : move.status;
-      }
-    }
-    for (const draft of newMoves({ seen, before }, parent, round, {
-      graph,
-      routes: player.routes,
-      touched,
-      numbered: this.#parts.facts?.numbered,
-    })) {
-      addMove(graph, draft);
-    }
-    const isNew = graph.moves.some(
-      ({ from, key, isOnward, status }) =>
-        from === parent.id && keys.has(key) && !isOnward && status !== "gone",
-    );
-    if (isNew && parent.kind !== "page" && walk.sinceLoad.length <= MAX_WAY) {
-      trace.sinceLoad = walk.sinceLoad;
-    }
-    return isNew;
-  }
-
-  #pressOn(parent: Move, change: Parameters<typeof onwardMove>[0]): void {
-    const { graph, player, touched } = this.#parts;
-    const draft = onwardMove(change, parent, { graph, routes: player.routes, touched });
-    const { text, controls } = change.after.screen;
-    // A button that only goes to and fro comes back to a page that was seen.
-    if (
-      draft &&
-      this.#isFirst(JSON.stringify([draft.who, draft.key, text, controls.map(({ name }) => name)]))
-    ) {
-      const isSame = (move: Move) =>
-        move.key === draft.key && move.who === draft.who && !move.trace && !move.last;
-      for (const move of graph.moves.filter((one) => isSame(one) && isWaiting(one))) {
-        move.status = "gone";
-      }
-      addMove(graph, draft);
-    }
-  }
-
   async #measureLayout(): Promise<void> {
     const { player, walk } = this.#parts;
     const { here } = walk;
@@ -465,17 +386,6 @@ export class Mover {
   /** Another kind of person may be led elsewhere, so it counts only for the member. */
   #landingOf({ who }: Move): string | undefined {
     return who === MEMBER && this.#parts.walk.session === "member" ? this.#landing : undefined;
-  }
-
-  /** What is left in a search would hide rows from the next moves. */
-  async #endSearch(used: Control | Form): Promise<void> {
-    const { walk } = this.#parts;
-    const isFilled = ({ role, name, field }: Control) =>
-      role === "search" && !isForm(used) && name === used.name && field?.value;
-    const search = walk.here?.screen.controls.find(isFilled);
-    if (search && !walk.isBroken) {
-      await walk.aside(typing(search, ""));
-    }
   }
 
   /** A record's page must work from its address alone. */
