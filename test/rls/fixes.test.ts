@@ -192,3 +192,16 @@ describe("a tried fix", () => {
     expect(await fixesFor(sql)).toBe("");
   });
 });
+
+it("no tried fix undoes another of the same policy", async () => {
+  const sql = `create table events (id serial primary key, user_id uuid references auth.users, what text);
+    alter table events enable row level security;
+    create policy mine on events for select using (user_id = auth.uid());
+    create policy "System adds events" on events for insert with check (true);`;
+  const faultsAfter = async (...fixes) => faultsOf(await gate.checkFiles(filesOf(sql, ...fixes)));
+  const [first, second] = await faultsAfter();
+  expect([first.fixTried, second.fixTried]).toEqual([true, undefined]);
+  const [left] = await faultsAfter(first.fix);
+  expect(left).toMatchObject({ message: expect.stringContaining("names no user"), fixTried: true });
+  expect(await faultsAfter(first.fix, left.fix)).toEqual([]);
+});

@@ -64,6 +64,18 @@ it.each([
   expect(await objectsIn(sql)).toEqual(objects);
 });
 
+it.each([
+  ["", ["public.add_pin"]],
+  [", phone text", []],
+])("a function that adds a PIN%s to anyone's shop gives the leaks %j", async (more, objects) => {
+  const sql = `${SHOPS} ${readOnly("crew", "shop_id uuid not null references shops")}
+    ${underShop("pins", `pin_hash text not null, created_by uuid references auth.users${more}`)}
+    create policy kept on pins for all to authenticated using (shop_id in (select shop_id from crew where user_id = auth.uid()));
+    ${definer("add_pin(shop_id uuid, digits text) returns void", "insert into pins (shop_id, pin_hash, created_by) values (shop_id, md5(digits), auth.uid())")}`;
+  const forUsers = `${sql} revoke execute on function add_pin from public, anon;`;
+  expect((await objectsIn(forUsers)).filter((object) => object !== "public.pins")).toEqual(objects);
+});
+
 it("an optional pointer in a private row doesn't make a list somebody's", async () => {
   const sql = `create table brands (id serial primary key, name text); alter table brands enable row level security;
     create table stock (id serial primary key, brand_id int references brands, name text); alter table stock enable row level security;

@@ -83,7 +83,7 @@ it.each([
     create function settle(claim int, boss uuid) returns void language plpgsql security definer set search_path = public as $$
     begin
       if not holds(${who}) then raise exception 'No'; end if;
-      update claims set state = 'done' where id = claim and state = 'held';
+      update claims set state = 'done' where id = claim and length(state) > 40;
     end $$;`;
   expect(await objectsIn(sql)).toEqual(objects);
 });

@@ -13,6 +13,7 @@ import type { Fault } from "../faults.ts";
 import type { State } from "../history.ts";
 import { trustedColumns } from "../remedy/candidates.ts";
 import { explainEscalation, explainLeak, explainNoRls, explainTakings } from "../remedy/explain.ts";
+import { withoutRivalFixes } from "../remedy/rivals.ts";
 import type { GridRow } from "../schemas.ts";
 import { Model, modelOf } from "../seed/model.ts";
 import { readRows } from "../seed/rows.ts";
@@ -254,7 +255,7 @@ export async function examine(
   // A fault is first stated from what was seen, and then replaced by one with its policy and a tried fix.
   const explained = new Map<object, Fault[]>();
   const faults = (): Fault[] => [
-    ...examination.leaks.flatMap((leak) => explained.get(leak) ?? leakFault(scene, leak)),
+    ...withoutRivalFixes(examination.leaks.flatMap((leak) => explained.get(leak) ?? leakFault(scene, leak))),
     ...search.shortest.flatMap((each) => explained.get(each) ?? escalationFaults(scene, each)),
     ...takings.flatMap((each) => explained.get(each) ?? takingFaults(each)),
     ...found,

@@ -1,6 +1,16 @@
 import { grantedColumns, type Relation, typeOf } from "../catalog/catalog.ts";
-import { BALANCE, isSensitive, JOURNAL, LAST_CHANGED, PASSWORD, ROLE_LIST, TALLY } from "../names.ts";
-import { PART } from "../seed/links.ts";
+import {
+  BALANCE,
+  isContact,
+  isSensitive,
+  JOURNAL,
+  LAST_CHANGED,
+  PASSWORD,
+  ROLE_LIST,
+  STORED_PIN,
+  TALLY,
+} from "../names.ts";
+import { type Link, PART } from "../seed/links.ts";
 import { type Person, pointsAt } from "../seed/people.ts";
 import { type Row, readRows, removeRows, sumOf, without } from "../seed/rows.ts";
 import { permits } from "../sql/openings.ts";
@@ -97,6 +107,17 @@ function isAddressedToOwner({ model, owner }: Scene, table: Relation, row: Row):
   );
 }
 
+/** A PIN that is no customer's opens the group that its row is in, whoever signed that row. */
+function pinInOwnersGroup({ model, owner }: Scene, table: Relation, row: Row): Reach | undefined {
+  const isGroupsPin =
+    table.columns.some(({ name }) => STORED_PIN.test(name)) && !table.columns.some(isContact);
+  const isInGroup = (link: Link): boolean =>
+    !!link.parent && model.isGroup(link.parent) && pointsAt(model, table, link, row.values, owner);
+  return isGroupsPin && model.links(table).some(isInGroup)
+    ? { object: table.label, operation: "insert", how: "as-owner", plain: true }
+    : undefined;
+}
+
 /** What was done to guarded rows, or in user A's name, since the snapshot. */
 export function effectsSince(
   scene: Scene,
@@ -138,13 +159,9 @@ export function effectsSince(
       return { object, operation, how: "row", plain: true };
     });
     for (const row of written.filter((each) => !isGuarded(scene, table, each))) {
-      const reach = judgeWritten(
-        scene,
-        table,
-        row,
-        person,
-        old.some(({ key }) => key === row.key) ? "update" : "insert",
-      );
+      const reach =
+        pinInOwnersGroup(scene, table, row) ??
+        judgeWritten(scene, table, row, person, old.some(({ key }) => key === row.key) ? "update" : "insert");
       // Logs and counters have no owner. Nor has a new account in the app's own list of staff, which is a way in.
       const isStaffAccount =
         ROLE_LIST.test(table.name) && table.columns.some(({ name }) => PASSWORD.test(name));
