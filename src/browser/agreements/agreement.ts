@@ -16,6 +16,8 @@ export type Sight = {
   heading?: string;
   records: string[];
   brokenValues: string[];
+  /** The lines that stand for a missing value, such as "Unknown client". */
+  standIns?: string[];
   asksForPassword: boolean;
   complains: boolean;
   /** The names of the fields that held a text which had been typed in some time before. */

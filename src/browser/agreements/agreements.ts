@@ -23,6 +23,7 @@ import { pageStillGuarded } from "./still-guarded.ts";
 import {
   anchorsStillLead,
   formStillFilled,
+  namesStillShow,
   pageStillLoads,
   pageStillOpens,
   recordsStillShow,
@@ -49,6 +50,7 @@ export const AGREEMENTS: Agreement[] = [
   pageStillLoads,
   anchorsStillLead,
   formStillFilled,
+  namesStillShow,
   valuesAreThere,
   textsAreThere,
   pictureIsThere,

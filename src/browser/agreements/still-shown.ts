@@ -8,6 +8,7 @@ import {
   type Agreement,
   buttonOf,
   fieldsIn,
+  isCutOff,
   marksIn,
   moveOf,
   recordsIn,
@@ -18,6 +19,12 @@ import { brokenValuesIn } from "./broken-values.ts";
 import { acceptedIn } from "./still-accepted.ts";
 
 const MAX_BUTTONS = 12;
+const STAND_IN =
+  /^([-–—?]|n\/[ad]|(unknown|unnamed|anonymous|desconhecid|desconocid|inconnu|unbekannt|sconosciut|неизвест|sem nome|sin nombre)\p{L}*( \p{L}+)?|\p{L}+ (desconhecid[oa]|desconocid[oa]|inconnue?|não encontrad[oa]))$/iu;
+
+const standInsOn = ({ screen }: Seen): string[] => [
+  ...new Set(screen.text.filter((line) => STAND_IN.test(line))),
+];
 
 export const asksForPassword = ({ screen }: Seen): boolean =>
   screen.forms.some(({ fields, isFraming }) => !isFraming && fields.some(({ type }) => type === "password"));
@@ -29,6 +36,7 @@ export function sightOf(seen: Seen & { traffic?: Traffic }): Sight {
     heading: seen.screen.heading,
     records: recordsIn(seen),
     brokenValues: brokenValuesIn(seen),
+    standIns: standInsOn(seen),
     asksForPassword: asksForPassword(seen),
     filled: fieldsIn(seen).flatMap(({ name, value }) => (marksIn(value).length > 0 ? [name] : [])),
     complains: seen.screen.complaint !== undefined,
@@ -72,6 +80,24 @@ export const recordsStillShow: Agreement = {
       message: `Before this change ${route} showed what had been saved, and now it shows none of it. Show it again.`,
     };
   },
+};
+
+/** The words that the page has gained for a missing value, if it has also lost a saved one. */
+function newStandIn({ after }: Scene, sight?: Sight): string | undefined {
+  const shown = recordsIn(after);
+  const hasLost = sight?.route === after.route && sight.records.some((record) => !shown.includes(record));
+  return hasLost && !isCutOff(after)
+    ? standInsOn(after).find((line) => !sight.standIns?.includes(line))
+    : undefined;
+}
+
+export const namesStillShow: Agreement = {
+  name: "names still show",
+  kind: "regression",
+  subjects: (scene, { sight }) => (newStandIn(scene, sight) ? [scene.after.route] : []),
+  test: async (route, scene, _probe, { sight }) => ({
+    message: `Before this change ${route} showed a value that had been saved, and now it shows "${newStandIn(scene, sight)}" and not that value. Look at the join or the field that it comes from.`,
+  }),
 };
 
 export const pageStillOpens: Agreement = {

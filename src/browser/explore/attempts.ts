@@ -18,6 +18,8 @@ export type Circumstance = {
   /** What the pages on the way read. */
   readBefore: string[];
   saves: Save[];
+  /** It is the lack of something, which fewer records could bring about in any version of the app. */
+  isLack?: boolean;
 };
 
 export const isSeed = (step: Step): boolean => "seed" in step;
@@ -34,7 +36,7 @@ export function inSequence(deeds: Deed[]): Step[] {
 }
 
 export function attemptsFor(circumstance: Circumstance, links: Links): Step[][] {
-  const { entry, ways, last, targets, readBefore, saves } = circumstance;
+  const { entry, ways, last, targets, readBefore, saves, isLack } = circumstance;
   const [way = [], ...otherWays] = ways;
   const seeds = saves.filter(({ steps }) => steps.some(isSeed));
   const own = saves.filter((save) => !seeds.includes(save));
@@ -44,6 +46,7 @@ export function attemptsFor(circumstance: Circumstance, links: Links): Step[][] 
     inSequence([...saves.filter((save) => before.includes(save)), { entry, steps: [...steps, ...last] }]);
   const singles = related.slice(-MAX_SINGLE_TRIES).reverse();
   return distinct([
+    ...(isLack ? [after(closest)] : []),
     after([]),
     ...singles.map((save) => after([save])),
     after(closest),

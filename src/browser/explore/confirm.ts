@@ -1,7 +1,7 @@
 // A finding counts only if it comes again from a fresh state. The shortest steps that bring it are kept.
 import { isInPage, type Step } from "../../api/journeys.ts";
 import type { Observation, Player } from "../actor.ts";
-import type { Trial } from "../agreements/agreement.ts";
+import { fillsIn, marksIn, recordOf, type Trial } from "../agreements/agreement.ts";
 import { tryAgreement } from "../agreements/agreements.ts";
 import { type Confirmed, type Finding, isFatal, type Suspect } from "../findings.ts";
 import { layoutFinding } from "../layout-findings.ts";
@@ -90,16 +90,16 @@ async function reproduce(player: Player, wanted: Finding, steps: Step[]): Promis
   return skips > 0 ? "stopped" : undefined;
 }
 
-/** Gives the page after the steps, or nothing if a click among them finds no control. */
+/** Gives the page after the steps, or nothing if one of them finds no control. A field may be missing, unless `needsFills`. */
 async function play(
   player: Player,
   steps: Step[],
-  { looksOnce = false, onLook = (_: Observation): unknown => undefined } = {},
+  { looksOnce = false, needsFills = false, onLook = (_: Observation): unknown => undefined } = {},
 ): Promise<Observation | undefined> {
   let seen: Observation | undefined;
   for (const [index, step] of steps.entries()) {
     const isLast = index === steps.length - 1;
-    if ((await player.act(step)).problem && !("fill" in step)) {
+    if ((await player.act(step)).problem && (needsFills || !("fill" in step))) {
       return undefined;
     }
     if (isWorthALook(step, isLast) && (isLast || !looksOnce)) {
@@ -110,13 +110,23 @@ async function play(
   return seen;
 }
 
-async function retry(player: Player, trial: Trial, steps: Step[]): Promise<Attempt> {
+/** Steps that don't make a record can't show that it is lost. */
+function forSteps(trial: Trial, steps: Step[]): Trial {
+  const { sight } = trial.facts;
+  const made = fillsIn(steps).flatMap((step) => marksIn(step.with).map(recordOf));
+  const records = sight?.records.filter((record) => made.includes(record)) ?? [];
+  return { ...trial, facts: { ...trial.facts, sight: sight && { ...sight, records } } };
+}
+
+async function retry(player: Player, { kind }: Finding, trial: Trial, steps: Step[]): Promise<Attempt> {
   const [lead, own] = [steps.slice(0, -trial.own), steps.slice(-trial.own)];
   const isPage = own.some((step) => "goto" in step);
   const looks: Observation[] = [];
   const onLook = (seen: Observation) => looks.push(seen);
+  // A form that lacks its choices does nothing at head either.
+  const needsFills = kind === "regression";
   const before = await play(player, lead, { onLook });
-  const after = (before || isPage) && (await play(player, own, { looksOnce: true, onLook }));
+  const after = (before || isPage) && (await play(player, own, { looksOnce: true, needsFills, onLook }));
   if (isDown(looks.at(-1))) {
     return "hidden";
   }
@@ -142,7 +152,7 @@ async function retry(player: Player, trial: Trial, steps: Step[]): Promise<Attem
     return seen;
   };
   const found = await tryAgreement(
-    trial,
+    forSteps(trial, steps),
     { way, steps: own, before: isPage ? undefined : before, after },
     probe,
   );
@@ -164,7 +174,7 @@ export async function confirmAll(player: Player, suspects: Suspect[]): Promise<C
       stepsLeft -= steps.length;
       await player.restart();
       player.holdsBack = false;
-      result = await (trial ? retry(player, trial, steps) : reproduce(player, finding, steps));
+      result = await (trial ? retry(player, finding, trial, steps) : reproduce(player, finding, steps));
       await player.codeRun();
       confirmation.isUnsure ||= result === "stopped";
       confirmation.hidden.push(...(result === "hidden" ? [finding.signature] : []));

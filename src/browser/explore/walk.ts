@@ -272,7 +272,7 @@ export class Walk {
     }
     const targets = [...reads, ...writes, finding.request?.call?.target ?? ""];
     const circumstance = { entry: this.#entry, ways, last, targets, readBefore, saves: this.#saves };
-    const short = attemptsFor(circumstance, this.#links);
+    const short = attemptsFor({ ...circumstance, isLack: finding.kind === "regression" }, this.#links);
     // A comparison or a role's rights may be upset by any earlier step, such as a search that is still typed in.
     const attempts = trial || finding.request?.isForRole ? short : [...short, ...this.#histories()];
     const { guessed, madeUp } = this.#player.seeding;
