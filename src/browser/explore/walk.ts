@@ -28,6 +28,10 @@ type Judging = (finding: Finding, seen: Observation) => boolean;
 const MISTAKE =
   /ReferenceError|React error #3[01]0\b|Rendered (more|fewer) hooks|must be used within|must have a value prop/;
 
+/** Nor these: a file's key that Storage refuses, a name that the schema lacks, and an option that the table refuses. */
+const MISFIT =
+  /^request .*(\b(InvalidKey|PGRST20[0-5]|42703|42P01|42883)\b|offers a value that the table refuses)/;
+
 const newErrand = (ways: Step[][] = [], readBefore: string[] = []): Errand => ({
   ...{ ways, readBefore },
   ...{ steps: [], reads: [], writes: [], faults: [], notReached: [] },
@@ -273,13 +277,17 @@ export class Walk {
     const targets = [...reads, ...writes, finding.request?.call?.target ?? ""];
     const circumstance = { entry: this.#entry, ways, last, targets, readBefore, saves: this.#saves };
     const short = attemptsFor({ ...circumstance, isLack: finding.kind === "regression" }, this.#links);
-    // A comparison or a role's rights may be upset by any earlier step, such as a search that is still typed in.
-    const attempts = trial || finding.request?.isForRole ? short : [...short, ...this.#histories()];
     const { guessed, madeUp } = this.#player.seeding;
     // Made-up text is seldom null, so such a crash comes from a column that was left empty or a row that is hidden.
     const doubted = /\bof null\b/.test(finding.message) ? guessed : [...guessed, ...madeUp];
     const doubtsSeed =
-      !MISTAKE.test(finding.message) && feeds(doubted, [...readBefore, ...targets], this.#links);
+      !MISTAKE.test(finding.message) &&
+      !MISFIT.test(`${finding.signature} ${finding.message}`) &&
+      feeds(doubted, [...readBefore, ...targets], this.#links);
+    // A comparison or a role's rights may be upset by any earlier step, such as a filter that is still set. And what
+    // took a made-up row seldom comes without one, so only a crash is worth all the steps.
+    const staysShort = trial || finding.request?.isForRole || (doubtsSeed && finding.kind !== "crash");
+    const attempts = staysShort ? short : [...short, ...this.#histories()];
     const trusted = attempts.filter((steps) => !doubtsSeed || !steps.some(isSeed));
     await this.#notes.suspect({ finding, attempts: distinct(trusted), trial, doubtsSeed });
   }

@@ -113,7 +113,18 @@ function formsOf(fieldTargets: Targets, targets: Targets): Map<HTMLElement, Form
       (kindOf(field) === "text" && !field.matches(RADIOS)) ||
       (selects.includes(field) && isAwaited(field)),
   );
-  const boxes = new Set(anchors.map((field) => boxOf(field, buttons)));
+  // A long dialog may have a part with a button of its own, as for a status.
+  const partOf = (select: HTMLElement) => {
+    const dialog = select.closest("form") ? null : select.closest(DIALOGS);
+    const part = ancestorsOf(select).find((box) => buttons.some((button) => box.contains(button)));
+    const isApart = (button: HTMLElement) => dialog?.contains(button) && !part?.contains(button);
+    const own = buttons.filter((button) => part?.contains(button));
+    const hasText = usable.some((field) => kindOf(field) === "text" && part?.contains(field));
+    return part && own.length === 1 && shownText(own[0] ?? null) && !hasText && buttons.some(isApart)
+      ? [part]
+      : [];
+  };
+  const boxes = new Set([...anchors.map((field) => boxOf(field, buttons)), ...selects.flatMap(partOf)]);
 
   return new Map(
     [...boxes].map((box) => {

@@ -94,3 +94,22 @@ return staff?.length ? <main><button onClick={dismiss}>Dismiss</button><button o
   const report = await check(previews, appOfPages(pages, databaseFiles(sql)));
   expect(faultsByRoute(report), report.text).toEqual({ "/": expect.stringContaining("'total'") });
 });
+
+test("a part of a long dialog is sent with each choice, and one that the table refuses fails among made-up rows too", async () => {
+  const sql = `create table tickets (id serial primary key, title text not null, status text not null check (status in ('open', 'Done')));
+alter table tickets enable row level security;
+create policy open on tickets to anon, authenticated using (true);`;
+  const page = `const tickets = () => (supabase as any).from("tickets");
+const [rows, setRows] = useState<any[]>([]);
+const [status, setStatus] = useState("open");
+useEffect(() => void tickets().select().order("id").limit(5).then(({ data }: any) => setRows(data)), []);
+const update = async (id: number) => (await tickets().update({ status }).eq("id", id)).error && toast.error("Not saved");
+return <main><h1>Tickets</h1>{rows.map((row) => <Dialog key={row.id}><DialogTrigger>Details</DialogTrigger><DialogContent aria-describedby={undefined}>
+  <DialogTitle>Ticket</DialogTitle>
+  <div><select aria-label="Status" onChange={(event) => setStatus(event.target.value)}><option>open</option><option>done</option></select>
+  <button onClick={() => update(row.id)}>Update</button></div>
+  <input aria-label="Message" />{["Send", "Call", "Assign"].map((name) => <button key={name} onClick={() => toast(name)}>{name}</button>)}
+</DialogContent></Dialog>)}</main>;`;
+  const report = await check(previews, appOfPages({ "/": page }, databaseFiles(sql)));
+  expect(faultsByRoute(report), report.text).toEqual({ "/": expect.stringContaining("the table refuses") });
+});
