@@ -143,6 +143,8 @@ Deno.serve(async (request) => {
       denied: '\nimport "npm:left-pad";',
       mistyped:
         "Deno.serve((request) => {\n  EdgeRuntime.waitUntil(Promise.resolve());\n  return new Response(request.nothing);\n});",
+      untyped:
+        "const add = (one) => one + 1; const sums = []; sums.push(add(1)); Deno.serve(() => Response.json(sums));",
       idle: "export {};",
       signing:
         'import { createHash } from "node:crypto"; Deno.serve(() => new Response(createHash("md5").digest("hex")));',

@@ -6,6 +6,8 @@ import type { FunctionSource } from "./sources.ts";
 
 const LIMITS = { memoryMb: 2048, timeoutMs: 300_000 };
 const PLACE = /\bat (?<file>[^\s:]+):(?<line>\d+):\d+/;
+/** A value with no declared type runs as well. Turning `noImplicitAny` off would make each `[]` a `never[]`. */
+const UNDECLARED = /^TS70\d\d /;
 
 function faultOf(report: string, entry: string): SourceFault {
   const { file = entry, line } = PLACE.exec(report)?.groups ?? {};
@@ -40,5 +42,7 @@ export async function checkTypes(
   const typeErrors = reports.filter((report) => report.startsWith("TS"));
   return exit.code === 0
     ? []
-    : (typeErrors.length > 0 ? typeErrors : reports.slice(-1)).map((report) => faultOf(report, source.entry));
+    : (typeErrors.length > 0 ? typeErrors : reports.slice(-1))
+        .filter((report) => !UNDECLARED.test(report))
+        .map((report) => faultOf(report, source.entry));
 }

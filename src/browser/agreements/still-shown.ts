@@ -52,6 +52,12 @@ export function sightOf(seen: Seen & { traffic?: Traffic }): Sight {
   };
 }
 
+/** In a list with another order, the same clicks edit and delete other rows. It then shows some that it didn't. */
+function lostRecords(seen: Seen, { records }: Sight): string[] {
+  const shown = recordsIn(seen);
+  return shown.every((one) => records.includes(one)) ? records.filter((one) => !shown.includes(one)) : [];
+}
+
 export const recordsStillShow: Agreement = {
   name: "records still show",
   kind: "regression",
@@ -60,8 +66,7 @@ export const recordsStillShow: Agreement = {
     // A click that saves nothing may filter by whatever an earlier one left chosen.
     const isPlain = !before || traffic.writes.length + screen.storage.changed.length > 0;
     const isSamePlace = route === sight?.route && screen.tone !== "error" && !screen.needsOutside;
-    const shown = recordsIn(after);
-    const isLost = sight?.records.length && sight.records.every((record) => !shown.includes(record));
+    const isLost = sight?.records.length && lostRecords(after, sight).length === sight.records.length;
     return isPlain && isSamePlace && isLost ? [route] : [];
   },
   async test(route, { after }, probe, { sight }) {
@@ -84,8 +89,7 @@ export const recordsStillShow: Agreement = {
 
 /** The words that the page has gained for a missing value, if it has also lost a saved one. */
 function newStandIn({ after }: Scene, sight?: Sight): string | undefined {
-  const shown = recordsIn(after);
-  const hasLost = sight?.route === after.route && sight.records.some((record) => !shown.includes(record));
+  const hasLost = sight?.route === after.route && lostRecords(after, sight).length > 0;
   return hasLost && !isCutOff(after)
     ? standInsOn(after).find((line) => !sight.standIns?.includes(line))
     : undefined;

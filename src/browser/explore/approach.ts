@@ -40,7 +40,9 @@ export async function approach(move: Move, { walk, graph, routes }: Context): Pr
   const ways = waysTo(graph, move);
   const editing = editingKey(move.key);
   const isEditing = graph.moves.some(({ key }) => key === editing) && offers(editing);
-  if (isEditing || (isOnPhone(walk.sinceLoad) && !isOnPhone(ways.flat()))) {
+  // A dialog that stays filled in after adding a record only looks like the one that edits it.
+  const onlyLooksSo = move.key.endsWith(editingKey("")) && walk.here?.entered.length && offers(move.key);
+  if (isEditing || onlyLooksSo || (isOnPhone(walk.sinceLoad) && !isOnPhone(ways.flat()))) {
     walk.leave();
   }
   if (!offers(move.key) && isWorthEscaping(ways[0] ?? [], move, walk)) {

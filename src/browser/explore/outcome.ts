@@ -1,6 +1,8 @@
 // What a finished graph says: which suspects stand, and what was left out.
 import { roleStillAdmitted } from "../agreements/still-admitted.ts";
 import { recordsStillShow } from "../agreements/still-shown.ts";
+import { rowsStillStored } from "../agreements/still-stored.ts";
+import { stillWorks } from "../agreements/still-works.ts";
 import type { Suspect } from "../findings.ts";
 import { type Graph, MEMBER, type Move, RANKS, SECOND_MEMBER, wasTaken } from "./graph.ts";
 import { faultKey } from "./notes.ts";
@@ -32,15 +34,14 @@ const EXCUSES: ((suspect: Suspect, evidence: Evidence) => boolean)[] = [
       (move) => move.trace?.faults.includes(faultKey(finding)) && isOfferedToMembers(move, graph),
     ),
   // Another control has taken the job over.
-  ({ finding, trial }, { graph, earlier }) => {
+  ({ trial }, { graph, earlier }) => {
     const resultsBefore = ({ id }: Move) =>
       earlier?.moves.find((move) => move.id === id)?.trace?.results ?? [];
     const gained = graph.moves.flatMap((move) =>
       (move.trace?.results ?? []).filter((result) => !resultsBefore(move).includes(result)),
     );
-    return (
-      finding.kind === "regression" && (trial?.facts.earlier ?? []).some((result) => gained.includes(result))
-    );
+    const isOfJob = [stillWorks.name, rowsStillStored.name].includes(trial?.agreement ?? "");
+    return isOfJob && (trial?.facts.earlier ?? []).some((result) => gained.includes(result));
   },
   // The page is now another role's alone.
   ({ finding, trial }, { graph }) =>
