@@ -9,6 +9,13 @@ test.each([
   [{ type: "password", placeholder: "pk.eyJ1Ijoi..." }, "pk.sample1"],
   [{ placeholder: "Your Mapbox token" }, "pk.sample1"],
   [{ placeholder: "Your name" }, "sample1a"],
+  [{ type: "number" }, "2"],
+  [{ type: "number", step: "0.01" }, "2.3"],
+  [{ type: "number", step: "0.5", min: "0" }, "2.5"],
+  [{ type: "number", step: "any", min: "10" }, "10.3"],
+  [{ type: "number", step: "0.01", max: "1" }, "1"],
+  [{ placeholder: "R$ 0,00" }, "2,30"],
+  [{ placeholder: "10:30" }, "sample1a"],
 ])("a field like %j gets %s", (field, value) => {
   expect(typed(field)).toBe(value);
 });

@@ -105,7 +105,9 @@ function strayed(scene: Scene, earlier: Landing[] = []): { entered: Entered; cel
     const there = cells.filter((cell) => own.some(isAt(cell)));
     // A column that no field had may have taken the job over.
     const hasMoved = landings.some((one) => one.field === keyOf(entered) && !earlier.some(isAt(one)));
-    if (there[0] && !hasMoved && !there.some((cell) => holds(cell, entered))) {
+    // An emptied field may get a default.
+    const arrives = (cell: Cell) => holds(cell, entered) || (entered.to === "" && cell.now !== cell.was);
+    if (there[0] && !hasMoved && !there.some(arrives)) {
       return { entered, cell: there[0] };
     }
   }

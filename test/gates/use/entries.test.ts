@@ -24,6 +24,7 @@ test.each([
 test.each([
   ["name: draft.name", "name: draft.name.trim().toUpperCase()"],
   [PRICE, "Math.round(Math.abs(draft.price) * 100) / 100"],
+  ['draft.price === "" ? null', 'draft.price === "" ? 0'],
   ['price: "", kind: "tool"', 'price: "", kind: "part"'],
 ])("an edit of %s to %s is verified", async (from, to) => {
   const { verified, text } = await edited(from, to);
