@@ -1,5 +1,15 @@
 // Which move comes next.
-import { fruitful, type Graph, hasSaved, isWaiting, MEMBER, type Move, RANKS, VISITOR } from "./graph.ts";
+import {
+  fruitful,
+  type Graph,
+  hasSaved,
+  isWaiting,
+  knownFromOtherPages,
+  MEMBER,
+  type Move,
+  RANKS,
+  VISITOR,
+} from "./graph.ts";
 
 /** The page that is open, and the keys of what it offers. */
 export type Position = { route: string; keys: ReadonlySet<string> };
@@ -76,8 +86,9 @@ export function nextMove(
   isDue: (move: Move) => boolean,
 ): Move | undefined {
   const byKey = Map.groupBy(graph.moves, ({ key }) => key);
+  const isKnown = knownFromOtherPages(graph);
   let best = graph.moves.filter(
-    (move) => isWaiting(move) && isDue(move) && !isRepeat(move, byKey.get(move.key) ?? []),
+    (move) => isWaiting(move) && isDue(move) && !isKnown(move) && !isRepeat(move, byKey.get(move.key) ?? []),
   );
   const isShort = best.length * MOVES_PER_WAITING > budget;
   const takers = (key: string) => (byKey.get(key) ?? []).flatMap(({ who, trace }) => (trace ? [who] : []));

@@ -130,7 +130,6 @@ export function addMove(graph: Graph, draft: Draft): Move {
 
 export const isWaiting = ({ status }: Move): boolean => status === "waiting";
 export const wasTaken = ({ status }: Move): boolean => status === "done" || status === "carried";
-export const wasMissed = ({ status, trace }: Move): boolean => status === "gone" && !trace;
 export const hasSaved = ({ kind, trace }: Move): boolean =>
   kind !== "page" && (trace?.writes.length ?? 0) > 0;
 export const filesOf = ({ code, owners }: Trace): string[] => [...Object.keys(code), ...owners];
@@ -140,6 +139,27 @@ export const isInBackend = (target: string): boolean => !target.startsWith("brow
 export function fruitful({ moves }: Graph): (move: Move) => boolean {
   const parents = new Set(moves.map(({ from }) => from));
   return ({ id, trace }) => trace !== undefined && (trace.ranNewCode === true || parents.has(id));
+}
+
+/**
+ * Tells the controls of a frame that isn't marked up as one, such as a sidebar of plain boxes, once two pages have
+ * shown that they do the same on each.
+ */
+export function knownFromOtherPages({ moves }: Graph): (move: Move) => boolean {
+  const originOf = ({ key, route, files, choice }: Move) => `${key.slice(route.length)} ${files} ${choice}`;
+  const isPlain = ({ kind, key, route, files, isOnward }: Move) =>
+    kind === "control" && key.startsWith(`${route} `) && files.length > 0 && !isOnward;
+  const used = Map.groupBy(
+    moves.filter((move) => isPlain(move) && (move.trace || move.last)),
+    originOf,
+  );
+  return (move) => {
+    const others =
+      isPlain(move) && !move.trace && !move.last && !move.isTouched ? (used.get(originOf(move)) ?? []) : [];
+    const routesOf = (some: Move[]) => new Set(some.map(({ route }) => route));
+    const telling = routesOf(others.filter(({ trace }) => trace?.ranNewCode));
+    return routesOf(others).size >= 2 && telling.size <= 1 && !routesOf(others).has(move.route);
+  };
 }
 
 /** The moves that lead to this one, from its page on, and then the move itself. */

@@ -6,17 +6,7 @@ import { withoutCodes } from "../changing-parts.ts";
 import type { Control, Form } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
 import { firstVariants, isAccountForm, isSignIn } from "./forms.ts";
-import {
-  type Draft,
-  fruitful,
-  type Graph,
-  hasSaved,
-  MEMBER,
-  type Move,
-  RANKS,
-  VISITOR,
-  wasMissed,
-} from "./graph.ts";
+import { type Draft, fruitful, type Graph, hasSaved, MEMBER, type Move, RANKS, VISITOR } from "./graph.ts";
 import { addsTo } from "./records.ts";
 
 const MAX_ALIKE = 8;
@@ -164,7 +154,10 @@ export function newMoves(
   const drafts: Draft[] = [];
   for (const { key, target } of distinctOffers(seen, before, context)) {
     const same = [...graph.moves, ...drafts].filter((move) => move.key === key);
-    const theirs = graph.moves.filter((move) => move.key === key && move.who !== VISITOR && !wasMissed(move));
+    // What somebody else had no budget for is still worth a move.
+    const theirs = graph.moves.filter(
+      (move) => move.key === key && move.who !== VISITOR && (move.trace || move.last),
+    );
     const isOthers = who !== VISITOR && theirs.length > 0 && !isWorthRepeating(theirs, context);
     if (
       isOthers ||

@@ -4,7 +4,15 @@ import { recordsStillShow } from "../agreements/still-shown.ts";
 import { rowsStillStored } from "../agreements/still-stored.ts";
 import { stillWorks } from "../agreements/still-works.ts";
 import type { Suspect } from "../findings.ts";
-import { type Graph, MEMBER, type Move, RANKS, SECOND_MEMBER, wasTaken } from "./graph.ts";
+import {
+  type Graph,
+  knownFromOtherPages,
+  MEMBER,
+  type Move,
+  RANKS,
+  SECOND_MEMBER,
+  wasTaken,
+} from "./graph.ts";
 import { faultKey } from "./notes.ts";
 import { isStillInvited } from "./standing.ts";
 
@@ -145,10 +153,13 @@ export function notReachedIn({ moves }: Graph): string[] {
       trace.faults.length === 0 &&
       trace.notReached.length === 0,
   );
-  const left = moves.filter(
-    ({ key, status, rank, last }) =>
-      status === "left" && rank < RANKS.variant && !last && !byKey.get(key)?.some(wasTaken),
-  );
+  const isKnown = knownFromOtherPages({ moves });
+  const left = moves
+    .filter(
+      ({ key, status, rank, last }) =>
+        status === "left" && rank < RANKS.variant && !last && !byKey.get(key)?.some(wasTaken),
+    )
+    .filter((move) => !isKnown(move));
   return [
     ...moves
       .filter(

@@ -1,6 +1,6 @@
 // Parts of a page that look like what was tried already, and aren't.
 import { expect, test } from "vitest";
-import { check, previewsForFile } from "../../preview/apps.ts";
+import { appWith, check, previewsForFile } from "../../preview/apps.ts";
 import { databaseFiles } from "../../support/database-files.ts";
 import { appOfPages, faultsByRoute } from "./pages.ts";
 
@@ -112,4 +112,24 @@ return <main><h1>Tickets</h1>{rows.map((row) => <Dialog key={row.id}><DialogTrig
 </DialogContent></Dialog>)}</main>;`;
   const report = await check(previews, appOfPages({ "/": page }, databaseFiles(sql)));
   expect(faultsByRoute(report), report.text).toEqual({ "/": expect.stringContaining("the table refuses") });
+});
+
+test("a frame's button is used on two pages, and a shared button that each page gives a job is used on all", async () => {
+  const frame = `export const Frame = ({ onAdd }: any) => <div><div><div><div><div><div>
+<button onClick={() => document.body.classList.toggle("dark")}>Theme</button><button onClick={onAdd}>Add</button></div></div></div></div></div></div>;`;
+  const names = [..."abcde"];
+  const pages = names.map(
+    (name) => `export const Page${name} = () => <Frame onAdd={() => toast("Added to ${name}")} />;`,
+  );
+  const { map, text } = await check(
+    previews,
+    appWith({
+      "src/components/Frame.tsx": frame,
+      "src/components/Pages.tsx": `import { toast } from "sonner";\nimport { Frame } from "./Frame";\n${pages.join("\n")}`,
+      "src/App.tsx": `import { Route, Routes } from "react-router";\nimport * as Pages from "@/components/Pages";
+export default () => <Routes><Route path="/" element={<h1>Start</h1>} />${names.map((name) => `<Route path="/${name}" element={<Pages.Page${name} />} />`).join("")}</Routes>;`,
+    }),
+  );
+  const uses = (name) => map.graph.moves.filter((move) => move.name === name && move.trace).length;
+  expect([uses("Theme"), uses("Add"), text]).toEqual([2, 5, expect.not.stringContaining("Not tried")]);
 });
