@@ -379,6 +379,16 @@ test("a form that stops writing is a regression, unless another control has take
   expect(await kindsOf({ Publish: adding("posts", () => "ann") })).toEqual([]);
 });
 
+test("what the member has no moves left for, a role tries", async () => {
+  const names = Array.from({ length: 230 }, (_, index) => `Tool ${"x".repeat(index + 1)}`);
+  const buttons = Object.fromEntries(names.map((name) => [name, () => {}]));
+  const player = ledger({ "/kinds": () => ({ buttons }) });
+  await explored(player, { facts: { ...FACTS, seeded: [] } });
+  const usedBy = (who) => names.filter((name) => player.log.includes(`${who}: ${name}`));
+  expect(usedBy("ann").length).toBeLessThan(names.length);
+  expect([...usedBy("ann"), ...usedBy("admin")].sort()).toEqual(names);
+});
+
 test("all that a budget leaves untried is named", async () => {
   const names = Array.from({ length: 28 }, (_, index) => `Tool ${"x".repeat(index + 1)}`);
   const buttons = Object.fromEntries(names.map((name) => [name, () => {}]));
