@@ -9,6 +9,8 @@ const MESSAGES: Record<LayoutFault["cause"], (fault: LayoutFault) => string> = {
     `"${name}" is cut off at the side of ${element}, and no scrolling shows it. Let the row wrap or stack, or give it overflow-x-auto.`,
   cutInDialog: ({ element, name }) =>
     `"${name}" is out of sight in a dialog that doesn't scroll to it. Give ${element} max-h-[90dvh] and overflow-y-auto.`,
+  adrift: ({ element }) =>
+    `the dialog ${element} opens outside the window, where no scrolling goes. Leave its position fixed.`,
   covered: ({ element, name }) =>
     `"${name}" stays under the fixed bar ${element}, however far the page is scrolled. Pad the page by the bar's height.`,
   crowded: ({ element, name }) =>

@@ -81,7 +81,7 @@ export type Loader = { text: string; isCertain: boolean; places: Place[] };
 
 /** `element` is the markup that is to blame, and `name` that of the control which suffers. */
 export type LayoutFault = {
-  cause: "wide" | "cutAtSide" | "cutInDialog" | "covered" | "crowded" | "blendsIn" | "doubled";
+  cause: "wide" | "cutAtSide" | "cutInDialog" | "adrift" | "covered" | "crowded" | "blendsIn" | "doubled";
   element: string;
   places: Place[];
   name?: string;

@@ -2,7 +2,7 @@
 import type { LayoutFault } from "../observations.ts";
 import { findDoubled } from "./doubled.ts";
 import { ancestorsOf, clickables, fields, isDisabled, MESSAGES, markupOf, nameOf } from "./elements.ts";
-import { coveredBy, cutAtSideBy, cutInDialogBy, fixedBars } from "./out-of-reach.ts";
+import { coveredBy, cutAtSideBy, cutInDialogBy, findAdrift, fixedBars } from "./out-of-reach.ts";
 import { settle } from "./settle.ts";
 import { blendsIn, crowdedBy } from "./unreadable.ts";
 import { findOverflow } from "./width.ts";
@@ -48,10 +48,14 @@ function findFaults(isPhone: boolean): LayoutFault[] {
   for (const box of isPhone ? [] : controls.flatMap((control) => cutAtSideBy(control) ?? [])) {
     carousels.add(box);
   }
-  const doubled = isPhone ? undefined : findDoubled();
+  const whole = (cause: LayoutFault["cause"], find: () => Element | undefined) => {
+    const culprit = isPhone ? undefined : find();
+    return culprit && { cause, windowWidth: innerWidth, ...markupOf(culprit) };
+  };
   return [
     wide,
-    doubled && { cause: "doubled" as const, windowWidth: innerWidth, ...markupOf(doubled) },
+    whole("doubled", findDoubled),
+    whole("adrift", findAdrift),
     isPhone && !wide ? first("cutAtSide", cutAtSide) : undefined,
     first("cutInDialog", cutInDialogBy),
     first("covered", (control) => coveredBy(control, bars)),

@@ -86,6 +86,16 @@ export function cutInDialogBy(control: HTMLElement): HTMLElement | undefined {
   return tooTall && fillsScreen(tooTall) && isOutside(down(control), [0, innerHeight]) ? tooTall : undefined;
 }
 
+/** A dialog that has lost its fixed place, and lies below a page that it keeps from scrolling. */
+export function findAdrift(): HTMLElement | undefined {
+  const isAdrift = (dialog: HTMLElement) =>
+    dialog.parentElement === document.body &&
+    dialog.offsetHeight > 0 &&
+    !isFixed(dialog) &&
+    isOutside(down(dialog), [0, innerHeight]);
+  return hides(getComputedStyle(document.body).overflowY) ? all(DIALOGS).find(isAdrift) : undefined;
+}
+
 /** The navigation that stays at the top or the bottom of the screen. A notice there can be dismissed. */
 export function fixedBars(): HTMLElement[] {
   const isBar = (box: HTMLElement) =>

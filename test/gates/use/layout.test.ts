@@ -25,6 +25,7 @@ test("a control that can't be reached or read is a fault", async () => {
   const cases = {
     "/tall-dialog": [dialog("max-h-none overflow-visible"), /"Agree" is out of sight in a dialog/],
     "/clipped-dialog": [dialog("max-h-[90vh] overflow-hidden"), /"Agree" is out of sight in a dialog/],
+    "/adrift": [`<main>${dialog("relative")}${TALL}${TALL}</main>`, /opens outside the window/],
     "/centred-overlay": [overlay("items-center"), /"Back" is out of sight in a dialog/],
     "/clipped-row": [
       `<div className="flex overflow-hidden">${links("w-32 shrink-0")}</div>`,
