@@ -3,7 +3,7 @@ import { pageFollowsAddress, pageSurvivesReload } from "./addresses.ts";
 import { type Agreement, moveOf, type Probe, type Scene, type Trial } from "./agreement.ts";
 import { valuesAreThere } from "./broken-values.ts";
 import { dateKeepsItsDay } from "./dates.ts";
-import { entriesStillLand, entryIsStoredWhole } from "./landing.ts";
+import { entriesStillLand } from "./landing.ts";
 import { linkHasAPage } from "./links.ts";
 import { numberIsFree } from "./numbering.ts";
 import { editKeepsTheRest, rowIsTheOne } from "./overwriting.ts";
@@ -31,6 +31,7 @@ import {
 import { formStillClears, rowsStillStored } from "./still-stored.ts";
 import { stillReacts, stillWorks } from "./still-works.ts";
 import { fieldIsStored } from "./stored-fields.ts";
+import { entryIsStoredWhole } from "./stored-whole.ts";
 import { textsAreThere } from "./text-keys.ts";
 
 /** Each goes on from the page that the one before it left, so those that need it untouched come first. */

@@ -1,4 +1,4 @@
-// What is entered in a field arrives in a table whole, and goes on arriving where it did.
+// Finds the column in which each entry of a form is stored. It goes on arriving there after a change.
 import type { Entry } from "../actor.ts";
 import type { Field } from "../observations.ts";
 import type { Cells } from "../world.ts";
@@ -14,7 +14,7 @@ import {
   moveOf,
   type Scene,
 } from "./agreement.ts";
-import { hasOneWayToSave, isNamedFor } from "./stored-fields.ts";
+import { isNamedFor } from "./stored-fields.ts";
 
 /** A date may be stored as a moment of that day in any zone. */
 const DAY_AND_ZONE_MS = 38 * 3_600_000;
@@ -24,14 +24,14 @@ const UNITS = [1, 100, 60, 1000, 0.01];
 /** Stands for no choice, so an app does well not to store it. */
 const NO_CHOICE = /^_*(none|null|all|no\b|unassigned)/i;
 
-type Cell = Omit<Landing, "field"> & { was?: string; now: string };
-type Entered = Entry & { field: Field };
+export type Cell = Omit<Landing, "field"> & { was?: string; now: string };
+export type Entered = Entry & { field: Field };
 
-const numberIn = (text: string): number =>
+export const numberIn = (text: string): number =>
   NUMBER.test(text) ? Math.abs(Number(text.replace(",", "."))) : Number.NaN;
 const isClose = (one: number, other: number): boolean => Math.abs(one - other) < 1e-6;
 
-function cellsIn({ after }: Scene): Cell[] {
+export function cellsIn({ after }: Scene): Cell[] {
   const ofRow = (table: string, was: Cells | undefined, now: Cells = {}) =>
     Object.entries(now).map(([column, value]) => ({ table, column, was: was?.[column], now: value }));
   return (after.traffic.stored ?? []).flatMap(({ table, rows }) =>
@@ -40,7 +40,7 @@ function cellsIn({ after }: Scene): Cell[] {
 }
 
 /** A label alone says nothing of the value behind it, and a password is stored as a hash. */
-function enteredIn({ before, after }: Scene): Entered[] {
+export function enteredIn({ before, after }: Scene): Entered[] {
   return after.entered.flatMap((entry) => {
     const field =
       before && fieldsIn(before).find(({ name, nth }) => name === entry.name && nth === entry.nth);
@@ -50,7 +50,7 @@ function enteredIn({ before, after }: Scene): Entered[] {
 }
 
 /** An app may trim a text or change its case, format a phone number, and store a number in another unit. */
-function holds({ now }: Cell, { to, field }: Entered): boolean {
+export function holds({ now }: Cell, { to, field }: Entered): boolean {
   const [cell, typed] = [now.toLowerCase(), to.toLowerCase()];
   const digitsOf = (text: string) => text.replace(/\D/g, "");
   if (to === "" || field.kind !== "text") {
@@ -93,7 +93,7 @@ export function landingsIn(scene: Scene): Landing[] | undefined {
 const isAt = (one: Omit<Landing, "field">) => (other: Omit<Landing, "field">) =>
   one.table === other.table && one.column === other.column;
 
-const wentWell = ({ after }: Scene): boolean =>
+export const wentWell = ({ after }: Scene): boolean =>
   after.screen.tone !== "error" && !after.traffic.wasRefused && !isCutOff(after);
 
 const saidOf = (value: string): string => (value === "" ? "nothing" : `"${value.slice(0, 40)}"`);
@@ -114,7 +114,7 @@ function strayed(scene: Scene, earlier: Landing[] = []): { entered: Entered; cel
   return undefined;
 }
 
-const callOn = (table: string): Breach["request"] => ({
+export const callOn = (table: string): Breach["request"] => ({
   call: { target: table, methods: ["insert", "upsert", "update"], columns: [] },
 });
 
@@ -132,56 +132,6 @@ export const entriesStillLand: Agreement = {
         places: formOf(scene)?.places,
         request: callOn(cell.table),
       }
-    );
-  },
-};
-
-function cutFraction(entered: Entered, cells: Cell[]): Breach | undefined {
-  const typed = numberIn(entered.to);
-  const cuts = [Math.trunc(typed), Math.trunc(typed) * 100, Math.trunc(typed * 100)];
-  const isCut = ({ column, was, now }: Cell) =>
-    was !== now &&
-    cuts.includes(numberIn(now)) &&
-    isNamedFor(entered.field, { name: column.replace(/_(in_)?cents$/, ""), isFlag: false });
-  const cell = typed % 1 > 0 && !cells.some((one) => holds(one, entered)) ? cells.find(isCut) : undefined;
-  return (
-    cell && {
-      message: `stores ${cell.now} in ${cell.table}.${cell.column} for ${entered.to} in "${entered.name}". Read the field with its decimals, and round when it becomes cents.`,
-      request: callOn(cell.table),
-    }
-  );
-}
-
-function uncleared({ name, from, to }: Entered, cells: Cell[], scene: Scene): Breach | undefined {
-  const isLeftOut = ({ table, column }: Cell) =>
-    scene.after.traffic.rows.some(
-      (write) => write.table === table && write.leftOut.some((one) => one.name === column && one.isOptional),
-    );
-  const own = to === "" && marksIn(from).length > 0 ? cells.filter(({ was }) => was === from) : [];
-  const cell = own.every(({ now }) => now === from) ? own.find(isLeftOut) : undefined;
-  return (
-    cell && {
-      message: `keeps the old "${name}" when that field is emptied: the request leaves out "${cell.column}". Send null for it, since undefined isn't sent.`,
-      request: callOn(cell.table),
-      isWarning: !hasOneWayToSave(formOf(scene)),
-    }
-  );
-}
-
-function lossIn(scene: Scene): Breach | undefined {
-  const cells = wentWell(scene) ? cellsIn(scene) : [];
-  return enteredIn(scene)
-    .map((entered) => cutFraction(entered, cells) ?? uncleared(entered, cells, scene))
-    .find(Boolean);
-}
-
-export const entryIsStoredWhole: Agreement = {
-  name: "entry is stored whole",
-  subjects: (scene) => (lossIn(scene) ? [moveOf(scene)] : []),
-  async test(_, scene) {
-    const loss = lossIn(scene);
-    return (
-      loss && { ...loss, message: `"${buttonOf(scene)}" ${loss.message}`, places: formOf(scene)?.places }
     );
   },
 };
