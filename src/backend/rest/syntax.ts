@@ -181,10 +181,12 @@ export function parseFilter(field: Field, text: string): Condition {
   return { field, ...readTest(reader, false) };
 }
 
-/** `tree` is as in `or(a.eq.1,b.is.null)`. */
+/**
+ * `tree` is as in `or(a.eq.1,b.is.null)`. PostgREST ignores what follows its closing bracket, and apps rely on that:
+ * in `or(ends.gt.now())` the value is `now(`, which Postgres reads as the present.
+ */
 export function parseTree(tree: string): Condition {
-  const reader = new Reader("logic tree", tree);
-  return reader.whole(readCondition(reader));
+  return readCondition(new Reader("logic tree", tree));
 }
 
 export function parseOrder(text: string): Order[] {
