@@ -3,7 +3,7 @@
 import { expect, test } from "vitest";
 import { whyBuildDiffers, whyTypesGoUnchecked } from "../../src/gates/missing-tools.ts";
 import { findSecrets } from "../../src/gates/secrets.ts";
-import { dataCallsIn, talliedTables } from "../../src/gates/world/app-source.ts";
+import { dataCallsIn, placeOfCall, talliedTables } from "../../src/gates/world/app-source.ts";
 import { withApproval } from "../../src/gates/world/approval.ts";
 import { rolesInCode } from "../../src/gates/world/code-roles.ts";
 import { plausibleRows } from "../../src/gates/world/plausible-rows.ts";
@@ -142,3 +142,12 @@ test.each([
     expect(withApproval([], code, tables).map((role) => role.name)).toEqual(waits ? ["approved"] : []);
   },
 );
+
+test("an insert into a table that a variable names isn't blamed on a delete from it", () => {
+  const tree = new Tree().with({
+    "src/remove.ts": 'await supabase.from("costs").delete().eq("id", id);',
+    "src/save.ts": 'const table = isOwn ? "costs" : "wages";\nawait supabase.from(table).insert(row);',
+  });
+  const call = { target: "costs", methods: ["insert"], columns: ["id"] };
+  expect(placeOfCall(tree, call)).toEqual({ file: "src/save.ts", line: 1 });
+});

@@ -31,13 +31,15 @@ export function placeOfCall(tree: Tree, { target, methods, columns }: Call): Pla
   const places = scriptsOf(tree).flatMap(([file, text]) =>
     [...text.matchAll(name)].map(({ index }) => {
       const chain = text.slice(index, index + CHAIN_LENGTH).split(/;|\.from\(/)[0] ?? "";
-      const operation = /\.(select|insert|update|upsert|delete|upload|remove|list|download)\(/.exec(
-        chain,
-      )?.[1];
+      const operation =
+        /\.(select|insert|update|upsert|delete|upload|remove|list|download)\(/.exec(chain)?.[1] ?? "";
       const isCall = /\b(from|rpc|invoke|fetch)\(\s*$|auth$/.test(text.slice(Math.max(0, index - 40), index));
       const words = new Set(chain.match(/\w+/g));
       const likeness = columns.filter((column) => words.has(column)).length / (columns.length + 1);
-      const score = (isCall ? 2 : 0) + (methods.includes(operation ?? "") ? 1 : 0) + likeness;
+      // The table may be named in a variable, and that line says more than a call which does something else.
+      const doesOther =
+        Object.hasOwn(METHODS, operation) && methods.length > 0 && !methods.includes(operation);
+      const score = (doesOther ? -1 : isCall ? 2 : 0) + (methods.includes(operation) ? 1 : 0) + likeness;
       return { file, line: text.slice(0, index).split("\n").length, score };
     }),
   );
