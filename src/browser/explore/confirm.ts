@@ -126,7 +126,10 @@ async function retry(player: Player, { kind }: Finding, trial: Trial, steps: Ste
   // A form that lacks its choices does nothing at head either.
   const needsFills = kind === "regression";
   const before = await play(player, lead, { onLook });
-  const after = (before || isPage) && (await play(player, own, { looksOnce: true, needsFills, onLook }));
+  // A page can be opened whatever came before, but it lacks the records that a broken-off lead didn't make.
+  const isReady =
+    before || (isPage && !(needsFills && trial.facts.sight?.records.length && fillsIn(lead).length));
+  const after = isReady && (await play(player, own, { looksOnce: true, needsFills, onLook }));
   if (isDown(looks.at(-1))) {
     return "hidden";
   }

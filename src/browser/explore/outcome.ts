@@ -65,8 +65,16 @@ const EXCUSES: ((suspect: Suspect, evidence: Evidence) => boolean)[] = [
   // The records have moved to another page.
   ({ trial }, { graph, earlier }) => {
     const lost = trial?.agreement === recordsStillShow.name ? (trial.facts.sight?.records ?? []) : [];
-    const shows = (move?: Move) => move?.trace?.sight.records.some((record) => lost.includes(record));
-    return graph.moves.some((move) => shows(move) && !shows(earlier?.moves.find(({ id }) => id === move.id)));
+    // Another page that showed a record all along has gained nothing, though a renamed control is a new move.
+    const showedIt = ({ id, trace }: Move, record: string) =>
+      earlier?.moves.some(
+        (old) =>
+          old.trace?.sight.records.includes(record) &&
+          (old.id === id || (old.trace.route === trace?.route && trace.route !== trial?.subject)),
+      );
+    return graph.moves.some((move) =>
+      move.trace?.sight.records.some((record) => lost.includes(record) && !showedIt(move, record)),
+    );
   },
 ];
 
@@ -127,12 +135,17 @@ function newlyInVain({ moves }: Graph, { moves: earlier }: Graph): Move[] {
   const hasStored = ({ trace }: Move) =>
     trace?.ending !== "refused" && (trace?.sight.stored?.length ?? 0) > 0;
   const tries = moves.filter(({ kind, status }) => kind !== "page" && status === "done");
-  return tries.filter(
-    ({ id, key, isTouched }) =>
-      isTouched &&
-      earlier.some((move) => move.id === id && hasStored(move)) &&
-      tries.every((other) => other.key !== key || (!hasStored(other) && other.trace?.faults.length === 0)),
-  );
+  // With fewer records there may be nothing to save.
+  const isTelling = ({ mayLackRecords, trace }: Move) =>
+    !mayLackRecords || trace?.sight.complains || trace?.ending === "refused";
+  return tries
+    .filter(isTelling)
+    .filter(
+      ({ id, key, isTouched }) =>
+        isTouched &&
+        earlier.some((move) => move.id === id && hasStored(move)) &&
+        tries.every((other) => other.key !== key || (!hasStored(other) && other.trace?.faults.length === 0)),
+    );
 }
 
 export function newlyTurnedDown(graph: Graph, earlier: Graph = { moves: [] }): Move[] {

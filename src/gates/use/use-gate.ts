@@ -1,6 +1,7 @@
 import { type Gap, gapsOf } from "../../api/gaps.ts";
 import { SEED } from "../../backend/scratch/scratch-backends.ts";
 import { brokenValuesIn } from "../../browser/agreements/broken-values.ts";
+import { namesStillShow, recordsStillShow } from "../../browser/agreements/still-shown.ts";
 import { keyLikeLines } from "../../browser/agreements/text-keys.ts";
 import { NotJudged } from "../../browser/app-browser.ts";
 import type { Graph } from "../../browser/explore/graph.ts";
@@ -25,6 +26,7 @@ import { whatRan } from "./what-ran.ts";
 
 /** Such an app is large from its first day, and what is wrong far from a change was so before. */
 const MAX_UNTOUCHED_IN_IMPORTS = { unmapped: 20, mapped: 6 };
+const OF_RECORDS = [recordsStillShow.name, namesStillShow.name];
 const ACCOUNT_WAS_MADE = "The app's own sign-up was not completed: an account was made for the check.";
 const WAYS_IN: Record<Exploration["account"], string> = {
   "none needed": "",
@@ -235,7 +237,10 @@ async function faultsAtHead(
 ): Promise<Verdict<Confirmed>> {
   const { world } = context;
   const again = suspects.flatMap(({ evidence }) => evidence?.again ?? []);
-  const { confirmed, hidden, isUnsure } = await world.inTurn(() => world.session.confirm(again));
+  const { confirmed, hidden, undecided, isUnsure } = await world.inTurn(() => world.session.confirm(again));
+  // These steps may make too few records to fill a list in any version, and only head can tell.
+  const isUntold = ({ signature, again: suspect }: Confirmed) =>
+    undecided.includes(signature) && OF_RECORDS.includes(suspect?.trial?.agreement ?? "");
   const faults = confirmed.map((finding) => faultOf(app, finding));
   // Head's own map has what exploring it would find.
   const isMapped = (await world.sinceEarlier())?.map.treeId === app.tree.id;
@@ -244,7 +249,9 @@ async function faultsAtHead(
   const untried = suspects.some(isUntried) ? await untriedFaults(app, context, { routes }) : [];
   return {
     faults: [...faults, ...("faults" in explored ? explored.faults : []), ...untried],
-    hidden: suspects.filter(({ evidence }) => evidence && hidden.includes(evidence.signature)),
+    hidden: suspects.filter(
+      ({ evidence }) => evidence && (hidden.includes(evidence.signature) || isUntold(evidence)),
+    ),
   };
 }
 

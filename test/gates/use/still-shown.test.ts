@@ -17,8 +17,8 @@ const SAVED = '.then(() => toast.success("Saved"))';
 const PAGES = {
   "/client": `return <form action={(form) => (supabase as any).from("clients").insert({ name: form.get("name") })${SAVED}}><input name="name" aria-label="Name" required /><button>Add client</button></form>;`,
   "/job": `${loading('from("clients").select()')}
-return <form action={(form) => db.from("jobs").insert({ title: form.get("title"), client_id: form.get("client") })${SAVED}}><input name="title" aria-label="Title" required />
-<select name="client" aria-label="Client" required>{rows.map(({ id, name }) => <option key={id} value={id}>{name}</option>)}</select><button>Add job</button></form>;`,
+return <details><summary>New</summary><form action={(form) => db.from("jobs").insert({ title: form.get("title"), client_id: form.get("client") })${SAVED}}><input name="title" aria-label="Title" required />
+<select name="client" aria-label="Client" required>{rows.map(({ id, name }) => <option key={id} value={id}>{name}</option>)}</select><button>Add job</button></form></details>;`,
   "/": `${loading('from("jobs").select("*, clients(*)")')}
 return <main><h1>Jobs</h1><ul>{rows.map((job) => <li key={job.id}><p>{job.title}</p><p>{job.clients?.name ?? "Unknown client"}</p></li>)}</ul></main>;`,
 };
@@ -48,4 +48,15 @@ test.each([
 ])("an edit that %s passes, with no word of an old fault", async (_, from, to) => {
   const { passed, text } = await edited(from, to);
   expect([passed, text]).toEqual([true, expect.not.stringContaining("before this change")]);
+});
+
+test("an emptied list is only unverified if head can't take the same steps to compare", async () => {
+  since.earlier ??= (await check(previews, head)).map;
+  const pages = {
+    ...PAGES,
+    "/job": PAGES["/job"].replace(">New<", ">Create<"),
+    "/": PAGES["/"].replace("rows.map(", "rows.slice(99).map("),
+  };
+  const { passed, verified, text } = await check(previews, appOfPages(pages, databaseFiles(SQL)), since);
+  expect([passed, verified, text]).toEqual([true, false, expect.stringContaining("shows none of it")]);
 });
