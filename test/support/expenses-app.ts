@@ -53,7 +53,7 @@ export const CATEGORIES = ["food", "travel", "home"] as const;
 export function useExpenses() {
   return useQuery({
     queryKey: ["expenses"],
-    queryFn: async () => (await supabase.from("expenses").select().order("spent_on").throwOnError()).data,
+    queryFn: async () => (await supabase.from("expenses").select().gte("spent_on", new Date().getFullYear() + "-01-01").order("spent_on").throwOnError()).data,
   });
 }
 
