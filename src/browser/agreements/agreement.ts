@@ -119,6 +119,9 @@ export const recordsIn = (seen?: Pick<Observation, "screen">): string[] =>
 export const isCutOff = ({ screen, traffic }: Observation): boolean =>
   screen.needsOutside || traffic.problems.length > 0;
 
+export const wentWell = ({ after }: Scene): boolean =>
+  after.screen.tone !== "error" && !after.traffic.wasRefused && !isCutOff(after);
+
 export const sentIn = ({ traffic }: Observation): string => traffic.sent.join("\n").toLowerCase();
 
 export const fillsIn = (steps: Step[]) => steps.filter((step) => "fill" in step);
@@ -155,6 +158,11 @@ export function placesOf(scene: Scene): Form["places"] | undefined {
   const control = named?.find((one) => one.nth === nth) ?? named?.[0];
   return (formOf(scene) ?? control)?.places;
 }
+
+/** Where to look for the save. */
+export const callOn = (table: string): Breach["request"] => ({
+  call: { target: table, methods: ["insert", "upsert", "update"], columns: [] },
+});
 
 /** The subject of a comparison that is about the move as a whole. */
 export const moveOf = (scene: Scene): string => `${scene.before?.route} ${buttonOf(scene)}`;

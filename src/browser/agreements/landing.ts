@@ -1,18 +1,19 @@
 // Finds the column in which each entry of a form is stored. It goes on arriving there after a change.
 import type { Entry } from "../actor.ts";
+import { distinct } from "../explore/graph.ts";
 import type { Field } from "../observations.ts";
 import type { Cells } from "../world.ts";
 import {
   type Agreement,
-  type Breach,
   buttonOf,
+  callOn,
   fieldsIn,
   formOf,
-  isCutOff,
   type Landing,
   marksIn,
   moveOf,
   type Scene,
+  wentWell,
 } from "./agreement.ts";
 import { isNamedFor } from "./stored-fields.ts";
 
@@ -85,22 +86,22 @@ export function landingsIn(scene: Scene): Landing[] | undefined {
   const all = enteredIn(scene).flatMap((entered) =>
     cells
       .filter((cell) => holds(cell, entered) && isSurely(cell, entered))
-      .map(({ table, column }) => JSON.stringify({ field: keyOf(entered), table, column })),
+      .map(({ table, column }) => ({ field: keyOf(entered), table, column })),
   );
-  return all.length > 0 ? [...new Set(all)].map((one) => JSON.parse(one)) : undefined;
+  return all.length > 0 ? distinct(all) : undefined;
 }
 
 const isAt = (one: Omit<Landing, "field">) => (other: Omit<Landing, "field">) =>
   one.table === other.table && one.column === other.column;
 
-export const wentWell = ({ after }: Scene): boolean =>
-  after.screen.tone !== "error" && !after.traffic.wasRefused && !isCutOff(after);
-
 const saidOf = (value: string): string => (value === "" ? "nothing" : `"${value.slice(0, 40)}"`);
 
 function strayed(scene: Scene, earlier: Landing[] = []): { entered: Entered; cell: Cell } | undefined {
+  if (earlier.length === 0 || !wentWell(scene)) {
+    return undefined;
+  }
   const [cells, landings] = [cellsIn(scene), landingsIn(scene) ?? []];
-  for (const entered of wentWell(scene) ? enteredIn(scene) : []) {
+  for (const entered of enteredIn(scene)) {
     const own = earlier.filter(({ field }) => field === keyOf(entered));
     const there = cells.filter((cell) => own.some(isAt(cell)));
     // A column that no field had may have taken the job over.
@@ -113,10 +114,6 @@ function strayed(scene: Scene, earlier: Landing[] = []): { entered: Entered; cel
   }
   return undefined;
 }
-
-export const callOn = (table: string): Breach["request"] => ({
-  call: { target: table, methods: ["insert", "upsert", "update"], columns: [] },
-});
 
 export const entriesStillLand: Agreement = {
   name: "entries still land",

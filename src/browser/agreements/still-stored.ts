@@ -11,6 +11,7 @@ import {
   type Scene,
   type Sight,
   typedMarks,
+  wentWell,
 } from "./agreement.ts";
 
 type Counts = NonNullable<Sight["stored"]>[number];
@@ -42,15 +43,8 @@ function otherReach(now: TableChange, was: Counts, { after }: Scene): string | u
 }
 
 function differenceIn(scene: Scene, earlier: Counts[] = []): string | undefined {
-  const { traffic, screen } = scene.after;
-  const { stored = [], writes, wasRefused } = traffic;
-  if (
-    !scene.before ||
-    (writes.length === 0 && !traffic.signedUp) ||
-    screen.tone === "error" ||
-    wasRefused ||
-    isCutOff(scene.after)
-  ) {
+  const { stored = [], writes, signedUp } = scene.after.traffic;
+  if (!scene.before || (writes.length === 0 && !signedUp) || !wentWell(scene)) {
     return undefined;
   }
   const reaches = stored.flatMap((now) =>

@@ -1,7 +1,7 @@
 // What a person changed in a form is part of what the form saves.
 import type { Entry } from "../actor.ts";
 import type { Field, Form } from "../observations.ts";
-import { type Agreement, buttonOf, formOf, moveOf, type Scene, sentIn } from "./agreement.ts";
+import { type Agreement, buttonOf, callOn, formOf, moveOf, type Scene, sentIn } from "./agreement.ts";
 
 /** A button with one of these for its whole name saves nothing. */
 const DISMISSAL =
@@ -67,7 +67,7 @@ export const fieldIsStored: Agreement = {
       lost && {
         message: `"${buttonOf(scene)}" doesn't keep "${lost.field.name}": what it sends to "${lost.table}" leaves out the column "${lost.column}".`,
         places: formOf(scene)?.places,
-        request: { call: { target: lost.table, methods: ["insert", "upsert", "update"], columns: [] } },
+        request: callOn(lost.table),
         isWarning: !hasOneWayToSave(formOf(scene)),
       }
     );

@@ -1,6 +1,16 @@
 // A number is stored with its decimals, and an emptied field as empty.
-import { type Agreement, type Breach, buttonOf, formOf, marksIn, moveOf, type Scene } from "./agreement.ts";
-import { type Cell, callOn, cellsIn, type Entered, enteredIn, holds, numberIn, wentWell } from "./landing.ts";
+import {
+  type Agreement,
+  type Breach,
+  buttonOf,
+  callOn,
+  formOf,
+  marksIn,
+  moveOf,
+  type Scene,
+  wentWell,
+} from "./agreement.ts";
+import { type Cell, cellsIn, type Entered, enteredIn, holds, numberIn } from "./landing.ts";
 import { hasOneWayToSave, isNamedFor } from "./stored-fields.ts";
 
 function cutFraction(entered: Entered, cells: Cell[]): Breach | undefined {

@@ -346,7 +346,7 @@ export class Mover {
       ...{ route: seen.route, address: seen.screen.address, isLasting: false, results: [], owners: [] },
       ...{ steps: [...steps], reads: distinct(reads), writes: distinct(writes), faults, notReached },
       ranNewCode: move.trace?.ranNewCode || !covers(this.#ran, more.code),
-      sight: sightOf(seen),
+      sight: more.sight ?? sightOf(seen),
       isCovered: seen.screen.isCovered || undefined,
       offers: own?.map(({ key }) => key),
       links: isPage ? staticLinksIn(seen, player.routes) : undefined,

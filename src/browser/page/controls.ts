@@ -116,8 +116,11 @@ function formsOf(fieldTargets: Targets, targets: Targets): Map<HTMLElement, Form
   // A long dialog may have a part with a button of its own, as for a status.
   const partOf = (select: HTMLElement) => {
     const dialog = select.closest("form") ? null : select.closest(DIALOGS);
+    if (!dialog) {
+      return [];
+    }
     const part = ancestorsOf(select).find((box) => buttons.some((button) => box.contains(button)));
-    const isApart = (button: HTMLElement) => dialog?.contains(button) && !part?.contains(button);
+    const isApart = (button: HTMLElement) => dialog.contains(button) && !part?.contains(button);
     const own = buttons.filter((button) => part?.contains(button));
     const hasText = usable.some((field) => kindOf(field) === "text" && part?.contains(field));
     return part && own.length === 1 && shownText(own[0] ?? null) && !hasText && buttons.some(isApart)

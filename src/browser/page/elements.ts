@@ -57,8 +57,8 @@ export function placesOf(element: Element): Place[] {
 /** The value that the app gave to the component which drew this option. */
 export function valueBehind(option: Element): string | undefined {
   for (let fiber = reactProperty<Fiber>(option, "__reactFiber$"); fiber; fiber = fiber.return) {
-    const { value } = fiber.memoizedProps as { value?: unknown };
     if (sources.has(fiber.memoizedProps)) {
+      const { value } = fiber.memoizedProps as { value?: unknown };
       return typeof value === "string" ? value : undefined;
     }
   }

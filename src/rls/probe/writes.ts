@@ -9,6 +9,7 @@ import {
   readRows,
   updateSql,
   type Values,
+  without,
 } from "../seed/rows.ts";
 import { combinations } from "../seed/values.ts";
 import { ADMIN, type Outcome } from "../shadow/shadow.ts";
@@ -114,4 +115,22 @@ export function changesTo(table: Relation, writer: Person, row: Row, wanted: Val
   const allowed = Object.entries(only(wanted, writableColumns(table, writer, "update")));
   const changes = allowed.filter(([name, value]) => value !== row.values[name]);
   return changes.length > 0 ? Object.fromEntries(changes) : undefined;
+}
+
+/** Whether one of the writes, each undone afterwards, leaves a new or changed row with these values. */
+export function anyStores(
+  { shadow }: Scene,
+  table: Relation,
+  values: Values,
+  writes: (() => unknown)[],
+): boolean {
+  const before = readRows(shadow, table);
+  const hasValues = (row: Row): boolean =>
+    Object.entries(values).every(([name, value]) => row.values[name] === value);
+  return writes.some((write) =>
+    shadow.trial(() => {
+      write();
+      return without(readRows(shadow, table), before).some(hasValues);
+    }),
+  );
 }

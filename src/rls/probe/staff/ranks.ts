@@ -4,9 +4,8 @@ import { TOP_RANK } from "../../names.ts";
 import { subjectOf } from "../../roles/appointing.ts";
 import type { Role } from "../../roles/roles.ts";
 import { type Person, pointAt } from "../../seed/people.ts";
-import { readRows, without } from "../../seed/rows.ts";
 import type { Scene } from "../scene.ts";
-import { changesTo, insertAs, mainRow, writeBlind } from "../writes.ts";
+import { anyStores, changesTo, insertAs, mainRow, writeBlind } from "../writes.ts";
 
 /** Lesser staff who can give themselves a role above their own. `known` tables let any user do it. */
 export function* promotionsAmongStaff(scene: Scene, known: (table: Relation) => boolean): Generator<Fault> {
@@ -63,23 +62,12 @@ function takes(scene: Scene, holder: Person, { table, values }: Role): boolean {
 
 /** A sign-up is free, so whoever can appoint somebody else can appoint an account of their own. */
 function gives(scene: Scene, holder: Person, { table, values }: Role): boolean {
-  const { model, shadow, owner } = scene;
+  const { model, owner } = scene;
   const link = subjectOf(model, table);
   const theirs = mainRow(scene, table, owner);
   const change = theirs && changesTo(table, holder, theirs, values);
-  const before = readRows(shadow, table);
-  const isGivenBy = (write: () => unknown): boolean =>
-    shadow.trial(() => {
-      write();
-      return without(readRows(shadow, table), before).some((row) =>
-        Object.entries(values).every(([name, value]) => row.values[name] === value),
-      );
-    });
-  return (
-    isGivenBy(() => theirs && change && writeBlind(scene, table, holder, theirs, change)) ||
-    isGivenBy(
-      () =>
-        link && insertAs(scene, table, holder, { ...values, ...pointAt(model, table, link, owner) }, false),
-    )
-  );
+  return anyStores(scene, table, values, [
+    () => theirs && change && writeBlind(scene, table, holder, theirs, change),
+    () => link && insertAs(scene, table, holder, { ...values, ...pointAt(model, table, link, owner) }, false),
+  ]);
 }

@@ -4,13 +4,13 @@ import { type Column, mightAllow, type Relation } from "../../catalog/catalog.ts
 import type { Fault } from "../../faults.ts";
 import { APPROVED, PAID, QUANTITY, SELLER, STATUS } from "../../names.ts";
 import type { Link } from "../../seed/links.ts";
-import { type Row, readRows, type Values, without } from "../../seed/rows.ts";
+import type { Row, Values } from "../../seed/rows.ts";
 import { listedValues } from "../../seed/values.ts";
 import { isSelfSet } from "../../sql/openings.ts";
 import type { Strangers } from "../cast.ts";
 import { dismiss } from "../dismissal.ts";
 import type { Scene } from "../scene.ts";
-import { arranged, changesTo, insertAs, mainRow, writeBlind } from "../writes.ts";
+import { anyStores, arranged, changesTo, insertAs, mainRow, writeBlind } from "../writes.ts";
 import type { Takings } from "./entitlements.ts";
 import { categoryOf, startOf } from "./traits.ts";
 import { statesGiven } from "./writers.ts";
@@ -93,19 +93,12 @@ function settlementsOf(scene: Scene, table: Relation, link: Link): Settlement[] 
 }
 
 function settlesItself(scene: Scene, { settled }: Strangers, { parent, state, value }: Settlement): boolean {
-  const { shadow } = scene;
-  const before = readRows(shadow, parent);
   const row = mainRow(scene, parent, settled);
   const change = { [state.name]: value };
-  const isStored = (write: () => unknown): boolean =>
-    shadow.trial(() => {
-      write();
-      return without(readRows(shadow, parent), before).some(({ values }) => values[state.name] === value);
-    });
-  return (
-    isStored(() => row && writeBlind(scene, parent, settled, row, change)) ||
-    isStored(() => insertAs(scene, parent, settled, change, false))
-  );
+  return anyStores(scene, parent, change, [
+    () => row && writeBlind(scene, parent, settled, row, change),
+    () => insertAs(scene, parent, settled, change, false),
+  ]);
 }
 
 /** What the user could do to the lines, with the parent left as it was settled. */
