@@ -6,11 +6,14 @@ type Timer = { due: number; depth: number; period?: number; run(): void };
 /** A timer that keeps setting the next one is a clock or an animation, and never finishes. */
 const MAX_DEPTH = 2;
 const TOKEN_TICK_MS = 30_000;
+/** Longer than an animation that a person is expected to wait for. */
+const FRAME_MS = 2000;
 
 const timers = new Map<number, Timer>();
 let lastId = 0;
 let now = 0;
 let depth = 0;
+let skipped = 0;
 
 export const realTimeout = window.setTimeout.bind(window);
 
@@ -34,6 +37,16 @@ export function installClock(): void {
   // Debouncers read the time when their timer fires, and wait again if it hasn't passed.
   const realNow = Date.now;
   Date.now = () => realNow() + now;
+  const sinceLoad = performance.now.bind(performance);
+  performance.now = () => frameTime(sinceLoad());
+}
+
+/** The time by which scripts animate. */
+export const frameTime = (real: number): number => real + now + skipped;
+
+/** The next frame shows the end of what scripts are animating. */
+export function skipAnimations(): void {
+  skipped += FRAME_MS;
 }
 
 /** Supabase's client has an interval of its own, for the session's token. */

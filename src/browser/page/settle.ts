@@ -1,11 +1,15 @@
-import { clockTime, fireNextTimer } from "./clock.ts";
+import { clockTime, fireNextTimer, skipAnimations } from "./clock.ts";
+import { all } from "./elements.ts";
 import { forgetRepeats, requests } from "./requests.ts";
 import { isBusy, nextFrame, nextTask, pause, work } from "./work.ts";
 
 const QUIET_TASKS = 4;
 /** A page that never stops changing is judged as it stands. */
 const MAX_TASKS = 400;
+/** To begin an animation, end it, and hear of the end. Only an endless one takes more. */
 const MAX_FRAMES = 3;
+/** What has slid out makes way for what slides in. */
+const MAX_SCENES = 3;
 const MAX_TIMERS = 30;
 const MAX_ENDLESS_TIMERS = 300;
 
@@ -32,12 +36,23 @@ async function untilQuiet(): Promise<void> {
   }
 }
 
-async function untilDrawn(): Promise<void> {
-  await untilQuiet();
-  for (let frames = 0; frames < MAX_FRAMES && (finishAnimations() || work.wantsFrame); frames += 1) {
+/** Draws the end of the animations under way, and says whether that brought up new elements. */
+async function playScene(): Promise<boolean> {
+  let known: Set<Element> | undefined;
+  for (let frames = 0; (finishAnimations() || work.wantsFrame) && frames < MAX_FRAMES; frames += 1) {
+    known ??= new Set(all("*"));
     work.wantsFrame = false;
+    skipAnimations();
     await nextFrame();
     await untilQuiet();
+  }
+  return known !== undefined && all("*").some((element) => !known.has(element));
+}
+
+async function untilDrawn(): Promise<void> {
+  await untilQuiet();
+  for (let scenes = 1; (await playScene()) && scenes < MAX_SCENES; ) {
+    scenes += 1;
   }
 }
 
@@ -67,6 +82,7 @@ export async function waitUntil(isDone: () => unknown, milliseconds: number, fra
     } else {
       drawn += 1;
       finishAnimations();
+      skipAnimations();
       await nextFrame();
     }
     await untilQuiet();

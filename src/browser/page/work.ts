@@ -1,5 +1,5 @@
 // Counts what the page has started and not finished, so that it is judged when it is done, however long that takes.
-import { realTimeout } from "./clock.ts";
+import { frameTime, realTimeout } from "./clock.ts";
 
 type Method = (this: unknown, ...args: unknown[]) => unknown;
 
@@ -83,7 +83,7 @@ export function watchWork(): void {
 
   wrap(window, "requestAnimationFrame", (_, [callback]) => {
     work.wantsFrame = true;
-    return realFrame(callback as FrameRequestCallback);
+    return realFrame((time) => (callback as FrameRequestCallback)(frameTime(time)));
   });
   // React renders in slices that it schedules this way, and that may change nothing in the document.
   wrap(MessagePort.prototype, "postMessage", (call, args) => {
