@@ -26,7 +26,7 @@ export type Finding = {
   /** What the app's server threw meanwhile. */
   serverError?: PageLog;
   places?: Place[];
-  request?: Pick<RequestProblem, "call" | "unlessWorks" | "isForRole"> & { reply?: string };
+  request?: Pick<RequestProblem, "call" | "unlessWorks" | "isForRole" | "cause"> & { reply?: string };
 };
 
 /** A finding that has yet to come again from a fresh state, by one of these lists of steps. */

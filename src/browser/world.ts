@@ -32,13 +32,17 @@ export type RequestProblem = {
   unlessWorks?: string;
   /** It is a fault only if the app offers it to nobody but those with a role. */
   isForRole?: boolean;
+  /** `misfit`: the code and the backend disagree, whatever rows there are. */
+  cause?: "misfit" | "takenNumber";
 };
+
+export type Column = { name: string; isFlag: boolean; isText: boolean; isOptional: boolean };
 
 /** Rows that were added to a table or changed in it. */
 export type Write = {
   table: string;
   columns: string[];
-  leftOut: { name: string; isFlag: boolean; isOptional: boolean }[];
+  leftOut: Column[];
 };
 
 /** A row's values as text, with nothing for null. */

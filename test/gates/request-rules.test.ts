@@ -5,7 +5,7 @@ import { judgeExchange } from "../../src/gates/world/request-rules.ts";
 const catalog = {
   policies: async () => [{ columns: [] }],
   keyColumns: async (index) => [index.replace("_key", "")],
-  optionalColumns: async () => [{ attname: "age", isText: false }],
+  columns: async () => [{ name: "age", isText: false, isOptional: true }],
 };
 const FACTS = { typed: ["tea"], chosen: [], editedTables: [], wasShown: true, hasAccounts: true, catalog };
 const EXCHANGE = {

@@ -4,9 +4,8 @@ import type { Observation } from "../actor.ts";
 import { atRow, inAnotherRow } from "../explore/twins.ts";
 import { type Agreement, buttonOf, moveOf } from "./agreement.ts";
 
-/** The request's own rule says that the app picked the value, and not the person. */
 const clashIn = (seen?: Observation) =>
-  seen?.findings.find(({ message }) => message.includes("that is taken"));
+  seen?.findings.find(({ request }) => request?.cause === "takenNumber");
 
 export const numberIsFree: Agreement = {
   name: "number is free",

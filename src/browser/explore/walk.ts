@@ -28,10 +28,6 @@ type Judging = (finding: Finding, seen: Observation) => boolean;
 const MISTAKE =
   /ReferenceError|React error #3[01]0\b|Rendered (more|fewer) hooks|must be used within|must have a value prop/;
 
-/** Nor these: a file's key that Storage refuses, a name that the schema lacks, and an option that the table refuses. */
-const MISFIT =
-  /^request .*(\b(InvalidKey|PGRST20[0-5]|42703|42P01|42883)\b|offers a value that the table refuses)/;
-
 const newErrand = (ways: Step[][] = [], readBefore: string[] = []): Errand => ({
   ...{ ways, readBefore },
   ...{ steps: [], reads: [], writes: [], faults: [], notReached: [] },
@@ -282,7 +278,7 @@ export class Walk {
     const doubted = /\bof null\b/.test(finding.message) ? guessed : [...guessed, ...madeUp];
     const doubtsSeed =
       !MISTAKE.test(finding.message) &&
-      !MISFIT.test(`${finding.signature} ${finding.message}`) &&
+      finding.request?.cause !== "misfit" &&
       feeds(doubted, [...readBefore, ...targets], this.#links);
     // A comparison or a role's rights may be upset by any earlier step, such as a filter that is still set. And what
     // took a made-up row seldom comes without one, so only a crash is worth all the steps.

@@ -1,5 +1,5 @@
 import type { ScratchBackend } from "../../backend/scratch/scratch-backend.ts";
-import type { Write } from "../../browser/world.ts";
+import type { Column } from "../../browser/world.ts";
 
 export type Policy = {
   namesVisitors: boolean;
@@ -42,15 +42,10 @@ const KEY_COLUMNS = `
   join pg_attribute on attrelid = indrelid and attnum = any (indkey)
   where relname = $1`;
 
-const OPTIONAL_COLUMNS = `
-  select attname, typcategory = 'S' as "isText" from pg_attribute
-  join pg_class on pg_class.oid = attrelid
-  join pg_type on pg_type.oid = atttypid
-  where relname = $1 and relnamespace = 'public'::regnamespace and attnum > 0 and not attnotnull`;
-
 const COLUMNS = `
-  select attname as name, atttypid = 'bool'::regtype as "isFlag", not attnotnull as "isOptional"
+  select attname as name, atttypid = 'bool'::regtype as "isFlag", typcategory = 'S' as "isText", not attnotnull as "isOptional"
   from pg_attribute
+  join pg_type on pg_type.oid = atttypid
   join pg_class on pg_class.oid = attrelid
   where relname = $1 and relnamespace = 'public'::regnamespace and attnum > 0 and not attisdropped and attgenerated = ''`;
 
@@ -79,12 +74,8 @@ export class Catalog {
     return (await this.#scratch.query(KEY_COLUMNS, [index])).map(({ attname }) => String(attname));
   }
 
-  async optionalColumns(table: string): Promise<{ attname: string; isText: boolean }[]> {
-    return (await this.#scratch.query(OPTIONAL_COLUMNS, [table])) as { attname: string; isText: boolean }[];
-  }
-
-  async columns(table: string): Promise<Write["leftOut"]> {
-    return (await this.#scratch.query(COLUMNS, [table])) as Write["leftOut"];
+  async columns(table: string): Promise<Column[]> {
+    return (await this.#scratch.query(COLUMNS, [table])) as Column[];
   }
 
   /** An app calls a database function with POST also when it only reads. */

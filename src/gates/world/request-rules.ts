@@ -1,4 +1,5 @@
 // Tells a request that the backend can never serve from one that it rightly refused.
+import { MISFIT } from "../../backend/scratch/failed-queries.ts";
 import { columnsIn, generalised } from "../../browser/findings.ts";
 import type { Call, Circumstances, RequestProblem } from "../../browser/world.ts";
 import type { Catalog, Policy } from "./catalog.ts";
@@ -23,7 +24,8 @@ type Facts = Circumstances & {
 
 /** `mayBeRule`: it is no fault if the same write succeeds with other input. */
 type Ruling =
-  (Pick<RequestProblem, "verdict" | "isForRole"> & { advice: string; mayBeRule?: boolean }) | undefined;
+  | (Pick<RequestProblem, "verdict" | "isForRole" | "cause"> & { advice: string; mayBeRule?: boolean })
+  | undefined;
 
 const VERBS: Record<string, string> = { POST: "Adding to", PATCH: "Updating", DELETE: "Deleting from" };
 const METHODS: Record<string, string[]> = {
@@ -54,6 +56,8 @@ const SLIP =
 const OF_THE_FILE = /se.{0,8}al.{0,5}a.{0,8}o|[\da-f]{32}/i;
 
 const forRole = (advice: string): Ruling => ({ verdict: "fault", advice, mayBeRule: true, isForRole: true });
+
+const misfit = (advice: string): Ruling => ({ verdict: "fault", advice, cause: "misfit" });
 
 const fault = (advice: string, mayBeRule = false): Ruling => ({ verdict: "fault", advice, mayBeRule });
 
@@ -137,11 +141,13 @@ async function failedCheck(exchange: Exchange, facts: Facts): Promise<Ruling> {
     ? !values.some((value) => wasTyped(value, facts) || (value === "" && facts.leftBlank))
     : check.columns.length === 1 && values.some((value) => isChosen(value) && !wasTyped(value, facts));
   if (isOwnOption) {
-    return fault(`The app offers a value that the table refuses: ${check.definition}. Make the two agree.`);
+    return misfit(`The app offers a value that the table refuses: ${check.definition}. Make the two agree.`);
   }
   if (!facts.leftBlank && check.columns.length === 1 && values.includes("")) {
-    const optional = await facts.catalog.optionalColumns(exchange.target);
-    const verdict = optional.some(({ attname }) => attname === check.columns[0]) ? "fault" : "warning";
+    const column = (await facts.catalog.columns(exchange.target)).find(
+      ({ name }) => name === check.columns[0],
+    );
+    const verdict = column?.isOptional ? "fault" : "warning";
     return { verdict, advice: "An empty field was sent as empty text. Require it, or send null." };
   }
   return facts.wasShown ? undefined : { verdict: "warning", advice: "The page doesn't tell the user." };
@@ -206,19 +212,16 @@ async function duplicate(exchange: Exchange, facts: Facts): Promise<Ruling> {
   }
   const number = numberColumnOf(target, columns);
   if (number && method === "POST" && api === "rest" && wasCounted(valuesOf(exchange, [number])[0], facts)) {
-    return fault(
-      `The app picks a "${number}" that is taken. A count of rows repeats itself after a delete, and for each user who sees only their own. Take it from a sequence.`,
-    );
+    const advice = `The app picks a "${number}" that is taken. A count of rows repeats itself after a delete, and for each user who sees only their own. Take it from a sequence.`;
+    return { verdict: "fault", advice, cause: "takenNumber" };
   }
   return facts.wasShown ? undefined : { verdict: "warning", advice: "The page doesn't tell the user." };
 }
 
 async function sentEmptyFigure(exchange: Exchange, { catalog }: Facts): Promise<boolean> {
-  const optional = exchange.api === "rest" ? await catalog.optionalColumns(exchange.target) : [];
-  return valuesOf(
-    exchange,
-    optional.flatMap(({ attname, isText }) => (isText ? [] : [attname])),
-  ).includes("");
+  const columns = exchange.api === "rest" ? await catalog.columns(exchange.target) : [];
+  const figures = columns.flatMap(({ name, isOptional, isText }) => (isOptional && !isText ? [name] : []));
+  return valuesOf(exchange, figures).includes("");
 }
 
 function functionRuling({ target, status, code, message, sent, userId }: Exchange, facts: Facts): Ruling {
@@ -307,7 +310,7 @@ async function databaseRuling(exchange: Exchange, facts: Facts): Promise<Ruling>
 async function storageRuling(exchange: Exchange, facts: Facts): Promise<Ruling> {
   const { message, status, replacesUpload } = exchange;
   if (/^Invalid key/.test(message)) {
-    return fault(
+    return misfit(
       "Storage refuses accents and many signs in a key. Make the key from a random id, and keep the file's name in a column.",
     );
   }
@@ -402,5 +405,6 @@ export async function judgeExchange(exchange: Exchange, facts: Facts): Promise<R
     call,
     unlessWorks: ruling.mayBeRule ? operationOf(exchange) : undefined,
     isForRole: ruling.isForRole,
+    cause: MISFIT.test(code) ? "misfit" : ruling.cause,
   };
 }
