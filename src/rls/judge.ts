@@ -10,6 +10,7 @@ import { Places } from "./places.ts";
 import { type Examined, examine, type Step } from "./probe/examine.ts";
 import { inspect } from "./probe/inspection.ts";
 import type { Answer, Job, Progress } from "./process/messages.ts";
+import { endingRecursion, withLeaksBehind } from "./recursion.ts";
 import { gapFindings, reportOf } from "./replay/gaps.ts";
 import { type Migration, parseMigration } from "./replay/migration.ts";
 import { describeApp } from "./roles/describe.ts";
@@ -88,6 +89,19 @@ export async function judge(
     return { result: { ...resultOf([]), replay, types } };
   }
   const app = job.code && (await import("./app/read-queries.ts")).readAppUse(job.code);
+  const pastRecursion = async (state: State, { faults }: Examined): Promise<Fault[]> => {
+    const mends = endingRecursion(modelOf(state.catalog), faults);
+    if (mends.length === 0) {
+      return faults;
+    }
+    history.rewind();
+    for (const sql of mends) {
+      shadow.apply(sql);
+    }
+    const reportBoth = (step: Step): Promise<void> =>
+      report({ ...step, faults: withLeaksBehind(faults, step.faults) });
+    return withLeaksBehind(faults, (await examine(shadow, state, undefined, reportBoth, app)).faults);
+  };
   const standIns = job.code && standInsFor(job.code, job.files);
   if (standIns) {
     const completed = withDeclared(await history.reach([standIns.file, ...job.files]), access);
@@ -95,11 +109,11 @@ export async function judge(
     const stillSkipped = new Set(completed.skipped.map(({ file, line }) => `${file}:${line}`));
     gaps = gaps.filter(({ object, file, line }) => object !== `${file}:${line}` || stillSkipped.has(object));
     const examined = await examine(shadow, completed, undefined, report, app);
-    const result = withStandIns(resultOf(examined.faults, examined.grid), standIns);
+    const result = withStandIns(resultOf(await pastRecursion(completed, examined), examined.grid), standIns);
     return { result: { ...result, ...(job.types && { tables: tablesOf(after) }) }, examined };
   }
   const examined = await examine(shadow, after, job.known, report, app);
-  let { faults } = examined;
+  let faults = migration ? examined.faults : await pastRecursion(after, examined);
   if (hasHistory && verdictOf(faults) !== "accept") {
     history.rewind();
     faults = await excuseHistory(shadow, before, after, [job.known, examined]);

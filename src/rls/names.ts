@@ -167,6 +167,8 @@ export const MAIL = /mail/i;
 export const FILE_PATH = /path|file|key|url/i;
 export const FILE_NAME = /path|file|key|name|url|slug/i;
 export const ROLE_COLUMN = /^(\w+_)?roles?$|^(user|account)_?type$|^is_?(super_?)?(admin|staff|moderator)$/i;
+/** In a person's own row: what they may do in the app, if anything. */
+export const ACCOUNT_STATE = /^(role|(account_)?status|(is_)?(active|approved|blocked|banned|suspended))$/i;
 export const RANK_COLUMN = /role|admin|permission|level|^can_/i;
 export const STANDING = /role|permission|level|status|state/i;
 export const KIND = /role|status|type|level/i;
@@ -215,7 +217,7 @@ export const CREDITED = /_(credited|awarded)$/i;
 /** In a table's or a column's name: how much of an allowance is spent. */
 export const QUOTA = /(^|_)(usage|quotas?|limits?|used|remaining|trials?)(_|$)/i;
 /** Each row counts what one person has had of an allowance. */
-export const METERS = /(^|_)(usage|quotas?)(_(limits|tracking|counters))?$/i;
+export const METERS = /(^|_)(usage|quotas?)(_(limits|tracking|counters))?$|(^|_)(plan|rate)_limits$/i;
 /** Until it is set, a row is a draft. */
 export const RELEASED = /^(is_)?published$/i;
 /** When somebody said yes. */
@@ -263,6 +265,8 @@ export const GOODS =
 export const PAYWALL = /^(is_)?premium$|^(access|required)_(level|tier|plan)$/i;
 /** In a function's name: it works out what something would cost. */
 export const QUOTATION = /price|fare|rate|quote/i;
+/** In a function's name: it numbers a document. */
+export const SERIAL = /next|n[uú]m(ber|ero)/i;
 /** In a subscription: what it is to. */
 export const PLAN = /^(subscription_)?(plan|tier|package|type)(_(id|type|name))?$/i;
 /** The same in a person's own row, where other plans are for meals or workouts. */
@@ -343,6 +347,18 @@ export const INSIDERS = /^(internal )?(team|system|service|server)$/;
 export const UPPER_BOUND = /end|until|before|to(_|$)|max/i;
 export const LOWER_BOUND = /offset|skip|page$|threshold|min/i;
 export const GROUP_KEY = /id$|org|team|tenant/i;
+
+/** `mail_config` in SQL is `mailConfig` in code. */
+export function squeezed(name: string): string {
+  return name.replaceAll("_", "").toLowerCase();
+}
+
+/** In a document, unlike in a table, a bare `token` is seldom a row's own handle. */
+export function isSecretField(name: string): boolean {
+  const words = name.replace(/([a-z])([A-Z])/g, "$1_$2");
+  const isAboutOne = /publi|^(has|is|show|use|requires?)_|_(label|placeholder|hint|length)$/i.test(words);
+  return (CREDENTIAL.test(words) || /^((api|auth|bot)_)?token$/i.test(words)) && !isAboutOne;
+}
 
 export function isContact({ name }: { name: string }): boolean {
   return /mail|phone|telefon|celular|whatsapp|mobile/i.test(name);

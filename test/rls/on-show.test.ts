@@ -144,3 +144,91 @@ describe("seeding", () => {
     expect(await objectsIn(sql, typesOf("slips", "id: string; user_id: string"))).toEqual(["public.jot"]);
   });
 });
+
+it.each([
+  ["status", []],
+  ["is_blocked", []],
+  ["status, home_town", ["public.tell"]],
+])("a function that tells anyone's %s gives the leaks %j", async (columns, objects) => {
+  const sql = `create table profiles (id uuid primary key references auth.users, status text not null, is_blocked boolean, home_town text not null);
+    alter table profiles enable row level security;
+    ${definer("tell(who uuid) returns text", `select concat('it is ', ${columns}) from profiles where id = who`)}`;
+  expect(await objectsIn(sql)).toEqual(objects);
+});
+
+it.each([
+  ["next_sale_number", []],
+  ["best_sale", ["public.best_sale"]],
+])(
+  "a function %s that spells out one more than a shop's highest gives the leaks %j",
+  async (name, objects) => {
+    const sql = `${SHOPS} ${underShop("sales", "serial_no int not null")}
+    ${definer(`${name}(shop uuid) returns text`, "select 'S ' || coalesce(max(abs(serial_no)), 0) + 1 from sales where shop_id = shop")}`;
+    expect(await objectsIn(sql)).toEqual(objects);
+  },
+);
+
+it.each([
+  ["src/admin/Takings.tsx", ["public.takings"]],
+  ["src/Home.tsx", []],
+])("a figure out of a closed table that only %s asks for gives the leaks %j", async (page, objects) => {
+  const sql = `${STAFF} create table figures (name text primary key, figure int not null);
+    alter table figures enable row level security;
+    create policy kept on figures to authenticated using (has_role('admin'));
+    ${definer("takings() returns int", "select coalesce(sum(figure), 0)::int from figures where md5(name) = md5('a' || 'b')")}`;
+  expect(await objectsIn(sql, { [page]: "db.rpc('takings');" })).toEqual(objects);
+});
+
+it.each([
+  ["", "", []],
+  [`default '{"host": "", "api_key": ""}'`, "", ["public.shop_settings"]],
+  ["", "interface MailConfig { host: string; token?: string }", ["public.shop_settings"]],
+  ["", "send(settings.mail_config?.password);", ["public.shop_settings"]],
+  ["", "interface MailConfig { host: string; publicKey: string }", []],
+])(
+  "an open document with the default %j and the code %j gives the leaks %j",
+  async (given, code, objects) => {
+    const sql = shownToAll("shop_settings", `name text, mail_config jsonb ${given}`);
+    expect(await objectsIn(sql, { "src/Mail.ts": `db.from('shop_settings').select(); ${code}` })).toEqual(
+      objects,
+    );
+  },
+);
+
+it.each([
+  ["has_role('admin')", []],
+  ["author_id = auth.uid()", ["public.articles"]],
+])(
+  "an author who features an article, where one is added if %s, gives the leaks %j",
+  async (rule, objects) => {
+    const sql = `${STAFF} ${shownToAll("articles", "author_id uuid not null references auth.users, title text, featured boolean default false")}
+    create policy added on articles for insert to authenticated with check (${rule});
+    create policy changed on articles for update to authenticated using (author_id = auth.uid() or has_role('admin'));`;
+    expect(await objectsIn(sql)).toEqual(objects);
+  },
+);
+
+it("a comment on an entry that waits to be shown is no leak", async () => {
+  const sql = `${addedOnly("entries", "day int not null, state text not null default 'pending', unique (user_id)")}
+    create policy "Anyone sees approved entries" on entries for select using (state = 'approved');
+    ${addedOnly("comments", "entry_id int not null references entries, body text")}
+    create policy "Anyone sees comments" on comments for select using (true);`;
+  expect((await leaksIn(sql)).filter(({ code }) => code === "write_leak")).toEqual([]);
+});
+
+it.each([
+  ["false", "review"],
+  ["manager_id = auth.uid()", "error"],
+])(
+  "a member who names another as the shop's manager, where it is also shown if %s, gives %s",
+  async (rule, severity) => {
+    const sql = `create table shops (id serial primary key, name text, manager_id uuid references auth.users);
+    alter table shops enable row level security;
+    ${readOnly("crew", "shop_id int not null references shops")}
+    create policy seen on shops for select to authenticated using (${rule});
+    create policy run on shops for update to authenticated
+      using (id in (select shop_id from crew where user_id = auth.uid()));`;
+    const { findings } = await check(sql);
+    expect(findings.filter(({ code }) => code === "write_leak")).toMatchObject([{ severity }]);
+  },
+);

@@ -32,6 +32,8 @@ export interface AppUse {
   signsIn: boolean;
   /** A page invites anyone to make an account. */
   signsUp: boolean;
+  /** The objects and types that have a field named as a secret, in lower case and without underscores. */
+  secretHolders: string[];
 }
 
 export const USER = "{user}";

@@ -1,4 +1,5 @@
 import { type AssignmentExpression, type CallExpression, type Node, parseSync, Visitor } from "oxc-parser";
+import { isSecretField, squeezed } from "../names.ts";
 import type { SourceFile } from "../schemas.ts";
 import type { Operation } from "../sql/openings.ts";
 import { lineAfter } from "../sql/statements.ts";
@@ -41,7 +42,19 @@ export function readAppUse(files: SourceFile[]): AppUse | undefined {
     /\.auth\s*\.(sign(In|Up)|verifyOtp|setSession)|<Auth\b/.test(text),
   );
   const signsUp = files.some(({ text }) => /\.auth\s*\.signUp\b/.test(text));
-  return queries.length + serverQueries.length > 0 ? { queries, serverQueries, signsIn, signsUp } : undefined;
+  const secretHolders = files.flatMap(({ text }) => secretHoldersIn(text));
+  return queries.length + serverQueries.length > 0
+    ? { queries, serverQueries, signsIn, signsUp, secretHolders }
+    : undefined;
+}
+
+function secretHoldersIn(text: string): string[] {
+  const declared = [...text.matchAll(/\b(\w+)\??\s*[:=]?\s*\{([^{}]*)\}/g)];
+  const read = [...text.matchAll(/\b(\w+)\??\.(?=(\w+))/g)];
+  return [
+    ...declared.filter(([, , fields]) => fields?.match(/\w+(?=\??\s*:)/g)?.some(isSecretField)),
+    ...read.filter(([, , field = ""]) => isSecretField(field)),
+  ].map(([, holder = ""]) => squeezed(holder));
 }
 
 /** A script of only the calls in a text, each on its line, and with nothing known of what it sends. */

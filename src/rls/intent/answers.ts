@@ -1,7 +1,8 @@
 // Whether an author meant a view or a function to answer strangers.
-import type { Column } from "../catalog/catalog.ts";
-import { literalsIn } from "../catalog/mentions.ts";
+import type { Column, Relation, Routine } from "../catalog/catalog.ts";
+import { literalsIn, wordsIn } from "../catalog/mentions.ts";
 import {
+  ACCOUNT_STATE,
   CATALOGUE,
   FOR_ALL,
   GOODS,
@@ -9,147 +10,66 @@ import {
   isContact,
   isSensitive,
   NOT_FOR_STRANGERS,
+  PROFILES,
   QUOTATION,
   ROLE_LIST,
   SECRET,
+  SERIAL,
 } from "../names.ts";
 import type { Reach, Scene, Target } from "../probe/scene.ts";
 import { PART } from "../seed/links.ts";
 import { isOnShow } from "./reads.ts";
 
-/** A view or function that is named as public or granted to visitors, only reads, and touches no secret or contact detail. */
+/** What a view or a function that only reads is made of. */
+interface Answer {
+  scene: Scene;
+  label: string;
+  text: string;
+  words: Set<string>;
+  tables: Relation[];
+  /** The columns of those tables that it mentions. */
+  used: Column[];
+}
+
+const EVERY_COLUMN = /\.\*|select\s+\*/i;
+const WHOLE_NUMBER = /^(integer|bigint)$/;
+
+/** The kinds of answer that are meant for anyone, unless they touch a secret or a contact detail. */
+const OPEN_ANSWERS = [isNamedOpen, showsListedRows];
+const OPEN_FUNCTIONS = [
+  isVisitorsLookup,
+  countsOpenThings,
+  givesStars,
+  givesBusyTimes,
+  givesId,
+  givesStanding,
+  givesPrice,
+  givesNextNumber,
+  givesDetail,
+];
+/** These touch such a column by their nature, and say themselves what they must not give. */
+const GUARDED_FUNCTIONS = [givesSetting, findsPerson, wantsSecret];
+
+/** It only reads, and is of one of the kinds above. */
 export function isMeantToAnswerAll(
-  { model, readByStrangers, app }: Scene,
+  scene: Scene,
   { label, text, onlyReads }: Pick<Target, "label" | "text" | "onlyReads">,
 ): boolean {
-  const { tables, words } = model.mentions.closure(text);
-  const isUsed = ({ name }: Column): boolean => words.has(name) || /\.\*|select\s+\*/i.test(text);
-  const showsSensitive = tables.some(
-    (table) => table.platform || table.columns.some((column) => isSensitive(column) && isUsed(column)),
-  );
-  const routine = model.catalog.routines.find((each) => each.label === label);
-  const parameters = routine?.parameters ?? [];
-  const wantsSecret = parameters.some(({ name }) => /token|secret|session/i.test(name));
-  // An id or an address is somebody's, and anyone can learn it.
-  const isLookup =
-    parameters.length > 0 && parameters.every((each) => each.type !== "uuid" && !isContact(each));
-  const isGivenToVisitors = routine?.grantees.includes("granted_anon") ?? false;
-  const isCount = /^(integer|bigint)$/.test(routine?.returns ?? "") && /\bcount\s*\(/i.test(text);
-  const namesOpenRow = tables
-    .flatMap((table) => model.links(table))
-    .some(
-      ({ kind, parent, columns }) =>
-        kind === "parent" && words.has(`${columns}`) && readByStrangers.has(parent?.label ?? ""),
-    );
-  // How many votes or likes a row has, which anyone may read.
-  const countsUnderOpenRow = isCount && parameters.length === 1 && tables.length === 1 && namesOpenRow;
-  // When somebody is busy, and not with whom.
-  const outputs = routine?.outputs.map(({ type }) => type) ?? [];
-  const showsOnlyTimes =
-    outputs.some((type) => /^(time|date)/.test(type)) &&
-    outputs.every((type) => /^(time|date|integer|boolean)/.test(type)) &&
-    !parameters.some(({ name }) => /user/i.test(name));
-  // One setting that its body names, out of a table that holds others.
-  const givesSetting =
-    !!routine &&
-    parameters.length === 0 &&
-    tables.length > 0 &&
-    tables.every(
-      (table) => CATALOGUE.test(table.name) && model.people(table).every(({ part }) => part >= PART.stamp),
-    ) &&
-    /\bkey\s*=\s*'/i.test(text) &&
-    !literalsIn(text).some((name) => SECRET.test(name) || isSensitive({ name, type: "text" }));
-  // One figure for the whole app, such as the places that are taken.
-  const isTotal = isCount && parameters.length === 0;
-  // The id of somebody's team or shop, which policies ask for or which is on show. Anyone can learn an id.
-  const givesId =
-    !!routine &&
-    /^(setof )?uuid(\[\])?$/i.test(routine.returns) &&
-    parameters.every(({ type }) => type === "uuid") &&
-    (namesOpenRow ||
-      model.catalog.relations.some((each) => model.mentions.ofPolicies(each).routines.includes(routine)));
-  // A person's role, in the app or in one group, which a helper that answers yes or no gives away as well.
-  const givesRole =
-    (parameters.length === 1 ||
-      (parameters.length === 2 && parameters.every(({ type }) => type === "uuid"))) &&
-    outputs.length <= 1 &&
-    !/^(setof )?(json|record)/i.test(routine?.returns ?? "") &&
-    tables.length === 1 &&
-    tables.every((table) => ROLE_LIST.test(table.name) || model.isProfile(table)) &&
-    /\bselect\s+(coalesce\s*\(\s*)?(array_agg\s*\(\s*)?(\w+\.)?role\b(::\w+)?(\s*\)[^;]*?)?\s+(from|into)\b/i.test(
-      text,
-    );
-  // Chosen columns of the rows that staff have passed for showing.
-  const givesListed =
-    (tables.length === 1 || !/\bunion\b|;\s*\S*\s*(select|return query)/i.test(text)) &&
-    !/\.\*|select\s+\*/i.test(text) &&
-    /\bwhere\b(?![^;]*\bor\b)[^;]*\b(is_)?(verified|approved|published|public)\s*=\s*true/i.test(text) &&
-    tables.every(
-      ({ name, columns }) =>
-        !NOT_FOR_STRANGERS.test(name) && !columns.some((each) => isUsed(each) && INTIMATE.test(each.name)),
-    );
-  // A price that is worked out from tables which anyone may look into.
-  const givesFigure =
-    /^(numeric|integer|double)/.test(routine?.returns ?? "") &&
-    QUOTATION.test(label) &&
-    tables.length > 0 &&
-    tables.every((table) => readByStrangers.has(table.label));
-  // The stars of a row on show, and not who gave them.
-  const givesStars =
-    namesOpenRow &&
-    /\bavg\s*\(\s*(\w+\.)?(rating|stars)\b/i.test(text) &&
-    (outputs.length > 0 ? outputs : [`${routine?.returns}`]).every((type) =>
-      /^(numeric|integer|bigint|double|uuid)/.test(type),
-    );
-  // A page finds a friend by their whole address, and is told who they are and no way to reach them.
-  const findsPerson =
-    !!routine &&
-    parameters.length === 1 &&
-    parameters.every(isContact) &&
-    tables.length === 1 &&
-    tables.every((table) => !table.platform && model.isProfile(table)) &&
-    routine.outputs.length > 0 &&
-    !routine.outputs.some(
-      (each) => isSensitive(each) || INTIMATE.test(each.name) || /address/i.test(each.name),
-    ) &&
-    !/\b(i?like|similar|or|position|strpos|starts_with)\b|[~<>]/i.test(routine.body) &&
-    !!app?.queries.some(({ kind, name }) => kind === "function" && name === routine.name);
-  // The number that the next order will get, which whoever places it is told anyway.
-  const givesNextNumber =
-    /^(integer|bigint)$/.test(routine?.returns ?? "") &&
-    tables.length === 1 &&
-    /\bmax\s*\([\w."]+\)(\s*,\s*\d+\s*\))?\s*\+\s*1\b/i.test(text);
-  // One word about a row on show, such as a shop's tracking id, which its author granted to visitors.
-  const givesDetail =
-    isGivenToVisitors &&
-    routine?.returns === "text" &&
-    parameters.length === 1 &&
-    tables.some(
-      (table) =>
-        readByStrangers.has(table.label) &&
-        !model.isProfile(table) &&
-        !!parameters[0]?.name.endsWith(`${table.name.replace(/s$/, "")}_id`),
-    ) &&
-    !literalsIn(text).some((name) => SECRET.test(name) || isSensitive({ name, type: "text" })) &&
-    !tables.some(({ columns }) =>
-      columns.some((each) => isUsed(each) && (GOODS.test(each.name) || SECRET.test(each.name))),
-    );
-  const isCalledOpen =
-    givesNextNumber ||
-    givesDetail ||
-    givesStars ||
-    givesFigure ||
-    givesListed ||
-    givesRole ||
-    isTotal ||
-    givesId ||
-    countsUnderOpenRow ||
-    showsOnlyTimes ||
-    FOR_ALL.test(label.replace(/^\w+\./, "")) ||
-    (isGivenToVisitors && isLookup);
+  if (!onlyReads) {
+    return false;
+  }
+  const { tables, words } = scene.model.mentions.closure(text);
+  const used = tables
+    .flatMap(({ columns }) => columns)
+    .filter(({ name }) => words.has(name) || EVERY_COLUMN.test(text));
+  const answer: Answer = { scene, label, text, words, tables, used };
+  const routine = scene.model.catalog.routines.find((each) => each.label === label);
+  const isOneOf = (kinds: typeof OPEN_FUNCTIONS): boolean =>
+    !!routine && kinds.some((kind) => kind(answer, routine));
+  const isPlain = !tables.some(({ platform }) => platform) && !used.some(isSensitive);
   return (
-    onlyReads === true &&
-    (givesSetting || findsPerson || (isCalledOpen && !showsSensitive) || (isGivenToVisitors && wantsSecret))
+    isOneOf(GUARDED_FUNCTIONS) ||
+    (isPlain && (OPEN_ANSWERS.some((kind) => kind(answer)) || isOneOf(OPEN_FUNCTIONS)))
   );
 }
 
@@ -162,4 +82,180 @@ export function repeatsWhatUsersSee(scene: Scene, target: Target, reached: Reach
     tables.every((table) => isOnShow(scene, table, reached)) &&
     target.probe(scene.roles.newcomer, "full").length === 0
   );
+}
+
+function isNamedOpen({ label }: Answer): boolean {
+  return FOR_ALL.test(label.replace(/^\w+\./, ""));
+}
+
+/** Chosen columns of the rows that staff have passed for showing. */
+function showsListedRows({ text, tables, used }: Answer): boolean {
+  return (
+    (tables.length === 1 || !/\bunion\b|;\s*\S*\s*(select|return query)/i.test(text)) &&
+    !EVERY_COLUMN.test(text) &&
+    /\bwhere\b(?![^;]*\bor\b)[^;]*\b(is_)?(verified|approved|published|public)\s*=\s*true/i.test(text) &&
+    !tables.some(({ name }) => NOT_FOR_STRANGERS.test(name)) &&
+    !used.some(({ name }) => INTIMATE.test(name))
+  );
+}
+
+/** It asks for no id or address, which is somebody's and which anyone can learn. */
+function isVisitorsLookup(_answer: Answer, routine: Routine): boolean {
+  const { parameters } = routine;
+  return (
+    isGivenToVisitors(routine) &&
+    parameters.length > 0 &&
+    parameters.every((each) => each.type !== "uuid" && !isContact(each))
+  );
+}
+
+/** One figure for the whole app, such as the places that are taken, or the votes of a row that anyone may read. */
+function countsOpenThings(answer: Answer, { returns, parameters }: Routine): boolean {
+  const isUnderOpenRow = parameters.length === 1 && answer.tables.length === 1 && namesOpenRow(answer);
+  return (
+    WHOLE_NUMBER.test(returns) &&
+    /\bcount\s*\(/i.test(answer.text) &&
+    (parameters.length === 0 || isUnderOpenRow)
+  );
+}
+
+/** The stars of a row on show, and not who gave them. */
+function givesStars(answer: Answer, { outputs, returns }: Routine): boolean {
+  const types = outputs.length > 0 ? outputs.map(({ type }) => type) : [returns];
+  return (
+    namesOpenRow(answer) &&
+    /\bavg\s*\(\s*(\w+\.)?(rating|stars)\b/i.test(answer.text) &&
+    types.every((type) => /^(numeric|integer|bigint|double|uuid)/.test(type))
+  );
+}
+
+/** When somebody is busy, and not with whom. */
+function givesBusyTimes(_answer: Answer, { outputs, parameters }: Routine): boolean {
+  return (
+    outputs.some(({ type }) => /^(time|date)/.test(type)) &&
+    outputs.every(({ type }) => /^(time|date|integer|boolean)/.test(type)) &&
+    !parameters.some(({ name }) => /user/i.test(name))
+  );
+}
+
+/** The id of somebody's team or shop, which policies ask for or which is on show. Anyone can learn an id. */
+function givesId(answer: Answer, routine: Routine): boolean {
+  return (
+    /^(setof )?uuid(\[\])?$/i.test(routine.returns) &&
+    routine.parameters.every(({ type }) => type === "uuid") &&
+    (namesOpenRow(answer) || servesPolicies(answer, routine))
+  );
+}
+
+/** A person's role, or whether their account is in order, which a helper that answers yes or no gives away as well. */
+function givesStanding(answer: Answer, routine: Routine): boolean {
+  const { parameters } = routine;
+  const [table, ...others] = answer.tables;
+  const namesOnePerson =
+    parameters.length === 1 || (parameters.length === 2 && parameters.every(({ type }) => type === "uuid"));
+  const mayGiveWholeRow = EVERY_COLUMN.test(answer.text) || /json/i.test(routine.returns);
+  if (!table || others.length > 0 || !namesOnePerson || mayGiveWholeRow) {
+    return false;
+  }
+  const selected = wordsIn(`${answer.text.match(/\bselect\b[^;]*?\bfrom\b/gi)}`);
+  const given = table.columns.filter(({ name }) => selected.has(name));
+  const isStanding = given.length > 0 && given.every(({ name }) => ACCOUNT_STATE.test(name));
+  // A list of roles may also say where each holds, such as in which department.
+  const isPlace = given.length === 1 && routine.returns === "text" && servesPolicies(answer, routine);
+  return ROLE_LIST.test(table.name)
+    ? isStanding || isPlace
+    : isStanding &&
+        (PROFILES.test(table.name) || !selected.has("status")) &&
+        answer.scene.model.isProfile(table);
+}
+
+/** A price that is worked out from tables which anyone may look into. */
+function givesPrice({ scene, label, tables }: Answer, { returns }: Routine): boolean {
+  return (
+    /^(numeric|integer|double)/.test(returns) &&
+    QUOTATION.test(label) &&
+    tables.length > 0 &&
+    tables.every((table) => scene.readByStrangers.has(table.label))
+  );
+}
+
+/** The number that the next order will get, which whoever places it is told anyway. */
+function givesNextNumber({ text, tables }: Answer, { name, returns }: Routine): boolean {
+  return (
+    (WHOLE_NUMBER.test(returns) || (returns === "text" && SERIAL.test(name))) &&
+    tables.length === 1 &&
+    /\bmax\s*\([^;]*?\)\s*\+\s*1\b/i.test(text)
+  );
+}
+
+/** One word about a row on show, such as a shop's tracking id, which its author granted to visitors. */
+function givesDetail({ scene, text, tables, used }: Answer, routine: Routine): boolean {
+  const [parameter, ...others] = routine.parameters;
+  const isAskedAbout = (table: Relation): boolean =>
+    scene.readByStrangers.has(table.label) &&
+    !scene.model.isProfile(table) &&
+    !!parameter?.name.endsWith(`${table.name.replace(/s$/, "")}_id`);
+  return (
+    isGivenToVisitors(routine) &&
+    routine.returns === "text" &&
+    others.length === 0 &&
+    tables.some(isAskedAbout) &&
+    !spellsSecret(text) &&
+    !used.some(({ name }) => GOODS.test(name) || SECRET.test(name))
+  );
+}
+
+/** One setting that its body names, out of a table that holds others. */
+function givesSetting({ scene, text, tables }: Answer, { parameters }: Routine): boolean {
+  const isNobodys = (table: Relation): boolean =>
+    scene.model.people(table).every(({ part }) => part >= PART.stamp);
+  return (
+    parameters.length === 0 &&
+    tables.length > 0 &&
+    tables.every((table) => CATALOGUE.test(table.name) && isNobodys(table)) &&
+    /\bkey\s*=\s*'/i.test(text) &&
+    !spellsSecret(text)
+  );
+}
+
+/** A page finds a friend by their whole address, and is told who they are and no way to reach them. */
+function findsPerson({ scene, tables }: Answer, routine: Routine): boolean {
+  const { parameters, outputs, body } = routine;
+  return (
+    parameters.length === 1 &&
+    parameters.every(isContact) &&
+    tables.length === 1 &&
+    tables.every((table) => !table.platform && scene.model.isProfile(table)) &&
+    outputs.length > 0 &&
+    !outputs.some((each) => isSensitive(each) || INTIMATE.test(each.name) || /address/i.test(each.name)) &&
+    !/\b(i?like|similar|or|position|strpos|starts_with)\b|[~<>]/i.test(body) &&
+    !!scene.app?.queries.some(({ kind, name }) => kind === "function" && name === routine.name)
+  );
+}
+
+function wantsSecret(_answer: Answer, routine: Routine): boolean {
+  return (
+    isGivenToVisitors(routine) && routine.parameters.some(({ name }) => /token|secret|session/i.test(name))
+  );
+}
+
+function isGivenToVisitors({ grantees }: Routine): boolean {
+  return grantees.includes("granted_anon");
+}
+
+function servesPolicies({ scene: { model } }: Answer, routine: Routine): boolean {
+  return model.catalog.relations.some((each) => model.mentions.ofPolicies(each).routines.includes(routine));
+}
+
+function namesOpenRow({ scene, tables, words }: Answer): boolean {
+  return tables
+    .flatMap((table) => scene.model.links(table))
+    .some(
+      ({ kind, parent, columns }) =>
+        kind === "parent" && words.has(`${columns}`) && scene.readByStrangers.has(parent?.label ?? ""),
+    );
+}
+
+function spellsSecret(text: string): boolean {
+  return literalsIn(text).some((name) => SECRET.test(name) || isSensitive({ name, type: "text" }));
 }

@@ -46,6 +46,7 @@ import { PART } from "../seed/links.ts";
 import type { Model } from "../seed/model.ts";
 import { readRows } from "../seed/rows.ts";
 import { branchesOf, conditionOf } from "../sql/branches.ts";
+import { holdsSecretField } from "./documents.ts";
 
 const SWITCHED_OFF =
   /\b\w*(public|published|visible|approved|active)\w* = false|NOT \w*(public|published|visible|approved|active)\w*/gi;
@@ -68,8 +69,9 @@ export function isMeantToBeRead(
     );
   const shown = grantedColumns(table, "authenticated", "select");
   const givesGoods = showsGoods(model, table, shown) && !allMatch(FREE_SAMPLE);
+  const hidesSecret = shown.some((column) => holdsSecretField(scene, table, column));
   if (allMatch(SWITCHED_ON) || allMatch(BUILT_IN)) {
-    return !givesGoods && !shown.some(({ name }) => CREDENTIAL.test(name));
+    return !givesGoods && !hidesSecret && !shown.some(({ name }) => CREDENTIAL.test(name));
   }
   const strangers = (...operations: string[]): boolean =>
     reached.some(({ object, operation }) => object === table.label && operations.includes(operation));
@@ -139,6 +141,7 @@ export function isMeantToBeRead(
     FOR_FEW.test(policy.name) ||
     (has(INTIMATE) && isPersonal && !has(/^title$/i)) ||
     holdsCredentials(scene, table) ||
+    hidesSecret ||
     givesGoods ||
     (NOT_FOR_STRANGERS.test(table.name) && !isOnOffer && !isCatalogue && !isHandout)
   ) {

@@ -62,7 +62,12 @@ export function judgeWritten(
       return reach("unowned");
     }
     if (named) {
-      return reach("forged", named);
+      // A shop's manager is only a note on the shop, where nothing goes by that column.
+      const isNote =
+        operation === "update" &&
+        model.isGroup(table) &&
+        !wordsIn(model.conditions(table)).has(`${named.columns}`);
+      return { ...reach("forged", named), ...(isNote && { severity: "review" }) };
     }
     const hidden = privateParent();
     // An unsigned remark on one row that all can see takes nobody's place. A second link may be its signature.
@@ -160,13 +165,11 @@ function isOwnersToAdd({ model }: Scene, table: Relation, { parent }: Link, mine
 /** A table that strangers read has its own finding, and a like or a comment on one of its rows needs no second. */
 function isOpen(scene: Scene, table: Relation, writer: Person): boolean {
   const guarded = (): Row[] => readRows(scene.shadow, table).filter((row) => isGuarded(scene, table, row));
-  // A seller has one row, which may be waiting to be listed when what points at it is tried.
-  const isDirectory =
-    scene.model.isProfile(table) &&
-    table.policies.some(
-      (policy) =>
-        policy.command === "select" && IN_USE.test(policy.text) && isMeantToBeRead(scene, table, policy, []),
-    );
+  // A seller or an entry may be waiting to be listed when what points at it is tried.
+  const isDirectory = table.policies.some(
+    (policy) =>
+      policy.command === "select" && IN_USE.test(policy.text) && isMeantToBeRead(scene, table, policy, []),
+  );
   return (
     isDirectory ||
     permits(scene.openings, table.label, "read", true) ||

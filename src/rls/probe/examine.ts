@@ -32,6 +32,7 @@ import { openQueue } from "./queues.ts";
 import type { Reach } from "./scene.ts";
 import { blindFunction, blindView, blindWrite, pinOracle } from "./silence.ts";
 import { changedAfterApproval, startedAfresh } from "./staff/afterwards.ts";
+import { lostByCascade } from "./staff/cascades.ts";
 import { dictatedTo } from "./staff/dictated.ts";
 import { type Taking, type Takings, takingFaults, takingsIn } from "./staff/entitlements.ts";
 import { maskedInVain } from "./staff/masks.ts";
@@ -41,7 +42,7 @@ import { brokenPromises, ownFilesOfAll, ownRowsOfAll } from "./staff/promises.ts
 import { promotionsAmongStaff } from "./staff/ranks.ts";
 import { erasedRestraint, liftedRestraint } from "./staff/restraints.ts";
 import { changedSettledLines } from "./staff/settled-lines.ts";
-import { skippedLimit, unguardedStaffCall } from "./staff/shortcuts.ts";
+import { skippedLimit, skippedPayment, unguardedStaffCall } from "./staff/shortcuts.ts";
 import { bucketTarget, findBuckets, publicBuckets } from "./storage.ts";
 import { tableTarget } from "./tables.ts";
 import { viewTarget } from "./views.ts";
@@ -225,6 +226,7 @@ export async function examine(
         ...ownRowsOfAll(scene, table, examination.reached),
         ...skippedLimit(scene, table, strangers),
         ...changedSettledLines(scene, table, strangers, takings),
+        ...lostByCascade(scene, table, strangers),
       ]),
       // Where a column can be set outright, a way round says nothing new.
       ...own
@@ -235,6 +237,7 @@ export async function examine(
         .flatMap((table) => [
           ...changedAfterApproval(scene, table, strangers),
           ...startedAfresh(scene, table, strangers),
+          ...skippedPayment(scene, table, strangers),
           ...erasedRestraint(scene, table, strangers),
           ...liftedRestraint(scene, table, strangers),
         ]),

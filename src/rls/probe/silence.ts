@@ -14,6 +14,7 @@ import { callsTo } from "./calls.ts";
 import { declaration } from "./findings.ts";
 import { isRefusal, type Scene } from "./scene.ts";
 import { payersIn } from "./staff/traits.ts";
+import { callsIn, isForStaff } from "./staff/writers.ts";
 import { asksWhich, givenUnfiltered } from "./unfiltered.ts";
 import { visibleRows } from "./visibility.ts";
 
@@ -60,15 +61,19 @@ export function blindFunction(scene: Scene, routine: Routine, stranger: Person):
       visibleRows(scene, table, stranger, rows).length < rows.length
     );
   };
+  // What only staff's pages ask for is private, though its table names no user.
+  const calls = callsIn(scene, routine);
+  const isStaffs = calls.length > 0 && calls.every((query) => isForStaff(scene, query));
   const closed = tables.filter(
     (table) =>
-      model.owningLinks(table).length > 0 &&
+      (model.owningLinks(table).length > 0 || isStaffs) &&
       !permits(openings, table.label, "read", true) &&
       hidesRows(table),
   );
   const wantsSecret =
     routine.parameters.some(({ name }) => SECRET.test(name)) ||
-    tables.some((table) => table.columns.some((column) => isSecret(column) && words.has(column.name)));
+    (routine.parameters.length > 0 &&
+      tables.some((table) => table.columns.some((column) => isSecret(column) && words.has(column.name))));
   const isQuery = routine.definer && !/^(boolean|void)$/.test(routine.returns) && !model.mayWrite(routine);
   if (
     !isQuery ||

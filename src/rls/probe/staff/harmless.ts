@@ -1,7 +1,7 @@
 // The columns that are staff's to set, and by which a user gains nothing. A person should still agree.
 
 import type { AppQuery } from "../../app/queries.ts";
-import type { Column, Relation, Routine } from "../../catalog/catalog.ts";
+import { type Column, policiesFor, type Relation, type Routine } from "../../catalog/catalog.ts";
 import { wordsIn } from "../../catalog/mentions.ts";
 import {
   ADMISSION,
@@ -14,6 +14,7 @@ import {
   isContact,
   isEnquiry,
   JOURNAL,
+  PROMINENCE,
   PURCHASE,
   REQUEST,
   ROLE_REQUESTS,
@@ -21,14 +22,18 @@ import {
   SUBSCRIPTION,
   VOUCHED,
 } from "../../names.ts";
+import { PART } from "../../seed/links.ts";
 import type { Model } from "../../seed/model.ts";
 import { listedValues } from "../../seed/values.ts";
+import { alternativesIn } from "../../sql/branches.ts";
 import type { Scene } from "../scene.ts";
 import { asksForRole, assignmentsTo, holdsMoney } from "./traits.ts";
 import { constantIn, statesGiven, writersOf } from "./writers.ts";
 
 export function isHarmless(scene: Scene, table: Relation, column: Column): boolean {
-  return [sortsInbox, letsNobodyIn, needsNoYes, isShownOnly].some((rule) => rule(scene, table, column));
+  return [sortsInbox, letsNobodyIn, needsNoYes, isShownOnly, isEditorial].some((rule) =>
+    rule(scene, table, column),
+  );
 }
 
 /** The state of an enquiry or a complaint only sorts staff's inbox. */
@@ -104,6 +109,20 @@ function isShownOnly({ model, app }: Scene, table: Relation): boolean {
       ({ name, operation }) => name !== table.name || operation === "insert",
     );
   return (CART.test(table.name) || isUnread) && functionsUsing(model, table).length === 0;
+}
+
+/** Where only staff write the articles, the author who features one is staff too. */
+function isEditorial({ model }: Scene, table: Relation, column: Column): boolean {
+  const ways = policiesFor(table, "authenticated", "insert").flatMap(({ check }) =>
+    alternativesIn(check ?? "true"),
+  );
+  return (
+    PROMINENCE.test(column.name) &&
+    model.people(table).some(({ part }) => part === PART.author) &&
+    !holdsMoney(model, table) &&
+    ways.length > 0 &&
+    ways.every((way) => asksForRole(model, way))
+  );
 }
 
 /** No money hangs on it, nobody sees a row by it, and no other table's policy asks for it. */

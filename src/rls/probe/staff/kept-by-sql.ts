@@ -8,7 +8,7 @@ import type { Model } from "../../seed/model.ts";
 import { nodesOf } from "../../sql/tree.ts";
 import type { Scene } from "../scene.ts";
 import type { Reason, Standing } from "./reserved.ts";
-import { asksForRole, assignmentsTo, categoryOf, holdsMoney, isNamed, startOf } from "./traits.ts";
+import { asksForRole, assignmentsTo, categoryOf, holdsMoney, isMeter, isNamed, startOf } from "./traits.ts";
 
 export function guarded(
   { model }: Scene,
@@ -74,6 +74,9 @@ export function computed(
     // A seller's stock goes down with other people's orders, and is still the seller's to set.
     const isSupply =
       !isProfile && TALLY.test(column.name) && !columnsIn(where).some((name) => people.includes(name));
+    if (isMeter(model, table) && routine.definer && way !== "set") {
+      return true;
+    }
     if (way === "step" || way === "count") {
       return isNamed(model, table, column) || (!isSupply && isLimited(model, table, column));
     }
@@ -96,6 +99,7 @@ export function computed(
   const assignment = assignmentsTo(model, table, column).find(counts);
   const hasStake =
     isProfile ||
+    (category === "N" && isMeter(model, table)) ||
     (REPUTATION.test(column.name) && readByStrangers.has(table.label)) ||
     standing.othersChange ||
     (standing.othersRead && holdsMoney(model, table)) ||

@@ -16,7 +16,6 @@ import {
   ENTITLEMENT,
   FEE,
   LEDGER,
-  METERS,
   MONEY,
   OWN_BOOKS,
   PAID_SPOT,
@@ -44,7 +43,7 @@ import { PART } from "../../seed/links.ts";
 import { listedValues } from "../../seed/values.ts";
 import type { Scene } from "../scene.ts";
 import type { Reason, Standing } from "./reserved.ts";
-import { categoryOf, holdsMoney, isAccount, isMoney, payersIn, startOf } from "./traits.ts";
+import { categoryOf, holdsMoney, isAccount, isMeter, isMoney, payersIn, startOf } from "./traits.ts";
 import { sends, writersOf } from "./writers.ts";
 
 const startsWaiting = (table: Relation): boolean =>
@@ -246,9 +245,8 @@ export function recounted(scene: Scene, table: Relation, column: Column): Reason
     BALANCE.test(column.name) ||
     (REPUTATION.test(column.name) &&
       model.tables.some(({ columns }) => columns.some(({ name }) => POINTS_PRICE.test(name))));
-  const isMeter = METERS.test(table.name) && model.people(table).length === 1;
   const isBalance =
-    categoryOf(model, column) === "N" && (isMeter || (isSpendable && isAccount(model, table)));
+    categoryOf(model, column) === "N" && (isMeter(model, table) || (isSpendable && isAccount(model, table)));
   const query =
     isBalance &&
     writersOf(scene, table)?.user.find(({ values }) => {

@@ -1,6 +1,5 @@
-// Checks that only the app's pages make a user go through. Both need the app's code.
+// Checks that only the app's pages make a user go through. They need the app's code.
 
-import type { AppQuery } from "../../app/queries.ts";
 import {
   grantedColumns,
   type Policy,
@@ -9,7 +8,8 @@ import {
   type Routine,
 } from "../../catalog/catalog.ts";
 import type { Fault } from "../../faults.ts";
-import { HISTORY, JOURNAL, SECRET } from "../../names.ts";
+import { ADMISSION, HISTORY, JOURNAL, PAYMENT, PAYMENTS, SECRET, STATUS } from "../../names.ts";
+import { isSelfSet } from "../../sql/openings.ts";
 import { ASKS_WHO } from "../asks-who.ts";
 import { callsTo } from "../calls.ts";
 import type { Strangers } from "../cast.ts";
@@ -17,7 +17,7 @@ import { dismiss } from "../dismissal.ts";
 import type { Scene } from "../scene.ts";
 import { insertAs } from "../writes.ts";
 import { asksForRole, charges, payersIn } from "./traits.ts";
-import { isForStaff, writersOf } from "./writers.ts";
+import { callsIn, isForStaff, writersOf } from "./writers.ts";
 
 /** It refuses when a stored count or sum is too high or too low. */
 const ENFORCES_LIMIT =
@@ -25,7 +25,7 @@ const ENFORCES_LIMIT =
 
 /** The app adds a row through a function that checks a limit or charges for it, and a policy lets a user add one without it. */
 export function skippedLimit(scene: Scene, table: Relation, strangers: Strangers): Fault[] {
-  const { model, shadow } = scene;
+  const { model } = scene;
   const addsRow = new RegExp(`\\binsert\\s+into\\s+(\\w+\\.)?${table.name.replace(/\W/g, ".")}\\b`, "i");
   // A made-up entry in a log of charges buys nothing.
   const isBought = (routine: Routine): boolean =>
@@ -37,12 +37,7 @@ export function skippedLimit(scene: Scene, table: Relation, strangers: Strangers
       (ENFORCES_LIMIT.test(routine.body) || isBought(routine)) &&
       callsIn(scene, routine).some((query) => !isForStaff(scene, query)),
   );
-  const isSent = writersOf(scene, table)?.user.some(({ operation }) => operation === "insert");
-  const addsDirectly = (): boolean => {
-    dismiss(scene, strangers);
-    return !insertAs(scene, table, strangers.settled, {}, true).error;
-  };
-  if (!keeper || isSent || !table.rls || model.people(table).length === 0 || !shadow.trial(addsDirectly)) {
+  if (!keeper || !addsWithoutPage(scene, table, strangers)) {
     return [];
   }
   const skipped = isBought(keeper)
@@ -58,6 +53,44 @@ export function skippedLimit(scene: Scene, table: Relation, strangers: Strangers
       involves: [table.label, keeper.label],
     },
   ];
+}
+
+/** Only a payment's function records a purchase, and a policy lets a user record one too. */
+export function skippedPayment(scene: Scene, table: Relation, strangers: Strangers): Fault[] {
+  // A row that starts out waiting buys nothing, and its state is judged by itself.
+  const isReceipt =
+    (ADMISSION.test(table.name) || PAYMENTS.test(table.name)) &&
+    !table.columns.some(({ name }) => STATUS.test(name));
+  const [column] = scene.model.people(table)[0]?.columns ?? [];
+  const recorder =
+    isReceipt &&
+    scene.app?.serverQueries.find(
+      ({ name, operation, place }) => name === table.name && operation === "insert" && PAYMENT.test(place),
+    );
+  const isDeclared = isSelfSet(scene.openings, table.label, column ?? "");
+  if (!recorder || isDeclared || !addsWithoutPage(scene, table, strangers)) {
+    return [];
+  }
+  return [
+    {
+      code: "self_granted",
+      severity: "error",
+      object: table.label,
+      message: `A user can add a row to ${table.label} without paying. In the app, only ${recorder.place} adds one.`,
+      fix: `Drop the policy that lets users insert into ${table.label}: the service key needs none. If it is the user's to add, declare:\n-- stagewright: access ${table.label}.${column} self_set`,
+      evidence: ["insert"],
+    },
+  ];
+}
+
+/** A user can add a row of their own, though no page of theirs does. */
+function addsWithoutPage(scene: Scene, table: Relation, strangers: Strangers): boolean {
+  const isSent = writersOf(scene, table)?.user.some(({ operation }) => operation === "insert");
+  const adds = (): boolean => {
+    dismiss(scene, strangers);
+    return !insertAs(scene, table, strangers.settled, {}, true).error;
+  };
+  return !isSent && table.rls && scene.model.people(table).length > 0 && scene.shadow.trial(adds);
 }
 
 /** Only staff's pages or the server call the function, and it writes a table of theirs for whoever calls it. */
@@ -128,8 +161,4 @@ function paysForAnyCaller(scene: Scene, routine: Routine, { settled }: Strangers
       shadow.trial(() => !shadow.write(settled.caller, call).error),
     )
   );
-}
-
-function callsIn({ app }: Scene, { name }: Routine): AppQuery[] {
-  return app?.queries.filter((query) => query.kind === "function" && query.name === name) ?? [];
 }

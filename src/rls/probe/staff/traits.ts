@@ -13,6 +13,7 @@ import {
   BALANCE,
   ENTITLEMENT,
   FOR_SERVER,
+  METERS,
   MONEY,
   PAID_PLAN,
   RANK_COLUMN,
@@ -115,6 +116,11 @@ function takes({ value }: Assignment): boolean {
 export function isAccount(model: Model, table: Relation): boolean {
   const isMadeAtSignUp = model.mentions.ofTriggers(model.users).tables.includes(table);
   return model.isProfile(table) || (isMadeAtSignUp && !mightAllow(table, "authenticated", "insert"));
+}
+
+/** Each row counts what one person has had of an allowance. */
+export function isMeter(model: Model, table: Relation): boolean {
+  return METERS.test(table.name) && model.people(table).length === 1;
 }
 
 export function holdsMoney(model: Model, table: Relation): boolean {

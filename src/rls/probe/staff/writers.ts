@@ -1,6 +1,6 @@
 import type { AppQuery } from "../../app/queries.ts";
-import type { Column, Relation } from "../../catalog/catalog.ts";
-import { BACK_OFFICE } from "../../names.ts";
+import type { Column, Relation, Routine } from "../../catalog/catalog.ts";
+import { BACK_OFFICE, ROLE_COLUMN } from "../../names.ts";
 import type { Scene } from "../scene.ts";
 
 /** The app's inserts and updates of a table, by who makes them. */
@@ -29,9 +29,17 @@ export function writersOf(scene: Scene, table: Relation): Writers | undefined {
 }
 
 /** A page is staff's if its path has the name of their role. A seller's or a driver's name is in customers' pages too. */
-export function isForStaff({ roles }: Scene, { place }: AppQuery): boolean {
-  const names = roles.staff.flatMap(({ name }) => BACK_OFFICE.exec(name.toLowerCase()) ?? []);
+export function isForStaff({ roles, model }: Scene, { place }: AppQuery): boolean {
+  // Only the pages may ask for a flag such as `is_admin`.
+  const flags = model.tables
+    .filter((table) => model.isProfile(table))
+    .flatMap(({ columns }) => columns.filter(({ name }) => ROLE_COLUMN.test(name)));
+  const names = [...roles.staff, ...flags].flatMap(({ name }) => BACK_OFFICE.exec(name.toLowerCase()) ?? []);
   return names.some((name) => place.toLowerCase().includes(name));
+}
+
+export function callsIn({ app }: Scene, { name }: Routine): AppQuery[] {
+  return app?.queries.filter((query) => query.kind === "function" && query.name === name) ?? [];
 }
 
 /** The constants that the app's updates put in a column. */

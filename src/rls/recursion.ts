@@ -1,0 +1,62 @@
+// A policy that recurses fails for everyone, and so hides the leaks that its author will open by mending it.
+import type { Relation } from "./catalog/catalog.ts";
+import type { Fault } from "./faults.ts";
+import { asksWho } from "./probe/asks-who.ts";
+import type { Model } from "./seed/model.ts";
+import { identifier } from "./sql/quote.ts";
+
+const SCHEMA = "stagewright_unguarded";
+
+/** SQL for the shadow alone. It has each lookup that leads back to its own table skip RLS, as a definer helper would. */
+export function endingRecursion(model: Model, faults: Fault[]): string[] {
+  const failing = model.catalog.relations.filter(({ label }) =>
+    faults.some(({ code, object }) => code === "broken" && object === label),
+  );
+  const views = new Set<Relation>();
+  const viewOf = (table: Relation): string => `${SCHEMA}.${identifier(table.name)}`;
+  const rewritten = (table: Relation, condition: string): string => {
+    // A lookup that asks for nobody may count on the other table's policies.
+    const looped = asksWho(model, condition) ? loopsIn(model, table, condition) : [];
+    return looped.reduce((text, other) => {
+      views.add(other);
+      return text.replace(new RegExp(`${other.sql.replace(/\W/g, ".")}(?![\\w(])`, "g"), () => viewOf(other));
+    }, condition);
+  };
+  const changes = failing.flatMap((table) =>
+    table.policies.flatMap(({ name, command, using }) => {
+      const mended = using && /select|all/.test(command) ? rewritten(table, using) : using;
+      return mended === using ? [] : `alter policy ${identifier(name)} on ${table.sql} using (${mended})`;
+    }),
+  );
+  const setUp = [
+    `create schema ${SCHEMA}`,
+    ...[...views].map((table) => `create view ${viewOf(table)} as select * from ${table.sql}`),
+    `grant usage on schema ${SCHEMA} to public`,
+    `grant select on all tables in schema ${SCHEMA} to public`,
+  ];
+  return changes.length > 0 ? [...setUp, ...changes] : [];
+}
+
+/** The faults as they stand, and those that only the mended schema showed. */
+export function withLeaksBehind(standing: Fault[], mended: Fault[]): Fault[] {
+  const isNews = (fault: Fault): boolean =>
+    fault.severity !== "warning" &&
+    fault.code !== "broken" &&
+    !standing.some(({ code, object }) => code === fault.code && object === fault.object);
+  const behind = mended
+    .filter(isNews)
+    .map((fault) => ({ ...fault, message: `Once the policies no longer recurse: ${fault.message}` }));
+  return [...standing, ...behind];
+}
+
+/** The tables that the SQL looks into itself, and whose policies lead back to `table`. */
+function loopsIn(model: Model, table: Relation, sql: string): Relation[] {
+  const leadsBack = (from: Relation, seen: Relation[]): boolean =>
+    from === table ||
+    (!seen.includes(from) &&
+      from.policies
+        .filter(({ command }) => /select|all/.test(command))
+        .flatMap(({ using }) => model.mentions.relationsIn(using ?? ""))
+        .some((next) => leadsBack(next, [...seen, from])));
+  return [...new Set(model.mentions.relationsIn(sql))].filter((other) => leadsBack(other, []));
+}

@@ -1,0 +1,68 @@
+// What a user gets without paying, and the records of money that they can make disappear.
+import { afterAll, expect, it } from "vitest";
+import { SqlGate } from "../../src/rls/index.ts";
+import { sharedCacheDir } from "../support/folders.ts";
+import { addedOnly, appChecks, profilesWith, readOnly } from "./apps.ts";
+
+const gate = new SqlGate({ cacheDir: sharedCacheDir });
+afterAll(() => gate.close());
+const { check, leaksIn } = appChecks(gate);
+
+it.each([
+  ["export_usage", ["self_granted"]],
+  ["reading_streaks", []],
+])("a count in %s that a function raises, and that its user can put back, gives %j", async (table, codes) => {
+  const sql = `${readOnly(table, "done_count int not null default 0")}
+    create policy changed on ${table} for update to authenticated using (user_id = auth.uid());
+    create function note_one() returns void language sql security definer set search_path = public
+      as $$ update ${table} set done_count = done_count + 1 where user_id = auth.uid() $$;`;
+  expect((await leaksIn(sql)).map(({ code }) => code)).toEqual(codes);
+});
+
+it.each([
+  ["stripe-webhook", [expect.stringContaining("without paying")]],
+  ["import-receipts", []],
+])("a purchase that a user can add, and only the server's %s does, gives %j", async (name, messages) => {
+  const text =
+    "const db = createClient(url, SERVICE_ROLE_KEY); db.from('pack_purchases').insert({ user_id, pack });";
+  const leaks = await leaksIn(addedOnly("pack_purchases", "pack text not null"), {
+    [`supabase/functions/${name}/index.ts`]: text,
+  });
+  expect(leaks.map(({ message }) => message)).toEqual(messages);
+});
+
+it("a flag that only an admin's page sets is no user's, though no policy asks for it", async () => {
+  const leaks = await leaksIn(profilesWith("nickname text, is_admin boolean not null default false"), {
+    "src/pages/AdminPeople.tsx": "db.from('profiles').update({ is_admin: true }).eq('id', chosen);",
+  });
+  expect(leaks).toMatchObject([{ code: "self_granted", message: expect.stringContaining("is_admin") }]);
+});
+
+it.each([
+  ["cascade", "", ["error"]],
+  ["cascade", "db.from('boats').delete().eq('id', id);", ["review"]],
+  ["restrict", "", []],
+])(
+  "bookings that %s when a seller deletes a boat, beside the page %j, give %j",
+  async (action, page, found) => {
+    const sql = `create table boats (id serial primary key, owner_id uuid not null references auth.users, title text, price int);
+    alter table boats enable row level security;
+    create policy "Anyone sees boats" on boats for select using (true);
+    create policy removed on boats for delete to authenticated using (owner_id = auth.uid());
+    ${readOnly("bookings", `boat_id int not null references boats on delete ${action}, total int not null`)}`;
+    const { findings } = await check(sql, { "src/Boats.tsx": page });
+    const losses = findings.filter(
+      ({ code, object }) => code === "write_leak" && object === "public.bookings",
+    );
+    expect(losses.map(({ severity }) => severity)).toEqual(found);
+  },
+);
+
+it.each([
+  ["invoices", ["public.invoices"]],
+  ["wishes", []],
+])("%s that go when their user deletes their profile give the leaks %j", async (table, objects) => {
+  const sql = `${profilesWith("nickname text")}
+    ${readOnly(table, "amount int not null").replace("references auth.users", "references profiles on delete cascade")}`;
+  expect((await leaksIn(sql)).map(({ object }) => object)).toEqual(objects);
+});
