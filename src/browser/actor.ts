@@ -92,8 +92,7 @@ export class Actor {
 
   /** What ran inside the app's functions since this was last called. */
   async codeRun(): Promise<Spans> {
-    const scripts = await Promise.all(this.#people.tabs.map((tab) => tab.takeCode()));
-    return this.#world.noteCode(scripts.flat());
+    return this.#world.noteCode(await Promise.all(this.#people.tabs.map((tab) => tab.takeCode())));
   }
 
   async restart(): Promise<void> {

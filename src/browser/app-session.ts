@@ -150,7 +150,7 @@ export class AppSession {
       seed: () => surroundings.seed(),
       limitRows: (limit) => surroundings.limitRows(limit),
       // Another build has other offsets, and is only opened to get an error's words.
-      noteCode: async (scripts) => (mode ? {} : code.note(scripts)),
+      noteCode: async (runs) => (mode ? {} : code.note(runs)),
       noteSuspect: async (suspect) => void this.#suspects.push(suspect),
       mailLinks: () => surroundings.mailLinks(),
       async fetch(request) {

@@ -28,7 +28,8 @@ function withApp<Input, Output>(
 
 /** What was on the page a moment ago needs no waiting for. */
 function explorerIn(tabs: Tabs, world: World, routes: string[]): Actor {
-  const patience = { milliseconds: 0, frames: 1 };
+  // Long enough for the suggestions that follow typing.
+  const patience = { milliseconds: 1000, frames: 1 };
   return new Actor(new People(tabs, world, { takesTurns: true }), world, { patience, routes });
 }
 

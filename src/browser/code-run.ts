@@ -3,8 +3,8 @@ import { randomUUID } from "node:crypto";
 import { eachMapping } from "@jridgewell/trace-mapping";
 import type { Site } from "../preview/builder.ts";
 import { isCounted } from "./call-counts.ts";
-import type { ScriptRun, WireRequest, WireResponse } from "./observations.ts";
-import { type Position, positionOf, type Span, type Spans, union, WHOLE_FILE } from "./spans.ts";
+import type { Panel, ScriptRun, TabRun, WireRequest, WireResponse } from "./observations.ts";
+import { lineOf, type Position, positionOf, type Span, type Spans, union, WHOLE_FILE } from "./spans.ts";
 
 type Range = ScriptRun["functions"][number];
 
@@ -91,6 +91,7 @@ async function readScript(url: string, body: Uint8Array, { sourceMaps }: Site): 
 export class CodeRun {
   #ran: Spans = {};
   readonly #scripts = new Map<string, Promise<Script>>();
+  readonly #panels = new Map<string, Panel>();
 
   /** All that ran inside functions. */
   get ran(): Spans {
@@ -115,9 +116,18 @@ export class CodeRun {
   }
 
   /** Gives what these counts say ran inside the app's functions. */
-  async note(runs: ScriptRun[]): Promise<Spans> {
+  async note(runs: TabRun[]): Promise<Spans> {
+    for (const panel of runs.flatMap(({ panels }) => panels)) {
+      const key = `${panel.file}:${panel.line}`;
+      const { isOpen = false, lines = [] } = this.#panels.get(key) ?? {};
+      this.#panels.set(key, {
+        ...panel,
+        isOpen: isOpen || panel.isOpen,
+        lines: [...new Set([...lines, ...panel.lines])],
+      });
+    }
     const all: Spans[] = [];
-    for (const run of runs) {
+    for (const run of runs.flatMap(({ scripts }) => scripts)) {
       // The tab may have run a script before the check began.
       const script = await this.#scripts.get(new URL(run.url).pathname);
       all.push(script ? noteRun(script, run) : {});
@@ -126,7 +136,7 @@ export class CodeRun {
     return union(...all);
   }
 
-  /** The tokens of each file that the browser loaded. */
+  /** The tokens of each file that the browser loaded. Markup that was never drawn hasn't run. */
   async tokens(): Promise<Map<string, Token[]>> {
     const files = new Map<string, Token[]>();
     for (const { segments, tokens, functions } of await Promise.all(this.#scripts.values())) {
@@ -137,11 +147,19 @@ export class CodeRun {
         // A server's build may have one file in several scripts.
         files.set(
           file,
-          [...(files.get(file) ?? []), ...own].sort((a, b) => a.position - b.position),
+          [...(files.get(file) ?? []), ...this.#drawn(file, own)].sort((a, b) => a.position - b.position),
         );
       }
     }
     return files;
+  }
+
+  #drawn(file: string, tokens: Token[]): Token[] {
+    const shut = [...this.#panels.values()].filter((panel) => panel.file === file && !panel.isOpen);
+    // What shares the panel's own line may decide whether it opens.
+    const isShut = (at: number) =>
+      shut.some(({ line, lines }) => at > line && at >= Math.min(...lines) && at <= Math.max(...lines));
+    return tokens.map((token) => (isShut(lineOf(token.position)) ? { ...token, ran: false } : token));
   }
 }
 

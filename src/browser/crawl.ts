@@ -83,7 +83,7 @@ export async function crawl(
     const screen = await tab.visit(path);
     await (captures && screen.hasContent && capturePage(tab, path, screen, captured));
     const layoutFaults = screen.hasContent ? await tab.layoutFaults() : undefined;
-    const code = await world.noteCode(await tab.takeCode());
+    const code = await world.noteCode([await tab.takeCode()]);
     const visit: Visit = { ...screen, path, origin: "declared", layoutFaults, code };
     visits.set(path, visit);
     if (isStuck(visit)) {

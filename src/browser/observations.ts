@@ -19,6 +19,9 @@ export type PageLog = {
 
 export type Place = { file: string; line: number };
 
+/** A component with markup inside. While it draws nothing, `lines` are the first and the last of that markup. */
+export type Panel = Place & { isOpen: boolean; lines: number[] };
+
 /** How a step finds an element. `nth` counts those of one name, from 1. */
 export type Named = { name: string; nth?: number };
 
@@ -32,6 +35,10 @@ export type Field = Named & {
   value: string;
   /** Unknown until a select that is made of other elements has been opened. */
   choices?: number;
+  /** It searches for something that its form needs. */
+  looksUp?: boolean;
+  /** It may take what was typed on Enter, as for a tag. */
+  hearsKeys?: boolean;
   /** The names by which the code knows it. */
   hints: string;
   placeholder?: string;
@@ -56,6 +63,8 @@ export type Form = Located & {
   isReal: boolean;
   submits: Named[];
   otherButtons: Named[];
+  /** Its rows of like things to click, such as time slots or stars. */
+  options: Named[][];
 };
 
 export type Control = Named &
@@ -179,6 +188,9 @@ export type ScriptRun = {
   functions: (Counted & { branches: Counted[]; isModule: boolean })[];
 };
 
+/** What ran, and what was drawn, since a tab was last asked. */
+export type TabRun = { scripts: ScriptRun[]; panels: Panel[] };
+
 /** A request or response on its way between the browser's process and the service. */
 export type WireRequest = { url: string; method: string; headers: [string, string][]; body?: Uint8Array };
 export type WireResponse = { status: number; headers: [string, string][]; body: Uint8Array };
@@ -188,11 +200,11 @@ export function isStuck({ outcome }: Screen): boolean {
   return outcome === "froze" || outcome === "crashed";
 }
 
-/** A check's browser is offline and has no camera, location, permissions or service worker, unlike a real visitor's. */
+/** A check's browser is offline and has no camera, permissions or service worker, unlike a real visitor's. */
 const NETWORK_ERROR =
   /Failed to fetch|Failed to load|Network ?Error|no supported source|cannot be decoded|^(Error: )?(\[object )?Event\]?$/i;
 const DEVICE_ERROR =
-  /^(NotAllowedError|NotReadableError|GeolocationPositionError)\b|Requested device not found|Failed to (register|update) a ServiceWorker/;
+  /^(NotAllowedError|NotReadableError)\b|Requested device not found|Failed to (register|update) a ServiceWorker/;
 
 /** What the page threw, apart from what only the check's surroundings make it throw. */
 export function thrownBy({ logs, wasBlocked }: Screen): PageLog[] {

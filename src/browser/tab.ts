@@ -7,9 +7,10 @@ import {
   DESKTOP,
   type LayoutFault,
   type PageState,
+  type Panel,
   PHONE,
   type Screen,
-  type ScriptRun,
+  type TabRun,
   type Viewport,
 } from "./observations.ts";
 import type { Commands } from "./page/main.ts";
@@ -46,6 +47,7 @@ export class Tab {
   readonly #events: PageEvents;
   readonly #stuck = new AbortController();
   readonly #counts: CallCounts;
+  readonly #panels: Panel[] = [];
   #viewport: Viewport = DESKTOP;
   #hasTimeZone = false;
   #isNarrowed = false;
@@ -134,6 +136,7 @@ export class Tab {
       await this.setTimeZone("");
     }
     this.#events.takeLogs();
+    this.#panels.length = 0;
   }
 
   /** With no name, the browser's own. */
@@ -143,8 +146,8 @@ export class Tab {
   }
 
   /** The code that ran since this was last called. */
-  async takeCode(): Promise<ScriptRun[]> {
-    return (await this.whileAlive(this.#counts.take())) ?? [];
+  async takeCode(): Promise<TabRun> {
+    return { scripts: (await this.whileAlive(this.#counts.take())) ?? [], panels: this.#panels.splice(0) };
   }
 
   async settle(milliseconds: number): Promise<void> {
@@ -153,7 +156,11 @@ export class Tab {
 
   /** Lets the page finish, and describes it, with what it logged since the last look. */
   async look(): Promise<Screen> {
-    const shown = await this.#onceLoaded(() => this.call("readWhenLoaded", SETTLE_MS));
+    const shown = await this.#onceLoaded(async () => {
+      const reading = await this.call("readWhenLoaded", SETTLE_MS);
+      this.#panels.push(...(reading?.panels.splice(0) ?? []));
+      return reading;
+    });
     if (shown?.effects.handedOver) {
       // A window for `tel:` or `mailto:` never loads, so it isn't reported and closed, and would stay in front.
       await this.whileAlive(this.session.send("Page.bringToFront"));

@@ -2,7 +2,7 @@
 
 import type { Ask } from "../platform/processes/jobs.ts";
 import type { Suspect } from "./findings.ts";
-import type { PageLog, ScriptRun, WireRequest, WireResponse } from "./observations.ts";
+import type { PageLog, TabRun, WireRequest, WireResponse } from "./observations.ts";
 import type { Sockets } from "./sockets.ts";
 import type { Spans } from "./spans.ts";
 
@@ -107,7 +107,7 @@ export type World = Sockets & {
   seed(): Promise<Seeding>;
   limitRows(limit: { table: string; rows: number }): Promise<void>;
   /** Gives what ran inside the app's functions. */
-  noteCode(scripts: ScriptRun[]): Promise<Spans>;
+  noteCode(runs: TabRun[]): Promise<Spans>;
   /** Told at once, so that it outlives the browser. */
   noteSuspect(suspect: Suspect): Promise<void>;
   /** The links in the newest mail. */

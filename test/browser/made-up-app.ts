@@ -101,6 +101,7 @@ export function madeUpApp(pages, freshState) {
               radios: [],
               days: [],
               otherButtons: [],
+              options: [],
               isReal: true,
               shape: "form",
             },

@@ -27,7 +27,7 @@ test("a tab lets go of the pages that it has left, and goes on counting what run
   const tab = await openTab();
   for (let loads = 0; loads < 70; loads += 1) {
     await tab.visit("/");
-    const functions = (await tab.takeCode()).flatMap((script) => script.functions);
+    const functions = (await tab.takeCode()).scripts.flatMap((script) => script.functions);
     expect(functions.find(({ isModule }) => !isModule)).toMatchObject({
       ran: true,
       branches: [{ ran: false }],

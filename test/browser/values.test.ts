@@ -16,6 +16,9 @@ test.each([
   [{ type: "number", step: "0.01", max: "1" }, "1"],
   [{ placeholder: "R$ 0,00" }, "2,30"],
   [{ placeholder: "10:30" }, "sample1a"],
+  [{ type: "tel", placeholder: "+254 7XX XXX XXX" }, "+254755555501"],
+  [{ placeholder: "000.000.000-00" }, "00000000001"],
+  [{ placeholder: "2030-01-31" }, "sample1a"],
 ])("a field like %j gets %s", (field, value) => {
   expect(typed(field)).toBe(value);
 });

@@ -12,6 +12,8 @@ import {
   type Variant,
 } from "./forms.ts";
 import { byOrder, type Draft, type Graph, hasSaved, type Move, RANKS, type Trace, VISITOR } from "./graph.ts";
+import { objectionsTo } from "./objections.ts";
+import { chooseSuggestion } from "./suggestions.ts";
 import type { Walk } from "./walk.ts";
 
 const MAX_OPTIONS = 6;
@@ -35,6 +37,17 @@ export async function enter(walk: Walk, actions: Action[], filled?: Filled): Pro
   return result;
 }
 
+/** A picker with no label goes by what it shows, and choosing its day again would clear it. */
+function gainedFields(known: Form, grown: Form): Field[] {
+  const lacking = (form: Form) => (field: Field) => form.fields.every(({ name }) => name !== field.name);
+  const isPicker = ({ kind, name, value }: Field) => kind === "choice" && name === value;
+  const gained = grown.fields.filter(lacking(known));
+  const renamed = gained
+    .filter(isPicker)
+    .slice(0, known.fields.filter(lacking(grown)).filter(isPicker).length);
+  return gained.filter((field) => !renamed.includes(field));
+}
+
 /** A choice may bring more fields, and those more, and change the names of the buttons. Gives the form as it ends up. */
 async function fillFurther(
   form: Form,
@@ -42,23 +55,24 @@ async function fillFurther(
   { walk, player }: { walk: Walk; player: Player },
   filled: Filled,
 ): Promise<Form> {
+  const anchor = form.fields.find(({ name, value }) => name !== value) ?? form.fields[0];
   let known = form;
   for (let count = 0; count < MAX_GROWTHS; count += 1) {
     const page = await player.read();
     const grown = page?.forms.find(
-      ({ shape, fields }) => shape === form.shape && fields[0]?.name === form.fields[0]?.name,
+      ({ shape, fields }) => shape === form.shape && fields.some(({ name }) => name === anchor?.name),
     );
     if (!page || !grown) {
       break;
     }
-    const added = grown.fields.filter(({ name }) => known.fields.every((field) => field.name !== name));
     const more = [
-      ...entries(grown, added, variant, id),
+      ...entries(grown, gainedFields(known, grown), variant, id),
       ...(known.days.length > 0 ? [] : grown.days.map(clickOn)),
     ];
     known = grown;
     if (more.length === 0) {
-      await enter(walk, variant.option ? [] : optionClicks(form, grown, page, id), filled);
+      const wantsMore = !!variant.objections || page.disabled.includes(grown.submits[0]?.name ?? "");
+      await enter(walk, variant.option ? [] : optionClicks(form, grown, wantsMore, id), filled);
       break;
     }
     await enter(walk, more, filled);
@@ -75,11 +89,24 @@ export async function submit(
   const option = variant.option ? [clickOn(variant.option)] : [];
   // Enter must be pressed in a text field. On a select it opens the choices.
   const fields = variant.submit
-    ? form.fields
+    ? [...form.fields]
     : form.fields.toSorted((a, b) => Number(a.kind === "text") - Number(b.kind === "text"));
+  for (const field of form.fields.filter(({ looksUp }) => looksUp)) {
+    if (await chooseSuggestion(field, walk)) {
+      fields.splice(fields.indexOf(field), 1);
+    }
+  }
+  // Last, since Enter may send the form after all.
+  const tags = fields.filter(({ hearsKeys }) => hearsKeys && variant.objections);
   const filled = await enter(walk, [
     ...radioClicks(form, variant),
-    ...entries(form, fields, variant, id),
+    ...entries(
+      form,
+      fields.filter((field) => !tags.includes(field)),
+      variant,
+      id,
+    ),
+    ...entries(form, tags, variant, id).flatMap((entry) => [entry, { press: "Enter" }]),
     // After the choices, such as of a service, which may reset it.
     ...form.days.map(clickOn),
     ...option,
@@ -140,11 +167,14 @@ export function forNewAccount({ fields }: Form, move: Move, { moves }: Graph): P
 
 /** `siblings` are all of this person's moves with the form, this one among them. */
 export function furtherVariants(submission: Submission, move: Move, siblings: Move[]): Partial<Draft>[] {
-  const { form, filled, after } = submission;
+  const { form, filled, before, after } = submission;
   const variant = move.variant as Variant;
   const ending = move.trace?.ending;
   const further: Partial<Draft>[] = [];
-  const isPlain = variant.fills === "all" && variant.choice === 0 && !variant.option;
+  const isSent = ending === "sent" || hasSaved(move);
+  // Values that were turned down again are no better for the other choices.
+  const isPlain =
+    variant.fills === "all" && variant.choice === 0 && !variant.option && (!variant.objections || isSent);
   const isFirstGuess = variant.submit?.name === form.submits[0]?.name;
   // Of a form's loose buttons, the last may only cancel.
   const isTheOne = !isFirstGuess && siblings.filter(hasSaved).sort(byOrder)[0] === move;
@@ -153,7 +183,11 @@ export function furtherVariants(submission: Submission, move: Move, siblings: Mo
     further.push(...sparse.map((one) => ({ variant: one, rank: RANKS.form })));
     // A form that lacks something would refuse each choice alike. One that waits for a button may take it.
     const choices = ending === "lacking" ? 0 : Math.min(filled.choices, MAX_CHOICES);
-    const options = form.otherButtons.length > 1 ? form.otherButtons.slice(0, MAX_OPTIONS) : [];
+    // A lone button mostly cancels, and in a form that isn't satisfied it may add what was typed to a list.
+    const hasOptions = form.otherButtons.length > (isSent ? 1 : 0) && !variant.objections;
+    const options = hasOptions ? form.otherButtons.slice(0, MAX_OPTIONS) : [];
+    const objections = isSent || move.isSignIn ? undefined : objectionsTo(form, before, after);
+    further.push(...(objections ? [{ variant: { ...variant, objections }, rank: RANKS.form }] : []));
     for (let choice = 1; choice < choices; choice += 1) {
       further.push({ variant: { ...variant, choice } });
     }

@@ -1,6 +1,7 @@
 // The ways in which a form is filled in.
 import type { Action } from "../actor.ts";
-import type { Field, Form, Named, PageState } from "../observations.ts";
+import type { Field, Form, Named } from "../observations.ts";
+import { heeding, type Objections } from "./objections.ts";
 import { EMAIL, valueFor } from "./values.ts";
 
 export const MAX_CHOICES = 12;
@@ -14,6 +15,8 @@ export type Variant = {
   choice: number;
   /** A button to click before submitting, such as one of a row of time slots. */
   option?: Named;
+  /** The form turned down the usual values. */
+  objections?: Objections;
   /** Enter, if there is none. */
   submit?: Named;
   /** Whose address an account form gets, if not the member's. */
@@ -71,7 +74,7 @@ export function entryFor(field: Field, value: string | number): Action {
 
 /** What to enter in these fields of the form. */
 export function entries(form: Form, fields: Field[], variant: Variant, round: number): Action[] {
-  const { fills, choice, alsoRequired = [], email = EMAIL, isForOther } = variant;
+  const { fills, choice, alsoRequired = [], email = EMAIL, isForOther, objections } = variant;
   return fields.flatMap((field) => {
     const isWanted =
       fills === "all" ||
@@ -90,30 +93,21 @@ export function entries(form: Form, fields: Field[], variant: Variant, round: nu
     const sortOf = ({ type }: Field) => type.replace("textarea", "text");
     const alike = form.fields.filter((one) => one.kind === "text" && sortOf(one) === sortOf(field));
     const place = alike.indexOf(field);
-    return [
-      entryFor(
-        field,
-        valueFor(field, { round, place, email: isAccountForm(form) && !isForOther ? email : undefined }),
-      ),
-    ];
+    const usual = valueFor(field, {
+      round,
+      place,
+      email: isAccountForm(form) && !isForOther ? email : undefined,
+    });
+    return [entryFor(field, objections ? heeding(objections, field, form, usual) : usual)];
   });
 }
 
-/** One button from each row of like ones, such as time slots, that filling in brought up or that the form waits for. */
-export function optionClicks(
-  before: Form,
-  form: Form,
-  { controls, disabled }: PageState,
-  round: number,
-): Action[] {
-  const has = ({ submits, otherButtons }: Form, { name }: Named) =>
-    [...submits, ...otherButtons].some((button) => button.name === name);
-  const isWaiting = disabled.includes(form.submits[0]?.name ?? "");
-  const options = controls.filter((control) => has(form, control) && (isWaiting || !has(before, control)));
-  const rows = Map.groupBy(options, ({ shape, places }) => JSON.stringify([shape, places.slice(0, 2)]));
-  return [...rows.values()].flatMap((row) =>
-    row.length > 1 ? [clickOn(row[round % row.length] as Named)] : [],
-  );
+/** One from each row of options that filling in brought up. One from every row, if the form wants more. */
+export function optionClicks(before: Form, form: Form, wantsMore: boolean, round: number): Action[] {
+  const known = [...before.submits, ...before.otherButtons, ...before.options.flat()].map(({ name }) => name);
+  return form.options
+    .map((row) => row.filter(({ name }) => wantsMore || !known.includes(name)))
+    .flatMap((row) => (row.length > 1 ? [clickOn(row[round % row.length] as Named)] : []));
 }
 
 export function radioClicks({ radios }: Form, { choice }: Variant): Action[] {

@@ -45,7 +45,8 @@ function controlKey(
   const target = href && routeOf(href, routes);
   const isRecord = target && hasParameter(target);
   // The records that were typed in last differ from the seeded ones, and from those with every field filled.
-  const identity = isRecord ? `${target} ${name.match(/sample\d+/)?.[0] ?? general(name)}` : general(name);
+  const words = role === "day" ? "" : general(name);
+  const identity = isRecord ? `${target} ${name.match(/sample\d+/)?.[0] ?? words}` : words;
   return `${isFraming || isPassing ? "" : route} ${role} ${identity} ${name.startsWith("unnamed") ? shape : shape.length}`;
 }
 

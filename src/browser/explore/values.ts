@@ -76,6 +76,11 @@ function candidatesFor(field: Field, occasion: Occasion): string[] {
   if (/url|website/.test(sign) || /^https?:/.test(field.placeholder ?? "")) {
     return [`https://example.com/${round}`];
   }
+  // Its own example has the country's code and length.
+  const example = (field.placeholder ?? "").replace(/[\s().-]/g, "").replace(/[x#_]/gi, "5");
+  if (/^\+?\d{7,}$/.test(example) && !/^[\d.,]*[.,]\d\d$|-\d\d-/.test(field.placeholder ?? "")) {
+    return [example.slice(0, -2) + String(round % 100).padStart(2, "0")];
+  }
   if (/\btel\b|phone/.test(sign)) {
     return [`+1202555010${round % 10}`, `202555010${round % 10}`];
   }

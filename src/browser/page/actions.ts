@@ -10,14 +10,14 @@ import {
   fields,
   isDisabled,
   nameOf,
-  ownersOf,
   reachable,
   shownText,
   tidy,
-  valueBehind,
 } from "./elements.ts";
+import { opensCalendar, ownersOf, valueBehind } from "./fibers.ts";
 import { chooseFile, nextFile } from "./files.ts";
 import { find, findText, plain, shows, type Target } from "./find.ts";
+import { notePanels } from "./panels.ts";
 import { typedInto } from "./refocus.ts";
 import { rowOf } from "./rows.ts";
 import { settle, waitUntil } from "./settle.ts";
@@ -122,12 +122,33 @@ function noSuchOption(value: string | number, options: HTMLElement[]): Done {
   return { problem: `There is no choice "${value}". There are ${names.join(", ") || "none"}.` };
 }
 
+/** The fields of this one's form that come before it, and those after. */
+function around(field: HTMLElement): [HTMLElement[], HTMLElement[]] {
+  const box = field.closest(`form,${DIALOGS}`);
+  const own = box ? fields().filter((other) => box.contains(other)) : [field];
+  return [own.slice(0, own.indexOf(field)), own.slice(own.indexOf(field) + 1)];
+}
+
+/** The option at that place, or the next that no earlier field shows: a trip doesn't end where it starts. */
+function untaken<Option extends HTMLElement>(
+  options: Option[],
+  place: number,
+  earlier: HTMLElement[],
+): Option | undefined {
+  const taken = earlier.map((field) =>
+    tidy((field instanceof HTMLSelectElement ? field.selectedOptions[0] : field)?.textContent),
+  );
+  const start = place % options.length;
+  const inTurn = [...options.slice(start), ...options.slice(0, start)];
+  return inTurn.find((option) => !taken.includes(tidy(option.textContent))) ?? inTurn[0];
+}
+
 function chooseOption(select: HTMLSelectElement, value: string | number): Done {
   const real = realOptions(select);
   const options = [...select.options];
   const option =
     typeof value === "number"
-      ? real[value % real.length]
+      ? untaken(real, value, around(select)[0])
       : (options.find(({ label }) => plain(label) === plain(value)) ??
         options.find((entry) => entry.value === value) ??
         options.find(({ label }) => plain(label).includes(plain(value))));
@@ -142,18 +163,25 @@ function chooseOption(select: HTMLSelectElement, value: string | number): Done {
 /** A select or a calendar that is made of other elements. */
 async function chooseInPopup(opener: HTMLElement, value: string | number): Promise<Done> {
   const replaced = shownText(opener);
+  const [earlier, later] = around(opener);
   press(opener);
   await settle(MOMENT_MS);
+  notePanels();
   const choices = reachable(all(`[role=option],[role=menuitemradio],${DAYS}`));
   const options = choices.filter((option) => !isDisabled(option));
   const isCalendar = options[0]?.closest("[role=grid]");
+  // The last day is the least likely to be past, and an arrival leaves room for the departure.
+  const day = options.at(-1 - later.filter(opensCalendar).length) ?? options[0];
   const option =
-    typeof value === "number"
-      ? options.at(isCalendar ? -1 : value % options.length)
-      : find(options, { name: value });
+    typeof value === "string"
+      ? find(options, { name: value })
+      : isCalendar
+        ? day
+        : untaken(options, value, earlier);
   const chosen = option && nameOf(option);
   const behind = option && valueBehind(option);
-  if (option) {
+  // A second click on a day takes it back.
+  if (option && !(isCalendar && option.closest("[aria-selected=true]"))) {
     press(option);
     await settle(MOMENT_MS);
   }

@@ -1,6 +1,7 @@
 import type { PageState } from "../observations.ts";
 import { alerts } from "./effects.ts";
-import { all, FRAMING, isVisible, MESSAGES, placesOf, reactProperty, tidy } from "./elements.ts";
+import { all, FRAMING, isVisible, MESSAGES, tidy } from "./elements.ts";
+import { handles, placesOf } from "./fibers.ts";
 
 const MAX_LINES = 600;
 const MAX_LINE = 300;
@@ -70,10 +71,8 @@ export function readText(): Pick<PageState, "text" | "tone" | "complaint"> {
 }
 
 export function ownPictures(): PageState["pictures"] {
-  const hasFallback = (image: Element) =>
-    reactProperty<{ onError?: unknown }>(image, "__reactProps$")?.onError;
   return all('img[src^="/"]:not([srcset],[onerror],picture *)')
-    .filter((image) => isVisible(image) && !hasFallback(image))
+    .filter((image) => isVisible(image) && !handles(image, "onError"))
     .slice(0, MAX_PICTURES)
     .map((image) => ({ path: image.getAttribute("src") as string, places: placesOf(image) }));
 }

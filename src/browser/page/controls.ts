@@ -1,7 +1,6 @@
 // What there is to use on the page: its forms, and the controls that stand alone.
-import type { Control, Field, Form, PageState } from "../observations.ts";
-import { isChecked, realOptions } from "./actions.ts";
-import { daysToChoose } from "./calendars.ts";
+import type { Control, PageState } from "../observations.ts";
+import { looksOfDays } from "./calendars.ts";
 import { dragControls } from "./dragging.ts";
 import {
   all,
@@ -14,159 +13,15 @@ import {
   isDisabled,
   isVisible,
   MESSAGES,
-  placesOf,
   roleOf,
-  shownText,
 } from "./elements.ts";
-import { type Target, targetsOf } from "./find.ts";
-import { isSearch, searchesAlone } from "./searches.ts";
+import { placesOf } from "./fibers.ts";
+import { targetsOf } from "./find.ts";
+import { fieldOf, formsOf, kindOf, RADIOS, shapeOf, type Targets, TOGGLES } from "./forms.ts";
+import { isSearch } from "./searches.ts";
 
-type Targets = Map<HTMLElement, Target>;
-
-const TOGGLES = "[type=checkbox],[role=checkbox],[role=switch]";
-const RADIOS = "[type=radio],[role=radio]";
 const FOR_PHONES = ".sm\\:hidden,.md\\:hidden,.lg\\:hidden";
 const MAX_CONTROLS = 300;
-const MAX_LOOSE_BUTTONS = 3;
-
-function kindOf(element: HTMLElement): Field["kind"] {
-  if (element.matches(TOGGLES)) {
-    return "toggle";
-  }
-  if (element.matches("[type=file]")) {
-    return "file";
-  }
-  return element.matches("input,textarea") || element.isContentEditable ? "text" : "choice";
-}
-
-function fieldOf(element: HTMLElement, target: Target): Field {
-  const attribute = (name: string) => element.getAttribute(name) ?? undefined;
-  const kind = kindOf(element);
-  return {
-    ...target,
-    kind,
-    type: element instanceof HTMLInputElement ? element.type : "textarea",
-    isRequired: element.matches("[required],[aria-required=true]") || /\*\s*$/.test(target.name),
-    isInvalid: element.ariaInvalid === "true",
-    isEmpty: kind === "toggle" ? !isChecked(element) : !(element as HTMLInputElement).value,
-    value: element.matches("input,textarea,select")
-      ? (element as HTMLInputElement).value
-      : shownText(element),
-    choices: element instanceof HTMLSelectElement ? realOptions(element).length : undefined,
-    hints: ["autocomplete", "inputmode", "name", "id"].map(attribute).join(" ").toLowerCase(),
-    placeholder: attribute("placeholder"),
-    pattern: attribute("pattern"),
-    min: attribute("min"),
-    max: attribute("max"),
-    step: attribute("step"),
-    minLength: Number(attribute("minlength") ?? 0),
-    maxLength: Number(attribute("maxlength") ?? 1000),
-  };
-}
-
-/** The chain of tags above a control, which the rows of a list share. */
-function shapeOf(element: HTMLElement): string {
-  const position = element.closest("li,tr,article")
-    ? [...(element.parentElement?.children ?? [])].indexOf(element)
-    : "";
-  return `${ancestorsOf(element).map(({ localName }) => localName)} ${position}`;
-}
-
-/** The cross in a dialog's corner comes last in its markup, where the button that saves is looked for. */
-const isInCorner = (element: HTMLElement): boolean =>
-  element.parentElement?.matches(DIALOGS) === true && getComputedStyle(element).position === "absolute";
-
-const isButton = (element: HTMLElement): boolean =>
-  roleOf(element) === "button" &&
-  !element.matches("summary,[aria-haspopup],[type=reset]") &&
-  !isInCorner(element);
-
-/** Fields outside a form belong with the nearest buttons. */
-function boxOf(field: HTMLElement, buttons: HTMLElement[]): HTMLElement {
-  const form = field.closest("form");
-  const boxes = ancestorsOf(field.parentElement);
-  const withButton = boxes.find(
-    (box) => box.matches(`${DIALOGS},main,body`) || buttons.some((button) => box.contains(button)),
-  );
-  return form ?? field.closest<HTMLElement>(DIALOGS) ?? withButton ?? document.body;
-}
-
-function formsOf(fieldTargets: Targets, targets: Targets): Map<HTMLElement, Form> {
-  const usable = [...fieldTargets.keys()].filter(
-    (field) => !isDisabled(field) && !field.matches(`[readonly],${RADIOS}`) && !searchesAlone(field),
-  );
-  const buttons = [...targets.keys()].filter(isButton);
-  const radios = [...targets.keys()].filter((element) => element.matches(RADIOS));
-  const selects = usable.filter((field) => kindOf(field) === "choice");
-  // Selects alone mostly filter a list. They make a form in a dialog, or before a button that waits for them.
-  const isAwaited = (select: HTMLElement) => {
-    const box = boxOf(select, buttons);
-    const last = buttons.findLast((button) => box.contains(button));
-    const isOneOfSeveral = selects.some((other) => other !== select && box.contains(other));
-    return (
-      last && (box.matches(DIALOGS) || (isDisabled(last) && isOneOfSeveral && !box.querySelector("table")))
-    );
-  };
-  const anchors = [...usable, ...radios].filter(
-    (field) =>
-      field.closest("form") ||
-      (kindOf(field) === "text" && !field.matches(RADIOS)) ||
-      (selects.includes(field) && isAwaited(field)),
-  );
-  // A long dialog may have a part with a button of its own, as for a status.
-  const partOf = (select: HTMLElement) => {
-    const dialog = select.closest("form") ? null : select.closest(DIALOGS);
-    if (!dialog) {
-      return [];
-    }
-    const part = ancestorsOf(select).find((box) => buttons.some((button) => box.contains(button)));
-    const isApart = (button: HTMLElement) => dialog.contains(button) && !part?.contains(button);
-    const own = buttons.filter((button) => part?.contains(button));
-    const hasText = usable.some((field) => kindOf(field) === "text" && part?.contains(field));
-    return part && own.length === 1 && shownText(own[0] ?? null) && !hasText && buttons.some(isApart)
-      ? [part]
-      : [];
-  };
-  const boxes = new Set([...anchors.map((field) => boxOf(field, buttons)), ...selects.flatMap(partOf)]);
-
-  return new Map(
-    [...boxes].map((box) => {
-      const isForm = box instanceof HTMLFormElement;
-      const isOwn = (element: HTMLElement) =>
-        isForm
-          ? (element as HTMLButtonElement).form === box || box.contains(element)
-          : box.contains(element) && !element.closest("form");
-      const inBox = buttons.filter(isOwn);
-      // A search field has a whole page for its box, with the menu and each row's buttons.
-      const isApart = (button: HTMLElement) => {
-        const part = button.closest(`${FRAMING},tr,[data-sidebar]`);
-        return part !== null && !anchors.some((field) => part.contains(field));
-      };
-      const own = isForm || box.matches(DIALOGS) ? inBox : inBox.filter((button) => !isApart(button));
-      const real = isForm ? own.filter((button) => (button as HTMLButtonElement).type === "submit") : [];
-      const loose =
-        own.length > MAX_LOOSE_BUTTONS * 3 && !isForm ? [] : own.slice(-MAX_LOOSE_BUTTONS).reverse();
-      const submits = real.length > 0 ? real.slice(-MAX_LOOSE_BUTTONS).reverse() : loose;
-      const groups = Map.groupBy(
-        radios.filter((radio) => isOwn(radio) && !isDisabled(radio)),
-        (radio) => radio.getAttribute("name") ?? radio.closest("[role=radiogroup],[role=group]"),
-      );
-      const targetOf = (element: HTMLElement) => targets.get(element) as Target;
-      const form: Form = {
-        fields: usable.filter(isOwn).map((field) => fieldOf(field, fieldTargets.get(field) as Target)),
-        radios: [...groups.values()].map((group) => group.map(targetOf)),
-        days: daysToChoose([...targets.keys()].filter(isOwn)).map(targetOf),
-        submits: submits.map(targetOf),
-        otherButtons: own.filter((button) => !submits.includes(button) && !isDisabled(button)).map(targetOf),
-        isReal: real.length > 0,
-        isFraming: box.closest(FRAMING) !== null,
-        shape: shapeOf(box),
-        places: placesOf(usable.find(isOwn) ?? box),
-      };
-      return [box, form];
-    }),
-  );
-}
 
 /** A row's select or switch mostly saves at once, though a search field takes all of its page for one form. */
 function standsInRow(field: HTMLElement, fields: HTMLElement[]): boolean {
@@ -223,6 +78,7 @@ export function readControls(): Pick<PageState, "controls" | "forms" | "disabled
   const isInForm = (element: HTMLElement) => [...forms.keys()].some((box) => box.contains(element));
   const isOfRow = (element: HTMLElement) => standsInRow(element, [...fieldTargets.keys()]);
 
+  const days = looksOfDays([...targets.keys()]);
   const alone = [...targets].filter(([element]) => {
     const isField = fieldTargets.has(element) || element.matches(RADIOS);
     const submits =
@@ -231,6 +87,7 @@ export function readControls(): Pick<PageState, "controls" | "forms" | "disabled
     return (
       !isDisabled(element) &&
       !leavesTheApp(element) &&
+      (!days.has(element) || days.get(element)) &&
       !submits &&
       !(isField && ((isInForm(element) && !isOfRow(element)) || element.matches("[role=combobox]")))
     );
@@ -246,7 +103,7 @@ export function readControls(): Pick<PageState, "controls" | "forms" | "disabled
     const link = element instanceof HTMLAnchorElement ? element : undefined;
     return {
       ...target,
-      role: roleOf(element),
+      role: days.has(element) ? "day" : roleOf(element),
       field: index < alone.length ? undefined : fieldOf(element, target),
       href: link && link.pathname + link.search + link.hash,
       hasTarget: link && hasTarget(link),
@@ -256,7 +113,7 @@ export function readControls(): Pick<PageState, "controls" | "forms" | "disabled
       isToggle: element.matches(`${TOGGLES},[aria-pressed]`),
       isPassing: element.closest(MESSAGES) !== null,
       isFraming: element.closest(FRAMING) !== null,
-      shape: shapeOf(element),
+      shape: days.get(element) ?? shapeOf(element),
       places: placesOf(element),
     };
   });

@@ -2,7 +2,8 @@
 import { marksIn } from "../agreements/agreement.ts";
 import type { Control } from "../observations.ts";
 import { linesOf } from "./content.ts";
-import { all, ancestorsOf, placesOf, reachable, reactProperty, shownText } from "./elements.ts";
+import { all, ancestorsOf, reachable, shownText } from "./elements.ts";
+import { placesOf, reactProperty } from "./fibers.ts";
 import { findText } from "./find.ts";
 import { twinsOf } from "./rows.ts";
 

@@ -73,7 +73,8 @@ export function watchEffects(): void {
     alerts.push(String(text));
   });
   note(window, ["confirm"], () => true);
-  note(window, ["prompt"], ([, suggestion]) => `${suggestion ?? ""}sample`);
+  // A figure does for a question after words too, and a suggested date or amount is left as it is.
+  note(window, ["prompt"], ([, given = ""]) => (/\d/.test(`${given}`) ? `${given}` : `${given}2`));
   note(window, ["print"], () => undefined);
   note(Clipboard.prototype, ["writeText", "write"], () => Promise.resolve());
   note(window, ["open", "scrollTo", "scrollBy"]);

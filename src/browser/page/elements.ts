@@ -1,9 +1,7 @@
 // What a person can see and reach, and what it is called.
 import { computeAccessibleName, getRole } from "dom-accessibility-api";
 import type { Place } from "../observations.ts";
-
-type Fiber = { return?: Fiber; memoizedProps: object };
-type Source = { fileName: string; lineNumber: number };
+import { handles, opensCalendar, placesOf } from "./fibers.ts";
 
 export const FIELDS =
   "input:not([type=hidden],[type=submit],[type=button],[type=reset],[type=image]),textarea,select,[contenteditable]:not([contenteditable=false]),[role=combobox]";
@@ -12,11 +10,7 @@ export const FRAMING =
 export const DIALOGS = "dialog,[role=dialog],[role=alertdialog]";
 export const MESSAGES = "[role=status],[role=alert],[aria-live],[data-sonner-toast]";
 const MAX_NAME = 80;
-const MAX_PLACES = 6;
 const MAX_CLASSES = 120;
-
-/** The preview's JSX runtime notes here where each element was written. */
-export const sources = new WeakMap<object, Source>();
 
 export const all = (selector: string, root: ParentNode = document): HTMLElement[] => [
   ...root.querySelectorAll<HTMLElement>(selector),
@@ -34,48 +28,12 @@ export function ancestorsOf(element: Element | null): HTMLElement[] {
   return element ? [element as HTMLElement, ...ancestorsOf(element.parentElement)] : [];
 }
 
-export function reactProperty<Value>(element: Element, prefix: string): Value | undefined {
-  return Object.entries(element).find(([key]) => key.startsWith(prefix))?.[1];
-}
-
-function allPlacesOf(element: Element): Place[] {
-  const places: Place[] = [];
-  for (let fiber = reactProperty<Fiber>(element, "__reactFiber$"); fiber; fiber = fiber.return) {
-    const source = sources.get(fiber.memoizedProps);
-    if (source) {
-      places.push({ file: source.fileName.replace(/^app:/, ""), line: source.lineNumber });
-    }
-  }
-  return places;
-}
-
-/** From the element's own markup outwards, through the nearest components that hold it. */
-export function placesOf(element: Element): Place[] {
-  return allPlacesOf(element).slice(0, MAX_PLACES);
-}
-
-/** The value that the app gave to the component which drew this option. */
-export function valueBehind(option: Element): string | undefined {
-  for (let fiber = reactProperty<Fiber>(option, "__reactFiber$"); fiber; fiber = fiber.return) {
-    if (sources.has(fiber.memoizedProps)) {
-      const { value } = fiber.memoizedProps as { value?: unknown };
-      return typeof value === "string" ? value : undefined;
-    }
-  }
-  return undefined;
-}
-
 export function markupOf(element: Element): { element: string; places: Place[] } {
   const classes = element.getAttribute("class");
   return {
     element: `<${element.localName}${classes ? ` class="${classes.slice(0, MAX_CLASSES)}"` : ""}>`,
     places: placesOf(element),
   };
-}
-
-/** The files of all the components that hold the element, any of which may hand it what it does. */
-export function ownersOf(element: Element): string[] {
-  return [...new Set(allPlacesOf(element).map(({ file }) => file))];
 }
 
 export function isVisible(element: Element): boolean {
@@ -87,7 +45,7 @@ export function roleOf(element: Element): string {
 }
 
 export function isDisabled(element: Element): boolean {
-  return element.matches(":disabled,[aria-disabled=true],[data-disabled]");
+  return element.matches(":disabled,[aria-disabled=true],[data-disabled]:not([data-disabled=false])");
 }
 
 /** A label that stands before a field and was never tied to it. */
@@ -147,7 +105,10 @@ export function reachable(elements: HTMLElement[]): HTMLElement[] {
     return (
       shown !== null &&
       isVisible(shown) &&
-      !element.closest("[inert],[aria-hidden=true]") &&
+      // Icons hide themselves from screen readers, also those that the app lets one click.
+      !(handles(element, "onClick") ? element.parentElement : element)?.closest(
+        "[inert],[aria-hidden=true]",
+      ) &&
       (isStyled || getComputedStyle(element).pointerEvents !== "none" || isDisabled(element)) &&
       (modal ? modal.contains(element) : !cover || isOnTop(shown, cover))
     );
@@ -159,12 +120,12 @@ const CLICKABLE = `a[href],button,summary,[type=submit],[type=button],[type=chec
   .map((role) => `[role=${role}]`)}`;
 
 /** An element that reacts to clicks without saying so, such as a card or a table's row. */
-function actsAsButton(element: HTMLElement): boolean {
-  const hasHandler = reactProperty<{ onClick?: unknown }>(element, "__reactProps$")?.onClick !== undefined;
+export function actsAsButton(element: HTMLElement): boolean {
   const isPointer = element.classList.contains("cursor-pointer") || element.style.cursor === "pointer";
   return (
-    (hasHandler || isPointer) &&
-    !element.parentElement?.closest(`${CLICKABLE},label`) &&
+    (handles(element, "onClick") || isPointer) &&
+    !element.closest(CLICKABLE) &&
+    !element.parentElement?.closest("label") &&
     !element.querySelector(`${DIALOGS},form`) &&
     !element.matches(`${DIALOGS},[role=menu],[role=listbox]`) &&
     (isPointer || !isFixed(element))
@@ -177,6 +138,7 @@ export function clickables(): HTMLElement[] {
 }
 
 export function fields(): HTMLElement[] {
-  const pickers = "form button:is([aria-haspopup=dialog],[aria-haspopup=listbox])";
-  return reachable(all(`${FIELDS},[role=checkbox],[role=switch],${pickers}`));
+  const openers = "button:is([aria-haspopup=dialog],[aria-haspopup=listbox])";
+  const plain = `${FIELDS},[role=checkbox],[role=switch],form ${openers}`;
+  return reachable(all(`${plain},${openers}`).filter((one) => one.matches(plain) || opensCalendar(one)));
 }

@@ -1,6 +1,7 @@
 // Tells a page that says it is still loading from one that is done.
 import type { Loader } from "../observations.ts";
-import { all, FRAMING, isVisible, placesOf, tidy } from "./elements.ts";
+import { all, FRAMING, isVisible, tidy } from "./elements.ts";
+import { placesOf } from "./fibers.ts";
 
 const UNFINISHED = /^[^.…]{1,40}(…|\.{3})$/;
 /** A further sign, beside those that need no language. */

@@ -1,5 +1,5 @@
 // Runs in every page before the app. `page-script.ts` bundles this folder, and `Tab` calls `commands`.
-import type { PageState } from "../observations.ts";
+import type { PageState, Panel } from "../observations.ts";
 import { click, fill, see, upload } from "./actions.ts";
 import { capture } from "./capture.ts";
 import { installClock, mayPoll } from "./clock.ts";
@@ -7,16 +7,19 @@ import { hasContent, hasOwnContent, ownPictures, readText } from "./content.ts";
 import { readControls } from "./controls.ts";
 import { pointAt } from "./dragging.ts";
 import { currentAddress, effects, forgetEffects, watchEffects } from "./effects.ts";
-import { all, sources, tidy } from "./elements.ts";
+import { all, tidy } from "./elements.ts";
+import { sources } from "./fibers.ts";
 import { layoutFaults } from "./layout.ts";
 import { findLoader } from "./loading.ts";
 import { holdsSessionLock, watchLocks } from "./locks.ts";
 import { setPainting } from "./painting.ts";
+import { takePanels } from "./panels.ts";
 import { refocus } from "./refocus.ts";
 import { requests, watchRequests } from "./requests.ts";
 import { readRouter } from "./router.ts";
 import { settle, waitUntil } from "./settle.ts";
 import { takeStorageUse, watchStorage } from "./storage.ts";
+import { standInForPosition } from "./whereabouts.ts";
 import { nextFrame, watchWork } from "./work.ts";
 
 /** Longer than the retries of the usual query libraries. */
@@ -81,9 +84,10 @@ const commands = {
   capture,
   settle: (milliseconds: number): Promise<true> => settle(milliseconds).then(() => true),
   read,
-  readWhenLoaded: async (settleMs: number): Promise<PageState> => ({
+  readWhenLoaded: async (settleMs: number): Promise<PageState & { panels: Panel[] }> => ({
     ...(await readWhenLoaded(settleMs)),
     storage: takeStorageUse(),
+    panels: takePanels(),
   }),
   refocus,
   nextFrame,
@@ -128,6 +132,7 @@ if (window === top && location.protocol === "http:" && runsCallbacks()) {
   watchRequests();
   watchEffects();
   watchStorage();
+  standInForPosition();
   setPainting(false);
   Object.assign(window, { __stagewrightSources: sources });
   Object.defineProperty(window, "__stagewright", { value: commands });

@@ -1,6 +1,7 @@
 // Leaves the tab and comes back, as a person does to look something up.
 import { effects } from "./effects.ts";
-import { all, nameOf, placesOf } from "./elements.ts";
+import { all, nameOf } from "./elements.ts";
+import { placesOf } from "./fibers.ts";
 import { settle } from "./settle.ts";
 
 const AWAY_MS = 2000;

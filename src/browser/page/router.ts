@@ -1,6 +1,6 @@
 // React's own tree knows the routes that were computed, imported or mounted under another, and what boundaries caught.
 import type { PageState } from "../observations.ts";
-import { all } from "./elements.ts";
+import { rootFibers } from "./fibers.ts";
 import { work } from "./work.ts";
 
 type RouterState = Pick<PageState, "matched" | "caught" | "base" | "routes"> & { showsNotFound: boolean };
@@ -9,7 +9,7 @@ type Fiber = {
   child?: Fiber;
   sibling?: Fiber;
   type?: { getDerivedStateFromError?: unknown };
-  stateNode?: { current?: Fiber; state?: object };
+  stateNode?: { state?: object };
   memoizedProps?: RouteLike & {
     router?: { routes?: unknown };
     value?: {
@@ -56,14 +56,7 @@ function addCaught(state: RouterState, boundaryState: object): void {
 export function readRouter(): RouterState {
   const state: RouterState = { matched: false, caught: [], base: "", routes: [], showsNotFound: false };
   const boundaries: object[] = [];
-  const pending: [Fiber | undefined, string][] = [document, ...all("body, body *").slice(0, 50)].flatMap(
-    (element) => {
-      const container = Object.entries(element).find(([key]) => key.startsWith("__reactContainer$"));
-      return container
-        ? [[(container[1] as Fiber | null)?.stateNode?.current, ""] as [Fiber | undefined, string]]
-        : [];
-    },
-  );
+  const pending = rootFibers<Fiber>().map((root): [Fiber | undefined, string] => [root, ""]);
   for (let next = pending.pop(); next; next = pending.pop()) {
     const [fiber, parent] = next;
     if (!fiber) {

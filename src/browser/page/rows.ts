@@ -1,7 +1,8 @@
 // The rows of lists and the columns of boards, which are siblings that one line of markup drew.
 import { marksIn } from "../agreements/agreement.ts";
 import type { Effects } from "../observations.ts";
-import { ancestorsOf, DIALOGS, placesOf, shownText } from "./elements.ts";
+import { ancestorsOf, DIALOGS, shownText } from "./elements.ts";
+import { placesOf } from "./fibers.ts";
 
 export function twinsOf(box: HTMLElement, depth?: number): HTMLElement[] {
   const originOf = (element: Element) =>

@@ -6,20 +6,23 @@ const WORDS =
 const TYPED = "input:is([type=text],[type=search],:not([type])):not([role=combobox],[readonly])";
 const ICON = ":scope > svg.lucide-search";
 
-/** Enter must not send a form that it is only a part of. */
-export function isSearch(field: HTMLElement): boolean {
+function isForSearching(field: HTMLElement): boolean {
   const isMarked =
     field.matches("[type=search],[role=searchbox],:is(search,[role=search]) *") ||
     WORDS.test(`${field.getAttribute("placeholder")} ${field.ariaLabel}`) ||
     !!field.parentElement?.querySelector(ICON);
-  const form = field.closest("form");
-  return (
-    isMarked &&
-    field.matches(TYPED) &&
-    !field.closest(DIALOGS) &&
-    (!form || all("input,textarea", form).length === 1)
-  );
+  return isMarked && field.matches(TYPED);
 }
+
+function isPartOfMore(field: HTMLElement): boolean {
+  const form = field.closest("form");
+  return field.closest(DIALOGS) !== null || (form !== null && all("input,textarea", form).length > 1);
+}
+
+/** Enter must not send a form that it is only a part of. */
+export const isSearch = (field: HTMLElement): boolean => isForSearching(field) && !isPartOfMore(field);
+
+export const looksUp = (field: HTMLElement): boolean => isForSearching(field) && isPartOfMore(field);
 
 /** With no button of its own it is no form, though it would take all the buttons around it for its own. */
 export function searchesAlone(field: HTMLElement): boolean {

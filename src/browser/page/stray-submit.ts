@@ -1,6 +1,7 @@
 // A button with no type submits its form, also one that was only meant to make a choice in it.
 import type { Effects } from "../observations.ts";
-import { all, nameOf, placesOf, reactProperty } from "./elements.ts";
+import { all, nameOf } from "./elements.ts";
+import { placesOf, reactProperty } from "./fibers.ts";
 
 /** A pair of buttons may be two ways to save, such as a draft and the real thing. */
 const MIN_CHOICES = 3;

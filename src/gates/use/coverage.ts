@@ -40,7 +40,7 @@ export type Observed = {
 type Change = { app: App; base?: Tree; symbols: Symbols; functions: FunctionSource[] };
 type Item = { ran: boolean; isTouched: boolean };
 
-export const lineSpanOf = ({ line }: DataCall): Span => [positionOf(line), positionOf(line + 1) - 1];
+export const spanOf = ({ position }: DataCall): Span => [position, position];
 
 /** The strings that could be a function's name, and the names in functions' addresses. */
 const namesIn = (text: string): string[] => text.match(/(?<=["'`]|functions\/v1\/)[\w-]+(?=["'`?/])/g) ?? [];
@@ -130,17 +130,14 @@ class Measure {
         return [];
       }
       const last = call.line + (call.chain.match(/\n/g)?.length ?? 0);
-      const within = line.find((token) => token.within)?.within;
+      const { within, ran = false } =
+        line.findLast(({ position }) => position <= call.position) ?? line[0] ?? {};
       const isNear = (span: Span) =>
         meets([positionOf(call.line) + 1, positionOf(last + 1) - 1], [span]) ||
         (within !== undefined && tokensIn(own ?? [], span).some((token) => token.within === within));
       const isEdited = this.#changed.get(call.file)?.some(isNear) ?? false;
       const wasSent = call.target ? requests.get(call.request) === true : usedABucket;
-      const ranNow =
-        wasSent &&
-        (!this.#isTraced ||
-          line.some((token) => token.within && token.ran) ||
-          (!within && line.some(({ ran }) => ran)));
+      const ranNow = wasSent && (ran || !this.#isTraced);
       return [
         {
           ...call,
@@ -194,12 +191,6 @@ class Measure {
         : [],
     );
   }
-}
-
-/** The last code on the call's line. What ran may reach into the start and the end of a line that didn't. */
-function middleOf(call: DataCall, { tokens }: Observed): Span {
-  const last = tokensIn(tokens.get(call.file) ?? [], lineSpanOf(call)).at(-1);
-  return last ? [last.position, last.position] : lineSpanOf(call);
 }
 
 const countOf = (items: Item[]) => ({ ran: items.filter(({ ran }) => ran).length, total: items.length });
@@ -264,7 +255,7 @@ export function coverageOf(
     gaps: [...gapsOf("not_run", notRun), ...gapsOf("not_reached", notReached)],
     missed: union(
       ...code.missed.map(({ file, spans }) => ({ [file]: spans })),
-      ...missed(calls, true).map((call) => ({ [call.file]: [middleOf(call, seen)] })),
+      ...missed(calls, true).map((call) => ({ [call.file]: [spanOf(call)] })),
     ),
     callsUntried: calls.filter(
       ({ ran, isTouched, request }) =>

@@ -11,7 +11,7 @@ import type { Since } from "../map/reach.ts";
 import { visitFaults } from "../render.ts";
 import type { GateResult } from "../report.ts";
 import type { DataCall } from "../world/app-source.ts";
-import { coverageOf, lineSpanOf } from "./coverage.ts";
+import { coverageOf, spanOf } from "./coverage.ts";
 import type { Untried } from "./untried.ts";
 
 const isLeftAlone = ({ status, isTouched }: Move): boolean => status === "carried" && !isTouched;
@@ -26,7 +26,7 @@ function stillCounts(
   const { id, file } = call;
   const isUnaffected = () =>
     reach.lostWords !== undefined ||
-    meets(lineSpanOf(call), leftAlone[file]) ||
+    meets(spanOf(call), leftAlone[file]) ||
     (!isEdited && reach.spans[file]?.[0] !== WHOLE_FILE);
   return !reach.isWhole && map.ran.calls.includes(id) && (!changed.includes(file) || isUnaffected());
 }

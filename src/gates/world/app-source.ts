@@ -1,5 +1,6 @@
 // What reading an app's text tells about its use of the backend.
 import type { Place } from "../../browser/observations.ts";
+import { type Position, positionOf } from "../../browser/spans.ts";
 import type { Call } from "../../browser/world.ts";
 import { lineAt } from "../../preview/source-text.ts";
 import type { Tree } from "../../projects/tree.ts";
@@ -63,6 +64,8 @@ const METHODS: Record<string, string> = {
 /** A call of the backend that the source spells out. `request` is as `callOf` gives it, and `chain` the text from it on. */
 export type DataCall = Place & {
   id: string;
+  /** Where its target is named. */
+  position: Position;
   request: string;
   target: string;
   operation: string;
@@ -82,7 +85,9 @@ export function dataCallsIn(files: [path: string, text: string][]): DataCall[] {
       if (operation && !isComment && (api !== "rest" || operation in METHODS)) {
         const request = callOf({ api, target, method: METHODS[operation] ?? "" });
         const id = `${file} ${request} ${calls.filter((call) => call.request === request).length}`;
-        calls.push({ id, file, line: lineAt(text, end), request, target, operation, chain });
+        const line = lineAt(text, end);
+        const position = positionOf(line, end - text.lastIndexOf("\n", end - 1) - 2);
+        calls.push({ id, file, line, position, request, target, operation, chain });
       }
     }
     return calls;
