@@ -65,6 +65,8 @@ export type Form = Located & {
   otherButtons: Named[];
   /** Its rows of like things to click, such as time slots or stars. */
   options: Named[][];
+  /** Those of its tabs that aren't chosen. */
+  tabs: Named[];
 };
 
 export type Control = Named &

@@ -102,6 +102,7 @@ export function madeUpApp(pages, freshState) {
               days: [],
               otherButtons: [],
               options: [],
+              tabs: [],
               isReal: true,
               shape: "form",
             },

@@ -7,8 +7,8 @@ const seen = (screen = {}) => ({ screen: { text: [], forms: [], ...screen } });
 
 /** What the first field gets after the page has said this. */
 function next(fields, screen) {
-  const form = { fields, options: [] };
-  const objections = objectionsTo(form, seen(), seen(screen));
+  const form = { fields, options: [], tabs: [] };
+  const objections = objectionsTo(form, { before: seen(), after: seen(screen) }, false);
   return objections && heeding(objections, fields[0], form, "usual");
 }
 
@@ -22,6 +22,9 @@ test.each([
   [[field("Bio", "textarea")], { complaint: "Write 14 letters or more" }, "usual and more."],
   [[field("Code", "text", { placeholder: "##-####" })], {}, "55-5555"],
   [[field("Type DELETE to go on", "text")], {}, "DELETE"],
+  [[field("Full name", "text")], { complaint: "A name has only letters" }, "Ann Sample"],
+  [[field("Plate", "text", { placeholder: "e.g. AB-123" })], { complaint: "Wrong plate" }, "AB-123"],
+  [[field("Date", "date")], { complaint: "The date is in the future" }, "1990-05-14"],
   [[field("IBAN", "text"), field("Bank", "text")], {}, undefined],
 ])("after %j and %j comes %s", (fields, screen, value) => {
   expect(next(fields, screen)).toBe(value);

@@ -113,6 +113,11 @@ export async function submit(
   ]);
   const choices = Math.max(filled.choices, ...form.radios.map(({ length }) => length));
 
+  for (const tab of variant.objections ? form.tabs : []) {
+    await enter(walk, [clickOn(tab)], filled);
+    const part = (await player.read())?.forms.find(({ shape }) => shape === form.shape);
+    await enter(walk, part ? entries(part, gainedFields(form, part), variant, id) : [], filled);
+  }
   const grown = await fillFurther(form, { id, variant }, { walk, player }, filled);
   if (refocuses) {
     await enter(walk, [{ refocus: true }], filled);
@@ -167,7 +172,7 @@ export function forNewAccount({ fields }: Form, move: Move, { moves }: Graph): P
 
 /** `siblings` are all of this person's moves with the form, this one among them. */
 export function furtherVariants(submission: Submission, move: Move, siblings: Move[]): Partial<Draft>[] {
-  const { form, filled, before, after } = submission;
+  const { form, filled, after } = submission;
   const variant = move.variant as Variant;
   const ending = move.trace?.ending;
   const further: Partial<Draft>[] = [];
@@ -186,7 +191,7 @@ export function furtherVariants(submission: Submission, move: Move, siblings: Mo
     // A lone button mostly cancels, and in a form that isn't satisfied it may add what was typed to a list.
     const hasOptions = form.otherButtons.length > (isSent ? 1 : 0) && !variant.objections;
     const options = hasOptions ? form.otherButtons.slice(0, MAX_OPTIONS) : [];
-    const objections = isSent || move.isSignIn ? undefined : objectionsTo(form, before, after);
+    const objections = isSent || move.isSignIn ? undefined : objectionsTo(form, submission, filled.isLacking);
     further.push(...(objections ? [{ variant: { ...variant, objections }, rank: RANKS.form }] : []));
     for (let choice = 1; choice < choices; choice += 1) {
       further.push({ variant: { ...variant, choice } });

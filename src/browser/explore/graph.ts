@@ -28,6 +28,8 @@ export type Trace = {
   address: string;
   /** What it brought up is still there when the page is opened again. */
   isLasting: boolean;
+  /** It added to something that the app holds in memory, such as a cart. */
+  raisedCount?: boolean;
   /** It brought up more than a message: a tab or a panel, which may have no control. */
   showedText?: boolean;
   /** All that had been done since the page was loaded, in case less doesn't lead here. */

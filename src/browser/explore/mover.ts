@@ -11,6 +11,7 @@ import type { Control, Form, Visit } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
 import { covers, type Spans, union } from "../spans.ts";
 import { approach } from "./approach.ts";
+import { isCarrying, raisedCount } from "./carrying.ts";
 import { addedTo, type Context, compare, type Occasion } from "./comparing.ts";
 import { actionsOn, endSearch } from "./control-use.ts";
 import { discover, pressOn } from "./discovery.ts";
@@ -294,6 +295,7 @@ export class Mover {
     // Without React nothing names a control's components, so all that ran on the way to it stands for them.
     const parent = pathTo(this.#parts.graph, move).at(-2);
     const owners = filled.owners.length > 0 ? filled.owners : parent?.trace ? filesOf(parent.trace) : [];
+    const hasLeft = after.route !== before.route;
     const ending = isForm(used) ? endingOf({ form: used, filled, before, after }) : undefined;
     return {
       owners: [...new Set(owners)],
@@ -301,7 +303,8 @@ export class Mover {
       results: resultsOf(before, after),
       showedText:
         !isForm(used) && !isSaved && after.screen.text.some((line) => !before.screen.text.includes(line)),
-      isLasting: isSaved || (after.route !== before.route && !hasParameter(after.route)),
+      raisedCount: raisedCount(before, after) || undefined,
+      isLasting: isSaved || (hasLeft && !hasParameter(after.route) && !isCarrying(this.#parts.graph, move)),
       ending: ending ?? (after.traffic.wasRefused && !isSaved ? "refused" : undefined),
       isTurnedDown:
         isForm(used) && !ending && after.screen.tone === "error" && before.screen.tone !== "error",

@@ -5,6 +5,7 @@ import { recordsIn } from "../agreements/agreement.ts";
 import { withoutCodes } from "../changing-parts.ts";
 import type { Control, Form } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
+import { CARRYING, isCarrying, lackedLoad } from "./carrying.ts";
 import { firstVariants, isAccountForm, isSignIn } from "./forms.ts";
 import { type Draft, fruitful, type Graph, hasSaved, MEMBER, type Move, RANKS, VISITOR } from "./graph.ts";
 import { addsTo } from "./records.ts";
@@ -152,6 +153,9 @@ export function newMoves(
   const { route, screen } = seen;
   const mentions = (words: string) => words.length > 2 && touched.text.includes(words);
   const isFruitful = fruitful(graph);
+  const carries = isCarrying(graph, parent);
+  const isNew = ({ name, href }: Control) =>
+    before?.screen.controls.every((other) => other.name !== name || other.href !== href);
   const drafts: Draft[] = [];
   for (const { key, target } of distinctOffers(seen, before, context)) {
     const same = [...graph.moves, ...drafts].filter((move) => move.key === key);
@@ -160,11 +164,18 @@ export function newMoves(
       (move) => move.key === key && move.who !== VISITOR && (move.trace || move.last),
     );
     const isOthers = who !== VISITOR && theirs.length > 0 && !isWorthRepeating(theirs, context);
-    if (
-      isOthers ||
-      same.some((move) => move.who === who) ||
-      (!isForm(target) && leadsToKnownPage(target, routes))
-    ) {
+    const own = same.filter((move) => move.who === who);
+    const hasArrived = carries && route !== before?.route;
+    const isRetry =
+      hasArrived &&
+      !target.isFraming &&
+      own.length > 0 &&
+      lackedLoad(
+        graph.moves.filter((move) => own.includes(move)),
+        graph,
+      );
+    const isLoaded = !isForm(target) && leadsToKnownPage(target, routes) && !(carries && isNew(target));
+    if (isOthers || (own.length > 0 && !isRetry) || isLoaded) {
       continue;
     }
     const shape = `${route} ${target.shape} ${isForm(target) ? sizeOf(target) : ""}`;
@@ -188,6 +199,7 @@ export function newMoves(
       shape,
       files,
       isTouched,
+      attempt: isRetry ? CARRYING : undefined,
     };
     if (
       count - unlike.length >= MAX_ALIKE ||

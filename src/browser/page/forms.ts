@@ -147,11 +147,8 @@ export function formsOf(fieldTargets: Targets, targets: Targets): Map<HTMLElemen
       );
       const targetOf = (element: HTMLElement) => targets.get(element) as Target;
       // Outside a form or a dialog, what only acts as a button is mostly a record that leads elsewhere.
-      const tiles =
-        isForm || box.matches(DIALOGS)
-          ? [...targets.keys()].filter((one) => isOwn(one) && actsAsButton(one))
-          : [];
-      const options = [...own.filter((button) => !real.includes(button)), ...tiles];
+      const inside = isForm || box.matches(DIALOGS) ? [...targets.keys()].filter(isOwn) : [];
+      const options = [...own.filter((button) => !real.includes(button)), ...inside.filter(actsAsButton)];
       const form: Form = {
         fields: usable.filter(isOwn).map((field) => fieldOf(field, fieldTargets.get(field) as Target)),
         radios: [...groups.values()].map((group) => group.map(targetOf)),
@@ -159,6 +156,7 @@ export function formsOf(fieldTargets: Targets, targets: Targets): Map<HTMLElemen
         submits: submits.map(targetOf),
         otherButtons: own.filter((button) => !submits.includes(button) && !isDisabled(button)).map(targetOf),
         options: rowsAmong(options).map((row) => row.map(targetOf)),
+        tabs: inside.filter((one) => one.matches("[role=tab][aria-selected=false]")).map(targetOf),
         isReal: real.length > 0,
         isFraming: box.closest(FRAMING) !== null,
         shape: shapeOf(box),

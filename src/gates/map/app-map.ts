@@ -8,7 +8,7 @@ import type { AppDescription, AppRole } from "../../rls/index.ts";
 import { usesAccounts } from "../world/app-source.ts";
 
 /** Another version of the service may try other things, so it makes its own map. */
-const MADE_BY = `6 ${VERSION}`;
+const MADE_BY = `7 ${VERSION}`;
 /** Stands among the files for the owner's public variables, which go into the build. */
 const VARIABLES = "(variables)";
 

@@ -53,6 +53,13 @@ const PAGES = {
     '<input aria-label="Phone" type="tel" placeholder="07XX XXX XXX" {...typed(setA)} />',
     "/^07\\d{8}$/.test(a)",
   ),
+  "a second tab": form(
+    `<Tabs defaultValue="name"><TabsList><TabsTrigger value="name">Name</TabsTrigger><TabsTrigger value="cost">Cost</TabsTrigger></TabsList>
+<TabsContent value="name"><input aria-label="Title" {...typed(setA)} /></TabsContent>
+<TabsContent value="cost"><input aria-label="Cost" {...typed(setB)} /></TabsContent></Tabs>`,
+    "a && b",
+  ),
+  "a till that waits for enough cash": `return <div><input aria-label="Cash" type="number" {...typed(setA)} /><button disabled={a < 45} onClick={save}>Finish</button></div>;`,
   "a least amount": form(
     '<input aria-label="Amount" type="number" {...typed(setA)} />',
     "Number(a) >= 1500",
@@ -62,6 +69,7 @@ const PAGES = {
 
 const IMPORTS = `import { Star } from "lucide-react";
 import { Command, CommandItem, CommandList } from "@/components/ui/command";
+import { Tabs, TabsContent, TabsList, TabsTrigger } from "@/components/ui/tabs";
 import { Popover, PopoverContent, PopoverTrigger } from "@/components/ui/popover";\n`;
 const SAVE = `function save() {
   (supabase as any).from("log").insert({}).then(() => toast.success("Sent"));
