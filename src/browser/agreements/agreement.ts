@@ -15,6 +15,8 @@ export type Sight = {
   route: string;
   heading?: string;
   records: string[];
+  /** The click or the choice that brought them up. */
+  view?: string;
   brokenValues: string[];
   /** The lines that stand for a missing value, such as "Unknown client". */
   standIns?: string[];

@@ -11,6 +11,7 @@ import {
   isCutOff,
   marksIn,
   moveOf,
+  placesOf,
   recordsIn,
   type Scene,
   type Sight,
@@ -52,37 +53,52 @@ export function sightOf(seen: Seen & { traffic?: Traffic }): Sight {
   };
 }
 
+/** What a lone click or choice asked to see. A select's choice is taken by its place, where another may stand now. */
+export function viewOf({ steps }: Scene): string | undefined {
+  return steps.length === 1 ? JSON.stringify(steps).replace(/\(?\d+\)?/g, "") : undefined;
+}
+
 /** In a list with another order, the same clicks edit and delete other rows. It then shows some that it didn't. */
 function lostRecords(seen: Seen, { records }: Sight): string[] {
   const shown = recordsIn(seen);
   return shown.every((one) => records.includes(one)) ? records.filter((one) => !shown.includes(one)) : [];
 }
 
+const storesNothing = ({ before, after: { traffic, screen } }: Scene): boolean =>
+  before !== undefined && traffic.writes.length + screen.storage.changed.length === 0;
+
 export const recordsStillShow: Agreement = {
   name: "records still show",
   kind: "regression",
-  subjects({ before, after }, { sight }) {
-    const { route, screen, traffic } = after;
-    // A click that saves nothing may filter by whatever an earlier one left chosen.
-    const isPlain = !before || traffic.writes.length + screen.storage.changed.length > 0;
+  subjects(scene, { sight }) {
+    const { route, screen } = scene.after;
     const isSamePlace = route === sight?.route && screen.tone !== "error" && !screen.needsOutside;
-    const isLost = sight?.records.length && lostRecords(after, sight).length === sight.records.length;
-    return isPlain && isSamePlace && isLost ? [route] : [];
+    const isLost = sight?.records.length && lostRecords(scene.after, sight).length === sight.records.length;
+    const isAsked = !storesNothing(scene) || (sight?.view !== undefined && sight.view === viewOf(scene));
+    return isAsked && isSamePlace && isLost ? [route] : [];
   },
-  async test(route, { after }, probe, { sight }) {
-    // They may be behind a tab or a button now.
-    const buttons = after.screen.controls.filter(
+  async test(route, scene, probe, { sight }) {
+    const { way, steps, before, after } = scene;
+    const showsOne = (seen?: Seen) => recordsIn(seen).some((record) => sight?.records.includes(record));
+    const back = storesNothing(scene) ? [...way, ...steps] : [{ goto: after.screen.address }];
+    // An earlier click may have left a filter chosen.
+    if (storesNothing(scene) && showsOne(await probe(back))) {
+      return undefined;
+    }
+    // They may be behind a tab or a button now, unless a filter has just hidden them.
+    const buttons = (storesNothing(scene) && showsOne(before) ? [] : after.screen.controls).filter(
       ({ field, href, isPassing, isFraming }) => !field && !href && !isPassing && !isFraming,
     );
     for (const button of buttons.slice(0, MAX_BUTTONS)) {
-      const seen = await probe([clickOn(button) as Step]);
-      if (seen && recordsIn(seen).some((record) => sight?.records.includes(record))) {
+      if (showsOne(await probe([clickOn(button) as Step]))) {
         return undefined;
       }
-      await probe([{ goto: after.screen.address }]);
+      await probe(back);
     }
+    const where = storesNothing(scene) ? `"${buttonOf(scene)}" on ${route}` : route;
     return {
-      message: `Before this change ${route} showed what had been saved, and now it shows none of it. Show it again.`,
+      message: `Before this change ${where} showed what had been saved, and now it shows none of it. Show it again.`,
+      places: storesNothing(scene) ? placesOf(scene) : undefined,
     };
   },
 };

@@ -25,7 +25,7 @@ import { Notes } from "./notes.ts";
 import { newlyStopped, newlyTurnedDown, notReachedIn, standing } from "./outcome.ts";
 import type { Exploration, ExploreRequest } from "./request.ts";
 import { settled } from "./reuse.ts";
-import { firstWrites, pagesReading, resets, retries, signIns } from "./rounds.ts";
+import { firstWrites, pagesReading, resets, retries, secondLooks, signIns } from "./rounds.ts";
 import { type Person, Turns } from "./turns.ts";
 import { Walk } from "./walk.ts";
 
@@ -36,6 +36,7 @@ const BUDGETS = {
   signIn: 18,
   member: 160,
   seeded: 40,
+  secondLooks: 24,
   role: 160,
   onlooker: 20,
   closing: 30,
@@ -337,10 +338,17 @@ class Explorer {
     written: string[] = [],
   ): Promise<void> {
     this.#turns.rounds.push(round);
-    for (const draft of retries(this.#graph, person.who, round, written)) {
+    const { who } = person;
+    const areSeeded = written === this.#request.facts?.seeded;
+    const looks = secondLooks(this.#graph, { who, round, written, areSeeded }, this.#links);
+    for (const draft of [...retries(this.#graph, who, round, written), ...looks]) {
       addMove(this.#graph, draft);
     }
     await this.#tour(person, paths);
+    await this.#turns.work(
+      { ...person, budget: { left: BUDGETS.secondLooks } },
+      ({ kind, attempt, trace }) => kind === "control" && attempt === round && !trace,
+    );
     await this.#turns.work(person, ({ last }) => !last);
   }
 

@@ -5,7 +5,7 @@ import type { Observation } from "../actor.ts";
 import { type Agreement, resultsOf, type Scene, type Sight } from "../agreements/agreement.ts";
 import { landingsIn } from "../agreements/landing.ts";
 import { saveKeepsAccess } from "../agreements/shut-out.ts";
-import { asksForPassword, sightOf } from "../agreements/still-shown.ts";
+import { asksForPassword, sightOf, viewOf } from "../agreements/still-shown.ts";
 import { layoutFinding } from "../layout-findings.ts";
 import type { Control, Form, Visit } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
@@ -214,7 +214,12 @@ export class Mover {
     const isSaved = writes.some(isInBackend);
     const keptAccess = move.isTouched && hasSaved(move) && !move.last;
     const code = union(await walk.takeCode(), standing?.code ?? {});
-    const shown = { ...sightOf(after), landed: landingsIn(scene), held: move.trace?.sight.held };
+    const shown = {
+      ...sightOf(after),
+      view: viewOf(scene),
+      landed: landingsIn(scene),
+      held: move.trace?.sight.held,
+    };
     this.#record(move, after, { code, sight: shown, ...this.#traceOf(move, use, isSaved) });
     move.trace?.faults.push(...(standing?.faults ?? []).filter((key) => !faults.includes(key)));
     addVariants(move, use, this.#parts);

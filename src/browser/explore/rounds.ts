@@ -1,6 +1,7 @@
-// Which pages a person opens again once there is more in the database, and which forms get another try.
+// Which pages a person opens again once there is more in the database, and which forms and views get another try.
 import { RESET } from "../agreements/agreement.ts";
 import {
+  byOrder,
   type Draft,
   feeds,
   type Graph,
@@ -10,8 +11,10 @@ import {
   type Move,
   pathTo,
   RANKS,
+  readsOnPathTo,
   VISITOR,
 } from "./graph.ts";
+import { isBefore } from "./records.ts";
 
 /** By path, all that this person's pages read, also in their dialogs and the records that they lead to. */
 function readsByPage(graph: Graph, who: string): Map<string, string[]> {
@@ -56,6 +59,46 @@ export function retries({ moves }: Graph, who: string, round: string, written: s
         : [];
     },
   );
+}
+
+/** It stayed on its page and stored nothing, as a tab or a filter does. A dialog counts if it loads what it shows. */
+function isView({ kind, last, choice, isOnward, route, trace }: Move): boolean {
+  const isPlain = kind === "control" && !last && !isOnward && choice === undefined;
+  const isQuiet = trace?.route === route && trace.writes.length + trace.faults.length === 0;
+  return (
+    isPlain && isQuiet && trace.steps.length === 1 && (!trace.isCovered || trace.reads.some(isInBackend))
+  );
+}
+
+/** One more look at each view that was last seen before these tables had rows. `areSeeded`: nobody's move wrote them. */
+export function secondLooks(
+  graph: Graph,
+  { who, round, written, areSeeded }: { who: string; round: string; written: string[]; areSeeded: boolean },
+  links: Links,
+): Draft[] {
+  const own = graph.moves.filter((move) => move.who === who && move.trace).sort(byOrder);
+  const writers = written.map((table) => ({
+    table,
+    first: own.find((move) => hasSaved(move) && move.trace?.writes.includes(table)),
+  }));
+  return [...Map.groupBy(own.filter(isView), ({ key }) => key).values()].flatMap((tries) => {
+    const latest = tries.at(-1) as Move;
+    const { id: _id, status: _status, mayLackRecords: _lacks, trace, ...view } = latest;
+    const unseen = writers.filter(({ first }) => areSeeded || (first && isBefore(latest, first)));
+    // A filter of an empty list shows nothing new, and one look with records is enough for it.
+    const isTelling =
+      !areSeeded || tries.some((one) => one.trace?.showedText) || trace?.sight.records.length === 0;
+    const isDue =
+      isTelling &&
+      feeds(
+        unseen.map(({ table }) => table),
+        readsOnPathTo(graph, latest),
+        links,
+      );
+    return isDue
+      ? [{ ...view, round, attempt: round, rank: trace?.showedText ? RANKS.control : RANKS.variant }]
+      : [];
+  });
 }
 
 /** The visitor's sign-in forms, filled in with this address. One that took an unknown person's is a sign-up. */
