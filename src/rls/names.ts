@@ -172,6 +172,8 @@ export const ACCOUNT_STATE = /^(role|(account_)?status|(is_)?(active|approved|bl
 export const RANK_COLUMN = /role|admin|permission|level|^can_/i;
 export const STANDING = /role|permission|level|status|state/i;
 export const KIND = /role|status|type|level/i;
+/** It says which of several things a row of settings is for. */
+export const ROW_KIND = /(^|_)(type|kind|key|provider|category)$/i;
 export const APPROVAL = /approved|accepted/;
 /** Somebody has looked at the row, and vouches for it. */
 export const VOUCHED = /(^|_)(approved|verified|aprovad[oa]|aprobad[oa]|verificad[oa])$/i;

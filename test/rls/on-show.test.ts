@@ -232,3 +232,14 @@ it.each([
     expect(findings.filter(({ code }) => code === "write_leak")).toMatchObject([{ severity }]);
   },
 );
+
+it("a policy that shows one kind of setting isn't blamed for the secret in another kind", async () => {
+  const sql = `create table add_on_settings (id serial primary key, kind text not null, config jsonb);
+    alter table add_on_settings enable row level security;
+    create policy "Anyone sees the pixel" on add_on_settings for select using (kind = 'pixel');`;
+  const page = {
+    "src/Mail.ts": "db.from('add_on_settings').insert({ kind: 'mail', config: { token: typed } });",
+  };
+  expect(await objectsIn(sql, page)).toEqual([]);
+  expect(await objectsIn(sql.replace("kind = 'pixel'", "true"), page)).toEqual(["public.add_on_settings"]);
+});

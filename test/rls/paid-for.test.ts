@@ -66,3 +66,15 @@ it.each([
     ${readOnly(table, "amount int not null").replace("references auth.users", "references profiles on delete cascade")}`;
   expect((await leaksIn(sql)).map(({ object }) => object)).toEqual(objects);
 });
+
+it("a function that counts a use isn't given its caller's rights, which the count's own fix takes away", async () => {
+  const sql = `${readOnly("export_usage", "done_count int not null default 0")}
+    create policy changed on export_usage for update to authenticated using (user_id = auth.uid());
+    create function note_one(who uuid) returns void language sql security definer set search_path = public
+      as $$ update export_usage set done_count = done_count + 1 where user_id = who $$;`;
+  const leaks = await leaksIn(sql, { "src/Export.tsx": "db.rpc('note_one', { who: user.id });" });
+  expect(leaks.map(({ code, fixTried = false }) => [code, fixTried])).toEqual([
+    ["bypass", false],
+    ["self_granted", true],
+  ]);
+});

@@ -140,10 +140,12 @@ function givesBusyTimes(_answer: Answer, { outputs, parameters }: Routine): bool
 
 /** The id of somebody's team or shop, which policies ask for or which is on show. Anyone can learn an id. */
 function givesId(answer: Answer, routine: Routine): boolean {
+  const { catalog, mentions } = answer.scene.model;
   return (
     /^(setof )?uuid(\[\])?$/i.test(routine.returns) &&
     routine.parameters.every(({ type }) => type === "uuid") &&
-    (namesOpenRow(answer) || servesPolicies(answer, routine))
+    (namesOpenRow(answer) ||
+      catalog.relations.some((each) => mentions.ofPolicies(each).routines.includes(routine)))
   );
 }
 
@@ -160,13 +162,10 @@ function givesStanding(answer: Answer, routine: Routine): boolean {
   const selected = wordsIn(`${answer.text.match(/\bselect\b[^;]*?\bfrom\b/gi)}`);
   const given = table.columns.filter(({ name }) => selected.has(name));
   const isStanding = given.length > 0 && given.every(({ name }) => ACCOUNT_STATE.test(name));
-  // A list of roles may also say where each holds, such as in which department.
-  const isPlace = given.length === 1 && routine.returns === "text" && servesPolicies(answer, routine);
-  return ROLE_LIST.test(table.name)
-    ? isStanding || isPlace
-    : isStanding &&
-        (PROFILES.test(table.name) || !selected.has("status")) &&
-        answer.scene.model.isProfile(table);
+  // In any other row of a person's, a status may be that of a claim or an illness.
+  const isAccount =
+    answer.scene.model.isProfile(table) && (PROFILES.test(table.name) || !selected.has("status"));
+  return isStanding && (ROLE_LIST.test(table.name) || isAccount);
 }
 
 /** A price that is worked out from tables which anyone may look into. */
@@ -241,10 +240,6 @@ function wantsSecret(_answer: Answer, routine: Routine): boolean {
 
 function isGivenToVisitors({ grantees }: Routine): boolean {
   return grantees.includes("granted_anon");
-}
-
-function servesPolicies({ scene: { model } }: Answer, routine: Routine): boolean {
-  return model.catalog.relations.some((each) => model.mentions.ofPolicies(each).routines.includes(routine));
 }
 
 function namesOpenRow({ scene, tables, words }: Answer): boolean {

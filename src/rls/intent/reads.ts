@@ -1,5 +1,6 @@
 // Whether an author meant strangers to read rows.
 import { type Column, grantedColumns, type Policy, type Relation } from "../catalog/catalog.ts";
+import { wordsIn } from "../catalog/mentions.ts";
 import {
   BUILT_IN,
   CATALOGUE,
@@ -30,6 +31,7 @@ import {
   PUBLISHED,
   RELEASED,
   ROLE_LIST,
+  ROW_KIND,
   SHOPFRONT,
   SIDE,
   SPEECH,
@@ -69,7 +71,9 @@ export function isMeantToBeRead(
     );
   const shown = grantedColumns(table, "authenticated", "select");
   const givesGoods = showsGoods(model, table, shown) && !allMatch(FREE_SAMPLE);
-  const hidesSecret = shown.some((column) => holdsSecretField(scene, table, column));
+  // A policy that picks rows by their kind may leave out the kinds that have a secret.
+  const picksKind = [...wordsIn(policy.using ?? "")].some((word) => ROW_KIND.test(word));
+  const hidesSecret = !picksKind && shown.some((column) => holdsSecretField(scene, table, column));
   if (allMatch(SWITCHED_ON) || allMatch(BUILT_IN)) {
     return !givesGoods && !hidesSecret && !shown.some(({ name }) => CREDENTIAL.test(name));
   }

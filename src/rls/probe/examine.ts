@@ -267,7 +267,7 @@ export async function examine(
   const tryFixes = (): void => {
     examination.isSqlChanged = true;
     for (const leak of examination.leaks) {
-      explained.set(leak, [explainLeak(scene, leak, examination)]);
+      explained.set(leak, [explainLeak(scene, leak, examination, takings)]);
     }
     for (const escalation of search.shortest) {
       explained.set(escalation, explainEscalation(scene, escalation, search));

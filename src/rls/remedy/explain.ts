@@ -42,7 +42,7 @@ import { withSql } from "./trial.ts";
 const OPERATIONS: Operation[] = ["read", "insert", "update", "delete"];
 
 /** The leak with the policy behind it, whether it looks meant, and SQL that was seen to close it. */
-export function explainLeak(scene: Scene, leak: Leak, examination: Examination): Fault {
+export function explainLeak(scene: Scene, leak: Leak, examination: Examination, takings: Takings[]): Fault {
   const { model } = scene;
   const { target, reach, person } = leak;
   const fault = leakFault(scene, leak);
@@ -69,7 +69,12 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination):
       signedIn ??
       (recurs &&
         (readOnlyView(scene, leak, () => !recurs(), fault.fix) ??
-          indirectFix(scene, target, () => !recurs(), fault.fix)));
+          (setsReserved(scene, target, takings) ? closing : indirectFix)(
+            scene,
+            target,
+            () => !recurs(),
+            fault.fix,
+          )));
     return { ...fault, ...remedy };
   }
   const bucket = target.kind === "bucket" ? target.label.slice("storage:".length) : undefined;
@@ -415,6 +420,16 @@ function readOnlyView(
     removal: { operations: ["insert", "update", "delete"] },
     advice,
   });
+}
+
+/** With its caller's rights, such a function would stop working once that column is kept from users. */
+function setsReserved({ model }: Scene, { label }: Subject, takings: Takings[]): boolean {
+  return takings.some(({ table, taken }) =>
+    taken.some(
+      ({ column, reason }) =>
+        reason.sure && assignmentsTo(model, table, column).some(({ routine }) => routine.label === label),
+    ),
+  );
 }
 
 function indirectFix(scene: Scene, subject: Subject, isClosed: () => boolean, advice: string): Remedy {

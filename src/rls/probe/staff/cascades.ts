@@ -2,7 +2,7 @@
 
 import { mightAllow, type Relation } from "../../catalog/catalog.ts";
 import type { Fault } from "../../faults.ts";
-import { BILL, CART, PAYER, PAYMENTS, PURCHASE, SELLER } from "../../names.ts";
+import { BILL, CART, isContact, PAYER, PAYMENTS, PURCHASE, SELLER } from "../../names.ts";
 import type { Link } from "../../seed/links.ts";
 import { isSelfSet } from "../../sql/openings.ts";
 import type { Strangers } from "../cast.ts";
@@ -62,6 +62,11 @@ function lossThrough({ model, readByStrangers }: Scene, table: Relation, link: L
     return BILL.test(table.name) && isDebtor ? "what they owe" : undefined;
   }
   const isSale = (PURCHASE.test(table.name) || PAYMENTS.test(table.name)) && !CART.test(table.name);
-  const hasBuyer = model.people(table).some(({ columns }) => !SELLER.test(`${columns}`));
-  return isSale && hasBuyer && readByStrangers.has(parent.label) ? "what others bought" : undefined;
+  const hasBuyer =
+    table.columns.some(isContact) || model.people(table).some(({ columns }) => !SELLER.test(`${columns}`));
+  const isOnOffer =
+    readByStrangers.has(parent.label) &&
+    !PURCHASE.test(parent.name) &&
+    parent.columns.some(({ name }) => /^price|^title$/i.test(name));
+  return isSale && hasBuyer && isOnOffer ? "what others bought" : undefined;
 }
