@@ -174,6 +174,8 @@ export type Screen = PageState & {
   wasBlocked: boolean;
   /** That was code or data, on which a control may depend. */
   needsOutside: boolean;
+  /** The hosts of that code and data. */
+  outside: string[];
   logs: PageLog[];
   /** What the server said to the last request for a document, after any redirects. */
   answer?: { status: number; path: string };

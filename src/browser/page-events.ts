@@ -1,4 +1,5 @@
 import type { ConsoleMessage, Page, Request } from "playwright-core";
+import thirdParties from "third-party-web/nostats-subset.js";
 import type { PageLog, Screen } from "./observations.ts";
 import type { AppProxy } from "./proxy.ts";
 
@@ -8,8 +9,24 @@ const MAX_LOG_LENGTH = 4000;
 const AWAITED = new Set(["document", "script", "stylesheet"]);
 /** Lovable's editor puts this into every page, which works as well without it. */
 const EDITOR_SCRIPT = "https://cdn.gpteng.co/gptengineer.js";
+/** An app must work without these, since many visitors' browsers block them. */
+const ONLOOKERS = new Set([
+  "analytics",
+  "tag-manager",
+  "ad",
+  "social",
+  "customer-success",
+  "consent-provider",
+]);
 const SHOWN_ONLY = new Set(["image", "media", "font"]);
 const OUTSIDE = "was blocked: checks reach only the app and its backend. It may work for real visitors";
+
+/** Whether a page may depend on this. What it sends to an onlooker may be the very job of a form. */
+function mayBeNeeded(url: string, type: string): boolean {
+  const isOnlooker = () =>
+    url === EDITOR_SCRIPT || ONLOOKERS.has(thirdParties.getEntity(url)?.category ?? "");
+  return type !== "stylesheet" && (/^(fetch|xhr)$/.test(type) || SHOWN_ONLY.has(type) || !isOnlooker());
+}
 
 /** What the browser reports of one page: its logs, and the files that it is waiting for. */
 export class PageEvents {
@@ -17,7 +34,8 @@ export class PageEvents {
   /** Rises when a file is asked for or arrives. */
   changes = 0;
   wasBlocked = false;
-  needsOutside = false;
+  /** The other sites that it asked for code or data. */
+  readonly outside = new Set<string>();
   answer: Screen["answer"];
   readonly #origin: string;
   #logs: PageLog[] = [];
@@ -30,9 +48,11 @@ export class PageEvents {
     );
     page.on("request", (request) => {
       const [url, type] = [request.url(), request.resourceType()];
-      if (url.startsWith("http") && !proxy.allows(url) && type !== "stylesheet" && url !== EDITOR_SCRIPT) {
+      if (url.startsWith("http") && !proxy.allows(url) && mayBeNeeded(url, type)) {
         this.wasBlocked = true;
-        this.needsOutside ||= !SHOWN_ONLY.has(type);
+        if (!SHOWN_ONLY.has(type)) {
+          this.outside.add(new URL(url).host);
+        }
       }
       if (AWAITED.has(type)) {
         this.loading.add(request);
@@ -61,7 +81,7 @@ export class PageEvents {
   forget(): void {
     this.loading.clear();
     this.wasBlocked = false;
-    this.needsOutside = false;
+    this.outside.clear();
     this.answer = undefined;
   }
 

@@ -167,7 +167,7 @@ export class Tab {
     }
     // Going back from the first page leaves the app.
     const state = shown?.address === EMPTY_PAGE ? undefined : shown;
-    const { wasBlocked, needsOutside, answer } = this.#events;
+    const { wasBlocked, outside, answer } = this.#events;
     const { aborted, reason } = this.#stuck.signal;
     const caught = (state?.caught ?? []).map((error) => ({ ...error, level: "uncaught" }));
     return {
@@ -175,7 +175,8 @@ export class Tab {
       outcome: aborted ? reason : state ? "settled" : "left",
       logs: [...this.#events.takeLogs(), ...caught],
       wasBlocked,
-      needsOutside,
+      needsOutside: outside.size > 0,
+      outside: [...outside],
       answer,
     };
   }

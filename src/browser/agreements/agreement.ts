@@ -28,6 +28,9 @@ export type Sight = {
   hasReacted: boolean;
   /** The names of the links that led to a part of the page. */
   anchors: string[];
+  /** The other sites that the page had asked in vain, and whether the move itself asked one. */
+  outside?: string[];
+  askedOutside?: boolean;
   /** The Edge Functions that took its call, whatever then came of it. */
   accepted?: string[];
   /** The tables whose rows it changed. */
@@ -55,6 +58,8 @@ export type AgreementFacts = {
   earlier?: string[];
   /** What it showed before the change, without the records that this check didn't make. */
   sight?: Sight;
+  /** The other sites that the app did without before the change. */
+  spared?: string[];
   /** The words for a missing value that the app's source shows on purpose. */
   ownWords: string[];
   /** The keys by which the source asks for translations. */

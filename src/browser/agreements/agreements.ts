@@ -1,11 +1,19 @@
 import type { Finding } from "../findings.ts";
 import { pageFollowsAddress, pageSurvivesReload } from "./addresses.ts";
-import { type Agreement, moveOf, type Probe, type Scene, type Trial } from "./agreement.ts";
+import {
+  type Agreement,
+  type AgreementFacts,
+  moveOf,
+  type Probe,
+  type Scene,
+  type Trial,
+} from "./agreement.ts";
 import { valuesAreThere } from "./broken-values.ts";
 import { dateKeepsItsDay } from "./dates.ts";
 import { entriesStillLand } from "./landing.ts";
 import { linkHasAPage } from "./links.ts";
 import { numberIsFree } from "./numbering.ts";
+import { withNewNeedsOnly } from "./outside.ts";
 import { editKeepsTheRest, rowIsTheOne } from "./overwriting.ts";
 import { resetLinkLeadsToForm } from "./password-reset.ts";
 import { pictureIsThere } from "./pictures.ts";
@@ -76,6 +84,12 @@ export const AGREEMENTS: Agreement[] = [
   saveKeepsAccess,
 ];
 
+const seenBy = ({ kind }: Agreement, scene: Scene, facts: AgreementFacts): Scene =>
+  kind === "regression" ? withNewNeedsOnly(scene, facts) : scene;
+
+export const subjectsOf = (agreement: Agreement, scene: Scene, facts: AgreementFacts): string[] =>
+  agreement.subjects(seenBy(agreement, scene, facts), facts);
+
 export async function tryAgreement(
   { agreement: name, subject, facts }: Trial,
   scene: Scene,
@@ -83,8 +97,8 @@ export async function tryAgreement(
 ): Promise<(Finding & { weight: "fault" | "warning" | "nothing" }) | undefined> {
   const agreement = AGREEMENTS.find((one) => one.name === name) as Agreement;
   const breach =
-    agreement.subjects(scene, facts).includes(subject) &&
-    (await agreement.test(subject, scene, probe, facts));
+    subjectsOf(agreement, scene, facts).includes(subject) &&
+    (await agreement.test(subject, seenBy(agreement, scene, facts), probe, facts));
   const signature = `${name} ${subject}`;
   if (!breach) {
     return undefined;

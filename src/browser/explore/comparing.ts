@@ -1,7 +1,7 @@
 import type { Step } from "../../api/journeys.ts";
 import type { Player } from "../actor.ts";
 import type { Agreement, AgreementFacts, Scene } from "../agreements/agreement.ts";
-import { AGREEMENTS, tryAgreement } from "../agreements/agreements.ts";
+import { AGREEMENTS, subjectsOf, tryAgreement } from "../agreements/agreements.ts";
 import type { Notes } from "./notes.ts";
 import type { Walk } from "./walk.ts";
 
@@ -14,7 +14,15 @@ export type Context = {
   /** Without them, nothing is compared. */
   facts?: Pick<
     AgreementFacts,
-    "hasTables" | "changed" | "links" | "unwritten" | "tallied" | "ownWords" | "textKeys" | "missingPictures"
+    | "hasTables"
+    | "changed"
+    | "links"
+    | "unwritten"
+    | "tallied"
+    | "ownWords"
+    | "textKeys"
+    | "spared"
+    | "missingPictures"
   > & { numbered?: string[] };
 };
 
@@ -53,7 +61,7 @@ export async function compare(
   const probe = (steps: Step[]) => walk.aside(steps);
   const applies = ({ ofSession }: Agreement) => (isOfSignIn ? ofSession : ofSession !== "only");
   for (const agreement of AGREEMENTS.filter(applies)) {
-    for (const subject of agreement.subjects(scene, facts)) {
+    for (const subject of subjectsOf(agreement, scene, facts)) {
       const trial = { agreement: agreement.name, subject, facts, own: scene.steps.length };
       const isDue = isFirst(`${agreement.name} ${subject} ${agreement.isPersonal ? round : ""}`);
       const finding = isDue ? await tryAgreement(trial, scene, probe) : undefined;

@@ -2,6 +2,7 @@
 import type { Context } from "./comparing.ts";
 import { addMove, type Graph, isWaiting, MAX_WAY, type Move, pathTo, type Trace } from "./graph.ts";
 import { newMoves, offersIn, onwardMove, type Seen, type Touched } from "./offers.ts";
+import { passOn } from "./succession.ts";
 
 type Parts = Context & { graph: Graph; touched: Touched };
 
@@ -23,7 +24,9 @@ export function discover(
   if (trace.look && graph.moves.some(isOriginal)) {
     return false;
   }
-  const keys = new Set(offersIn(seen, player.routes).map(({ key }) => key));
+  const offers = offersIn(seen, player.routes);
+  passOn(graph, parent, offers);
+  const keys = new Set(offers.map(({ key }) => key));
   const path = pathTo(graph, parent);
   for (const move of graph.moves.filter(({ who, kind }) => who === parent.who && kind !== "page")) {
     const isCutOff = () =>

@@ -11,6 +11,7 @@ import {
   ARRIVAL,
   addMove,
   type Draft,
+  distinct,
   type Graph,
   type Links,
   MEMBER,
@@ -69,7 +70,13 @@ class Explorer {
     this.#notes = new Notes(knownFaults, onSuspect);
     this.#walk = new Walk(player, this.#notes, this.#links);
     const parts = { player, walk: this.#walk, notes: this.#notes, graph: this.#graph };
-    this.#mover = new Mover({ ...parts, touched, facts, guessedRoutes: new Set(player.routes) });
+    const spared = distinct(this.#graph.moves.flatMap(({ trace }) => trace?.sight.outside ?? []));
+    this.#mover = new Mover({
+      ...parts,
+      touched,
+      facts: facts && { ...facts, spared },
+      guessedRoutes: new Set(player.routes),
+    });
     this.#turns = new Turns({ ...parts, mover: this.#mover, request });
   }
 
