@@ -2,6 +2,7 @@ import pLimit from "p-limit";
 import { afterAll, expect, test } from "vitest";
 import { Functions } from "../../src/backend/functions/functions.ts";
 import { resolveRemote } from "../../src/backend/functions/imports.ts";
+import { functionsIn } from "../../src/backend/functions/sources.ts";
 import { visitorEnvironment } from "../../src/backend/owner/environment.ts";
 import { functionsGate } from "../../src/gates/functions/functions-gate.ts";
 import { packagePath } from "../../src/platform/package-info.ts";
@@ -103,6 +104,19 @@ test.each(["bubblewrap", "none"])(
     await runner.close();
   },
 );
+
+test("a function that serves only as the main module is served", async () => {
+  const guarded = 'if (import.meta.main) Deno.serve(() => new Response("up"));';
+  const response = await call(functions, treeWith([], filesOf({ guarded })), "guarded", signed);
+  expect(await response.text()).toBe("up");
+});
+
+test("a file of types that a function refers to is one of its files", () => {
+  const types = "supabase/functions/_shared/runtime.d.ts";
+  const typed = '/// <reference path="../_shared/runtime.d.ts" />';
+  const [{ files, faults }] = functionsIn(treeWith([], { ...filesOf({ typed }), [types]: "" }), packages);
+  expect({ hasIt: files.files.has(types), faults }).toEqual({ hasIt: true, faults: [] });
+});
 
 test("a function has no direct way out, and its failure is for the log and not for the visitor", async () => {
   const { port } = new URL(await serveOnLoopback(() => new Response("Reached")));

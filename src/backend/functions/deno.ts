@@ -98,9 +98,15 @@ export class Deno {
   }
 
   /** Below the packages, so that they resolve also where the operator has turned the sandbox off. */
-  async #copy({ files, imports }: FunctionSource, packages: string, signal?: AbortSignal): Promise<string> {
+  async #copy(
+    { files, imports, entry }: FunctionSource,
+    packages: string,
+    signal?: AbortSignal,
+  ): Promise<string> {
     const config = JSON.stringify({ imports, nodeModulesDir: "manual", compilerOptions: COMPILER_OPTIONS });
-    const all = files.with({ ...Object.fromEntries(RUNTIME), ".stagewright.json": config });
+    // Supabase loads the entry as the main module, and here the runtime's own script imports it.
+    const main = (files.text(entry) ?? "").replaceAll("import.meta.main", "Boolean(true)");
+    const all = files.with({ ...Object.fromEntries(RUNTIME), ".stagewright.json": config, [entry]: main });
     const dir = join(packages, SHELVES.builds, cacheKey(all.id));
     await this.#work.join(dir, signal, () =>
       ensureEntry(dir, async (draft) => {

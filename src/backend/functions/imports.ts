@@ -7,7 +7,7 @@ export const SHIMS = { serve: "./.stagewright/serve.ts", globals: "./.stagewrigh
 export type Resolved = { target: string; wants?: { name: string; range: string } } | { fault: string };
 
 const IMPORT =
-  /(?:^|;)[ \t]*(?:import\s*|(?:import|export)\b[^"'`;=()]{0,4000}?\bfrom\s*)["']([^"'\n]+)["']|\bimport\(\s*["']([^"'\n]+)["']|^\/\/\/\s*<reference types="([^"]+)"/gm;
+  /(?:^|;)[ \t]*(?:import\s*|(?:import|export)\b[^"'`;=()]{0,4000}?\bfrom\s*)["']([^"'\n]+)["']|\bimport\(\s*["']([^"'\n]+)["']|^\/\/\/\s*<reference (?:types|path(?=="\.))="([^"]+)"/gm;
 const NPM_HOSTS =
   /^(npm:\/?|jsr:\/?(?=@supabase\/)|https:\/\/(esm\.sh\/(v\d+\/|stable\/)?\*?|cdn\.skypack\.dev\/|cdn\.jsdelivr\.net\/npm\/))/;
 const PACKAGE = /^((?:@[^/@]+\/)?[^/@]+)(?:@([^/]+))?(\/.*)?$/;
