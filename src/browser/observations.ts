@@ -129,7 +129,7 @@ export type PageState = {
   heading: string;
   /** The lines that it shows, without fields and passing messages. */
   text: string[];
-  /** How the message that it shows is marked up, if it is. */
+  /** How the message that the last action brought is marked up, if it is. */
   tone?: "success" | "error";
   /** The words of a passing message that tells of an error. */
   complaint?: string;

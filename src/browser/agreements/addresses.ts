@@ -22,7 +22,7 @@ export const pageSurvivesReload: Agreement = {
   isPersonal: true,
   subjects(scene, { routes, landing }) {
     const [path, { after }] = [pathOpenedIn(scene), scene];
-    if (!path || !routes.includes(path) || after.route === path || after.screen.wasBlocked) {
+    if (!path || !routes.includes(path) || after.route === path || after.screen.needsOutside) {
       return [];
     }
     return (path === landing && asksForPassword(after)) || linkTo(path, after) ? [path] : [];

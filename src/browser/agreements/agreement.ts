@@ -4,6 +4,7 @@ import type { Observation } from "../actor.ts";
 import type { Finding } from "../findings.ts";
 import type { Form } from "../observations.ts";
 import type { TableChange } from "../world.ts";
+import type { Hindrances } from "./excuses.ts";
 
 /** One move. `way` led from a fresh page to `before`. Opening a page has neither. */
 export type Scene = { way: Step[]; steps: Step[]; before?: Observation; after: Observation };
@@ -11,7 +12,7 @@ export type Scene = { way: Step[]; steps: Step[]; before?: Observation; after: O
 export type Landing = { field: string; table: string; column: string };
 
 /** What a page showed after a move. `records` are the marks of what had been typed in. */
-export type Sight = {
+export type Sight = Hindrances & {
   route: string;
   heading?: string;
   records: string[];
@@ -28,9 +29,6 @@ export type Sight = {
   hasReacted: boolean;
   /** The names of the links that led to a part of the page. */
   anchors: string[];
-  /** The other sites that the page had asked in vain, and whether the move itself asked one. */
-  outside?: string[];
-  askedOutside?: boolean;
   /** The Edge Functions that took its call, whatever then came of it. */
   accepted?: string[];
   /** The tables whose rows it changed. */

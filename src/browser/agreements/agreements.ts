@@ -10,10 +10,10 @@ import {
 } from "./agreement.ts";
 import { valuesAreThere } from "./broken-values.ts";
 import { dateKeepsItsDay } from "./dates.ts";
+import { withNewExcusesOnly } from "./excuses.ts";
 import { entriesStillLand } from "./landing.ts";
 import { linkHasAPage } from "./links.ts";
 import { numberIsFree } from "./numbering.ts";
-import { withNewNeedsOnly } from "./outside.ts";
 import { editKeepsTheRest, rowIsTheOne } from "./overwriting.ts";
 import { resetLinkLeadsToForm } from "./password-reset.ts";
 import { pictureIsThere } from "./pictures.ts";
@@ -84,11 +84,8 @@ export const AGREEMENTS: Agreement[] = [
   saveKeepsAccess,
 ];
 
-const seenBy = ({ kind }: Agreement, scene: Scene, facts: AgreementFacts): Scene =>
-  kind === "regression" ? withNewNeedsOnly(scene, facts) : scene;
-
-export const subjectsOf = (agreement: Agreement, scene: Scene, facts: AgreementFacts): string[] =>
-  agreement.subjects(seenBy(agreement, scene, facts), facts);
+export const seenBy = ({ kind }: Agreement, scene: Scene, facts: AgreementFacts): Scene =>
+  kind === "regression" ? withNewExcusesOnly(scene, facts) : scene;
 
 export async function tryAgreement(
   { agreement: name, subject, facts }: Trial,
@@ -96,9 +93,9 @@ export async function tryAgreement(
   probe: Probe,
 ): Promise<(Finding & { weight: "fault" | "warning" | "nothing" }) | undefined> {
   const agreement = AGREEMENTS.find((one) => one.name === name) as Agreement;
+  const seen = seenBy(agreement, scene, facts);
   const breach =
-    subjectsOf(agreement, scene, facts).includes(subject) &&
-    (await agreement.test(subject, seenBy(agreement, scene, facts), probe, facts));
+    agreement.subjects(seen, facts).includes(subject) && (await agreement.test(subject, seen, probe, facts));
   const signature = `${name} ${subject}`;
   if (!breach) {
     return undefined;

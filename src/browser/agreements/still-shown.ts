@@ -17,7 +17,7 @@ import {
   type Sight,
 } from "./agreement.ts";
 import { brokenValuesIn } from "./broken-values.ts";
-import { askedOutside } from "./outside.ts";
+import { hindrancesIn } from "./excuses.ts";
 import { acceptedIn } from "./still-accepted.ts";
 
 const MAX_BUTTONS = 12;
@@ -44,8 +44,7 @@ export function sightOf(seen: Seen & { traffic?: Traffic }): Sight {
     complains: seen.screen.complaint !== undefined,
     hasReacted: showedText || scrolled || handedOver,
     anchors: seen.screen.controls.flatMap(({ name, hasTarget }) => (hasTarget ? [name] : [])),
-    outside: seen.screen.needsOutside ? seen.screen.outside : undefined,
-    askedOutside: askedOutside(seen.screen) || undefined,
+    ...hindrancesIn(seen),
     accepted: seen.traffic && acceptedIn(seen.traffic),
     stored: seen.traffic?.stored?.map(({ table, added, updated, removed }) => ({
       table,

@@ -1,7 +1,7 @@
 import type { Step } from "../../api/journeys.ts";
 import type { Player } from "../actor.ts";
 import type { Agreement, AgreementFacts, Scene } from "../agreements/agreement.ts";
-import { AGREEMENTS, subjectsOf, tryAgreement } from "../agreements/agreements.ts";
+import { AGREEMENTS, seenBy, tryAgreement } from "../agreements/agreements.ts";
 import type { Notes } from "./notes.ts";
 import type { Walk } from "./walk.ts";
 
@@ -52,7 +52,7 @@ export async function compare(
   { player, walk, notes, isFirst, facts: given }: Context,
 ): Promise<Outcome> {
   const outcome: Outcome = { breached: [], held: new Map() };
-  if (!given || scene.after.findings.length > 0) {
+  if (!given) {
     return outcome;
   }
   const added = addedTo(walk.works);
@@ -61,7 +61,8 @@ export async function compare(
   const probe = (steps: Step[]) => walk.aside(steps);
   const applies = ({ ofSession }: Agreement) => (isOfSignIn ? ofSession : ofSession !== "only");
   for (const agreement of AGREEMENTS.filter(applies)) {
-    for (const subject of subjectsOf(agreement, scene, facts)) {
+    const seen = seenBy(agreement, scene, facts);
+    for (const subject of seen.after.findings.length > 0 ? [] : agreement.subjects(seen, facts)) {
       const trial = { agreement: agreement.name, subject, facts, own: scene.steps.length };
       const isDue = isFirst(`${agreement.name} ${subject} ${agreement.isPersonal ? round : ""}`);
       const finding = isDue ? await tryAgreement(trial, scene, probe) : undefined;

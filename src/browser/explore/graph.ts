@@ -52,7 +52,7 @@ export type Trace = {
   notReached: string[];
   /** `lacking`: a select had no choices, or the button stayed disabled. */
   ending?: "sent" | "refused" | "lacking";
-  /** The form stayed, sent nothing, and showed an error that wasn't there before. */
+  /** The form stayed, sent nothing, and showed an error. */
   isTurnedDown?: boolean;
   /** A dialog or a menu lay over the page after it. */
   isCovered?: boolean;
@@ -162,6 +162,14 @@ export function knownFromOtherPages({ moves }: Graph): (move: Move) => boolean {
     const telling = routesOf(others.filter(({ trace }) => trace?.ranNewCode));
     return routesOf(others).size >= 2 && telling.size <= 1 && !routesOf(others).has(move.route);
   };
+}
+
+/** Whether this person was sent elsewhere each time that they opened the route by its address. */
+export function turnsAway({ moves }: Graph, who: string, route: string): boolean {
+  const visits = moves.filter(
+    (move) => move.kind === "page" && move.who === who && move.key === route && move.trace,
+  );
+  return who !== VISITOR && visits.length > 0 && visits.every(({ trace }) => trace?.route !== route);
 }
 
 /** The moves that lead to this one, from its page on, and then the move itself. */

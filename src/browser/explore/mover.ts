@@ -28,6 +28,7 @@ import {
   pathTo,
   readsOnPathTo,
   type Trace,
+  turnsAway,
   waysTo,
 } from "./graph.ts";
 import {
@@ -300,7 +301,9 @@ export class Mover {
     // Without React nothing names a control's components, so all that ran on the way to it stands for them.
     const parent = pathTo(this.#parts.graph, move).at(-2);
     const owners = filled.owners.length > 0 ? filled.owners : parent?.trace ? filesOf(parent.trace) : [];
-    const hasLeft = after.route !== before.route;
+    const { graph } = this.#parts;
+    const isAddressed =
+      !hasParameter(after.route) && !isCarrying(graph, move) && !turnsAway(graph, move.who, after.route);
     const ending = isForm(used) ? endingOf({ form: used, filled, before, after }) : undefined;
     return {
       owners: [...new Set(owners)],
@@ -309,10 +312,9 @@ export class Mover {
       showedText:
         !isForm(used) && !isSaved && after.screen.text.some((line) => !before.screen.text.includes(line)),
       raisedCount: raisedCount(before, after) || undefined,
-      isLasting: isSaved || (hasLeft && !hasParameter(after.route) && !isCarrying(this.#parts.graph, move)),
+      isLasting: isSaved || (after.route !== before.route && isAddressed),
       ending: ending ?? (after.traffic.wasRefused && !isSaved ? "refused" : undefined),
-      isTurnedDown:
-        isForm(used) && !ending && after.screen.tone === "error" && before.screen.tone !== "error",
+      isTurnedDown: isForm(used) && !ending && after.screen.tone === "error",
     };
   }
 

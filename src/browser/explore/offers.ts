@@ -7,7 +7,17 @@ import type { Control, Form } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
 import { CARRYING, isCarrying, lackedLoad } from "./carrying.ts";
 import { firstVariants, isAccountForm, isSignIn } from "./forms.ts";
-import { type Draft, fruitful, type Graph, hasSaved, MEMBER, type Move, RANKS, VISITOR } from "./graph.ts";
+import {
+  type Draft,
+  fruitful,
+  type Graph,
+  hasSaved,
+  MEMBER,
+  type Move,
+  RANKS,
+  turnsAway,
+  VISITOR,
+} from "./graph.ts";
 import { addsTo } from "./records.ts";
 
 const MAX_ALIKE = 8;
@@ -156,6 +166,9 @@ export function newMoves(
   const carries = isCarrying(graph, parent);
   const isNew = ({ name, href }: Control) =>
     before?.screen.controls.every((other) => other.name !== name || other.href !== href);
+  // A guard that decides too early lets people in by a link alone.
+  const isOnlyWay = (link: Control) =>
+    (carries && isNew(link)) || turnsAway(graph, who, routeOf(link.href ?? "", routes));
   const drafts: Draft[] = [];
   for (const { key, target } of distinctOffers(seen, before, context)) {
     const same = [...graph.moves, ...drafts].filter((move) => move.key === key);
@@ -174,7 +187,7 @@ export function newMoves(
         graph.moves.filter((move) => own.includes(move)),
         graph,
       );
-    const isLoaded = !isForm(target) && leadsToKnownPage(target, routes) && !(carries && isNew(target));
+    const isLoaded = !isForm(target) && leadsToKnownPage(target, routes) && !isOnlyWay(target);
     if (isOthers || (own.length > 0 && !isRetry) || isLoaded) {
       continue;
     }

@@ -1,12 +1,10 @@
 import type { PageState } from "../observations.ts";
-import { alerts } from "./effects.ts";
 import { all, FRAMING, isVisible, MESSAGES, tidy } from "./elements.ts";
 import { handles, placesOf } from "./fibers.ts";
 
 const MAX_LINES = 600;
 const MAX_LINE = 300;
 const MAX_PICTURES = 40;
-const COMPLAINTS = "[data-type=error],.destructive";
 
 /** Opacity is ignored, because content that fades in starts without any. */
 function showsSomething(element: Element): boolean {
@@ -53,21 +51,14 @@ export function linesOf(element: HTMLElement | null): string[] {
     .filter(Boolean);
 }
 
-export function readText(): Pick<PageState, "text" | "tone" | "complaint"> {
+export function readText(): string[] {
   const lines = linesOf(document.body);
   const messages = all(MESSAGES).filter((message) => !message.parentElement?.closest(MESSAGES));
   for (const line of messages.flatMap(linesOf)) {
     const index = lines.lastIndexOf(line);
     lines.splice(index, index < 0 ? 0 : 1);
   }
-  const shows = (selector: string) => all(selector).some((one) => isVisible(one) && tidy(one.textContent));
-  const isError = shows(`[role=alert],${COMPLAINTS}`) || all("[aria-invalid=true],:user-invalid").length > 0;
-  const complaint = [...alerts, ...all(COMPLAINTS).filter(isVisible).flatMap(linesOf)].join(" ");
-  return {
-    text: lines.slice(0, MAX_LINES).map((line) => line.slice(0, MAX_LINE)),
-    complaint: complaint.slice(0, MAX_LINE) || undefined,
-    tone: isError ? "error" : shows("[data-type=success]") ? "success" : undefined,
-  };
+  return lines.slice(0, MAX_LINES).map((line) => line.slice(0, MAX_LINE));
 }
 
 export function ownPictures(): PageState["pictures"] {

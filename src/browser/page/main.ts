@@ -12,6 +12,7 @@ import { sources } from "./fibers.ts";
 import { layoutFaults } from "./layout.ts";
 import { findLoader } from "./loading.ts";
 import { holdsSessionLock, watchLocks } from "./locks.ts";
+import { ageMessages, noteMessages, readMessages } from "./messages.ts";
 import { setPainting } from "./painting.ts";
 import { takePanels } from "./panels.ts";
 import { refocus } from "./refocus.ts";
@@ -36,7 +37,8 @@ function read(): PageState {
   return {
     ...router,
     ...readControls(),
-    ...readText(),
+    ...readMessages(),
+    text: readText(),
     storage: { read: [], changed: [] },
     pictures: ownPictures(),
     // React Router keeps it under this name.
@@ -84,11 +86,11 @@ const commands = {
   capture,
   settle: (milliseconds: number): Promise<true> => settle(milliseconds).then(() => true),
   read,
-  readWhenLoaded: async (settleMs: number): Promise<PageState & { panels: Panel[] }> => ({
-    ...(await readWhenLoaded(settleMs)),
-    storage: takeStorageUse(),
-    panels: takePanels(),
-  }),
+  async readWhenLoaded(settleMs: number): Promise<PageState & { panels: Panel[] }> {
+    const state = await readWhenLoaded(settleMs);
+    noteMessages();
+    return { ...state, storage: takeStorageUse(), panels: takePanels() };
+  },
   refocus,
   nextFrame,
   setPainting,
@@ -110,6 +112,7 @@ const commands = {
   store: (key: string, value: string): void => localStorage.setItem(key, value),
   begin({ holdsBack }: { holdsBack: boolean }): true {
     forgetEffects();
+    ageMessages();
     requests.holdsBack = holdsBack;
     return true;
   },

@@ -216,3 +216,22 @@ return <main><button onClick={() => setOpen(true)}>Lots</button>{isOpen && <butt
     unverified: [says(/came once on \/, and its steps couldn't be taken again: .*reading 'add'/)],
   });
 });
+
+test("a page that opens only by its link is used all the same", async () => {
+  const app = appOfPages(
+    {
+      "/": `useEffect(() => void Object.assign(window, { isReady: true }), []);
+const enter = () => supabase.auth.signInWithOAuth({ provider: "google" });
+return <main><h1>Start</h1><Link to="/rota">Rota</Link><button disabled onClick={enter}>Enter</button></main>;`,
+      "/rota": `if (!("isReady" in window)) return <Navigate to="/" />;
+return <button onClick={() => (window as any).rota.publish()}>Publish</button>;`,
+    },
+    databaseFiles(
+      "create table shifts (id serial primary key); alter table shifts enable row level security;",
+    ),
+  );
+  const { use } = await check(previews, app);
+  expect(use.faults.map(({ message }) => message)).toContainEqual(
+    expect.stringContaining("reading 'publish'"),
+  );
+});

@@ -1,4 +1,4 @@
-// What worked before a change is held to that, though its markup has moved or its page asks other sites in vain.
+// What worked before a change is held to that, though its markup has moved, or its page has a notice and requests that fail.
 import { expect, test } from "vitest";
 import { check, previewsForFile } from "../../preview/apps.ts";
 import { databaseFiles } from "../../support/database-files.ts";
@@ -15,11 +15,12 @@ const [rows, setRows] = useState<any[]>([]);
 const [hasMap, setMap] = useState(false);
 const load = async () => setRows((await guests().select().limit(50)).data);
 useEffect(() => { void load(); fetch("https://weather.example/today").catch(() => {}); }, []);
+useEffect(() => void (supabase as any).from("jokes").select().limit(1).then(), []);
 async function add(form: FormData) {
   await guests().insert({ name: form.get("name"), phone: form.get("phone") });
   await load();
 }
-return <main><h1>Guests</h1><nav><button onClick={() => setMap(!hasMap)}>Directions</button></nav>{hasMap && <p>Past the church</p>}
+return <main><h1>Guests</h1><p role="alert">Reply by May</p><nav><button onClick={() => setMap(!hasMap)}>Directions</button></nav>{hasMap && <p>Past the church</p>}
 <form action={add} className="grid"><input name="name" aria-label="Name" required /><input name="phone" aria-label="Mobile" /><button>Add</button></form>
 <ul>{rows.map((row) => <li key={row.id}>{row.name}</li>)}</ul></main>;`;
 
@@ -47,6 +48,11 @@ const NO_SAVE = ["await guests().insert(", "console.log("];
 
 test.each([
   ["stops saving", [NO_SAVE], 'sent POST to "guests", and now it doesn\'t'],
+  [
+    "empties a list on a page with an old fault",
+    [["select().limit(50)", 'select().limit(50).eq("diet", "none")']],
+    "shows none of it",
+  ],
   ["renames the button and stops saving", [NEW_NAME, NO_SAVE], "and now it doesn't"],
   [
     "adds a field and drops another's value",
