@@ -1,6 +1,6 @@
 // Tells a page that says it is still loading from one that is done.
 import type { Loader } from "../observations.ts";
-import { all, FRAMING, isVisible, tidy } from "./elements.ts";
+import { all, clickables, FRAMING, fields, hidesControls, isVisible, tidy } from "./elements.ts";
 import { placesOf } from "./fibers.ts";
 
 const UNFINISHED = /^[^.…]{1,40}(…|\.{3})$/;
@@ -42,6 +42,9 @@ function isInTranscript(element: Element): boolean {
     .filter((line) => ownText(line) && !UNFINISHED.test(ownText(line)));
   return later.length >= MIN_LATER_LINES || element.closest("pre,code,samp,[role=log]") !== null;
 }
+
+/** Something lies over the page's controls, and has none of its own. */
+export const isSplash = (): boolean => hidesControls() && clickables().length + fields().length === 0;
 
 export function findLoader(): Loader | undefined {
   const texts = all("body *:not(script,style,option,textarea)").filter(

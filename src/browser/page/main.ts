@@ -10,7 +10,7 @@ import { currentAddress, effects, forgetEffects, watchEffects } from "./effects.
 import { all, tidy } from "./elements.ts";
 import { sources } from "./fibers.ts";
 import { layoutFaults } from "./layout.ts";
-import { findLoader } from "./loading.ts";
+import { findLoader, isSplash } from "./loading.ts";
 import { holdsSessionLock, watchLocks } from "./locks.ts";
 import { ageMessages, noteMessages, readMessages } from "./messages.ts";
 import { setPainting } from "./painting.ts";
@@ -28,6 +28,7 @@ const LOADING_MS = 15_000;
 const LOADING_FRAMES = 45;
 
 let knownSlow = "";
+let splashStays = false;
 
 function read(): PageState {
   const { showsNotFound, ...router } = readRouter();
@@ -60,6 +61,11 @@ function read(): PageState {
 /** Gives a page that is blank or loading its time, and describes it. */
 async function readWhenLoaded(settleMs: number): Promise<PageState> {
   await settle(settleMs);
+  if (isSplash() && !splashStays) {
+    await waitUntil(() => !isSplash(), LOADING_MS, 1);
+    splashStays = isSplash();
+    await settle(0);
+  }
   const state = read();
   const isSlow = !state.hasContent || !state.hasOwnContent || state.loader;
   const appearance = `${state.address} ${state.hasContent} ${state.loader?.text}`;

@@ -31,3 +31,18 @@ test("what is still sliding in doesn't make the page too wide", async () => {
   const { verified, text } = await check(previews, wizard("setStep(0);"));
   expect(verified, text).toBe(true);
 });
+
+test("a page is used once its splash screen has gone", async () => {
+  const { use } = await check(
+    previews,
+    appWith(
+      home(`import { useEffect, useState } from "react";
+export function Home() {
+  const [isOpening, setOpening] = useState(true);
+  useEffect(() => void setTimeout(setOpening, 3500, false), []);
+  return <main>{isOpening && <p className="fixed inset-0 bg-white">Salon</p>}<button onClick={() => JSON.parse("")}>Book</button></main>;
+}`),
+    ),
+  );
+  expect(use.faults.map(({ message }) => message)).toEqual([expect.stringContaining("SyntaxError")]);
+});
