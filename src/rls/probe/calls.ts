@@ -24,6 +24,7 @@ import { callSql } from "../sql/call.ts";
 import { canRead } from "./codes.ts";
 import type { Scene } from "./scene.ts";
 import { asksForRole, categoryOf } from "./staff/traits.ts";
+import { isOnlyStored } from "./stored-arguments.ts";
 
 /** Statements that call the function with user A's ids and values, the caller's own, and constants from its body. */
 export function callsTo(scene: Scene, routine: Routine, person: Person, limit: number): string[] {
@@ -118,6 +119,9 @@ export function argumentsFor(
     .sort((a, b) => Number(ADMINISTRATOR.test(b)) - Number(ADMINISTRATOR.test(a)))
     .slice(0, 1);
   const likeliest = stored.filter(({ fits }) => fits).map(({ value }) => value);
+  if (declared.category === "S" && likeliest.length > 0 && isOnlyStored(model, routine, parameter)) {
+    return [...new Set([...likeliest.slice(0, 1), ...listed, ...samples.slice(0, 1)])];
+  }
   const neutral =
     {
       S: ["", "%"],
