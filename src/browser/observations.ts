@@ -140,8 +140,8 @@ export type PageState = {
   /** The keys in the browser's storage that it read and changed since the last look. */
   storage: { read: string[]; changed: string[] };
   hasAsked: boolean;
-  /** It has a socket, or a timer that may poll, so changes can reach it later. */
-  isLive: boolean;
+  /** The tables whose changes can reach it later. A timer that may poll stands for `*`. */
+  hearsOf: string[];
   hasContent: boolean;
   /** Apart from the navigation that every page has. */
   hasOwnContent: boolean;

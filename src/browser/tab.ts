@@ -32,7 +32,7 @@ const NOTHING: PageState = {
     hasState: false,
     storage: { read: [], changed: [] },
     hasAsked: false,
-    isLive: false,
+    hearsOf: [],
   },
   effects: { didSomething: true, showedText: false },
 };

@@ -15,6 +15,7 @@ const seen = (screen, traffic = {}) => ({
     address: "/",
     text: [],
     forms: [],
+    hearsOf: [],
     storage: { changed: [] },
     effects: { showedText: true },
     ...screen,

@@ -92,6 +92,7 @@ export function madeUpApp(pages, freshState) {
       isCovered,
       effects: { didSomething: true, heldBack },
       controls: Object.keys(buttons).map((name) => ({ ...PLACED, name, role: "button", shape: name })),
+      hearsOf: [],
       forms: form
         ? [
             {

@@ -19,10 +19,12 @@ import { isFigure, linesOf, wordsOf } from "./figures.ts";
 /** A time of day, or one that has passed, changes by itself. */
 const TIME = /\d:\d\d|\d\s?(m|s|min|sec|seg|sek|мин|сек|分|秒|분|초)/i;
 
-/** A page that polls or listens to Realtime hears of the change in its own time. */
+/** A page that polls or listens to a changed table hears of the change in its own time. */
 function staysPut({ before, after }: Scene): boolean {
   const { screen, traffic } = after;
-  return traffic.writes.length > 0 && screen.address === before?.screen.address && !screen.isLive;
+  const changed = ["*", ...traffic.writes, ...(traffic.stored ?? []).map(({ table }) => table)];
+  const mayHear = screen.hearsOf.some((table) => changed.includes(table));
+  return traffic.writes.length > 0 && screen.address === before?.screen.address && !mayHear;
 }
 
 const isDelete = ({ after }: Scene): boolean =>

@@ -5,7 +5,7 @@ type Timer = { due: number; depth: number; period?: number; run(): void };
 
 /** A timer that keeps setting the next one is a clock or an animation, and never finishes. */
 const MAX_DEPTH = 2;
-const TOKEN_TICK_MS = 30_000;
+const CLIENT_TICKS_MS = [30_000, 25_000];
 /** Longer than an animation that a person is expected to wait for. */
 const FRAME_MS = 2000;
 
@@ -49,13 +49,10 @@ export function skipAnimations(): void {
   skipped += FRAME_MS;
 }
 
-/** Supabase's client has an interval of its own, for the session's token. */
+/** Supabase's client has intervals of its own, for the session's token and for Realtime's heartbeat. */
 export function mayPoll(): boolean {
   const periods = [...timers.values()].flatMap(({ period, depth }) => period ?? (depth > MAX_DEPTH ? 0 : []));
-  return (
-    periods.filter((period) => period === TOKEN_TICK_MS).length > 1 ||
-    periods.some((period) => period !== TOKEN_TICK_MS)
-  );
+  return periods.some((period, at) => !CLIENT_TICKS_MS.includes(period) || periods.indexOf(period) < at);
 }
 
 export function clockTime(): number {

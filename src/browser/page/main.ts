@@ -45,7 +45,7 @@ function read(): PageState {
     // React Router keeps it under this name.
     hasState: Boolean(history.state?.usr),
     hasAsked: requests.count > 0,
-    isLive: requests.hasSocket || mayPoll(),
+    hearsOf: mayPoll() ? ["*"] : [...requests.listensTo],
     address: currentAddress(),
     heading: tidy(document.querySelector("h1,h2")?.textContent).slice(0, 80),
     hasContent: hasContent() && !showsNotFound,

@@ -16,7 +16,8 @@ export const requests = {
   /** Keeps back what would end the exploration early, so that it can be done last. */
   holdsBack: false,
   count: 0,
-  hasSocket: false,
+  /** The tables whose changes Realtime tells the page of, or `*` for a socket that may tell of anything. */
+  listensTo: new Set<string>(),
   /** While it is set, each write waits here, so that several people's can leave together. */
   waitingWrites: undefined as (() => void)[] | undefined,
 };
@@ -36,9 +37,20 @@ function reasonToHold(method: string, { pathname }: URL, body: unknown): typeof 
   return method === "DELETE" && pathname.includes("/rest/v1/") ? "delete" : undefined;
 }
 
+/** A channel that names no table carries messages, which may be about any. */
+function tablesJoined({ url }: WebSocket, frame: string): string[] {
+  if (url.includes("/realtime/v1/") && !frame.includes('"phx_join"')) {
+    return [];
+  }
+  const tables = [...frame.matchAll(/"table":"([^"]+)"/g)].map(([, table]) => table as string);
+  return tables.length > 0 ? tables : ["*"];
+}
+
 export function watchRequests(): void {
-  wrap(WebSocket.prototype, "send", (call, args) => {
-    requests.hasSocket = true;
+  wrap(WebSocket.prototype, "send", (call, args, socket) => {
+    for (const table of tablesJoined(socket, String(args[0]))) {
+      requests.listensTo.add(table);
+    }
     call(...args);
   });
   watchFetches();
