@@ -39,6 +39,7 @@ export class PageEvents {
   answer: Screen["answer"];
   readonly #origin: string;
   #logs: PageLog[] = [];
+  #page = "";
 
   constructor(page: Page, proxy: AppProxy) {
     this.#origin = proxy.origin;
@@ -57,6 +58,12 @@ export class PageEvents {
       if (AWAITED.has(type)) {
         this.loading.add(request);
         this.changes += 1;
+      }
+    });
+    // The last page's pictures hold up nothing on the next.
+    page.on("framenavigated", (frame) => {
+      if (frame === page.mainFrame() && !this.#isOnSamePage(frame.url())) {
+        this.wasBlocked = this.outside.size > 0;
       }
     });
     page.on("response", (response) => {
@@ -87,6 +94,12 @@ export class PageEvents {
 
   takeLogs(): PageLog[] {
     return this.#logs.splice(0);
+  }
+
+  #isOnSamePage(url: string): boolean {
+    const before = this.#page;
+    this.#page = url.replace(/\?.*|#(?!\/).*/, "");
+    return this.#page === before;
   }
 
   #finish(request: Request): void {

@@ -62,8 +62,9 @@ export function retries({ moves }: Graph, who: string, round: string, written: s
 }
 
 /** It stayed on its page and stored nothing, as a tab or a filter does. A dialog counts if it loads what it shows. */
-function isView({ kind, last, choice, isOnward, route, trace }: Move): boolean {
-  const isPlain = kind === "control" && !last && !isOnward && choice === undefined;
+function isView({ kind, key, last, choice, isOnward, route, trace }: Move): boolean {
+  const onlyScrolls = key.includes(" link ") && !trace?.showedText;
+  const isPlain = kind === "control" && !last && !isOnward && choice === undefined && !onlyScrolls;
   const isQuiet = trace?.route === route && trace.writes.length + trace.faults.length === 0;
   return (
     isPlain && isQuiet && trace.steps.length === 1 && (!trace.isCovered || trace.reads.some(isInBackend))

@@ -235,3 +235,12 @@ return <button onClick={() => (window as any).rota.publish()}>Publish</button>;`
     expect.stringContaining("reading 'publish'"),
   );
 });
+
+test("a picture from another site excuses no blank page that a click leads to", async () => {
+  const app = appOfPages({
+    "/": `const go = useNavigate();
+return <main><img src="https://pictures.example/hero.jpg" alt="Salon" /><button onClick={() => go("/done", { state: 1 })}>Book</button></main>;`,
+    "/done": "return history.state?.usr ? null : <h1>Nothing is booked</h1>;",
+  });
+  expect(faultsByRoute(await check(previews, app))).toEqual({ "/done": expect.stringContaining("blank") });
+});
