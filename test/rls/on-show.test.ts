@@ -209,7 +209,8 @@ it.each([
 );
 
 it("a comment on an entry that waits to be shown is no leak", async () => {
-  const sql = `${addedOnly("entries", "day int not null, state text not null default 'pending', unique (user_id)")}
+  const sql = `${shownToAll("contests", "name text")}
+    ${addedOnly("entries", "contest_id int not null references contests, state text not null default 'pending', unique (user_id, contest_id)")}
     create policy "Anyone sees approved entries" on entries for select using (state = 'approved');
     ${addedOnly("comments", "entry_id int not null references entries, body text")}
     create policy "Anyone sees comments" on comments for select using (true);`;
