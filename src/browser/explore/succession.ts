@@ -1,5 +1,6 @@
 // A form that gained a field, or a button that moved into another box, has another key. It is still held to what it did.
-import { type Graph, type Move, pathTo } from "./graph.ts";
+import { sparseVariants } from "./forms.ts";
+import { addMove, type Draft, type Graph, hasSaved, type Move, pathTo } from "./graph.ts";
 import { editingKey, general, isForm, type Offer } from "./offers.ts";
 
 const plainKey = (key: string): string =>
@@ -19,6 +20,26 @@ function succeeds({ target }: Offer, { kind, name, files, trace }: Move): boolea
     kept.length * 2 > filled.length ||
     (target.submits[0]?.name === name && kept.length * 2 >= filled.length - 1);
   return kind === "form" && isNear && isAlike;
+}
+
+function inherit(graph: Graph, old: string, { key, target }: Offer): void {
+  const [main] = isForm(target) ? [...target.submits, ...target.fields] : [target];
+  const added: Draft[] = [];
+  for (const move of graph.moves.filter((one) => plainKey(one.key) === old)) {
+    const { id: _id, status: _status, trace, variant, ...draft } = move;
+    const isPlain = variant?.fills === "all" && variant.choice === 0 && !move.attempt && trace;
+    const renamed = { key: move.key === old ? key : editingKey(key), name: main?.name ?? "" };
+    const submit =
+      isForm(target) && variant?.submit?.name === move.name ? target.submits[0] : variant?.submit;
+    Object.assign(move, renamed, variant && { variant: { ...variant, submit } });
+    // A new field may be one that can be left empty.
+    for (const sparse of isForm(target) && isPlain && hasSaved(move) ? sparseVariants(target, submit) : []) {
+      added.push({ ...draft, ...renamed, variant: sparse });
+    }
+  }
+  for (const draft of added) {
+    addMove(graph, draft);
+  }
 }
 
 /** Gives the new keys among these offers to the earlier moves that stood in their place, where that is beyond doubt. */
@@ -41,9 +62,7 @@ export function passOn(graph: Graph, parent: Move, offers: Offer[]): void {
   for (const { heir, keys } of claims) {
     const [old = ""] = keys;
     if (keys.size === 1 && claims.filter((claim) => claim.keys.has(old)).length === 1) {
-      for (const move of graph.moves.filter(({ key }) => plainKey(key) === old)) {
-        move.key = move.key === old ? heir.key : editingKey(heir.key);
-      }
+      inherit(graph, old, heir);
     }
   }
 }

@@ -174,7 +174,17 @@ function samplesOf(catalog: Catalog, type: DataType, target: Typed, seed: string
   if (/vec/.test(type.name)) {
     return [type.name === "tsvector" ? "word" : `[${Array(size || 3).fill(1)}]`];
   }
-  return [...(SAMPLES[type.name] ?? []), ...literals, `x${hex.slice(0, 8)}`, "1".repeat(size || 1), "", "{}"];
+  // Opening hours that end as they begin would leave an app nothing to book.
+  const known = SAMPLES[type.name] ?? [];
+  const isClosing = /^time/.test(type.name) && (END_DATE.test(target.name) || /clos/i.test(target.name));
+  return [
+    ...(isClosing ? known.toReversed() : known),
+    ...literals,
+    `x${hex.slice(0, 8)}`,
+    "1".repeat(size || 1),
+    "",
+    "{}",
+  ];
 }
 
 /** For each path that the SQL reads out of a document, a document with the value that it is compared to. */

@@ -21,7 +21,7 @@ async function add(form: FormData) {
   await load();
 }
 return <main><h1>Guests</h1><p role="alert">Reply by May</p><nav><button onClick={() => setMap(!hasMap)}>Directions</button></nav>{hasMap && <p>Past the church</p>}
-<form action={add} className="grid"><input name="name" aria-label="Name" required /><input name="phone" aria-label="Mobile" /><button>Add</button></form>
+<form action={add} className="grid"><input name="name" aria-label="Name" required /><input name="phone" aria-label="Mobile" required /><button>Add</button></form>
 <ul>{rows.map((row) => <li key={row.id}>{row.name}</li>)}</ul></main>;`;
 
 function app(edits: string[][] = []) {
@@ -58,6 +58,17 @@ test.each([
     "adds a field and drops another's value",
     [NEW_FIELD, ['phone: form.get("phone")', 'diet: form.get("diet")']],
     "Mobile",
+  ],
+  [
+    "adds a field that can't be left empty",
+    [
+      NEW_FIELD,
+      [
+        'phone: form.get("phone")',
+        'phone: form.get("phone"), diet: String(form.get("diet")).match(/\\w+/)![0]',
+      ],
+    ],
+    "throws",
   ],
   [
     "moves a button and kills it",

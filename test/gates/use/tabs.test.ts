@@ -69,3 +69,14 @@ test.each([
   const { verified, text } = await edited(from, to);
   expect(verified, text).toBe(true);
 });
+
+test("made-up opening hours end after they begin", async () => {
+  const page = `const [hours, setHours] = useState<any[]>([]);
+useEffect(() => void (supabase as any).from("hours").select().limit(7).then(({ data }: any) => setHours(data)), []);
+return <main><h1>Times</h1>{hours.some((day) => day.opens_at < day.closes_at) && <button>Book</button>}</main>;`;
+  const sql = `create table hours (id serial primary key, opens_at time not null, closes_at time not null);
+alter table hours enable row level security;
+create policy open on hours for select using (true);`;
+  const { map } = await check(previews, appOfPages({ "/": page }, databaseFiles(sql)));
+  expect(map.graph.moves.map(({ name }) => name)).toContain("Book");
+});
