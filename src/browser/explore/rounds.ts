@@ -65,7 +65,7 @@ export function retries({ moves }: Graph, who: string, round: string, written: s
 function isView({ kind, key, last, choice, isOnward, route, trace }: Move): boolean {
   const onlyScrolls = key.includes(" link ") && !trace?.showedText;
   const isPlain = kind === "control" && !last && !isOnward && choice === undefined && !onlyScrolls;
-  const isQuiet = trace?.route === route && trace.writes.length + trace.faults.length === 0;
+  const isQuiet = trace?.route === route && trace.writes.length === 0;
   return (
     isPlain && isQuiet && trace.steps.length === 1 && (!trace.isCovered || trace.reads.some(isInBackend))
   );
