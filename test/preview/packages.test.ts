@@ -1,5 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
+import { npm } from "../../src/preview/packages/npm.ts";
 import { Tree } from "../../src/projects/tree.ts";
+import { scratchDir } from "../support/folders.ts";
 import {
   appWith,
   check,
@@ -116,4 +118,9 @@ test("a version that the registry lacks fails the change that adds it, and leave
   const later = await check(previews, edited, { base: broken.tree });
   expect(later).toMatchObject({ passed: true, verified: false, render: { status: "skipped" } });
   expect(later.text).toMatch(/before this change remain: 1\. package\.json: Installing zustand failed/);
+});
+
+test("a package that needs one from git is refused in words that name the cause", async () => {
+  const options = { dir: scratchDir(), what: "the packages", env: {}, signal };
+  await expect(npm(["install", "git+file:///nowhere"], options)).rejects.toThrow("needs a package from git");
 });

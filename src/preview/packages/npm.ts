@@ -14,10 +14,11 @@ const END_WITH_SERVICE =
   'process.stdin.on("end", () => process.kill(process.pid, "SIGKILL")).resume().unref();';
 const NODE_OPTIONS = `--import=data:text/javascript,${encodeURIComponent(END_WITH_SERVICE)}`;
 
+const NO_GIT = "git-dependencies-are-not-allowed";
 const FLAGS = [
   "--ignore-scripts",
   // A git dependency can run code while it is fetched, so npm gets no git.
-  "--git=git-dependencies-are-not-allowed",
+  `--git=${NO_GIT}`,
   "--include=dev",
   "--no-audit",
   "--no-fund",
@@ -34,6 +35,9 @@ function reason(error: { stderr?: string; code?: unknown; killed?: boolean; mess
   }
   if (error.code === "ENOENT") {
     return "npm is not on the PATH. Install Node.js with npm.";
+  }
+  if (error.stderr?.includes(NO_GIT)) {
+    return 'one of them needs a package from git, and only registry versions are installed. Find it by "git+" in package-lock.json, and remove what depends on it.';
   }
   const lines = (error.stderr || error.message)
     .split("\n")

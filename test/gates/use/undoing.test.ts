@@ -28,7 +28,6 @@ async function load() {
 }
 useEffect(() => void load(), []);
 const run = async (query: any, next: () => unknown = load) => ((await query).error ? toast("Not now") : next());
-const change = (values: object) => db.from("profiles").update(values).eq("id", me.id);
 if (me === undefined) return <p>Wait</p>;
 if (!me) return <Navigate to="/in" />;
 if (me.state === "closed") return <h1>This account is closed</h1>;`;
@@ -38,7 +37,9 @@ const CRASH = "() => (window as any).streak.extend()";
 const appWhere = (leaving, afterWriting = CRASH) =>
   appOfPages(
     {
-      "/": `${GUARDED}\nreturn <main><h1>Home</h1><button onClick={() => run(${leaving})}>Go ahead</button></main>;`,
+      "/": `${GUARDED}
+const change = (values: object) => db.from("profiles").update(values).eq("id", me.id);
+return <main><h1>Home</h1><button onClick={() => run(${leaving})}>Go ahead</button></main>;`,
       "/diary": `${GUARDED}
 return <main><h1>Diary</h1><Link to="/">Home</Link>{me.state === "open" && <button onClick={() => setOpen(true)}>Today</button>}
 {isOpen && <button onClick={() => run(db.from("entries").insert({ body: "Dear diary" }), ${afterWriting})}>Write</button>}</main>;`,
