@@ -153,8 +153,11 @@ function resultOf(
   }));
   const faults = all.flatMap(({ fault, why }) => (why ? [] : [fault]));
   const waived = all.flatMap(({ fault, why }) => (why ? [{ ...fault, why }] : []));
-  const oldFaults = old.map(({ route, file, message }) => ({ route, file, message: presentable(message) }));
-  const notes = [verdict.note, old.length > 0 && oldFaultsNote(oldFaults)];
+  // A loss that the same steps show at head too is none.
+  const oldFaults = old.flatMap(({ route, file, message, mayBeAskedFor }) =>
+    mayBeAskedFor ? [] : [{ route, file, message: presentable(message) }],
+  );
+  const notes = [verdict.note, oldFaults.length > 0 && oldFaultsNote(oldFaults)];
   const askedFor = added.filter(({ mayBeAskedFor }) => mayBeAskedFor).map((fault) => idOf(gate, fault));
   const excuses = waived.map(({ id = "", message, why }): Gap => {
     const [first = ""] = message.split("\n");
@@ -181,7 +184,7 @@ function resultOf(
     milliseconds,
     ...(verdict.warnings && { warnings: merged(gate, verdict.warnings).slice(0, MAX_WARNINGS_KEPT) }),
     ...(waived.length > 0 && { waived }),
-    ...(old.length > 0 && { oldFaults }),
+    ...(oldFaults.length > 0 && { oldFaults }),
   };
 }
 

@@ -18,6 +18,14 @@ export type Sight = Hindrances & {
   records: string[];
   /** The click or the choice that brought them up. */
   view?: string;
+  /** By name, its figures that aren't zero. */
+  counted?: Record<string, string>;
+  /** The names of the figures that the move changed, and what the move was. */
+  moved?: { cause: string; names: string[] };
+  /** Some lines that the move took out of view, as a filter does. */
+  hid?: string[];
+  /** The links and the amounts that its new rows have, as `table.column`. */
+  linked?: string[];
   brokenValues: string[];
   /** The lines that stand for a missing value, such as "Unknown client". */
   standIns?: string[];
@@ -56,6 +64,8 @@ export type AgreementFacts = {
   earlier?: string[];
   /** What it showed before the change, without the records that this check didn't make. */
   sight?: Sight;
+  /** The steps showed a breach after the change, and are now taken before it. Only what head is seen to do was lost. */
+  isAtHead?: boolean;
   /** The other sites that the app did without before the change. */
   spared?: string[];
   /** The words for a missing value that the app's source shows on purpose. */
@@ -68,6 +78,8 @@ export type AgreementFacts = {
   refusal?: Pick<Sight, "route" | "heading">;
   /** What the page showed another person before the change, when it turned this one away. */
   inside?: Pick<Sight, "route" | "heading"> & { who: string; offers: string[] };
+  /** The pages that a member with no role may open, if signing in led this role to one of its own before the change. */
+  commonPages?: string[];
   /** Where signing in led the person, who is still signed in. */
   landing?: string;
   /** Two unlike pages that the person could use, if the move wrote to what most of their pages read. */
@@ -81,7 +93,12 @@ export type AgreementFacts = {
 };
 
 /** One comparison, in a form that can be made again. `own` counts the steps of the move itself. */
-export type Trial = { agreement: string; subject: string; facts: AgreementFacts; own: number };
+export type Trial = Pick<Agreement, "needs"> & {
+  agreement: string;
+  subject: string;
+  facts: AgreementFacts;
+  own: number;
+};
 
 /** Takes steps, and gives the page after them. Those that are `isTelling` go into the report. */
 export type Probe = (steps: Step[], options?: { isTelling: boolean }) => Promise<Observation | undefined>;
@@ -95,6 +112,8 @@ export type Breach = Pick<Finding, "message" | "places" | "request"> & {
 export type Agreement = {
   name: string;
   kind?: "regression";
+  /** With too few of the person's records, or of anyone's rows, it is breached in any version of the app. */
+  needs?: "records" | "rows";
   /** Its subjects are compared again in each round, since the answer depends on who asks. */
   isPersonal?: boolean;
   /** Whether it is for the moves that begin or end a session. Most are not. */
@@ -154,6 +173,11 @@ export function buttonOf({ steps }: Scene): string {
     ),
   );
   return (names.at(-1) ?? "").replace(/sample\d+\w*.*/i, "…");
+}
+
+/** What a lone click or choice asked to see. A select's choice is taken by its place, where another may stand now. */
+export function viewOf({ steps }: Scene): string | undefined {
+  return steps.length === 1 ? JSON.stringify(steps).replace(/\(?\d+\)?/g, "") : undefined;
 }
 
 /** Where the form or the control that was used is written. */

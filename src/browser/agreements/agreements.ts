@@ -26,8 +26,11 @@ import { saveKeepsAccess } from "./shut-out.ts";
 import { signInLetsIn } from "./signing-in.ts";
 import { signOutIsShown } from "./signing-out.ts";
 import { callStillAccepted } from "./still-accepted.ts";
-import { roleStillAdmitted } from "./still-admitted.ts";
+import { roleStillAdmitted, roleStillStartsAtHome } from "./still-admitted.ts";
+import { figureStillCounts, figureStillMoves } from "./still-counted.ts";
+import { filterStillNarrows } from "./still-filtered.ts";
 import { pageStillGuarded } from "./still-guarded.ts";
+import { rowIsStillLinked } from "./still-linked.ts";
 import {
   anchorsStillLead,
   formStillFilled,
@@ -45,12 +48,14 @@ import { textsAreThere } from "./text-keys.ts";
 /** Each goes on from the page that the one before it left, so those that need it untouched come first. */
 export const AGREEMENTS: Agreement[] = [
   resetLinkLeadsToForm,
+  roleStillStartsAtHome,
   signInLetsIn,
   signOutIsShown,
   stillWorks,
   stillReacts,
   rowsStillStored,
   entriesStillLand,
+  rowIsStillLinked,
   formStillClears,
   callStillAccepted,
   pageStillOpens,
@@ -60,6 +65,8 @@ export const AGREEMENTS: Agreement[] = [
   anchorsStillLead,
   formStillFilled,
   namesStillShow,
+  figureStillCounts,
+  figureStillMoves,
   valuesAreThere,
   textsAreThere,
   pictureIsThere,
@@ -72,6 +79,7 @@ export const AGREEMENTS: Agreement[] = [
   recordIsShownOnce,
   changeIsShown,
   recordsStillShow,
+  filterStillNarrows,
   editIsKept,
   restIsRefreshed,
   dateKeepsItsDay,

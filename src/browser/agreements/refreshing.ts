@@ -14,10 +14,7 @@ import {
   textOf,
   typedMarks,
 } from "./agreement.ts";
-import { isFigure, linesOf, wordsOf } from "./figures.ts";
-
-/** A time of day, or one that has passed, changes by itself. */
-const TIME = /\d:\d\d|\d\s?(m|s|min|sec|seg|sek|мин|сек|分|秒|분|초)/i;
+import { namedFigures, wordsOf } from "./figures.ts";
 
 /** A page that polls or listens to a changed table hears of the change in its own time. */
 function staysPut({ before, after }: Scene): boolean {
@@ -125,17 +122,6 @@ export const recordIsShownOnce: Agreement = {
       : undefined;
   },
 };
-
-/** By its words and those of the line above. One that shares them with another is a list's, whose rows may move. */
-function namedFigures(seen: Observation): Map<string, string> {
-  const lines = linesOf(seen);
-  const named = lines.flatMap((line, index): [string, string][] =>
-    isFigure(line) && !TIME.test(line)
-      ? [[`${wordsOf(lines[index - 1] ?? "")}\n${wordsOf(line)}`, line]]
-      : [],
-  );
-  return new Map(named.filter(([name]) => named.filter(([other]) => other === name).length === 1));
-}
 
 const countOf = (name: string, { screen }: Observation): number =>
   screen.controls.filter((control) => control.name === name).length;

@@ -15,10 +15,12 @@ import {
   recordsIn,
   type Scene,
   type Sight,
+  viewOf,
 } from "./agreement.ts";
 import { brokenValuesIn } from "./broken-values.ts";
 import { hindrancesIn } from "./excuses.ts";
 import { acceptedIn } from "./still-accepted.ts";
+import { countedOn } from "./still-counted.ts";
 
 const MAX_BUTTONS = 12;
 const STAND_IN =
@@ -37,6 +39,7 @@ export function sightOf(seen: Seen & { traffic?: Traffic }): Sight {
     route: seen.route,
     heading: seen.screen.heading,
     records: recordsIn(seen),
+    counted: countedOn(seen),
     brokenValues: brokenValuesIn(seen),
     standIns: standInsOn(seen),
     asksForPassword: asksForPassword(seen),
@@ -55,11 +58,6 @@ export function sightOf(seen: Seen & { traffic?: Traffic }): Sight {
   };
 }
 
-/** What a lone click or choice asked to see. A select's choice is taken by its place, where another may stand now. */
-export function viewOf({ steps }: Scene): string | undefined {
-  return steps.length === 1 ? JSON.stringify(steps).replace(/\(?\d+\)?/g, "") : undefined;
-}
-
 /** In a list with another order, the same clicks edit and delete other rows. It then shows some that it didn't. */
 function lostRecords(seen: Seen, { records }: Sight): string[] {
   const shown = recordsIn(seen);
@@ -72,6 +70,7 @@ const storesNothing = ({ before, after: { traffic, screen } }: Scene): boolean =
 export const recordsStillShow: Agreement = {
   name: "records still show",
   kind: "regression",
+  needs: "records",
   subjects(scene, { sight }) {
     const { route, screen } = scene.after;
     const isSamePlace = route === sight?.route && screen.tone !== "error" && !screen.needsOutside;
@@ -116,6 +115,7 @@ function newStandIn({ after }: Scene, sight?: Sight): string | undefined {
 export const namesStillShow: Agreement = {
   name: "names still show",
   kind: "regression",
+  needs: "records",
   subjects: (scene, { sight }) => (newStandIn(scene, sight) ? [scene.after.route] : []),
   test: async (route, scene, _probe, { sight }) => ({
     message: `Before this change ${route} showed a value that had been saved, and now it shows "${newStandIn(scene, sight)}" and not that value. Look at the join or the field that it comes from.`,

@@ -1,5 +1,6 @@
 // The ways to bring a finding about again from a fresh state, the shortest first.
 import type { Step } from "../../api/journeys.ts";
+import type { Agreement } from "../agreements/agreement.ts";
 import { distinct, feeds, type Links } from "./graph.ts";
 
 const MAX_SINGLE_TRIES = 2;
@@ -18,8 +19,8 @@ export type Circumstance = {
   /** What the pages on the way read. */
   readBefore: string[];
   saves: Save[];
-  /** It is the lack of something, which fewer records could bring about in any version of the app. */
-  isLack?: boolean;
+  /** It is the lack of something, which fewer of these could bring about in any version of the app. */
+  needs?: Agreement["needs"];
 };
 
 export const isSeed = (step: Step): boolean => "seed" in step;
@@ -36,7 +37,7 @@ export function inSequence(deeds: Deed[]): Step[] {
 }
 
 export function attemptsFor(circumstance: Circumstance, links: Links): Step[][] {
-  const { entry, ways, last, targets, readBefore, saves, isLack } = circumstance;
+  const { entry, ways, last, targets, readBefore, saves, needs } = circumstance;
   const [way = [], ...otherWays] = ways;
   const seeds = saves.filter(({ steps }) => steps.some(isSeed));
   const own = saves.filter((save) => !seeds.includes(save));
@@ -46,7 +47,8 @@ export function attemptsFor(circumstance: Circumstance, links: Links): Step[][] 
     inSequence([...saves.filter((save) => before.includes(save)), { entry, steps: [...steps, ...last] }]);
   const singles = related.slice(-MAX_SINGLE_TRIES).reverse();
   return distinct([
-    ...(isLack ? [after(closest)] : []),
+    ...(needs === "rows" ? [after([...seeds, ...closest])] : []),
+    ...(needs ? [after(closest)] : []),
     after([]),
     ...singles.map((save) => after([save])),
     after(closest),

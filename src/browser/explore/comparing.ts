@@ -32,6 +32,7 @@ export type Occasion = { round: string; isOfSignIn?: boolean } & Pick<
   | "sight"
   | "refusal"
   | "inside"
+  | "commonPages"
   | "landing"
   | "openPages"
   | "keptAccess"
@@ -63,7 +64,13 @@ export async function compare(
   for (const agreement of AGREEMENTS.filter(applies)) {
     const seen = seenBy(agreement, scene, facts);
     for (const subject of seen.after.findings.length > 0 ? [] : agreement.subjects(seen, facts)) {
-      const trial = { agreement: agreement.name, subject, facts, own: scene.steps.length };
+      const trial = {
+        agreement: agreement.name,
+        needs: agreement.needs,
+        subject,
+        facts,
+        own: scene.steps.length,
+      };
       const isDue = isFirst(`${agreement.name} ${subject} ${agreement.isPersonal ? round : ""}`);
       const finding = isDue ? await tryAgreement(trial, scene, probe) : undefined;
       if (finding?.weight === "warning") {

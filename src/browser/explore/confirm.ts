@@ -1,7 +1,7 @@
 // A finding counts only if it comes again from a fresh state. The shortest steps that bring it are kept.
 import { isInPage, type Step } from "../../api/journeys.ts";
 import type { Observation, Player } from "../actor.ts";
-import { fillsIn, marksIn, recordOf, type Trial } from "../agreements/agreement.ts";
+import { fillsIn, marksIn, recordOf, type Scene, type Trial } from "../agreements/agreement.ts";
 import { tryAgreement } from "../agreements/agreements.ts";
 import { type Confirmed, type Finding, isFatal, type Suspect } from "../findings.ts";
 import { layoutFinding } from "../layout-findings.ts";
@@ -23,7 +23,8 @@ export type Confirmation = {
   undecided: string[];
 };
 
-type Attempt = Confirmed | "stopped" | "hidden" | undefined;
+type Stop = "stopped" | "hidden";
+type Attempt = Confirmed | Stop | undefined;
 
 /** An error that leaves the page standing hides nothing. */
 const isDown = (seen?: Observation): boolean =>
@@ -118,7 +119,8 @@ function forSteps(trial: Trial, steps: Step[]): Trial {
   return { ...trial, facts: { ...trial.facts, sight: sight && { ...sight, records } } };
 }
 
-async function retry(player: Player, { kind }: Finding, trial: Trial, steps: Step[]): Promise<Attempt> {
+/** The move after its lead, from a fresh state. */
+async function stage(player: Player, { kind }: Finding, trial: Trial, steps: Step[]): Promise<Scene | Stop> {
   const [lead, own] = [steps.slice(0, -trial.own), steps.slice(-trial.own)];
   const isPage = own.some((step) => "goto" in step);
   const looks: Observation[] = [];
@@ -127,8 +129,7 @@ async function retry(player: Player, { kind }: Finding, trial: Trial, steps: Ste
   const needsFills = kind === "regression";
   const before = await play(player, lead, { onLook });
   // A page can be opened whatever came before, but it lacks the records that a broken-off lead didn't make.
-  const isReady =
-    before || (isPage && !(needsFills && trial.facts.sight?.records.length && fillsIn(lead).length));
+  const isReady = before || (isPage && !(trial.needs && fillsIn(lead).length > 0));
   const after = isReady && (await play(player, own, { looksOnce: true, needsFills, onLook }));
   if (isDown(looks.at(-1))) {
     return "hidden";
@@ -136,57 +137,84 @@ async function retry(player: Player, { kind }: Finding, trial: Trial, steps: Ste
   if (!after) {
     return "stopped";
   }
-  const way = isPage
-    ? []
-    : lead.slice(
-        Math.max(
-          0,
-          lead.findLastIndex((step) => "goto" in step),
-        ),
-      );
-  const more: Step[] = [];
-  let image = await player.screenshot();
-  const probe = async (further: Step[], { isTelling = false } = {}) => {
-    const seen = await play(player, further);
-    if (isTelling) {
-      more.splice(0, more.length, ...further);
-      image = await player.screenshot();
-    }
-    return seen;
-  };
-  const found = await tryAgreement(
-    forSteps(trial, steps),
-    { way, steps: own, before: isPage ? undefined : before, after },
-    probe,
-  );
-  if (found?.weight !== "fault") {
-    return undefined;
+  const lastLoad = lead.findLastIndex((step) => "goto" in step);
+  return isPage
+    ? { way: [], steps: own, after }
+    : { way: lead.slice(Math.max(0, lastLoad)), steps: own, before, after };
+}
+
+class Prover {
+  readonly #player: Player;
+  /** The scene that the page still shows. The figures of one page are each a suspect, with the same steps. */
+  #standing: { key: string; scene: Scene | Stop } | undefined;
+
+  constructor(player: Player) {
+    this.#player = player;
   }
-  return { ...found, steps: [...steps, ...more], image, again: { finding: found, attempts: [steps], trial } };
+
+  async attempt({ finding, trial }: Suspect, steps: Step[]): Promise<Attempt> {
+    const key = JSON.stringify([steps, finding.kind, trial?.own, trial?.needs]);
+    if (this.#standing?.key !== key) {
+      this.#standing = undefined;
+      await this.#player.restart();
+      this.#player.holdsBack = false;
+    }
+    let result: Attempt;
+    if (trial) {
+      this.#standing ??= { key, scene: await stage(this.#player, finding, trial, steps) };
+      const { scene } = this.#standing;
+      result = typeof scene === "string" ? scene : await this.#retry(trial, scene, steps);
+    } else {
+      result = await reproduce(this.#player, finding, steps);
+    }
+    await this.#player.codeRun();
+    return result;
+  }
+
+  async #retry(trial: Trial, scene: Scene, steps: Step[]): Promise<Confirmed | undefined> {
+    const player = this.#player;
+    const more: Step[] = [];
+    let image = await player.screenshot();
+    const probe = async (further: Step[], { isTelling = false } = {}) => {
+      this.#standing = undefined;
+      const seen = await play(player, further);
+      if (isTelling) {
+        more.splice(0, more.length, ...further);
+        image = await player.screenshot();
+      }
+      return seen;
+    };
+    const found = await tryAgreement(forSteps(trial, steps), scene, probe);
+    if (found?.weight !== "fault") {
+      return undefined;
+    }
+    const atHead = { ...trial, facts: { ...trial.facts, isAtHead: true } };
+    const again = { finding: found, attempts: [steps], trial: atHead };
+    return { ...found, steps: [...steps, ...more], image, again };
+  }
 }
 
 export async function confirmAll(player: Player, suspects: Suspect[]): Promise<Confirmation> {
   const confirmation: Confirmation = { confirmed: [], hidden: [], isUnsure: false, undecided: [] };
+  const prover = new Prover(player);
   let stepsLeft = MAX_STEPS;
-  for (const { finding, attempts, trial } of suspects) {
+  for (const suspect of suspects) {
+    const { signature } = suspect.finding;
     let result: Attempt;
-    for (const [index, steps] of attempts.entries()) {
+    for (const [index, steps] of suspect.attempts.entries()) {
       if (index > 0 && steps.length > stepsLeft) {
         continue;
       }
       stepsLeft -= steps.length;
-      await player.restart();
-      player.holdsBack = false;
-      result = await (trial ? retry(player, finding, trial, steps) : reproduce(player, finding, steps));
-      await player.codeRun();
+      result = await prover.attempt(suspect, steps);
       confirmation.isUnsure ||= result === "stopped";
-      confirmation.hidden.push(...(result === "hidden" ? [finding.signature] : []));
+      confirmation.hidden.push(...(result === "hidden" ? [signature] : []));
       if (typeof result === "object") {
         confirmation.confirmed.push(result);
         break;
       }
     }
-    confirmation.undecided.push(...(result === "stopped" ? [finding.signature] : []));
+    confirmation.undecided.push(...(result === "stopped" ? [signature] : []));
   }
   return confirmation;
 }

@@ -2,10 +2,13 @@
 import { createHash } from "node:crypto";
 import type { Step } from "../../api/journeys.ts";
 import type { Observation } from "../actor.ts";
-import { type Agreement, resultsOf, type Scene, type Sight } from "../agreements/agreement.ts";
+import { type Agreement, resultsOf, type Scene, type Sight, viewOf } from "../agreements/agreement.ts";
 import { landingsIn } from "../agreements/landing.ts";
 import { saveKeepsAccess } from "../agreements/shut-out.ts";
-import { asksForPassword, sightOf, viewOf } from "../agreements/still-shown.ts";
+import { movedIn } from "../agreements/still-counted.ts";
+import { hiddenBy } from "../agreements/still-filtered.ts";
+import { linkedIn } from "../agreements/still-linked.ts";
+import { asksForPassword, sightOf } from "../agreements/still-shown.ts";
 import { layoutFinding } from "../layout-findings.ts";
 import type { Control, Form, Visit } from "../observations.ts";
 import { hasParameter, routeOf } from "../routes.ts";
@@ -31,6 +34,7 @@ import {
   turnsAway,
   waysTo,
 } from "./graph.ts";
+import { Hindsight } from "./hindsight.ts";
 import {
   blankOpenerFor,
   isForm,
@@ -41,7 +45,7 @@ import {
   type Touched,
 } from "./offers.ts";
 import { addingAfter, visitLogs } from "./records.ts";
-import { insidesIn, pagesAtStake, refusalsIn } from "./standing.ts";
+import { pagesAtStake } from "./standing.ts";
 import { addVariants, type Use } from "./variants.ts";
 
 const MAX_LEAD_UP = 120;
@@ -66,9 +70,7 @@ export class Mover {
   readonly #parts: Parts & Context;
   /** What was done once and needn't be again: a record's page reloaded, a subject compared, a sight measured. */
   readonly #done = new Set<string>();
-  /** As they were before the change. */
-  readonly #refusals: Map<number, Sight>;
-  readonly #insides: ReturnType<typeof insidesIn>;
+  readonly #hindsight: Hindsight;
   readonly #lastOldMove: number;
   #order: number;
   /** All the code that moves have run. */
@@ -78,8 +80,7 @@ export class Mover {
 
   constructor(parts: Parts) {
     this.#parts = { ...parts, isFirst: (what) => this.#isFirst(what) };
-    this.#refusals = refusalsIn(parts.graph);
-    this.#insides = insidesIn(parts.graph);
+    this.#hindsight = new Hindsight(parts.graph, parts.touched);
     this.#lastOldMove = parts.graph.moves.at(-1)?.id ?? 0;
     this.#order = Math.max(0, ...parts.graph.moves.map(({ trace }) => trace?.order ?? 0));
     this.#ran = union(...parts.graph.moves.map(({ trace }) => trace?.code ?? {}));
@@ -117,20 +118,14 @@ export class Mover {
       return undefined;
     }
     await this.#measureLayout();
-    const sight = this.#sightBefore(move);
+    const atHead = this.#hindsight.of(move);
     const isInQuestion = move.isTouched || !move.trace;
     this.#record(move, after, { code: await walk.takeCode() });
     if (!walk.isBroken) {
       discover(move, { seen: after }, round, this.#parts);
       await compare(
         { way: [], steps: [{ goto: path }], after },
-        {
-          round,
-          sight,
-          refusal: this.#refusals.get(move.id),
-          inside: this.#insides.get(move.id),
-          landing: this.#landingOf(move),
-        },
+        { ...atHead, round, landing: this.#landingOf(move) },
         this.#parts,
       );
     }
@@ -211,7 +206,7 @@ export class Mover {
     const scene = { way, steps: [...steps], before, after };
     const earlier = move.isTouched ? move.trace?.results : undefined;
     const standing = isForRecordAlone(move) ? move.trace : undefined;
-    const sight = this.#sightBefore(move, writes);
+    const { sight, commonPages } = this.#hindsight.of(move, writes);
     const isSaved = writes.some(isInBackend);
     const keptAccess = move.isTouched && hasSaved(move) && !move.last;
     const code = union(await walk.takeCode(), standing?.code ?? {});
@@ -219,6 +214,9 @@ export class Mover {
       ...sightOf(after),
       view: viewOf(scene),
       landed: landingsIn(scene),
+      linked: linkedIn(scene),
+      moved: movedIn(scene),
+      hid: hiddenBy(scene),
       held: move.trace?.sight.held,
     };
     this.#record(move, after, { code, sight: shown, ...this.#traceOf(move, use, isSaved) });
@@ -234,7 +232,7 @@ export class Mover {
       return;
     }
     if (after.traffic.session !== undefined) {
-      await this.#compare(move, scene, { round, sight, isOfSignIn: true });
+      await this.#compare(move, scene, { round, sight, commonPages, isOfSignIn: true });
       return;
     }
     if (standing && writes.length > 0) {
@@ -331,13 +329,6 @@ export class Mover {
       variant.fills === "all" &&
       this.#isFirst(`refocus ${key}`);
     return submit(used, { id, variant }, { walk, player, refocuses });
-  }
-
-  #sightBefore(move: Move, writes: string[] = []): Sight | undefined {
-    const saves = this.#parts.graph.moves.filter((one) => one.status === "done" && hasSaved(one));
-    const made = [...saves, ...(writes.length > 0 ? [move] : [])].map(({ id }) => `sample${id}`);
-    const sight = move.isTouched ? move.trace?.sight : undefined;
-    return sight && { ...sight, records: sight.records.filter((record) => made.includes(record)) };
   }
 
   #isFirst(what: string): boolean {

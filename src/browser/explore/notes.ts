@@ -1,4 +1,5 @@
 import type { Player } from "../actor.ts";
+import type { Trial } from "../agreements/agreement.ts";
 import { type Finding, isFatal, type Picture, type Suspect } from "../findings.ts";
 import type { Place, Screen } from "../observations.ts";
 
@@ -53,13 +54,13 @@ export class Notes {
     return this.suspects.filter(({ finding }) => isFatal(finding)).length >= MAX_FATAL;
   }
 
-  wants(finding: Finding): boolean {
-    const alike = this.suspects.filter((other) => other.finding.kind === finding.kind);
-    return (
-      !this.#known.has(faultKey(finding)) &&
-      !this.#suspects.has(finding.signature) &&
-      alike.length < MAX_OF_A_KIND
+  /** One that needs rows is better proved from a later look, which has more. Those often come to nothing, and mustn't crowd out others. */
+  wants(finding: Finding, needs?: Trial["needs"]): boolean {
+    const alike = this.suspects.filter(
+      (other) => other.finding.kind === finding.kind && other.trial?.needs === needs,
     );
+    const isNew = !this.#suspects.has(finding.signature);
+    return !this.#known.has(faultKey(finding)) && (isNew ? alike.length < MAX_OF_A_KIND : needs === "rows");
   }
 
   async suspect(suspect: Suspect): Promise<void> {

@@ -27,8 +27,8 @@ const MAX_ONWARD = 24;
 export type Seen = Pick<Observation, "screen" | "route">;
 export type Offer = { key: string; target: Control | Form };
 
-/** The text and the files of what the change touched. */
-export type Touched = { text: string; files: string[] };
+/** The text and the files of what the change touched, and the numbers that it took out of the source. */
+export type Touched = { text: string; files: string[]; lostNumbers?: string[] };
 
 type Context = { graph: Graph; routes: ReadonlySet<string>; touched: Touched; numbered?: string[] };
 

@@ -1,5 +1,6 @@
 // What a finished graph says: which suspects stand, and what was left out.
 import { roleStillAdmitted } from "../agreements/still-admitted.ts";
+import { figureStillCounts, figureStillMoves } from "../agreements/still-counted.ts";
 import { recordsStillShow } from "../agreements/still-shown.ts";
 import { rowsStillStored } from "../agreements/still-stored.ts";
 import { stillWorks } from "../agreements/still-works.ts";
@@ -62,6 +63,29 @@ const EXCUSES: ((suspect: Suspect, evidence: Evidence) => boolean)[] = [
         trace?.route === trial.subject &&
         trace.sight.heading === trial.facts.sight?.heading,
     ),
+  // A figure that has another rule now counts other records, or follows other steps.
+  ({ trial }, { graph, earlier }) => {
+    const { agreement, subject = "" } = trial ?? {};
+    const moves = (move?: Move) => move?.trace?.sight.moved?.names.includes(subject);
+    const isOwn = ({ who }: Move) =>
+      graph.moves.some((move) => move.who === who && move.trace?.faults.includes(`${agreement} ${subject}`));
+    return graph.moves.some(
+      (move) =>
+        move.status === "done" &&
+        (agreement === figureStillCounts.name
+          ? move.trace?.sight.counted?.[subject] && isOwn(move)
+          : agreement === figureStillMoves.name &&
+            moves(move) &&
+            !moves(earlier?.moves.find(({ id }) => id === move.id))),
+    );
+  },
+  // A page that showed made-up figures has begun to read real ones.
+  ({ trial, finding }, { graph, earlier }) => {
+    const readsIn = (version?: Graph) =>
+      version?.moves.flatMap(({ trace }) => (trace?.route === finding.route ? trace.reads : [])) ?? [];
+    const before = readsIn(earlier);
+    return trial?.agreement === figureStillCounts.name && readsIn(graph).some((one) => !before.includes(one));
+  },
   // The records have moved to another page.
   ({ trial }, { graph, earlier }) => {
     const lost = trial?.agreement === recordsStillShow.name ? (trial.facts.sight?.records ?? []) : [];

@@ -39,6 +39,20 @@ export function refusalsIn({ moves }: Graph): Map<number, Sight> {
   );
 }
 
+/** By the id of a role's sign-in that led to a page of its own, the pages that a member with no role may open. */
+export function ownStartsIn(graph: Graph): Map<number, string[]> {
+  const { moves } = graph;
+  const own = [...refusalsIn(graph).keys()].flatMap((id) => moves.find((move) => move.id === id) ?? []);
+  const common = moves.flatMap(({ kind, who, key, trace }) =>
+    kind === "page" && who === MEMBER && trace?.route === key && own.every((page) => page.key !== key)
+      ? [key]
+      : [],
+  );
+  const leadsHome = ({ isSignIn, who, trace }: Move) =>
+    isSignIn && own.some((page) => page.who === who && page.trace?.route === trace?.route);
+  return new Map(moves.filter(leadsHome).map(({ id }) => [id, common]));
+}
+
 /** By the id of a visit that was turned away, what the page showed someone whom it let in. */
 export function insidesIn({ moves }: Graph): Map<number, AgreementFacts["inside"]> {
   const pages = moves.filter(({ kind, trace }) => kind === "page" && trace);

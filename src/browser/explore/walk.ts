@@ -267,12 +267,13 @@ export class Walk {
     const { ways, steps: last, readBefore, reads, writes, faults } = this.#errand;
     faults.push(faultKey(finding));
     const isOld = finding.kind !== "regression" && this.oldFaults.includes(faultKey(finding));
-    if (isOld || !this.#notes.wants(finding)) {
+    if (isOld || !this.#notes.wants(finding, trial?.needs)) {
       return;
     }
     const targets = [...reads, ...writes, finding.request?.call?.target ?? ""];
     const circumstance = { entry: this.#entry, ways, last, targets, readBefore, saves: this.#saves };
-    const short = attemptsFor({ ...circumstance, isLack: finding.kind === "regression" }, this.#links);
+    const needs = trial?.needs ?? (finding.kind === "regression" ? "records" : undefined);
+    const short = attemptsFor({ ...circumstance, needs }, this.#links);
     const { guessed, madeUp } = this.#player.seeding;
     // Made-up text is seldom null, so such a crash comes from a column that was left empty or a row that is hidden.
     const doubted = /\bof null\b/.test(finding.message) ? guessed : [...guessed, ...madeUp];

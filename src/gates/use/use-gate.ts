@@ -1,7 +1,6 @@
 import { type Gap, gapsOf } from "../../api/gaps.ts";
 import { SEED } from "../../backend/scratch/scratch-backends.ts";
 import { brokenValuesIn } from "../../browser/agreements/broken-values.ts";
-import { namesStillShow, recordsStillShow } from "../../browser/agreements/still-shown.ts";
 import { keyLikeLines } from "../../browser/agreements/text-keys.ts";
 import { NotJudged } from "../../browser/app-browser.ts";
 import type { Graph } from "../../browser/explore/graph.ts";
@@ -26,7 +25,6 @@ import { whatRan } from "./what-ran.ts";
 
 /** Such an app is large from its first day, and what is wrong far from a change was so before. */
 const MAX_UNTOUCHED_IN_IMPORTS = { unmapped: 20, mapped: 6 };
-const OF_RECORDS = [recordsStillShow.name, namesStillShow.name];
 const ACCOUNT_WAS_MADE = "The app's own sign-up was not completed: an account was made for the check.";
 const WAYS_IN: Record<Exploration["account"], string> = {
   "none needed": "",
@@ -240,7 +238,7 @@ async function faultsAtHead(
   const { confirmed, hidden, undecided, isUnsure } = await world.inTurn(() => world.session.confirm(again));
   // These steps may make too few records to fill a list in any version, and only head can tell.
   const isUntold = ({ signature, again: suspect }: Confirmed) =>
-    undecided.includes(signature) && OF_RECORDS.includes(suspect?.trial?.agreement ?? "");
+    undecided.includes(signature) && suspect?.trial?.needs !== undefined;
   const faults = confirmed.map((finding) => faultOf(app, finding));
   // Head's own map has what exploring it would find.
   const isMapped = (await world.sinceEarlier())?.map.treeId === app.tree.id;

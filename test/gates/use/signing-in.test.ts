@@ -67,6 +67,15 @@ test("a sign-in that sends an admin back before their role has loaded is a fault
   ]);
 });
 
+test("an edit after which signing in leads an admin where it leads everyone is refused", async () => {
+  const head = app('await loadRole(true); go("/desk");');
+  const since = { base: head.tree, earlier: (await check(previews, head)).map };
+  const { use, text } = await check(previews, app('await loadRole(true); go("/");'), since);
+  expect(use.faults, text).toMatchObject([
+    { message: expect.stringContaining("led this role to its own page, /desk. Now it leads to /,") },
+  ]);
+});
+
 test("a sign-in whose form stays until a reload is a fault", async () => {
   const { use, text } = await check(previews, app('toast.success("Welcome");'));
   expect(use.faults, text).toMatchObject([
