@@ -135,6 +135,8 @@ export type PageState = {
   complaint?: string;
   /** The app's own pictures that it shows, without those that have something to fall back on. */
   pictures: { path: string; places: Place[] }[];
+  /** One of its pictures is a file that was uploaded. */
+  showsUpload?: boolean;
   /** What led here handed the page something that its address doesn't hold. */
   hasState: boolean;
   /** The keys in the browser's storage that it read and changed since the last look. */

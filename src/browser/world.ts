@@ -74,6 +74,8 @@ export type Traffic = {
   stored?: TableChange[];
   /** The tables that gave several rows to a query which asks for all that there will ever be. */
   readWhole: string[];
+  /** The marks in all that the backend has given the page since it was loaded. */
+  delivered: string[];
   /** What the page had read before the last write, by a query that it hasn't sent again. */
   notReadAgain: string[];
   rows: Write[];

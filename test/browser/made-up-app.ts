@@ -10,6 +10,7 @@ const NOTHING = {
   problems: [],
   rows: [],
   turnedDown: [],
+  delivered: [],
   notReadAgain: [],
 };
 const codeIn = (files) => Object.fromEntries([...files].map((file) => [file, [[1000, 2000]]]));

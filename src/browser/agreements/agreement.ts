@@ -18,6 +18,8 @@ export type Sight = Hindrances & {
   records: string[];
   /** The click or the choice that brought them up. */
   view?: string;
+  /** The marks themselves, and whether it showed an uploaded picture. */
+  values?: string[];
   /** By name, its figures that aren't zero. */
   counted?: Record<string, string>;
   /** The names of the figures that the move changed, and what the move was. */
@@ -64,6 +66,8 @@ export type AgreementFacts = {
   earlier?: string[];
   /** What it showed before the change, without the records that this check didn't make. */
   sight?: Sight;
+  /** The edit took no element out of the markup. */
+  keepsMarkup?: boolean;
   /** The steps showed a breach after the change, and are now taken before it. Only what head is seen to do was lost. */
   isAtHead?: boolean;
   /** The other sites that the app did without before the change. */

@@ -31,6 +31,7 @@ import { figureStillCounts, figureStillMoves } from "./still-counted.ts";
 import { filterStillNarrows } from "./still-filtered.ts";
 import { pageStillGuarded } from "./still-guarded.ts";
 import { rowIsStillLinked } from "./still-linked.ts";
+import { valuesStillLoad } from "./still-loaded.ts";
 import {
   anchorsStillLead,
   formStillFilled,
@@ -65,6 +66,7 @@ export const AGREEMENTS: Agreement[] = [
   anchorsStillLead,
   formStillFilled,
   namesStillShow,
+  valuesStillLoad,
   figureStillCounts,
   figureStillMoves,
   valuesAreThere,

@@ -21,6 +21,7 @@ import { brokenValuesIn } from "./broken-values.ts";
 import { hindrancesIn } from "./excuses.ts";
 import { acceptedIn } from "./still-accepted.ts";
 import { countedOn } from "./still-counted.ts";
+import { valuesOn } from "./still-loaded.ts";
 
 const MAX_BUTTONS = 12;
 const STAND_IN =
@@ -39,6 +40,7 @@ export function sightOf(seen: Seen & { traffic?: Traffic }): Sight {
     route: seen.route,
     heading: seen.screen.heading,
     records: recordsIn(seen),
+    values: valuesOn(seen),
     counted: countedOn(seen),
     brokenValues: brokenValuesIn(seen),
     standIns: standInsOn(seen),

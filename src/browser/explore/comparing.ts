@@ -22,6 +22,7 @@ export type Context = {
     | "ownWords"
     | "textKeys"
     | "spared"
+    | "keepsMarkup"
     | "missingPictures"
   > & { numbered?: string[] };
 };

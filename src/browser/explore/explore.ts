@@ -74,7 +74,7 @@ class Explorer {
     this.#mover = new Mover({
       ...parts,
       touched,
-      facts: facts && { ...facts, spared },
+      facts: facts && { ...facts, spared, keepsMarkup: touched.keepsMarkup },
       guessedRoutes: new Set(player.routes),
     });
     this.#turns = new Turns({ ...parts, mover: this.#mover, request });

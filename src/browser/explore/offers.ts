@@ -27,8 +27,15 @@ const MAX_ONWARD = 24;
 export type Seen = Pick<Observation, "screen" | "route">;
 export type Offer = { key: string; target: Control | Form };
 
-/** The text and the files of what the change touched, and the numbers that it took out of the source. */
-export type Touched = { text: string; files: string[]; lostNumbers?: string[] };
+export type Touched = {
+  /** The text and the files of what the change touched. */
+  text: string;
+  files: string[];
+  /** The numbers that it took out of the source. */
+  lostNumbers?: string[];
+  /** It took no element out of the markup. */
+  keepsMarkup?: boolean;
+};
 
 type Context = { graph: Graph; routes: ReadonlySet<string>; touched: Touched; numbered?: string[] };
 

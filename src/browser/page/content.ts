@@ -1,6 +1,7 @@
 import type { PageState } from "../observations.ts";
 import { all, FRAMING, isVisible, MESSAGES, tidy } from "./elements.ts";
 import { handles, placesOf } from "./fibers.ts";
+import { PIXEL } from "./files.ts";
 
 const MAX_LINES = 600;
 const MAX_LINE = 300;
@@ -67,3 +68,7 @@ export function ownPictures(): PageState["pictures"] {
     .slice(0, MAX_PICTURES)
     .map((image) => ({ path: image.getAttribute("src") as string, places: placesOf(image) }));
 }
+
+/** An app may store the file itself, as a data address. */
+export const showsUpload = (): boolean =>
+  all(`img[src*="/storage/v1/"][src^="${location.origin}"],img[src$="${PIXEL}"]`).some(isVisible);

@@ -3,7 +3,7 @@ import type { PageState, Panel } from "../observations.ts";
 import { click, fill, see, upload } from "./actions.ts";
 import { capture } from "./capture.ts";
 import { installClock, mayPoll } from "./clock.ts";
-import { hasContent, hasOwnContent, ownPictures, readText } from "./content.ts";
+import { hasContent, hasOwnContent, ownPictures, readText, showsUpload } from "./content.ts";
 import { readControls } from "./controls.ts";
 import { pointAt } from "./dragging.ts";
 import { currentAddress, effects, forgetEffects, watchEffects } from "./effects.ts";
@@ -42,6 +42,7 @@ function read(): PageState {
     text: readText(),
     storage: { read: [], changed: [] },
     pictures: ownPictures(),
+    showsUpload: showsUpload(),
     // React Router keeps it under this name.
     hasState: Boolean(history.state?.usr),
     hasAsked: requests.count > 0,

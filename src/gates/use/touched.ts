@@ -9,14 +9,26 @@ import { scriptsOf } from "../world/app-source.ts";
 const MAX_TEXT = 500_000;
 
 /** A class such as `gap-2` holds no figure. */
-function lostNumbers(tree: Tree, base: Tree, changed: Set<string>): string[] {
+const figuresIn = (text: string): string[] => numbersIn(text.replace(/[a-z]-\d+/g, "")).map(plainNumber);
+
+/** Each element, and each value that stands in one. */
+const markupIn = (text: string): string[] =>
+  text.match(/(?<!\w)<[A-Za-z][\w.]*|(?<=>\s{0,80}|^ {0,80})\{[\w.?]+\}/gm) ?? [];
+
+/** What the changed scripts have less often than before. */
+function lostFrom(
+  base: Tree,
+  tree: Tree,
+  changed: Set<string>,
+  partsOf: (text: string) => string[],
+): string[] {
   const usesIn = (version: Tree) => {
     const texts = scriptsOf(version).flatMap(([path, text]) => (changed.has(path) ? [text] : []));
-    return Map.groupBy(numbersIn(texts.join(" ").replace(/[a-z]-\d+/g, "")), plainNumber);
+    return Map.groupBy(texts.flatMap(partsOf), (part) => part);
   };
   const kept = usesIn(tree);
-  return [...usesIn(base)].flatMap(([number, { length }]) =>
-    length > (kept.get(number)?.length ?? 0) ? [number] : [],
+  return [...usesIn(base)].flatMap(([part, { length }]) =>
+    length > (kept.get(part)?.length ?? 0) ? [part] : [],
   );
 }
 
@@ -35,6 +47,7 @@ export function touchedBy(tree: Tree, base: Tree | undefined, { symbols }: Outli
   return {
     files: [...files],
     text: text.slice(0, MAX_TEXT),
-    lostNumbers: base && lostNumbers(tree, base, changed),
+    lostNumbers: base && lostFrom(base, tree, changed, figuresIn),
+    keepsMarkup: base && lostFrom(base, tree, changed, markupIn).length === 0,
   };
 }

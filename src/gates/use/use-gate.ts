@@ -18,6 +18,7 @@ import type { Fault } from "../report.ts";
 import { hasMigrations, missingPictures, usesAccounts } from "../world/app-source.ts";
 import { dataFactsOf } from "../world/data-facts.ts";
 import { faultOf, isOffline, onceEach, ownPlace } from "./finding-faults.ts";
+import { lostTranslations } from "./lost-translations.ts";
 import { touchedBy } from "./touched.ts";
 import { triedAs } from "./tried-as.ts";
 import { isUntried, untriedFaults } from "./untried.ts";
@@ -257,7 +258,7 @@ async function faultsAtHead(
 export const useGate: Gate<Confirmed> = {
   name: "use",
   async check(app, context) {
-    const { world, suspects } = context;
+    const { world, base, suspects } = context;
     const obstacle = await world.obstacle();
     if (obstacle) {
       return suspects ? { faults: [], hidden: suspects } : { skipped: obstacle };
@@ -266,6 +267,11 @@ export const useGate: Gate<Confirmed> = {
     if (broken) {
       return { faults: [broken], gaps: gapsOf("incomplete", [`The app was not used: ${broken.message}`]) };
     }
-    return suspects ? faultsAtHead(app, context, suspects) : explore(app, context);
+    if (suspects) {
+      return faultsAtHead(app, context, suspects);
+    }
+    const verdict = await explore(app, context);
+    const lost = base ? lostTranslations(app.tree, base) : [];
+    return "faults" in verdict ? { ...verdict, faults: [...verdict.faults, ...lost] } : verdict;
   },
 };

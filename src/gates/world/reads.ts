@@ -1,5 +1,6 @@
 // What a page has asked its backend for.
 import { ROW_LIMIT } from "../../api/journeys.ts";
+import { marksIn } from "../../browser/agreements/agreement.ts";
 
 export const NOT_A_FILTER = ["select", "columns", "order", "limit", "offset", "on_conflict"];
 const MAX_REPLIES = 30;
@@ -24,6 +25,7 @@ export class Reads {
   #replies: { table: string; text: string }[] = [];
   /** By query, since the page was loaded. */
   readonly #asked = new Map<string, { target: string; isSinceWrite: boolean }>();
+  readonly #marks = new Set<string>();
 
   note(query: string, target: string): void {
     this.#asked.set(query, { target, isSinceWrite: true });
@@ -31,6 +33,16 @@ export class Reads {
 
   noteReply(table: string, text: string): void {
     this.#replies = [...this.#replies.slice(-MAX_REPLIES), { table, text }];
+  }
+
+  noteDelivery(text: string): void {
+    for (const mark of marksIn(text)) {
+      this.#marks.add(mark);
+    }
+  }
+
+  get delivered(): string[] {
+    return [...this.#marks];
   }
 
   noteWrite(): void {
@@ -41,6 +53,7 @@ export class Reads {
 
   noteLoad(): void {
     this.#asked.clear();
+    this.#marks.clear();
   }
 
   get notReadAgain(): string[] {

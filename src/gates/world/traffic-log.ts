@@ -30,7 +30,10 @@ const MAX_TEXT = 50_000;
 
 const REFUSALS = [400, 401, 403, 422];
 
-type Events = Omit<Traffic, "problems" | "wasRefused" | "edited" | "notReadAgain" | "rows" | "turnedDown">;
+type Events = Omit<
+  Traffic,
+  "problems" | "wasRefused" | "edited" | "delivered" | "notReadAgain" | "rows" | "turnedDown"
+>;
 type Logs = ReturnType<ScratchBackend["takeLogs"]>;
 type AppFacts = {
   hasAccounts(): boolean;
@@ -175,7 +178,7 @@ export class TrafficLog {
       }
     }
     problems.push(...misfitsIn(logs, problems));
-    const { notReadAgain } = this.#reads;
+    const { delivered, notReadAgain } = this.#reads;
     const rows = await Promise.all(this.#saves.splice(0).map((save) => this.#writeOf(save)));
     const turnedDown = exchanges
       .filter((call) => call.api === "functions" && (REFUSALS.includes(call.status) || unexplained.has(call)))
@@ -191,6 +194,7 @@ export class TrafficLog {
       stored,
       edited,
       problems,
+      delivered,
       notReadAgain,
       rows,
       turnedDown,
@@ -321,8 +325,11 @@ export class TrafficLog {
     const embedded = new URLSearchParams(query).get("select")?.match(/\w+(?=(!\w+)*\()/g) ?? [];
     this.#events.reads.push(targetOf(exchange), ...embedded);
     this.#reads.note(`${target} ${query} ${JSON.stringify(exchange.sent)}`, targetOf(exchange));
+    // A function's reply may be a stream that never ends.
+    const isData = api === "rest" || api === "rpc";
+    const text = isData && response.ok ? await response.clone().text() : "";
+    this.#reads.noteDelivery(text.slice(0, MAX_TEXT));
     if (api === "rest" && response.ok) {
-      const text = await response.clone().text();
       this.#reads.noteReply(target, text.slice(0, MAX_TEXT));
       this.#events.readWhole.push(...(isWhole && rowsIn(text).length > 1 ? [target] : []));
     }
