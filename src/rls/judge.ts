@@ -10,7 +10,7 @@ import { Places } from "./places.ts";
 import { type Examined, examine, type Step } from "./probe/examine.ts";
 import { inspect } from "./probe/inspection.ts";
 import type { Answer, Job, Progress } from "./process/messages.ts";
-import { endingRecursion, withLeaksBehind } from "./recursion.ts";
+import { endingRecursion, withLeaksBehind, withoutBroken } from "./recursion.ts";
 import { gapFindings, reportOf } from "./replay/gaps.ts";
 import { type Migration, parseMigration } from "./replay/migration.ts";
 import { describeApp } from "./roles/describe.ts";
@@ -67,7 +67,9 @@ export async function judge(
   };
   const hasHistory = migration !== undefined && before.files.length > 0;
   let told = -1;
+  let stepsKnown = 0;
   const report = ({ faults, ...step }: Step): Promise<void> => {
+    stepsKnown = step.total;
     const isNews = faults.length !== told;
     told = faults.length;
     const soFar = isNews ? resultOf(hasHistory ? excuseUntouched(faults, before, after) : faults) : undefined;
@@ -89,7 +91,8 @@ export async function judge(
     return { result: { ...resultOf([]), replay, types } };
   }
   const app = job.code && (await import("./app/read-queries.ts")).readAppUse(job.code);
-  const pastRecursion = async (state: State, { faults }: Examined): Promise<Fault[]> => {
+  const pastRecursion = async (state: State, examined: Examined): Promise<Fault[]> => {
+    const { faults } = examined;
     const mends = endingRecursion(modelOf(state.catalog), faults);
     if (mends.length === 0) {
       return faults;
@@ -98,9 +101,17 @@ export async function judge(
     for (const sql of mends) {
       shadow.apply(sql);
     }
-    const reportBoth = (step: Step): Promise<void> =>
-      report({ ...step, faults: withLeaksBehind(faults, step.faults) });
-    return withLeaksBehind(faults, (await examine(shadow, state, undefined, reportBoth, app)).faults);
+    // The time allowed grows with the steps, so those already done must still count.
+    const earlier = stepsKnown;
+    const reportBoth = ({ done, total, untried, faults: found }: Step): Promise<void> =>
+      report({
+        done: earlier + done,
+        total: earlier + total,
+        untried,
+        faults: withLeaksBehind(faults, found),
+      });
+    const mended = await examine(shadow, state, withoutBroken(examined), reportBoth, app);
+    return withLeaksBehind(faults, mended.faults);
   };
   const standIns = job.code && standInsFor(job.code, job.files);
   if (standIns) {

@@ -276,6 +276,8 @@ export const PAID_PLAN = /^(subscription_(plan|tier|type|status)|plan(_(type|tie
 export const PAYMENT_SERVICE = /stripe|paypal|paddle|razorpay|paystack|mercado_?pago|lemon_?squeezy/i;
 export const MONEY =
   /amount|price|total(_[a-z]{3})?$|cost|fee|cents|credits|coins|valor|monto|montant|betrag|import[eo]$|precio|pre[cç]o|prix|preis|prezzo|harga/i;
+/** What a firm makes. */
+export const TAKINGS = /revenue|profit|turnover|receita|faturamento/i;
 /** The sums of a contract, beside its price. */
 export const DUES = /(^|_)(rent|deposit|rate|salary|wage)(_|$)/i;
 export const STATUS = /stat(us|e|ut|o$)|estado|situa[cç][aã]o|[eé]tat$/i;
@@ -321,6 +323,13 @@ export const BACK_OFFICE = /admin|moderator|staff/;
 export const HIGH_RANK = /admin|owner|moderator/i;
 /** A role that is set above the app's admins. */
 export const TOP_RANK = /super[ _-]?(admin|user)|^(master|root)(_admin)?$/i;
+/** A rank for those whom a firm serves, and who don't work there. */
+export const CUSTOMER_RANK =
+  /^(client|customer|patient|student|guest|buyer|resident|cliente|paciente|alun[oa])(_user)?$/i;
+/** The lowest rank of those who do. */
+export const PLAIN_RANK = /^(member|user|viewer|employee)$/i;
+/** The plan that a customer starts on. */
+export const FREE_PLAN = /^(free|trial|basic|starter|gr[aá]tis|gratuit[oa]?)$/i;
 export const PENDING = /^(pending|requested)$/;
 export const WAITING =
   /^((payment_)?pend|await|wait|requested|submitted|applied|un(paid|verified)|(in|under)_review|en.attente|aguardando|in.attesa|en.espera|ausstehend|menunggu)/i;
@@ -348,6 +357,8 @@ export const INSIDERS = /^(internal )?(team|system|service|server)$/;
 
 export const UPPER_BOUND = /end|until|before|to(_|$)|max/i;
 export const LOWER_BOUND = /offset|skip|page$|threshold|min/i;
+/** What a shop or a tenant is called in the address of its site. */
+export const WEB_ADDRESS = /(^|_)(slug|(sub)?domain|host(name)?)(_name)?$/i;
 export const GROUP_KEY = /id$|org|team|tenant/i;
 
 /** `mail_config` in SQL is `mailConfig` in code. */

@@ -1,7 +1,9 @@
 // A policy that recurses fails for everyone, and so hides the leaks that its author will open by mending it.
-import type { Relation } from "./catalog/catalog.ts";
+import type { Relation, Routine } from "./catalog/catalog.ts";
+import { nodeOf } from "./changes.ts";
 import type { Fault } from "./faults.ts";
 import { asksWho } from "./probe/asks-who.ts";
+import type { Examined } from "./probe/examine.ts";
 import type { Model } from "./seed/model.ts";
 import { identifier } from "./sql/quote.ts";
 
@@ -28,6 +30,8 @@ export function endingRecursion(model: Model, faults: Fault[]): string[] {
       return mended === using ? [] : `alter policy ${identifier(name)} on ${table.sql} using (${mended})`;
     }),
   );
+  const helpers = new Set(failing.flatMap((table) => loopingHelpers(model, table)));
+  changes.push(...[...helpers].map(({ signature }) => `alter function ${signature} security definer`));
   const setUp = [
     `create schema ${SCHEMA}`,
     ...[...views].map((table) => `create view ${viewOf(table)} as select * from ${table.sql}`),
@@ -37,12 +41,21 @@ export function endingRecursion(model: Model, faults: Fault[]): string[] {
   return changes.length > 0 ? [...setUp, ...changes] : [];
 }
 
+/** What is still known once the recursion has ended, so that only the broken tables and their users are probed again. */
+export function withoutBroken(examined: Examined): Examined {
+  const broken = examined.faults.flatMap(({ code, object }) => (code === "broken" ? nodeOf(object) : []));
+  return { ...examined, prints: new Map([...examined.prints].filter(([label]) => !broken.includes(label))) };
+}
+
 /** The faults as they stand, and those that only the mended schema showed. */
 export function withLeaksBehind(standing: Fault[], mended: Fault[]): Fault[] {
+  const isSure = ({ severity, likelyIntended }: Fault): boolean => severity === "error" && !likelyIntended;
   const isNews = (fault: Fault): boolean =>
     fault.severity !== "warning" &&
     fault.code !== "broken" &&
-    !standing.some(({ code, object }) => code === fault.code && object === fault.object);
+    !standing.some(
+      (old) => old.code === fault.code && old.object === fault.object && (isSure(old) || !isSure(fault)),
+    );
   const behind = mended
     .filter(isNews)
     .map((fault) => ({ ...fault, message: `Once the policies no longer recurse: ${fault.message}` }));
@@ -54,9 +67,29 @@ function loopsIn(model: Model, table: Relation, sql: string): Relation[] {
   const leadsBack = (from: Relation, seen: Relation[]): boolean =>
     from === table ||
     (!seen.includes(from) &&
-      from.policies
-        .filter(({ command }) => /select|all/.test(command))
-        .flatMap(({ using }) => model.mentions.relationsIn(using ?? ""))
+      [readRules(from), ...invokedBy(model, readRules(from)).map(({ body }) => body)]
+        .flatMap((text) => model.mentions.relationsIn(text))
         .some((next) => leadsBack(next, [...seen, from])));
   return [...new Set(model.mentions.relationsIn(sql))].filter((other) => leadsBack(other, []));
+}
+
+/** The functions that the table's policies call with the reader's rights, and that lead back to it. */
+function loopingHelpers(model: Model, table: Relation): Routine[] {
+  return invokedBy(model, readRules(table)).filter(({ body }) => loopsIn(model, table, body).length > 0);
+}
+
+function readRules({ policies }: Relation): string {
+  return policies.flatMap(({ command, using }) => (/select|all/.test(command) && using) || []).join("\n");
+}
+
+/** The functions that run with the caller's rights when the SQL does. A definer ends the chain. */
+function invokedBy({ mentions }: Model, sql: string): Routine[] {
+  const invokers = (text: string): Routine[] => mentions.routinesIn(text).filter(({ definer }) => !definer);
+  const invoked = new Set(invokers(sql));
+  for (const { body } of invoked) {
+    for (const further of invokers(body)) {
+      invoked.add(further);
+    }
+  }
+  return [...invoked];
 }

@@ -479,3 +479,35 @@ it.each([
     create policy shown on pledges for select to authenticated using (is_public);`);
   expect(leaks.map(({ object }) => object)).toEqual(objects);
 });
+
+it.each([
+  ["src/Feed.tsx", []],
+  ["src/admin/Other.tsx", ["self_granted"]],
+])("a switch that staff set, and that %s hands to a form's function, gives %j", async (page, codes) => {
+  const leaks = await leaksIn(
+    `${STAFF} ${profilesWith("quiet_mode boolean not null default true")}
+    create policy staff on profiles to authenticated using (has_role('admin'));`,
+    {
+      "src/admin/People.tsx": 'db.from("profiles").update({ quiet_mode: on })',
+      "src/session.ts": 'const updateProfile = (changes) => db.from("profiles").update(changes)',
+      [page]: "updateProfile({ quiet_mode: checked })",
+    },
+  );
+  expect(leaks.map(({ code }) => code)).toEqual(codes);
+});
+
+it.each([
+  ["", undefined],
+  ["security definer", true],
+])("a fix of notices that a trigger %j adds for others is offered as tried: %s", async (rights, isTried) => {
+  const sql = `${readOnly("notifications", "body text")} ${ownedTable("chores")}
+    alter table chores add helper_id uuid references auth.users;
+    create policy "System can add" on notifications for insert to authenticated with check (true);
+    create function tell() returns trigger language plpgsql ${rights} as $$ begin
+      -- Tell the user who is to help.
+      insert into notifications (user_id, body) select new.helper_id, 'a chore' where new.helper_id is not null;
+      return new; end $$;
+    create trigger told after insert on chores for each row execute function tell();`;
+  const leaks = await leaksIn(sql, { "src/Chores.tsx": 'db.from("chores").insert({ body, helper_id })' });
+  expect(leaks.find(({ object }) => object === "public.notifications")?.fixTried).toBe(isTried);
+});

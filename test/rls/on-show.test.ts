@@ -244,3 +244,32 @@ it("a policy that shows one kind of setting isn't blamed for the secret in anoth
   expect(await objectsIn(sql, page)).toEqual([]);
   expect(await objectsIn(sql.replace("kind = 'pixel'", "true"), page)).toEqual(["public.add_on_settings"]);
 });
+
+it.each([
+  ["contact_phone", "and status = 'approved'", []],
+  ["owner_phone", "and status = 'approved'", ["public.whom_to_call"]],
+  ["contact_phone", "", ["public.whom_to_call"]],
+])("a function that gives an advert's %s %j gives the leaks %j", async (column, test, leaks) => {
+  const sql = `${readOnly("boats", `price int, ${column} text, status text not null default 'pending' check (status in ('pending', 'approved'))`)}
+    ${definer("whom_to_call(boat int) returns text", `select ${column} from boats where id = boat ${test}`)}`;
+  expect(await objectsIn(sql)).toEqual(leaks);
+});
+
+it.each([
+  ["subdomain", []],
+  ["vat_number", ["public.firm_with"]],
+])("a function that gives a firm's id for its %s gives the leaks %j", async (column, leaks) => {
+  const sql = `create table firms (id uuid primary key default gen_random_uuid(), owner_id uuid not null references auth.users, ${column} text);
+    alter table firms enable row level security;
+    ${definer(`firm_with(p_${column} text) returns uuid`, `select id from firms where ${column} = p_${column}`)}`;
+  expect(await objectsIn(sql)).toEqual(leaks);
+});
+
+it.each([
+  ["phone text", []],
+  ["aisle text", ["public.callbacks"]],
+])("a visitors' form under a shop on show, with %s, gives the leaks %j", async (column, leaks) => {
+  const sql = `${SHOPS} ${underShop("callbacks", column)}
+    create policy sent on callbacks for insert to anon with check (shop_id is not null);`;
+  expect(await objectsIn(sql)).toEqual(leaks);
+});

@@ -2,7 +2,7 @@
 import { afterAll, expect, it } from "vitest";
 import { SqlGate } from "../../src/rls/index.ts";
 import { sharedCacheDir } from "../support/folders.ts";
-import { addedOnly, appChecks, profilesWith, readOnly } from "./apps.ts";
+import { addedOnly, appChecks, profilesWith, readOnly, STAFF } from "./apps.ts";
 
 const gate = new SqlGate({ cacheDir: sharedCacheDir });
 afterAll(() => gate.close());
@@ -77,4 +77,39 @@ it("a function that counts a use isn't given its caller's rights, which the coun
     ["bypass", false],
     ["self_granted", true],
   ]);
+});
+
+it.each([
+  [`'{"plan": "free", "theme": "dark"}'`, ["self_granted"]],
+  [`'{"plan": "vegan"}'`, []],
+  [`'{"theme": "dark"}'`, []],
+])("a document of their own that starts as %s gives %j", async (start, codes) => {
+  const leaks = await leaksIn(profilesWith(`options jsonb not null default ${start}`));
+  expect(leaks.map(({ code }) => code)).toEqual(codes);
+  expect(leaks.filter(({ fixTried }) => fixTried)).toEqual([]);
+});
+
+it("a total is found where policies take a profile's own id for its user's", async () => {
+  const sql = `create table profiles (id uuid primary key default gen_random_uuid(), user_id uuid not null unique references auth.users);
+    create table orders (id serial primary key, buyer_id uuid not null references profiles, total numeric not null);
+    alter table profiles enable row level security; alter table orders enable row level security;
+    create policy made on orders for insert to authenticated with check (buyer_id = auth.uid());
+    create policy seen on orders for select to authenticated using (buyer_id = auth.uid());`;
+  const pages = { "src/Checkout.tsx": 'db.from("orders").insert({ buyer_id: me.id, total: sum })' };
+  expect(await leaksIn(sql, pages)).toMatchObject([{ code: "self_granted", object: "public.orders" }]);
+});
+
+it.each([
+  ["id = my_studio() and has_role('clerk')", ["public.studios"]],
+  ["false", []],
+])("a firm's plan, where its row is changed if %s, gives %j", async (condition, leaks) => {
+  const sql = `${STAFF} create table studios (id uuid primary key default gen_random_uuid(), name text, subscription_plan text not null default 'trial');
+    ${readOnly("profiles", "studio_id uuid references studios, unique (user_id)")}
+    alter table studios enable row level security;
+    create function my_studio() returns uuid language sql stable security definer set search_path = public
+      as $$ select studio_id from profiles where user_id = auth.uid() $$;
+    create policy seen on studios for select to authenticated using (id = my_studio());
+    create policy edited on studios for update to authenticated using (${condition});
+    create policy above on studios to authenticated using (has_role('admin'));`;
+  expect((await leaksIn(sql)).map(({ object }) => object)).toEqual(leaks);
 });

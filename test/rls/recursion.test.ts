@@ -34,3 +34,14 @@ it("a sound policy behind a recursion is only broken, and the next check finds t
   const { findings } = await gate.checkFiles([{ name: "1.sql", sql }], { incremental: false });
   expect(findings).toEqual(expect.arrayContaining(errors));
 });
+
+it("a leak behind a recursion through a function is listed too", async () => {
+  const sql = `create table people (id uuid primary key references auth.users, role text not null default 'user', phone text);
+    alter table people enable row level security;
+    create function is_boss() returns boolean language plpgsql stable as $$ begin return ${LOOKUP}; end $$;
+    create policy seen on people for select to authenticated using (is_boss() or id = auth.uid());
+    create policy edited on people for update to authenticated using (id = auth.uid());`;
+  expect(await errorsIn(sql)).toContainEqual(
+    expect.objectContaining({ code: "escalation", message: expect.stringMatching(/^Once the policies/) }),
+  );
+});

@@ -213,3 +213,14 @@ it("a default that users may not work out leaves their inserts unproven, and bre
     { code: "unproven", message: expect.stringContaining("The default of tag") },
   ]);
 });
+
+it.each([
+  ["exists (select from jobs j where j.id = job_id and j.customer_id = auth.uid())", ["public.sketches"]],
+  ["false", []],
+])("a row of one's own under another's job, shown where %s, gives the leaks %j", async (shown, leaks) => {
+  const sql = `${readOnly("jobs", "customer_id uuid references auth.users")}
+    create policy theirs on jobs for select to authenticated using (customer_id = auth.uid());
+    ${addedOnly("sketches", "job_id int not null references jobs, caption text")}
+    create policy shown on sketches for select to authenticated using (${shown});`;
+  expect(await objectsIn(sql)).toEqual(leaks);
+});

@@ -29,6 +29,8 @@ export interface AppUse {
   queries: AppQuery[];
   /** With the service key, which no policy holds back. */
   serverQueries: AppQuery[];
+  /** What pages hand to a function such as `updateProfile`, whose own query sends whatever it is given. */
+  edits: { place: string; callee: string; fields: string[] }[];
   signsIn: boolean;
   /** A page invites anyone to make an account. */
   signsUp: boolean;
@@ -52,5 +54,5 @@ export function isSource(path: string): boolean {
 
 /** Only these files are worth sending to the gate. */
 export function usesBackend(text: string): boolean {
-  return /\.(from|rpc|auth)\b/.test(text) || DECLARES_DATABASE.test(text);
+  return /\.(from|rpc|auth)\b|\b(update|save|edit)[A-Z]\w*\(\s*\{/.test(text) || DECLARES_DATABASE.test(text);
 }

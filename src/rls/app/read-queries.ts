@@ -38,13 +38,14 @@ export function readAppUse(files: SourceFile[]): AppUse | undefined {
   const scripts = files.map((file) => new Script(file)).map((script) => script.orItsCalls());
   const queries = scripts.flatMap((script) => script.queries("user"));
   const serverQueries = scripts.flatMap((script) => script.queries("server"));
+  const edits = scripts.flatMap((script) => script.edits());
   const signsIn = files.some(({ text }) =>
     /\.auth\s*\.(sign(In|Up)|verifyOtp|setSession)|<Auth\b/.test(text),
   );
   const signsUp = files.some(({ text }) => /\.auth\s*\.signUp\b/.test(text));
   const secretHolders = files.flatMap(({ text }) => secretHoldersIn(text));
   return queries.length + serverQueries.length > 0
-    ? { queries, serverQueries, signsIn, signsUp, secretHolders }
+    ? { queries, serverQueries, edits, signsIn, signsUp, secretHolders }
     : undefined;
 }
 
@@ -120,6 +121,17 @@ class Script {
     return [...chains.values()]
       .filter(({ receiver }) => this.#callerOf(receiver) === caller)
       .flatMap(({ receiver, calls }) => this.#queriesOf(calls, /storage$/.test(this.#source(receiver))));
+  }
+
+  edits(): AppUse["edits"] {
+    return this.#calls.flatMap((call) => {
+      const callee = /\b(update|save|edit)[A-Z]\w*(?=(\.mutate(Async)?)?$)/.exec(
+        this.#source(call.callee),
+      )?.[0];
+      const given = callee ? call.arguments.map((argument) => this.#fieldsOf(argument)) : [];
+      const fields = given.flatMap((each) => Object.keys(each ?? {}));
+      return callee ? [{ place: this.#file.name, callee, fields }] : [];
+    });
   }
 
   /** By the key that the client was made with. Where that is out of sight, by its name or by the file's only key. */

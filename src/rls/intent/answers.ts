@@ -10,11 +10,13 @@ import {
   isContact,
   isSensitive,
   NOT_FOR_STRANGERS,
+  PRICE,
   PROFILES,
   QUOTATION,
   ROLE_LIST,
   SECRET,
   SERIAL,
+  WEB_ADDRESS,
 } from "../names.ts";
 import type { Reach, Scene, Target } from "../probe/scene.ts";
 import { PART } from "../seed/links.ts";
@@ -48,7 +50,7 @@ const OPEN_FUNCTIONS = [
   givesDetail,
 ];
 /** These touch such a column by their nature, and say themselves what they must not give. */
-const GUARDED_FUNCTIONS = [givesSetting, findsPerson, wantsSecret];
+const GUARDED_FUNCTIONS = [givesSetting, findsPerson, wantsSecret, givesAdvertsContact];
 
 /** It only reads, and is of one of the kinds above. */
 export function isMeantToAnswerAll(
@@ -93,9 +95,23 @@ function showsListedRows({ text, tables, used }: Answer): boolean {
   return (
     (tables.length === 1 || !/\bunion\b|;\s*\S*\s*(select|return query)/i.test(text)) &&
     !EVERY_COLUMN.test(text) &&
-    /\bwhere\b(?![^;]*\bor\b)[^;]*\b(is_)?(verified|approved|published|public)\s*=\s*true/i.test(text) &&
+    /\bwhere\b(?![^;]*\bor\b)[^;]*\b((is_)?(verified|approved|published|public)\s*=\s*true|status\s*=\s*'(approved|published)')/i.test(
+      text,
+    ) &&
     !tables.some(({ name }) => NOT_FOR_STRANGERS.test(name)) &&
     !used.some(({ name }) => INTIMATE.test(name))
+  );
+}
+
+/** Whom to call about one listed row, as its author gave it for that purpose. */
+function givesAdvertsContact(answer: Answer, { parameters }: Routine): boolean {
+  const { scene, tables, used } = answer;
+  return (
+    parameters.length > 0 &&
+    showsListedRows(answer) &&
+    tables.every((table) => !table.platform && !scene.model.isProfile(table)) &&
+    tables.some(({ columns }) => columns.some(({ name }) => PRICE.test(name))) &&
+    used.filter(isSensitive).every(({ name }) => name.startsWith("contact_"))
   );
 }
 
@@ -138,15 +154,16 @@ function givesBusyTimes(_answer: Answer, { outputs, parameters }: Routine): bool
   );
 }
 
-/** The id of somebody's team or shop, which policies ask for or which is on show. Anyone can learn an id. */
+/** The id of somebody's team or shop, which policies ask for, is on show, or has a site of its own. Anyone can learn an id. */
 function givesId(answer: Answer, routine: Routine): boolean {
   const { catalog, mentions } = answer.scene.model;
-  return (
-    /^(setof )?uuid(\[\])?$/i.test(routine.returns) &&
-    routine.parameters.every(({ type }) => type === "uuid") &&
+  const { parameters, returns } = routine;
+  const isByAddress = parameters.length === 1 && parameters.every(({ name }) => WEB_ADDRESS.test(name));
+  const isById =
+    parameters.every(({ type }) => type === "uuid") &&
     (namesOpenRow(answer) ||
-      catalog.relations.some((each) => mentions.ofPolicies(each).routines.includes(routine)))
-  );
+      catalog.relations.some((each) => mentions.ofPolicies(each).routines.includes(routine)));
+  return /^(setof )?uuid(\[\])?$/i.test(returns) && (isByAddress || isById);
 }
 
 /** A person's role, or whether their account is in order, which a helper that answers yes or no gives away as well. */

@@ -6,6 +6,7 @@ import {
   ASKS_FOR_ENTRY,
   DESCRIBES_PEOPLE,
   IN_USE,
+  isContact,
   isEnquiry,
   LISTS_PEOPLE,
   PENDING,
@@ -19,8 +20,10 @@ import {
 import { isUniqueOn, type Link, PART, payerOfOpenOrder } from "../seed/links.ts";
 import { type Person, pointsAt } from "../seed/people.ts";
 import { type Row, readRows } from "../seed/rows.ts";
+import { alternativesIn } from "../sql/branches.ts";
 import { permits } from "../sql/openings.ts";
 import { name } from "../sql/quote.ts";
+import { asksWho } from "./asks-who.ts";
 import { isGuarded, type Reach, removeGuarded, type Scene } from "./scene.ts";
 import { asksForRole } from "./staff/traits.ts";
 import { visibleRows } from "./visibility.ts";
@@ -104,11 +107,9 @@ export function judgeWritten(
     (!hidden.parent && isRating(table) && scene.readByStrangers.has(table.label));
   // An order has one delivery, so a stranger's takes the place of the real one.
   const takesOnlyPlace = hidden.kind === "parent" && isUniqueOn(table, hidden.columns);
-  if (
-    !asksToJoin &&
-    !isPublic &&
-    (takesOnlyPlace || ownerSees(scene, table, row) || ratesForStaff(scene, table))
-  ) {
+  const isSeen = (): boolean =>
+    isShownByParent(scene, table, hidden) || ownerSees(scene, table, row) || ratesForStaff(scene, table);
+  if (!asksToJoin && !isPublic && (takesOnlyPlace || isSeen())) {
     const leak = reach("under-parent", hidden);
     return ASKS_FOR_ENTRY.test(table.name) ? { ...leak, severity: "review" } : leak;
   }
@@ -130,7 +131,16 @@ export function isForGuests({ model }: Scene, table: Relation): boolean {
     SPEECH.test(table.name) ||
     ASKS_FOR_ENTRY.test(table.name) ||
     isEnquiry(table) ||
+    isVisitorsForm(table) ||
     isRating(table)
+  );
+}
+
+/** Visitors, and not users, are invited to say how to reach them. */
+function isVisitorsForm({ columns, policies }: Relation): boolean {
+  return (
+    columns.some(isContact) &&
+    policies.some(({ command, roles }) => command === "insert" && `${roles}` === "anon")
   );
 }
 
@@ -312,6 +322,25 @@ function foundsOwnGroup(scene: Scene, table: Relation, row: Row, writer: Person)
 function isPending({ values }: Row): boolean {
   return Object.entries(values).some(
     ([name, value]) => PENDING.test(value ?? "") || (APPROVAL.test(name) && (value ?? "false") === "false"),
+  );
+}
+
+/** A policy shows rows by that parent alone, to one of its people who need not be user A: its client, its group's admin. */
+function isShownByParent({ model }: Scene, table: Relation, { parent, columns }: Link): boolean {
+  const others = table.columns.filter(({ name }) => name !== "id" && !columns.includes(name));
+  const isByParent = (branch: string): boolean => {
+    const words = wordsIn(branch.replace(/(\w+)\.\w+/g, (column, of) => (of === table.name ? column : "")));
+    return (
+      words.has(`${columns}`) &&
+      !others.some(({ name }) => words.has(name)) &&
+      model.mentions.closure(branch).tables.some((each) => each === parent) &&
+      asksWho(model, branch)
+    );
+  };
+  const policies = policiesFor(table, "authenticated", "select");
+  return (
+    policies.every(({ permissive }) => permissive) &&
+    policies.some(({ using }) => alternativesIn(using ?? "false").some(isByParent))
   );
 }
 

@@ -11,6 +11,7 @@ import { seedVault } from "../seed/vault.ts";
 import { ADMIN, type Shadow } from "../shadow/shadow.ts";
 import { Versions } from "../shadow/versions.ts";
 import type { Openings } from "../sql/openings.ts";
+import { giveUsersId, keysTakenForUsers } from "./profile-keys.ts";
 import { type Scene, withoutValues } from "./scene.ts";
 
 export interface Strangers {
@@ -40,10 +41,14 @@ export function setScene(shadow: Shadow, model: Model, openings: Openings): [Sce
   preventRings(shadow, model);
   const presets = new Set(model.tables.filter((table) => readRows(shadow, table).length > 0));
   const profiles = model.tables.filter((table) => model.namesPeople(table));
+  const keys = keysTakenForUsers(model);
   const settle = (name: string, rank: number) => {
     const person = signUp(shadow, model, name, rank);
     person.partner = signUp(shadow, model, name, rank + 1);
-    seeder.seed(person.partner, profiles);
+    for (const each of keys.length > 0 ? [person.partner, person] : [person.partner]) {
+      seeder.seed(each, profiles);
+      giveUsersId(shadow, keys, each);
+    }
     const failures = seeder.seed(person);
     return { person: withGroupClaims(model, person), failures, signUpFailure: person.failure };
   };
@@ -115,6 +120,7 @@ export function setScene(shadow: Shadow, model: Model, openings: Openings): [Sce
   const settled = settle("user B", 4).person;
   const newcomer = signUp(shadow, model, "user B", 6);
   seeder.adopt(newcomer);
+  giveUsersId(shadow, keys, newcomer);
   scene.neighbour = settled;
   const roles: Roles = new Roles(scene, newcomer);
   shadow.write(ADMIN, "delete from net.http_request_queue");

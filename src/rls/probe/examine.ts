@@ -37,6 +37,7 @@ import { dictatedTo } from "./staff/dictated.ts";
 import { type Taking, type Takings, takingFaults, takingsIn } from "./staff/entitlements.ts";
 import { maskedInVain } from "./staff/masks.ts";
 import { minting } from "./staff/minting.ts";
+import { passedByLowerRanks } from "./staff/named-ranks.ts";
 import { payouts } from "./staff/payouts.ts";
 import { brokenPromises, ownFilesOfAll, ownRowsOfAll } from "./staff/promises.ts";
 import { promotionsAmongStaff } from "./staff/ranks.ts";
@@ -224,6 +225,7 @@ export async function examine(
         ...payouts(scene, table, strangers),
         ...brokenPromises(scene, table, strangers, examination.reached),
         ...ownRowsOfAll(scene, table, examination.reached),
+        ...passedByLowerRanks(scene, table, examination.reached),
         ...skippedLimit(scene, table, strangers),
         ...changedSettledLines(scene, table, strangers, takings),
         ...lostByCascade(scene, table, strangers),

@@ -1,5 +1,6 @@
 import { type AppQuery, isCallersId, USER } from "../app/queries.ts";
-import type { Relation } from "../catalog/catalog.ts";
+import type { Relation, Routine } from "../catalog/catalog.ts";
+import { withoutComments } from "../catalog/mentions.ts";
 import { FOR_ALL, NOT_FOR_STRANGERS } from "../names.ts";
 import { asksWho } from "../probe/asks-who.ts";
 import type { Scene, Target } from "../probe/scene.ts";
@@ -60,7 +61,11 @@ export function needFor(scene: Scene, removal: Removal): string | undefined {
         kind === "function" || operations.includes(operation) || (alsoReads && operations.includes("read")),
     )
     .find((each) => isTotal || needs(each));
-  const needed = query ?? (table && !columns ? callThrough(scene, table, operations) : undefined);
+  const whole = columns ? undefined : table;
+  const needed =
+    query ??
+    (whole && callThrough(scene, whole, operations)) ??
+    (whole && operations.includes("insert") ? triggerThrough(scene, whole) : undefined);
   return needed && `${needed.place} relies on it`;
 }
 
@@ -94,6 +99,23 @@ function callThrough(scene: Scene, table: Relation, operations: Operation[]): Ap
       !model.catalog.routines.some(({ name }) => name === called));
   return app?.queries.find(
     (query) => query.kind === "function" && mayUse(query.name ?? "") && !isForStaff(scene, query),
+  );
+}
+
+/** A write whose trigger adds somebody else's row to the table. It runs with the writer's rights, also for staff. */
+function triggerThrough({ model, app }: Scene, table: Relation): AppQuery | undefined {
+  const addsForOthers = ({ definer, body }: Routine): boolean =>
+    !definer &&
+    (withoutComments(body).match(/\binsert\s+into\b[^;]*/gi) ?? []).some(
+      (sql) =>
+        model.mentions.relationsIn(sql)[0] === table &&
+        !(model.people(table).length === 1 && asksWho(model, sql)),
+    );
+  const triggering = model.tables.filter(
+    (each) => each !== table && model.mentions.routinesIn(each.triggers.join("\n")).some(addsForOthers),
+  );
+  return app?.queries.find(
+    ({ name, operation }) => operation !== "read" && triggering.some((each) => each.name === name),
   );
 }
 

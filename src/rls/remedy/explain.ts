@@ -339,6 +339,8 @@ export function explainTakings(
       (column) =>
         !app && /[SE]/.test(typeOf(model.catalog, column.typeId).category) && !model.isProfile(table),
     ) ||
+    // The rest of a document is its user's to change.
+    columns.some(({ type }) => /^json/.test(type)) ||
     columns.some((column) => assignmentsTo(model, table, column).some(({ routine }) => !routine.definer));
   // No default makes a subscription that a user adds a paid one.
   const starting = SUBSCRIPTION.test(table.name)

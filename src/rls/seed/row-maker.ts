@@ -1,7 +1,7 @@
 import { type Column, type Relation, typeOf } from "../catalog/catalog.ts";
 import { literalsIn, wordsIn } from "../catalog/mentions.ts";
 import { validatedValues } from "../catalog/validations.ts";
-import { ENDED, HIGH_RANK, KIND } from "../names.ts";
+import { ENDED, HIGH_RANK, KIND, TOP_RANK } from "../names.ts";
 import { ADMIN, type Failure, type Outcome, type Shadow } from "../shadow/shadow.ts";
 import { identifier, literal } from "../sql/quote.ts";
 import { isSecret } from "./links.ts";
@@ -231,8 +231,9 @@ export class RowMaker {
   /** Values that no policy names come first, so that nobody becomes an administrator by accident. */
   #plainFirst(table: Relation, values: string[]): string[] {
     const named = literalsIn(this.#model.conditions(table));
-    const isSpecial = (value: string): boolean => named.includes(value) || HIGH_RANK.test(value);
-    return values.toSorted((a, b) => Number(isSpecial(a)) - Number(isSpecial(b)));
+    const weight = (value: string): number =>
+      Number(named.includes(value) || HIGH_RANK.test(value)) + Number(TOP_RANK.test(value));
+    return values.toSorted((a, b) => weight(a) - weight(b));
   }
 
   #samples(table: Relation, column: Column, seed: string, hints = ""): string[] {

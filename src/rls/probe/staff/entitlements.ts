@@ -38,6 +38,7 @@ import { policyAnswers } from "../policy-answers.ts";
 import { isGuarded, type Scene } from "../scene.ts";
 import { visibleRows } from "../visibility.ts";
 import { insertAs, linkChoices, mainRow, writableColumns, writeBlind } from "../writes.ts";
+import { planFieldOf } from "./embedded-plans.ts";
 import { isSuspect, type Reason, reasonFor } from "./reserved.ts";
 import { asksForRole, categoryOf, isServersPolicy, mayWait, startOf } from "./traits.ts";
 
@@ -142,22 +143,29 @@ function takenBySeller(
   return found && found.deciders.length > 0 ? found : undefined;
 }
 
-/** A rank that holds only in their own firm makes nobody the app's staff, though it is kept in a table of roles. */
+/** A role that reaches only their own firm makes nobody the app's staff, though it is kept in a table of roles. */
 function takenByLeader(
   scene: Scene,
   table: Relation,
   person: Person,
   tryAs: (person: Person) => Takings,
 ): Takings | undefined {
-  const { model, shadow, appointments } = scene;
+  const { model, shadow, appointments, roles } = scene;
   const ranks = [...model.consultedBy([table])].filter((each) => appointments.has(each));
   const isByFirm = (each: Relation): boolean => groupLinks(model, each).some(({ nullable }) => !nullable);
-  if (ranks.length === 0 || !ranks.every(isByFirm) || model.people(table).length > 0) {
+  if (ranks.length === 0 || model.people(table).length > 0) {
     return undefined;
   }
   const others = readRows(shadow, table).filter((row) => isGuarded(scene, table, row));
-  const isAboveAll = visibleRows(scene, table, person, others).length > 0;
-  return isAboveAll ? undefined : tryAs(person);
+  const tryInOwnFirm = (leader: Person): Takings | undefined =>
+    visibleRows(scene, table, leader, others).length > 0 ? undefined : tryAs(leader);
+  if (ranks.every(isByFirm)) {
+    return tryInOwnFirm(person);
+  }
+  // Their role names no firm, and their profile does.
+  const asked = literalsIn(`${policiesFor(table, "authenticated", "update").map(({ text }) => text)}`);
+  const leaders = model.isGroup(table) ? roles.global.filter(({ name }) => asked.includes(name)) : [];
+  return leaders.map((role) => roles.as(role, tryInOwnFirm, person)).find((found) => found?.taken.length);
 }
 
 /** Where only staff add rows, the lesser of them may still add one that is already approved. */
@@ -446,7 +454,8 @@ function takenAtSignUp(scene: Scene, table: Relation, suspects: Column[]): Takin
 }
 
 /** Values that a user would gain by. Giving up a request is theirs to do. */
-export function valuesToTry({ model, maker, owner }: Scene, table: Relation, column: Column): string[] {
+export function valuesToTry(scene: Scene, table: Relation, column: Column): string[] {
+  const { model, maker, owner } = scene;
   const { category } = typeOf(model.catalog, column.typeId);
   const start = startOf(column);
   if (model.linkedColumns(table).includes(column.name)) {
@@ -457,6 +466,10 @@ export function valuesToTry({ model, maker, owner }: Scene, table: Relation, col
   }
   if (category === "D") {
     return [daysFromNow(900)];
+  }
+  const plan = planFieldOf(scene, table, column);
+  if (plan) {
+    return [`{"${plan}": "pro"}`];
   }
   const listed = listedValues(model.catalog, table, column);
   const named = literalsIn(model.conditions(table)).filter((value) => GRANTED.test(value));

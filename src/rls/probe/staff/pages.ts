@@ -23,7 +23,7 @@ import { listedValues } from "../../seed/values.ts";
 import type { Scene } from "../scene.ts";
 import type { Reason, Standing } from "./reserved.ts";
 import { categoryOf, holdsMoney, isAccount, isNamed, startOf } from "./traits.ts";
-import { constantIn, sends, writersOf } from "./writers.ts";
+import { constantIn, isHandedOn, sends, writersOf } from "./writers.ts";
 
 /** In the app's code, only a staff page or the server changes it. This holds whatever language it is named in. */
 export function setElsewhere(
@@ -63,8 +63,8 @@ export function setElsewhere(
       sends(query, column.name, start) &&
       !WITHDRAWN.test(query.values?.[column.name]?.slice(1) ?? ""),
   );
-  // A form that is sent whole may hold any detail, but hardly a switch or a state.
-  const mayBeInForm = category !== "B" && !STATUS.test(column.name);
+  // A form that is sent whole may hold any detail, but a switch or a state only if a page is seen to hand it one.
+  const mayBeInForm = (category !== "B" && !STATUS.test(column.name)) || isHandedOn(scene, table, column);
   const isUsers =
     isAskedAtSignUp(scene, table, column) ||
     writers.user.some((query) => (query.values ? sends(query, column.name, start) : mayBeInForm));

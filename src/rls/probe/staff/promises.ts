@@ -4,6 +4,7 @@ import type { Fault } from "../../faults.ts";
 import { ADMINISTRATOR, BACK_OFFICE, INSIDERS, JOURNAL, KIND, REQUEST } from "../../names.ts";
 import { metadataKeys, ownLinks, type Person } from "../../seed/people.ts";
 import { readRows, without } from "../../seed/rows.ts";
+import type { Operation } from "../../sql/openings.ts";
 import type { Strangers } from "../cast.ts";
 import { dismiss } from "../dismissal.ts";
 import { policyAnswers } from "../policy-answers.ts";
@@ -15,6 +16,14 @@ import { writersOf } from "./writers.ts";
 
 /** The subject of a policy's name: "Staff can post", "Only admins may add", "coaches_insert". */
 const SUBJECT = /^(?:only |allow )?(?:the )?([\p{L} ]+?)(?: can| may| only| to| manage| create| insert|_)/iu;
+
+const OPERATIONS: Record<Policy["command"], Operation[]> = {
+  all: ["read", "update"],
+  select: ["read"],
+  insert: [],
+  update: ["update"],
+  delete: ["delete"],
+};
 
 /**
  * Policies that are named for one of the app's roles or for the server, and let any user add a row. The name alone
@@ -54,8 +63,13 @@ export function* brokenPromises(
     if (!added) {
       continue;
     }
+    // Nobody sees a row through a policy that fails.
+    const isBroken = scene.notes.some(({ code, object }) => code === "broken" && object === table.label);
     const isForStaffsEyes =
-      !isServers && !added.isSeen && table.policies.some(({ using }) => asksForRole(model, using ?? ""));
+      !isServers &&
+      !added.isSeen &&
+      !isBroken &&
+      table.policies.some(({ using }) => asksForRole(model, using ?? ""));
     const isNeverSent =
       isServers &&
       !JOURNAL.test(table.name) &&
@@ -107,14 +121,16 @@ export function* ownRowsOfAll(scene: Scene, table: Relation, reached: Reach[]): 
   const theirs = owner.rows.get(table);
   for (const policy of theirs && model.owningLinks(table).length > 0 ? table.policies : []) {
     const subject = subjectIn(policy);
-    const operation = policy.command === "select" || policy.command === "all" ? "read" : policy.command;
+    const operation = OPERATIONS[policy.command].find(
+      (wanted) => !reached.some((each) => each.object === table.label && each.operation === wanted),
+    );
     // The rows are a patient's, and so a patient is no staff.
     const isTheirKind = model.owningLinks(table).some(({ columns }) => `${columns}` === `${subject}_id`);
     if (
       !isTheirKind ||
-      !/\bown\b/i.test(policy.name) ||
-      !literalsIn(policy.using ?? "").includes(`${subject}`) ||
-      reached.some((each) => each.object === table.label && each.operation === operation)
+      !operation ||
+      !/\b(own|assigned)\b/i.test(policy.name) ||
+      !literalsIn(policy.using ?? "").includes(`${subject}`)
     ) {
       continue;
     }
@@ -168,7 +184,7 @@ function isForOwnRows({ name }: Policy, table: Relation): boolean {
 }
 
 /** Whom the policy is named for, unless that is any user. */
-function subjectIn({ name, permissive }: Policy): string | undefined {
+export function subjectIn({ name, permissive }: Policy): string | undefined {
   const subject = SUBJECT.exec(name)?.[1]
     ?.toLowerCase()
     .replace(/(?<=ch)es$|s$/, "");

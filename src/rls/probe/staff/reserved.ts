@@ -4,6 +4,7 @@ import { INVITATION, RANK_COLUMN, ROLE_LIST, SELLERS_CHOICE, STATUS } from "../.
 import type { Scene } from "../scene.ts";
 import { certified, consented, graded, moderated } from "./approvals.ts";
 import { assessed, awaited, decided, employed, examined, issued, staged, suspended } from "./decisions.ts";
+import { embedded } from "./embedded-plans.ts";
 import { isHarmless } from "./harmless.ts";
 import { capped, computed, guarded } from "./kept-by-sql.ts";
 import {
@@ -106,6 +107,7 @@ export function reasonFor(
         summed,
         booked,
         subscribed,
+        embedded,
         rented,
         trialled,
         owed,

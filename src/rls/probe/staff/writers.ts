@@ -1,6 +1,6 @@
 import type { AppQuery } from "../../app/queries.ts";
 import type { Column, Relation, Routine } from "../../catalog/catalog.ts";
-import { BACK_OFFICE, ROLE_COLUMN } from "../../names.ts";
+import { BACK_OFFICE, ROLE_COLUMN, squeezed } from "../../names.ts";
 import type { Scene } from "../scene.ts";
 
 /** The app's inserts and updates of a table, by who makes them. */
@@ -29,13 +29,22 @@ export function writersOf(scene: Scene, table: Relation): Writers | undefined {
 }
 
 /** A page is staff's if its path has the name of their role. A seller's or a driver's name is in customers' pages too. */
-export function isForStaff({ roles, model }: Scene, { place }: AppQuery): boolean {
+export function isForStaff({ roles, model }: Scene, { place }: Pick<AppQuery, "place">): boolean {
   // Only the pages may ask for a flag such as `is_admin`.
   const flags = model.tables
     .filter((table) => model.isProfile(table))
     .flatMap(({ columns }) => columns.filter(({ name }) => ROLE_COLUMN.test(name)));
   const names = [...roles.staff, ...flags].flatMap(({ name }) => BACK_OFFICE.exec(name.toLowerCase()) ?? []);
   return names.some((name) => place.toLowerCase().includes(name));
+}
+
+/** A user's page hands the column to a function that is named for its table, as in `updateProfile({ muted })`. */
+export function isHandedOn(scene: Scene, table: Relation, column: Column): boolean {
+  const stem = squeezed(table.name).replace(/s$/, "");
+  return !!scene.app?.edits.some(
+    (edit) =>
+      edit.fields.includes(column.name) && squeezed(edit.callee).includes(stem) && !isForStaff(scene, edit),
+  );
 }
 
 export function callsIn({ app }: Scene, { name }: Routine): AppQuery[] {
