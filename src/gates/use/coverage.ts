@@ -29,6 +29,8 @@ export type Observed = {
   /** The kinds of request that reached the backend, and whether one got to the data. */
   requests: ReadonlyMap<string, boolean>;
   ranBefore(call: DataCall, isEdited: boolean): boolean;
+  /** Whether only steps that the change reaches ran this code before. */
+  wasReached(file: string, position: number): boolean;
   routes: string[];
   /** The routes that someone ended on, and the paths that someone asked for. */
   reached: ReadonlySet<string>;
@@ -186,6 +188,7 @@ class Measure {
               hasMarkup: this.#withMarkup.has(file),
               isNew: !base?.files.has(file),
               hasRun: files.has(file),
+              wasReached: (position) => this.#seen.wasReached(file, position),
             },
           ]
         : [],

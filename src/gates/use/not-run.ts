@@ -1,6 +1,6 @@
 // Which parts of an edit never ran.
 import type { Token } from "../../browser/code-run.ts";
-import { lineOf, positionOf, type Span } from "../../browser/spans.ts";
+import { lineOf, meets, positionOf, type Span } from "../../browser/spans.ts";
 
 const MAX_UNMAPPED_LINES = 20;
 const MAX_LISTED_LINES = 12;
@@ -17,6 +17,8 @@ export type EditedFile = {
   hasMarkup: boolean;
   isNew: boolean;
   hasRun: boolean;
+  /** Whether only steps that the change reaches ran this code before. */
+  wasReached(position: number): boolean;
 };
 
 /** The code in the span. A source map may leave out text in markup, which goes by the function around it. */
@@ -64,6 +66,22 @@ function linesOf(tokens: Token[]): string {
   return `line${starts.length > 1 ? "s" : ""} ${starts.slice(0, MAX_LISTED_LINES).join(", ")}${more}`;
 }
 
+/** The first code of each branch that a changed condition now shuts everyone out of. */
+function shutBranches(edited: EditedFile): Token[] {
+  const { tokens, spans, wasReached } = edited;
+  return spans
+    .filter((span) => tokensIn(tokens, span).some(({ ran }) => ran))
+    .flatMap(([, end]) => {
+      const lastLine = lineOf(end - 1) + 1;
+      const next = tokens.find(
+        ({ position, ran }) => !ran && position >= end && lineOf(position) <= lastLine,
+      );
+      const isOld =
+        next && !meets([next.position + 1, next.position + 1], spans) && wasReached(next.position);
+      return isOld && next.within?.ran && !handlesFailure(edited, next) ? [next] : [];
+    });
+}
+
 type Measured = { ran?: boolean; missed: Token[]; passedOver: Token[] };
 
 function measure(edited: EditedFile, hasRun: (token: Token) => boolean): Measured {
@@ -109,12 +127,21 @@ export function notRunIn(
     ...all.map(({ file, passedOver }) => ({ file, tokens: passedOver })),
     ...excused.map(({ file, missed }) => ({ file, tokens: missed })),
   ].filter(({ tokens }) => tokens.length > 0);
+  const pointsOf = (tokens: Token[]) => tokens.map(({ position }): Span => [position, position]);
+  const shut = (hasBranches ? files : []).flatMap((edited) => {
+    const [file, tokens] = [edited.file, shutBranches(edited)];
+    const message = `What follows the changed condition in ${file} ran before, and now no step gets there: ${linesOf(tokens)}. Check that someone still can, and show it in a journey.`;
+    return tokens.length > 0 ? [{ file, spans: pointsOf(tokens), message }] : [];
+  });
   return {
-    missed: counted.map(({ file, spans, missed, isNew }) => ({
-      file,
-      spans: missed.length > 0 ? missed.map(({ position }): Span => [position, position]) : spans,
-      message: `What changed in ${file} never ran${missed.length > 0 && !isNew ? `: ${linesOf(missed)}` : ""}.`,
-    })),
+    missed: [
+      ...counted.map(({ file, spans, missed, isNew }) => ({
+        file,
+        spans: missed.length > 0 ? pointsOf(missed) : spans,
+        message: `What changed in ${file} never ran${missed.length > 0 && !isNew ? `: ${linesOf(missed)}` : ""}.`,
+      })),
+      ...shut,
+    ],
     branches: untaken.map(
       ({ file, tokens }) => `No step led to what changed in ${file} at ${linesOf(tokens)}.`,
     ),

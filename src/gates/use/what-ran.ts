@@ -84,6 +84,8 @@ export async function whatRan(
   };
   const before = since ? moved(since.map.ran.code, since.reach.edits) : {};
   const leftAlone = union(...graph.moves.filter(isLeftAlone).map(codeOf));
+  const ofLogic = since && since.reach.lostWords === undefined ? since.map.graph.moves.map(codeOf) : [];
+  const atHead = moved(union(...ofLogic), since?.reach.edits ?? {});
   const files = new Set([world.code.ran, leftAlone, unchanged(before)].flatMap(Object.keys));
   const { callsRun, callsUntried, missed, ...measured } = coverageOf(
     { app, base, symbols: outline.symbols, functions: world.scratch.functions.in(app.tree) },
@@ -92,6 +94,8 @@ export async function whatRan(
       loaded: new Set(Object.keys(functions)),
       requests: world.traffic.called,
       ranBefore: (call, isEdited) => since !== undefined && stillCounts(call, isEdited, since, leftAlone),
+      wasReached: (file, at) =>
+        meets([at + 1, at + 1], atHead[file]) && !meets([at + 1, at + 1], leftAlone[file]),
       reached: new Set([
         ...pages.map(({ route }) => route),
         ...taken.flatMap(({ trace }) => trace?.route ?? []),

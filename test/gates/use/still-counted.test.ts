@@ -102,6 +102,16 @@ test.each([
   expect({ verified, old: use.oldFaults }, text).toEqual({ verified: true, old: undefined });
 });
 
+test("an edit after which nobody is offered a button that is still in the source is unverified", async () => {
+  expect(await edited('row.state === "open" &&', 'row.state === "Open" &&')).toMatchObject({
+    passed: true,
+    unverified: expect.arrayContaining([expect.stringContaining("ran before, and now no step gets there")]),
+    verified: false,
+  });
+  const { verified, text } = await edited('row.state === "open" &&', 'row.state !== "paid" &&');
+  expect(verified, text).toBe(true);
+});
+
 test("an edit that mends a filter which hid everything is verified", async () => {
   const head = app("row.state === state", "row.status === state");
   const { map } = await check(previews, head);
