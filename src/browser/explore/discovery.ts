@@ -59,6 +59,21 @@ export function discover(
   return isNew;
 }
 
+/** The move isn't where it was. The search ended where its untried neighbours should be too, so they needn't each have one. */
+export function giveUp(move: Move, { graph, walk, player }: Parts): void {
+  const keys =
+    walk.here && !walk.isBroken ? offersIn(walk.here, player.routes).map(({ key }) => key) : undefined;
+  const isLikewise = (other: Move) =>
+    keys !== undefined &&
+    isWaiting(other) &&
+    !other.trace &&
+    !keys.includes(other.key) &&
+    (["who", "from", "round", "last"] as const).every((part) => other[part] === move[part]);
+  for (const lost of [move, ...(move.trace ? [] : graph.moves.filter(isLikewise))]) {
+    lost.status = "gone";
+  }
+}
+
 /** Adds the next step of a wizard or a quiz. */
 export function pressOn(parent: Move, change: Parameters<typeof onwardMove>[0], parts: Parts): void {
   const { graph, player, touched, isFirst } = parts;

@@ -17,7 +17,7 @@ import { approach } from "./approach.ts";
 import { isCarrying, raisedCount } from "./carrying.ts";
 import { addedTo, type Context, compare, type Occasion } from "./comparing.ts";
 import { actionsOn, endSearch } from "./control-use.ts";
-import { discover, pressOn } from "./discovery.ts";
+import { discover, giveUp, pressOn } from "./discovery.ts";
 import { endingOf, enter, type Filled, submit } from "./form-filler.ts";
 import { isAccountForm } from "./forms.ts";
 import {
@@ -35,6 +35,7 @@ import {
   waysTo,
 } from "./graph.ts";
 import { Hindsight } from "./hindsight.ts";
+import { isTranslated } from "./languages.ts";
 import {
   blankOpenerFor,
   isForm,
@@ -155,13 +156,13 @@ export class Mover {
     const before = walk.here;
     const used = way && before && locate(move.key, before, player.routes);
     if (!used) {
-      move.status = "gone";
+      giveUp(move, this.#parts);
       return undefined;
     }
     await walk.takeCode();
     walk.begin(distinct([way, ...waysTo(graph, move)]), readsOnPathTo(graph, move));
     player.holdsBack = !move.last;
-    const leadUp = walk.sinceLoad;
+    const { sinceLoad: leadUp, lastOpen } = walk;
     const filled = await this.#operate(move, used);
     const after = await walk.observe();
     if (after.screen.effects.heldBack) {
@@ -194,12 +195,13 @@ export class Mover {
       return this.#use(move, round, move.trace.leadUp);
     }
 
-    await this.#noteUse(move, round, { way, leadUp, used, filled, before, after });
+    const translates = !isForm(used) && isTranslated(lastOpen, walk.errand.steps, after);
+    await this.#noteUse(move, round, { way, leadUp, used, filled, before, after }, translates);
     return after;
   }
 
   /** Records the move, and looks into what it brought about. */
-  async #noteUse(move: Move, round: string, use: Use): Promise<void> {
+  async #noteUse(move: Move, round: string, use: Use, translates: boolean): Promise<void> {
     const { walk, graph, facts } = this.#parts;
     const { way, used, before, after } = use;
     const { steps, writes, faults } = walk.errand;
@@ -234,6 +236,11 @@ export class Mover {
     if (after.traffic.session !== undefined) {
       await this.#compare(move, scene, { round, sight, commonPages, isOfSignIn: true });
       return;
+    }
+    if (translates) {
+      await this.#measureLayout();
+      await this.#compare(move, scene, { round });
+      return writes.length > 0 ? this.#putLast(move) : walk.leave();
     }
     if (standing && writes.length > 0) {
       (move.trace as Trace).sinceLoad = standing.sinceLoad;
@@ -289,7 +296,7 @@ export class Mover {
     return breached;
   }
 
-  /** Undoes a move that shut its maker out. Later checks take it when the person has done all else. */
+  /** Undoes a move that shut its maker out, or changed the language. Later checks take it when the person has done all else. */
   #putLast(move: Move): Promise<void> {
     move.last ??= "apart";
     return this.#parts.walk.recover();

@@ -42,6 +42,7 @@ export class Walk {
   readonly #links: Links;
   readonly #works = new Set<string>();
   #here: Observation | undefined;
+  #lastOpen: Observation | undefined;
   #session: "none" | "guest" | "member" = "none";
   #entry: Step[] = [];
   #saves: Save[] = [];
@@ -58,6 +59,11 @@ export class Walk {
 
   get here(): Observation | undefined {
     return this.#here;
+  }
+
+  /** The latest page with no menu or dialog over it. */
+  get lastOpen(): Observation | undefined {
+    return this.#lastOpen;
   }
 
   get session(): "none" | "guest" | "member" {
@@ -243,6 +249,7 @@ export class Walk {
       stretch.steps.splice(stretch.steps.length - (screen.effects.heldBack ? 1 : 0));
     }
     this.#here = seen;
+    this.#lastOpen = screen.isCovered ? this.#lastOpen : seen;
     this.#session = traffic.session ?? this.#session;
     errand.reads.push(...traffic.reads, ...inBrowser(screen.storage.read));
     errand.writes.push(...traffic.writes, ...inBrowser(screen.storage.changed));
