@@ -50,6 +50,14 @@ test("code that one move ran takes that move alone", () => {
   expect(again(after(DIALOG))).toEqual(["details"]);
 });
 
+test("a file that shows less than before has the controls of its components used too", () => {
+  const { moves } = shop();
+  moves[5].files = ["Button", "Bar", "Shop"];
+  const reach = { spans: { Shop: [[11, 12]] }, files: ["Shop"], edits: {}, targets: [] };
+  expect(again(reopened({ moves }, reach, {}).moves)).not.toContain("sort 4");
+  expect(again(reopened({ moves }, { ...reach, thinned: ["Shop"] }, {}).moves)).toContain("sort 4");
+});
+
 test("an old fault stays only with a move that is taken again", () => {
   const faulty = after(LIST).filter(({ trace }) => trace.faults.length > 0);
   expect(faulty.map(({ name, status }) => [name, status])).toEqual([["sort 0", "waiting"]]);

@@ -20,6 +20,8 @@ export type Reach = {
   files: string[];
   /** The files that show a changed component, or show one that does. */
   holders: string[];
+  /** The files that show fewer components, or give them fewer handlers. That leaves no changed code to run. */
+  thinned?: string[];
   /** The tables from which nothing flows to the changed code, each with the files that read it. */
   apart?: Record<string, string[]>;
   /** By changed script. */

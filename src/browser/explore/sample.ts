@@ -15,6 +15,8 @@ export type Change = {
   spans: Spans;
   /** The files that hold it or use it. */
   files: string[];
+  /** The controls of the components that these show are beside the change too. */
+  thinned?: string[];
   /** Only words and classes in markup changed. */
   isOfLooks: boolean;
   links: Links;
@@ -81,7 +83,7 @@ export function changedSaves({ moves }: Graph, { spans, isOfLooks }: Change): Mo
  * made, and a changed form is sent with each of its choices.
  */
 export function sampleOf(graph: Graph, reached: Move[], change: Change): Move[] {
-  const { spans, files, isOfLooks } = change;
+  const { spans, files, thinned = [], isOfLooks } = change;
   if (reached.length <= FEW && !isOfLooks) {
     return reached;
   }
@@ -96,7 +98,8 @@ export function sampleOf(graph: Graph, reached: Move[], change: Change): Move[] 
     const ran = Object.entries(spans).flatMap(([file, own]) =>
       own.filter((span) => meets(span, codeOf(move)[file])).map((span) => `${file} ${span}`),
     );
-    const isBeside = kind !== "page" && isWrittenIn(move, spans) && (!isOfLooks || showsMore(move));
+    const isNear = isWrittenIn(move, spans) || move.files.some((file) => thinned.includes(file));
+    const isBeside = kind !== "page" && isNear && (!isOfLooks || showsMore(move));
     return [
       ...ran.flatMap((span) => [`${span} on ${trace?.route}`, ...(isOfLooks ? [] : [`${span} in ${round}`])]),
       ...(!isOfLooks && refusals.has(move.id) ? ran.map((span) => `${span} lets in ${who}`) : []),

@@ -7,6 +7,7 @@ import { feedersOf, importersOf, type Symbols, withUsers } from "../symbols.ts";
 import { type AppMap, digestsOf } from "./app-map.ts";
 import { changedCode } from "./changed-code.ts";
 import { lostWordsOf } from "./looks.ts";
+import { handoversIn, lostParts } from "./removals.ts";
 
 type Kind = "inert" | "sql" | "function" | "style" | "picture" | "script" | "other";
 
@@ -95,6 +96,9 @@ export function sinceMap(map: AppMap, app: App, { symbols, functions, hasServer,
     files,
     apart: tablesApart(script, symbols),
     holders: importersOf(importersOf(script, symbols), symbols),
+    thinned: script.filter(
+      (path) => lostParts(before?.text(path) ?? "", app.tree.text(path) ?? "", handoversIn).length > 0,
+    ),
     ...changedCode(script, { before, after: app.tree, functions: map.ran.functions, withUsers: usersOf }),
     lostWords: before && lostWordsOf(changed, before, app.tree),
     targets: [
