@@ -10,7 +10,7 @@ import { Places } from "./places.ts";
 import { type Examined, examine, type Step } from "./probe/examine.ts";
 import { inspect } from "./probe/inspection.ts";
 import type { Answer, Job, Progress } from "./process/messages.ts";
-import { endingRecursion, withLeaksBehind, withoutBroken } from "./recursion.ts";
+import { endingRecursion, isNews, withLeaksBehind, withoutBroken } from "./recursion.ts";
 import { gapFindings, reportOf } from "./replay/gaps.ts";
 import { type Migration, parseMigration } from "./replay/migration.ts";
 import { describeApp } from "./roles/describe.ts";
@@ -70,9 +70,11 @@ export async function judge(
   let stepsKnown = 0;
   const report = ({ faults, ...step }: Step): Promise<void> => {
     stepsKnown = step.total;
-    const isNews = faults.length !== told;
+    const hasChanged = faults.length !== told;
     told = faults.length;
-    const soFar = isNews ? resultOf(hasHistory ? excuseUntouched(faults, before, after) : faults) : undefined;
+    const soFar = hasChanged
+      ? resultOf(hasHistory ? excuseUntouched(faults, before, after) : faults)
+      : undefined;
     return tell({ ...step, soFar });
   };
 
@@ -110,7 +112,9 @@ export async function judge(
         untried,
         faults: withLeaksBehind(faults, found),
       });
-    const mended = await examine(shadow, state, withoutBroken(examined), reportBoth, app);
+    const mended = await examine(shadow, state, withoutBroken(examined), reportBoth, app, (fault) =>
+      isNews(fault, faults),
+    );
     return withLeaksBehind(faults, mended.faults);
   };
   const standIns = job.code && standInsFor(job.code, job.files);

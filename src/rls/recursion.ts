@@ -49,17 +49,22 @@ export function withoutBroken(examined: Examined): Examined {
 
 /** The faults as they stand, and those that only the mended schema showed. */
 export function withLeaksBehind(standing: Fault[], mended: Fault[]): Fault[] {
+  const behind = mended
+    .filter((fault) => isNews(fault, standing))
+    .map((fault) => ({ ...fault, message: `Once the policies no longer recurse: ${fault.message}` }));
+  return [...standing, ...behind];
+}
+
+/** Whether a fault of the mended schema says more than those that stand. */
+export function isNews(fault: Fault, standing: Fault[]): boolean {
   const isSure = ({ severity, likelyIntended }: Fault): boolean => severity === "error" && !likelyIntended;
-  const isNews = (fault: Fault): boolean =>
+  return (
     fault.severity !== "warning" &&
     fault.code !== "broken" &&
     !standing.some(
       (old) => old.code === fault.code && old.object === fault.object && (isSure(old) || !isSure(fault)),
-    );
-  const behind = mended
-    .filter(isNews)
-    .map((fault) => ({ ...fault, message: `Once the policies no longer recurse: ${fault.message}` }));
-  return [...standing, ...behind];
+    )
+  );
 }
 
 /** The tables that the SQL looks into itself, and whose policies lead back to `table`. */

@@ -108,7 +108,9 @@ export function judgeWritten(
   // An order has one delivery, so a stranger's takes the place of the real one.
   const takesOnlyPlace = hidden.kind === "parent" && isUniqueOn(table, hidden.columns);
   const isSeen = (): boolean =>
-    isShownByParent(scene, table, hidden) || ownerSees(scene, table, row) || ratesForStaff(scene, table);
+    (operation === "insert" && isShownByParent(scene, table, hidden)) ||
+    ownerSees(scene, table, row) ||
+    ratesForStaff(scene, table);
   if (!asksToJoin && !isPublic && (takesOnlyPlace || isSeen())) {
     const leak = reach("under-parent", hidden);
     return ASKS_FOR_ENTRY.test(table.name) ? { ...leak, severity: "review" } : leak;

@@ -74,6 +74,7 @@ export async function examine(
   known: Examined | undefined,
   onStep?: (step: Step) => Promise<void>,
   app?: AppUse,
+  needsFix: (fault: Fault) => boolean = () => true,
 ): Promise<Examined> {
   const { catalog, openings } = state;
   const whole = modelOf(catalog);
@@ -268,7 +269,7 @@ export async function examine(
   ];
   const tryFixes = (): void => {
     examination.isSqlChanged = true;
-    for (const leak of examination.leaks) {
+    for (const leak of examination.leaks.filter((each) => needsFix(leakFault(scene, each)))) {
       explained.set(leak, [explainLeak(scene, leak, examination, takings)]);
     }
     for (const escalation of search.shortest) {
