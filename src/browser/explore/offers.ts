@@ -23,6 +23,7 @@ import { addsTo } from "./records.ts";
 const MAX_ALIKE = 8;
 const FIRST_ALIKE = 3;
 const MAX_ONWARD = 24;
+const MAX_GROWN = 3;
 
 export type Seen = Pick<Observation, "screen" | "route">;
 export type Offer = { key: string; target: Control | Form };
@@ -146,6 +147,23 @@ function isWorthRepeating(theirs: Move[], { graph: { moves }, numbered = [] }: C
   return !theirs.some(hasSaved) && (wasTurnedAway || theirs.some(leadsOn));
 }
 
+/** A form whose buttons add rows to it is another after each click. If none of those was sent, the next won't be. */
+function onlyGrows(form: Form, { who, route }: Pick<Move, "who" | "route">, { moves }: Graph): boolean {
+  const [shape, first] = [`${route} ${form.shape} `, `,${general(form.fields[0]?.name ?? "")} `];
+  const tried = moves.filter(
+    (move) =>
+      move.kind === "form" &&
+      move.who === who &&
+      move.trace &&
+      move.shape?.startsWith(shape) &&
+      move.key.includes(first),
+  );
+  return (
+    new Set(tried.map(({ key }) => key)).size >= MAX_GROWN &&
+    tried.every(({ trace }) => trace?.ending !== "sent")
+  );
+}
+
 /** A form is one for editing if it opened filled in, and not if it only holds what was typed. */
 function distinctOffers(seen: Seen, before: Seen | undefined, { graph, routes }: Context): Offer[] {
   return [...Map.groupBy(offersIn(seen, routes), ({ target }) => target).values()].flatMap(
@@ -195,7 +213,8 @@ export function newMoves(
         graph,
       );
     const isLoaded = !isForm(target) && leadsToKnownPage(target, routes) && !isOnlyWay(target);
-    if (isOthers || (own.length > 0 && !isRetry) || isLoaded) {
+    const isIdle = isForm(target) && !isAccountForm(target) && onlyGrows(target, { who, route }, graph);
+    if (isOthers || (own.length > 0 && !isRetry) || isLoaded || isIdle) {
       continue;
     }
     const shape = `${route} ${target.shape} ${isForm(target) ? sizeOf(target) : ""}`;

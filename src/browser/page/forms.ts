@@ -12,6 +12,8 @@ export type Targets = Map<HTMLElement, Target>;
 export const TOGGLES = "[type=checkbox],[role=checkbox],[role=switch]";
 export const RADIOS = "[type=radio],[role=radio]";
 const MAX_LOOSE_BUTTONS = 3;
+const SAVE =
+  /^(save|guardar|salvar|salva|speichern|enregistrer|opslaan|simpan|сохранить|保存|حفظ)(?!\p{L})/iu;
 
 export function kindOf(element: HTMLElement): Field["kind"] {
   if (element.matches(TOGGLES)) {
@@ -67,6 +69,13 @@ const isButton = (element: HTMLElement): boolean =>
   roleOf(element) === "button" &&
   !element.matches("summary,[aria-haspopup],[type=reset]") &&
   !isInCorner(element);
+
+/** A page of settings has its button at the top, and those of its lists at the end. */
+const saysSave = (button: HTMLElement): boolean =>
+  button.querySelector(".lucide-save") !== null || SAVE.test(shownText(button));
+
+const removes = (button: HTMLElement): boolean =>
+  shownText(button) === "" && button.querySelector(".lucide-x,[class*=lucide-trash]") !== null;
 
 /** Fields outside a form belong with the nearest buttons. */
 function boxOf(field: HTMLElement, buttons: HTMLElement[]): HTMLElement {
@@ -138,8 +147,9 @@ export function formsOf(fieldTargets: Targets, targets: Targets): Map<HTMLElemen
       };
       const own = isForm || box.matches(DIALOGS) ? inBox : inBox.filter((button) => !isApart(button));
       const real = isForm ? own.filter((button) => (button as HTMLButtonElement).type === "submit") : [];
-      const loose =
-        own.length > MAX_LOOSE_BUTTONS * 3 && !isForm ? [] : own.slice(-MAX_LOOSE_BUTTONS).reverse();
+      const last =
+        own.length > MAX_LOOSE_BUTTONS * 3 && !isForm ? [] : own.filter((one) => !removes(one)).reverse();
+      const loose = [...new Set([...own.filter(saysSave).reverse(), ...last])].slice(0, MAX_LOOSE_BUTTONS);
       const submits = real.length > 0 ? real.slice(-MAX_LOOSE_BUTTONS).reverse() : loose;
       const groups = Map.groupBy(
         radios.filter((radio) => isOwn(radio) && !isDisabled(radio)),

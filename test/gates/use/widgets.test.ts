@@ -39,6 +39,8 @@ const PAGES = {
     `<input aria-label="Item" {...typed(setB)} /><button type="button" onClick={() => setA(b)}>Add</button>`,
     "a",
   ),
+  "a button above a page of settings": `return <main><button onClick={() => a && save()}>Save changes</button><input aria-label="Firm" {...typed(setA)} />
+<button>Billing</button><button>Add a contact</button><button>Add a branch</button></main>;`,
   stars: form(
     `<div className="flex">{[1, 2, 3].map((count) => <Star key={count} onClick={() => setA(count)} />)}</div>${NOTE}`,
     "a",
@@ -95,6 +97,11 @@ test.each(names)("a save is reached behind %s", (name) => {
   expect(movesOn(name).flatMap(({ trace }) => trace?.results ?? [])).toContain("POST log");
 });
 
+test("a page of settings is sent with the button that says Save", () => {
+  const forms = movesOn("a button above a page of settings").filter(({ kind }) => kind === "form");
+  expect(forms[0]).toMatchObject({ name: "Save changes", trace: { ending: "sent" } });
+});
+
 test("none of them is taken for a fault", () => {
   expect(report.verified, report.text).toBe(true);
 });
@@ -105,4 +112,14 @@ return <main><Calendar mode="single" selected={day} onSelect={setDay} /><p>{day 
   const { use } = await check(previews, appOfPages({ "/": page }));
   expect(use.thingsTried).toBeGreaterThan(2);
   expect(use.thingsTried).toBeLessThan(15);
+});
+
+test("a form that grows at each click is left after a few sizes", async () => {
+  const page = `const [count, setCount] = useState(0);
+return <main><input aria-label="Firm" />{[..."abcdefghijklmnop"].slice(0, count).map((name) => <input key={name} aria-label={name} />)}
+<button onClick={() => setCount(count + 1)}>More</button></main>;`;
+  const { map } = await check(previews, appOfPages({ "/": page }));
+  const sizes = new Set(map.graph.moves.flatMap(({ kind, key }) => (kind === "form" ? [key] : [])));
+  expect(sizes.size).toBeGreaterThan(1);
+  expect(sizes.size).toBeLessThan(9);
 });
