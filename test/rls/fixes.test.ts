@@ -205,3 +205,32 @@ it("no tried fix undoes another of the same policy", async () => {
   expect(left).toMatchObject({ message: expect.stringContaining("names no user"), fixTried: true });
   expect(await faultsAfter(first.fix, left.fix)).toEqual([]);
 });
+
+describe("a flag that a role's own row holds", () => {
+  const schema = `create table user_roles (user_id uuid references auth.users, role text not null check (role in ('tutor', 'admin')), primary key (user_id, role));
+    create table tutors (id serial primary key, user_id uuid not null unique references auth.users, bio text, approved boolean default false);
+    create table pupils (id serial primary key, user_id uuid not null references auth.users, phone text);
+    alter table user_roles enable row level security; alter table tutors enable row level security; alter table pupils enable row level security;
+    create policy own on user_roles for select to authenticated using (user_id = auth.uid());
+    create policy sees on tutors for select to authenticated using (user_id = auth.uid());
+    create policy adds on tutors for insert to authenticated with check (user_id = auth.uid());
+    create policy edits on tutors for update to authenticated using (user_id = auth.uid());
+    create policy own on pupils to authenticated using (user_id = auth.uid());
+    create policy taught on pupils for select to authenticated using (
+      exists (select from user_roles where user_id = auth.uid() and role = 'tutor') and exists (select from tutors where user_id = auth.uid() and approved));`;
+  const leaksOf = async (...more) =>
+    faultsOf(await gate.checkFiles(filesOf(schema, ...more))).filter(
+      ({ object }) => object === "public.tutors",
+    );
+
+  it("is kept from them at insert too", async () => {
+    const [leak] = await leaksOf();
+    expect(leak).toMatchObject({ fixTried: true, fix: expect.stringContaining("for insert") });
+    expect(await leaksOf(leak.fix)).toEqual([]);
+  });
+
+  it("is still found when only the update is closed", async () => {
+    const half = "revoke update on tutors from authenticated; grant update (bio) on tutors to authenticated;";
+    expect(await leaksOf(half)).toMatchObject([{ code: "self_granted" }]);
+  });
+});

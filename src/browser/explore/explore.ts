@@ -69,6 +69,8 @@ class Explorer {
     this.#links = facts?.links ?? {};
     this.#notes = new Notes(knownFaults, onSuspect);
     this.#walk = new Walk(player, this.#notes, this.#links);
+    const atHead = request.isAfterHead ? this.#graph.moves : [];
+    this.#walk.metAtHead = new Set(atHead.flatMap(({ trace }) => trace?.faults ?? []));
     const parts = { player, walk: this.#walk, notes: this.#notes, graph: this.#graph };
     const spared = distinct(this.#graph.moves.flatMap(({ trace }) => trace?.sight.outside ?? []));
     this.#mover = new Mover({

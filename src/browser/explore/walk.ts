@@ -37,6 +37,8 @@ const newErrand = (ways: Step[][] = [], readBefore: string[] = []): Errand => ({
 export class Walk {
   /** The keys of what went wrong in the move in hand at head. Proved or not, the change didn't bring it. */
   oldFaults: string[] = [];
+  /** The same for all moves. What comes again among made-up rows is no more certain than it was. */
+  metAtHead: ReadonlySet<string> = new Set();
   readonly #player: Player;
   readonly #notes: Notes;
   readonly #links: Links;
@@ -288,6 +290,9 @@ export class Walk {
       !MISTAKE.test(finding.message) &&
       finding.request?.cause !== "misfit" &&
       feeds(doubted, [...readBefore, ...targets], this.#links);
+    if (doubtsSeed && finding.kind !== "regression" && this.metAtHead.has(faultKey(finding))) {
+      return;
+    }
     // A comparison or a role's rights may be upset by any earlier step, such as a filter that is still set. And what
     // took a made-up row seldom comes without one, so only a crash is worth all the steps.
     const staysShort = trial || finding.request?.isForRole || (doubtsSeed && finding.kind !== "crash");

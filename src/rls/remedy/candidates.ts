@@ -1,4 +1,4 @@
-import { type Column, type Policy, type Relation, typeOf } from "../catalog/catalog.ts";
+import { type Column, mightAllow, type Policy, type Relation, typeOf } from "../catalog/catalog.ts";
 import { wordsIn } from "../catalog/mentions.ts";
 import { ENTITLEMENT, RANK_COLUMN } from "../names.ts";
 import { asksWho, isSignedInTest } from "../probe/asks-who.ts";
@@ -90,9 +90,16 @@ export function escalationFixes(model: Model, table: Relation, trusted: Column[]
   const underOwnParent = parentConditions(model, table).map((condition) =>
     writing.map((policy) => alter(table, policy, { check: both(policy.check, condition) })).join("\n"),
   );
-  const atInsert = startsAtDefault(table, trusted, staff) ?? keep("insert", plain);
+  const starting = startsAtDefault(table, trusted, staff);
+  const atInsert = starting ?? keep("insert", plain);
+  // Whoever has no row yet can add one with the value, and the strangers who were tried may all have had theirs.
+  const isOpenAtInsert =
+    starting !== undefined &&
+    mightAllow(table, "authenticated", "insert") &&
+    model.owningLinks(table).every(({ kind }) => kind === "person");
   const atUpdate = [keep("update", plain), ...(staff ? [changedOnlyBy(table, trusted, [staff])] : [])];
-  const byColumn = plain.length > 0 ? atUpdate.flatMap((sql) => [sql, `${sql}\n${atInsert}`]) : [];
+  const ways = (sql: string): string[] => [...(isOpenAtInsert ? [] : [sql]), `${sql}\n${atInsert}`];
+  const byColumn = plain.length > 0 ? atUpdate.flatMap(ways) : [];
   return [
     ...byColumn,
     ...underOwnParent.filter(Boolean),
