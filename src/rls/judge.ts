@@ -117,9 +117,9 @@ export async function judge(
     );
     return withLeaksBehind(faults, mended.faults);
   };
-  const standIns = job.code && standInsFor(job.code, job.files);
+  const standIns = job.code && standInsFor(job.code, job.files, before.skipped);
   if (standIns) {
-    const completed = withDeclared(await history.reach([standIns.file, ...job.files]), access);
+    const completed = withDeclared(await history.reach(standIns.files), access);
     // What failed only for want of those tables is tried after all.
     const stillSkipped = new Set(completed.skipped.map(({ file, line }) => `${file}:${line}`));
     gaps = gaps.filter(({ object, file, line }) => object !== `${file}:${line}` || stillSkipped.has(object));

@@ -108,6 +108,8 @@ export const TRACKING = /(^|_)(views|clicks|impressions|analytics|(user|visitor|
 export const CERTIFICATES = /(^|_)(certificates?|certificados?)$/i;
 /** In a bucket's name: its files are there to be looked at. */
 export const FOR_SHOW = /avatar|image|imagen|photo|foto|picture|logo|banner|cover|thumbnail|public|profile/i;
+/** In a bucket's or a column's name: the picture by which somebody wants to be known. */
+export const EMBLEM = /avatar|logo|banner|cover|profile/i;
 /** In a bucket's name: its files are there to be taken away. */
 export const DOWNLOADS = /[-_](files|downloads|pdfs)$/i;
 /** In a bucket's name: its files pass between two people. */

@@ -340,6 +340,28 @@ describe("a table that no migration creates", () => {
     );
   });
 
+  it.each([
+    ["p_boss", ["public.mute"]],
+    ["auth.uid()", []],
+  ])("comes with its enum, its role test and a lost column: asking of %s gives %j", async (who, objects) => {
+    const muting = `${profilesWith("bio text")}
+      create policy bosses on user_roles for select using (has_role(auth.uid(), 'admin'::standing));
+      drop policy mine on profiles;
+      create policy unmuted on profiles for select using (id = auth.uid() and not muted);
+      create function mute(p_boss uuid, p_user uuid) returns void language plpgsql security definer as $$ begin
+        if not has_role(${who}, 'admin'::standing) then raise exception 'no'; end if;
+        update profiles set muted = true where id = p_user; end $$;`;
+    const declared = `export type Database = { public: {
+      Tables: {
+        profiles: { Row: { id: string; bio: string | null; muted: boolean | null } }
+        user_roles: { Row: { user_id: string; role: Database["public"]["Enums"]["standing"] } } }
+      Functions: { has_role: { Returns: boolean } }
+      Enums: { standing: "admin" | "user" } } }`;
+    const { findings } = await check(muting, { "src/types.ts": declared });
+    const found = findings.filter(({ severity }) => severity !== "warning").map(({ object }) => object);
+    expect(found).toEqual([...objects, "public.user_roles"]);
+  });
+
   it("is only unproven without them", async () => {
     expect(await check(sql)).toMatchObject({ verdict: "review" });
   });

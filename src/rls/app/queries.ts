@@ -32,6 +32,8 @@ export interface AppUse {
   /** What pages hand to a function such as `updateProfile`, whose own query sends whatever it is given. */
   edits: { place: string; callee: string; fields: string[] }[];
   signsIn: boolean;
+  /** A page notes in the browser that staff have signed in, so to the database they may be visitors. */
+  admitsStaffItself: boolean;
   /** A page invites anyone to make an account. */
   signsUp: boolean;
   /** The objects and types that have a field named as a secret, in lower case and without underscores. */
@@ -39,6 +41,8 @@ export interface AppUse {
 }
 
 export const USER = "{user}";
+export const KEEPS_STAFF_SESSION =
+  /Storage\.setItem\(\s*['"`][\w-]*(admin|owner|staff)[_-]?(session|auth|logged)/i;
 
 /** Whether an expression is the signed-in user's id. A bare `userId` may be anyone's. */
 export function isCallersId(source: string | undefined): boolean {
@@ -54,5 +58,6 @@ export function isSource(path: string): boolean {
 
 /** Only these files are worth sending to the gate. */
 export function usesBackend(text: string): boolean {
-  return /\.(from|rpc|auth)\b|\b(update|save|edit)[A-Z]\w*\(\s*\{/.test(text) || DECLARES_DATABASE.test(text);
+  const calls = /\.(from|rpc|auth)\b|\b(update|save|edit)[A-Z]\w*\(\s*\{/;
+  return [calls, DECLARES_DATABASE, KEEPS_STAFF_SESSION].some((pattern) => pattern.test(text));
 }

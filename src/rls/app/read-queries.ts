@@ -3,7 +3,7 @@ import { isSecretField, squeezed } from "../names.ts";
 import type { SourceFile } from "../schemas.ts";
 import type { Operation } from "../sql/openings.ts";
 import { lineAfter } from "../sql/statements.ts";
-import { type AppQuery, type AppUse, isCallersId, USER } from "./queries.ts";
+import { type AppQuery, type AppUse, isCallersId, KEEPS_STAFF_SESSION, USER } from "./queries.ts";
 
 const TABLE_CALLS: Record<string, Operation[]> = {
   select: ["read"],
@@ -43,9 +43,10 @@ export function readAppUse(files: SourceFile[]): AppUse | undefined {
     /\.auth\s*\.(sign(In|Up)|verifyOtp|setSession)|<Auth\b/.test(text),
   );
   const signsUp = files.some(({ text }) => /\.auth\s*\.signUp\b/.test(text));
+  const admitsStaffItself = files.some(({ text }) => KEEPS_STAFF_SESSION.test(text));
   const secretHolders = files.flatMap(({ text }) => secretHoldersIn(text));
   return queries.length + serverQueries.length > 0
-    ? { queries, serverQueries, edits, signsIn, signsUp, secretHolders }
+    ? { queries, serverQueries, edits, signsIn, signsUp, admitsStaffItself, secretHolders }
     : undefined;
 }
 

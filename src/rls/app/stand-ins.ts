@@ -1,23 +1,32 @@
 // A table that was made in the dashboard is in no migration, but the app's generated types have its columns.
 import { withoutComments, wordsIn } from "../catalog/mentions.ts";
-import { PROFILES } from "../names.ts";
+import { HIGH_RANK, PROFILES } from "../names.ts";
 import { createdIn, NOT_TRIED } from "../replay/gaps.ts";
+import type { Skipped } from "../replay/replay.ts";
 import type { Finding, SourceFile, SqlCheckResult, SqlFile } from "../schemas.ts";
 import { name as identifier } from "../sql/quote.ts";
 import { type Column, DECLARES_DATABASE, type Schema, schemaIn, type Table } from "./declared-schema.ts";
-import { ownerOf, tableSql, withoutLaterColumns } from "./stand-in-sql.ts";
+import { addColumnSql, enumSql, ownerOf, tableSql, withoutLaterColumns } from "./stand-in-sql.ts";
 
 const USED_TABLE =
   /(?<=\b(?:from|join|update|into|table|on|references|exists|only)\s+(?:"?public"?\.)?"?)\w+\b(?!"?\.)/g;
 
+type Enums = [name: string, labels: string[]][];
+
 export interface StandIns {
-  /** To apply before the history. */
-  file: SqlFile;
+  /** The file of types that they come from. */
+  source: string;
+  /** The history, with what it lacks. */
+  files: SqlFile[];
   tables: string[];
 }
 
 /** Tables with RLS and no policy, for the history's own policies, columns and functions to build on. */
-export function standInsFor(code: SourceFile[], history: SqlFile[]): StandIns | undefined {
+export function standInsFor(
+  code: SourceFile[],
+  history: SqlFile[],
+  skipped: Skipped[],
+): StandIns | undefined {
   const types = code.find(({ text }) => DECLARES_DATABASE.test(text));
   const declared = schemaIn(types?.text);
   const historySql = withoutComments(history.map(({ sql }) => sql).join(";\n"));
@@ -30,12 +39,56 @@ export function standInsFor(code: SourceFile[], history: SqlFile[]): StandIns | 
   if (!types || tables.length === 0) {
     return undefined;
   }
-  const sql = tables
-    .map((table) =>
-      standInSql(withSpelledTypes(withoutLaterColumns(table, historySql), historySql), declared),
-    )
-    .join("\n");
-  return { file: { name: types.name, sql }, tables: tables.map(({ name }) => `public.${name}`) };
+  const isNeverMade = (kind: string, name: string): boolean =>
+    !new RegExp(
+      String.raw`\b(create\s+(or\s+replace\s+)?${kind}|rename\s+to)\s+(\S+\.)?"?${name.replace(/\W/g, ".")}\b`,
+      "i",
+    ).test(historySql);
+  const words = wordsIn(historySql);
+  const enums = [...declared.enums].filter(([name]) => words.has(name) && isNeverMade("type", name));
+  const lacksRoleTest = declared.functions.includes("has_role") && isNeverMade("function", "has_role");
+  const sql = [
+    ...enums.map(([name, labels]) => enumSql(name, labels)),
+    ...tables.map((table) =>
+      standInSql(withSpelledTypes(withoutLaterColumns(table, historySql), historySql), declared, enums),
+    ),
+    ...(lacksRoleTest ? tables.flatMap((table) => roleTestSql(table, enums)) : []),
+  ].join("\n");
+  const withColumns = (file: SqlFile): SqlFile[] => {
+    const made = createdIn(withoutComments(file.sql));
+    const added = declared.tables
+      .filter(({ name }) => made.has(name.toLowerCase()))
+      .flatMap((table) => lackedColumnsSql(withoutLaterColumns(table, historySql), declared, skipped));
+    return added.length > 0 ? [file, { name: types.name, sql: added.join("\n") }] : [file];
+  };
+  return {
+    source: types.name,
+    files: [{ name: types.name, sql }, ...history.flatMap(withColumns)],
+    tables: tables.map(({ name }) => `public.${name}`),
+  };
+}
+
+/** The columns for want of which a statement on the table failed. */
+function lackedColumnsSql(table: Table, declared: Schema, skipped: Skipped[]): string[] {
+  const failures = skipped.filter(({ text }) => wordsIn(text).has(table.name));
+  return table.columns
+    .filter(({ name }) => failures.some(({ reason }) => reason.startsWith(`column "${name}" does not exist`)))
+    .map((column) => addColumnSql(column, table, declared));
+}
+
+/** Lovable writes this function the same way in every project, beside its table of roles. */
+function roleTestSql({ name, columns }: Table, enums: Enums): string[] {
+  const type = columns.find((column) => column.name === "role")?.type;
+  const isUsual = name === "user_roles" && columns.some((column) => column.name === "user_id");
+  return enums
+    .filter(([each]) => isUsual && each === type)
+    .map(
+      ([
+        each,
+      ]) => `create function public.has_role(_user_id uuid, _role public.${identifier(each)}) returns boolean
+        language sql stable security definer set search_path = public
+        as $$ select exists (select from public.user_roles where user_id = _user_id and role = _role) $$;`,
+    );
 }
 
 /** To TypeScript an id and a time are strings. The history's SQL declares some of them, and compares others with an id. */
@@ -72,20 +125,27 @@ function isGivenTextIds({ name }: Table, sql: string): boolean {
   return /->>|\|\|/.test(id) && !/::uuid/i.test(id);
 }
 
-/** Its enums are text, since the history may create them later. */
-function standInSql(table: Table, declared: Schema): string {
+/** An enum that isn't among those `made` here is text, since the history may create it later. */
+function standInSql(table: Table, declared: Schema, made: Enums): string {
+  // A column starts from the first label, which mustn't make everybody an admin.
+  const enums = new Map(
+    made.map(([name, labels]) => [
+      name,
+      labels.toSorted((a, b) => Number(HIGH_RANK.test(a)) - Number(HIGH_RANK.test(b))),
+    ]),
+  );
   const columns = table.columns.map((column) =>
-    declared.enums.has(column.type) ? { ...column, type: "string" } : column,
+    declared.enums.has(column.type) && !enums.has(column.type) ? { ...column, type: "string" } : column,
   );
   const owner = PROFILES.test(table.name) && ownerOf(table);
   const key =
     owner === "id" ? "foreign key (id) references auth.users" : `unique (${identifier(owner || "")})`;
   const onePerPerson = owner ? `alter table public.${identifier(table.name)} add ${key};` : "";
-  return tableSql({ ...table, columns }, declared) + onePerPerson;
+  return tableSql({ ...table, columns }, { ...declared, enums }) + onePerPerson;
 }
 
 /** What a stand-in lacks, such as its policies and defaults, may be there in production. So its leaks stand, and nothing else. */
-export function withStandIns(result: SqlCheckResult, { file, tables }: StandIns): SqlCheckResult {
+export function withStandIns(result: SqlCheckResult, { source, tables }: StandIns): SqlCheckResult {
   const names = tables.map((label) => label.slice("public.".length));
   const findings = result.findings.flatMap(({ fixTried, ...finding }): Finding[] => {
     if (!tables.includes(finding.object)) {
@@ -93,7 +153,7 @@ export function withStandIns(result: SqlCheckResult, { file, tables }: StandIns)
       return [{ ...finding, ...(fixTried && !needsStandIn && { fixTried }) }];
     }
     if (finding.message.endsWith(NOT_TRIED)) {
-      const tried = `so it was tried with its columns in ${file.name}, and with only the policies that the migrations give it.`;
+      const tried = `so it was tried with its columns in ${source}, and with only the policies that the migrations give it.`;
       return [{ ...finding, message: finding.message.replace(NOT_TRIED, tried) }];
     }
     return finding.severity === "warning" || finding.code === "unproven" ? [] : [finding];

@@ -4,6 +4,7 @@ import type { Policy, Relation } from "../catalog/catalog.ts";
 import {
   CONVERSATION,
   DOWNLOADS,
+  EMBLEM,
   FOR_FEW,
   FOR_SHOW,
   NOT_FOR_STRANGERS,
@@ -139,9 +140,30 @@ function isAttachment(scene: Scene, bucket: string): boolean {
     !PUBLISHED.test(table.name) &&
     table.policies.some(({ command, text }) => /insert|all/.test(command) && !asksForRole(model, text)) &&
     table.policies.some(({ command, text }) => /select|all/.test(command) && asksForRole(model, text));
-  return tablesBehind(model, bucket).some(
-    (table) => !readByStrangers.has(table.label) && (table.policies.some(isForm) || isSentToStaff(table)),
+  const isHidden = ({ label, policies }: Relation): boolean =>
+    !readByStrangers.has(label) ||
+    policies.every(({ command, text }) => !/select|all/.test(command) || asksForRole(model, text));
+  return [...tablesBehind(model, bucket), ...tablesNamingFiles(scene, bucket)].some(
+    (table) => isHidden(table) && (table.policies.some(isForm) || isSentToStaff(table)),
   );
+}
+
+/** The tables in which a user's page notes the address of what it has just uploaded. A logo is for show wherever it is noted. */
+function tablesNamingFiles(scene: Scene, bucket: string): Relation[] {
+  const fileOf = ({ place }: AppQuery): string => place.replace(/:\d+$/, "");
+  const inserts = (scene.app?.queries ?? []).filter(
+    (query) => query.operation === "insert" && !isForStaff(scene, query),
+  );
+  const notedIn = (upload: AppQuery, place: number): string[] => {
+    const next = inserts[place + 1];
+    const columns = Object.keys(next?.values ?? {}).filter((name) => /_(url|path)$/.test(name));
+    const isPrivate = columns.length > 0 && ![bucket, ...columns].some((name) => EMBLEM.test(name));
+    return next?.kind === "table" && fileOf(next) === fileOf(upload) && isPrivate ? [next.name ?? ""] : [];
+  };
+  const names = inserts.flatMap((query, place) =>
+    query.kind === "bucket" && query.name === bucket ? notedIn(query, place) : [],
+  );
+  return scene.model.tables.filter(({ name }) => names.includes(name));
 }
 
 /** The files of something that has a price are what is sold, unlike its pictures. */

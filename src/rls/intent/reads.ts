@@ -21,6 +21,7 @@ import {
   MONEY,
   NOT_FOR_STRANGERS,
   PARTICIPANTS,
+  PAYER,
   PAYWALL,
   PICTURES,
   POINTS_OF_CONTACT,
@@ -142,6 +143,7 @@ export function isMeantToBeRead(
     (EXAM.test(table.name) && shown.some(({ name, type }) => name === "questions" && /^json/.test(type))) ||
     (has(/^code$/i) && has(SPENT)) ||
     (has(CLIENT_DETAIL) && !isKeptByStaff && !PUBLISHED.test(table.name)) ||
+    (has(/^payment_status$/i) && model.people(table).some(({ columns }) => PAYER.test(`${columns}`))) ||
     FOR_FEW.test(policy.name) ||
     (has(INTIMATE) && isPersonal && !has(/^title$/i)) ||
     holdsCredentials(scene, table) ||

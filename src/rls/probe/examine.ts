@@ -35,6 +35,7 @@ import { changedAfterApproval, startedAfresh } from "./staff/afterwards.ts";
 import { lostByCascade } from "./staff/cascades.ts";
 import { dictatedTo } from "./staff/dictated.ts";
 import { type Taking, type Takings, takingFaults, takingsIn } from "./staff/entitlements.ts";
+import { passedAcrossFirms } from "./staff/firm-roles.ts";
 import { maskedInVain } from "./staff/masks.ts";
 import { minting } from "./staff/minting.ts";
 import { passedByLowerRanks } from "./staff/named-ranks.ts";
@@ -254,6 +255,7 @@ export async function examine(
           ];
         }),
       ...(buckets.length > 0 ? ownFilesOfAll(scene) : []),
+      ...passedAcrossFirms(scene, own, strangers, examination.reached),
       ...promotionsAmongStaff(scene, ({ label }) => !isProbed(label) || search.found.has(label)),
       ...views.flatMap((view) => [...maskedInVain(scene, view, strangers)]),
     );

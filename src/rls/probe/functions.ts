@@ -1,7 +1,7 @@
 import { type Assignment, assignmentsIn } from "../catalog/assignments.ts";
 import type { Routine } from "../catalog/catalog.ts";
 import { literalsIn } from "../catalog/mentions.ts";
-import { ATTENTION, LAST_CHANGED, UNEXPOSED } from "../names.ts";
+import { ATTENTION, LAST_CHANGED, SERIAL, UNEXPOSED } from "../names.ts";
 import { primaryKey } from "../seed/links.ts";
 import { SENDS_REQUEST } from "../seed/model.ts";
 import type { Person } from "../seed/people.ts";
@@ -97,7 +97,8 @@ export function functionTarget(scene: Scene, routine: Routine): Target {
     if ((sweeps && (isCount || reach.operation !== "read")) || (counts && reach.operation === "update")) {
       return { ...reach, severity };
     }
-    return UNEXPOSED.test(routine.label) || (writes && looksScheduled(model, routine))
+    return UNEXPOSED.test(routine.label) ||
+      (writes && (looksScheduled(model, routine) || drawsNumber(scene, routine)))
       ? { ...reach, severity: "review" }
       : reach;
   };
@@ -230,6 +231,22 @@ function onlyCounts({ model }: Scene, routine: Routine): boolean {
     changes.every((each) => isStep(each) || LAST_CHANGED.test(each.column)) &&
     model.mentions.ofRoutine(routine).routines.length === 0 &&
     !model.mentions.ofRoutine(routine).dynamic
+  );
+}
+
+/** It takes the next number from a counter of nobody's, as `nextval` would. A stranger can only leave a gap. */
+function drawsNumber({ model }: Scene, routine: Routine): boolean {
+  const [table, ...others] = model.tablesUsedBy(routine);
+  if (!table || others.length > 0 || model.links(table).length > 0) {
+    return false;
+  }
+  const [counter, ...rest] = table.columns.filter(({ name, isKey }) => !isKey && !name.endsWith("_at"));
+  return (
+    SERIAL.test(routine.name) &&
+    routine.parameters.length === 0 &&
+    rest.length === 0 &&
+    !!counter &&
+    new RegExp(`\\b${counter.name.replace(/\W/g, ".")}\\s*\\+\\s*1\\b`).test(routine.body)
   );
 }
 

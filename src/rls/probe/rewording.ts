@@ -89,7 +89,10 @@ export function signerOf(model: Model, table: Relation): Link | undefined {
 
 /** A moderator is meant to. */
 function letsOthersUpdate(model: Model, table: Relation, author: Link): boolean {
+  const addressees = model.people(table).filter((link) => link !== author);
+  // A term that names the recipient may list the roles that can be written to.
   const isForAnyParty = (term: string): boolean =>
+    addressees.some(({ columns }) => wordsIn(term).has(`${columns}`)) ||
     !HIGH_RANK.test(
       model.mentions
         .closure(term)

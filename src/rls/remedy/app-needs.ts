@@ -43,14 +43,12 @@ export function needFor(scene: Scene, removal: Removal): string | undefined {
     (query) => query.kind === kind && (query.name === undefined || names.includes(query.name)),
   );
   // Staff keep their rights under any fix that is offered, so their pages go on working. A function's answer may still shrink.
-  const asUser = used.filter(
-    (query) => kind === "function" || query.followsSignUp || !isForStaff(scene, query),
-  );
+  const asUser = used.filter((query) => kind === "function" || !hasStaffsRights(scene, query));
   const needs = (query: AppQuery): boolean => {
     if (columns) {
       return !!table && writesColumns(table, query, columns);
     }
-    if (!app.signsIn) {
+    if (!app.signsIn || (app.admitsStaffItself && isForStaff(scene, query))) {
       return true;
     }
     return table ? reachesOthers(scene, table, query, asUser) : reachesBeyondOwn(query, asUser);
@@ -69,6 +67,11 @@ export function needFor(scene: Scene, removal: Removal): string | undefined {
   return needed && `${needed.place} relies on it`;
 }
 
+/** On a staff's page the caller may still be the account that it has just made, or a visitor. */
+function hasStaffsRights(scene: Scene, query: AppQuery): boolean {
+  return isForStaff(scene, query) && !query.followsSignUp && !scene.app?.admitsStaffItself;
+}
+
 /** The writes to a table that no page of a user's makes, nor any SQL that runs with their rights. None without the code. */
 export function unusedWrites(scene: Scene, table: Relation): Operation[] {
   const { app, model } = scene;
@@ -77,7 +80,7 @@ export function unusedWrites(scene: Scene, table: Relation): Operation[] {
   );
   const used = app?.queries
     .filter(({ kind, name }) => kind === "table" && (name === undefined || name === table.name))
-    .filter((query) => query.followsSignUp || !isForStaff(scene, query))
+    .filter((query) => !hasStaffsRights(scene, query))
     .map(({ operation }) => operation);
   return used && !isWrittenBySql ? WRITES.filter((operation) => !used.includes(operation)) : [];
 }

@@ -6,12 +6,13 @@ import {
   type Routine,
   typeOf,
 } from "../catalog/catalog.ts";
+import { literalsIn, wordsIn } from "../catalog/mentions.ts";
 import type { Fault } from "../faults.ts";
 import { isMeantToAnswerAll, repeatsWhatUsersSee } from "../intent/answers.ts";
 import { isMeantToBePublic, isMeantToShowFiles, isMeantToTakeFiles, isSwitchedOn } from "../intent/files.ts";
 import { isMeantToBeRead } from "../intent/reads.ts";
 import { isMeantToCount, isMeantToTakeGuests, isMeantToTakeRows } from "../intent/writes.ts";
-import { isSensitive, NOT_FOR_STRANGERS, SUBSCRIPTION } from "../names.ts";
+import { ADMINISTRATOR, isSensitive, NOT_FOR_STRANGERS, ROLE_COLUMN, SUBSCRIPTION } from "../names.ts";
 import { asksWho } from "../probe/asks-who.ts";
 import { isForGuests } from "../probe/authorship.ts";
 import type { Escalation, EscalationSearch } from "../probe/escalation.ts";
@@ -133,6 +134,15 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination, 
   if (!recurs) {
     return named;
   }
+  const given = person.id !== null && blamed && roleFromSignUp(scene, table, blamed);
+  // Any narrower policy would shut out the real staff with the rest.
+  if (given) {
+    return {
+      ...named,
+      message: `${named.message} Sign-up gives every account the role ${given}.`,
+      fix: `Give a new account a lesser role, and take ${given} from those who shouldn't have it. If each is to be ${given} of their own firm only, ask for the firm in this policy too.`,
+    };
+  }
   if (reach.how === "reworded") {
     return { ...named, ...leavingWordsToAuthor(scene, table, target, () => !recurs(), fault.fix) };
   }
@@ -146,6 +156,19 @@ export function explainLeak(scene: Scene, leak: Leak, examination: Examination, 
   });
   const pinned = !remedy.fixTried && reach.how === "handed-over" && pinning(scene, table, leak, isClosed);
   return { ...named, ...(pinned || remedy) };
+}
+
+/** The staff's role that is all the policy asks for, where a newcomer holds it already. */
+function roleFromSignUp({ model, roles }: Scene, table: Relation, { text }: Policy): string | undefined {
+  if (model.linkedColumns(table).some((name) => wordsIn(text).has(name))) {
+    return undefined;
+  }
+  const asked = model.mentions.closure(text);
+  const held = asked.tables
+    .filter((list) => model.owningLinks(list).every(({ kind }) => kind === "person"))
+    .flatMap((list) => Object.entries(roles.newcomer.rows.get(list) ?? {}))
+    .flatMap(([column, value]) => (ROLE_COLUMN.test(column) && value) || []);
+  return held.find((role) => ADMINISTRATOR.test(role) && literalsIn(asked.text).includes(role));
 }
 
 interface Blame {

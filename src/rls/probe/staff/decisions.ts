@@ -231,24 +231,31 @@ export function assessed(
     : undefined;
 }
 
-/** The score in something that has a pass mark, or in a test that somebody else set and whose result can't be changed. */
+/** The score in something that has a pass mark, or in a test that somebody else set and whose result can't be changed or goes to them. */
 export function examined(
   { model }: Scene,
   table: Relation,
   column: Column,
-  { changesRow }: Standing,
+  { changesRow, othersRead }: Standing,
 ): Reason | undefined {
   const isScore =
     /(^|_)score$/i.test(column.name) && !PASS_MARK.test(column.name) && categoryOf(model, column) === "N";
   const isSetByTeacher = (test: Relation): boolean =>
     EXAM.test(test.name) && !changesRow && model.links(test).some(({ kind }) => kind === "parent");
+  const isReadByTeacher = (course: Relation): boolean =>
+    othersRead &&
+    table.name.split("_").some((word) => EXAM.test(word)) &&
+    model.people(course).some(({ columns }) => PROVIDER.test(`${columns}`));
   const test =
     isScore &&
     model
       .links(table)
       .find(
         ({ parent }) =>
-          parent && (parent.columns.some(({ name }) => PASS_MARK.test(name)) || isSetByTeacher(parent)),
+          parent &&
+          (parent.columns.some(({ name }) => PASS_MARK.test(name)) ||
+            isSetByTeacher(parent) ||
+            isReadByTeacher(parent)),
       );
   return test ? { sure: true, text: `it decides whether they pass in ${test.parent?.label}` } : undefined;
 }

@@ -14,7 +14,12 @@ import { visibleRows } from "../visibility.ts";
 import { insertAs, mainRow, writableColumns, writeBlind } from "../writes.ts";
 import { subjectIn } from "./promises.ts";
 
-const DEEDS: Record<Command, string> = { update: "change", delete: "delete", insert: "add", select: "read" };
+export const DEEDS: Record<Command, string> = {
+  update: "change",
+  delete: "delete",
+  insert: "add",
+  select: "read",
+};
 
 /** What a group's customer or plain member can do only under policies that are named for a rank above theirs. */
 export function* passedByLowerRanks(scene: Scene, table: Relation, reached: Reach[]): Generator<Fault> {
@@ -102,7 +107,7 @@ function linksInGroup({ model, owner }: Scene, table: Relation, holder: Person):
 }
 
 /** A grant, a restrictive policy or a trigger may still refuse. */
-function succeeds(scene: Scene, table: Relation, holder: Person, command: Command): boolean {
+export function succeeds(scene: Scene, table: Relation, holder: Person, command: Command): boolean {
   const row = mainRow(scene, table, scene.owner);
   if (!row) {
     return false;
