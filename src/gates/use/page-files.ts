@@ -1,5 +1,6 @@
 // Which files draw each route.
 import type { App } from "../../preview/app.ts";
+import type { SourceSymbol } from "../../preview/builder.ts";
 import { fileRoutes } from "../../preview/sandboxed/file-routes.ts";
 import { reachableFrom, type Symbols } from "../symbols.ts";
 import { scriptsOf } from "../world/app-source.ts";
@@ -48,4 +49,13 @@ export function pageFilesOf({ tree, template }: App, symbols: Symbols): PageFile
     ...byPlace.map(([file, path]) => ({ path, files: [file], isFileRoute: true })),
     ...scriptsOf(tree).flatMap(([file, text]) => declaredIn(file, text, symbols)),
   ];
+}
+
+/** The declarations that the app's entry or one of its pages has a use for. */
+export function usedBy({ template }: App, pages: PageFiles[], symbols: Symbols): SourceSymbol[] {
+  const entries = [template.entry, ...pages.flatMap(({ files }) => files)];
+  return reachableFrom(
+    entries.map((file) => `${file}#*`),
+    symbols,
+  );
 }

@@ -8,7 +8,7 @@ import { reachableFrom, type Symbols } from "../symbols.ts";
 import { hasMigrations, scriptsOf } from "../world/app-source.ts";
 import { readRules } from "../world/table-rules.ts";
 import { laterFailure, mayFailLater } from "./later-failures.ts";
-import { pageFilesOf } from "./page-files.ts";
+import { pageFilesOf, usedBy } from "./page-files.ts";
 import { causeOfFailure } from "./untried-calls.ts";
 import { leadsNowhere } from "./untried-links.ts";
 
@@ -91,11 +91,7 @@ export async function untriedFaults(
   const { symbols } = outline;
   const hasServer = site?.serverLogs !== undefined;
   const pages = pageFilesOf(app, symbols);
-  const entries = [app.template.entry, ...pages.flatMap(({ files }) => files)];
-  const used = reachableFrom(
-    entries.map((file) => `${file}#*`),
-    symbols,
-  );
+  const used = usedBy(app, pages, symbols);
   const isLost = leadsNowhere([...routes, ...outline.routes], pages);
   const causeOf = (path: string) =>
     path.startsWith("/")

@@ -18,7 +18,9 @@ import type { Fault } from "../report.ts";
 import { hasMigrations, missingPictures, usesAccounts } from "../world/app-source.ts";
 import { dataFactsOf } from "../world/data-facts.ts";
 import { faultOf, isOffline, onceEach, ownPlace } from "./finding-faults.ts";
+import { lostLinks } from "./lost-links.ts";
 import { lostTranslations } from "./lost-translations.ts";
+import { pageFilesOf, usedBy } from "./page-files.ts";
 import { touchedBy } from "./touched.ts";
 import { triedAs } from "./tried-as.ts";
 import { isUntried, untriedFaults } from "./untried.ts";
@@ -254,11 +256,25 @@ async function faultsAtHead(
   };
 }
 
+async function lostFromSource(
+  app: App,
+  { base, previews, signal }: GateContext,
+): Promise<FoundFault<never>[]> {
+  if (!base) {
+    return [];
+  }
+  const { symbols } = (await previews.build(app, signal)).outline;
+  // A framework that routes by files uses layouts that nothing imports.
+  const pages = pageFilesOf(app, symbols).filter(({ isFileRoute }) => !isFileRoute);
+  const used = new Set(usedBy(app, pages, symbols).map(({ file }) => file));
+  return [...lostTranslations(app.tree, base), ...lostLinks(app.tree, base, pages, [...used])];
+}
+
 /** The app works when each kind of person uses it, on an empty database and on a full one. */
 export const useGate: Gate<Confirmed> = {
   name: "use",
   async check(app, context) {
-    const { world, base, suspects } = context;
+    const { world, suspects } = context;
     const obstacle = await world.obstacle();
     if (obstacle) {
       return suspects ? { faults: [], hidden: suspects } : { skipped: obstacle };
@@ -271,7 +287,8 @@ export const useGate: Gate<Confirmed> = {
       return faultsAtHead(app, context, suspects);
     }
     const verdict = await explore(app, context);
-    const lost = base ? lostTranslations(app.tree, base) : [];
-    return "faults" in verdict ? { ...verdict, faults: [...verdict.faults, ...lost] } : verdict;
+    return "faults" in verdict
+      ? { ...verdict, faults: [...verdict.faults, ...(await lostFromSource(app, context))] }
+      : verdict;
   },
 };
