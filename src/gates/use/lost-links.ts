@@ -34,9 +34,12 @@ export function lostLinks(tree: Tree, base: Tree, pages: PageFiles[], used: stri
   const changed = used.filter((file) => tree.text(file) !== base.text(file));
   const [before, after] = [codeOf(base, changed), codeOf(tree, changed)];
   const [lost, gained] = [lostParts(before, after, namesIn), lostParts(after, before, namesIn)];
-  const dropped = scriptsOf(base).flatMap(([file]) =>
-    !used.includes(file) && lost.includes(parse(file).name) ? [file] : [],
-  );
+  const isDrawn = (name: string) => scriptsOf(tree).some(([, text]) => text.includes(`<${name}`));
+  const isDropped = (file: string) =>
+    lost.includes(parse(file).name) && !used.includes(file) && !isDrawn(parse(file).name);
+  const dropped = scriptsOf(base).flatMap(([file]) => (isDropped(file) ? [file] : []));
+  // A layout that the start-up code draws isn't among the used files.
+  const kept = scriptsOf(tree).flatMap(([file]) => (dropped.includes(file) ? [] : [file]));
   // Its old address may be kept for bookmarks.
   const isShownElsewhere = (page: PageFiles) =>
     page.files.some((file) => gained.includes(parse(file).name)) ||
@@ -46,7 +49,7 @@ export function lostLinks(tree: Tree, base: Tree, pages: PageFiles[], used: stri
     const hadLink = (file: string) =>
       countOf(String.raw`${LEADS_TO}${path}["'\x60?#]`, codeOf(base, [file])) > 0;
     const file = FIXED_PATH.test(path) && files.length > 0 && [...changed, ...dropped].find(hadLink);
-    if (!file || isShownElsewhere(page) || mayBeLedTo(page, pages, codeOf(tree, used))) {
+    if (!file || isShownElsewhere(page) || mayBeLedTo(page, pages, codeOf(tree, kept))) {
       return [];
     }
     const message = `Before this change the app led to ${path}, and now nothing does. Put the link back, or remove the page too.`;

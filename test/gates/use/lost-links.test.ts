@@ -10,17 +10,10 @@ const LINK = '<Link to="/orders">Orders</Link>';
 const ROUTE = '<Route path="/orders" element={<Orders />} />';
 const PAGES = [{ path: "/orders", files: ["src/Orders.tsx"] }];
 
-function filesBlamed(before, after, pages = PAGES) {
-  const base = new Tree().with({
-    "src/App.tsx": ROUTE,
-    "src/Menu.tsx": before,
-    "src/OrdersButton.tsx": LINK,
-  });
-  const faults = lostLinks(base.with({ "src/Menu.tsx": after }), base, pages, [
-    "src/App.tsx",
-    "src/Menu.tsx",
-  ]);
-  return faults.map(({ file }) => file);
+function filesBlamed(before, after, { pages = PAGES, more = {} } = {}) {
+  const base = new Tree().with({ "src/App.tsx": ROUTE, "src/Menu.tsx": before, ...more });
+  const used = ["src/App.tsx", "src/Menu.tsx"];
+  return lostLinks(base.with({ "src/Menu.tsx": after }), base, pages, used).map(({ file }) => file);
 }
 
 test.each([
@@ -33,7 +26,10 @@ test.each([
 });
 
 test("it is lost with a component that is no longer drawn", () => {
-  expect(filesBlamed("<OrdersButton />", "")).toEqual(["src/OrdersButton.tsx"]);
+  const more = { "src/OrdersButton.tsx": LINK };
+  expect(filesBlamed("<OrdersButton />", "", { more })).toEqual(["src/OrdersButton.tsx"]);
+  const drawnAtStart = { ...more, "src/main.tsx": "<OrdersButton />" };
+  expect(filesBlamed("<OrdersButton />", "", { more: drawnAtStart })).toEqual([]);
 });
 
 test.each([
@@ -50,8 +46,8 @@ test.each([
 });
 
 test("nothing is lost if the page is gone too, or has a new address beside the old", () => {
-  expect(filesBlamed(LINK, "", [])).toEqual([]);
-  expect(filesBlamed(LINK, "", [...PAGES, { ...PAGES[0], path: "/sales" }])).toEqual([]);
+  expect(filesBlamed(LINK, "", { pages: [] })).toEqual([]);
+  expect(filesBlamed(LINK, "", { pages: [...PAGES, { ...PAGES[0], path: "/sales" }] })).toEqual([]);
 });
 
 test("such an edit is refused, unless the user asked for it", async () => {
