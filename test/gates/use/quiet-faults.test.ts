@@ -325,7 +325,10 @@ return <form onSubmit={(event) => { event.preventDefault(); next(); }}>
   expect(await check(previews, app(strict), options)).toMatchObject({
     passed: true,
     verified: false,
-    gaps: [{ kind: "not_run", message: says(/behind "Next" on \/ never ran/) }],
+    gaps: [
+      { kind: "not_run", message: says(/Page0.tsx ran before, and now no step gets there: line 9/) },
+      { kind: "not_run", message: says(/behind "Next" on \/ never ran/) },
+    ],
   });
   const steps = [{ goto: "/" }, { fill: "Price", with: "5 EUR" }, { click: "Next" }, { see: "Photos" }];
   const journey = { "journeys/listing.json": JSON.stringify({ name: "List a ware", steps }) };
