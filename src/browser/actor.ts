@@ -324,3 +324,18 @@ async function drag(tab: Tab, what: string, where: string): Promise<Done> {
   }
   return {};
 }
+
+/** If `isWanted`, the player holds back for the length of this work, whatever it does otherwise. */
+export async function holdingBack<Result>(
+  player: Player,
+  isWanted: boolean,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  const { holdsBack } = player;
+  player.holdsBack ||= isWanted;
+  try {
+    return await work();
+  } finally {
+    player.holdsBack = holdsBack;
+  }
+}

@@ -104,8 +104,14 @@ export type Trial = Pick<Agreement, "needs"> & {
   own: number;
 };
 
-/** Takes steps, and gives the page after them. Those that are `isTelling` go into the report. */
-export type Probe = (steps: Step[], options?: { isTelling: boolean }) => Promise<Observation | undefined>;
+/**
+ * Takes steps, and gives the page after them. Those that are `isTelling` go into the report. A click that `isBlind` may
+ * be on any button, so it is kept from signing out and from deleting.
+ */
+export type Probe = (
+  steps: Step[],
+  options?: { isTelling?: boolean; isBlind?: boolean },
+) => Promise<Observation | undefined>;
 
 export type Breach = Pick<Finding, "message" | "places" | "request"> & {
   isWarning?: boolean;
@@ -118,6 +124,8 @@ export type Agreement = {
   kind?: "regression";
   /** With too few of the person's records, or of anyone's rows, it is breached in any version of the app. */
   needs?: "records" | "rows";
+  /** It takes several loads, and the page's own code decides it. So it stands as it was where the change leaves that alone. */
+  isOfOwnCode?: boolean;
   /** Its subjects are compared again in each round, since the answer depends on who asks. */
   isPersonal?: boolean;
   /** Whether it is for the moves that begin or end a session. Most are not. */

@@ -17,6 +17,7 @@ function isListedApart(table: string, whole: Observation, cut: Observation): boo
 
 export const figuresCountAllRows: Agreement = {
   name: "figures count all rows",
+  isOfOwnCode: true,
   subjects: ({ before, after }, { added }) =>
     before
       ? []

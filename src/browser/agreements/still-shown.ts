@@ -93,7 +93,7 @@ export const recordsStillShow: Agreement = {
       ({ field, href, isPassing, isFraming }) => !field && !href && !isPassing && !isFraming,
     );
     for (const button of buttons.slice(0, MAX_BUTTONS)) {
-      if (showsOne(await probe([clickOn(button) as Step]))) {
+      if (showsOne(await probe([clickOn(button) as Step], { isBlind: true }))) {
         return undefined;
       }
       await probe(back);

@@ -48,7 +48,8 @@ export function attemptsFor(circumstance: Circumstance, links: Links): Step[][] 
   const singles = related.slice(-MAX_SINGLE_TRIES).reverse();
   return distinct([
     ...(needs === "rows" ? [after([...seeds, ...closest])] : []),
-    ...(needs ? [after(closest)] : []),
+    // The short way may open a row's editor, which hides the row that was saved in it.
+    ...(needs ? [way, ...otherWays.slice(0, 1)].map((steps) => after(closest, steps)) : []),
     after([]),
     ...singles.map((save) => after([save])),
     after(closest),

@@ -1,6 +1,5 @@
-import type { Step } from "../../api/journeys.ts";
-import type { Player } from "../actor.ts";
-import type { Agreement, AgreementFacts, Scene } from "../agreements/agreement.ts";
+import { holdingBack, type Player } from "../actor.ts";
+import type { Agreement, AgreementFacts, Probe, Scene } from "../agreements/agreement.ts";
 import { AGREEMENTS, seenBy, tryAgreement } from "../agreements/agreements.ts";
 import type { Notes } from "./notes.ts";
 import type { Walk } from "./walk.ts";
@@ -27,7 +26,8 @@ export type Context = {
   > & { numbered?: string[] };
 };
 
-export type Occasion = { round: string; isOfSignIn?: boolean } & Pick<
+/** `standing` has the keys of head's faults on a page that the change leaves alone. */
+export type Occasion = { round: string; isOfSignIn?: boolean; standing?: string[] } & Pick<
   AgreementFacts,
   | "earlier"
   | "sight"
@@ -50,7 +50,7 @@ export type Outcome = { breached: Agreement[]; held: Map<string, boolean> };
 /** Holds the move against each thing that must agree. */
 export async function compare(
   scene: Scene,
-  { round, isOfSignIn = false, ...before }: Occasion,
+  { round, isOfSignIn = false, standing, ...before }: Occasion,
   { player, walk, notes, isFirst, facts: given }: Context,
 ): Promise<Outcome> {
   const outcome: Outcome = { breached: [], held: new Map() };
@@ -60,9 +60,14 @@ export async function compare(
   const added = addedTo(walk.works);
   const facts = { ...given, ...before, added, routes: [...player.routes] };
   const { route } = scene.after;
-  const probe = (steps: Step[]) => walk.aside(steps);
+  const probe: Probe = (steps, { isBlind = false } = {}) =>
+    holdingBack(player, isBlind, () => walk.aside(steps));
   const applies = ({ ofSession }: Agreement) => (isOfSignIn ? ofSession : ofSession !== "only");
   for (const agreement of AGREEMENTS.filter(applies)) {
+    if (standing && agreement.isOfOwnCode) {
+      walk.errand.faults.push(...standing.filter((key) => key.startsWith(agreement.name)));
+      continue;
+    }
     const seen = seenBy(agreement, scene, facts);
     for (const subject of seen.after.findings.length > 0 ? [] : agreement.subjects(seen, facts)) {
       const trial = {

@@ -1,7 +1,7 @@
 // A finding counts only if it comes again from a fresh state. The shortest steps that bring it are kept.
 import { isInPage, type Step } from "../../api/journeys.ts";
-import type { Observation, Player } from "../actor.ts";
-import { fillsIn, marksIn, recordOf, type Scene, type Trial } from "../agreements/agreement.ts";
+import { holdingBack, type Observation, type Player } from "../actor.ts";
+import { fillsIn, marksIn, type Probe, recordOf, type Scene, type Trial } from "../agreements/agreement.ts";
 import { tryAgreement } from "../agreements/agreements.ts";
 import { type Confirmed, type Finding, isFatal, type Suspect } from "../findings.ts";
 import { layoutFinding } from "../layout-findings.ts";
@@ -146,7 +146,9 @@ async function stage(player: Player, { kind }: Finding, trial: Trial, steps: Ste
 class Prover {
   readonly #player: Player;
   /** The scene that the page still shows. The figures of one page are each a suspect, with the same steps. */
-  #standing: { key: string; scene: Scene | Stop } | undefined;
+  #standing: { key: string; scene: Scene } | undefined;
+  /** Steps that broke off would do so again. */
+  readonly #stops = new Map<string, Stop>();
 
   constructor(player: Player) {
     this.#player = player;
@@ -154,6 +156,9 @@ class Prover {
 
   async attempt({ finding, trial }: Suspect, steps: Step[]): Promise<Attempt> {
     const key = JSON.stringify([steps, finding.kind, trial?.own, trial?.needs]);
+    if (this.#stops.has(key)) {
+      return this.#stops.get(key);
+    }
     if (this.#standing?.key !== key) {
       this.#standing = undefined;
       await this.#player.restart();
@@ -161,9 +166,14 @@ class Prover {
     }
     let result: Attempt;
     if (trial) {
-      this.#standing ??= { key, scene: await stage(this.#player, finding, trial, steps) };
-      const { scene } = this.#standing;
-      result = typeof scene === "string" ? scene : await this.#retry(trial, scene, steps);
+      const scene = this.#standing?.scene ?? (await stage(this.#player, finding, trial, steps));
+      if (typeof scene === "string") {
+        this.#stops.set(key, scene);
+        result = scene;
+      } else {
+        this.#standing = { key, scene };
+        result = await this.#retry(trial, scene, steps);
+      }
     } else {
       result = await reproduce(this.#player, finding, steps);
     }
@@ -175,9 +185,9 @@ class Prover {
     const player = this.#player;
     const more: Step[] = [];
     let image = await player.screenshot();
-    const probe = async (further: Step[], { isTelling = false } = {}) => {
+    const probe: Probe = async (further, { isTelling = false, isBlind = false } = {}) => {
       this.#standing = undefined;
-      const seen = await play(player, further);
+      const seen = await holdingBack(player, isBlind, () => play(player, further));
       if (isTelling) {
         more.splice(0, more.length, ...further);
         image = await player.screenshot();

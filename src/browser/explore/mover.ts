@@ -120,19 +120,19 @@ export class Mover {
     }
     await this.#measureLayout();
     const atHead = this.#hindsight.of(move);
-    const isInQuestion = move.isTouched || !move.trace;
+    const standing = move.isTouched ? undefined : move.trace?.faults;
     this.#record(move, after, { code: await walk.takeCode() });
     if (!walk.isBroken) {
       discover(move, { seen: after }, round, this.#parts);
       await compare(
         { way: [], steps: [{ goto: path }], after },
-        { ...atHead, round, landing: this.#landingOf(move) },
+        { ...atHead, round, standing, landing: this.#landingOf(move) },
         this.#parts,
       );
     }
     // A reload starts the app in another order, which matters once there is a session to read.
     if (
-      isInQuestion &&
+      !standing &&
       walk.session === "member" &&
       walk.here === after &&
       !walk.isBroken &&

@@ -7,6 +7,7 @@ import { stillWorks } from "../agreements/still-works.ts";
 import type { Suspect } from "../findings.ts";
 import {
   type Graph,
+  hasSaved,
   knownFromOtherPages,
   MEMBER,
   type Move,
@@ -130,7 +131,12 @@ export function newlyInDoubt(
 ): string[] {
   const isNew = (key: string) =>
     !hasFault(earlier, key) && moves.some((move) => move.isTouched && move.trace?.faults.includes(key));
-  return unconfirmed.flatMap(({ finding, doubtsSeed }) => {
+  // A figure may count what only a save that wasn't made again brings about, such as a payment.
+  const lacksSaves = moves.some((move) => hasSaved(move) && move.status !== "done");
+  const isOfFigure = ({ trial }: Suspect) =>
+    [figureStillCounts.name, figureStillMoves.name].includes(trial?.agreement ?? "");
+  const telling = unconfirmed.filter((suspect) => !lacksSaves || !isOfFigure(suspect));
+  return telling.flatMap(({ finding, doubtsSeed }) => {
     const { kind, signature, route, message } = finding;
     const isOpen = doubtsSeed ? kind === "regression" : undecided.includes(signature);
     const why = doubtsSeed ? "among made-up rows" : "and its steps couldn't be taken again";
