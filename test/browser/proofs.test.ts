@@ -8,6 +8,7 @@ import { newlyInDoubt } from "../../src/browser/explore/outcome.ts";
 import { madeUpApp } from "./made-up-app.ts";
 
 const OPEN = { goto: "/" };
+const FACTS = { links: {}, unwritten: [], tallied: [], ownWords: [], textKeys: [], missingPictures: [] };
 const emptyApp = () => madeUpApp({ "/": () => ({}) }, () => ({}));
 
 function lostFigure(subject, steps = []) {
@@ -70,9 +71,23 @@ test.each([
   const after = await player.observe();
   after.traffic.readWhole = ["sales"];
   const walk = { works: new Set(["POST sales"]), errand: { faults: [] }, aside: vi.fn() };
-  const facts = { links: {}, unwritten: [], tallied: [], ownWords: [], textKeys: [], missingPictures: [] };
   const scene = { way: [], steps: [OPEN], after };
-  await compare(scene, { round: "member", standing }, { player, walk, facts, isFirst: () => true });
+  await compare(scene, { round: "member", standing }, { player, walk, facts: FACTS, isFirst: () => true });
   expect(walk.aside).toHaveBeenCalledTimes(probes);
   expect(walk.errand.faults).toEqual(faults);
+});
+
+test("the buttons behind which a lost list may be can't sign out or delete", async () => {
+  const player = madeUpApp({ "/": () => ({ buttons: { Leave: () => {} } }) }, () => ({}));
+  const after = await player.observe();
+  const taken = [];
+  const aside = async ([step]) => void taken.push([step, player.holdsBack]);
+  const walk = { works: new Set(), aside, suspect: vi.fn() };
+  const sight = { route: "/", records: ["sample1"], brokenValues: [], filled: [] };
+  const scene = { way: [], steps: [OPEN], after };
+  await compare(scene, { round: "role admin", sight }, { player, walk, facts: FACTS, isFirst: () => true });
+  expect(taken).toEqual([
+    [{ click: "Leave" }, true],
+    [OPEN, false],
+  ]);
 });

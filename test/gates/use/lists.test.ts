@@ -51,12 +51,3 @@ test("a new app passes with a warning if its search only minds case", async () =
   expect(passed, text).toBe(true);
   expect(use.warnings).toMatchObject([{ message: expect.stringContaining("letters' case") }]);
 });
-
-test("a list that an edit puts behind a button is looked for without signing out", async () => {
-  const { passed, text } = await edited(
-    "<ul>{rows.map(",
-    `<div><button onClick={leave}>Raus</button></div><button onClick={() => setDraft({ ...draft, isShown: true })}>Zeigen</button>
-<ul>{(draft.isShown && !isOpen ? rows : []).map(`,
-  );
-  expect(passed, text).toBe(true);
-});
