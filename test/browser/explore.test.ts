@@ -141,7 +141,7 @@ test.each([
   ["one far from the change", { undecided: ["it"], isTouched: false }, 0],
 ])("%s leaves an edit in doubt: %j gives %i", (_, given, count) => {
   const { kind = "request", doubtsSeed, undecided = [], old = [], isTouched = true } = given;
-  const graph = (faults) => ({ moves: [{ isTouched, trace: { faults } }] });
+  const graph = (faults) => ({ moves: [{ isTouched, trace: { writes: [], faults } }] });
   const unconfirmed = [{ finding: { kind, signature: "it", route: "/" }, doubtsSeed }];
   expect(newlyInDoubt({ unconfirmed, undecided }, graph(["it"]), graph(old))).toHaveLength(count);
 });
