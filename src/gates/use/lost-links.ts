@@ -7,6 +7,8 @@ import { scriptsOf } from "../world/app-source.ts";
 import type { PageFiles } from "./page-files.ts";
 
 const COMMENT = /^[ \t]*\/\/.*|^[ \t]*\/\*[\s\S]*?\*\/|\{\s*\/\*[\s\S]*?\*\/\s*\}/gm;
+/** Nobody looks for it, as they do for a link. */
+const REDIRECT = /<Navigate\b[^<>]*>/g;
 const FIXED_PATH = /^(\/[\w-]+)+$/;
 /** In a route, `path` stands beside what it draws, and in a menu's entry it doesn't. */
 const DRAWS = "(?:element|[cC]omponent|lazy):";
@@ -47,7 +49,7 @@ export function lostLinks(tree: Tree, base: Tree, pages: PageFiles[], used: stri
   return pages.flatMap((page) => {
     const { path, files } = page;
     const hadLink = (file: string) =>
-      countOf(String.raw`${LEADS_TO}${path}["'\x60?#]`, codeOf(base, [file])) > 0;
+      countOf(String.raw`${LEADS_TO}${path}["'\x60?#]`, codeOf(base, [file]).replace(REDIRECT, "")) > 0;
     const file = FIXED_PATH.test(path) && files.length > 0 && [...changed, ...dropped].find(hadLink);
     if (!file || isShownElsewhere(page) || mayBeLedTo(page, pages, codeOf(tree, kept))) {
       return [];

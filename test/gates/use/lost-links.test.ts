@@ -38,6 +38,7 @@ test.each([
   ["the link becomes relative", LINK, '<Link to="../orders" />'],
   ["the address is put together", LINK, "<Link to={`/$" + "{name}`} />"],
   ["the page moves into a tab", LINK, "<Tab><Orders /><Orders /></Tab>"],
+  ["a guard stops redirecting", '<Navigate replace to="/orders" />', ""],
   ["a comment goes", `// ${LINK}`, ""],
   ["a second route goes", '{ path: "/orders", element: <Orders /> }', ""],
   ["a test of the address goes", 'pathname === "/orders"', ""],
