@@ -192,6 +192,15 @@ export function viewOf({ steps }: Scene): string | undefined {
   return steps.length === 1 ? JSON.stringify(steps).replace(/\(?\d+\)?/g, "") : undefined;
 }
 
+/** It opens a page, or asks to see what the move did before the change and writes nothing. */
+export function isSameLook(scene: Scene, sight?: Sight): boolean {
+  const { before, after } = scene;
+  return (
+    !before ||
+    (sight?.view !== undefined && sight.view === viewOf(scene) && after.traffic.writes.length === 0)
+  );
+}
+
 /** Where the form or the control that was used is written. */
 export function placesOf(scene: Scene): Form["places"] | undefined {
   const nth = scene.steps.findLast((step) => "click" in step)?.nth;

@@ -4,6 +4,7 @@ import {
   type AgreementFacts,
   buttonOf,
   isCutOff,
+  isSameLook,
   marksIn,
   placesOf,
   type Scene,
@@ -79,12 +80,9 @@ function quoted(name: string, seen: Shown): string {
 }
 
 function fallenToZero(scene: Scene, { sight, isAtHead }: AgreementFacts): string[] {
-  const { before, after } = scene;
-  const isLook =
-    !before ||
-    (sight?.view !== undefined && sight.view === viewOf(scene) && after.traffic.writes.length === 0);
+  const { after } = scene;
   const isWhole = after.route === sight?.route && !isCutOff(after) && after.screen.tone !== "error";
-  const names = isAtHead || (isLook && isWhole) ? Object.keys(sight?.counted ?? {}) : [];
+  const names = isAtHead || (isSameLook(scene, sight) && isWhole) ? Object.keys(sight?.counted ?? {}) : [];
   const figures = names.length > 0 ? figuresOn(after) : undefined;
   return names.filter((name) => {
     const number = figures?.get(name)?.number;

@@ -3,12 +3,12 @@ import {
   type Agreement,
   type AgreementFacts,
   isCutOff,
+  isSameLook,
   marksIn,
   recordOf,
   recordsIn,
   type Scene,
   textOf,
-  viewOf,
 } from "./agreement.ts";
 
 const MAX_KEPT = 40;
@@ -23,16 +23,14 @@ export const valuesOn = (seen: Shown): string[] => [
 ];
 
 function lostValues(scene: Scene, { sight, keepsMarkup, isAtHead }: AgreementFacts): string[] {
-  const { before, after } = scene;
-  const { values = [], route, view } = sight ?? {};
+  const { after } = scene;
+  const { values = [], route } = sight ?? {};
   const shown = [...valuesOn(after), ...marksIn(textOf(after))];
   const missing = values.filter((value) => !shown.includes(value));
   if (isAtHead) {
     return missing;
   }
-  const isLook =
-    !before || (view !== undefined && view === viewOf(scene) && after.traffic.writes.length === 0);
-  if (!keepsMarkup || !isLook || after.route !== route || isCutOff(after)) {
+  if (!keepsMarkup || !isSameLook(scene, sight) || after.route !== route || isCutOff(after)) {
     return [];
   }
   const records = recordsIn(after).filter((record) => sight?.records.includes(record));

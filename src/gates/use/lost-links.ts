@@ -46,11 +46,15 @@ export function lostLinks(tree: Tree, base: Tree, pages: PageFiles[], used: stri
   const isShownElsewhere = (page: PageFiles) =>
     page.files.some((file) => gained.includes(parse(file).name)) ||
     pages.some((other) => other.path !== page.path && other.files.join() === page.files.join());
+  const earlier = [...changed, ...dropped].map((file) => ({
+    file,
+    code: codeOf(base, [file]).replace(REDIRECT, ""),
+  }));
   return pages.flatMap((page) => {
     const { path, files } = page;
-    const hadLink = (file: string) =>
-      countOf(String.raw`${LEADS_TO}${path}["'\x60?#]`, codeOf(base, [file]).replace(REDIRECT, "")) > 0;
-    const file = FIXED_PATH.test(path) && files.length > 0 && [...changed, ...dropped].find(hadLink);
+    const hadLink = ({ code }: { code: string }) =>
+      countOf(String.raw`${LEADS_TO}${path}["'\x60?#]`, code) > 0;
+    const file = FIXED_PATH.test(path) && files.length > 0 && earlier.find(hadLink)?.file;
     if (!file || isShownElsewhere(page) || mayBeLedTo(page, pages, codeOf(tree, kept))) {
       return [];
     }

@@ -11,7 +11,7 @@ import { asksWho } from "../asks-who.ts";
 import type { Strangers } from "../cast.ts";
 import { dismiss } from "../dismissal.ts";
 import type { Reach, Scene } from "../scene.ts";
-import { DEEDS, succeeds } from "./named-ranks.ts";
+import { DEEDS, isOpenToAll, succeeds } from "./named-ranks.ts";
 
 const MAX_BRANCHES = 32;
 
@@ -35,13 +35,9 @@ export function* passedAcrossFirms(
     .filter(({ name }) => confined.has(name) && !TOP_RANK.test(name))
     .sort((a, b) => Number(isDoubtful(a)) - Number(isDoubtful(b)));
   for (const table of kept) {
-    const isKnown = (command: Command): boolean =>
-      reached.some(
-        ({ object, operation }) => object === table.label && operation === command.replace("select", "read"),
-      );
     // A new firm is nobody else's.
     const commands = COMMANDS.filter(
-      (each) => !isKnown(each) && !(each === "insert" && FIRMS.test(table.name)),
+      (each) => !isOpenToAll(table, each, reached) && !(each === "insert" && FIRMS.test(table.name)),
     );
     const faultOf = (role: Role): Fault | undefined => {
       const found = overreach(scene, table, role, strangers.settled, commands);

@@ -21,19 +21,20 @@ export const DEEDS: Record<Command, string> = {
   select: "read",
 };
 
+/** A stranger was already seen to do it, so it says nothing of a rank or a role. */
+export function isOpenToAll(table: Relation, command: Command, reached: Reach[]): boolean {
+  const wanted = command === "select" ? "read" : command;
+  return reached.some(({ object, operation }) => object === table.label && operation === wanted);
+}
+
 /** What a group's customer or plain member can do only under policies that are named for a rank above theirs. */
 export function* passedByLowerRanks(scene: Scene, table: Relation, reached: Reach[]): Generator<Fault> {
   const { model, roles } = scene;
-  const isOpenToAll = (command: Command): boolean =>
-    reached.some(
-      ({ object, operation }) =>
-        object === table.label && operation === (command === "select" ? "read" : command),
-    );
   for (const rank of new Set(table.policies.flatMap((policy) => ranksLetBy(model, policy)))) {
     // Colleagues may well see what their admins see.
     const mayNotRead = CUSTOMER_RANK.test(rank) && isConfidential(model, table);
     const commands = (["update", "delete", "insert", "select"] as const).filter(
-      (command) => !isOpenToAll(command) && (command !== "select" || mayNotRead),
+      (command) => !isOpenToAll(table, command, reached) && (command !== "select" || mayNotRead),
     );
     const role = commands.length > 0 && roles.members.find(({ name }) => name === rank);
     const fault = role && roles.as(role, (holder) => firstOverreach(scene, table, holder, rank, commands));
